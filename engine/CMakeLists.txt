@@ -1,0 +1,21 @@
+# One library for each folder. A layer links only to layers defined before it.
+function(fitd_layer folder)
+  fitd_sources(sources ${folder})
+  add_library(fitd_${folder} STATIC ${sources})
+  fitd_target(fitd_${folder})
+  target_link_libraries(fitd_${folder} ${ARGN})
+endfunction()
+
+fitd_layer(base PUBLIC absl::status absl::statusor absl::strings absl::cord fmt::fmt
+                PRIVATE TBB::tbb)
+target_compile_options(fitd_base PUBLIC ${FITD_ARCH_FLAGS})
+
+# What numerical code builds with. x86-64-v3 lacks the AES instructions that Highway would otherwise
+# require of its AVX2 target, and fitd threads Eigen's work itself.
+add_library(fitd_numerics INTERFACE)
+target_link_libraries(fitd_numerics INTERFACE Eigen3::Eigen hwy::hwy Boost::headers)
+target_compile_definitions(fitd_numerics INTERFACE HWY_DISABLE_PCLMUL_AES EIGEN_DONT_PARALLELIZE)
+target_compile_options(fitd_numerics INTERFACE $<$<CONFIG:Release>:-O3> -fno-math-errno)
+
+fitd_layer(math PUBLIC fitd_base PRIVATE fitd_numerics)
+fitd_layer(learners PUBLIC fitd_math PRIVATE fitd_numerics)

@@ -1,0 +1,35 @@
+#include "engine/base/parallel.h"
+
+#include <tbb/global_control.h>
+#include <tbb/parallel_for.h>
+#include <tbb/task_arena.h>
+
+#include <algorithm>
+#include <optional>
+
+namespace fitd {
+
+void SetThreadCount(int threads) {
+  static auto& limit = *new std::optional<tbb::global_control>;
+  limit.reset();
+  if (threads > 0) limit.emplace(tbb::global_control::max_allowed_parallelism, threads);
+}
+
+int ThreadCount() {
+  return static_cast<int>(
+      tbb::global_control::active_value(tbb::global_control::max_allowed_parallelism));
+}
+
+void ParallelFor(size_t count, absl::FunctionRef<void(size_t)> body) {
+  if (count == 0) return;
+  if (count == 1) return body(0);
+  tbb::this_task_arena::isolate([&] { tbb::parallel_for(size_t{0}, count, body); });
+}
+
+void ParallelBlocks(size_t count, size_t block_size, absl::FunctionRef<void(size_t, size_t)> body) {
+  ParallelFor(BlockCount(count, block_size), [&](size_t block) {
+    body(block * block_size, std::min(count, (block + 1) * block_size));
+  });
+}
+
+}  // namespace fitd

@@ -1,0 +1,96 @@
+#include "engine/base/params.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "engine/base/wording.h"
+
+namespace fitd {
+namespace {
+
+// Past this a double no longer holds every integer.
+constexpr double kMaxInteger = 0x1p53;
+
+bool Contains(const ParamRange& range, double value) {
+  return std::isfinite(value) && (range.excludes_low ? value > range.low : value >= range.low) &&
+         (range.excludes_high ? value < range.high : value <= range.high);
+}
+
+bool Allows(const ParamSpec& spec, const ParamValue& value) {
+  if (const auto* word = std::get_if<std::string>(&value)) {
+    return std::find(spec.choices.begin(), spec.choices.end(), *word) != spec.choices.end();
+  }
+  if (std::holds_alternative<bool>(value)) return spec.type == ParamType::kBoolean;
+  const double number = std::get<double>(value);
+  const bool whole = number == std::floor(number) && std::abs(number) <= kMaxInteger;
+  return Contains(spec.range, number) &&
+         (spec.type == ParamType::kNumber || (spec.type == ParamType::kInteger && whole));
+}
+
+std::string DescribeRange(const ParamRange& range) {
+  const bool has_low = std::isfinite(range.low);
+  const bool has_high = std::isfinite(range.high);
+  if (has_low && has_high && !range.excludes_low && !range.excludes_high) {
+    return fmt::format(" from {} to {}", range.low, range.high);
+  }
+  std::string text;
+  if (has_low)
+    text = fmt::format(" {} {}", range.excludes_low ? "above" : "of at least", range.low);
+  if (has_high) {
+    text += fmt::format("{} {} {}", has_low ? " and" : "",
+                        range.excludes_high ? "below" : "at most", range.high);
+  }
+  return text;
+}
+
+std::string Show(const ParamValue& value) {
+  if (const auto* word = std::get_if<std::string>(&value)) return Quote(*word);
+  return std::visit([](const auto& plain) { return fmt::format("{}", plain); }, value);
+}
+
+}  // namespace
+
+std::string DescribeAllowed(const ParamSpec& spec) {
+  const std::string words = spec.choices.empty() ? "" : ", or " + QuoteAll(spec.choices);
+  switch (spec.type) {
+    case ParamType::kBoolean:
+      return "true or false" + words;
+    case ParamType::kInteger:
+      return "an integer" + DescribeRange(spec.range) + words;
+    case ParamType::kNumber:
+      return "a number" + DescribeRange(spec.range) + words;
+    case ParamType::kChoice:
+      break;
+  }
+  return "one of " + QuoteAll(spec.choices);
+}
+
+absl::StatusOr<Params> Params::Resolve(std::span<const ParamSpec> table, const ParamMap& given,
+                                       std::string_view noun, std::string_view owner) {
+  Params params;
+  std::vector<std::string> names;
+  for (const ParamSpec& spec : table) {
+    names.push_back(spec.name);
+    const auto found = given.find(spec.name);
+    const ParamValue& value = found == given.end() ? spec.default_value : found->second;
+    if (!Allows(spec, value)) {
+      return Error(reason::kInvalidParameter, "the {} {} of {} must be {}, not {}", noun,
+                   Quote(spec.name), owner, DescribeAllowed(spec), Show(value));
+    }
+    params.values_.emplace(spec.name, value);
+  }
+  for (const auto& [name, value] : given) {
+    if (!params.values_.contains(name)) {
+      return Error(reason::kUnknownParameter, "{} has no {} {}; {}", owner, noun, Quote(name),
+                   Suggest(name, names));
+    }
+  }
+  return params;
+}
+
+std::string_view Params::Choice(std::string_view name) const {
+  const auto* word = std::get_if<std::string>(&At(name));
+  return word == nullptr ? std::string_view() : *word;
+}
+
+}  // namespace fitd

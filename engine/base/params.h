@@ -1,0 +1,65 @@
+// Named settings, checked against a table that declares them. Learners' parameters and columns'
+// options both use it; validation, help and the reference pages all read the same table.
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <map>
+#include <span>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "engine/base/status.h"
+
+namespace fitd {
+
+using ParamValue = std::variant<bool, double, std::string>;
+using ParamMap = std::map<std::string, ParamValue, std::less<>>;
+
+enum class ParamType { kBoolean, kInteger, kNumber, kChoice };
+
+struct ParamRange {
+  double low = -std::numeric_limits<double>::infinity();
+  double high = std::numeric_limits<double>::infinity();
+  bool excludes_low = false;
+  bool excludes_high = false;
+};
+
+struct ParamSpec {
+  std::string name;
+  ParamType type;
+  ParamValue default_value;  // Write numbers as doubles, such as 31.0.
+  ParamRange range;          // Of an integer or number.
+  // All values of a choice; for the other types, words that are also allowed, such as "auto".
+  std::vector<std::string> choices;
+  bool log_scale = false;  // Whether ratios, not differences, of its values matter.
+  std::string help;        // One sentence.
+};
+
+// The values that `spec` allows, as in `an integer from 2 to 255, or "auto"`.
+std::string DescribeAllowed(const ParamSpec& spec);
+
+// A value for every entry of a table. Asking for another name or type is a bug.
+class Params {
+ public:
+  // Checks `given` and adds the defaults. Messages call the names "`noun`s of `owner`".
+  static absl::StatusOr<Params> Resolve(std::span<const ParamSpec> table, const ParamMap& given,
+                                        std::string_view noun, std::string_view owner);
+
+  bool Boolean(std::string_view name) const { return std::get<bool>(At(name)); }
+  double Number(std::string_view name) const { return std::get<double>(At(name)); }
+  int64_t Integer(std::string_view name) const { return static_cast<int64_t>(Number(name)); }
+  // The chosen word, or "" if the value is no word.
+  std::string_view Choice(std::string_view name) const;
+
+  const ParamMap& values() const { return values_; }
+
+ private:
+  const ParamValue& At(std::string_view name) const { return values_.at(std::string(name)); }
+
+  ParamMap values_;
+};
+
+}  // namespace fitd

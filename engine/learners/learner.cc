@@ -1,0 +1,24 @@
+#include "engine/learners/learner.h"
+
+namespace fitd {
+
+std::vector<double> BaselineAnswer(const TrainingData& data) {
+  const size_t rows = data.rows();
+  // The wider type keeps sums of huge targets finite.
+  std::vector<long double> sums(data.outputs);
+  long double total = 0;
+  for (size_t row = 0; row < rows; ++row) {
+    const long double weight = data.weights.empty() ? 1 : data.weights[row];
+    total += weight;
+    if (data.task == Task::kClassification) {
+      sums[data.classes[row]] += weight;
+    } else {
+      for (size_t k = 0; k < data.outputs; ++k) sums[k] += weight * data.targets[k * rows + row];
+    }
+  }
+  std::vector<double> answer;
+  for (const long double sum : sums) answer.push_back(static_cast<double>(sum / total));
+  return answer;
+}
+
+}  // namespace fitd

@@ -1,0 +1,118 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "engine/base/params.h"
+#include "engine/base/status.h"
+#include "engine/base/warning.h"
+#include "engine/features/feature_source.h"
+#include "engine/learners/model.h"
+
+namespace fitd {
+
+// Two disjoint lists of rows, each ascending.
+struct RowSplit {
+  std::vector<RowIndex> train;
+  std::vector<RowIndex> held_out;
+};
+
+// At least one row and one feature. Every row has a finite target and a positive weight.
+struct TrainingData {
+  const FeatureSource& features;
+  Task task;
+  // The number of classes (2 or more), or of targets. A rare class may have no row in a fold.
+  size_t outputs;
+  std::span<const int32_t> classes;  // Classification: each row's class.
+  std::span<const double> targets;   // Regression: all rows of one target, then of the next.
+  std::span<const double> weights;   // Empty if all are 1. A weight of 2 counts as the row twice.
+  // Sets aside about `fraction` of these rows, in the way that suits the data (by class, group or
+  // time), for early stopping and the like. `held_out` is empty if there are too few.
+  std::function<RowSplit(double fraction)> inner_split;
+
+  size_t rows() const { return features.rows(); }
+};
+
+// The best answer that ignores the features: each class's share of the weight, or each target's
+// weighted mean.
+std::vector<double> BaselineAnswer(const TrainingData& data);
+
+struct FitContext {
+  uint64_t seed = 0;
+  // Takes the share of the work that is done, from 0 to 1. Cheap; call it from one thread at a
+  // time.
+  std::function<void(double)> progress = [](double) {};
+};
+
+enum class StopReason { kSolved, kConverged, kIterationLimit, kEarlyStopping, kNoImprovement };
+
+// A term of a linear model, in the columns' own units.
+struct Coefficient {
+  std::string term;   // "intercept", or a feature's name.
+  size_t output = 0;  // The class or target that it scores. With two classes, only class 1.
+  double estimate = 0;
+  // Present where the theory gives them: no penalty, and a term that the data determine.
+  std::optional<double> std_error;
+  std::optional<double> statistic;  // t or z.
+  std::optional<double> p_value;
+};
+
+struct FitReport {
+  StopReason stop_reason = StopReason::kSolved;
+  int64_t iterations = 0;
+  ParamMap chosen;  // What each parameter left at "auto" became.
+  std::vector<std::pair<std::string, double>> statistics;  // Such as "residual_std_error".
+  std::vector<Coefficient> coefficients;  // For each output: the intercept, then each feature.
+  std::vector<double> importances;        // Empty, or each feature's share; they sum to 1 or 0.
+  std::vector<Warning> warnings;
+};
+
+struct FitResult {
+  std::unique_ptr<const Model> model;
+  FitReport report;
+};
+
+// An algorithm with checked parameters. It keeps nothing between fits.
+class Learner {
+ public:
+  virtual ~Learner() = default;
+
+  virtual FeatureNeeds needs() const = 0;
+
+  // Roughly the least memory that Fit() allocates, so that hopeless work is refused at once.
+  virtual double EstimateBytes(size_t rows, const ModelShape& shape) const = 0;
+
+  // The same data and seed give the same model at any thread count. Running out of iterations is
+  // no error: the report says so.
+  virtual absl::StatusOr<FitResult> Fit(const TrainingData& data,
+                                        const FitContext& context) const = 0;
+};
+
+// What a learner can do. The pipeline checks a request against it, and the conformance tests
+// choose their data by it.
+struct LearnerTraits {
+  std::vector<Task> tasks;
+  bool several_targets = false;
+  bool row_weights = false;
+  bool uses_features = true;
+};
+
+// All that fitd knows of a learner. Each declares its own beside its code.
+struct LearnerSpec {
+  std::string name;
+  std::string summary;  // One sentence.
+  LearnerTraits traits;
+  std::vector<ParamSpec> params;
+  // Each value is already within its range; this checks how they combine.
+  absl::StatusOr<std::unique_ptr<const Learner>> (*create)(const Params& params);
+  // Copies what Model::Save() wrote, and checks every size and index: the file may be damaged.
+  absl::StatusOr<std::unique_ptr<const Model>> (*load)(const ArchiveReader& in,
+                                                       const ModelShape& shape);
+};
+
+}  // namespace fitd

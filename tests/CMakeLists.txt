@@ -1,0 +1,28 @@
+find_package(GTest CONFIG REQUIRED)
+find_package(benchmark CONFIG REQUIRED)
+
+# fitd_test(NAME FOLDERS ... LIBRARIES ...): one program from every source below the folders.
+function(fitd_test name)
+  cmake_parse_arguments(ARG "" "" "FOLDERS;LIBRARIES" ${ARGN})
+  fitd_sources(sources ${ARG_FOLDERS})
+  add_executable(${name} ${sources})
+  fitd_target(${name})
+  target_link_libraries(${name} PRIVATE ${ARG_LIBRARIES} GTest::gmock GTest::gtest_main)
+  # Test code is mostly assertion macros, which take far longer to optimize than to run.
+  target_compile_options(${name} PRIVATE -O0)
+  add_test(NAME ${name} COMMAND ${name} --gtest_brief=1)
+endfunction()
+
+fitd_test(learners_test FOLDERS engine/base engine/math engine/learners
+                        LIBRARIES fitd_learners hwy::hwy)
+
+# One program for each file in benchmarks/, built by `--target benchmarks`.
+fitd_sources(benchmark_sources benchmarks)
+add_custom_target(benchmarks)
+foreach(source ${benchmark_sources})
+  cmake_path(GET source STEM name)
+  add_executable(${name} EXCLUDE_FROM_ALL ${source})
+  fitd_target(${name})
+  target_link_libraries(${name} PRIVATE fitd_learners benchmark::benchmark_main)
+  add_dependencies(benchmarks ${name})
+endforeach()

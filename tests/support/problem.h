@@ -1,0 +1,74 @@
+// A learning problem in memory, for testing and timing learners without a pipeline.
+#pragma once
+
+#include <algorithm>
+#include <numeric>
+#include <vector>
+
+#include "engine/base/random.h"
+#include "engine/learners/all_learners.h"
+
+namespace fitd {
+
+struct Problem : FeatureSource {
+  Task task = Task::kRegression;
+  size_t outputs = 1;
+  std::vector<FeatureInfo> infos;
+  std::vector<std::vector<double>> columns;
+  std::vector<int32_t> classes;
+  std::vector<double> targets;
+  std::vector<double> weights;
+
+  void Add(FeatureInfo info, std::vector<double> values) {
+    infos.push_back(std::move(info));
+    columns.push_back(std::move(values));
+  }
+
+  size_t rows() const override { return columns.front().size(); }
+  std::span<const FeatureInfo> features() const override { return infos; }
+  void Read(size_t feature, Rows chosen, double* out) const override {
+    const double* values = columns[feature].data();
+    chosen.ForEach([&](size_t i, size_t row) { out[i] = values[row]; });
+  }
+
+  ModelShape shape() const { return {task, infos, outputs}; }
+
+  TrainingData data() const {
+    return {
+        *this, task, outputs, classes, targets, weights, [this](double fraction) {
+          RowSplit split;
+          Random random(1);
+          for (RowIndex row = 0; row < rows(); ++row) {
+            (row > 0 && random.Uniform() < fraction ? split.held_out : split.train).push_back(row);
+          }
+          return split;
+        }};
+  }
+};
+
+inline absl::StatusOr<FitResult> FitLearner(std::string_view name, const Problem& problem,
+                                            const ParamMap& given = {}, uint64_t seed = 0) {
+  FITD_ASSIGN_OR_RETURN(const LearnerSpec* spec, FindLearner(name));
+  FITD_ASSIGN_OR_RETURN(const Params params,
+                        Params::Resolve(spec->params, given, "parameter", name));
+  FITD_ASSIGN_OR_RETURN(const auto learner, spec->create(params));
+  return learner->Fit(problem.data(), {.seed = seed});
+}
+
+// The model's outputs for every row of `problem`, predicted `block_rows` at a time.
+inline std::vector<double> PredictAll(const Model& model, const Problem& problem,
+                                      size_t block_rows = FeatureBlock::kMaxRows) {
+  std::vector<double> out(problem.rows() * problem.outputs);
+  std::vector<double> values(block_rows * problem.columns.size());
+  for (size_t begin = 0; begin < problem.rows(); begin += block_rows) {
+    const size_t rows = std::min(block_rows, problem.rows() - begin);
+    for (size_t feature = 0; feature < problem.columns.size(); ++feature) {
+      problem.Read(feature, Rows::Range(begin, begin + rows), &values[feature * rows]);
+    }
+    model.Predict({values.data(), rows},
+                  std::span(out).subspan(begin * problem.outputs, rows * problem.outputs));
+  }
+  return out;
+}
+
+}  // namespace fitd
