@@ -1,0 +1,171 @@
+#include "engine/learners/linear/linear_model.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <limits>
+#include <numeric>
+
+#include "engine/base/parallel.h"
+#include "engine/base/wording.h"
+#include "engine/math/decompositions.h"
+#include "engine/math/distributions.h"
+#include "engine/math/softmax.h"
+
+namespace fitd {
+namespace {
+
+class LinearModel : public Model {
+ public:
+  // For each score, `coefficients` has the intercept and then a slope for each feature.
+  LinearModel(const ModelShape& shape, std::vector<double> coefficients)
+      : task_(shape.task),
+        features_(shape.features.size()),
+        outputs_(shape.outputs),
+        coefficients_(std::move(coefficients)) {}
+
+  void Predict(const FeatureBlock& rows, std::span<double> out) const override {
+    const size_t first_scored = outputs_ - ScoreCount(task_, outputs_);
+    std::array<double, FeatureBlock::kMaxRows> sums;
+    for (size_t output = first_scored; output < outputs_; ++output) {
+      const double* score = &coefficients_[(output - first_scored) * (features_ + 1)];
+      std::fill_n(sums.begin(), rows.rows, score[0]);
+      for (size_t feature = 0; feature < features_; ++feature) {
+        const double* values = rows.feature(feature);
+        const double slope = score[feature + 1];
+        for (size_t row = 0; row < rows.rows; ++row) sums[row] += slope * values[row];
+      }
+      for (size_t row = 0; row < rows.rows; ++row) {
+        out[row * outputs_ + output] =
+            std::isfinite(sums[row]) ? sums[row] : SaturatedScore(score, rows, row);
+      }
+    }
+    if (task_ != Task::kClassification) return;
+    for (size_t row = 0; row < rows.rows; ++row) {
+      if (first_scored == 1) out[row * outputs_] = 0;
+      Softmax(out.subspan(row * outputs_, outputs_));
+    }
+  }
+
+  void Save(ArchiveWriter out) const override { out.Put("coefficients", coefficients_); }
+
+ private:
+  // The nearest double to a score whose terms overflowed.
+  double SaturatedScore(const double* score, const FeatureBlock& rows, size_t row) const {
+    constexpr long double kLargest = std::numeric_limits<double>::max();
+    long double sum = score[0];
+    for (size_t feature = 0; feature < features_; ++feature) {
+      sum += static_cast<long double>(score[feature + 1]) * rows.feature(feature)[row];
+    }
+    return static_cast<double>(std::clamp(sum, -kLargest, kLargest));
+  }
+
+  Task task_;
+  size_t features_;
+  size_t outputs_;
+  std::vector<double> coefficients_;
+};
+
+// The terms of an intercept often nearly cancel, hence the wider type.
+double ScoreAt(const LinearScore& score, std::span<const double> terms) {
+  long double sum = 0;
+  for (size_t term = 0; term < terms.size(); ++term) {
+    if (score.coefficients[term] == 0) continue;
+    sum += static_cast<long double>(score.coefficients[term]) * terms[term];
+  }
+  return static_cast<double>(sum);
+}
+
+// The intercept, then each feature's slope, in the units of the features.
+std::vector<double> Unframe(const Design& design, const LinearScore& score) {
+  std::vector<double> coefficients(design.features().size() + 1);
+  std::vector<double> zero_row = {1};
+  for (size_t term = 1; term < design.terms(); ++term) {
+    const Frame& frame = design.frame(term);
+    coefficients[design.feature_of(term) + 1] = score.coefficients[term] * frame.factor;
+    zero_row.push_back(frame.Apply(0));
+  }
+  coefficients[0] = ScoreAt(score, zero_row);
+  return coefficients;
+}
+
+// The same in the columns' own units, with the tests.
+std::vector<Coefficient> Tabulate(const Design& design, const LinearScore& score, size_t output,
+                                  std::optional<double> degrees_of_freedom) {
+  std::vector<Coefficient> table = {{"intercept", output, ScoreAt(score, design.Origin())}};
+  for (const FeatureInfo& feature : design.features()) table.push_back({feature.name, output});
+  for (size_t term = 0; term < design.terms(); ++term) {
+    Coefficient& row = table[term == 0 ? 0 : design.feature_of(term) + 1];
+    double unit = 1;
+    if (term > 0) {
+      unit = design.frame(term).factor / design.features()[design.feature_of(term)].scale;
+      row.estimate = score.coefficients[term] * unit;
+    }
+    if (score.std_errors.empty() || !score.std_errors[term]) continue;
+    const double std_error = *score.std_errors[term] * std::abs(unit);
+    if (!std::isfinite(std_error)) continue;
+    row.std_error = std_error;
+    if (const double statistic = row.estimate / std_error; std::isfinite(statistic)) {
+      row.statistic = statistic;
+      row.p_value = TwoSidedPValue(statistic, degrees_of_freedom);
+    }
+  }
+  return table;
+}
+
+}  // namespace
+
+size_t ScoreCount(Task task, size_t outputs) {
+  return task == Task::kClassification && outputs == 2 ? 1 : outputs;
+}
+
+std::vector<std::optional<double>> StandardErrors(const Design& design, const Matrix& r,
+                                                  size_t size, size_t offset) {
+  // The variance of c'b is c'(R'R)^-1 c, the squared length of R'^-1 c: a sum with no cancellation.
+  std::vector<std::optional<double>> errors(design.terms());
+  ParallelFor(design.terms(), [&](size_t term) {
+    std::vector<double> c(size);
+    if (term == 0) {
+      std::ranges::copy(design.Origin(), &c[offset]);
+    } else {
+      c[offset + term] = 1;
+    }
+    SolveUpperTransposed(r, c);
+    errors[term] = std::sqrt(std::inner_product(c.begin(), c.end(), c.begin(), 0.0));
+  });
+  return errors;
+}
+
+absl::StatusOr<FitResult> MakeLinearFit(const TrainingData& data, const Design& design,
+                                        std::span<const LinearScore> scores,
+                                        std::optional<double> degrees_of_freedom) {
+  FitResult fit;
+  std::vector<double> coefficients;
+  size_t output = data.outputs - scores.size();
+  for (const LinearScore& score : scores) {
+    const std::vector<double> unframed = Unframe(design, score);
+    const std::vector<Coefficient> table = Tabulate(design, score, output++, degrees_of_freedom);
+    // From the end, because a slope that overflows takes the intercept with it.
+    for (size_t i = table.size(); i-- > 0;) {
+      if (std::isfinite(unframed[i]) && std::isfinite(table[i].estimate)) continue;
+      return Error(reason::kUnsuitableData,
+                   "the coefficient of {} is too large to store; express the columns in units "
+                   "that bring their sizes closer together",
+                   Quote(table[i].term));
+    }
+    coefficients.insert(coefficients.end(), unframed.begin(), unframed.end());
+    fit.report.coefficients.insert(fit.report.coefficients.end(), table.begin(), table.end());
+  }
+  fit.model = std::make_unique<LinearModel>(ModelShape{data.task, design.features(), data.outputs},
+                                            std::move(coefficients));
+  return fit;
+}
+
+absl::StatusOr<std::unique_ptr<const Model>> LoadLinearModel(const ArchiveReader& in,
+                                                             const ModelShape& shape) {
+  const size_t size = ScoreCount(shape.task, shape.outputs) * (shape.features.size() + 1);
+  FITD_ASSIGN_OR_RETURN(std::vector<double> coefficients, in.GetFinite("coefficients", size));
+  return std::make_unique<LinearModel>(shape, std::move(coefficients));
+}
+
+}  // namespace fitd

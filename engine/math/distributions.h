@@ -1,0 +1,11 @@
+#pragma once
+
+#include <optional>
+
+namespace fitd {
+
+// The chance of a value at least as far from 0 as the finite `statistic`: under Student's t with
+// `degrees_of_freedom` above 0, or without them under the standard normal.
+double TwoSidedPValue(double statistic, std::optional<double> degrees_of_freedom);
+
+}  // namespace fitd
