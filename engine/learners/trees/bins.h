@@ -1,0 +1,56 @@
+// Training features reduced to a byte each.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "engine/base/buffer.h"
+#include "engine/features/feature_source.h"
+
+namespace fitd {
+
+// Writes how many of `cuts` lie below each value, or `gap_rank` for NaN. `cuts` are ascending, and
+// at most 255.
+void RankValues(std::span<const double> cuts, std::span<const double> values, uint8_t gap_rank,
+                uint8_t* out);
+
+// Cuts that divide the ascending `values` into at most `max_bins` bins of about equal counts. If
+// there are bins enough, each distinct value has its own.
+std::vector<double> ChooseCuts(std::span<const double> values, size_t max_bins);
+
+struct FeatureBins {
+  bool is_category = false;
+  std::vector<double> cuts;  // Of a number: bin b holds the values above b of them.
+  uint8_t gap_bin = 0;       // The last bin. Those before it are ranges of numbers, or levels.
+
+  size_t size() const { return size_t{gap_bin} + 1; }
+};
+
+// Holds the bins twice: histograms read whole rows, and dividing a leaf reads one column.
+class BinnedFeatures {
+ public:
+  // This many bytes can be read from any place in a row.
+  static constexpr size_t kReadAhead = 16;
+
+  // `max_bins`, from 2 to 255, limits numbers alone and leaves out the bin for gaps.
+  BinnedFeatures(const FeatureSource& source, size_t max_bins);
+
+  size_t rows() const { return rows_; }
+  size_t features() const { return bins_.size(); }
+  const FeatureBins& bins(size_t feature) const { return bins_[feature]; }
+  const uint8_t* column(size_t feature) const { return by_column_.data() + feature * rows_; }
+  const uint8_t* row(size_t index) const { return by_row_.data() + index * row_bytes_; }
+  size_t row_bytes() const { return row_bytes_; }
+
+ private:
+  void EncodeRows(const FeatureSource& source, size_t begin, size_t end);
+
+  size_t rows_;
+  std::vector<FeatureBins> bins_;
+  size_t row_bytes_;
+  Buffer<uint8_t> by_column_;
+  Buffer<uint8_t> by_row_;
+};
+
+}  // namespace fitd

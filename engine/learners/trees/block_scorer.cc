@@ -1,0 +1,218 @@
+#include "engine/learners/trees/block_scorer.h"
+
+#include <algorithm>
+#include <map>
+
+#include "engine/base/buffer.h"
+#include "engine/learners/trees/bins.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "engine/learners/trees/block_scorer.cc"
+#include <hwy/foreach_target.h>  // Must come before highway.h.
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace fitd::HWY_NAMESPACE {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+using Bytes = hn::CappedTag<int8_t, 64>;
+using ByteVector = hn::Vec<Bytes>;
+constexpr size_t kStride = FeatureBlock::kMaxRows;
+
+HWY_INLINE hn::Mask<Bytes> InTable(const uint8_t* levels, const BlockScorer::LevelTable& table) {
+#if HWY_TARGET == HWY_SCALAR
+  const int bit = (table[*levels % 16 + *levels / 128 * 16] >> (*levels / 16 % 8)) & 1;
+  return hn::Eq(hn::Set(Bytes(), static_cast<int8_t>(bit)), hn::Set(Bytes(), 1));
+#else
+  alignas(16) static constexpr uint8_t kBit[16] = {1, 2, 4, 8, 16, 32, 64, 128,
+                                                   1, 2, 4, 8, 16, 32, 64, 128};
+  const hn::RebindToUnsigned<Bytes> d;
+  const auto level = hn::Load(d, levels);
+  const auto low = hn::And(level, hn::Set(d, 15));
+  const auto byte = hn::IfThenElse(hn::TestBit(level, hn::Set(d, 128)),
+                                   hn::TableLookupBytes(hn::LoadDup128(d, &table[16]), low),
+                                   hn::TableLookupBytes(hn::LoadDup128(d, table.data()), low));
+  const auto bit = hn::TableLookupBytes(hn::LoadDup128(d, kBit), hn::ShiftRight<4>(level));
+  return hn::RebindMask(Bytes(), hn::TestBit(byte, bit));
+#endif
+}
+
+HWY_INLINE hn::Mask<Bytes> Above(const uint8_t* ranks, ByteVector rank) {
+  return hn::Gt(hn::Load(Bytes(), reinterpret_cast<const int8_t*>(ranks)), rank);
+}
+
+HWY_INLINE ByteVector Move(ByteVector leaves, hn::Mask<Bytes> right, ByteVector from,
+                           ByteVector to) {
+  return hn::IfThenElse(hn::And(hn::Eq(leaves, from), right), to, leaves);
+}
+
+// Writes the leaf that each row reaches in one tree. Four vectors share the cost of reading a step.
+void FindLeaves(std::span<const BlockScorer::Step> steps, const BlockScorer::LevelTable* tables,
+                const uint8_t* codes, size_t rows, uint8_t* leaves) {
+  const Bytes d;
+  const size_t lanes = hn::Lanes(d);
+  for (size_t row = 0; row < rows; row += 4 * lanes) {
+    ByteVector at0 = hn::Zero(d), at1 = at0, at2 = at0, at3 = at0;
+    const BlockScorer::LevelTable* table = tables;
+    for (const BlockScorer::Step& step : steps) {
+      const uint8_t* in = codes + step.channel * kStride + row;
+      const ByteVector from = hn::Set(d, step.leaf);
+      const ByteVector to = hn::Set(d, step.new_leaf);
+      if (step.is_category) {
+        at0 = Move(at0, InTable(in, *table), from, to);
+        at1 = Move(at1, InTable(in + lanes, *table), from, to);
+        at2 = Move(at2, InTable(in + 2 * lanes, *table), from, to);
+        at3 = Move(at3, InTable(in + 3 * lanes, *table), from, to);
+        ++table;
+      } else {
+        const ByteVector rank = hn::Set(d, step.rank);
+        at0 = Move(at0, Above(in, rank), from, to);
+        at1 = Move(at1, Above(in + lanes, rank), from, to);
+        at2 = Move(at2, Above(in + 2 * lanes, rank), from, to);
+        at3 = Move(at3, Above(in + 3 * lanes, rank), from, to);
+      }
+    }
+    auto* out = reinterpret_cast<int8_t*>(leaves + row);
+    hn::Store(at0, d, out);
+    hn::Store(at1, d, out + lanes);
+    hn::Store(at2, d, out + 2 * lanes);
+    hn::Store(at3, d, out + 3 * lanes);
+  }
+}
+
+}  // namespace
+}  // namespace fitd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace fitd {
+namespace {
+
+HWY_EXPORT(FindLeaves);
+
+constexpr size_t kStride = FeatureBlock::kMaxRows;
+constexpr size_t kMaxLeaves = 256;
+constexpr size_t kChannelThresholds = 255;
+// AVX2 compares only signed bytes, so ranks are stored less 128.
+constexpr uint8_t kSignBit = 0x80;
+
+BlockScorer::LevelTable TableOf(const LevelSet& set) {
+  BlockScorer::LevelTable table{};
+  for (int level = 0; level <= kGapLevel; ++level) {
+    if (set.Contains(level)) table[level % 16 + level / 128 * 16] |= 1 << (level / 16 % 8);
+  }
+  return table;
+}
+
+// Adds one output of kCount trees, whose leaves are found, with one load and store for each row.
+template <size_t kCount>
+void AddValues(const std::array<const double*, kCount>& values, const uint8_t* leaves, size_t rows,
+               size_t outputs, double* out) {
+  for (size_t row = 0; row < rows; ++row) {
+    double sum = out[row * outputs];
+    for (size_t t = 0; t < kCount; ++t) sum += values[t][leaves[t * kStride + row]];
+    out[row * outputs] = sum;
+  }
+}
+
+}  // namespace
+
+bool BlockScorer::Suits(const Forest& forest) {
+  return forest.leaf_width == 1 && std::ranges::all_of(forest.trees, [](const Tree& tree) {
+           return tree.leaves() <= kMaxLeaves;
+         });
+}
+
+BlockScorer::BlockScorer(const Forest& forest) : forest_(forest) {
+  struct Input {
+    std::vector<double> thresholds;
+    size_t first_channel = 0;
+  };
+  std::map<std::pair<uint32_t, bool>, Input> inputs;
+  const auto input_of = [&](const Split& split) -> Input& {
+    return inputs[{split.feature, split.gaps_right && split.level_set == Split::kNumeric}];
+  };
+  for (const Tree& tree : forest.trees) {
+    for (const Split& split : tree.splits) {
+      Input& input = input_of(split);
+      if (split.level_set == Split::kNumeric) input.thresholds.push_back(split.threshold);
+    }
+  }
+  for (auto& [key, input] : inputs) {
+    std::vector<double>& all = input.thresholds;
+    std::ranges::sort(all);
+    all.erase(std::unique(all.begin(), all.end()), all.end());
+    input.first_channel = channels_.size();
+    auto next = all.begin();
+    do {
+      const auto end = next + std::min<ptrdiff_t>(kChannelThresholds, all.end() - next);
+      channels_.push_back({key.first, key.second, {next, end}});
+      next = end;
+    } while (next != all.end());
+  }
+  for (const Tree& tree : forest.trees) {
+    first_steps_.push_back({steps_.size(), level_tables_.size()});
+    for (size_t i = 0; i < tree.splits.size(); ++i) {
+      const Split& split = tree.splits[i];
+      const Input& input = input_of(split);
+      const size_t rank =
+          std::ranges::lower_bound(input.thresholds, split.threshold) - input.thresholds.begin();
+      steps_.push_back(
+          {.channel = static_cast<uint32_t>(input.first_channel + rank / kChannelThresholds),
+           .rank = static_cast<int8_t>((rank % kChannelThresholds) ^ kSignBit),
+           .leaf = static_cast<int8_t>(split.leaf),
+           .new_leaf = static_cast<int8_t>(i + 1),
+           .is_category = split.level_set != Split::kNumeric});
+      if (steps_.back().is_category) level_tables_.push_back(TableOf(tree.RightLevels(split)));
+    }
+  }
+}
+
+void BlockScorer::Encode(const FeatureBlock& rows, uint8_t* codes) const {
+  for (const Channel& channel : channels_) {
+    const std::span values(rows.feature(channel.feature), rows.rows);
+    if (channel.thresholds.empty()) {
+      std::ranges::transform(values, codes, LevelOf);
+    } else {
+      RankValues(channel.thresholds, values, channel.gaps_right ? kChannelThresholds : 0, codes);
+      for (size_t row = 0; row < values.size(); ++row) codes[row] ^= kSignBit;
+    }
+    // The vectors run past the last row.
+    std::fill(codes + rows.rows, codes + kStride, 0);
+    codes += kStride;
+  }
+}
+
+void BlockScorer::AddLeaves(const FeatureBlock& rows, std::span<double> out) const {
+  thread_local Buffer<uint8_t> codes;
+  if (codes.size() < channels_.size() * kStride)
+    codes = Buffer<uint8_t>(channels_.size() * kStride);
+  Encode(rows, codes.data());
+
+  constexpr size_t kTreesAtOnce = 4;
+  alignas(64) std::array<uint8_t, kTreesAtOnce * kStride> leaves;
+  const auto find_leaves = HWY_DYNAMIC_DISPATCH(FindLeaves);
+  const size_t outputs = forest_.outputs();
+  for (size_t output = 0; output < outputs; ++output) {
+    std::array<const double*, kTreesAtOnce> values;
+    size_t pending = 0;
+    for (size_t t = output; t < forest_.trees.size(); t += outputs) {
+      const Tree& tree = forest_.trees[t];
+      const auto [step, table] = first_steps_[t];
+      find_leaves({steps_.data() + step, tree.splits.size()}, level_tables_.data() + table,
+                  codes.data(), rows.rows, &leaves[pending * kStride]);
+      values[pending++] = tree.leaf_values.data();
+      if (pending == kTreesAtOnce) {
+        AddValues(values, leaves.data(), rows.rows, outputs, &out[output]);
+        pending = 0;
+      }
+    }
+    for (size_t t = 0; t < pending; ++t) {
+      AddValues<1>({values[t]}, &leaves[t * kStride], rows.rows, outputs, &out[output]);
+    }
+  }
+}
+
+}  // namespace fitd
+#endif

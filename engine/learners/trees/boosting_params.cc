@@ -1,0 +1,190 @@
+#include "engine/learners/trees/boosting_params.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "engine/base/wording.h"
+
+namespace fitd {
+namespace {
+
+constexpr double kDefaultAlpha = 0.9;
+constexpr ParamRange kShare{.low = 0, .high = 1, .excludes_low = true};
+constexpr ParamRange kProperShare{.low = 0, .high = 1, .excludes_low = true, .excludes_high = true};
+constexpr ParamRange kNotNegative{.low = 0};
+// With fewer rows, the held-out ones are too few to say when to stop.
+constexpr double kFewestRowsToStopEarly = 500;
+
+ParamSpec Auto(std::string name, ParamType type, ParamRange range, bool log_scale,
+               std::string help) {
+  return {std::move(name), type, "auto", range, {"auto"}, log_scale, std::move(help)};
+}
+
+// Reads parameters, and notes what each "auto" became.
+class Chooser {
+ public:
+  Chooser(const Params& params, ParamMap& chosen) : params_(params), chosen_(chosen) {}
+
+  bool IsAuto(std::string_view name) const { return params_.Choice(name) == "auto"; }
+
+  template <typename T>
+  T Value(std::string_view name, T automatic) {
+    if (!IsAuto(name)) return std::get<T>(params_.values().find(name)->second);
+    chosen_.emplace(name, automatic);
+    return automatic;
+  }
+  size_t Integer(std::string_view name, double automatic) {
+    return static_cast<size_t>(Value(name, std::round(automatic)));
+  }
+
+ private:
+  const Params& params_;
+  ParamMap& chosen_;
+};
+
+absl::Status ChooseObjective(const TrainingData& data, Chooser& choose, BoostingPlan& plan) {
+  const bool classifies = data.task == Task::kClassification;
+  const std::string natural = !classifies         ? "regression"
+                              : data.outputs == 2 ? "binary"
+                                                  : "multiclass";
+  plan.objective = choose.Value("objective", natural);
+  const bool is_log_loss = plan.objective == "binary" || plan.objective == "multiclass";
+  if (is_log_loss == classifies && (plan.objective != "binary" || data.outputs == 2)) {
+    return absl::OkStatus();
+  }
+  return Error(reason::kInvalidParameter,
+               "the objective {} does not suit a target of {}; use {}, or set another task",
+               Quote(plan.objective),
+               classifies ? fmt::format("{} classes", data.outputs) : "numbers", Quote(natural));
+}
+
+void ChooseRounds(const TrainingData& data, Chooser& choose, BoostingPlan& plan) {
+  const auto rows = static_cast<double>(data.rows());
+  const double rate = plan.rules.learning_rate;
+  const bool asked = !choose.IsAuto("validation_fraction") || !choose.IsAuto("refit");
+  const bool stops = asked || (choose.IsAuto("n_estimators") && rows >= kFewestRowsToStopEarly);
+  plan.patience =
+      choose.Integer("early_stopping_rounds", stops ? std::clamp(2.5 / rate, 10.0, 250.0) : 0);
+  if (plan.patience > 0) {
+    const double fraction = choose.Value("validation_fraction", std::min(0.2, 20'000 / rows));
+    plan.split = data.inner_split(fraction);
+    plan.refit = choose.Value("refit", fraction > 0.1);
+    if (plan.split.held_out.empty() || plan.split.train.empty()) {
+      plan.warnings.push_back(
+          {"NO_EARLY_STOPPING",
+           fmt::format("early stopping is off, because none of the {} could be set aside for it; "
+                       "add rows or groups, or set early_stopping_rounds=0",
+                       Count(data.rows(), "row"))});
+      plan.patience = 0;
+      plan.split = {};
+    }
+  }
+  const double total_rate = plan.patience > 0 ? 100 : rows < kFewestRowsToStopEarly ? 5 : 10;
+  plan.rounds = choose.Integer("n_estimators", std::min(total_rate / rate, 10'000.0));
+}
+
+GrowthRules ChooseGrowth(const Params& params, const TrainingData& data, Chooser& choose) {
+  const auto rows = static_cast<double>(data.rows());
+  const double mean_weight = TotalWeight(data) / rows;
+  GrowthRules rules;
+  rules.max_leaves = choose.Integer("num_leaves", std::clamp(std::sqrt(rows) / 4, 6.0, 127.0));
+  if (params.Integer("max_depth") > 0) rules.max_depth = params.Integer("max_depth");
+  rules.split = {
+      .min_child_samples = std::max<size_t>(
+          1, choose.Integer("min_child_samples", std::clamp(rows / 20, 1.0, 10.0))),
+      .min_child_weight = choose.Value("min_child_weight", 1e-3 * mean_weight),
+      .min_split_gain = params.Number("min_split_gain"),
+      .reg_alpha = params.Number("reg_alpha"),
+      .reg_lambda = choose.Value("reg_lambda", mean_weight),
+      .cat_smooth = params.Number("cat_smooth"),
+      .cat_l2 = params.Number("cat_l2"),
+      .min_data_per_group = choose.Integer("min_data_per_group", std::clamp(rows / 20, 1.0, 100.0)),
+      .max_cat_threshold = static_cast<size_t>(params.Integer("max_cat_threshold")),
+  };
+  return rules;
+}
+
+}  // namespace
+
+std::vector<ParamSpec> BoostingParams() {
+  using enum ParamType;
+  // clang-format off
+  return {
+      {"objective", kChoice, "auto", {},
+       {"auto", "binary", "multiclass", "regression", "regression_l1", "quantile"}, false,
+       "The loss: log loss for classes; squared, absolute or pinball loss for numbers."},
+      {"alpha", kNumber, kDefaultAlpha, kProperShare, {}, false,
+       "The quantile that objective=quantile predicts."},
+      Auto("n_estimators", kInteger, {1, 1'000'000}, true,
+           "The number of rounds; with early stopping, the most."),
+      Auto("learning_rate", kNumber, kShare, true, "The share of each tree's step that is taken."),
+      Auto("num_leaves", kInteger, {2, 131'072}, true, "The most leaves in a tree."),
+      {"max_depth", kInteger, -1.0, {.low = -1}, {}, false,
+       "The most splits on the way to a leaf; -1 or 0 sets no limit."},
+      Auto("max_bin", kInteger, {2, 255}, true, "The most ranges that a number is cut into."),
+      Auto("min_child_samples", kInteger, kNotNegative, false,
+           "The fewest rows in a leaf, whatever their weights."),
+      Auto("min_child_weight", kNumber, kNotNegative, false,
+           "The least sum of weighted second derivatives in a leaf."),
+      {"min_split_gain", kNumber, 0.0, kNotNegative, {}, false,
+       "The gain that a split must exceed."},
+      Auto("subsample", kNumber, kShare, false, "The share of the rows drawn for each round."),
+      Auto("colsample_bytree", kNumber, kShare, false,
+           "The share of the features drawn for each tree."),
+      {"reg_alpha", kNumber, 0.0, kNotNegative, {}, false, "The L1 penalty on leaf values."},
+      Auto("reg_lambda", kNumber, kNotNegative, false, "The L2 penalty on leaf values."),
+      {"cat_smooth", kNumber, 10.0, kNotNegative, {}, false,
+       "Damps rare levels when levels are grouped; one with fewer rows joins no group."},
+      {"cat_l2", kNumber, 10.0, kNotNegative, {}, false,
+       "Added to reg_lambda when a split by a group of levels is scored."},
+      Auto("min_data_per_group", kInteger, {.low = 1}, true,
+           "The fewest rows on each side of a split by a group of levels."),
+      {"max_cat_threshold", kInteger, 32.0, {.low = 1}, {}, true, "The most levels in a group."},
+      Auto("early_stopping_rounds", kInteger, kNotNegative, false,
+           "Stops after this many rounds without progress on rows set aside; 0 is off."),
+      Auto("validation_fraction", kNumber, kProperShare, false,
+           "The share of the rows that early stopping sets aside."),
+      Auto("refit", kBoolean, {}, false,
+           "Whether to train again on all rows once early stopping has found the rounds."),
+  };
+  // clang-format on
+}
+
+absl::Status CheckBoostingParams(const Params& params) {
+  if (params.Number("alpha") != kDefaultAlpha && params.Choice("objective") != "quantile") {
+    return Error(reason::kInvalidParameter,
+                 "\"alpha\" is the quantile to predict, so it needs objective=quantile; the L1 "
+                 "penalty is \"reg_alpha\"");
+  }
+  const auto is_given = [&](std::string_view name) { return params.Choice(name) != "auto"; };
+  if (is_given("early_stopping_rounds") && params.Integer("early_stopping_rounds") == 0) {
+    for (const std::string_view name : {"validation_fraction", "refit"}) {
+      if (!is_given(name)) continue;
+      return Error(reason::kInvalidParameter,
+                   "{} belongs to early stopping, which early_stopping_rounds=0 turns off; leave "
+                   "out one of them",
+                   Quote(name));
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<BoostingPlan> PlanBoosting(const Params& params, const TrainingData& data,
+                                          uint64_t seed) {
+  const auto rows = static_cast<double>(data.rows());
+  BoostingPlan plan;
+  Chooser choose(params, plan.chosen);
+  FITD_RETURN_IF_ERROR(ChooseObjective(data, choose, plan));
+  plan.alpha = params.Number("alpha");
+  plan.max_bin = choose.Integer("max_bin", std::clamp(rows / 16, 64.0, 255.0));
+  const bool is_large = rows >= 100'000;
+  plan.rules = {.learning_rate = choose.Value("learning_rate", is_large ? 0.1 : 0.05),
+                .subsample = choose.Value("subsample", is_large ? 1 : 0.8),
+                .colsample_bytree = choose.Value("colsample_bytree", is_large ? 1 : 0.8),
+                .growth = ChooseGrowth(params, data, choose),
+                .seed = seed};
+  ChooseRounds(data, choose, plan);
+  return plan;
+}
+
+}  // namespace fitd

@@ -1,0 +1,171 @@
+#include "engine/learners/trees/forest.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <numeric>
+
+namespace fitd {
+namespace {
+
+// The arrays with an entry for each split, or each split of one kind, read tree by tree.
+struct StoredSplits {
+  std::span<const uint32_t> leaves;
+  std::span<const uint32_t> tests;  // Twice the feature, plus 1 if gaps go right.
+  std::span<const double> thresholds;
+  std::span<const uint8_t> level_sets;  // Each is a length, then that many of its first bytes.
+};
+
+// Removes the first `count` items of `items`, and returns them.
+template <typename T>
+std::span<const T> Take(std::span<const T>& items, size_t count) {
+  const std::span<const T> taken = items.first(count);
+  items = items.subspan(count);
+  return taken;
+}
+
+void AppendLevelSet(const LevelSet& set, std::vector<uint8_t>& out) {
+  uint8_t length = set.bits.size();
+  while (length > 0 && set.bits[length - 1] == 0) --length;
+  out.push_back(length);
+  out.insert(out.end(), set.bits.begin(), set.bits.begin() + length);
+}
+
+absl::StatusOr<LevelSet> TakeLevelSet(const ArchiveReader& in, std::span<const uint8_t>& bytes) {
+  LevelSet set;
+  if (bytes.empty() || bytes[0] >= bytes.size() || bytes[0] > set.bits.size()) {
+    return in.Damaged("level_sets", "has the wrong size");
+  }
+  const size_t length = Take(bytes, 1)[0];
+  std::ranges::copy(Take(bytes, length), set.bits.begin());
+  if (set.Contains(kGapLevel)) return in.Damaged("level_sets", "is out of range");
+  return set;
+}
+
+absl::Status TakeSplits(const ArchiveReader& in, std::span<const FeatureInfo> features,
+                        size_t count, StoredSplits& stored, Tree& tree) {
+  tree.splits.reserve(count);
+  for (size_t i = 0; i < count; ++i) {
+    const uint32_t test = Take(stored.tests, 1)[0];
+    Split split{
+        .leaf = Take(stored.leaves, 1)[0], .feature = test / 2, .gaps_right = test % 2 == 1};
+    if (split.leaf > i) return in.Damaged("split_leaves", "is out of range");
+    if (split.feature >= features.size()) return in.Damaged("split_tests", "is out of range");
+    if (features[split.feature].kind == FeatureKind::kCategory) {
+      split.level_set = static_cast<int32_t>(tree.level_sets.size());
+      FITD_ASSIGN_OR_RETURN(tree.level_sets.emplace_back(), TakeLevelSet(in, stored.level_sets));
+    } else {
+      if (stored.thresholds.empty()) return in.Damaged("thresholds", "has the wrong size");
+      split.threshold = Take(stored.thresholds, 1)[0];
+      if (!std::isfinite(split.threshold)) return in.Damaged("thresholds", "is not finite");
+    }
+    tree.splits.push_back(split);
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+LevelSet Tree::RightLevels(const Split& split) const {
+  LevelSet set = level_sets[split.level_set];
+  if (split.gaps_right) set.Add(kGapLevel);
+  return set;
+}
+
+std::vector<std::array<int32_t, 2>> Tree::Children() const {
+  // Going backwards, subtree[leaf] is the node that the later splits have grown from that leaf.
+  std::vector<int32_t> subtree(leaves());
+  for (size_t leaf = 0; leaf < leaves(); ++leaf) subtree[leaf] = ~static_cast<int32_t>(leaf);
+  std::vector<std::array<int32_t, 2>> children(splits.size());
+  for (size_t i = splits.size(); i-- > 0;) {
+    children[i] = {subtree[splits[i].leaf], subtree[i + 1]};
+    subtree[splits[i].leaf] = static_cast<int32_t>(i);
+  }
+  return children;
+}
+
+bool Forest::IsBounded() const {
+  std::vector<double> reach(outputs());
+  std::ranges::transform(base, reach.begin(), [](double value) { return std::abs(value); });
+  for (size_t t = 0; t < trees.size(); ++t) {
+    double largest = 0;
+    for (const double value : trees[t].leaf_values) {
+      if (!std::isfinite(value)) return false;
+      largest = std::max(largest, std::abs(value));
+    }
+    for (size_t k = 0; k < leaf_width; ++k) reach[FirstOutputOf(t) + k] += largest;
+  }
+  return std::ranges::all_of(reach, [](double value) { return std::isfinite(value); });
+}
+
+void SaveForest(const Forest& forest, ArchiveWriter out) {
+  std::vector<uint32_t> counts, leaves, tests;
+  std::vector<double> thresholds, values;
+  std::vector<uint8_t> level_sets;
+  std::vector<float> shares;
+  for (const Tree& tree : forest.trees) {
+    counts.push_back(tree.splits.size());
+    for (const Split& split : tree.splits) {
+      leaves.push_back(split.leaf);
+      tests.push_back(2 * split.feature + (split.gaps_right ? 1 : 0));
+      if (split.level_set == Split::kNumeric) {
+        thresholds.push_back(split.threshold);
+      } else {
+        AppendLevelSet(tree.level_sets[split.level_set], level_sets);
+      }
+    }
+    values.insert(values.end(), tree.leaf_values.begin(), tree.leaf_values.end());
+    shares.insert(shares.end(), tree.leaf_shares.begin(), tree.leaf_shares.end());
+  }
+  out.Put("base", forest.base);
+  out.PutScalar<uint64_t>("leaf_width", forest.leaf_width);
+  out.Put("split_counts", counts);
+  out.Put("split_leaves", leaves);
+  out.Put("split_tests", tests);
+  out.Put("thresholds", thresholds);
+  out.Put("level_sets", level_sets);
+  out.Put("leaf_values", values);
+  out.Put("leaf_shares", shares);
+}
+
+absl::StatusOr<Forest> LoadForest(const ArchiveReader& in, std::span<const FeatureInfo> features,
+                                  size_t outputs) {
+  Forest forest;
+  FITD_ASSIGN_OR_RETURN(forest.base, in.GetFinite("base", outputs));
+  FITD_ASSIGN_OR_RETURN(forest.leaf_width, in.GetScalar<uint64_t>("leaf_width"));
+  if (forest.leaf_width != 1 && forest.leaf_width != outputs) {
+    return in.Damaged("leaf_width", "is out of range");
+  }
+  FITD_ASSIGN_OR_RETURN(const auto counts, in.Get<uint32_t>("split_counts"));
+  const size_t splits = std::accumulate(counts.begin(), counts.end(), size_t{0});
+  const size_t leaves = splits + counts.size();
+  if (leaves > std::numeric_limits<int32_t>::max()) {
+    return in.Damaged("split_counts", "is out of range");
+  }
+  StoredSplits stored;
+  FITD_ASSIGN_OR_RETURN(stored.leaves, in.Get<uint32_t>("split_leaves", splits));
+  FITD_ASSIGN_OR_RETURN(stored.tests, in.Get<uint32_t>("split_tests", splits));
+  FITD_ASSIGN_OR_RETURN(stored.thresholds, in.Get<double>("thresholds"));
+  FITD_ASSIGN_OR_RETURN(stored.level_sets, in.Get<uint8_t>("level_sets"));
+  FITD_ASSIGN_OR_RETURN(auto values, in.Get<double>("leaf_values", leaves * forest.leaf_width));
+  FITD_ASSIGN_OR_RETURN(auto shares, in.Get<float>("leaf_shares", leaves));
+  if (!std::ranges::all_of(shares, [](float share) { return share >= 0 && share <= 1; })) {
+    return in.Damaged("leaf_shares", "is out of range");
+  }
+
+  forest.trees.resize(counts.size());
+  for (size_t t = 0; t < counts.size(); ++t) {
+    Tree& tree = forest.trees[t];
+    FITD_RETURN_IF_ERROR(TakeSplits(in, features, counts[t], stored, tree));
+    const auto own_values = Take(values, tree.leaves() * forest.leaf_width);
+    tree.leaf_values.assign(own_values.begin(), own_values.end());
+    const auto own_shares = Take(shares, tree.leaves());
+    tree.leaf_shares.assign(own_shares.begin(), own_shares.end());
+  }
+  if (!stored.thresholds.empty()) return in.Damaged("thresholds", "has the wrong size");
+  if (!stored.level_sets.empty()) return in.Damaged("level_sets", "has the wrong size");
+  if (!forest.IsBounded()) return in.Damaged("leaf_values", "has no finite sum");
+  return forest;
+}
+
+}  // namespace fitd

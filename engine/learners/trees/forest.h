@@ -1,0 +1,76 @@
+// Decision trees as every tree learner grows, stores and explains them.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "engine/base/archive.h"
+#include "engine/features/feature_source.h"
+
+namespace fitd {
+
+// A category's value as a byte. A gap or an unseen level takes the one code that no level has.
+inline constexpr uint8_t kGapLevel = kMaxLevels;
+inline uint8_t LevelOf(double value) {
+  return value >= 0 && value < kMaxLevels ? static_cast<uint8_t>(value) : kGapLevel;
+}
+
+struct LevelSet {
+  std::array<uint8_t, 32> bits{};
+
+  bool Contains(uint8_t level) const { return ((bits[level / 8] >> (level % 8)) & 1) != 0; }
+  void Add(uint8_t level) { bits[level / 8] |= 1 << (level % 8); }
+};
+
+struct Split {
+  static constexpr int32_t kNumeric = -1;
+
+  uint32_t leaf = 0;  // The leaf that it divides.
+  uint32_t feature = 0;
+  double threshold = 0;          // A number above it goes right. Finite.
+  int32_t level_set = kNumeric;  // For a category: which of the tree's sets goes right.
+  bool gaps_right = false;
+};
+
+// A tree is the list of its splits. It starts as leaf 0; split i divides one of the leaves 0 to i,
+// which keeps the rows that go left, and the rows that go right become leaf i + 1. Any tree can be
+// written so, and no such list can hold a cycle or an unreachable node.
+struct Tree {
+  std::vector<Split> splits;
+  std::vector<LevelSet> level_sets;
+  std::vector<double> leaf_values;  // Forest::leaf_width for each leaf.
+  // Each leaf's share of the training weight. That of an inner node is the sum over its leaves.
+  std::vector<float> leaf_shares;
+
+  size_t leaves() const { return splits.size() + 1; }
+
+  // The levels that a category's split sends right, with kGapLevel if gaps go there.
+  LevelSet RightLevels(const Split& split) const;
+
+  // The left and right child of each split: a later split's index, or ~leaf (which is negative).
+  std::vector<std::array<int32_t, 2>> Children() const;
+};
+
+// A row's outputs are `base` plus the values of the leaves that it reaches, added in tree order.
+struct Forest {
+  std::vector<double> base;
+  // The number of outputs; or 1, and then the trees take the outputs in turn.
+  size_t leaf_width = 1;
+  std::vector<Tree> trees;
+
+  size_t outputs() const { return base.size(); }
+  size_t FirstOutputOf(size_t tree) const { return tree * leaf_width % outputs(); }
+
+  // Whether every output is finite, whatever the row.
+  bool IsBounded() const;
+};
+
+void SaveForest(const Forest& forest, ArchiveWriter out);
+
+// Checks every size, index and value. Memory stays in proportion to the size of the archive.
+absl::StatusOr<Forest> LoadForest(const ArchiveReader& in, std::span<const FeatureInfo> features,
+                                  size_t outputs);
+
+}  // namespace fitd

@@ -1,0 +1,132 @@
+#include <algorithm>
+#include <cmath>
+
+#include "engine/learners/learner.h"
+#include "engine/learners/trees/boosted_model.h"
+#include "engine/learners/trees/booster.h"
+#include "engine/learners/trees/boosting_params.h"
+
+namespace fitd {
+namespace {
+
+std::unique_ptr<BoostingLoss> MakeLoss(const BoostingPlan& plan, const TrainingData& data) {
+  if (plan.objective == "regression") return MakeSquaredLoss(data);
+  if (plan.objective == "regression_l1") return MakeQuantileLoss(data, 0.5, 2);
+  if (plan.objective == "quantile") return MakeQuantileLoss(data, plan.alpha, 1);
+  return MakeLogLoss(data);
+}
+
+// Adds rounds until the held-out loss stops falling. Reports the best of them.
+FitReport BoostUntilStale(Booster& booster, const BoostingPlan& plan,
+                          absl::FunctionRef<void(double)> progress) {
+  FitReport report{.stop_reason = StopReason::kIterationLimit};
+  double lowest = booster.HeldOutLoss();
+  // Where the classes are separable the loss falls for ever, by less and less.
+  const double tolerance = 1e-5 * lowest;
+  double to_beat = lowest - tolerance;
+  size_t last_progress = 0;
+  for (size_t round = 1; round <= plan.rounds; ++round) {
+    booster.AddRound();
+    const double loss = booster.HeldOutLoss();
+    if (loss < lowest || round == 1) {
+      lowest = loss;
+      report.iterations = static_cast<int64_t>(round);
+      report.importances = booster.Importances();
+    }
+    if (loss < to_beat) {
+      to_beat = loss - tolerance;
+      last_progress = round;
+    }
+    progress(static_cast<double>(round) / static_cast<double>(plan.rounds));
+    if (round - last_progress >= plan.patience) {
+      report.stop_reason = StopReason::kEarlyStopping;
+      break;
+    }
+  }
+  return report;
+}
+
+// Grows the forest that `plan` asks for, and fills in `report`.
+Forest Boost(const TrainingData& data, const BoostingPlan& plan, const FitContext& context,
+             FitReport& report) {
+  const BinnedFeatures binned(data.features, plan.max_bin);
+  const std::unique_ptr<BoostingLoss> loss = MakeLoss(plan, data);
+  report = {.stop_reason = StopReason::kIterationLimit,
+            .iterations = static_cast<int64_t>(plan.rounds)};
+  double done = 0;
+  if (plan.patience > 0) {
+    done = plan.refit ? 0.5 : 1;
+    Booster booster(binned, data.weights, *loss, plan.rules, plan.split.held_out);
+    report = BoostUntilStale(booster, plan, [&](double share) { context.progress(share * done); });
+    if (!plan.refit) return std::move(booster).TakeForest(report.iterations);
+  }
+  Booster booster(binned, data.weights, *loss, plan.rules, {});
+  const auto rounds = static_cast<double>(report.iterations);
+  for (int64_t round = 1; round <= report.iterations; ++round) {
+    booster.AddRound();
+    context.progress(done + (1 - done) * static_cast<double>(round) / rounds);
+  }
+  report.importances = booster.Importances();
+  return std::move(booster).TakeForest(report.iterations);
+}
+
+class GradientBoosting : public Learner {
+ public:
+  explicit GradientBoosting(Params params) : params_(std::move(params)) {}
+
+  FeatureNeeds needs() const override {
+    return {.native_categories = true, .native_gaps = true, .standardized = false};
+  }
+
+  double EstimateBytes(size_t rows, const ModelShape& shape) const override {
+    const size_t per_row = 2 * shape.features.size() + sizeof(GradientSum) + sizeof(uint16_t) +
+                           BoostedModel::ScoreCount(shape) * sizeof(double);
+    return static_cast<double>(rows) * static_cast<double>(per_row);
+  }
+
+  absl::StatusOr<FitResult> Fit(const TrainingData& data,
+                                const FitContext& context) const override {
+    if (data.rows() > GradientScale::kMaxRows) {
+      return Error(reason::kLimitExceeded,
+                   "gradient_boosting takes at most {} rows, not {}; train on a sample",
+                   GradientScale::kMaxRows, data.rows());
+    }
+    FITD_ASSIGN_OR_RETURN(BoostingPlan plan, PlanBoosting(params_, data, context.seed));
+    FitReport report;
+    Forest forest = Boost(data, plan, context, report);
+    if (!forest.IsBounded()) {
+      return Error(reason::kUnsuitableData,
+                   "the trees' sums are too large for a double; scale the target or the weights "
+                   "down");
+    }
+    context.progress(1);
+    report.chosen = std::move(plan.chosen);
+    if (const auto rounds = report.chosen.find("n_estimators"); rounds != report.chosen.end()) {
+      rounds->second = static_cast<double>(report.iterations);
+    }
+    report.warnings = std::move(plan.warnings);
+    return FitResult{std::make_unique<BoostedModel>(data.task, std::move(forest)),
+                     std::move(report)};
+  }
+
+ private:
+  Params params_;
+};
+
+}  // namespace
+
+LearnerSpec GradientBoostingSpec() {
+  return {
+      .name = "gradient_boosting",
+      .summary = "Adds up many small trees, each fitted to the errors of those before it.",
+      .traits = {.tasks = {Task::kClassification, Task::kRegression}, .row_weights = true},
+      .params = BoostingParams(),
+      .create = [](const Params& params) -> absl::StatusOr<std::unique_ptr<const Learner>> {
+        FITD_RETURN_IF_ERROR(CheckBoostingParams(params));
+        return std::make_unique<GradientBoosting>(params);
+      },
+      .load = BoostedModel::Load,
+  };
+}
+
+}  // namespace fitd

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "engine/learners/trees/forest.h"
+#include "engine/learners/trees/gradient_sum.h"
+
+namespace fitd {
+
+// These have the meanings of the boosting parameters of the same names.
+struct SplitRules {
+  size_t min_child_samples = 1;
+  double min_child_weight = 0;
+  double min_split_gain = 0;
+  double reg_alpha = 0;
+  double reg_lambda = 0;
+  double cat_smooth = 0;
+  double cat_l2 = 0;
+  size_t min_data_per_group = 1;
+  size_t max_cat_threshold = kMaxLevels;
+};
+
+// The best way to divide a leaf by one feature.
+struct Candidate {
+  GradientSum left{};
+  double gain = 0;  // In the scale's steps; 0 if no split is allowed or worth making.
+  uint32_t feature = 0;
+  uint8_t last_left_bin = 0;  // Of a number.
+  bool gaps_right = false;
+  LevelSet right_levels;  // Of a category.
+};
+
+// Scores splits by the second-order gain (Chen and Guestrin, 2016). Rows whose gradients sum to G
+// and hessians to H take the value -T(G) / (H + lambda), where T shrinks G towards 0 by alpha. That
+// lowers the loss by half their score, T(G)^2 / (H + lambda). A split gains the scores of its
+// children less that of their parent.
+class SplitFinder {
+ public:
+  SplitFinder(const SplitRules& rules, const GradientScale& scale);
+
+  // `bins` end with the one for gaps, and add up to `total`. If it has no gaps, they are sent to
+  // the child with more rows.
+  Candidate BestThreshold(std::span<const GradientSum> bins, GradientSum total) const;
+  Candidate BestLevels(std::span<const GradientSum> bins, GradientSum total) const;
+
+  bool MaySplit(GradientSum total) const;
+
+  // These are in the units of the loss.
+  double LeafValue(GradientSum sum) const;
+  double Gain(const Candidate& candidate) const;
+
+ private:
+  double Shrunk(GradientSum sum) const;
+  double ChildrenScore(GradientSum left, GradientSum total, double lambda) const;
+  double GainOver(GradientSum total, double children_score) const;
+  bool MayBeChild(GradientSum sum) const;
+  bool RightIsLarger(GradientSum left, GradientSum total) const;
+
+  GradientScale scale_;
+  SplitRules rules_;  // In steps.
+  double min_level_rows_;
+};
+
+}  // namespace fitd

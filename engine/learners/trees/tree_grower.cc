@@ -1,0 +1,173 @@
+#include "engine/learners/trees/tree_grower.h"
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include "engine/base/parallel.h"
+
+namespace fitd {
+namespace {
+
+// Searching this many bins takes several times as long as handing them to another thread.
+constexpr size_t kBinsPerTask = 2048;
+
+}  // namespace
+
+TreeGrower::TreeGrower(const BinnedFeatures& data, const GrowthRules& rules)
+    : data_(data), rules_(rules), partition_(data.rows()), builder_(data) {}
+
+Tree TreeGrower::Grow(const GrowthTask& task, std::span<double> gains) {
+  const SplitFinder finder(rules_.split, task.scale);
+  partition_.Reset(task.in_sample);
+  builder_.ChooseFeatures(task.features);
+  candidates_.resize(task.features.size());
+  leaves_.clear();
+  leaves_.emplace_back();
+  Search(0, nullptr, task, finder);
+
+  Tree tree;
+  while (leaves_.size() < rules_.max_leaves) {
+    const auto next =
+        std::ranges::max_element(leaves_, {}, [](const Leaf& leaf) { return leaf.best.gain; });
+    if (next->best.gain == 0) break;
+    gains[next->best.feature] += finder.Gain(next->best);
+    const size_t leaf = next - leaves_.begin();
+    Divide(leaf, tree);
+    if (leaves_.size() < rules_.max_leaves) SearchChildren(leaf, task, finder);
+  }
+  for (Leaf& leaf : leaves_) {
+    tree.leaf_values.push_back(finder.LeafValue(leaf.total));
+    Release(leaf);
+  }
+  tree.leaf_shares = LeafShares(task.weights);
+  return tree;
+}
+
+// Makes the best split of `leaf`. The left child is left holding the parent's histogram.
+void TreeGrower::Divide(size_t leaf, Tree& tree) {
+  const Candidate best = std::exchange(leaves_[leaf].best, {});
+  const FeatureBins& bins = data_.bins(best.feature);
+  Split split{
+      .leaf = static_cast<uint32_t>(leaf), .feature = best.feature, .gaps_right = best.gaps_right};
+  RowPartition::Sides sides{};
+  if (bins.is_category) {
+    split.level_set = static_cast<int32_t>(tree.level_sets.size());
+    tree.level_sets.push_back(best.right_levels);
+    for (uint8_t bin = 0; bin < bins.gap_bin; ++bin) sides[bin] = best.right_levels.Contains(bin);
+  } else {
+    // Past the last cut, the split parts all numbers from the gaps.
+    split.threshold = best.last_left_bin < bins.cuts.size() ? bins.cuts[best.last_left_bin]
+                                                            : std::numeric_limits<double>::max();
+    std::fill(sides.begin() + best.last_left_bin + 1, sides.end(), 1);
+  }
+  sides[bins.gap_bin] = best.gaps_right;
+  tree.splits.push_back(split);
+  partition_.Divide(leaf, data_.column(best.feature), sides);
+
+  Leaf& left = leaves_[leaf];
+  Leaf right{.total = left.total - best.left, .depth = ++left.depth};
+  left.total = best.left;
+  leaves_.push_back(std::move(right));
+}
+
+void TreeGrower::SearchChildren(size_t left, const GrowthTask& task, const SplitFinder& finder) {
+  size_t smaller = left;
+  size_t larger = leaves_.size() - 1;
+  if (task.scale.Count(leaves_[smaller].total) > task.scale.Count(leaves_[larger].total)) {
+    std::swap(smaller, larger);
+  }
+  if (!MaySplit(leaves_[smaller], finder) && !MaySplit(leaves_[larger], finder)) {
+    Release(leaves_[left]);
+  } else if (leaves_[left].histogram.size() == 0) {
+    Search(smaller, nullptr, task, finder);
+    Search(larger, nullptr, task, finder);
+  } else {
+    if (larger != left) std::swap(leaves_[left].histogram, leaves_[larger].histogram);
+    Search(smaller, &leaves_[larger], task, finder);
+  }
+}
+
+// Builds the histogram of `leaf` and finds its best split. A `sibling` holds their parent's
+// histogram, which becomes its own by subtraction, and is searched too.
+void TreeGrower::Search(size_t leaf, Leaf* sibling, const GrowthTask& task,
+                        const SplitFinder& finder) {
+  Leaf& built = leaves_[leaf];
+  if (spare_histograms_.empty()) spare_histograms_.push_back(builder_.Allocate());
+  built.histogram = std::move(spare_histograms_.back());
+  spare_histograms_.pop_back();
+  ++histograms_in_use_;
+  builder_.Build(partition_, leaf, task.gradients.data(), built.histogram);
+
+  // Any feature's bins add up to the leaf's total, which is how the root learns its own.
+  builder_.Complete(0, built.histogram);
+  const std::span<const GradientSum> first = builder_.BinsOf(0, built.histogram);
+  built.total = std::accumulate(first.begin(), first.end(), GradientSum{});
+
+  const auto best_split = [&](Leaf& searched, size_t position) {
+    if (!MaySplit(searched, finder)) return Candidate{};
+    const std::span<const GradientSum> bins = builder_.BinsOf(position, searched.histogram);
+    Candidate best = data_.bins(task.features[position]).is_category
+                         ? finder.BestLevels(bins, searched.total)
+                         : finder.BestThreshold(bins, searched.total);
+    best.feature = task.features[position];
+    return best;
+  };
+  const size_t features = task.features.size();
+  const size_t tasks = 1 + builder_.chosen_bins() / kBinsPerTask;
+  ParallelBlocks(features, BlockCount(features, tasks), [&](size_t begin, size_t end) {
+    for (size_t position = begin; position < end; ++position) {
+      if (position > 0) builder_.Complete(position, built.histogram);
+      candidates_[position][0] = best_split(built, position);
+      if (sibling == nullptr) continue;
+      const std::span<const GradientSum> own = builder_.BinsOf(position, built.histogram);
+      const std::span<GradientSum> rest = builder_.BinsOf(position, sibling->histogram);
+      for (size_t bin = 0; bin < own.size(); ++bin) rest[bin] -= own[bin];
+      candidates_[position][1] = best_split(*sibling, position);
+    }
+  });
+
+  const auto choose = [&](Leaf& searched, size_t side) {
+    searched.best = (*std::ranges::max_element(
+        candidates_, {}, [&](const auto& pair) { return pair[side].gain; }))[side];
+    const bool over_budget =
+        histograms_in_use_ * builder_.histogram_bytes() > rules_.histogram_bytes;
+    if (searched.best.gain == 0 || over_budget) Release(searched);
+  };
+  choose(built, 0);
+  if (sibling != nullptr) choose(*sibling, 1);
+}
+
+bool TreeGrower::MaySplit(const Leaf& leaf, const SplitFinder& finder) const {
+  return leaf.depth < rules_.max_depth && finder.MaySplit(leaf.total);
+}
+
+void TreeGrower::Release(Leaf& leaf) {
+  if (leaf.histogram.size() == 0) return;
+  spare_histograms_.push_back(std::move(leaf.histogram));
+  --histograms_in_use_;
+}
+
+std::vector<float> TreeGrower::LeafShares(std::span<const double> weights) const {
+  std::vector<double> sums(leaves_.size());
+  if (weights.empty()) {
+    for (size_t leaf = 0; leaf < sums.size(); ++leaf) {
+      sums[leaf] = static_cast<double>(partition_.SampledCount(leaf));
+    }
+  } else {
+    ParallelBlocks(sums.size(), BlockCount(sums.size(), partition_.shards()),
+                   [&](size_t begin, size_t end) {
+                     for (size_t leaf = begin; leaf < end; ++leaf) {
+                       double sum = 0;
+                       partition_.ForEachSampled(leaf, [&](size_t row) { sum += weights[row]; });
+                       sums[leaf] = sum;
+                     }
+                   });
+  }
+  const double total = std::accumulate(sums.begin(), sums.end(), 0.0);
+  std::vector<float> shares;
+  for (const double sum : sums) shares.push_back(static_cast<float>(sum / total));
+  return shares;
+}
+
+}  // namespace fitd

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <span>
+#include <vector>
+
+#include "engine/learners/trees/bins.h"
+#include "engine/learners/trees/forest.h"
+#include "engine/learners/trees/histogram.h"
+#include "engine/learners/trees/row_partition.h"
+#include "engine/learners/trees/split_finder.h"
+
+namespace fitd {
+
+struct GrowthRules {
+  size_t max_leaves = 2;
+  size_t max_depth = std::numeric_limits<size_t>::max();
+  SplitRules split;
+  // Leaves keep their histograms up to this total. Past it, their children cost twice as much.
+  size_t histogram_bytes = size_t{256} << 20;
+};
+
+// What one tree is fitted to.
+struct GrowthTask {
+  std::span<const GradientSum> gradients;  // Of every row.
+  GradientScale scale;
+  std::span<const uint8_t> in_sample;  // As for RowPartition::Reset(); at least one row.
+  std::span<const uint32_t> features;  // Ascending; at least one.
+  std::span<const double> weights;     // For the leaves' shares. Empty if all are 1.
+};
+
+// Grows trees best first: the next split is always the one that gains most, in whichever leaf.
+class TreeGrower {
+ public:
+  TreeGrower(const BinnedFeatures& data, const GrowthRules& rules);
+
+  // Each leaf's value is its Newton step. Adds each split's gain to its feature's entry of `gains`.
+  Tree Grow(const GrowthTask& task, std::span<double> gains);
+
+  // The leaf of every row in the last tree.
+  const RowPartition& partition() const { return partition_; }
+
+ private:
+  struct Leaf {
+    GradientSum total{};
+    Candidate best;
+    size_t depth = 0;
+    Histogram histogram;  // Empty unless it is kept for the children's sake.
+  };
+
+  void Divide(size_t leaf, Tree& tree);
+  void Search(size_t leaf, Leaf* sibling, const GrowthTask& task, const SplitFinder& finder);
+  void SearchChildren(size_t left, const GrowthTask& task, const SplitFinder& finder);
+  bool MaySplit(const Leaf& leaf, const SplitFinder& finder) const;
+  void Release(Leaf& leaf);
+  std::vector<float> LeafShares(std::span<const double> weights) const;
+
+  const BinnedFeatures& data_;
+  GrowthRules rules_;
+  RowPartition partition_;
+  HistogramBuilder builder_;
+  std::vector<Leaf> leaves_;
+  std::vector<Histogram> spare_histograms_;
+  size_t histograms_in_use_ = 0;
+  std::vector<std::array<Candidate, 2>> candidates_;  // By feature, for a leaf and its sibling.
+};
+
+}  // namespace fitd
