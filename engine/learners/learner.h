@@ -99,6 +99,9 @@ struct LearnerTraits {
   std::vector<Task> tasks;
   bool several_targets = false;
   bool row_weights = false;
+  // Whether a weight of 2 gives the model of the row twice, up to rounding. Sampling rows, counting
+  // them or stopping early make that only approximate.
+  bool exact_weights = false;
   bool uses_features = true;
 };
 

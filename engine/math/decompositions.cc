@@ -4,6 +4,7 @@
 #include <Eigen/QR>
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "engine/math/eigen_views.h"
 
@@ -37,7 +38,7 @@ Matrix QrFactor(Matrix a) {
   return r;
 }
 
-std::optional<Matrix> CholeskyFactor(Matrix a, double ridge, std::optional<double> max_condition) {
+std::optional<Matrix> CholeskyFactor(Matrix a, std::optional<double> max_condition) {
   const size_t size = a.rows();
   std::vector<double> roots(size);
   for (size_t j = 0; j < size; ++j) {
@@ -45,7 +46,7 @@ std::optional<Matrix> CholeskyFactor(Matrix a, double ridge, std::optional<doubl
     roots[j] = std::sqrt(a(j, j));
     // Eigen is faster on the lower triangle.
     for (size_t i = 0; i < j; ++i) a(j, i) = a(i, j) / roots[i] / roots[j];
-    a(j, j) = 1 + ridge;
+    a(j, j) = 1;
   }
   Eigen::Ref<Eigen::MatrixXd> storage = View(a);
   const Eigen::LLT<Eigen::Ref<Eigen::MatrixXd>> in_place(storage);
@@ -56,6 +57,17 @@ std::optional<Matrix> CholeskyFactor(Matrix a, double ridge, std::optional<doubl
     a(j, j) *= roots[j];
   }
   return a;
+}
+
+Matrix DampedCholeskyFactor(const Matrix& a) {
+  for (int exponent = -13; exponent < 2; exponent += 2) {
+    Matrix damped = a;
+    View(damped).diagonal() *= 1 + std::pow(10, exponent);
+    if (std::optional<Matrix> r = CholeskyFactor(std::move(damped))) return *std::move(r);
+  }
+  Matrix identity(a.rows(), a.rows());
+  View(identity).diagonal().setOnes();
+  return identity;
 }
 
 void SolveUpper(const Matrix& r, std::span<double> b) {
@@ -74,6 +86,11 @@ void SolveUpperTransposed(const Matrix& r, std::span<double> b) {
         View(r.column(j).subspan(first, j - first)).dot(View(b.subspan(first, j - first)));
     b[j] = (b[j] - known) / r(j, j);
   }
+}
+
+void SolveFactored(const Matrix& r, std::span<double> b) {
+  SolveUpperTransposed(r, b);
+  SolveUpper(r, b);
 }
 
 std::vector<size_t> KeepIndependentColumns(Matrix& r, std::span<const double> noise) {

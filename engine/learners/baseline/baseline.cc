@@ -47,6 +47,7 @@ LearnerSpec BaselineSpec() {
       .traits = {.tasks = {Task::kClassification, Task::kRegression},
                  .several_targets = true,
                  .row_weights = true,
+                 .exact_weights = true,
                  .uses_features = false},
       .create = [](const Params&) -> absl::StatusOr<std::unique_ptr<const Learner>> {
         return std::make_unique<Baseline>();

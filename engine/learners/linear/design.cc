@@ -87,6 +87,10 @@ Design Design::Select(std::span<const size_t> terms) const {
   return selected;
 }
 
+std::string_view Design::name(size_t term) const {
+  return term == 0 ? std::string_view("intercept") : features()[feature_of(term)].name;
+}
+
 void Design::ReadUnframed(size_t term, Rows rows, double* out) const {
   if (term == 0) {
     std::fill_n(out, rows.size(), 1.0);

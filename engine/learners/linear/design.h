@@ -5,6 +5,7 @@
 
 #include <cstddef>
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include "engine/features/feature_source.h"
@@ -45,6 +46,7 @@ class Design {
   // Every feature of the source, and the place among them of a term other than 0.
   std::span<const FeatureInfo> features() const { return source_->features(); }
   size_t feature_of(size_t term) const { return features_[term - 1]; }
+  std::string_view name(size_t term) const;
 
   // Writes a term's values, before or after its frame. Thread-safe.
   void ReadUnframed(size_t term, Rows rows, double* out) const;

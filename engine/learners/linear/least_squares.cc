@@ -61,7 +61,7 @@ Matrix Triangle(const WeightedRows& rows) {
   const auto count = static_cast<double>(rows.design().rows());
   const auto columns = static_cast<double>(rows.columns());
   if (count > columns && count * columns * columns >= kSlowQrFrom) {
-    if (std::optional<Matrix> r = CholeskyFactor(GramMatrix(rows), 0, kMaxCondition)) {
+    if (std::optional<Matrix> r = CholeskyFactor(GramMatrix(rows), kMaxCondition)) {
       return *std::move(r);
     }
   }
@@ -87,9 +87,7 @@ std::vector<double> ColumnNoise(const Design& design, const Matrix& r, double re
 Warning AliasedWarning(const Design& design, std::span<const size_t> kept) {
   std::vector<std::string> names;
   for (size_t term = 1; term < design.terms(); ++term) {
-    if (!std::ranges::binary_search(kept, term)) {
-      names.push_back(design.features()[design.feature_of(term)].name);
-    }
+    if (!std::ranges::binary_search(kept, term)) names.emplace_back(design.name(term));
   }
   return {"ALIASED_TERMS",
           fmt::format("the data do not determine the coefficients of {}, so they were set to 0: in "

@@ -92,7 +92,8 @@ std::vector<double> Unframe(const Design& design, const LinearScore& score) {
 // The same in the columns' own units, with the tests.
 std::vector<Coefficient> Tabulate(const Design& design, const LinearScore& score, size_t output,
                                   std::optional<double> degrees_of_freedom) {
-  std::vector<Coefficient> table = {{"intercept", output, ScoreAt(score, design.Origin())}};
+  std::vector<Coefficient> table = {
+      {std::string(design.name(0)), output, ScoreAt(score, design.Origin())}};
   for (const FeatureInfo& feature : design.features()) table.push_back({feature.name, output});
   for (size_t term = 0; term < design.terms(); ++term) {
     Coefficient& row = table[term == 0 ? 0 : design.feature_of(term) + 1];

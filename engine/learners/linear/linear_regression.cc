@@ -74,7 +74,10 @@ LearnerSpec LinearRegressionSpec() {
   return {
       .name = "linear_regression",
       .summary = "Least squares, with a standard error and a t test for each coefficient.",
-      .traits = {.tasks = {Task::kRegression}, .several_targets = true, .row_weights = true},
+      .traits = {.tasks = {Task::kRegression},
+                 .several_targets = true,
+                 .row_weights = true,
+                 .exact_weights = true},
       .create = [](const Params&) -> absl::StatusOr<std::unique_ptr<const Learner>> {
         return std::make_unique<LinearRegression>();
       },

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <optional>
 
 #include "engine/base/parallel.h"
 #include "engine/math/decompositions.h"
@@ -15,17 +14,12 @@ namespace {
 // Keeps the estimates of curvature positive where every row's has vanished.
 constexpr double kMinCurvature = 1e-20;
 
-// The factor of `hessian` with the least ridge that rounding allows.
-Matrix DampedFactor(Matrix hessian) {
-  for (size_t j = 0; j < hessian.rows(); ++j) hessian(j, j) += kMinCurvature;
-  // A ridge as large as the order makes any Hessian diagonally dominant.
-  for (double ridge = 1e-13; ridge < 1e8; ridge *= 100) {
-    if (std::optional<Matrix> factor = CholeskyFactor(hessian, ridge)) return *std::move(factor);
-  }
-  return {};
-}
-
 }  // namespace
+
+size_t SampleStride(size_t rows, size_t variables) {
+  // A Hessian from m rows cuts the error of v variables by about sqrt(v / m) in each step.
+  return std::clamp<size_t>(rows / std::max<size_t>(4096, 32 * variables), 1, 16);
+}
 
 // One task's walk over its tiles, with the class probabilities of the current tile's rows.
 template <typename T>
@@ -137,18 +131,7 @@ class LogisticObjective<T>::Pass {
 template <typename T>
 LogisticObjective<T>::LogisticObjective(const DesignTiles<T>& tiles, const LogisticProblem& problem,
                                         size_t stride)
-    : tiles_(tiles),
-      problem_(problem),
-      stride_(stride),
-      hessian_stride_(std::max(stride, SampleStride(tiles, problem))) {}
-
-template <typename T>
-size_t LogisticObjective<T>::SampleStride(const DesignTiles<T>& tiles,
-                                          const LogisticProblem& problem) {
-  // A Hessian from m rows cuts the error of v variables by about sqrt(v / m) in each step.
-  const size_t least_rows = std::max<size_t>(4096, 32 * problem.scores * tiles.terms());
-  return std::clamp<size_t>(tiles.rows() / least_rows, 1, 16);
-}
+    : tiles_(tiles), problem_(problem), stride_(stride) {}
 
 template <typename T>
 template <typename Visit>
@@ -184,21 +167,36 @@ double LogisticObjective<T>::Evaluate(std::span<const double> x, std::span<doubl
 }
 
 template <typename T>
-Matrix LogisticObjective<T>::Hessian(std::span<const double> x, size_t stride) const {
+std::vector<Matrix> LogisticObjective<T>::OwnBlocks(std::span<const double> x,
+                                                    size_t stride) const {
   const size_t terms = tiles_.terms();
-  const size_t own_size = problem_.scores * terms * terms;
-  const size_t cross_size = problem_.scores > 1 ? variables() * variables() : 0;
+  const size_t size = terms * terms;
   const std::vector<double> means =
-      MeanOverTiles(x, stride, own_size + cross_size, [&](Pass& pass, double* sums) {
-        for (size_t k = 0; k < problem_.scores; ++k) pass.AddOwnBlock(k, sums + k * terms * terms);
-        if (cross_size > 0) pass.AddCrossBlocks(sums + own_size);
+      MeanOverTiles(x, stride, problem_.scores * size, [&](Pass& pass, double* sums) {
+        for (size_t k = 0; k < problem_.scores; ++k) pass.AddOwnBlock(k, sums + k * size);
       });
-  Matrix hessian(variables(), variables());
+  std::vector<Matrix> blocks;
+  for (size_t k = 0; k < problem_.scores; ++k) {
+    Matrix& block = blocks.emplace_back(terms, terms);
+    std::copy_n(&means[k * size], size, block.data());
+    for (size_t j = 0; j < terms; ++j) block(j, j) += problem_.penalties[j] + kMinCurvature;
+  }
+  return blocks;
+}
+
+template <typename T>
+Matrix LogisticObjective<T>::Hessian(std::span<const double> x, size_t stride) const {
+  std::vector<Matrix> blocks = OwnBlocks(x, stride);
+  if (blocks.size() == 1) return std::move(blocks.front());
+  std::vector<double> cross =
+      MeanOverTiles(x, stride, variables() * variables(),
+                    [](Pass& pass, double* sums) { pass.AddCrossBlocks(sums); });
+  cross.pop_back();
+  View(cross) *= -1;
+  Matrix hessian(variables(), variables(), std::move(cross));
   for (size_t j = 0; j < variables(); ++j) {
-    const size_t block = j / terms * terms;
-    for (size_t i = 0; i < block; ++i) hessian(i, j) = -means[own_size + j * variables() + i];
-    for (size_t i = block; i <= j; ++i) hessian(i, j) = means[j * terms + i - block];
-    hessian(j, j) += problem_.penalties[j - block];
+    const size_t term = j % tiles_.terms();
+    std::ranges::copy(blocks[j / tiles_.terms()].column(term), &hessian(j - term, j));
   }
   return hessian;
 }
@@ -227,28 +225,39 @@ template <typename T>
 ConvexObjective::Curvature LogisticObjective<T>::EstimateCurvature(std::span<const double> x) {
   // Costs, in the time of one multiply-add of a Gram matrix. A pass waits on memory, so it spends
   // about ten of those on each value, and more on each row's exponentials.
-  const auto size = static_cast<double>(variables());
+  constexpr double kNegligibleCost = 1e9;
+  constexpr double kPassesWithDiagonal = 100;
+  constexpr int64_t kMaxStepsToKeep = 10;
   const auto rows = static_cast<double>(tiles_.rows());
-  const double hessian_cost =
-      size * size * (rows / static_cast<double>(hessian_stride_) + size) / 2;
   const double pass_cost = (10 * static_cast<double>(tiles_.stored_values()) + 100 * rows) *
                            static_cast<double>(problem_.scores) / static_cast<double>(stride_);
-  constexpr double kNegligibleCost = 1e9;
-  constexpr double kPassesWithoutHessian = 100;
-  constexpr int64_t kMaxStepsToKeep = 10;
-  const bool penalized = problem_.penalties.back() > 0;
-  factor_ = {};
-  if (!penalized || hessian_cost < std::max(kNegligibleCost, kPassesWithoutHessian * pass_cost)) {
-    factor_ = DampedFactor(Hessian(x, hessian_stride_));
-    hessian_stride_ = std::max(stride_, hessian_stride_ / 2);
+  const double budget = std::max(kNegligibleCost, kPassesWithDiagonal * pass_cost);
+  // Without a penalty the standard errors need the whole Hessian anyway.
+  const bool unpenalized =
+      std::ranges::all_of(problem_.penalties, [](double penalty) { return penalty == 0; });
+
+  factors_.clear();
+  for (const size_t order : {variables(), tiles_.terms()}) {
+    const auto cost_at = [&](size_t stride) {
+      return static_cast<double>(variables() * order) *
+             (rows / static_cast<double>(stride) + static_cast<double>(order)) / 2;
+    };
+    const size_t first_stride = std::max(stride_, SampleStride(tiles_.rows(), order));
+    if (!unpenalized && cost_at(first_stride) > budget) continue;
+    const size_t stride = std::max(stride_, first_stride >> std::min<size_t>(estimates_++, 32));
+    const bool complete = order == variables();
+    if (complete) {
+      factors_.push_back(Hessian(x, stride));
+    } else {
+      factors_ = OwnBlocks(x, stride);
+    }
+    ParallelFor(factors_.size(),
+                [&](size_t k) { factors_[k] = DampedCholeskyFactor(factors_[k]); });
+    return {complete,
+            std::clamp<int64_t>(std::llround(cost_at(stride) / pass_cost), 1, kMaxStepsToKeep)};
   }
-  if (factor_.rows() == 0) {
-    EstimateDiagonal(x);
-    return {.complete = false, .steps_to_keep = kMaxStepsToKeep};
-  }
-  return {.complete = true,
-          .steps_to_keep =
-              std::clamp<int64_t>(std::llround(hessian_cost / pass_cost), 1, kMaxStepsToKeep)};
+  EstimateDiagonal(x);
+  return {.complete = false, .steps_to_keep = kMaxStepsToKeep};
 }
 
 template <typename T>
@@ -264,10 +273,10 @@ void LogisticObjective<T>::RemoveCommonScore(std::span<double> v) const {
 template <typename T>
 void LogisticObjective<T>::Precondition(std::span<double> v) const {
   RemoveCommonScore(v);
-  if (factor_.rows() > 0) {
-    SolveUpperTransposed(factor_, v);
-    SolveUpper(factor_, v);
-  } else {
+  for (size_t k = 0; k < factors_.size(); ++k) {
+    SolveFactored(factors_[k], v.subspan(k * factors_[k].rows(), factors_[k].rows()));
+  }
+  if (factors_.empty()) {
     const size_t terms = tiles_.terms();
     for (size_t begin = 0; begin < v.size(); begin += terms) {
       auto score = View(&v[begin], terms);

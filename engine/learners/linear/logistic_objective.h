@@ -21,6 +21,9 @@ struct LogisticProblem {
   std::vector<double> penalties;  // For each term.
 };
 
+// The stride of a sample that is large enough to stand in for all `rows` at first.
+size_t SampleStride(size_t rows, size_t variables);
+
 // The weighted mean of -log softmax(scores)[class], plus half of each squared coefficient times its
 // term's penalty. The variables are all coefficients of one score, then of the next. Rows are
 // worked in T, and summed in double beyond a tile.
@@ -30,14 +33,12 @@ class LogisticObjective : public ConvexObjective {
   // The loss covers every `stride`th tile. The arguments must outlive this.
   LogisticObjective(const DesignTiles<T>& tiles, const LogisticProblem& problem, size_t stride = 1);
 
-  // The stride of a sample that is large enough to stand in for all rows at first.
-  static size_t SampleStride(const DesignTiles<T>& tiles, const LogisticProblem& problem);
-
   // One pass over the rows.
   double Evaluate(std::span<const double> x, std::span<double> gradient) override;
 
-  // The Hessian where that is affordable, and else its diagonal. The Hessian comes from a sample,
-  // which doubles with each call: being asked again is a sign that it was too small.
+  // The most that is affordable of: the Hessian, each score's own block of it, and its diagonal.
+  // The first two come from a sample, which doubles with each call: being asked again is a sign
+  // that it was too small.
   Curvature EstimateCurvature(std::span<const double> x) override;
   void Precondition(std::span<double> v) const override;
 
@@ -56,17 +57,19 @@ class LogisticObjective : public ConvexObjective {
   template <typename Visit>
   std::vector<double> MeanOverTiles(std::span<const double> x, size_t stride, size_t width,
                                     Visit visit) const;
+  // The upper triangle of each score's own block of the Hessian.
+  std::vector<Matrix> OwnBlocks(std::span<const double> x, size_t stride) const;
   void EstimateDiagonal(std::span<const double> x);
   void RemoveCommonScore(std::span<double> v) const;
 
   const DesignTiles<T>& tiles_;
   const LogisticProblem& problem_;
   size_t stride_;
-  size_t hessian_stride_;
+  size_t estimates_ = 0;  // How many times the curvature has been estimated.
 
-  // The estimate of curvature: the Hessian's Cholesky factor, or if that is empty, the Hessian's
-  // diagonal once each term is centered on its mean under the rows' curvatures.
-  Matrix factor_;
+  // The estimate of curvature: the Cholesky factors of blocks along the Hessian's diagonal. If
+  // there are none, its diagonal once each term is centered on its mean under the rows' curvatures.
+  std::vector<Matrix> factors_;
   std::vector<double> means_;
   std::vector<double> diagonal_;
 };

@@ -42,6 +42,18 @@ struct SeenClasses {
   std::vector<double> shares;   // Of the weight.
 };
 
+Warning SeparationWarning(const Design& design, const std::vector<bool>& diverges) {
+  std::vector<std::string> names;
+  for (size_t term = 0; term < design.terms(); ++term) {
+    if (diverges[term]) names.emplace_back(design.name(term));
+  }
+  return {"PERFECT_SEPARATION",
+          fmt::format("the features separate the classes perfectly in some or all rows, so the "
+                      "coefficients of {} would grow without end; their sizes mean little and they "
+                      "have no standard errors; use penalty=l2",
+                      QuoteAll(names))};
+}
+
 // One fit, from the data to the report.
 class LogisticFit {
  public:
@@ -126,14 +138,14 @@ class LogisticFit {
     LbfgsOptions options{.max_iterations = settings_.max_iterations,
                          .value_noise = 16 * std::numeric_limits<T>::epsilon()};
     // The early steps need only a sample, and only until they are well within its own error.
-    if (const size_t stride = LogisticObjective<T>::SampleStride(tiles, problem_); stride >= 4) {
+    if (const size_t stride = SampleStride(tiles.rows(), x_.size()); stride >= 4) {
       LogisticObjective<T> sample(tiles, problem_, stride);
       options.tolerance = 0.2 * std::sqrt(static_cast<double>(x_.size() * stride) /
                                           static_cast<double>(tiles.rows()));
       MinimizeLbfgs(sample, x_, options);
     }
     options.tolerance = settings_.tolerance;
-    options.progress = context_.progress;
+    options.progress = [this](double done) { context_.progress(done_ = std::max(done_, done)); };
     if (std::is_same_v<T, double>) options.polish_to = 1e-4 * settings_.tolerance;
     LogisticObjective<T> objective(tiles, problem_);
     result_ = MinimizeLbfgs(objective, x_, options);
@@ -147,42 +159,35 @@ class LogisticFit {
     constexpr double kMovingScore = 0.3;
     constexpr double kMovingCoefficient = 1e-3;
     LogisticObjective<double> objective(tiles, problem_);
-    const std::optional<Matrix> factor = CholeskyFactor(objective.Hessian(x_, 1));
-    if (!factor) return WarnOfSeparation({});
+    const Matrix hessian = objective.Hessian(x_, 1);
+    const std::optional<Matrix> factor = CholeskyFactor(hessian);
     std::vector<double> step(x_.size());
     objective.Evaluate(x_, step);
-    SolveUpperTransposed(*factor, step);
-    SolveUpper(*factor, step);
+    SolveFactored(factor ? *factor : DampedCholeskyFactor(hessian), step);
     const bool separated = objective.LargestChange(step) > kMovingScore;
 
     const std::vector<double> origin = design.Origin();
     std::vector<bool> diverges(design.terms());
     for (size_t begin = 0; begin < x_.size(); begin += design.terms()) {
-      auto& errors = std_errors_.emplace_back(StandardErrors(design, *factor, x_.size(), begin));
+      auto& errors = std_errors_.emplace_back(design.terms());
+      if (factor) errors = StandardErrors(design, *factor, x_.size(), begin);
       step[begin] = std::inner_product(origin.begin(), origin.end(), &step[begin], 0.0);
       for (size_t term = 0; term < design.terms(); ++term) {
-        // The objective is a mean, and the likelihood a sum.
-        *errors[term] /= std::sqrt(weights_.total());
         if (separated && std::abs(step[begin + term]) > kMovingCoefficient) {
           errors[term].reset();
           diverges[term] = true;
         }
+        // The objective is a mean, and the likelihood a sum.
+        if (errors[term]) *errors[term] /= std::sqrt(weights_.total());
       }
     }
-    std::vector<std::string> names;
-    for (size_t term = 1; term < design.terms(); ++term) {
-      if (diverges[term]) names.push_back(design.features()[design.feature_of(term)].name);
+    if (separated) {
+      warnings_.push_back(SeparationWarning(design, diverges));
+    } else if (!factor) {
+      warnings_.push_back({"NO_STANDARD_ERRORS",
+                           "the features are so nearly collinear that the standard errors cannot "
+                           "be computed; leave some out, or use penalty=l2"});
     }
-    if (separated) WarnOfSeparation(names);
-  }
-
-  void WarnOfSeparation(std::span<const std::string> names) {
-    warnings_.push_back(
-        {"PERFECT_SEPARATION",
-         fmt::format("the features separate the classes perfectly in some or all rows, so the "
-                     "coefficients{} would grow without end; their sizes mean little and they have "
-                     "no standard errors; use penalty=l2",
-                     names.empty() ? "" : " of " + QuoteAll(names))});
   }
 
   size_t ClassOf(size_t score) const { return score + (problem_.reference_class ? 1 : 0); }
@@ -253,6 +258,7 @@ class LogisticFit {
   const SeenClasses seen_;
   LogisticProblem problem_;
 
+  double done_ = 0;  // The progress reported, which must not fall if the solver starts again.
   std::vector<double> x_;
   LbfgsResult result_{LbfgsResult::Outcome::kConverged, 0, 0};
   std::vector<std::vector<std::optional<double>>> std_errors_;  // Empty, or for each score.
@@ -306,7 +312,7 @@ LearnerSpec LogisticRegressionSpec() {
   return {
       .name = "logistic_regression",
       .summary = "Class probabilities from linear scores, for two classes or many.",
-      .traits = {.tasks = {Task::kClassification}, .row_weights = true},
+      .traits = {.tasks = {Task::kClassification}, .row_weights = true, .exact_weights = true},
       .params =
           {
               {.name = "penalty",
