@@ -101,10 +101,12 @@ HWY_INLINE void AddGramBlock(Tile<T> a, size_t i, size_t j, double* HWY_RESTRICT
 
 template <typename T>
 HWY_INLINE void AddTileGram(Tile<T> a, double* gram) {
-  constexpr size_t kPanel = 96;  // Columns that stay in the second-level cache while others pass.
-  for (size_t panel = 0; panel < a.columns; panel += kPanel) {
+  // A panel of columns stays in the first-level cache while all later columns pass by.
+  constexpr size_t kPanelBytes = 24 << 10;
+  const size_t width = 4 * std::max<size_t>(1, kPanelBytes / (4 * a.height * sizeof(T)));
+  for (size_t panel = 0; panel < a.columns; panel += width) {
     for (size_t j = panel; j < a.columns; j += 3) {
-      const size_t end = std::min({panel + kPanel, j + 3, a.columns});
+      const size_t end = std::min({panel + width, j + 3, a.columns});
       for (size_t i = panel; i < end; i += 4) AddGramBlock(a, i, j, gram);
     }
   }

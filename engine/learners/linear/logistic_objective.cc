@@ -157,6 +157,7 @@ template <typename T>
 double LogisticObjective<T>::Evaluate(std::span<const double> x, std::span<double> gradient) {
   const std::vector<double> means = MeanOverTiles(
       x, stride_, variables(), [](Pass& pass, double* sums) { pass.AddGradient(sums); });
+  ++evaluations_;
   double value = means.back();
   for (size_t i = 0; i < variables(); ++i) {
     const double pull = problem_.penalties[i % tiles_.terms()] * x[i];
@@ -225,39 +226,47 @@ template <typename T>
 ConvexObjective::Curvature LogisticObjective<T>::EstimateCurvature(std::span<const double> x) {
   // Costs, in the time of one multiply-add of a Gram matrix. A pass waits on memory, so it spends
   // about ten of those on each value, and more on each row's exponentials.
-  constexpr double kNegligibleCost = 1e9;
-  constexpr double kPassesWithDiagonal = 100;
-  constexpr int64_t kMaxStepsToKeep = 10;
   const auto rows = static_cast<double>(tiles_.rows());
   const double pass_cost = (10 * static_cast<double>(tiles_.stored_values()) + 100 * rows) *
                            static_cast<double>(problem_.scores) / static_cast<double>(stride_);
-  const double budget = std::max(kNegligibleCost, kPassesWithDiagonal * pass_cost);
-  // Without a penalty the standard errors need the whole Hessian anyway.
-  const bool unpenalized =
-      std::ranges::all_of(problem_.penalties, [](double penalty) { return penalty == 0; });
+  // Of forming and factoring blocks of `order` variables along the diagonal.
+  const auto cost = [&](size_t order, size_t stride) {
+    return static_cast<double>(variables() * order) *
+           (rows / static_cast<double>(stride) + static_cast<double>(order)) / 2;
+  };
+  const auto sample_stride = [&](size_t order, size_t doublings) {
+    return std::max(stride_, SampleStride(tiles_.rows(), order) >> std::min<size_t>(doublings, 32));
+  };
+  const auto affordable = [&](size_t order, size_t passes) {
+    constexpr double kNegligibleCost = 1e9;
+    return cost(order, sample_stride(order, 0)) <=
+           std::max(kNegligibleCost, static_cast<double>(passes) * pass_cost);
+  };
 
+  // Blocks can save all the steps that the diagonal would take. The whole Hessian saves little over
+  // its blocks in most problems, so it may cost only as much as the steps taken so far.
+  constexpr int64_t kMaxStepsToKeep = 10;
+  constexpr size_t kStepsWithDiagonal = 100;
+  // Without a penalty the standard errors need the whole Hessian anyway.
+  const bool whole = std::ranges::all_of(problem_.penalties, [](double p) { return p == 0; }) ||
+                     affordable(variables(), evaluations_);
   factors_.clear();
-  for (const size_t order : {variables(), tiles_.terms()}) {
-    const auto cost_at = [&](size_t stride) {
-      return static_cast<double>(variables() * order) *
-             (rows / static_cast<double>(stride) + static_cast<double>(order)) / 2;
-    };
-    const size_t first_stride = std::max(stride_, SampleStride(tiles_.rows(), order));
-    if (!unpenalized && cost_at(first_stride) > budget) continue;
-    const size_t stride = std::max(stride_, first_stride >> std::min<size_t>(estimates_++, 32));
-    const bool complete = order == variables();
-    if (complete) {
-      factors_.push_back(Hessian(x, stride));
-    } else {
-      factors_ = OwnBlocks(x, stride);
-    }
-    ParallelFor(factors_.size(),
-                [&](size_t k) { factors_[k] = DampedCholeskyFactor(factors_[k]); });
-    return {complete,
-            std::clamp<int64_t>(std::llround(cost_at(stride) / pass_cost), 1, kMaxStepsToKeep)};
+  if (!whole && !affordable(tiles_.terms(), kStepsWithDiagonal)) {
+    EstimateDiagonal(x);
+    return {.complete = false, .steps_to_keep = kMaxStepsToKeep};
   }
-  EstimateDiagonal(x);
-  return {.complete = false, .steps_to_keep = kMaxStepsToKeep};
+  const bool complete = whole || problem_.scores == 1;
+  const size_t order = complete ? variables() : tiles_.terms();
+  const size_t stride = sample_stride(order, complete ? whole_estimates_++ : block_estimates_++);
+  if (complete) {
+    factors_.push_back(Hessian(x, stride));
+  } else {
+    factors_ = OwnBlocks(x, stride);
+  }
+  ParallelFor(factors_.size(), [&](size_t k) { factors_[k] = DampedCholeskyFactor(factors_[k]); });
+  // Slow progress is usual with blocks, and no reason to renew them at once.
+  return {complete, std::clamp<int64_t>(std::llround(cost(order, stride) / pass_cost),
+                                        complete ? 1 : kMaxStepsToKeep / 2, kMaxStepsToKeep)};
 }
 
 template <typename T>

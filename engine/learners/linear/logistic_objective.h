@@ -65,7 +65,10 @@ class LogisticObjective : public ConvexObjective {
   const DesignTiles<T>& tiles_;
   const LogisticProblem& problem_;
   size_t stride_;
-  size_t estimates_ = 0;  // How many times the curvature has been estimated.
+  size_t evaluations_ = 0;
+  // How many times the Hessian, and its blocks alone, have been estimated.
+  size_t whole_estimates_ = 0;
+  size_t block_estimates_ = 0;
 
   // The estimate of curvature: the Cholesky factors of blocks along the Hessian's diagonal. If
   // there are none, its diagonal once each term is centered on its mean under the rows' curvatures.
