@@ -16,20 +16,6 @@ namespace {
 
 constexpr size_t kBlockRows = 2048;
 
-// A binary search for kCount values in step, with no branch on the data, so the loads overlap.
-template <size_t kCount>
-void RankTogether(std::span<const double> cuts, const double* values, uint8_t* out) {
-  std::array<size_t, kCount> rank{};
-  for (size_t left = cuts.size() + 1; left > 1; left -= left / 2) {
-    const double* probe = cuts.data() + left / 2 - 1;
-    for (size_t i = 0; i < kCount; ++i) {
-      const size_t raised = rank[i] + left / 2;
-      rank[i] = values[i] > probe[rank[i]] ? raised : rank[i];
-    }
-  }
-  for (size_t i = 0; i < kCount; ++i) out[i] = rank[i];
-}
-
 // The rows that choose the cuts: one from each of many equal runs. With 256 of them to a bin, the
 // bins' sizes are right to about 6%.
 std::vector<RowIndex> SampleRows(size_t rows) {

@@ -1,6 +1,7 @@
 // Training features reduced to a byte each.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -10,8 +11,19 @@
 
 namespace fitd {
 
-// Writes how many of `cuts` lie below each value, or `gap_rank` for NaN. `cuts` are ascending, and
-// at most 255.
+// Writes how many of `cuts` lie below each of kCount values; for NaN that is 0. `cuts` are
+// ascending, and at most 255. The binary searches run in step and never branch on the data.
+template <size_t kCount>
+void RankTogether(std::span<const double> cuts, const double* values, uint8_t* out) {
+  std::array<size_t, kCount> rank{};
+  for (size_t left = cuts.size() + 1; left > 1; left -= left / 2) {
+    const double* probe = cuts.data() + left / 2 - 1;
+    for (size_t i = 0; i < kCount; ++i) rank[i] += left / 2 & -size_t{values[i] > probe[rank[i]]};
+  }
+  for (size_t i = 0; i < kCount; ++i) out[i] = rank[i];
+}
+
+// The same for any number of values, with `gap_rank` for NaN.
 void RankValues(std::span<const double> cuts, std::span<const double> values, uint8_t gap_rank,
                 uint8_t* out);
 

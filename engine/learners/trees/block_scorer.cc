@@ -1,7 +1,6 @@
 #include "engine/learners/trees/block_scorer.h"
 
 #include <algorithm>
-#include <map>
 
 #include "engine/base/buffer.h"
 #include "engine/learners/trees/bins.h"
@@ -48,14 +47,14 @@ HWY_INLINE ByteVector Move(ByteVector leaves, hn::Mask<Bytes> right, ByteVector 
 }
 
 // Writes the leaf that each row reaches in one tree. Four vectors share the cost of reading a step.
-void FindLeaves(std::span<const BlockScorer::Step> steps, const BlockScorer::LevelTable* tables,
+void FindLeaves(std::span<const ByteForest::Step> steps, const BlockScorer::LevelTable* tables,
                 const uint8_t* codes, size_t rows, uint8_t* leaves) {
   const Bytes d;
   const size_t lanes = hn::Lanes(d);
   for (size_t row = 0; row < rows; row += 4 * lanes) {
     ByteVector at0 = hn::Zero(d), at1 = at0, at2 = at0, at3 = at0;
     const BlockScorer::LevelTable* table = tables;
-    for (const BlockScorer::Step& step : steps) {
+    for (const ByteForest::Step& step : steps) {
       const uint8_t* in = codes + step.channel * kStride + row;
       const ByteVector from = hn::Set(d, step.leaf);
       const ByteVector to = hn::Set(d, step.new_leaf);
@@ -92,16 +91,11 @@ namespace {
 HWY_EXPORT(FindLeaves);
 
 constexpr size_t kStride = FeatureBlock::kMaxRows;
-constexpr size_t kMaxLeaves = 256;
-constexpr size_t kChannelThresholds = 255;
-// AVX2 compares only signed bytes, so ranks are stored less 128.
-constexpr uint8_t kSignBit = 0x80;
 
 BlockScorer::LevelTable TableOf(const LevelSet& set) {
   BlockScorer::LevelTable table{};
-  for (int level = 0; level <= kGapLevel; ++level) {
-    if (set.Contains(level)) table[level % 16 + level / 128 * 16] |= 1 << (level / 16 % 8);
-  }
+  set.ForEach(
+      [&](uint8_t level) { table[level % 16 + level / 128 * 16] |= 1 << (level / 16 % 8); });
   return table;
 }
 
@@ -118,65 +112,18 @@ void AddValues(const std::array<const double*, kCount>& values, const uint8_t* l
 
 }  // namespace
 
-bool BlockScorer::Suits(const Forest& forest) {
-  return forest.leaf_width == 1 && std::ranges::all_of(forest.trees, [](const Tree& tree) {
-           return tree.leaves() <= kMaxLeaves;
-         });
-}
-
-BlockScorer::BlockScorer(const Forest& forest) : forest_(forest) {
-  struct Input {
-    std::vector<double> thresholds;
-    size_t first_channel = 0;
-  };
-  std::map<std::pair<uint32_t, bool>, Input> inputs;
-  const auto input_of = [&](const Split& split) -> Input& {
-    return inputs[{split.feature, split.gaps_right && split.level_set == Split::kNumeric}];
-  };
-  for (const Tree& tree : forest.trees) {
-    for (const Split& split : tree.splits) {
-      Input& input = input_of(split);
-      if (split.level_set == Split::kNumeric) input.thresholds.push_back(split.threshold);
-    }
-  }
-  for (auto& [key, input] : inputs) {
-    std::vector<double>& all = input.thresholds;
-    std::ranges::sort(all);
-    all.erase(std::unique(all.begin(), all.end()), all.end());
-    input.first_channel = channels_.size();
-    auto next = all.begin();
-    do {
-      const auto end = next + std::min<ptrdiff_t>(kChannelThresholds, all.end() - next);
-      channels_.push_back({key.first, key.second, {next, end}});
-      next = end;
-    } while (next != all.end());
-  }
-  for (const Tree& tree : forest.trees) {
-    first_steps_.push_back({steps_.size(), level_tables_.size()});
-    for (size_t i = 0; i < tree.splits.size(); ++i) {
-      const Split& split = tree.splits[i];
-      const Input& input = input_of(split);
-      const size_t rank =
-          std::ranges::lower_bound(input.thresholds, split.threshold) - input.thresholds.begin();
-      steps_.push_back(
-          {.channel = static_cast<uint32_t>(input.first_channel + rank / kChannelThresholds),
-           .rank = static_cast<int8_t>((rank % kChannelThresholds) ^ kSignBit),
-           .leaf = static_cast<int8_t>(split.leaf),
-           .new_leaf = static_cast<int8_t>(i + 1),
-           .is_category = split.level_set != Split::kNumeric});
-      if (steps_.back().is_category) level_tables_.push_back(TableOf(tree.RightLevels(split)));
-    }
-  }
+BlockScorer::BlockScorer(const ByteForest& forest) : forest_(forest) {
+  for (const LevelSet& set : forest.level_sets) level_tables_.push_back(TableOf(set));
 }
 
 void BlockScorer::Encode(const FeatureBlock& rows, uint8_t* codes) const {
-  for (const Channel& channel : channels_) {
+  for (const ByteForest::Channel& channel : forest_.channels) {
     const std::span values(rows.feature(channel.feature), rows.rows);
-    if (channel.thresholds.empty()) {
+    if (channel.is_category()) {
       std::ranges::transform(values, codes, LevelOf);
     } else {
-      RankValues(channel.thresholds, values, channel.gaps_right ? kChannelThresholds : 0, codes);
-      for (size_t row = 0; row < values.size(); ++row) codes[row] ^= kSignBit;
+      RankValues(channel.thresholds, values, channel.gap_rank(), codes);
+      std::transform(codes, codes + rows.rows, codes, ByteForest::Signed);
     }
     // The vectors run past the last row.
     std::fill(codes + rows.rows, codes + kStride, 0);
@@ -186,23 +133,22 @@ void BlockScorer::Encode(const FeatureBlock& rows, uint8_t* codes) const {
 
 void BlockScorer::AddLeaves(const FeatureBlock& rows, std::span<double> out) const {
   thread_local Buffer<uint8_t> codes;
-  if (codes.size() < channels_.size() * kStride)
-    codes = Buffer<uint8_t>(channels_.size() * kStride);
+  const size_t bytes = forest_.channels.size() * kStride;
+  if (codes.size() < bytes) codes = Buffer<uint8_t>(bytes);
   Encode(rows, codes.data());
 
   constexpr size_t kTreesAtOnce = 4;
   alignas(64) std::array<uint8_t, kTreesAtOnce * kStride> leaves;
   const auto find_leaves = HWY_DYNAMIC_DISPATCH(FindLeaves);
-  const size_t outputs = forest_.outputs();
+  const size_t outputs = forest_.outputs;
   for (size_t output = 0; output < outputs; ++output) {
     std::array<const double*, kTreesAtOnce> values;
     size_t pending = 0;
-    for (size_t t = output; t < forest_.trees.size(); t += outputs) {
-      const Tree& tree = forest_.trees[t];
-      const auto [step, table] = first_steps_[t];
-      find_leaves({steps_.data() + step, tree.splits.size()}, level_tables_.data() + table,
-                  codes.data(), rows.rows, &leaves[pending * kStride]);
-      values[pending++] = tree.leaf_values.data();
+    for (size_t t = output; t < forest_.trees(); t += outputs) {
+      const ByteForest::TreeStart& start = forest_.starts[t];
+      find_leaves(forest_.StepsOf(t), level_tables_.data() + start.level_set, codes.data(),
+                  rows.rows, &leaves[pending * kStride]);
+      values[pending++] = &forest_.leaf_values[start.leaf];
       if (pending == kTreesAtOnce) {
         AddValues(values, leaves.data(), rows.rows, outputs, &out[output]);
         pending = 0;

@@ -77,7 +77,7 @@ class WeightedLoss : public BoostingLoss {
   const TrainingData& data() const { return data_; }
 
  private:
-  const TrainingData& data_;
+  TrainingData data_;
   double total_weight_;
 };
 

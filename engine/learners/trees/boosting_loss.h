@@ -14,7 +14,7 @@ namespace fitd {
 // Every row's sum of trees so far: all rows of one output, then of the next.
 using Scores = std::span<const double>;
 
-// The loss of one set of training data, which must outlive it. One fit uses it at a time.
+// The loss of one set of training data, whose rows must outlive it. One fit uses it at a time.
 class BoostingLoss {
  public:
   virtual ~BoostingLoss() = default;

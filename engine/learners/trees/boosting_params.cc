@@ -13,7 +13,7 @@ constexpr ParamRange kShare{.low = 0, .high = 1, .excludes_low = true};
 constexpr ParamRange kProperShare{.low = 0, .high = 1, .excludes_low = true, .excludes_high = true};
 constexpr ParamRange kNotNegative{.low = 0};
 // With fewer rows, the held-out ones are too few to say when to stop.
-constexpr double kFewestRowsToStopEarly = 500;
+constexpr double kFewestRowsToStopEarly = 200;
 
 ParamSpec Auto(std::string name, ParamType type, ParamRange range, bool log_scale,
                std::string help) {
@@ -30,7 +30,7 @@ class Chooser {
   template <typename T>
   T Value(std::string_view name, T automatic) {
     if (!IsAuto(name)) return std::get<T>(params_.values().find(name)->second);
-    chosen_.emplace(name, automatic);
+    chosen_[std::string(name)] = automatic;
     return automatic;
   }
   size_t Integer(std::string_view name, double automatic) {
@@ -77,6 +77,9 @@ void ChooseRounds(const TrainingData& data, Chooser& choose, BoostingPlan& plan)
                        Count(data.rows(), "row"))});
       plan.patience = 0;
       plan.split = {};
+      plan.chosen.erase("validation_fraction");
+      plan.chosen.erase("refit");
+      choose.Integer("early_stopping_rounds", 0);
     }
   }
   const double total_rate = plan.patience > 0 ? 100 : rows < kFewestRowsToStopEarly ? 5 : 10;
@@ -87,7 +90,7 @@ GrowthRules ChooseGrowth(const Params& params, const TrainingData& data, Chooser
   const auto rows = static_cast<double>(data.rows());
   const double mean_weight = TotalWeight(data) / rows;
   GrowthRules rules;
-  rules.max_leaves = choose.Integer("num_leaves", std::clamp(std::sqrt(rows) / 4, 6.0, 127.0));
+  rules.max_leaves = choose.Integer("num_leaves", std::clamp(std::sqrt(rows) / 3, 4.0, 127.0));
   if (params.Integer("max_depth") > 0) rules.max_depth = params.Integer("max_depth");
   rules.split = {
       .min_child_samples = std::max<size_t>(
@@ -95,7 +98,7 @@ GrowthRules ChooseGrowth(const Params& params, const TrainingData& data, Chooser
       .min_child_weight = choose.Value("min_child_weight", 1e-3 * mean_weight),
       .min_split_gain = params.Number("min_split_gain"),
       .reg_alpha = params.Number("reg_alpha"),
-      .reg_lambda = choose.Value("reg_lambda", mean_weight),
+      .reg_lambda = choose.Value("reg_lambda", mean_weight / static_cast<double>(data.outputs)),
       .cat_smooth = params.Number("cat_smooth"),
       .cat_l2 = params.Number("cat_l2"),
       .min_data_per_group = choose.Integer("min_data_per_group", std::clamp(rows / 20, 1.0, 100.0)),
@@ -177,12 +180,18 @@ absl::StatusOr<BoostingPlan> PlanBoosting(const Params& params, const TrainingDa
   FITD_RETURN_IF_ERROR(ChooseObjective(data, choose, plan));
   plan.alpha = params.Number("alpha");
   plan.max_bin = choose.Integer("max_bin", std::clamp(rows / 16, 64.0, 255.0));
+  // Sampling and short steps guard against noise. A large table has less need of either, and many
+  // classes already multiply the trees.
   const bool is_large = rows >= 100'000;
-  plan.rules = {.learning_rate = choose.Value("learning_rate", is_large ? 0.1 : 0.05),
-                .subsample = choose.Value("subsample", is_large ? 1 : 0.8),
-                .colsample_bytree = choose.Value("colsample_bytree", is_large ? 1 : 0.8),
-                .growth = ChooseGrowth(params, data, choose),
-                .seed = seed};
+  const auto features = static_cast<double>(data.features.features().size());
+  const double row_share = is_large ? 1 : rows < 2000 ? 0.7 : 0.9;
+  const double feature_share = is_large ? 1 : std::clamp(3 / std::sqrt(features), 0.3, 0.8);
+  plan.rules = {
+      .learning_rate = choose.Value("learning_rate", is_large || data.outputs > 2 ? 0.1 : 0.05),
+      .subsample = choose.Value("subsample", row_share),
+      .colsample_bytree = choose.Value("colsample_bytree", std::round(20 * feature_share) / 20),
+      .growth = ChooseGrowth(params, data, choose),
+      .seed = seed};
   ChooseRounds(data, choose, plan);
   return plan;
 }

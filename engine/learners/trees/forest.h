@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -22,6 +23,15 @@ struct LevelSet {
 
   bool Contains(uint8_t level) const { return ((bits[level / 8] >> (level % 8)) & 1) != 0; }
   void Add(uint8_t level) { bits[level / 8] |= 1 << (level % 8); }
+
+  template <typename Visit>
+  void ForEach(Visit visit) const {
+    for (size_t i = 0; i < bits.size(); ++i) {
+      for (unsigned rest = bits[i]; rest != 0; rest &= rest - 1) {
+        visit(static_cast<uint8_t>(8 * i + std::countr_zero(rest)));
+      }
+    }
+  }
 };
 
 struct Split {

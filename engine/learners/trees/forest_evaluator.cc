@@ -6,13 +6,18 @@ namespace fitd {
 namespace {
 
 // The block scorer pays for whole vectors however few rows fill them: about as much as this many
-// walks through trees of 31 leaves.
-constexpr size_t kFewestBlockRows = 12;
+// single rows.
+constexpr size_t kFewestBlockRows = 28;
 
 }  // namespace
 
-ForestEvaluator::ForestEvaluator(Forest forest) : forest_(std::move(forest)), walker_(forest_) {
-  if (BlockScorer::Suits(forest_)) block_scorer_.emplace(forest_);
+ForestEvaluator::ForestEvaluator(Forest forest) : forest_(std::move(forest)) {
+  if (ByteForest::Suits(forest_)) block_scorer_.emplace(bytes_.emplace(forest_));
+  if (bytes_ && RowScorer::Suits(*bytes_)) {
+    row_scorer_.emplace(*bytes_);
+  } else {
+    walker_.emplace(forest_);
+  }
 }
 
 void ForestEvaluator::Evaluate(const FeatureBlock& rows, std::span<double> out) const {
@@ -20,7 +25,12 @@ void ForestEvaluator::Evaluate(const FeatureBlock& rows, std::span<double> out) 
   for (size_t row = 0; row < rows.rows; ++row) std::ranges::copy(forest_.base, &out[row * outputs]);
   if (block_scorer_ && rows.rows >= kFewestBlockRows) return block_scorer_->AddLeaves(rows, out);
   for (size_t row = 0; row < rows.rows; ++row) {
-    walker_.AddLeaves(rows, row, out.subspan(row * outputs, outputs));
+    const std::span<double> sums = out.subspan(row * outputs, outputs);
+    if (row_scorer_) {
+      row_scorer_->AddLeaves(rows, row, sums);
+    } else {
+      walker_->AddLeaves(rows, row, sums);
+    }
   }
 }
 

@@ -5,6 +5,7 @@
 
 #include "engine/learners/trees/block_scorer.h"
 #include "engine/learners/trees/forest.h"
+#include "engine/learners/trees/row_scorer.h"
 #include "engine/learners/trees/tree_walker.h"
 
 namespace fitd {
@@ -25,8 +26,11 @@ class ForestEvaluator {
 
  private:
   Forest forest_;
-  TreeWalker walker_;
+  std::optional<ByteForest> bytes_;
   std::optional<BlockScorer> block_scorer_;
+  // One of these two scores the rows that are not scored as a block.
+  std::optional<RowScorer> row_scorer_;
+  std::optional<TreeWalker> walker_;
 };
 
 }  // namespace fitd

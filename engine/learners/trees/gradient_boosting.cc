@@ -21,9 +21,12 @@ FitReport BoostUntilStale(Booster& booster, const BoostingPlan& plan,
                           absl::FunctionRef<void(double)> progress) {
   FitReport report{.stop_reason = StopReason::kIterationLimit};
   double lowest = booster.HeldOutLoss();
-  // Where the classes are separable the loss falls for ever, by less and less.
-  const double tolerance = 1e-5 * lowest;
-  double to_beat = lowest - tolerance;
+  // Where the target can be fitted exactly the loss falls for ever, by less and less. So progress
+  // is a fall by a share of the present loss, and by a smaller share of the first.
+  const auto bar_below = [first = lowest](double loss) {
+    return loss - 3e-4 * loss - 3e-5 * first;
+  };
+  double to_beat = bar_below(lowest);
   size_t last_progress = 0;
   for (size_t round = 1; round <= plan.rounds; ++round) {
     booster.AddRound();
@@ -34,7 +37,7 @@ FitReport BoostUntilStale(Booster& booster, const BoostingPlan& plan,
       report.importances = booster.Importances();
     }
     if (loss < to_beat) {
-      to_beat = loss - tolerance;
+      to_beat = bar_below(loss);
       last_progress = round;
     }
     progress(static_cast<double>(round) / static_cast<double>(plan.rounds));
@@ -91,13 +94,16 @@ class GradientBoosting : public Learner {
                    "gradient_boosting takes at most {} rows, not {}; train on a sample",
                    GradientScale::kMaxRows, data.rows());
     }
+    if (!std::isfinite(TotalWeight(data))) {
+      return Error(reason::kUnsuitableData,
+                   "the sum of the weights is too large for a double; scale them down");
+    }
     FITD_ASSIGN_OR_RETURN(BoostingPlan plan, PlanBoosting(params_, data, context.seed));
     FitReport report;
     Forest forest = Boost(data, plan, context, report);
     if (!forest.IsBounded()) {
       return Error(reason::kUnsuitableData,
-                   "the trees' sums are too large for a double; scale the target or the weights "
-                   "down");
+                   "the trees' sums are too large for a double; scale the target down");
     }
     context.progress(1);
     report.chosen = std::move(plan.chosen);

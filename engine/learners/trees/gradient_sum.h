@@ -10,9 +10,22 @@
 
 namespace fitd {
 
-// The gradient, hessian and number of some rows, added by one 128-bit instruction. Lane 0 is the
-// gradient in two's complement; lane 1 has the count in its low bits and the hessian above them.
-using GradientSum = uint64_t __attribute__((vector_size(16)));
+// The gradient, hessian and number of some rows. One 128-bit instruction adds two of these.
+struct alignas(16) GradientSum {
+  uint64_t gradient;           // In two's complement.
+  uint64_t hessian_and_count;  // The count is in the low bits.
+
+  bool empty() const { return hessian_and_count == 0; }
+
+  friend GradientSum operator+(GradientSum a, GradientSum b) {
+    return {a.gradient + b.gradient, a.hessian_and_count + b.hessian_and_count};
+  }
+  friend GradientSum operator-(GradientSum a, GradientSum b) {
+    return {a.gradient - b.gradient, a.hessian_and_count - b.hessian_and_count};
+  }
+  GradientSum& operator+=(GradientSum other) { return *this = *this + other; }
+  GradientSum& operator-=(GradientSum other) { return *this = *this - other; }
+};
 
 // The units of a GradientSum, chosen so that no sum over the rows can overflow.
 class GradientScale {
@@ -37,9 +50,11 @@ class GradientScale {
   }
 
   // These are in steps.
-  static double Gradient(GradientSum sum) { return ToDouble(sum[0]); }
-  double Hessian(GradientSum sum) const { return ToDouble(sum[1] >> count_bits_); }
-  uint64_t Count(GradientSum sum) const { return sum[1] & ((uint64_t{1} << count_bits_) - 1); }
+  static double Gradient(GradientSum sum) { return ToDouble(sum.gradient); }
+  double Hessian(GradientSum sum) const { return ToDouble(sum.hessian_and_count >> count_bits_); }
+  uint64_t Count(GradientSum sum) const {
+    return sum.hessian_and_count & ((uint64_t{1} << count_bits_) - 1);
+  }
 
  private:
   // Adding 1.5 * 2^52 leaves an integer below 2^51 in a double's low bits. Unlike a cast, this

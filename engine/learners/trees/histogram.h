@@ -35,6 +35,7 @@ class HistogramBuilder {
   // That lets the caller merge a feature on the thread that goes on to read it.
   void Build(const RowPartition& rows, size_t leaf, const GradientSum* gradients, Histogram& out);
   void Complete(size_t position, Histogram& out) const;
+  size_t partials_to_merge() const { return partials_in_use_; }
 
   // Features whose bins fit the first-level cache together, and that lie in 16 bytes of a row.
   struct Group {
@@ -43,7 +44,7 @@ class HistogramBuilder {
     // A byte shuffle that widens the features' bins to 16 bits, and where each one's sums start.
     alignas(16) std::array<uint8_t, 2 * kMaxWidth> shuffle;
     alignas(16) std::array<uint16_t, kMaxWidth> starts;
-    size_t first_feature;
+    size_t window;  // Where in a row the 16 bytes start.
     size_t first_bin;
     size_t width;
     size_t bins;

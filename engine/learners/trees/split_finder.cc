@@ -85,7 +85,7 @@ Candidate SplitFinder::BestThreshold(std::span<const GradientSum> bins, Gradient
     running += bins[bin];
     below[filled] = running;
     bin_of[filled] = bin;
-    filled += bins[bin][1] != 0;
+    filled += !bins[bin].empty();
   }
 
   Candidate best;

@@ -114,7 +114,8 @@ void TreeGrower::Search(size_t leaf, Leaf* sibling, const GrowthTask& task,
     return best;
   };
   const size_t features = task.features.size();
-  const size_t tasks = 1 + builder_.chosen_bins() / kBinsPerTask;
+  const size_t work = builder_.chosen_bins() * (1 + builder_.partials_to_merge() / 2);
+  const size_t tasks = 1 + work / kBinsPerTask;
   ParallelBlocks(features, BlockCount(features, tasks), [&](size_t begin, size_t end) {
     for (size_t position = begin; position < end; ++position) {
       if (position > 0) builder_.Complete(position, built.histogram);

@@ -1,0 +1,73 @@
+#include "engine/learners/trees/byte_forest.h"
+
+#include <algorithm>
+#include <map>
+
+namespace fitd {
+namespace {
+
+// A feature with one way for its gaps.
+struct Input {
+  std::vector<double> thresholds;
+  size_t first_channel = 0;
+};
+using InputKey = std::pair<uint32_t, bool>;
+
+InputKey KeyOf(const Split& split) {
+  return {split.feature, split.gaps_right && split.level_set == Split::kNumeric};
+}
+
+std::map<InputKey, Input> MakeChannels(const Forest& forest,
+                                       std::vector<ByteForest::Channel>& channels) {
+  std::map<InputKey, Input> inputs;
+  for (const Tree& tree : forest.trees) {
+    for (const Split& split : tree.splits) {
+      Input& input = inputs[KeyOf(split)];
+      if (split.level_set == Split::kNumeric) input.thresholds.push_back(split.threshold);
+    }
+  }
+  for (auto& [key, input] : inputs) {
+    std::vector<double>& all = input.thresholds;
+    std::ranges::sort(all);
+    all.erase(std::unique(all.begin(), all.end()), all.end());
+    input.first_channel = channels.size();
+    auto next = all.begin();
+    do {
+      const auto end = next + std::min<ptrdiff_t>(ByteForest::kChannelThresholds, all.end() - next);
+      channels.push_back({key.first, key.second, {next, end}});
+      next = end;
+    } while (next != all.end());
+  }
+  return inputs;
+}
+
+}  // namespace
+
+bool ByteForest::Suits(const Forest& forest) {
+  return forest.leaf_width == 1 &&
+         std::ranges::all_of(forest.trees, [](const Tree& tree) { return tree.leaves() <= 256; });
+}
+
+ByteForest::ByteForest(const Forest& forest) : outputs(forest.outputs()), starts(1) {
+  const std::map<InputKey, Input> inputs = MakeChannels(forest, channels);
+  for (const Tree& tree : forest.trees) {
+    for (size_t i = 0; i < tree.splits.size(); ++i) {
+      const Split& split = tree.splits[i];
+      const Input& input = inputs.at(KeyOf(split));
+      const size_t rank =
+          std::ranges::lower_bound(input.thresholds, split.threshold) - input.thresholds.begin();
+      steps.push_back(
+          {.channel = static_cast<uint32_t>(input.first_channel + rank / kChannelThresholds),
+           .rank = Signed(rank % kChannelThresholds),
+           .leaf = static_cast<int8_t>(split.leaf),
+           .new_leaf = static_cast<int8_t>(i + 1),
+           .is_category = split.level_set != Split::kNumeric});
+      if (steps.back().is_category) level_sets.push_back(tree.RightLevels(split));
+    }
+    leaf_values.insert(leaf_values.end(), tree.leaf_values.begin(), tree.leaf_values.end());
+    starts.push_back({static_cast<uint32_t>(steps.size()), static_cast<uint32_t>(level_sets.size()),
+                      static_cast<uint32_t>(leaf_values.size())});
+  }
+}
+
+}  // namespace fitd

@@ -1,0 +1,201 @@
+#include "engine/learners/trees/row_scorer.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "engine/base/parallel.h"
+#include "engine/learners/trees/bins.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "engine/learners/trees/row_scorer.cc"
+#include <hwy/foreach_target.h>  // Must come before highway.h.
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace fitd::HWY_NAMESPACE {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+// Writes the leaf that the row reaches in each tree of a band. `ranks` are `tables` runs of 16, and
+// `right_trees` has a word for each step and one to spare.
+void FindBandLeaves(std::span<const RowScorer::BandStep> steps, const int8_t* ranks, size_t tables,
+                    const uint64_t* right_trees, uint8_t* leaves) {
+#if HWY_TARGET == HWY_SCALAR
+  static_cast<void>(tables);
+  std::fill_n(leaves, RowScorer::kBandTrees, 0);
+  for (size_t i = 0; i < steps.size(); ++i) {
+    for (size_t t = 0; t < RowScorer::kBandTrees; ++t) {
+      const bool right =
+          (ranks[steps[i].channel[t]] > steps[i].rank[t]) | (right_trees[i] >> t & 1);
+      if (right & (leaves[t] == static_cast<uint8_t>(steps[i].leaf[t]))) leaves[t] = i + 1;
+    }
+  }
+#else
+  const hn::CappedTag<int8_t, RowScorer::kBandTrees> d;
+  const hn::RebindToUnsigned<decltype(d)> du;
+  const auto one = hn::Set(d, 1);
+  for (size_t lane = 0; lane < RowScorer::kBandTrees; lane += hn::Lanes(d)) {
+    auto at = hn::Zero(d);
+    auto new_leaf = one;
+    const auto* right_bits = reinterpret_cast<const uint8_t*>(right_trees) + lane / 8;
+    for (const RowScorer::BandStep& step : steps) {
+      const auto channel = hn::Load(du, &step.channel[lane]);
+      const auto entry = hn::BitCast(d, hn::And(channel, hn::Set(du, 15)));
+      auto tables_ahead = hn::BitCast(d, hn::ShiftRight<4>(channel));
+      auto rank = hn::TableLookupBytes(hn::LoadDup128(d, ranks), entry);
+      for (size_t table = 1; table < tables; ++table) {
+        const auto found = hn::TableLookupBytes(hn::LoadDup128(d, ranks + 16 * table), entry);
+        tables_ahead = hn::Sub(tables_ahead, one);
+        rank = hn::IfThenElse(hn::Eq(tables_ahead, hn::Zero(d)), found, rank);
+      }
+      const auto right =
+          hn::Or(hn::Gt(rank, hn::Load(d, &step.rank[lane])), hn::LoadMaskBits(d, right_bits));
+      at = hn::IfThenElse(hn::And(right, hn::Eq(at, hn::Load(d, &step.leaf[lane]))), new_leaf, at);
+      new_leaf = hn::Add(new_leaf, one);
+      right_bits += sizeof(uint64_t);
+    }
+    hn::StoreU(hn::BitCast(du, at), du, leaves + lane);
+  }
+#endif
+}
+
+}  // namespace
+}  // namespace fitd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace fitd {
+namespace {
+
+HWY_EXPORT(FindBandLeaves);
+
+constexpr size_t kBandTrees = RowScorer::kBandTrees;
+constexpr size_t kMaxChannels = 256;
+constexpr size_t kTableChannels = 16;
+
+std::vector<size_t> BandStarts(const ByteForest& forest) {
+  std::vector<size_t> starts(1);
+  for (size_t tree = 0; tree < forest.trees(); ++tree) {
+    if (tree % kBandTrees == 0) starts.push_back(starts.back());
+    starts.back() =
+        std::max(starts.back(), starts[tree / kBandTrees] + forest.StepsOf(tree).size());
+  }
+  return starts;
+}
+
+// Calls visit(tree, index of the step in it, channel, levels) for each step on a category.
+template <typename Visit>
+void ForEachLevelSet(const ByteForest& forest, Visit visit) {
+  auto set = forest.level_sets.begin();
+  for (size_t tree = 0; tree < forest.trees(); ++tree) {
+    const std::span<const ByteForest::Step> steps = forest.StepsOf(tree);
+    for (size_t i = 0; i < steps.size(); ++i) {
+      if (steps[i].is_category) visit(tree, i, steps[i].channel, *set++);
+    }
+  }
+}
+
+// For each channel, the levels that go right somewhere.
+std::vector<LevelSet> TestedLevels(const ByteForest& forest) {
+  std::vector<LevelSet> tested(forest.channels.size());
+  ForEachLevelSet(forest, [&](size_t, size_t, size_t channel, const LevelSet& set) {
+    for (size_t i = 0; i < set.bits.size(); ++i) tested[channel].bits[i] |= set.bits[i];
+  });
+  return tested;
+}
+
+}  // namespace
+
+bool RowScorer::Suits(const ByteForest& forest) {
+  if (forest.channels.size() > kMaxChannels) return false;
+  size_t levels = 0;
+  for (const LevelSet& set : TestedLevels(forest)) set.ForEach([&](uint8_t) { ++levels; });
+  const size_t steps = BandStarts(forest).back();
+  const size_t bytes = steps * (sizeof(BandStep) + levels * sizeof(uint64_t));
+  // On AVX2, a walk through one tree takes about as long as 16 passes over a band's step.
+  const size_t passes = steps * (BlockCount(forest.channels.size(), kTableChannels) + 2);
+  return passes <= 16 * forest.trees() && bytes <= 128 * forest.leaf_values.size();
+}
+
+RowScorer::RowScorer(const ByteForest& forest) : forest_(forest), band_starts_(BandStarts(forest)) {
+  BandStep idle{};
+  idle.rank.fill(std::numeric_limits<int8_t>::max());
+  steps_.assign(band_starts_.back(), idle);
+  for (size_t tree = 0; tree < forest.trees(); ++tree) {
+    size_t next = band_starts_[tree / kBandTrees];
+    const size_t lane = tree % kBandTrees;
+    for (const ByteForest::Step& step : forest.StepsOf(tree)) {
+      BandStep& band_step = steps_[next++];
+      band_step.leaf[lane] = step.leaf;
+      if (step.is_category) continue;
+      band_step.channel[lane] = step.channel;
+      band_step.rank[lane] = step.rank;
+    }
+  }
+  LayOutLevels();
+}
+
+void RowScorer::LayOutLevels() {
+  const std::vector<LevelSet> tested = TestedLevels(forest_);
+  run_of_level_.resize(tested.size());
+  size_t runs = 1;
+  for (size_t channel = 0; channel < tested.size(); ++channel) {
+    tested[channel].ForEach([&](uint8_t level) { run_of_level_[channel][level] = runs++; });
+  }
+  right_trees_.resize(runs * steps_.size());
+  ForEachLevelSet(forest_, [&](size_t tree, size_t i, size_t channel, const LevelSet& set) {
+    const size_t step = band_starts_[tree / kBandTrees] + i;
+    const uint64_t bit = uint64_t{1} << (tree % kBandTrees);
+    set.ForEach([&](uint8_t level) {
+      right_trees_[run_of_level_[channel][level] * steps_.size() + step] |= bit;
+    });
+  });
+}
+
+void RowScorer::Encode(const FeatureBlock& rows, size_t row, int8_t* ranks,
+                       uint64_t* right_trees) const {
+  const size_t steps = steps_.size();
+  std::fill_n(right_trees, steps, 0);
+  for (size_t c = 0; c < forest_.channels.size(); ++c) {
+    const ByteForest::Channel& channel = forest_.channels[c];
+    const double value = rows.feature(channel.feature)[row];
+    if (channel.is_category()) {
+      const uint64_t* words = &right_trees_[run_of_level_[c][LevelOf(value)] * steps];
+      for (size_t step = 0; step < steps; ++step) right_trees[step] |= words[step];
+    } else {
+      uint8_t rank = channel.gap_rank();
+      if (!std::isnan(value)) RankTogether<1>(channel.thresholds, &value, &rank);
+      ranks[c] = ByteForest::Signed(rank);
+    }
+  }
+}
+
+void RowScorer::AddLeaves(const FeatureBlock& rows, size_t row, std::span<double> out) const {
+  const size_t bands = band_starts_.size() - 1;
+  thread_local std::vector<uint64_t> right_trees;
+  thread_local std::vector<uint8_t> leaves;
+  if (right_trees.size() <= steps_.size()) right_trees.resize(steps_.size() + 1);
+  if (leaves.size() < bands * kBandTrees) leaves.resize(bands * kBandTrees);
+  alignas(16) std::array<int8_t, kMaxChannels> ranks{};
+  Encode(rows, row, ranks.data(), right_trees.data());
+
+  const auto find_leaves = HWY_DYNAMIC_DISPATCH(FindBandLeaves);
+  const size_t tables = BlockCount(forest_.channels.size(), kTableChannels);
+  for (size_t band = 0; band < bands; ++band) {
+    const size_t first = band_starts_[band];
+    find_leaves({steps_.data() + first, band_starts_[band + 1] - first}, ranks.data(), tables,
+                &right_trees[first], &leaves[band * kBandTrees]);
+  }
+  for (size_t output = 0; output < out.size(); ++output) {
+    double sum = out[output];
+    for (size_t tree = output; tree < forest_.trees(); tree += out.size()) {
+      sum += forest_.leaf_values[forest_.starts[tree].leaf + leaves[tree]];
+    }
+    out[output] = sum;
+  }
+}
+
+}  // namespace fitd
+#endif

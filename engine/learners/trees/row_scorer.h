@@ -1,0 +1,48 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "engine/learners/trees/byte_forest.h"
+
+namespace fitd {
+
+// Scores one row with one tree in each byte of the SIMD registers. The row's channels are a table
+// for byte shuffles, from which each tree picks the one that its next split tests.
+class RowScorer {
+ public:
+  static constexpr size_t kBandTrees = 64;
+
+  // The same step of each tree of a band. A category's step, and one that a shorter tree does not
+  // have, holds the highest rank, so that no number goes right.
+  struct alignas(64) BandStep {
+    std::array<uint8_t, kBandTrees> channel;
+    std::array<int8_t, kBandTrees> rank;
+    std::array<int8_t, kBandTrees> leaf;
+  };
+
+  // Whether the forest has few enough channels, levels and steps for this to beat a walk.
+  static bool Suits(const ByteForest& forest);
+
+  // `forest` must outlive the scorer.
+  explicit RowScorer(const ByteForest& forest);
+
+  // Adds the leaves that `row` reaches to its outputs.
+  void AddLeaves(const FeatureBlock& rows, size_t row, std::span<double> out) const;
+
+ private:
+  void LayOutLevels();
+  void Encode(const FeatureBlock& rows, size_t row, int8_t* ranks, uint64_t* right_trees) const;
+
+  const ByteForest& forest_;
+  std::vector<size_t> band_starts_;  // Each band's first step, and then the end.
+  std::vector<BandStep> steps_;
+  // Runs of a word for each step: the trees in which one level of one category goes right there.
+  // The first run is all zeros, for the levels that never do.
+  std::vector<uint64_t> right_trees_;
+  std::vector<std::array<uint32_t, 256>> run_of_level_;  // For each channel.
+};
+
+}  // namespace fitd
