@@ -179,13 +179,17 @@ absl::StatusOr<BoostingPlan> PlanBoosting(const Params& params, const TrainingDa
   Chooser choose(params, plan.chosen);
   FITD_RETURN_IF_ERROR(ChooseObjective(data, choose, plan));
   plan.alpha = params.Number("alpha");
-  plan.max_bin = choose.Integer("max_bin", std::clamp(rows / 16, 64.0, 255.0));
+  const auto features = static_cast<double>(data.features.features().size());
+  // In a short, wide table, searching fine bins would take most of the time and gain little.
+  plan.max_bin =
+      choose.Integer("max_bin", std::clamp(std::max(rows / 16, 2048 / features), 64.0, 255.0));
   // Sampling and short steps guard against noise. A large table has less need of either, and many
   // classes already multiply the trees.
   const bool is_large = rows >= 100'000;
-  const auto features = static_cast<double>(data.features.features().size());
   const double row_share = is_large ? 1 : rows < 2000 ? 0.7 : 0.9;
-  const double feature_share = is_large ? 1 : std::clamp(3 / std::sqrt(features), 0.3, 0.8);
+  // Among few features, leaving one out of every tree could hide an interaction of them all.
+  const double feature_share =
+      is_large || features < 7 ? 1 : std::clamp(3 / std::sqrt(features), 0.5, 0.8);
   plan.rules = {
       .learning_rate = choose.Value("learning_rate", is_large || data.outputs > 2 ? 0.1 : 0.05),
       .subsample = choose.Value("subsample", row_share),

@@ -19,7 +19,6 @@ constexpr size_t kTileRows = 2048;
 constexpr size_t kTileGroups = 8;
 // A thread's share must repay clearing and merging its own sums.
 constexpr size_t kRowsPerPart = 2048;
-constexpr size_t kPrefetchRows = 24;
 
 // For each feature of a group, how many bytes into the group's sums a row's bin lies.
 struct alignas(16) Cells : std::array<uint16_t, Group::kMaxWidth> {};
@@ -58,10 +57,6 @@ void Gather(const BinnedFeatures& data, const GradientSum* gradients, const Grou
   const uint8_t* bins = data.row(0);
   const size_t row_bytes = data.row_bytes();
   for (size_t i = 0; i < rows.size(); ++i) {
-    const size_t ahead = rows[std::min(i + kPrefetchRows, rows.size() - 1)];
-    __builtin_prefetch(bins + ahead * row_bytes + groups[0].window);
-    if (kGroups > 4) __builtin_prefetch(bins + ahead * row_bytes + groups.back().window);
-    __builtin_prefetch(gradients + ahead);
     const size_t row = rows[i];
     tile.gradients[i] = gradients[row];
     for (size_t g = 0; g < kGroups; ++g) {

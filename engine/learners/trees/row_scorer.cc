@@ -138,6 +138,7 @@ RowScorer::RowScorer(const ByteForest& forest) : forest_(forest), band_starts_(B
 }
 
 void RowScorer::LayOutLevels() {
+  if (forest_.level_sets.empty()) return;
   const std::vector<LevelSet> tested = TestedLevels(forest_);
   run_of_level_.resize(tested.size());
   size_t runs = 1;

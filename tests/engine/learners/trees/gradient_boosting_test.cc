@@ -150,6 +150,16 @@ TEST(GradientBoosting, StopsEarlyNearTheNoiseAndCreditsTheRightFeature) {
   }
 }
 
+TEST(GradientBoosting, DefaultsFindAnInteractionOfAllFeatures) {
+  Problem problem = NoisyStep(2000, 1);
+  const auto& x = problem.columns;
+  for (size_t row = 0; row < 2000; ++row) {
+    problem.targets[row] = std::min({x[0][row], x[1][row], x[2][row], x[3][row]}) > -9 ? 1 : 0;
+  }
+  EXPECT_THAT(PredictAll(*Boost(problem).model, problem),
+              Pointwise(DoubleNear(0.05), problem.targets));
+}
+
 TEST(GradientBoosting, RunsExactlyTheRoundsAskedFor) {
   const FitResult fit =
       Boost(NoisyStep(300, 1, 3), {{"n_estimators", 70.0}, {"early_stopping_rounds", 0.0}});
