@@ -10,6 +10,7 @@ include(cmake/toolchain.cmake)
 include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)
 
+add_subdirectory(proto)
 add_subdirectory(engine)
 
 if(FITD_BUILD_TESTS)
