@@ -16,17 +16,6 @@ bool Contains(const ParamRange& range, double value) {
          (range.excludes_high ? value < range.high : value <= range.high);
 }
 
-bool Allows(const ParamSpec& spec, const ParamValue& value) {
-  if (const auto* word = std::get_if<std::string>(&value)) {
-    return std::find(spec.choices.begin(), spec.choices.end(), *word) != spec.choices.end();
-  }
-  if (std::holds_alternative<bool>(value)) return spec.type == ParamType::kBoolean;
-  const double number = std::get<double>(value);
-  const bool whole = number == std::floor(number) && std::abs(number) <= kMaxInteger;
-  return Contains(spec.range, number) &&
-         (spec.type == ParamType::kNumber || (spec.type == ParamType::kInteger && whole));
-}
-
 std::string DescribeRange(const ParamRange& range) {
   const bool has_low = std::isfinite(range.low);
   const bool has_high = std::isfinite(range.high);
@@ -50,6 +39,18 @@ std::string Show(const ParamValue& value) {
 
 }  // namespace
 
+bool Allows(const ParamSpec& spec, const ParamValue& value) {
+  if (const auto* word = std::get_if<std::string>(&value)) {
+    return spec.type == ParamType::kText ||
+           std::find(spec.choices.begin(), spec.choices.end(), *word) != spec.choices.end();
+  }
+  if (std::holds_alternative<bool>(value)) return spec.type == ParamType::kBoolean;
+  const double number = std::get<double>(value);
+  const bool whole = number == std::floor(number) && std::abs(number) <= kMaxInteger;
+  return Contains(spec.range, number) &&
+         (spec.type == ParamType::kNumber || (spec.type == ParamType::kInteger && whole));
+}
+
 std::string DescribeAllowed(const ParamSpec& spec) {
   const std::string words = spec.choices.empty() ? "" : ", or " + QuoteAll(spec.choices);
   switch (spec.type) {
@@ -59,6 +60,8 @@ std::string DescribeAllowed(const ParamSpec& spec) {
       return "an integer" + DescribeRange(spec.range) + words;
     case ParamType::kNumber:
       return "a number" + DescribeRange(spec.range) + words;
+    case ParamType::kText:
+      return "a string" + words;
     case ParamType::kChoice:
       break;
   }

@@ -18,7 +18,7 @@ namespace fitd {
 using ParamValue = std::variant<bool, double, std::string>;
 using ParamMap = std::map<std::string, ParamValue, std::less<>>;
 
-enum class ParamType { kBoolean, kInteger, kNumber, kChoice };
+enum class ParamType { kBoolean, kInteger, kNumber, kChoice, kText };
 
 struct ParamRange {
   double low = -std::numeric_limits<double>::infinity();
@@ -38,6 +38,8 @@ struct ParamSpec {
   std::string help;        // One sentence.
 };
 
+bool Allows(const ParamSpec& spec, const ParamValue& value);
+
 // The values that `spec` allows, as in `an integer from 2 to 255, or "auto"`.
 std::string DescribeAllowed(const ParamSpec& spec);
 
@@ -51,7 +53,7 @@ class Params {
   bool Boolean(std::string_view name) const { return std::get<bool>(At(name)); }
   double Number(std::string_view name) const { return std::get<double>(At(name)); }
   int64_t Integer(std::string_view name) const { return static_cast<int64_t>(Number(name)); }
-  // The chosen word, or "" if the value is no word.
+  // The chosen word or the text, or "" if the value is no word.
   std::string_view Choice(std::string_view name) const;
 
   const ParamMap& values() const { return values_; }

@@ -14,6 +14,11 @@ class Rows {
   static Rows Range(size_t begin, size_t end) { return {nullptr, begin, end - begin}; }
   static Rows All(size_t count) { return Range(0, count); }
   static Rows List(std::span<const RowIndex> rows) { return {rows.data(), 0, rows.size()}; }
+  // A strictly ascending list, which is read as a run if it has no holes.
+  static Rows Ascending(std::span<const RowIndex> rows) {
+    const bool run = !rows.empty() && rows.back() - rows.front() + size_t{1} == rows.size();
+    return run ? Range(rows.front(), rows.back() + size_t{1}) : List(rows);
+  }
 
   size_t size() const { return size_; }
   bool is_range() const { return list_ == nullptr; }

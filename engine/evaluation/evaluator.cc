@@ -1,0 +1,109 @@
+#include "engine/evaluation/evaluator.h"
+
+#include <algorithm>
+
+#include "engine/base/wording.h"
+#include "engine/evaluation/metrics.h"
+#include "engine/pipeline/messages.h"
+#include "engine/table/number_text.h"
+
+namespace fitd {
+namespace {
+
+// Ranking needs every score at once; this keeps them within 2 GiB of the server's memory.
+constexpr size_t kMaxScores = size_t{1} << 28;
+
+}  // namespace
+
+Evaluator::Evaluator(const Pipeline& pipeline, v1::DecisionOptions decision)
+    : pipeline_(pipeline),
+      decision_(std::move(decision)),
+      labels_(pipeline.outcome.labels),
+      unseen_(pipeline.inputs.size()) {}
+
+absl::StatusOr<Evaluator> Evaluator::Create(const Pipeline& pipeline,
+                                            const v1::DecisionOptions& decision) {
+  FITD_RETURN_IF_ERROR(CheckDecision(pipeline.outcome, decision));
+  return Evaluator(pipeline, decision);
+}
+
+std::vector<Field> Evaluator::fields() const {
+  const Outcome& outcome = pipeline_.outcome;
+  std::vector<Field> fields = pipeline_.inputs;
+  for (const std::string& target : outcome.targets) {
+    fields.push_back({target, outcome.classifies() ? ColumnType::kCategory : ColumnType::kNumber});
+  }
+  return fields;
+}
+
+absl::StatusOr<Truth> Evaluator::ReadTruth(const Table& table) const {
+  const Outcome& outcome = pipeline_.outcome;
+  const std::span<const Column> columns = std::span(table.columns).subspan(pipeline_.inputs.size());
+  Truth truth;
+  if (!outcome.classifies()) {
+    for (const Column& column : columns) {
+      truth.targets.emplace_back(column.numbers.begin(), column.numbers.end());
+    }
+    return truth;
+  }
+  const bool numeric = std::all_of(outcome.labels.begin(), outcome.labels.end(),
+                                   [](const std::string& label) { return ParseNumber(label); });
+  const std::vector<int32_t> ids = labels_.FindAll(columns[0]);
+  for (const int32_t code : columns[0].codes) {
+    const int32_t id = code == kGapCode ? kGapCode : ids[code];
+    if (id == kUnseenCode && !(numeric && IsGapWord(columns[0].levels[code]))) {
+      const std::string_view label = columns[0].levels[code];
+      return Error(reason::kMalformedValue, "row {}, column {}: the model has no class {}; {}",
+                   rows_seen_ + truth.classes.size() + 1, Quote(outcome.targets[0]), Quote(label),
+                   Suggest(label, outcome.labels));
+    }
+    truth.classes.push_back(id);
+  }
+  return truth;
+}
+
+absl::Status Evaluator::Add(const Table& table) {
+  if (table.rows == 0) return absl::OkStatus();
+  if (scores_.size() + table.rows * pipeline_.outcome.outputs() > kMaxScores) {
+    return Error(reason::kLimitExceeded,
+                 "this model can be scored on at most {} rows; use a sample",
+                 kMaxScores / pipeline_.outcome.outputs());
+  }
+  FITD_ASSIGN_OR_RETURN(const Truth truth, ReadTruth(table));
+  std::vector<RowIndex> known;
+  for (RowIndex row = 0; row < table.rows; ++row) {
+    if (truth.IsKnown(row)) known.push_back(row);
+  }
+  const Rows rows = Rows::Ascending(known);
+  std::vector<CellCounts> counts;
+  FITD_ASSIGN_OR_RETURN(const std::vector<double> scores, pipeline_.Score(table, rows, &counts));
+  scores_.insert(scores_.end(), scores.begin(), scores.end());
+  truth_.Append(truth, rows);
+  rows_seen_ += table.rows;
+  for (size_t i = 0; i < counts.size(); ++i) unseen_[i] += counts[i].unseen;
+  return absl::OkStatus();
+}
+
+absl::StatusOr<v1::Evaluation> Evaluator::Finish(std::vector<Warning> warnings) const {
+  const Outcome& outcome = pipeline_.outcome;
+  if (truth_.rows() == 0) {
+    return Error(reason::kEmptyTable, "no row has a value for the target {}",
+                 QuoteAll(outcome.targets));
+  }
+  if (truth_.rows() < rows_seen_) {
+    warnings.push_back(RowsDroppedWarning(outcome, rows_seen_ - truth_.rows()));
+  }
+  for (size_t i = 0; i < unseen_.size(); ++i) {
+    if (unseen_[i] == 0) continue;
+    const std::string& column = pipeline_.inputs[i].name;
+    warnings.push_back({"UNSEEN_LEVELS",
+                        fmt::format("the column {} has {} with a level that training never saw",
+                                    Quote(column), Count(unseen_[i], "row")),
+                        column});
+  }
+  v1::Evaluation evaluation = Measure(outcome, truth_, scores_, pipeline_.baseline, decision_);
+  AddWarnings(warnings, *evaluation.mutable_warnings());
+  return evaluation;
+}
+
+}  // namespace fitd

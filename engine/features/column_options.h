@@ -1,0 +1,26 @@
+// What a user can say about one column.
+#pragma once
+
+#include <span>
+
+#include "engine/base/params.h"
+#include "engine/table/table.h"
+
+namespace fitd {
+
+// The options of a column of `type`.
+std::span<const ParamSpec> ColumnOptionTable(ColumnType type);
+
+// Refuses what no type of column accepts among the options given for "*".
+absl::Status CheckWildcardOptions(const ParamMap& options);
+
+struct ResolvedColumn {
+  Field field;
+  Params options;
+};
+
+// Combines a column's `own` options with those of `wildcard` that suit its type.
+absl::StatusOr<ResolvedColumn> ResolveColumn(const Field& inferred, const ParamMap& own,
+                                             const ParamMap& wildcard);
+
+}  // namespace fitd

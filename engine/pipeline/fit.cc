@@ -1,0 +1,96 @@
+#include "engine/pipeline/fit.h"
+
+#include <algorithm>
+
+#include "engine/base/wording.h"
+
+namespace fitd {
+namespace {
+
+bool IsConstant(const ColumnSummary& summary) {
+  const std::vector<size_t>& counts = summary.levels.counts;
+  const size_t levels = counts.size() - std::count(counts.begin(), counts.end(), 0);
+  const bool one_number = summary.numbers.values > 0 && summary.numbers.min == summary.numbers.max;
+  return (one_number || levels == 1) && summary.numbers.gaps + summary.levels.gaps == 0;
+}
+
+std::vector<Warning> ColumnWarnings(const FittedPipeline& fitted) {
+  std::vector<Warning> warnings;
+  std::vector<std::string> constant;
+  for (size_t i = 0; i < fitted.columns.size(); ++i) {
+    const ColumnReport& column = fitted.columns[i];
+    warnings.insert(warnings.end(), column.warnings.begin(), column.warnings.end());
+    if (IsConstant(column.summary)) constant.push_back(fitted.pipeline.inputs[i].name);
+  }
+  if (!constant.empty()) {
+    warnings.push_back({"CONSTANT_COLUMN",
+                        fmt::format("nothing can be learned from {}: every training row has the "
+                                    "same value there",
+                                    QuoteAll(constant)),
+                        constant.size() == 1 ? constant[0] : ""});
+  }
+  return warnings;
+}
+
+absl::Status CheckFeasible(const TrainingPlan& plan, size_t rows, const ModelShape& shape,
+                           double memory_bytes) {
+  const ResolvedSpec& resolved = plan.resolved;
+  if (shape.features.empty() && resolved.learner_spec->traits.uses_features) {
+    return Error(reason::kUnsuitableData,
+                 "there is nothing to learn from: no column varies in the training rows");
+  }
+  const double needed = resolved.learner->EstimateBytes(rows, shape);
+  if (needed <= memory_bytes) return absl::OkStatus();
+  return Error(
+      reason::kOutOfMemory,
+      "{} would need about {:.0f} MB of memory for {} and {}, but a job may use {:.0f} MB; "
+      "use fewer rows or columns, or start fitd with a larger --job-memory-mb",
+      resolved.spec.learner(), needed / 0x1p20, Count(rows, "row"),
+      Count(shape.features.size(), "feature"), memory_bytes / 0x1p20);
+}
+
+}  // namespace
+
+absl::StatusOr<FittedPipeline> FitPipeline(const TrainingPlan& plan, std::span<const RowIndex> rows,
+                                           const FitOptions& options) {
+  const ResolvedSpec& resolved = plan.resolved;
+  const Rows view = Rows::Ascending(rows);
+  FittedPipeline fitted;
+  Pipeline& pipeline = fitted.pipeline;
+  for (const ResolvedColumn& input : resolved.inputs) pipeline.inputs.push_back(input.field);
+  pipeline.outcome = plan.outcome;
+
+  Pipeline::Member& member = pipeline.members.emplace_back();
+  member.learner = resolved.spec.learner();
+  FITD_ASSIGN_OR_RETURN(member.encoder,
+                        TableEncoder::Fit(resolved.inputs, plan.table, view,
+                                          resolved.learner->needs(), fitted.columns));
+  const ModelShape shape{plan.outcome.task, member.encoder.features(), plan.outcome.outputs()};
+  FITD_RETURN_IF_ERROR(CheckFeasible(plan, rows.size(), shape, options.memory_bytes));
+
+  Truth truth;
+  truth.Append(plan.truth, view);
+  std::vector<double> targets;
+  for (const auto& target : truth.targets)
+    targets.insert(targets.end(), target.begin(), target.end());
+  std::vector<double> weights;
+  if (!plan.weights.empty()) {
+    for (const RowIndex row : rows) weights.push_back(plan.weights[row]);
+  }
+  const EncodedRows features(member.encoder, plan.table, view);
+  const TrainingData data{
+      features, shape.task, shape.outputs, truth.classes, targets, weights, [&](double fraction) {
+        return options.split(rows, fraction);
+      }};
+
+  pipeline.baseline = BaselineAnswer(data);
+  FITD_ASSIGN_OR_RETURN(FitResult result,
+                        resolved.learner->Fit(data, {resolved.spec.seed(), options.progress}));
+  member.model = std::move(result.model);
+  fitted.report = std::move(result.report);
+  const std::vector<Warning> warnings = ColumnWarnings(fitted);
+  fitted.report.warnings.insert(fitted.report.warnings.begin(), warnings.begin(), warnings.end());
+  return fitted;
+}
+
+}  // namespace fitd

@@ -1,0 +1,86 @@
+#include "engine/pipeline/messages.h"
+
+#include <absl/strings/ascii.h>
+
+#include "engine/base/wording.h"
+
+namespace fitd {
+
+using google::protobuf::Value;
+
+absl::StatusOr<ParamMap> ToParams(const ValueMap& values) {
+  ParamMap params;
+  for (const auto& [name, value] : values) {
+    if (value.has_bool_value()) {
+      params.emplace(name, value.bool_value());
+    } else if (value.has_number_value()) {
+      params.emplace(name, value.number_value());
+    } else if (value.has_string_value()) {
+      params.emplace(name, value.string_value());
+    } else if (value.has_list_value() || value.has_struct_value()) {
+      return Error(reason::kInvalidParameter, "{} must be a number, a string, true or false",
+                   Quote(name));
+    }
+  }
+  return params;
+}
+
+Value ToValue(const ParamValue& value) {
+  Value message;
+  if (const auto* flag = std::get_if<bool>(&value)) message.set_bool_value(*flag);
+  if (const auto* number = std::get_if<double>(&value)) message.set_number_value(*number);
+  if (const auto* text = std::get_if<std::string>(&value)) message.set_string_value(*text);
+  return message;
+}
+
+absl::StatusOr<ReadOptions> ToReadOptions(const v1::ReadOptions& options) {
+  const std::string& separator = options.separator();
+  const bool usable =
+      separator.size() == 1 &&
+      (separator == "\t" || (absl::ascii_ispunct(separator[0]) &&
+                             separator.find_first_of("\".+-") == std::string::npos));
+  if (!separator.empty() && !usable) {
+    return Error(reason::kInvalidRequest,
+                 "the separator must be a tab, or one punctuation mark that is no part of a number "
+                 "and no quote, not {}",
+                 Quote(separator));
+  }
+  const std::string& mark = options.decimal_mark();
+  if (!mark.empty() && mark != "." && mark != ",") {
+    return Error(reason::kInvalidRequest, R"(the decimal mark must be "." or ",", not {})",
+                 Quote(mark));
+  }
+  return ReadOptions{separator[0], mark[0], options.encoding()};
+}
+
+v1::ReadOptions ToMessage(const ReadOptions& options) {
+  v1::ReadOptions message;
+  message.set_separator(std::string(1, options.separator));
+  message.set_decimal_mark(std::string(1, options.decimal_mark));
+  message.set_encoding(options.encoding);
+  return message;
+}
+
+v1::Task ToMessage(Task task) {
+  return task == Task::kClassification ? v1::TASK_CLASSIFICATION : v1::TASK_REGRESSION;
+}
+
+void AddWarnings(std::span<const Warning> warnings,
+                 google::protobuf::RepeatedPtrField<v1::Warning>& out) {
+  for (const Warning& warning : warnings) {
+    v1::Warning& message = *out.Add();
+    message.set_reason(warning.reason);
+    message.set_message(warning.message);
+    message.set_column(warning.column);
+  }
+}
+
+v1::Error ToMessage(const absl::Status& status) {
+  v1::Error error;
+  error.set_code(status.raw_code());
+  error.set_message(std::string(status.message()));
+  error.set_reason(ReasonOf(status));
+  return error;
+}
+
+}  // namespace fitd

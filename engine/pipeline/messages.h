@@ -1,0 +1,32 @@
+// Between the API's messages and the few types that the layers without protobuf define.
+#pragma once
+
+#include <span>
+
+#include "engine/base/params.h"
+#include "engine/base/warning.h"
+#include "engine/learners/model.h"
+#include "engine/table/csv_layout.h"
+#include "fitd/v1/data.pb.h"
+#include "fitd/v1/spec.pb.h"
+#include "fitd/v1/status.pb.h"
+
+namespace fitd {
+
+using ValueMap = google::protobuf::Map<std::string, google::protobuf::Value>;
+
+// A null value counts as not given.
+absl::StatusOr<ParamMap> ToParams(const ValueMap& values);
+google::protobuf::Value ToValue(const ParamValue& value);
+
+absl::StatusOr<ReadOptions> ToReadOptions(const v1::ReadOptions& options);
+v1::ReadOptions ToMessage(const ReadOptions& options);
+
+v1::Task ToMessage(Task task);
+
+void AddWarnings(std::span<const Warning> warnings,
+                 google::protobuf::RepeatedPtrField<v1::Warning>& out);
+
+v1::Error ToMessage(const absl::Status& status);
+
+}  // namespace fitd

@@ -1,0 +1,89 @@
+#include "engine/pipeline/model_file.h"
+
+#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
+#include <zlib.h>
+
+#include <cstring>
+
+namespace fitd {
+namespace {
+
+// As in PNG, the high byte and the line ends show a transfer that treated the file as text.
+constexpr std::string_view kMagic =
+    "\x89"
+    "FITD\r\n\n";
+
+struct Header {
+  char magic[8];
+  uint32_t format_version;
+  uint32_t checksum;  // CRC-32 of the body.
+  uint64_t body_bytes;
+};
+static_assert(sizeof(Header) == 24 && kMagic.size() == sizeof(Header::magic));
+
+uint32_t AddToChecksum(uint32_t checksum, std::string_view bytes) {
+  // zlib starts over when it is given a null pointer.
+  if (bytes.empty()) return checksum;
+  return crc32_z(checksum, reinterpret_cast<const Bytef*>(bytes.begin()), bytes.size());
+}
+
+// Maps are otherwise written in an order that changes from run to run.
+std::string SerializeInOrder(const v1::ModelVersion& record) {
+  std::string bytes;
+  google::protobuf::io::StringOutputStream sink(&bytes);
+  google::protobuf::io::CodedOutputStream out(&sink);
+  out.SetSerializationDeterministic(true);
+  record.SerializeToCodedStream(&out);
+  out.Trim();
+  return bytes;
+}
+
+}  // namespace
+
+absl::Status WriteModelFile(const TrainedModel& model,
+                            absl::FunctionRef<absl::Status(std::string_view)> sink) {
+  ArchiveWriter body;
+  body.PutText("record", SerializeInOrder(model.record));
+  model.pipeline.Save(body.Section("pipeline"));
+
+  Header header{.format_version = kModelFormatVersion};
+  kMagic.copy(header.magic, sizeof(header.magic));
+  FITD_RETURN_IF_ERROR(body.WriteTo([&](std::string_view piece) {
+    header.checksum = AddToChecksum(header.checksum, piece);
+    header.body_bytes += piece.size();
+    return absl::OkStatus();
+  }));
+  FITD_RETURN_IF_ERROR(sink({reinterpret_cast<const char*>(&header), sizeof(header)}));
+  return body.WriteTo(sink);
+}
+
+absl::StatusOr<TrainedModel> ReadModelFile(std::string_view bytes) {
+  if (bytes.size() < sizeof(Header) || !bytes.starts_with(kMagic)) {
+    return Error(reason::kDamagedFile, "this is not a fitd model file");
+  }
+  Header header;
+  std::memcpy(&header, bytes.begin(), sizeof(header));
+  if (header.format_version > kModelFormatVersion) {
+    return Error(reason::kNewerFormat,
+                 "the model file has format {}, but this fitd reads up to {}; upgrade fitd",
+                 header.format_version, kModelFormatVersion);
+  }
+  const std::string_view body = bytes.substr(sizeof(header));
+  if (body.size() != header.body_bytes) {
+    return Error(reason::kDamagedFile, "the model file is damaged: it has {} bytes, not {}",
+                 bytes.size(), header.body_bytes + sizeof(header));
+  }
+  if (header.format_version == 0 || AddToChecksum(0, body) != header.checksum) {
+    return Error(reason::kDamagedFile, "the model file is damaged: its checksum does not match");
+  }
+  FITD_ASSIGN_OR_RETURN(const ArchiveReader in, ArchiveReader::Open(body));
+  FITD_ASSIGN_OR_RETURN(const std::string_view record, in.GetText("record"));
+  TrainedModel model;
+  if (!model.record.ParseFromString(std::string(record))) {
+    return in.Damaged("record", "is no model version");
+  }
+  FITD_ASSIGN_OR_RETURN(model.pipeline, Pipeline::Load(in.Section("pipeline")));
+  return model;
+}
+
+}  // namespace fitd

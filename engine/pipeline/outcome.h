@@ -1,0 +1,37 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "engine/base/rows.h"
+#include "engine/base/warning.h"
+#include "engine/learners/model.h"
+
+namespace fitd {
+
+// What a model answers.
+struct Outcome {
+  Task task = Task::kRegression;
+  std::vector<std::string> targets;
+  std::vector<std::string> labels;  // A classifier's, sorted.
+  int32_t positive = -1;            // The positive class, if there are exactly two.
+
+  bool classifies() const { return task == Task::kClassification; }
+  size_t outputs() const { return classifies() ? labels.size() : targets.size(); }
+};
+
+Warning RowsDroppedWarning(const Outcome& outcome, size_t rows);
+
+// The right answers for some rows: classes, or a list of numbers for each target.
+struct Truth {
+  std::vector<int32_t> classes;
+  std::vector<std::vector<double>> targets;
+
+  size_t rows() const { return targets.empty() ? classes.size() : targets[0].size(); }
+  // False if a target is a gap.
+  bool IsKnown(size_t row) const;
+  // Appends `rows` of `other`.
+  void Append(const Truth& other, Rows rows);
+};
+
+}  // namespace fitd

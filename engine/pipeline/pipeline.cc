@@ -1,0 +1,161 @@
+#include "engine/pipeline/pipeline.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "engine/base/parallel.h"
+#include "engine/learners/all_learners.h"
+#include "engine/table/spelling.h"
+
+namespace fitd {
+namespace {
+
+// Adds a member's share to the scores of all its rows.
+void AddScores(const Pipeline::Member& member, const EncodedRows& rows, size_t outputs,
+               std::span<double> scores) {
+  const size_t features = rows.features().size();
+  // A block of a wide table is cut down to about the size of a core's cache.
+  const size_t block_rows =
+      std::clamp<size_t>((size_t{1} << 16) / (features + 1), 8, FeatureBlock::kMaxRows);
+  ParallelBlocks(rows.rows(), block_rows, [&](size_t begin, size_t end) {
+    thread_local std::vector<double> scratch;
+    const size_t count = end - begin;
+    scratch.resize(std::max(scratch.size(), count * (features + outputs)));
+    for (size_t feature = 0; feature < features; ++feature) {
+      rows.Read(feature, Rows::Range(begin, end), &scratch[feature * count]);
+    }
+    const std::span<double> own(&scratch[features * count], count * outputs);
+    member.model->Predict({scratch.data(), count}, own);
+    for (size_t i = 0; i < own.size(); ++i) scores[begin * outputs + i] += member.weight * own[i];
+  });
+}
+
+absl::StatusOr<std::vector<std::string>> LoadNames(const ArchiveReader& in, std::string_view name) {
+  FITD_ASSIGN_OR_RETURN(std::vector<std::string> names, in.GetStrings(name));
+  if (!std::all_of(names.begin(), names.end(), IsValidText)) return in.Damaged(name, "is no text");
+  return names;
+}
+
+absl::StatusOr<std::vector<Field>> LoadInputs(const ArchiveReader& in) {
+  FITD_ASSIGN_OR_RETURN(const std::vector<std::string> names, LoadNames(in, "input_names"));
+  FITD_ASSIGN_OR_RETURN(const auto types, in.Get<uint8_t>("input_types", names.size()));
+  std::vector<Field> inputs;
+  for (size_t i = 0; i < names.size(); ++i) {
+    inputs.push_back({names[i], static_cast<ColumnType>(types[i])});
+    if (!IsKnown(inputs.back().type)) return in.Damaged("input_types", "is out of range");
+  }
+  return inputs;
+}
+
+absl::StatusOr<Outcome> LoadOutcome(const ArchiveReader& in) {
+  Outcome outcome;
+  FITD_ASSIGN_OR_RETURN(const std::string_view task, in.GetText("task"));
+  FITD_ASSIGN_OR_RETURN(outcome.targets, LoadNames(in, "targets"));
+  FITD_ASSIGN_OR_RETURN(outcome.labels, LoadNames(in, "labels"));
+  FITD_ASSIGN_OR_RETURN(outcome.positive, in.GetScalar<int32_t>("positive"));
+  const size_t classes = outcome.labels.size();
+  if (task == "classification" && classes >= 2 && outcome.targets.size() == 1) {
+    outcome.task = Task::kClassification;
+  } else if (task != "regression" || classes > 0 || outcome.targets.empty()) {
+    return in.Damaged("task", "does not suit the targets and labels");
+  }
+  if (classes == 2 ? outcome.positive != 0 && outcome.positive != 1 : outcome.positive != -1) {
+    return in.Damaged("positive", "is out of range");
+  }
+  return outcome;
+}
+
+absl::StatusOr<Pipeline::Member> LoadMember(const ArchiveReader& in, const Pipeline& pipeline) {
+  Pipeline::Member member;
+  FITD_ASSIGN_OR_RETURN(member.learner, in.GetText("learner"));
+  const absl::StatusOr<const LearnerSpec*> learner = FindLearner(member.learner);
+  if (!learner.ok()) {
+    return Error(reason::kNewerFormat, "the model needs a newer fitd: {}",
+                 MessageOf(learner.status()));
+  }
+  const std::vector<Task>& tasks = (*learner)->traits.tasks;
+  if (std::count(tasks.begin(), tasks.end(), pipeline.outcome.task) == 0 ||
+      (pipeline.outcome.targets.size() > 1 && !(*learner)->traits.several_targets)) {
+    return in.Damaged("learner", "does not suit the task");
+  }
+  FITD_ASSIGN_OR_RETURN(member.encoder, TableEncoder::Load(in.Section("columns"), pipeline.inputs));
+  if (member.encoder.features().empty() && (*learner)->traits.uses_features) {
+    return in.Damaged("columns", "gives no feature");
+  }
+  const ModelShape shape{pipeline.outcome.task, member.encoder.features(),
+                         pipeline.outcome.outputs()};
+  FITD_ASSIGN_OR_RETURN(member.model, (*learner)->load(in.Section("model"), shape));
+  return member;
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<double>> Pipeline::Score(const Table& table, Rows rows,
+                                                    std::vector<CellCounts>* counts) const {
+  const size_t outputs = outcome.outputs();
+  std::vector<double> scores(rows.size() * outputs);
+  for (const Member& member : members) {
+    const EncodedRows encoded(member.encoder, table, rows);
+    AddScores(member, encoded, outputs, scores);
+    if (counts != nullptr && &member == &members.front()) {
+      counts->resize(inputs.size());
+      for (size_t i = 0; i < inputs.size(); ++i) (*counts)[i] = encoded.Count(i);
+    }
+  }
+  const auto bad = std::find_if(scores.begin(), scores.end(),
+                                [](double score) { return !std::isfinite(score); });
+  if (bad == scores.end()) return scores;
+  return Error(reason::kMalformedValue,
+               "row {} of this batch holds numbers so large that the prediction overflows",
+               rows[(bad - scores.begin()) / outputs] + 1);
+}
+
+void Pipeline::Save(ArchiveWriter out) const {
+  std::vector<std::string> names;
+  std::vector<uint8_t> types;
+  for (const Field& input : inputs) {
+    names.push_back(input.name);
+    types.push_back(static_cast<uint8_t>(input.type));
+  }
+  out.PutStrings("input_names", names);
+  out.Put("input_types", types);
+  out.PutText("task", outcome.classifies() ? "classification" : "regression");
+  out.PutStrings("targets", outcome.targets);
+  out.PutStrings("labels", outcome.labels);
+  out.PutScalar("positive", outcome.positive);
+  out.Put("baseline", baseline);
+
+  std::vector<double> weights;
+  for (const Member& member : members) {
+    ArchiveWriter section = out.Section(fmt::format("member{}", weights.size()));
+    weights.push_back(member.weight);
+    section.PutText("learner", member.learner);
+    member.encoder.Save(section.Section("columns"));
+    member.model->Save(section.Section("model"));
+  }
+  out.Put("member_weights", weights);
+}
+
+absl::StatusOr<Pipeline> Pipeline::Load(const ArchiveReader& in) {
+  Pipeline pipeline;
+  FITD_ASSIGN_OR_RETURN(pipeline.inputs, LoadInputs(in));
+  FITD_ASSIGN_OR_RETURN(pipeline.outcome, LoadOutcome(in));
+  std::vector<std::string> columns = pipeline.outcome.targets;
+  for (const Field& input : pipeline.inputs) columns.push_back(input.name);
+  if (!CheckColumnNames(columns).ok() || std::count(columns.begin(), columns.end(), "") > 0) {
+    return in.Damaged("input_names", "names a column twice or not at all");
+  }
+  FITD_ASSIGN_OR_RETURN(pipeline.baseline, in.GetFinite("baseline", pipeline.outcome.outputs()));
+  FITD_ASSIGN_OR_RETURN(const auto weights, in.Get<double>("member_weights"));
+  if (weights.empty()) return in.Damaged("member_weights", "is empty");
+  for (const double weight : weights) {
+    if (!(weight > 0 && weight <= 1)) return in.Damaged("member_weights", "is out of range");
+    const ArchiveReader section = in.Section(fmt::format("member{}", pipeline.members.size()));
+    FITD_ASSIGN_OR_RETURN(Member member, LoadMember(section, pipeline));
+    member.weight = weight;
+    pipeline.members.push_back(std::move(member));
+  }
+  return pipeline;
+}
+
+}  // namespace fitd

@@ -1,0 +1,122 @@
+#include "engine/pipeline/predict.h"
+
+#include <algorithm>
+
+#include "engine/base/wording.h"
+
+namespace fitd {
+namespace {
+
+std::span<double> AddNumbers(std::string name, size_t rows, v1::Table& table) {
+  v1::Column& column = *table.add_columns();
+  column.set_name(std::move(name));
+  column.mutable_numbers()->Resize(static_cast<int>(rows), 0);
+  return {column.mutable_numbers()->mutable_data(), rows};
+}
+
+// One column for each output, named by `prefix` and its entry in `names`.
+void AddScores(std::string_view prefix, std::span<const std::string> names,
+               std::span<const double> scores, v1::Table& table) {
+  for (size_t k = 0; k < names.size(); ++k) {
+    const std::span<double> column =
+        AddNumbers(std::string(prefix) + names[k], scores.size() / names.size(), table);
+    for (size_t row = 0; row < column.size(); ++row) column[row] = scores[row * names.size() + k];
+  }
+}
+
+void AddPrediction(const Outcome& outcome, std::span<const double> scores, v1::Table& table) {
+  const size_t outputs = outcome.outputs();
+  if (outcome.classifies()) {
+    v1::Column& column = *table.add_columns();
+    column.set_name("prediction");
+    column.mutable_strings()->Reserve(static_cast<int>(scores.size() / outputs));
+    for (size_t at = 0; at < scores.size(); at += outputs) {
+      column.add_strings(outcome.labels[MostProbable(scores.subspan(at, outputs))]);
+    }
+  } else if (outputs == 1) {
+    std::copy(scores.begin(), scores.end(), AddNumbers("prediction", scores.size(), table).begin());
+  } else {
+    AddScores("prediction_", outcome.targets, scores, table);
+  }
+}
+
+void AddFeatures(const EncodedRows& encoded, v1::Table& table) {
+  for (size_t feature = 0; feature < encoded.features().size(); ++feature) {
+    encoded.Read(feature, Rows::All(encoded.rows()),
+                 AddNumbers(encoded.features()[feature].name, encoded.rows(), table).data());
+  }
+}
+
+}  // namespace
+
+Predictor::Predictor(const Pipeline& pipeline, std::span<const int> outputs) : pipeline_(pipeline) {
+  for (const int output : outputs) outputs_.push_back(static_cast<v1::Output>(output));
+  if (outputs_.empty()) outputs_.push_back(v1::OUTPUT_PREDICTION);
+}
+
+absl::StatusOr<Predictor> Predictor::Create(const Pipeline& pipeline,
+                                            std::span<const int> outputs) {
+  for (auto output = outputs.begin(); output != outputs.end(); ++output) {
+    if (*output == v1::OUTPUT_UNSPECIFIED || !v1::Output_IsValid(*output) ||
+        std::find(outputs.begin(), output, *output) != output) {
+      return Error(reason::kInvalidRequest, "the output {} is unknown or asked for twice", *output);
+    }
+    if (*output == v1::OUTPUT_PROBABILITIES && !pipeline.outcome.classifies()) {
+      return Error(reason::kInvalidRequest,
+                   "the model predicts {} as a number, so it has no probabilities",
+                   QuoteAll(pipeline.outcome.targets));
+    }
+  }
+  return Predictor(pipeline, outputs);
+}
+
+size_t Predictor::CellsPerRow() const {
+  const bool encoded = std::count(outputs_.begin(), outputs_.end(), v1::OUTPUT_ENCODED) > 0;
+  return pipeline_.outcome.outputs() +
+         (encoded ? pipeline_.members.front().encoder.features().size() : 0);
+}
+
+size_t Predictor::BatchRows() const {
+  size_t longest_label = 0;
+  for (const std::string& label : pipeline_.outcome.labels) {
+    longest_label = std::max(longest_label, label.size());
+  }
+  return (size_t{1} << 20) / (CellsPerRow() * sizeof(double) + longest_label) + 1;
+}
+
+absl::Status Predictor::Predict(const Table& table, Rows rows,
+                                v1::PredictResponse& response) const {
+  if (rows.size() * CellsPerRow() > kMaxResponseCells) {
+    return Error(reason::kLimitExceeded,
+                 "the answer for {} rows would pass the limit of {} values; use PredictStream, or "
+                 "send fewer rows",
+                 rows.size(), kMaxResponseCells);
+  }
+  std::vector<CellCounts> counts;
+  FITD_ASSIGN_OR_RETURN(const std::vector<double> scores, pipeline_.Score(table, rows, &counts));
+  v1::Table& answer = *response.mutable_table();
+  for (const v1::Output output : outputs_) {
+    if (output == v1::OUTPUT_PREDICTION) {
+      AddPrediction(pipeline_.outcome, scores, answer);
+    } else if (output == v1::OUTPUT_PROBABILITIES) {
+      AddScores("probability_", pipeline_.outcome.labels, scores, answer);
+    } else {
+      AddFeatures(EncodedRows(pipeline_.members.front().encoder, table, rows), answer);
+    }
+  }
+  for (size_t i = 0; i < counts.size(); ++i) {
+    if (counts[i].gaps + counts[i].unseen == 0) continue;
+    v1::InputCounts& input = *response.add_inputs();
+    input.set_column(pipeline_.inputs[i].name);
+    input.set_gaps(counts[i].gaps);
+    input.set_unseen(counts[i].unseen);
+  }
+  return absl::OkStatus();
+}
+
+int32_t MostProbable(std::span<const double> probabilities) {
+  return static_cast<int32_t>(std::max_element(probabilities.begin(), probabilities.end()) -
+                              probabilities.begin());
+}
+
+}  // namespace fitd

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "engine/pipeline/pipeline.h"
+#include "fitd/v1/model_service.pb.h"
+
+namespace fitd {
+
+// The most numbers and labels in one response, which bounds what a request can make fitd allocate.
+inline constexpr size_t kMaxResponseCells = size_t{1} << 23;
+
+// The columns that a caller asked of one pipeline, which it views.
+class Predictor {
+ public:
+  static absl::StatusOr<Predictor> Create(const Pipeline& pipeline, std::span<const int> outputs);
+
+  // How many rows make a response of about a megabyte.
+  size_t BatchRows() const;
+
+  // Fills in the response's table and counts for `rows`.
+  absl::Status Predict(const Table& table, Rows rows, v1::PredictResponse& response) const;
+
+ private:
+  Predictor(const Pipeline& pipeline, std::span<const int> outputs);
+  size_t CellsPerRow() const;
+
+  const Pipeline& pipeline_;
+  std::vector<v1::Output> outputs_;
+};
+
+// The most probable class; of equally probable ones, the first.
+int32_t MostProbable(std::span<const double> probabilities);
+
+}  // namespace fitd

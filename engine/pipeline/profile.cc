@@ -1,0 +1,68 @@
+#include "engine/pipeline/profile.h"
+
+#include <algorithm>
+
+namespace fitd {
+namespace {
+
+constexpr size_t kQuantileSampleRows = 4096;
+constexpr int kQuantileSteps = 20;
+constexpr size_t kCommonestLevels = 32;
+// Free text would otherwise make a profile as large as its column.
+constexpr size_t kMaxLevelBytes = 256;
+
+void ProfileNumbers(const Column& column, Rows rows, const NumberSummary& summary,
+                    v1::NumberProfile& out) {
+  out.set_min(summary.min);
+  out.set_max(summary.max);
+  out.set_mean(summary.mean);
+  out.set_std_deviation(summary.std_deviation);
+  // The fewer rows have a value, the more must be looked at.
+  const std::vector<double> sorted =
+      SortedValues(column.numbers, rows, kQuantileSampleRows * rows.size() / summary.values);
+  for (int step = 1; step < kQuantileSteps && !sorted.empty(); ++step) {
+    out.add_quantiles(Quantile(sorted, static_cast<double>(step) / kQuantileSteps));
+  }
+}
+
+void ProfileLevels(const Column& column, std::span<const size_t> counts, v1::CategoryProfile& out) {
+  std::vector<size_t> codes;
+  for (size_t code = 0; code < counts.size(); ++code) {
+    if (counts[code] > 0) codes.push_back(code);
+  }
+  out.set_levels(codes.size());
+  std::erase_if(codes, [&](size_t code) { return column.levels[code].size() > kMaxLevelBytes; });
+  const auto shown = codes.begin() + std::min(codes.size(), kCommonestLevels);
+  std::partial_sort(codes.begin(), shown, codes.end(), [&](size_t a, size_t b) {
+    return counts[a] != counts[b] ? counts[a] > counts[b] : column.levels[a] < column.levels[b];
+  });
+  for (auto code = codes.begin(); code != shown; ++code) {
+    v1::LevelCount& level = *out.add_commonest();
+    level.set_level(std::string(column.levels[*code]));
+    level.set_count(counts[*code]);
+  }
+}
+
+}  // namespace
+
+v1::ColumnProfile ProfileColumn(const Field& field, const Column& column, Rows rows,
+                                const ColumnSummary& summary) {
+  v1::ColumnProfile profile;
+  profile.set_name(field.name);
+  profile.set_type(static_cast<v1::ColumnType>(field.type));
+  profile.set_gaps(summary.numbers.gaps + summary.levels.gaps);
+  if (column.type == ColumnType::kCategory) {
+    ProfileLevels(column, summary.levels.counts, *profile.mutable_categories());
+  } else if (summary.numbers.values > 0) {
+    ProfileNumbers(column, rows, summary.numbers, *profile.mutable_numbers());
+  }
+  return profile;
+}
+
+Field FieldOf(const v1::ColumnProfile& profile) {
+  static_assert(static_cast<int>(ColumnType::kNumber) == v1::COLUMN_TYPE_NUMBER &&
+                static_cast<int>(ColumnType::kCategory) == v1::COLUMN_TYPE_CATEGORY);
+  return {profile.name(), static_cast<ColumnType>(profile.type())};
+}
+
+}  // namespace fitd

@@ -1,0 +1,29 @@
+// Checks a spec against a table's column names and types. It needs no rows, so the server can
+// refuse most mistakes before it queues a job.
+#pragma once
+
+#include <memory>
+#include <set>
+
+#include "engine/features/column_options.h"
+#include "engine/learners/learner.h"
+#include "fitd/v1/spec.pb.h"
+
+namespace fitd {
+
+struct ResolvedSpec {
+  v1::Spec spec;  // With the learner filled in, and columns spelled as the table spells them.
+  const LearnerSpec* learner_spec = nullptr;
+  Params params;
+  std::shared_ptr<const Learner> learner;
+  std::vector<Field> targets;
+  std::vector<ResolvedColumn> inputs;  // In the table's order.
+  std::set<std::string> named;         // Columns that the user listed as features or gave options.
+};
+
+absl::StatusOr<ResolvedSpec> ResolveSpec(const v1::Spec& spec, std::span<const Field> columns);
+
+// Refuses a task that the learner cannot do with these targets.
+absl::Status CheckTask(const ResolvedSpec& resolved, Task task);
+
+}  // namespace fitd

@@ -1,0 +1,222 @@
+#include "engine/pipeline/targets.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "engine/base/wording.h"
+#include "engine/features/level_index.h"
+#include "engine/pipeline/messages.h"
+#include "engine/table/number_text.h"
+#include "engine/table/spelling.h"
+
+namespace fitd {
+namespace {
+
+constexpr size_t kMaxClasses = 1000;
+constexpr size_t kRareClassRows = 5;
+
+bool HasTwoValues(std::span<const double> numbers) {
+  std::vector<double> seen;
+  for (const double value : numbers) {
+    if (std::isnan(value) || std::find(seen.begin(), seen.end(), value) != seen.end()) continue;
+    seen.push_back(value);
+    if (seen.size() > 2) return false;
+  }
+  return seen.size() == 2;
+}
+
+absl::StatusOr<Task> ChooseTask(const Dataset& dataset, const ResolvedSpec& resolved) {
+  if (resolved.spec.task() == v1::TASK_CLASSIFICATION) return Task::kClassification;
+  if (resolved.spec.task() == v1::TASK_REGRESSION) return Task::kRegression;
+  const std::vector<Task>& tasks = resolved.learner_spec->traits.tasks;
+  if (tasks.size() == 1) return tasks[0];
+  if (resolved.targets[0].type == ColumnType::kCategory) return Task::kClassification;
+  if (resolved.targets.size() > 1) return Task::kRegression;
+  FITD_ASSIGN_OR_RETURN(const Table table, dataset.Read(resolved.targets));
+  return HasTwoValues(table.columns[0].numbers) ? Task::kClassification : Task::kRegression;
+}
+
+absl::Status ReadNumbers(const Dataset& dataset, TrainingPlan& plan) {
+  for (const Field& target : plan.resolved.targets) {
+    const Field field{target.name, ColumnType::kNumber};
+    const absl::StatusOr<Table> table = dataset.Read({&field, 1});
+    if (!table.ok() && target.type == ColumnType::kCategory) {
+      return InContext("regression needs a target of numbers, so for labels use a classifier",
+                       table.status());
+    }
+    FITD_RETURN_IF_ERROR(table.status());
+    const std::span<const double> numbers = table->columns[0].numbers;
+    plan.truth.targets.emplace_back(numbers.begin(), numbers.end());
+  }
+  return absl::OkStatus();
+}
+
+// Reads the labels as they were written. Until NumberClasses(), a class is an index into them.
+absl::Status ReadLabels(const Dataset& dataset, TrainingPlan& plan) {
+  const Field& target = plan.resolved.targets[0];
+  const Field field{target.name, ColumnType::kCategory};
+  FITD_ASSIGN_OR_RETURN(const Table table, dataset.Read({&field, 1}));
+  const Column& column = table.columns[0];
+
+  // Among numbers, NA is a gap, and 1.0 is the class that was first written as 1.
+  std::vector<int32_t> ids;
+  std::map<double, int32_t> id_of_value;
+  for (size_t code = 0; code < column.levels.size(); ++code) {
+    const std::string_view level = column.levels[code];
+    plan.outcome.labels.emplace_back(level);
+    ids.push_back(static_cast<int32_t>(code));
+    if (target.type != ColumnType::kNumber) continue;
+    if (IsGapWord(level)) ids.back() = kGapCode;
+    if (const auto value = ParseNumber(level); value && std::abs(*value) < 0x1p53) {
+      ids.back() = id_of_value.emplace(*value, ids.back()).first->second;
+    }
+  }
+  plan.truth.classes.reserve(table.rows);
+  for (const int32_t code : column.codes) {
+    plan.truth.classes.push_back(code == kGapCode ? kGapCode : ids[code]);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ReadWeights(const Dataset& dataset, TrainingPlan& plan) {
+  const Field field{plan.resolved.spec.weight_column(), ColumnType::kNumber};
+  if (field.name.empty()) return absl::OkStatus();
+  FITD_ASSIGN_OR_RETURN(const Table table, dataset.Read({&field, 1}));
+  for (const double weight : table.columns[0].numbers) {
+    if (!(weight >= 0)) {
+      return Error(reason::kMalformedValue, "row {}, column {}: a weight must be 0 or more, not {}",
+                   plan.weights.size() + 1, Quote(field.name),
+                   std::isnan(weight) ? "a gap" : FormatNumber(weight));
+    }
+    plan.weights.push_back(weight);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ChooseRows(size_t table_rows, TrainingPlan& plan) {
+  size_t unknown = 0;
+  plan.rows.reserve(table_rows);
+  for (RowIndex row = 0; row < table_rows; ++row) {
+    if (!plan.truth.IsKnown(row)) {
+      ++unknown;
+    } else if (plan.weights.empty() || plan.weights[row] > 0) {
+      plan.rows.push_back(row);
+    }
+  }
+  if (plan.rows.empty()) {
+    return Error(reason::kUnsuitableData, "no row has a value for the target {}{}",
+                 QuoteAll(plan.outcome.targets),
+                 plan.weights.empty() ? "" : " and a weight above 0");
+  }
+  if (unknown > 0) plan.warnings.push_back(RowsDroppedWarning(plan.outcome, unknown));
+  return absl::OkStatus();
+}
+
+// Keeps the labels that the chosen rows have, sorts them, and returns each one's number of rows.
+std::vector<size_t> NumberClasses(TrainingPlan& plan) {
+  const std::vector<std::string> written = std::exchange(plan.outcome.labels, {});
+  std::vector<size_t> written_rows(written.size());
+  for (const RowIndex row : plan.rows) ++written_rows[plan.truth.classes[row]];
+  std::map<std::string_view, size_t> code_of;
+  for (size_t code = 0; code < written.size(); ++code) {
+    if (written_rows[code] == 0) continue;
+    plan.outcome.labels.push_back(written[code]);
+    code_of.emplace(written[code], code);
+  }
+  SortLabels(plan.outcome.labels);
+
+  std::vector<int32_t> ids(written.size(), kGapCode);
+  std::vector<size_t> class_rows;
+  for (const std::string& label : plan.outcome.labels) {
+    ids[code_of[label]] = static_cast<int32_t>(class_rows.size());
+    class_rows.push_back(written_rows[code_of[label]]);
+  }
+  for (int32_t& id : plan.truth.classes) id = id == kGapCode ? kGapCode : ids[id];
+  return class_rows;
+}
+
+absl::Status CheckClasses(std::span<const size_t> class_rows, TrainingPlan& plan) {
+  const std::vector<std::string>& labels = plan.outcome.labels;
+  const std::string& target = plan.outcome.targets[0];
+  if (labels.size() == 1) {
+    return Error(reason::kUnsuitableData,
+                 "the target {} has only one class, {}; classification needs rows of at least two",
+                 Quote(target), Quote(labels[0]));
+  }
+  if (labels.size() > kMaxClasses || (labels.size() > 20 && 2 * labels.size() > plan.rows.size())) {
+    return Error(
+        reason::kUnsuitableData,
+        "the target {} has {} different values in {} rows, too many to be classes (at most "
+        "{}, with two rows each on average); choose another target, or a regression "
+        "learner for numbers",
+        Quote(target), labels.size(), plan.rows.size(), kMaxClasses);
+  }
+  std::vector<std::string> rare;
+  std::map<std::string, std::string_view> by_spelling;
+  for (size_t i = 0; i < labels.size(); ++i) {
+    if (class_rows[i] < kRareClassRows) rare.push_back(labels[i]);
+    if (const auto [first, added] = by_spelling.emplace(FoldSpelling(labels[i]), labels[i]);
+        !added) {
+      plan.warnings.push_back({"SIMILAR_LABELS",
+                               fmt::format("the target {} has both {} and {}, which count as two "
+                                           "classes; spell them alike if they are one",
+                                           Quote(target), Quote(first->second), Quote(labels[i])),
+                               target});
+    }
+  }
+  if (!rare.empty()) {
+    plan.warnings.push_back({"RARE_CLASSES",
+                             fmt::format("the target {} has fewer than {} rows of {}, too few to "
+                                         "learn or to score reliably",
+                                         Quote(target), kRareClassRows, QuoteAll(rare)),
+                             target});
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ChoosePositive(std::span<const size_t> class_rows, TrainingPlan& plan) {
+  Outcome& outcome = plan.outcome;
+  const std::string& given = plan.resolved.spec.positive_label();
+  if (outcome.labels.size() != 2) {
+    if (given.empty()) return absl::OkStatus();
+    return Error(reason::kInvalidRequest, "a positive label is for two classes, but {} has {}",
+                 QuoteAll(outcome.targets),
+                 outcome.classifies() ? QuoteAll(outcome.labels) : "numbers");
+  }
+  const LevelIndex index(outcome.labels);
+  if (given.empty()) {
+    outcome.positive = class_rows[0] < class_rows[1] ? 0 : 1;
+    for (const char* word : {"true", "yes", "1"}) {
+      if (index.Find(word) != kUnseenCode) outcome.positive = index.Find(word);
+    }
+  } else if (outcome.positive = index.Find(given); outcome.positive == kUnseenCode) {
+    return Error(reason::kInvalidRequest, "the target {} has no label {}; {}",
+                 Quote(outcome.targets[0]), Quote(given), Suggest(given, outcome.labels));
+  }
+  plan.resolved.spec.set_positive_label(outcome.labels[outcome.positive]);
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status ReadTargets(const Dataset& dataset, TrainingPlan& plan) {
+  Outcome& outcome = plan.outcome;
+  FITD_ASSIGN_OR_RETURN(outcome.task, ChooseTask(dataset, plan.resolved));
+  FITD_RETURN_IF_ERROR(CheckTask(plan.resolved, outcome.task));
+  plan.resolved.spec.set_task(ToMessage(outcome.task));
+  for (const Field& target : plan.resolved.targets) outcome.targets.push_back(target.name);
+
+  FITD_RETURN_IF_ERROR(outcome.classifies() ? ReadLabels(dataset, plan)
+                                            : ReadNumbers(dataset, plan));
+  FITD_RETURN_IF_ERROR(ReadWeights(dataset, plan));
+  FITD_RETURN_IF_ERROR(ChooseRows(dataset.rows, plan));
+  std::vector<size_t> class_rows;
+  if (outcome.classifies()) {
+    class_rows = NumberClasses(plan);
+    FITD_RETURN_IF_ERROR(CheckClasses(class_rows, plan));
+  }
+  return ChoosePositive(class_rows, plan);
+}
+
+}  // namespace fitd

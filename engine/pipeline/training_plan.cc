@@ -1,0 +1,129 @@
+#include "engine/pipeline/training_plan.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "engine/base/wording.h"
+#include "engine/pipeline/targets.h"
+#include "engine/table/spelling.h"
+#include "engine/table/summary.h"
+
+namespace fitd {
+namespace {
+
+// In fewer rows, a value for each row is no sign of an identifier.
+constexpr size_t kIdentifierRows = 20;
+
+bool IsEmpty(const Column& column) {
+  return std::all_of(column.numbers.begin(), column.numbers.end(),
+                     [](double value) { return std::isnan(value); }) &&
+         column.levels.size() == 0;
+}
+
+bool HasLevelForEachRow(const Column& column) {
+  const size_t filled =
+      column.codes.size() - std::count(column.codes.begin(), column.codes.end(), kGapCode);
+  return filled >= kIdentifierRows && 100 * column.levels.size() >= 95 * filled;
+}
+
+// Whole numbers that count up the rows, or that never repeat under a name such as "order_id".
+bool IsNumberedIdentifier(const std::string& name, std::span<const double> numbers) {
+  const auto is_whole = [](double value) { return value == std::floor(value); };
+  if (numbers.size() < kIdentifierRows || !std::all_of(numbers.begin(), numbers.end(), is_whole)) {
+    return false;
+  }
+  if (std::adjacent_find(numbers.begin(), numbers.end(), std::greater_equal()) == numbers.end() &&
+      numbers.back() - numbers.front() < 1.1 * static_cast<double>(numbers.size())) {
+    return true;
+  }
+  const std::string folded = FoldSpelling(name);
+  if (folded != "id" && !folded.ends_with("_id") && !folded.ends_with(" id") &&
+      !name.ends_with("Id") && !name.ends_with("ID")) {
+    return false;
+  }
+  const std::vector<double> sorted = SortedValues(numbers, Rows::All(numbers.size()), 100'000);
+  return std::adjacent_find(sorted.begin(), sorted.end()) == sorted.end();
+}
+
+// Adds warnings about a column, and returns whether to learn from it. Only what a user did not ask
+// for by name, and what could not help, is left out.
+bool Vet(const Field& field, const Column& column, const InferredColumn& inferred,
+         TrainingPlan& plan) {
+  const bool named = plan.resolved.named.contains(field.name);
+  const auto warn = [&](std::string reason, std::string_view problem) {
+    plan.warnings.push_back({std::move(reason),
+                             fmt::format("the column {} {}", Quote(field.name), problem),
+                             field.name});
+  };
+  if (IsEmpty(column)) {
+    warn("EMPTY_COLUMN", named ? "has no values" : "has no values, so it was left out");
+    return named;
+  }
+  if (field.type == ColumnType::kNumber) {
+    if (!named && IsNumberedIdentifier(field.name, column.numbers)) {
+      warn("IDENTIFIER_COLUMN",
+           "looks like a row number or an identifier, which says nothing about new rows; if so, "
+           "leave it out with --ignore");
+    }
+    return true;
+  }
+  if (HasLevelForEachRow(column)) {
+    warn("IDENTIFIER_COLUMN",
+         fmt::format("has a different value in nearly every row, like an identifier{}",
+                     named ? "" : ", so it was left out"));
+    return named;
+  }
+  if (!named && !inferred.stray_value.empty()) {
+    warn(
+        "MIXED_COLUMN",
+        fmt::format("mixes numbers with words such as {}, so it was read as a category; its option "
+                    "type=category confirms that",
+                    Quote(inferred.stray_value)));
+  }
+  return true;
+}
+
+absl::Status ReadInputs(const Dataset& dataset, TrainingPlan& plan) {
+  std::vector<Field> fields;
+  for (const ResolvedColumn& input : plan.resolved.inputs) fields.push_back(input.field);
+  absl::StatusOr<Table> table = dataset.Read(fields);
+  if (ReasonOf(table.status()) == reason::kMalformedValue.name) {
+    return Error(reason::kMalformedValue,
+                 "{}. Or give that column the option type=category, or leave it out with --ignore",
+                 MessageOf(table.status()));
+  }
+  FITD_RETURN_IF_ERROR(table.status());
+
+  std::map<std::string_view, const InferredColumn*> inferred;
+  for (const InferredColumn& column : dataset.columns) inferred.emplace(column.name, &column);
+  std::vector<ResolvedColumn> candidates = std::exchange(plan.resolved.inputs, {});
+  plan.table.rows = dataset.rows;
+  plan.resolved.spec.clear_features();
+  for (size_t i = 0; i < fields.size(); ++i) {
+    if (!Vet(fields[i], table->columns[i], *inferred.at(fields[i].name), plan)) continue;
+    plan.resolved.spec.add_features(fields[i].name);
+    plan.resolved.inputs.push_back(std::move(candidates[i]));
+    plan.table.columns.push_back(std::move(table->columns[i]));
+  }
+  if (plan.table.columns.empty() && plan.resolved.learner_spec->traits.uses_features) {
+    return Error(reason::kUnsuitableData, "the table has no column to learn from{}",
+                 fields.empty() ? " besides the target" : ": " + plan.warnings.back().message);
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<TrainingPlan> PlanTraining(const v1::Spec& spec, const Dataset& dataset) {
+  std::vector<Field> columns;
+  for (const InferredColumn& column : dataset.columns)
+    columns.push_back({column.name, column.type});
+  TrainingPlan plan{.warnings = dataset.warnings};
+  FITD_ASSIGN_OR_RETURN(plan.resolved, ResolveSpec(spec, columns));
+  FITD_RETURN_IF_ERROR(ReadTargets(dataset, plan));
+  FITD_RETURN_IF_ERROR(ReadInputs(dataset, plan));
+  return plan;
+}
+
+}  // namespace fitd

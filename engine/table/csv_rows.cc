@@ -1,0 +1,302 @@
+// The text is cut into blocks at line ends. A block's line count bounds its rows, so each gets its
+// own run of slots in the final columns, and all are parsed at once on the guess that they start at
+// the start of a row. A quoted line end makes that guess wrong; it shows when the block before
+// stops somewhere else, and the block is then parsed again from there.
+#include "engine/table/csv_rows.h"
+
+#include <fast_float/fast_float.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+
+#include "engine/base/buffer.h"
+#include "engine/base/parallel.h"
+#include "engine/base/wording.h"
+#include "engine/table/category_builder.h"
+#include "engine/table/csv_cursor.h"
+#include "engine/table/number_text.h"
+#include "engine/table/spelling.h"
+
+namespace fitd {
+namespace {
+
+// Where the cells at one position of a row go. With neither array, they are passed over.
+struct Sink {
+  double* numbers = nullptr;
+  int32_t* codes = nullptr;
+  uint32_t column = 0;    // Among the wanted ones.
+  uint32_t category = 0;  // Among the wanted categories.
+  bool tentative = false;
+};
+
+struct Block {
+  size_t begin;  // It holds the rows that start from here
+  size_t end;    // to before here.
+  size_t first_line = 0;
+  size_t first_slot = 0;
+
+  size_t stop = 0;  // Where the first row that it did not take starts.
+  size_t rows = 0;
+  size_t inner_blank_rows = 0;
+  size_t trailing_blank_rows = 0;
+  bool needs_more = false;
+  absl::Status error;
+  std::vector<NumberFindings> findings;
+  std::vector<CategoryBuilder> categories;  // Codes are the block's own until they are merged.
+};
+
+class BlockParser {
+ public:
+  BlockParser(const CsvText& source, const CsvLayout& layout, std::span<const Sink> sinks,
+              Block& block, size_t start)
+      : source_(source),
+        layout_(layout),
+        sinks_(sinks),
+        block_(block),
+        cursor_(source.text, start, layout.separator, sinks.size(), source.whole),
+        number_format_(fast_float::chars_format::general, layout.decimal_mark) {
+    block.stop = start;
+  }
+
+  void Parse() {
+    while (block_.stop < block_.end) {
+      const bool blank = cursor_.SkipBlankRow();
+      // A bare line end is only spacing, unless the file has one column, where it may be a gap.
+      const bool has_cells = sinks_.size() == 1 || !CsvCursor::IsLineEnd(source_.text[block_.stop]);
+      if (!blank) ParseRow(block_.first_slot + block_.rows);
+      block_.needs_more = cursor_.fault() == CsvFault::kNeedsMore;
+      const size_t reach = block_.needs_more ? source_.text.size() : cursor_.offset();
+      if (reach - block_.stop > kMaxRowBytes) block_.error = RowTooLongError(Line());
+      if (block_.needs_more || !block_.error.ok()) return;
+      block_.stop = cursor_.offset();
+      if (blank) {
+        block_.trailing_blank_rows += has_cells;
+      } else {
+        ++block_.rows;
+        block_.inner_blank_rows += std::exchange(block_.trailing_blank_rows, 0);
+      }
+    }
+  }
+
+ private:
+  void ParseRow(size_t slot) {
+    size_t cells = 0;
+    size_t needed_cells = 0;  // Surplus cells are harmless while they are empty.
+    do {
+      if (cells >= sinks_.size()) {
+        if (!cursor_.NextCell().empty()) needed_cells = cells + 1;
+      } else if (const Sink& sink = sinks_[cells]; sink.numbers != nullptr) {
+        sink.numbers[slot] = ParseNumberCell(sink, cells);
+      } else if (sink.codes != nullptr) {
+        sink.codes[slot] = ParseCategoryCell(sink);
+      } else {
+        cursor_.NextCell();
+      }
+      ++cells;
+    } while (!cursor_.row_ended());
+
+    // A broken row shifts its cells, so its own fault explains theirs and replaces it.
+    if (cursor_.fault() == CsvFault::kNeedsMore) {
+      block_.error = absl::OkStatus();
+    } else if (cursor_.fault() == CsvFault::kOpenQuote) {
+      block_.error = OpenQuoteError(Line());
+    } else if (cells < sinks_.size() || needed_cells > 0) {
+      block_.error =
+          Error(reason::kMalformedFile,
+                "line {} has {}, but the header on line {} has {}; {}, or name another --separator "
+                "than {}",
+                Line(), Count(cells, "cell"), layout_.header_line, sinks_.size(),
+                cells < sinks_.size() ? "give every column a cell, empty for a gap"
+                                      : "put quotes around a cell that holds the separator",
+                Quote({&layout_.separator, 1}));
+    }
+  }
+
+  double ParseNumberCell(const Sink& sink, size_t position) {
+    // Most cells are a bare number, which is parsed without looking for the cell's end first.
+    double value = 0;
+    const char* begin = cursor_.at();
+    if (layout_.decimal_mark != layout_.separator) {
+      const auto [stop, error] =
+          fast_float::from_chars_advanced(begin, cursor_.end(), value, number_format_);
+      if (error == std::errc() && std::isfinite(value) && cursor_.EndCellAt(stop)) {
+        if (sink.tentative) NoteSpelling({begin, stop}, block_.findings[sink.column]);
+        return value;
+      }
+    }
+    const std::string_view cell = cursor_.NextCell();
+    if (cell.empty()) return kGap;
+    const std::optional<double> parsed = ParseNumberOrGap(cell, layout_.decimal_mark);
+    if (sink.tentative) {
+      NoteSpelling(cell, block_.findings[sink.column]);
+      if (!parsed) block_.findings[sink.column].all_numbers = false;
+    } else if (!parsed && block_.error.ok()) {
+      block_.error = NotANumberError(fmt::format("line {}", Line()), layout_.names[position], cell);
+    }
+    return parsed.value_or(kGap);
+  }
+
+  static void NoteSpelling(std::string_view cell, NumberFindings& findings) {
+    if (HasLeadingZero(cell)) findings.all_numbers = false;
+    if (findings.plain_integers) findings.plain_integers = IsPlainInteger(cell);
+  }
+
+  int32_t ParseCategoryCell(const Sink& sink) {
+    const std::string_view cell = cursor_.NextCell();
+    // The rest of an incomplete row is still to come, and may complete a character.
+    if (cursor_.fault() != CsvFault::kNone) return kGapCode;
+    CategoryBuilder& levels = block_.categories[sink.category];
+    const size_t known = levels.levels().size();
+    const int32_t code = levels.Intern(cell);
+    if (code == static_cast<int32_t>(known) && !IsValidText(cell) && block_.error.ok()) {
+      block_.error = InvalidTextError(Line(), cell);
+    }
+    return code;
+  }
+
+  // The line on which the current row starts.
+  size_t Line() const {
+    return block_.first_line +
+           CountLineEnds(source_.text.substr(block_.begin, block_.stop - block_.begin));
+  }
+
+  const CsvText& source_;
+  const CsvLayout& layout_;
+  std::span<const Sink> sinks_;
+  Block& block_;
+  CsvCursor cursor_;
+  fast_float::parse_options number_format_;
+};
+
+// Cuts the text into blocks, and returns the number of slots that they need.
+size_t CutIntoBlocks(const CsvText& source, size_t width, size_t block_bytes,
+                     std::vector<Block>& blocks) {
+  const std::string_view text = source.text;
+  for (size_t begin = 0; begin < text.size(); begin = blocks.back().end) {
+    const char* end = std::find_if(text.begin() + std::min(text.size(), begin + block_bytes),
+                                   text.end(), CsvCursor::IsLineEnd);
+    if (end != text.end() && *end++ == '\r' && end != text.end() && *end == '\n') ++end;
+    blocks.push_back({begin, static_cast<size_t>(end - text.begin())});
+  }
+  std::vector<size_t> lines(blocks.size());
+  ParallelFor(blocks.size(), [&](size_t i) {
+    lines[i] = CountLineEnds(text.substr(blocks[i].begin, blocks[i].end - blocks[i].begin));
+  });
+  size_t line = source.first_line;
+  size_t slot = 0;
+  for (size_t i = 0; i < blocks.size(); ++i) {
+    blocks[i].first_line = line;
+    blocks[i].first_slot = slot;
+    line += lines[i];
+    // A row also takes a byte for each cell, which keeps many blank lines from costing memory.
+    const size_t unterminated = i + 1 == blocks.size();
+    slot += std::min(lines[i] + unterminated, (blocks[i].end - blocks[i].begin) / width + 1);
+  }
+  return slot;
+}
+
+// Closes the holes that blocks with fewer rows than slots left.
+void PackNumbers(std::span<const Block> blocks, double* numbers) {
+  size_t row = 0;
+  for (const Block& block : blocks) {
+    if (row != block.first_slot) {
+      std::memmove(numbers + row, numbers + block.first_slot, block.rows * sizeof(double));
+    }
+    row += block.rows;
+  }
+}
+
+Column MergeCategories(std::span<Block> blocks, size_t category, std::vector<int32_t> codes) {
+  CategoryBuilder merged;
+  std::vector<int32_t> merged_codes;
+  size_t row = 0;
+  for (Block& block : blocks) {
+    const CategoryBuilder own = std::move(block.categories[category]);
+    merged_codes.assign(own.levels().size(), kGapCode);
+    for (size_t i = 0; i < block.rows; ++i, ++row) {
+      const int32_t code = codes[block.first_slot + i];
+      if (code != kGapCode && merged_codes[code] == kGapCode) {
+        merged_codes[code] = merged.Intern(own.levels()[code]);
+      }
+      codes[row] = code == kGapCode ? kGapCode : merged_codes[code];
+    }
+  }
+  codes.resize(row);
+  return std::move(merged).Build(std::move(codes));
+}
+
+void AddUp(const Block& block, CsvRows& result) {
+  result.bytes_read = block.stop;
+  result.table.rows += block.rows;
+  if (block.rows > 0) result.inner_blank_rows += std::exchange(result.trailing_blank_rows, 0);
+  result.inner_blank_rows += block.inner_blank_rows;
+  result.trailing_blank_rows += block.trailing_blank_rows;
+  for (size_t i = 0; i < result.findings.size(); ++i) {
+    result.findings[i].all_numbers &= block.findings[i].all_numbers;
+    result.findings[i].plain_integers &= block.findings[i].plain_integers;
+  }
+}
+
+}  // namespace
+
+absl::StatusOr<CsvRows> ParseCsvRows(const CsvText& rows, const CsvLayout& layout,
+                                     std::span<const WantedColumn> wanted, size_t block_bytes) {
+  std::vector<Block> blocks;
+  const size_t slots = CutIntoBlocks(rows, layout.names.size(), block_bytes, blocks);
+  if (slots > kMaxRows) {
+    return Error(reason::kLimitExceeded, "the file has more than {} lines", kMaxRows);
+  }
+
+  const size_t number_columns = std::count_if(wanted.begin(), wanted.end(), [](const auto& column) {
+    return column.type == ColumnType::kNumber;
+  });
+  const auto numbers = std::make_shared<Buffer<double>>(number_columns * slots);
+  std::vector<std::vector<int32_t>> codes;
+  std::vector<Sink> sinks(layout.names.size());
+  for (uint32_t i = 0; i < wanted.size(); ++i) {
+    Sink& sink = sinks[wanted[i].position];
+    sink = {.column = i, .tentative = wanted[i].tentative};
+    if (wanted[i].type == ColumnType::kNumber) {
+      sink.numbers = numbers->data() + (i - codes.size()) * slots;
+    } else {
+      sink.category = codes.size();
+      sink.codes = codes.emplace_back(slots).data();
+    }
+  }
+
+  const auto parse = [&](Block& block, size_t start) {
+    block = {block.begin, block.end, block.first_line, block.first_slot};
+    block.findings.resize(wanted.size());
+    block.categories.resize(codes.size());
+    BlockParser(rows, layout, sinks, block, start).Parse();
+  };
+  ParallelFor(blocks.size(), [&](size_t i) { parse(blocks[i], blocks[i].begin); });
+
+  CsvRows result{.findings = std::vector<NumberFindings>(wanted.size())};
+  for (size_t i = 0; i < blocks.size(); ++i) {
+    if (blocks[i].begin != result.bytes_read) parse(blocks[i], result.bytes_read);
+    FITD_RETURN_IF_ERROR(blocks[i].error);
+    AddUp(blocks[i], result);
+    if (blocks[i].needs_more) blocks.resize(i + 1);
+  }
+
+  result.table.columns.resize(wanted.size());
+  const size_t columns_per_task = blocks.size() > 1 ? 1 : std::max<size_t>(wanted.size(), 1);
+  ParallelBlocks(wanted.size(), columns_per_task, [&](size_t begin, size_t end) {
+    for (size_t i = begin; i < end; ++i) {
+      const Sink& sink = sinks[wanted[i].position];
+      if (wanted[i].type == ColumnType::kNumber) {
+        PackNumbers(blocks, sink.numbers);
+        result.table.columns[i] = {.numbers = {sink.numbers, result.table.rows},
+                                   .storage = numbers};
+      } else {
+        result.table.columns[i] =
+            MergeCategories(blocks, sink.category, std::move(codes[sink.category]));
+      }
+    }
+  });
+  return result;
+}
+
+}  // namespace fitd

@@ -1,0 +1,39 @@
+// Numbers as people write them in cells. All take trimmed text.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "engine/base/status.h"
+
+namespace fitd {
+
+// The nearest double, if `text` is a finite number and nothing else.
+std::optional<double> ParseNumber(std::string_view text, char decimal_mark = '.');
+
+// Whether `text` is one of the words that mean a gap among numbers, such as NA.
+bool IsGapWord(std::string_view text);
+
+// ParseNumber(), or kGap for an empty cell or a gap word.
+std::optional<double> ParseNumberOrGap(std::string_view text, char decimal_mark = '.');
+
+// Whether a number is written like a code, such as 007.
+inline bool HasLeadingZero(std::string_view number) {
+  return number.size() > 1 && number[0] == '0' && number[1] >= '0' && number[1] <= '9';
+}
+
+// Whether FormatNumber() gives exactly this text back for its value, because it is a short integer.
+bool IsPlainInteger(std::string_view text);
+
+// Whether `text` is meant as a number although it does not parse: 1,250.5, $12, 40% or inf.
+bool LooksLikeNumber(std::string_view text);
+
+// The shortest text that parses back to `value`; integers have no exponent or decimal point.
+std::string FormatNumber(double value);
+
+// The refusal of `cell` in a column of numbers. `place` is such as "line 12".
+absl::Status NotANumberError(std::string_view place, std::string_view column,
+                             std::string_view cell);
+
+}  // namespace fitd

@@ -1,0 +1,23 @@
+// The text of cells and names.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace fitd {
+
+// Without surrounding spaces, tabs, line ends and no-break spaces.
+std::string_view Trim(std::string_view text);
+
+// Whether `text` is UTF-8 without NUL bytes, which betray UTF-16 or a binary file.
+bool IsValidText(std::string_view text);
+
+// A key that is equal for texts that differ only in surrounding space, Unicode normal form and,
+// unless `keep_case`, letter case.
+std::string FoldSpelling(std::string_view text, bool keep_case = false);
+
+// Sorts by value if all are numbers, and else by bytes.
+void SortLabels(std::vector<std::string>& labels);
+
+}  // namespace fitd

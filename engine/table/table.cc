@@ -1,0 +1,103 @@
+#include "engine/table/table.h"
+
+#include <absl/container/flat_hash_map.h>
+
+#include <algorithm>
+
+#include "engine/base/wording.h"
+#include "engine/table/spelling.h"
+
+namespace fitd {
+namespace {
+
+constexpr size_t kAmbiguous = static_cast<size_t>(-1);
+
+class NameIndex {
+ public:
+  explicit NameIndex(std::span<const std::string> names) : names_(names) {
+    for (size_t i = 0; i < names.size(); ++i) exact_.emplace(names[i], i);
+  }
+
+  bool HasExactly(std::string_view name) const { return exact_.contains(name); }
+
+  // The position, or kAmbiguous if there is no single match.
+  size_t Find(std::string_view name) {
+    if (const auto found = exact_.find(name); found != exact_.end()) return found->second;
+    if (folded_.empty()) {
+      for (size_t i = 0; i < names_.size(); ++i) {
+        const auto [entry, added] = folded_.emplace(FoldSpelling(names_[i]), i);
+        if (!added) entry->second = kAmbiguous;
+      }
+    }
+    const auto found = folded_.find(FoldSpelling(name));
+    return found == folded_.end() ? kAmbiguous : found->second;
+  }
+
+ private:
+  std::span<const std::string> names_;
+  absl::flat_hash_map<std::string_view, size_t> exact_;
+  absl::flat_hash_map<std::string, size_t> folded_;
+};
+
+}  // namespace
+
+Column NumberColumn(std::vector<double> numbers) {
+  auto storage = std::make_shared<const std::vector<double>>(std::move(numbers));
+  return {.type = ColumnType::kNumber, .numbers = *storage, .storage = storage};
+}
+
+absl::StatusOr<size_t> FindColumn(std::span<const std::string> names, std::string_view name) {
+  auto found = std::find(names.begin(), names.end(), name);
+  const size_t position =
+      found != names.end() ? found - names.begin() : NameIndex(names).Find(name);
+  if (position != kAmbiguous && !name.empty()) return position;
+  return Error(reason::kUnknownColumn, "the table has no column {}; {}", Quote(name),
+               Suggest(name, names));
+}
+
+absl::StatusOr<std::vector<size_t>> FindColumns(std::span<const std::string> names,
+                                                std::span<const Field> fields) {
+  NameIndex index(names);
+  std::vector<size_t> positions(fields.size(), kAmbiguous);
+  std::vector<bool> taken(names.size());
+  // Exact matches go first, so that "x" cannot also stand in for a missing "X".
+  for (const bool exact : {true, false}) {
+    for (size_t i = 0; i < fields.size(); ++i) {
+      if (index.HasExactly(fields[i].name) != exact) continue;
+      const size_t position = index.Find(fields[i].name);
+      if (position == kAmbiguous || (!exact && taken[position])) continue;
+      positions[i] = position;
+      taken[position] = true;
+    }
+  }
+  std::vector<std::string> missing;
+  for (size_t i = 0; i < fields.size(); ++i) {
+    if (positions[i] == kAmbiguous) missing.push_back(fields[i].name);
+  }
+  if (missing.empty()) return positions;
+
+  std::vector<std::string> others;
+  for (size_t i = 0; i < names.size(); ++i) {
+    if (!taken[i] && !names[i].empty()) others.push_back(names[i]);
+  }
+  return Error(reason::kUnknownColumn, "the rows lack the column{} {}, which the model needs{}",
+               missing.size() == 1 ? "" : "s", QuoteAll(missing),
+               others.empty() ? "" : "; they also have " + QuoteAll(others));
+}
+
+absl::Status CheckColumnNames(std::span<const std::string> names) {
+  if (names.size() > kMaxColumns) {
+    return Error(reason::kLimitExceeded, "the table has more than {} columns", kMaxColumns);
+  }
+  absl::flat_hash_map<std::string_view, size_t> seen;
+  for (size_t i = 0; i < names.size(); ++i) {
+    const auto [first, added] = seen.emplace(names[i], i);
+    if (!added && !names[i].empty()) {
+      return Error(reason::kMalformedFile, "columns {} and {} are both named {}; rename one",
+                   first->second + 1, i + 1, Quote(names[i]));
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace fitd

@@ -1,0 +1,74 @@
+// Immutable, typed columns. They are cheap to copy, and may view a mapped file or a request.
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engine/base/status.h"
+
+namespace fitd {
+
+inline constexpr size_t kMaxRows = std::numeric_limits<int32_t>::max();
+inline constexpr size_t kMaxColumns = 100'000;
+
+inline constexpr double kGap = std::numeric_limits<double>::quiet_NaN();
+inline constexpr int32_t kGapCode = -1;
+
+// Stored by number in model files.
+enum class ColumnType : uint8_t { kNumber = 1, kCategory = 2 };
+
+constexpr bool IsKnown(ColumnType type) {
+  return type == ColumnType::kNumber || type == ColumnType::kCategory;
+}
+
+struct Field {
+  std::string name;
+  ColumnType type;
+};
+
+// Strings laid end to end.
+struct StringList {
+  std::string_view text;
+  std::span<const uint64_t> ends;
+
+  size_t size() const { return ends.size(); }
+  std::string_view operator[](size_t i) const {
+    const size_t begin = i == 0 ? 0 : ends[i - 1];
+    return text.substr(begin, ends[i] - begin);
+  }
+};
+
+struct Column {
+  ColumnType type = ColumnType::kNumber;
+  std::span<const double> numbers;  // Finite, or kGap.
+  std::span<const int32_t> codes;   // A category's index into `levels`, or kGapCode.
+  StringList levels;                // Distinct, as written, in order of first appearance.
+  bool spelled_by_fitd = false;     // The levels arrived as numbers, so 2.5 may stand for "2.50".
+  std::shared_ptr<const void> storage;  // Null if the caller keeps the values alive.
+};
+
+// Columns in the order of the fields that they were asked for by.
+struct Table {
+  size_t rows = 0;
+  std::vector<Column> columns;
+};
+
+Column NumberColumn(std::vector<double> numbers);
+
+// The position of `name` among `names`. Failing an exact match, one that differs only in spelling
+// (see FoldSpelling) will do. Else the error suggests the nearest.
+absl::StatusOr<size_t> FindColumn(std::span<const std::string> names, std::string_view name);
+
+// FindColumn() for each field, in time linear in the number of names.
+absl::StatusOr<std::vector<size_t>> FindColumns(std::span<const std::string> names,
+                                                std::span<const Field> fields);
+
+// Refuses a name that stands twice, and more than kMaxColumns. Empty names are passed over.
+absl::Status CheckColumnNames(std::span<const std::string> names);
+
+}  // namespace fitd
