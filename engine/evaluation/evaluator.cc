@@ -48,7 +48,11 @@ absl::StatusOr<Truth> Evaluator::ReadTruth(const Table& table) const {
   }
   const bool numeric = std::all_of(outcome.labels.begin(), outcome.labels.end(),
                                    [](const std::string& label) { return ParseNumber(label); });
-  const std::vector<int32_t> ids = labels_.FindAll(columns[0]);
+  // As in training, 2.5 and 2.50 are one class where all labels are numbers.
+  std::vector<int32_t> ids(columns[0].levels.size());
+  for (size_t code = 0; code < ids.size(); ++code) {
+    ids[code] = labels_.Find(columns[0].levels[code], numeric || columns[0].spelled_by_fitd);
+  }
   for (const int32_t code : columns[0].codes) {
     const int32_t id = code == kGapCode ? kGapCode : ids[code];
     if (id == kUnseenCode && !(numeric && IsGapWord(columns[0].levels[code]))) {

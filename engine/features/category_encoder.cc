@@ -178,7 +178,13 @@ std::vector<Warning> LevelWarnings(const std::string& column, std::span<const Le
                                     Quote(column), QuoteAll(merged->spellings)),
                         column});
   }
-  if (kept < levels.size() && levels[kept].rows >= kRareRows) {
+  const auto rows_of = [](std::span<const Level> some) {
+    return std::accumulate(some.begin(), some.end(), size_t{0},
+                           [](size_t sum, const Level& level) { return sum + level.rows; });
+  };
+  // Pooling a few rare levels loses nothing worth a warning.
+  if (kept < levels.size() && (levels[kept].rows >= kRareRows ||
+                               rows_of(levels.subspan(kept)) > rows_of(levels.first(kept)))) {
     warnings.push_back({"LEVELS_POOLED",
                         fmt::format("the column {} has {} levels; all but the {} commonest were "
                                     "pooled into one",
@@ -233,6 +239,9 @@ absl::StatusOr<std::unique_ptr<const ColumnEncoder>> LoadCategoryEncoder(const A
 
   const auto is_level = [&](int32_t id) { return static_cast<size_t>(id) < rule.names.size(); };
   if (rule.names.size() > kMaxLevels) return in.Damaged("names", "is too long");
+  if (!std::all_of(rule.names.begin(), rule.names.end(), IsValidText)) {
+    return in.Damaged("names", "is no text");
+  }
   if (!std::all_of(ids.begin(), ids.end(), is_level)) return in.Damaged("ids", "is out of range");
   if (rule.gap_id != kGapCode && !is_level(rule.gap_id)) {
     return in.Damaged("gap_id", "is out of range");

@@ -41,6 +41,11 @@ class InlineColumns {
   // As the caller sent it: strings are not yet parsed.
   absl::StatusOr<Column> Read(size_t position) const {
     FITD_ASSIGN_OR_RETURN(Column column, ReadUnchecked(position));
+    // Protobuf has checked for UTF-8, but lets through NUL, which no label or level may hold.
+    if (column.levels.text.find('\0') != std::string_view::npos) {
+      return Error(reason::kMalformedValue, "the column {} holds a NUL character; remove it",
+                   Quote(names_[position]));
+    }
     const auto infinite = std::find_if(column.numbers.begin(), column.numbers.end(),
                                        [](double value) { return std::isinf(value); });
     if (infinite == column.numbers.end()) return column;
@@ -189,7 +194,7 @@ absl::StatusOr<Table> DecodeData(const v1::Data& data, std::span<const Field> fi
     FITD_ASSIGN_OR_RETURN(const ReadOptions options, ToReadOptions(data.file().options()));
     FileStream file(options, {fields.begin(), fields.end()});
     FITD_ASSIGN_OR_RETURN(Table table, file.Add(data.file().content(), /*last=*/true));
-    warnings = file.warnings();
+    for (Warning& warning : file.warnings()) warnings.push_back(std::move(warning));
     return table;
   }
   FITD_ASSIGN_OR_RETURN(const InlineColumns columns, InlineColumns::Open(data, fields));

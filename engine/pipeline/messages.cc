@@ -55,8 +55,8 @@ absl::StatusOr<ReadOptions> ToReadOptions(const v1::ReadOptions& options) {
 
 v1::ReadOptions ToMessage(const ReadOptions& options) {
   v1::ReadOptions message;
-  message.set_separator(std::string(1, options.separator));
-  message.set_decimal_mark(std::string(1, options.decimal_mark));
+  if (options.separator != 0) message.set_separator(std::string(1, options.separator));
+  if (options.decimal_mark != 0) message.set_decimal_mark(std::string(1, options.decimal_mark));
   message.set_encoding(options.encoding);
   return message;
 }

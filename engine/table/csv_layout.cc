@@ -102,7 +102,8 @@ size_t FindHeader(const Sample& sample) {
     // A spreadsheet pads a title with empty cells, where a header names most of its columns.
     const bool padded_title =
         !row.cells[0].empty() && 2 * row.filled() <= most_filled && row.cells.back().empty();
-    if (padded_title || row.cells.size() < sample.width) continue;
+    // Rows may end in a separator that their header lacks.
+    if (padded_title || row.cells.size() < std::min(sample.width, most_filled)) continue;
     // Below a header that is too short come rows of data, which must not be taken for the header.
     const bool is_data = std::any_of(row.cells.begin(), row.cells.end(), IsNumber);
     if (i > 0 && is_data && rows[i - 1].end == row.begin) return i - 1;

@@ -82,7 +82,9 @@ absl::StatusOr<std::vector<size_t>> FindColumns(std::span<const std::string> nam
   }
   return Error(reason::kUnknownColumn, "the rows lack the column{} {}, which the model needs{}",
                missing.size() == 1 ? "" : "s", QuoteAll(missing),
-               others.empty() ? "" : "; they also have " + QuoteAll(others));
+               others.empty() ? ""
+                              : fmt::format("; to rename a column to {}, {}", Quote(missing[0]),
+                                            Suggest(missing[0], others)));
 }
 
 absl::Status CheckColumnNames(std::span<const std::string> names) {
