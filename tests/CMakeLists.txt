@@ -15,6 +15,10 @@ endfunction()
 
 fitd_test(learners_test FOLDERS engine/base engine/math engine/learners
                         LIBRARIES fitd_learners hwy::hwy)
+fitd_test(pipeline_test FOLDERS engine/table engine/features engine/pipeline engine/evaluation
+                        LIBRARIES fitd_evaluation)
+
+add_subdirectory(fuzz)
 
 # One program for each file in benchmarks/, built by `--target benchmarks`.
 fitd_sources(benchmark_sources benchmarks)
@@ -23,6 +27,6 @@ foreach(source ${benchmark_sources})
   cmake_path(GET source STEM name)
   add_executable(${name} EXCLUDE_FROM_ALL ${source})
   fitd_target(${name})
-  target_link_libraries(${name} PRIVATE fitd_learners benchmark::benchmark_main)
+  target_link_libraries(${name} PRIVATE fitd_learners fitd_table benchmark::benchmark_main)
   add_dependencies(benchmarks ${name})
 endforeach()

@@ -1,0 +1,186 @@
+#include <map>
+
+#include "engine/features/table_encoder.h"
+#include "tests/support/status_matchers.h"
+#include "tests/support/tables.h"
+
+namespace fitd {
+namespace {
+
+using testing::ElementsAre;
+using testing::IsNan;
+using testing::Key;
+using Numbers = std::vector<double>;
+
+constexpr FeatureNeeds kUnscaled{.standardized = false};
+constexpr FeatureNeeds kTrees{
+    .native_categories = true, .native_gaps = true, .standardized = false};
+
+// A file of one column "c", with a second that keeps a gap from being an empty row.
+std::string FileOf(const Strings& cells) {
+  std::string csv = "c,other\n";
+  for (const std::string& cell : cells) csv += cell + ",1\n";
+  return csv;
+}
+
+struct Encoded {
+  std::map<std::string, Numbers> features;
+  CellCounts counts;
+  Strings warnings;
+};
+
+// Fits on `training`, and encodes `unseen` with a saved and reloaded copy.
+Encoded Encode(const Strings& training, const Strings& unseen, const ParamMap& options = {},
+               const FeatureNeeds& needs = {}) {
+  const std::string csv = FileOf(training);
+  const Dataset dataset = Infer(csv).value();
+  const ResolvedColumn spec = ResolveColumn({"c", dataset.columns[0].type}, options, {}).value();
+  const std::span fields(&spec.field, 1);
+  std::vector<ColumnReport> reports;
+  const ArchiveWriter out;
+  TableEncoder::Fit({&spec, 1}, dataset.Read(fields).value(), Rows::All(dataset.rows), needs,
+                    reports)
+      .value()
+      .Save(out);
+  const std::string bytes = out.Bytes();
+  const TableEncoder encoder =
+      TableEncoder::Load(ArchiveReader::Open(bytes).value(), fields).value();
+
+  const Table table = ReadFile(FileOf(unseen), {}, fields).value();
+  const EncodedRows rows(encoder, table, Rows::All(table.rows));
+  Encoded encoded{.counts = rows.Count(0), .warnings = ReasonsOf(reports[0].warnings)};
+  for (size_t i = 0; i < rows.features().size(); ++i) {
+    Numbers& values = encoded.features[rows.features()[i].name] = Numbers(table.rows);
+    rows.Read(i, Rows::All(table.rows), values.data());
+  }
+  return encoded;
+}
+
+auto Near(const Numbers& expected) {
+  return testing::Pointwise(testing::DoubleNear(1e-12), expected);
+}
+
+TEST(NumberEncoder, FillsGaps) {
+  for (const auto& [method, fill] : std::vector<std::pair<ParamValue, double>>{{"auto", 4},
+                                                                               {"mean", 4},
+                                                                               {"median", 2.5},
+                                                                               {"mode", 1},
+                                                                               {"midrange", 5.5},
+                                                                               {"out_of_range", -8},
+                                                                               {7.5, 7.5}}) {
+    Encoded encoded = Encode({"10", "1", "", "4", "1"}, {"", "3"}, {{"impute", method}}, kUnscaled);
+    EXPECT_THAT(encoded.features["c"], Near({fill, 3}));
+    EXPECT_EQ(encoded.counts.gaps, 1U);
+  }
+}
+
+TEST(NumberEncoder, Scales) {
+  // The mean is 5 and the population's deviation 2.
+  const Strings training = {"2", "4", "4", "4", "5", "5", "7", "9"};
+  const auto scaled = [&](const char* method) {
+    return Encode(training, {"2", "9", "16"}, {{"scale", method}}).features["c"];
+  };
+  EXPECT_THAT(scaled("auto"), Near({-1.5, 2, 5.5}));
+  EXPECT_THAT(scaled("minmax"), Near({0, 1, 2}));
+  EXPECT_THAT(scaled("symmetric"), Near({-1, 1, 3}));
+  EXPECT_THAT(scaled("none"), Near({2, 9, 16}));
+  EXPECT_THAT(Encode({"0.1", "0.1", "0.1"}, {"0.1", "1.1"}).features["c"], Near({0, 1}));
+}
+
+TEST(NumberEncoder, ScalesTheColumnAsFilled) {
+  const Strings with_gaps = {"2", "", "", "", "5", "5", "7", "9"};
+  EXPECT_THAT(Encode(with_gaps, {"", "9"}, {{"impute", 4.0}}).features["c"], Near({-0.5, 2}));
+}
+
+TEST(NumberEncoder, LeavesGapsToTreesAndCanMarkThem) {
+  Encoded encoded = Encode({"1", "3"}, {"", "2"}, {{"indicator", true}}, kTrees);
+  EXPECT_THAT(encoded.features["c"], ElementsAre(IsNan(), 2));
+  EXPECT_THAT(encoded.features["c=(missing)"], ElementsAre(1, 0));
+}
+
+const Strings kColours = {"red", "red", "blue", "green", ""};
+
+TEST(CategoryEncoder, UnseenLevelsAndGapsTakeTheTrainingShares) {
+  Encoded encoded = Encode(kColours, {"red", "blue", "pink", ""});
+  EXPECT_THAT(encoded.features, ElementsAre(Key("c=blue"), Key("c=green"), Key("c=red")));
+  EXPECT_THAT(encoded.features["c=blue"], ElementsAre(0, 1, 0.25, 0.25));
+  EXPECT_THAT(encoded.features["c=red"], ElementsAre(1, 0, 0.5, 0.5));
+  EXPECT_EQ(encoded.counts.unseen, 1U);
+  EXPECT_EQ(encoded.counts.gaps, 1U);
+}
+
+TEST(CategoryEncoder, AnUnseenLevelIsNotTheDroppedOne) {
+  Encoded encoded = Encode(kColours, {"blue", "pink"}, {}, {.drop_first_level = true});
+  EXPECT_THAT(encoded.features, ElementsAre(Key("c=green"), Key("c=red")));
+  EXPECT_THAT(encoded.features["c=red"], ElementsAre(0, 0.5));
+}
+
+TEST(CategoryEncoder, TreesGetCodesInSortedOrder) {
+  EXPECT_THAT(Encode(kColours, {"red", "blue", "pink", ""}, {}, kTrees).features["c"],
+              ElementsAre(2, 0, IsNan(), IsNan()));
+  EXPECT_THAT(Encode({"10", "9", "2"}, {"10", "2.0"}, {{"type", "category"}}, kTrees).features["c"],
+              ElementsAre(2, 0));
+  EXPECT_THAT(Encode({"01", "1"}, {"1", "001"}, {}, kTrees).features["c"], ElementsAre(1, IsNan()));
+}
+
+TEST(CategoryEncoder, FillsGaps) {
+  EXPECT_THAT(Encode(kColours, {"", "pink"}, {{"impute", "mode"}}).features["c=red"],
+              ElementsAre(1, 0.6));
+  EXPECT_THAT(Encode(kColours, {"", "red"}, {{"impute", "none"}}).features["c=none"],
+              ElementsAre(1, 0));
+}
+
+TEST(CategoryEncoder, MergesSpellingsUnlessToldToKeepCase) {
+  const Strings training = {"Köln", "Köln", "KÖLN", "Bonn"};
+  Encoded folded = Encode(training, {"ko\u0308ln", "BONN"});
+  EXPECT_THAT(folded.features["c=Köln"], ElementsAre(1, 0));
+  EXPECT_THAT(folded.warnings, ElementsAre("SPELLINGS_MERGED"));
+  Encoded kept = Encode(training, {"Ko\u0308ln", "KÖLN"}, {{"case", "keep"}});
+  EXPECT_THAT(kept.features["c=Köln"], ElementsAre(1, 0));
+  EXPECT_THAT(kept.warnings, ElementsAre());
+}
+
+TEST(CategoryEncoder, PoolsRareLevelsAndWarnsWhenThatLosesMuch) {
+  const auto with_rare_levels = [](size_t common_rows) {
+    Strings training(common_rows, "common");
+    for (int i = 0; i < 100; ++i) training.push_back(fmt::format("rare{}", i));
+    return Encode(training, {"rare7", "common"});
+  };
+  Encoded few = with_rare_levels(500);
+  EXPECT_THAT(few.features, ElementsAre(Key("c=(rare)"), Key("c=common")));
+  EXPECT_THAT(few.features["c=(rare)"], ElementsAre(1, 0));
+  EXPECT_THAT(few.warnings, ElementsAre());
+  EXPECT_THAT(with_rare_levels(10).warnings, ElementsAre("LEVELS_POOLED"));
+
+  Strings many;
+  for (int i = 0; i < 1500; ++i) many.push_back(fmt::format("level{}", i % 300));
+  const Encoded capped = Encode(many, {"level0"});
+  EXPECT_EQ(std::ssize(capped.features), kMaxLevels);
+  EXPECT_THAT(capped.warnings, ElementsAre("LEVELS_POOLED"));
+}
+
+TEST(ColumnOptions, TheWildcardSetsWhatSuitsAndYieldsToAColumnsOwn) {
+  const ParamMap wildcard = {{"impute", "median"}, {"scale", "minmax"}, {"case", "keep"}};
+  FITD_ASSERT_OK(CheckWildcardOptions(wildcard));
+  FITD_ASSERT_OK_AND_ASSIGN(
+      const ResolvedColumn number,
+      ResolveColumn({"n", ColumnType::kNumber}, {{"scale", "none"}}, wildcard));
+  EXPECT_EQ(number.options.Choice("impute"), "median");
+  EXPECT_EQ(number.options.Choice("scale"), "none");
+  FITD_ASSERT_OK_AND_ASSIGN(const ResolvedColumn category,
+                            ResolveColumn({"c", ColumnType::kCategory}, {}, wildcard));
+  EXPECT_EQ(category.options.Choice("impute"), "auto");
+  EXPECT_EQ(category.options.Choice("case"), "keep");
+}
+
+TEST(ColumnOptions, MistakesAreRefused) {
+  EXPECT_TRUE(Refused(CheckWildcardOptions({{"impute", "medain"}}), reason::kInvalidParameter,
+                      {"\"median\""}));
+  EXPECT_TRUE(Refused(CheckWildcardOptions({{"scael", "none"}}), reason::kUnknownParameter,
+                      {"did you mean \"scale\"?"}));
+  EXPECT_TRUE(Refused(ResolveColumn({"c", ColumnType::kCategory}, {{"impute", "mean"}}, {}),
+                      reason::kInvalidParameter, {"\"c\"", "for numbers"}));
+}
+
+}  // namespace
+}  // namespace fitd

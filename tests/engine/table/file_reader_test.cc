@@ -1,0 +1,166 @@
+// Files as people save them.
+#include "engine/table/file_reader.h"
+
+#include "engine/table/summary.h"
+#include "tests/support/status_matchers.h"
+#include "tests/support/tables.h"
+
+namespace fitd {
+namespace {
+
+using testing::ElementsAre;
+using enum ColumnType;
+
+TEST(InferFile, EveryWayOfSavingGivesTheCleanTable) {
+  const Cells clean = {{"Köln", "1.5", "3"}, {"Bad Ems", "-20.25", ""}};
+  for (const std::string_view bytes : {
+           "town,size,n\nKöln,1.5,3\nBad Ems,-20.25,\n",
+           "\xEF\xBB\xBFtown,size,n\r\nKöln,1.5,3\r\nBad Ems,-20.25,",
+           "town,size,n\rKöln,1.5,3\rBad Ems,-20.25,NA\r",
+           " town , size , n\n Köln ,\t1.5 , 3\xC2\xA0\n \"Bad Ems\" , −20.25 , \n",
+           "\"town\",\"size\",\"n\"\n\"Köln\",\"1.5\",\"3\"\n\"Bad Ems\",\"-20.25\",\"\"\n",
+           "town;size;n\nKöln;1,5;3\nBad Ems;-20,25;\n",
+           "sep=;\ntown;size;n\nKöln;1,5;3\nBad Ems;-20,25;#N/A\n",
+           "town\tsize\tn\nKöln\t1.5\t3\nBad Ems\t-20.25\t\n",
+           "town|size|n\nKöln|+1.5|3.0\nBad Ems|-2.025e1|null\n",
+           "\n\ntown,size,n\n\nKöln,1.5,3\n,,\nBad Ems,-20.25,\n,,\n\n",
+           "Towns in 2024\ntown,size,n\nKöln,1.5,3\nBad Ems,-20.25,\n",
+           "Towns,,\n,,\ntown,size,n\nKöln,1.5,3\nBad Ems,-20.25,\n",
+           "Towns, by size\n\ntown;size;n\nKöln;1,5;3\nBad Ems;-20,25;\n",
+           ",town,size,n\n0,Köln,1.5,3\n1,Bad Ems,-20.25,\n",
+           "Unnamed: 0,town,size,n\n0,Köln,1.5,3\n1,Bad Ems,-20.25,\n",
+           "town,size,n,,\nKöln,1.5,3,,\nBad Ems,-20.25,,,\n",
+           "town,size,n\nKöln,1.5,3,\nBad Ems,-20.25,,\n",
+           "town,size,n,\nKöln,1.5,3\nBad Ems,-20.25,\n",
+       }) {
+    SCOPED_TRACE(bytes);
+    FITD_ASSERT_OK_AND_ASSIGN(const Dataset dataset, Infer(bytes));
+    EXPECT_THAT(dataset.names(), ElementsAre("town", "size", "n"));
+    EXPECT_EQ(CellsOf(dataset), clean);
+  }
+}
+
+TEST(InferFile, AHeaderOverRowsOfWordsThatEndInASeparatorIsNoTitle) {
+  FITD_ASSERT_OK_AND_ASSIGN(const Dataset dataset, Infer("a,b\nx,y,\nx,z,\n"));
+  EXPECT_THAT(dataset.names(), ElementsAre("a", "b"));
+  EXPECT_EQ(dataset.rows, 2U);
+}
+
+TEST(InferFile, SeparatorsInsideCellsDoNotWin) {
+  FITD_ASSERT_OK_AND_ASSIGN(const Dataset bars, Infer("id,genres\n1,a|b|c\n2,d|e|f\n"));
+  EXPECT_EQ(CellsOf(bars), (Cells{{"1", "a|b|c"}, {"2", "d|e|f"}}));
+  FITD_ASSERT_OK_AND_ASSIGN(const Dataset quotes,
+                            Infer("kind\ttext\nham\t\"Hi, you\nspam\tsay \"no\", then\n"));
+  EXPECT_EQ(CellsOf(quotes), (Cells{{"ham", "\"Hi, you"}, {"spam", "say \"no\", then"}}));
+}
+
+TEST(InferFile, SaysWhatItPassedOver) {
+  FITD_ASSERT_OK_AND_ASSIGN(const Dataset dataset, Infer("Title\na,,b\n1,2,3\n,,\n4,5,6\n"));
+  EXPECT_THAT(ReasonsOf(dataset.warnings),
+              ElementsAre("TITLE_SKIPPED", "UNNAMED_COLUMN", "EMPTY_ROWS"));
+}
+
+TEST(InferFile, ReadsANamedEncodingAndReportsWhatItDetected) {
+  ReadOptions options{.encoding = "windows-1252"};
+  FITD_ASSERT_OK_AND_ASSIGN(const Dataset dataset, InferFile("a;b\nK\xF6ln;0,5\n", options));
+  EXPECT_EQ(CellsOf(dataset), (Cells{{"Köln", "0.5"}}));
+  EXPECT_EQ(options.separator, ';');
+  EXPECT_EQ(options.decimal_mark, ',');
+}
+
+TEST(InferFile, GapWordsAreGapsOnlyAmongNumbersAndLeadingZerosMakeCodes) {
+  FITD_ASSERT_OK_AND_ASSIGN(const Dataset dataset,
+                            Infer("n,region,zip\n0.5,NA,007\nNA,EU,7\n?,,0\nNaN,?,10\n"));
+  EXPECT_EQ(CellsOf(dataset),
+            (Cells{{"0.5", "NA", "007"}, {"", "EU", "7"}, {"", "", "0"}, {"", "?", "10"}}));
+  EXPECT_EQ(dataset.columns[0].type, kNumber);
+  EXPECT_EQ(dataset.columns[2].type, kCategory);
+}
+
+TEST(InferFile, ACellFarDownStillDecidesTheType) {
+  std::string bytes = "code,size\n";
+  for (int i = 0; i < 30'000; ++i) bytes += fmt::format("{},{}.5\n", i % 9, i);
+  bytes += "007,n.a.\n";
+  FITD_ASSERT_OK_AND_ASSIGN(const Dataset dataset, Infer(bytes));
+  EXPECT_EQ(dataset.columns[0].type, kCategory);
+  EXPECT_EQ(dataset.columns[0].values.levels.size(), 10U);
+  EXPECT_EQ(dataset.columns[1].type, kNumber);
+  EXPECT_EQ(dataset.columns[1].stray_value, "n.a.");
+  EXPECT_TRUE(Refused(dataset.Read(std::vector<Field>{{"size", kNumber}}), reason::kMalformedValue,
+                      {"line 30002", "\"size\"", "\"n.a.\""}));
+}
+
+TEST(InferFile, RefusalsSayWhereAndWhatToDo) {
+  using namespace std::string_view_literals;
+  const Reason& malformed = reason::kMalformedFile;
+  EXPECT_TRUE(Refused(Infer(""), reason::kEmptyTable));
+  EXPECT_TRUE(Refused(Infer("a,b\n\n"), reason::kEmptyTable, {"no rows"}));
+  EXPECT_TRUE(
+      Refused(Infer("a,b\n1,2\n3\n4,5\n"), malformed, {"line 3 has 1 cell", "--separator"}));
+  EXPECT_TRUE(Refused(Infer("a,b\n\"x\ny\",2\n3,4,5\n6,7\n"), malformed, {"line 4 has 3 cells"}));
+  EXPECT_TRUE(Refused(Infer("a,b\n1,2\n\"x,3\n4,5\n"), malformed, {"line 3", "quote"}));
+  EXPECT_TRUE(Refused(Infer("a,b,a\n1,2,3\n"), malformed, {"line 1", "columns 1 and 3", "\"a\""}));
+  EXPECT_TRUE(Refused(Infer("1.5,2\n3,4\n"), malformed, {"line 1", "header"}));
+  EXPECT_TRUE(Refused(Infer("a,b\nx,1\nK\xF6ln,2\n"), malformed, {"line 3", "--encoding"}));
+  EXPECT_TRUE(Refused(Infer("\xFF\xFEx\0,\0y\0\n\0"sv), malformed, {"line 1", "utf-16"}));
+  EXPECT_TRUE(Refused(Infer("PK\x03\x04..."), malformed, {"Excel"}));
+  EXPECT_TRUE(Refused(Infer("a\n\xE9\n", {.encoding = "ascii"}), malformed, {"line 2"}));
+  EXPECT_TRUE(Refused(Infer("a\n1\n", {.encoding = "klingon"}), reason::kInvalidRequest));
+}
+
+TEST(ReadFile, NeverGuessesAtANumber) {
+  const std::vector<Field> fields = {{"weight", kNumber}};
+  for (const std::string cell : {"1,250", "1,250.5", "$12", "inf", "1e999", "0x10", "1 2", "-"}) {
+    EXPECT_TRUE(Refused(ReadFile("weight;n\n1;1\n" + cell + ";2\n", {}, fields),
+                        reason::kMalformedValue, {"line 3", "\"weight\"", cell}));
+  }
+  const std::string_view ambiguous = "weight;n\n1,250;2\n";
+  EXPECT_TRUE(
+      Refused(ReadFile(ambiguous, {}, fields), reason::kMalformedValue, {"--decimal-mark"}));
+  EXPECT_EQ(CellsOf(ReadFile(ambiguous, {.decimal_mark = ','}, fields).value()), Cells{{"1.25"}});
+}
+
+TEST(ReadFile, FindsColumnsAcrossOrderAndSpellingOrNamesTheNearest) {
+  const std::vector<Field> fields = {{"größe", kNumber}, {"weight", kNumber}};
+  FITD_ASSERT_OK_AND_ASSIGN(const Table table,
+                            ReadFile("Weight,extra,GRO\u0308SSE\n1,x,2\n", {}, fields));
+  EXPECT_EQ(CellsOf(table), (Cells{{"2", "1"}}));
+  EXPECT_TRUE(Refused(ReadFile("größe,extra,wieght\n1,2,3\n", {}, fields), reason::kUnknownColumn,
+                      {"\"weight\"", "did you mean \"wieght\"?"}));
+}
+
+TEST(Dataset, NumbersReadAsACategoryKeepTheirSpelling) {
+  FITD_ASSERT_OK_AND_ASSIGN(const Dataset dataset, Infer("a,b\n2.50,-3\n1e1,\n"));
+  FITD_ASSERT_OK_AND_ASSIGN(const Table table,
+                            dataset.Read(std::vector<Field>{{"a", kCategory}, {"b", kCategory}}));
+  EXPECT_EQ(CellsOf(table), (Cells{{"2.50", "-3"}, {"1e1", ""}}));
+}
+
+TEST(Dataset, SurvivesAnArchive) {
+  FITD_ASSERT_OK_AND_ASSIGN(const Dataset dataset, Infer("a,b,c\n1.5,x,\n,y,\n3,,\n"));
+  const ArchiveWriter out;
+  dataset.Save(out);
+  const std::string bytes = out.Bytes();
+  FITD_ASSERT_OK_AND_ASSIGN(const ArchiveReader in, ArchiveReader::Open(bytes));
+  FITD_ASSERT_OK_AND_ASSIGN(const Dataset loaded, Dataset::Load(in, nullptr));
+  EXPECT_EQ(loaded.names(), dataset.names());
+  EXPECT_EQ(CellsOf(loaded), CellsOf(dataset));
+}
+
+// The numbers 1 to n have the mean (n + 1) / 2 and the variance (n^2 - 1) / 12.
+TEST(Summary, MomentsHoldAtAnyOffsetAndMagnitude) {
+  constexpr size_t kCount = 2500;
+  for (const auto& [offset, unit] : {std::pair(0.0, 1.0), {1e12, 1}, {0, 1e300}, {0, 1e-300}}) {
+    std::vector<double> numbers = {kGap};
+    for (size_t i = 1; i <= kCount; ++i) numbers.push_back(offset + unit * static_cast<double>(i));
+    const NumberSummary summary = SummarizeNumbers(numbers, Rows::All(numbers.size()));
+    EXPECT_EQ(summary.gaps, 1U);
+    EXPECT_EQ(summary.min, numbers[1]);
+    EXPECT_EQ(summary.max, numbers.back());
+    EXPECT_NEAR((summary.mean - offset) / unit, (kCount + 1) / 2.0, 1e-3);
+    EXPECT_NEAR(summary.std_deviation / unit, std::sqrt((kCount * kCount - 1) / 12.0), 1e-3);
+  }
+}
+
+}  // namespace
+}  // namespace fitd

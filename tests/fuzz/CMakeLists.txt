@@ -1,0 +1,15 @@
+# Every build compiles the fuzzers. One that is instrumented for libFuzzer also links them.
+function(fitd_fuzzer name library)
+  if(FITD_SANITIZE MATCHES "fuzzer-no-link")
+    add_executable(${name} ${name}.cc)
+    target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(${name} OBJECT ${name}.cc)
+    target_compile_options(${name} PRIVATE -O0)
+  endif()
+  fitd_target(${name})
+  target_link_libraries(${name} PRIVATE ${library})
+endfunction()
+
+fitd_fuzzer(csv_fuzzer fitd_table)
+fitd_fuzzer(model_file_fuzzer fitd_evaluation)

@@ -1,0 +1,57 @@
+// Any bytes are read or refused, and every way of reading them agrees.
+#include "engine/base/random.h"
+#include "engine/table/spelling.h"
+#include "tests/fuzz/require.h"
+#include "tests/support/tables.h"
+
+namespace fitd {
+namespace {
+
+void CheckStream(std::string_view bytes, const Dataset& dataset) {
+  Random random(bytes.size());
+  FileStream stream({}, FieldsOf(dataset));
+  const auto cells = ReadInPieces(stream, bytes, [&] { return random.Below(16); });
+  Require(cells.ok() && *cells == CellsOf(dataset), "a stream gives the rows of the whole file");
+  Require(ReasonsOf(stream.warnings()) == ReasonsOf(dataset.warnings), "and its warnings");
+}
+
+// Inputs are too short to fill a block or a layout's sample, so this cuts their rows directly.
+void CheckCuts(std::string_view bytes) {
+  const absl::StatusOr<CsvLayout> layout = DetectLayout(bytes, /*whole=*/true, {});
+  if (!layout.ok()) return;
+  std::vector<WantedColumn> wanted;
+  for (size_t i = 0; i < layout->names.size(); ++i) wanted.push_back({i, ColumnType::kCategory});
+  const std::string_view body = bytes.substr(layout->body_offset);
+  const auto whole = ParseCsvRows({body, 1, true}, *layout, wanted);
+  const auto blocks = ParseCsvRows({body, 1, true}, *layout, wanted, 1 + bytes.size() % 16);
+  Require(blocks.status() == whole.status(), "the block size does not change an error");
+  if (!whole.ok()) return;
+  const Cells expected = CellsOf(whole->table);
+  Require(CellsOf(blocks->table) == expected, "the block size does not change a cell");
+
+  const auto head = ParseCsvRows({body.substr(0, body.size() / 2), 1, false}, *layout, wanted);
+  Require(head.ok(), "the start of a good file is good");
+  const auto tail = ParseCsvRows({body.substr(head->bytes_read), 1, true}, *layout, wanted);
+  Require(tail.ok(), "the rest of a good file is good");
+  Cells joined = CellsOf(head->table);
+  AppendCells(tail->table, joined);
+  Require(joined == expected, "a cut does not change a cell");
+}
+
+void Check(std::string_view bytes) {
+  CheckCuts(bytes);
+  if (const absl::StatusOr<Dataset> dataset = Infer(bytes); dataset.ok()) {
+    CheckStream(bytes, *dataset);
+  } else {
+    Require(!ReasonOf(dataset.status()).empty(), "a refusal has a reason");
+    Require(IsValidText(MessageOf(dataset.status())), "a refusal is valid text");
+  }
+}
+
+}  // namespace
+}  // namespace fitd
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  fitd::Check({reinterpret_cast<const char*>(data), size});
+  return 0;
+}

@@ -1,0 +1,60 @@
+// Any bytes behind a valid header are refused, or load as a model that can predict and be saved.
+#include <fstream>
+
+#include "engine/table/spelling.h"
+#include "tests/fuzz/require.h"
+#include "tests/support/models.h"
+
+namespace fitd {
+namespace {
+
+// A small model of each learner. They are made afresh, so they follow the format and the learners.
+void WriteSeeds(std::string_view folder) {
+  for (v1::Spec spec : SampleSpecs()) {
+    if (spec.learner() == "gradient_boosting") {
+      (*spec.mutable_params())["n_estimators"] = ToValue(3.0);
+    }
+    TrainedModel model = TrainOn(SampleCsv(100), spec).value();
+    model.record.Clear();
+    std::ofstream(fmt::format("{}/{}-{}", folder, spec.learner(), spec.targets(0)))
+        << BytesOf(model);
+  }
+}
+
+void Check(std::string file) {
+  if (file.size() < kModelHeaderBytes) return;
+  Reseal(file);
+  const absl::StatusOr<TrainedModel> model = ReadModelFile(file);
+  if (!model.ok())
+    return Require(IsValidText(MessageOf(model.status())), "a refusal is valid text");
+  Require(ReadModelFile(BytesOf(*model)).ok(), "what loads can be saved and loaded again");
+
+  std::vector<int> outputs = {v1::OUTPUT_PREDICTION, v1::OUTPUT_ENCODED};
+  if (model->pipeline.outcome.classifies()) outputs.push_back(v1::OUTPUT_PROBABILITIES);
+  const Predictor predictor = Predictor::Create(model->pipeline, outputs).value();
+  // Trees score a few rows and many rows by different code.
+  for (const size_t rows : {4, 40}) {
+    v1::PredictResponse response;
+    const Table table = AwkwardRows(model->pipeline.inputs, rows);
+    if (!predictor.Predict(table, Rows::All(rows), response).ok()) continue;
+    for (const v1::Column& column : response.table().columns()) {
+      Require(IsValidText(column.name()), "an answer's names are valid text");
+    }
+    for (const double value : response.table().columns(0).numbers()) {
+      Require(std::isfinite(value), "a prediction is finite");
+    }
+  }
+}
+
+}  // namespace
+}  // namespace fitd
+
+extern "C" int LLVMFuzzerInitialize(int* /*argc*/, char*** /*argv*/) {
+  if (const char* folder = std::getenv("FITD_FUZZ_CORPUS")) fitd::WriteSeeds(folder);
+  return 0;
+}
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  fitd::Check({reinterpret_cast<const char*>(data), size});
+  return 0;
+}

@@ -1,0 +1,135 @@
+// Training and prediction from CSV text, and model files as bytes.
+#pragma once
+
+#include <zlib.h>
+
+#include <cstring>
+
+#include "engine/base/random.h"
+#include "engine/evaluation/training.h"
+#include "engine/learners/all_learners.h"
+#include "engine/pipeline/inline_data.h"
+#include "engine/pipeline/messages.h"
+#include "engine/pipeline/predict.h"
+#include "tests/support/tables.h"
+
+namespace fitd {
+
+inline v1::Spec MakeSpec(const std::string& target, const std::string& learner = "") {
+  v1::Spec spec;
+  spec.add_targets(target);
+  spec.set_learner(learner);
+  return spec;
+}
+
+inline void SetOptions(v1::Spec& spec, const std::string& column, const ParamMap& options) {
+  v1::ColumnOptions& out = *spec.add_columns();
+  out.set_name(column);
+  for (const auto& [name, value] : options) (*out.mutable_options())[name] = ToValue(value);
+}
+
+inline absl::StatusOr<TrainedModel> TrainOn(std::string_view csv, const v1::Spec& spec,
+                                            std::optional<double> holdout = 0) {
+  FITD_ASSIGN_OR_RETURN(const Dataset dataset, Infer(csv));
+  return Train(spec, holdout, dataset);
+}
+
+inline v1::Data FileData(std::string_view csv) {
+  v1::Data data;
+  data.mutable_file()->set_content(std::string(csv));
+  return data;
+}
+
+inline absl::StatusOr<v1::PredictResponse> PredictOn(const Pipeline& pipeline, const v1::Data& data,
+                                                     const std::vector<int>& outputs = {}) {
+  std::vector<Warning> warnings;
+  FITD_ASSIGN_OR_RETURN(const Table table, DecodeData(data, pipeline.inputs, warnings));
+  FITD_ASSIGN_OR_RETURN(const Predictor predictor, Predictor::Create(pipeline, outputs));
+  v1::PredictResponse response;
+  FITD_RETURN_IF_ERROR(predictor.Predict(table, Rows::All(table.rows), response));
+  return response;
+}
+
+inline Strings ReasonsOf(const google::protobuf::RepeatedPtrField<v1::Warning>& warnings) {
+  Strings reasons;
+  for (const v1::Warning& warning : warnings) reasons.push_back(warning.reason());
+  return reasons;
+}
+
+// Features x, z (with gaps) and colour, and three targets that depend on them: amount, flag, kind.
+inline std::string SampleCsv(size_t rows, uint64_t seed = 0) {
+  static constexpr const char* kColours[] = {"red", "green", "blue"};
+  static constexpr const char* kKinds[] = {"low", "mid", "top"};
+  Random random(seed);
+  std::string csv = "x,z,colour,amount,flag,kind\n";
+  for (size_t row = 0; row < rows; ++row) {
+    const double x = random.Normal();
+    const double z = random.Normal();
+    const size_t colour = random.Below(3);
+    const double amount = 2 * x - z + static_cast<double>(colour) + 0.5 * random.Normal();
+    csv += fmt::format("{:.3f},{},{},{:.3f},{},{}\n", x,
+                       random.Below(10) == 0 ? "" : fmt::format("{:.3f}", z), kColours[colour],
+                       amount, amount > 2 ? "yes" : "no", kKinds[(amount > 0) + (amount > 2)]);
+  }
+  return csv;
+}
+
+// For SampleCsv(): each learner with each kind of target that it takes.
+inline std::vector<v1::Spec> SampleSpecs() {
+  std::vector<v1::Spec> specs;
+  for (const LearnerSpec& learner : AllLearners()) {
+    for (const Task task : learner.traits.tasks) {
+      for (const std::string& target :
+           task == Task::kRegression ? Strings{"amount"} : Strings{"flag", "kind"}) {
+        v1::Spec& spec = specs.emplace_back(MakeSpec(target, learner.name));
+        for (const char* feature : {"x", "z", "colour"}) spec.add_features(feature);
+      }
+    }
+  }
+  return specs;
+}
+
+inline std::string BytesOf(const TrainedModel& model) {
+  std::string bytes;
+  WriteModelFile(model, [&](std::string_view piece) {
+    bytes += piece;
+    return absl::OkStatus();
+  }).IgnoreError();
+  return bytes;
+}
+
+inline constexpr size_t kModelHeaderBytes = 24;
+
+// Makes the header agree with a changed body, by the layout in docs/model-file.md.
+inline void Reseal(std::string& file) {
+  const uint64_t size = file.size() - kModelHeaderBytes;
+  const uint32_t checksum =
+      crc32_z(0, reinterpret_cast<const Bytef*>(file.data()) + kModelHeaderBytes, size);
+  std::memcpy(&file[12], &checksum, sizeof(checksum));
+  std::memcpy(&file[16], &size, sizeof(size));
+}
+
+// Rows for any `inputs`, with gaps, extreme numbers and unseen levels.
+inline Table AwkwardRows(std::span<const Field> inputs, size_t rows) {
+  static constexpr double kNumbers[] = {0, kGap, -1.5, 2, 1e300, -1e-300, 0.25};
+  static constexpr int32_t kCodes[] = {0, 1, kGapCode, 2};
+  static constexpr uint64_t kEnds[] = {3, 7, 11};
+  std::vector<double> numbers;
+  const auto codes = std::make_shared<std::vector<int32_t>>();
+  for (size_t row = 0; row < rows; ++row) {
+    numbers.push_back(kNumbers[row % std::size(kNumbers)]);
+    codes->push_back(kCodes[row % std::size(kCodes)]);
+  }
+  const Column number = NumberColumn(std::move(numbers));
+  const Column category{.type = ColumnType::kCategory,
+                        .codes = *codes,
+                        .levels = {"redbluepink", kEnds},
+                        .storage = codes};
+  Table table{rows};
+  for (const Field& input : inputs) {
+    table.columns.push_back(input.type == ColumnType::kNumber ? number : category);
+  }
+  return table;
+}
+
+}  // namespace fitd

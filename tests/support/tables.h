@@ -1,0 +1,73 @@
+// Tables as plain strings, for comparing and printing.
+#pragma once
+
+#include <cmath>
+#include <string>
+#include <vector>
+
+#include "engine/table/file_reader.h"
+#include "engine/table/number_text.h"
+
+namespace fitd {
+
+using Strings = std::vector<std::string>;
+using Cells = std::vector<Strings>;  // Row after row. A gap is empty.
+
+inline void AppendCells(const Table& table, Cells& cells) {
+  for (size_t row = 0; row < table.rows; ++row) {
+    Strings& out = cells.emplace_back();
+    for (const Column& column : table.columns) {
+      if (column.type == ColumnType::kNumber) {
+        out.push_back(std::isnan(column.numbers[row]) ? "" : FormatNumber(column.numbers[row]));
+      } else {
+        out.emplace_back(column.codes[row] == kGapCode ? "" : column.levels[column.codes[row]]);
+      }
+    }
+  }
+}
+
+inline Cells CellsOf(const Table& table) {
+  Cells cells;
+  AppendCells(table, cells);
+  return cells;
+}
+
+// The columns with the types that their values are held in.
+inline std::vector<Field> FieldsOf(const Dataset& dataset) {
+  std::vector<Field> fields;
+  for (const InferredColumn& column : dataset.columns) {
+    fields.push_back({column.name, column.values.type});
+  }
+  return fields;
+}
+
+inline Cells CellsOf(const Dataset& dataset) {
+  return CellsOf(dataset.Read(FieldsOf(dataset)).value());
+}
+
+// The caller keeps `bytes` alive.
+inline absl::StatusOr<Dataset> Infer(std::string_view bytes, ReadOptions options = {}) {
+  return InferFile(bytes, options);
+}
+
+// Feeds `bytes` to `stream` in pieces of next_size() bytes.
+inline absl::StatusOr<Cells> ReadInPieces(FileStream& stream, std::string_view bytes,
+                                          absl::FunctionRef<size_t()> next_size) {
+  Cells cells;
+  for (bool last = false; !last;) {
+    const std::string_view piece = bytes.substr(0, next_size());
+    bytes.remove_prefix(piece.size());
+    last = piece.empty() && bytes.empty();
+    FITD_ASSIGN_OR_RETURN(const Table table, stream.Add(piece, last));
+    AppendCells(table, cells);
+  }
+  return cells;
+}
+
+inline Strings ReasonsOf(std::span<const Warning> warnings) {
+  Strings reasons;
+  for (const Warning& warning : warnings) reasons.push_back(warning.reason);
+  return reasons;
+}
+
+}  // namespace fitd
