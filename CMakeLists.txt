@@ -12,6 +12,7 @@ include(cmake/targets.cmake)
 
 add_subdirectory(proto)
 add_subdirectory(engine)
+add_subdirectory(server)
 
 if(FITD_BUILD_TESTS)
   enable_testing()

@@ -66,15 +66,16 @@ absl::Status InContext(std::string_view context, const absl::Status& status);
 
 }  // namespace fitd
 
-#define FITD_RETURN_IF_ERROR(...)                                      \
-  do {                                                                 \
-    if (absl::Status fitd_status = (__VA_ARGS__); !fitd_status.ok()) { \
-      return fitd_status;                                              \
-    }                                                                  \
-  } while (false)
-
 #define FITD_CONCAT_INNER(a, b) a##b
 #define FITD_CONCAT(a, b) FITD_CONCAT_INNER(a, b)
+
+#define FITD_RETURN_IF_ERROR_INNER(status, ...)                           \
+  do {                                                                    \
+    if (absl::Status status = (__VA_ARGS__); !status.ok()) return status; \
+  } while (false)
+#define FITD_RETURN_IF_ERROR(...) \
+  FITD_RETURN_IF_ERROR_INNER(FITD_CONCAT(fitd_status_, __COUNTER__), __VA_ARGS__)
+
 #define FITD_ASSIGN_OR_RETURN_INNER(result, target, ...) \
   auto result = (__VA_ARGS__);                           \
   if (!result.ok()) return std::move(result).status();   \

@@ -1,6 +1,7 @@
 #include "engine/pipeline/messages.h"
 
 #include <absl/strings/ascii.h>
+#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
 
 #include "engine/base/wording.h"
 
@@ -81,6 +82,16 @@ v1::Error ToMessage(const absl::Status& status) {
   error.set_message(std::string(status.message()));
   error.set_reason(ReasonOf(status));
   return error;
+}
+
+std::string SerializeInOrder(const google::protobuf::MessageLite& message) {
+  std::string bytes;
+  google::protobuf::io::StringOutputStream sink(&bytes);
+  google::protobuf::io::CodedOutputStream out(&sink);
+  out.SetSerializationDeterministic(true);
+  message.SerializeToCodedStream(&out);
+  out.Trim();
+  return bytes;
 }
 
 }  // namespace fitd

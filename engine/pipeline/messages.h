@@ -29,4 +29,8 @@ void AddWarnings(std::span<const Warning> warnings,
 
 v1::Error ToMessage(const absl::Status& status);
 
+// Equal messages give equal bytes. Maps are otherwise written in an order that changes between
+// runs.
+std::string SerializeInOrder(const google::protobuf::MessageLite& message);
+
 }  // namespace fitd

@@ -1,9 +1,10 @@
 #include "engine/pipeline/model_file.h"
 
-#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
 #include <zlib.h>
 
 #include <cstring>
+
+#include "engine/pipeline/messages.h"
 
 namespace fitd {
 namespace {
@@ -25,17 +26,6 @@ uint32_t AddToChecksum(uint32_t checksum, std::string_view bytes) {
   // zlib starts over when it is given a null pointer.
   if (bytes.empty()) return checksum;
   return crc32_z(checksum, reinterpret_cast<const Bytef*>(bytes.begin()), bytes.size());
-}
-
-// Maps are otherwise written in an order that changes from run to run.
-std::string SerializeInOrder(const v1::ModelVersion& record) {
-  std::string bytes;
-  google::protobuf::io::StringOutputStream sink(&bytes);
-  google::protobuf::io::CodedOutputStream out(&sink);
-  out.SetSerializationDeterministic(true);
-  record.SerializeToCodedStream(&out);
-  out.Trim();
-  return bytes;
 }
 
 }  // namespace

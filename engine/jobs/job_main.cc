@@ -1,0 +1,121 @@
+#include "engine/jobs/job_main.h"
+
+#include <fcntl.h>
+#include <google/protobuf/util/delimited_message_util.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <chrono>
+#include <csignal>
+#include <cstdio>
+
+#include "engine/base/parallel.h"
+#include "engine/evaluation/training.h"
+#include "engine/jobs/job_order.h"
+#include "engine/pipeline/messages.h"
+#include "engine/registry/datasets.h"
+#include "fitd/v1/model_service.pb.h"
+
+namespace fitd {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+constexpr auto kProgressInterval = std::chrono::milliseconds(100);
+
+void Report(const v1::Job& news) {
+  google::protobuf::util::SerializeDelimitedToFileDescriptor(news, kReportDescriptor);
+}
+
+// Exits without destructors: the system takes the memory back far faster than they would.
+[[noreturn]] void Finish(const v1::Job& result) {
+  Report(result);
+  _exit(0);
+}
+
+// Before any thread starts, since each inherits its priority.
+void YieldToServer(int32_t server) {
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  if (getppid() != server) _exit(1);
+  prctl(PR_SET_NAME, "fitd-job");
+  setpriority(PRIO_PROCESS, 0, PRIO_MAX - 1);
+  // If the machine runs out of memory, the kernel is to end this process and not the server.
+  if (const auto file = File::Open("/proc/self/oom_score_adj", O_WRONLY); file.ok()) {
+    file->Write("1000").IgnoreError();
+  }
+}
+
+WorkContext ContextFor(const JobOrder& order) {
+  return {
+      [news = v1::Job(), next = Clock::time_point()](double done, std::string_view stage) mutable {
+        if (stage == news.stage() && Clock::now() < next) return;
+        next = Clock::now() + kProgressInterval;
+        news.set_progress(done);
+        news.set_stage(std::string(stage));
+        Report(news);
+      },
+      static_cast<double>(order.limits.memory_bytes)};
+}
+
+template <typename Request>
+absl::StatusOr<Request> ParseRequest(const JobOrder& order) {
+  Request request;
+  if (request.ParseFromString(order.request)) return request;
+  return Error(reason::kDamagedFile, "the job's stored request is damaged");
+}
+
+absl::Status RunTraining(const JobOrder& order, const Dataset& dataset, v1::Job& result) {
+  FITD_ASSIGN_OR_RETURN(const auto request, ParseRequest<v1::TrainRequest>(order));
+  std::optional<double> holdout;
+  if (request.has_holdout_fraction()) holdout = request.holdout_fraction();
+  FITD_ASSIGN_OR_RETURN(TrainedModel model,
+                        Train(request.spec(), holdout, dataset, ContextFor(order)));
+  const v1::Dataset& source = order.dataset.record;
+  v1::Provenance& provenance = *model.record.mutable_provenance();
+  if (!IsTemporaryDataset(source.name())) provenance.set_dataset(source.name());
+  provenance.set_data_hash(source.data_hash());
+  const File file(kModelDescriptor, "the model file");
+  FITD_RETURN_IF_ERROR(
+      WriteModelFile(model, [&](std::string_view piece) { return file.Write(piece); }));
+  *result.mutable_model_version() = std::move(model.record);
+  return absl::OkStatus();
+}
+
+absl::Status RunCrossValidation(const JobOrder& order, const Dataset& dataset, v1::Job& result) {
+  FITD_ASSIGN_OR_RETURN(const auto request, ParseRequest<v1::CrossValidateRequest>(order));
+  FITD_ASSIGN_OR_RETURN(v1::CrossValidation scores,
+                        CrossValidate(request.spec(), dataset, ContextFor(order)));
+  *result.mutable_cross_validation() = std::move(scores);
+  return absl::OkStatus();
+}
+
+// Returns only on failure.
+absl::Status Run() {
+  FITD_ASSIGN_OR_RETURN(const auto bytes,
+                        MappedFile::Map(File(kOrderDescriptor, "the job's order")));
+  FITD_ASSIGN_OR_RETURN(JobOrder order, JobOrder::Decode(bytes->bytes()));
+  YieldToServer(order.parent_process);
+  SetThreadCount(order.limits.threads);
+  FITD_ASSIGN_OR_RETURN(const Dataset dataset, OpenDataset(order.dataset));
+  v1::Job result;
+  FITD_RETURN_IF_ERROR(order.kind == v1::JOB_KIND_TRAIN
+                           ? RunTraining(order, dataset, result)
+                           : RunCrossValidation(order, dataset, result));
+  Finish(result);
+}
+
+}  // namespace
+
+void RunJobProcess() {
+  absl::Status failure;
+  try {
+    failure = Run();
+  } catch (const std::bad_alloc&) {
+    failure = Error(reason::kOutOfMemory, "the job ran out of memory; use fewer rows or columns");
+  }
+  v1::Job result;
+  *result.mutable_error() = ToMessage(failure);
+  Finish(result);
+}
+
+}  // namespace fitd

@@ -1,0 +1,36 @@
+// What the server and a job's process tell each other. Both are the same program, so none of it
+// is a lasting format.
+#pragma once
+
+#include "engine/registry/dataset_files.h"
+#include "fitd/v1/job.pb.h"
+
+namespace fitd {
+
+// The only argument of a job's process.
+inline constexpr char kRunJobFlag[] = "--run-job";
+
+// The process reads its order from the first descriptor. It reports on the second in
+// length-delimited v1::Job messages, of which the last has a result; and writes any model file to
+// the third.
+inline constexpr int kOrderDescriptor = 3;
+inline constexpr int kReportDescriptor = 4;
+inline constexpr int kModelDescriptor = 5;
+
+struct JobLimits {
+  int threads = 0;  // 0 means one for each core.
+  size_t memory_bytes = 0;
+};
+
+struct JobOrder {
+  v1::JobKind kind = v1::JOB_KIND_UNSPECIFIED;
+  std::string request;  // A TrainRequest or CrossValidateRequest, without its data.
+  DatasetFiles dataset;
+  JobLimits limits;
+  int32_t parent_process = 0;
+
+  std::string Encode() const;
+  static absl::StatusOr<JobOrder> Decode(std::string_view bytes);
+};
+
+}  // namespace fitd

@@ -1,0 +1,136 @@
+#include "engine/jobs/job_process.h"
+
+#include <absl/cleanup/cleanup.h>
+#include <fcntl.h>
+#include <google/protobuf/io/coded_stream.h>
+#include <poll.h>
+#include <spawn.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <cstring>
+#include <fstream>
+#include <optional>
+
+namespace fitd {
+namespace {
+
+// Memory is checked this often. A process can touch about 100 MB of new pages in that time.
+constexpr int kWatchMilliseconds = 20;
+
+// Gives the child `files` as the descriptors from kOrderDescriptor on, and none of the others.
+absl::StatusOr<pid_t> Spawn(const std::array<int, 3>& files) {
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  const absl::Cleanup destroy = [&] { posix_spawn_file_actions_destroy(&actions); };
+  // By way of higher numbers, so that none is overwritten before it has been moved.
+  const int spare = std::max(kModelDescriptor, *std::max_element(files.begin(), files.end())) + 1;
+  for (int i = 0; i < std::ssize(files); ++i) {
+    posix_spawn_file_actions_adddup2(&actions, files[i], spare + i);
+  }
+  for (int i = 0; i < std::ssize(files); ++i) {
+    posix_spawn_file_actions_adddup2(&actions, spare + i, kOrderDescriptor + i);
+  }
+  posix_spawn_file_actions_addclosefrom_np(&actions, kModelDescriptor + 1);
+
+  std::string program = "fitd";
+  std::string flag = kRunJobFlag;
+  const std::array<char*, 3> arguments = {program.data(), flag.data(), nullptr};
+  pid_t process = 0;
+  // This path stays the running program even after an upgrade has replaced its file.
+  errno = posix_spawn(&process, "/proc/self/exe", &actions, nullptr, arguments.data(), environ);
+  if (errno != 0) return SystemError("start", "the job's process");
+  return process;
+}
+
+// Removes the first report from `pending`, if all of it has arrived.
+std::optional<v1::Job> TakeReport(std::string& pending) {
+  google::protobuf::io::CodedInputStream in(reinterpret_cast<const uint8_t*>(pending.data()),
+                                            static_cast<int>(pending.size()));
+  uint32_t size = 0;
+  if (!in.ReadVarint32(&size) || pending.size() - in.CurrentPosition() < size) return std::nullopt;
+  v1::Job report;
+  report.ParseFromArray(pending.data() + in.CurrentPosition(), static_cast<int>(size));
+  pending.erase(0, in.CurrentPosition() + size);
+  return report;
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<JobProcess>> JobProcess::Start(JobOrder order,
+                                                              const File& model_file) {
+  order.parent_process = getpid();
+  const File order_file(memfd_create("fitd-job", MFD_CLOEXEC), "the job's order");
+  if (order_file.descriptor() < 0) return SystemError("create", order_file.path());
+  FITD_RETURN_IF_ERROR(order_file.Write(order.Encode()));
+
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) return SystemError("create", "the job's pipe");
+  File reports(ends[0], "the job's pipe");
+  const File childs_end(ends[1], reports.path());
+  FITD_ASSIGN_OR_RETURN(
+      const pid_t process,
+      Spawn({order_file.descriptor(), childs_end.descriptor(), model_file.descriptor()}));
+  return std::make_unique<JobProcess>(process, std::move(reports), order.limits.memory_bytes);
+}
+
+JobProcess::JobProcess(pid_t process, File reports, size_t memory_bytes)
+    : process_(process), reports_(std::move(reports)), memory_bytes_(memory_bytes) {}
+
+JobProcess::~JobProcess() {
+  if (process_ == 0) return;
+  kill(process_, SIGKILL);
+  waitpid(process_, nullptr, 0);
+}
+
+absl::StatusOr<v1::Job> JobProcess::Await(absl::FunctionRef<bool(const v1::Job*)> go_on) {
+  std::string pending;
+  std::array<char, 1 << 16> buffer;
+  std::optional<v1::Job> progress;
+  while (go_on(progress ? &*progress : nullptr)) {
+    progress.reset();
+    FITD_RETURN_IF_ERROR(CheckMemory());
+    pollfd watched{reports_.descriptor(), POLLIN};
+    if (poll(&watched, 1, kWatchMilliseconds) <= 0) continue;
+    const ssize_t size = read(reports_.descriptor(), buffer.data(), buffer.size());
+    if (size == 0) return ExplainDeath();
+    if (size > 0) pending.append(buffer.data(), size);
+    while (std::optional<v1::Job> report = TakeReport(pending)) {
+      if (report->result_case() != v1::Job::RESULT_NOT_SET) return *std::move(report);
+      progress = std::move(report);
+    }
+  }
+  return Error(reason::kCallCancelled, "the job was stopped");
+}
+
+// Counts resident pages that no file backs, so the mapped dataset is free. RLIMIT_AS would count
+// it.
+absl::Status JobProcess::CheckMemory() const {
+  size_t total = 0;
+  size_t resident = 0;
+  size_t from_files = 0;
+  std::ifstream(fmt::format("/proc/{}/statm", process_)) >> total >> resident >> from_files;
+  if ((resident - from_files) * getpagesize() <= memory_bytes_) return absl::OkStatus();
+  return Error(reason::kOutOfMemory,
+               "the job passed its memory limit of {} MB; use fewer rows or columns or a smaller "
+               "model, or raise fitd's --job-memory-mb",
+               memory_bytes_ >> 20);
+}
+
+absl::Status JobProcess::ExplainDeath() {
+  int status = 0;
+  waitpid(std::exchange(process_, 0), &status, 0);
+  if (!WIFSIGNALED(status)) {
+    return Error(reason::kJobCrashed, "the job's process exited with {}; fitd's log may say why",
+                 WEXITSTATUS(status));
+  }
+  return Error(reason::kJobCrashed, "the job's process was ended by signal {} ({}); {}",
+               WTERMSIG(status), strsignal(WTERMSIG(status)),
+               WTERMSIG(status) == SIGKILL ? "the machine may have run out of memory"
+                                           : "fitd's log may say why");
+}
+
+}  // namespace fitd

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <absl/functional/function_ref.h>
+#include <sys/types.h>
+
+#include <memory>
+
+#include "engine/jobs/job_order.h"
+#include "engine/store/file.h"
+
+namespace fitd {
+
+// A job's child process, seen from the server. The child dies with this object, and also with the
+// thread that started it, so that thread must last.
+class JobProcess {
+ public:
+  static absl::StatusOr<std::unique_ptr<JobProcess>> Start(JobOrder order, const File& model_file);
+
+  JobProcess(pid_t process, File reports, size_t memory_bytes);
+  JobProcess(const JobProcess&) = delete;
+  JobProcess& operator=(const JobProcess&) = delete;
+  ~JobProcess();
+
+  // Waits for the report that has a result. Many times a second it calls `go_on`, with any report
+  // of progress or else null, and gives up if that answers false.
+  absl::StatusOr<v1::Job> Await(absl::FunctionRef<bool(const v1::Job*)> go_on);
+
+ private:
+  absl::Status CheckMemory() const;
+  // Why the process ended without a result.
+  absl::Status ExplainDeath();
+
+  pid_t process_;  // 0 once it has been waited for.
+  File reports_;
+  size_t memory_bytes_;
+};
+
+}  // namespace fitd

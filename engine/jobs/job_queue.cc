@@ -1,0 +1,157 @@
+#include "engine/jobs/job_queue.h"
+
+#include "engine/evaluation/training.h"
+#include "engine/jobs/worker.h"
+#include "engine/pipeline/profile.h"
+#include "engine/pipeline/resolved_spec.h"
+#include "engine/registry/records.h"
+
+namespace fitd {
+namespace {
+
+constexpr size_t kMaxRequestIdBytes = 128;
+constexpr int64_t kMaxQueuedJobs = 1000;
+
+// `rest` is the part of `request` that the job's process needs.
+template <typename Request>
+StoredJob NewJob(v1::JobKind kind, const Request& request, Request rest) {
+  *rest.mutable_spec() = request.spec();
+  StoredJob stored{.request = rest.SerializeAsString(), .dataset = request.data().dataset()};
+  stored.job.set_id(RandomId());
+  stored.job.set_kind(kind);
+  stored.job.set_state(v1::JOB_STATE_QUEUED);
+  stored.job.set_request_id(request.request_id());
+  *stored.job.mutable_create_time() = Now();
+  return stored;
+}
+
+absl::StatusOr<v1::Job> InsertOnce(Transaction& transaction, const StoredJob& stored) {
+  FITD_ASSIGN_OR_RETURN(const auto earlier, FindRequest(transaction, stored.job.request_id()));
+  if (earlier) return *earlier;
+  FITD_ASSIGN_OR_RETURN(const auto queued,
+                        JobsInState(transaction, v1::JOB_STATE_QUEUED, kMaxQueuedJobs));
+  if (std::ssize(queued) == kMaxQueuedJobs) {
+    return Error(reason::kLimitExceeded, "{} jobs are waiting already; try again later",
+                 kMaxQueuedJobs);
+  }
+  FITD_ASSIGN_OR_RETURN(
+      const SqlRows dataset,
+      transaction.Query("SELECT 1 FROM datasets WHERE name = ?1", {stored.dataset}));
+  if (dataset.empty()) return Error(reason::kDatasetNotFound, "the dataset has just been deleted");
+  FITD_RETURN_IF_ERROR(InsertJob(transaction, stored));
+  return stored.job;
+}
+
+}  // namespace
+
+absl::Status JobQueue::Start(int workers, const JobLimits& limits) {
+  FITD_RETURN_IF_ERROR(RecoverJobs(registry_));
+  for (int i = 0; i < workers; ++i) {
+    workers_.emplace_back([this, limits] { WorkThroughQueue(registry_, board_, limits); });
+  }
+  return absl::OkStatus();
+}
+
+void JobQueue::Stop() {
+  board_.Close();
+  workers_.clear();
+}
+
+absl::StatusOr<v1::Job> JobQueue::Submit(const v1::TrainRequest& request) {
+  v1::TrainRequest rest;
+  std::optional<double> holdout;
+  if (request.has_holdout_fraction()) {
+    holdout = request.holdout_fraction();
+    rest.set_holdout_fraction(*holdout);
+  }
+  StoredJob stored = NewJob(v1::JOB_KIND_TRAIN, request, rest);
+  stored.job.set_model(request.model());
+  absl::Status verdict = CheckName(request.model(), "model");
+  verdict.Update(CheckHoldout(request.spec(), holdout));
+  return Enqueue(std::move(stored), request.data(), request.spec(), verdict);
+}
+
+absl::StatusOr<v1::Job> JobQueue::Submit(const v1::CrossValidateRequest& request) {
+  return Enqueue(NewJob(v1::JOB_KIND_CROSS_VALIDATE, request, {}), request.data(), request.spec(),
+                 absl::OkStatus());
+}
+
+// `verdict` is that of the checks particular to the job's kind.
+absl::StatusOr<v1::Job> JobQueue::Enqueue(StoredJob stored, const v1::Data& data,
+                                          const v1::Spec& spec, const absl::Status& verdict) {
+  absl::StatusOr<v1::Job> job = verdict.ok() ? Accept(stored, data, spec) : verdict;
+  board_.AnnounceChange();
+  // A temporary dataset is deleted now, unless a job holds it.
+  registry_.datasets.Release(stored.dataset);
+  return job;
+}
+
+absl::StatusOr<v1::Job> JobQueue::Accept(StoredJob& stored, const v1::Data& data,
+                                         const v1::Spec& spec) {
+  if (stored.job.request_id().size() > kMaxRequestIdBytes) {
+    return Error(reason::kInvalidRequest, "a request_id may have at most {} bytes",
+                 kMaxRequestIdBytes);
+  }
+  // Asked first, since the first job may have taken its temporary dataset with it.
+  Catalog& catalog = *registry_.store.catalog;
+  FITD_ASSIGN_OR_RETURN(const auto earlier, catalog.Transact([&](Transaction& transaction) {
+    return FindRequest(transaction, stored.job.request_id());
+  }));
+  if (earlier) return *earlier;
+
+  FITD_ASSIGN_OR_RETURN(const v1::Dataset dataset, registry_.datasets.FindOrAdd(data));
+  stored.dataset = dataset.name();
+  if (!IsTemporaryDataset(dataset.name())) stored.job.set_dataset(dataset.name());
+  std::vector<Field> columns;
+  for (const v1::ColumnProfile& column : dataset.columns()) columns.push_back(FieldOf(column));
+  FITD_RETURN_IF_ERROR(ResolveSpec(spec, columns).status());
+  return catalog.Transact(
+      [&](Transaction& transaction) { return InsertOnce(transaction, stored); });
+}
+
+absl::StatusOr<v1::Job> JobQueue::Get(const std::string& id) const {
+  FITD_ASSIGN_OR_RETURN(StoredJob stored,
+                        registry_.store.catalog->Transact(
+                            [&](Transaction& transaction) { return FindJob(transaction, id); }));
+  // The worker may not have told the cache yet, and whoever sees the job may use its version at
+  // once.
+  if (stored.job.has_model_version()) registry_.models.Refresh(stored.job.model());
+  board_.FillProgress(stored.job);
+  return std::move(stored.job);
+}
+
+absl::StatusOr<v1::ListJobsResponse> JobQueue::List(const v1::ListJobsRequest& request) const {
+  FITD_ASSIGN_OR_RETURN(v1::ListJobsResponse page,
+                        registry_.store.catalog->Transact([&](Transaction& transaction) {
+                          return ListJobs(transaction, request);
+                        }));
+  for (v1::Job& job : *page.mutable_jobs()) board_.FillProgress(job);
+  return page;
+}
+
+absl::StatusOr<v1::Job> JobQueue::Cancel(const std::string& id) {
+  StoredJob stored;
+  FITD_RETURN_IF_ERROR(registry_.store.catalog->Transact([&](Transaction& transaction) {
+    FITD_ASSIGN_OR_RETURN(stored, FindJob(transaction, id));
+    if (HasEnded(stored.job)) return absl::OkStatus();
+    return UpdateJob(transaction, v1::JOB_STATE_CANCELLED, stored.job);
+  }));
+  board_.AskToStop(id);
+  board_.AnnounceChange();
+  registry_.datasets.Release(stored.dataset);
+  return std::move(stored.job);
+}
+
+absl::StatusOr<v1::Job> JobQueue::Follow(const std::string& id,
+                                         JobBoard::Clock::time_point deadline,
+                                         absl::FunctionRef<bool(const v1::Job&)> go_on) const {
+  for (;;) {
+    const uint64_t revision = board_.revision();
+    FITD_ASSIGN_OR_RETURN(v1::Job job, Get(id));
+    const auto now = JobBoard::Clock::now();
+    if (HasEnded(job) || now >= deadline || board_.closed() || !go_on(job)) return job;
+    board_.Wait(revision, std::min(deadline, now + std::chrono::seconds(1)));
+  }
+}
+
+}  // namespace fitd

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <thread>
+#include <vector>
+
+#include "engine/jobs/job_board.h"
+#include "engine/jobs/job_order.h"
+#include "engine/jobs/job_records.h"
+#include "engine/registry/registry.h"
+#include "fitd/v1/model_service.pb.h"
+
+namespace fitd {
+
+// The durable queue of training and cross-validation, with its workers. Thread-safe.
+class JobQueue {
+ public:
+  explicit JobQueue(Registry& registry) : registry_(registry) {}
+  ~JobQueue() { Stop(); }
+
+  // Picks up what an earlier run left, and from then on runs up to `workers` jobs at a time.
+  absl::Status Start(int workers, const JobLimits& limits);
+  // Puts running jobs back in the queue, and ends all waiting.
+  void Stop();
+
+  // A job that is returned is on disk. What can be refused without reading the rows is refused
+  // here.
+  absl::StatusOr<v1::Job> Submit(const v1::TrainRequest& request);
+  absl::StatusOr<v1::Job> Submit(const v1::CrossValidateRequest& request);
+
+  absl::StatusOr<v1::Job> Get(const std::string& id) const;
+  absl::StatusOr<v1::ListJobsResponse> List(const v1::ListJobsRequest& request) const;
+  absl::StatusOr<v1::Job> Cancel(const std::string& id);
+
+  // Returns the job when it has ended, at `deadline`, when the queue stops, or when `go_on` answers
+  // false. Until then `go_on` sees it at each change, and at least once a second.
+  absl::StatusOr<v1::Job> Follow(const std::string& id, JobBoard::Clock::time_point deadline,
+                                 absl::FunctionRef<bool(const v1::Job&)> go_on) const;
+
+ private:
+  absl::StatusOr<v1::Job> Enqueue(StoredJob stored, const v1::Data& data, const v1::Spec& spec,
+                                  const absl::Status& verdict);
+  absl::StatusOr<v1::Job> Accept(StoredJob& stored, const v1::Data& data, const v1::Spec& spec);
+
+  Registry& registry_;
+  JobBoard board_;
+  std::vector<std::jthread> workers_;
+};
+
+}  // namespace fitd

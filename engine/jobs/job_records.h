@@ -1,0 +1,32 @@
+// The catalog's rows for jobs. Each function is one step of the caller's transaction.
+#pragma once
+
+#include <optional>
+
+#include "engine/store/catalog.h"
+#include "fitd/v1/job_service.pb.h"
+
+namespace fitd {
+
+struct StoredJob {
+  v1::Job job;
+  std::string request;  // A TrainRequest or CrossValidateRequest, without its data.
+  std::string dataset;  // The name of the one that it holds until it ends, even if temporary.
+};
+
+bool HasEnded(const v1::Job& job);
+
+absl::StatusOr<StoredJob> FindJob(Transaction& transaction, const std::string& id);
+absl::StatusOr<std::optional<v1::Job>> FindRequest(Transaction& transaction,
+                                                   const std::string& request_id);
+// The ids of up to `limit` jobs in `state`, oldest first.
+absl::StatusOr<std::vector<std::string>> JobsInState(Transaction& transaction, v1::JobState state,
+                                                     int64_t limit);
+absl::StatusOr<v1::ListJobsResponse> ListJobs(Transaction& transaction,
+                                              const v1::ListJobsRequest& request);
+
+absl::Status InsertJob(Transaction& transaction, const StoredJob& stored);
+// Gives the job `state` and the times that go with it, and saves it.
+absl::Status UpdateJob(Transaction& transaction, v1::JobState state, v1::Job& job);
+
+}  // namespace fitd

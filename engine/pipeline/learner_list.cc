@@ -1,0 +1,60 @@
+#include "engine/pipeline/learner_list.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "engine/learners/all_learners.h"
+#include "engine/pipeline/messages.h"
+
+namespace fitd {
+namespace {
+
+v1::ParameterType ToMessage(ParamType type) {
+  switch (type) {
+    case ParamType::kBoolean:
+      return v1::PARAMETER_TYPE_BOOLEAN;
+    case ParamType::kInteger:
+      return v1::PARAMETER_TYPE_INTEGER;
+    case ParamType::kNumber:
+      return v1::PARAMETER_TYPE_NUMBER;
+    case ParamType::kChoice:
+      return v1::PARAMETER_TYPE_CHOICE;
+    case ParamType::kText:
+      return v1::PARAMETER_TYPE_TEXT;
+  }
+  return v1::PARAMETER_TYPE_UNSPECIFIED;
+}
+
+v1::Parameter ToMessage(const ParamSpec& spec) {
+  v1::Parameter parameter;
+  parameter.set_name(spec.name);
+  parameter.set_type(ToMessage(spec.type));
+  *parameter.mutable_default_value() = ToValue(spec.default_value);
+  if (std::isfinite(spec.range.low)) parameter.set_min(spec.range.low);
+  if (std::isfinite(spec.range.high)) parameter.set_max(spec.range.high);
+  parameter.mutable_choices()->Assign(spec.choices.begin(), spec.choices.end());
+  parameter.set_log_scale(spec.log_scale);
+  parameter.set_allowed(DescribeAllowed(spec));
+  parameter.set_help(spec.help);
+  return parameter;
+}
+
+}  // namespace
+
+std::vector<v1::Learner> DescribeLearners() {
+  std::vector<v1::Learner> learners;
+  for (const LearnerSpec& spec : AllLearners()) {
+    v1::Learner& learner = learners.emplace_back();
+    learner.set_name(spec.name);
+    learner.set_summary(spec.summary);
+    for (const Task task : spec.traits.tasks) learner.add_tasks(ToMessage(task));
+    learner.set_several_targets(spec.traits.several_targets);
+    learner.set_row_weights(spec.traits.row_weights);
+    for (const ParamSpec& param : spec.params) *learner.add_params() = ToMessage(param);
+  }
+  std::sort(learners.begin(), learners.end(),
+            [](const v1::Learner& a, const v1::Learner& b) { return a.name() < b.name(); });
+  return learners;
+}
+
+}  // namespace fitd

@@ -1,0 +1,46 @@
+#include "engine/registry/dataset_files.h"
+
+#include "engine/pipeline/inline_data.h"
+#include "engine/pipeline/messages.h"
+#include "engine/store/file.h"
+#include "engine/table/file_reader.h"
+
+namespace fitd {
+namespace {
+
+absl::StatusOr<Dataset> ParseInline(std::string_view bytes) {
+  const auto data = std::make_shared<v1::Data>();
+  if (!data->ParseFromArray(bytes.begin(), static_cast<int>(bytes.size()))) {
+    return Error(reason::kDamagedFile, "the stored rows are damaged");
+  }
+  return InferData(data);
+}
+
+absl::StatusOr<Dataset> MapColumns(const DatasetFiles& files) {
+  FITD_ASSIGN_OR_RETURN(const auto mapped, MappedFile::Open(files.columns_path));
+  FITD_ASSIGN_OR_RETURN(const ArchiveReader archive, ArchiveReader::Open(mapped->bytes()));
+  FITD_ASSIGN_OR_RETURN(Dataset dataset, Dataset::Load(archive, mapped));
+  for (const v1::Warning& warning : files.record.warnings()) {
+    dataset.warnings.push_back({warning.reason(), warning.message(), warning.column()});
+  }
+  return dataset;
+}
+
+}  // namespace
+
+absl::StatusOr<Dataset> OpenDataset(DatasetFiles& files) {
+  FITD_ASSIGN_OR_RETURN(const auto source, MappedFile::Open(files.source_path));
+  if (files.is_inline) return ParseInline(source->bytes());
+
+  FITD_ASSIGN_OR_RETURN(ReadOptions options, ToReadOptions(files.record.read_options()));
+  FITD_ASSIGN_OR_RETURN(Dataset dataset, files.columns_path.empty()
+                                             ? InferFile(source->bytes(), options)
+                                             : MapColumns(files));
+  *files.record.mutable_read_options() = ToMessage(options);
+  dataset.reread = [source, options](std::span<const Field> fields) {
+    return ReadFile(source->bytes(), options, fields);
+  };
+  return dataset;
+}
+
+}  // namespace fitd

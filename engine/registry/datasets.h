@@ -1,0 +1,42 @@
+#pragma once
+
+#include "engine/registry/dataset_files.h"
+#include "engine/store/store.h"
+
+namespace fitd {
+
+// The stored tables. Thread-safe.
+class Datasets {
+ public:
+  explicit Datasets(Store& store) : store_(store) {}
+
+  // Reads an uploaded file and stores it. An empty `name` makes it temporary.
+  absl::StatusOr<v1::Dataset> Add(const std::string& name, Draft file,
+                                  const v1::ReadOptions& options, bool replace);
+
+  // The dataset that `data` names, or else a temporary one with its rows.
+  absl::StatusOr<v1::Dataset> FindOrAdd(const v1::Data& data);
+
+  absl::StatusOr<v1::Dataset> Get(const std::string& name) const;
+  absl::StatusOr<v1::ListDatasetsResponse> List(const v1::ListDatasetsRequest& request) const;
+  absl::StatusOr<DatasetFiles> Locate(const std::string& name) const;
+
+  // The rows of `data`, in any of its forms, read as `fields`. The result may view `data`.
+  absl::StatusOr<Table> Read(const v1::Data& data, std::span<const Field> fields,
+                             std::vector<Warning>& warnings) const;
+
+  absl::Status Delete(const std::string& name);
+  // Deletes the dataset if it is temporary and no job needs it any more.
+  void Release(const std::string& name);
+  // Releases the temporary datasets that no job came for.
+  void ReleaseExpired();
+
+ private:
+  absl::StatusOr<v1::Dataset> Keep(DatasetFiles files, Draft source, bool replace);
+
+  Store& store_;
+};
+
+bool IsTemporaryDataset(std::string_view name);
+
+}  // namespace fitd

@@ -1,0 +1,185 @@
+#include "engine/registry/model_cache.h"
+
+#include <algorithm>
+
+#include "engine/pipeline/model_file.h"
+
+namespace fitd {
+namespace {
+
+// A loaded model holds its file's arrays, and a layout of them that is built for speed.
+constexpr size_t kLoadedBytesPerFileByte = 2;
+
+uint64_t NewGeneration() {
+  static std::atomic<uint64_t> last = 0;
+  return ++last;
+}
+
+}  // namespace
+
+ModelCache::ModelCache(Store& store, size_t capacity_bytes)
+    : store_(store),
+      capacity_bytes_(capacity_bytes),
+      generation_(NewGeneration()),
+      routes_(std::make_shared<Routes>()) {}
+
+ModelHandle ModelCache::FollowRoute(const std::string& reference) const {
+  thread_local uint64_t generation = 0;
+  thread_local std::shared_ptr<const Routes> routes;
+  if (generation != generation_.load(std::memory_order_acquire)) {
+    const std::lock_guard lock(mutex_);
+    routes = routes_;
+    generation = generation_;
+  }
+  const auto route = routes->find(reference);
+  return route == routes->end() ? nullptr : route->second.lock();
+}
+
+absl::StatusOr<ModelHandle> ModelCache::Resolve(const std::string& reference) {
+  if (ModelHandle model = FollowRoute(reference)) {
+    const uint64_t now = clock_.load(std::memory_order_relaxed);
+    if (model->last_used.load(std::memory_order_relaxed) != now) model->last_used = now;
+    return model;
+  }
+  for (;;) {
+    std::unique_lock lock(mutex_);
+    const uint64_t refreshes = refreshes_;
+    lock.unlock();
+    FITD_ASSIGN_OR_RETURN(const StoredVersion version, FindVersion(*store_.catalog, reference));
+    absl::StatusOr<ModelHandle> model = Load(version);
+    if (!model.ok()) {
+      // The alias may have moved on and its old version been deleted in the meantime.
+      const absl::StatusOr<StoredVersion> again = FindVersion(*store_.catalog, reference);
+      if (again.ok() && again->version == version.version) return model;
+      continue;
+    }
+    lock.lock();
+    // After a Refresh(), what the catalog said may be out of date: good for this request, not for
+    // more.
+    if (refreshes == refreshes_ && loaded_.contains((*model)->name)) {
+      Routes routes = *routes_;
+      routes[reference] = *model;
+      Publish(std::move(routes));
+    }
+    return model;
+  }
+}
+
+absl::StatusOr<ModelHandle> ModelCache::ReadFromDisk(const StoredVersion& version) const {
+  FITD_ASSIGN_OR_RETURN(const std::string path, store_.blobs->VerifiedPath(version.blob));
+  FITD_ASSIGN_OR_RETURN(const auto file, MappedFile::Open(path));
+  const auto model = std::make_shared<LoadedModel>();
+  try {
+    FITD_ASSIGN_OR_RETURN(TrainedModel trained, ReadModelFile(file->bytes()));
+    model->pipeline = std::move(trained.pipeline);
+  } catch (const std::bad_alloc&) {
+    return Error(reason::kOutOfMemory, "the server has too little memory for it");
+  }
+  model->name = VersionName(version.name, version.version);
+  model->bytes = file->bytes().size() * kLoadedBytesPerFileByte;
+  return model;
+}
+
+absl::StatusOr<ModelHandle> ModelCache::Load(const StoredVersion& version) {
+  const std::string name = VersionName(version.name, version.version);
+  std::vector<ModelHandle> unused;  // Freed after the lock is released.
+  std::unique_lock lock(mutex_);
+  if (const auto found = loaded_.find(name); found != loaded_.end()) {
+    found->second->last_used = clock_.load();
+    return found->second;
+  }
+  if (const auto found = loading_.find(name); found != loading_.end()) {
+    const auto pending = found->second;
+    lock.unlock();
+    return pending.get();
+  }
+  std::promise<absl::StatusOr<ModelHandle>> promise;
+  loading_[name] = promise.get_future().share();
+  lock.unlock();
+
+  absl::StatusOr<ModelHandle> model = ReadFromDisk(version);
+  if (!model.ok()) model = InContext("cannot load " + name, model.status());
+
+  lock.lock();
+  loading_.erase(name);
+  promise.set_value(model);
+  if (!model.ok()) return model;
+  while (!loaded_.empty() && loaded_bytes_ + (*model)->bytes > capacity_bytes_) {
+    const auto oldest = std::min_element(
+        loaded_.begin(), loaded_.end(),
+        [](const auto& a, const auto& b) { return a.second->last_used < b.second->last_used; });
+    Retire(std::string(oldest->first));
+  }
+  // Two ticks, so that a model that is used from now on counts as newer than this one.
+  (*model)->last_used = clock_.fetch_add(2) + 1;
+  loaded_[name] = *model;
+  loaded_bytes_ += (*model)->bytes;
+  unused = TakeUnused();
+  return model;
+}
+
+void ModelCache::Refresh(const std::string& name) {
+  const std::lock_guard one_at_a_time(refresh_mutex_);
+  std::unique_lock lock(mutex_);
+  ++refreshes_;
+  const std::shared_ptr<const Routes> before = routes_;
+  lock.unlock();
+
+  // Requests keep following the old routes while the catalog is asked.
+  std::map<std::string, std::string> targets;
+  for (const auto& [reference, model] : *before) {
+    if (std::string_view(reference).substr(0, reference.find_first_of(":@")) != name) continue;
+    const absl::StatusOr<StoredVersion> version = FindVersion(*store_.catalog, reference);
+    targets[reference] = version.ok() ? VersionName(name, version->version) : "";
+  }
+
+  lock.lock();
+  Routes routes = *routes_;
+  for (const auto& [reference, target] : targets) {
+    const auto model = loaded_.find(target);
+    if (model == loaded_.end()) {
+      routes.erase(reference);
+    } else {
+      routes[reference] = model->second;
+    }
+  }
+  Publish(std::move(routes));
+}
+
+void ModelCache::Unload(const StoredVersion& version) {
+  std::vector<ModelHandle> unused;  // Freed after the lock is released.
+  const std::lock_guard lock(mutex_);
+  Retire(VersionName(version.name, version.version));
+  unused = TakeUnused();
+}
+
+size_t ModelCache::loaded_bytes() const {
+  const std::lock_guard lock(mutex_);
+  return loaded_bytes_;
+}
+
+void ModelCache::Publish(Routes routes) {
+  routes_ = std::make_shared<const Routes>(std::move(routes));
+  generation_.store(NewGeneration(), std::memory_order_release);
+}
+
+void ModelCache::Retire(const std::string& name) {
+  auto entry = loaded_.extract(name);
+  if (entry.empty()) return;
+  const ModelHandle& model = retired_.emplace_back(std::move(entry.mapped()));
+  loaded_bytes_ -= model->bytes;
+  Routes routes = *routes_;
+  absl::erase_if(routes, [&](const auto& route) { return route.second.lock() == model; });
+  Publish(std::move(routes));
+}
+
+std::vector<ModelHandle> ModelCache::TakeUnused() {
+  const auto first = std::partition(retired_.begin(), retired_.end(),
+                                    [](const ModelHandle& model) { return model.use_count() > 1; });
+  std::vector<ModelHandle> unused(std::make_move_iterator(first),
+                                  std::make_move_iterator(retired_.end()));
+  retired_.erase(first, retired_.end());
+  return unused;
+}
+
+}  // namespace fitd

@@ -1,0 +1,73 @@
+// The loaded models, and which of them each reference means.
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <atomic>
+#include <future>
+#include <map>
+
+#include "engine/pipeline/pipeline.h"
+#include "engine/registry/version_records.h"
+
+namespace fitd {
+
+struct LoadedModel {
+  std::string name;  // As in "churn:3".
+  Pipeline pipeline;
+  size_t bytes = 0;
+  mutable std::atomic<uint64_t> last_used = 0;  // By the cache's clock.
+};
+
+// Keeps its version in memory, whatever becomes of aliases, the cache and the catalog.
+using ModelHandle = std::shared_ptr<const LoadedModel>;
+
+// Thread-safe. Past `capacity_bytes`, the models that were used longest ago are dropped; the latest
+// one always stays.
+class ModelCache {
+ public:
+  ModelCache(Store& store, size_t capacity_bytes);
+
+  // For a reference that was resolved before and whose model is still loaded, this takes no lock
+  // and reads no database.
+  absl::StatusOr<ModelHandle> Resolve(const std::string& reference);
+
+  absl::StatusOr<ModelHandle> Load(const StoredVersion& version);
+
+  // Call after every change to the versions or aliases of the model `name`. Once it returns, no
+  // new request sees the old state.
+  void Refresh(const std::string& name);
+
+  void Unload(const StoredVersion& version);
+
+  size_t loaded_bytes() const;
+
+ private:
+  // Weak, so that an idle thread's old copy keeps no model in memory.
+  using Routes = absl::flat_hash_map<std::string, std::weak_ptr<const LoadedModel>>;
+
+  ModelHandle FollowRoute(const std::string& reference) const;
+  absl::StatusOr<ModelHandle> ReadFromDisk(const StoredVersion& version) const;
+
+  // These need `mutex_`.
+  void Publish(Routes routes);
+  void Retire(const std::string& name);
+  std::vector<ModelHandle> TakeUnused();
+
+  Store& store_;
+  const size_t capacity_bytes_;
+  std::atomic<uint64_t> generation_;  // Of `routes_`; unique among all caches.
+  std::atomic<uint64_t> clock_ = 0;   // Ticks at each load, so that requests rarely write.
+
+  std::mutex refresh_mutex_;
+  mutable std::mutex mutex_;
+  std::shared_ptr<const Routes> routes_;
+  uint64_t refreshes_ = 0;
+  std::map<std::string, ModelHandle> loaded_;
+  std::map<std::string, std::shared_future<absl::StatusOr<ModelHandle>>> loading_;
+  size_t loaded_bytes_ = 0;
+  // Dropped while requests still held them. Kept so that no request pays for freeing one.
+  std::vector<ModelHandle> retired_;
+};
+
+}  // namespace fitd

@@ -1,0 +1,29 @@
+// The catalog's rows for model versions. Each function is one step of the caller's transaction.
+#pragma once
+
+#include "engine/registry/reference.h"
+#include "engine/store/store.h"
+#include "fitd/v1/model_version.pb.h"
+
+namespace fitd {
+
+struct StoredVersion {
+  std::string name;
+  int32_t version = 0;
+  std::string blob;
+};
+
+// The version that `reference` means now.
+absl::StatusOr<StoredVersion> FindVersion(Transaction& transaction, const Reference& reference);
+
+// The same, in a transaction of its own.
+absl::StatusOr<StoredVersion> FindVersion(Catalog& catalog, std::string_view reference);
+
+// Stores `file` as the next version of the model `name`, and fills in the record's identity.
+absl::Status AddVersion(Transaction& transaction, const std::string& name, const Blob& file,
+                        v1::ModelVersion& record);
+
+// Fills in the aliases that point at the record's version.
+absl::Status AddAliases(Transaction& transaction, v1::ModelVersion& record);
+
+}  // namespace fitd

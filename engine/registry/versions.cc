@@ -1,0 +1,126 @@
+#include "engine/registry/versions.h"
+
+#include "engine/base/wording.h"
+#include "engine/pipeline/model_file.h"
+#include "engine/registry/records.h"
+
+namespace fitd {
+namespace {
+
+// A version of 0 means all of them.
+absl::StatusOr<std::vector<StoredVersion>> Remove(Transaction& transaction,
+                                                  const Reference& reference) {
+  FITD_RETURN_IF_ERROR(FindVersion(transaction, reference).status());
+  FITD_ASSIGN_OR_RETURN(
+      const SqlRows aliases,
+      transaction.Query("SELECT alias, version FROM aliases WHERE name = ?1 AND ?2 IN (0, version)",
+                        {reference.name, reference.version}));
+  if (!aliases.empty()) {
+    return Error(reason::kInUse, "{0}@{1} points at {0}:{2}; move or delete the alias first",
+                 reference.name, aliases[0][0].text, aliases[0][1].integer);
+  }
+  FITD_ASSIGN_OR_RETURN(const SqlRows rows,
+                        transaction.Query("DELETE FROM versions WHERE name = ?1 AND ?2 IN (0, "
+                                          "version) RETURNING version, model_blob",
+                                          {reference.name, reference.version}));
+  std::vector<StoredVersion> removed;
+  for (const SqlRow& row : rows) {
+    removed.push_back({reference.name, static_cast<int32_t>(row[0].integer), row[1].text});
+  }
+  return removed;
+}
+
+}  // namespace
+
+absl::StatusOr<v1::ModelVersion> Versions::Get(const std::string& reference) const {
+  FITD_ASSIGN_OR_RETURN(const Reference parsed, Reference::Parse(reference));
+  return store_.catalog->Transact(
+      [&](Transaction& transaction) -> absl::StatusOr<v1::ModelVersion> {
+        FITD_ASSIGN_OR_RETURN(const StoredVersion found, FindVersion(transaction, parsed));
+        FITD_ASSIGN_OR_RETURN(
+            const SqlRows rows,
+            transaction.Query("SELECT record FROM versions WHERE name = ?1 AND version = ?2",
+                              {found.name, found.version}));
+        v1::ModelVersion record;
+        FITD_RETURN_IF_ERROR(ParseRecord(rows[0][0], record));
+        FITD_RETURN_IF_ERROR(AddAliases(transaction, record));
+        return record;
+      });
+}
+
+absl::StatusOr<v1::ListVersionsResponse> Versions::List(
+    const v1::ListVersionsRequest& request) const {
+  FITD_ASSIGN_OR_RETURN(const int64_t size, PageSize(request.page_size()));
+  Reference after{request.name()};
+  if (!request.page_token().empty()) {
+    const absl::StatusOr<Reference> token = Reference::Parse(request.page_token());
+    FITD_RETURN_IF_ERROR(InContext("page_token", token.status()));
+    after = *token;
+  }
+  v1::ListVersionsResponse page;
+  FITD_RETURN_IF_ERROR(store_.catalog->Transact([&](Transaction& transaction) {
+    if (!request.name().empty() && request.page_token().empty()) {
+      FITD_RETURN_IF_ERROR(CheckName(request.name(), "model"));
+      FITD_RETURN_IF_ERROR(FindVersion(transaction, {request.name()}).status());
+    }
+    FITD_ASSIGN_OR_RETURN(
+        const SqlRows rows,
+        transaction.Query(
+            "SELECT summary, name || ':' || version FROM versions WHERE (name, version) "
+            "> (?1, ?2) AND ?3 IN ('', name) ORDER BY name, version LIMIT ?4",
+            {after.name, after.version, request.name(), size + 1}));
+    FITD_RETURN_IF_ERROR(
+        FillPage(rows, size, *page.mutable_model_versions(), *page.mutable_next_page_token()));
+    for (v1::ModelVersion& record : *page.mutable_model_versions()) {
+      FITD_RETURN_IF_ERROR(AddAliases(transaction, record));
+    }
+    return absl::OkStatus();
+  }));
+  return page;
+}
+
+absl::StatusOr<v1::DeleteVersionsResponse> Versions::Delete(
+    const v1::DeleteVersionsRequest& request) {
+  FITD_ASSIGN_OR_RETURN(const Reference reference, Reference::Parse(request.model()));
+  if (!reference.alias.empty() || (reference.version == 0) != request.all_versions()) {
+    return Error(
+        reason::kInvalidRequest,
+        R"(name one version by its number, as in "{0}:3", or ask for all versions of "{0}")",
+        reference.name);
+  }
+  FITD_ASSIGN_OR_RETURN(const std::vector<StoredVersion> removed,
+                        store_.catalog->Transact([&](Transaction& transaction) {
+                          return Remove(transaction, reference);
+                        }));
+  cache_.Refresh(reference.name);
+  v1::DeleteVersionsResponse response;
+  for (const StoredVersion& version : removed) {
+    cache_.Unload(version);
+    store_.blobs->Collect(version.blob);
+    response.add_versions(version.version);
+  }
+  std::sort(response.mutable_versions()->begin(), response.mutable_versions()->end());
+  return response;
+}
+
+absl::StatusOr<std::shared_ptr<const MappedFile>> Versions::Export(
+    const std::string& reference) const {
+  FITD_ASSIGN_OR_RETURN(const StoredVersion version, FindVersion(*store_.catalog, reference));
+  const absl::StatusOr<std::string> path = store_.blobs->VerifiedPath(version.blob);
+  FITD_RETURN_IF_ERROR(InContext("cannot export " + reference, path.status()));
+  return MappedFile::Open(*path);
+}
+
+absl::StatusOr<v1::ModelVersion> Versions::Import(const std::string& name, Draft file) {
+  FITD_RETURN_IF_ERROR(CheckName(name, "model"));
+  FITD_ASSIGN_OR_RETURN(const auto mapped, MappedFile::Map(file.file()));
+  FITD_ASSIGN_OR_RETURN(TrainedModel model, ReadModelFile(mapped->bytes()));
+  model.record.mutable_provenance()->clear_job_id();
+  FITD_ASSIGN_OR_RETURN(const Blob blob, store_.blobs->Publish(std::move(file)));
+  FITD_RETURN_IF_ERROR(store_.catalog->Transact(
+      [&](Transaction& transaction) { return AddVersion(transaction, name, blob, model.record); }));
+  cache_.Refresh(name);
+  return std::move(model.record);
+}
+
+}  // namespace fitd

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "engine/registry/model_cache.h"
+#include "fitd/v1/registry_service.pb.h"
+
+namespace fitd {
+
+// The stored model versions. Thread-safe.
+class Versions {
+ public:
+  Versions(Store& store, ModelCache& cache) : store_(store), cache_(cache) {}
+
+  absl::StatusOr<v1::ModelVersion> Get(const std::string& reference) const;
+  absl::StatusOr<v1::ListVersionsResponse> List(const v1::ListVersionsRequest& request) const;
+  absl::StatusOr<v1::DeleteVersionsResponse> Delete(const v1::DeleteVersionsRequest& request);
+
+  absl::StatusOr<std::shared_ptr<const MappedFile>> Export(const std::string& reference) const;
+  // Stores `file` as the next version of the model `name`, if it loads.
+  absl::StatusOr<v1::ModelVersion> Import(const std::string& name, Draft file);
+
+ private:
+  Store& store_;
+  ModelCache& cache_;
+};
+
+}  // namespace fitd

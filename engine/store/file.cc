@@ -1,0 +1,75 @@
+#include "engine/store/file.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <filesystem>
+#include <system_error>
+
+namespace fitd {
+
+absl::Status SystemError(std::string_view action, std::string_view path) {
+  const int code = errno;
+  const bool full = code == ENOSPC || code == EDQUOT || code == EFBIG;
+  return Error(full ? reason::kDiskFull : reason::kStorageFailure, "cannot {} {}: {}", action, path,
+               std::generic_category().message(code));
+}
+
+absl::StatusOr<File> File::Open(std::string path, int flags) {
+  const int descriptor = open(path.c_str(), flags | O_CLOEXEC, 0666);
+  if (descriptor < 0) return SystemError("open", path);
+  return File(descriptor, std::move(path));
+}
+
+File::~File() {
+  if (descriptor_ >= 0) close(descriptor_);
+}
+
+absl::Status File::Write(std::string_view bytes) const {
+  while (!bytes.empty()) {
+    const ssize_t written = write(descriptor_, bytes.data(), bytes.size());
+    if (written < 0 && errno == EINTR) continue;
+    if (written < 0) return SystemError("write", path_);
+    bytes.remove_prefix(written);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status File::Sync() const {
+  return fsync(descriptor_) == 0 ? absl::OkStatus() : SystemError("sync", path_);
+}
+
+absl::StatusOr<std::shared_ptr<const MappedFile>> MappedFile::Open(const std::string& path) {
+  FITD_ASSIGN_OR_RETURN(const File file, File::Open(path, O_RDONLY));
+  return Map(file);
+}
+
+absl::StatusOr<std::shared_ptr<const MappedFile>> MappedFile::Map(const File& file) {
+  struct stat info{};
+  if (fstat(file.descriptor(), &info) != 0) return SystemError("measure", file.path());
+  const auto size = static_cast<size_t>(info.st_size);
+  void* start =
+      size == 0 ? nullptr : mmap(nullptr, size, PROT_READ, MAP_SHARED, file.descriptor(), 0);
+  if (start == MAP_FAILED) return SystemError("map", file.path());
+  return std::make_shared<const MappedFile>(start, size);
+}
+
+MappedFile::~MappedFile() {
+  if (size_ > 0) munmap(start_, size_);
+}
+
+absl::Status CreateFolders(const std::string& path) {
+  std::error_code error;
+  std::filesystem::create_directories(path, error);
+  errno = error.value();
+  return error ? SystemError("create the folder", path) : absl::OkStatus();
+}
+
+absl::Status SyncFolder(const std::string& path) {
+  FITD_ASSIGN_OR_RETURN(const File folder, File::Open(path, O_RDONLY | O_DIRECTORY));
+  return folder.Sync();
+}
+
+}  // namespace fitd

@@ -1,0 +1,71 @@
+#include "engine/store/migrations.h"
+
+namespace fitd {
+namespace {
+
+// A released script never changes: add another. Each `record` is a serialized fitd.v1 message, and
+// each `summary` the part of it that lists show.
+constexpr const char* kMigrations[] = {R"(
+CREATE TABLE datasets (
+  name TEXT PRIMARY KEY,
+  source_blob TEXT NOT NULL,
+  is_inline INTEGER NOT NULL,  -- The source is a fitd.v1.Data, not a file.
+  columns_blob TEXT NOT NULL,
+  expire_seconds INTEGER,      -- Set for a temporary dataset.
+  summary BLOB NOT NULL,
+  record BLOB NOT NULL);
+CREATE INDEX datasets_by_source ON datasets (source_blob);
+CREATE INDEX datasets_by_columns ON datasets (columns_blob);
+
+-- A row outlives the model's versions, so that no number is used twice.
+CREATE TABLE models (name TEXT PRIMARY KEY, last_version INTEGER NOT NULL);
+
+CREATE TABLE versions (
+  name TEXT NOT NULL REFERENCES models,
+  version INTEGER NOT NULL,
+  model_blob TEXT NOT NULL,
+  summary BLOB NOT NULL,
+  record BLOB NOT NULL,
+  PRIMARY KEY (name, version));
+CREATE INDEX versions_by_blob ON versions (model_blob);
+
+CREATE TABLE alias_history (
+  id INTEGER PRIMARY KEY AUTOINCREMENT,
+  name TEXT NOT NULL,
+  alias TEXT NOT NULL,
+  version INTEGER NOT NULL,
+  replaced INTEGER NOT NULL,  -- For a move: the move that it replaced, or 0. Rollback follows these.
+  record BLOB NOT NULL);
+CREATE INDEX alias_history_by_name ON alias_history (name, id);
+
+CREATE TABLE aliases (
+  name TEXT NOT NULL,
+  alias TEXT NOT NULL,
+  version INTEGER NOT NULL,
+  move INTEGER NOT NULL REFERENCES alias_history,
+  PRIMARY KEY (name, alias),
+  FOREIGN KEY (name, version) REFERENCES versions);
+
+CREATE TABLE jobs (
+  position INTEGER PRIMARY KEY AUTOINCREMENT,
+  id TEXT NOT NULL UNIQUE,
+  request_id TEXT UNIQUE,
+  state INTEGER NOT NULL,
+  dataset TEXT,  -- Until the job ends.
+  request BLOB NOT NULL,
+  summary BLOB NOT NULL,
+  record BLOB NOT NULL);
+CREATE INDEX jobs_by_state ON jobs (state, position);
+CREATE INDEX jobs_by_dataset ON jobs (dataset);
+
+CREATE VIEW used_blobs AS
+  SELECT source_blob AS hash FROM datasets
+  UNION ALL SELECT columns_blob FROM datasets
+  UNION ALL SELECT model_blob FROM versions;
+)"};
+
+}  // namespace
+
+std::span<const char* const> Migrations() { return kMigrations; }
+
+}  // namespace fitd

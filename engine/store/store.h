@@ -1,0 +1,18 @@
+#pragma once
+
+#include "engine/store/blob_store.h"
+#include "engine/store/catalog.h"
+
+namespace fitd {
+
+// A data folder: the catalog, and the blobs that it refers to. docs/storage.md describes it.
+struct Store {
+  // Creates the folder if need be, and refuses one that another process has open.
+  static absl::StatusOr<Store> Open(const std::string& folder);
+
+  File lock;
+  std::unique_ptr<Catalog> catalog;
+  std::unique_ptr<BlobStore> blobs;
+};
+
+}  // namespace fitd
