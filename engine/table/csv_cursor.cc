@@ -17,7 +17,7 @@ bool CsvCursor::SkipBlankRow() {
 }
 
 std::string_view CsvCursor::NextCell() {
-  const char* begin = SkipSpaces(at_);
+  const char* begin = CellStart();
   std::string_view cell;
   if (begin != end() && *begin == '"' && ReadQuoted(begin, cell)) return Trim(cell);
   const char* stop = begin;
@@ -34,11 +34,6 @@ void CsvCursor::EndRowAt(const char* stop) {
   if (stop != end() && *stop++ == '\r' && stop != end() && *stop == '\n') ++stop;
   at_ = stop;
   row_ended_ = true;
-}
-
-const char* CsvCursor::SkipSpaces(const char* from) const {
-  while (from != end() && (*from == ' ' || *from == '\t') && *from != separator_) ++from;
-  return from;
 }
 
 // Returns false if the quote is just the first character of an unquoted cell.

@@ -28,7 +28,8 @@ class CsvCursor {
         width_(width),
         whole_(whole) {}
 
-  const char* at() const { return at_; }
+  // Where the next cell starts, past any spaces.
+  const char* CellStart() const { return SkipSpaces(at_); }
   const char* end() const { return text_.end(); }
   size_t offset() const { return at_ - text_.begin(); }
   CsvFault fault() const { return fault_; }
@@ -59,7 +60,10 @@ class CsvCursor {
 
  private:
   void EndRowAt(const char* stop);
-  const char* SkipSpaces(const char* from) const;
+  const char* SkipSpaces(const char* from) const {
+    while (from != end() && (*from == ' ' || *from == '\t') && *from != separator_) ++from;
+    return from;
+  }
   bool ReadQuoted(const char* quote, std::string_view& cell);
   bool Fail(CsvFault fault);
 

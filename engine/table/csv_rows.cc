@@ -7,6 +7,7 @@
 #include <fast_float/fast_float.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <cstring>
 
@@ -116,13 +117,18 @@ class BlockParser {
   double ParseNumberCell(const Sink& sink, size_t position) {
     // Most cells are a bare number, which is parsed without looking for the cell's end first.
     double value = 0;
-    const char* begin = cursor_.at();
-    if (layout_.decimal_mark != layout_.separator) {
-      const auto [stop, error] =
-          fast_float::from_chars_advanced(begin, cursor_.end(), value, number_format_);
-      if (error == std::errc() && std::isfinite(value) && cursor_.EndCellAt(stop)) {
-        if (sink.tentative) NoteSpelling({begin, stop}, block_.findings[sink.column]);
-        return value;
+    const char* begin = cursor_.CellStart();
+    if (begin != cursor_.end() && layout_.decimal_mark != layout_.separator) {
+      // Signs follow no pattern, so they are applied here without the parser's branch on them.
+      const bool negative = *begin == '-';
+      const char* digits = begin + negative;
+      if (digits != cursor_.end() && *digits >= '0') {
+        const auto [stop, error] =
+            fast_float::from_chars_advanced(digits, cursor_.end(), value, number_format_);
+        if (error == std::errc() && std::isfinite(value) && cursor_.EndCellAt(stop)) {
+          if (sink.tentative) NoteSpelling({begin, stop}, block_.findings[sink.column]);
+          return std::bit_cast<double>(std::bit_cast<uint64_t>(value) | uint64_t{negative} << 63);
+        }
       }
     }
     const std::string_view cell = cursor_.NextCell();

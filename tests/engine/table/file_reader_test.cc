@@ -110,7 +110,8 @@ TEST(InferFile, RefusalsSayWhereAndWhatToDo) {
 
 TEST(ReadFile, NeverGuessesAtANumber) {
   const std::vector<Field> fields = {{"weight", kNumber}};
-  for (const std::string cell : {"1,250", "1,250.5", "$12", "inf", "1e999", "0x10", "1 2", "-"}) {
+  for (const std::string cell :
+       {"1,250", "1,250.5", "$12", "inf", "1e999", "0x10", "1 2", "-", "--5"}) {
     EXPECT_TRUE(Refused(ReadFile("weight;n\n1;1\n" + cell + ";2\n", {}, fields),
                         reason::kMalformedValue, {"line 3", "\"weight\"", cell}));
   }
