@@ -185,11 +185,11 @@ std::vector<Warning> LevelWarnings(const std::string& column, std::span<const Le
   // Pooling a few rare levels loses nothing worth a warning.
   if (kept < levels.size() && (levels[kept].rows >= kRareRows ||
                                rows_of(levels.subspan(kept)) > rows_of(levels.first(kept)))) {
-    warnings.push_back({"LEVELS_POOLED",
-                        fmt::format("the column {} has {} levels; all but the {} commonest were "
-                                    "pooled into one",
-                                    Quote(column), levels.size(), kept),
-                        column});
+    warnings.push_back(
+        {"LEVELS_POOLED",
+         fmt::format("the column {} has {} levels; the {} rarest were pooled into one",
+                     Quote(column), levels.size(), levels.size() - kept),
+         column});
   }
   return warnings;
 }
