@@ -17,6 +17,14 @@ fitd_test(learners_test FOLDERS engine/base engine/math engine/learners
                         LIBRARIES fitd_learners hwy::hwy)
 fitd_test(pipeline_test FOLDERS engine/table engine/features engine/pipeline engine/evaluation
                         LIBRARIES fitd_evaluation)
+fitd_test(storage_test FOLDERS engine/store engine/registry engine/jobs LIBRARIES fitd_jobs)
+
+add_executable(reference_page tools/reference_page.cc)
+fitd_target(reference_page)
+target_link_libraries(reference_page PRIVATE fitd_features fitd_learners)
+add_test(NAME reference_page_is_current
+         COMMAND sh -c [["$0" | diff -u "$1" - || ! echo "run scripts/update-reference"]]
+                 $<TARGET_FILE:reference_page> ${PROJECT_SOURCE_DIR}/docs/reference.md)
 
 add_subdirectory(fuzz)
 

@@ -1,0 +1,109 @@
+#include "engine/jobs/job_queue.h"
+
+#include "engine/jobs/job_main.h"
+#include "tests/support/registry_fixture.h"
+
+namespace fitd {
+namespace {
+
+constexpr char kLine[] = "x,y\n1,3\n2,5\n3,7\n4,9\n";
+constexpr JobLimits kLimits{.memory_bytes = size_t{4} << 30};
+
+class JobQueueTest : public RegistryFixture {
+ protected:
+  static v1::TrainRequest Request(const std::string& request_id = "") {
+    v1::TrainRequest request;
+    request.set_model("line");
+    request.set_request_id(request_id);
+    request.mutable_data()->mutable_file()->set_content(kLine);
+    request.mutable_spec()->add_targets("y");
+    request.mutable_spec()->set_learner("linear_regression");
+    return request;
+  }
+
+  v1::Job Await(const std::string& id) {
+    const auto forever = JobBoard::Clock::time_point::max();
+    return queue_.Follow(id, forever, [](const v1::Job&) { return true; }).value();
+  }
+
+  // Leaves the catalog as a server does that dies during this attempt.
+  void PretendInterrupted(v1::Job job, int attempts) {
+    job.set_attempts(attempts);
+    FITD_ASSERT_OK(registry_->store.catalog->Transact([&](Transaction& transaction) {
+      return UpdateJob(transaction, v1::JOB_STATE_RUNNING, job);
+    }));
+  }
+
+  JobQueue queue_{*registry_};
+};
+
+TEST_F(JobQueueTest, ARepeatedRequestYieldsOneJobAndOneVersion) {
+  FITD_ASSERT_OK_AND_ASSIGN(const v1::Job job, queue_.Submit(Request("once")));
+  EXPECT_EQ(queue_.Submit(Request("once"))->id(), job.id());
+  FITD_ASSERT_OK(queue_.Start(2, kLimits));
+  const v1::ModelVersion version = Await(job.id()).model_version();
+  EXPECT_NEAR(version.coefficients().at(1).estimate(), 2, 1e-12);
+  EXPECT_EQ(version.provenance().job_id(), job.id());
+  EXPECT_EQ(queue_.Submit(Request("once"))->model_version().version(), 1);
+  queue_.Stop();
+  EXPECT_EQ(queue_.List({})->jobs_size(), 1);
+  EXPECT_EQ(folder_.CountFiles("blobs"), 1) << "the model, and no temporary dataset";
+}
+
+TEST_F(JobQueueTest, ARefusedRequestLeavesNothing) {
+  v1::TrainRequest request = Request();
+  request.mutable_spec()->set_targets(0, "yy");
+  EXPECT_TRUE(Refused(queue_.Submit(request), reason::kUnknownColumn, {"\"y\""}));
+  request = Request();
+  request.set_model("../line");
+  request.mutable_data()->Clear();
+  request.mutable_data()->set_dataset(Upload("", kLine)->name());
+  EXPECT_TRUE(Refused(queue_.Submit(request), reason::kInvalidName));
+  EXPECT_EQ(queue_.List({})->jobs_size(), 0);
+  EXPECT_EQ(folder_.CountFiles("blobs"), 0);
+}
+
+TEST_F(JobQueueTest, AJobHoldsItsDatasetUntilItIsCancelled) {
+  FITD_ASSERT_OK(Upload("rows", kLine));
+  v1::CrossValidateRequest request;
+  request.mutable_data()->set_dataset("rows");
+  request.mutable_spec()->add_targets("y");
+  FITD_ASSERT_OK_AND_ASSIGN(const v1::Job job, queue_.Submit(request));
+  EXPECT_TRUE(Refused(registry_->datasets.Delete("rows"), reason::kInUse, {job.id()}));
+  EXPECT_TRUE(Refused(Upload("rows", "y\n1\n", /*replace=*/true), reason::kInUse));
+  EXPECT_EQ(queue_.Cancel(job.id())->state(), v1::JOB_STATE_CANCELLED);
+  FITD_ASSERT_OK(registry_->datasets.Delete("rows"));
+}
+
+TEST_F(JobQueueTest, AnInterruptedJobRunsAgainButNotForever) {
+  FITD_ASSERT_OK_AND_ASSIGN(const v1::Job retried, queue_.Submit(Request()));
+  FITD_ASSERT_OK_AND_ASSIGN(const v1::Job hopeless, queue_.Submit(Request()));
+  PretendInterrupted(retried, 2);
+  PretendInterrupted(hopeless, 3);
+  FITD_ASSERT_OK(queue_.Start(1, kLimits));
+  EXPECT_EQ(Await(retried.id()).state(), v1::JOB_STATE_SUCCEEDED);
+  EXPECT_EQ(Await(retried.id()).attempts(), 3);
+  EXPECT_EQ(Await(hopeless.id()).error().reason(), "JOB_CRASHED");
+  EXPECT_EQ(registry_->versions.List({})->model_versions_size(), 1);
+}
+
+TEST_F(JobQueueTest, AFaultInTheRowsFailsTheJobAndStoresNothing) {
+  v1::TrainRequest request = Request();
+  request.mutable_spec()->set_learner("logistic_regression");
+  request.mutable_data()->mutable_file()->set_content("x,y\n1,a\n2,a\n");
+  FITD_ASSERT_OK(queue_.Start(1, kLimits));
+  FITD_ASSERT_OK_AND_ASSIGN(const v1::Job job, queue_.Submit(request));
+  EXPECT_EQ(Await(job.id()).error().reason(), "UNSUITABLE_DATA");
+  queue_.Stop();
+  EXPECT_EQ(folder_.CountFiles("blobs") + folder_.CountFiles("drafts"), 0);
+}
+
+}  // namespace
+}  // namespace fitd
+
+// The queue starts this same program for each job.
+int main(int argc, char** argv) {
+  if (argc == 2 && std::string_view(argv[1]) == fitd::kRunJobFlag) fitd::RunJobProcess();
+  testing::InitGoogleTest(&argc, argv);
+  return RUN_ALL_TESTS();
+}

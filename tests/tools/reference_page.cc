@@ -1,0 +1,63 @@
+// Prints docs/reference.md from the tables that fitd itself checks requests against.
+#include <absl/strings/str_replace.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "engine/features/column_options.h"
+#include "engine/learners/all_learners.h"
+
+namespace fitd {
+namespace {
+
+std::string Spell(const ParamValue& value) {
+  return std::visit([](const auto& held) { return fmt::format("{}", held); }, value);
+}
+
+void PrintTable(std::string_view noun, std::span<const ParamSpec> table) {
+  if (table.empty()) return;
+  fmt::print("\n| {} | Default | Values | Meaning |\n| --- | --- | --- | --- |\n", noun);
+  const auto cell = [](const std::string& text) {
+    return absl::StrReplaceAll(text, {{"|", "\\|"}});
+  };
+  for (const ParamSpec& param : table) {
+    const std::string value = Spell(param.default_value);
+    fmt::print("| `{}` | {} | {} | {} |\n", param.name, value.empty() ? "" : "`" + value + "`",
+               cell(DescribeAllowed(param)), cell(param.help));
+  }
+}
+
+void PrintLearner(const LearnerSpec& learner) {
+  std::vector<std::string> abilities;
+  for (const Task task : learner.traits.tasks) {
+    abilities.emplace_back(task == Task::kClassification ? "classification" : "regression");
+  }
+  if (learner.traits.several_targets) abilities.emplace_back("several targets");
+  if (learner.traits.row_weights) abilities.emplace_back("row weights");
+  fmt::print("\n### {}\n\n{}\n\nSupports: {}.\n", learner.name, learner.summary,
+             fmt::join(abilities, ", "));
+  PrintTable("Parameter", learner.params);
+}
+
+}  // namespace
+}  // namespace fitd
+
+int main() {
+  fmt::print(
+      "# Learners and column options\n\n"
+      "`scripts/update-reference` writes this page from the tables in the source. `fitctl learners "
+      "NAME`\nshows the same for a running server.\n\n## Learners\n\n"
+      "Choose one with `--learner NAME`, and set it with `--param KEY=VALUE`.\n");
+  std::vector<fitd::LearnerSpec> learners(fitd::AllLearners().begin(), fitd::AllLearners().end());
+  std::sort(learners.begin(), learners.end(),
+            [](const auto& a, const auto& b) { return a.name < b.name; });
+  for (const fitd::LearnerSpec& learner : learners) fitd::PrintLearner(learner);
+
+  fmt::print(
+      "\n## Column options\n\nSet them with `--column NAME:KEY=VALUE,...`. The name `*` means "
+      "every "
+      "column that the option suits.\n\n### Numbers\n");
+  fitd::PrintTable("Option", fitd::ColumnOptionTable(fitd::ColumnType::kNumber));
+  fmt::print("\n### Categories\n");
+  fitd::PrintTable("Option", fitd::ColumnOptionTable(fitd::ColumnType::kCategory));
+}
