@@ -1,0 +1,10 @@
+channels: [conda-forge]
+dependencies:
+  - python=3.12
+  - pandas
+  - psutil
+  - scikit-learn=1.8  # The newest that scikit-learn-intelex 2025 runs with.
+  - scikit-learn-intelex
+  - lightgbm=*=cpu*
+  - xgboost>=3
+  - faiss-cpu

@@ -1,0 +1,117 @@
+"""Training time beside the fastest peers, on the same rows and cores.
+
+fitd is timed from outside, as `fitctl train` on an uploaded dataset, so its time includes starting
+the job and storing the model. Peers are timed in process, on arrays that are already in memory.
+"""
+
+import argparse
+import io
+import statistics
+import time
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import lightgbm
+import numpy as np
+import pandas as pd
+import sklearnex.linear_model
+import xgboost
+from server import serve
+from sklearn import ensemble, linear_model
+from tables import correlated, nonlinear
+
+TEST_ROWS = 20_000
+RUNS = 3
+
+
+@dataclass
+class Workload:
+    table: Callable[[int], pd.DataFrame]
+    rows: int
+    learner: str
+    params: dict[str, object]
+    peers: dict[str, Callable[[], Any]]
+
+
+TREES: dict[str, Any] = {"n_estimators": 100, "learning_rate": 0.1}
+WORKLOADS = {
+    "boosting": Workload(
+        nonlinear,
+        500_000,
+        "gradient_boosting",
+        {**TREES, "num_leaves": 31, "max_bin": 255, "early_stopping_rounds": 0},
+        {
+            "LightGBM": lambda: lightgbm.LGBMClassifier(**TREES, verbose=-1),
+            "XGBoost": lambda: xgboost.XGBClassifier(
+                **TREES, max_leaves=31, max_depth=0, grow_policy="lossguide"
+            ),
+            "scikit-learn": lambda: ensemble.HistGradientBoostingClassifier(early_stopping=False),
+        },
+    ),
+    "logistic": Workload(
+        correlated,
+        500_000,
+        "logistic_regression",
+        {"C": 1},
+        {
+            "scikit-learn": linear_model.LogisticRegression,
+            "oneDAL": sklearnex.linear_model.LogisticRegression,
+        },
+    ),
+}
+
+
+def median_time(work: Callable[[], Any]) -> tuple[float, Any]:
+    seconds = []
+    for _ in range(RUNS):
+        start = time.perf_counter()
+        result = work()
+        seconds.append(time.perf_counter() - start)
+    return statistics.median(seconds), result
+
+
+def time_peer(
+    make: Callable[[], Any], train: pd.DataFrame, test: pd.DataFrame
+) -> tuple[float, np.ndarray]:
+    x, x_test = (np.ascontiguousarray(part.drop(columns="y").values) for part in (train, test))
+    seconds, model = median_time(lambda: make().fit(x, train.y.values))
+    return seconds, model.predict(x_test)
+
+
+def time_fitd(load: Workload, train: pd.DataFrame, test: pd.DataFrame) -> tuple[float, np.ndarray]:
+    with serve() as fitd:
+        for name, part in ("train", train), ("test", test):
+            part.to_csv(fitd.folder / name, index=False)
+            fitd.run("datasets", "upload", name, fitd.folder / name)
+        spec = ["--target", "y", "--learner", load.learner, "--column", "*:scale=none"]
+        spec += [f"--param={key}={value}" for key, value in load.params.items()]
+        seconds, _ = median_time(
+            lambda: fitd.run("train", "dataset:train", "--model", "m", "--holdout", 0, *spec)
+        )
+        printed = fitd.run("predict", "m", "dataset:test")
+    return seconds, pd.read_csv(io.StringIO(printed)).prediction.values
+
+
+def compare(name: str, load: Workload) -> None:
+    table = load.table(load.rows + TEST_ROWS)
+    train, test = table[: load.rows], table[load.rows :]
+    results = {peer: time_peer(make, train, test) for peer, make in load.peers.items()}
+    fastest = min(seconds for seconds, _ in results.values())
+    results["fitd"] = time_fitd(load, train, test)
+    for system, (seconds, guess) in results.items():
+        error = np.mean(guess != test.y.values)
+        print(f"{name:9} {system:13} {seconds:6.2f} s {fastest / seconds:6.2f}x  error {error:.4f}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("workloads", nargs="*", help=", ".join(WORKLOADS))
+    warnings.simplefilter("ignore")
+    for name in parser.parse_args().workloads or WORKLOADS:
+        compare(name, WORKLOADS[name])
+
+
+if __name__ == "__main__":
+    main()
