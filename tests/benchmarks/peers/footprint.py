@@ -6,6 +6,7 @@ import sys
 import time
 
 import psutil
+
 from server import serve
 from tables import nonlinear
 

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
 import psutil
+
 from server import Fitd, serve
 
 ALLOWED_GROWTH_MB = 20

@@ -18,8 +18,9 @@ import numpy as np
 import pandas as pd
 import sklearnex.linear_model
 import xgboost
-from server import serve
 from sklearn import ensemble, linear_model
+
+from server import serve
 from tables import correlated, nonlinear
 
 TEST_ROWS = 20_000
