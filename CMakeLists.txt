@@ -13,6 +13,8 @@ include(cmake/targets.cmake)
 add_subdirectory(proto)
 add_subdirectory(engine)
 add_subdirectory(server)
+add_subdirectory(client)
+add_subdirectory(examples)
 
 if(FITD_BUILD_TESTS)
   enable_testing()

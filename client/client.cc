@@ -1,0 +1,378 @@
+#include "client/client.h"
+
+#include <absl/strings/str_cat.h>
+#include <absl/time/clock.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <random>
+
+#include "client/calls.h"
+#include "fitd/v1/job_service.pb.h"
+#include "grpc/health/v1/health.pb.h"
+
+namespace fitd::client {
+namespace {
+
+// Three of the heartbeats that WatchJob sends for a quiet job.
+constexpr absl::Duration kLeastWatchTimeout = absl::Seconds(30);
+
+template <typename Response, typename Request>
+absl::StatusOr<v1::Job> Submit(const Connection& connection, Options options, Request& request) {
+  if (request.request_id().empty()) {
+    std::random_device random;
+    for (int word = 0; word < 4; ++word) {
+      absl::StrAppend(request.mutable_request_id(), absl::Hex(random(), absl::kZeroPad8));
+    }
+  }
+  options.timeout +=
+      absl::Seconds(request.wait().seconds()) + absl::Nanoseconds(request.wait().nanos());
+  return CallFor(&Response::mutable_job, connection, options, Repeat::kSafe, request);
+}
+
+bool HasEnded(const v1::Job& job) {
+  return job.state() == v1::JOB_STATE_SUCCEEDED || job.state() == v1::JOB_STATE_FAILED ||
+         job.state() == v1::JOB_STATE_CANCELLED;
+}
+
+// Follows a job to its end. `patience` is for reaching the server in the first place.
+absl::StatusOr<v1::Job> Watch(const Connection& connection, const Options& options,
+                              absl::Duration patience, const std::string& id,
+                              const JobObserver& observer) {
+  v1::WatchJobRequest request;
+  request.set_id(id);
+  v1::WatchJobResponse response;
+  Backoff backoff(connection, patience);
+  const auto receive = [&] {
+    backoff = Backoff(connection, options.resume_for);
+    if (observer) observer(response.job());
+    return absl::OkStatus();
+  };
+  while (true) {
+    absl::Status status = Exchange(connection, std::max(options.timeout, kLeastWatchTimeout),
+                                   request, OnlyRequest, response, receive);
+    if (HasEnded(response.job())) return std::move(*response.mutable_job());
+    if (status.ok() || absl::IsCancelled(status)) {
+      status = MakeError(absl::StatusCode::kUnavailable, kUnreachable,
+                         "fitd at " + connection.address() + " stopped before the job ended");
+    }
+    if (!backoff.PauseAfter(status)) return status;
+  }
+}
+
+template <typename Result>
+absl::StatusOr<Result> ResultOf(Result* (v1::Job::*result)(), const Connection& connection,
+                                const Options& options, absl::StatusOr<v1::Job> job,
+                                const JobObserver& observer) {
+  if (job.ok() && !HasEnded(*job)) {
+    job = Watch(connection, options, options.resume_for, job->id(), observer);
+  }
+  if (!job.ok()) return job.status();
+  if (absl::Status error = ErrorOf(*job); !error.ok()) return error;
+  return std::move(*((*job).*result)());
+}
+
+template <typename Request>
+Request RequestFor(const std::string& model) {
+  Request request;
+  request.set_model(model);
+  return request;
+}
+
+template <typename Request>
+Request PredictionRequest(const std::string& model, const Outputs& outputs) {
+  auto request = RequestFor<Request>(model);
+  for (const v1::Output output : outputs) request.add_outputs(output);
+  return request;
+}
+
+// A change of an alias is never repeated: a second rollback would go further back, and a second
+// move could undo somebody else's.
+template <typename Response, typename Request>
+absl::StatusOr<v1::AliasChange> ChangeAlias(const Connection& connection, const Options& options,
+                                            Request request, std::optional<int> expected_version) {
+  if (expected_version) request.set_expected_version(*expected_version);
+  return CallFor(&Response::mutable_change, connection, options, Repeat::kNever, request);
+}
+
+}  // namespace
+
+std::string DefaultAddress() {
+  const char* address = std::getenv("FITD_SERVER");
+  return address != nullptr && *address != '\0' ? address : "127.0.0.1:50051";
+}
+
+absl::Status ErrorOf(const v1::Job& job) {
+  if (job.state() == v1::JOB_STATE_CANCELLED) {
+    return MakeError(absl::StatusCode::kCancelled, kJobCancelled,
+                     "job " + job.id() + " was cancelled");
+  }
+  const v1::Error& error = job.error();
+  return MakeError(static_cast<absl::StatusCode>(error.code()), error.reason(), error.message());
+}
+
+PredictionStream::PredictionStream(std::unique_ptr<Stream> stream) : stream_(std::move(stream)) {}
+PredictionStream::PredictionStream(PredictionStream&&) noexcept = default;
+PredictionStream& PredictionStream::operator=(PredictionStream&&) noexcept = default;
+PredictionStream::~PredictionStream() = default;
+
+absl::StatusOr<Predictions> PredictionStream::Predict(const std::string& model, v1::Data data,
+                                                      const Outputs& outputs) {
+  if (!data.dataset().empty()) {
+    return absl::InvalidArgumentError("a dataset is answered in batches; use PredictDataset");
+  }
+  auto request = PredictionRequest<v1::PredictStreamRequest>(model, outputs);
+  *request.mutable_data() = std::move(data);
+  v1::PredictStreamResponse response;
+  for (bool sent = false;;) {
+    if (!sent && stream_->writable()) {
+      stream_->Write(request, /*last=*/false);
+      sent = true;
+    }
+    const Stream::Event event = stream_->Wait(response);
+    if (event == Stream::Event::kResponse) return Predictions(std::move(*response.mutable_batch()));
+    if (event != Stream::Event::kEnded) continue;
+    return stream_->status().ok() ? absl::UnavailableError("the server ended the stream")
+                                  : stream_->status();
+  }
+}
+
+Client::Client(const std::string& address, const Options& options)
+    : connection_(std::make_shared<Connection>(address)), options_(options) {}
+
+const std::string& Client::address() const { return connection_->address(); }
+
+Client Client::WithTimeout(absl::Duration timeout) const {
+  Client client = *this;
+  client.options_.timeout = timeout;
+  return client;
+}
+
+absl::Status Client::Health() const {
+  namespace health = grpc::health::v1;
+  health::HealthCheckResponse response;
+  absl::Status status =
+      Call(*connection_, options_, Repeat::kSafe, health::HealthCheckRequest(), response);
+  if (!status.ok() || response.status() == health::HealthCheckResponse::SERVING) return status;
+  return absl::UnavailableError("fitd at " + address() + " is not ready for calls");
+}
+
+absl::StatusOr<v1::ModelVersion> Client::Train(const std::string& name, v1::Data data,
+                                               v1::Spec spec) const {
+  auto request = RequestFor<v1::TrainRequest>(name);
+  *request.mutable_data() = std::move(data);
+  *request.mutable_spec() = std::move(spec);
+  return Train(std::move(request));
+}
+
+absl::StatusOr<v1::ModelVersion> Client::Train(v1::TrainRequest request,
+                                               const JobObserver& observer) const {
+  return ResultOf(&v1::Job::mutable_model_version, *connection_, options_,
+                  StartJob(std::move(request)), observer);
+}
+
+absl::StatusOr<v1::CrossValidation> Client::CrossValidate(v1::Data data, v1::Spec spec,
+                                                          const JobObserver& observer) const {
+  v1::CrossValidateRequest request;
+  *request.mutable_data() = std::move(data);
+  *request.mutable_spec() = std::move(spec);
+  return ResultOf(&v1::Job::mutable_cross_validation, *connection_, options_,
+                  StartJob(std::move(request)), observer);
+}
+
+absl::StatusOr<v1::Job> Client::StartJob(v1::TrainRequest request) const {
+  return Submit<v1::TrainResponse>(*connection_, options_, request);
+}
+
+absl::StatusOr<v1::Job> Client::StartJob(v1::CrossValidateRequest request) const {
+  return Submit<v1::CrossValidateResponse>(*connection_, options_, request);
+}
+
+absl::StatusOr<std::vector<v1::Learner>> Client::ListLearners(const std::string& name) const {
+  v1::ListLearnersRequest request;
+  request.set_name(name);
+  return ListAll(&v1::ListLearnersResponse::mutable_learners, *connection_, options_, request);
+}
+
+absl::StatusOr<Predictions> Client::Predict(const std::string& model, v1::Data data,
+                                            const Outputs& outputs) const {
+  auto request = PredictionRequest<v1::PredictRequest>(model, outputs);
+  *request.mutable_data() = std::move(data);
+  v1::PredictResponse response;
+  const absl::Status status = Call(*connection_, options_, Repeat::kSafe, request, response);
+  if (!status.ok()) return status;
+  return Predictions(std::move(response));
+}
+
+absl::Status Client::PredictDataset(const std::string& model, const std::string& dataset,
+                                    const PredictionSink& sink, const Outputs& outputs) const {
+  auto request = PredictionRequest<v1::PredictStreamRequest>(model, outputs);
+  *request.mutable_data() = DatasetData(dataset);
+  v1::PredictStreamResponse response;
+  AwaitServer(*connection_, options_);
+  return Exchange(*connection_, options_.timeout, request, OnlyRequest, response,
+                  [&] { return sink(Predictions(std::move(*response.mutable_batch()))); });
+}
+
+absl::Status Client::PredictFile(const std::string& model, Source file, const PredictionSink& sink,
+                                 const Outputs& outputs, const v1::ReadOptions& read) const {
+  auto request = PredictionRequest<v1::PredictStreamRequest>(model, outputs);
+  *request.mutable_chunk()->mutable_options() = read;
+  v1::PredictStreamResponse response;
+  return SendFile(*connection_, options_, request, file, response,
+                  [&] { return sink(Predictions(std::move(*response.mutable_batch()))); });
+}
+
+PredictionStream Client::OpenPredictionStream() const {
+  AwaitServer(*connection_, options_);
+  return PredictionStream(std::make_unique<Stream>(
+      *connection_, *v1::PredictStreamRequest::descriptor(), options_.timeout));
+}
+
+absl::StatusOr<v1::Evaluation> Client::Evaluate(const std::string& model, v1::Data data,
+                                                const v1::DecisionOptions& decision) const {
+  auto request = RequestFor<v1::EvaluateRequest>(model);
+  *request.mutable_data() = std::move(data);
+  *request.mutable_decision() = decision;
+  return CallFor(&v1::EvaluateResponse::mutable_evaluation, *connection_, options_, Repeat::kSafe,
+                 request);
+}
+
+absl::StatusOr<v1::Evaluation> Client::EvaluateFile(const std::string& model, Source file,
+                                                    const v1::DecisionOptions& decision,
+                                                    const v1::ReadOptions& read) const {
+  auto request = RequestFor<v1::EvaluateStreamRequest>(model);
+  *request.mutable_decision() = decision;
+  *request.mutable_chunk()->mutable_options() = read;
+  v1::EvaluateStreamResponse response;
+  const absl::Status status = SendFile(*connection_, options_, request, file, response);
+  if (!status.ok()) return status;
+  return std::move(*response.mutable_evaluation());
+}
+
+absl::StatusOr<v1::Dataset> Client::UploadDataset(const std::string& name, Source file,
+                                                  const UploadOptions& options) const {
+  v1::UploadDatasetRequest request;
+  request.set_name(name);
+  request.set_replace(options.replace);
+  *request.mutable_chunk()->mutable_options() = options.read;
+  v1::UploadDatasetResponse response;
+  const absl::Status status = SendFile(*connection_, options_, request, file, response);
+  if (!status.ok()) return status;
+  return std::move(*response.mutable_dataset());
+}
+
+absl::StatusOr<v1::Dataset> Client::GetDataset(const std::string& name) const {
+  v1::GetDatasetRequest request;
+  request.set_name(name);
+  return CallFor(&v1::GetDatasetResponse::mutable_dataset, *connection_, options_, Repeat::kSafe,
+                 request);
+}
+
+absl::StatusOr<std::vector<v1::Dataset>> Client::ListDatasets() const {
+  return ListAll(&v1::ListDatasetsResponse::mutable_datasets, *connection_, options_,
+                 v1::ListDatasetsRequest());
+}
+
+absl::Status Client::DeleteDataset(const std::string& name) const {
+  v1::DeleteDatasetRequest request;
+  request.set_name(name);
+  v1::DeleteDatasetResponse response;
+  return Call(*connection_, options_, Repeat::kNever, request, response);
+}
+
+absl::StatusOr<v1::Job> Client::GetJob(const std::string& id) const {
+  v1::GetJobRequest request;
+  request.set_id(id);
+  return CallFor(&v1::GetJobResponse::mutable_job, *connection_, options_, Repeat::kSafe, request);
+}
+
+absl::StatusOr<std::vector<v1::Job>> Client::ListJobs(std::optional<size_t> limit) const {
+  return ListAll(&v1::ListJobsResponse::mutable_jobs, *connection_, options_, v1::ListJobsRequest(),
+                 limit.value_or(SIZE_MAX));
+}
+
+absl::StatusOr<v1::Job> Client::WatchJob(const std::string& id, const JobObserver& observer) const {
+  return Watch(*connection_, options_, options_.retry_for, id, observer);
+}
+
+absl::StatusOr<v1::Job> Client::CancelJob(const std::string& id) const {
+  v1::CancelJobRequest request;
+  request.set_id(id);
+  return CallFor(&v1::CancelJobResponse::mutable_job, *connection_, options_, Repeat::kSafe,
+                 request);
+}
+
+absl::StatusOr<v1::ModelVersion> Client::GetVersion(const std::string& model) const {
+  return CallFor(&v1::GetVersionResponse::mutable_model_version, *connection_, options_,
+                 Repeat::kSafe, RequestFor<v1::GetVersionRequest>(model));
+}
+
+absl::StatusOr<std::vector<v1::ModelVersion>> Client::ListVersions(const std::string& name) const {
+  v1::ListVersionsRequest request;
+  request.set_name(name);
+  return ListAll(&v1::ListVersionsResponse::mutable_model_versions, *connection_, options_,
+                 request);
+}
+
+absl::StatusOr<std::vector<int>> Client::DeleteVersions(const std::string& model,
+                                                        bool all_versions) const {
+  auto request = RequestFor<v1::DeleteVersionsRequest>(model);
+  request.set_all_versions(all_versions);
+  v1::DeleteVersionsResponse response;
+  const absl::Status status = Call(*connection_, options_, Repeat::kNever, request, response);
+  if (!status.ok()) return status;
+  return std::vector<int>(response.versions().begin(), response.versions().end());
+}
+
+absl::StatusOr<std::string> Client::ExportVersion(const std::string& model) const {
+  const auto request = RequestFor<v1::ExportVersionRequest>(model);
+  Backoff backoff(*connection_, options_.retry_for, absl::Now() + options_.timeout);
+  while (true) {
+    std::string file;
+    v1::ExportVersionResponse response;
+    const absl::Status status =
+        Exchange(*connection_, options_.timeout, request, OnlyRequest, response, [&] {
+          file += response.content();
+          return absl::OkStatus();
+        });
+    if (status.ok()) return file;
+    if (!backoff.PauseAfter(status)) return status;
+  }
+}
+
+absl::StatusOr<v1::ModelVersion> Client::ImportVersion(const std::string& name, Source file) const {
+  v1::ImportVersionRequest request;
+  request.set_name(name);
+  v1::ImportVersionResponse response;
+  const absl::Status status = SendFile(*connection_, options_, request, file, response);
+  if (!status.ok()) return status;
+  return std::move(*response.mutable_model_version());
+}
+
+absl::StatusOr<v1::AliasChange> Client::SetAlias(const std::string& model, const std::string& alias,
+                                                 std::optional<int> expected_version) const {
+  auto request = RequestFor<v1::SetAliasRequest>(model);
+  request.set_alias(alias);
+  return ChangeAlias<v1::SetAliasResponse>(*connection_, options_, request, expected_version);
+}
+
+absl::StatusOr<v1::AliasChange> Client::RollBackAlias(const std::string& model,
+                                                      std::optional<int> expected_version) const {
+  return ChangeAlias<v1::RollBackAliasResponse>(
+      *connection_, options_, RequestFor<v1::RollBackAliasRequest>(model), expected_version);
+}
+
+absl::StatusOr<v1::AliasChange> Client::DeleteAlias(const std::string& model,
+                                                    std::optional<int> expected_version) const {
+  return ChangeAlias<v1::DeleteAliasResponse>(
+      *connection_, options_, RequestFor<v1::DeleteAliasRequest>(model), expected_version);
+}
+
+absl::StatusOr<std::vector<v1::AliasChange>> Client::ListAliasHistory(
+    const std::string& model) const {
+  return ListAll(&v1::ListAliasHistoryResponse::mutable_changes, *connection_, options_,
+                 RequestFor<v1::ListAliasHistoryRequest>(model));
+}
+
+}  // namespace fitd::client

@@ -1,0 +1,149 @@
+// The C++ client of fitd. docs/client.md is its manual; proto/fitd/v1/ describes the messages.
+#pragma once
+
+#include <absl/status/statusor.h>
+#include <absl/time/time.h>
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "client/data.h"
+#include "client/errors.h"
+#include "client/files.h"
+#include "client/options.h"
+#include "fitd/v1/dataset_service.pb.h"
+#include "fitd/v1/model_service.pb.h"
+#include "fitd/v1/registry_service.pb.h"
+
+namespace fitd::client {
+
+class Connection;
+class Stream;
+
+struct UploadOptions {
+  v1::ReadOptions read;
+  // Replace other contents under the name, instead of refusing.
+  bool replace = false;
+};
+
+// Told of each change of a job, on the calling thread.
+using JobObserver = std::function<void(const v1::Job&)>;
+// Given each batch of answers in order, on the calling thread. An error stops the call.
+using PredictionSink = std::function<absl::Status(const Predictions&)>;
+// What Predict returns; the prediction alone if empty.
+using Outputs = std::vector<v1::Output>;
+
+// FITD_SERVER, or else 127.0.0.1:50051.
+std::string DefaultAddress();
+
+// Why `job` failed or was cancelled; OK for any other job.
+absl::Status ErrorOf(const v1::Job& job);
+
+// Many predictions over one call, which costs less than a call for each. For one thread at a time.
+// After an error the stream is over, and gives that error again.
+class PredictionStream {
+ public:
+  PredictionStream(PredictionStream&&) noexcept;
+  PredictionStream& operator=(PredictionStream&&) noexcept;
+  ~PredictionStream();
+
+  absl::StatusOr<Predictions> Predict(const std::string& model, v1::Data data,
+                                      const Outputs& outputs = {});
+
+ private:
+  friend class Client;
+  explicit PredictionStream(std::unique_ptr<Stream> stream);
+
+  std::unique_ptr<Stream> stream_;
+};
+
+// Connects on first use, and again when it must. Copies share the connection, and any number of
+// threads may use one at once. A `model` is "churn" (the newest), "churn:3" or "churn@prod".
+class Client {
+ public:
+  explicit Client(const std::string& address = DefaultAddress(), const Options& options = {});
+
+  const std::string& address() const;
+  // The same connection with another timeout: client.WithTimeout(absl::Seconds(1)).Predict(...).
+  Client WithTimeout(absl::Duration timeout) const;
+
+  // OK if the server is ready for calls.
+  absl::Status Health() const;
+
+  // Training. These wait for the job, and return its failure as their own.
+  absl::StatusOr<v1::ModelVersion> Train(const std::string& name, v1::Data data,
+                                         v1::Spec spec) const;
+  absl::StatusOr<v1::ModelVersion> Train(v1::TrainRequest request,
+                                         const JobObserver& observer = {}) const;
+  absl::StatusOr<v1::CrossValidation> CrossValidate(v1::Data data, v1::Spec spec,
+                                                    const JobObserver& observer = {}) const;
+  // These return the job as it stands after the request's `wait`. A request without a `request_id`
+  // is given one, so that a retry never starts a second job.
+  absl::StatusOr<v1::Job> StartJob(v1::TrainRequest request) const;
+  absl::StatusOr<v1::Job> StartJob(v1::CrossValidateRequest request) const;
+  // All learners, or the one of that name.
+  absl::StatusOr<std::vector<v1::Learner>> ListLearners(const std::string& name = "") const;
+
+  // Prediction.
+  absl::StatusOr<Predictions> Predict(const std::string& model, v1::Data data,
+                                      const Outputs& outputs = {}) const;
+  // For a dataset or a file of any size. One version answers all of it.
+  absl::Status PredictDataset(const std::string& model, const std::string& dataset,
+                              const PredictionSink& sink, const Outputs& outputs = {}) const;
+  absl::Status PredictFile(const std::string& model, Source file, const PredictionSink& sink,
+                           const Outputs& outputs = {}, const v1::ReadOptions& read = {}) const;
+  PredictionStream OpenPredictionStream() const;
+
+  // Evaluation.
+  absl::StatusOr<v1::Evaluation> Evaluate(const std::string& model, v1::Data data,
+                                          const v1::DecisionOptions& decision = {}) const;
+  absl::StatusOr<v1::Evaluation> EvaluateFile(const std::string& model, Source file,
+                                              const v1::DecisionOptions& decision = {},
+                                              const v1::ReadOptions& read = {}) const;
+
+  // Datasets. With no name, an upload is temporary, and goes when the job that is given it ends.
+  absl::StatusOr<v1::Dataset> UploadDataset(const std::string& name, Source file,
+                                            const UploadOptions& options = {}) const;
+  absl::StatusOr<v1::Dataset> GetDataset(const std::string& name) const;
+  absl::StatusOr<std::vector<v1::Dataset>> ListDatasets() const;
+  absl::Status DeleteDataset(const std::string& name) const;
+
+  // Jobs. One that failed is a result here, not an error: see ErrorOf().
+  absl::StatusOr<v1::Job> GetJob(const std::string& id) const;
+  // The newest first; all of them unless there is a `limit`.
+  absl::StatusOr<std::vector<v1::Job>> ListJobs(std::optional<size_t> limit = {}) const;
+  // Returns the job once it has ended.
+  absl::StatusOr<v1::Job> WatchJob(const std::string& id, const JobObserver& observer = {}) const;
+  absl::StatusOr<v1::Job> CancelJob(const std::string& id) const;
+
+  // Versions.
+  absl::StatusOr<v1::ModelVersion> GetVersion(const std::string& model) const;
+  // In brief; those of every model, or of the one of that name.
+  absl::StatusOr<std::vector<v1::ModelVersion>> ListVersions(const std::string& name = "") const;
+  // Deletes "churn:3", or with `all_versions` all of "churn". Returns the numbers that are gone.
+  absl::StatusOr<std::vector<int>> DeleteVersions(const std::string& model,
+                                                  bool all_versions = false) const;
+  // The bytes of the model file, which SaveFile() can keep.
+  absl::StatusOr<std::string> ExportVersion(const std::string& model) const;
+  absl::StatusOr<v1::ModelVersion> ImportVersion(const std::string& name, Source file) const;
+
+  // Aliases. With `expected_version`, one changes only if it points there now; 0 is nowhere.
+  absl::StatusOr<v1::AliasChange> SetAlias(const std::string& model, const std::string& alias,
+                                           std::optional<int> expected_version = {}) const;
+  // These two take "churn@prod".
+  absl::StatusOr<v1::AliasChange> RollBackAlias(const std::string& model,
+                                                std::optional<int> expected_version = {}) const;
+  absl::StatusOr<v1::AliasChange> DeleteAlias(const std::string& model,
+                                              std::optional<int> expected_version = {}) const;
+  // The newest first; for "churn" or "churn@prod".
+  absl::StatusOr<std::vector<v1::AliasChange>> ListAliasHistory(const std::string& model) const;
+
+ private:
+  std::shared_ptr<const Connection> connection_;
+  Options options_;
+};
+
+}  // namespace fitd::client

@@ -1,0 +1,96 @@
+// Builds what calls take, and reads what Predict returns.
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "fitd/v1/data.pb.h"
+#include "fitd/v1/model_service.pb.h"
+#include "fitd/v1/spec.pb.h"
+
+namespace fitd::client {
+
+// A cell or a parameter's value. Strings must be UTF-8.
+using Value = std::variant<std::monostate, bool, int64_t, double, std::string>;
+using NamedValues = std::vector<std::pair<std::string, Value>>;
+
+// A cell with no value.
+inline constexpr std::monostate kGap;
+
+// Rows, one at a time:
+//   RowBuilder().Add({{"island", "Biscoe"}, {"body_mass_g", 5200}, {"sex", kGap}}).Build()
+class RowBuilder {
+ public:
+  RowBuilder& Add(const NamedValues& cells);
+  // Leaves the builder empty.
+  v1::Data Build() { return std::exchange(data_, {}); }
+
+ private:
+  v1::Data data_;
+};
+
+// Columns of equal length, which are faster than rows. NaN and "" are gaps.
+//   TableBuilder().AddNumbers("age", {31, 58}).AddStrings("plan", {"basic", "pro"}).Build()
+class TableBuilder {
+ public:
+  TableBuilder& AddNumbers(const std::string& name, const std::vector<double>& numbers);
+  TableBuilder& AddStrings(const std::string& name, const std::vector<std::string>& strings);
+  // Leaves the builder empty.
+  v1::Data Build() { return std::exchange(data_, {}); }
+
+ private:
+  v1::Column& AddColumn(const std::string& name);
+
+  v1::Data data_;
+};
+
+// Numbers, row after row. For Predict, no names means the version's inputs, in their order.
+v1::Data MatrixData(std::span<const double> values, const std::vector<std::string>& names = {});
+v1::Data MatrixData(std::span<const float> values, const std::vector<std::string>& names = {});
+
+// An uploaded dataset.
+v1::Data DatasetData(const std::string& name);
+
+// The bytes of a small file.
+v1::Data FileData(std::string content, const v1::ReadOptions& options = {});
+
+// A spec with its commonest fields; no learner means the server's default.
+//   MakeSpec("churn", "logistic_regression", {{"C", 0.5}})
+v1::Spec MakeSpec(const std::string& target, const std::string& learner = "",
+                  const NamedValues& params = {});
+
+// Answers, in the order of the rows. The views that it returns last as long as it does.
+class Predictions {
+ public:
+  explicit Predictions(v1::PredictResponse response) : response_(std::move(response)) {}
+
+  // The version that answered, as in "churn:3".
+  const std::string& model() const { return response_.model(); }
+  int rows() const;
+
+  // A classifier's answer for each row; empty for other models.
+  const google::protobuf::RepeatedPtrField<std::string>& labels() const;
+  // The answer for each row of a model that predicts one number; empty for other models.
+  std::span<const double> values() const;
+  // Each row's probability of `label`, if OUTPUT_PROBABILITIES was asked for.
+  absl::StatusOr<std::span<const double>> Probabilities(const std::string& label) const;
+  // Any column of numbers, such as "prediction_price" or an encoded feature.
+  absl::StatusOr<std::span<const double>> Numbers(const std::string& column) const;
+
+  // All of it, with the counts of gaps and unseen levels.
+  const v1::PredictResponse& response() const { return response_; }
+
+ private:
+  // An empty column if there is none of that name.
+  const v1::Column& Find(const std::string& name) const;
+
+  v1::PredictResponse response_;
+};
+
+}  // namespace fitd::client

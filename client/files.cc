@@ -1,0 +1,125 @@
+#include "client/files.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <filesystem>
+#include <istream>
+#include <memory>
+#include <system_error>
+
+#include "client/errors.h"
+
+namespace fitd::client {
+namespace {
+
+constexpr size_t kPieceBytes = size_t{1} << 20;
+constexpr size_t kPipeBytes = size_t{1} << 16;  // All that one read of a pipe can return.
+constexpr int kPipeWaitMs = 100;
+
+absl::Status FileError(const std::string& verb, const std::string& name, int error = errno) {
+  return MakeError(absl::ErrnoToStatusCode(error), kLocalFile,
+                   "cannot " + verb + " " + name + ": " + std::generic_category().message(error));
+}
+
+std::string Quoted(const std::string& path) { return '"' + path + '"'; }
+
+std::optional<int64_t> SizeOf(int descriptor) {
+  struct stat info{};
+  if (fstat(descriptor, &info) != 0 || !S_ISREG(info.st_mode)) return std::nullopt;
+  return info.st_size;
+}
+
+absl::StatusOr<bool> ReadPiece(int descriptor, const std::string& name, std::string& piece) {
+  piece.clear();
+  pollfd readable{.fd = descriptor, .events = POLLIN};
+  if (poll(&readable, 1, kPipeWaitMs) <= 0) return true;
+  piece.resize(SizeOf(descriptor) ? kPieceBytes : kPipeBytes);
+  const ssize_t count = TEMP_FAILURE_RETRY(read(descriptor, piece.data(), piece.size()));
+  if (count < 0) return FileError("read", name);
+  piece.resize(count);
+  return count > 0;
+}
+
+// Returns 0, or the errno of the step that failed.
+int WriteAndClose(std::FILE* file, std::string_view content, bool sync) {
+  if (file == nullptr) return errno;
+  const bool written = std::fwrite(content.data(), 1, content.size(), file) == content.size() &&
+                       std::fflush(file) == 0 && (!sync || fsync(fileno(file)) == 0);
+  const int error = written ? 0 : errno;
+  return std::fclose(file) == 0 || error != 0 ? error : errno;
+}
+
+}  // namespace
+
+Source Source::File(const std::string& path) {
+  Source source;
+  std::FILE* opened = std::fopen(path.c_str(), "rbe");
+  if (opened == nullptr) {
+    source.status_ = FileError("read", Quoted(path));
+    return source;
+  }
+  const std::shared_ptr<std::FILE> file(opened, [](std::FILE* done) { std::fclose(done); });
+  source.total_ = SizeOf(fileno(opened));
+  source.read_ = [file, name = Quoted(path)](std::string& piece) {
+    return ReadPiece(fileno(file.get()), name, piece);
+  };
+  return source;
+}
+
+Source Source::StandardInput() {
+  Source source;
+  if (fcntl(STDIN_FILENO, F_GETFD) < 0) source.status_ = FileError("read", "standard input");
+  source.total_ = SizeOf(STDIN_FILENO);
+  source.read_ = [](std::string& piece) {
+    return ReadPiece(STDIN_FILENO, "standard input", piece);
+  };
+  return source;
+}
+
+Source Source::Stream(std::istream& in) {
+  Source source;
+  source.read_ = [&in](std::string& piece) -> absl::StatusOr<bool> {
+    piece.resize(kPieceBytes);
+    in.read(piece.data(), kPieceBytes);
+    piece.resize(in.gcount());
+    if (in.bad() || (in.fail() && !in.eof())) return FileError("read", "the stream", EIO);
+    return !in.eof();
+  };
+  return source;
+}
+
+absl::StatusOr<bool> Source::Read(std::string& piece) {
+  if (!status_.ok()) return status_;
+  absl::StatusOr<bool> more = read_(piece);
+  done_ += static_cast<int64_t>(piece.size());
+  if (more.ok() && observer_) observer_(done_, total_);
+  return more;
+}
+
+absl::Status SaveFile(const std::string& path, std::string_view content) {
+  int error = 0;
+  struct stat info{};
+  if (stat(path.c_str(), &info) == 0 && !S_ISREG(info.st_mode)) {
+    // A device or a pipe must be written to, never replaced.
+    error = WriteAndClose(std::fopen(path.c_str(), "wbe"), content, /*sync=*/false);
+  } else {
+    // Resolved, so that a symbolic link keeps pointing at the file.
+    std::error_code unresolved;
+    const std::string target = std::filesystem::weakly_canonical(path, unresolved);
+    if (unresolved) return FileError("write", Quoted(path), unresolved.value());
+    const std::string draft = target + ".part" + std::to_string(gettid());
+    std::FILE* file = std::fopen(draft.c_str(), "wbxe");
+    if (file == nullptr) return FileError("write", Quoted(path));
+    error = WriteAndClose(file, content, /*sync=*/true);
+    if (error == 0 && std::rename(draft.c_str(), target.c_str()) != 0) error = errno;
+    if (error != 0) std::remove(draft.c_str());
+  }
+  return error == 0 ? absl::OkStatus() : FileError("write", Quoted(path), error);
+}
+
+}  // namespace fitd::client

@@ -1,0 +1,68 @@
+// How a command declares itself. To add one, add an entry to the list in its family's file; to add
+// a flag, add it to that entry and read it from the Arguments.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace fitd::fitctl {
+
+enum class Occurs { kOptional, kRequired, kRepeated };
+
+struct Parameter {
+  // "--model" for a flag, or "DATA" for a word in its place.
+  std::string name;
+  // What help calls a flag's value. A flag without one is a switch.
+  std::string value;
+  std::string help;
+  Occurs occurs = Occurs::kOptional;
+};
+using Parameters = std::vector<Parameter>;
+
+// A word that must be given.
+Parameter Word(std::string name, std::string help);
+Parameters Join(const std::vector<Parameters>& lists);
+
+// What was given for each parameter, by its name. A value of the wrong kind ends the program.
+class Arguments {
+ public:
+  void Add(const std::string& name, const std::string& value) { given_[name].push_back(value); }
+
+  bool Has(const std::string& name) const { return given_.contains(name); }
+  // Empty if it was not given.
+  std::string Text(const std::string& name) const;
+  std::vector<std::string> All(const std::string& name) const;
+  std::optional<double> Number(const std::string& name) const;
+  std::optional<uint64_t> Whole(const std::string& name, uint64_t largest = INT32_MAX) const;
+
+ private:
+  std::map<std::string, std::vector<std::string>> given_;
+};
+
+struct Command {
+  std::string name;
+  std::string summary;
+  Parameters parameters;
+  std::vector<std::string> examples;
+  // Returns only on success. A family such as `models` has subcommands instead.
+  void (*run)(const Arguments&) = nullptr;
+  std::vector<Command> subcommands;
+};
+
+// The flags that every command takes.
+Parameters CommonFlags();
+
+Command TrainCommand();
+Command PredictCommand();
+Command EvaluateCommand();
+Command CrossValidateCommand();
+Command DatasetsCommand();
+Command JobsCommand();
+Command ModelsCommand();
+Command LearnersCommand();
+Command HealthCommand();
+
+}  // namespace fitd::fitctl

@@ -1,0 +1,218 @@
+// train, cross-validate and jobs.
+#include "client/fitctl/reports.h"
+#include "client/fitctl/session.h"
+#include "client/fitctl/spec_flags.h"
+#include "fitd/v1/job_service.pb.h"
+
+namespace fitd::fitctl {
+namespace {
+
+constexpr size_t kDefaultListedJobs = 50;
+
+std::string StateText(const v1::Job& job) {
+  return EnumText(v1::JobState_Name(job.state()), "JOB_STATE_");
+}
+
+std::string KindText(const v1::Job& job) {
+  return EnumText(v1::JobKind_Name(job.kind()), "JOB_KIND_");
+}
+
+// What a running job is at, how long one took, or why it failed.
+std::string DetailText(const v1::Job& job) {
+  if (job.has_error()) return job.error().message();
+  if (job.state() == v1::JOB_STATE_RUNNING) {
+    return fmt::format("{:.0f}% {}", 100 * job.progress(), job.stage());
+  }
+  if (!job.has_start_time() || !job.has_end_time()) return "";
+  const double seconds =
+      static_cast<double>(job.end_time().seconds() - job.start_time().seconds()) +
+      (job.end_time().nanos() - job.start_time().nanos()) / 1e9;
+  return fmt::format("took {:.2f} s", seconds);
+}
+
+// Starts the job for DATA. A file becomes a temporary dataset, which goes when the job ends.
+template <typename Request>
+v1::Job Start(const Arguments& arguments, Request request) {
+  *request.mutable_spec() = SpecFrom(arguments);
+  if (const auto dataset = NamedDataset(arguments)) {
+    request.mutable_data()->set_dataset(*dataset);
+    return Check(Server(arguments).StartJob(request));
+  }
+  client::Source file = OpenFile(arguments.Text("DATA"), "uploading");
+  const client::Client& server = Server(arguments);
+  const v1::Dataset uploaded =
+      Check(server.UploadDataset("", std::move(file), {.read = ReadOptionsFrom(arguments)}));
+  WarnOf(uploaded.warnings());
+  request.mutable_data()->set_dataset(uploaded.name());
+  absl::StatusOr<v1::Job> job = server.StartJob(request);
+  // If this fails too, the server deletes the upload within the hour.
+  if (!job.ok()) server.DeleteDataset(uploaded.name()).IgnoreError();
+  return Check(std::move(job));
+}
+
+std::vector<std::string> HowToFollow(const std::string& id) {
+  return {"Watch it with:  fitctl jobs watch " + id, "Cancel it with: fitctl jobs cancel " + id};
+}
+
+v1::Job Follow(const Arguments& arguments, const std::string& id) {
+  std::vector<std::string> advice = HowToFollow(id);
+  advice.insert(advice.begin(), fmt::format("Job {} stays on the server.", id));
+  NoteOnInterrupt(advice);
+  absl::StatusOr<v1::Job> ended = Server(arguments).WatchJob(id, [](const v1::Job& job) {
+    ShowProgress(job.stage().empty() ? StateText(job) : job.stage(), job.progress());
+  });
+  if (absl::IsNotFound(ended.status())) advice.clear();
+  return Check(std::move(ended), advice);
+}
+
+void WarnOfResult(const v1::Job& job) {
+  WarnOf(job.model_version().warnings());
+  WarnOf(job.model_version().holdout().warnings());
+  WarnOf(job.cross_validation().warnings());
+}
+
+void PrintResult(const v1::Job& job) {
+  if (job.has_cross_validation()) PrintCrossValidation(job.cross_validation());
+  if (job.has_model_version()) PrintVersion(job.model_version(), Detail::kSummary);
+}
+
+void Conclude(const Arguments& arguments, const v1::Job& started) {
+  if (arguments.Has("--no-wait")) {
+    if (PrintedJson(arguments, started)) return;
+    Say(started.id());
+    for (const std::string& line : HowToFollow(started.id())) Note(line);
+    return;
+  }
+  const v1::Job job = Follow(arguments, started.id());
+  Check(client::ErrorOf(job));
+  const bool trained = job.has_model_version();
+  const bool json = trained ? PrintedJson(arguments, job.model_version())
+                            : PrintedJson(arguments, job.cross_validation());
+  if (!json) PrintResult(job);
+  if (!json && trained) Note("");
+  WarnOfResult(job);
+  if (!json && trained) Note("Next: fitctl predict " + Reference(job.model_version()) + " FILE");
+}
+
+void Train(const Arguments& arguments) {
+  v1::TrainRequest request;
+  request.set_model(arguments.Text("--model"));
+  if (const auto holdout = arguments.Number("--holdout")) request.set_holdout_fraction(*holdout);
+  Conclude(arguments, Start(arguments, request));
+}
+
+void CrossValidate(const Arguments& arguments) {
+  Conclude(arguments, Start(arguments, v1::CrossValidateRequest()));
+}
+
+void ListJobs(const Arguments& arguments) {
+  const size_t limit = arguments.Whole("--limit").value_or(kDefaultListedJobs);
+  std::vector<v1::Job> jobs = Check(Server(arguments).ListJobs(limit + 1));
+  if (jobs.size() > limit) {
+    jobs.pop_back();
+    Note(fmt::format("These are the newest {}; --limit N lists more.", Count(limit, "job")));
+  }
+  if (PrintedJson(arguments, jobs, &v1::ListJobsResponse::add_jobs)) return;
+  if (jobs.empty()) return Note("There are no jobs. Start one with: fitctl train");
+  TextTable table({"id", "kind", "model", "created", "state", ""});
+  for (const v1::Job& job : jobs) {
+    table.AddRow({job.id(), KindText(job), job.model(), TimeText(job.create_time()), StateText(job),
+                  DetailText(job)});
+  }
+  table.Print();
+}
+
+void PrintJob(const Arguments& arguments, const v1::Job& job) {
+  if (PrintedJson(arguments, job)) return;
+  Say(fmt::format("Job {}: {}", job.id(), StateText(job)));
+  TextTable facts({"", ""});
+  for (const auto& [name, value] : {std::pair<std::string, std::string>("kind", KindText(job)),
+                                    {"model", job.model()},
+                                    {"dataset", job.dataset()},
+                                    {"created", TimeText(job.create_time())},
+                                    {"started", TimeText(job.start_time())},
+                                    {"ended", TimeText(job.end_time())},
+                                    {"attempts", std::to_string(job.attempts())},
+                                    {job.has_error() ? "error" : "progress", DetailText(job)}}) {
+    if (!value.empty()) facts.AddRow({name, value});
+  }
+  facts.Print();
+  if (job.state() == v1::JOB_STATE_SUCCEEDED) Say();
+  PrintResult(job);
+  WarnOfResult(job);
+}
+
+void DescribeJob(const Arguments& arguments) {
+  PrintJob(arguments, Check(Server(arguments).GetJob(arguments.Text("ID"))));
+}
+
+void WatchJob(const Arguments& arguments) {
+  const v1::Job job = Follow(arguments, arguments.Text("ID"));
+  if (!PrintedJson(arguments, job)) PrintResult(job);
+  WarnOfResult(job);
+  Check(client::ErrorOf(job));
+}
+
+void CancelJob(const Arguments& arguments) {
+  const v1::Job job = Check(Server(arguments).CancelJob(arguments.Text("ID")));
+  if (PrintedJson(arguments, job)) return;
+  Say(job.state() == v1::JOB_STATE_CANCELLED
+          ? fmt::format("Job {} is cancelled.", job.id())
+          : fmt::format("Job {} had already {}.", job.id(), StateText(job)));
+}
+
+Parameter NoWaitFlag() { return {"--no-wait", "", "Print the job's id instead of its result"}; }
+
+}  // namespace
+
+Command TrainCommand() {
+  return {
+      "train",
+      "Train a new version of a model, and score it on held-out rows",
+      Join({{DataWord(), {"--model", "NAME", "The name to store it under", Occurs::kRequired}},
+            SpecFlags(),
+            {{"--holdout", "FRACTION", "The share of rows to score on; 0 for none (default: 0.2)"},
+             NoWaitFlag()},
+            ReadFlags()}),
+      {"fitctl train penguins.csv --model penguins --target species",
+       "fitctl train dataset:sales --model price --target price --ignore id,notes",
+       "fitctl train churn.csv --model churn --target left --learner logistic_regression "
+       "--param C=0.1"},
+      Train};
+}
+
+Command CrossValidateCommand() {
+  return {"cross-validate",
+          "Score a way of training over k folds, without storing a model",
+          Join({{DataWord()},
+                SpecFlags(),
+                {{"--folds", "K", "The number of shuffled folds (default: 5)"},
+                 {"--fold-column", "COLUMN", "A column whose values are the folds"},
+                 NoWaitFlag()},
+                ReadFlags()}),
+          {"fitctl cross-validate penguins.csv --target species --folds 10",
+           "fitctl cross-validate penguins.csv --target species --fold-column year"},
+          CrossValidate};
+}
+
+Command JobsCommand() {
+  const Parameter id = Word("ID", "From `fitctl jobs list` or --no-wait");
+  return {
+      .name = "jobs",
+      .summary = "Follow and cancel trainings and cross-validations",
+      .examples = {"fitctl jobs watch \"$(fitctl train big.csv --model m --target y --no-wait)\""},
+      .subcommands = {{"list",
+                       "List jobs, the newest first",
+                       {{"--limit", "N", "At most this many (default: 50)"}},
+                       {},
+                       ListJobs},
+                      {"describe", "Show a job as it stands", {id}, {}, DescribeJob},
+                      {"watch",
+                       "Wait for a job and show its result; fails if the job does",
+                       {id},
+                       {},
+                       WatchJob},
+                      {"cancel", "Stop a job", {id}, {}, CancelJob}}};
+}
+
+}  // namespace fitd::fitctl

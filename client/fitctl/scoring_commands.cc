@@ -1,0 +1,145 @@
+// predict and evaluate.
+#include <map>
+
+#include "client/fitctl/csv.h"
+#include "client/fitctl/reports.h"
+#include "client/fitctl/session.h"
+
+namespace fitd::fitctl {
+namespace {
+
+// Totals, over all batches, of the cells that told the model nothing.
+class InputTally {
+ public:
+  void Add(const client::Predictions& batch) {
+    rows_ += batch.rows();
+    for (const v1::InputCounts& input : batch.response().inputs()) {
+      if (input.gaps() > 0) gaps_[input.column()] += input.gaps();
+      if (input.unseen() > 0) unseen_[input.column()] += input.unseen();
+    }
+  }
+
+  size_t rows() const { return rows_; }
+
+  void Report() const {
+    if (!gaps_.empty()) Note(fmt::format("note: gaps in {}", Describe(gaps_)));
+    if (!unseen_.empty()) Warn("levels that training never saw in " + Describe(unseen_));
+  }
+
+ private:
+  using Counts = std::map<std::string, size_t>;
+
+  std::string Describe(const Counts& counts) const {
+    constexpr size_t kMostNamed = 10;
+    std::string text;
+    size_t named = 0;
+    for (const auto& [column, count] : counts) {
+      if (named == kMostNamed) {
+        return text + " and " + Count(counts.size() - named, "more column");
+      }
+      text += fmt::format("{}\"{}\" ({} of {})", named++ == 0 ? "" : ", ", column, Grouped(count),
+                          Count(rows_, "row"));
+    }
+    return text;
+  }
+
+  size_t rows_ = 0;
+  Counts gaps_;
+  Counts unseen_;
+};
+
+client::Outputs OutputsFrom(const Arguments& arguments) {
+  const bool probabilities = arguments.Has("--probabilities");
+  if (arguments.Has("--encoded")) {
+    if (probabilities) FailUsage("--encoded prints only the features; leave out --probabilities");
+    return {v1::OUTPUT_ENCODED};
+  }
+  if (probabilities) return {v1::OUTPUT_PREDICTION, v1::OUTPUT_PROBABILITIES};
+  return {v1::OUTPUT_PREDICTION};
+}
+
+void Predict(const Arguments& arguments) {
+  const std::string model = arguments.Text("MODEL");
+  const client::Outputs outputs = OutputsFrom(arguments);
+  const bool json = arguments.Has("--json");
+  CsvWriter csv;
+  InputTally tally;
+  const client::PredictionSink print = [&](const client::Predictions& batch) {
+    WarnOf(batch.response().warnings());
+    tally.Add(batch);
+    if (!json) {
+      csv.Add(batch.response().table(), batch.rows());
+    } else if (batch.rows() > 0) {
+      Write(ToJson(batch.response(), /*indent=*/false) + '\n');
+    }
+    return absl::OkStatus();
+  };
+  absl::Status status;
+  if (const auto dataset = NamedDataset(arguments)) {
+    status = Server(arguments).PredictDataset(model, *dataset, print, outputs);
+  } else {
+    client::Source file = OpenFile(arguments.Text("DATA"), "predicting");
+    status = Server(arguments).PredictFile(model, std::move(file), print, outputs,
+                                           ReadOptionsFrom(arguments));
+  }
+  std::vector<std::string> advice;
+  if (tally.rows() > 0) {
+    advice.push_back(fmt::format("The output stops after {}.", Count(tally.rows(), "row")));
+  }
+  Check(status, advice);
+  tally.Report();
+}
+
+v1::Evaluation Score(const Arguments& arguments) {
+  v1::DecisionOptions decision;
+  if (const auto threshold = arguments.Number("--threshold")) decision.set_threshold(*threshold);
+  if (const auto cost = arguments.Number("--cost-fp")) decision.set_false_positive_cost(*cost);
+  if (const auto cost = arguments.Number("--cost-fn")) decision.set_false_negative_cost(*cost);
+  const std::string model = arguments.Text("MODEL");
+  if (const auto dataset = NamedDataset(arguments)) {
+    return Check(Server(arguments).Evaluate(model, client::DatasetData(*dataset), decision));
+  }
+  client::Source file = OpenFile(arguments.Text("DATA"), "scoring");
+  return Check(
+      Server(arguments).EvaluateFile(model, std::move(file), decision, ReadOptionsFrom(arguments)));
+}
+
+void Evaluate(const Arguments& arguments) {
+  const v1::Evaluation evaluation = Score(arguments);
+  if (!PrintedJson(arguments, evaluation)) {
+    Say(fmt::format("Scores of {} on {}:", evaluation.model(), Count(evaluation.rows(), "row")));
+    PrintEvaluation(evaluation, Detail::kFull);
+  }
+  WarnOf(evaluation.warnings());
+}
+
+}  // namespace
+
+Command PredictCommand() {
+  return {"predict",
+          "Print a model's answer for each row, as CSV",
+          Join({{ModelWord(),
+                 DataWord(),
+                 {"--probabilities", "", "Add each class's probability"},
+                 {"--encoded", "", "Print instead the features that the learner sees"}},
+                ReadFlags()}),
+          {"fitctl predict penguins new_penguins.csv --probabilities",
+           "zcat big.csv.gz | fitctl predict churn@prod - > answers.csv"},
+          Predict};
+}
+
+Command EvaluateCommand() {
+  return {"evaluate",
+          "Score a model on rows that include its target",
+          Join({{ModelWord(),
+                 DataWord(),
+                 {"--threshold", "T", "Answer the positive class from this probability up"},
+                 {"--cost-fp", "C", "The cost of a false positive (default: 1)"},
+                 {"--cost-fn", "C", "The cost of a false negative (default: 1)"}},
+                ReadFlags()}),
+          {"fitctl evaluate churn@prod last_month.csv",
+           "fitctl evaluate churn:3 dataset:test --threshold 0.3 --cost-fn 5"},
+          Evaluate};
+}
+
+}  // namespace fitd::fitctl

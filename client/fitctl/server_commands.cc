@@ -1,0 +1,139 @@
+// datasets, learners and health: what the server has to offer.
+#include "client/fitctl/reports.h"
+#include "client/fitctl/session.h"
+
+namespace fitd::fitctl {
+namespace {
+
+// Accepts a dataset as other commands spell it, too.
+std::string DatasetName(const Arguments& arguments) {
+  std::string name = arguments.Text("NAME");
+  if (name.starts_with(kDatasetPrefix)) name.erase(0, kDatasetPrefix.size());
+  // To the server, an upload without a name is a temporary one.
+  if (name.empty()) FailUsage("the dataset's name is empty");
+  return name;
+}
+
+void Upload(const Arguments& arguments) {
+  client::Source file = OpenFile(arguments.Text("FILE"), "uploading");
+  const v1::Dataset dataset = Check(Server(arguments).UploadDataset(
+      DatasetName(arguments), std::move(file),
+      {.read = ReadOptionsFrom(arguments), .replace = arguments.Has("--replace")}));
+  if (!PrintedJson(arguments, dataset)) PrintDataset(dataset, Detail::kSummary);
+  WarnOf(dataset.warnings());
+  if (arguments.Has("--json")) return;
+  Note("");
+  Note(fmt::format("Next: fitctl train dataset:{} --model NAME --target COLUMN", dataset.name()));
+}
+
+void ListDatasets(const Arguments& arguments) {
+  const auto datasets = Check(Server(arguments).ListDatasets());
+  if (PrintedJson(arguments, datasets, &v1::ListDatasetsResponse::add_datasets)) return;
+  if (datasets.empty()) return Note("There are no datasets. Add one with: fitctl datasets upload");
+  TextTable table({"dataset", ">rows", ">columns", ">size", "uploaded"});
+  for (const v1::Dataset& dataset : datasets) {
+    table.AddRow({dataset.name(), Grouped(dataset.rows()), Grouped(dataset.column_count()),
+                  ByteSize(static_cast<double>(dataset.size_bytes())),
+                  TimeText(dataset.create_time())});
+  }
+  table.Print();
+}
+
+void DescribeDataset(const Arguments& arguments) {
+  const v1::Dataset dataset = Check(Server(arguments).GetDataset(DatasetName(arguments)));
+  if (!PrintedJson(arguments, dataset)) PrintDataset(dataset, Detail::kFull);
+  WarnOf(dataset.warnings());
+}
+
+void DeleteDataset(const Arguments& arguments) {
+  const std::string name = DatasetName(arguments);
+  Check(Server(arguments).DeleteDataset(name));
+  if (!PrintedJson(arguments, v1::DeleteDatasetResponse())) Say("Deleted dataset:" + name + ".");
+}
+
+std::string TasksText(const v1::Learner& learner) {
+  google::protobuf::RepeatedPtrField<std::string> tasks;
+  for (const int task : learner.tasks()) tasks.Add(EnumText(v1::Task_Name(task), "TASK_"));
+  return CommaList(tasks);
+}
+
+void PrintLearner(const v1::Learner& learner) {
+  Say(fmt::format("{}: {}", learner.name(), learner.summary()));
+  Say(fmt::format("For {}{}{}.", TasksText(learner),
+                  learner.several_targets() ? "; takes several targets" : "",
+                  learner.row_weights() ? "; takes row weights" : ""));
+  Say();
+  Say(learner.params().empty() ? "It has no parameters."
+                               : "Parameters, for --param KEY=VALUE, with their defaults:");
+  for (const v1::Parameter& param : learner.params()) {
+    Say(fmt::format("  {}={}  ({})", param.name(), ValueText(param.default_value()),
+                    param.allowed()));
+    Say("      " + param.help());
+  }
+}
+
+void Learners(const Arguments& arguments) {
+  const std::string name = arguments.Text("NAME");
+  const auto learners = Check(Server(arguments).ListLearners(name));
+  if (!name.empty() && learners.size() == 1) {
+    if (!PrintedJson(arguments, learners[0])) PrintLearner(learners[0]);
+    return;
+  }
+  if (PrintedJson(arguments, learners, &v1::ListLearnersResponse::add_learners)) return;
+  TextTable table({"learner", "tasks", "summary"});
+  for (const v1::Learner& learner : learners) {
+    table.AddRow({learner.name(), TasksText(learner), learner.summary()});
+  }
+  table.Print();
+  Note("");
+  Note("For a learner's parameters: fitctl learners NAME");
+}
+
+void Health(const Arguments& arguments) {
+  const client::Client& server = Server(arguments);
+  Check(arguments.Has("--timeout") ? server.Health()
+                                   : server.WithTimeout(absl::Seconds(3)).Health());
+  Say(arguments.Has("--json") ? R"({"status": "SERVING"})"
+                              : fmt::format("fitd at {} is serving.", server.address()));
+}
+
+}  // namespace
+
+Command DatasetsCommand() {
+  const Parameter name = Word("NAME", "The dataset");
+  return {
+      .name = "datasets",
+      .summary = "Keep tables on the server, to send and parse them once",
+      .examples = {"fitctl datasets upload sales sales.csv",
+                   "fitctl train dataset:sales --model price --target price"},
+      .subcommands = {
+          {"upload",
+           "Store a file, and show how it was read",
+           Join({{name,
+                  Word("FILE", "The file, or - for standard input"),
+                  {"--replace", "", "Replace other contents under this name"}},
+                 ReadFlags()}),
+           {"fitctl datasets upload sales sales.csv --encoding windows-1252"},
+           Upload},
+          {"list", "List datasets", {}, {}, ListDatasets},
+          {"describe", "Show a dataset's columns", {name}, {}, DescribeDataset},
+          {"delete", "Delete a dataset; models trained on it stay", {name}, {}, DeleteDataset}}};
+}
+
+Command LearnersCommand() {
+  return {"learners",
+          "List the learners, or one learner's parameters",
+          {{"NAME", "", "The learner to describe"}},
+          {"fitctl learners gradient_boosting"},
+          Learners};
+}
+
+Command HealthCommand() {
+  return {"health",
+          "Check that the server is ready",
+          {},
+          {"fitctl health --server 127.0.0.1:50051"},
+          Health};
+}
+
+}  // namespace fitd::fitctl

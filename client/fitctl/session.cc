@@ -1,0 +1,114 @@
+#include "client/fitctl/session.h"
+
+#include <google/protobuf/util/json_util.h>
+
+namespace fitd::fitctl {
+namespace {
+
+// The server is silent while it reads a large file or scores a large dataset.
+constexpr double kDefaultTimeoutSeconds = 600;
+
+client::Client Connect(const Arguments& arguments) {
+  const double timeout = arguments.Number("--timeout").value_or(kDefaultTimeoutSeconds);
+  if (timeout <= 0) FailUsage("--timeout takes a number of seconds above 0");
+  const std::string address =
+      arguments.Has("--server") ? arguments.Text("--server") : client::DefaultAddress();
+  if (address.empty() || address.starts_with("http://") || address.starts_with("https://")) {
+    FailUsage(fmt::format("a server's address is HOST:PORT, not \"{}\"", address));
+  }
+  // Somebody is waiting, and would rather hear at once that the server is down.
+  return client::Client(address,
+                        {.timeout = absl::Seconds(timeout), .retry_for = absl::ZeroDuration()});
+}
+
+}  // namespace
+
+Parameters CommonFlags() {
+  return {{"--json", "", "Print the result as JSON"},
+          {"--server", "HOST:PORT", "The server (default: FITD_SERVER, or 127.0.0.1:50051)"},
+          {"--timeout", "SECONDS", "Give up on a server that is silent for this long"}};
+}
+
+const client::Client& Server(const Arguments& arguments) {
+  static const client::Client client = Connect(arguments);
+  return client;
+}
+
+void Check(const absl::Status& status, std::vector<std::string> advice) {
+  if (status.ok()) return;
+  const std::string reason = client::ReasonOf(status);
+  if (reason == client::kUnreachable) {
+    advice.insert(advice.begin(), {"Start one with: fitd --data-dir fitd-data",
+                                   "Or name another with --server HOST:PORT or FITD_SERVER."});
+  } else if (reason == client::kTimedOut) {
+    advice.insert(advice.begin(), "To wait longer, use --timeout SECONDS.");
+  }
+  Fail(std::string(status.message()), advice);
+}
+
+Parameter ModelWord() { return Word("MODEL", "NAME for the newest version, NAME:3 or NAME@ALIAS"); }
+
+Parameter DataWord() { return Word("DATA", "A file, - for standard input, or dataset:NAME"); }
+
+Parameters ReadFlags() {
+  return {{"--separator", "CHARACTER", "Between cells, such as ';' or tab (default: detected)"},
+          {"--decimal-mark", "CHARACTER", "Within numbers: '.' or ',' (default: detected)"},
+          {"--encoding", "NAME", "Such as windows-1252 or utf-16 (default: UTF-8)"}};
+}
+
+v1::ReadOptions ReadOptionsFrom(const Arguments& arguments) {
+  v1::ReadOptions options;
+  const std::string separator = arguments.Text("--separator");
+  options.set_separator(separator == "tab" || separator == "\\t" ? "\t" : separator);
+  options.set_decimal_mark(arguments.Text("--decimal-mark"));
+  options.set_encoding(arguments.Text("--encoding"));
+  return options;
+}
+
+std::optional<std::string> NamedDataset(const Arguments& arguments) {
+  const std::string data = arguments.Text("DATA");
+  if (!data.starts_with(kDatasetPrefix)) return std::nullopt;
+  if (data == kDatasetPrefix) FailUsage("name the dataset, as in dataset:sales");
+  for (const Parameter& flag : ReadFlags()) {
+    if (!arguments.Has(flag.name)) continue;
+    FailUsage(fmt::format("{} is for files; a dataset was read when it was uploaded", flag.name));
+  }
+  return data.substr(kDatasetPrefix.size());
+}
+
+client::Source OpenFile(const std::string& path, const std::string& activity) {
+  client::Source file = path == "-" ? client::Source::StandardInput() : client::Source::File(path);
+  Check(file.status());
+  file.set_observer([activity](int64_t done, std::optional<int64_t> total) {
+    const auto bytes = static_cast<double>(done);
+    if (total.value_or(0) > 0) {
+      ShowProgress(activity, bytes / static_cast<double>(*total));
+    } else if (done > 0) {
+      ShowProgress(fmt::format("{}: {}", activity, ByteSize(bytes)), std::nullopt);
+    }
+  });
+  return file;
+}
+
+void WarnOf(const google::protobuf::RepeatedPtrField<v1::Warning>& warnings) {
+  for (const v1::Warning& warning : warnings) Warn(warning.message());
+}
+
+std::string ToJson(const google::protobuf::Message& message, bool indent) {
+  google::protobuf::util::JsonPrintOptions options;
+  options.add_whitespace = indent;
+  options.always_print_primitive_fields = true;
+  options.preserve_proto_field_names = true;
+  std::string json;
+  const auto status = google::protobuf::util::MessageToJsonString(message, &json, options);
+  if (!status.ok()) Fail("cannot print the answer as JSON: " + status.ToString());
+  return json;
+}
+
+bool PrintedJson(const Arguments& arguments, const google::protobuf::Message& message) {
+  if (!arguments.Has("--json")) return false;
+  Write(ToJson(message, /*indent=*/true));
+  return true;
+}
+
+}  // namespace fitd::fitctl

@@ -1,0 +1,54 @@
+// What the commands share: the server, the DATA argument, errors and JSON.
+#pragma once
+
+#include <fmt/core.h>
+
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "client/client.h"
+#include "client/fitctl/command.h"
+#include "client/fitctl/terminal.h"
+
+namespace fitd::fitctl {
+
+inline constexpr std::string_view kDatasetPrefix = "dataset:";
+
+// The client for --server. It lasts until the program ends.
+const client::Client& Server(const Arguments& arguments);
+
+// Ends the program on an error, with its message and `advice`.
+void Check(const absl::Status& status, std::vector<std::string> advice = {});
+template <typename T>
+T Check(absl::StatusOr<T> result, std::vector<std::string> advice = {}) {
+  Check(result.status(), std::move(advice));
+  return *std::move(result);
+}
+
+Parameter ModelWord();
+Parameter DataWord();
+// The flags that say how to read a file.
+Parameters ReadFlags();
+v1::ReadOptions ReadOptionsFrom(const Arguments& arguments);
+// The dataset that DATA names, unless it is a file.
+std::optional<std::string> NamedDataset(const Arguments& arguments);
+// A file, or standard input for "-", with a progress bar that says `activity`.
+client::Source OpenFile(const std::string& path, const std::string& activity);
+
+void WarnOf(const google::protobuf::RepeatedPtrField<v1::Warning>& warnings);
+
+std::string ToJson(const google::protobuf::Message& message, bool indent);
+// Prints `message` if --json was given, and returns whether it was.
+bool PrintedJson(const Arguments& arguments, const google::protobuf::Message& message);
+// The same for a list, as the one page of a response.
+template <typename Response, typename Item>
+bool PrintedJson(const Arguments& arguments, const std::vector<Item>& items,
+                 Item* (Response::*add)()) {
+  Response response;
+  for (const Item& item : items) *(response.*add)() = item;
+  return PrintedJson(arguments, response);
+}
+
+}  // namespace fitd::fitctl

@@ -1,0 +1,152 @@
+#include "client/fitctl/spec_flags.h"
+
+#include <fmt/core.h>
+#include <google/protobuf/util/json_util.h>
+
+#include <algorithm>
+
+#include "client/files.h"
+#include "client/fitctl/terminal.h"
+
+namespace fitd::fitctl {
+namespace {
+
+using google::protobuf::Value;
+using google::protobuf::util::JsonStringToMessage;
+
+v1::Spec ReadSpec(const std::string& path) {
+  constexpr size_t kLargestSpec = 16'000'000;
+  client::Source file = client::Source::File(path);
+  std::string json;
+  std::string piece;
+  for (bool more = true; more; json += piece) {
+    const absl::StatusOr<bool> read = file.Read(piece);
+    if (!read.ok()) Fail(std::string(read.status().message()));
+    if (json.size() > kLargestSpec) {
+      Fail(fmt::format("\"{}\" is no spec: it is over {}", path, ByteSize(kLargestSpec)));
+    }
+    more = *read;
+  }
+  if (json.starts_with("\xEF\xBB\xBF")) json.erase(0, 3);
+  if (!IsUtf8(json)) Fail(fmt::format("\"{}\" is not UTF-8 text; save it as that", path));
+  v1::Spec spec;
+  if (const auto status = JsonStringToMessage(json, &spec); !status.ok()) {
+    const std::string cause = status.message().ToString();
+    Fail(fmt::format("\"{}\" is no spec: {}", path, cause.substr(0, cause.find('\n'))),
+         {R"(A spec looks like: {"targets": ["species"], "params": {"max_depth": 4}})"});
+  }
+  return spec;
+}
+
+// Splits at the commas that are outside double quotes and brackets. The quotes stay.
+std::vector<std::string> SplitAtCommas(const std::string& text) {
+  std::vector<std::string> parts(1);
+  bool quoted = false;
+  int depth = 0;
+  for (const char c : text) {
+    if (c == '"') quoted = !quoted;
+    if (!quoted && c == '[') ++depth;
+    if (!quoted && c == ']' && depth > 0) --depth;
+    if (c == ',' && !quoted && depth == 0) {
+      parts.emplace_back();
+    } else {
+      parts.back() += c;
+    }
+  }
+  return parts;
+}
+
+void SetColumnList(const Arguments& arguments, const std::string& flag,
+                   google::protobuf::RepeatedPtrField<std::string>& names) {
+  if (arguments.Has(flag)) names.Clear();
+  for (const std::string& list : arguments.All(flag)) {
+    for (const std::string& name : SplitAtCommas(list)) {
+      if (name.empty()) FailUsage(fmt::format("{} has an empty name in \"{}\"", flag, list));
+      const bool quoted = name.size() > 2 && name.starts_with('"') && name.ends_with('"');
+      *names.Add() = quoted ? name.substr(1, name.size() - 2) : name;
+    }
+  }
+}
+
+// Applies KEY=VALUE, whose value is JSON where it parses as JSON, and else a string.
+void Assign(const std::string& flag, const std::string& assignment,
+            google::protobuf::Map<std::string, Value>& values) {
+  const size_t equals = assignment.find('=');
+  if (equals == 0 || equals == std::string::npos) {
+    FailUsage(fmt::format("{} needs KEY=VALUE, not \"{}\"", flag, assignment));
+  }
+  const std::string text = assignment.substr(equals + 1);
+  Value& value = values[assignment.substr(0, equals)];
+  if (!JsonStringToMessage(text, &value).ok()) value.set_string_value(text);
+}
+
+// Applies NAME:KEY=VALUE,... Both a name and a value may hold colons, but a key cannot.
+void SetColumnOptions(const std::string& text, v1::Spec& spec) {
+  const size_t equals = text.find('=', text.find(':'));
+  const size_t colon = equals == std::string::npos ? 0 : text.rfind(':', equals);
+  if (colon == 0) {
+    FailUsage(
+        fmt::format("--column needs NAME:KEY=VALUE, as in age:impute=median, not \"{}\"", text));
+  }
+  const std::string name = text.substr(0, colon);
+  auto& columns = *spec.mutable_columns();
+  const auto known = std::find_if(columns.begin(), columns.end(),
+                                  [&](const auto& column) { return column.name() == name; });
+  v1::ColumnOptions& column = known != columns.end() ? *known : *columns.Add();
+  column.set_name(name);
+  for (const std::string& option : SplitAtCommas(text.substr(colon + 1))) {
+    Assign("--column", option, *column.mutable_options());
+  }
+}
+
+v1::Task ParseTask(const std::string& task) {
+  if (task == "classification") return v1::TASK_CLASSIFICATION;
+  if (task == "regression") return v1::TASK_REGRESSION;
+  FailUsage(fmt::format("--task takes classification or regression, not \"{}\"", task));
+}
+
+}  // namespace
+
+Parameters SpecFlags() {
+  constexpr Occurs kRepeated = Occurs::kRepeated;
+  return {
+      {"--target", "COLUMN", "The column to predict; repeat it for several", kRepeated},
+      {"--task", "TASK", "classification or regression (default: by the target)"},
+      {"--positive", "LABEL", "Of two classes, the one that precision and recall speak of"},
+      {"--learner", "NAME", "One from `fitctl learners` (default: gradient_boosting)"},
+      {"--param", "KEY=VALUE", "A parameter from `fitctl learners NAME`; repeatable", kRepeated},
+      {"--features", "A,B", "Learn only from these columns", kRepeated},
+      {"--ignore", "A,B", "Do not learn from these columns", kRepeated},
+      {"--column", "NAME:KEY=VALUE,...", "Options for a column, or '*' for all; repeatable",
+       kRepeated},
+      {"--weight-column", "COLUMN", "How much each row counts"},
+      {"--seed", "N", "Decides every random choice (default: 0)"},
+      {"--spec", "FILE", "All of the above as JSON; flags override it"}};
+}
+
+v1::Spec SpecFrom(const Arguments& arguments) {
+  v1::Spec spec = arguments.Has("--spec") ? ReadSpec(arguments.Text("--spec")) : v1::Spec();
+  if (arguments.Has("--target")) spec.clear_targets();
+  for (const std::string& target : arguments.All("--target")) spec.add_targets(target);
+  if (arguments.Has("--task")) spec.set_task(ParseTask(arguments.Text("--task")));
+  if (arguments.Has("--positive")) spec.set_positive_label(arguments.Text("--positive"));
+  if (arguments.Has("--learner")) spec.set_learner(arguments.Text("--learner"));
+  for (const std::string& param : arguments.All("--param")) {
+    Assign("--param", param, *spec.mutable_params());
+  }
+  SetColumnList(arguments, "--features", *spec.mutable_features());
+  SetColumnList(arguments, "--ignore", *spec.mutable_ignored_columns());
+  for (const std::string& options : arguments.All("--column")) SetColumnOptions(options, spec);
+  if (arguments.Has("--weight-column")) spec.set_weight_column(arguments.Text("--weight-column"));
+  if (const auto seed = arguments.Whole("--seed", UINT64_MAX)) spec.set_seed(*seed);
+  if (arguments.Has("--folds") || arguments.Has("--fold-column")) {
+    v1::Splitting& splitting = *spec.mutable_splitting();
+    splitting.clear_folds();
+    if (const auto folds = arguments.Whole("--folds"))
+      splitting.set_folds(static_cast<int>(*folds));
+    splitting.set_fold_column(arguments.Text("--fold-column"));
+  }
+  return spec;
+}
+
+}  // namespace fitd::fitctl

@@ -1,0 +1,3 @@
+add_executable(train_and_predict EXCLUDE_FROM_ALL train_and_predict.cc)
+fitd_target(train_and_predict)
+target_link_libraries(train_and_predict PRIVATE fitd_client)
