@@ -21,7 +21,10 @@ std::optional<double> ParseNumberOrGap(std::string_view text, char decimal_mark 
 // Whether a number is written like a code, such as 007.
 inline bool HasLeadingZero(std::string_view number) {
   // One test for both characters: a branch on the first alone is a coin toss for numbers near 1.
-  return number.size() > 1 && ((number[0] == '0') & (static_cast<unsigned>(number[1] - '0') <= 9));
+  if (number.size() < 2) return false;
+  const unsigned pair =
+      static_cast<unsigned char>(number[0]) << 8 | static_cast<unsigned char>(number[1]);
+  return pair - ('0' << 8 | '0') <= 9;
 }
 
 // Whether FormatNumber() gives exactly this text back for its value, because it is a short integer.
