@@ -21,7 +21,7 @@ fitd_test(storage_test FOLDERS engine/store engine/registry engine/jobs LIBRARIE
 
 add_executable(reference_page tools/reference_page.cc)
 fitd_target(reference_page)
-target_link_libraries(reference_page PRIVATE fitd_features fitd_learners)
+target_link_libraries(reference_page PRIVATE fitd_pipeline)
 add_test(NAME reference_page_is_current
          COMMAND sh -c [["$0" | diff -u "$1" - || ! echo "run scripts/update-reference"]]
                  $<TARGET_FILE:reference_page> ${PROJECT_SOURCE_DIR}/docs/reference.md)

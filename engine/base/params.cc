@@ -33,11 +33,22 @@ std::string DescribeRange(const ParamRange& range) {
 }
 
 std::string Show(const ParamValue& value) {
-  if (const auto* word = std::get_if<std::string>(&value)) return Quote(*word);
-  return std::visit([](const auto& plain) { return fmt::format("{}", plain); }, value);
+  const auto* word = std::get_if<std::string>(&value);
+  return word == nullptr ? Spell(value) : Quote(*word);
 }
 
 }  // namespace
+
+std::string Spell(const ParamValue& value) {
+  if (const auto* flag = std::get_if<bool>(&value)) return fmt::format("{}", *flag);
+  if (const auto* number = std::get_if<double>(&value)) return fmt::format("{}", *number);
+  if (const auto* word = std::get_if<std::string>(&value)) return *word;
+  std::string entries;
+  for (const auto& [name, number] : std::get<NamedNumbers>(value)) {
+    entries += fmt::format("{}{}: {}", entries.empty() ? "" : ", ", Quote(name), number);
+  }
+  return "{" + entries + "}";
+}
 
 bool Allows(const ParamSpec& spec, const ParamValue& value) {
   if (const auto* word = std::get_if<std::string>(&value)) {
@@ -45,6 +56,11 @@ bool Allows(const ParamSpec& spec, const ParamValue& value) {
            std::find(spec.choices.begin(), spec.choices.end(), *word) != spec.choices.end();
   }
   if (std::holds_alternative<bool>(value)) return spec.type == ParamType::kBoolean;
+  if (const auto* named = std::get_if<NamedNumbers>(&value)) {
+    return spec.type == ParamType::kNamedNumbers &&
+           std::all_of(named->begin(), named->end(),
+                       [&](const auto& entry) { return Contains(spec.range, entry.second); });
+  }
   const double number = std::get<double>(value);
   const bool whole = number == std::floor(number) && std::abs(number) <= kMaxInteger;
   return Contains(spec.range, number) &&
@@ -62,6 +78,8 @@ std::string DescribeAllowed(const ParamSpec& spec) {
       return "a number" + DescribeRange(spec.range) + words;
     case ParamType::kText:
       return "a string" + words;
+    case ParamType::kNamedNumbers:
+      return "an object of numbers" + DescribeRange(spec.range) + words;
     case ParamType::kChoice:
       break;
   }

@@ -15,10 +15,11 @@
 
 namespace fitd {
 
-using ParamValue = std::variant<bool, double, std::string>;
+using NamedNumbers = std::map<std::string, double>;
+using ParamValue = std::variant<bool, double, std::string, NamedNumbers>;
 using ParamMap = std::map<std::string, ParamValue, std::less<>>;
 
-enum class ParamType { kBoolean, kInteger, kNumber, kChoice, kText };
+enum class ParamType { kBoolean, kInteger, kNumber, kChoice, kText, kNamedNumbers };
 
 struct ParamRange {
   double low = -std::numeric_limits<double>::infinity();
@@ -31,7 +32,7 @@ struct ParamSpec {
   std::string name;
   ParamType type;
   ParamValue default_value;  // Write numbers as doubles, such as 31.0.
-  ParamRange range;          // Of an integer or number.
+  ParamRange range;          // Of an integer or number, or of each named number.
   // All values of a choice; for the other types, words that are also allowed, such as "auto".
   std::vector<std::string> choices;
   bool log_scale = false;  // Whether ratios, not differences, of its values matter.
@@ -39,6 +40,9 @@ struct ParamSpec {
 };
 
 bool Allows(const ParamSpec& spec, const ParamValue& value);
+
+// As it would be typed after "KEY=".
+std::string Spell(const ParamValue& value);
 
 // The values that `spec` allows, as in `an integer from 2 to 255, or "auto"`.
 std::string DescribeAllowed(const ParamSpec& spec);

@@ -232,6 +232,9 @@ absl::Status CheckDecision(const Outcome& outcome, const v1::DecisionOptions& de
                  "a threshold and costs are for two classes, but the model predicts {}",
                  outcome.classifies() ? QuoteAll(outcome.labels) : "numbers");
   }
+  if (decision.has_threshold() && !outcome.has_probabilities) {
+    return Error(reason::kInvalidRequest, "a threshold is a probability, and {}", kNoProbabilities);
+  }
   if (!(decision.threshold() >= 0 && decision.threshold() <= 1)) {
     return Error(reason::kInvalidRequest, "the threshold must be from 0 to 1, not {}",
                  decision.threshold());
@@ -258,6 +261,12 @@ v1::Evaluation Measure(const Outcome& outcome, const Truth& truth, std::span<con
   };
   const size_t outputs = outcome.outputs();
   v1::Evaluation evaluation = measure({scores.data(), outputs, outputs});
+  if (outcome.classifies() && !outcome.has_probabilities) {
+    for (const char* name : {"log_loss", "brier", "bayes_error"}) {
+      evaluation.mutable_metrics()->erase(name);
+      (*evaluation.mutable_undefined_metrics())[name] = "the model gives no probabilities";
+    }
+  }
   *evaluation.mutable_baseline() = measure({baseline.data(), outputs, 0}).metrics();
   return evaluation;
 }

@@ -32,7 +32,7 @@ absl::StatusOr<v1::Evaluation> Score(const TrainingPlan& plan, const Pipeline& p
   FITD_ASSIGN_OR_RETURN(const std::vector<double> scores, pipeline.Score(plan.table, view));
   Truth truth;
   truth.Append(plan.truth, view);
-  return Measure(plan.outcome, truth, scores, pipeline.baseline);
+  return Measure(pipeline.outcome, truth, scores, pipeline.baseline);
 }
 
 // Rows of the plan's table.

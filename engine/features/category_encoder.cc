@@ -38,7 +38,10 @@ class CategoryEncoder : public ColumnEncoder {
     std::vector<FeatureInfo> features;
     if (rule_.encoding == Encoding::kCodes) {
       const int levels = std::max(1, static_cast<int>(rule_.names.size()));
-      features.push_back({column_name, FeatureKind::kCategory, levels});
+      features.push_back({.name = column_name,
+                          .kind = FeatureKind::kCategory,
+                          .levels = levels,
+                          .level_names = rule_.names});
     } else {
       for (size_t id = FirstLevel(); id < rule_.names.size(); ++id) {
         features.push_back({column_name + "=" + rule_.names[id], FeatureKind::kIndicator});

@@ -21,6 +21,12 @@ std::vector<ParamSpec> WithCommonOptions(std::vector<ParamSpec> own) {
                  .type = ParamType::kBoolean,
                  .default_value = false,
                  .help = "Adds a feature that is 1 where the cell was a gap."});
+  own.push_back(
+      {.name = "weight",
+       .type = ParamType::kNumber,
+       .default_value = 1.0,
+       .range = {.low = 0, .high = 1e12},
+       .help = "For learners that measure distances: what the column's part counts for."});
   return own;
 }
 
@@ -53,6 +59,13 @@ std::span<const ParamSpec> ColumnOptionTable(ColumnType type) {
       Choice("scale", {"auto", "standard", "minmax", "symmetric", "none"},
              "Mean 0 and deviation 1, the range 0 to 1, or -1 to 1; auto is standard, or none for "
              "trees."),
+      {.name = "degree",
+       .type = ParamType::kInteger,
+       .default_value = 1.0,
+       .range = {1, kMaxPower},
+       .help = "Gives the powers from 1 to this of the raw number, each scaled afterwards."},
+      Choice("distribution", {"gaussian", "multinomial", "bernoulli"},
+             "For naive_bayes: a measurement, a count, or only whether it is above 0."),
   }));
   static const auto& categories = *new auto(WithCommonOptions({
       {.name = "impute",

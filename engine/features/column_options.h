@@ -8,6 +8,11 @@
 
 namespace fitd {
 
+inline constexpr int kMaxPower = 20;
+
+// Options that only the learners that list them take.
+inline constexpr const char* kLearnerOptions[] = {"weight", "distribution"};
+
 // The options of a column of `type`.
 std::span<const ParamSpec> ColumnOptionTable(ColumnType type);
 

@@ -1,10 +1,12 @@
 // What learners see of a table: numbered features, each a double in every row.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "engine/base/rows.h"
 
@@ -16,12 +18,16 @@ struct FeatureNeeds {
   bool native_gaps = false;        // NaN for a gap, not an imputed value.
   bool standardized = true;
   bool drop_first_level = false;  // So that a column's indicators and an intercept are independent.
+  bool sparse = false;            // It takes sparse features. Else it gets all of them dense.
+  bool word_counts = false;       // Text as plain counts, not as normalized TF-IDF.
 };
 
+// Stored by number.
 enum class FeatureKind : uint8_t {
   kNumber,     // Finite; or NaN for a gap, with `native_gaps`.
   kIndicator,  // From 0 to 1. An unseen level gives each indicator its training frequency.
   kCategory,   // A code below `levels`; or NaN for a gap or an unseen level.
+  kCount,      // 0 or more, and never scaled: how often, or how weightily, a word or event occurs.
 };
 
 struct FeatureInfo {
@@ -31,28 +37,65 @@ struct FeatureInfo {
   // feature = (value in the column's own units - center) / scale.
   double center = 0;
   double scale = 1;
+  // Mostly 0, and held in SparseRows. Only counts and indicators are, and they follow all dense
+  // features. There may be a million of them, and there may be no dense one.
+  bool sparse = false;
+  uint32_t column = 0;  // Features with the same number come from the same column.
+  // The column's option `weight`. A model that uses it stores it: it is 1 again after loading.
+  double weight = 1;
+  std::vector<std::string> level_names;  // Of a category, for reports. It may be empty.
 };
+
+// The number of dense features, which is also the number of the first sparse one.
+inline size_t CountDense(std::span<const FeatureInfo> features) {
+  return std::partition_point(features.begin(), features.end(),
+                              [](const FeatureInfo& feature) { return !feature.sparse; }) -
+         features.begin();
+}
 
 // Past this many levels the rarest share one code, so that with a gap they fit in a byte.
 inline constexpr int kMaxLevels = 255;
 
-// The training features. They are encoded on demand, so a learner copies them once, straight into
-// the layout that suits it (bins, floats, tiles), and no matrix of doubles stands in between.
+struct SparseEntry {
+  uint32_t index;  // Among the sparse features: the feature's number less CountDense().
+  float value;     // Above 0.
+};
+
+// A view of the sparse features of some rows.
+struct SparseRows {
+  const uint64_t* starts = nullptr;  // One more than there are rows; null if no feature is sparse.
+  const SparseEntry* entries = nullptr;
+
+  // By ascending index.
+  std::span<const SparseEntry> operator[](size_t row) const {
+    if (starts == nullptr) return {};
+    return {entries + starts[row], entries + starts[row + 1]};
+  }
+  SparseRows From(size_t row) const {
+    return {starts == nullptr ? nullptr : starts + row, entries};
+  }
+};
+
+// The training features. Dense ones are encoded on demand, so a learner copies them once, straight
+// into the layout that suits it (bins, floats, tiles), and no matrix of doubles stands in between.
 class FeatureSource {
  public:
   virtual ~FeatureSource() = default;
   virtual size_t rows() const = 0;
   virtual std::span<const FeatureInfo> features() const = 0;
-  // Writes rows.size() values of one feature, at about the cost of copying them. Thread-safe.
+  // Writes rows.size() values of one dense feature, at about the cost of copying them. Thread-safe.
   virtual void Read(size_t feature, Rows rows, double* out) const = 0;
+  virtual SparseRows sparse() const { return {}; }
 };
 
-// The features of a few rows to predict, one feature after the other.
+// The features of a few rows to predict. A number that overflowed when it was scaled is infinite or
+// NaN here; a model must survive that, but may answer NaN for the row.
 struct FeatureBlock {
   static constexpr size_t kMaxRows = 256;
 
-  const double* values;
-  size_t rows;  // From 1 to kMaxRows.
+  const double* values;  // One dense feature after the other.
+  size_t rows;           // From 1 to kMaxRows.
+  SparseRows sparse;
 
   const double* feature(size_t index) const { return values + index * rows; }
 };

@@ -1,51 +1,81 @@
-// Fills a number's gaps, then scales it.
+// Fills a number's gaps, raises it to its powers, and scales each.
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 
+#include <optional>
 #include "engine/base/wording.h"
 #include "engine/features/column_encoder.h"
 
 namespace fitd {
 namespace {
 
-struct NumberRule {
-  double fill = kGap;  // kGap leaves gaps to the learner.
+struct Scaling {
   double center = 0;
   double scale = 1;
+};
+
+struct NumberRule {
+  double fill = kGap;             // kGap leaves gaps to the learner.
+  std::vector<Scaling> scalings;  // One for each power.
+  // A count is cut off at 0, and an indicator says whether the number is above 0.
+  FeatureKind kind = FeatureKind::kNumber;
   bool indicator = false;
 };
 
 class NumberEncoder : public ColumnEncoder {
  public:
-  explicit NumberEncoder(const NumberRule& rule) : rule_(rule) {}
+  explicit NumberEncoder(NumberRule rule) : rule_(std::move(rule)) {}
 
   std::vector<FeatureInfo> Features(const std::string& column_name) const override {
-    std::vector<FeatureInfo> features = {
-        {.name = column_name, .center = rule_.center, .scale = rule_.scale}};
+    std::vector<FeatureInfo> features;
+    for (const auto [center, scale] : rule_.scalings) {
+      const size_t power = features.size() + 1;
+      features.push_back(
+          {.name = power == 1 ? column_name : fmt::format("{}^{}", column_name, power),
+           .kind = rule_.kind,
+           .center = center,
+           .scale = scale});
+    }
     if (rule_.indicator) features.push_back(GapIndicator(column_name));
     return features;
   }
 
   void Encode(const BoundColumn& bound, size_t feature, Rows rows, double* out) const override {
     const double* numbers = bound.column->numbers.data();
-    const auto filled = [numbers, fill = rule_.fill](size_t row) {
-      return std::isnan(numbers[row]) ? fill : numbers[row];
-    };
-    if (feature == 1) {
-      rows.ForEach([&](size_t i, size_t row) { out[i] = std::isnan(numbers[row]); });
-    } else if (rule_.center == 0 && rule_.scale == 1) {
-      rows.ForEach([&](size_t i, size_t row) { out[i] = filled(row); });
-    } else {
-      rows.ForEach([&, center = rule_.center, scale = rule_.scale](size_t i, size_t row) {
-        out[i] = (filled(row) - center) / scale;
+    if (feature == rule_.scalings.size()) {
+      return rows.ForEach([&](size_t i, size_t row) { out[i] = std::isnan(numbers[row]); });
+    }
+    const auto write = [&, fill = rule_.fill](auto transform) {
+      rows.ForEach([&](size_t i, size_t row) {
+        out[i] = transform(std::isnan(numbers[row]) ? fill : numbers[row]);
       });
+    };
+    const Scaling scaling = rule_.scalings[feature];
+    if (rule_.kind == FeatureKind::kCount) {
+      write([](double x) { return x < 0 ? 0 : x; });
+    } else if (rule_.kind == FeatureKind::kIndicator) {
+      write([](double x) { return x > 0; });
+    } else if (feature > 0) {
+      write([=](double x) { return (std::pow(x, feature + 1) - scaling.center) / scaling.scale; });
+    } else if (scaling.center == 0 && scaling.scale == 1) {
+      write([](double x) { return x; });
+    } else {
+      write([=](double x) { return (x - scaling.center) / scaling.scale; });
     }
   }
 
   void Save(ArchiveWriter out) const override {
+    std::vector<double> centers;
+    std::vector<double> scales;
+    for (const auto [center, scale] : rule_.scalings) {
+      centers.push_back(center);
+      scales.push_back(scale);
+    }
     out.PutScalar("fill", rule_.fill);
-    out.Put("scaling", std::vector{rule_.center, rule_.scale});
+    out.Put("centers", centers);
+    out.Put("scales", scales);
+    out.PutScalar("kind", static_cast<uint8_t>(rule_.kind));
     out.PutScalar<uint8_t>("indicator", rule_.indicator);
   }
 
@@ -96,25 +126,65 @@ NumberSummary AfterFilling(NumberSummary summary, double fill) {
   return summary;
 }
 
-// Sets the rule's center and scale, and says what they do.
-std::string_view ChooseScaling(std::string_view method, const NumberSummary& summary,
-                               NumberRule& rule) {
-  if (method == "standard") {
-    rule.center = summary.mean;
-    rule.scale = summary.std_deviation;
-    return ", standardized";
-  }
-  if (method == "minmax") {
-    rule.center = summary.min;
-    rule.scale = summary.max - summary.min;
-    return ", scaled to [0, 1]";
-  }
+Scaling ChooseScaling(std::string_view method, const NumberSummary& summary) {
+  Scaling scaling;
+  if (method == "standard") scaling = {summary.mean, summary.std_deviation};
+  if (method == "minmax") scaling = {summary.min, summary.max - summary.min};
   if (method == "symmetric") {
-    rule.center = std::midpoint(summary.min, summary.max);
-    rule.scale = (summary.max - summary.min) / 2;
-    return ", scaled to [-1, 1]";
+    scaling = {std::midpoint(summary.min, summary.max), (summary.max - summary.min) / 2};
   }
-  return "";
+  if (scaling.scale == 0) scaling.scale = 1;  // A constant column.
+  return scaling;
+}
+
+std::string_view DescribeScaling(std::string_view method) {
+  if (method == "standard") return ", standardized";
+  if (method == "minmax") return ", scaled to [0, 1]";
+  return method == "symmetric" ? ", scaled to [-1, 1]" : "";
+}
+
+// Empty if the power overflows.
+std::optional<NumberSummary> SummarizePower(const EncoderInput& input, double fill, int64_t power) {
+  if (power == 1) return AfterFilling(input.summary.numbers, fill);
+  std::vector<double> powers(input.rows.size());
+  input.rows.ForEach([&](size_t i, size_t row) {
+    const double number = input.column.numbers[row];
+    powers[i] = std::pow(std::isnan(number) ? fill : number, power);
+  });
+  if (std::any_of(powers.begin(), powers.end(), [](double x) { return std::isinf(x); })) return {};
+  return SummarizeNumbers(powers, Rows::All(powers.size()));
+}
+
+absl::Status FitScalings(const EncoderInput& input, std::string_view method, NumberRule& rule) {
+  for (int64_t power = 1; power <= input.spec.options.Integer("degree"); ++power) {
+    const std::optional<NumberSummary> summary = SummarizePower(input, rule.fill, power);
+    if (!summary || std::isinf(rule.fill) ||
+        (method != "none" && !std::isfinite(summary->max - summary->min))) {
+      return Error(reason::kUnsuitableData,
+                   "the column {} spans {} to {}, which is too wide to compute with; rescale it",
+                   Quote(input.spec.field.name), input.summary.numbers.min,
+                   input.summary.numbers.max);
+    }
+    rule.scalings.push_back(ChooseScaling(method, *summary));
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<FeatureKind> ChooseKind(const EncoderInput& input) {
+  const Params& options = input.spec.options;
+  const std::string_view distribution = options.Choice("distribution");
+  if (distribution == "gaussian") return FeatureKind::kNumber;
+  const std::string& name = input.spec.field.name;
+  if (options.Integer("degree") > 1 ||
+      (options.Choice("scale") != "auto" && options.Choice("scale") != "none")) {
+    return Error(reason::kInvalidParameter, "the column {} is {}, so it takes no degree or scale",
+                 Quote(name), distribution);
+  }
+  if (distribution == "bernoulli") return FeatureKind::kIndicator;
+  if (input.summary.numbers.min >= 0) return FeatureKind::kCount;
+  return Error(reason::kUnsuitableData,
+               "a multinomial column holds counts of 0 or more, but {} has {}; make it gaussian",
+               Quote(name), input.summary.numbers.min);
 }
 
 }  // namespace
@@ -122,27 +192,26 @@ std::string_view ChooseScaling(std::string_view method, const NumberSummary& sum
 absl::StatusOr<FittedEncoder> FitNumberEncoder(const EncoderInput& input) {
   const Params& options = input.spec.options;
   NumberRule rule{.indicator = options.Boolean("indicator")};
-  std::string treatment = "number";
+  FITD_ASSIGN_OR_RETURN(rule.kind, ChooseKind(input));
+  std::string treatment = rule.kind == FeatureKind::kNumber  ? "number"
+                          : rule.kind == FeatureKind::kCount ? "count"
+                                                             : "whether it is above 0";
 
   std::string_view impute = options.Choice("impute");
-  if (impute != "auto" || !input.needs.native_gaps) {
-    if (impute == "auto") impute = "mean";
+  if (impute != "auto" || !input.needs.native_gaps || rule.kind != FeatureKind::kNumber) {
+    if (impute == "auto") impute = rule.kind == FeatureKind::kNumber ? "mean" : "median";
     rule.fill = ChooseFill(input, impute);
     treatment += fmt::format(", gaps become {:.6g}", rule.fill);
     if (!impute.empty()) treatment += fmt::format(" ({})", impute);
   }
 
   std::string_view scale = options.Choice("scale");
-  if (scale == "auto") scale = input.needs.standardized ? "standard" : "none";
-  const NumberSummary filled = AfterFilling(input.summary.numbers, rule.fill);
-  treatment += ChooseScaling(scale, filled, rule);
-  if (rule.scale == 0) rule.scale = 1;  // A constant column.
-  if (std::isinf(rule.fill) || (scale != "none" && !std::isfinite(filled.max - filled.min))) {
-    return Error(reason::kUnsuitableData,
-                 "the column {} spans {} to {}, which is too wide to compute with; rescale it",
-                 Quote(input.spec.field.name), input.summary.numbers.min,
-                 input.summary.numbers.max);
+  if (scale == "auto") {
+    scale = input.needs.standardized && rule.kind == FeatureKind::kNumber ? "standard" : "none";
   }
+  FITD_RETURN_IF_ERROR(FitScalings(input, scale, rule));
+  if (rule.scalings.size() > 1) treatment += fmt::format(", powers up to {}", rule.scalings.size());
+  treatment += DescribeScaling(scale);
   if (rule.indicator) treatment += ", with a gap indicator";
   return FittedEncoder{std::make_unique<NumberEncoder>(rule), std::move(treatment)};
 }
@@ -150,12 +219,21 @@ absl::StatusOr<FittedEncoder> FitNumberEncoder(const EncoderInput& input) {
 absl::StatusOr<std::unique_ptr<const ColumnEncoder>> LoadNumberEncoder(const ArchiveReader& in) {
   NumberRule rule;
   FITD_ASSIGN_OR_RETURN(rule.fill, in.GetScalar<double>("fill"));
-  FITD_ASSIGN_OR_RETURN(const std::vector<double> scaling, in.GetFinite("scaling", 2));
+  FITD_ASSIGN_OR_RETURN(const auto scales, in.Get<double>("scales"));
+  FITD_ASSIGN_OR_RETURN(const std::vector<double> centers, in.GetFinite("centers", scales.size()));
+  FITD_ASSIGN_OR_RETURN(const uint8_t kind, in.GetScalar<uint8_t>("kind"));
   FITD_ASSIGN_OR_RETURN(rule.indicator, in.GetScalar<uint8_t>("indicator"));
-  rule.center = scaling[0];
-  rule.scale = scaling[1];
+  rule.kind = static_cast<FeatureKind>(kind);
   if (std::isinf(rule.fill)) return in.Damaged("fill", "is infinite");
-  if (rule.scale <= 0) return in.Damaged("scaling", "is not positive");
+  if (scales.empty() || scales.size() > kMaxPower)
+    return in.Damaged("scales", "has the wrong size");
+  if (rule.kind == FeatureKind::kCategory || rule.kind > FeatureKind::kCount) {
+    return in.Damaged("kind", "is out of range");
+  }
+  for (size_t i = 0; i < scales.size(); ++i) {
+    if (!(scales[i] > 0) || std::isinf(scales[i])) return in.Damaged("scales", "is out of range");
+    rule.scalings.push_back({centers[i], scales[i]});
+  }
   return std::make_unique<NumberEncoder>(rule);
 }
 

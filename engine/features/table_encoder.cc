@@ -23,7 +23,7 @@ absl::StatusOr<TableEncoder> TableEncoder::Fit(std::span<const ResolvedColumn> s
   TableEncoder encoder;
   for (size_t i = 0; i < specs.size(); ++i) {
     FITD_ASSIGN_OR_RETURN(FittedEncoder fit, std::move(fits[i]));
-    encoder.Add(specs[i].field, std::move(fit.encoder));
+    encoder.Add(specs[i].field, std::move(fit.encoder), specs[i].options.Number("weight"));
     reports[i].treatment = std::move(fit.treatment);
     reports[i].warnings = std::move(fit.warnings);
   }
@@ -38,7 +38,7 @@ absl::StatusOr<TableEncoder> TableEncoder::Load(const ArchiveReader& in,
     FITD_ASSIGN_OR_RETURN(auto column, fields[i].type == ColumnType::kNumber
                                            ? LoadNumberEncoder(section)
                                            : LoadCategoryEncoder(section));
-    encoder.Add(fields[i], std::move(column));
+    encoder.Add(fields[i], std::move(column), /*weight=*/1);
   }
   return encoder;
 }
@@ -47,9 +47,12 @@ void TableEncoder::Save(ArchiveWriter out) const {
   for (size_t i = 0; i < encoders_.size(); ++i) encoders_[i]->Save(out.Section(std::to_string(i)));
 }
 
-void TableEncoder::Add(const Field& field, std::unique_ptr<const ColumnEncoder> encoder) {
+void TableEncoder::Add(const Field& field, std::unique_ptr<const ColumnEncoder> encoder,
+                       double weight) {
   size_t own = 0;
   for (FeatureInfo& feature : encoder->Features(field.name)) {
+    feature.column = encoders_.size();
+    feature.weight = weight;
     features_.push_back(std::move(feature));
     origins_.push_back({encoders_.size(), own++});
   }

@@ -22,7 +22,6 @@ class TableEncoder {
   void Save(ArchiveWriter out) const;
 
   std::span<const FeatureInfo> features() const { return features_; }
-  size_t ColumnOf(size_t feature) const { return origins_[feature].column; }
 
  private:
   friend class EncodedRows;
@@ -32,7 +31,7 @@ class TableEncoder {
     size_t feature;  // Among that column's.
   };
 
-  void Add(const Field& field, std::unique_ptr<const ColumnEncoder> encoder);
+  void Add(const Field& field, std::unique_ptr<const ColumnEncoder> encoder, double weight);
 
   std::vector<std::unique_ptr<const ColumnEncoder>> encoders_;
   std::vector<FeatureInfo> features_;

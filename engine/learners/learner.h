@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include <absl/functional/function_ref.h>
 #include "engine/base/params.h"
 #include "engine/base/status.h"
 #include "engine/base/warning.h"
@@ -34,8 +35,16 @@ struct TrainingData {
   // Sets aside about `fraction` of these rows, in the way that suits the data (by class, group or
   // time), for early stopping and the like. `held_out` is empty if there are too few.
   std::function<RowSplit(double fraction)> inner_split;
+  // For reports; either may be empty. The labels or targets, and each row's place in the table.
+  std::span<const std::string> output_names;
+  std::span<const RowIndex> table_rows;
 
   size_t rows() const { return features.rows(); }
+  std::string OutputName(size_t output) const {
+    return output_names.empty() ? std::to_string(output) : output_names[output];
+  }
+  // As a user counts them: from 1.
+  size_t RowNumber(size_t row) const { return (table_rows.empty() ? row : table_rows[row]) + 1; }
 };
 
 // The best answer that ignores the features: each class's share of the weight, or each target's
@@ -62,6 +71,19 @@ struct Coefficient {
   std::optional<double> p_value;
 };
 
+// Part of what a model learned, for people. A learner cuts it to about kMaxReportLines rows, and
+// says so in the title.
+struct LearnedTable {
+  struct Column {
+    std::string name;
+    std::vector<double> numbers;  // Or `strings`. All columns are equally long.
+    std::vector<std::string> strings;
+  };
+  std::string title;
+  std::vector<Column> columns;
+};
+inline constexpr size_t kMaxReportLines = 500;
+
 struct FitReport {
   StopReason stop_reason = StopReason::kSolved;
   int64_t iterations = 0;
@@ -70,6 +92,8 @@ struct FitReport {
   std::vector<Coefficient> coefficients;  // For each output: the intercept, then each feature.
   std::vector<double> importances;        // Empty, or each feature's share; they sum to 1 or 0.
   std::vector<Warning> warnings;
+  std::vector<std::string> rules;  // Indented lines, cut to about kMaxReportLines.
+  std::vector<LearnedTable> learned;
 };
 
 struct FitResult {
@@ -103,7 +127,25 @@ struct LearnerTraits {
   // them or stopping early make that only approximate.
   bool exact_weights = false;
   bool uses_features = true;
+  bool sparse = false;  // Whether it asks for sparse features, with some parameters at least.
+  // Whether its time grows with the square of the rows, or faster.
+  bool is_quadratic = false;
+  // Those of the column options `weight` and `distribution` that mean something to it.
+  std::vector<std::string> column_options;
+
+  bool Does(Task task) const { return std::find(tasks.begin(), tasks.end(), task) != tasks.end(); }
 };
+
+struct LearnerSpec;
+
+// The learner that a wrapper, such as bagging, is handed.
+struct BaseLearner {
+  const LearnerSpec* spec;
+  std::shared_ptr<const Learner> learner;
+};
+
+using ModelLoader = absl::FunctionRef<absl::StatusOr<std::unique_ptr<const Model>>(
+    const ArchiveReader& in, const ModelShape& shape)>;
 
 // All that fitd knows of a learner. Each declares its own beside its code.
 struct LearnerSpec {
@@ -116,6 +158,17 @@ struct LearnerSpec {
   // Copies what Model::Save() wrote, and checks every size and index: the file may be damaged.
   absl::StatusOr<std::unique_ptr<const Model>> (*load)(const ArchiveReader& in,
                                                        const ModelShape& shape);
+
+  // A wrapper has these two instead. It has a text parameter `base`, and its model saves the base's
+  // name as the text "base".
+  absl::StatusOr<std::unique_ptr<const Learner>> (*create_around)(const Params& params,
+                                                                  BaseLearner base);
+  absl::StatusOr<std::unique_ptr<const Model>> (*load_around)(const ArchiveReader& in,
+                                                              const ModelShape& shape,
+                                                              ModelLoader load_base);
+
+  // What to use when a job has too little memory, as in "kernel=linear".
+  std::string leaner_alternative;
 };
 
 }  // namespace fitd

@@ -34,18 +34,78 @@ void AddInputs(const TrainingPlan& plan, Rows rows, const FittedPipeline& fitted
     *record.mutable_inputs(static_cast<int>(i))->mutable_profile() = ProfileColumn(
         fitted.pipeline.inputs[i], plan.table.columns[i], rows, fitted.columns[i].summary);
   });
-  const TableEncoder& encoder = fitted.pipeline.members.front().encoder;
-  for (size_t feature = 0; feature < fitted.report.importances.size(); ++feature) {
-    v1::InputColumn& input = *record.mutable_inputs(static_cast<int>(encoder.ColumnOf(feature)));
-    input.set_importance(input.importance() + fitted.report.importances[feature]);
+  const Pipeline::Member& member = fitted.pipeline.members.front();
+  std::vector<double> importances = fitted.report.importances;
+  if (importances.empty()) return;
+  for (auto step = member.steps.rbegin(); step != member.steps.rend(); ++step) {
+    importances = (*step)->TraceImportances(importances);
+  }
+  for (size_t feature = 0; feature < importances.size(); ++feature) {
+    v1::InputColumn& input =
+        *record.mutable_inputs(static_cast<int>(member.encoder.features()[feature].column));
+    input.set_importance(input.importance() + importances[feature]);
   }
 }
 
-void AddCoefficients(const Outcome& outcome, const FitReport& report, v1::ModelVersion& record) {
+// An estimate that a step changes is a sum of several, whose covariances are not known here.
+std::vector<Coefficient> InOwnUnits(const Pipeline::Member& member,
+                                    std::vector<Coefficient> terms) {
+  const size_t width = member.features().size() + 1;
+  if (member.steps.empty()) return terms;
+  for (size_t first = 0; first + width <= terms.size(); first += width) {
+    std::vector<double> estimates;
+    for (size_t i = 0; i < width; ++i) estimates.push_back(terms[first + i].estimate);
+    member.steps.back()->RestoreUnits(estimates);
+    for (size_t i = 0; i < width; ++i) {
+      Coefficient& term = terms[first + i];
+      if (term.estimate != estimates[i]) term = {term.term, term.output, estimates[i]};
+    }
+  }
+  return terms;
+}
+
+// Of a vocabulary's terms, only those that weigh most: all would make the record megabytes long.
+void KeepHeaviestSparse(std::span<const FeatureInfo> features, std::vector<Coefficient>& terms) {
+  const size_t width = features.size() + 1;
+  const size_t dense = CountDense(features) + 1;
+  if (terms.empty() || width == dense) return;
+  const size_t shown =
+      std::min(width - dense, std::max<size_t>(kMaxReportLines * width / terms.size(), 10));
+  std::vector<Coefficient> kept;
+  for (auto first = terms.begin(); first != terms.end(); first += width) {
+    std::partial_sort(first + dense, first + dense + shown, first + width,
+                      [](const Coefficient& a, const Coefficient& b) {
+                        return std::pair(-std::abs(a.estimate), std::string_view(a.term)) <
+                               std::pair(-std::abs(b.estimate), std::string_view(b.term));
+                      });
+    kept.insert(kept.end(), first, first + dense + shown);
+  }
+  terms = std::move(kept);
+}
+
+void AddLearned(const FitReport& report, v1::ModelVersion& record) {
+  record.mutable_rules()->Assign(report.rules.begin(), report.rules.end());
+  for (const LearnedTable& table : report.learned) {
+    v1::LearnedTable& out = *record.add_learned();
+    out.set_title(table.title);
+    for (const LearnedTable::Column& column : table.columns) {
+      v1::Column& values = *out.mutable_table()->add_columns();
+      values.set_name(column.name);
+      values.mutable_numbers()->Assign(column.numbers.begin(), column.numbers.end());
+      values.mutable_strings()->Assign(column.strings.begin(), column.strings.end());
+    }
+  }
+}
+
+void AddCoefficients(const Outcome& outcome, const FittedPipeline& fitted,
+                     v1::ModelVersion& record) {
+  const Pipeline::Member& member = fitted.pipeline.members.front();
+  std::vector<Coefficient> terms = InOwnUnits(member, fitted.report.coefficients);
+  KeepHeaviestSparse(member.features(), terms);
   // A learner reports the log-odds of the second class, and a reader expects the positive one's.
   const bool flip = outcome.positive == 0;
   const auto oriented = [flip](double value) { return flip ? 0 - value : value; };
-  for (const Coefficient& term : report.coefficients) {
+  for (const Coefficient& term : terms) {
     v1::Coefficient& out = *record.add_coefficients();
     out.set_term(term.term);
     out.set_output(outcome.classifies() ? outcome.labels[flip ? 0 : term.output]
@@ -64,7 +124,7 @@ v1::ModelVersion DescribeFit(const TrainingPlan& plan, std::span<const RowIndex>
   const FitReport& report = fitted.report;
   v1::ModelVersion record;
   *record.mutable_spec() = plan.resolved.spec;
-  for (const ParamMap* values : {&plan.resolved.params.values(), &report.chosen}) {
+  for (const ParamMap* values : {&plan.resolved.learner.params, &report.chosen}) {
     for (const auto& [name, value] : *values) (*record.mutable_params())[name] = ToValue(value);
   }
   record.mutable_labels()->Assign(plan.outcome.labels.begin(), plan.outcome.labels.end());
@@ -74,7 +134,8 @@ v1::ModelVersion DescribeFit(const TrainingPlan& plan, std::span<const RowIndex>
   AddWarnings(report.warnings, *record.mutable_warnings());
   record.set_stop_reason(ToMessage(report.stop_reason));
   record.set_iterations(report.iterations);
-  AddCoefficients(plan.outcome, report, record);
+  AddCoefficients(plan.outcome, fitted, record);
+  AddLearned(report, record);
   for (const auto& [name, value] : report.statistics) {
     if (std::isfinite(value)) (*record.mutable_statistics())[name] = value;
   }

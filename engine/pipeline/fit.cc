@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/base/wording.h"
+#include "engine/pipeline/class_weights.h"
 
 namespace fitd {
 namespace {
@@ -35,18 +36,20 @@ std::vector<Warning> ColumnWarnings(const FittedPipeline& fitted) {
 absl::Status CheckFeasible(const TrainingPlan& plan, size_t rows, const ModelShape& shape,
                            double memory_bytes) {
   const ResolvedSpec& resolved = plan.resolved;
-  if (shape.features.empty() && resolved.learner_spec->traits.uses_features) {
+  if (shape.features.empty() && resolved.learner.traits.uses_features) {
     return Error(reason::kUnsuitableData,
                  "there is nothing to learn from: no column varies in the training rows");
   }
-  const double needed = resolved.learner->EstimateBytes(rows, shape);
+  const double needed = resolved.learner.learner->EstimateBytes(rows, shape);
   if (needed <= memory_bytes) return absl::OkStatus();
+  const std::string& alternative = resolved.learner.spec->leaner_alternative;
   return Error(
       reason::kOutOfMemory,
       "{} would need about {:.0f} MB of memory for {} and {}, but a job may use {:.0f} MB; "
-      "use fewer rows or columns, or start fitd with a larger --job-memory-mb",
+      "use {}fewer rows or columns, or start fitd with a larger --job-memory-mb",
       resolved.spec.learner(), needed / 0x1p20, Count(rows, "row"),
-      Count(shape.features.size(), "feature"), memory_bytes / 0x1p20);
+      Count(shape.features.size(), "feature"), memory_bytes / 0x1p20,
+      alternative.empty() ? "" : alternative + ", or ");
 }
 
 }  // namespace
@@ -64,8 +67,13 @@ absl::StatusOr<FittedPipeline> FitPipeline(const TrainingPlan& plan, std::span<c
   member.learner = resolved.spec.learner();
   FITD_ASSIGN_OR_RETURN(member.encoder,
                         TableEncoder::Fit(resolved.inputs, plan.table, view,
-                                          resolved.learner->needs(), fitted.columns));
-  const ModelShape shape{plan.outcome.task, member.encoder.features(), plan.outcome.outputs()};
+                                          resolved.learner.learner->needs(), fitted.columns));
+  MemberRows features(member, plan.table, view);
+  for (const auto& [step, step_options] : resolved.steps) {
+    FITD_ASSIGN_OR_RETURN(member.steps.emplace_back(), step->fit(step_options, features.source()));
+    features.AddStep(*member.steps.back());
+  }
+  const ModelShape shape{plan.outcome.task, member.features(), plan.outcome.outputs()};
   FITD_RETURN_IF_ERROR(CheckFeasible(plan, rows.size(), shape, options.memory_bytes));
 
   Truth truth;
@@ -77,16 +85,23 @@ absl::StatusOr<FittedPipeline> FitPipeline(const TrainingPlan& plan, std::span<c
   if (!plan.weights.empty()) {
     for (const RowIndex row : rows) weights.push_back(plan.weights[row]);
   }
-  const EncodedRows features(member.encoder, plan.table, view);
-  const TrainingData data{
-      features, shape.task, shape.outputs, truth.classes, targets, weights, [&](double fraction) {
-        return options.split(rows, fraction);
-      }};
-
+  TrainingData data{features.source(),
+                    shape.task,
+                    shape.outputs,
+                    truth.classes,
+                    targets,
+                    weights,
+                    [&](double fraction) { return options.split(rows, fraction); },
+                    plan.outcome.classifies() ? plan.outcome.labels : plan.outcome.targets,
+                    rows};
+  // Class weights are a setting of the learner, so the baseline knows nothing of them.
   pipeline.baseline = BaselineAnswer(data);
-  FITD_ASSIGN_OR_RETURN(FitResult result,
-                        resolved.learner->Fit(data, {resolved.spec.seed(), options.progress}));
+  FITD_RETURN_IF_ERROR(ApplyClassWeights(plan, truth.classes, weights));
+  data.weights = weights;
+  FITD_ASSIGN_OR_RETURN(FitResult result, resolved.learner.learner->Fit(
+                                              data, {resolved.spec.seed(), options.progress}));
   member.model = std::move(result.model);
+  pipeline.outcome.has_probabilities = member.model->gives_probabilities();
   fitted.report = std::move(result.report);
   const std::vector<Warning> warnings = ColumnWarnings(fitted);
   fitted.report.warnings.insert(fitted.report.warnings.begin(), warnings.begin(), warnings.end());

@@ -3,6 +3,7 @@
 #include <absl/strings/ascii.h>
 #include <google/protobuf/io/zero_copy_stream_impl_lite.h>
 
+#include <cmath>
 #include "engine/base/wording.h"
 
 namespace fitd {
@@ -18,9 +19,14 @@ absl::StatusOr<ParamMap> ToParams(const ValueMap& values) {
       params.emplace(name, value.number_value());
     } else if (value.has_string_value()) {
       params.emplace(name, value.string_value());
-    } else if (value.has_list_value() || value.has_struct_value()) {
-      return Error(reason::kInvalidParameter, "{} must be a number, a string, true or false",
-                   Quote(name));
+    } else if (value.has_struct_value()) {
+      NamedNumbers numbers;
+      for (const auto& [key, entry] : value.struct_value().fields()) {
+        numbers[key] = entry.has_number_value() ? entry.number_value() : NAN;
+      }
+      params.emplace(name, std::move(numbers));
+    } else if (value.has_list_value()) {
+      return Error(reason::kInvalidParameter, "{} cannot be a list", Quote(name));
     }
   }
   return params;
@@ -31,6 +37,10 @@ Value ToValue(const ParamValue& value) {
   if (const auto* flag = std::get_if<bool>(&value)) message.set_bool_value(*flag);
   if (const auto* number = std::get_if<double>(&value)) message.set_number_value(*number);
   if (const auto* text = std::get_if<std::string>(&value)) message.set_string_value(*text);
+  if (const auto* named = std::get_if<NamedNumbers>(&value)) {
+    ValueMap& fields = *message.mutable_struct_value()->mutable_fields();
+    for (const auto& [name, number] : *named) fields[name].set_number_value(number);
+  }
   return message;
 }
 

@@ -15,10 +15,16 @@ struct Outcome {
   std::vector<std::string> targets;
   std::vector<std::string> labels;  // A classifier's, sorted.
   int32_t positive = -1;            // The positive class, if there are exactly two.
+  bool has_probabilities = true;    // Else a classifier's scores only rank.
 
   bool classifies() const { return task == Task::kClassification; }
   size_t outputs() const { return classifies() ? labels.size() : targets.size(); }
 };
+
+// Why there are no probabilities, and how to get them.
+inline constexpr char kNoProbabilities[] =
+    "the model ranks the classes but gives no probabilities; svm gives them with probability=true, "
+    "and sgd with loss=log_loss";
 
 Warning RowsDroppedWarning(const Outcome& outcome, size_t rows);
 

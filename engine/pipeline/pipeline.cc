@@ -5,28 +5,29 @@
 
 #include "engine/base/parallel.h"
 #include "engine/learners/all_learners.h"
+#include "engine/pipeline/steps.h"
 #include "engine/table/spelling.h"
 
 namespace fitd {
 namespace {
 
-// Adds a member's share to the scores of all its rows.
-void AddScores(const Pipeline::Member& member, const EncodedRows& rows, size_t outputs,
-               std::span<double> scores) {
-  const size_t features = rows.features().size();
+// Calls use(block, first_row, scratch) for each block of rows, in parallel. `scratch` has room for
+// `width` values for each of the block's rows.
+void ForEachBlock(const FeatureSource& rows, size_t width,
+                  absl::FunctionRef<void(const FeatureBlock&, size_t, std::span<double>)> use) {
+  const size_t dense = CountDense(rows.features());
   // A block of a wide table is cut down to about the size of a core's cache.
   const size_t block_rows =
-      std::clamp<size_t>((size_t{1} << 16) / (features + 1), 8, FeatureBlock::kMaxRows);
+      std::clamp<size_t>((size_t{1} << 16) / (dense + 1), 8, FeatureBlock::kMaxRows);
   ParallelBlocks(rows.rows(), block_rows, [&](size_t begin, size_t end) {
     thread_local std::vector<double> scratch;
     const size_t count = end - begin;
-    scratch.resize(std::max(scratch.size(), count * (features + outputs)));
-    for (size_t feature = 0; feature < features; ++feature) {
+    scratch.resize(std::max(scratch.size(), count * (dense + width)));
+    for (size_t feature = 0; feature < dense; ++feature) {
       rows.Read(feature, Rows::Range(begin, end), &scratch[feature * count]);
     }
-    const std::span<double> own(&scratch[features * count], count * outputs);
-    member.model->Predict({scratch.data(), count}, own);
-    for (size_t i = 0; i < own.size(); ++i) scores[begin * outputs + i] += member.weight * own[i];
+    use({scratch.data(), count, rows.sparse().From(begin)}, begin,
+        std::span(scratch).subspan(dense * count, count * width));
   });
 }
 
@@ -68,38 +69,43 @@ absl::StatusOr<Outcome> LoadOutcome(const ArchiveReader& in) {
 absl::StatusOr<Pipeline::Member> LoadMember(const ArchiveReader& in, const Pipeline& pipeline) {
   Pipeline::Member member;
   FITD_ASSIGN_OR_RETURN(member.learner, in.GetText("learner"));
-  const absl::StatusOr<const LearnerSpec*> learner = FindLearner(member.learner);
-  if (!learner.ok()) {
-    return Error(reason::kNewerFormat, "the model needs a newer fitd: {}",
-                 MessageOf(learner.status()));
-  }
-  const std::vector<Task>& tasks = (*learner)->traits.tasks;
-  if (std::count(tasks.begin(), tasks.end(), pipeline.outcome.task) == 0 ||
-      (pipeline.outcome.targets.size() > 1 && !(*learner)->traits.several_targets)) {
-    return in.Damaged("learner", "does not suit the task");
-  }
   FITD_ASSIGN_OR_RETURN(member.encoder, TableEncoder::Load(in.Section("columns"), pipeline.inputs));
-  if (member.encoder.features().empty() && (*learner)->traits.uses_features) {
-    return in.Damaged("columns", "gives no feature");
+  FITD_ASSIGN_OR_RETURN(const std::vector<std::string> steps, in.GetStrings("steps"));
+  for (const std::string& name : steps) {
+    const absl::StatusOr<const StepSpec*> spec = FindStep(name);
+    if (!spec.ok()) {
+      return Error(reason::kNewerFormat, "the model needs a newer fitd: {}",
+                   MessageOf(spec.status()));
+    }
+    if (std::count(steps.begin(), steps.end(), name) > 1) return in.Damaged("steps", "repeats one");
+    FITD_ASSIGN_OR_RETURN(auto step, (*spec)->load(in.Section(name), member.features()));
+    member.steps.push_back(std::move(step));
   }
-  const ModelShape shape{pipeline.outcome.task, member.encoder.features(),
-                         pipeline.outcome.outputs()};
-  FITD_ASSIGN_OR_RETURN(member.model, (*learner)->load(in.Section("model"), shape));
+  const ModelShape shape{pipeline.outcome.task, member.features(), pipeline.outcome.outputs()};
+  FITD_ASSIGN_OR_RETURN(member.model, LoadModel(member.learner, in.Section("model"), shape));
   return member;
 }
 
 }  // namespace
+
+MemberRows::MemberRows(const Pipeline::Member& member, const Table& table, Rows rows)
+    : encoded_(member.encoder, table, rows) {
+  for (const auto& step : member.steps) AddStep(*step);
+}
 
 absl::StatusOr<std::vector<double>> Pipeline::Score(const Table& table, Rows rows,
                                                     std::vector<CellCounts>* counts) const {
   const size_t outputs = outcome.outputs();
   std::vector<double> scores(rows.size() * outputs);
   for (const Member& member : members) {
-    const EncodedRows encoded(member.encoder, table, rows);
-    AddScores(member, encoded, outputs, scores);
+    const MemberRows seen(member, table, rows);
+    ForEachBlock(seen.source(), outputs, [&](const FeatureBlock& block, size_t first, auto own) {
+      member.model->Predict(block, own);
+      for (size_t i = 0; i < own.size(); ++i) scores[first * outputs + i] += member.weight * own[i];
+    });
     if (counts != nullptr && &member == &members.front()) {
       counts->resize(inputs.size());
-      for (size_t i = 0; i < inputs.size(); ++i) (*counts)[i] = encoded.Count(i);
+      for (size_t i = 0; i < inputs.size(); ++i) (*counts)[i] = seen.encoded().Count(i);
     }
   }
   const auto bad = std::find_if(scores.begin(), scores.end(),
@@ -108,6 +114,18 @@ absl::StatusOr<std::vector<double>> Pipeline::Score(const Table& table, Rows row
   return Error(reason::kMalformedValue,
                "row {} of this batch holds numbers so large that the prediction overflows",
                rows[(bad - scores.begin()) / outputs] + 1);
+}
+
+std::vector<double> Pipeline::ScoreDetail(Detail detail, const Table& table, Rows rows) const {
+  const Member& member = members.front();
+  const size_t width = member.model->DetailColumns(detail).size();
+  std::vector<double> values(rows.size() * width);
+  const MemberRows seen(member, table, rows);
+  ForEachBlock(seen.source(), 0, [&](const FeatureBlock& block, size_t first, auto) {
+    member.model->PredictDetail(detail, block,
+                                std::span(values).subspan(first * width, block.rows * width));
+  });
+  return values;
 }
 
 void Pipeline::Save(ArchiveWriter out) const {
@@ -131,6 +149,11 @@ void Pipeline::Save(ArchiveWriter out) const {
     weights.push_back(member.weight);
     section.PutText("learner", member.learner);
     member.encoder.Save(section.Section("columns"));
+    std::vector<std::string> steps;
+    for (const auto& step : member.steps) {
+      step->Save(section.Section(steps.emplace_back(step->name())));
+    }
+    section.PutStrings("steps", steps);
     member.model->Save(section.Section("model"));
   }
   out.Put("member_weights", weights);
@@ -153,6 +176,7 @@ absl::StatusOr<Pipeline> Pipeline::Load(const ArchiveReader& in) {
     const ArchiveReader section = in.Section(fmt::format("member{}", pipeline.members.size()));
     FITD_ASSIGN_OR_RETURN(Member member, LoadMember(section, pipeline));
     member.weight = weight;
+    pipeline.outcome.has_probabilities &= member.model->gives_probabilities();
     pipeline.members.push_back(std::move(member));
   }
   return pipeline;

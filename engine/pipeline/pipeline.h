@@ -4,6 +4,7 @@
 #include <memory>
 #include <vector>
 
+#include "engine/features/feature_step.h"
 #include "engine/features/table_encoder.h"
 #include "engine/pipeline/outcome.h"
 
@@ -15,7 +16,13 @@ struct Pipeline {
     double weight = 1;
     std::string learner;
     TableEncoder encoder;
+    std::vector<std::unique_ptr<const FeatureStep>> steps;
     std::unique_ptr<const Model> model;
+
+    // What the model sees.
+    std::span<const FeatureInfo> features() const {
+      return steps.empty() ? encoder.features() : steps.back()->features();
+    }
   };
 
   std::vector<Field> inputs;
@@ -29,8 +36,26 @@ struct Pipeline {
   absl::StatusOr<std::vector<double>> Score(const Table& table, Rows rows,
                                             std::vector<CellCounts>* counts = nullptr) const;
 
+  // Like Score(), for the first member's DetailColumns().
+  std::vector<double> ScoreDetail(Detail detail, const Table& table, Rows rows) const;
+
   void Save(ArchiveWriter out) const;
   static absl::StatusOr<Pipeline> Load(const ArchiveReader& in);
+};
+
+// Some rows of a table as a member's model sees them. It views both.
+class MemberRows {
+ public:
+  MemberRows(const Pipeline::Member& member, const Table& table, Rows rows);
+
+  void AddStep(const FeatureStep& step) { stages_.push_back(step.Apply(source())); }
+
+  const EncodedRows& encoded() const { return encoded_; }
+  const FeatureSource& source() const { return stages_.empty() ? encoded_ : *stages_.back(); }
+
+ private:
+  EncodedRows encoded_;
+  std::vector<std::unique_ptr<const FeatureSource>> stages_;
 };
 
 }  // namespace fitd

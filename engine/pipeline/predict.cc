@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <cmath>
+#include <optional>
 #include "engine/base/wording.h"
 
 namespace fitd {
@@ -40,11 +42,40 @@ void AddPrediction(const Outcome& outcome, std::span<const double> scores, v1::T
   }
 }
 
-void AddFeatures(const EncodedRows& encoded, v1::Table& table) {
-  for (size_t feature = 0; feature < encoded.features().size(); ++feature) {
-    encoded.Read(feature, Rows::All(encoded.rows()),
-                 AddNumbers(encoded.features()[feature].name, encoded.rows(), table).data());
+void AddFeatures(const FeatureSource& source, v1::Table& table) {
+  const size_t dense = CountDense(source.features());
+  std::vector<std::span<double>> columns;
+  for (const FeatureInfo& feature : source.features()) {
+    columns.push_back(AddNumbers(feature.name, source.rows(), table));
+    if (!feature.sparse)
+      source.Read(columns.size() - 1, Rows::All(source.rows()), columns.back().data());
   }
+  for (size_t row = 0; row < source.rows(); ++row) {
+    for (const auto [index, value] : source.sparse()[row]) columns[dense + index][row] = value;
+  }
+}
+
+std::optional<Detail> DetailOf(int output) {
+  if (output == v1::OUTPUT_COMPONENTS) return Detail::kComponents;
+  if (output == v1::OUTPUT_NEIGHBORS) return Detail::kNeighbors;
+  return std::nullopt;
+}
+
+absl::Status CheckOutput(const Pipeline& pipeline, int output) {
+  const Pipeline::Member& member = pipeline.members.front();
+  if (const auto detail = DetailOf(output);
+      detail && member.model->DetailColumns(*detail).empty()) {
+    return Error(reason::kInvalidRequest, "a model of {} has no {}", member.learner,
+                 detail == Detail::kComponents ? "components" : "neighbors");
+  }
+  if (output != v1::OUTPUT_PROBABILITIES) return absl::OkStatus();
+  if (!pipeline.outcome.classifies()) {
+    return Error(reason::kInvalidRequest,
+                 "the model predicts {} as a number, so it has no probabilities",
+                 QuoteAll(pipeline.outcome.targets));
+  }
+  return pipeline.outcome.has_probabilities ? absl::OkStatus()
+                                            : MakeError(reason::kInvalidRequest, kNoProbabilities);
 }
 
 }  // namespace
@@ -61,19 +92,19 @@ absl::StatusOr<Predictor> Predictor::Create(const Pipeline& pipeline,
         std::find(outputs.begin(), output, *output) != output) {
       return Error(reason::kInvalidRequest, "the output {} is unknown or asked for twice", *output);
     }
-    if (*output == v1::OUTPUT_PROBABILITIES && !pipeline.outcome.classifies()) {
-      return Error(reason::kInvalidRequest,
-                   "the model predicts {} as a number, so it has no probabilities",
-                   QuoteAll(pipeline.outcome.targets));
-    }
+    FITD_RETURN_IF_ERROR(CheckOutput(pipeline, *output));
   }
   return Predictor(pipeline, outputs);
 }
 
 size_t Predictor::CellsPerRow() const {
-  const bool encoded = std::count(outputs_.begin(), outputs_.end(), v1::OUTPUT_ENCODED) > 0;
-  return pipeline_.outcome.outputs() +
-         (encoded ? pipeline_.members.front().encoder.features().size() : 0);
+  const Pipeline::Member& member = pipeline_.members.front();
+  size_t cells = pipeline_.outcome.outputs();
+  for (const v1::Output output : outputs_) {
+    if (output == v1::OUTPUT_ENCODED) cells += member.features().size();
+    if (const auto detail = DetailOf(output)) cells += member.model->DetailColumns(*detail).size();
+  }
+  return cells;
 }
 
 size_t Predictor::BatchRows() const {
@@ -100,8 +131,15 @@ absl::Status Predictor::Predict(const Table& table, Rows rows,
       AddPrediction(pipeline_.outcome, scores, answer);
     } else if (output == v1::OUTPUT_PROBABILITIES) {
       AddScores("probability_", pipeline_.outcome.labels, scores, answer);
+    } else if (const auto detail = DetailOf(output)) {
+      const std::vector<double> values = pipeline_.ScoreDetail(*detail, table, rows);
+      if (!std::all_of(values.begin(), values.end(), [](double x) { return std::isfinite(x); })) {
+        return Error(reason::kMalformedValue,
+                     "a row holds numbers so large that the answer overflows");
+      }
+      AddScores("", pipeline_.members.front().model->DetailColumns(*detail), values, answer);
     } else {
-      AddFeatures(EncodedRows(pipeline_.members.front().encoder, table, rows), answer);
+      AddFeatures(MemberRows(pipeline_.members.front(), table, rows).source(), answer);
     }
   }
   for (size_t i = 0; i < counts.size(); ++i) {

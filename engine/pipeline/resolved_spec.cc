@@ -88,14 +88,48 @@ absl::Status AssignRoles(v1::Spec& spec, Roles& roles) {
 absl::Status ResolveLearner(ResolvedSpec& resolved) {
   v1::Spec& spec = resolved.spec;
   if (spec.learner().empty()) spec.set_learner(kDefaultLearner);
-  FITD_ASSIGN_OR_RETURN(resolved.learner_spec, FindLearner(spec.learner()));
   FITD_ASSIGN_OR_RETURN(const ParamMap given, ToParams(spec.params()));
-  FITD_ASSIGN_OR_RETURN(resolved.params, Params::Resolve(resolved.learner_spec->params, given,
-                                                         "parameter", spec.learner()));
-  FITD_ASSIGN_OR_RETURN(resolved.learner, resolved.learner_spec->create(resolved.params));
-  if (!spec.weight_column().empty() && !resolved.learner_spec->traits.row_weights) {
+  FITD_ASSIGN_OR_RETURN(resolved.learner, CreateLearner(spec.learner(), given));
+  if (!spec.weight_column().empty() && !resolved.learner.traits.row_weights) {
     return Error(reason::kInvalidRequest, "{} takes no row weights; leave out --weight-column",
                  spec.learner());
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ResolveSteps(ResolvedSpec& resolved) {
+  for (const v1::Step& step : resolved.spec.steps()) {
+    FITD_ASSIGN_OR_RETURN(const StepSpec* spec, FindStep(step.name()));
+    for (const auto& earlier : resolved.steps) {
+      if (earlier.first != spec) continue;
+      return Error(reason::kInvalidRequest, "the step {} stands twice", spec->name);
+    }
+    FITD_ASSIGN_OR_RETURN(const ParamMap given, ToParams(step.options()));
+    FITD_ASSIGN_OR_RETURN(
+        Params options, Params::Resolve(spec->options, given, "option", "the step " + spec->name));
+    resolved.steps.emplace_back(spec, std::move(options));
+  }
+  return absl::OkStatus();
+}
+
+std::vector<std::string> LearnersThat(absl::FunctionRef<bool(const LearnerTraits&)> can) {
+  std::vector<std::string> names;
+  for (const LearnerSpec& learner : AllLearners()) {
+    if (can(learner.traits)) names.push_back(learner.name);
+  }
+  return names;
+}
+
+// Refuses an option that the learner would pass over.
+absl::Status CheckLearnerOptions(const ParamMap& given, const ConfiguredLearner& learner) {
+  for (const char* option : kLearnerOptions) {
+    const auto takes = [&](const LearnerTraits& traits) {
+      return std::count(traits.column_options.begin(), traits.column_options.end(), option) > 0;
+    };
+    if (!given.contains(option) || takes(learner.traits)) continue;
+    return Error(reason::kInvalidParameter,
+                 "the column option {} means nothing to {}; it is for {}", Quote(option),
+                 learner.spec->name, QuoteAll(LearnersThat(takes)));
   }
   return absl::OkStatus();
 }
@@ -112,6 +146,7 @@ absl::Status ResolveColumns(std::span<const Field> columns, const Roles& roles,
       options = &own[position];
     }
     FITD_ASSIGN_OR_RETURN(const ParamMap given, ToParams(column.options()));
+    FITD_RETURN_IF_ERROR(CheckLearnerOptions(given, resolved.learner));
     for (const auto& [name, value] : given) options->insert_or_assign(name, value);
   }
   FITD_RETURN_IF_ERROR(CheckWildcardOptions(wildcard));
@@ -155,6 +190,7 @@ absl::StatusOr<ResolvedSpec> ResolveSpec(const v1::Spec& spec, std::span<const F
   FITD_RETURN_IF_ERROR(AssignRoles(resolved.spec, roles));
   FITD_RETURN_IF_ERROR(ResolveLearner(resolved));
   FITD_RETURN_IF_ERROR(ResolveColumns(columns, roles, resolved));
+  FITD_RETURN_IF_ERROR(ResolveSteps(resolved));
   FITD_RETURN_IF_ERROR(CheckSplitting(spec.splitting()));
   if (!v1::Task_IsValid(spec.task())) {
     return Error(reason::kInvalidRequest, "there is no task {}", static_cast<int>(spec.task()));
@@ -163,26 +199,21 @@ absl::StatusOr<ResolvedSpec> ResolveSpec(const v1::Spec& spec, std::span<const F
 }
 
 absl::Status CheckTask(const ResolvedSpec& resolved, Task task) {
-  const LearnerSpec& learner = *resolved.learner_spec;
   const bool several = resolved.targets.size() > 1;
   if (several && task == Task::kClassification) {
     return Error(reason::kInvalidRequest,
                  "classification takes one target, not {}; train a model for each",
                  resolved.targets.size());
   }
-  const auto is_able = [&](const LearnerSpec& spec) {
-    const std::vector<Task>& tasks = spec.traits.tasks;
-    return std::count(tasks.begin(), tasks.end(), task) > 0 &&
-           (!several || spec.traits.several_targets);
+  const auto is_able = [&](const LearnerTraits& traits) {
+    return traits.Does(task) && (!several || traits.several_targets);
   };
-  if (is_able(learner)) return absl::OkStatus();
-  std::vector<std::string> able;
-  for (const LearnerSpec& other : AllLearners()) {
-    if (is_able(other)) able.push_back(other.name);
-  }
-  return Error(reason::kInvalidRequest, "{} does not do {}{}; choose from {}", learner.name,
+  if (is_able(resolved.learner.traits)) return absl::OkStatus();
+  const LearnerSpec& learner = *resolved.learner.spec;
+  return Error(reason::kInvalidRequest, "{}{} does not do {}{}; choose from {}",
+               is_able(learner.traits) ? "the base of " : "", learner.name,
                task == Task::kClassification ? "classification" : "regression",
-               several ? " on several targets" : "", QuoteAll(able));
+               several ? " on several targets" : "", QuoteAll(LearnersThat(is_able)));
 }
 
 }  // namespace fitd

@@ -6,16 +6,16 @@
 #include <set>
 
 #include "engine/features/column_options.h"
-#include "engine/learners/learner.h"
+#include "engine/learners/all_learners.h"
+#include "engine/pipeline/steps.h"
 #include "fitd/v1/spec.pb.h"
 
 namespace fitd {
 
 struct ResolvedSpec {
   v1::Spec spec;  // With the learner filled in, and columns spelled as the table spells them.
-  const LearnerSpec* learner_spec = nullptr;
-  Params params;
-  std::shared_ptr<const Learner> learner;
+  ConfiguredLearner learner;
+  std::vector<std::pair<const StepSpec*, Params>> steps;
   std::vector<Field> targets;
   std::vector<ResolvedColumn> inputs;  // In the table's order.
   std::set<std::string> named;         // Columns that the user listed as features or gave options.

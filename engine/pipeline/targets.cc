@@ -29,7 +29,7 @@ bool HasTwoValues(std::span<const double> numbers) {
 absl::StatusOr<Task> ChooseTask(const Dataset& dataset, const ResolvedSpec& resolved) {
   if (resolved.spec.task() == v1::TASK_CLASSIFICATION) return Task::kClassification;
   if (resolved.spec.task() == v1::TASK_REGRESSION) return Task::kRegression;
-  const std::vector<Task>& tasks = resolved.learner_spec->traits.tasks;
+  const std::vector<Task>& tasks = resolved.learner.traits.tasks;
   if (tasks.size() == 1) return tasks[0];
   if (resolved.targets[0].type == ColumnType::kCategory) return Task::kClassification;
   if (resolved.targets.size() > 1) return Task::kRegression;

@@ -106,7 +106,7 @@ absl::Status ReadInputs(const Dataset& dataset, TrainingPlan& plan) {
     plan.resolved.inputs.push_back(std::move(candidates[i]));
     plan.table.columns.push_back(std::move(table->columns[i]));
   }
-  if (plan.table.columns.empty() && plan.resolved.learner_spec->traits.uses_features) {
+  if (plan.table.columns.empty() && plan.resolved.learner.traits.uses_features) {
     return Error(reason::kUnsuitableData, "the table has no column to learn from{}",
                  fields.empty() ? " besides the target" : ": " + plan.warnings.back().message);
   }

@@ -18,8 +18,11 @@ struct Problem : FeatureSource {
   std::vector<int32_t> classes;
   std::vector<double> targets;
   std::vector<double> weights;
+  std::vector<uint64_t> starts;
+  std::vector<SparseEntry> entries;
 
   void Add(FeatureInfo info, std::vector<double> values) {
+    info.column = infos.size();
     infos.push_back(std::move(info));
     columns.push_back(std::move(values));
   }
@@ -27,8 +30,26 @@ struct Problem : FeatureSource {
   size_t rows() const override { return columns.front().size(); }
   std::span<const FeatureInfo> features() const override { return infos; }
   void Read(size_t feature, Rows chosen, double* out) const override {
+    if (infos[feature].sparse) std::abort();
     const double* values = columns[feature].data();
     chosen.ForEach([&](size_t i, size_t row) { out[i] = values[row]; });
+  }
+
+  // The columns whose info says `sparse`, as they stood at the last Compress().
+  SparseRows sparse() const override {
+    return starts.empty() ? SparseRows{} : SparseRows{starts.data(), entries.data()};
+  }
+  void Compress() {
+    const size_t dense = CountDense(infos);
+    starts.assign(dense < infos.size() ? 1 : 0, 0);
+    entries.clear();
+    for (size_t row = 0; row < rows() && !starts.empty(); ++row) {
+      for (uint32_t index = 0; dense + index < infos.size(); ++index) {
+        const auto value = static_cast<float>(columns[dense + index][row]);
+        if (value != 0) entries.push_back({index, value});
+      }
+      starts.push_back(entries.size());
+    }
   }
 
   ModelShape shape() const { return {task, infos, outputs}; }
@@ -48,11 +69,8 @@ struct Problem : FeatureSource {
 
 inline absl::StatusOr<FitResult> FitLearner(std::string_view name, const Problem& problem,
                                             const ParamMap& given = {}, uint64_t seed = 0) {
-  FITD_ASSIGN_OR_RETURN(const LearnerSpec* spec, FindLearner(name));
-  FITD_ASSIGN_OR_RETURN(const Params params,
-                        Params::Resolve(spec->params, given, "parameter", name));
-  FITD_ASSIGN_OR_RETURN(const auto learner, spec->create(params));
-  return learner->Fit(problem.data(), {.seed = seed});
+  FITD_ASSIGN_OR_RETURN(const ConfiguredLearner configured, CreateLearner(name, given));
+  return configured.learner->Fit(problem.data(), {.seed = seed});
 }
 
 // The model's outputs for every row of `problem`, predicted `block_rows` at a time.
@@ -62,10 +80,10 @@ inline std::vector<double> PredictAll(const Model& model, const Problem& problem
   std::vector<double> values(block_rows * problem.columns.size());
   for (size_t begin = 0; begin < problem.rows(); begin += block_rows) {
     const size_t rows = std::min(block_rows, problem.rows() - begin);
-    for (size_t feature = 0; feature < problem.columns.size(); ++feature) {
+    for (size_t feature = 0; feature < CountDense(problem.infos); ++feature) {
       problem.Read(feature, Rows::Range(begin, begin + rows), &values[feature * rows]);
     }
-    model.Predict({values.data(), rows},
+    model.Predict({values.data(), rows, problem.sparse().From(begin)},
                   std::span(out).subspan(begin * problem.outputs, rows * problem.outputs));
   }
   return out;

@@ -6,13 +6,10 @@
 
 #include "engine/features/column_options.h"
 #include "engine/learners/all_learners.h"
+#include "engine/pipeline/steps.h"
 
 namespace fitd {
 namespace {
-
-std::string Spell(const ParamValue& value) {
-  return std::visit([](const auto& held) { return fmt::format("{}", held); }, value);
-}
 
 void PrintTable(std::string_view noun, std::span<const ParamSpec> table) {
   if (table.empty()) return;
@@ -44,7 +41,7 @@ void PrintLearner(const LearnerSpec& learner) {
 
 int main() {
   fmt::print(
-      "# Learners and column options\n\n"
+      "# Learners, steps and column options\n\n"
       "`scripts/update-reference` writes this page from the tables in the source. `fitctl learners "
       "NAME`\nshows the same for a running server.\n\n## Learners\n\n"
       "Choose one with `--learner NAME`, and set it with `--param KEY=VALUE`.\n");
@@ -52,6 +49,12 @@ int main() {
   std::sort(learners.begin(), learners.end(),
             [](const auto& a, const auto& b) { return a.name < b.name; });
   for (const fitd::LearnerSpec& learner : learners) fitd::PrintLearner(learner);
+
+  fmt::print("\n## Steps\n\nAdd them with `--step NAME:KEY=VALUE,...`. They apply in order.\n");
+  for (const fitd::StepSpec& step : fitd::AllSteps()) {
+    fmt::print("\n### {}\n\n{}\n", step.name, step.summary);
+    fitd::PrintTable("Option", step.options);
+  }
 
   fmt::print(
       "\n## Column options\n\nSet them with `--column NAME:KEY=VALUE,...`. The name `*` means "

@@ -71,6 +71,15 @@ double Loss(const std::vector<double>& predictions, const Problem& problem) {
   return sum / static_cast<double>(problem.rows());
 }
 
+double BaselineLoss(const Problem& train, const Problem& unseen) {
+  const std::vector<double> answer = BaselineAnswer(train.data());
+  std::vector<double> answers;
+  for (size_t row = 0; row < unseen.rows(); ++row) {
+    answers.insert(answers.end(), answer.begin(), answer.end());
+  }
+  return Loss(answers, unseen);
+}
+
 double MeanDistance(const std::vector<double>& a, const std::vector<double>& b) {
   double sum = 0;
   for (size_t i = 0; i < a.size(); ++i) sum += std::abs(a[i] - b[i]);
@@ -107,9 +116,8 @@ class Conformance : public testing::TestWithParam<Case> {
   static constexpr size_t kNumbers = 4;  // The first features of every sample.
 
   void SetUp() override {
-    FITD_ASSERT_OK_AND_ASSIGN(const Params params,
-                              Params::Resolve(spec().params, {}, "parameter", spec().name));
-    FITD_ASSERT_OK_AND_ASSIGN(learner_, spec().create(params));
+    FITD_ASSERT_OK_AND_ASSIGN(const ConfiguredLearner configured, CreateLearner(spec().name, {}));
+    learner_ = configured.learner;
   }
   void TearDown() override { SetThreadCount(0); }
 
@@ -191,10 +199,10 @@ class Conformance : public testing::TestWithParam<Case> {
   static absl::StatusOr<std::unique_ptr<const Model>> Load(const std::string& bytes,
                                                            const Problem& problem) {
     FITD_ASSIGN_OR_RETURN(const ArchiveReader in, ArchiveReader::Open(bytes));
-    return spec().load(in, problem.shape());
+    return LoadModel(spec().name, in, problem.shape());
   }
 
-  std::unique_ptr<const Learner> learner_;
+  std::shared_ptr<const Learner> learner_;
 };
 
 TEST_P(Conformance, ReloadedModelPredictsAndSavesTheSame) {
@@ -221,7 +229,7 @@ TEST_P(Conformance, DamagedModelIsRefusedOrStillPredicts) {
     if (const auto model = Load(bytes, unseen); model.ok()) {
       PredictAll(**model, unseen);
     } else {
-      ASSERT_TRUE(Refused(model, reason::kDamagedFile));
+      ASSERT_TRUE(Refused(model, reason::kDamagedFile) || Refused(model, reason::kNewerFormat));
       ++refusals;
     }
   }
@@ -230,7 +238,7 @@ TEST_P(Conformance, DamagedModelIsRefusedOrStillPredicts) {
 }
 
 TEST_P(Conformance, ThreadCountDoesNotChangeTheModel) {
-  const Problem problem = Sample(20'000, 1);
+  const Problem problem = Sample(spec().traits.is_quadratic ? 2000 : 20'000, 1);
   std::set<std::string> models;
   for (const int threads : {1, 2, 5}) {
     SetThreadCount(threads);
@@ -285,14 +293,52 @@ TEST_P(Conformance, BeatsTheBaselineOnUnseenRows) {
     FITD_ASSERT_OK_AND_ASSIGN(const FitResult fit, Fit(train));
     ExpectSoundReport(fit.report, train);
     ExpectSoundAnswers(*fit.model, unseen);
-    const std::vector<double> answer = BaselineAnswer(train.data());
-    std::vector<double> baseline;
-    for (size_t row = 0; row < unseen.rows(); ++row) {
-      baseline.insert(baseline.end(), answer.begin(), answer.end());
-    }
     EXPECT_LE(Loss(PredictAll(*fit.model, unseen), unseen),
-              (spec().traits.uses_features ? share : 1) * Loss(baseline, unseen))
+              (spec().traits.uses_features ? share : 1) * BaselineLoss(train, unseen))
         << rows << " rows";
+  }
+}
+
+TEST_P(Conformance, LearnsFromSparseFeaturesAloneAndBesideDenseOnes) {
+  if (!learner_->needs().sparse) GTEST_SKIP() << "it takes no sparse features";
+  ASSERT_TRUE(spec().traits.sparse);
+  for (const size_t dense : {0, 1}) {
+    // Words that occur where a number is high, or low; then some of no use, and one that never
+    // does.
+    const auto as_words = [&](Problem problem) {
+      const std::vector<std::vector<double>> numbers = problem.columns;
+      problem.infos.resize(dense);
+      problem.columns.resize(dense);
+      if (dense > 0) problem.columns[0] = numbers[kNumbers - 1];
+      for (size_t j = 0; j < kNumbers; ++j) {
+        for (const double bound : {-1.0, -0.3, 0.3, 1.0, 99.0}) {
+          problem.Add({.name = fmt::format("w{}:{}", j, bound),
+                       .kind = FeatureKind::kCount,
+                       .sparse = true},
+                      numbers[j]);
+          for (double& x : problem.columns.back()) x = x / bound > 1 ? 1 : 0;
+          problem.infos.back().column = dense;
+        }
+      }
+      problem.Compress();
+      return problem;
+    };
+    const Problem train = as_words(Sample(1000, 1));
+    const Problem unseen = as_words(Sample(500, 2));
+    std::set<std::string> models;
+    for (const int threads : {1, 3}) {
+      SetThreadCount(threads);
+      FITD_ASSERT_OK_AND_ASSIGN(const FitResult fit, Fit(train));
+      models.insert(Bytes(*fit.model));
+      ExpectSoundReport(fit.report, train);
+    }
+    ASSERT_EQ(models.size(), 1);
+    FITD_ASSERT_OK_AND_ASSIGN(const auto model, Load(*models.begin(), train));
+    ExpectSoundAnswers(*model, unseen);
+    const std::vector<double> answers = PredictAll(*model, unseen);
+    EXPECT_THAT(PredictAll(*model, unseen, 1),
+                testing::Pointwise(testing::DoubleNear(1e-9), answers));
+    EXPECT_LE(Loss(answers, unseen), 0.8 * BaselineLoss(train, unseen));
   }
 }
 
@@ -367,7 +413,7 @@ TEST_P(Conformance, ReportsProgressMemoryAndWhatAutoBecame) {
   EXPECT_GT(learner_->EstimateBytes(100, problem.shape()), 0);
   EXPECT_GE(learner_->EstimateBytes(1'000'000, problem.shape()),
             learner_->EstimateBytes(100, problem.shape()));
-  FITD_ASSERT_OK(Params::Resolve(spec().params, fit.report.chosen, "parameter", spec().name));
+  FITD_ASSERT_OK(CreateLearner(spec().name, fit.report.chosen));
 }
 
 INSTANTIATE_TEST_SUITE_P(EveryLearner, Conformance, testing::ValuesIn(AllCases()),

@@ -1,0 +1,26 @@
+#include "engine/pipeline/steps.h"
+
+#include "engine/base/wording.h"
+#include "engine/features/polynomial_step.h"
+
+namespace fitd {
+
+std::span<const StepSpec> AllSteps() {
+  static const auto& steps = *new std::vector<StepSpec>{
+      {"polynomial", "Adds the powers and products of the encoded features, after their scaling.",
+       PolynomialOptions(), FitPolynomialStep, LoadPolynomialStep},
+  };
+  return steps;
+}
+
+absl::StatusOr<const StepSpec*> FindStep(std::string_view name) {
+  std::vector<std::string> names;
+  for (const StepSpec& step : AllSteps()) {
+    if (step.name == name) return &step;
+    names.push_back(step.name);
+  }
+  return Error(reason::kInvalidRequest, "there is no step {}; {}", Quote(name),
+               Suggest(name, names));
+}
+
+}  // namespace fitd
