@@ -19,6 +19,11 @@ fitd_test(pipeline_test FOLDERS engine/table engine/features engine/pipeline eng
                         LIBRARIES fitd_evaluation)
 fitd_test(storage_test FOLDERS engine/store engine/registry engine/jobs LIBRARIES fitd_jobs)
 
+fitd_test(end_to_end_test FOLDERS end_to_end LIBRARIES fitd_client fitd_services fitd_base)
+target_compile_definitions(end_to_end_test PRIVATE FITD_BIN_DIR="$<TARGET_FILE_DIR:fitd>"
+                                                   FITD_EXAMPLES_DIR="${PROJECT_SOURCE_DIR}/examples")
+add_dependencies(end_to_end_test fitd fitctl train_and_predict)
+
 add_executable(reference_page tools/reference_page.cc)
 fitd_target(reference_page)
 target_link_libraries(reference_page PRIVATE fitd_pipeline)

@@ -4,8 +4,9 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 
-#include <algorithm>
+#include <csignal>
 #include <cstdlib>
+#include <iostream>
 
 #include "client/fitctl/command.h"
 #include "client/fitctl/terminal.h"
@@ -77,6 +78,8 @@ std::string NamedCommand(const CLI::App& app) {
     FailUsage("the argument \"" + std::string(words[i]) + "\" is not valid UTF-8",
               {"Set the terminal to UTF-8. A file with such a name can be given as: - < FILE"});
   }
+  // So that a limit on the size of files fails the write, which is then cleaned up and reported.
+  std::signal(SIGXFSZ, SIG_IGN);
   const Command program = Program();
   CLI::App app(program.summary, program.name);
   app.get_formatter()->column_width(32);

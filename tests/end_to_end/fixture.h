@@ -1,0 +1,78 @@
+// A real fitd on loopback for each test, with a client and fitctl that talk to it.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "client/client.h"
+#include "tests/end_to_end/process.h"
+#include "tests/support/status_matchers.h"
+
+namespace fitd {
+
+inline const std::string kPenguins = FITD_EXAMPLES_DIR "/penguins.csv";
+inline const std::string kNewPenguins = FITD_EXAMPLES_DIR "/new_penguins.csv";
+
+// CSV with x = 0, 1, ... and y = slope * x.
+std::string LineCsv(int rows, double slope);
+
+// The value of a call that the test needs to succeed.
+template <typename T>
+T Must(absl::StatusOr<T> result) {
+  if (!result.ok()) throw std::runtime_error(result.status().ToString());
+  return *std::move(result);
+}
+
+class EndToEnd : public testing::Test {
+ protected:
+  using Words = std::vector<std::string>;
+
+  void SetUp() override { StartServer(); }
+  // Whatever a test did, the server must still be serving.
+  void TearDown() override;
+
+  // Kills the server that is running, if any. The new one has its folder and its port.
+  void StartServer(const Words& flags = {});
+  // Stops it cleanly, and returns its exit status.
+  int StopServer();
+  Process& server() { return *server_; }
+  std::string data_dir() const { return folder_.path() + "/data"; }
+  const std::string& http_address() const { return http_address_; }
+  const client::Client& fitd() const { return *client_; }
+
+  Launch Program(const std::string& name, Words arguments) const;
+  Ended Fitctl(const Words& arguments) const;
+  // Expects success, and returns the output.
+  std::string Output(const Words& arguments) const;
+  template <typename Message>
+  Message Json(const Words& arguments) const {
+    Message message;
+    ParseJson(Output(arguments), message);
+    return message;
+  }
+  static void ParseJson(const std::string& json, google::protobuf::Message& message);
+
+  std::string Path(const std::string& name) const { return folder_.path() + "/" + name; }
+  // Returns its path.
+  std::string WriteFile(const std::string& name, const std::string& content) const;
+
+  // Stores the next version of "line", which predicts slope * x.
+  v1::ModelVersion TrainLine(double slope) const;
+  // What `model` predicts for x = 1, which for a line is its slope.
+  double SlopeOf(const std::string& model) const;
+
+  // Boosting on dataset:noise, which never stops early. Returns once its process is at work.
+  v1::Job StartBoosting(int rounds = kEndlessRounds) const;
+  void AwaitTraining(const std::string& id) const;
+  static constexpr int kEndlessRounds = 1'000'000;
+
+ private:
+  ScratchFolder folder_;
+  std::unique_ptr<Process> server_;
+  std::string address_ = "127.0.0.1:0";
+  std::string http_address_;
+  std::optional<client::Client> client_;
+};
+
+}  // namespace fitd
