@@ -31,6 +31,8 @@ add_test(NAME reference_page_is_current
          COMMAND sh -c [["$0" | diff -u "$1" - || ! echo "run scripts/update-reference"]]
                  $<TARGET_FILE:reference_page> ${PROJECT_SOURCE_DIR}/docs/reference.md)
 
+add_test(NAME demo COMMAND ${PROJECT_SOURCE_DIR}/scripts/demo $<TARGET_FILE_DIR:fitd>)
+
 add_subdirectory(fuzz)
 
 # One program for each file in benchmarks/, built by `--target benchmarks`.

@@ -155,10 +155,38 @@ void PrintCoefficients(const v1::ModelVersion& version, Detail detail) {
                   term.has_p_value() ? fmt::format("{:.2g}", term.p_value()) : ""});
   }
   Heading(one_output && classifies
-              ? fmt::format("Coefficients, for the log-odds of \"{}\":", terms[0].output())
+              ? fmt::format("Coefficients, for the score of \"{}\":", terms[0].output())
               : "Coefficients, in the columns' own units:");
   table.Print();
   SayRest(terms.size(), detail, "models describe " + Reference(version));
+}
+
+void PrintRules(const v1::ModelVersion& version, Detail detail) {
+  if (version.rules().empty()) return;
+  Heading("Rules:");
+  for (int i = 0; i < RowsToShow(version.rules_size(), detail); ++i) Say("  " + version.rules(i));
+  SayRest(version.rules_size(), detail, "models describe " + Reference(version));
+}
+
+void PrintLearned(const v1::LearnedTable& learned) {
+  std::vector<std::string> headings;
+  int rows = 0;
+  for (const v1::Column& column : learned.table().columns()) {
+    headings.push_back((column.numbers().empty() ? "<" : ">") + column.name());
+    rows = std::max({rows, column.numbers_size(), column.strings_size()});
+  }
+  TextTable table(headings);
+  for (int row = 0; row < rows; ++row) {
+    std::vector<std::string> cells;
+    for (const v1::Column& column : learned.table().columns()) {
+      cells.push_back(row < column.numbers_size()   ? Figure(column.numbers(row))
+                      : row < column.strings_size() ? column.strings(row)
+                                                    : "");
+    }
+    table.AddRow(cells);
+  }
+  Heading(learned.title() + ":");
+  table.Print();
 }
 
 void PrintFit(const v1::ModelVersion& version) {
@@ -243,6 +271,9 @@ void PrintVersion(const v1::ModelVersion& version, Detail detail) {
   }
   PrintInputs(version, detail);
   PrintCoefficients(version, detail);
+  PrintRules(version, detail);
+  if (detail == Detail::kSummary) return;
+  for (const v1::LearnedTable& learned : version.learned()) PrintLearned(learned);
 }
 
 void PrintEvaluation(const v1::Evaluation& evaluation, Detail detail) {

@@ -49,13 +49,17 @@ class InputTally {
 };
 
 client::Outputs OutputsFrom(const Arguments& arguments) {
-  const bool probabilities = arguments.Has("--probabilities");
-  if (arguments.Has("--encoded")) {
-    if (probabilities) FailUsage("--encoded prints only the features; leave out --probabilities");
-    return {v1::OUTPUT_ENCODED};
+  client::Outputs outputs = {v1::OUTPUT_PREDICTION};
+  for (const auto& [flag, output] : {std::pair("--probabilities", v1::OUTPUT_PROBABILITIES),
+                                     {"--components", v1::OUTPUT_COMPONENTS},
+                                     {"--neighbors", v1::OUTPUT_NEIGHBORS}}) {
+    if (!arguments.Has(flag)) continue;
+    if (arguments.Has("--encoded")) {
+      FailUsage(fmt::format("--encoded prints only the features; leave out {}", flag));
+    }
+    outputs.push_back(output);
   }
-  if (probabilities) return {v1::OUTPUT_PREDICTION, v1::OUTPUT_PROBABILITIES};
-  return {v1::OUTPUT_PREDICTION};
+  return arguments.Has("--encoded") ? client::Outputs{v1::OUTPUT_ENCODED} : outputs;
 }
 
 void Predict(const Arguments& arguments) {
@@ -121,6 +125,8 @@ Command PredictCommand() {
           Join({{ModelWord(),
                  DataWord(),
                  {"--probabilities", "", "Add each class's probability"},
+                 {"--components", "", "Add the row's place in the model's projection (lda)"},
+                 {"--neighbors", "", "Add the nearest training rows and their distances (knn)"},
                  {"--encoded", "", "Print instead the features that the learner sees"}},
                 ReadFlags()}),
           {"fitctl predict penguins new_penguins.csv --probabilities",

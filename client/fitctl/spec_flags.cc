@@ -80,22 +80,23 @@ void Assign(const std::string& flag, const std::string& assignment,
   if (!JsonStringToMessage(text, &value).ok()) value.set_string_value(text);
 }
 
-// Applies NAME:KEY=VALUE,... Both a name and a value may hold colons, but a key cannot.
-void SetColumnOptions(const std::string& text, v1::Spec& spec) {
+// Applies NAME:KEY=VALUE,... to the entry of that name, which it adds if need be. Both a name and a
+// value may hold colons, but a key cannot.
+template <typename Entry>
+void SetOptions(const std::string& flag, std::string_view example, const std::string& text,
+                google::protobuf::RepeatedPtrField<Entry>& entries) {
   const size_t equals = text.find('=', text.find(':'));
   const size_t colon = equals == std::string::npos ? 0 : text.rfind(':', equals);
   if (colon == 0) {
-    FailUsage(
-        fmt::format("--column needs NAME:KEY=VALUE, as in age:impute=median, not \"{}\"", text));
+    FailUsage(fmt::format("{} needs NAME:KEY=VALUE, as in {}, not \"{}\"", flag, example, text));
   }
   const std::string name = text.substr(0, colon);
-  auto& columns = *spec.mutable_columns();
-  const auto known = std::find_if(columns.begin(), columns.end(),
-                                  [&](const auto& column) { return column.name() == name; });
-  v1::ColumnOptions& column = known != columns.end() ? *known : *columns.Add();
-  column.set_name(name);
+  const auto known = std::find_if(entries.begin(), entries.end(),
+                                  [&](const Entry& entry) { return entry.name() == name; });
+  Entry& entry = known != entries.end() ? *known : *entries.Add();
+  entry.set_name(name);
   for (const std::string& option : SplitAtCommas(text.substr(colon + 1))) {
-    Assign("--column", option, *column.mutable_options());
+    Assign(flag, option, *entry.mutable_options());
   }
 }
 
@@ -119,6 +120,8 @@ Parameters SpecFlags() {
       {"--ignore", "A,B", "Do not learn from these columns", kRepeated},
       {"--column", "NAME:KEY=VALUE,...", "Options for a column, or '*' for all; repeatable",
        kRepeated},
+      {"--step", "NAME[:KEY=VALUE,...]",
+       "Transform the encoded features, as by polynomial; repeatable", kRepeated},
       {"--weight-column", "COLUMN", "How much each row counts"},
       {"--seed", "N", "Decides every random choice (default: 0)"},
       {"--spec", "FILE", "All of the above as JSON; flags override it"}};
@@ -136,7 +139,17 @@ v1::Spec SpecFrom(const Arguments& arguments) {
   }
   SetColumnList(arguments, "--features", *spec.mutable_features());
   SetColumnList(arguments, "--ignore", *spec.mutable_ignored_columns());
-  for (const std::string& options : arguments.All("--column")) SetColumnOptions(options, spec);
+  for (const std::string& column : arguments.All("--column")) {
+    SetOptions("--column", "age:impute=median", column, *spec.mutable_columns());
+  }
+  if (arguments.Has("--step")) spec.clear_steps();
+  for (const std::string& step : arguments.All("--step")) {
+    if (step.find_first_of(":=") == std::string::npos) {
+      spec.add_steps()->set_name(step);
+    } else {
+      SetOptions("--step", "polynomial:degree=3", step, *spec.mutable_steps());
+    }
+  }
   if (arguments.Has("--weight-column")) spec.set_weight_column(arguments.Text("--weight-column"));
   if (const auto seed = arguments.Whole("--seed", UINT64_MAX)) spec.set_seed(*seed);
   if (arguments.Has("--folds") || arguments.Has("--fold-column")) {

@@ -171,7 +171,7 @@ void FailUsage(std::string_view message, const std::vector<std::string>& advice)
 TextTable::TextTable(std::vector<std::string> headings) {
   for (std::string& heading : headings) {
     right_aligned_.push_back(heading.starts_with('>'));
-    if (right_aligned_.back()) heading.erase(0, 1);
+    if (right_aligned_.back() || heading.starts_with('<')) heading.erase(0, 1);
   }
   AddRow(std::move(headings));
 }

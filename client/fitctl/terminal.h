@@ -36,8 +36,8 @@ void NoteOnInterrupt(const std::vector<std::string>& lines);
 // Aligned columns for people.
 class TextTable {
  public:
-  // A heading that starts with ">" aligns its column to the right. A column whose cells are all
-  // empty is left out.
+  // A heading that starts with ">" aligns its column to the right; "<" is the default. A column
+  // whose cells are all empty is left out.
   explicit TextTable(std::vector<std::string> headings);
 
   void AddRow(std::vector<std::string> cells);

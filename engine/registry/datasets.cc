@@ -142,22 +142,28 @@ absl::StatusOr<v1::Dataset> Datasets::FindOrAdd(const v1::Data& data) {
 
 absl::StatusOr<v1::Dataset> Datasets::Keep(DatasetFiles files, Draft source, bool replace) {
   files.source_path = source.file().path();
-  Blob columns;
+  absl::StatusOr<Blob> columns = Blob();
+  absl::StatusOr<Blob> bytes;
   {
     FITD_ASSIGN_OR_RETURN(const Dataset dataset, OpenDataset(files));
-    Describe(dataset, files.record);
-    if (!files.is_inline) {
-      FITD_ASSIGN_OR_RETURN(columns, SaveColumns(dataset, *store_.blobs));
-    }
+    ParallelFor(2, [&](size_t task) {
+      if (task == 1) {
+        bytes = store_.blobs->Publish(std::move(source));
+        Describe(dataset, files.record);
+      } else if (!files.is_inline) {
+        columns = SaveColumns(dataset, *store_.blobs);
+      }
+    });
   }
-  FITD_ASSIGN_OR_RETURN(const Blob bytes, store_.blobs->Publish(std::move(source)));
+  FITD_RETURN_IF_ERROR(bytes.status());
+  FITD_RETURN_IF_ERROR(columns.status());
 
   v1::Dataset& record = files.record;
   if (record.name().empty()) record.set_name("~" + RandomId());
   *record.mutable_create_time() = Now();
-  record.set_size_bytes(static_cast<int64_t>(bytes.size));
-  record.set_data_hash(bytes.hash);
-  StoredDataset stored{std::move(files), bytes.hash, columns.hash};
+  record.set_size_bytes(static_cast<int64_t>(bytes->size));
+  record.set_data_hash(bytes->hash);
+  StoredDataset stored{std::move(files), bytes->hash, columns->hash};
   FITD_ASSIGN_OR_RETURN(const StoredDataset earlier,
                         store_.catalog->Transact([&](Transaction& transaction) {
                           return Put(transaction, stored, replace);

@@ -67,10 +67,20 @@ Frame MeasureFrame(size_t rows, absl::FunctionRef<void(Rows, double*)> read,
   return frame;
 }
 
+Frame MeasureFrame(std::span<const double> values) {
+  return MeasureFrame(values.size(), [&](Rows rows, double* out) {
+    rows.ForEach([&](size_t i, size_t row) { out[i] = values[row]; });
+  });
+}
+
 Design::Design(const FeatureSource& source, const FrameOptions& options)
-    : source_(&source), features_(source.features().size()), frames_(features_.size() + 1) {
+    : source_(&source),
+      features_(source.features().size()),
+      frames_(features_.size() + 1),
+      sparse_terms_(features_.size() - CountDense(source.features())) {
   std::iota(features_.begin(), features_.end(), 0);
-  ParallelFor(features_.size(), [&](size_t feature) {
+  if (options.identity) return;
+  ParallelFor(dense_terms() - 1, [&](size_t feature) {
     frames_[feature + 1] = MeasureFrame(
         rows(), [&](Rows chosen, double* out) { source.Read(feature, chosen, out); }, options);
   });
@@ -80,6 +90,7 @@ Design Design::Select(std::span<const size_t> terms) const {
   Design selected = *this;
   selected.features_.clear();
   selected.frames_.resize(1);
+  selected.sparse_terms_ = 0;
   for (const size_t term : terms.subspan(1)) {
     selected.features_.push_back(feature_of(term));
     selected.frames_.push_back(frames_[term]);

@@ -20,8 +20,10 @@ DesignTiles<T>::DesignTiles(const Design& design)
     : rows_(design.rows()),
       terms_(design.terms()),
       height_(std::min(kMaxHeight, BlockCount(rows_, kTileHeightStep) * kTileHeightStep)),
-      sparse_(BlockCount(rows_, height_)) {
-  for (size_t term = 0; term < terms_; ++term) {
+      sparse_(BlockCount(rows_, height_)),
+      first_word_(design.dense_terms()),
+      words_(design.sparse()) {
+  for (size_t term = 0; term < first_word_; ++term) {
     if (!design.frame(term).sparse) dense_terms_.push_back(term);
   }
   dense_ = Buffer<T>(tiles() * height_ * dense_terms_.size());
@@ -38,7 +40,7 @@ T DesignTiles<T>::Fill(const Design& design, size_t begin, size_t end) {
   alignas(64) std::array<double, kTilesPerFill * kMaxHeight> values;
   T largest = 0;
   size_t dense_column = 0;
-  for (size_t term = 0; term < terms_; ++term) {
+  for (size_t term = 0; term < first_word_; ++term) {
     const Frame frame = design.frame(term);
     design.ReadUnframed(term, rows, values.data());
     if (frame.sparse) {
@@ -67,7 +69,18 @@ template <typename T>
 size_t DesignTiles<T>::stored_values() const {
   size_t count = dense_.size();
   for (const std::vector<Entry>& entries : sparse_) count += entries.size();
-  return count;
+  return count + (words_.starts == nullptr ? 0 : words_.starts[rows_] - words_.starts[0]);
+}
+
+template <typename T>
+template <typename Visit>
+void DesignTiles<T>::ForEachSparse(size_t tile, Visit visit) const {
+  for (const Entry& entry : sparse_[tile]) visit(entry.term, entry.row, entry.value);
+  if (first_word_ == terms_) return;
+  for (size_t row = 0; row < std::min(height_, rows_ - tile * height_); ++row) {
+    for (const auto [index, value] : words_[tile * height_ + row])
+      visit(first_word_ + index, row, T{value});
+  }
 }
 
 template <typename T>
@@ -79,7 +92,8 @@ template <typename T>
 void DesignTiles<T>::Multiply(size_t tile, const T* coefficients, T* out, T* scratch) const {
   for (size_t j = 0; j < dense_terms_.size(); ++j) scratch[j] = coefficients[dense_terms_[j]];
   fitd::Multiply(dense(tile), scratch, out);
-  for (const Entry& entry : sparse_[tile]) out[entry.row] += entry.value * coefficients[entry.term];
+  ForEachSparse(tile,
+                [&](size_t term, size_t row, T value) { out[row] += value * coefficients[term]; });
 }
 
 template <typename T>
@@ -87,7 +101,8 @@ void DesignTiles<T>::AddTransposed(size_t tile, const T* weights, double* sums, 
                                    T* scratch) const {
   MultiplyTransposed(dense(tile), weights, scratch, dense(next).values);
   for (size_t j = 0; j < dense_terms_.size(); ++j) sums[dense_terms_[j]] += scratch[j];
-  for (const Entry& entry : sparse_[tile]) sums[entry.term] += entry.value * weights[entry.row];
+  ForEachSparse(tile,
+                [&](size_t term, size_t row, T value) { sums[term] += value * weights[row]; });
 }
 
 template <typename T>
@@ -97,9 +112,8 @@ void DesignTiles<T>::AddSquaresTransposed(size_t tile, const T* weights, double*
     sums[term] += View(column, height_).cwiseAbs2().dot(View(weights, height_));
     column += height_;
   }
-  for (const Entry& entry : sparse_[tile]) {
-    sums[entry.term] += entry.value * entry.value * weights[entry.row];
-  }
+  ForEachSparse(
+      tile, [&](size_t term, size_t row, T value) { sums[term] += value * value * weights[row]; });
 }
 
 template <typename T>
@@ -110,9 +124,9 @@ void DesignTiles<T>::CopyScaled(size_t tile, const T* factors, T* out) const {
     for (size_t i = 0; i < height_; ++i) out[term * height_ + i] = column[i] * factors[i];
     column += height_;
   }
-  for (const Entry& entry : sparse_[tile]) {
-    out[entry.term * height_ + entry.row] = entry.value * factors[entry.row];
-  }
+  ForEachSparse(tile, [&](size_t term, size_t row, T value) {
+    out[term * height_ + row] = value * factors[row];
+  });
 }
 
 template class DesignTiles<float>;

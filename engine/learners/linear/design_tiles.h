@@ -49,6 +49,9 @@ class DesignTiles {
   };
 
   Tile<T> dense(size_t tile) const;
+  // Calls visit(term, row within the tile, value) for each value that is not in dense().
+  template <typename Visit>
+  void ForEachSparse(size_t tile, Visit visit) const;
   // Copies tiles [begin, end) from `design`, and returns their largest magnitude.
   T Fill(const Design& design, size_t begin, size_t end);
 
@@ -59,6 +62,8 @@ class DesignTiles {
   Buffer<T> dense_;
   std::vector<std::vector<Entry>> sparse_;  // For each tile.
   T largest_;
+  size_t first_word_;  // The term of the first sparse feature, whose values the source holds.
+  SparseRows words_;
 };
 
 extern template class DesignTiles<float>;

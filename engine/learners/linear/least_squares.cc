@@ -51,23 +51,6 @@ Matrix TriangleByQr(const WeightedRows& rows) {
   return r;
 }
 
-// An upper triangular R with R'R = A'A.
-Matrix Triangle(const WeightedRows& rows) {
-  // The Cholesky factor of A'A is the same R for a fraction of the time, but loses as many digits
-  // as the condition number of A'A has. So it serves only where QR would be slow enough to notice,
-  // and ten digits remain.
-  constexpr double kSlowQrFrom = 1e7;
-  constexpr double kMaxCondition = 1e6;
-  const auto count = static_cast<double>(rows.design().rows());
-  const auto columns = static_cast<double>(rows.columns());
-  if (count > columns && count * columns * columns >= kSlowQrFrom) {
-    if (std::optional<Matrix> r = CholeskyFactor(GramMatrix(rows), kMaxCondition)) {
-      return *std::move(r);
-    }
-  }
-  return TriangleByQr(rows);
-}
-
 // How far each term's column could be from its true value.
 std::vector<double> ColumnNoise(const Design& design, const Matrix& r, double resolution) {
   // Covers values that were written with 15 digits, and the rounding of QR on millions of rows.
@@ -103,9 +86,7 @@ WeightedRows::WeightedRows(const Design& design, std::span<const double> targets
                            const RowWeights& weights)
     : design_(design), targets_(targets), weights_(weights) {
   for (size_t begin = 0; begin < targets.size(); begin += design.rows()) {
-    target_frames_.push_back(MeasureFrame(design.rows(), [&](Rows rows, double* out) {
-      rows.ForEach([&](size_t i, size_t row) { out[i] = targets[begin + row]; });
-    }));
+    target_frames_.push_back(MeasureFrame(targets.subspan(begin, design.rows())));
   }
 }
 
@@ -141,6 +122,22 @@ Matrix GramMatrix(const WeightedRows& rows) {
     }
   };
   return {columns, columns, OrderedSum(BlockCount(count, kHeight), columns * columns, add_tiles)};
+}
+
+Matrix Triangle(const WeightedRows& rows) {
+  // The Cholesky factor of A'A is the same R for a fraction of the time, but loses as many digits
+  // as the condition number of A'A has. So it serves only where QR would be slow enough to notice,
+  // and ten digits remain.
+  constexpr double kSlowQrFrom = 1e7;
+  constexpr double kMaxCondition = 1e6;
+  const auto count = static_cast<double>(rows.design().rows());
+  const auto columns = static_cast<double>(rows.columns());
+  if (count > columns && count * columns * columns >= kSlowQrFrom) {
+    if (std::optional<Matrix> r = CholeskyFactor(GramMatrix(rows), kMaxCondition)) {
+      return *std::move(r);
+    }
+  }
+  return TriangleByQr(rows);
 }
 
 ReducedSystem Reduce(const WeightedRows& rows, double resolution) {

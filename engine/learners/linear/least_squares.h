@@ -34,6 +34,9 @@ class WeightedRows {
 // The upper triangle of A'A, in one pass over the rows A.
 Matrix GramMatrix(const WeightedRows& rows);
 
+// An upper triangular R with R'R = A'A.
+Matrix Triangle(const WeightedRows& rows);
+
 // The rows with the aliased terms left out, as a triangle.
 struct ReducedSystem {
   Design design;  // The terms that are no combination of earlier ones.

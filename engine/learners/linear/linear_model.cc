@@ -18,11 +18,13 @@ namespace {
 class LinearModel : public Model {
  public:
   // For each score, `coefficients` has the intercept and then a slope for each feature.
-  LinearModel(const ModelShape& shape, std::vector<double> coefficients)
+  LinearModel(const ModelShape& shape, std::vector<double> coefficients, double rank_scale)
       : task_(shape.task),
         features_(shape.features.size()),
+        dense_(CountDense(shape.features)),
         outputs_(shape.outputs),
-        coefficients_(std::move(coefficients)) {}
+        coefficients_(std::move(coefficients)),
+        rank_scale_(rank_scale) {}
 
   void Predict(const FeatureBlock& rows, std::span<double> out) const override {
     const size_t first_scored = outputs_ - ScoreCount(task_, outputs_);
@@ -30,14 +32,16 @@ class LinearModel : public Model {
     for (size_t output = first_scored; output < outputs_; ++output) {
       const double* score = &coefficients_[(output - first_scored) * (features_ + 1)];
       std::fill_n(sums.begin(), rows.rows, score[0]);
-      for (size_t feature = 0; feature < features_; ++feature) {
+      for (size_t feature = 0; feature < dense_; ++feature) {
         const double* values = rows.feature(feature);
         const double slope = score[feature + 1];
         for (size_t row = 0; row < rows.rows; ++row) sums[row] += slope * values[row];
       }
       for (size_t row = 0; row < rows.rows; ++row) {
+        double sum = std::isfinite(sums[row]) ? sums[row] : SaturatedScore(score, rows, row);
+        for (const auto [index, value] : rows.sparse[row]) sum += value * score[1 + dense_ + index];
         out[row * outputs_ + output] =
-            std::isfinite(sums[row]) ? sums[row] : SaturatedScore(score, rows, row);
+            rank_scale_ > 0 ? std::clamp(sum * rank_scale_, -1e300, 1e300) : sum;
       }
     }
     if (task_ != Task::kClassification) return;
@@ -47,14 +51,19 @@ class LinearModel : public Model {
     }
   }
 
-  void Save(ArchiveWriter out) const override { out.Put("coefficients", coefficients_); }
+  bool gives_probabilities() const override { return rank_scale_ <= 0; }
+
+  void Save(ArchiveWriter out) const override {
+    out.Put("coefficients", coefficients_);
+    out.PutScalar("rank_scale", rank_scale_);
+  }
 
  private:
   // The nearest double to a score whose terms overflowed.
   double SaturatedScore(const double* score, const FeatureBlock& rows, size_t row) const {
     constexpr long double kLargest = std::numeric_limits<double>::max();
     long double sum = score[0];
-    for (size_t feature = 0; feature < features_; ++feature) {
+    for (size_t feature = 0; feature < dense_; ++feature) {
       sum += static_cast<long double>(score[feature + 1]) * rows.feature(feature)[row];
     }
     return static_cast<double>(std::clamp(sum, -kLargest, kLargest));
@@ -62,8 +71,10 @@ class LinearModel : public Model {
 
   Task task_;
   size_t features_;
+  size_t dense_;
   size_t outputs_;
   std::vector<double> coefficients_;
+  double rank_scale_;
 };
 
 // The terms of an intercept often nearly cancel, hence the wider type.
@@ -139,13 +150,14 @@ std::vector<std::optional<double>> StandardErrors(const Design& design, const Ma
 
 absl::StatusOr<FitResult> MakeLinearFit(const TrainingData& data, const Design& design,
                                         std::span<const LinearScore> scores,
-                                        std::optional<double> degrees_of_freedom) {
+                                        const LinearFitOptions& options) {
   FitResult fit;
   std::vector<double> coefficients;
   size_t output = data.outputs - scores.size();
   for (const LinearScore& score : scores) {
     const std::vector<double> unframed = Unframe(design, score);
-    const std::vector<Coefficient> table = Tabulate(design, score, output++, degrees_of_freedom);
+    const std::vector<Coefficient> table =
+        Tabulate(design, score, output++, options.degrees_of_freedom);
     // From the end, because a slope that overflows takes the intercept with it.
     for (size_t i = table.size(); i-- > 0;) {
       if (std::isfinite(unframed[i]) && std::isfinite(table[i].estimate)) continue;
@@ -158,15 +170,37 @@ absl::StatusOr<FitResult> MakeLinearFit(const TrainingData& data, const Design& 
     fit.report.coefficients.insert(fit.report.coefficients.end(), table.begin(), table.end());
   }
   fit.model = std::make_unique<LinearModel>(ModelShape{data.task, design.features(), data.outputs},
-                                            std::move(coefficients));
+                                            std::move(coefficients), options.rank_scale);
   return fit;
+}
+
+LinearScore UnframeTarget(std::vector<double> coefficients, const Frame& frame) {
+  for (double& coefficient : coefficients) coefficient /= frame.factor;
+  coefficients[0] += frame.shift;
+  return {std::move(coefficients)};
+}
+
+void ReportSparsity(std::span<const LinearScore> scores, std::string_view remedy,
+                    FitReport& report) {
+  double nonzero = 0;
+  for (const LinearScore& score : scores) {
+    nonzero += std::count_if(score.coefficients.begin() + 1, score.coefficients.end(),
+                             [](double slope) { return slope != 0; });
+  }
+  report.statistics.emplace_back("nonzero_coefficients", nonzero);
+  if (nonzero > 0) return;
+  report.warnings.push_back(
+      {"ALL_COEFFICIENTS_ZERO",
+       fmt::format("the penalty set every coefficient to 0, so the model is the baseline; {}",
+                   remedy)});
 }
 
 absl::StatusOr<std::unique_ptr<const Model>> LoadLinearModel(const ArchiveReader& in,
                                                              const ModelShape& shape) {
   const size_t size = ScoreCount(shape.task, shape.outputs) * (shape.features.size() + 1);
   FITD_ASSIGN_OR_RETURN(std::vector<double> coefficients, in.GetFinite("coefficients", size));
-  return std::make_unique<LinearModel>(shape, std::move(coefficients));
+  FITD_ASSIGN_OR_RETURN(const std::vector<double> rank_scale, in.GetFinite("rank_scale", 1));
+  return std::make_unique<LinearModel>(shape, std::move(coefficients), rank_scale[0]);
 }
 
 }  // namespace fitd

@@ -28,12 +28,25 @@ struct LinearScore {
 std::vector<std::optional<double>> StandardErrors(const Design& design, const Matrix& r,
                                                   size_t size, size_t offset);
 
+// The score of a target, from coefficients that were fitted to it in its `frame`.
+LinearScore UnframeTarget(std::vector<double> coefficients, const Frame& frame);
+
+struct LinearFitOptions {
+  // With these, tests are t tests, and else z tests.
+  std::optional<double> degrees_of_freedom;
+  // Above 0 if class scores are no log-odds. They are multiplied by it before the softmax.
+  double rank_scale = 0;
+};
+
 // The model and the coefficient table of ScoreCount() scores. Features that `design` lacks get 0.
-// Tests are t tests where there are `degrees_of_freedom`, and else z tests. Fails if a coefficient
-// is too large for a double.
+// Fails if a coefficient is too large for a double.
 absl::StatusOr<FitResult> MakeLinearFit(const TrainingData& data, const Design& design,
                                         std::span<const LinearScore> scores,
-                                        std::optional<double> degrees_of_freedom = std::nullopt);
+                                        const LinearFitOptions& options = {});
+
+// Counts the slopes that an L1 penalty left, and warns if there are none.
+void ReportSparsity(std::span<const LinearScore> scores, std::string_view remedy,
+                    FitReport& report);
 
 absl::StatusOr<std::unique_ptr<const Model>> LoadLinearModel(const ArchiveReader& in,
                                                              const ModelShape& shape);

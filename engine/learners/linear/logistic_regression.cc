@@ -8,6 +8,7 @@
 #include "engine/learners/linear/least_squares.h"
 #include "engine/learners/linear/linear_model.h"
 #include "engine/learners/linear/logistic_objective.h"
+#include "engine/learners/linear/proximal_newton.h"
 #include "engine/math/decompositions.h"
 
 namespace fitd {
@@ -15,6 +16,7 @@ namespace {
 
 struct Settings {
   bool penalized;
+  double l1_ratio;
   double c;
   int64_t max_iterations;
   double tolerance;
@@ -74,25 +76,46 @@ class LogisticFit {
       problem_.scores = 0;
       return Finish(Design(data_.features, {.bounded = false}));
     }
+    if (settings_.l1_ratio > 0) return RunWithL1();
     return settings_.penalized ? RunPenalized() : RunUnpenalized();
   }
 
  private:
-  absl::StatusOr<FitResult> RunPenalized() {
-    // C sum(w loss) + |b|^2 / 2, over C sum(w), puts the penalty 1 / (C sum(w)) on each slope.
-    const double root_penalty = 1 / std::sqrt(settings_.c) / std::sqrt(weights_.total());
+  // C sum(w loss) + |b|^2 / 2, over C sum(w), puts the penalty 1 / (C sum(w)) on each slope.
+  double RootPenalty() const { return 1 / std::sqrt(settings_.c) / std::sqrt(weights_.total()); }
+
+  // Also sets the problem's L2 penalties.
+  Design FrameForPenalty(bool bounded) {
     // A feature too small to overcome the penalty is not scaled up, so framed penalties stay
     // below 1.
-    const double max_factor = std::clamp(1 / root_penalty, 0x1p-1000, 0x1p1000);
-    const auto framed = [&](bool bounded) {
-      Design design(data_.features, {bounded, max_factor});
-      problem_.penalties.assign(design.terms(), 0);
-      for (size_t term = 1; term < design.terms(); ++term) {
-        problem_.penalties[term] = std::pow(root_penalty * design.frame(term).factor, 2);
-      }
-      return design;
-    };
+    Design design(data_.features, {bounded, std::clamp(1 / RootPenalty(), 0x1p-1000, 0x1p1000)});
+    problem_.penalties.assign(design.terms(), 0);
+    for (size_t term = 1; term < design.terms(); ++term) {
+      problem_.penalties[term] =
+          (1 - settings_.l1_ratio) *
+          std::min(std::pow(RootPenalty() * design.frame(term).factor, 2), 1e300);
+    }
+    return design;
+  }
 
+  absl::StatusOr<FitResult> RunWithL1() {
+    const Design design = FrameForPenalty(/*bounded=*/true);
+    std::vector<double> l1(design.terms());
+    for (size_t term = 1; term < design.terms(); ++term) {
+      l1[term] = settings_.l1_ratio *
+                 std::min(RootPenalty() * design.frame(term).factor * RootPenalty(), 1e300);
+    }
+    StartFromShares(design.terms());
+    result_ = MinimizeWithL1(design, problem_, l1, x_,
+                             {.max_iterations = settings_.max_iterations,
+                              .tolerance = settings_.tolerance,
+                              .progress = [this](double done) { Report(done); }});
+    FITD_ASSIGN_OR_RETURN(FitResult fit, Finish(design));
+    ReportSparsity(Scores(design.terms()), "raise C", fit.report);
+    return fit;
+  }
+
+  absl::StatusOr<FitResult> RunPenalized() {
     // Floats halve the memory and the time of a large fit, and carry enough digits for it unless
     // the tolerance is tight or an outlier dwarfs the rest of its column.
     constexpr size_t kFloatsFrom = size_t{1} << 21;
@@ -100,13 +123,13 @@ class LogisticFit {
     constexpr float kFloatRange = 0x1p20;
     if (data_.rows() * data_.features.features().size() >= kFloatsFrom &&
         settings_.tolerance >= kFloatTolerance) {
-      const Design design = framed(/*bounded=*/false);
+      const Design design = FrameForPenalty(/*bounded=*/false);
       if (const DesignTiles<float> tiles(design); tiles.largest() <= kFloatRange) {
         Minimize(tiles);
         if (result_.outcome != LbfgsResult::Outcome::kStalled) return Finish(design);
       }
     }
-    const Design design = framed(/*bounded=*/true);
+    const Design design = FrameForPenalty(/*bounded=*/true);
     Minimize(DesignTiles<double>(design));
     return Finish(design);
   }
@@ -124,17 +147,22 @@ class LogisticFit {
     return Finish(system.design);
   }
 
-  template <typename T>
-  void Minimize(const DesignTiles<T>& tiles) {
-    // Start from the best model without features.
+  void Report(double done) { context_.progress(done_ = std::max(done_, done)); }
+
+  // The best model without features.
+  void StartFromShares(size_t terms) {
     std::vector<double> logs;
     for (const double share : seen_.shares) logs.push_back(std::log(share));
     const double level = problem_.reference_class ? logs.front()
                                                   : std::reduce(logs.begin(), logs.end()) /
                                                         static_cast<double>(logs.size());
-    x_.assign(problem_.scores * tiles.terms(), 0);
-    for (size_t k = 0; k < problem_.scores; ++k) x_[k * tiles.terms()] = logs[ClassOf(k)] - level;
+    x_.assign(problem_.scores * terms, 0);
+    for (size_t k = 0; k < problem_.scores; ++k) x_[k * terms] = logs[ClassOf(k)] - level;
+  }
 
+  template <typename T>
+  void Minimize(const DesignTiles<T>& tiles) {
+    StartFromShares(tiles.terms());
     LbfgsOptions options{.max_iterations = settings_.max_iterations,
                          .value_noise = 16 * std::numeric_limits<T>::epsilon()};
     // The early steps need only a sample, and only until they are well within its own error.
@@ -145,7 +173,7 @@ class LogisticFit {
       MinimizeLbfgs(sample, x_, options);
     }
     options.tolerance = settings_.tolerance;
-    options.progress = [this](double done) { context_.progress(done_ = std::max(done_, done)); };
+    options.progress = [this](double done) { Report(done); };
     if (std::is_same_v<T, double>) options.polish_to = 1e-4 * settings_.tolerance;
     LogisticObjective<T> objective(tiles, problem_);
     result_ = MinimizeLbfgs(objective, x_, options);
@@ -269,7 +297,9 @@ class LogisticRegression : public Learner {
  public:
   explicit LogisticRegression(const Settings& settings) : settings_(settings) {}
 
-  FeatureNeeds needs() const override { return {.drop_first_level = !settings_.penalized}; }
+  FeatureNeeds needs() const override {
+    return {.drop_first_level = !settings_.penalized, .sparse = settings_.penalized};
+  }
 
   double EstimateBytes(size_t rows, const ModelShape& shape) const override {
     // Indicators may be stored sparsely, at next to no cost.
@@ -292,7 +322,18 @@ class LogisticRegression : public Learner {
 };
 
 absl::StatusOr<std::unique_ptr<const Learner>> Create(const Params& params) {
-  const Settings settings{.penalized = params.Choice("penalty") != "none",
+  const std::string_view penalty = params.Choice("penalty");
+  // As in scikit-learn, a ratio is enough to ask for the elastic net.
+  const bool has_ratio = params.Choice("l1_ratio") != "auto";
+  const double implied_ratio = penalty == "elasticnet" ? 0.5 : penalty == "l1";
+  const double l1_ratio = has_ratio ? params.Number("l1_ratio") : implied_ratio;
+  if ((penalty == "l1" || penalty == "none") && l1_ratio != implied_ratio) {
+    return Error(reason::kInvalidParameter,
+                 "l1_ratio={} conflicts with penalty={}; use penalty=elasticnet", l1_ratio,
+                 penalty);
+  }
+  const Settings settings{.penalized = penalty != "none",
+                          .l1_ratio = l1_ratio,
                           .c = params.Number("C"),
                           .max_iterations = params.Integer("max_iter"),
                           .tolerance = params.Number("tol")};
@@ -312,14 +353,25 @@ LearnerSpec LogisticRegressionSpec() {
   return {
       .name = "logistic_regression",
       .summary = "Class probabilities from linear scores, for two classes or many.",
-      .traits = {.tasks = {Task::kClassification}, .row_weights = true, .exact_weights = true},
+      .traits = {.tasks = {Task::kClassification},
+                 .row_weights = true,
+                 .exact_weights = true,
+                 .sparse = true},
       .params =
           {
               {.name = "penalty",
                .type = ParamType::kChoice,
                .default_value = "l2",
-               .choices = {"l2", "none"},
-               .help = "Whether to shrink the coefficients; \"none\" also gives standard errors."},
+               .choices = {"l2", "l1", "elasticnet", "none"},
+               .help = "How to shrink the coefficients: l1 sets weak ones to 0, and none gives "
+                       "standard errors."},
+              {.name = "l1_ratio",
+               .type = ParamType::kNumber,
+               .default_value = "auto",
+               .range = {0, 1},
+               .choices = {"auto"},
+               .help = "The share of the penalty that is L1; auto is 0 for l2, 1 for l1 and 0.5 "
+                       "for elasticnet."},
               {.name = "C",
                .type = ParamType::kNumber,
                .default_value = 1.0,

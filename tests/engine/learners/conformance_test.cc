@@ -316,7 +316,7 @@ TEST_P(Conformance, LearnsFromSparseFeaturesAloneAndBesideDenseOnes) {
                        .kind = FeatureKind::kCount,
                        .sparse = true},
                       numbers[j]);
-          for (double& x : problem.columns.back()) x = x / bound > 1 ? 1 : 0;
+          for (double& x : problem.columns.back()) x = x / bound > 1 ? 3 : 0;
           problem.infos.back().column = dense;
         }
       }

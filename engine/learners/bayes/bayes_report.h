@@ -1,0 +1,11 @@
+#pragma once
+
+#include "engine/learners/bayes/bayes_model.h"
+#include "engine/learners/learner.h"
+
+namespace fitd {
+
+// Each class's distribution of the dense features, and the words that speak most for it.
+std::vector<LearnedTable> DescribeBayes(const TrainingData& data, const BayesTables& tables);
+
+}  // namespace fitd

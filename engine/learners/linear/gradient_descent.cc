@@ -1,0 +1,332 @@
+#include "engine/learners/linear/gradient_descent.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "engine/base/buffer.h"
+#include "engine/base/parallel.h"
+#include "engine/base/random.h"
+#include "engine/base/wording.h"
+#include "engine/learners/linear/elastic_net_solver.h"
+#include "engine/math/eigen_views.h"
+#include "engine/math/ordered_sum.h"
+#include "engine/math/softmax.h"
+
+namespace fitd {
+namespace {
+
+// The rows with their loss. The variables are all coefficients of one score, then of the next.
+class RowLosses {
+ public:
+  RowLosses(const TrainingData& data, const Design& design, LinearLoss loss, bool framed)
+      : data_(data),
+        weights_(data.weights, data.rows()),
+        sparse_(design.sparse()),
+        loss_(loss),
+        scores_(ScoreCount(data.task, data.outputs)),
+        terms_(design.terms()),
+        width_(design.dense_terms()),
+        dense_(data.rows() * width_),
+        target_frames_(scores_) {
+    ParallelBlocks(data.rows(), 256, [&](size_t begin, size_t end) {
+      double values[256];
+      for (size_t term = 0; term < width_; ++term) {
+        design.Read(term, Rows::Range(begin, end), values);
+        for (size_t row = begin; row < end; ++row)
+          dense_[row * width_ + term] = values[row - begin];
+      }
+    });
+    for (size_t k = 0; k < scores_ && framed && data.task == Task::kRegression; ++k) {
+      target_frames_[k] = MeasureFrame(data.targets.subspan(k * data.rows(), data.rows()));
+    }
+  }
+
+  size_t scores() const { return scores_; }
+  size_t width() const { return width_; }
+  const Frame& target_frame(size_t score) const { return target_frames_[score]; }
+  std::span<const SparseEntry> sparse(size_t row) const { return sparse_[row]; }
+
+  // Adds the rows' weighted gradients at x to `gradient`, and returns their weighted loss.
+  double Add(std::span<const RowIndex> rows, const double* x, double* gradient) const {
+    thread_local std::vector<double> values;
+    values.resize(scores_ + 1);
+    double total = 0;
+    for (size_t i = 0; i < rows.size(); ++i) {
+      const size_t row = rows[i];
+      __builtin_prefetch(&dense_[rows[std::min(i + 4, rows.size() - 1)] * width_]);
+      const auto dense = View(&dense_[row * width_], width_);
+      for (size_t k = 0; k < scores_; ++k) {
+        const double* own = x + k * terms_;
+        values[k] = dense.dot(View(own, width_));
+        for (const auto [index, value] : sparse_[row]) values[k] += value * own[width_ + index];
+      }
+      const double weight = weights_.relative(row);
+      total += weight * Differentiate(row, values);
+      for (size_t k = 0; k < scores_; ++k) {
+        const double slope = weight * values[k];
+        if (slope == 0) continue;
+        double* own = gradient + k * terms_;
+        View(own, width_) += slope * dense;
+        for (const auto [index, value] : sparse_[row]) own[width_ + index] += slope * value;
+      }
+    }
+    return total;
+  }
+
+ private:
+  // Replaces the scores by the loss's slope in each, and returns the loss. One more value is spare.
+  double Differentiate(size_t row, std::span<double> values) const {
+    const size_t first_scored = data_.outputs - scores_;
+    if (loss_ == LinearLoss::kLog) {
+      // Of two classes, the first scores 0 and stands last here.
+      values.back() = 0;
+      Softmax(values.first(data_.outputs));
+      double& actual = values[(data_.classes[row] + first_scored) % data_.outputs];
+      const double loss = -std::log(std::max(actual, 1e-300));
+      actual -= 1;
+      return loss;
+    }
+    double loss = 0;
+    for (size_t k = 0; k < scores_; ++k) {
+      const double target =
+          data_.task == Task::kRegression
+              ? target_frames_[k].Apply(data_.targets[k * data_.rows() + row])
+              : (static_cast<size_t>(data_.classes[row]) == first_scored + k ? 1 : -1);
+      const double error = values[k] - target;
+      if (loss_ == LinearLoss::kSquared) {
+        loss += error * error / 2;
+        values[k] = error;
+      } else if (loss_ == LinearLoss::kAbsolute || error * target < 0) {
+        loss += std::abs(error);
+        values[k] = error == 0 ? 0 : std::copysign(1, error);
+      } else {
+        values[k] = 0;  // Beyond the hinge.
+      }
+    }
+    return loss;
+  }
+
+  const TrainingData& data_;
+  const RowWeights weights_;
+  const SparseRows sparse_;
+  const LinearLoss loss_;
+  const size_t scores_;
+  const size_t terms_;
+  const size_t width_;
+  Buffer<double> dense_;  // Row after row.
+  std::vector<Frame> target_frames_;
+};
+
+// The coefficients, and the steps on them. The penalty acts as a flow towards 0 for as long as the
+// steps' sizes add up to, which has a closed form. So a word's coefficient need not be touched
+// until the word occurs, and a step costs what its rows hold.
+class Stepper {
+ public:
+  Stepper(const RowLosses& rows, const Design& design, const DescentPlan& plan)
+      : rows_(rows),
+        terms_(design.terms()),
+        adagrad_(plan.rule == StepRule::kAdaGrad),
+        x_(rows.scores() * terms_),
+        gradient_(x_.size() + 1),
+        states_(x_.size()),
+        seen_in_(terms_, -1) {
+    for (size_t j = 0; j < x_.size(); ++j) {
+      if (j % terms_ == 0) continue;
+      // A slope is c * factor / target factor, and the loss scales with the target or its square.
+      const double factor = design.frame(j % terms_).factor;
+      const double target = rows.target_frame(j / terms_).factor;
+      const bool squared = plan.loss == LinearLoss::kSquared;
+      states_[j].l1 = std::min(plan.l1 * factor * (squared ? target : 1), 1e300);
+      states_[j].l2 = std::min(plan.l2 * factor * factor / (squared ? 1 : target), 1e300);
+    }
+  }
+
+  // Returns the batch's loss before the step.
+  double Step(std::span<const RowIndex> batch, size_t nominal_rows, double size) {
+    ListTerms(batch);
+    if (terms_ > rows_.width()) ForListed([&](size_t j) { CatchUp(j); });
+    const double loss = AddGradient(batch);
+    ForListed([&](size_t j) {
+      const double slope = std::exchange(gradient_[j], 0) / static_cast<double>(nominal_rows);
+      State& state = states_[j];
+      if (adagrad_ && slope != 0) {
+        state.squares += slope * slope;
+        state.rate = 1 / std::sqrt(state.squares + kLeastSquares);
+      }
+      x_[j] -= size * state.rate * slope;
+    });
+    clock_ += size;
+    ForListed([&](size_t j) { CatchUp(j); });
+    return loss;
+  }
+
+  // Brings every coefficient up to date, and returns the penalty.
+  double Settle() {
+    double penalty = 0;
+    for (size_t j = 0; j < x_.size(); ++j) {
+      CatchUp(j);
+      penalty += std::abs(x_[j]) * (states_[j].l1 + states_[j].l2 * std::abs(x_[j]) / 2);
+    }
+    return penalty;
+  }
+
+  std::vector<LinearScore> Scores() const {
+    std::vector<LinearScore> scores;
+    for (auto first = x_.begin(); first != x_.end(); first += terms_) {
+      scores.push_back(UnframeTarget({first, first + terms_}, rows_.target_frame(scores.size())));
+    }
+    return scores;
+  }
+
+ private:
+  static constexpr double kLeastSquares = 1e-8;
+
+  struct State {
+    double l1 = 0;
+    double l2 = 0;
+    double clock = 0;    // When the penalty last acted.
+    double rate = 1;     // Multiplies the step's size.
+    double squares = 0;  // Of all its slopes so far, for AdaGrad (Duchi, Hazan and Singer, 2011).
+  };
+
+  void ListTerms(std::span<const RowIndex> batch) {
+    ++batches_;
+    listed_.resize(rows_.width());
+    std::iota(listed_.begin(), listed_.end(), 0);
+    for (const RowIndex row : batch) {
+      for (const SparseEntry& entry : rows_.sparse(row)) {
+        const size_t term = rows_.width() + entry.index;
+        if (std::exchange(seen_in_[term], batches_) != batches_) listed_.push_back(term);
+      }
+    }
+  }
+
+  template <typename Visit>
+  void ForListed(Visit visit) {
+    for (size_t first = 0; first < x_.size(); first += terms_) {
+      for (const size_t term : listed_) visit(first + term);
+    }
+  }
+
+  double AddGradient(std::span<const RowIndex> batch) {
+    constexpr size_t kRowsPerItem = 512;
+    if (batch.size() < std::max(8 * kRowsPerItem, terms_)) {
+      return rows_.Add(batch, x_.data(), gradient_.data());
+    }
+    gradient_ = OrderedSum(BlockCount(batch.size(), kRowsPerItem), gradient_.size(),
+                           [&](size_t begin, size_t end, std::span<double> sums) {
+                             const auto rest = batch.subspan(begin * kRowsPerItem);
+                             const size_t count =
+                                 std::min(rest.size(), (end - begin) * kRowsPerItem);
+                             sums.back() += rows_.Add(rest.first(count), x_.data(), sums.data());
+                           });
+    return gradient_.back();
+  }
+
+  // Solves d|x|/dt = -l1 - l2 |x|, stopping at 0.
+  void CatchUp(size_t j) {
+    State& state = states_[j];
+    const double time = (clock_ - std::exchange(state.clock, clock_)) * state.rate;
+    if (time == 0 || x_[j] == 0) return;
+    const double decay = state.l2 * time;
+    const double mean_kept = decay < 1e-6 ? 1 - decay / 2 : -std::expm1(-decay) / decay;
+    const double size =
+        std::abs(x_[j]) - (state.l1 + state.l2 * std::abs(x_[j])) * time * mean_kept;
+    x_[j] = size > 0 ? std::copysign(size, x_[j]) : 0;
+  }
+
+  const RowLosses& rows_;
+  const size_t terms_;
+  const bool adagrad_;
+  std::vector<double> x_;
+  std::vector<double> gradient_;  // Zero between steps. The last value is spare.
+  std::vector<State> states_;
+  std::vector<int64_t> seen_in_;  // For each term, the last batch that listed it.
+  std::vector<size_t> listed_;
+  int64_t batches_ = 0;
+  double clock_ = 0;
+};
+
+// Decides each step's size, and when the objective has stopped falling.
+class Schedule {
+ public:
+  explicit Schedule(const DescentPlan& plan) : plan_(plan), size_(plan.first_step) {}
+
+  double NextSize() {
+    ++steps_;
+    return plan_.rule == StepRule::kInverseScaling ? size_ / std::pow(steps_, plan_.power) : size_;
+  }
+
+  bool IsDoneAfter(double objective) {
+    // A large step leaves the coefficients rattling around the minimum; smaller ones settle them.
+    constexpr int kCuts = 4;
+    constexpr double kCut = 5;
+    idle_ = objective < best_ * (1 - plan_.tolerance) ? 0 : idle_ + 1;
+    best_ = std::min(best_, objective);
+    if (idle_ < plan_.patience) return false;
+    if (plan_.rule == StepRule::kConstant || plan_.rule == StepRule::kInverseScaling) return true;
+    idle_ = 0;
+    size_ /= kCut;
+    return ++cuts_ > kCuts;
+  }
+
+ private:
+  const DescentPlan& plan_;
+  double size_;
+  double steps_ = 0;
+  double best_ = std::numeric_limits<double>::max();
+  int64_t idle_ = 0;
+  int cuts_ = 0;
+};
+
+}  // namespace
+
+absl::StatusOr<FitResult> Descend(const TrainingData& data, const DescentPlan& plan,
+                                  const FitContext& context) {
+  // AdaGrad's steps are about the same size in every coefficient, so the columns must be too. The
+  // other rules take their sizes as given, on the features as they are.
+  const bool framed = plan.rule == StepRule::kAdaGrad;
+  FrameOptions frames = FramesForPenalty(plan.l2);
+  frames.identity = !framed;
+  const Design design(data.features, frames);
+  const RowLosses losses(data, design, plan.loss, framed);
+  Stepper stepper(losses, design, plan);
+  Schedule schedule(plan);
+  std::vector<RowIndex> order(data.rows());
+  std::iota(order.begin(), order.end(), 0);
+  Random random(context.seed);
+
+  ElasticNetSolution solution{.converged = false};
+  double first_objective = 0;
+  while (!solution.converged && solution.rounds < plan.max_epochs) {
+    if (plan.shuffle && plan.batch_rows < order.size()) random.Shuffle(std::span(order));
+    double loss = 0;
+    for (size_t begin = 0; begin < order.size(); begin += plan.batch_rows) {
+      const size_t count = std::min(plan.batch_rows, order.size() - begin);
+      loss += stepper.Step({&order[begin], count}, plan.batch_rows, schedule.NextSize());
+    }
+    const double objective = loss / static_cast<double>(order.size()) + stepper.Settle();
+    if (solution.rounds++ == 0) first_objective = objective;
+    if (!std::isfinite(objective) || (!framed && objective > 100 * first_objective)) {
+      return Error(
+          reason::kUnsuitableData,
+          "the loss grew without bound in epoch {}; lower eta0, or use learning_rate=adagrad",
+          solution.rounds);
+    }
+    solution.converged = schedule.IsDoneAfter(objective);
+    // Most fits settle within some tens of epochs, however many they are allowed.
+    const auto epochs = static_cast<double>(solution.rounds);
+    context.progress(
+        std::max(epochs / static_cast<double>(plan.max_epochs), epochs / (epochs + 20)));
+  }
+  solution.scores = stepper.Scores();
+  const bool ranks = data.task == Task::kClassification && plan.loss != LinearLoss::kLog;
+  FITD_ASSIGN_OR_RETURN(
+      FitResult fit, MakeLinearFit(data, design, solution.scores, {.rank_scale = ranks ? 2.0 : 0}));
+  ReportConvergence(solution, "raise max_iter or tol", fit.report);
+  if (plan.l1 > 0) ReportSparsity(solution.scores, "lower alpha", fit.report);
+  return fit;
+}
+
+}  // namespace fitd
