@@ -208,8 +208,10 @@ TEST(CrossValidate, EveryLearnerThatUsesFeaturesBeatsTheBaseline) {
   FITD_ASSERT_OK_AND_ASSIGN(const Dataset dataset, Infer(csv));
   for (const v1::Spec& spec : SampleSpecs()) {
     FITD_ASSERT_OK_AND_ASSIGN(const v1::CrossValidation result, CrossValidate(spec, dataset));
-    const char* loss = spec.targets(0) == "amount" ? "mse" : "log_loss";
-    const double ratio = result.metrics().at(loss) / result.baseline().at(loss);
+    const auto loss = [](const auto& scores) {
+      return scores.contains("mse") ? scores.at("mse") : 1 - scores.at("accuracy");
+    };
+    const double ratio = loss(result.metrics()) / loss(result.baseline());
     if (FindLearner(spec.learner()).value()->traits.uses_features) {
       EXPECT_LT(ratio, 0.7) << spec.ShortDebugString();
     } else {

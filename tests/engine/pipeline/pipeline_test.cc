@@ -54,7 +54,9 @@ TEST(Predict, EveryFormOfInputGivesTheSameAnswers) {
     SCOPED_TRACE(spec.ShortDebugString());
     FITD_ASSERT_OK_AND_ASSIGN(const TrainedModel model, TrainOn(SampleCsv(150), spec));
     std::vector<int> outputs = {v1::OUTPUT_PREDICTION, v1::OUTPUT_ENCODED};
-    if (model.pipeline.outcome.classifies()) outputs.push_back(v1::OUTPUT_PROBABILITIES);
+    const Outcome& outcome = model.pipeline.outcome;
+    if (outcome.classifies() && outcome.has_probabilities)
+      outputs.push_back(v1::OUTPUT_PROBABILITIES);
     FITD_ASSERT_OK_AND_ASSIGN(const auto expected, PredictOn(model.pipeline, forms[0], outputs));
     ASSERT_EQ(expected.inputs_size(), 3);
     EXPECT_EQ(expected.inputs(2).ShortDebugString(), "column: \"colour\" gaps: 1 unseen: 1");
