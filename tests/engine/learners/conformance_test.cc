@@ -282,8 +282,14 @@ TEST_P(Conformance, WeightsCountAsRepeatedRows) {
   }
   const double effect = MeanDistance(answers[1], answers[2]);
   EXPECT_GT(effect, 0.01);
-  EXPECT_LT(MeanDistance(answers[0], answers[1]),
-            effect * (spec().traits.exact_weights ? 1e-6 : 0.5));
+  const double difference = MeanDistance(answers[0], answers[1]);
+  if (difference < effect * (spec().traits.exact_weights ? 1e-6 : 0.5)) return;
+  ASSERT_FALSE(spec().traits.exact_weights) << difference;
+  // A learner that answers from a few of many equal rows changes with their mere order, and weights
+  // can match repeats no better than that.
+  std::ranges::reverse(repeats);
+  FITD_ASSERT_OK_AND_ASSIGN(const FitResult reordered, Fit(Pick(plain, repeats)));
+  EXPECT_LT(difference, MeanDistance(PredictAll(*reordered.model, plain), answers[1]));
 }
 
 TEST_P(Conformance, BeatsTheBaselineOnUnseenRows) {

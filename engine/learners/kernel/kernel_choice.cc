@@ -1,0 +1,111 @@
+#include "engine/learners/kernel/kernel_choice.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+namespace fitd {
+namespace {
+
+using enum Kernel::Kind;
+
+constexpr double kDefaultDegree = 3;
+
+// Of all values of all features, taken as one sample.
+double PooledVariance(const Points& points, size_t features) {
+  const double count = static_cast<double>(points.size()) * static_cast<double>(features);
+  const auto for_each_stored = [&](auto use) {
+    for (size_t row = 0; row < points.size(); ++row) {
+      std::ranges::for_each(points[row].dense, use);
+      std::ranges::for_each(points[row].values, use);
+    }
+  };
+  double sum = 0;
+  double zeros = count;
+  for_each_stored([&](double value) {
+    sum += value;
+    --zeros;
+  });
+  const double mean = sum / count;
+  double squares = zeros * mean * mean;
+  for_each_stored([&](double value) { squares += (value - mean) * (value - mean); });
+  return squares / count;
+}
+
+}  // namespace
+
+std::vector<ParamSpec> WithKernelParams(const KernelDefaults& defaults,
+                                        const std::vector<ParamSpec>& others) {
+  std::vector<ParamSpec> params = {
+      {.name = "kernel",
+       .type = ParamType::kChoice,
+       .default_value = defaults.kernel,
+       .choices = {"linear", "poly", "rbf"},
+       .help =
+           "How rows are compared: a.b, (gamma a.b + coef0)^degree, or exp(-gamma distance^2)."},
+      {.name = "gamma",
+       .type = ParamType::kNumber,
+       .default_value = defaults.gamma,
+       .range = {.low = 0, .excludes_low = true},
+       .choices = {"scale", "auto"},
+       .log_scale = true,
+       .help = "Of poly and rbf; auto is 1 / features, and scale divides that by their variance."},
+      {.name = "degree",
+       .type = ParamType::kInteger,
+       .default_value = kDefaultDegree,
+       .range = {.low = 1, .high = 100},
+       .help = "The power of the poly kernel."},
+      {.name = "coef0",
+       .type = ParamType::kNumber,
+       .default_value = defaults.coef0,
+       .help = "The constant term of the poly kernel."},
+  };
+  params.insert(params.end(), others.begin(), others.end());
+  return params;
+}
+
+absl::StatusOr<KernelChoice> KernelChoice::Parse(const Params& params,
+                                                 const KernelDefaults& defaults) {
+  const std::string_view name = params.Choice("kernel");
+  KernelChoice choice;
+  Kernel& kernel = choice.kernel_;
+  choice.gamma_rule_ = params.Choice("gamma");
+  kernel.kind = name == "linear" ? kLinear : name == "poly" ? kPoly : kRbf;
+  kernel.gamma = choice.gamma_rule_.empty() ? params.Number("gamma") : 1;
+  kernel.coef0 = params.Number("coef0");
+  kernel.degree = static_cast<uint32_t>(params.Integer("degree"));
+
+  std::string_view stray;
+  if (kernel.kind == kLinear && choice.gamma_rule_ != defaults.gamma) stray = "gamma";
+  if (kernel.kind != kPoly && kernel.degree != kDefaultDegree) stray = "degree";
+  if (kernel.kind != kPoly && kernel.coef0 != defaults.coef0) stray = "coef0";
+  if (stray.empty()) return choice;
+  return Error(reason::kInvalidParameter, "kernel={} has no {}; leave it out, or use kernel={}",
+               name, stray, stray == "gamma" ? "rbf" : "poly");
+}
+
+absl::StatusOr<Kernel> KernelChoice::Resolve(const Points& points, size_t features,
+                                             FitReport& report) const {
+  Kernel kernel = kernel_;
+  if (!is_linear() && !gamma_rule_.empty()) {
+    const double variance = gamma_rule_ == "scale" ? PooledVariance(points, features) : 1;
+    kernel.gamma = variance > 1e-300 ? 1 / (static_cast<double>(features) * variance) : 1;
+    report.chosen["gamma"] = kernel.gamma;
+  }
+  if (KernelBound(kernel, points) <= Points::kLargest) return kernel;
+  return Error(reason::kUnsuitableData,
+               "the kernel's values on these rows would exceed {:g}; scale the columns{}",
+               Points::kLargest, is_linear() ? "" : ", or lower gamma or degree");
+}
+
+double KernelBound(const Kernel& kernel, const Points& points) {
+  if (kernel.kind == kRbf) return 1;
+  double largest = 0;
+  for (size_t row = 0; row < points.size(); ++row) {
+    largest = std::max(largest, PairSum(Pairing::kProduct, points[row], points[row]));
+  }
+  if (kernel.kind == kLinear) return largest;
+  return std::pow(kernel.gamma * largest + std::abs(kernel.coef0), kernel.degree);
+}
+
+}  // namespace fitd

@@ -1,0 +1,253 @@
+#include <algorithm>
+#include <cmath>
+#include <mutex>
+
+#include "engine/base/parallel.h"
+#include "engine/base/random.h"
+#include "engine/base/wording.h"
+#include "engine/learners/kernel/kernel_choice.h"
+#include "engine/learners/kernel/pair_model.h"
+#include "engine/learners/kernel/svm_result.h"
+
+namespace fitd {
+namespace {
+
+constexpr KernelDefaults kDefaults{.kernel = "rbf", .gamma = "scale", .coef0 = 0};
+constexpr double kDefaultEpsilon = 0.1;
+constexpr size_t kMaxClasses = 256;         // They make 32,640 machines.
+constexpr size_t kMaxKernelRows = 200'000;  // Time grows with the square of the rows, or faster.
+
+struct Settings {
+  KernelChoice kernel;
+  double c;
+  bool probability;
+  size_t max_samples;  // 0 for "auto".
+  DualOptions dual;
+};
+
+// Moves the mean of the dense features to 0, and returns it. With a free intercept the linear
+// problem stays the same, and becomes far better conditioned.
+std::vector<double> Center(Points& points) {
+  std::vector<double> mean(points.dims());
+  for (size_t row = 0; row < points.size(); ++row) {
+    Point{points[row].dense}.AddTo(mean, 1 / static_cast<double>(points.size()));
+  }
+  for (size_t row = 0; row < points.size(); ++row) {
+    points.Transform(row, [&](size_t j, double x) { return j < mean.size() ? x - mean[j] : x; });
+  }
+  return mean;
+}
+
+// The rows of each class, or all rows as one group; cut down alike to about `most` in all.
+std::vector<std::vector<RowIndex>> GroupRows(const TrainingData& data, size_t most, uint64_t seed) {
+  std::vector<std::vector<RowIndex>> groups(data.outputs);
+  for (RowIndex row = 0; row < data.rows(); ++row) {
+    groups[data.classes.empty() ? 0 : data.classes[row]].push_back(row);
+  }
+  for (size_t k = 0; k < groups.size() && most < data.rows(); ++k) {
+    Random(seed, k).Shuffle(std::span(groups[k]));
+    groups[k].resize(BlockCount(groups[k].size() * most, data.rows()));
+    std::ranges::sort(groups[k]);
+  }
+  return groups;
+}
+
+class Svm : public Learner {
+ public:
+  explicit Svm(Settings settings) : settings_(std::move(settings)) {}
+
+  FeatureNeeds needs() const override { return {.sparse = true}; }
+
+  double EstimateBytes(size_t rows, const ModelShape& shape) const override {
+    const size_t machines = std::max<size_t>(1, PairCount(std::min(shape.outputs, kMaxClasses)));
+    const size_t slopes = settings_.kernel.is_linear() ? 2 * machines * shape.features.size() : 0;
+    const size_t per_row = CountDense(shape.features) + 2;
+    return sizeof(double) *
+           (static_cast<double>(rows) * static_cast<double>(per_row) + static_cast<double>(slopes));
+  }
+
+  absl::StatusOr<FitResult> Fit(const TrainingData& data,
+                                const FitContext& context) const override {
+    FITD_RETURN_IF_ERROR(CheckTask(data));
+    FitResult fit;
+    FITD_ASSIGN_OR_RETURN(Points points, Points::Read(data.features));
+    const std::vector<double> center =
+        settings_.kernel.is_linear() ? Center(points) : std::vector<double>();
+    FITD_ASSIGN_OR_RETURN(
+        const Kernel kernel,
+        settings_.kernel.Resolve(points, data.features.features().size(), fit.report));
+    const auto groups = GroupRows(data, RowLimit(data.rows(), fit.report), context.seed);
+
+    std::vector<std::pair<int32_t, int32_t>> pairs;
+    for (int32_t b = 0; b < std::ssize(groups); ++b) {
+      for (int32_t a = 0; a < b; ++a) pairs.emplace_back(a, b);
+    }
+    if (data.task == Task::kRegression) pairs.emplace_back(0, 0);
+    std::vector<Machine> machines(pairs.size());
+    std::vector<Sigmoid> sigmoids(settings_.probability ? pairs.size() : 0);
+    std::mutex mutex;
+    double done = 0;
+    ParallelFor(pairs.size(), [&](size_t pair) {
+      const auto [a, b] = pairs[pair];
+      std::vector<RowIndex> rows;
+      std::ranges::set_union(groups[a], groups[b], std::back_inserter(rows));
+      SvmTrainer trainer{data, points, kernel, settings_.c, settings_.dual, b};
+      trainer.options.seed = Random(context.seed, pair).Next();
+      trainer.options.cache_bytes /= std::min<size_t>(pairs.size(), ThreadCount());
+      if (data.task == Task::kClassification) trainer.options.epsilon = 0;
+      if (settings_.probability) sigmoids[pair] = trainer.Calibrate(rows);
+      // The gap falls by about the same factor in each stretch of time.
+      trainer.options.progress = [&, first = 0.0, own = 0.0](double gap) mutable {
+        first = std::max(first, gap);
+        const double share = gap > 1 ? 1 - std::log(gap) / std::log(first) : 0;
+        if (!(share > own)) return;
+        const std::lock_guard lock(mutex);
+        done += (share - std::exchange(own, share)) / static_cast<double>(pairs.size());
+        context.progress(std::min(done, 1.0));
+      };
+      machines[pair] = trainer.Train(rows);
+    });
+
+    ReportConvergence(machines, fit.report);
+    FITD_ASSIGN_OR_RETURN(auto scorer,
+                          JoinMachines(data, points, kernel, center, machines, fit.report));
+    fit.model = data.task == Task::kRegression
+                    ? MakeScoreModel(std::move(scorer), points.dims())
+                    : MakePairModel(std::move(scorer), points.dims(), std::move(sigmoids));
+    return fit;
+  }
+
+ private:
+  absl::Status CheckTask(const TrainingData& data) const {
+    if (data.task == Task::kRegression && settings_.probability) {
+      return Error(reason::kInvalidParameter,
+                   "probability=true is for classes, but the target is a number; leave it out");
+    }
+    if (data.task == Task::kClassification && settings_.dual.epsilon != kDefaultEpsilon) {
+      return Error(reason::kInvalidParameter,
+                   "epsilon is for a numeric target, but this one has classes; leave it out");
+    }
+    if (data.outputs <= kMaxClasses) return absl::OkStatus();
+    return Error(reason::kUnsuitableData,
+                 "svm trains a machine for each pair of classes and takes at most {} classes, but "
+                 "the target has {}; use logistic_regression or knn",
+                 kMaxClasses, data.outputs);
+  }
+
+  size_t RowLimit(size_t rows, FitReport& report) const {
+    if (settings_.max_samples > 0) return settings_.max_samples;
+    if (settings_.kernel.is_linear() || rows <= kMaxKernelRows) return rows;
+    report.chosen["max_samples"] = static_cast<double>(kMaxKernelRows);
+    report.warnings.push_back(
+        {"SAMPLED_ROWS",
+         fmt::format(
+             "svm's time grows with the square of the rows, so it was trained on {} of the "
+             "{}, drawn at random; raise max_samples, or use kernel=linear, which takes all",
+             kMaxKernelRows, Count(rows, "row"))});
+    return kMaxKernelRows;
+  }
+
+  void ReportConvergence(std::span<const Machine> machines, FitReport& report) const {
+    report.stop_reason = StopReason::kConverged;
+    for (const Machine& machine : machines) {
+      report.iterations += machine.result.steps;
+      if (!machine.result.converged) report.stop_reason = StopReason::kIterationLimit;
+    }
+    if (report.stop_reason == StopReason::kConverged) return;
+    report.warnings.push_back(
+        {"NOT_CONVERGED",
+         fmt::format("svm stopped after {} without reaching tol={}; scale the columns, lower C, "
+                     "or raise max_iter or tol",
+                     Count(report.iterations, "step"), settings_.dual.tolerance)});
+  }
+
+  Settings settings_;
+};
+
+absl::StatusOr<std::unique_ptr<const Learner>> Create(const Params& params) {
+  FITD_ASSIGN_OR_RETURN(KernelChoice kernel, KernelChoice::Parse(params, kDefaults));
+  if (params.Integer("max_iter") == 0) {
+    return Error(reason::kInvalidParameter, "max_iter=0 allows no step; use -1, or at least 1");
+  }
+  const bool all_rows = params.Choice("max_samples") == "auto";
+  return std::make_unique<Svm>(
+      Settings{std::move(kernel),
+               params.Number("C"),
+               params.Boolean("probability"),
+               static_cast<size_t>(all_rows ? 0 : params.Integer("max_samples")),
+               {.epsilon = params.Number("epsilon"),
+                .tolerance = params.Number("tol"),
+                .max_steps = std::max<int64_t>(0, params.Integer("max_iter")),
+                .shrinking = params.Boolean("shrinking"),
+                .cache_bytes = static_cast<size_t>(params.Number("cache_size") * 0x1p20)}});
+}
+
+std::vector<ParamSpec> OwnParams() {
+  constexpr ParamRange kPositive{.low = 0, .excludes_low = true};
+  return {
+      {.name = "C",
+       .type = ParamType::kNumber,
+       .default_value = 1.0,
+       .range = kPositive,
+       .log_scale = true,
+       .help = "The cost of a row's error: larger values fit the training rows more closely."},
+      {.name = "epsilon",
+       .type = ParamType::kNumber,
+       .default_value = kDefaultEpsilon,
+       .range = {.low = 0},
+       .help = "For a numeric target: the largest error, in its units, that costs nothing."},
+      {.name = "probability",
+       .type = ParamType::kBoolean,
+       .default_value = false,
+       .help = "Whether to give calibrated probabilities, which takes five more fits."},
+      {.name = "tol",
+       .type = ParamType::kNumber,
+       .default_value = 1e-3,
+       .range = kPositive,
+       .log_scale = true,
+       .help = "How closely the conditions of optimality must be met."},
+      {.name = "max_iter",
+       .type = ParamType::kInteger,
+       .default_value = -1.0,
+       .range = {.low = -1},
+       .help = "The most steps for each machine; -1 stops only a solver that is hopelessly slow."},
+      {.name = "shrinking",
+       .type = ParamType::kBoolean,
+       .default_value = true,
+       .help = "Whether the solver sets settled rows aside for a while, which is usually faster."},
+      {.name = "cache_size",
+       .type = ParamType::kNumber,
+       .default_value = 200.0,
+       .range = {.low = 0, .high = 1e6},
+       .help = "The most memory for cached kernel values, in MB; it never changes the model."},
+      {.name = "max_samples",
+       .type = ParamType::kInteger,
+       .default_value = "auto",
+       .range = {.low = 2},
+       .choices = {"auto"},
+       .log_scale = true,
+       .help = "The most rows to train on; auto is 200,000, or all for kernel=linear."},
+  };
+}
+
+}  // namespace
+
+LearnerSpec SvmSpec() {
+  return {
+      .name = "svm",
+      .summary = "A support vector machine: the widest soft margin, for classes or for a number.",
+      .traits = {.tasks = {Task::kClassification, Task::kRegression},
+                 .row_weights = true,
+                 .sparse = true,
+                 .is_quadratic = true},
+      .params = WithKernelParams(kDefaults, OwnParams()),
+      .create = Create,
+      .load =
+          [](const ArchiveReader& in, const ModelShape& shape) {
+            return shape.task == Task::kRegression ? LoadScoreModel(in, shape)
+                                                   : LoadPairModel(in, shape);
+          },
+  };
+}
+
+}  // namespace fitd

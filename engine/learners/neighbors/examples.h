@@ -1,0 +1,31 @@
+// What a model that answers from its training rows remembers of them, besides their features.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "engine/learners/learner.h"
+
+namespace fitd {
+
+struct Examples {
+  static Examples Of(const TrainingData& data);
+  static absl::StatusOr<Examples> Load(const ArchiveReader& in, const ModelShape& shape,
+                                       size_t rows);
+  void Save(ArchiveWriter out) const;
+
+  double weight(size_t row) const { return weights.empty() ? 1 : weights[row]; }
+
+  std::vector<int32_t> classes;  // As in TrainingData.
+  std::vector<double> targets;
+  std::vector<double> weights;  // Above 0 and at most 1; empty if all are equal.
+};
+
+// Makes `winner` the one most probable class, with the least change that survives rounding.
+void Favor(std::span<double> probabilities, size_t winner);
+
+// Scales shares, whose sum is above 0, so that it is 1.
+void Normalize(std::span<double> shares);
+
+}  // namespace fitd

@@ -1,0 +1,143 @@
+#include "engine/learners/neighbors/neighbor_search.h"
+
+#include <cmath>
+#include <limits>
+#include <numeric>
+
+namespace fitd {
+namespace {
+
+using enum Metric::Kind;
+
+constexpr double kFloatError = std::numeric_limits<float>::epsilon();  // Twice that of a rounding.
+
+double Total(const Point& point) {
+  double total = 0;
+  for (const double value : point.dense) total += std::abs(value);
+  return std::accumulate(point.values.begin(), point.values.end(), total);
+}
+
+// From the weight of the features in one set only, and the weights of the two sets.
+double JaccardDistance(double difference, double totals) {
+  return 2 * difference / std::max(totals + difference, std::numeric_limits<double>::min());
+}
+
+// A step that visits all of `count` tiles in a scattered order. Were sorted rows met in order, each
+// could be the nearest so far.
+size_t ScatteringStep(size_t count) {
+  size_t step = count * 5 / 8;
+  while (std::gcd(step, count) != 1) ++step;
+  return step;
+}
+
+}  // namespace
+
+// One query's pass over the index. Its sums in floats only rule points out; those that remain are
+// measured in doubles. Keys are sums, except that kJaccard's are distances.
+class NeighborSearch::Scan {
+ public:
+  Scan(const NeighborSearch& search, const PointIndex<float>::Queries& queries, size_t query,
+       Shortlist& nearest)
+      : search_(search),
+        point_(queries.points[query]),
+        total_(Total(point_)),
+        sparse_size_(queries.sparse_sizes[query]),
+        nearest_(nearest) {
+    const size_t dims = point_.dense.size();
+    for (const double x : std::span(queries.dense).subspan(query * dims, dims)) {
+      length_ += squared() ? x * x : std::abs(x);
+    }
+    if (squared()) length_ = std::sqrt(length_);
+  }
+
+  void Take(PointTile tile, std::span<float> sums) {
+    if (nearest_.bar() < RankedRow{0, static_cast<RowIndex>(tile.begin)}) return;
+    if (search_.metric_.kind() == kJaccard) {
+      const double* totals = &search_.totals_[tile.begin];
+      for (size_t i = 0; i < sums.size(); ++i) {
+        sums[i] = static_cast<float>(JaccardDistance(sums[i], total_ + totals[i]));
+      }
+    }
+    for (size_t i = 0; (i = FindNotAbove(sums, i, limit_)) < sums.size(); ++i) {
+      const auto row = static_cast<RowIndex>(tile.begin + i);
+      if (nearest_.Offer({Key(row), row})) limit_ = Limit(nearest_.bar().key);
+    }
+  }
+
+ private:
+  bool squared() const { return search_.metric_.pairing() == Pairing::kSquaredDifference; }
+
+  double Key(RowIndex row) const {
+    const Metric& metric = search_.metric_;
+    // A row of zeros stands at right angles to every row.
+    if (metric.kind() == kCosine && (total_ == 0 || search_.totals_[row] == 0)) return 2;
+    const double sum = PairSum(metric.pairing(), point_, search_.points_[row]);
+    return metric.kind() == kJaccard ? JaccardDistance(sum, total_ + search_.totals_[row]) : sum;
+  }
+
+  // The largest float that a point with at most this key can get.
+  //
+  // Rounding to floats moves the query q and a point x at distance d by at most e |q| and e |x|,
+  // where |x| <= |q| + d; so no other point, however far out, widens the margin. Each term then
+  // adds a rounding relative to the sum or, if it is sparse, to the sparse sizes of q and x.
+  float Limit(double key) const {
+    const double drift = kFloatError * static_cast<double>(point_.terms() + 4);
+    double limit = key + 8 * drift;
+    if (search_.metric_.kind() != kJaccard) {
+      const double distance = squared() ? std::sqrt(key) : key;
+      const double reach = distance + kFloatError * (2 * length_ + distance);
+      limit = ((squared() ? reach * reach : reach) + 8 * drift * sparse_size_) * (1 + 4 * drift);
+    }
+    constexpr double kUnderflow = 1e-30;
+    return static_cast<float>(std::min<double>(limit + kUnderflow, kNoLimit));
+  }
+
+  static constexpr float kNoLimit = std::numeric_limits<float>::max();
+
+  const NeighborSearch& search_;
+  Point point_;
+  double total_;
+  double sparse_size_;
+  double length_ = 0;  // Of the dense coordinates, as the index has them.
+  float limit_ = kNoLimit;
+  Shortlist& nearest_;
+};
+
+NeighborSearch::NeighborSearch(Metric metric, Points points)
+    : metric_(std::move(metric)), points_(std::move(points)) {
+  if (metric_.kind() == kCosine || metric_.kind() == kJaccard) {
+    for (size_t row = 0; row < points_.size(); ++row) totals_.push_back(Total(points_[row]));
+  } else if (KdTree::Repays(points_)) {
+    tree_.emplace(points_, metric_.pairing());
+    return;
+  }
+  index_.emplace(points_, metric_.pairing());
+}
+
+std::vector<Neighbors> NeighborSearch::Find(const Points& queries, Rows rows, size_t count) const {
+  std::vector<Shortlist> lists;
+  for (size_t i = 0; i < rows.size(); ++i) lists.emplace_back(std::min(count, points_.size()));
+  if (tree_) {
+    rows.ForEach([&](size_t i, size_t row) { tree_->Search(queries[row].dense, lists[i]); });
+  } else {
+    const PointIndex<float>::Queries prepared = index_->Prepare(queries, rows);
+    std::vector<Scan> scans;
+    for (size_t i = 0; i < rows.size(); ++i) scans.emplace_back(*this, prepared, i, lists[i]);
+    index_->CompareAll(
+        prepared,
+        [&](size_t i, PointTile tile, std::span<float> sums) {
+          scans[i].Take(tile, sums.first(tile.size));
+        },
+        ScatteringStep(index_->tile_count()));
+  }
+  std::vector<Neighbors> found;
+  for (Shortlist& list : lists) {
+    for (RankedRow& neighbor : found.emplace_back(std::move(list).Sorted())) {
+      if (metric_.kind() == kEuclidean) neighbor.key = std::sqrt(neighbor.key);
+      if (metric_.kind() == kCosine) neighbor.key /= 2;  // |a - b|^2 = 2 - 2 cos for unit lengths.
+    }
+  }
+  return found;
+}
+
+}  // namespace fitd

@@ -1,0 +1,303 @@
+#include <hwy/targets.h>
+
+#include "engine/learners/kernel/calibration.h"
+#include "engine/learners/kernel/kernel_solver.h"
+#include "engine/learners/kernel/linear_solver.h"
+#include "engine/learners/kernel/scorer.h"
+#include "engine/math/decompositions.h"
+#include "tests/support/clouds.h"
+#include "tests/support/status_matchers.h"
+
+namespace fitd {
+namespace {
+
+using enum Kernel::Kind;
+using enum Task;
+using testing::DoubleNear;
+using testing::ElementsAre;
+using testing::Pointwise;
+
+const Kernel kKernels[] = {{kLinear}, {kPoly, 0.2, 0.5, 3}, {kRbf, 0.3}};
+
+double PlainKernel(const Kernel& kernel, const Problem& a, size_t i, const Problem& b, size_t j) {
+  if (kernel.kind == kRbf) {
+    return std::exp(-kernel.gamma * SumOverFeatures(a, i, b, j, SquaredDifference));
+  }
+  return std::pow(kernel.gamma * SumOverFeatures(a, i, b, j, std::multiplies()) + kernel.coef0,
+                  kernel.degree);
+}
+
+ParamMap ParamsOf(const Kernel& kernel, ParamMap params = {}) {
+  params["kernel"] = kernel.kind == kLinear ? "linear" : kernel.kind == kPoly ? "poly" : "rbf";
+  if (kernel.kind != kLinear) params["gamma"] = kernel.gamma;
+  if (kernel.kind == kPoly) params["coef0"] = kernel.coef0;
+  return params;
+}
+
+std::vector<double> Answers(std::string_view learner, const Problem& train, const Problem& asked,
+                            const ParamMap& params) {
+  return PredictAll(*FitLearner(learner, train, params).value().model, asked);
+}
+
+std::vector<double> PlainRidge(const Kernel& kernel, const Problem& train, const Problem& asked,
+                               double alpha) {
+  const size_t rows = train.rows();
+  Matrix gram(rows, rows);
+  for (size_t j = 0; j < rows; ++j) {
+    for (size_t i = 0; i <= j; ++i) gram(i, j) = PlainKernel(kernel, train, i, train, j);
+    gram(j, j) += alpha / train.weights[j];
+  }
+  const Matrix factor = CholeskyFactor(gram).value();
+  Matrix c(rows, train.outputs, train.targets);
+  for (size_t k = 0; k < train.outputs; ++k) SolveFactored(factor, c.column(k));
+  std::vector<double> answers(asked.rows() * train.outputs);
+  for (size_t i = 0; i < answers.size(); ++i) {
+    for (size_t j = 0; j < rows; ++j) {
+      answers[i] +=
+          c(j, i % train.outputs) * PlainKernel(kernel, asked, i / train.outputs, train, j);
+    }
+  }
+  return answers;
+}
+
+TEST(KernelRidge, IsTheClosedFormOnEveryInstructionSet) {
+  for (const size_t words : {0, 3}) {
+    Problem train = Cloud(410, 3, words, 1, kRegression, 2);
+    const Problem asked = Cloud(7, 3, words, 2, kRegression, 2);
+    AddRandomWeights(train);
+    for (const Kernel& kernel : kKernels) {
+      const std::vector<double> expected = PlainRidge(kernel, train, asked, 0.4);
+      for (const int64_t target : hwy::SupportedAndGeneratedTargets()) {
+        hwy::SetSupportedTargetsForTest(target);
+        EXPECT_THAT(Answers("kernel_ridge", train, asked, ParamsOf(kernel, {{"alpha", 0.4}})),
+                    Pointwise(DoubleNear(1e-9), expected));
+      }
+      hwy::SetSupportedTargetsForTest(0);
+    }
+  }
+}
+
+TEST(KernelRidge, LandmarksThatSpanTheKernelLoseNothing) {
+  Problem train = Cloud(300, 2, 0, 1);
+  const Problem asked = Cloud(7, 2, 0, 2);
+  AddRandomWeights(train);
+  // A cubic in two features has ten terms.
+  EXPECT_THAT(
+      Answers("kernel_ridge", train, asked, ParamsOf(kKernels[1], {{"n_components", 40.0}})),
+      Pointwise(DoubleNear(1e-5), PlainRidge(kKernels[1], train, asked, 1)));
+}
+
+TEST(KernelRidge, WarnsOfASingularKernel) {
+  Problem train = Cloud(50, 2, 0, 1);
+  const std::vector<double> least_squares = Answers("kernel_ridge", train, train, {{"alpha", 0.0}});
+  train.Add({"copy"}, train.columns[0]);
+  FITD_ASSERT_OK_AND_ASSIGN(const FitResult fit,
+                            FitLearner("kernel_ridge", train, {{"alpha", 0.0}}));
+  EXPECT_EQ(fit.report.warnings.at(0).reason, "SINGULAR_KERNEL");
+  EXPECT_THAT(PredictAll(*fit.model, train), Pointwise(DoubleNear(1e-8), least_squares));
+}
+
+std::vector<DualVariable> Start(const Problem& problem, double c) {
+  std::vector<DualVariable> variables;
+  for (size_t row = 0; row < problem.rows(); ++row) {
+    const double bound = c * problem.weights[row];
+    variables.push_back(problem.task == kRegression
+                            ? DualVariable{-bound, bound, problem.targets[row]}
+                        : problem.classes[row] == 1 ? DualVariable{0, bound, 1}
+                                                    : DualVariable{-bound, 0, -1});
+  }
+  return variables;
+}
+
+// The Karush-Kuhn-Tucker conditions: a row outside its margin has no coefficient, and one that
+// errs has the largest.
+void ExpectOptimal(std::span<const DualVariable> start, std::span<const DualVariable> solved,
+                   const DualOptions& options, const std::function<double(size_t)>& score) {
+  double sum = 0;
+  for (size_t i = 0; i < solved.size(); ++i) {
+    const double value = solved[i].value;
+    const double miss = start[i].residual - score(i);
+    const double slack = 1.5 * options.tolerance;
+    ASSERT_TRUE(value >= start[i].low && value <= start[i].high);
+    ASSERT_TRUE(miss < options.epsilon + slack || value == start[i].high) << i;
+    ASSERT_TRUE(miss > -options.epsilon - slack || value == start[i].low) << i;
+    ASSERT_TRUE(miss > options.epsilon - slack || value <= 0) << i;
+    ASSERT_TRUE(miss < slack - options.epsilon || value >= 0) << i;
+    sum += value;
+  }
+  EXPECT_NEAR(sum, 0, options.tolerance * (start[0].high - start[0].low));
+}
+
+void ExpectKernelSolverOptimal(Problem problem, const Kernel& kernel, double c,
+                               DualOptions options) {
+  AddRandomWeights(problem);
+  options.epsilon = problem.task == kRegression ? 0.7 : 0;
+  options.max_steps = 10'000'000;
+  const std::vector<DualVariable> start = Start(problem, c);
+  std::vector<DualVariable> solved = start;
+  const DualResult result = SolveKernelDual(Points::Read(problem).value(), kernel, solved, options);
+  EXPECT_TRUE(result.converged);
+  ExpectOptimal(start, solved, options, [&](size_t i) {
+    double score = result.intercept;
+    for (size_t j = 0; j < solved.size(); ++j) {
+      if (solved[j].value != 0)
+        score += solved[j].value * PlainKernel(kernel, problem, i, problem, j);
+    }
+    return score;
+  });
+}
+
+TEST(KernelSolver, ReachesTheOptimum) {
+  ExpectKernelSolverOptimal(Cloud(1500, 3, 0, 1, kClassification, 2), kKernels[2], 3, {});
+  ExpectKernelSolverOptimal(Cloud(700, 2, 3, 1), kKernels[2], 1, {.cache_bytes = 200'000});
+  ExpectKernelSolverOptimal(Cloud(700, 3, 0, 1), kKernels[1], 1,
+                            {.tolerance = 1e-8, .shrinking = false});
+  for (const int64_t target : hwy::SupportedAndGeneratedTargets()) {
+    hwy::SetSupportedTargetsForTest(target);
+    ExpectKernelSolverOptimal(Cloud(130, 3, 0, 1, kClassification, 2), kKernels[2], 1, {});
+  }
+  hwy::SetSupportedTargetsForTest(0);
+}
+
+TEST(LinearSolver, ReachesTheOptimumWithAFreeIntercept) {
+  for (const Task task : {kClassification, kRegression}) {
+    for (const auto& [c, unused] : {std::pair{1e-6, 0}, {1000, 0}, {1e-6, 1000}, {5, 1000}}) {
+      SCOPED_TRACE(testing::Message() << c << ", " << unused);
+      Problem problem = Cloud(2000, 3, 10, 1, task, task == kRegression ? 1 : 3);
+      for (double& target : problem.targets) target += 1000;
+      AddRandomWeights(problem);
+      const DualOptions options{.epsilon = task == kRegression ? 0.2 : 0, .max_steps = 200'000'000};
+      const std::vector<DualVariable> start = Start(problem, c);
+      std::vector<DualVariable> solved = start;
+      std::vector<RowIndex> rows(problem.rows());
+      std::iota(rows.begin(), rows.end(), 0);
+      const size_t features = problem.columns.size();
+      std::vector<double> slopes(features + unused);  // Words that no row has.
+      const DualResult result =
+          SolveLinearDual(Points::Read(problem).value(), rows, solved, options, slopes);
+      EXPECT_TRUE(result.converged);
+      for (size_t j = 0; j < features; ++j) {
+        double sum = 0;
+        for (const RowIndex row : rows) sum += solved[row].value * problem.columns[j][row];
+        EXPECT_NEAR(slopes[j], sum, 1e-8 * (1 + c));
+      }
+      ExpectOptimal(start, solved, options, [&](size_t i) {
+        double score = result.intercept;
+        for (size_t j = 0; j < features; ++j) score += slopes[j] * problem.columns[j][i];
+        return score;
+      });
+    }
+  }
+}
+
+TEST(Svm, TheCacheDoesNotChangeTheModel) {
+  const Problem train = Cloud(1500, 2, 4, 1, kClassification, 2);
+  const auto answers = [&](double megabytes) {
+    return Answers("svm", train, train, {{"C", 20.0}, {"cache_size", megabytes}});
+  };
+  EXPECT_EQ(answers(0), answers(0.3));
+  EXPECT_EQ(answers(0), answers(200));
+}
+
+TEST(Svm, ReportsTheWidestMarginInTheColumnsOwnUnits) {
+  Problem train;
+  train.task = kClassification;
+  train.outputs = 2;
+  train.classes = {0, 0, 1, 1};
+  train.Add({.name = "x", .center = 100, .scale = 10}, {0, 1, 3, 7});
+  FITD_ASSERT_OK_AND_ASSIGN(const FitResult fit, FitLearner("svm", train, {{"kernel", "linear"}}));
+  // The margin runs from 110 to 130.
+  EXPECT_NEAR(fit.report.coefficients.at(0).estimate, -12, 1e-9);
+  EXPECT_NEAR(fit.report.coefficients.at(1).estimate, 0.1, 1e-9);
+  EXPECT_THAT(fit.report.statistics, testing::Contains(testing::Pair("support_vectors", 2)));
+  EXPECT_THAT(fit.report.learned.at(0).columns.at(0).strings, ElementsAre("2", "3"));
+  EXPECT_FALSE(fit.model->gives_probabilities());
+}
+
+TEST(Svm, ManyClassesVoteInPairs) {
+  const Problem train = Cloud(400, 4, 0, 1, kClassification, 4);
+  const Problem asked = Cloud(300, 4, 0, 2, kClassification, 4);
+  const ParamMap params = ParamsOf(kKernels[2], {{"tol", 1e-9}});
+  std::vector<int> votes(4 * asked.rows());
+  for (int32_t b = 0; b < 4; ++b) {
+    for (int32_t a = 0; a < b; ++a) {
+      Problem pair = train;
+      for (size_t row = 0; row < train.rows(); ++row) {
+        pair.weights.push_back(train.classes[row] == a || train.classes[row] == b ? 1 : 1e-12);
+        pair.classes[row] = train.classes[row] == b ? b : a;
+      }
+      const std::vector<double> shares = Answers("svm", pair, asked, params);
+      for (size_t i = 0; i < votes.size(); i += 4)
+        ++votes[i + (shares[i + b] > shares[i + a] ? b : a)];
+    }
+  }
+  const std::vector<double> answers = Answers("svm", train, asked, params);
+  for (size_t i = 0; i < votes.size(); i += 4) {
+    ASSERT_EQ(std::max_element(&answers[i], &answers[i] + 4) - &answers[i],
+              std::max_element(&votes[i], &votes[i] + 4) - &votes[i]);
+  }
+}
+
+TEST(Svm, ProbabilitiesAreCalibratedAndSurviveSaving) {
+  const Problem asked = Cloud(4000, 3, 0, 2, kClassification, 3);
+  for (const Kernel& kernel : {kKernels[0], kKernels[2]}) {
+    FITD_ASSERT_OK_AND_ASSIGN(const FitResult fit,
+                              FitLearner("svm", Cloud(5000, 3, 0, 1, kClassification, 3),
+                                         ParamsOf(kernel, {{"probability", true}, {"C", 0.1}})));
+    const ArchiveWriter out;
+    fit.model->Save(out);
+    const std::string bytes = out.Bytes();
+    FITD_ASSERT_OK_AND_ASSIGN(const auto model,
+                              LoadModel("svm", ArchiveReader::Open(bytes).value(), asked.shape()));
+    EXPECT_TRUE(model->gives_probabilities());
+    const std::vector<double> answers = PredictAll(*model, asked);
+    double excess = 0;
+    for (size_t row = 0; row < asked.rows(); ++row) {
+      const double* best = std::max_element(&answers[3 * row], &answers[3 * row] + 3);
+      excess += *best - (best == &answers[3 * row + asked.classes[row]] ? 1 : 0);
+    }
+    // Coupling is a little overconfident here: by 0.02 to 0.04 in scikit-learn too.
+    EXPECT_NEAR(excess / 4000, 0, 0.05);
+  }
+}
+
+TEST(Calibration, RecoversASigmoidAndConsistentPairs) {
+  Random random(1);
+  std::vector<HeldOutScore> rows;
+  for (int i = 0; i < 20'000; ++i) {
+    const double score = 2 * random.Normal();
+    rows.push_back({score, random.Uniform() < 1 / (1 + std::exp(0.4 - 1.5 * score)), 1});
+  }
+  EXPECT_NEAR(FitSigmoid(rows).slope, 1.5, 0.06);
+  EXPECT_NEAR(FitSigmoid(rows).intercept, -0.4, 0.06);
+  std::vector<double> probabilities(3);
+  CouplePairs(std::vector{0.3 / 0.8, 0.2 / 0.7, 0.2 / 0.5}, probabilities);
+  EXPECT_THAT(probabilities, Pointwise(DoubleNear(1e-9), {0.5, 0.3, 0.2}));
+}
+
+TEST(Svm, ScalesGammaByTheVarianceOfAllValues) {
+  Problem train;
+  train.targets = {0, 1};
+  train.Add({"x"}, {-1, 1});
+  train.Add({.name = "w", .kind = FeatureKind::kCount, .sparse = true}, {0, 4});
+  train.Compress();
+  EXPECT_DOUBLE_EQ(std::get<double>(FitLearner("svm", train)->report.chosen["gamma"]), 1 / 7.0);
+}
+
+TEST(Svm, KeepsToItsLimitsAndRefusesStrayParameters) {
+  const Problem classes = Cloud(600, 3, 0, 1, kClassification, 2);
+  FITD_ASSERT_OK_AND_ASSIGN(FitResult fit, FitLearner("svm", classes, {{"max_iter", 5.0}}));
+  EXPECT_EQ(fit.report.iterations, 5);
+  EXPECT_EQ(fit.report.warnings.at(0).reason, "NOT_CONVERGED");
+  FITD_ASSERT_OK_AND_ASSIGN(fit, FitLearner("svm", classes, {{"max_samples", 20.0}, {"C", 0.01}}));
+  EXPECT_THAT(fit.report.statistics.at(0).second, DoubleNear(19, 2));
+  for (const ParamMap& params : {ParamMap{{"degree", 2.0}}, ParamMap{{"epsilon", 1.0}},
+                                 ParamMap{{"kernel", "linear"}, {"gamma", 1.0}}}) {
+    EXPECT_TRUE(Refused(FitLearner("svm", classes, params), reason::kInvalidParameter));
+  }
+  EXPECT_TRUE(Refused(FitLearner("svm", Cloud(9, 2, 0, 1), {{"probability", true}}),
+                      reason::kInvalidParameter));
+}
+
+}  // namespace
+}  // namespace fitd
