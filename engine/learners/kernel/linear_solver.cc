@@ -32,7 +32,9 @@ class CoordinateDescent {
       point.AddTo(slopes, variables[i].value);
       sum_ += variables[i].value;
     }
-    stiffness_ = mean_square > 0 ? mean_square / 10 : 1;
+    // However small C or the features are, a variable's whole range must move the intercept enough
+    // to show.
+    stiffness_ = std::max(mean_square / 10, options.tolerance / mean_range_);
   }
 
   DualResult Solve() {
@@ -47,7 +49,8 @@ class CoordinateDescent {
     while (!result.converged && result.steps < options_.max_steps) {
       const auto visited = static_cast<int64_t>(active_);
       random.Shuffle(std::span(work_).first(active_));
-      violation = Sweep(options_.shrinking ? violation : HUGE_VAL);
+      violation = Sweep(options_.shrinking ? violation : HUGE_VAL,
+                        result.steps == 0 ? options_.tolerance / 2 : 0);
       result.steps += visited;
       since_all = visited == all ? 0 : since_all + visited;
       options_.progress(2 * violation / options_.tolerance);
@@ -85,8 +88,9 @@ class CoordinateDescent {
   }
 
   // Steps once along each active variable, and sets aside those that are held at a bound by more
-  // than `margin`. Returns the largest violation of the conditions of optimality that it met.
-  double Sweep(double margin) {
+  // than `margin`. Returns the largest violation of the conditions of optimality that it met,
+  // among those that are not `negligible`: a start that is good enough must be left as it is.
+  double Sweep(double margin, double negligible) {
     constexpr size_t kLookAhead = 6;
     const double epsilon = options_.epsilon;
     double worst = 0;
@@ -99,7 +103,7 @@ class CoordinateDescent {
       const double violation =
           std::max(miss + variable.RiseOffset(epsilon), -miss - variable.FallOffset(epsilon));
       if (violation < -margin) continue;
-      if (violation > 0) {
+      if (violation > negligible) {
         worst = std::max(worst, violation);
         const double curvature = work_[i].square + stiffness_;
         const double pull = curvature * variable.value + miss;

@@ -4,21 +4,28 @@
 
 #include "engine/base/parallel.h"
 #include "engine/base/random.h"
+#include "engine/learners/kernel/kernel_choice.h"
 #include "engine/learners/kernel/kernel_solver.h"
 #include "engine/learners/kernel/linear_solver.h"
 #include "engine/learners/kernel/scorer.h"
+#include "engine/learners/kernel/smoothed_primal.h"
 
 namespace fitd {
 namespace {
-
-// Up to this many rows, the linear kernel is better served by the general solver.
-constexpr size_t kFewRows = 1000;
 
 // The score, in favor of the class that has rows, where the other has none.
 constexpr double kUnopposed = 20;
 
 double WeightOf(const TrainingData& data, RowIndex row) {
   return data.weights.empty() ? 1 : data.weights[row];
+}
+
+// Whether the general solver is the quicker one for the linear kernel. Its steps grow in number
+// with C times the kernel's values.
+bool SuitsPairSteps(const Points& points, std::span<const RowIndex> rows, size_t features,
+                    double c) {
+  return rows.size() <= 1000 &&
+         (features > kMaxNewtonFeatures || c * KernelBound({}, points.Pick(rows)) < 1e4);
 }
 
 std::unique_ptr<const Scorer> ScorerOf(const Machine& machine, const Kernel& kernel,
@@ -54,7 +61,7 @@ Machine SvmTrainer::Train(std::span<const RowIndex> rows) const {
     return machine;
   }
 
-  const bool by_coordinates = linear && rows.size() > kFewRows;
+  const bool by_coordinates = linear && !SuitsPairSteps(points, rows, machine.slopes.size(), c);
   DualOptions limited = options;
   if (limited.max_steps == 0) {
     limited.max_steps = std::max<int64_t>(100'000, static_cast<int64_t>(rows.size())) *

@@ -190,6 +190,18 @@ TEST(LinearSolver, ReachesTheOptimumWithAFreeIntercept) {
   }
 }
 
+TEST(Svm, LinearConvergesOnUselessAndOnUnscaledFeatures) {
+  for (const auto& [rows, scale] : {std::pair{1600, 0.0}, {1600, 1e-30}, {100, 1e5}}) {
+    Problem train = Cloud(rows, 3, 0, 1, kClassification, 3);
+    for (auto& column : train.columns) {
+      for (double& value : column) value = 1 + scale * value;
+    }
+    EXPECT_EQ(FitLearner("svm", train, {{"kernel", "linear"}})->report.stop_reason,
+              StopReason::kConverged)
+        << scale;
+  }
+}
+
 TEST(Svm, TheCacheDoesNotChangeTheModel) {
   const Problem train = Cloud(1500, 2, 4, 1, kClassification, 2);
   const auto answers = [&](double megabytes) {
