@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "engine/learners/kernel/scorer.h"
-#include "engine/learners/neighbors/examples.h"
+#include "engine/learners/shares.h"
 #include "engine/math/decompositions.h"
 #include "engine/math/lbfgs.h"
 
@@ -101,7 +101,7 @@ void CouplePairs(std::span<const double> chances, std::span<double> probabilitie
   std::ranges::fill(probabilities, 1);
   SolveFactored(DampedCholeskyFactor(q), probabilities);
   for (double& probability : probabilities) probability = std::max(probability, 0.0);
-  Normalize(probabilities);
+  ScaleToShares(probabilities);
 }
 
 }  // namespace fitd

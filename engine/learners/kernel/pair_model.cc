@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "engine/learners/neighbors/examples.h"
+#include "engine/learners/shares.h"
 
 namespace fitd {
 namespace {
@@ -23,7 +23,7 @@ void RankByVotes(std::span<const double> scores, std::span<double> out) {
     }
   }
   for (double& share : out) share = 1 / share;
-  Normalize(out);
+  ScaleToShares(out);
   Favor(out, std::ranges::max_element(votes) - votes.begin());
 }
 

@@ -1,4 +1,5 @@
 #include "engine/learners/neighbors/examples.h"
+#include "engine/learners/shares.h"
 
 #include <algorithm>
 #include <numeric>
@@ -56,12 +57,7 @@ void Favor(std::span<double> probabilities, size_t winner) {
   }
   if (probabilities[winner] > rival) return;
   probabilities[winner] = rival * (1 + 1e-14);
-  Normalize(probabilities);
-}
-
-void Normalize(std::span<double> shares) {
-  const double total = std::accumulate(shares.begin(), shares.end(), 0.0);
-  for (double& share : shares) share /= total;
+  ScaleToShares(probabilities);
 }
 
 }  // namespace fitd

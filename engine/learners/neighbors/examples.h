@@ -25,7 +25,4 @@ struct Examples {
 // Makes `winner` the one most probable class, with the least change that survives rounding.
 void Favor(std::span<double> probabilities, size_t winner);
 
-// Scales shares, whose sum is above 0, so that it is 1.
-void Normalize(std::span<double> shares);
-
 }  // namespace fitd

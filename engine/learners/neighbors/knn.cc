@@ -6,6 +6,7 @@
 #include "engine/learners/learner.h"
 #include "engine/learners/neighbors/examples.h"
 #include "engine/learners/neighbors/neighbor_search.h"
+#include "engine/learners/shares.h"
 
 namespace fitd {
 namespace {
@@ -140,7 +141,7 @@ class KnnModel : public Model {
       cast(i);
       leaders = Leaders(votes);
     }
-    Normalize(votes);
+    ScaleToShares(votes);
     if (leaders.size() == 1) return;
     if (voting_.ties == Ties::kRandom) {
       return Favor(votes, leaders[SeededBy(queries[query], voting_.seed).Below(leaders.size())]);

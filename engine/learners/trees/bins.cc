@@ -2,10 +2,8 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <boost/sort/pdqsort/pdqsort.hpp>
 #include <cmath>
-#include <numeric>
 
 #include "engine/base/parallel.h"
 #include "engine/base/random.h"
@@ -56,6 +54,14 @@ void RankValues(std::span<const double> cuts, std::span<const double> values, ui
   for (i = 0; i < values.size(); ++i) out[i] = std::isnan(values[i]) ? gap_rank : out[i];
 }
 
+void CopyToRows(const uint8_t* columns, size_t stride, size_t features, size_t rows, uint8_t* out) {
+  const size_t row_bytes = RowBytes(features);
+  for (size_t row = 0; row < rows; ++row, out += row_bytes) {
+    for (size_t feature = 0; feature < features; ++feature)
+      out[feature] = columns[feature * stride + row];
+  }
+}
+
 std::vector<double> ChooseCuts(std::span<const double> values, size_t max_bins) {
   std::vector<size_t> starts;  // Of each run of equal values, and then the end.
   for (size_t i = 0; i < values.size(); ++i) {
@@ -84,23 +90,21 @@ std::vector<double> ChooseCuts(std::span<const double> values, size_t max_bins) 
     const bool closes = runs - run <= bins_left || is_heavy(run) ||
                         (is_heavy(run + 1) && light_bins > 1) || filled * light_bins >= light_left;
     if (!closes) continue;
-    const double below = values[starts[run]];
-    const double above = values[starts[run + 1]];
-    const double middle = std::midpoint(below, above);
-    cuts.push_back(middle < above ? middle : below);  // Neighbouring doubles have no middle.
+    cuts.push_back(CutBetween(values[starts[run]], values[starts[run + 1]]));
     light_left -= filled;
     filled = 0;
   }
   return cuts;
 }
 
-BinnedFeatures::BinnedFeatures(const FeatureSource& source, size_t max_bins)
+BinnedFeatures::BinnedFeatures(const FeatureSource& source, size_t max_bins, size_t min_rows)
     : rows_(source.rows()),
-      bins_(source.features().size()),
-      // A short row never straddles two cache lines.
-      row_bytes_(features() < 64 ? std::bit_ceil(features()) : features()),
+      bins_(CountDense(source.features())),
+      row_bytes_(RowBytes(features())),
       by_column_(rows_ * features()),
-      by_row_(rows_ * row_bytes_ + kReadAhead) {
+      by_row_(rows_ * row_bytes_ + kReadAhead),
+      sparse_(source, max_bins, min_rows),
+      all_features_(source.features().size()) {
   const std::vector<RowIndex> sample = SampleRows(rows_);
   ParallelFor(features(), [&](size_t feature) {
     bins_[feature] = ChooseBins(source, feature, Rows::List(sample), max_bins);
@@ -123,13 +127,8 @@ void BinnedFeatures::EncodeRows(const FeatureSource& source, size_t begin, size_
       RankValues(bins.cuts, values, bins.gap_bin, codes);
     }
   }
-  const size_t width = features();
-  const size_t stride = rows_;
-  for (size_t index = begin; index < end; ++index) {
-    const uint8_t* in = &by_column_[index];
-    uint8_t* out = &by_row_[index * row_bytes_];
-    for (size_t feature = 0; feature < width; ++feature) out[feature] = in[feature * stride];
-  }
+  CopyToRows(by_column_.data() + begin, rows_, features(), end - begin,
+             &by_row_[begin * row_bytes_]);
 }
 
 }  // namespace fitd

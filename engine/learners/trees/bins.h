@@ -2,12 +2,15 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <cstdint>
+#include <numeric>
 #include <span>
 #include <vector>
 
 #include "engine/base/buffer.h"
 #include "engine/features/feature_source.h"
+#include "engine/learners/trees/sparse_bins.h"
 
 namespace fitd {
 
@@ -26,6 +29,20 @@ void RankTogether(std::span<const double> cuts, const double* values, uint8_t* o
 // The same for any number of values, with `gap_rank` for NaN.
 void RankValues(std::span<const double> cuts, std::span<const double> values, uint8_t gap_rank,
                 uint8_t* out);
+
+// A threshold t with below <= t < above: their middle, unless they are neighbouring doubles.
+inline double CutBetween(double below, double above) {
+  const double middle = std::midpoint(below, above);
+  return middle < above ? middle : below;
+}
+
+// The bytes that a row of bins takes. A short row never straddles two cache lines.
+inline size_t RowBytes(size_t features) {
+  return features < 64 ? std::bit_ceil(features) : features;
+}
+
+// Copies the first `rows` bins of columns that lie `stride` apart into rows of RowBytes().
+void CopyToRows(const uint8_t* columns, size_t stride, size_t features, size_t rows, uint8_t* out);
 
 // Cuts that divide the ascending `values` into at most `max_bins` bins of about equal counts. If
 // there are bins enough, each distinct value has its own.
@@ -46,9 +63,15 @@ class BinnedFeatures {
   static constexpr size_t kReadAhead = 16;
 
   // `max_bins`, from 2 to 255, limits numbers alone and leaves out the bin for gaps.
-  BinnedFeatures(const FeatureSource& source, size_t max_bins);
+  // `min_rows` is the fewest in a leaf.
+  BinnedFeatures(const FeatureSource& source, size_t max_bins, size_t min_rows = 1);
+
+  const SparseBins& sparse() const { return sparse_; }
+  size_t all_features() const { return all_features_; }
 
   size_t rows() const { return rows_; }
+
+  // These are of the dense features.
   size_t features() const { return bins_.size(); }
   const FeatureBins& bins(size_t feature) const { return bins_[feature]; }
   const uint8_t* column(size_t feature) const { return by_column_.data() + feature * rows_; }
@@ -63,6 +86,8 @@ class BinnedFeatures {
   size_t row_bytes_;
   Buffer<uint8_t> by_column_;
   Buffer<uint8_t> by_row_;
+  SparseBins sparse_;
+  size_t all_features_;
 };
 
 }  // namespace fitd

@@ -16,11 +16,6 @@ class BoostedModel : public Model {
   static absl::StatusOr<std::unique_ptr<const Model>> Load(const ArchiveReader& in,
                                                            const ModelShape& shape);
 
-  // How many sums the forest has.
-  static size_t ScoreCount(const ModelShape& shape) {
-    return shape.task == Task::kClassification && shape.outputs == 2 ? 1 : shape.outputs;
-  }
-
   const Forest& forest() const { return evaluator_.forest(); }
 
   void Predict(const FeatureBlock& rows, std::span<double> out) const override;

@@ -5,6 +5,8 @@
 #include <numeric>
 
 #include "engine/base/parallel.h"
+#include "engine/learners/ensemble/resampling.h"
+#include "engine/learners/shares.h"
 
 namespace fitd {
 namespace {
@@ -29,10 +31,10 @@ Booster::Booster(const BinnedFeatures& data, std::span<const double> weights, Bo
       held_out_(held_out),
       random_(rules.seed),
       grower_(data, InUnitsOf(loss, rules.growth)),
-      forest_{.base = loss.BaseScores()},
+      forest_{.base = loss.BaseScores(), .first_sparse = data.features()},
       scores_(forest_.outputs() * data.rows()),
       gradients_(data.rows()),
-      gains_(data.features()) {
+      gains_(data.all_features()) {
   for (size_t output = 0; output < forest_.outputs(); ++output) {
     std::fill_n(&scores_[output * data.rows()], data.rows(), forest_.base[output]);
   }
@@ -48,7 +50,8 @@ void Booster::AddRound() {
   for (size_t output = 0; output < forest_.outputs(); ++output) {
     SampleFeatures();
     const GradientScale scale = loss_.Differentiate(scores_.span(), output, gradients_.span());
-    Tree tree = grower_.Grow({gradients_.span(), scale, in_sample_, features_, weights_}, gains_);
+    Tree tree = grower_.Grow(
+        {gradients_.span(), scale, in_sample_, features_, weights_, tries_sparse_}, gains_);
     loss_.RefitLeaves(scores_.span(), grower_.partition(), tree);
     for (double& value : tree.leaf_values) value *= rules_.learning_rate;
     AddToScores(tree, output);
@@ -73,15 +76,18 @@ void Booster::SampleRows() {
   }
 }
 
-// Selection sampling (Knuth's algorithm S), which leaves the features in order.
+// Dense and sparse features are drawn apart, so that a tree gets its share of each.
 void Booster::SampleFeatures() {
-  const size_t all = data_.features();
-  const size_t wanted =
-      std::max<size_t>(1, std::lround(rules_.colsample_bytree * static_cast<double>(all)));
+  const auto wanted = [&](size_t all) {
+    return std::max<size_t>(1, std::lround(rules_.colsample_bytree * static_cast<double>(all)));
+  };
   features_.clear();
-  for (size_t feature = 0; feature < all; ++feature) {
-    if (random_.Below(all - feature) < wanted - features_.size()) features_.push_back(feature);
-  }
+  ChooseInOrder(data_.features(), wanted(data_.features()), random_,
+                [&](size_t feature) { features_.push_back(feature); });
+  if (rules_.colsample_bytree == 1) return;
+  tries_sparse_.assign(data_.sparse().features(), 0);
+  ChooseInOrder(tries_sparse_.size(), wanted(tries_sparse_.size()), random_,
+                [&](size_t place) { tries_sparse_[place] = 1; });
 }
 
 void Booster::AddToScores(const Tree& tree, size_t output) {
@@ -120,9 +126,8 @@ Forest Booster::TakeForest(size_t rounds) && {
 }
 
 std::vector<double> Booster::Importances() const {
-  const double total = std::accumulate(gains_.begin(), gains_.end(), 0.0);
   std::vector<double> shares = gains_;
-  for (double& share : shares) share = total > 0 ? share / total : 0;
+  ScaleToShares(shares);
   return shares;
 }
 

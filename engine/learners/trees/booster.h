@@ -55,6 +55,7 @@ class Booster {
   std::vector<uint8_t> may_train_;  // For each row; empty if every tree takes every row.
   std::vector<uint8_t> in_sample_;
   std::vector<uint32_t> features_;
+  std::vector<uint8_t> tries_sparse_;
   std::vector<double> gains_;
 };
 

@@ -11,6 +11,7 @@
 
 #include "engine/base/buffer.h"
 #include "engine/base/parallel.h"
+#include "engine/learners/trees/weighted_quantile.h"
 
 namespace fitd {
 namespace {
@@ -216,29 +217,6 @@ class SquaredLoss : public RegressionLoss {
 
   double gradient_unit() const override { return score_unit(); }
 };
-
-struct WeightedValue {
-  double value;
-  double weight;
-};
-
-// The least value with at least `alpha` of the weight at or below it, by quickselect.
-double WeightedQuantile(std::span<WeightedValue> items, double alpha) {
-  const auto weight_of = [](std::span<const WeightedValue> some) {
-    double sum = 0;
-    for (const WeightedValue& item : some) sum += item.weight;
-    return sum;
-  };
-  double wanted = alpha * weight_of(items);
-  while (items.size() > 1) {
-    const size_t half = items.size() / 2;
-    std::ranges::nth_element(items, items.begin() + half, {}, &WeightedValue::value);
-    const double lower = weight_of(items.first(half));
-    items = lower >= wanted ? items.first(half) : items.subspan(half);
-    if (lower < wanted) wanted -= lower;
-  }
-  return items[0].value;
-}
 
 // The pinball loss has no curvature. Trees are fitted to its gradient by least squares, and each
 // leaf then takes the quantile of its residuals (Friedman, 2001, algorithm 3).

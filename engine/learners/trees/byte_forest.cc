@@ -44,8 +44,10 @@ std::map<InputKey, Input> MakeChannels(const Forest& forest,
 }  // namespace
 
 bool ByteForest::Suits(const Forest& forest) {
-  return forest.leaf_width == 1 &&
-         std::ranges::all_of(forest.trees, [](const Tree& tree) { return tree.leaves() <= 256; });
+  const auto is_dense = [&](const Split& split) { return split.feature < forest.first_sparse; };
+  return forest.leaf_width == 1 && std::ranges::all_of(forest.trees, [&](const Tree& tree) {
+           return tree.leaves() <= 256 && std::ranges::all_of(tree.splits, is_dense);
+         });
 }
 
 ByteForest::ByteForest(const Forest& forest) : outputs(forest.outputs()), starts(1) {

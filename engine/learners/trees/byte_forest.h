@@ -41,7 +41,8 @@ struct ByteForest {
     uint32_t leaf;
   };
 
-  // Whether each leaf holds one value, and a byte can number the leaves of each tree.
+  // Whether each leaf holds one value, a byte can number the leaves of each tree, and no split
+  // tests a sparse feature.
   static bool Suits(const Forest& forest);
 
   // AVX2 compares only signed bytes, so ranks are stored less 128.

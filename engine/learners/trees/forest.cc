@@ -66,6 +66,12 @@ absl::Status TakeSplits(const ArchiveReader& in, std::span<const FeatureInfo> fe
 
 }  // namespace
 
+size_t Tree::Depth() const {
+  std::vector<uint32_t> depths(leaves());
+  for (size_t i = 0; i < splits.size(); ++i) depths[i + 1] = ++depths[splits[i].leaf];
+  return std::ranges::max(depths);
+}
+
 LevelSet Tree::RightLevels(const Split& split) const {
   LevelSet set = level_sets[split.level_set];
   if (split.gaps_right) set.Add(kGapLevel);
@@ -96,6 +102,12 @@ bool Forest::IsBounded() const {
     for (size_t k = 0; k < leaf_width; ++k) reach[FirstOutputOf(t) + k] += largest;
   }
   return std::ranges::all_of(reach, [](double value) { return std::isfinite(value); });
+}
+
+absl::Status CheckBounded(const Forest& forest) {
+  if (forest.IsBounded()) return absl::OkStatus();
+  return Error(reason::kUnsuitableData,
+               "the trees' sums are too large for a double; scale the target down");
 }
 
 void SaveForest(const Forest& forest, ArchiveWriter out) {
@@ -130,7 +142,7 @@ void SaveForest(const Forest& forest, ArchiveWriter out) {
 
 absl::StatusOr<Forest> LoadForest(const ArchiveReader& in, std::span<const FeatureInfo> features,
                                   size_t outputs) {
-  Forest forest;
+  Forest forest{.first_sparse = CountDense(features)};
   FITD_ASSIGN_OR_RETURN(forest.base, in.GetFinite("base", outputs));
   FITD_ASSIGN_OR_RETURN(forest.leaf_width, in.GetScalar<uint64_t>("leaf_width"));
   if (forest.leaf_width != 1 && forest.leaf_width != outputs) {

@@ -4,11 +4,13 @@
 #include <array>
 #include <bit>
 #include <cstdint>
+#include <limits>
 #include <span>
 #include <vector>
 
 #include "engine/base/archive.h"
 #include "engine/features/feature_source.h"
+#include "engine/learners/model.h"
 
 namespace fitd {
 
@@ -56,6 +58,9 @@ struct Tree {
 
   size_t leaves() const { return splits.size() + 1; }
 
+  // The most splits on the way to a leaf.
+  size_t Depth() const;
+
   // The levels that a category's split sends right, with kGapLevel if gaps go there.
   LevelSet RightLevels(const Split& split) const;
 
@@ -69,6 +74,8 @@ struct Forest {
   // The number of outputs; or 1, and then the trees take the outputs in turn.
   size_t leaf_width = 1;
   std::vector<Tree> trees;
+  // The features from this number on are sparse.
+  size_t first_sparse = std::numeric_limits<size_t>::max();
 
   size_t outputs() const { return base.size(); }
   size_t FirstOutputOf(size_t tree) const { return tree * leaf_width % outputs(); }
@@ -76,6 +83,14 @@ struct Forest {
   // Whether every output is finite, whatever the row.
   bool IsBounded() const;
 };
+
+// How many outputs a forest needs. Two classes take one, since it decides the other.
+inline size_t ScoreCount(const ModelShape& shape) {
+  return shape.task == Task::kClassification && shape.outputs == 2 ? 1 : shape.outputs;
+}
+
+// Refuses a newly grown forest that is not bounded.
+absl::Status CheckBounded(const Forest& forest);
 
 void SaveForest(const Forest& forest, ArchiveWriter out);
 

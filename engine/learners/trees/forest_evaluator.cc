@@ -8,6 +8,8 @@ namespace {
 // The block scorer pays for whole vectors however few rows fill them: about as much as this many
 // single rows.
 constexpr size_t kFewestBlockRows = 28;
+// With fewer rows, too few paths through one tree could overlap their cache misses.
+constexpr size_t kFewestRowsToWalkTogether = 32;
 
 }  // namespace
 
@@ -24,6 +26,9 @@ void ForestEvaluator::Evaluate(const FeatureBlock& rows, std::span<double> out) 
   const size_t outputs = forest_.outputs();
   for (size_t row = 0; row < rows.rows; ++row) std::ranges::copy(forest_.base, &out[row * outputs]);
   if (block_scorer_ && rows.rows >= kFewestBlockRows) return block_scorer_->AddLeaves(rows, out);
+  if (walker_ && !walker_->reads_sparse() && rows.rows >= kFewestRowsToWalkTogether) {
+    return walker_->AddLeaves(rows, out);
+  }
   for (size_t row = 0; row < rows.rows; ++row) {
     const std::span<double> sums = out.subspan(row * outputs, outputs);
     if (row_scorer_) {

@@ -52,7 +52,8 @@ FitReport BoostUntilStale(Booster& booster, const BoostingPlan& plan,
 // Grows the forest that `plan` asks for, and fills in `report`.
 Forest Boost(const TrainingData& data, const BoostingPlan& plan, const FitContext& context,
              FitReport& report) {
-  const BinnedFeatures binned(data.features, plan.max_bin);
+  const BinnedFeatures binned(data.features, plan.max_bin,
+                              plan.rules.growth.split.min_child_samples);
   const std::unique_ptr<BoostingLoss> loss = MakeLoss(plan, data);
   report = {.stop_reason = StopReason::kIterationLimit,
             .iterations = static_cast<int64_t>(plan.rounds)};
@@ -78,12 +79,12 @@ class GradientBoosting : public Learner {
   explicit GradientBoosting(Params params) : params_(std::move(params)) {}
 
   FeatureNeeds needs() const override {
-    return {.native_categories = true, .native_gaps = true, .standardized = false};
+    return {.native_categories = true, .native_gaps = true, .standardized = false, .sparse = true};
   }
 
   double EstimateBytes(size_t rows, const ModelShape& shape) const override {
-    const size_t per_row = 2 * shape.features.size() + sizeof(GradientSum) + sizeof(uint16_t) +
-                           BoostedModel::ScoreCount(shape) * sizeof(double);
+    const size_t per_row = 2 * CountDense(shape.features) + sizeof(GradientSum) + sizeof(uint16_t) +
+                           ScoreCount(shape) * sizeof(double);
     return static_cast<double>(rows) * static_cast<double>(per_row);
   }
 
@@ -101,10 +102,7 @@ class GradientBoosting : public Learner {
     FITD_ASSIGN_OR_RETURN(BoostingPlan plan, PlanBoosting(params_, data, context.seed));
     FitReport report;
     Forest forest = Boost(data, plan, context, report);
-    if (!forest.IsBounded()) {
-      return Error(reason::kUnsuitableData,
-                   "the trees' sums are too large for a double; scale the target down");
-    }
+    FITD_RETURN_IF_ERROR(CheckBounded(forest));
     context.progress(1);
     report.chosen = std::move(plan.chosen);
     if (const auto rounds = report.chosen.find("n_estimators"); rounds != report.chosen.end()) {
@@ -125,7 +123,9 @@ LearnerSpec GradientBoostingSpec() {
   return {
       .name = "gradient_boosting",
       .summary = "Adds up many small trees, each fitted to the errors of those before it.",
-      .traits = {.tasks = {Task::kClassification, Task::kRegression}, .row_weights = true},
+      .traits = {.tasks = {Task::kClassification, Task::kRegression},
+                 .row_weights = true,
+                 .sparse = true},
       .params = BoostingParams(),
       .create = [](const Params& params) -> absl::StatusOr<std::unique_ptr<const Learner>> {
         FITD_RETURN_IF_ERROR(CheckBoostingParams(params));

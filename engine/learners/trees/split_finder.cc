@@ -51,8 +51,7 @@ double SplitFinder::GainOver(GradientSum total, double children_score) const {
 }
 
 bool SplitFinder::MayBeChild(GradientSum sum) const {
-  return scale_.Count(sum) >= rules_.min_child_samples &&
-         scale_.Hessian(sum) >= rules_.min_child_weight;
+  return HasRowsForChild(sum) && scale_.Hessian(sum) >= rules_.min_child_weight;
 }
 
 bool SplitFinder::MaySplit(GradientSum total) const {
@@ -123,6 +122,23 @@ Candidate SplitFinder::BestThreshold(std::span<const GradientSum> bins, Gradient
     best.gaps_right = RightIsLarger(best.left, total);
   }
   return best;
+}
+
+std::pair<double, size_t> SplitFinder::BestRightChild(std::span<const GradientSum> rights,
+                                                      GradientSum total) const {
+  double highest = 0;
+  size_t at = 0;
+  for (size_t i = 0; i < rights.size(); ++i) {
+    const GradientSum left = total - rights[i];
+    const double score = ChildrenScore(left, total, rules_.reg_lambda);
+    // Gains are compared, since different scores can round to one gain.
+    if (score < highest * (1 - kRounding) || !MayBeChild(left) || !MayBeChild(rights[i])) continue;
+    if (GainOver(total, score) >= GainOver(total, highest)) {
+      highest = score;
+      at = i;
+    }
+  }
+  return {GainOver(total, highest), at};
 }
 
 // Tries each level against the rest, and then groups. The best of all groups is a run from one end

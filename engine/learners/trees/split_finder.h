@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <span>
+#include <utility>
 
 #include "engine/learners/trees/forest.h"
 #include "engine/learners/trees/gradient_sum.h"
@@ -26,7 +27,8 @@ struct Candidate {
   GradientSum left{};
   double gain = 0;  // In the scale's steps; 0 if no split is allowed or worth making.
   uint32_t feature = 0;
-  uint8_t last_left_bin = 0;  // Of a number.
+  uint32_t sparse_bin = 0;    // Of a sparse feature: the first that goes right.
+  uint8_t last_left_bin = 0;  // Of a dense number.
   bool gaps_right = false;
   LevelSet right_levels;  // Of a category.
 };
@@ -44,7 +46,15 @@ class SplitFinder {
   Candidate BestThreshold(std::span<const GradientSum> bins, GradientSum total) const;
   Candidate BestLevels(std::span<const GradientSum> bins, GradientSum total) const;
 
+  // The gain of the best of the splits that have these right children, and the place of the last
+  // that gains as much. The gain is 0 if none is allowed or worth making.
+  std::pair<double, size_t> BestRightChild(std::span<const GradientSum> rights,
+                                           GradientSum total) const;
+
   bool MaySplit(GradientSum total) const;
+  bool HasRowsForChild(GradientSum sum) const {
+    return scale_.Count(sum) >= rules_.min_child_samples;
+  }
 
   // These are in the units of the loss.
   double LeafValue(GradientSum sum) const;

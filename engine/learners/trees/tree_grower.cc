@@ -15,16 +15,19 @@ constexpr size_t kBinsPerTask = 2048;
 }  // namespace
 
 TreeGrower::TreeGrower(const BinnedFeatures& data, const GrowthRules& rules)
-    : data_(data), rules_(rules), partition_(data.rows()), builder_(data) {}
+    : data_(data),
+      rules_(rules),
+      partition_(data.rows()),
+      builder_(data),
+      sparse_(data.sparse()),
+      goes_right_(data.sparse().features() > 0 ? data.rows() : 0) {}
 
 Tree TreeGrower::Grow(const GrowthTask& task, std::span<double> gains) {
   const SplitFinder finder(rules_.split, task.scale);
   partition_.Reset(task.in_sample);
-  builder_.ChooseFeatures(task.features);
-  candidates_.resize(task.features.size());
   leaves_.clear();
   leaves_.emplace_back();
-  Search(0, nullptr, task, finder);
+  SearchRoot(task, finder);
 
   Tree tree;
   while (leaves_.size() < rules_.max_leaves) {
@@ -47,6 +50,15 @@ Tree TreeGrower::Grow(const GrowthTask& task, std::span<double> gains) {
 // Makes the best split of `leaf`. The left child is left holding the parent's histogram.
 void TreeGrower::Divide(size_t leaf, Tree& tree) {
   const Candidate best = std::exchange(leaves_[leaf].best, {});
+  tree.splits.push_back(best.feature < data_.features() ? DivideByDense(leaf, best, tree)
+                                                        : DivideBySparse(leaf, best));
+  Leaf& left = leaves_[leaf];
+  Leaf right{.total = left.total - best.left, .depth = ++left.depth};
+  left.total = best.left;
+  leaves_.push_back(std::move(right));
+}
+
+Split TreeGrower::DivideByDense(size_t leaf, const Candidate& best, Tree& tree) {
   const FeatureBins& bins = data_.bins(best.feature);
   Split split{
       .leaf = static_cast<uint32_t>(leaf), .feature = best.feature, .gaps_right = best.gaps_right};
@@ -62,13 +74,31 @@ void TreeGrower::Divide(size_t leaf, Tree& tree) {
     std::fill(sides.begin() + best.last_left_bin + 1, sides.end(), 1);
   }
   sides[bins.gap_bin] = best.gaps_right;
-  tree.splits.push_back(split);
   partition_.Divide(leaf, data_.column(best.feature), sides);
+  return split;
+}
 
-  Leaf& left = leaves_[leaf];
-  Leaf right{.total = left.total - best.left, .depth = ++left.depth};
-  left.total = best.left;
-  leaves_.push_back(std::move(right));
+Split TreeGrower::DivideBySparse(size_t leaf, const Candidate& best) {
+  const SparseBins& sparse = data_.sparse();
+  sparse.MarkRowsFrom(best.sparse_bin, 1, goes_right_.data());
+  partition_.Divide(leaf, goes_right_.data(), {0, 1});
+  sparse.MarkRowsFrom(best.sparse_bin, 0, goes_right_.data());
+  return {.leaf = static_cast<uint32_t>(leaf),
+          .feature = best.feature,
+          .threshold = sparse.CutBelow(best.sparse_bin)};
+}
+
+void TreeGrower::SearchRoot(const GrowthTask& task, const SplitFinder& finder) {
+  Leaf& root = leaves_[0];
+  if (task.features.empty()) {
+    partition_.ForEachSampled(0, [&](size_t row) { root.total += task.gradients[row]; });
+  } else {
+    builder_.ChooseFeatures(task.features);
+    candidates_.resize(task.features.size());
+    Search(0, nullptr, task, finder);
+  }
+  const SparseSearch::Task sparse{partition_, task.gradients.data(), task.tries_sparse, finder};
+  Offer(root, sparse_.SearchRoot(sparse, root.total), finder);
 }
 
 void TreeGrower::SearchChildren(size_t left, const GrowthTask& task, const SplitFinder& finder) {
@@ -78,20 +108,31 @@ void TreeGrower::SearchChildren(size_t left, const GrowthTask& task, const Split
     std::swap(smaller, larger);
   }
   if (!MaySplit(leaves_[smaller], finder) && !MaySplit(leaves_[larger], finder)) {
-    Release(leaves_[left]);
-  } else if (leaves_[left].histogram.size() == 0) {
+    return Release(leaves_[left]);
+  }
+  if (leaves_[left].histogram.size() == 0) {
     Search(smaller, nullptr, task, finder);
     Search(larger, nullptr, task, finder);
   } else {
     if (larger != left) std::swap(leaves_[left].histogram, leaves_[larger].histogram);
     Search(smaller, &leaves_[larger], task, finder);
   }
+  const std::array<Candidate, 2> sparse =
+      sparse_.SearchChildren({partition_, task.gradients.data(), task.tries_sparse, finder},
+                             {smaller, leaves_[smaller].total}, {larger, leaves_[larger].total});
+  Offer(leaves_[smaller], sparse[0], finder);
+  Offer(leaves_[larger], sparse[1], finder);
 }
 
-// Builds the histogram of `leaf` and finds its best split. A `sibling` holds their parent's
+void TreeGrower::Offer(Leaf& leaf, const Candidate& candidate, const SplitFinder& finder) const {
+  if (candidate.gain > leaf.best.gain && MaySplit(leaf, finder)) leaf.best = candidate;
+}
+
+// Builds the histogram of `leaf` and finds its best dense split. A `sibling` holds their parent's
 // histogram, which becomes its own by subtraction, and is searched too.
 void TreeGrower::Search(size_t leaf, Leaf* sibling, const GrowthTask& task,
                         const SplitFinder& finder) {
+  if (task.features.empty()) return;
   Leaf& built = leaves_[leaf];
   if (spare_histograms_.empty()) spare_histograms_.push_back(builder_.Allocate());
   built.histogram = std::move(spare_histograms_.back());

@@ -9,6 +9,7 @@
 #include "engine/learners/trees/forest.h"
 #include "engine/learners/trees/histogram.h"
 #include "engine/learners/trees/row_partition.h"
+#include "engine/learners/trees/sparse_search.h"
 #include "engine/learners/trees/split_finder.h"
 
 namespace fitd {
@@ -25,9 +26,10 @@ struct GrowthRules {
 struct GrowthTask {
   std::span<const GradientSum> gradients;  // Of every row.
   GradientScale scale;
-  std::span<const uint8_t> in_sample;  // As for RowPartition::Reset(); at least one row.
-  std::span<const uint32_t> features;  // Ascending; at least one.
-  std::span<const double> weights;     // For the leaves' shares. Empty if all are 1.
+  std::span<const uint8_t> in_sample;     // As for RowPartition::Reset(); at least one row.
+  std::span<const uint32_t> features;     // The dense ones to try, ascending.
+  std::span<const double> weights;        // For the leaves' shares. Empty if all are 1.
+  std::span<const uint8_t> tries_sparse;  // For each of SparseBins' features. Empty if all are 1.
 };
 
 // Grows trees best first: the next split is always the one that gains most, in whichever leaf.
@@ -50,8 +52,12 @@ class TreeGrower {
   };
 
   void Divide(size_t leaf, Tree& tree);
+  Split DivideByDense(size_t leaf, const Candidate& best, Tree& tree);
+  Split DivideBySparse(size_t leaf, const Candidate& best);
+  void SearchRoot(const GrowthTask& task, const SplitFinder& finder);
   void Search(size_t leaf, Leaf* sibling, const GrowthTask& task, const SplitFinder& finder);
   void SearchChildren(size_t left, const GrowthTask& task, const SplitFinder& finder);
+  void Offer(Leaf& leaf, const Candidate& candidate, const SplitFinder& finder) const;
   bool MaySplit(const Leaf& leaf, const SplitFinder& finder) const;
   void Release(Leaf& leaf);
   std::vector<float> LeafShares(std::span<const double> weights) const;
@@ -60,6 +66,8 @@ class TreeGrower {
   GrowthRules rules_;
   RowPartition partition_;
   HistogramBuilder builder_;
+  SparseSearch sparse_;
+  std::vector<uint8_t> goes_right_;  // For each row, during a sparse split; else all 0.
   std::vector<Leaf> leaves_;
   std::vector<Histogram> spare_histograms_;
   size_t histograms_in_use_ = 0;

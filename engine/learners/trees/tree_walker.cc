@@ -3,18 +3,35 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <unordered_map>
 
 namespace fitd {
 namespace {
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
-constexpr size_t kTreesAtOnce = 512;
+constexpr size_t kPathsAtOnce = 512;
+static_assert(FeatureBlock::kMaxRows <= kPathsAtOnce);
 
 }  // namespace
 
 TreeWalker::TreeWalker(const Forest& forest) : level_sets_(1), leaf_width_(forest.leaf_width) {
-  std::unordered_map<uint32_t, uint32_t> position_of;
+  size_t splits = 0;
+  std::vector<bool> is_tested;
+  for (const Tree& tree : forest.trees) {
+    splits += tree.splits.size();
+    for (const Split& split : tree.splits) {
+      if (split.feature >= forest.first_sparse) continue;
+      if (split.feature >= is_tested.size()) is_tested.resize(split.feature + 1);
+      is_tested[split.feature] = true;
+    }
+  }
+  for (uint32_t feature = 0; feature < is_tested.size(); ++feature) {
+    if (is_tested[feature]) dense_features_.push_back(feature);
+  }
+  spare_position_ = is_tested.size();
+  positions_ = spare_position_ + 1;
+  nodes_.reserve(splits);
+  leaf_values_.reserve((splits + forest.trees.size()) * leaf_width_);
+
   for (const Tree& tree : forest.trees) {
     const auto first_node = static_cast<int32_t>(nodes_.size());
     const auto first_leaf = static_cast<int32_t>(leaf_values_.size() / leaf_width_);
@@ -25,10 +42,9 @@ TreeWalker::TreeWalker(const Forest& forest) : level_sets_(1), leaf_width_(fores
     const std::vector<std::array<int32_t, 2>> children = tree.Children();
     for (size_t i = 0; i < tree.splits.size(); ++i) {
       const Split& split = tree.splits[i];
-      const auto [entry, is_new] = position_of.try_emplace(split.feature, features_.size());
-      if (is_new) features_.push_back(split.feature);
       Node node{.threshold = split.threshold,
-                .input = 2 * entry->second + (split.gaps_right ? 1 : 0),
+                .input = 2 * PlaceFeature(split.feature, forest.first_sparse) +
+                         (split.gaps_right ? 1 : 0),
                 .level_set = 0,
                 .child = {place(children[i][0]), place(children[i][1])}};
       if (split.level_set != Split::kNumeric) {
@@ -42,69 +58,126 @@ TreeWalker::TreeWalker(const Forest& forest) : level_sets_(1), leaf_width_(fores
   }
 }
 
-template <bool kHasCategories>
-void TreeWalker::Descend(const double* inputs, const uint8_t* levels,
-                         std::span<int32_t> positions) const {
-  std::array<uint16_t, kTreesAtOnce> walking;
+uint32_t TreeWalker::PlaceFeature(uint32_t feature, size_t first_sparse) {
+  if (feature < first_sparse) return feature;
+  const size_t index = feature - first_sparse;
+  if (index >= sparse_positions_.size()) sparse_positions_.resize(index + 1, spare_position_);
+  if (sparse_positions_[index] == spare_position_) sparse_positions_[index] = positions_++;
+  return sparse_positions_[index];
+}
+
+template <typename GoesRight>
+void TreeWalker::Descend(std::span<int32_t> positions, GoesRight goes_right) const {
+  std::array<uint16_t, kPathsAtOnce> walking;
   size_t count = 0;
-  for (size_t tree = 0; tree < positions.size(); ++tree) {
-    walking[count] = tree;
-    count += positions[tree] >= 0;
+  for (size_t path = 0; path < positions.size(); ++path) {
+    walking[count] = path;
+    count += positions[path] >= 0;
   }
   const Node* nodes = nodes_.data();
   while (count > 0) {
     size_t kept = 0;
     for (size_t i = 0; i < count; ++i) {
-      const size_t tree = walking[i];
-      const Node& node = nodes[positions[tree]];
-      size_t right = inputs[node.input] > node.threshold;
-      if constexpr (kHasCategories) {
-        right |= size_t{level_sets_[node.level_set].Contains(levels[node.input / 2])};
-      }
-      const int32_t next = node.child[right];
-      positions[tree] = next;
-      walking[kept] = tree;
+      const size_t path = walking[i];
+      const Node& node = nodes[positions[path]];
+      const int32_t next = node.child[goes_right(path, node)];
+      positions[path] = next;
+      walking[kept] = path;
       kept += next >= 0;
     }
     count = kept;
   }
 }
 
-void TreeWalker::AddLeaves(const FeatureBlock& rows, size_t row, std::span<double> out) const {
-  thread_local std::vector<double> inputs;
-  thread_local std::vector<uint8_t> levels;
-  if (levels.size() < features_.size()) {
-    inputs.resize(2 * features_.size());
-    levels.resize(features_.size());
+void TreeWalker::AddValues(std::span<const int32_t> positions, size_t first_tree,
+                           std::span<double> out) const {
+  if (out.size() == 1) {
+    double sum = out[0];  // In a register, which halves the wait for each addition.
+    for (const int32_t position : positions) sum += leaf_values_[~position];
+    out[0] = sum;
+    return;
   }
-  const bool has_categories = level_sets_.size() > 1;
-  for (size_t i = 0; i < features_.size(); ++i) {
-    const double value = rows.feature(features_[i])[row];
-    inputs[2 * i] = std::isnan(value) ? -kInfinity : value;
-    inputs[2 * i + 1] = std::isnan(value) ? kInfinity : value;
-    if (has_categories) levels[i] = LevelOf(value);
+  size_t output = first_tree * leaf_width_ % out.size();
+  for (const int32_t position : positions) {
+    const double* values = &leaf_values_[~position * leaf_width_];
+    for (size_t k = 0; k < leaf_width_; ++k) out[output++] += values[k];
+    if (output == out.size()) output = 0;
   }
+}
 
-  std::array<int32_t, kTreesAtOnce> storage;
-  size_t output = 0;
-  for (size_t first = 0; first < roots_.size(); first += kTreesAtOnce) {
-    const std::span positions(storage.data(), std::min(kTreesAtOnce, roots_.size() - first));
+void TreeWalker::AddLeaves(const FeatureBlock& rows, size_t row, std::span<double> out) const {
+  // Each value twice: with a gap as -infinity, and as +infinity. All are 0 between calls, so a
+  // sparse row sets only its entries.
+  thread_local std::vector<double> input_storage;
+  thread_local std::vector<uint8_t> level_storage;
+  if (level_storage.size() < positions_) {
+    input_storage.resize(2 * positions_);
+    level_storage.resize(positions_);
+  }
+  double* inputs = input_storage.data();
+  uint8_t* levels = level_storage.data();
+  const bool has_categories = level_sets_.size() > 1;
+  for (const size_t feature : dense_features_) {
+    const double value = rows.feature(feature)[row];
+    inputs[2 * feature] = std::isnan(value) ? -kInfinity : value;
+    inputs[2 * feature + 1] = std::isnan(value) ? kInfinity : value;
+    if (has_categories) levels[feature] = LevelOf(value);
+  }
+  const auto set_sparse = [&](bool to_value) {
+    for (const SparseEntry entry : rows.sparse[row]) {
+      if (entry.index >= sparse_positions_.size()) break;
+      std::fill_n(inputs + size_t{2} * sparse_positions_[entry.index], 2,
+                  to_value ? entry.value : 0);
+    }
+  };
+  set_sparse(true);
+
+  const auto is_above = [inputs](size_t, const Node& node) {
+    return size_t{inputs[node.input] > node.threshold};
+  };
+  std::array<int32_t, kPathsAtOnce> storage;
+  for (size_t first = 0; first < roots_.size(); first += kPathsAtOnce) {
+    const std::span positions(storage.data(), std::min(kPathsAtOnce, roots_.size() - first));
     std::copy_n(&roots_[first], positions.size(), positions.begin());
     if (has_categories) {
-      Descend<true>(inputs.data(), levels.data(), positions);
+      Descend(positions, [&](size_t tree, const Node& node) {
+        return is_above(tree, node) |
+               size_t{level_sets_[node.level_set].Contains(levels[node.input / 2])};
+      });
     } else {
-      Descend<false>(inputs.data(), levels.data(), positions);
+      Descend(positions, is_above);
     }
-    if (out.size() == 1) {
-      double sum = out[0];  // In a register, which halves the wait for each addition.
-      for (const int32_t position : positions) sum += leaf_values_[~position];
-      out[0] = sum;
-      continue;
+    AddValues(positions, first, out);
+  }
+  set_sparse(false);
+  for (const size_t feature : dense_features_) std::fill_n(inputs + 2 * feature, 2, 0);
+}
+
+void TreeWalker::AddLeaves(const FeatureBlock& rows, std::span<double> out) const {
+  const auto value_of = [values = rows.values, stride = rows.rows](size_t row, const Node& node) {
+    return values[node.input / 2 * stride + row];
+  };
+  const auto is_above = [&](size_t row, const Node& node) {
+    const double value = value_of(row, node);
+    return size_t{value > node.threshold} | (size_t{std::isnan(value)} & node.input);
+  };
+  const size_t outputs = out.size() / rows.rows;
+  std::array<int32_t, FeatureBlock::kMaxRows> storage;
+  const std::span positions(storage.data(), rows.rows);
+  for (size_t tree = 0; tree < roots_.size(); ++tree) {
+    std::ranges::fill(positions, roots_[tree]);
+    if (level_sets_.size() > 1) {
+      Descend(positions, [&](size_t row, const Node& node) {
+        if (node.level_set == 0) return is_above(row, node);
+        return size_t{level_sets_[node.level_set].Contains(LevelOf(value_of(row, node)))};
+      });
+    } else {
+      Descend(positions, is_above);
     }
-    for (const int32_t position : positions) {
-      const double* values = &leaf_values_[~position * leaf_width_];
-      for (size_t k = 0; k < leaf_width_; ++k) out[output++] += values[k];
-      if (output == out.size()) output = 0;
+    double* sums = &out[tree * leaf_width_ % outputs];
+    for (size_t row = 0; row < rows.rows; ++row, sums += outputs) {
+      const double* values = &leaf_values_[~positions[row] * leaf_width_];
+      for (size_t k = 0; k < leaf_width_; ++k) sums[k] += values[k];
     }
   }
 }

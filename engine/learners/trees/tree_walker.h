@@ -9,31 +9,47 @@
 
 namespace fitd {
 
-// Scores one row at a time, on trees of any size. The cost follows the lengths of the row's paths.
+// Scores trees of any size. The cost follows the lengths of the rows' paths.
 //
-// Hundreds of trees advance a level at a time, and those that have reached a leaf drop out. No
-// step branches on the data or waits for the one before it, so their cache misses overlap.
+// Many paths advance a level at a time, and those that have reached a leaf drop out. No step
+// branches on the data or waits for the one before it, so their cache misses overlap.
 class TreeWalker {
  public:
   explicit TreeWalker(const Forest& forest);
 
-  // Adds the leaves that `row` reaches to its outputs.
+  // Whether some split tests a sparse feature.
+  bool reads_sparse() const { return !sparse_positions_.empty(); }
+
+  // Adds the leaves that `row` reaches to its outputs. Its paths through many trees go together.
   void AddLeaves(const FeatureBlock& rows, size_t row, std::span<double> out) const;
+
+  // The same for all rows, unless reads_sparse(). Their paths through one tree go together, which
+  // reads its upper levels from memory only once.
+  void AddLeaves(const FeatureBlock& rows, std::span<double> out) const;
 
  private:
   struct Node {
     double threshold;  // Infinite for a category.
-    // Twice the position in `features_`, plus 1 to read a gap as +infinity and not as -infinity.
+    // Twice the feature's position, plus 1 if gaps go right. A dense feature's position is its
+    // number, and the sparse ones that are tested follow.
     uint32_t input;
     uint32_t level_set;            // For a number 0, which is empty.
     std::array<int32_t, 2> child;  // A node, or ~leaf.
   };
 
-  // Moves each of `positions` from a root to a leaf.
-  template <bool kHasCategories>
-  void Descend(const double* inputs, const uint8_t* levels, std::span<int32_t> positions) const;
+  uint32_t PlaceFeature(uint32_t feature, size_t first_sparse);
 
-  std::vector<uint32_t> features_;  // Those that some split tests.
+  // Moves each of `positions` from a root to a leaf. goes_right(path, node) is 0 or 1.
+  template <typename GoesRight>
+  void Descend(std::span<int32_t> positions, GoesRight goes_right) const;
+  void AddValues(std::span<const int32_t> positions, size_t first_tree,
+                 std::span<double> out) const;
+
+  std::vector<uint32_t> dense_features_;  // Those that some split tests.
+  // By a sparse entry's index. Features that no split tests share a spare position.
+  std::vector<uint32_t> sparse_positions_;
+  uint32_t spare_position_ = 0;
+  size_t positions_ = 0;
   std::vector<Node> nodes_;
   std::vector<int32_t> roots_;
   std::vector<LevelSet> level_sets_;

@@ -1,0 +1,38 @@
+#include "engine/learners/trees/averaged_model.h"
+
+#include <algorithm>
+
+namespace fitd {
+
+absl::StatusOr<std::unique_ptr<const Model>> AveragedModel::Load(const ArchiveReader& in,
+                                                                 const ModelShape& shape) {
+  FITD_ASSIGN_OR_RETURN(Forest forest, LoadForest(in, shape.features, ScoreCount(shape)));
+  if (forest.trees.empty()) return in.Damaged("split_counts", "is empty");
+  if (forest.leaf_width != forest.outputs()) return in.Damaged("leaf_width", "is out of range");
+  if (std::ranges::any_of(forest.base, [](double value) { return value != 0; })) {
+    return in.Damaged("base", "is out of range");
+  }
+  const auto holds_shares = [](const Tree& tree) {
+    return std::ranges::all_of(tree.leaf_values, [](double p) { return p >= 0 && p <= 1; });
+  };
+  if (shape.task == Task::kClassification && !std::ranges::all_of(forest.trees, holds_shares)) {
+    return in.Damaged("leaf_values", "is out of range");
+  }
+  return std::make_unique<AveragedModel>(shape.task, std::move(forest));
+}
+
+void AveragedModel::Predict(const FeatureBlock& rows, std::span<double> out) const {
+  const std::span<double> means = out.first(rows.rows * forest().outputs());
+  evaluator_.Evaluate(rows, means);
+  const auto trees = static_cast<double>(forest().trees.size());
+  for (double& mean : means) mean /= trees;
+  if (task_ != Task::kClassification || forest().outputs() > 1) return;
+  // Backwards, since each share makes way for two.
+  for (size_t row = rows.rows; row-- > 0;) {
+    const double second = out[row];
+    out[2 * row] = 1 - second;
+    out[2 * row + 1] = second;
+  }
+}
+
+}  // namespace fitd

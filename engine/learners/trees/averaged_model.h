@@ -1,0 +1,29 @@
+#pragma once
+
+#include <memory>
+
+#include "engine/learners/model.h"
+#include "engine/learners/trees/forest_evaluator.h"
+
+namespace fitd {
+
+// The mean of one or more trees whose leaves hold numbers, the second of two classes' share, or
+// every class's share.
+class AveragedModel : public Model {
+ public:
+  AveragedModel(Task task, Forest forest) : task_(task), evaluator_(std::move(forest)) {}
+
+  static absl::StatusOr<std::unique_ptr<const Model>> Load(const ArchiveReader& in,
+                                                           const ModelShape& shape);
+
+  const Forest& forest() const { return evaluator_.forest(); }
+
+  void Predict(const FeatureBlock& rows, std::span<double> out) const override;
+  void Save(ArchiveWriter out) const override { SaveForest(forest(), std::move(out)); }
+
+ private:
+  Task task_;
+  ForestEvaluator evaluator_;
+};
+
+}  // namespace fitd

@@ -1,0 +1,148 @@
+#include "engine/learners/trees/tree_rules.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <map>
+
+namespace fitd {
+namespace {
+
+constexpr size_t kMostLevelsNamed = 12;
+
+class RuleWriter {
+ public:
+  RuleWriter(const Tree& tree, const TrainingData& data, const RankedFeatures& features)
+      : tree_(tree), data_(data), features_(features), children_(tree.Children()) {}
+
+  std::vector<std::string> Write() && {
+    if (children_.empty()) return {"always: " + Answer(~0)};
+    max_depth_ = DepthThatFits();
+    WriteSplit(0, 0, {});
+    return std::move(lines_);
+  }
+
+ private:
+  // For each feature that was tested on the way to a node, the levels that can still reach it. Of a
+  // number only kGapLevel matters.
+  using Reachable = std::map<uint32_t, LevelSet>;
+
+  size_t DepthThatFits() const {
+    std::vector<int32_t> splits = {0};
+    size_t depth = 0;
+    for (size_t lines = 2; !splits.empty() && lines <= kMaxReportLines; ++depth) {
+      std::vector<int32_t> next;
+      for (const int32_t split : splits) {
+        for (const int32_t child : children_[split]) {
+          if (child >= 0) next.push_back(child);
+        }
+      }
+      splits = std::move(next);
+      lines += 2 * splits.size();
+    }
+    return depth;
+  }
+
+  LevelSet AllLevels(uint32_t feature) const {
+    LevelSet all;
+    for (uint8_t level = 0; level < features_.feature(feature).levels; ++level) all.Add(level);
+    if (features_.feature(feature).has_gaps) all.Add(kGapLevel);
+    return all;
+  }
+
+  void WriteSplit(int32_t index, size_t depth, const Reachable& reachable) {
+    const Split& split = tree_.splits[index];
+    const auto earlier = reachable.find(split.feature);
+    const LevelSet here = earlier == reachable.end() ? AllLevels(split.feature) : earlier->second;
+    for (const bool right : {false, true}) {
+      Reachable below = reachable;
+      LevelSet& levels = below[split.feature] = {};
+      here.ForEach([&](uint8_t level) {
+        const bool goes_right = level == kGapLevel
+                                    ? split.gaps_right
+                                    : tree_.level_sets[split.level_set].Contains(level);
+        if (goes_right == right) levels.Add(level);
+      });
+      const std::string line = std::string(2 * depth, ' ') + Condition(split, right, levels);
+      const int32_t child = children_[index][right ? 1 : 0];
+      if (child < 0 || depth + 1 == max_depth_) {
+        lines_.push_back(line + ": " + Answer(child));
+      } else {
+        lines_.push_back(line);
+        WriteSplit(child, depth + 1, below);
+      }
+    }
+  }
+
+  std::string Condition(const Split& split, bool right, const LevelSet& levels) const {
+    const FeatureInfo& info = data_.features.features()[split.feature];
+    const std::string_view or_gap = levels.Contains(kGapLevel) ? " or missing" : "";
+    if (split.level_set == Split::kNumeric) {
+      if (split.threshold == std::numeric_limits<double>::max()) {
+        return info.name + (right ? " is missing" : " is not missing");
+      }
+      return fmt::format("{} {} {:.12g}{}", info.name,
+                         right ? ">" : "<=", split.threshold * info.scale + info.center, or_gap);
+    }
+    std::vector<std::string> names;
+    levels.ForEach([&](uint8_t level) {
+      if (level == kGapLevel) return;
+      names.push_back(level < info.level_names.size() ? info.level_names[level]
+                                                      : std::to_string(level));
+    });
+    if (names.empty()) return info.name + " is missing";
+    if (names.size() == 1) return fmt::format("{} = {}{}", info.name, names[0], or_gap);
+    std::string list = names[0];
+    for (size_t i = 1; i < std::min(names.size(), kMostLevelsNamed); ++i) list += ", " + names[i];
+    if (names.size() > kMostLevelsNamed) {
+      list += fmt::format(" and {} more", names.size() - kMostLevelsNamed);
+    }
+    return fmt::format("{} in {{{}}}{}", info.name, list, or_gap);
+  }
+
+  // That of a leaf, or the mean over the leaves below a split.
+  std::string Answer(int32_t node) const {
+    const size_t width = tree_.leaf_values.size() / tree_.leaves();
+    std::vector<double> value(width);
+    double share = 0;
+    size_t leaves = 0;
+    for (std::vector<int32_t> pending = {node}; !pending.empty();) {
+      const int32_t next = pending.back();
+      pending.pop_back();
+      if (next >= 0) {
+        pending.insert(pending.end(), children_[next].begin(), children_[next].end());
+        continue;
+      }
+      ++leaves;
+      const double own = std::max(tree_.leaf_shares[~next], std::numeric_limits<float>::min());
+      share += own;
+      for (size_t k = 0; k < width; ++k) {
+        value[k] = std::lerp(value[k], tree_.leaf_values[~next * width + k], own / share);
+      }
+    }
+    const std::string size =
+        fmt::format("{:.3g}% of the {}{}", 100 * share, data_.weights.empty() ? "rows" : "weight",
+                    leaves > 1 ? fmt::format("; {} leaves not shown", leaves) : "");
+    if (data_.task == Task::kRegression) return fmt::format("{:.6g} ({})", value[0], size);
+    if (width == 1) value = {1 - value[0], value[0]};
+    const auto likeliest = std::ranges::max_element(value);
+    return fmt::format("{} (probability {:.3g}; {})", data_.OutputName(likeliest - value.begin()),
+                       *likeliest, size);
+  }
+
+  const Tree& tree_;
+  const TrainingData& data_;
+  const RankedFeatures& features_;
+  std::vector<std::array<int32_t, 2>> children_;
+  size_t max_depth_ = 0;
+  std::vector<std::string> lines_;
+};
+
+}  // namespace
+
+std::vector<std::string> DescribeTree(const Tree& tree, const TrainingData& data,
+                                      const RankedFeatures& features) {
+  return RuleWriter(tree, data, features).Write();
+}
+
+}  // namespace fitd

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <span>
+
+namespace fitd {
+
+struct WeightedValue {
+  double value;
+  double weight;
+};
+
+// The least value with at least `alpha` of the weight at or below it, by quickselect.
+// It reorders `items`, of which there must be one.
+double WeightedQuantile(std::span<WeightedValue> items, double alpha);
+
+}  // namespace fitd
