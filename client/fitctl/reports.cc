@@ -50,6 +50,12 @@ std::string Score(const Metrics& metrics, const std::string& name) {
 
 std::string FigureIf(bool present, double number) { return present ? Figure(number) : ""; }
 
+// For figures that may be counts or row numbers.
+bool IsWhole(double number) { return std::abs(number) < 1e15 && number == std::floor(number); }
+std::string WholeOrFigure(bool whole, double number) {
+  return whole ? std::to_string(static_cast<int64_t>(number)) : Figure(number);
+}
+
 int RowsToShow(int rows, Detail detail) {
   return detail == Detail::kFull ? rows : std::min(rows, kSummaryRows);
 }
@@ -168,25 +174,32 @@ void PrintRules(const v1::ModelVersion& version, Detail detail) {
   SayRest(version.rules_size(), detail, "models describe " + Reference(version));
 }
 
-void PrintLearned(const v1::LearnedTable& learned) {
+// The numbers of a column lose their decimals only if none has any.
+std::vector<std::string> CellsOf(const v1::Column& column) {
+  std::vector<std::string> cells(column.strings().begin(), column.strings().end());
+  const bool whole = std::all_of(column.numbers().begin(), column.numbers().end(), IsWhole);
+  for (const double number : column.numbers()) cells.push_back(WholeOrFigure(whole, number));
+  return cells;
+}
+
+void PrintLearned(const v1::LearnedTable& learned, const v1::ModelVersion& version) {
   std::vector<std::string> headings;
+  std::vector<std::vector<std::string>> columns;
   int rows = 0;
   for (const v1::Column& column : learned.table().columns()) {
     headings.push_back((column.numbers().empty() ? "<" : ">") + column.name());
-    rows = std::max({rows, column.numbers_size(), column.strings_size()});
+    rows = std::max(rows, static_cast<int>(columns.emplace_back(CellsOf(column)).size()));
   }
+  for (std::vector<std::string>& column : columns) column.resize(rows);
   TextTable table(headings);
-  for (int row = 0; row < rows; ++row) {
-    std::vector<std::string> cells;
-    for (const v1::Column& column : learned.table().columns()) {
-      cells.push_back(row < column.numbers_size()   ? Figure(column.numbers(row))
-                      : row < column.strings_size() ? column.strings(row)
-                                                    : "");
-    }
+  for (int row = 0; row < RowsToShow(rows, Detail::kSummary); ++row) {
+    std::vector<std::string> cells(columns.size());
+    for (size_t i = 0; i < columns.size(); ++i) cells[i] = columns[i][row];
     table.AddRow(cells);
   }
   Heading(learned.title() + ":");
   table.Print();
+  SayRest(rows, Detail::kSummary, "models describe " + Reference(version) + " --json");
 }
 
 void PrintFit(const v1::ModelVersion& version) {
@@ -204,7 +217,9 @@ void PrintFit(const v1::ModelVersion& version) {
   add("seed", std::to_string(version.spec().seed()));
   add("stopped", EnumText(v1::StopReason_Name(version.stop_reason()), "STOP_REASON_"));
   if (version.iterations() > 0) add("iterations", Grouped(version.iterations()));
-  for (const auto& [name, value] : Sorted(version.statistics())) add(name, Figure(value));
+  for (const auto& [name, value] : Sorted(version.statistics())) {
+    add(name, WholeOrFigure(IsWhole(value), value));
+  }
   add("size", ByteSize(static_cast<double>(version.size_bytes())));
   facts.Print();
 
@@ -273,7 +288,7 @@ void PrintVersion(const v1::ModelVersion& version, Detail detail) {
   PrintCoefficients(version, detail);
   PrintRules(version, detail);
   if (detail == Detail::kSummary) return;
-  for (const v1::LearnedTable& learned : version.learned()) PrintLearned(learned);
+  for (const v1::LearnedTable& learned : version.learned()) PrintLearned(learned, version);
 }
 
 void PrintEvaluation(const v1::Evaluation& evaluation, Detail detail) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <numeric>
 #include <span>
 
@@ -10,6 +11,17 @@ inline void ScaleToShares(std::span<double> values) {
   const double total = std::accumulate(values.begin(), values.end(), 0.0);
   if (total == 0) return;
   for (double& value : values) value /= total;
+}
+
+// Makes `winner` the one most probable class, with the least change that survives rounding.
+inline void Favor(std::span<double> probabilities, size_t winner) {
+  double rival = 0;
+  for (size_t k = 0; k < probabilities.size(); ++k) {
+    if (k != winner) rival = std::max(rival, probabilities[k]);
+  }
+  if (probabilities[winner] > rival) return;
+  probabilities[winner] = rival * (1 + 1e-14);
+  ScaleToShares(probabilities);
 }
 
 }  // namespace fitd

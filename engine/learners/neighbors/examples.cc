@@ -1,8 +1,6 @@
 #include "engine/learners/neighbors/examples.h"
-#include "engine/learners/shares.h"
 
 #include <algorithm>
-#include <numeric>
 
 namespace fitd {
 namespace {
@@ -48,16 +46,6 @@ void Examples::Save(ArchiveWriter out) const {
   if (!classes.empty()) out.Put("classes", classes);
   if (!targets.empty()) out.Put("targets", targets);
   if (!weights.empty()) out.Put("weights", weights);
-}
-
-void Favor(std::span<double> probabilities, size_t winner) {
-  double rival = 0;
-  for (size_t k = 0; k < probabilities.size(); ++k) {
-    if (k != winner) rival = std::max(rival, probabilities[k]);
-  }
-  if (probabilities[winner] > rival) return;
-  probabilities[winner] = rival * (1 + 1e-14);
-  ScaleToShares(probabilities);
 }
 
 }  // namespace fitd

@@ -22,7 +22,4 @@ struct Examples {
   std::vector<double> weights;  // Above 0 and at most 1; empty if all are equal.
 };
 
-// Makes `winner` the one most probable class, with the least change that survives rounding.
-void Favor(std::span<double> probabilities, size_t winner);
-
 }  // namespace fitd

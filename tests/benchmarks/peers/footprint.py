@@ -1,4 +1,4 @@
-"""Start-up, idle memory, upload speed, and the peak memory of training from a file."""
+"""Start-up, idle memory, upload speed, the peak memory of training, and a forest's size."""
 
 import contextlib
 import subprocess
@@ -15,6 +15,13 @@ import sys, lightgbm, pandas
 table = pandas.read_csv(sys.argv[1])
 y = table.pop("y")
 lightgbm.LGBMClassifier(n_estimators=100, verbose=-1).fit(table, y)
+"""
+
+PANDAS_AND_FOREST = """
+import sys, joblib, pandas, sklearn.ensemble
+table = pandas.read_csv(sys.argv[1])
+y = table.pop("y")
+joblib.dump(sklearn.ensemble.RandomForestClassifier(100, n_jobs=-1).fit(table, y), sys.argv[2])
 """
 
 
@@ -37,6 +44,20 @@ def peak_megabytes(command: list[str], *others: int) -> float:
     if process.returncode:
         raise RuntimeError(f"{command[0]} failed")
     return peak
+
+
+def compare_forests() -> None:
+    with serve() as fitd:
+        file, our_model, their_model = (fitd.folder / name for name in ("rows.csv", "a", "b"))
+        nonlinear(100_000).to_csv(file, index=False)
+        spec = ["--target", "y", "--learner", "random_forest", "--holdout", 0]
+        ours = peak_megabytes(fitd.command("train", file, "--model", "m", *spec), fitd.process.pid)
+        fitd.run("models", "export", "m", our_model)
+        script = [sys.executable, "-c", PANDAS_AND_FOREST, str(file), str(their_model)]
+        theirs = peak_megabytes(script)
+        for system, peak, model in ("fitd", ours, our_model), ("scikit-learn", theirs, their_model):
+            size = model.stat().st_size / 1e6
+            print(f"100 trees on 100,000 rows: {system} peaks at {peak:.0f} MB, file {size:.1f} MB")
 
 
 def main() -> None:
@@ -66,6 +87,7 @@ def main() -> None:
         fitd.run("datasets", "upload", "rows", file)
         rate = size / (time.perf_counter() - start)
         print(f"upload, with parsing, profiling, hashing and syncing: {rate:.0f} MB/s")
+    compare_forests()
 
 
 if __name__ == "__main__":

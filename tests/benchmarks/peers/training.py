@@ -13,12 +13,15 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+import faiss
 import lightgbm
 import numpy as np
 import pandas as pd
+import sklearnex.ensemble
 import sklearnex.linear_model
+import sklearnex.svm
 import xgboost
-from sklearn import ensemble, linear_model
+from sklearn import ensemble, linear_model, neighbors, svm
 
 from server import serve
 from tables import correlated, nonlinear
@@ -34,6 +37,24 @@ class Workload:
     learner: str
     params: dict[str, object]
     peers: dict[str, Callable[[], Any]]
+    # Whether predicting the test rows is timed too, for a learner that does its work then.
+    is_lazy: bool = False
+
+
+class FaissNeighbors:
+    """The vote of the nearest rows on two classes, by Faiss's exact search."""
+
+    def __init__(self, count: int) -> None:
+        self.count = count
+
+    def fit(self, x: np.ndarray, y: np.ndarray) -> "FaissNeighbors":
+        self.index, self.y = faiss.IndexFlatL2(x.shape[1]), y
+        self.index.add(x.astype(np.float32))
+        return self
+
+    def predict(self, x: np.ndarray) -> np.ndarray:
+        _, rows = self.index.search(x.astype(np.float32), self.count)
+        return np.asarray(2 * self.y[rows].sum(axis=1) > self.count, dtype=int)
 
 
 TREES: dict[str, Any] = {"n_estimators": 100, "learning_rate": 0.1}
@@ -50,6 +71,37 @@ WORKLOADS = {
             ),
             "scikit-learn": lambda: ensemble.HistGradientBoostingClassifier(early_stopping=False),
         },
+    ),
+    "forest": Workload(
+        nonlinear,
+        100_000,
+        "random_forest",
+        {"n_estimators": 50},
+        {
+            "scikit-learn": lambda: ensemble.RandomForestClassifier(50, n_jobs=-1),
+            "oneDAL": lambda: sklearnex.ensemble.RandomForestClassifier(50, n_jobs=-1),
+        },
+    ),
+    "svm": Workload(
+        nonlinear,
+        20_000,
+        "svm",
+        {"kernel": "rbf", "C": 1, "gamma": 0.03},
+        {
+            "scikit-learn": lambda: svm.SVC(gamma=0.03, cache_size=1000),
+            "oneDAL": lambda: sklearnex.svm.SVC(gamma=0.03, cache_size=1000),
+        },
+    ),
+    "knn": Workload(
+        nonlinear,
+        100_000,
+        "knn",
+        {"n_neighbors": 9},
+        {
+            "scikit-learn": lambda: neighbors.KNeighborsClassifier(9),
+            "Faiss": lambda: FaissNeighbors(9),
+        },
+        is_lazy=True,
     ),
     "logistic": Workload(
         correlated,
@@ -73,12 +125,20 @@ def median_time(work: Callable[[], Any]) -> tuple[float, Any]:
     return statistics.median(seconds), result
 
 
+def time_fit(
+    load: Workload, fit: Callable[[], Any], predict: Callable[[Any], Any]
+) -> tuple[float, Any]:
+    if load.is_lazy:
+        return median_time(lambda: predict(fit()))
+    seconds, model = median_time(fit)
+    return seconds, predict(model)
+
+
 def time_peer(
-    make: Callable[[], Any], train: pd.DataFrame, test: pd.DataFrame
+    load: Workload, make: Callable[[], Any], train: pd.DataFrame, test: pd.DataFrame
 ) -> tuple[float, np.ndarray]:
     x, x_test = (np.ascontiguousarray(part.drop(columns="y").values) for part in (train, test))
-    seconds, model = median_time(lambda: make().fit(x, train.y.values))
-    return seconds, model.predict(x_test)
+    return time_fit(load, lambda: make().fit(x, train.y.values), lambda fit: fit.predict(x_test))
 
 
 def time_fitd(load: Workload, train: pd.DataFrame, test: pd.DataFrame) -> tuple[float, np.ndarray]:
@@ -88,17 +148,18 @@ def time_fitd(load: Workload, train: pd.DataFrame, test: pd.DataFrame) -> tuple[
             fitd.run("datasets", "upload", name, fitd.folder / name)
         spec = ["--target", "y", "--learner", load.learner, "--column", "*:scale=none"]
         spec += [f"--param={key}={value}" for key, value in load.params.items()]
-        seconds, _ = median_time(
-            lambda: fitd.run("train", "dataset:train", "--model", "m", "--holdout", 0, *spec)
+        seconds, printed = time_fit(
+            load,
+            lambda: fitd.run("train", "dataset:train", "--model", "m", "--holdout", 0, *spec),
+            lambda trained: fitd.run("predict", trained.split(": ")[0], "dataset:test"),
         )
-        printed = fitd.run("predict", "m", "dataset:test")
     return seconds, pd.read_csv(io.StringIO(printed)).prediction.values
 
 
 def compare(name: str, load: Workload) -> None:
     table = load.table(load.rows + TEST_ROWS)
     train, test = table[: load.rows], table[load.rows :]
-    results = {peer: time_peer(make, train, test) for peer, make in load.peers.items()}
+    results = {peer: time_peer(load, make, train, test) for peer, make in load.peers.items()}
     fastest = min(seconds for seconds, _ in results.values())
     results["fitd"] = time_fitd(load, train, test)
     for system, (seconds, guess) in results.items():

@@ -169,8 +169,9 @@ std::string FitBesideOtherRows(const v1::Spec& spec, std::string_view replacemen
     if (line > 0 && line % 3 != 1) rows.push_back(line - 1);
   }
   const TrainingPlan plan = PlanTraining(spec, Infer(csv).value()).value();
-  const ArchiveWriter out;
-  FitPipeline(plan, rows, {InnerSplitter(plan)}).value().pipeline.Save(out);
+  const auto fit = FitPipeline(plan, rows, {InnerSplitter(plan)}).value();
+  const ArchiveWriter out;  // It may borrow the pipeline's arrays.
+  fit.pipeline.Save(out);
   return out.Bytes();
 }
 

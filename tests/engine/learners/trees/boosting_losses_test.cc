@@ -90,13 +90,17 @@ Problem Words(size_t rows, bool has_dense) {
 }
 
 TEST(SparseBoosting, GrowsTheTreesOfTheSameFeaturesHeldDense) {
-  for (const bool has_dense : {false, true}) {
+  for (const auto& [has_dense, samples] :
+       {std::pair(false, false), {true, false}, {false, true}, {true, true}}) {
     const Problem sparse = Words(9000, has_dense);
     Problem dense = sparse;
     for (FeatureInfo& info : dense.infos) info.sparse = false;
     dense.Compress();
-    const ParamMap given = {
-        {"n_estimators", 8.0}, {"learning_rate", 0.5}, {"num_leaves", 60.0}, {"subsample", 0.8}};
+    // Each dense feature takes a random draw, so only the first round samples the same rows.
+    const ParamMap given = {{"n_estimators", samples ? 1.0 : 8.0},
+                            {"subsample", samples ? 0.8 : 1.0},
+                            {"learning_rate", 0.5},
+                            {"num_leaves", 60.0}};
     const FitResult expected = Boost(dense, given);
     for (const int threads : {1, 3}) {
       SetThreadCount(threads);
