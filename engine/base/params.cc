@@ -1,5 +1,7 @@
 #include "engine/base/params.h"
 
+#include <absl/strings/str_split.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -43,6 +45,7 @@ std::string Spell(const ParamValue& value) {
   if (const auto* flag = std::get_if<bool>(&value)) return fmt::format("{}", *flag);
   if (const auto* number = std::get_if<double>(&value)) return fmt::format("{}", *number);
   if (const auto* word = std::get_if<std::string>(&value)) return *word;
+  if (const auto* texts = std::get_if<std::vector<std::string>>(&value)) return "[" + QuoteAll(*texts) + "]";
   std::string entries;
   for (const auto& [name, number] : std::get<NamedNumbers>(value)) {
     entries += fmt::format("{}{}: {}", entries.empty() ? "" : ", ", Quote(name), number);
@@ -52,9 +55,10 @@ std::string Spell(const ParamValue& value) {
 
 bool Allows(const ParamSpec& spec, const ParamValue& value) {
   if (const auto* word = std::get_if<std::string>(&value)) {
-    return spec.type == ParamType::kText ||
+    return spec.type == ParamType::kText || spec.type == ParamType::kTexts ||
            std::find(spec.choices.begin(), spec.choices.end(), *word) != spec.choices.end();
   }
+  if (std::holds_alternative<std::vector<std::string>>(value)) return spec.type == ParamType::kTexts;
   if (std::holds_alternative<bool>(value)) return spec.type == ParamType::kBoolean;
   if (const auto* named = std::get_if<NamedNumbers>(&value)) {
     return spec.type == ParamType::kNamedNumbers &&
@@ -80,6 +84,8 @@ std::string DescribeAllowed(const ParamSpec& spec) {
       return "a string" + words;
     case ParamType::kNamedNumbers:
       return "an object of numbers" + DescribeRange(spec.range) + words;
+    case ParamType::kTexts:
+      return "a string or a list of them" + words;
     case ParamType::kChoice:
       break;
   }
@@ -112,6 +118,14 @@ absl::StatusOr<Params> Params::Resolve(std::span<const ParamSpec> table, const P
 std::string_view Params::Choice(std::string_view name) const {
   const auto* word = std::get_if<std::string>(&At(name));
   return word == nullptr ? std::string_view() : *word;
+}
+
+std::vector<std::string> Params::Texts(std::string_view name, char separator) const {
+  if (const auto* texts = std::get_if<std::vector<std::string>>(&At(name))) return *texts;
+  const std::string text(Choice(name));
+  if (text.empty()) return {};
+  if (separator == 0) return {text};
+  return absl::StrSplit(text, separator);
 }
 
 }  // namespace fitd

@@ -16,10 +16,10 @@
 namespace fitd {
 
 using NamedNumbers = std::map<std::string, double>;
-using ParamValue = std::variant<bool, double, std::string, NamedNumbers>;
+using ParamValue = std::variant<bool, double, std::string, NamedNumbers, std::vector<std::string>>;
 using ParamMap = std::map<std::string, ParamValue, std::less<>>;
 
-enum class ParamType { kBoolean, kInteger, kNumber, kChoice, kText, kNamedNumbers };
+enum class ParamType { kBoolean, kInteger, kNumber, kChoice, kText, kNamedNumbers, kTexts };
 
 struct ParamRange {
   double low = -std::numeric_limits<double>::infinity();
@@ -59,6 +59,9 @@ class Params {
   int64_t Integer(std::string_view name) const { return static_cast<int64_t>(Number(name)); }
   // The chosen word or the text, or "" if the value is no word.
   std::string_view Choice(std::string_view name) const;
+
+  // The list; or one string, split at each `separator` if that is not 0.
+  std::vector<std::string> Texts(std::string_view name, char separator = 0) const;
 
   const ParamMap& values() const { return values_; }
 

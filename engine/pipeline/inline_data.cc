@@ -204,10 +204,11 @@ absl::StatusOr<Table> DecodeData(const v1::Data& data, std::span<const Field> fi
   table.columns.reserve(fields.size());
   for (size_t i = 0; i < fields.size(); ++i) {
     FITD_ASSIGN_OR_RETURN(Column column, columns.Read(positions[i]));
-    if (column.type == ColumnType::kNumber && fields[i].type == ColumnType::kCategory) {
+    if (column.type == ColumnType::kNumber && fields[i].type != ColumnType::kNumber) {
       column = NumbersAsCategory(column.numbers);
-    } else if (column.type != fields[i].type) {
-      FITD_ASSIGN_OR_RETURN(column, ParseLevels(column, fields[i].name));
+    }
+    if (column.type == ColumnType::kCategory && HoldsNumbers(fields[i].type)) {
+      FITD_ASSIGN_OR_RETURN(column, ParseLevels(column, fields[i]));
     }
     table.columns.push_back(std::move(column));
   }
@@ -231,7 +232,7 @@ absl::StatusOr<Dataset> InferData(const std::shared_ptr<const v1::Data>& data) {
     }
     FITD_ASSIGN_OR_RETURN(Column column, columns.Read(dataset.columns.size()));
     dataset.columns.push_back(column.type == ColumnType::kCategory
-                                  ? InferColumn(name, std::move(column), '.')
+                                  ? InferColumn(name, std::move(column), {})
                                   : InferredColumn{name, ColumnType::kNumber, std::move(column),
                                                    /*keeps_spelling=*/true});
   }

@@ -21,6 +21,8 @@ v1::ParameterType ToMessage(ParamType type) {
       return v1::PARAMETER_TYPE_CHOICE;
     case ParamType::kText:
       return v1::PARAMETER_TYPE_TEXT;
+    case ParamType::kTexts:
+      return v1::PARAMETER_TYPE_TEXTS;
     case ParamType::kNamedNumbers:
       return v1::PARAMETER_TYPE_NAMED_NUMBERS;
   }

@@ -5,6 +5,7 @@
 
 #include <cmath>
 #include "engine/base/wording.h"
+#include "engine/table/date_text.h"
 
 namespace fitd {
 
@@ -26,7 +27,12 @@ absl::StatusOr<ParamMap> ToParams(const ValueMap& values) {
       }
       params.emplace(name, std::move(numbers));
     } else if (value.has_list_value()) {
-      return Error(reason::kInvalidParameter, "{} cannot be a list", Quote(name));
+      std::vector<std::string> texts;
+      for (const Value& entry : value.list_value().values()) {
+        if (!entry.has_string_value()) return Error(reason::kInvalidParameter, "{} cannot be a list of anything but strings", Quote(name));
+        texts.push_back(entry.string_value());
+      }
+      params.emplace(name, std::move(texts));
     }
   }
   return params;
@@ -37,6 +43,10 @@ Value ToValue(const ParamValue& value) {
   if (const auto* flag = std::get_if<bool>(&value)) message.set_bool_value(*flag);
   if (const auto* number = std::get_if<double>(&value)) message.set_number_value(*number);
   if (const auto* text = std::get_if<std::string>(&value)) message.set_string_value(*text);
+  if (const auto* texts = std::get_if<std::vector<std::string>>(&value)) {
+    google::protobuf::ListValue& list = *message.mutable_list_value();
+    for (const std::string& text : *texts) list.add_values()->set_string_value(text);
+  }
   if (const auto* named = std::get_if<NamedNumbers>(&value)) {
     ValueMap& fields = *message.mutable_struct_value()->mutable_fields();
     for (const auto& [name, number] : *named) fields[name].set_number_value(number);
@@ -61,7 +71,11 @@ absl::StatusOr<ReadOptions> ToReadOptions(const v1::ReadOptions& options) {
     return Error(reason::kInvalidRequest, R"(the decimal mark must be "." or ",", not {})",
                  Quote(mark));
   }
-  return ReadOptions{separator[0], mark[0], options.encoding()};
+  const DateOrder order = DateOrderNamed(options.date_order());
+  if (order == DateOrder::kUnknown && !options.date_order().empty()) {
+    return Error(reason::kInvalidRequest, R"(the date order must be "dmy" or "mdy", not {})", Quote(options.date_order()));
+  }
+  return ReadOptions{separator[0], mark[0], options.encoding(), order};
 }
 
 v1::ReadOptions ToMessage(const ReadOptions& options) {
@@ -69,6 +83,7 @@ v1::ReadOptions ToMessage(const ReadOptions& options) {
   if (options.separator != 0) message.set_separator(std::string(1, options.separator));
   if (options.decimal_mark != 0) message.set_decimal_mark(std::string(1, options.decimal_mark));
   message.set_encoding(options.encoding);
+  if (options.date_order != DateOrder::kUnknown) message.set_date_order(std::string(NameOf(options.date_order)));
   return message;
 }
 

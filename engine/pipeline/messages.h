@@ -6,7 +6,7 @@
 #include "engine/base/params.h"
 #include "engine/base/warning.h"
 #include "engine/learners/model.h"
-#include "engine/table/csv_layout.h"
+#include "engine/table/row_parser.h"
 #include "fitd/v1/data.pb.h"
 #include "fitd/v1/spec.pb.h"
 #include "fitd/v1/status.pb.h"

@@ -5,9 +5,9 @@
 #include <string>
 #include <string_view>
 
-namespace fitd {
+#include "engine/table/row_parser.h"
 
-inline constexpr size_t kMaxRowBytes = size_t{16} << 20;
+namespace fitd {
 
 enum class CsvFault {
   kNone,

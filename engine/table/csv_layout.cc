@@ -9,11 +9,11 @@
 #include "engine/table/number_text.h"
 #include "engine/table/spelling.h"
 #include "engine/table/table.h"
+#include "engine/table/date_text.h"
 
 namespace fitd {
 namespace {
 
-constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 // The sample ends after this many rows, or past this many bytes once it has a few.
 constexpr size_t kSampleRows = 1000;
 constexpr size_t kSampleBytes = size_t{256} << 10;
@@ -138,22 +138,16 @@ char DetectDecimalMark(const Sample& sample, size_t header) {
   return commas > points ? ',' : '.';
 }
 
-absl::Status CheckIsCsv(std::string_view text) {
-  static constexpr std::pair<std::string_view, std::string_view> kSignatures[] = {
-      {"PK\x03\x04", "an Excel workbook or a ZIP archive"},
-      {"\xD0\xCF\x11\xE0", "an Excel workbook"},
-      {"PAR1\x15", "a Parquet file"},
-      {"\x1F\x8B", "a gzip archive"},
-      {"{\"", "JSON"},
-      {"[{", "JSON"},
-      {"[\n", "JSON"},
-      {"[\r", "JSON"}};
-  for (const auto& [signature, kind] : kSignatures) {
-    if (text.starts_with(signature)) {
-      return Error(reason::kMalformedFile, "the file is {}; save it as CSV", kind);
-    }
+std::vector<DateOrder> DetectDateOrders(const Sample& sample, size_t header, size_t columns) {
+  std::vector<DateOrderVote> votes(columns);
+  for (const SampleRow& row : std::span(sample.rows).subspan(header + 1)) {
+    for (size_t i = 0; i < std::min(columns, row.cells.size()); ++i) votes[i].Add(row.cells[i]);
   }
-  return absl::OkStatus();
+  std::vector<DateOrder> orders(columns, DateOrder::kUnknown);
+  for (size_t i = 0; i < columns; ++i) {
+    if (votes[i].is_unanimous()) orders[i] = votes[i].order();
+  }
+  return orders;
 }
 
 absl::Status NameColumns(const Sample& sample, size_t header, CsvLayout& layout) {
@@ -188,7 +182,6 @@ absl::Status NameColumns(const Sample& sample, size_t header, CsvLayout& layout)
 absl::StatusOr<CsvLayout> DetectLayout(std::string_view text, bool whole,
                                        const ReadOptions& options) {
   const size_t start = text.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0;
-  FITD_RETURN_IF_ERROR(CheckIsCsv(text.substr(start)));
   FITD_ASSIGN_OR_RETURN(const Sample sample, BestSample(text, start, whole, options.separator));
   if (sample.rows.empty()) {
     FITD_RETURN_IF_ERROR(sample.cut_short);
@@ -211,6 +204,7 @@ absl::StatusOr<CsvLayout> DetectLayout(std::string_view text, bool whole,
                                       layout.header_line, Quote(sample.rows[0].cells[0]))});
   }
   FITD_RETURN_IF_ERROR(NameColumns(sample, header, layout));
+  layout.date_orders = DetectDateOrders(sample, header, layout.names.size());
   return layout;
 }
 

@@ -5,22 +5,15 @@
 #include <string_view>
 #include <vector>
 
-#include "engine/base/status.h"
-#include "engine/base/warning.h"
+#include "engine/table/row_parser.h"
 
 namespace fitd {
-
-// What the user said about a file. A zero is detected.
-struct ReadOptions {
-  char separator = 0;
-  char decimal_mark = 0;
-  std::string encoding;  // Empty for UTF-8.
-};
 
 struct CsvLayout {
   char separator = ',';
   char decimal_mark = '.';
   std::vector<std::string> names;  // One for each cell of a row; empty for a column to pass over.
+  std::vector<DateOrder> date_orders;  // For each of those: what its first rows leave no doubt of.
   size_t header_line = 1;
   size_t body_offset = 0;
   std::vector<Warning> warnings;

@@ -18,6 +18,7 @@
 #include "engine/table/csv_cursor.h"
 #include "engine/table/number_text.h"
 #include "engine/table/spelling.h"
+#include "engine/table/date_text.h"
 
 namespace fitd {
 namespace {
@@ -29,6 +30,8 @@ struct Sink {
   uint32_t column = 0;    // Among the wanted ones.
   uint32_t category = 0;  // Among the wanted categories.
   bool tentative = false;
+  bool is_date = false;
+  DateOrder date_order = DateOrder::kUnknown;
 };
 
 struct Block {
@@ -88,7 +91,7 @@ class BlockParser {
       if (cells >= sinks_.size()) {
         if (!cursor_.NextCell().empty()) needed_cells = cells + 1;
       } else if (const Sink& sink = sinks_[cells]; sink.numbers != nullptr) {
-        sink.numbers[slot] = ParseNumberCell(sink, cells);
+        sink.numbers[slot] = sink.is_date ? ParseDateCell(sink, cells) : ParseNumberCell(sink, cells);
       } else if (sink.codes != nullptr) {
         sink.codes[slot] = ParseCategoryCell(sink);
       } else {
@@ -139,6 +142,16 @@ class BlockParser {
       if (!parsed) block_.findings[sink.column].all_numbers = false;
     } else if (!parsed && block_.error.ok()) {
       block_.error = NotANumberError(fmt::format("line {}", Line()), layout_.names[position], cell);
+    }
+    return parsed.value_or(kGap);
+  }
+
+  double ParseDateCell(const Sink& sink, size_t position) {
+    const std::string_view cell = cursor_.NextCell();
+    const std::optional<double> parsed = ParseDateOrGap(cell, sink.date_order);
+    if (!parsed && block_.error.ok()) {
+      block_.error = BadCellError(fmt::format("line {}", Line()),
+                                  {layout_.names[position], ColumnType::kDatetime, sink.date_order}, cell);
     }
     return parsed.value_or(kGap);
   }
@@ -255,15 +268,15 @@ absl::StatusOr<CsvRows> ParseCsvRows(const CsvText& rows, const CsvLayout& layou
   }
 
   const size_t number_columns = std::count_if(wanted.begin(), wanted.end(), [](const auto& column) {
-    return column.type == ColumnType::kNumber;
+    return HoldsNumbers(column.type);
   });
   const auto numbers = std::make_shared<Buffer<double>>(number_columns * slots);
   std::vector<std::vector<int32_t>> codes;
   std::vector<Sink> sinks(layout.names.size());
   for (uint32_t i = 0; i < wanted.size(); ++i) {
     Sink& sink = sinks[wanted[i].position];
-    sink = {.column = i, .tentative = wanted[i].tentative};
-    if (wanted[i].type == ColumnType::kNumber) {
+    sink = {.column = i, .tentative = wanted[i].tentative, .is_date = wanted[i].type == ColumnType::kDatetime, .date_order = wanted[i].date_order};
+    if (HoldsNumbers(wanted[i].type)) {
       sink.numbers = numbers->data() + (i - codes.size()) * slots;
     } else {
       sink.category = codes.size();
@@ -292,7 +305,7 @@ absl::StatusOr<CsvRows> ParseCsvRows(const CsvText& rows, const CsvLayout& layou
   ParallelBlocks(wanted.size(), columns_per_task, [&](size_t begin, size_t end) {
     for (size_t i = begin; i < end; ++i) {
       const Sink& sink = sinks[wanted[i].position];
-      if (wanted[i].type == ColumnType::kNumber) {
+      if (HoldsNumbers(wanted[i].type)) {
         PackNumbers(blocks, sink.numbers);
         result.table.columns[i] = {.numbers = {sink.numbers, result.table.rows},
                                    .storage = numbers};

@@ -22,6 +22,7 @@ struct WantedColumn {
   ColumnType type;
   // For numbers: a cell that is no number, or is a code like 007, is reported, not refused.
   bool tentative = false;
+  DateOrder date_order = DateOrder::kUnknown;
 };
 
 // What was seen in a tentative column.

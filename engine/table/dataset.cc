@@ -44,12 +44,15 @@ absl::StatusOr<Table> Dataset::Read(std::span<const Field> fields) const {
   std::vector<size_t> places;
   for (size_t i = 0; i < fields.size(); ++i) {
     const InferredColumn& column = columns[positions[i]];
-    if (column.values.type == fields[i].type) {
+    const bool wants_numbers = HoldsNumbers(fields[i].type);
+    const bool has_numbers = column.values.type == ColumnType::kNumber;
+    if (wants_numbers ? has_numbers && column.type == fields[i].type : !has_numbers) {
       table.columns[i] = column.values;
-    } else if (column.keeps_spelling) {
+    } else if (!wants_numbers && column.keeps_spelling) {
       table.columns[i] = NumbersAsCategory(column.values.numbers);
     } else {
-      to_reread.push_back({column.name, fields[i].type});
+      const bool decided = column.date_order != DateOrder::kUnknown;
+      to_reread.push_back({column.name, fields[i].type, decided ? column.date_order : fields[i].date_order});
       places.push_back(i);
     }
   }
@@ -70,6 +73,7 @@ void Dataset::Save(ArchiveWriter out) const {
     ArchiveWriter section = out.Section(std::to_string(i));
     section.PutScalar("type", static_cast<uint8_t>(column.type));
     section.PutScalar<uint8_t>("keeps_spelling", column.keeps_spelling);
+    section.PutScalar("date_order", static_cast<uint8_t>(column.date_order));
     section.PutText("stray_value", column.stray_value);
     if (column.values.type == ColumnType::kNumber) {
       section.Borrow("numbers", column.values.numbers);
@@ -92,6 +96,9 @@ absl::StatusOr<Dataset> Dataset::Load(const ArchiveReader& in,
     FITD_ASSIGN_OR_RETURN(const uint8_t type, section.GetScalar<uint8_t>("type"));
     column.type = static_cast<ColumnType>(type);
     if (!IsKnown(column.type)) return section.Damaged("type", "is out of range");
+    FITD_ASSIGN_OR_RETURN(const uint8_t order, section.GetScalar<uint8_t>("date_order"));
+    column.date_order = static_cast<DateOrder>(order);
+    if (!IsKnown(column.date_order)) return section.Damaged("date_order", "is out of range");
     FITD_ASSIGN_OR_RETURN(column.keeps_spelling, section.GetScalar<uint8_t>("keeps_spelling"));
     FITD_ASSIGN_OR_RETURN(column.stray_value, section.GetText("stray_value"));
     FITD_ASSIGN_OR_RETURN(column.values, LoadValues(section, dataset.rows));

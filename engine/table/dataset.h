@@ -5,25 +5,27 @@
 
 #include "engine/base/archive.h"
 #include "engine/base/warning.h"
-#include "engine/table/table.h"
+#include "engine/table/row_parser.h"
 
 namespace fitd {
 
 struct InferredColumn {
   std::string name;
   ColumnType type = ColumnType::kNumber;
-  // With a stray value, numbers are held as a category until the user says what they are.
+  // With a stray or ambiguous cell, numbers and dates are held as a category.
   Column values;
   bool keeps_spelling = false;  // Numbers only: FormatNumber() gives back what was written.
-  std::string stray_value;      // A cell that is no number, in a column of mostly numbers.
+  std::string stray_value;      // A cell that is no number or date, in a column that mostly is.
+  DateOrder date_order = DateOrder::kUnknown;
+
+  Field field() const { return {name, type, date_order}; }
 };
 
 // Decides the type of a column that was read as strings.
-InferredColumn InferColumn(std::string name, Column strings, char decimal_mark);
+InferredColumn InferColumn(std::string name, Column strings, const ReadOptions& options);
 
-// The numbers that the levels of `strings` spell. An error names `column` and the row.
-absl::StatusOr<Column> ParseLevels(const Column& strings, std::string_view column,
-                                   char decimal_mark = '.');
+// The numbers or dates that the levels of `strings` spell. An error names the field and the row.
+absl::StatusOr<Column> ParseLevels(const Column& strings, const Field& field, char decimal_mark = '.');
 
 struct Dataset {
   size_t rows = 0;

@@ -1,97 +1,65 @@
 #include "engine/table/file_reader.h"
 
-#include "engine/base/parallel.h"
-#include "engine/base/wording.h"
-#include "engine/table/csv_cursor.h"
+#include "engine/table/csv_file.h"
+#include "engine/table/json_file.h"
+#include "engine/table/json_splitter.h"
 
 namespace fitd {
 namespace {
 
-// Enough rows to recognize most columns of words, so that few are parsed twice.
-constexpr size_t kGuessBytes = size_t{64} << 10;
+constexpr size_t kSignatureBytes = 8;
 
-// Turns the tentative columns that proved to be no numbers into categories, and lists them.
-std::vector<size_t> SettleTypes(const CsvRows& parsed, std::vector<WantedColumn>& wanted) {
-  std::vector<size_t> turned;
-  for (size_t i = 0; i < wanted.size(); ++i) {
-    if (wanted[i].tentative && !parsed.findings[i].all_numbers) {
-      wanted[i] = {wanted[i].position, ColumnType::kCategory};
-      turned.push_back(i);
+absl::Status CheckIsText(std::string_view start) {
+  static constexpr std::pair<std::string_view, std::string_view> kSignatures[] = {
+      {"PK\x03\x04", "an Excel workbook or a ZIP archive"},
+      {"\xD0\xCF\x11\xE0", "an Excel workbook"},
+      {"PAR1\x15", "a Parquet file"},
+      {"ARROW1", "an Arrow or Feather file"},
+      {"\x28\xB5\x2F\xFD", "a Zstandard archive"},
+      {"\xFD\x37zXZ", "an xz archive"},
+      {"%PDF-", "a PDF document"}};
+  for (const auto& [signature, kind] : kSignatures) {
+    if (start.starts_with(signature)) {
+      return Error(reason::kMalformedFile, "the file is {}; save it as CSV or JSON, gzipped if you like", kind);
     }
   }
-  return turned;
+  return absl::OkStatus();
 }
 
-// Numbers where every cell is one, and categories elsewhere.
-absl::StatusOr<CsvRows> ParseInferring(const CsvText& body, const CsvLayout& layout,
-                                       std::vector<WantedColumn>& wanted) {
-  if (body.text.size() > kGuessBytes) {
-    // Only whole rows may vote, and a fault will show again in the full pass.
-    const auto complete = ParseCsvRows({body.text.substr(0, kGuessBytes), 1, false}, layout, {});
-    const size_t size = complete.ok() ? complete->bytes_read : 0;
-    const auto head = ParseCsvRows({body.text.substr(0, size), 1, true}, layout, wanted);
-    if (head.ok()) SettleTypes(*head, wanted);
-  }
-  FITD_ASSIGN_OR_RETURN(CsvRows parsed, ParseCsvRows(body, layout, wanted));
-  const std::vector<size_t> turned = SettleTypes(parsed, wanted);
-  if (turned.empty()) return parsed;
-  std::vector<WantedColumn> late;
-  for (const size_t i : turned) late.push_back(wanted[i]);
-  FITD_ASSIGN_OR_RETURN(CsvRows again, ParseCsvRows(body, layout, late));
-  for (size_t i = 0; i < turned.size(); ++i) {
-    parsed.table.columns[turned[i]] = std::move(again.table.columns[i]);
-  }
-  return parsed;
-}
-
-std::vector<Warning> ReadingWarnings(const CsvLayout& layout, size_t inner_blank_rows) {
-  std::vector<Warning> warnings = layout.warnings;
-  if (inner_blank_rows > 0) {
-    warnings.push_back({"EMPTY_ROWS", fmt::format("skipped {} with no value in any cell",
-                                                  Count(inner_blank_rows, "row"))});
-  }
-  return warnings;
+// Naming a separator says that it is CSV.
+std::optional<bool> ReadsAsJson(std::string_view text, bool whole, const ReadOptions& options) {
+  return options.separator != 0 ? false : IsJson(text, whole);
 }
 
 }  // namespace
 
+absl::StatusOr<std::string_view> TextDecoder::Decode(std::string_view bytes, bool last) {
+  if (!started_) {
+    if (!head_.empty() || bytes.size() < kSignatureBytes) bytes = head_ += bytes;
+    if (bytes.size() < kSignatureBytes && !last) return std::string_view();
+    started_ = true;
+    FITD_RETURN_IF_ERROR(CheckIsText(bytes));
+    if (bytes.starts_with(kGzipSignature)) gunzip_.emplace();
+    if (!encoding_.empty()) {
+      FITD_ASSIGN_OR_RETURN(transcoder_, Transcoder::Open(encoding_));
+    }
+  }
+  if (gunzip_) {
+    unpacked_.clear();
+    FITD_RETURN_IF_ERROR(gunzip_->Append(bytes, last, unpacked_));
+    bytes = unpacked_;
+  }
+  if (!transcoder_) return bytes;
+  transcoded_.clear();
+  FITD_RETURN_IF_ERROR(transcoder_->Append(bytes, last, transcoded_));
+  return transcoded_;
+}
+
 absl::StatusOr<Dataset> InferFile(std::string_view bytes, ReadOptions& options) {
-  std::string transcoded;
-  std::string_view text = bytes;
-  if (!options.encoding.empty()) {
-    FITD_ASSIGN_OR_RETURN(Transcoder transcoder, Transcoder::Open(options.encoding));
-    FITD_RETURN_IF_ERROR(transcoder.Append(bytes, /*last=*/true, transcoded));
-    text = transcoded;
-  }
-  FITD_ASSIGN_OR_RETURN(const CsvLayout layout, DetectLayout(text, /*whole=*/true, options));
-  options.separator = layout.separator;
-  options.decimal_mark = layout.decimal_mark;
-
-  std::vector<WantedColumn> wanted;
-  for (size_t position = 0; position < layout.names.size(); ++position) {
-    if (!layout.names[position].empty()) wanted.push_back({position, ColumnType::kNumber, true});
-  }
-  const CsvText body{text.substr(layout.body_offset),
-                     1 + CountLineEnds(text.substr(0, layout.body_offset)), /*whole=*/true};
-  FITD_ASSIGN_OR_RETURN(CsvRows parsed, ParseInferring(body, layout, wanted));
-  if (parsed.table.rows == 0 || wanted.empty()) {
-    return Error(reason::kEmptyTable, "the file has a header on line {}, but no {}",
-                 layout.header_line, wanted.empty() ? "named column" : "rows");
-  }
-
-  Dataset dataset{
-      .rows = parsed.table.rows,
-      .columns = std::vector<InferredColumn>(wanted.size()),
-      .warnings = ReadingWarnings(layout, parsed.inner_blank_rows),
-      .reread = [bytes, options](auto fields) { return ReadFile(bytes, options, fields); }};
-  ParallelFor(wanted.size(), [&](size_t i) {
-    const std::string& name = layout.names[wanted[i].position];
-    Column& values = parsed.table.columns[i];
-    dataset.columns[i] = values.type == ColumnType::kCategory
-                             ? InferColumn(name, std::move(values), layout.decimal_mark)
-                             : InferredColumn{name, ColumnType::kNumber, std::move(values),
-                                              parsed.findings[i].plain_integers};
-  });
+  TextDecoder decoder(options.encoding);
+  FITD_ASSIGN_OR_RETURN(const std::string_view text, decoder.Decode(bytes, /*last=*/true));
+  FITD_ASSIGN_OR_RETURN(Dataset dataset, *ReadsAsJson(text, /*whole=*/true, options) ? InferJson(text, options) : InferCsv(text, options));
+  dataset.reread = [bytes, options](auto fields) { return ReadFile(bytes, options, fields); };
   return dataset;
 }
 
@@ -101,18 +69,12 @@ absl::StatusOr<Table> ReadFile(std::string_view bytes, const ReadOptions& option
 }
 
 FileStream::FileStream(ReadOptions options, std::vector<Field> fields)
-    : options_(std::move(options)), fields_(std::move(fields)) {}
+    : options_(std::move(options)), fields_(std::move(fields)), decoder_(options_.encoding) {}
 
 absl::StatusOr<Table> FileStream::Add(std::string_view bytes, bool last) {
-  if (options_.encoding.empty()) {
-    if (last && pending_.empty()) return Parse(bytes, last);
-    pending_ += bytes;
-  } else {
-    if (!transcoder_) {
-      FITD_ASSIGN_OR_RETURN(transcoder_, Transcoder::Open(options_.encoding));
-    }
-    FITD_RETURN_IF_ERROR(transcoder_->Append(bytes, last, pending_));
-  }
+  FITD_ASSIGN_OR_RETURN(std::string_view text, decoder_.Decode(bytes, last));
+  if (last && pending_.empty()) return Parse(text, last);
+  pending_ += text;
   if (!last && pending_.size() < retry_at_) return Table{};
   std::string_view rest = pending_;
   FITD_ASSIGN_OR_RETURN(Table table, Parse(rest, last));
@@ -122,31 +84,17 @@ absl::StatusOr<Table> FileStream::Add(std::string_view bytes, bool last) {
   return table;
 }
 
-// Parses the complete rows of `text`, and leaves the rest in it.
 absl::StatusOr<Table> FileStream::Parse(std::string_view& text, bool last) {
-  const auto advance = [&](size_t bytes) {
-    line_ += CountLineEnds(text.substr(0, bytes));
-    text.remove_prefix(bytes);
-  };
-  if (!layout_) {
-    absl::StatusOr<CsvLayout> layout = DetectLayout(text, last, options_);
-    if (NeedsMoreText(layout.status())) return Table{};
-    FITD_ASSIGN_OR_RETURN(layout_, std::move(layout));
-    FITD_ASSIGN_OR_RETURN(const std::vector<size_t> positions,
-                          FindColumns(layout_->names, fields_));
-    for (size_t i = 0; i < fields_.size(); ++i) wanted_.push_back({positions[i], fields_[i].type});
-    advance(layout_->body_offset);
+  if (!parser_) {
+    const std::optional<bool> is_json = ReadsAsJson(text, last, options_);
+    if (!is_json) return Table{};
+    parser_ = *is_json ? MakeJsonParser(options_, fields_) : MakeCsvParser(options_, fields_);
   }
-  FITD_ASSIGN_OR_RETURN(CsvRows parsed, ParseCsvRows({text, line_, last}, *layout_, wanted_));
-  if (!last) advance(parsed.bytes_read);
-  if (parsed.table.rows > 0) inner_blank_rows_ += std::exchange(trailing_blank_rows_, 0);
-  inner_blank_rows_ += parsed.inner_blank_rows;
-  trailing_blank_rows_ += parsed.trailing_blank_rows;
-  return std::move(parsed.table);
+  return parser_->Parse(text, last);
 }
 
 std::vector<Warning> FileStream::warnings() const {
-  return layout_ ? ReadingWarnings(*layout_, inner_blank_rows_) : std::vector<Warning>();
+  return parser_ ? parser_->warnings() : std::vector<Warning>();
 }
 
 }  // namespace fitd

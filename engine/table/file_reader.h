@@ -1,10 +1,11 @@
-// The two ways to read a file: whole, inferring its types, or piece by piece with known types.
+// Files as they were saved: CSV or JSON, in a named encoding, perhaps gzipped.
 #pragma once
 
 #include <optional>
 
-#include "engine/table/csv_rows.h"
 #include "engine/table/dataset.h"
+#include "engine/table/gunzip.h"
+#include "engine/table/row_parser.h"
 #include "engine/table/transcoder.h"
 
 namespace fitd {
@@ -14,6 +15,25 @@ absl::StatusOr<Dataset> InferFile(std::string_view bytes, ReadOptions& options);
 
 absl::StatusOr<Table> ReadFile(std::string_view bytes, const ReadOptions& options,
                                std::span<const Field> fields);
+
+// Turns a file's bytes into UTF-8, a piece at a time.
+class TextDecoder {
+ public:
+  explicit TextDecoder(std::string encoding) : encoding_(std::move(encoding)) {}
+
+  // Returns the next text, which is `bytes` itself where they need no change, and else lasts until
+  // the next call.
+  absl::StatusOr<std::string_view> Decode(std::string_view bytes, bool last);
+
+ private:
+  std::string encoding_;
+  bool started_ = false;
+  std::string head_;  // The first pieces, while they are too short to hold a signature.
+  std::optional<Gunzip> gunzip_;
+  std::string unpacked_;
+  std::optional<Transcoder> transcoder_;
+  std::string transcoded_;
+};
 
 // Reads a file of any size in bounded memory. However its bytes are cut, the rows are the same.
 class FileStream {
@@ -31,14 +51,10 @@ class FileStream {
 
   ReadOptions options_;
   std::vector<Field> fields_;
-  std::optional<Transcoder> transcoder_;
-  std::optional<CsvLayout> layout_;
-  std::vector<WantedColumn> wanted_;
+  TextDecoder decoder_;
+  std::unique_ptr<RowParser> parser_;
   std::string pending_;
   size_t retry_at_ = 0;  // The size of `pending_` at which parsing is worth another try.
-  size_t line_ = 1;      // Where `pending_` starts.
-  size_t inner_blank_rows_ = 0;
-  size_t trailing_blank_rows_ = 0;
 };
 
 }  // namespace fitd

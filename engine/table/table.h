@@ -19,16 +19,20 @@ inline constexpr size_t kMaxColumns = 100'000;
 inline constexpr double kGap = std::numeric_limits<double>::quiet_NaN();
 inline constexpr int32_t kGapCode = -1;
 
-// Stored by number in model files.
-enum class ColumnType : uint8_t { kNumber = 1, kCategory = 2 };
+// Both are stored by number.
+enum class ColumnType : uint8_t { kNumber = 1, kCategory = 2, kText = 3, kDatetime = 4 };
+enum class DateOrder : uint8_t { kUnknown = 0, kDayFirst = 1, kMonthFirst = 2 };
 
-constexpr bool IsKnown(ColumnType type) {
-  return type == ColumnType::kNumber || type == ColumnType::kCategory;
-}
+constexpr bool IsKnown(ColumnType type) { return type >= ColumnType::kNumber && type <= ColumnType::kDatetime; }
+constexpr bool IsKnown(DateOrder order) { return order <= DateOrder::kMonthFirst; }
+
+// Dates are held as numbers, the seconds since 1970 in UTC, and texts as a category's levels.
+constexpr bool HoldsNumbers(ColumnType type) { return type == ColumnType::kNumber || type == ColumnType::kDatetime; }
 
 struct Field {
   std::string name;
   ColumnType type;
+  DateOrder date_order = DateOrder::kUnknown;  // How to read a date such as 03/04/2025.
 };
 
 // Strings laid end to end.
@@ -44,7 +48,7 @@ struct StringList {
 };
 
 struct Column {
-  ColumnType type = ColumnType::kNumber;
+  ColumnType type = ColumnType::kNumber;  // Or kCategory: how the values are held.
   std::span<const double> numbers;  // Finite, or kGap.
   std::span<const int32_t> codes;   // A category's index into `levels`, or kGapCode.
   StringList levels;                // Distinct, as written, in order of first appearance.

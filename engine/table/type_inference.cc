@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "engine/table/dataset.h"
+#include "engine/table/date_text.h"
 #include "engine/table/number_text.h"
 #include "engine/table/summary.h"
 
@@ -20,60 +21,112 @@ struct Tally {
   }
 };
 
-}  // namespace
+// Each of these returns whether the column is of its type, and if so makes it that.
 
-InferredColumn InferColumn(std::string name, Column strings, char decimal_mark) {
-  const std::vector<size_t> counts = CountLevels(strings, Rows::All(strings.codes.size())).counts;
+bool InferNumbers(std::span<const size_t> counts, char decimal_mark, InferredColumn& column) {
   Tally numbers;
   Tally dressed;  // Numbers with units or thousands separators.
   Tally words;
-  bool has_codes = false;
   std::string_view first_stray;
   for (size_t code = 0; code < counts.size(); ++code) {
-    const std::string_view level = strings.levels[code];
+    const std::string_view level = column.values.levels[code];
     if (ParseNumber(level, decimal_mark)) {
-      has_codes = has_codes || HasLeadingZero(level);
+      if (HasLeadingZero(level)) return false;
       numbers.Add(counts[code]);
     } else if (!IsGapWord(level)) {
       (LooksLikeNumber(level) ? dressed : words).Add(counts[code]);
       if (first_stray.empty()) first_stray = level;
     }
   }
-
-  InferredColumn column{std::move(name), ColumnType::kCategory, strings};
-  if (has_codes) return column;
   if (first_stray.empty()) {
     column.type = ColumnType::kNumber;
-    column.values = *ParseLevels(strings, column.name, decimal_mark);
-    return column;
+    column.values = *ParseLevels(column.values, column.field(), decimal_mark);
+    return true;
   }
   const size_t numeric_rows = numbers.rows + dressed.rows;
   const bool many_values = numbers.levels + dressed.levels > kFewLevels;
-  if (numeric_rows <= words.rows && !(many_values && words.levels <= 3)) return column;
+  if (numeric_rows <= words.rows && !(many_values && words.levels <= 3)) return false;
   column.stray_value = first_stray;
   const bool slips = words.rows <= 2;
   if (slips || (many_values && (words.levels <= 3 || 10 * words.rows <= numeric_rows))) {
     column.type = ColumnType::kNumber;
   }
+  return column.type == ColumnType::kNumber;
+}
+
+bool InferDates(std::span<const size_t> counts, DateOrder given, InferredColumn& column) {
+  DateOrderVote vote;
+  Tally dates;
+  Tally others;
+  std::string_view first_stray;
+  for (size_t code = 0; code < counts.size(); ++code) {
+    const std::string_view level = column.values.levels[code];
+    if (vote.Add(level)) {
+      dates.Add(counts[code]);
+    } else if (!IsDateGapWord(level)) {
+      others.Add(counts[code]);
+      if (first_stray.empty()) first_stray = level;
+      if (others.levels > 3 && 10 * others.rows > column.values.codes.size()) return false;
+    }
+  }
+  if (dates.rows <= others.rows && dates.levels <= kFewLevels) return false;
+  column.type = ColumnType::kDatetime;
+  column.date_order = given != DateOrder::kUnknown ? given : vote.order();
+  column.stray_value = first_stray;
+  // If some cell is bad or ambiguous, the strings stay, and using them as dates names its line.
+  if (auto instants = ParseLevels(column.values, column.field()); instants.ok()) {
+    column.values = *std::move(instants);
+  }
+  return true;
+}
+
+// Three bytes stand for a character of the scripts that use no spaces, and two of those for a word.
+double CountWords(std::string_view text) {
+  const auto wide = std::count_if(text.begin(), text.end(), [](unsigned char c) {
+    return c >= 0xE0 && c <= 0xE9 && c != 0xE2;
+  });
+  const auto spaces = std::count_if(text.begin(), text.end(), [](char c) { return c == ' ' || c == '\n'; });
+  return std::max(1.0 + spaces, wide / 2.0);
+}
+
+// Several words in a cell, and cells that seldom repeat.
+bool IsText(const Column& column) {
+  constexpr size_t kSampleLevels = 1000;
+  constexpr size_t kTooManyLevels = 255;
+  const size_t levels = column.levels.size();
+  const size_t filled = column.codes.size() - std::count(column.codes.begin(), column.codes.end(), kGapCode);
+  const size_t sample = std::min(levels, kSampleLevels);
+  double words = 0;
+  for (size_t i = 0; i < sample; ++i) words += CountWords(column.levels[i * levels / sample]) / sample;
+  if (levels <= kFewLevels) return levels == filled && levels > 1 && words >= 4;
+  return words >= 3 && (10 * levels >= 3 * filled || levels > kTooManyLevels);
+}
+
+}  // namespace
+
+InferredColumn InferColumn(std::string name, Column strings, const ReadOptions& options) {
+  const std::vector<size_t> counts = CountLevels(strings, Rows::All(strings.codes.size())).counts;
+  InferredColumn column{std::move(name), ColumnType::kCategory, std::move(strings)};
+  if (!InferNumbers(counts, options.decimal_mark != 0 ? options.decimal_mark : '.', column) &&
+      column.stray_value.empty() && !InferDates(counts, options.date_order, column) && IsText(column.values)) {
+    column.type = ColumnType::kText;
+  }
   return column;
 }
 
-absl::StatusOr<Column> ParseLevels(const Column& strings, std::string_view column,
-                                   char decimal_mark) {
+absl::StatusOr<Column> ParseLevels(const Column& strings, const Field& field, char decimal_mark) {
   std::vector<double> values(strings.levels.size());
   for (size_t code = 0; code < values.size(); ++code) {
-    const std::optional<double> value = ParseNumberOrGap(strings.levels[code], decimal_mark);
+    const std::optional<double> value = ParseCell(strings.levels[code], field, decimal_mark);
     if (!value) {
       const auto row = std::find(strings.codes.begin(), strings.codes.end(), code);
-      return NotANumberError(fmt::format("row {}", row - strings.codes.begin() + 1), column,
-                             strings.levels[code]);
+      return BadCellError(fmt::format("row {}", row - strings.codes.begin() + 1), field, strings.levels[code]);
     }
     values[code] = *value;
   }
   std::vector<double> numbers;
   numbers.reserve(strings.codes.size());
-  for (const int32_t code : strings.codes)
-    numbers.push_back(code == kGapCode ? kGap : values[code]);
+  for (const int32_t code : strings.codes) numbers.push_back(code == kGapCode ? kGap : values[code]);
   return NumberColumn(std::move(numbers));
 }
 

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "engine/base/status.h"
+
+struct z_stream_s;
+
+namespace fitd {
+
+inline constexpr std::string_view kGzipSignature = "\x1F\x8B";
+
+// Unpacks a gzip file, a piece at a time. Tables shrink about tenfold, so it refuses one that grows
+// to more than 200 times its size once it is past 256 MiB, or past 16 GiB at all.
+class Gunzip {
+ public:
+  Gunzip();
+
+  // Appends to `out`.
+  absl::Status Append(std::string_view bytes, bool last, std::string& out);
+
+ private:
+  std::shared_ptr<z_stream_s> stream_;
+  bool at_end_ = false;  // Of a member; another may follow.
+  size_t packed_ = 0;
+  size_t unpacked_ = 0;
+};
+
+}  // namespace fitd

@@ -1,0 +1,257 @@
+#include "engine/table/json_file.h"
+
+#include <absl/functional/function_ref.h>
+#include <simdjson.h>
+
+#include <algorithm>
+
+#include "engine/base/wording.h"
+#include "engine/table/category_builder.h"
+#include "engine/table/csv_layout.h"
+#include "engine/table/date_text.h"
+#include "engine/table/json_splitter.h"
+#include "engine/table/number_text.h"
+#include "engine/table/spelling.h"
+
+namespace fitd {
+namespace {
+
+struct Cell {
+  enum Kind { kNull, kNumber, kWord, kNested } kind;
+  std::string_view text;  // A number as it was written.
+};
+
+// Walks the cells of one object after the other, and numbers their names as they first appear.
+class JsonRows {
+ public:
+  using Visit = absl::FunctionRef<absl::Status(size_t name, const Cell&)>;
+
+  // Returns false if `text` has no further complete object.
+  absl::StatusOr<bool> Next(std::string_view& text, bool last, Visit visit) {
+    FITD_ASSIGN_OR_RETURN(const std::string_view object, splitter_.Next(text, last));
+    if (object.empty()) return false;
+    padded_.assign(object).append(simdjson::SIMDJSON_PADDING, ' ');
+    ++objects_;
+    try {
+      simdjson::ondemand::document document = parser_.iterate(padded_.data(), object.size(), padded_.size());
+      size_t guess = 0;
+      for (simdjson::ondemand::field field : document.get_object()) {
+        FITD_ASSIGN_OR_RETURN(const size_t name, NumberOf(Trim(field.unescaped_key()), guess));
+        FITD_RETURN_IF_ERROR(visit(name, ReadCell(field.value())));
+        guess = name + 1;
+      }
+    } catch (const simdjson::simdjson_error& error) {
+      if (error.error() == simdjson::UTF8_ERROR) return InvalidTextError(line(), object);
+      return Error(reason::kMalformedFile,
+                   "line {}: {} is not valid JSON; look for a missing or extra comma, colon or double quote",
+                   line(), Quote(object));
+    }
+    return true;
+  }
+
+  size_t line() const { return splitter_.line(); }
+  const std::vector<std::string>& names() const { return names_; }
+
+ private:
+  static Cell ReadCell(simdjson::ondemand::value value) {
+    const std::string_view token = Trim(value.raw_json_token());
+    if (token.starts_with('"')) return {Cell::kWord, Trim(value.get_string())};
+    if (token.starts_with('{') || token.starts_with('[')) return {Cell::kNested};
+    if (token == "true" || token == "false") return {Cell::kWord, token};
+    // Python writes the last three.
+    if (token == "null" || token == "NaN") return {Cell::kNull};
+    if (token == "Infinity" || token == "-Infinity") return {Cell::kWord, token};
+    if (token.empty() || token.find_first_not_of("0123456789+-.eE") != std::string_view::npos) {
+      throw simdjson::simdjson_error(simdjson::TAPE_ERROR);
+    }
+    return {Cell::kNumber, token};
+  }
+
+  absl::StatusOr<size_t> NumberOf(std::string_view name, size_t guess) {
+    size_t number = guess;
+    if (guess >= names_.size() || names_[guess] != name) {
+      number = numbers_.try_emplace(std::string(name), names_.size()).first->second;
+    }
+    if (number == names_.size()) {
+      if (!IsValidText(name)) return InvalidTextError(line(), name);
+      if (number == kMaxColumns) return Error(reason::kLimitExceeded, "the table has more than {} columns", kMaxColumns);
+      names_.emplace_back(name);
+      last_object_.push_back(0);
+    }
+    if (std::exchange(last_object_[number], objects_) != objects_) return number;
+    return Error(reason::kMalformedFile, "line {}: the object has {} twice; remove one", line(), Quote(name));
+  }
+
+  JsonSplitter splitter_;
+  simdjson::ondemand::parser parser_;
+  std::string padded_;
+  std::vector<std::string> names_;
+  absl::flat_hash_map<std::string, size_t> numbers_;
+  std::vector<size_t> last_object_;  // That had each name.
+  size_t objects_ = 0;
+};
+
+// Objects may leave out most names, so a small file could stand for a huge table.
+absl::Status CheckCells(size_t rows, size_t columns, size_t bytes) {
+  if (rows <= kMaxRows && rows * columns <= std::max(size_t{1} << 24, 4 * bytes)) return absl::OkStatus();
+  return Error(reason::kLimitExceeded, "{} would be a table of {} that is nearly all gaps; save it as CSV",
+               Count(rows, "JSON object"), Count(columns, "column"));
+}
+
+class JsonParser : public RowParser {
+ public:
+  JsonParser(const ReadOptions& options, std::vector<Field> fields)
+      : decimal_mark_(options.decimal_mark != 0 ? options.decimal_mark : '.'), fields_(std::move(fields)) {
+    for (size_t i = 0; i < fields_.size(); ++i) {
+      if (options.date_order != DateOrder::kUnknown) fields_[i].date_order = options.date_order;
+      exact_.emplace(fields_[i].name, i);
+      const auto [entry, added] = folded_.emplace(FoldSpelling(fields_[i].name), i);
+      if (!added) entry->second = kNoField;
+    }
+  }
+
+  absl::StatusOr<Table> Parse(std::string_view& text, bool last) override {
+    const size_t bytes = text.size();
+    std::vector<Sink> sinks(fields_.size());
+    Table table;
+    const auto take = [&](size_t name, const Cell& cell) { return Take(name, cell, table.rows, sinks); };
+    for (;; ++table.rows) {
+      FITD_ASSIGN_OR_RETURN(const bool found, rows_.Next(text, last, take));
+      if (!found) break;
+      FITD_RETURN_IF_ERROR(CheckCells(table.rows + 1, fields_.size(), bytes));
+    }
+    // Only now is a name known to be absent, and not just a gap in every row so far.
+    if (last && !rows_.names().empty()) FITD_RETURN_IF_ERROR(FindColumns(rows_.names(), fields_).status());
+    for (size_t i = 0; i < fields_.size(); ++i) {
+      Sink& sink = sinks[i];
+      if (HoldsNumbers(fields_[i].type)) {
+        sink.numbers.resize(table.rows, kGap);
+        table.columns.push_back(NumberColumn(std::move(sink.numbers)));
+      } else {
+        sink.codes.resize(table.rows, kGapCode);
+        table.columns.push_back(std::move(sink.levels).Build(std::move(sink.codes)));
+      }
+    }
+    return table;
+  }
+
+ private:
+  static constexpr size_t kNoField = SIZE_MAX;
+
+  struct Sink {
+    std::vector<double> numbers;
+    std::vector<int32_t> codes;
+    CategoryBuilder levels;
+    size_t exact_rows = 0;  // One past the last row that had the field's very name.
+  };
+
+  absl::Status Take(size_t name, const Cell& cell, size_t row, std::vector<Sink>& sinks) {
+    if (name == field_of_.size()) {
+      const auto same = exact_.find(rows_.names()[name]);
+      const auto alike = folded_.find(FoldSpelling(rows_.names()[name]));
+      field_of_.emplace_back(same != exact_.end() ? same->second : alike != folded_.end() ? alike->second : kNoField,
+                             same != exact_.end());
+    }
+    const auto [index, is_exact] = field_of_[name];
+    if (index == kNoField || sinks[index].exact_rows > row) return absl::OkStatus();
+    Sink& sink = sinks[index];
+    if (is_exact) sink.exact_rows = row + 1;
+    const Field& field = fields_[index];
+    if (cell.kind == Cell::kNested) {
+      return Error(reason::kMalformedValue,
+                   "line {}, column {}: a cell must be a number, a string, true, false or null",
+                   rows_.line(), Quote(field.name));
+    }
+    if (!HoldsNumbers(field.type)) {
+      if (!IsValidText(cell.text)) return InvalidTextError(rows_.line(), cell.text);
+      sink.codes.resize(row + 1, kGapCode);
+      sink.codes[row] = sink.levels.Intern(cell.text);
+      return absl::OkStatus();
+    }
+    const std::optional<double> value = ParseCell(cell.text, field, cell.kind == Cell::kNumber ? '.' : decimal_mark_);
+    if (!value) return BadCellError(fmt::format("line {}", rows_.line()), field, cell.text);
+    sink.numbers.resize(row + 1, kGap);
+    sink.numbers[row] = *value;
+    return absl::OkStatus();
+  }
+
+  char decimal_mark_;
+  std::vector<Field> fields_;
+  absl::flat_hash_map<std::string, size_t> exact_;
+  absl::flat_hash_map<std::string, size_t> folded_;
+  JsonRows rows_;
+  std::vector<std::pair<size_t, bool>> field_of_;  // For each name, and whether it is the field's own.
+};
+
+// A column while it has held only numbers.
+struct Tentative {
+  std::vector<double> numbers;
+  bool all_numbers = true;
+  bool plain_integers = true;
+  bool nested = false;
+
+  void Add(size_t row, const Cell& cell) {
+    nested |= cell.kind == Cell::kNested;
+    if (cell.kind == Cell::kNull || !all_numbers) return;
+    const std::optional<double> value = cell.kind == Cell::kNumber ? ParseNumber(cell.text) : std::nullopt;
+    all_numbers = value && !HasLeadingZero(cell.text);
+    if (!all_numbers) return;
+    plain_integers = plain_integers && IsPlainInteger(cell.text);
+    numbers.resize(row, kGap);
+    numbers.push_back(*value);
+  }
+};
+
+}  // namespace
+
+absl::StatusOr<Dataset> InferJson(std::string_view text, const ReadOptions& options) {
+  JsonRows rows;
+  Dataset dataset;
+  std::vector<Tentative> found;
+  const auto take = [&](size_t name, const Cell& cell) {
+    found.resize(rows.names().size());
+    FITD_RETURN_IF_ERROR(CheckCells(dataset.rows + 1, found.size(), text.size()));
+    found[name].Add(dataset.rows, cell);
+    return absl::OkStatus();
+  };
+  for (std::string_view rest = text;; ++dataset.rows) {
+    FITD_ASSIGN_OR_RETURN(const bool more, rows.Next(rest, /*last=*/true, take));
+    if (!more) break;
+  }
+  FITD_RETURN_IF_ERROR(CheckCells(dataset.rows, found.size(), text.size()));
+
+  std::vector<std::string> nested;
+  std::vector<Field> words;
+  for (size_t i = 0; i < found.size(); ++i) {
+    if (found[i].nested) nested.push_back(rows.names()[i]);
+    if (!found[i].nested && !found[i].all_numbers) words.push_back({rows.names()[i], ColumnType::kCategory});
+  }
+  Table strings;
+  if (!words.empty()) {
+    FITD_ASSIGN_OR_RETURN(strings, JsonParser(options, words).Parse(text, /*last=*/true));
+  }
+  for (size_t i = 0, word = 0; i < found.size(); ++i) {
+    const std::string& name = rows.names()[i];
+    if (found[i].nested) continue;
+    found[i].numbers.resize(found[i].all_numbers ? dataset.rows : 0, kGap);
+    dataset.columns.push_back(found[i].all_numbers
+                                  ? InferredColumn{name, ColumnType::kNumber, NumberColumn(std::move(found[i].numbers)), found[i].plain_integers}
+                                  : InferColumn(name, std::move(strings.columns[word++]), options));
+    if (name.empty()) dataset.columns.pop_back();
+  }
+  if (dataset.columns.empty() || (dataset.rows == 1 && !nested.empty())) {
+    return Error(nested.empty() ? reason::kEmptyTable : reason::kMalformedFile,
+                 "the JSON has no rows{}; it must hold an object for each row, one on each line or all in one array",
+                 nested.empty() ? "" : " of its own, only what is nested under " + QuoteAll(nested));
+  }
+  if (!nested.empty()) {
+    dataset.warnings.push_back({"NESTED_COLUMN", fmt::format("{} was not read, as it holds arrays or objects", QuoteAll(nested))});
+  }
+  return dataset;
+}
+
+std::unique_ptr<RowParser> MakeJsonParser(const ReadOptions& options, std::vector<Field> fields) {
+  return std::make_unique<JsonParser>(options, std::move(fields));
+}
+
+}  // namespace fitd
