@@ -10,10 +10,22 @@ namespace fitd::fitctl {
 namespace {
 
 bool NeedsQuotes(const std::string& text) {
-  // Readers skip an empty line, and many trim a cell that has no quotes.
+  // Readers skip an empty line, many trim a cell that has no quotes, and a spreadsheet may split
+  // one at a semicolon or a tab.
   return text.empty() || text.front() == ' ' || text.back() == ' ' ||
          std::any_of(text.begin(), text.end(),
-                     [](char c) { return c == ',' || c == '"' || c == '\n' || c == '\r'; });
+                     [](char c) { return c == ',' || c == ';' || c == '\t' || c == '"' || c == '\n' || c == '\r'; });
+}
+
+// A spreadsheet computes a cell that starts like this, also within quotes. A number is harmless.
+bool LooksLikeFormula(std::string_view text) {
+  const size_t start = text.find_first_not_of(" \t\r\n");
+  if (start == std::string_view::npos || std::string_view("=+-@").find(text[start]) == std::string_view::npos) return false;
+  const std::string_view rest = text.substr(start + 1);
+  if (text[start] == '=' || text[start] == '@' || rest.starts_with('-')) return true;
+  double number = 0;
+  const auto [end, error] = std::from_chars(rest.begin(), rest.end(), number);
+  return !rest.empty() && (error != std::errc() || end != rest.end() || !std::isfinite(number));
 }
 
 }  // namespace
@@ -23,11 +35,12 @@ CsvWriter::CsvWriter() : to_terminal_(OutputIsTerminal()) {}
 void CsvWriter::AppendText(const std::string& text) {
   const std::string printable = to_terminal_ ? Printable(text) : std::string();
   const std::string& cell = to_terminal_ ? printable : text;
+  const std::string_view guard = LooksLikeFormula(cell) ? "'" : "";
   if (!NeedsQuotes(cell)) {
-    buffer_ += cell;
+    buffer_.append(guard).append(cell);
     return;
   }
-  buffer_ += '"';
+  buffer_.append("\"").append(guard);
   for (const char c : cell) buffer_.append(c == '"' ? 2 : 1, c);
   buffer_ += '"';
 }

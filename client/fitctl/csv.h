@@ -1,4 +1,5 @@
-// Tables as CSV (RFC 4180), with numbers that read back exactly.
+// Tables as CSV (RFC 4180), with numbers that read back exactly, and an apostrophe before any text
+// that a spreadsheet would take for a formula.
 #pragma once
 
 #include <string>

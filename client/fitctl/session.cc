@@ -53,7 +53,8 @@ Parameter DataWord() { return Word("DATA", "A file, - for standard input, or dat
 Parameters ReadFlags() {
   return {{"--separator", "CHARACTER", "Between cells, such as ';' or tab (default: detected)"},
           {"--decimal-mark", "CHARACTER", "Within numbers: '.' or ',' (default: detected)"},
-          {"--encoding", "NAME", "Such as windows-1252 or utf-16 (default: UTF-8)"}};
+          {"--encoding", "NAME", "Such as windows-1252 or utf-16 (default: UTF-8)"},
+{"--date-order", "ORDER", "dmy or mdy, for dates such as 03/04/2025 (default: detected)"}};
 }
 
 v1::ReadOptions ReadOptionsFrom(const Arguments& arguments) {
@@ -62,6 +63,7 @@ v1::ReadOptions ReadOptionsFrom(const Arguments& arguments) {
   options.set_separator(separator == "tab" || separator == "\\t" ? "\t" : separator);
   options.set_decimal_mark(arguments.Text("--decimal-mark"));
   options.set_encoding(arguments.Text("--encoding"));
+  options.set_date_order(arguments.Text("--date-order"));
   return options;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -13,21 +14,52 @@
 
 namespace fitd {
 
-// A column made ready for one encoder. It views the column.
+struct SparseMatrix {
+  std::vector<uint64_t> starts;  // Empty, or one more than there are rows.
+  std::vector<SparseEntry> entries;
+
+  SparseRows view() const { return {starts.empty() ? nullptr : starts.data(), entries.data()}; }
+};
+
+// Some rows of a column, made ready for one encoder. It views the column. A row's position is its
+// place among those rows.
 struct BoundColumn {
   const Column* column;
   std::vector<int32_t> ids;  // For each of a category's codes: the encoder's level, or kUnseenCode.
+  std::vector<std::vector<double>> worked_out;  // By position: what the cell alone does not give.
+  SparseMatrix terms;                           // By position: a text's weighted terms.
+};
+
+// The same cells, counted in the table and among the bound rows.
+struct CellPlaces {
+  Rows rows;
+  Rows positions;
 };
 
 // Fitted and immutable, so any number of threads may share it.
 class ColumnEncoder {
  public:
   virtual ~ColumnEncoder() = default;
+  // The dense ones first. The sparse ones are those of BoundColumn::terms.
   virtual std::vector<FeatureInfo> Features(const std::string& column_name) const = 0;
-  virtual BoundColumn Bind(const Column& column) const { return {&column}; }
-  // Writes rows.size() values of the encoder's own feature number `feature`.
-  virtual void Encode(const BoundColumn& bound, size_t feature, Rows rows, double* out) const = 0;
+  virtual BoundColumn Bind(const Column& column, Rows /*rows*/) const { return {&column}; }
+  // Writes the value of the encoder's own dense feature number `feature` for each cell.
+  virtual void Encode(const BoundColumn& bound, size_t feature, CellPlaces cells,
+                      double* out) const = 0;
+  // Among the rest, it saves the text "encoder": the name that TableEncoder loads it by.
   virtual void Save(ArchiveWriter out) const = 0;
+};
+
+using LoadedEncoder = absl::StatusOr<std::unique_ptr<const ColumnEncoder>>;
+
+// What the training rows should predict, by position.
+struct EncoderTargets {
+  std::span<const std::string> names;  // Of the classes or targets.
+  std::span<const int32_t> classes;
+  int32_t positive = -1;            // Of exactly two classes.
+  std::span<const double> numbers;  // All rows of one target, then of the next.
+  std::span<const double> weights;  // Empty if all are 1.
+  uint64_t seed = 0;
 };
 
 // What an encoder is fitted on.
@@ -37,22 +69,38 @@ struct EncoderInput {
   Rows rows;                     // The training rows; no other may be looked at.
   const ColumnSummary& summary;  // Of those rows.
   FeatureNeeds needs;
+  EncoderTargets targets;
 };
 
 struct FittedEncoder {
   std::unique_ptr<const ColumnEncoder> encoder;
   std::string treatment;  // What it does, in words.
   std::vector<Warning> warnings;
+  // The training rows, where fitting has bound them already or must bind them differently.
+  std::optional<BoundColumn> training;
 };
 
-// The feature that `indicator=true` adds.
+// The feature that `indicator=true` adds, and its values.
 inline FeatureInfo GapIndicator(const std::string& column_name) {
   return {column_name + "=(missing)", FeatureKind::kIndicator};
 }
+inline void MarkGaps(const Column& column, Rows rows, double* out) {
+  rows.ForEach([&](size_t i, size_t row) { out[i] = column.IsGap(row); });
+}
 
 absl::StatusOr<FittedEncoder> FitNumberEncoder(const EncoderInput& input);
+absl::StatusOr<FittedEncoder> FitBinEncoder(const EncoderInput& input);
 absl::StatusOr<FittedEncoder> FitCategoryEncoder(const EncoderInput& input);
-absl::StatusOr<std::unique_ptr<const ColumnEncoder>> LoadNumberEncoder(const ArchiveReader& in);
-absl::StatusOr<std::unique_ptr<const ColumnEncoder>> LoadCategoryEncoder(const ArchiveReader& in);
+absl::StatusOr<FittedEncoder> FitOrdinalEncoder(const EncoderInput& input);
+absl::StatusOr<FittedEncoder> FitTargetEncoder(const EncoderInput& input);
+absl::StatusOr<FittedEncoder> FitDateEncoder(const EncoderInput& input);
+absl::StatusOr<FittedEncoder> FitTextEncoder(const EncoderInput& input);
+
+LoadedEncoder LoadNumberEncoder(const ArchiveReader& in);
+LoadedEncoder LoadBinEncoder(const ArchiveReader& in);
+LoadedEncoder LoadCategoryEncoder(const ArchiveReader& in);
+LoadedEncoder LoadLookupEncoder(const ArchiveReader& in);
+LoadedEncoder LoadDateEncoder(const ArchiveReader& in);
+LoadedEncoder LoadTextEncoder(const ArchiveReader& in);
 
 }  // namespace fitd

@@ -3,32 +3,11 @@
 #include <algorithm>
 
 #include "engine/base/wording.h"
+#include "engine/table/date_text.h"
 #include "engine/table/number_text.h"
 
 namespace fitd {
 namespace {
-
-ParamSpec Choice(std::string name, std::vector<std::string> choices, std::string help) {
-  const std::string first = choices.front();
-  return {std::move(name), ParamType::kChoice, first, {}, std::move(choices),
-          false,           std::move(help)};
-}
-
-std::vector<ParamSpec> WithCommonOptions(std::vector<ParamSpec> own) {
-  own.insert(own.begin(), Choice("type", {"auto", "number", "category"},
-                                 "How the cells are read; auto is the inferred type."));
-  own.push_back({.name = "indicator",
-                 .type = ParamType::kBoolean,
-                 .default_value = false,
-                 .help = "Adds a feature that is 1 where the cell was a gap."});
-  own.push_back(
-      {.name = "weight",
-       .type = ParamType::kNumber,
-       .default_value = 1.0,
-       .range = {.low = 0, .high = 1e12},
-       .help = "For learners that measure distances: what the column's part counts for."});
-  return own;
-}
 
 const ParamSpec* FindOption(ColumnType type, std::string_view name) {
   for (const ParamSpec& option : ColumnOptionTable(type)) {
@@ -37,64 +16,88 @@ const ParamSpec* FindOption(ColumnType type, std::string_view name) {
   return nullptr;
 }
 
-// Free text counts only as one of its listed words here, so that "*:impute=median" and a
-// misspelling of it never become a level of every category.
+// A command line cannot tell the level 0 from the number, nor stem=true from the word.
+ParamValue AsMeant(ColumnType type, std::string_view name, const ParamValue& value) {
+  const ParamSpec* option = FindOption(type, name);
+  const auto* number = std::get_if<double>(&value);
+  if (option == nullptr || Allows(*option, value) || (number == nullptr && !std::holds_alternative<bool>(value))) return value;
+  const ParamValue word = number != nullptr ? FormatNumber(*number) : Spell(value);
+  return Allows(*option, word) ? word : value;
+}
+
+// A level counts only as one of the listed words here, so that "*:impute=median", "*:impute=0" and
+// a misspelling never become a level of every category.
 bool Suits(ColumnType type, std::string_view name, const ParamValue& value) {
   const ParamSpec* option = FindOption(type, name);
   if (option == nullptr) return false;
   ParamSpec strict = *option;
   if (strict.type == ParamType::kText) strict.type = ParamType::kChoice;
-  return Allows(strict, value);
+  return Allows(strict, AsMeant(type, name, value));
+}
+
+ColumnType ChooseType(ColumnType inferred, const ParamMap& own, const ParamMap& wildcard) {
+  const ParamMap& decides = own.contains("type") ? own : wildcard;
+  if (const auto given = decides.find("type"); given != decides.end()) {
+    for (const ColumnType type : kColumnTypes) {
+      if (given->second == ParamValue(std::string(NameOf(type)))) return type;
+    }
+  }
+  return own.contains("order") ? ColumnType::kCategory : inferred;
+}
+
+// Refuses an option that is right for another type of column.
+absl::Status CheckType(ColumnType type, const ParamMap& own, const std::string& owner) {
+  for (const auto& [name, value] : own) {
+    if (type == ColumnType::kCategory && name == "impute" && std::holds_alternative<std::string>(value) &&
+        Suits(ColumnType::kNumber, name, value) && !Suits(type, name, value)) {
+      return Error(reason::kInvalidParameter, "{} cannot use impute={}, which is for numbers; use mode, or name a level", owner, Spell(value));
+    }
+    if (FindOption(type, name) != nullptr) continue;
+    for (const ColumnType other : kColumnTypes) {
+      if (FindOption(other, name) == nullptr) continue;
+      return Error(reason::kUnknownParameter, "{} has no option {}; if it is a {} column, add type={}", owner, Quote(name), NameOf(other), NameOf(other));
+    }
+  }
+  return absl::OkStatus();
+}
+
+// Refuses those of a column's own options that its others would leave without effect.
+absl::Status CheckCombination(ColumnType type, const Params& options, const ParamMap& own, const std::string& owner) {
+  std::vector<std::pair<std::string_view, std::string_view>> idle;
+  if (type == ColumnType::kNumber && options.Choice("bins") == "none") {
+    idle = {{"binning", "needs bins"}};
+  } else if (type == ColumnType::kNumber) {
+    idle = {{"degree", "does not go with bins"}, {"distribution", "does not go with bins"}};
+  } else if (type == ColumnType::kCategory && !options.Texts("order").empty()) {
+    idle = {{"encode", "does not go with order"}, {"smooth", "does not go with order"}};
+  } else if (type == ColumnType::kCategory && options.Choice("encode") != "target") {
+    idle = {{"smooth", "needs encode=target"}};
+  }
+  for (const auto& [name, problem] : idle) {
+    if (own.contains(name)) return Error(reason::kInvalidParameter, "the option {} of {} {}", Quote(name), owner, problem);
+  }
+  const bool indicators = type == ColumnType::kNumber ? options.Choice("bins") != "none"
+      : type == ColumnType::kCategory && options.Texts("order").empty() && options.Choice("encode") != "target";
+  if (indicators && own.contains("scale") && options.Choice("scale") != "none" && options.Choice("scale") != "auto") {
+    return Error(reason::kInvalidParameter, "{} becomes indicators, which are never scaled; leave out scale", owner);
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace
 
-std::span<const ParamSpec> ColumnOptionTable(ColumnType type) {
-  static const auto& numbers = *new auto(WithCommonOptions({
-      {.name = "impute",
-       .type = ParamType::kNumber,
-       .default_value = "auto",
-       .choices = {"auto", "mean", "median", "mode", "midrange", "out_of_range"},
-       .help = "What fills a gap; auto is the mean, or nothing for a learner that takes gaps."},
-      Choice("scale", {"auto", "standard", "minmax", "symmetric", "none"},
-             "Mean 0 and deviation 1, the range 0 to 1, or -1 to 1; auto is standard, or none for "
-             "trees."),
-      {.name = "degree",
-       .type = ParamType::kInteger,
-       .default_value = 1.0,
-       .range = {1, kMaxPower},
-       .help = "Gives the powers from 1 to this of the raw number, each scaled afterwards."},
-      Choice("distribution", {"gaussian", "multinomial", "bernoulli"},
-             "For naive_bayes: a measurement, a count, or only whether it is above 0."),
-  }));
-  static const auto& categories = *new auto(WithCommonOptions({
-      {.name = "impute",
-       .type = ParamType::kText,
-       .default_value = "auto",
-       .choices = {"auto", "mode"},
-       .help = "The level that fills a gap, or mode for the commonest; auto treats it as unseen."},
-      Choice("encode", {"auto", "one_hot"},
-             "An indicator for each level; auto is that, except that trees split on the levels."),
-      Choice("case", {"fold", "keep"}, "Whether levels that differ only in letter case are one."),
-  }));
-  return type == ColumnType::kNumber ? numbers : categories;
-}
-
 absl::Status CheckWildcardOptions(const ParamMap& options) {
-  for (const auto& [name, value] : options) {
-    if (Suits(ColumnType::kNumber, name, value) || Suits(ColumnType::kCategory, name, value)) {
-      continue;
-    }
+  for (const auto& option : options) {
+    const auto suits = [&](ColumnType type) { return Suits(type, option.first, option.second); };
+    if (std::any_of(std::begin(kColumnTypes), std::end(kColumnTypes), suits)) continue;
     // The first entry of a name decides the message, and those for numbers are the strict ones.
     std::vector<ParamSpec> all;
-    for (const ColumnType type : {ColumnType::kNumber, ColumnType::kCategory}) {
-      for (const ParamSpec& option : ColumnOptionTable(type)) {
-        if (type == ColumnType::kNumber || !FindOption(ColumnType::kNumber, option.name)) {
-          all.push_back(option);
-        }
+    for (const ColumnType type : kColumnTypes) {
+      for (const ParamSpec& spec : ColumnOptionTable(type)) {
+        if (std::none_of(all.begin(), all.end(), [&](const ParamSpec& known) { return known.name == spec.name; })) all.push_back(spec);
       }
     }
-    return Params::Resolve(all, {{name, value}}, "option", "the column \"*\"").status();
+    return Params::Resolve(all, {option}, "option", "the column \"*\"").status();
   }
   return absl::OkStatus();
 }
@@ -102,31 +105,26 @@ absl::Status CheckWildcardOptions(const ParamMap& options) {
 absl::StatusOr<ResolvedColumn> ResolveColumn(const Field& inferred, const ParamMap& own,
                                              const ParamMap& wildcard) {
   Field field = inferred;
-  const ParamMap& decides_type = own.contains("type") ? own : wildcard;
-  if (const auto type = decides_type.find("type"); type != decides_type.end()) {
-    if (type->second == ParamValue("number")) field.type = ColumnType::kNumber;
-    if (type->second == ParamValue("category")) field.type = ColumnType::kCategory;
-  }
+  field.type = ChooseType(inferred.type, own, wildcard);
+  const std::string owner = fmt::format("the {} column {}", NameOf(field.type), Quote(field.name));
+  FITD_RETURN_IF_ERROR(CheckType(field.type, own, owner));
 
-  ParamMap given = own;
-  const bool is_number = field.type == ColumnType::kNumber;
-  const std::string owner =
-      fmt::format("the {} column {}", is_number ? "number" : "category", Quote(field.name));
-  if (const auto fill = given.find("impute"); !is_number && fill != given.end()) {
-    if (const auto* number = std::get_if<double>(&fill->second)) {
-      fill->second = FormatNumber(*number);
-    } else if (Suits(ColumnType::kNumber, "impute", fill->second) &&
-               !Suits(ColumnType::kCategory, "impute", fill->second)) {
-      return Error(reason::kInvalidParameter,
-                   "{} cannot use impute={}, which is for numbers; use mode, or name a level",
-                   owner, std::get<std::string>(fill->second));
-    }
-  }
+  ParamMap given;
+  for (const auto& [name, value] : own) given.emplace(name, AsMeant(field.type, name, value));
   for (const auto& [name, value] : wildcard) {
-    if (Suits(field.type, name, value)) given.emplace(name, value);
+    if (Suits(field.type, name, value)) given.emplace(name, AsMeant(field.type, name, value));
   }
   FITD_ASSIGN_OR_RETURN(Params options,
                         Params::Resolve(ColumnOptionTable(field.type), given, "option", owner));
+  FITD_RETURN_IF_ERROR(CheckCombination(field.type, options, own, owner));
+
+  if (field.type != ColumnType::kDatetime) {
+    field.date_order = DateOrder::kUnknown;
+  } else if (field.date_order == DateOrder::kUnknown) {
+    field.date_order = DateOrderNamed(options.Choice("date_order"));
+  } else if (own.contains("date_order") && options.Choice("date_order") != "auto" && options.Choice("date_order") != NameOf(field.date_order)) {
+    return Error(reason::kInvalidParameter, "{} was read as {}, which its option date_order={} contradicts", owner, NameOf(field.date_order), options.Choice("date_order"));
+  }
   return ResolvedColumn{std::move(field), std::move(options)};
 }
 

@@ -9,6 +9,7 @@
 namespace fitd {
 
 inline constexpr int kMaxPower = 20;
+inline constexpr int kMaxNgram = 5;
 
 // Options that only the learners that list them take.
 inline constexpr const char* kLearnerOptions[] = {"weight", "distribution"};

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "engine/table/table.h"
+#include "engine/base/rows.h"
 
 namespace fitd {
 
@@ -25,8 +26,8 @@ class LevelIndex {
   // Else kUnseenCode.
   int32_t Find(std::string_view level, bool is_number = false) const;
 
-  // Find() for each level of `column`.
-  std::vector<int32_t> FindAll(const Column& column) const;
+  // Find() for each level of `column`. Those that `rows` lack may be left at kUnseenCode.
+  std::vector<int32_t> FindAll(const Column& column, Rows rows) const;
 
  private:
   void Add(const std::string& spelling, int32_t id);

@@ -1,19 +1,13 @@
 // Fills a number's gaps, raises it to its powers, and scales each.
 #include <algorithm>
 #include <cmath>
-#include <numeric>
-
 #include <optional>
+
 #include "engine/base/wording.h"
-#include "engine/features/column_encoder.h"
+#include "engine/features/fill_and_scale.h"
 
 namespace fitd {
 namespace {
-
-struct Scaling {
-  double center = 0;
-  double scale = 1;
-};
 
 struct NumberRule {
   double fill = kGap;             // kGap leaves gaps to the learner.
@@ -41,11 +35,11 @@ class NumberEncoder : public ColumnEncoder {
     return features;
   }
 
-  void Encode(const BoundColumn& bound, size_t feature, Rows rows, double* out) const override {
-    const double* numbers = bound.column->numbers.data();
-    if (feature == rule_.scalings.size()) {
-      return rows.ForEach([&](size_t i, size_t row) { out[i] = std::isnan(numbers[row]); });
-    }
+  void Encode(const BoundColumn& bound, size_t feature, CellPlaces cells, double* out) const override {
+    if (feature == rule_.scalings.size()) return MarkGaps(*bound.column, cells.rows, out);
+    const bool regressed = !bound.worked_out.empty();
+    const double* numbers = regressed ? bound.worked_out[0].data() : bound.column->numbers.data();
+    const Rows rows = regressed ? cells.positions : cells.rows;
     const auto write = [&, fill = rule_.fill](auto transform) {
       rows.ForEach([&](size_t i, size_t row) {
         out[i] = transform(std::isnan(numbers[row]) ? fill : numbers[row]);
@@ -66,15 +60,9 @@ class NumberEncoder : public ColumnEncoder {
   }
 
   void Save(ArchiveWriter out) const override {
-    std::vector<double> centers;
-    std::vector<double> scales;
-    for (const auto [center, scale] : rule_.scalings) {
-      centers.push_back(center);
-      scales.push_back(scale);
-    }
+    out.PutText("encoder", "number");
     out.PutScalar("fill", rule_.fill);
-    out.Put("centers", centers);
-    out.Put("scales", scales);
+    SaveScalings(rule_.scalings, out);
     out.PutScalar("kind", static_cast<uint8_t>(rule_.kind));
     out.PutScalar<uint8_t>("indicator", rule_.indicator);
   }
@@ -82,66 +70,6 @@ class NumberEncoder : public ColumnEncoder {
  private:
   NumberRule rule_;
 };
-
-// The commonest value; of several, the smallest.
-double Mode(std::span<const double> sorted) {
-  double mode = 0;
-  ptrdiff_t longest = 0;
-  for (auto run = sorted.begin(); run != sorted.end();) {
-    const auto next = std::find_if(run, sorted.end(), [&](double value) { return value != *run; });
-    if (next - run > longest) {
-      longest = next - run;
-      mode = *run;
-    }
-    run = next;
-  }
-  return mode;
-}
-
-double ChooseFill(const EncoderInput& input, std::string_view method) {
-  const NumberSummary& summary = input.summary.numbers;
-  if (method.empty()) return input.spec.options.Number("impute");
-  if (method == "mean" || summary.values == 0) return summary.mean;
-  if (method == "midrange") return std::midpoint(summary.min, summary.max);
-  if (method == "out_of_range") {
-    return summary.min - (summary.max > summary.min ? summary.max - summary.min
-                                                    : std::max(1.0, std::abs(summary.min)));
-  }
-  const std::vector<double> sorted = SortedValues(input.column.numbers, input.rows);
-  return method == "median" ? Quantile(sorted, 0.5) : Mode(sorted);
-}
-
-// The summary of the column once `fill` stands in its gaps.
-NumberSummary AfterFilling(NumberSummary summary, double fill) {
-  if (summary.gaps == 0 || std::isnan(fill)) return summary;
-  if (summary.values == 0) return {.min = fill, .max = fill, .mean = fill};
-  // The variance of a mixture: (1 - g) s^2 + g (1 - g) (fill - mean)^2 for a share g of gaps.
-  const double share = static_cast<double>(summary.gaps) / (summary.gaps + summary.values);
-  const double shift = fill - summary.mean;
-  summary.std_deviation =
-      std::sqrt(1 - share) * std::hypot(summary.std_deviation, std::sqrt(share) * shift);
-  summary.mean += share * shift;
-  summary.min = std::min(summary.min, fill);
-  summary.max = std::max(summary.max, fill);
-  return summary;
-}
-
-Scaling ChooseScaling(std::string_view method, const NumberSummary& summary) {
-  Scaling scaling;
-  if (method == "standard") scaling = {summary.mean, summary.std_deviation};
-  if (method == "minmax") scaling = {summary.min, summary.max - summary.min};
-  if (method == "symmetric") {
-    scaling = {std::midpoint(summary.min, summary.max), (summary.max - summary.min) / 2};
-  }
-  if (scaling.scale == 0) scaling.scale = 1;  // A constant column.
-  return scaling;
-}
-
-std::string_view DescribeScaling(std::string_view method) {
-  if (method == "standard") return ", standardized";
-  if (method == "minmax") return ", scaled to [0, 1]";
-  return method == "symmetric" ? ", scaled to [-1, 1]" : "";
-}
 
 // Empty if the power overflows.
 std::optional<NumberSummary> SummarizePower(const EncoderInput& input, double fill, int64_t power) {
@@ -197,42 +125,32 @@ absl::StatusOr<FittedEncoder> FitNumberEncoder(const EncoderInput& input) {
                           : rule.kind == FeatureKind::kCount ? "count"
                                                              : "whether it is above 0";
 
-  std::string_view impute = options.Choice("impute");
+  std::string_view impute = FillMethod(input);
   if (impute != "auto" || !input.needs.native_gaps || rule.kind != FeatureKind::kNumber) {
     if (impute == "auto") impute = rule.kind == FeatureKind::kNumber ? "mean" : "median";
     rule.fill = ChooseFill(input, impute);
-    treatment += fmt::format(", gaps become {:.6g}", rule.fill);
-    if (!impute.empty()) treatment += fmt::format(" ({})", impute);
+    if (options.Choice("impute") != "regression") treatment += DescribeFill(rule.fill, impute);
   }
 
-  std::string_view scale = options.Choice("scale");
-  if (scale == "auto") {
-    scale = input.needs.standardized && rule.kind == FeatureKind::kNumber ? "standard" : "none";
-  }
+  const std::string_view scale = rule.kind == FeatureKind::kNumber ? ScaleMethod(input) : "none";
   FITD_RETURN_IF_ERROR(FitScalings(input, scale, rule));
   if (rule.scalings.size() > 1) treatment += fmt::format(", powers up to {}", rule.scalings.size());
   treatment += DescribeScaling(scale);
-  if (rule.indicator) treatment += ", with a gap indicator";
   return FittedEncoder{std::make_unique<NumberEncoder>(rule), std::move(treatment)};
 }
 
-absl::StatusOr<std::unique_ptr<const ColumnEncoder>> LoadNumberEncoder(const ArchiveReader& in) {
+LoadedEncoder LoadNumberEncoder(const ArchiveReader& in) {
   NumberRule rule;
   FITD_ASSIGN_OR_RETURN(rule.fill, in.GetScalar<double>("fill"));
-  FITD_ASSIGN_OR_RETURN(const auto scales, in.Get<double>("scales"));
-  FITD_ASSIGN_OR_RETURN(const std::vector<double> centers, in.GetFinite("centers", scales.size()));
+  FITD_ASSIGN_OR_RETURN(rule.scalings, LoadScalings(in));
   FITD_ASSIGN_OR_RETURN(const uint8_t kind, in.GetScalar<uint8_t>("kind"));
   FITD_ASSIGN_OR_RETURN(rule.indicator, in.GetScalar<uint8_t>("indicator"));
   rule.kind = static_cast<FeatureKind>(kind);
   if (std::isinf(rule.fill)) return in.Damaged("fill", "is infinite");
-  if (scales.empty() || scales.size() > kMaxPower)
+  if (rule.scalings.size() > kMaxPower)
     return in.Damaged("scales", "has the wrong size");
   if (rule.kind == FeatureKind::kCategory || rule.kind > FeatureKind::kCount) {
     return in.Damaged("kind", "is out of range");
-  }
-  for (size_t i = 0; i < scales.size(); ++i) {
-    if (!(scales[i] > 0) || std::isinf(scales[i])) return in.Damaged("scales", "is out of range");
-    rule.scalings.push_back({centers[i], scales[i]});
   }
   return std::make_unique<NumberEncoder>(rule);
 }

@@ -1,70 +1,167 @@
 #include "engine/features/table_encoder.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "engine/base/parallel.h"
+#include "engine/base/wording.h"
+#include "engine/features/gap_regression.h"
 #include "engine/features/level_index.h"
 
 namespace fitd {
+namespace {
 
-absl::StatusOr<TableEncoder> TableEncoder::Fit(std::span<const ResolvedColumn> specs,
-                                               const Table& table, Rows rows,
-                                               const FeatureNeeds& needs,
-                                               std::vector<ColumnReport>& reports) {
-  reports.assign(specs.size(), {});
+absl::StatusOr<FittedEncoder> FitEncoder(const EncoderInput& input) {
+  const Params& options = input.spec.options;
+  switch (input.spec.field.type) {
+    case ColumnType::kNumber:
+      return options.Choice("bins") == "none" ? FitNumberEncoder(input) : FitBinEncoder(input);
+    case ColumnType::kText:
+      return FitTextEncoder(input);
+    case ColumnType::kDatetime:
+      return FitDateEncoder(input);
+    case ColumnType::kCategory:
+      break;
+  }
+  if (!options.Texts("order").empty()) return FitOrdinalEncoder(input);
+  return options.Choice("encode") == "target" ? FitTargetEncoder(input) : FitCategoryEncoder(input);
+}
+
+// Scaling and bins follow imputation, so they are fitted on the numbers with their gaps filled.
+absl::StatusOr<FittedEncoder> FitOnFilled(const EncoderInput& input, std::vector<double> filled) {
+  const Column column{.numbers = filled};
+  const Rows rows = Rows::All(filled.size());
+  const ColumnSummary summary = Summarize(column, rows);
+  FITD_ASSIGN_OR_RETURN(FittedEncoder fit, FitEncoder({input.spec, column, rows, summary, input.needs}));
+  fit.training.emplace(BoundColumn{&input.column}).worked_out.push_back(std::move(filled));
+  return fit;
+}
+
+std::string DescribeGapOptions(const ResolvedColumn& spec) {
+  const std::string_view impute = spec.options.Choice("impute");
+  return fmt::format("{}{}{}", impute == "regression" ? ", gaps are predicted from the other columns" : "",
+                     impute == "drop" ? ", training rows with a gap dropped" : "",
+                     spec.options.Boolean("indicator") ? ", with a gap indicator" : "");
+}
+
+LoadedEncoder LoadEncoder(const ArchiveReader& in, ColumnType type) {
+  static constexpr struct {
+    std::string_view name;
+    ColumnType type;
+    LoadedEncoder (*load)(const ArchiveReader&);
+  } kLoaders[] = {{"number", ColumnType::kNumber, LoadNumberEncoder},
+                  {"bins", ColumnType::kNumber, LoadBinEncoder},
+                  {"category", ColumnType::kCategory, LoadCategoryEncoder},
+                  {"lookup", ColumnType::kCategory, LoadLookupEncoder},
+                  {"date", ColumnType::kDatetime, LoadDateEncoder},
+                  {"text", ColumnType::kText, LoadTextEncoder}};
+  FITD_ASSIGN_OR_RETURN(const std::string_view name, in.GetText("encoder"));
+  for (const auto& loader : kLoaders) {
+    if (loader.name != name) continue;
+    return loader.type == type ? loader.load(in) : in.Damaged("encoder", "does not suit the column");
+  }
+  return Error(reason::kNewerFormat, "the model needs a newer fitd: it has the encoder {}", Quote(name));
+}
+
+}  // namespace
+
+absl::StatusOr<FittedTable> TableEncoder::Fit(std::span<const ResolvedColumn> specs, const Table& table, Rows rows,
+                                              const FeatureNeeds& needs, const EncoderTargets& targets) {
+  FittedTable fitted{.reports = std::vector<ColumnReport>(specs.size())};
+  TableEncoder& encoder = fitted.encoder;
+  FITD_ASSIGN_OR_RETURN(encoder.regression_, GapRegression::Fit(specs, table, rows));
+  std::vector<std::vector<double>> filled(specs.size());
+  if (encoder.regression_) {
+    for (auto& [column, numbers] : encoder.regression_->Fill(table, rows)) filled[column] = std::move(numbers);
+  }
   std::vector<absl::StatusOr<FittedEncoder>> fits(specs.size());
   ParallelFor(specs.size(), [&](size_t i) {
-    reports[i].summary = Summarize(table.columns[i], rows);
-    const EncoderInput input{specs[i], table.columns[i], rows, reports[i].summary, needs};
-    fits[i] = specs[i].field.type == ColumnType::kNumber ? FitNumberEncoder(input)
-                                                         : FitCategoryEncoder(input);
+    fitted.reports[i].summary = Summarize(table.columns[i], rows);
+    const EncoderInput input{specs[i], table.columns[i], rows, fitted.reports[i].summary, needs, targets};
+    fits[i] = filled[i].empty() ? FitEncoder(input) : FitOnFilled(input, std::move(filled[i]));
   });
-  TableEncoder encoder;
+
+  std::vector<Field> fields;
   for (size_t i = 0; i < specs.size(); ++i) {
     FITD_ASSIGN_OR_RETURN(FittedEncoder fit, std::move(fits[i]));
-    encoder.Add(specs[i].field, std::move(fit.encoder), specs[i].options.Number("weight"));
-    reports[i].treatment = std::move(fit.treatment);
-    reports[i].warnings = std::move(fit.warnings);
+    fitted.training.push_back(fit.training ? *std::move(fit.training) : fit.encoder->Bind(table.columns[i], rows));
+    fitted.reports[i].treatment = fit.treatment + DescribeGapOptions(specs[i]);
+    fitted.reports[i].warnings = std::move(fit.warnings);
+    encoder.encoders_.push_back(std::move(fit.encoder));
+    fields.push_back(specs[i].field);
   }
+  encoder.ListFeatures(fields);
+  for (FeatureInfo& feature : encoder.features_) feature.weight = specs[feature.column].options.Number("weight");
+  return fitted;
+}
+
+absl::StatusOr<TableEncoder> TableEncoder::LoadColumns(const ArchiveReader& in, std::span<const Field> fields) {
+  TableEncoder encoder;
+  for (size_t i = 0; i < fields.size(); ++i) {
+    FITD_ASSIGN_OR_RETURN(encoder.encoders_.emplace_back(), LoadEncoder(in.Section(std::to_string(i)), fields[i].type));
+  }
+  encoder.ListFeatures(fields);
   return encoder;
 }
 
-absl::StatusOr<TableEncoder> TableEncoder::Load(const ArchiveReader& in,
-                                                std::span<const Field> fields) {
-  TableEncoder encoder;
-  for (size_t i = 0; i < fields.size(); ++i) {
-    const ArchiveReader section = in.Section(std::to_string(i));
-    FITD_ASSIGN_OR_RETURN(auto column, fields[i].type == ColumnType::kNumber
-                                           ? LoadNumberEncoder(section)
-                                           : LoadCategoryEncoder(section));
-    encoder.Add(fields[i], std::move(column), /*weight=*/1);
-  }
+absl::StatusOr<TableEncoder> TableEncoder::Load(const ArchiveReader& in, std::span<const Field> fields) {
+  FITD_ASSIGN_OR_RETURN(TableEncoder encoder, LoadColumns(in, fields));
+  FITD_ASSIGN_OR_RETURN(encoder.regression_, GapRegression::Load(in.Section("regression"), fields));
   return encoder;
 }
 
 void TableEncoder::Save(ArchiveWriter out) const {
   for (size_t i = 0; i < encoders_.size(); ++i) encoders_[i]->Save(out.Section(std::to_string(i)));
+  if (regression_) regression_->Save(out.Section("regression"));
 }
 
-void TableEncoder::Add(const Field& field, std::unique_ptr<const ColumnEncoder> encoder,
-                       double weight) {
-  size_t own = 0;
-  for (FeatureInfo& feature : encoder->Features(field.name)) {
-    feature.column = encoders_.size();
-    feature.weight = weight;
-    features_.push_back(std::move(feature));
-    origins_.push_back({encoders_.size(), own++});
+void TableEncoder::ListFeatures(std::span<const Field> fields) {
+  std::vector<FeatureInfo> sparse;
+  for (size_t column = 0; column < fields.size(); ++column) {
+    std::vector<FeatureInfo> own = encoders_[column]->Features(fields[column].name);
+    if (CountDense(own) < own.size()) sparse_columns_.push_back({column, static_cast<uint32_t>(sparse.size())});
+    for (size_t i = 0; i < own.size(); ++i) {
+      own[i].column = column;
+      if (!own[i].sparse) origins_.push_back({column, i});
+      (own[i].sparse ? sparse : features_).push_back(std::move(own[i]));
+    }
   }
-  encoders_.push_back(std::move(encoder));
+  features_.insert(features_.end(), std::move_iterator(sparse.begin()), std::move_iterator(sparse.end()));
+}
+
+std::vector<BoundColumn> TableEncoder::Bind(const Table& table, Rows rows) const {
+  std::vector<BoundColumn> columns;
+  columns.reserve(encoders_.size());
+  for (const auto& encoder : encoders_) columns.push_back(encoder->Bind(table.columns[columns.size()], rows));
+  if (regression_) {
+    for (auto& [column, numbers] : regression_->Fill(table, rows)) columns[column].worked_out.push_back(std::move(numbers));
+  }
+  return columns;
 }
 
 EncodedRows::EncodedRows(const TableEncoder& encoder, const Table& table, Rows rows)
-    : encoder_(encoder), rows_(rows) {
-  columns_.reserve(encoder.encoders_.size());
-  for (const auto& column : encoder.encoders_) {
-    columns_.push_back(column->Bind(table.columns[columns_.size()]));
+    : EncodedRows(encoder, encoder.Bind(table, rows), rows) {}
+
+EncodedRows::EncodedRows(const TableEncoder& encoder, std::vector<BoundColumn> columns, Rows rows)
+    : encoder_(encoder), rows_(rows), columns_(std::move(columns)) {
+  if (encoder.sparse_columns_.size() == 1) {
+    sparse_ = std::move(columns_[encoder.sparse_columns_[0].column].terms);
+  } else if (!encoder.sparse_columns_.empty()) {
+    JoinSparseColumns();
   }
+}
+
+void EncodedRows::JoinSparseColumns() {
+  size_t entries = 0;
+  for (const auto [column, first] : encoder_.sparse_columns_) entries += columns_[column].terms.entries.size();
+  sparse_.entries.reserve(entries);
+  sparse_.starts.push_back(0);
+  for (size_t position = 0; position < rows(); ++position) {
+    for (const auto [column, first] : encoder_.sparse_columns_) {
+      for (const auto [index, value] : columns_[column].terms.view()[position]) sparse_.entries.push_back({first + index, value});
+    }
+    sparse_.starts.push_back(sparse_.entries.size());
+  }
+  for (const auto [column, first] : encoder_.sparse_columns_) columns_[column].terms = {};
 }
 
 void EncodedRows::Read(size_t feature, Rows positions, double* out) const {
@@ -72,29 +169,25 @@ void EncodedRows::Read(size_t feature, Rows positions, double* out) const {
   const ColumnEncoder& encoder = *encoder_.encoders_[column];
   if (positions.is_range()) {
     const Rows rows = rows_.Slice(positions[0], positions[0] + positions.size());
-    return encoder.Encode(columns_[column], own, rows, out);
+    return encoder.Encode(columns_[column], own, {rows, positions}, out);
   }
   RowIndex rows[512];
   for (size_t begin = 0; begin < positions.size(); begin += std::size(rows)) {
     const size_t count = std::min(std::size(rows), positions.size() - begin);
     for (size_t i = 0; i < count; ++i) rows[i] = rows_[positions[begin + i]];
-    encoder.Encode(columns_[column], own, Rows::List({rows, count}), out + begin);
+    encoder.Encode(columns_[column], own, {Rows::List({rows, count}), positions.Slice(begin, begin + count)}, out + begin);
   }
 }
 
 CellCounts EncodedRows::Count(size_t column) const {
   const BoundColumn& bound = columns_[column];
   CellCounts counts;
-  if (bound.column->type == ColumnType::kNumber) {
-    rows_.ForEach(
-        [&](size_t, size_t row) { counts.gaps += std::isnan(bound.column->numbers[row]); });
-  } else {
-    rows_.ForEach([&](size_t, size_t row) {
-      const int32_t code = bound.column->codes[row];
-      counts.gaps += code == kGapCode;
-      counts.unseen += code != kGapCode && bound.ids[code] == kUnseenCode;
-    });
-  }
+  rows_.ForEach([&](size_t, size_t row) { counts.gaps += bound.column->IsGap(row); });
+  if (bound.ids.empty()) return counts;
+  rows_.ForEach([&](size_t, size_t row) {
+    const int32_t code = bound.column->codes[row];
+    counts.unseen += code != kGapCode && bound.ids[code] == kUnseenCode;
+  });
   return counts;
 }
 

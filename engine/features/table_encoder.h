@@ -5,19 +5,14 @@
 
 namespace fitd {
 
-// What fitting found out about one column.
-struct ColumnReport {
-  ColumnSummary summary;
-  std::string treatment;
-  std::vector<Warning> warnings;
-};
+class GapRegression;
+struct FittedTable;
 
 class TableEncoder {
  public:
   // `specs` describes the first columns of `table`. Only `rows` are looked at.
-  static absl::StatusOr<TableEncoder> Fit(std::span<const ResolvedColumn> specs, const Table& table,
-                                          Rows rows, const FeatureNeeds& needs,
-                                          std::vector<ColumnReport>& reports);
+  static absl::StatusOr<FittedTable> Fit(std::span<const ResolvedColumn> specs, const Table& table,
+                                         Rows rows, const FeatureNeeds& needs, const EncoderTargets& targets);
   static absl::StatusOr<TableEncoder> Load(const ArchiveReader& in, std::span<const Field> fields);
   void Save(ArchiveWriter out) const;
 
@@ -25,17 +20,40 @@ class TableEncoder {
 
  private:
   friend class EncodedRows;
+  friend class GapRegression;
 
   struct Origin {
     size_t column;
     size_t feature;  // Among that column's.
   };
+  struct SparseColumn {
+    size_t column;
+    uint32_t first;  // Among the sparse features.
+  };
 
-  void Add(const Field& field, std::unique_ptr<const ColumnEncoder> encoder, double weight);
+  static absl::StatusOr<TableEncoder> LoadColumns(const ArchiveReader& in, std::span<const Field> fields);
+  void ListFeatures(std::span<const Field> fields);
+  std::vector<BoundColumn> Bind(const Table& table, Rows rows) const;
 
   std::vector<std::unique_ptr<const ColumnEncoder>> encoders_;
+  std::shared_ptr<const GapRegression> regression_;  // Usually null.
   std::vector<FeatureInfo> features_;
-  std::vector<Origin> origins_;
+  std::vector<Origin> origins_;  // Of the dense features.
+  std::vector<SparseColumn> sparse_columns_;
+};
+
+// What fitting found out about one column.
+struct ColumnReport {
+  ColumnSummary summary;
+  std::string treatment;
+  std::vector<Warning> warnings;
+};
+
+struct FittedTable {
+  TableEncoder encoder;
+  std::vector<ColumnReport> reports;
+  // The training rows as the learner must see them, which for encode=target is not as new rows.
+  std::vector<BoundColumn> training;
 };
 
 // Cells that were accepted although they tell a model nothing.
@@ -48,17 +66,23 @@ struct CellCounts {
 class EncodedRows final : public FeatureSource {
  public:
   EncodedRows(const TableEncoder& encoder, const Table& table, Rows rows);
+  // The training rows, from FittedTable::training.
+  EncodedRows(const TableEncoder& encoder, std::vector<BoundColumn> columns, Rows rows);
 
   size_t rows() const override { return rows_.size(); }
   std::span<const FeatureInfo> features() const override { return encoder_.features(); }
   void Read(size_t feature, Rows positions, double* out) const override;
+  SparseRows sparse() const override { return sparse_.view(); }
 
   CellCounts Count(size_t column) const;
 
  private:
+  void JoinSparseColumns();
+
   const TableEncoder& encoder_;
   Rows rows_;
   std::vector<BoundColumn> columns_;
+  SparseMatrix sparse_;
 };
 
 }  // namespace fitd

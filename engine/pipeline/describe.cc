@@ -121,6 +121,7 @@ void AddCoefficients(const Outcome& outcome, const FittedPipeline& fitted,
 
 v1::ModelVersion DescribeFit(const TrainingPlan& plan, std::span<const RowIndex> rows,
                              const FittedPipeline& fitted) {
+  if (!fitted.kept_rows.empty()) rows = fitted.kept_rows;
   const FitReport& report = fitted.report;
   v1::ModelVersion record;
   *record.mutable_spec() = plan.resolved.spec;

@@ -16,6 +16,7 @@ struct FittedPipeline {
   Pipeline pipeline;
   FitReport report;  // Its warnings include those of the columns.
   std::vector<ColumnReport> columns;
+  std::vector<RowIndex> kept_rows;  // Empty, unless impute=drop left some of the rows out.
 };
 
 // Fits preprocessing and model on `rows`, an ascending part of the plan's. No other row affects it.

@@ -40,9 +40,11 @@ absl::StatusOr<std::vector<std::string>> LoadNames(const ArchiveReader& in, std:
 absl::StatusOr<std::vector<Field>> LoadInputs(const ArchiveReader& in) {
   FITD_ASSIGN_OR_RETURN(const std::vector<std::string> names, LoadNames(in, "input_names"));
   FITD_ASSIGN_OR_RETURN(const auto types, in.Get<uint8_t>("input_types", names.size()));
+  FITD_ASSIGN_OR_RETURN(const auto orders, in.Get<uint8_t>("input_date_orders", names.size()));
   std::vector<Field> inputs;
   for (size_t i = 0; i < names.size(); ++i) {
-    inputs.push_back({names[i], static_cast<ColumnType>(types[i])});
+    inputs.push_back({names[i], static_cast<ColumnType>(types[i]), static_cast<DateOrder>(orders[i])});
+    if (!IsKnown(inputs.back().date_order)) return in.Damaged("input_date_orders", "is out of range");
     if (!IsKnown(inputs.back().type)) return in.Damaged("input_types", "is out of range");
   }
   return inputs;
@@ -131,12 +133,15 @@ std::vector<double> Pipeline::ScoreDetail(Detail detail, const Table& table, Row
 void Pipeline::Save(ArchiveWriter out) const {
   std::vector<std::string> names;
   std::vector<uint8_t> types;
+  std::vector<uint8_t> orders;
   for (const Field& input : inputs) {
     names.push_back(input.name);
     types.push_back(static_cast<uint8_t>(input.type));
+    orders.push_back(static_cast<uint8_t>(input.date_order));
   }
   out.PutStrings("input_names", names);
   out.Put("input_types", types);
+  out.Put("input_date_orders", orders);
   out.PutText("task", outcome.classifies() ? "classification" : "regression");
   out.PutStrings("targets", outcome.targets);
   out.PutStrings("labels", outcome.labels);

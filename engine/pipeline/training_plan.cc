@@ -8,6 +8,7 @@
 #include "engine/pipeline/targets.h"
 #include "engine/table/spelling.h"
 #include "engine/table/summary.h"
+#include "engine/pipeline/leaks.h"
 
 namespace fitd {
 namespace {
@@ -68,13 +69,14 @@ bool Vet(const Field& field, const Column& column, const InferredColumn& inferre
     }
     return true;
   }
+  if (field.type != ColumnType::kCategory) return true;
   if (HasLevelForEachRow(column)) {
     warn("IDENTIFIER_COLUMN",
          fmt::format("has a different value in nearly every row, like an identifier{}",
                      named ? "" : ", so it was left out"));
     return named;
   }
-  if (!named && !inferred.stray_value.empty()) {
+  if (!named && inferred.type == ColumnType::kCategory && !inferred.stray_value.empty()) {
     warn(
         "MIXED_COLUMN",
         fmt::format("mixes numbers with words such as {}, so it was read as a category; its option "
@@ -118,11 +120,12 @@ absl::Status ReadInputs(const Dataset& dataset, TrainingPlan& plan) {
 absl::StatusOr<TrainingPlan> PlanTraining(const v1::Spec& spec, const Dataset& dataset) {
   std::vector<Field> columns;
   for (const InferredColumn& column : dataset.columns)
-    columns.push_back({column.name, column.type});
+    columns.push_back(column.field());
   TrainingPlan plan{.warnings = dataset.warnings};
   FITD_ASSIGN_OR_RETURN(plan.resolved, ResolveSpec(spec, columns));
   FITD_RETURN_IF_ERROR(ReadTargets(dataset, plan));
   FITD_RETURN_IF_ERROR(ReadInputs(dataset, plan));
+  WarnOfLeaks(plan);
   return plan;
 }
 

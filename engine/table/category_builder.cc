@@ -1,17 +1,59 @@
 #include "engine/table/category_builder.h"
 
+#include <absl/container/flat_hash_map.h>
+#include <absl/hash/hash.h>
+
 #include <cmath>
+#include <utility>
 
 #include "engine/table/number_text.h"
+#include "engine/base/wording.h"
 
 namespace fitd {
+namespace {
+
+uint32_t HashOf(std::string_view level) { return absl::Hash<std::string_view>()(level); }
+
+}  // namespace
+
+inline size_t CategoryBuilder::Probe(std::string_view level, uint32_t hash) const {
+  const size_t mask = slots_.size() - 1;
+  for (size_t at = hash & mask;; at = (at + 1) & mask) {
+    const Slot slot = slots_[at];
+    if (slot.code == kGapCode || (slot.hash == hash && levels()[slot.code] == level)) return at;
+  }
+}
+
+void CategoryBuilder::Grow() {
+  const std::vector<Slot> old = std::exchange(slots_, std::vector<Slot>(std::max<size_t>(16, 2 * slots_.size())));
+  const size_t mask = slots_.size() - 1;
+  for (const Slot slot : old) {
+    if (slot.code == kGapCode) continue;
+    size_t at = slot.hash & mask;
+    while (slots_[at].code != kGapCode) at = (at + 1) & mask;
+    slots_[at] = slot;
+  }
+}
 
 int32_t CategoryBuilder::Intern(std::string_view level) {
   if (level.empty()) return kGapCode;
-  const auto [entry, added] = codes_.try_emplace(absl::string_view(level.data(), level.size()),
-                                                 static_cast<int32_t>(ends_.size()));
-  if (added) ends_.push_back((text_ += level).size());
-  return entry->second;
+  if (2 * ends_.size() >= slots_.size()) Grow();
+  const uint32_t hash = HashOf(level);
+  Slot& slot = slots_[Probe(level, hash)];
+  if (slot.code == kGapCode) {
+    slot = {hash, static_cast<int32_t>(ends_.size())};
+    ends_.push_back((text_ += level).size());
+  }
+  return slot.code;
+}
+
+int32_t CategoryBuilder::Find(std::string_view level) const {
+  return slots_.empty() ? kGapCode : slots_[Probe(level, HashOf(level))].code;
+}
+
+absl::Status CheckDistinctValues(const CategoryBuilder& builder, std::string_view column) {
+  if (builder.levels().size() <= kMaxDistinctValues) return absl::OkStatus();
+  return Error(reason::kLimitExceeded, "the column {} has more than {} different values that are no numbers; remove it, or use fewer rows", Quote(column), kMaxDistinctValues);
 }
 
 Column CategoryBuilder::Build(std::vector<int32_t> codes) && {

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
 #include <string>
 #include <vector>
 
@@ -15,16 +13,32 @@ class CategoryBuilder {
   // The code of `level`, or kGapCode if it is empty.
   int32_t Intern(std::string_view level);
 
+  // The code of `level`, or kGapCode if it has none.
+  int32_t Find(std::string_view level) const;
+
   StringList levels() const { return {text_, ends_}; }
 
   // The column whose rows have `codes`.
   Column Build(std::vector<int32_t> codes) &&;
 
  private:
-  absl::flat_hash_map<std::string, int32_t> codes_;
+  // An open-addressed table that points into the one copy of the text, which may be gigabytes.
+  struct Slot {
+    uint32_t hash = 0;
+    int32_t code = kGapCode;
+  };
+
+  // Where `level` is, or would go.
+  size_t Probe(std::string_view level, uint32_t hash) const;
+  void Grow();
+
+  std::vector<Slot> slots_;  // A power of two of them, at most half in use.
   std::string text_;
   std::vector<uint64_t> ends_;
 };
+
+// Refuses more than kMaxDistinctValues.
+absl::Status CheckDistinctValues(const CategoryBuilder& builder, std::string_view column);
 
 // The same numbers as a category, spelled by FormatNumber().
 Column NumbersAsCategory(std::span<const double> numbers);

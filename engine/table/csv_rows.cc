@@ -226,7 +226,7 @@ void PackNumbers(std::span<const Block> blocks, double* numbers) {
   }
 }
 
-Column MergeCategories(std::span<Block> blocks, size_t category, std::vector<int32_t> codes) {
+absl::StatusOr<Column> MergeCategories(std::string_view name, std::span<Block> blocks, size_t category, std::vector<int32_t> codes) {
   CategoryBuilder merged;
   std::vector<int32_t> merged_codes;
   size_t row = 0;
@@ -240,6 +240,7 @@ Column MergeCategories(std::span<Block> blocks, size_t category, std::vector<int
       }
       codes[row] = code == kGapCode ? kGapCode : merged_codes[code];
     }
+    FITD_RETURN_IF_ERROR(CheckDistinctValues(merged, name));
   }
   codes.resize(row);
   return std::move(merged).Build(std::move(codes));

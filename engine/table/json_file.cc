@@ -166,7 +166,7 @@ class JsonParser : public RowParser {
       if (!IsValidText(cell.text)) return InvalidTextError(rows_.line(), cell.text);
       sink.codes.resize(row + 1, kGapCode);
       sink.codes[row] = sink.levels.Intern(cell.text);
-      return absl::OkStatus();
+      return CheckDistinctValues(sink.levels, field.name);
     }
     const std::optional<double> value = ParseCell(cell.text, field, cell.kind == Cell::kNumber ? '.' : decimal_mark_);
     if (!value) return BadCellError(fmt::format("line {}", rows_.line()), field, cell.text);

@@ -1,6 +1,7 @@
 // Immutable, typed columns. They are cheap to copy, and may view a mapped file or a request.
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <limits>
 #include <memory>
@@ -15,6 +16,7 @@ namespace fitd {
 
 inline constexpr size_t kMaxRows = std::numeric_limits<int32_t>::max();
 inline constexpr size_t kMaxColumns = 100'000;
+inline constexpr size_t kMaxDistinctValues = 50'000'000;  // In a column of categories or text.
 
 inline constexpr double kGap = std::numeric_limits<double>::quiet_NaN();
 inline constexpr int32_t kGapCode = -1;
@@ -22,6 +24,14 @@ inline constexpr int32_t kGapCode = -1;
 // Both are stored by number.
 enum class ColumnType : uint8_t { kNumber = 1, kCategory = 2, kText = 3, kDatetime = 4 };
 enum class DateOrder : uint8_t { kUnknown = 0, kDayFirst = 1, kMonthFirst = 2 };
+
+inline constexpr ColumnType kColumnTypes[] = {ColumnType::kNumber, ColumnType::kCategory, ColumnType::kText, ColumnType::kDatetime};
+
+// As the option `type` spells it.
+constexpr std::string_view NameOf(ColumnType type) {
+  constexpr std::string_view kNames[] = {"number", "category", "text", "datetime"};
+  return kNames[static_cast<size_t>(type) - 1];
+}
 
 constexpr bool IsKnown(ColumnType type) { return type >= ColumnType::kNumber && type <= ColumnType::kDatetime; }
 constexpr bool IsKnown(DateOrder order) { return order <= DateOrder::kMonthFirst; }
@@ -54,6 +64,8 @@ struct Column {
   StringList levels;                // Distinct, as written, in order of first appearance.
   bool spelled_by_fitd = false;     // The levels arrived as numbers, so 2.5 may stand for "2.50".
   std::shared_ptr<const void> storage;  // Null if the caller keeps the values alive.
+
+  bool IsGap(size_t row) const { return type == ColumnType::kNumber ? std::isnan(numbers[row]) : codes[row] == kGapCode; }
 };
 
 // Columns in the order of the fields that they were asked for by.

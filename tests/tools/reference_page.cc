@@ -63,4 +63,8 @@ int main() {
   fitd::PrintTable("Option", fitd::ColumnOptionTable(fitd::ColumnType::kNumber));
   fmt::print("\n### Categories\n");
   fitd::PrintTable("Option", fitd::ColumnOptionTable(fitd::ColumnType::kCategory));
+  fmt::print("\n### Text\n");
+  fitd::PrintTable("Option", fitd::ColumnOptionTable(fitd::ColumnType::kText));
+  fmt::print("\n### Dates\n");
+  fitd::PrintTable("Option", fitd::ColumnOptionTable(fitd::ColumnType::kDatetime));
 }

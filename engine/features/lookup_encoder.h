@@ -1,0 +1,22 @@
+// Gives each level of a category one or more numbers: the core of ordinal and target encoding.
+#pragma once
+
+#include "engine/features/fill_and_scale.h"
+#include "engine/features/training_levels.h"
+
+namespace fitd {
+
+struct LookupRule {
+  LevelIds levels;
+  // One of each for every feature.
+  std::vector<std::string> suffixes;  // What follows the column's name in the feature's.
+  std::vector<Scaling> scalings;
+  std::vector<double> neutral;  // For a gap or an unseen level; kGap leaves it to the learner.
+  std::vector<double> values;   // For each id, the number of each feature, before scaling.
+  bool indicator = false;
+};
+
+// Where a bound column has `worked_out` numbers, they stand for those of the rule.
+std::unique_ptr<const ColumnEncoder> MakeLookupEncoder(LookupRule rule);
+
+}  // namespace fitd

@@ -1,0 +1,52 @@
+// Numbers a category's levels from 1, in the order that the user gives.
+#include <cmath>
+#include <set>
+
+#include "engine/base/wording.h"
+#include "engine/features/lookup_encoder.h"
+#include "engine/table/spelling.h"
+
+namespace fitd {
+
+absl::StatusOr<FittedEncoder> FitOrdinalEncoder(const EncoderInput& input) {
+  const Params& options = input.spec.options;
+  const std::string& name = input.spec.field.name;
+  LookupRule rule{.levels = {.keep_case = options.Choice("case") == "keep"}, .suffixes = {""}, .indicator = options.Boolean("indicator")};
+  const std::vector<std::string> order = options.Texts("order", '|');
+  std::set<std::string> listed;
+  for (const std::string& level : order) {
+    if (Trim(level).empty() || !listed.insert(FoldSpelling(level, rule.levels.keep_case)).second) {
+      return Error(reason::kInvalidParameter, "the order of the column {} has {}", Quote(name),
+                   Trim(level).empty() ? "an empty level" : Quote(level) + " twice");
+    }
+    rule.levels.Add({{std::string(Trim(level))}}, static_cast<int32_t>(rule.values.size()));
+    rule.values.push_back(rule.values.size() + 1);
+  }
+
+  const LevelIndex index = rule.levels.Index();
+  std::vector<double> codes;
+  std::vector<std::string> unlisted;
+  std::string filling;
+  for (const Level& level : GatherLevels(input)) {
+    const int32_t id = index.Find(level.name(), input.column.spelled_by_fitd);
+    if (id == kUnseenCode) unlisted.push_back(level.name());
+    if (level.fills_gaps) {
+      rule.levels.gap_id = id;
+      filling = ", gaps become " + Quote(level.name());
+    }
+    codes.insert(codes.end(), level.rows, id + 1);
+  }
+  if (!unlisted.empty()) {
+    return Error(reason::kInvalidParameter, "the column {} also has {}; add {} to its order", Quote(name), QuoteAll(unlisted), unlisted.size() == 1 ? "that" : "those");
+  }
+
+  codes.resize(input.rows.size(), kGap);
+  const NumberSummary summary = SummarizeNumbers(codes, Rows::All(codes.size()));
+  rule.neutral = {input.needs.native_gaps ? kGap : summary.mean};
+  const std::string_view scale = ScaleMethod(input);
+  rule.scalings = {ChooseScaling(scale, AfterFilling(summary, rule.neutral[0]))};
+  return FittedEncoder{MakeLookupEncoder(std::move(rule)),
+                       fmt::format("codes from 1 to {}{}{}", order.size(), filling, DescribeScaling(scale))};
+}
+
+}  // namespace fitd

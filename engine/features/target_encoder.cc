@@ -1,0 +1,151 @@
+// Stands for each level by the mean target of its rows, drawn towards the mean of all rows:
+//
+//   (sum of the level's targets + smooth * overall mean) / (its rows + smooth).
+//
+// A training row gets the value that the other folds give its level. Its own target would otherwise
+// be part of its feature, and a learner would trust that more than new rows deserve.
+#include <algorithm>
+#include <array>
+#include <numeric>
+
+#include "engine/base/random.h"
+#include "engine/base/wording.h"
+#include "engine/features/lookup_encoder.h"
+
+namespace fitd {
+namespace {
+
+constexpr size_t kFolds = 5;
+constexpr size_t kMaxValues = size_t{1} << 27;
+
+struct Tally {
+  double weight = 0;
+  double sum = 0;  // Of the weighted deviations from the overall mean.
+
+  void Add(double row_weight, double deviation) {
+    weight += row_weight;
+    sum += row_weight * deviation;
+  }
+  double Shrunk(double smooth) const { return weight + smooth > 0 ? sum / (weight + smooth) : 0; }
+};
+
+// By position.
+struct TrainingRows {
+  std::vector<int32_t> ids;  // The level; a row without one has the id after the last.
+  std::vector<uint8_t> folds;
+  std::vector<double> weights;
+  size_t levels = 0;
+};
+
+// The variance within levels over that between them, which makes the value the best linear
+// predictor of a level's mean. Both come from the mean squares of a one-way analysis of variance.
+double EstimateSmooth(std::span<const Tally> levels, double weight, double squares) {
+  double between = 0;
+  double crowding = 0;
+  double count = 0;
+  for (const Tally& level : levels) {
+    if (level.weight == 0) continue;
+    between += level.sum * level.sum / level.weight;
+    crowding += level.weight * level.weight / weight;
+    ++count;
+  }
+  const double within_variance = (squares - between) / (weight - count);
+  const double between_variance = (between - (count - 1) * within_variance) / (weight - crowding);
+  constexpr double kMostSmooth = 100;
+  if (weight <= count || !(between_variance > 0)) return kMostSmooth;
+  return std::clamp(within_variance / between_variance, 0.0, kMostSmooth);
+}
+
+// Adds the feature of one target to `rule`, and returns its cross-fitted values.
+std::vector<double> AddTarget(const TrainingRows& rows, std::vector<double> target, std::optional<double> given_smooth, LookupRule& rule) {
+  const double weight = std::accumulate(rows.weights.begin(), rows.weights.end(), 0.0);
+  double mean = 0;
+  for (size_t i = 0; i < target.size(); ++i) mean += rows.weights[i] / weight * target[i];
+
+  std::vector<Tally> levels(rows.levels + 1);
+  std::vector<std::array<Tally, kFolds>> by_fold(levels.size());
+  double squares = 0;
+  for (size_t i = 0; i < target.size(); ++i) {
+    const double deviation = target[i] - mean;
+    levels[rows.ids[i]].Add(rows.weights[i], deviation);
+    by_fold[rows.ids[i]][rows.folds[i]].Add(rows.weights[i], deviation);
+    squares += rows.weights[i] * deviation * deviation;
+  }
+  const double smooth = given_smooth ? *given_smooth : EstimateSmooth(levels, weight, squares);
+
+  const size_t feature = rule.neutral.size();
+  rule.neutral.push_back(mean);
+  for (size_t id = 0; id < rows.levels; ++id) {
+    rule.values[id * rule.suffixes.size() + feature] = mean + levels[id].Shrunk(smooth);
+  }
+  by_fold.back() = {};
+  for (size_t i = 0; i < target.size(); ++i) {
+    Tally others;
+    for (size_t fold = 0; fold < kFolds; ++fold) {
+      if (fold == rows.folds[i]) continue;
+      others.weight += by_fold[rows.ids[i]][fold].weight;
+      others.sum += by_fold[rows.ids[i]][fold].sum;
+    }
+    target[i] = mean + others.Shrunk(smooth);
+  }
+  return target;
+}
+
+TrainingRows PlaceRows(const EncoderInput& input, const LevelIds& known, const BoundColumn& bound, size_t levels) {
+  TrainingRows rows{.weights = {input.targets.weights.begin(), input.targets.weights.end()}, .levels = levels};
+  rows.weights.resize(input.rows.size(), 1);
+  input.rows.ForEach([&, id_of = known.Reader(bound)](size_t i, size_t row) {
+    rows.ids.push_back(id_of(row) < 0 ? static_cast<int32_t>(levels) : id_of(row));
+    rows.folds.push_back(i % kFolds);
+  });
+  Random(input.targets.seed).Shuffle(std::span(rows.folds));
+  return rows;
+}
+
+// A target's numbers, or whether each row is of a class.
+std::vector<double> TargetOf(const EncoderTargets& targets, size_t feature, size_t rows) {
+  if (targets.classes.empty()) {
+    const std::span<const double> numbers = targets.numbers.subspan(feature * rows, rows);
+    return {numbers.begin(), numbers.end()};
+  }
+  const int32_t wanted = targets.positive >= 0 ? targets.positive : static_cast<int32_t>(feature);
+  std::vector<double> hits(rows);
+  for (size_t i = 0; i < rows; ++i) hits[i] = targets.classes[i] == wanted;
+  return hits;
+}
+
+}  // namespace
+
+absl::StatusOr<FittedEncoder> FitTargetEncoder(const EncoderInput& input) {
+  const Params& options = input.spec.options;
+  const EncoderTargets& targets = input.targets;
+  const std::string& name = input.spec.field.name;
+  LookupRule rule{.levels = {.keep_case = options.Choice("case") == "keep"}, .indicator = options.Boolean("indicator")};
+  if (targets.positive >= 0 || targets.names.size() == 1) {
+    rule.suffixes = {""};
+  } else {
+    for (const std::string& output : targets.names) rule.suffixes.push_back(":" + output);
+  }
+  const size_t width = rule.suffixes.size();
+  if (width > 1 && input.rows.size() * width > kMaxValues) {
+    return Error(reason::kLimitExceeded, "encode=target would give the column {} a number for each of {} and {}, past the limit of {}; use encode=one_hot",
+                 Quote(name), Count(input.rows.size(), "row"), Count(width, "output"), kMaxValues);
+  }
+  const std::vector<Level> levels = GatherLevels(input);
+  for (size_t id = 0; id < levels.size(); ++id) rule.levels.Add(levels[id], static_cast<int32_t>(id));
+  rule.values.resize(levels.size() * width);
+
+  BoundColumn training{&input.column, rule.levels.Index().FindAll(input.column, input.rows)};
+  const TrainingRows rows = PlaceRows(input, rule.levels, training, levels.size());
+  const auto smooth = options.Choice("smooth") == "auto" ? std::nullopt : std::optional(options.Number("smooth"));
+  const std::string_view scale = ScaleMethod(input);
+  for (size_t feature = 0; feature < width; ++feature) {
+    const std::vector<double>& values = training.worked_out.emplace_back(AddTarget(rows, TargetOf(targets, feature, input.rows.size()), smooth, rule));
+    rule.scalings.push_back(ChooseScaling(scale, SummarizeNumbers(values, Rows::All(values.size()))));
+  }
+  return FittedEncoder{MakeLookupEncoder(std::move(rule)),
+                       fmt::format("{}, each as its mean target (cross-fitted){}", Count(levels.size(), "level"), DescribeScaling(scale)),
+                       SpellingWarnings(name, levels), std::move(training)};
+}
+
+}  // namespace fitd

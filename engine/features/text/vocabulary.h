@@ -1,0 +1,57 @@
+// From texts to weighted terms: which words and groups of words count, and how much.
+#pragma once
+
+#include "engine/features/column_encoder.h"
+#include "engine/features/text/language.h"
+#include "engine/features/text/term_table.h"
+
+namespace fitd {
+
+// Stored by number.
+enum class Weighting : uint8_t { kBinary, kCount, kTfIdf };
+
+struct TextRule {
+  Language language;
+  int ngrams = 1;
+  Weighting weighting = Weighting::kTfIdf;
+  bool normalized = true;  // To a Euclidean length of 1.
+};
+
+struct TermLimits {
+  size_t min_count;  // Of the training rows that have the term.
+  size_t max_terms;
+};
+
+// Immutable, so threads may share it.
+class Vocabulary {
+ public:
+  struct Fitted;
+  static absl::StatusOr<Fitted> Fit(TextRule rule, TermLimits limits, const Column& column, Rows rows);
+  static absl::StatusOr<Vocabulary> Load(const ArchiveReader& in);
+  void Save(ArchiveWriter out) const;
+
+  // Sorted. An entry's index is a place among them.
+  const std::vector<std::string>& terms() const { return terms_; }
+
+  SparseMatrix Weigh(const Column& column, Rows rows) const;
+
+ private:
+  Vocabulary(TextRule rule, std::vector<std::string> terms, std::vector<double> rarities);
+
+  // Takes the index of each occurrence of a term in a text, ascending.
+  void AddRow(std::span<const uint32_t> occurrences, SparseMatrix& matrix) const;
+
+  TextRule rule_;
+  std::vector<std::string> terms_;
+  std::vector<double> rarities_;  // ln(rows / rows with the term)
+  TermTable table_;
+  std::vector<int32_t> index_of_;  // For each of the table's terms; -1 if it only leads to others.
+};
+
+struct Vocabulary::Fitted {
+  Vocabulary vocabulary;
+  SparseMatrix training;  // What Weigh() gives for the training rows.
+  size_t frequent_terms;  // How many reached `min_count`.
+};
+
+}  // namespace fitd

@@ -1,0 +1,99 @@
+// A sample of the rows is sorted by the column. If the column decides the target, the target then
+// hardly changes from one row to the next, far less than it does in random order. That holds
+// whatever the shape of the relation, and for gaps as for values.
+#include "engine/pipeline/leaks.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "engine/base/parallel.h"
+#include "engine/base/random.h"
+#include "engine/base/wording.h"
+
+namespace fitd {
+namespace {
+
+constexpr size_t kSampleRows = 2048;
+// The most of the random order's change that is left. For two classes of equal size it means about
+// 99% right answers, and for a straight line an R2 of about 0.998.
+constexpr double kLeftOver = 0.04;
+// Where random order changes less than this, a column can look perfect by luck.
+constexpr double kLeastChange = 10;
+
+// The sampled rows in random order, with their class or the rank of their number.
+struct Sample {
+  std::vector<RowIndex> rows;
+  std::vector<double> targets;
+  bool ranked = false;
+  double distinct = 0;
+  double random_change = 0;  // From one row to the next, on average.
+
+  double Change(size_t a, size_t b) const {
+    return ranked ? std::abs(targets[a] - targets[b]) : targets[a] != targets[b];
+  }
+};
+
+Sample TakeSample(const TrainingPlan& plan, size_t target) {
+  Sample sample{.ranked = !plan.outcome.classifies()};
+  const size_t count = std::min(plan.rows.size(), kSampleRows);
+  Random random(0);
+  for (size_t i = 0; i < count; ++i) {
+    const size_t begin = i * plan.rows.size() / count;
+    sample.rows.push_back(plan.rows[begin + random.Below((i + 1) * plan.rows.size() / count - begin)]);
+  }
+  random.Shuffle(std::span(sample.rows));
+  for (const RowIndex row : sample.rows) {
+    sample.targets.push_back(sample.ranked ? plan.truth.targets[target][row] : plan.truth.classes[row]);
+  }
+  std::vector<double> values = sample.targets;
+  std::sort(values.begin(), values.end());
+  values.erase(std::unique(values.begin(), values.end()), values.end());
+  for (double& value : sample.targets) value = std::lower_bound(values.begin(), values.end(), value) - values.begin();
+  sample.distinct = values.size();
+  for (size_t i = 1; i < count; ++i) sample.random_change += sample.Change(i - 1, i) / (count - 1);
+  return sample;
+}
+
+bool Decides(const Column& column, const Sample& sample) {
+  const bool numbers = column.type == ColumnType::kNumber;
+  std::vector<std::pair<double, size_t>> order;
+  for (const RowIndex row : sample.rows) {
+    const double value = numbers ? column.numbers[row] : column.codes[row];
+    order.emplace_back(column.IsGap(row) ? HUGE_VAL : value, order.size());
+  }
+  std::sort(order.begin(), order.end());
+
+  // Levels have no order, so only rows of the same one are compared. Among numbers, even a perfect
+  // column must change once for each further value of the target.
+  const double unavoidable = numbers ? sample.distinct - 1 : 0;
+  double change = 0;
+  size_t pairs = 0;
+  for (size_t i = 1; i < order.size(); ++i) {
+    if (!numbers && order[i - 1].first != order[i].first) continue;
+    change += sample.Change(order[i - 1].second, order[i].second);
+    ++pairs;
+  }
+  const double by_chance = pairs * sample.random_change - unavoidable;
+  return 2 * pairs >= order.size() && by_chance >= kLeastChange && change - unavoidable <= kLeftOver * by_chance;
+}
+
+}  // namespace
+
+void WarnOfLeaks(TrainingPlan& plan) {
+  const std::vector<ResolvedColumn>& inputs = plan.resolved.inputs;
+  for (size_t target = 0; target < plan.outcome.targets.size(); ++target) {
+    const Sample sample = TakeSample(plan, target);
+    std::vector<uint8_t> decides(inputs.size());
+    ParallelFor(inputs.size(), [&](size_t i) { decides[i] = Decides(plan.table.columns[i], sample); });
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      if (decides[i] == 0) continue;
+      const std::string& name = inputs[i].field.name;
+      plan.warnings.push_back({"TARGET_LEAK",
+                               fmt::format("the column {} alone all but decides the target {}; if it is only known afterwards, the scores are too good, so leave it out with --ignore",
+                                           Quote(name), Quote(plan.outcome.targets[target])),
+                               name});
+    }
+  }
+}
+
+}  // namespace fitd
