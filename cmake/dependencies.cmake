@@ -17,5 +17,6 @@ find_package(SQLite3 REQUIRED)
 find_package(TBB CONFIG REQUIRED)
 find_package(ZLIB REQUIRED)
 pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
-pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
+# Under its own name, the cached result would keep gRPC from defining its target for RE2.
+pkg_check_modules(regex REQUIRED IMPORTED_TARGET re2)
 find_library(FITD_STEMMER stemmer REQUIRED)

@@ -22,7 +22,7 @@ fitd_layer(table PUBLIC fitd_base absl::flat_hash_map
                  PRIVATE fitd_numerics FastFloat::fast_float PkgConfig::utf8proc
                          simdjson::simdjson ZLIB::ZLIB)
 fitd_layer(features PUBLIC fitd_table
-                    PRIVATE fitd_math fitd_numerics hwy::hwy_contrib PkgConfig::re2 PkgConfig::utf8proc
+                    PRIVATE fitd_math fitd_numerics hwy::hwy_contrib PkgConfig::regex PkgConfig::utf8proc
                             ${FITD_STEMMER})
 fitd_layer(learners PUBLIC fitd_math PRIVATE fitd_numerics)
 fitd_layer(pipeline PUBLIC fitd_features fitd_learners fitd_messages PRIVATE ZLIB::ZLIB)

@@ -21,7 +21,8 @@ fitd_test(storage_test FOLDERS engine/store engine/registry engine/jobs LIBRARIE
 
 fitd_test(end_to_end_test FOLDERS end_to_end LIBRARIES fitd_client fitd_services fitd_base)
 target_compile_definitions(end_to_end_test PRIVATE FITD_BIN_DIR="$<TARGET_FILE_DIR:fitd>"
-                                                   FITD_EXAMPLES_DIR="${PROJECT_SOURCE_DIR}/examples")
+                                                   FITD_EXAMPLES_DIR="${PROJECT_SOURCE_DIR}/examples"
+                                                   FITD_CASES_DIR="${CMAKE_CURRENT_SOURCE_DIR}/cases")
 add_dependencies(end_to_end_test fitd fitctl train_and_predict)
 
 add_executable(reference_page tools/reference_page.cc)

@@ -13,14 +13,17 @@ bool NeedsQuotes(const std::string& text) {
   // Readers skip an empty line, many trim a cell that has no quotes, and a spreadsheet may split
   // one at a semicolon or a tab.
   return text.empty() || text.front() == ' ' || text.back() == ' ' ||
-         std::any_of(text.begin(), text.end(),
-                     [](char c) { return c == ',' || c == ';' || c == '\t' || c == '"' || c == '\n' || c == '\r'; });
+         std::any_of(text.begin(), text.end(), [](char c) {
+           return c == ',' || c == ';' || c == '\t' || c == '"' || c == '\n' || c == '\r';
+         });
 }
 
 // A spreadsheet computes a cell that starts like this, also within quotes. A number is harmless.
 bool LooksLikeFormula(std::string_view text) {
   const size_t start = text.find_first_not_of(" \t\r\n");
-  if (start == std::string_view::npos || std::string_view("=+-@").find(text[start]) == std::string_view::npos) return false;
+  if (start == std::string_view::npos ||
+      std::string_view("=+-@").find(text[start]) == std::string_view::npos)
+    return false;
   const std::string_view rest = text.substr(start + 1);
   if (text[start] == '=' || text[start] == '@' || rest.starts_with('-')) return true;
   double number = 0;

@@ -105,14 +105,18 @@ std::string GapsText(const v1::ColumnProfile& profile) {
 }
 
 std::string DateText(double seconds) {
-  return absl::FormatTime(std::fmod(seconds, 86400) == 0 ? "%Y-%m-%d" : "%Y-%m-%d %H:%M:%S UTC", absl::UnixEpoch() + absl::Seconds(seconds), absl::UTCTimeZone());
+  return absl::FormatTime(std::fmod(seconds, 86400) == 0 ? "%Y-%m-%d" : "%Y-%m-%d %H:%M:%S UTC",
+                          absl::UnixEpoch() + absl::Seconds(seconds), absl::UTCTimeZone());
 }
 
 std::string ContentsText(const v1::ColumnProfile& profile) {
   constexpr int kShownLevels = 3;
   if (profile.has_numbers() && profile.type() == v1::COLUMN_TYPE_DATETIME) {
-    const std::string order = profile.date_order() == "dmy" ? " (day first)" : profile.date_order() == "mdy" ? " (month first)" : "";
-    return fmt::format("{} to {}{}", DateText(profile.numbers().min()), DateText(profile.numbers().max()), order);
+    const std::string order = profile.date_order() == "dmy"   ? " (day first)"
+                              : profile.date_order() == "mdy" ? " (month first)"
+                                                              : "";
+    return fmt::format("{} to {}{}", DateText(profile.numbers().min()),
+                       DateText(profile.numbers().max()), order);
   }
   if (profile.has_numbers()) {
     const v1::NumberProfile& numbers = profile.numbers();
@@ -128,7 +132,9 @@ std::string ContentsText(const v1::ColumnProfile& profile) {
   }
   if (categories.levels() > kShownLevels) text += ", ...";
   if (!profile.stray_value().empty()) {
-    text += fmt::format(" (mostly {}, but also \"{}\")", profile.type() == v1::COLUMN_TYPE_DATETIME ? "dates" : "numbers", profile.stray_value());
+    text += fmt::format(" (mostly {}, but also \"{}\")",
+                        profile.type() == v1::COLUMN_TYPE_DATETIME ? "dates" : "numbers",
+                        profile.stray_value());
   } else if (profile.type() == v1::COLUMN_TYPE_DATETIME) {
     text += " (day or month first? See --date-order)";
   }
@@ -351,7 +357,7 @@ void PrintDataset(const v1::Dataset& dataset, Detail detail) {
   Say(fmt::format("dataset:{}: {}, {}, {}", dataset.name(), Count(dataset.rows(), "row"),
                   Count(dataset.column_count(), "column"),
                   ByteSize(static_cast<double>(dataset.size_bytes()))));
-  if (dataset.has_read_options()) {
+  if (!dataset.read_options().separator().empty()) {
     const v1::ReadOptions& read = dataset.read_options();
     Say(fmt::format(R"(Read as {}, with the separator "{}" and the decimal mark "{}".)",
                     read.encoding().empty() ? "UTF-8" : read.encoding(), read.separator(),

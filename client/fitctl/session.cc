@@ -51,10 +51,11 @@ Parameter ModelWord() { return Word("MODEL", "NAME for the newest version, NAME:
 Parameter DataWord() { return Word("DATA", "A file, - for standard input, or dataset:NAME"); }
 
 Parameters ReadFlags() {
-  return {{"--separator", "CHARACTER", "Between cells, such as ';' or tab (default: detected)"},
-          {"--decimal-mark", "CHARACTER", "Within numbers: '.' or ',' (default: detected)"},
-          {"--encoding", "NAME", "Such as windows-1252 or utf-16 (default: UTF-8)"},
-{"--date-order", "ORDER", "dmy or mdy, for dates such as 03/04/2025 (default: detected)"}};
+  return {
+      {"--separator", "CHARACTER", "Between cells, such as ';' or tab (default: detected)"},
+      {"--decimal-mark", "CHARACTER", "Within numbers: '.' or ',' (default: detected)"},
+      {"--encoding", "NAME", "Such as windows-1252 or utf-16 (default: UTF-8)"},
+      {"--date-order", "ORDER", "dmy or mdy, for dates such as 03/04/2025 (default: detected)"}};
 }
 
 v1::ReadOptions ReadOptionsFrom(const Arguments& arguments) {

@@ -45,7 +45,8 @@ std::string Spell(const ParamValue& value) {
   if (const auto* flag = std::get_if<bool>(&value)) return fmt::format("{}", *flag);
   if (const auto* number = std::get_if<double>(&value)) return fmt::format("{}", *number);
   if (const auto* word = std::get_if<std::string>(&value)) return *word;
-  if (const auto* texts = std::get_if<std::vector<std::string>>(&value)) return "[" + QuoteAll(*texts) + "]";
+  if (const auto* texts = std::get_if<std::vector<std::string>>(&value))
+    return "[" + QuoteAll(*texts) + "]";
   std::string entries;
   for (const auto& [name, number] : std::get<NamedNumbers>(value)) {
     entries += fmt::format("{}{}: {}", entries.empty() ? "" : ", ", Quote(name), number);
@@ -58,7 +59,8 @@ bool Allows(const ParamSpec& spec, const ParamValue& value) {
     return spec.type == ParamType::kText || spec.type == ParamType::kTexts ||
            std::find(spec.choices.begin(), spec.choices.end(), *word) != spec.choices.end();
   }
-  if (std::holds_alternative<std::vector<std::string>>(value)) return spec.type == ParamType::kTexts;
+  if (std::holds_alternative<std::vector<std::string>>(value))
+    return spec.type == ParamType::kTexts;
   if (std::holds_alternative<bool>(value)) return spec.type == ParamType::kBoolean;
   if (const auto* named = std::get_if<NamedNumbers>(&value)) {
     return spec.type == ParamType::kNamedNumbers &&

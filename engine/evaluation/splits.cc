@@ -103,7 +103,8 @@ absl::StatusOr<Folds> FoldsFromColumn(const TrainingPlan& plan, const Dataset& d
                  Quote(field.name), Count(folds.names.size(), "value"), kMaxFolds);
   }
   SortLabels(folds.names);
-  const std::vector<int32_t> ids = LevelIndex(folds.names).FindAll(column, Rows::All(column.codes.size()));
+  const std::vector<int32_t> ids =
+      LevelIndex(folds.names).FindAll(column, Rows::All(column.codes.size()));
   for (const RowIndex row : plan.rows) folds.of_row.push_back(ids[column.codes[row]]);
   return folds;
 }

@@ -17,7 +17,9 @@ struct BinRule {
   double fill = kGap;
   bool indicator = false;
 
-  size_t BinOf(double value) const { return std::upper_bound(edges.begin(), edges.end(), value) - edges.begin(); }
+  size_t BinOf(double value) const {
+    return std::upper_bound(edges.begin(), edges.end(), value) - edges.begin();
+  }
 };
 
 // With the fewest digits, from 6, that tell the edges apart.
@@ -39,13 +41,15 @@ class BinEncoder : public ColumnEncoder {
     bounds.emplace_back();
     std::vector<FeatureInfo> features;
     for (size_t bin = 0; bin < rule_.shares.size(); ++bin) {
-      features.push_back({fmt::format("{}={}..{}", column_name, bounds[bin], bounds[bin + 1]), FeatureKind::kIndicator});
+      features.push_back({fmt::format("{}={}..{}", column_name, bounds[bin], bounds[bin + 1]),
+                          FeatureKind::kIndicator});
     }
     if (rule_.indicator) features.push_back(GapIndicator(column_name));
     return features;
   }
 
-  void Encode(const BoundColumn& bound, size_t feature, CellPlaces cells, double* out) const override {
+  void Encode(const BoundColumn& bound, size_t feature, CellPlaces cells,
+              double* out) const override {
     if (feature == rule_.shares.size()) return MarkGaps(*bound.column, cells.rows, out);
     const double low = feature == 0 ? -HUGE_VAL : rule_.edges[feature - 1];
     const double high = feature == rule_.edges.size() ? HUGE_VAL : rule_.edges[feature];
@@ -74,8 +78,11 @@ class BinEncoder : public ColumnEncoder {
 std::vector<double> ChooseEdges(const EncoderInput& input, bool uniform) {
   const NumberSummary& summary = input.summary.numbers;
   const int64_t bins = input.spec.options.Integer("bins");
-  const std::vector<double> sorted = uniform || summary.values == 0 ? std::vector{summary.min, summary.max}
-      : SortedValues(input.column.numbers, input.rows, kQuantileRows * input.rows.size() / summary.values);
+  const std::vector<double> sorted =
+      uniform || summary.values == 0
+          ? std::vector{summary.min, summary.max}
+          : SortedValues(input.column.numbers, input.rows,
+                         kQuantileRows * input.rows.size() / summary.values);
   std::vector<double> edges;
   for (int64_t bin = 1; bin < bins; ++bin) {
     double edge = Quantile(sorted, static_cast<double>(bin) / bins);
@@ -95,7 +102,8 @@ std::vector<double> ChooseEdges(const EncoderInput& input, bool uniform) {
 absl::StatusOr<FittedEncoder> FitBinEncoder(const EncoderInput& input) {
   const Params& options = input.spec.options;
   const std::string_view binning = options.Choice("binning");
-  BinRule rule{.edges = ChooseEdges(input, binning == "uniform"), .indicator = options.Boolean("indicator")};
+  BinRule rule{.edges = ChooseEdges(input, binning == "uniform"),
+               .indicator = options.Boolean("indicator")};
   rule.shares.resize(rule.edges.size() + 1);
   input.rows.ForEach([&](size_t, size_t row) {
     if (!input.column.IsGap(row)) ++rule.shares[rule.BinOf(input.column.numbers[row])];

@@ -51,7 +51,8 @@ class CategoryEncoder : public ColumnEncoder {
     return {&column, index_.FindAll(column, rows)};
   }
 
-  void Encode(const BoundColumn& bound, size_t feature, CellPlaces cells, double* out) const override {
+  void Encode(const BoundColumn& bound, size_t feature, CellPlaces cells,
+              double* out) const override {
     const Rows rows = cells.rows;
     const auto id_of = rule_.levels.Reader(bound);
     const size_t level = feature + FirstLevel();
@@ -137,7 +138,8 @@ std::string Describe(const CategoryRule& rule, size_t levels, size_t kept) {
   if (rule.encoding == Encoding::kOneHotWithoutFirst && !rule.names.empty()) {
     text += " against " + Quote(rule.names.front());
   }
-  if (rule.levels.gap_id != kGapCode) text += ", gaps become " + Quote(rule.names[rule.levels.gap_id]);
+  if (rule.levels.gap_id != kGapCode)
+    text += ", gaps become " + Quote(rule.names[rule.levels.gap_id]);
   return text;
 }
 

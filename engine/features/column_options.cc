@@ -20,7 +20,9 @@ const ParamSpec* FindOption(ColumnType type, std::string_view name) {
 ParamValue AsMeant(ColumnType type, std::string_view name, const ParamValue& value) {
   const ParamSpec* option = FindOption(type, name);
   const auto* number = std::get_if<double>(&value);
-  if (option == nullptr || Allows(*option, value) || (number == nullptr && !std::holds_alternative<bool>(value))) return value;
+  if (option == nullptr || Allows(*option, value) ||
+      (number == nullptr && !std::holds_alternative<bool>(value)))
+    return value;
   const ParamValue word = number != nullptr ? FormatNumber(*number) : Spell(value);
   return Allows(*option, word) ? word : value;
 }
@@ -48,21 +50,27 @@ ColumnType ChooseType(ColumnType inferred, const ParamMap& own, const ParamMap& 
 // Refuses an option that is right for another type of column.
 absl::Status CheckType(ColumnType type, const ParamMap& own, const std::string& owner) {
   for (const auto& [name, value] : own) {
-    if (type == ColumnType::kCategory && name == "impute" && std::holds_alternative<std::string>(value) &&
-        Suits(ColumnType::kNumber, name, value) && !Suits(type, name, value)) {
-      return Error(reason::kInvalidParameter, "{} cannot use impute={}, which is for numbers; use mode, or name a level", owner, Spell(value));
+    if (type == ColumnType::kCategory && name == "impute" &&
+        std::holds_alternative<std::string>(value) && Suits(ColumnType::kNumber, name, value) &&
+        !Suits(type, name, value)) {
+      return Error(reason::kInvalidParameter,
+                   "{} cannot use impute={}, which is for numbers; use mode, or name a level",
+                   owner, Spell(value));
     }
     if (FindOption(type, name) != nullptr) continue;
     for (const ColumnType other : kColumnTypes) {
       if (FindOption(other, name) == nullptr) continue;
-      return Error(reason::kUnknownParameter, "{} has no option {}; if it is a {} column, add type={}", owner, Quote(name), NameOf(other), NameOf(other));
+      return Error(reason::kUnknownParameter,
+                   "{} has no option {}; if it is a {} column, add type={}", owner, Quote(name),
+                   NameOf(other), NameOf(other));
     }
   }
   return absl::OkStatus();
 }
 
 // Refuses those of a column's own options that its others would leave without effect.
-absl::Status CheckCombination(ColumnType type, const Params& options, const ParamMap& own, const std::string& owner) {
+absl::Status CheckCombination(ColumnType type, const Params& options, const ParamMap& own,
+                              const std::string& owner) {
   std::vector<std::pair<std::string_view, std::string_view>> idle;
   if (type == ColumnType::kNumber && options.Choice("bins") == "none") {
     idle = {{"binning", "needs bins"}};
@@ -74,12 +82,18 @@ absl::Status CheckCombination(ColumnType type, const Params& options, const Para
     idle = {{"smooth", "needs encode=target"}};
   }
   for (const auto& [name, problem] : idle) {
-    if (own.contains(name)) return Error(reason::kInvalidParameter, "the option {} of {} {}", Quote(name), owner, problem);
+    if (own.contains(name))
+      return Error(reason::kInvalidParameter, "the option {} of {} {}", Quote(name), owner,
+                   problem);
   }
-  const bool indicators = type == ColumnType::kNumber ? options.Choice("bins") != "none"
-      : type == ColumnType::kCategory && options.Texts("order").empty() && options.Choice("encode") != "target";
-  if (indicators && own.contains("scale") && options.Choice("scale") != "none" && options.Choice("scale") != "auto") {
-    return Error(reason::kInvalidParameter, "{} becomes indicators, which are never scaled; leave out scale", owner);
+  const bool indicators = type == ColumnType::kNumber
+                              ? options.Choice("bins") != "none"
+                              : type == ColumnType::kCategory && options.Texts("order").empty() &&
+                                    options.Choice("encode") != "target";
+  if (indicators && own.contains("scale") && options.Choice("scale") != "none" &&
+      options.Choice("scale") != "auto") {
+    return Error(reason::kInvalidParameter,
+                 "{} becomes indicators, which are never scaled; leave out scale", owner);
   }
   return absl::OkStatus();
 }
@@ -94,7 +108,9 @@ absl::Status CheckWildcardOptions(const ParamMap& options) {
     std::vector<ParamSpec> all;
     for (const ColumnType type : kColumnTypes) {
       for (const ParamSpec& spec : ColumnOptionTable(type)) {
-        if (std::none_of(all.begin(), all.end(), [&](const ParamSpec& known) { return known.name == spec.name; })) all.push_back(spec);
+        if (std::none_of(all.begin(), all.end(),
+                         [&](const ParamSpec& known) { return known.name == spec.name; }))
+          all.push_back(spec);
       }
     }
     return Params::Resolve(all, {option}, "option", "the column \"*\"").status();
@@ -122,8 +138,11 @@ absl::StatusOr<ResolvedColumn> ResolveColumn(const Field& inferred, const ParamM
     field.date_order = DateOrder::kUnknown;
   } else if (field.date_order == DateOrder::kUnknown) {
     field.date_order = DateOrderNamed(options.Choice("date_order"));
-  } else if (own.contains("date_order") && options.Choice("date_order") != "auto" && options.Choice("date_order") != NameOf(field.date_order)) {
-    return Error(reason::kInvalidParameter, "{} was read as {}, which its option date_order={} contradicts", owner, NameOf(field.date_order), options.Choice("date_order"));
+  } else if (own.contains("date_order") && options.Choice("date_order") != "auto" &&
+             options.Choice("date_order") != NameOf(field.date_order)) {
+    return Error(reason::kInvalidParameter,
+                 "{} was read as {}, which its option date_order={} contradicts", owner,
+                 NameOf(field.date_order), options.Choice("date_order"));
   }
   return ResolvedColumn{std::move(field), std::move(options)};
 }

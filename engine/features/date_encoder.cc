@@ -5,6 +5,7 @@
 #include <cmath>
 #include <utility>
 
+#include <fmt/format.h>
 #include "engine/base/wording.h"
 #include "engine/features/column_encoder.h"
 
@@ -49,26 +50,33 @@ struct CalendarFeature {
 class DateEncoder : public ColumnEncoder {
  public:
   DateEncoder(std::unique_ptr<const ColumnEncoder> instant, std::vector<CalendarFeature> calendar)
-      : instant_(std::move(instant)), instant_features_(instant_ ? instant_->Features("").size() : 0), calendar_(std::move(calendar)) {}
+      : instant_(std::move(instant)),
+        instant_features_(instant_ ? instant_->Features("").size() : 0),
+        calendar_(std::move(calendar)) {}
 
   std::vector<FeatureInfo> Features(const std::string& column_name) const override {
     std::vector<FeatureInfo> features;
     if (instant_) features = instant_->Features(column_name);
     for (const CalendarFeature& feature : calendar_) {
-      const std::string name = fmt::format("{}:{}", column_name, kPartNames[static_cast<size_t>(feature.part)]);
-      features.push_back(feature.value < 0 ? FeatureInfo{name} : FeatureInfo{fmt::format("{}={}", name, feature.value), FeatureKind::kIndicator});
+      const std::string name =
+          fmt::format("{}:{}", column_name, kPartNames[static_cast<size_t>(feature.part)]);
+      features.push_back(feature.value < 0 ? FeatureInfo{name}
+                                           : FeatureInfo{fmt::format("{}={}", name, feature.value),
+                                                         FeatureKind::kIndicator});
     }
     return features;
   }
 
-  void Encode(const BoundColumn& bound, size_t feature, CellPlaces cells, double* out) const override {
+  void Encode(const BoundColumn& bound, size_t feature, CellPlaces cells,
+              double* out) const override {
     if (feature < instant_features_) return instant_->Encode(bound, feature, cells, out);
     const CalendarFeature& own = calendar_[feature - instant_features_];
     cells.rows.ForEach([&](size_t i, size_t row) {
       out[i] = own.neutral;
       if (bound.column->IsGap(row)) return;
       const unsigned value = PartOf(own.part, bound.column->numbers[row]);
-      if ((own.seen >> value & 1) != 0) out[i] = own.value < 0 ? value : std::cmp_equal(value, own.value);
+      if ((own.seen >> value & 1) != 0)
+        out[i] = own.value < 0 ? value : std::cmp_equal(value, own.value);
     });
   }
 
@@ -109,7 +117,9 @@ std::vector<CalendarFeature> IndicatorsOf(Part part, const EncoderInput& input) 
   });
   std::vector<CalendarFeature> indicators;
   for (size_t value = 0; value < kMostValues; ++value) {
-    if (counts[value] > 0) indicators.push_back({part, static_cast<int32_t>(value), counts[value] / input.summary.numbers.values, seen});
+    if (counts[value] > 0)
+      indicators.push_back(
+          {part, static_cast<int32_t>(value), counts[value] / input.summary.numbers.values, seen});
   }
   return indicators;
 }
@@ -122,8 +132,10 @@ bool EarnsIndicators(Part part, size_t values, const NumberSummary& summary) {
 
 absl::StatusOr<FittedEncoder> FitInstant(const EncoderInput& input) {
   ParamMap shared;
-  for (const char* name : {"impute", "scale", "indicator"}) shared[name] = input.spec.options.values().at(name);
-  FITD_ASSIGN_OR_RETURN(const ResolvedColumn spec, ResolveColumn({input.spec.field.name, ColumnType::kNumber}, shared, {}));
+  for (const char* name : {"impute", "scale", "indicator"})
+    shared[name] = input.spec.options.values().at(name);
+  FITD_ASSIGN_OR_RETURN(const ResolvedColumn spec,
+                        ResolveColumn({input.spec.field.name, ColumnType::kNumber}, shared, {}));
   return FitNumberEncoder({spec, input.column, input.rows, input.summary, input.needs});
 }
 
@@ -132,14 +144,18 @@ absl::StatusOr<FittedEncoder> FitInstant(const EncoderInput& input) {
 absl::StatusOr<FittedEncoder> FitDateEncoder(const EncoderInput& input) {
   const Params& options = input.spec.options;
   const bool automatic = options.Choice("parts") == "auto";
-  const std::vector<std::string> asked = automatic ? std::vector<std::string>{"instant"} : options.Texts("parts", '|');
+  const std::vector<std::string> asked =
+      automatic ? std::vector<std::string>{"instant"} : options.Texts("parts", '|');
   std::vector<std::string> known = {"instant"};
   known.insert(known.end(), kPartNames.begin(), kPartNames.end());
   for (const std::string& name : asked) {
     if (std::count(known.begin(), known.end(), name) > 0) continue;
-    return Error(reason::kInvalidParameter, "the dates of {} have no part {}; {}", Quote(input.spec.field.name), Quote(name), Suggest(name, known));
+    return Error(reason::kInvalidParameter, "the dates of {} have no part {}; {}",
+                 Quote(input.spec.field.name), Quote(name), Suggest(name, known));
   }
-  const auto is_asked = [&](std::string_view name) { return std::count(asked.begin(), asked.end(), name) > 0; };
+  const auto is_asked = [&](std::string_view name) {
+    return std::count(asked.begin(), asked.end(), name) > 0;
+  };
 
   FittedEncoder instant;
   std::vector<std::string_view> used;
@@ -147,24 +163,33 @@ absl::StatusOr<FittedEncoder> FitDateEncoder(const EncoderInput& input) {
     FITD_ASSIGN_OR_RETURN(instant, FitInstant(input));
     used.emplace_back("instant");
   } else if (options.Boolean("indicator")) {
-    return Error(reason::kInvalidParameter, "the column {} needs the part \"instant\" to have a gap indicator", Quote(input.spec.field.name));
+    return Error(reason::kInvalidParameter,
+                 "the column {} needs the part \"instant\" to have a gap indicator",
+                 Quote(input.spec.field.name));
   }
-  const bool one_hot = !input.needs.native_categories || !input.needs.native_gaps || options.Choice("encode") == "one_hot";
+  const bool one_hot = !input.needs.native_categories || !input.needs.native_gaps ||
+                       options.Choice("encode") == "one_hot";
   std::vector<CalendarFeature> calendar;
   for (size_t i = 0; i < kPartNames.size(); ++i) {
     const auto part = static_cast<Part>(i);
     const std::vector<CalendarFeature> indicators = IndicatorsOf(part, input);
-    const bool useful = indicators.size() > 1 && (!one_hot || EarnsIndicators(part, indicators.size(), input.summary.numbers));
+    const bool useful =
+        indicators.size() > 1 &&
+        (!one_hot || EarnsIndicators(part, indicators.size(), input.summary.numbers));
     if (automatic ? !useful : !is_asked(kPartNames[i])) continue;
     used.push_back(kPartNames[i]);
     if (!one_hot) {
       calendar.push_back({part});
     } else if (!indicators.empty()) {
-      calendar.insert(calendar.end(), indicators.begin() + input.needs.drop_first_level, indicators.end());
+      calendar.insert(calendar.end(), indicators.begin() + input.needs.drop_first_level,
+                      indicators.end());
     }
   }
-  std::string treatment = fmt::format("date: {}{}", fmt::join(used, ", "), one_hot && !calendar.empty() ? " (one-hot)" : "");
-  return FittedEncoder{std::make_unique<DateEncoder>(std::move(instant.encoder), std::move(calendar)), std::move(treatment)};
+  std::string treatment = fmt::format("date: {}{}", fmt::join(used, ", "),
+                                      one_hot && !calendar.empty() ? " (one-hot)" : "");
+  return FittedEncoder{
+      std::make_unique<DateEncoder>(std::move(instant.encoder), std::move(calendar)),
+      std::move(treatment)};
 }
 
 LoadedEncoder LoadDateEncoder(const ArchiveReader& in) {

@@ -38,7 +38,8 @@ double ChooseFill(const EncoderInput& input, std::string_view method) {
 }
 
 std::string DescribeFill(double fill, std::string_view method) {
-  return fmt::format(", gaps become {:.6g}{}", fill, method.empty() ? "" : fmt::format(" ({})", method));
+  return fmt::format(", gaps become {:.6g}{}", fill,
+                     method.empty() ? "" : fmt::format(" ({})", method));
 }
 
 std::string_view FillMethod(const EncoderInput& input) {

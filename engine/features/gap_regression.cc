@@ -25,7 +25,8 @@ std::vector<RowIndex> PositionsWhere(bool gap, const Column& column, Rows rows) 
 
 // Ridge regression of `column` on the features of all columns but number `own`. The penalty,
 // features / rows, keeps a wide table in hand and vanishes in a long one.
-void Regress(const EncodedRows& source, size_t own, const Column& column, Rows rows, std::span<double> coefficients) {
+void Regress(const EncodedRows& source, size_t own, const Column& column, Rows rows,
+             std::span<double> coefficients) {
   std::vector<RowIndex> known = PositionsWhere(/*gap=*/false, column, rows);
   if (known.empty()) return;
   if (known.size() > kSampleRows) {
@@ -54,7 +55,8 @@ void Regress(const EncodedRows& source, size_t own, const Column& column, Rows r
 
 }  // namespace
 
-absl::StatusOr<std::shared_ptr<const GapRegression>> GapRegression::Fit(std::span<const ResolvedColumn> specs, const Table& table, Rows rows) {
+absl::StatusOr<std::shared_ptr<const GapRegression>> GapRegression::Fit(
+    std::span<const ResolvedColumn> specs, const Table& table, Rows rows) {
   const auto asks = [](const ResolvedColumn& spec) {
     return spec.field.type == ColumnType::kNumber && spec.options.Choice("impute") == "regression";
   };
@@ -76,21 +78,28 @@ absl::StatusOr<std::shared_ptr<const GapRegression>> GapRegression::Fit(std::spa
   model->predictors_ = std::move(fitted.encoder);
   const size_t width = model->predictors_.features().size();
   if (width > kMaxPredictors) {
-    return Error(reason::kLimitExceeded, "impute=regression takes at most {} numbers and levels to predict from, not {}; use impute=median, or fewer columns", kMaxPredictors, width);
+    return Error(reason::kLimitExceeded,
+                 "impute=regression takes at most {} numbers and levels to predict from, not {}; "
+                 "use impute=median, or fewer columns",
+                 kMaxPredictors, width);
   }
 
   const EncodedRows source(model->predictors_, predictors, rows);
   model->coefficients_.resize(own_places.size() * (width + 1));
   ParallelFor(own_places.size(), [&](size_t i) {
-    Regress(source, own_places[i], predictors.columns[own_places[i]], rows, std::span(model->coefficients_).subspan(i * (width + 1), width + 1));
+    Regress(source, own_places[i], predictors.columns[own_places[i]], rows,
+            std::span(model->coefficients_).subspan(i * (width + 1), width + 1));
   });
-  if (!std::all_of(model->coefficients_.begin(), model->coefficients_.end(), [](double value) { return std::isfinite(value); })) {
-    return Error(reason::kUnsuitableData, "the numbers are too large for impute=regression; rescale them");
+  if (!std::all_of(model->coefficients_.begin(), model->coefficients_.end(),
+                   [](double value) { return std::isfinite(value); })) {
+    return Error(reason::kUnsuitableData,
+                 "the numbers are too large for impute=regression; rescale them");
   }
   return model;
 }
 
-std::vector<std::pair<size_t, std::vector<double>>> GapRegression::Fill(const Table& table, Rows rows) const {
+std::vector<std::pair<size_t, std::vector<double>>> GapRegression::Fill(const Table& table,
+                                                                        Rows rows) const {
   const Table predictors = PredictorsOf(table);
   const EncodedRows source(predictors_, predictors, rows);
   const size_t width = source.features().size();
@@ -101,7 +110,9 @@ std::vector<std::pair<size_t, std::vector<double>>> GapRegression::Fill(const Ta
     if (gaps.empty()) continue;
     const double* coefficients = &coefficients_[i * (width + 1)];
     std::vector<double> numbers(rows.size());
-    rows.ForEach([&](size_t position, size_t row) { numbers[position] = column.IsGap(row) ? coefficients[0] : column.numbers[row]; });
+    rows.ForEach([&](size_t position, size_t row) {
+      numbers[position] = column.IsGap(row) ? coefficients[0] : column.numbers[row];
+    });
     std::vector<double> feature(gaps.size());
     for (size_t j = 0; j < width; ++j) {
       source.Read(j, Rows::List(gaps), feature.data());
@@ -114,7 +125,8 @@ std::vector<std::pair<size_t, std::vector<double>>> GapRegression::Fill(const Ta
 
 Table GapRegression::PredictorsOf(const Table& table) const {
   Table predictors{table.rows};
-  for (const uint32_t column : predictor_columns_) predictors.columns.push_back(table.columns[column]);
+  for (const uint32_t column : predictor_columns_)
+    predictors.columns.push_back(table.columns[column]);
   return predictors;
 }
 
@@ -124,7 +136,8 @@ void GapRegression::Save(ArchiveWriter out) const {
   predictors_.Save(out.Section("predictors"));
 }
 
-absl::StatusOr<std::shared_ptr<const GapRegression>> GapRegression::Load(const ArchiveReader& in, std::span<const Field> fields) {
+absl::StatusOr<std::shared_ptr<const GapRegression>> GapRegression::Load(
+    const ArchiveReader& in, std::span<const Field> fields) {
   if (!in.Has("filled_columns")) return nullptr;
   auto model = std::make_shared<GapRegression>();
   std::vector<Field> predictors;
@@ -133,7 +146,8 @@ absl::StatusOr<std::shared_ptr<const GapRegression>> GapRegression::Load(const A
     model->predictor_columns_.push_back(i);
     predictors.push_back(fields[i]);
   }
-  FITD_ASSIGN_OR_RETURN(model->predictors_, TableEncoder::LoadColumns(in.Section("predictors"), predictors));
+  FITD_ASSIGN_OR_RETURN(model->predictors_,
+                        TableEncoder::LoadColumns(in.Section("predictors"), predictors));
   FITD_ASSIGN_OR_RETURN(const auto filled, in.Get<uint32_t>("filled_columns"));
   for (const uint32_t column : filled) {
     if (column >= fields.size() || fields[column].type != ColumnType::kNumber) {
@@ -141,7 +155,9 @@ absl::StatusOr<std::shared_ptr<const GapRegression>> GapRegression::Load(const A
     }
     model->filled_columns_.push_back(column);
   }
-  FITD_ASSIGN_OR_RETURN(model->coefficients_, in.GetFinite("coefficients", filled.size() * (model->predictors_.features().size() + 1)));
+  FITD_ASSIGN_OR_RETURN(
+      model->coefficients_,
+      in.GetFinite("coefficients", filled.size() * (model->predictors_.features().size() + 1)));
   return model;
 }
 

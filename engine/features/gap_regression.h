@@ -9,11 +9,14 @@ class GapRegression {
  public:
   // Null if no column asks for it. Its predictors are the columns as a linear model gets them by
   // default, so their own gaps stand at their means. Text is left out.
-  static absl::StatusOr<std::shared_ptr<const GapRegression>> Fit(std::span<const ResolvedColumn> specs, const Table& table, Rows rows);
-  static absl::StatusOr<std::shared_ptr<const GapRegression>> Load(const ArchiveReader& in, std::span<const Field> fields);
+  static absl::StatusOr<std::shared_ptr<const GapRegression>> Fit(
+      std::span<const ResolvedColumn> specs, const Table& table, Rows rows);
+  static absl::StatusOr<std::shared_ptr<const GapRegression>> Load(const ArchiveReader& in,
+                                                                   std::span<const Field> fields);
   void Save(ArchiveWriter out) const;
 
-  // For each column that it fills, and that has a gap in `rows`: its place, and those rows' numbers.
+  // For each column that it fills, and that has a gap in `rows`: its place, and those rows'
+  // numbers.
   std::vector<std::pair<size_t, std::vector<double>>> Fill(const Table& table, Rows rows) const;
 
  private:

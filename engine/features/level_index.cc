@@ -57,7 +57,9 @@ int32_t LevelIndex::Find(std::string_view level, bool is_number) const {
 
 std::vector<int32_t> LevelIndex::FindAll(const Column& column, Rows rows) const {
   std::vector<int32_t> ids(column.levels.size(), kUnseenCode);
-  const auto find = [&](size_t code) { ids[code] = Find(column.levels[code], column.spelled_by_fitd); };
+  const auto find = [&](size_t code) {
+    ids[code] = Find(column.levels[code], column.spelled_by_fitd);
+  };
   if (ids.size() <= rows.size()) {
     for (size_t code = 0; code < ids.size(); ++code) find(code);
   } else {

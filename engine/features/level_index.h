@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "engine/table/table.h"
 #include "engine/base/rows.h"
+#include "engine/table/table.h"
 
 namespace fitd {
 

@@ -15,7 +15,9 @@ class LookupEncoder : public ColumnEncoder {
   std::vector<FeatureInfo> Features(const std::string& column_name) const override {
     std::vector<FeatureInfo> features;
     for (const auto [center, scale] : rule_.scalings) {
-      features.push_back({.name = column_name + rule_.suffixes[features.size()], .center = center, .scale = scale});
+      features.push_back({.name = column_name + rule_.suffixes[features.size()],
+                          .center = center,
+                          .scale = scale});
     }
     if (rule_.indicator) features.push_back(GapIndicator(column_name));
     return features;
@@ -25,15 +27,18 @@ class LookupEncoder : public ColumnEncoder {
     return {&column, index_.FindAll(column, rows)};
   }
 
-  void Encode(const BoundColumn& bound, size_t feature, CellPlaces cells, double* out) const override {
+  void Encode(const BoundColumn& bound, size_t feature, CellPlaces cells,
+              double* out) const override {
     const size_t width = rule_.scalings.size();
     if (feature == width) return MarkGaps(*bound.column, cells.rows, out);
     if (bound.worked_out.empty()) {
       cells.rows.ForEach([&, id_of = rule_.levels.Reader(bound)](size_t i, size_t row) {
-        out[i] = id_of(row) < 0 ? rule_.neutral[feature] : rule_.values[id_of(row) * width + feature];
+        out[i] =
+            id_of(row) < 0 ? rule_.neutral[feature] : rule_.values[id_of(row) * width + feature];
       });
     } else {
-      cells.positions.ForEach([&](size_t i, size_t position) { out[i] = bound.worked_out[feature][position]; });
+      cells.positions.ForEach(
+          [&](size_t i, size_t position) { out[i] = bound.worked_out[feature][position]; });
     }
     const auto [center, scale] = rule_.scalings[feature];
     for (size_t i = 0; i < cells.rows.size(); ++i) out[i] = (out[i] - center) / scale;
@@ -65,7 +70,8 @@ LoadedEncoder LoadLookupEncoder(const ArchiveReader& in) {
   FITD_ASSIGN_OR_RETURN(rule.scalings, LoadScalings(in));
   const size_t width = rule.scalings.size();
   FITD_ASSIGN_OR_RETURN(rule.suffixes, in.GetStrings("suffixes"));
-  if (rule.suffixes.size() != width || !std::all_of(rule.suffixes.begin(), rule.suffixes.end(), IsValidText)) {
+  if (rule.suffixes.size() != width ||
+      !std::all_of(rule.suffixes.begin(), rule.suffixes.end(), IsValidText)) {
     return in.Damaged("suffixes", "is no text for each feature");
   }
   FITD_ASSIGN_OR_RETURN(const auto neutral, in.Get<double>("neutral", width));

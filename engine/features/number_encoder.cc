@@ -35,7 +35,8 @@ class NumberEncoder : public ColumnEncoder {
     return features;
   }
 
-  void Encode(const BoundColumn& bound, size_t feature, CellPlaces cells, double* out) const override {
+  void Encode(const BoundColumn& bound, size_t feature, CellPlaces cells,
+              double* out) const override {
     if (feature == rule_.scalings.size()) return MarkGaps(*bound.column, cells.rows, out);
     const bool regressed = !bound.worked_out.empty();
     const double* numbers = regressed ? bound.worked_out[0].data() : bound.column->numbers.data();
@@ -147,8 +148,7 @@ LoadedEncoder LoadNumberEncoder(const ArchiveReader& in) {
   FITD_ASSIGN_OR_RETURN(rule.indicator, in.GetScalar<uint8_t>("indicator"));
   rule.kind = static_cast<FeatureKind>(kind);
   if (std::isinf(rule.fill)) return in.Damaged("fill", "is infinite");
-  if (rule.scalings.size() > kMaxPower)
-    return in.Damaged("scales", "has the wrong size");
+  if (rule.scalings.size() > kMaxPower) return in.Damaged("scales", "has the wrong size");
   if (rule.kind == FeatureKind::kCategory || rule.kind > FeatureKind::kCount) {
     return in.Damaged("kind", "is out of range");
   }

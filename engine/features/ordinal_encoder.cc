@@ -11,7 +11,9 @@ namespace fitd {
 absl::StatusOr<FittedEncoder> FitOrdinalEncoder(const EncoderInput& input) {
   const Params& options = input.spec.options;
   const std::string& name = input.spec.field.name;
-  LookupRule rule{.levels = {.keep_case = options.Choice("case") == "keep"}, .suffixes = {""}, .indicator = options.Boolean("indicator")};
+  LookupRule rule{.levels = {.keep_case = options.Choice("case") == "keep"},
+                  .suffixes = {""},
+                  .indicator = options.Boolean("indicator")};
   const std::vector<std::string> order = options.Texts("order", '|');
   std::set<std::string> listed;
   for (const std::string& level : order) {
@@ -37,7 +39,8 @@ absl::StatusOr<FittedEncoder> FitOrdinalEncoder(const EncoderInput& input) {
     codes.insert(codes.end(), level.rows, id + 1);
   }
   if (!unlisted.empty()) {
-    return Error(reason::kInvalidParameter, "the column {} also has {}; add {} to its order", Quote(name), QuoteAll(unlisted), unlisted.size() == 1 ? "that" : "those");
+    return Error(reason::kInvalidParameter, "the column {} also has {}; add {} to its order",
+                 Quote(name), QuoteAll(unlisted), unlisted.size() == 1 ? "that" : "those");
   }
 
   codes.resize(input.rows.size(), kGap);
@@ -45,8 +48,9 @@ absl::StatusOr<FittedEncoder> FitOrdinalEncoder(const EncoderInput& input) {
   rule.neutral = {input.needs.native_gaps ? kGap : summary.mean};
   const std::string_view scale = ScaleMethod(input);
   rule.scalings = {ChooseScaling(scale, AfterFilling(summary, rule.neutral[0]))};
-  return FittedEncoder{MakeLookupEncoder(std::move(rule)),
-                       fmt::format("codes from 1 to {}{}{}", order.size(), filling, DescribeScaling(scale))};
+  return FittedEncoder{
+      MakeLookupEncoder(std::move(rule)),
+      fmt::format("codes from 1 to {}{}{}", order.size(), filling, DescribeScaling(scale))};
 }
 
 }  // namespace fitd

@@ -31,14 +31,16 @@ absl::StatusOr<FittedEncoder> FitOnFilled(const EncoderInput& input, std::vector
   const Column column{.numbers = filled};
   const Rows rows = Rows::All(filled.size());
   const ColumnSummary summary = Summarize(column, rows);
-  FITD_ASSIGN_OR_RETURN(FittedEncoder fit, FitEncoder({input.spec, column, rows, summary, input.needs}));
+  FITD_ASSIGN_OR_RETURN(FittedEncoder fit,
+                        FitEncoder({input.spec, column, rows, summary, input.needs}));
   fit.training.emplace(BoundColumn{&input.column}).worked_out.push_back(std::move(filled));
   return fit;
 }
 
 std::string DescribeGapOptions(const ResolvedColumn& spec) {
   const std::string_view impute = spec.options.Choice("impute");
-  return fmt::format("{}{}{}", impute == "regression" ? ", gaps are predicted from the other columns" : "",
+  return fmt::format("{}{}{}",
+                     impute == "regression" ? ", gaps are predicted from the other columns" : "",
                      impute == "drop" ? ", training rows with a gap dropped" : "",
                      spec.options.Boolean("indicator") ? ", with a gap indicator" : "");
 }
@@ -57,53 +59,64 @@ LoadedEncoder LoadEncoder(const ArchiveReader& in, ColumnType type) {
   FITD_ASSIGN_OR_RETURN(const std::string_view name, in.GetText("encoder"));
   for (const auto& loader : kLoaders) {
     if (loader.name != name) continue;
-    return loader.type == type ? loader.load(in) : in.Damaged("encoder", "does not suit the column");
+    return loader.type == type ? loader.load(in)
+                               : in.Damaged("encoder", "does not suit the column");
   }
-  return Error(reason::kNewerFormat, "the model needs a newer fitd: it has the encoder {}", Quote(name));
+  return Error(reason::kNewerFormat, "the model needs a newer fitd: it has the encoder {}",
+               Quote(name));
 }
 
 }  // namespace
 
-absl::StatusOr<FittedTable> TableEncoder::Fit(std::span<const ResolvedColumn> specs, const Table& table, Rows rows,
-                                              const FeatureNeeds& needs, const EncoderTargets& targets) {
+absl::StatusOr<FittedTable> TableEncoder::Fit(std::span<const ResolvedColumn> specs,
+                                              const Table& table, Rows rows,
+                                              const FeatureNeeds& needs,
+                                              const EncoderTargets& targets) {
   FittedTable fitted{.reports = std::vector<ColumnReport>(specs.size())};
   TableEncoder& encoder = fitted.encoder;
   FITD_ASSIGN_OR_RETURN(encoder.regression_, GapRegression::Fit(specs, table, rows));
   std::vector<std::vector<double>> filled(specs.size());
   if (encoder.regression_) {
-    for (auto& [column, numbers] : encoder.regression_->Fill(table, rows)) filled[column] = std::move(numbers);
+    for (auto& [column, numbers] : encoder.regression_->Fill(table, rows))
+      filled[column] = std::move(numbers);
   }
   std::vector<absl::StatusOr<FittedEncoder>> fits(specs.size());
   ParallelFor(specs.size(), [&](size_t i) {
     fitted.reports[i].summary = Summarize(table.columns[i], rows);
-    const EncoderInput input{specs[i], table.columns[i], rows, fitted.reports[i].summary, needs, targets};
+    const EncoderInput input{specs[i], table.columns[i], rows, fitted.reports[i].summary,
+                             needs,    targets};
     fits[i] = filled[i].empty() ? FitEncoder(input) : FitOnFilled(input, std::move(filled[i]));
   });
 
   std::vector<Field> fields;
   for (size_t i = 0; i < specs.size(); ++i) {
     FITD_ASSIGN_OR_RETURN(FittedEncoder fit, std::move(fits[i]));
-    fitted.training.push_back(fit.training ? *std::move(fit.training) : fit.encoder->Bind(table.columns[i], rows));
+    fitted.training.push_back(fit.training ? *std::move(fit.training)
+                                           : fit.encoder->Bind(table.columns[i], rows));
     fitted.reports[i].treatment = fit.treatment + DescribeGapOptions(specs[i]);
     fitted.reports[i].warnings = std::move(fit.warnings);
     encoder.encoders_.push_back(std::move(fit.encoder));
     fields.push_back(specs[i].field);
   }
   encoder.ListFeatures(fields);
-  for (FeatureInfo& feature : encoder.features_) feature.weight = specs[feature.column].options.Number("weight");
+  for (FeatureInfo& feature : encoder.features_)
+    feature.weight = specs[feature.column].options.Number("weight");
   return fitted;
 }
 
-absl::StatusOr<TableEncoder> TableEncoder::LoadColumns(const ArchiveReader& in, std::span<const Field> fields) {
+absl::StatusOr<TableEncoder> TableEncoder::LoadColumns(const ArchiveReader& in,
+                                                       std::span<const Field> fields) {
   TableEncoder encoder;
   for (size_t i = 0; i < fields.size(); ++i) {
-    FITD_ASSIGN_OR_RETURN(encoder.encoders_.emplace_back(), LoadEncoder(in.Section(std::to_string(i)), fields[i].type));
+    FITD_ASSIGN_OR_RETURN(encoder.encoders_.emplace_back(),
+                          LoadEncoder(in.Section(std::to_string(i)), fields[i].type));
   }
   encoder.ListFeatures(fields);
   return encoder;
 }
 
-absl::StatusOr<TableEncoder> TableEncoder::Load(const ArchiveReader& in, std::span<const Field> fields) {
+absl::StatusOr<TableEncoder> TableEncoder::Load(const ArchiveReader& in,
+                                                std::span<const Field> fields) {
   FITD_ASSIGN_OR_RETURN(TableEncoder encoder, LoadColumns(in, fields));
   FITD_ASSIGN_OR_RETURN(encoder.regression_, GapRegression::Load(in.Section("regression"), fields));
   return encoder;
@@ -118,22 +131,26 @@ void TableEncoder::ListFeatures(std::span<const Field> fields) {
   std::vector<FeatureInfo> sparse;
   for (size_t column = 0; column < fields.size(); ++column) {
     std::vector<FeatureInfo> own = encoders_[column]->Features(fields[column].name);
-    if (CountDense(own) < own.size()) sparse_columns_.push_back({column, static_cast<uint32_t>(sparse.size())});
+    if (CountDense(own) < own.size())
+      sparse_columns_.push_back({column, static_cast<uint32_t>(sparse.size())});
     for (size_t i = 0; i < own.size(); ++i) {
       own[i].column = column;
       if (!own[i].sparse) origins_.push_back({column, i});
       (own[i].sparse ? sparse : features_).push_back(std::move(own[i]));
     }
   }
-  features_.insert(features_.end(), std::move_iterator(sparse.begin()), std::move_iterator(sparse.end()));
+  features_.insert(features_.end(), std::move_iterator(sparse.begin()),
+                   std::move_iterator(sparse.end()));
 }
 
 std::vector<BoundColumn> TableEncoder::Bind(const Table& table, Rows rows) const {
   std::vector<BoundColumn> columns;
   columns.reserve(encoders_.size());
-  for (const auto& encoder : encoders_) columns.push_back(encoder->Bind(table.columns[columns.size()], rows));
+  for (const auto& encoder : encoders_)
+    columns.push_back(encoder->Bind(table.columns[columns.size()], rows));
   if (regression_) {
-    for (auto& [column, numbers] : regression_->Fill(table, rows)) columns[column].worked_out.push_back(std::move(numbers));
+    for (auto& [column, numbers] : regression_->Fill(table, rows))
+      columns[column].worked_out.push_back(std::move(numbers));
   }
   return columns;
 }
@@ -152,12 +169,14 @@ EncodedRows::EncodedRows(const TableEncoder& encoder, std::vector<BoundColumn> c
 
 void EncodedRows::JoinSparseColumns() {
   size_t entries = 0;
-  for (const auto [column, first] : encoder_.sparse_columns_) entries += columns_[column].terms.entries.size();
+  for (const auto [column, first] : encoder_.sparse_columns_)
+    entries += columns_[column].terms.entries.size();
   sparse_.entries.reserve(entries);
   sparse_.starts.push_back(0);
   for (size_t position = 0; position < rows(); ++position) {
     for (const auto [column, first] : encoder_.sparse_columns_) {
-      for (const auto [index, value] : columns_[column].terms.view()[position]) sparse_.entries.push_back({first + index, value});
+      for (const auto [index, value] : columns_[column].terms.view()[position])
+        sparse_.entries.push_back({first + index, value});
     }
     sparse_.starts.push_back(sparse_.entries.size());
   }
@@ -175,7 +194,8 @@ void EncodedRows::Read(size_t feature, Rows positions, double* out) const {
   for (size_t begin = 0; begin < positions.size(); begin += std::size(rows)) {
     const size_t count = std::min(std::size(rows), positions.size() - begin);
     for (size_t i = 0; i < count; ++i) rows[i] = rows_[positions[begin + i]];
-    encoder.Encode(columns_[column], own, {Rows::List({rows, count}), positions.Slice(begin, begin + count)}, out + begin);
+    encoder.Encode(columns_[column], own,
+                   {Rows::List({rows, count}), positions.Slice(begin, begin + count)}, out + begin);
   }
 }
 

@@ -12,7 +12,8 @@ class TableEncoder {
  public:
   // `specs` describes the first columns of `table`. Only `rows` are looked at.
   static absl::StatusOr<FittedTable> Fit(std::span<const ResolvedColumn> specs, const Table& table,
-                                         Rows rows, const FeatureNeeds& needs, const EncoderTargets& targets);
+                                         Rows rows, const FeatureNeeds& needs,
+                                         const EncoderTargets& targets);
   static absl::StatusOr<TableEncoder> Load(const ArchiveReader& in, std::span<const Field> fields);
   void Save(ArchiveWriter out) const;
 
@@ -31,7 +32,8 @@ class TableEncoder {
     uint32_t first;  // Among the sparse features.
   };
 
-  static absl::StatusOr<TableEncoder> LoadColumns(const ArchiveReader& in, std::span<const Field> fields);
+  static absl::StatusOr<TableEncoder> LoadColumns(const ArchiveReader& in,
+                                                  std::span<const Field> fields);
   void ListFeatures(std::span<const Field> fields);
   std::vector<BoundColumn> Bind(const Table& table, Rows rows) const;
 

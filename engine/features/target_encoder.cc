@@ -57,7 +57,8 @@ double EstimateSmooth(std::span<const Tally> levels, double weight, double squar
 }
 
 // Adds the feature of one target to `rule`, and returns its cross-fitted values.
-std::vector<double> AddTarget(const TrainingRows& rows, std::vector<double> target, std::optional<double> given_smooth, LookupRule& rule) {
+std::vector<double> AddTarget(const TrainingRows& rows, std::vector<double> target,
+                              std::optional<double> given_smooth, LookupRule& rule) {
   const double weight = std::accumulate(rows.weights.begin(), rows.weights.end(), 0.0);
   double mean = 0;
   for (size_t i = 0; i < target.size(); ++i) mean += rows.weights[i] / weight * target[i];
@@ -91,8 +92,10 @@ std::vector<double> AddTarget(const TrainingRows& rows, std::vector<double> targ
   return target;
 }
 
-TrainingRows PlaceRows(const EncoderInput& input, const LevelIds& known, const BoundColumn& bound, size_t levels) {
-  TrainingRows rows{.weights = {input.targets.weights.begin(), input.targets.weights.end()}, .levels = levels};
+TrainingRows PlaceRows(const EncoderInput& input, const LevelIds& known, const BoundColumn& bound,
+                       size_t levels) {
+  TrainingRows rows{.weights = {input.targets.weights.begin(), input.targets.weights.end()},
+                    .levels = levels};
   rows.weights.resize(input.rows.size(), 1);
   input.rows.ForEach([&, id_of = known.Reader(bound)](size_t i, size_t row) {
     rows.ids.push_back(id_of(row) < 0 ? static_cast<int32_t>(levels) : id_of(row));
@@ -120,7 +123,8 @@ absl::StatusOr<FittedEncoder> FitTargetEncoder(const EncoderInput& input) {
   const Params& options = input.spec.options;
   const EncoderTargets& targets = input.targets;
   const std::string& name = input.spec.field.name;
-  LookupRule rule{.levels = {.keep_case = options.Choice("case") == "keep"}, .indicator = options.Boolean("indicator")};
+  LookupRule rule{.levels = {.keep_case = options.Choice("case") == "keep"},
+                  .indicator = options.Boolean("indicator")};
   if (targets.positive >= 0 || targets.names.size() == 1) {
     rule.suffixes = {""};
   } else {
@@ -128,23 +132,30 @@ absl::StatusOr<FittedEncoder> FitTargetEncoder(const EncoderInput& input) {
   }
   const size_t width = rule.suffixes.size();
   if (width > 1 && input.rows.size() * width > kMaxValues) {
-    return Error(reason::kLimitExceeded, "encode=target would give the column {} a number for each of {} and {}, past the limit of {}; use encode=one_hot",
+    return Error(reason::kLimitExceeded,
+                 "encode=target would give the column {} a number for each of {} and {}, past the "
+                 "limit of {}; use encode=one_hot",
                  Quote(name), Count(input.rows.size(), "row"), Count(width, "output"), kMaxValues);
   }
   const std::vector<Level> levels = GatherLevels(input);
-  for (size_t id = 0; id < levels.size(); ++id) rule.levels.Add(levels[id], static_cast<int32_t>(id));
+  for (size_t id = 0; id < levels.size(); ++id)
+    rule.levels.Add(levels[id], static_cast<int32_t>(id));
   rule.values.resize(levels.size() * width);
 
   BoundColumn training{&input.column, rule.levels.Index().FindAll(input.column, input.rows)};
   const TrainingRows rows = PlaceRows(input, rule.levels, training, levels.size());
-  const auto smooth = options.Choice("smooth") == "auto" ? std::nullopt : std::optional(options.Number("smooth"));
+  const auto smooth =
+      options.Choice("smooth") == "auto" ? std::nullopt : std::optional(options.Number("smooth"));
   const std::string_view scale = ScaleMethod(input);
   for (size_t feature = 0; feature < width; ++feature) {
-    const std::vector<double>& values = training.worked_out.emplace_back(AddTarget(rows, TargetOf(targets, feature, input.rows.size()), smooth, rule));
-    rule.scalings.push_back(ChooseScaling(scale, SummarizeNumbers(values, Rows::All(values.size()))));
+    const std::vector<double>& values = training.worked_out.emplace_back(
+        AddTarget(rows, TargetOf(targets, feature, input.rows.size()), smooth, rule));
+    rule.scalings.push_back(
+        ChooseScaling(scale, SummarizeNumbers(values, Rows::All(values.size()))));
   }
   return FittedEncoder{MakeLookupEncoder(std::move(rule)),
-                       fmt::format("{}, each as its mean target (cross-fitted){}", Count(levels.size(), "level"), DescribeScaling(scale)),
+                       fmt::format("{}, each as its mean target (cross-fitted){}",
+                                   Count(levels.size(), "level"), DescribeScaling(scale)),
                        SpellingWarnings(name, levels), std::move(training)};
 }
 

@@ -51,7 +51,8 @@ std::vector<Warning> SpellingWarnings(const std::string& column, std::span<const
                                    [](const Level& level) { return level.spellings.size() > 1; });
   if (merged == levels.end()) return {};
   return {{"SPELLINGS_MERGED",
-           fmt::format("in the column {}, spellings such as {} were taken as one level; its option case=keep keeps letter case apart",
+           fmt::format("in the column {}, spellings such as {} were taken as one level; its option "
+                       "case=keep keeps letter case apart",
                        Quote(column), QuoteAll(merged->spellings)),
            column}};
 }

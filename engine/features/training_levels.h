@@ -32,9 +32,8 @@ struct LevelIds {
 
   // The id of a row of a column that Index() has bound; below 0 if it has none.
   auto Reader(const BoundColumn& bound) const {
-    return [codes = bound.column->codes.data(), known = bound.ids.data(), gap = gap_id](size_t row) {
-      return codes[row] == kGapCode ? gap : known[codes[row]];
-    };
+    return [codes = bound.column->codes.data(), known = bound.ids.data(),
+            gap = gap_id](size_t row) { return codes[row] == kGapCode ? gap : known[codes[row]]; };
   }
 
   void Save(ArchiveWriter out) const;

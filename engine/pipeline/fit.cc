@@ -32,7 +32,8 @@ void AddColumnWarnings(const FittedPipeline& fitted, std::vector<Warning>& warni
 }
 
 // Sets `kept` to the rows without a gap in the columns that have impute=drop, unless all are such.
-absl::Status DropRowsWithGaps(const TrainingPlan& plan, std::span<const RowIndex> rows, std::vector<RowIndex>& kept, std::vector<Warning>& warnings) {
+absl::Status DropRowsWithGaps(const TrainingPlan& plan, std::span<const RowIndex> rows,
+                              std::vector<RowIndex>& kept, std::vector<Warning>& warnings) {
   std::vector<std::string> names;
   for (size_t i = 0; i < plan.resolved.inputs.size(); ++i) {
     if (plan.resolved.inputs[i].options.Choice("impute") != "drop") continue;
@@ -44,9 +45,13 @@ absl::Status DropRowsWithGaps(const TrainingPlan& plan, std::span<const RowIndex
   }
   if (names.empty()) return absl::OkStatus();
   if (kept.empty()) {
-    return Error(reason::kUnsuitableData, "impute=drop leaves no training row: each has a gap in {}", QuoteAll(names));
+    return Error(reason::kUnsuitableData,
+                 "impute=drop leaves no training row: each has a gap in {}", QuoteAll(names));
   }
-  warnings.push_back({"ROWS_WITH_GAPS_DROPPED", fmt::format("{} of {} left out for a gap in {}", rows.size() - kept.size(), Count(rows.size(), "training row"), QuoteAll(names)), names.size() == 1 ? names[0] : ""});
+  warnings.push_back({"ROWS_WITH_GAPS_DROPPED",
+                      fmt::format("{} of {} left out for a gap in {}", rows.size() - kept.size(),
+                                  Count(rows.size(), "training row"), QuoteAll(names)),
+                      names.size() == 1 ? names[0] : ""});
   return absl::OkStatus();
 }
 
@@ -88,7 +93,8 @@ absl::StatusOr<FittedPipeline> FitPipeline(const TrainingPlan& plan, std::span<c
   if (!plan.weights.empty()) {
     for (const RowIndex row : rows) weights.push_back(plan.weights[row]);
   }
-  const std::vector<std::string>& outputs = plan.outcome.classifies() ? plan.outcome.labels : plan.outcome.targets;
+  const std::vector<std::string>& outputs =
+      plan.outcome.classifies() ? plan.outcome.labels : plan.outcome.targets;
 
   Pipeline& pipeline = fitted.pipeline;
   for (const ResolvedColumn& input : resolved.inputs) pipeline.inputs.push_back(input.field);
@@ -96,8 +102,11 @@ absl::StatusOr<FittedPipeline> FitPipeline(const TrainingPlan& plan, std::span<c
 
   Pipeline::Member& member = pipeline.members.emplace_back();
   member.learner = resolved.spec.learner();
-  FITD_ASSIGN_OR_RETURN(FittedTable encoded, TableEncoder::Fit(resolved.inputs, plan.table, view, resolved.learner.learner->needs(),
-      {outputs, truth.classes, plan.outcome.positive, targets, weights, resolved.spec.seed()}));
+  FITD_ASSIGN_OR_RETURN(
+      FittedTable encoded,
+      TableEncoder::Fit(
+          resolved.inputs, plan.table, view, resolved.learner.learner->needs(),
+          {outputs, truth.classes, plan.outcome.positive, targets, weights, resolved.spec.seed()}));
   member.encoder = std::move(encoded.encoder);
   fitted.columns = std::move(encoded.reports);
   MemberRows features(member.encoder, std::move(encoded.training), view);

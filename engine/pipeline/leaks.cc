@@ -39,16 +39,19 @@ Sample TakeSample(const TrainingPlan& plan, size_t target) {
   Random random(0);
   for (size_t i = 0; i < count; ++i) {
     const size_t begin = i * plan.rows.size() / count;
-    sample.rows.push_back(plan.rows[begin + random.Below((i + 1) * plan.rows.size() / count - begin)]);
+    sample.rows.push_back(
+        plan.rows[begin + random.Below((i + 1) * plan.rows.size() / count - begin)]);
   }
   random.Shuffle(std::span(sample.rows));
   for (const RowIndex row : sample.rows) {
-    sample.targets.push_back(sample.ranked ? plan.truth.targets[target][row] : plan.truth.classes[row]);
+    sample.targets.push_back(sample.ranked ? plan.truth.targets[target][row]
+                                           : plan.truth.classes[row]);
   }
   std::vector<double> values = sample.targets;
   std::sort(values.begin(), values.end());
   values.erase(std::unique(values.begin(), values.end()), values.end());
-  for (double& value : sample.targets) value = std::lower_bound(values.begin(), values.end(), value) - values.begin();
+  for (double& value : sample.targets)
+    value = std::lower_bound(values.begin(), values.end(), value) - values.begin();
   sample.distinct = values.size();
   for (size_t i = 1; i < count; ++i) sample.random_change += sample.Change(i - 1, i) / (count - 1);
   return sample;
@@ -74,7 +77,8 @@ bool Decides(const Column& column, const Sample& sample) {
     ++pairs;
   }
   const double by_chance = pairs * sample.random_change - unavoidable;
-  return 2 * pairs >= order.size() && by_chance >= kLeastChange && change - unavoidable <= kLeftOver * by_chance;
+  return 2 * pairs >= order.size() && by_chance >= kLeastChange &&
+         change - unavoidable <= kLeftOver * by_chance;
 }
 
 }  // namespace
@@ -84,14 +88,17 @@ void WarnOfLeaks(TrainingPlan& plan) {
   for (size_t target = 0; target < plan.outcome.targets.size(); ++target) {
     const Sample sample = TakeSample(plan, target);
     std::vector<uint8_t> decides(inputs.size());
-    ParallelFor(inputs.size(), [&](size_t i) { decides[i] = Decides(plan.table.columns[i], sample); });
+    ParallelFor(inputs.size(),
+                [&](size_t i) { decides[i] = Decides(plan.table.columns[i], sample); });
     for (size_t i = 0; i < inputs.size(); ++i) {
       if (decides[i] == 0) continue;
       const std::string& name = inputs[i].field.name;
-      plan.warnings.push_back({"TARGET_LEAK",
-                               fmt::format("the column {} alone all but decides the target {}; if it is only known afterwards, the scores are too good, so leave it out with --ignore",
-                                           Quote(name), Quote(plan.outcome.targets[target])),
-                               name});
+      plan.warnings.push_back(
+          {"TARGET_LEAK",
+           fmt::format("the column {} alone all but decides the target {}; if it is only known "
+                       "afterwards, the scores are too good, so leave it out with --ignore",
+                       Quote(name), Quote(plan.outcome.targets[target])),
+           name});
     }
   }
 }

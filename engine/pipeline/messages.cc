@@ -29,7 +29,9 @@ absl::StatusOr<ParamMap> ToParams(const ValueMap& values) {
     } else if (value.has_list_value()) {
       std::vector<std::string> texts;
       for (const Value& entry : value.list_value().values()) {
-        if (!entry.has_string_value()) return Error(reason::kInvalidParameter, "{} cannot be a list of anything but strings", Quote(name));
+        if (!entry.has_string_value())
+          return Error(reason::kInvalidParameter, "{} cannot be a list of anything but strings",
+                       Quote(name));
         texts.push_back(entry.string_value());
       }
       params.emplace(name, std::move(texts));
@@ -73,7 +75,8 @@ absl::StatusOr<ReadOptions> ToReadOptions(const v1::ReadOptions& options) {
   }
   const DateOrder order = DateOrderNamed(options.date_order());
   if (order == DateOrder::kUnknown && !options.date_order().empty()) {
-    return Error(reason::kInvalidRequest, R"(the date order must be "dmy" or "mdy", not {})", Quote(options.date_order()));
+    return Error(reason::kInvalidRequest, R"(the date order must be "dmy" or "mdy", not {})",
+                 Quote(options.date_order()));
   }
   return ReadOptions{separator[0], mark[0], options.encoding(), order};
 }
@@ -83,7 +86,8 @@ v1::ReadOptions ToMessage(const ReadOptions& options) {
   if (options.separator != 0) message.set_separator(std::string(1, options.separator));
   if (options.decimal_mark != 0) message.set_decimal_mark(std::string(1, options.decimal_mark));
   message.set_encoding(options.encoding);
-  if (options.date_order != DateOrder::kUnknown) message.set_date_order(std::string(NameOf(options.date_order)));
+  if (options.date_order != DateOrder::kUnknown)
+    message.set_date_order(std::string(NameOf(options.date_order)));
   return message;
 }
 

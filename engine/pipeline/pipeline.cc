@@ -43,8 +43,10 @@ absl::StatusOr<std::vector<Field>> LoadInputs(const ArchiveReader& in) {
   FITD_ASSIGN_OR_RETURN(const auto orders, in.Get<uint8_t>("input_date_orders", names.size()));
   std::vector<Field> inputs;
   for (size_t i = 0; i < names.size(); ++i) {
-    inputs.push_back({names[i], static_cast<ColumnType>(types[i]), static_cast<DateOrder>(orders[i])});
-    if (!IsKnown(inputs.back().date_order)) return in.Damaged("input_date_orders", "is out of range");
+    inputs.push_back(
+        {names[i], static_cast<ColumnType>(types[i]), static_cast<DateOrder>(orders[i])});
+    if (!IsKnown(inputs.back().date_order))
+      return in.Damaged("input_date_orders", "is out of range");
     if (!IsKnown(inputs.back().type)) return in.Damaged("input_types", "is out of range");
   }
   return inputs;

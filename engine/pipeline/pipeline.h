@@ -48,7 +48,8 @@ class MemberRows {
  public:
   MemberRows(const Pipeline::Member& member, const Table& table, Rows rows);
   // The training rows, before any step.
-  MemberRows(const TableEncoder& encoder, std::vector<BoundColumn> training, Rows rows) : encoded_(encoder, std::move(training), rows) {}
+  MemberRows(const TableEncoder& encoder, std::vector<BoundColumn> training, Rows rows)
+      : encoded_(encoder, std::move(training), rows) {}
 
   void AddStep(const FeatureStep& step) { stages_.push_back(step.Apply(source())); }
 

@@ -52,7 +52,8 @@ v1::ColumnProfile ProfileColumn(const Field& field, const Column& column, Rows r
   v1::ColumnProfile profile;
   profile.set_name(field.name);
   profile.set_type(static_cast<v1::ColumnType>(field.type));
-  if (field.date_order != DateOrder::kUnknown) profile.set_date_order(std::string(NameOf(field.date_order)));
+  if (field.date_order != DateOrder::kUnknown)
+    profile.set_date_order(std::string(NameOf(field.date_order)));
   profile.set_gaps(summary.numbers.gaps + summary.levels.gaps);
   if (column.type == ColumnType::kCategory) {
     ProfileLevels(column, summary.levels.counts, *profile.mutable_categories());
@@ -64,8 +65,11 @@ v1::ColumnProfile ProfileColumn(const Field& field, const Column& column, Rows r
 
 Field FieldOf(const v1::ColumnProfile& profile) {
   static_assert(static_cast<int>(ColumnType::kNumber) == v1::COLUMN_TYPE_NUMBER &&
-                static_cast<int>(ColumnType::kCategory) == v1::COLUMN_TYPE_CATEGORY && static_cast<int>(ColumnType::kText) == v1::COLUMN_TYPE_TEXT && static_cast<int>(ColumnType::kDatetime) == v1::COLUMN_TYPE_DATETIME);
-  return {profile.name(), static_cast<ColumnType>(profile.type()), DateOrderNamed(profile.date_order())};
+                static_cast<int>(ColumnType::kCategory) == v1::COLUMN_TYPE_CATEGORY &&
+                static_cast<int>(ColumnType::kText) == v1::COLUMN_TYPE_TEXT &&
+                static_cast<int>(ColumnType::kDatetime) == v1::COLUMN_TYPE_DATETIME);
+  return {profile.name(), static_cast<ColumnType>(profile.type()),
+          DateOrderNamed(profile.date_order())};
 }
 
 }  // namespace fitd

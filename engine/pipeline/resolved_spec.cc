@@ -166,7 +166,9 @@ absl::Status ResolveColumns(std::span<const Field> columns, const Roles& roles,
     FITD_ASSIGN_OR_RETURN(const size_t position, roles.Find(name));
     FITD_ASSIGN_OR_RETURN(const ResolvedColumn target,
                           ResolveColumn(columns[position], own[position], {}));
-    resolved.targets.push_back({target.field.name, target.field.type == ColumnType::kNumber ? ColumnType::kNumber : ColumnType::kCategory});
+    resolved.targets.push_back({target.field.name, target.field.type == ColumnType::kNumber
+                                                       ? ColumnType::kNumber
+                                                       : ColumnType::kCategory});
   }
   return absl::OkStatus();
 }

@@ -5,10 +5,10 @@
 #include <map>
 
 #include "engine/base/wording.h"
+#include "engine/pipeline/leaks.h"
 #include "engine/pipeline/targets.h"
 #include "engine/table/spelling.h"
 #include "engine/table/summary.h"
-#include "engine/pipeline/leaks.h"
 
 namespace fitd {
 namespace {
@@ -119,8 +119,7 @@ absl::Status ReadInputs(const Dataset& dataset, TrainingPlan& plan) {
 
 absl::StatusOr<TrainingPlan> PlanTraining(const v1::Spec& spec, const Dataset& dataset) {
   std::vector<Field> columns;
-  for (const InferredColumn& column : dataset.columns)
-    columns.push_back(column.field());
+  for (const InferredColumn& column : dataset.columns) columns.push_back(column.field());
   TrainingPlan plan{.warnings = dataset.warnings};
   FITD_ASSIGN_OR_RETURN(plan.resolved, ResolveSpec(spec, columns));
   FITD_RETURN_IF_ERROR(ReadTargets(dataset, plan));

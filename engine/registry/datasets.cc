@@ -57,8 +57,7 @@ void Describe(const Dataset& dataset, v1::Dataset& record) {
     const InferredColumn& column = dataset.columns[i];
     const Rows rows = Rows::All(dataset.rows);
     v1::ColumnProfile& profile = *record.mutable_columns(static_cast<int>(i));
-    profile = ProfileColumn(column.field(), column.values, rows,
-                            Summarize(column.values, rows));
+    profile = ProfileColumn(column.field(), column.values, rows, Summarize(column.values, rows));
     profile.set_stray_value(column.stray_value);
   });
 }

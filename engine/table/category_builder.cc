@@ -6,8 +6,8 @@
 #include <cmath>
 #include <utility>
 
-#include "engine/table/number_text.h"
 #include "engine/base/wording.h"
+#include "engine/table/number_text.h"
 
 namespace fitd {
 namespace {
@@ -25,7 +25,8 @@ inline size_t CategoryBuilder::Probe(std::string_view level, uint32_t hash) cons
 }
 
 void CategoryBuilder::Grow() {
-  const std::vector<Slot> old = std::exchange(slots_, std::vector<Slot>(std::max<size_t>(16, 2 * slots_.size())));
+  const std::vector<Slot> old =
+      std::exchange(slots_, std::vector<Slot>(std::max<size_t>(16, 2 * slots_.size())));
   const size_t mask = slots_.size() - 1;
   for (const Slot slot : old) {
     if (slot.code == kGapCode) continue;
@@ -53,7 +54,10 @@ int32_t CategoryBuilder::Find(std::string_view level) const {
 
 absl::Status CheckDistinctValues(const CategoryBuilder& builder, std::string_view column) {
   if (builder.levels().size() <= kMaxDistinctValues) return absl::OkStatus();
-  return Error(reason::kLimitExceeded, "the column {} has more than {} different values that are no numbers; remove it, or use fewer rows", Quote(column), kMaxDistinctValues);
+  return Error(reason::kLimitExceeded,
+               "the column {} has more than {} different values that are no numbers; remove it, or "
+               "use fewer rows",
+               Quote(column), kMaxDistinctValues);
 }
 
 Column CategoryBuilder::Build(std::vector<int32_t> codes) && {

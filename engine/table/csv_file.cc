@@ -63,11 +63,13 @@ std::vector<Warning> ReadingWarnings(const CsvLayout& layout, size_t inner_blank
 absl::Status CheckNoTotals(const Dataset& dataset, std::string_view text) {
   const auto is_label = [](const InferredColumn& column) {
     const std::span<const int32_t> codes = column.values.codes;
-    if (codes.empty() || codes.back() == kGapCode || std::count(codes.begin(), codes.end(), codes.back()) > 1) {
+    if (codes.empty() || codes.back() == kGapCode ||
+        std::count(codes.begin(), codes.end(), codes.back()) > 1) {
       return false;
     }
     const std::string word = FoldSpelling(column.values.levels[codes.back()]);
-    return word == "total" || word == "totals" || word == "total:" || word == "grand total" || word == "sum";
+    return word == "total" || word == "totals" || word == "total:" || word == "grand total" ||
+           word == "sum";
   };
   const auto is_sum = [](const InferredColumn& column) {
     if (column.type != ColumnType::kNumber || column.values.numbers.size() < 3) return false;
@@ -75,7 +77,8 @@ absl::Status CheckNoTotals(const Dataset& dataset, std::string_view text) {
     for (const double value : column.values.numbers) sum += std::isnan(value) ? 0 : value;
     return std::abs(sum / 2 - column.values.numbers.back()) < 1e-4 * std::abs(sum);
   };
-  if (std::ranges::none_of(dataset.columns, is_label) || std::ranges::none_of(dataset.columns, is_sum)) {
+  if (std::ranges::none_of(dataset.columns, is_label) ||
+      std::ranges::none_of(dataset.columns, is_sum)) {
     return absl::OkStatus();
   }
   return Error(reason::kMalformedFile, "line {} holds the totals of the rows above it; delete it",
@@ -113,7 +116,8 @@ class CsvParser : public RowParser {
 
  private:
   absl::Status FindFields() {
-    FITD_ASSIGN_OR_RETURN(const std::vector<size_t> positions, FindColumns(layout_->names, fields_));
+    FITD_ASSIGN_OR_RETURN(const std::vector<size_t> positions,
+                          FindColumns(layout_->names, fields_));
     for (size_t i = 0; i < fields_.size(); ++i) {
       // What the user says of this file counts most, then what its own dates show.
       DateOrder order = fields_[i].date_order;
@@ -153,10 +157,9 @@ absl::StatusOr<Dataset> InferCsv(std::string_view text, ReadOptions& options) {
                  layout.header_line, wanted.empty() ? "named column" : "rows");
   }
 
-  Dataset dataset{
-      .rows = parsed.table.rows,
-      .columns = std::vector<InferredColumn>(wanted.size()),
-      .warnings = ReadingWarnings(layout, parsed.inner_blank_rows)};
+  Dataset dataset{.rows = parsed.table.rows,
+                  .columns = std::vector<InferredColumn>(wanted.size()),
+                  .warnings = ReadingWarnings(layout, parsed.inner_blank_rows)};
   ParallelFor(wanted.size(), [&](size_t i) {
     const std::string& name = layout.names[wanted[i].position];
     Column& values = parsed.table.columns[i];

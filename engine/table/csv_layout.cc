@@ -6,10 +6,10 @@
 
 #include "engine/base/wording.h"
 #include "engine/table/csv_cursor.h"
+#include "engine/table/date_text.h"
 #include "engine/table/number_text.h"
 #include "engine/table/spelling.h"
 #include "engine/table/table.h"
-#include "engine/table/date_text.h"
 
 namespace fitd {
 namespace {

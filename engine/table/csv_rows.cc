@@ -16,9 +16,9 @@
 #include "engine/base/wording.h"
 #include "engine/table/category_builder.h"
 #include "engine/table/csv_cursor.h"
+#include "engine/table/date_text.h"
 #include "engine/table/number_text.h"
 #include "engine/table/spelling.h"
-#include "engine/table/date_text.h"
 
 namespace fitd {
 namespace {
@@ -91,7 +91,8 @@ class BlockParser {
       if (cells >= sinks_.size()) {
         if (!cursor_.NextCell().empty()) needed_cells = cells + 1;
       } else if (const Sink& sink = sinks_[cells]; sink.numbers != nullptr) {
-        sink.numbers[slot] = sink.is_date ? ParseDateCell(sink, cells) : ParseNumberCell(sink, cells);
+        sink.numbers[slot] =
+            sink.is_date ? ParseDateCell(sink, cells) : ParseNumberCell(sink, cells);
       } else if (sink.codes != nullptr) {
         sink.codes[slot] = ParseCategoryCell(sink);
       } else {
@@ -150,8 +151,9 @@ class BlockParser {
     const std::string_view cell = cursor_.NextCell();
     const std::optional<double> parsed = ParseDateOrGap(cell, sink.date_order);
     if (!parsed && block_.error.ok()) {
-      block_.error = BadCellError(fmt::format("line {}", Line()),
-                                  {layout_.names[position], ColumnType::kDatetime, sink.date_order}, cell);
+      block_.error =
+          BadCellError(fmt::format("line {}", Line()),
+                       {layout_.names[position], ColumnType::kDatetime, sink.date_order}, cell);
     }
     return parsed.value_or(kGap);
   }
@@ -226,7 +228,8 @@ void PackNumbers(std::span<const Block> blocks, double* numbers) {
   }
 }
 
-absl::StatusOr<Column> MergeCategories(std::string_view name, std::span<Block> blocks, size_t category, std::vector<int32_t> codes) {
+absl::StatusOr<Column> MergeCategories(std::string_view name, std::span<Block> blocks,
+                                       size_t category, std::vector<int32_t> codes) {
   CategoryBuilder merged;
   std::vector<int32_t> merged_codes;
   size_t row = 0;
@@ -268,15 +271,17 @@ absl::StatusOr<CsvRows> ParseCsvRows(const CsvText& rows, const CsvLayout& layou
     return Error(reason::kLimitExceeded, "the file has more than {} lines", kMaxRows);
   }
 
-  const size_t number_columns = std::count_if(wanted.begin(), wanted.end(), [](const auto& column) {
-    return HoldsNumbers(column.type);
-  });
+  const size_t number_columns = std::count_if(
+      wanted.begin(), wanted.end(), [](const auto& column) { return HoldsNumbers(column.type); });
   const auto numbers = std::make_shared<Buffer<double>>(number_columns * slots);
   std::vector<std::vector<int32_t>> codes;
   std::vector<Sink> sinks(layout.names.size());
   for (uint32_t i = 0; i < wanted.size(); ++i) {
     Sink& sink = sinks[wanted[i].position];
-    sink = {.column = i, .tentative = wanted[i].tentative, .is_date = wanted[i].type == ColumnType::kDatetime, .date_order = wanted[i].date_order};
+    sink = {.column = i,
+            .tentative = wanted[i].tentative,
+            .is_date = wanted[i].type == ColumnType::kDatetime,
+            .date_order = wanted[i].date_order};
     if (HoldsNumbers(wanted[i].type)) {
       sink.numbers = numbers->data() + (i - codes.size()) * slots;
     } else {
@@ -303,6 +308,7 @@ absl::StatusOr<CsvRows> ParseCsvRows(const CsvText& rows, const CsvLayout& layou
 
   result.table.columns.resize(wanted.size());
   const size_t columns_per_task = blocks.size() > 1 ? 1 : std::max<size_t>(wanted.size(), 1);
+  std::vector<absl::Status> refusals(wanted.size());
   ParallelBlocks(wanted.size(), columns_per_task, [&](size_t begin, size_t end) {
     for (size_t i = begin; i < end; ++i) {
       const Sink& sink = sinks[wanted[i].position];
@@ -311,11 +317,15 @@ absl::StatusOr<CsvRows> ParseCsvRows(const CsvText& rows, const CsvLayout& layou
         result.table.columns[i] = {.numbers = {sink.numbers, result.table.rows},
                                    .storage = numbers};
       } else {
-        result.table.columns[i] =
-            MergeCategories(blocks, sink.category, std::move(codes[sink.category]));
+        absl::StatusOr<Column> merged =
+            MergeCategories(layout.names[wanted[i].position], blocks, sink.category,
+                            std::move(codes[sink.category]));
+        refusals[i] = merged.status();
+        if (merged.ok()) result.table.columns[i] = *std::move(merged);
       }
     }
   });
+  for (const absl::Status& refusal : refusals) FITD_RETURN_IF_ERROR(refusal);
   return result;
 }
 

@@ -52,7 +52,8 @@ absl::StatusOr<Table> Dataset::Read(std::span<const Field> fields) const {
       table.columns[i] = NumbersAsCategory(column.values.numbers);
     } else {
       const bool decided = column.date_order != DateOrder::kUnknown;
-      to_reread.push_back({column.name, fields[i].type, decided ? column.date_order : fields[i].date_order});
+      to_reread.push_back(
+          {column.name, fields[i].type, decided ? column.date_order : fields[i].date_order});
       places.push_back(i);
     }
   }

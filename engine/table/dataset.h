@@ -25,7 +25,8 @@ struct InferredColumn {
 InferredColumn InferColumn(std::string name, Column strings, const ReadOptions& options);
 
 // The numbers or dates that the levels of `strings` spell. An error names the field and the row.
-absl::StatusOr<Column> ParseLevels(const Column& strings, const Field& field, char decimal_mark = '.');
+absl::StatusOr<Column> ParseLevels(const Column& strings, const Field& field,
+                                   char decimal_mark = '.');
 
 struct Dataset {
   size_t rows = 0;

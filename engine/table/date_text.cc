@@ -12,8 +12,9 @@
 namespace fitd {
 namespace {
 
-constexpr const char* kMonths[] = {"january", "february", "march",     "april",   "may",      "june",
-                                   "july",    "august",   "september", "october", "november", "december"};
+constexpr const char* kMonths[] = {"january",   "february", "march",    "april",
+                                   "may",       "june",     "july",     "august",
+                                   "september", "october",  "november", "december"};
 constexpr const char* kWeekdays[] = {"monday", "tuesday",  "wednesday", "thursday",
                                      "friday", "saturday", "sunday"};
 
@@ -46,7 +47,8 @@ class DateScanner {
 
  private:
   bool Take(std::string_view word) {
-    if (!absl::StartsWithIgnoreCase({rest_.data(), rest_.size()}, {word.data(), word.size()})) return false;
+    if (!absl::StartsWithIgnoreCase({rest_.data(), rest_.size()}, {word.data(), word.size()}))
+      return false;
     rest_.remove_prefix(word.size());
     return true;
   }
@@ -68,7 +70,8 @@ class DateScanner {
   // Returns the number of digits, of which it takes at most `most`.
   size_t Digits(int& value, size_t most) {
     size_t count = 0;
-    for (value = 0; count < std::min(most, rest_.size()) && absl::ascii_isdigit(rest_[count]); ++count) {
+    for (value = 0; count < std::min(most, rest_.size()) && absl::ascii_isdigit(rest_[count]);
+         ++count) {
       value = 10 * value + (rest_[count] - '0');
     }
     rest_.remove_prefix(count);
@@ -167,7 +170,8 @@ class DateScanner {
     int hours = 0;
     int minutes = 0;
     const size_t digits = Digits(hours, 2);
-    if (digits == 0 || (Take(":") ? Digits(minutes, 2) != 2 : Digits(minutes, 2) == 1)) return false;
+    if (digits == 0 || (Take(":") ? Digits(minutes, 2) != 2 : Digits(minutes, 2) == 1))
+      return false;
     written_.seconds -= sign * (3600 * hours + 60 * minutes);
     return hours < 24 && minutes < 60;
   }
@@ -221,7 +225,9 @@ std::string_view NameOf(DateOrder order) {
 }
 
 DateOrder DateOrderNamed(std::string_view name) {
-  return name == "dmy" ? DateOrder::kDayFirst : name == "mdy" ? DateOrder::kMonthFirst : DateOrder::kUnknown;
+  return name == "dmy"   ? DateOrder::kDayFirst
+         : name == "mdy" ? DateOrder::kMonthFirst
+                         : DateOrder::kUnknown;
 }
 
 std::optional<double> ParseCell(std::string_view cell, const Field& field, char decimal_mark) {
@@ -232,15 +238,18 @@ std::optional<double> ParseCell(std::string_view cell, const Field& field, char 
 absl::Status BadCellError(std::string_view place, const Field& field, std::string_view cell) {
   if (field.type != ColumnType::kDatetime) return NotANumberError(place, field.name, cell);
   std::string_view problem =
-      "is not a date; write it as 2025-04-03 or 2025-04-03T14:30:00Z, or leave the cell empty for a gap";
+      "is not a date; write it as 2025-04-03 or 2025-04-03T14:30:00Z, or leave the cell empty for "
+      "a gap";
   if (DateOrderVote().Add(cell)) {
-    problem = field.date_order == DateOrder::kUnknown
-                  ? "could have its day or its month first; say which with --date-order dmy or mdy, or "
-                    "in training with the column's option date_order"
-                  : "has its day and month in another order than the column; write all dates alike, or "
-                    "name the file's order with --date-order";
+    problem =
+        field.date_order == DateOrder::kUnknown
+            ? "could have its day or its month first; say which with --date-order dmy or mdy, or "
+              "in training with the column's option date_order"
+            : "has its day and month in another order than the column; write all dates alike, or "
+              "name the file's order with --date-order";
   }
-  return Error(reason::kMalformedValue, "{}, column {}: {} {}", place, Quote(field.name), Quote(cell), problem);
+  return Error(reason::kMalformedValue, "{}, column {}: {} {}", place, Quote(field.name),
+               Quote(cell), problem);
 }
 
 }  // namespace fitd

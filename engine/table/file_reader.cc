@@ -20,7 +20,8 @@ absl::Status CheckIsText(std::string_view start) {
       {"%PDF-", "a PDF document"}};
   for (const auto& [signature, kind] : kSignatures) {
     if (start.starts_with(signature)) {
-      return Error(reason::kMalformedFile, "the file is {}; save it as CSV or JSON, gzipped if you like", kind);
+      return Error(reason::kMalformedFile,
+                   "the file is {}; save it as CSV or JSON, gzipped if you like", kind);
     }
   }
   return absl::OkStatus();
@@ -58,7 +59,9 @@ absl::StatusOr<std::string_view> TextDecoder::Decode(std::string_view bytes, boo
 absl::StatusOr<Dataset> InferFile(std::string_view bytes, ReadOptions& options) {
   TextDecoder decoder(options.encoding);
   FITD_ASSIGN_OR_RETURN(const std::string_view text, decoder.Decode(bytes, /*last=*/true));
-  FITD_ASSIGN_OR_RETURN(Dataset dataset, *ReadsAsJson(text, /*whole=*/true, options) ? InferJson(text, options) : InferCsv(text, options));
+  FITD_ASSIGN_OR_RETURN(Dataset dataset, *ReadsAsJson(text, /*whole=*/true, options)
+                                             ? InferJson(text, options)
+                                             : InferCsv(text, options));
   dataset.reread = [bytes, options](auto fields) { return ReadFile(bytes, options, fields); };
   return dataset;
 }

@@ -45,9 +45,10 @@ absl::Status Gunzip::Append(std::string_view bytes, bool last, std::string& out)
     packed_ += offered - stream.avail_in;
     unpacked_ += sizeof(buffer) - stream.avail_out;
     if (unpacked_ > std::clamp(kMaxGrowth * packed_, kAlwaysAllowedBytes, kMaxBytes)) {
-      return Error(reason::kLimitExceeded,
-                   "the gzip file unpacks to more than {} times its size or {} GiB; send it unpacked",
-                   kMaxGrowth, kMaxBytes >> 30);
+      return Error(
+          reason::kLimitExceeded,
+          "the gzip file unpacks to more than {} times its size or {} GiB; send it unpacked",
+          kMaxGrowth, kMaxBytes >> 30);
     }
     out.append(reinterpret_cast<const char*>(buffer), sizeof(buffer) - stream.avail_out);
   }

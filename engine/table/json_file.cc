@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include <absl/container/flat_hash_map.h>
 #include "engine/base/wording.h"
 #include "engine/table/category_builder.h"
 #include "engine/table/csv_layout.h"
@@ -33,7 +34,8 @@ class JsonRows {
     padded_.assign(object).append(simdjson::SIMDJSON_PADDING, ' ');
     ++objects_;
     try {
-      simdjson::ondemand::document document = parser_.iterate(padded_.data(), object.size(), padded_.size());
+      simdjson::ondemand::document document =
+          parser_.iterate(padded_.data(), object.size(), padded_.size());
       size_t guess = 0;
       for (simdjson::ondemand::field field : document.get_object()) {
         FITD_ASSIGN_OR_RETURN(const size_t name, NumberOf(Trim(field.unescaped_key()), guess));
@@ -42,9 +44,10 @@ class JsonRows {
       }
     } catch (const simdjson::simdjson_error& error) {
       if (error.error() == simdjson::UTF8_ERROR) return InvalidTextError(line(), object);
-      return Error(reason::kMalformedFile,
-                   "line {}: {} is not valid JSON; look for a missing or extra comma, colon or double quote",
-                   line(), Quote(object));
+      return Error(
+          reason::kMalformedFile,
+          "line {}: {} is not valid JSON; look for a missing or extra comma, colon or double quote",
+          line(), Quote(object));
     }
     return true;
   }
@@ -74,12 +77,14 @@ class JsonRows {
     }
     if (number == names_.size()) {
       if (!IsValidText(name)) return InvalidTextError(line(), name);
-      if (number == kMaxColumns) return Error(reason::kLimitExceeded, "the table has more than {} columns", kMaxColumns);
+      if (number == kMaxColumns)
+        return Error(reason::kLimitExceeded, "the table has more than {} columns", kMaxColumns);
       names_.emplace_back(name);
       last_object_.push_back(0);
     }
     if (std::exchange(last_object_[number], objects_) != objects_) return number;
-    return Error(reason::kMalformedFile, "line {}: the object has {} twice; remove one", line(), Quote(name));
+    return Error(reason::kMalformedFile, "line {}: the object has {} twice; remove one", line(),
+                 Quote(name));
   }
 
   JsonSplitter splitter_;
@@ -93,15 +98,18 @@ class JsonRows {
 
 // Objects may leave out most names, so a small file could stand for a huge table.
 absl::Status CheckCells(size_t rows, size_t columns, size_t bytes) {
-  if (rows <= kMaxRows && rows * columns <= std::max(size_t{1} << 24, 4 * bytes)) return absl::OkStatus();
-  return Error(reason::kLimitExceeded, "{} would be a table of {} that is nearly all gaps; save it as CSV",
+  if (rows <= kMaxRows && rows * columns <= std::max(size_t{1} << 24, 4 * bytes))
+    return absl::OkStatus();
+  return Error(reason::kLimitExceeded,
+               "{} would be a table of {} that is nearly all gaps; save it as CSV",
                Count(rows, "JSON object"), Count(columns, "column"));
 }
 
 class JsonParser : public RowParser {
  public:
   JsonParser(const ReadOptions& options, std::vector<Field> fields)
-      : decimal_mark_(options.decimal_mark != 0 ? options.decimal_mark : '.'), fields_(std::move(fields)) {
+      : decimal_mark_(options.decimal_mark != 0 ? options.decimal_mark : '.'),
+        fields_(std::move(fields)) {
     for (size_t i = 0; i < fields_.size(); ++i) {
       if (options.date_order != DateOrder::kUnknown) fields_[i].date_order = options.date_order;
       exact_.emplace(fields_[i].name, i);
@@ -114,14 +122,17 @@ class JsonParser : public RowParser {
     const size_t bytes = text.size();
     std::vector<Sink> sinks(fields_.size());
     Table table;
-    const auto take = [&](size_t name, const Cell& cell) { return Take(name, cell, table.rows, sinks); };
+    const auto take = [&](size_t name, const Cell& cell) {
+      return Take(name, cell, table.rows, sinks);
+    };
     for (;; ++table.rows) {
       FITD_ASSIGN_OR_RETURN(const bool found, rows_.Next(text, last, take));
       if (!found) break;
       FITD_RETURN_IF_ERROR(CheckCells(table.rows + 1, fields_.size(), bytes));
     }
     // Only now is a name known to be absent, and not just a gap in every row so far.
-    if (last && !rows_.names().empty()) FITD_RETURN_IF_ERROR(FindColumns(rows_.names(), fields_).status());
+    if (last && !rows_.names().empty())
+      FITD_RETURN_IF_ERROR(FindColumns(rows_.names(), fields_).status());
     for (size_t i = 0; i < fields_.size(); ++i) {
       Sink& sink = sinks[i];
       if (HoldsNumbers(fields_[i].type)) {
@@ -149,7 +160,9 @@ class JsonParser : public RowParser {
     if (name == field_of_.size()) {
       const auto same = exact_.find(rows_.names()[name]);
       const auto alike = folded_.find(FoldSpelling(rows_.names()[name]));
-      field_of_.emplace_back(same != exact_.end() ? same->second : alike != folded_.end() ? alike->second : kNoField,
+      field_of_.emplace_back(same != exact_.end()     ? same->second
+                             : alike != folded_.end() ? alike->second
+                                                      : kNoField,
                              same != exact_.end());
     }
     const auto [index, is_exact] = field_of_[name];
@@ -168,7 +181,8 @@ class JsonParser : public RowParser {
       sink.codes[row] = sink.levels.Intern(cell.text);
       return CheckDistinctValues(sink.levels, field.name);
     }
-    const std::optional<double> value = ParseCell(cell.text, field, cell.kind == Cell::kNumber ? '.' : decimal_mark_);
+    const std::optional<double> value =
+        ParseCell(cell.text, field, cell.kind == Cell::kNumber ? '.' : decimal_mark_);
     if (!value) return BadCellError(fmt::format("line {}", rows_.line()), field, cell.text);
     sink.numbers.resize(row + 1, kGap);
     sink.numbers[row] = *value;
@@ -180,7 +194,8 @@ class JsonParser : public RowParser {
   absl::flat_hash_map<std::string, size_t> exact_;
   absl::flat_hash_map<std::string, size_t> folded_;
   JsonRows rows_;
-  std::vector<std::pair<size_t, bool>> field_of_;  // For each name, and whether it is the field's own.
+  std::vector<std::pair<size_t, bool>>
+      field_of_;  // For each name, and whether it is the field's own.
 };
 
 // A column while it has held only numbers.
@@ -193,7 +208,8 @@ struct Tentative {
   void Add(size_t row, const Cell& cell) {
     nested |= cell.kind == Cell::kNested;
     if (cell.kind == Cell::kNull || !all_numbers) return;
-    const std::optional<double> value = cell.kind == Cell::kNumber ? ParseNumber(cell.text) : std::nullopt;
+    const std::optional<double> value =
+        cell.kind == Cell::kNumber ? ParseNumber(cell.text) : std::nullopt;
     all_numbers = value && !HasLeadingZero(cell.text);
     if (!all_numbers) return;
     plain_integers = plain_integers && IsPlainInteger(cell.text);
@@ -224,7 +240,8 @@ absl::StatusOr<Dataset> InferJson(std::string_view text, const ReadOptions& opti
   std::vector<Field> words;
   for (size_t i = 0; i < found.size(); ++i) {
     if (found[i].nested) nested.push_back(rows.names()[i]);
-    if (!found[i].nested && !found[i].all_numbers) words.push_back({rows.names()[i], ColumnType::kCategory});
+    if (!found[i].nested && !found[i].all_numbers)
+      words.push_back({rows.names()[i], ColumnType::kCategory});
   }
   Table strings;
   if (!words.empty()) {
@@ -235,17 +252,23 @@ absl::StatusOr<Dataset> InferJson(std::string_view text, const ReadOptions& opti
     if (found[i].nested) continue;
     found[i].numbers.resize(found[i].all_numbers ? dataset.rows : 0, kGap);
     dataset.columns.push_back(found[i].all_numbers
-                                  ? InferredColumn{name, ColumnType::kNumber, NumberColumn(std::move(found[i].numbers)), found[i].plain_integers}
+                                  ? InferredColumn{name, ColumnType::kNumber,
+                                                   NumberColumn(std::move(found[i].numbers)),
+                                                   found[i].plain_integers}
                                   : InferColumn(name, std::move(strings.columns[word++]), options));
     if (name.empty()) dataset.columns.pop_back();
   }
   if (dataset.columns.empty() || (dataset.rows == 1 && !nested.empty())) {
-    return Error(nested.empty() ? reason::kEmptyTable : reason::kMalformedFile,
-                 "the JSON has no rows{}; it must hold an object for each row, one on each line or all in one array",
-                 nested.empty() ? "" : " of its own, only what is nested under " + QuoteAll(nested));
+    return Error(
+        nested.empty() ? reason::kEmptyTable : reason::kMalformedFile,
+        "the JSON has no rows{}; it must hold an object for each row, one on each line or all in "
+        "one array",
+        nested.empty() ? "" : " of its own, only what is nested under " + QuoteAll(nested));
   }
   if (!nested.empty()) {
-    dataset.warnings.push_back({"NESTED_COLUMN", fmt::format("{} was not read, as it holds arrays or objects", QuoteAll(nested))});
+    dataset.warnings.push_back(
+        {"NESTED_COLUMN",
+         fmt::format("{} was not read, as it holds arrays or objects", QuoteAll(nested))});
   }
   return dataset;
 }

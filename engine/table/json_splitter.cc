@@ -19,13 +19,15 @@ std::optional<bool> IsJson(std::string_view text, bool whole) {
       whole || text.size() >= kLookAhead ? std::optional(false) : std::nullopt;
   text = text.substr(0, kLookAhead);
   if (kByteOrderMark.starts_with(text)) return undecided;
-  const size_t first = text.find_first_not_of(kSpace, text.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0);
+  const size_t first =
+      text.find_first_not_of(kSpace, text.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0);
   if (first == std::string_view::npos) return undecided;
   if (text[first] != '{' && text[first] != '[') return false;
   // A header may start with a bracket too, as in "[id],name".
   const size_t second = text.find_first_not_of(kSpace, first + 1);
   if (second == std::string_view::npos) return undecided;
-  return std::string_view(text[first] == '{' ? "\"'}" : "{[]").find(text[second]) != std::string_view::npos;
+  return std::string_view(text[first] == '{' ? "\"'}" : "{[]").find(text[second]) !=
+         std::string_view::npos;
 }
 
 std::optional<JsonSplitter::Place> JsonSplitter::After(char c) const {
@@ -48,12 +50,15 @@ absl::StatusOr<size_t> JsonSplitter::ObjectSize(std::string_view text) const {
     if (c == '"') {
       for (++i; i < limit && text[i] != '"'; ++i) {
         if (text[i] == '\n') {
-          return Error(reason::kMalformedFile, "line {}: the JSON object has a string that does not end on its line", line_);
+          return Error(reason::kMalformedFile,
+                       "line {}: the JSON object has a string that does not end on its line",
+                       line_);
         }
         i += text[i] == '\\';
       }
     } else if ((c == '{' || c == '[') && ++depth > kMaxJsonDepth) {
-      return Error(reason::kLimitExceeded, "line {}: the JSON is nested more than {} deep", line_, kMaxJsonDepth);
+      return Error(reason::kLimitExceeded, "line {}: the JSON is nested more than {} deep", line_,
+                   kMaxJsonDepth);
     } else if ((c == '}' || c == ']') && --depth == 0) {
       return i + 1;
     }
@@ -63,16 +68,18 @@ absl::StatusOr<size_t> JsonSplitter::ObjectSize(std::string_view text) const {
 }
 
 absl::StatusOr<std::string_view> JsonSplitter::Next(std::string_view& text, bool last) {
-  if (place_ == Place::kStart && text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+  if (place_ == Place::kStart && text.starts_with(kByteOrderMark))
+    text.remove_prefix(kByteOrderMark.size());
   for (; !text.empty(); text.remove_prefix(1)) {
     line_ += text[0] == '\n';
     if (kSpace.find(text[0]) != std::string_view::npos) continue;
     const std::optional<Place> next = After(text[0]);
     if (!next) {
-      return Error(reason::kMalformedFile,
-                   "line {}: {} does not belong there; JSON must hold an object for each row, one on each "
-                   "line or all in one array",
-                   line_, Quote(text.substr(0, 1)));
+      return Error(
+          reason::kMalformedFile,
+          "line {}: {} does not belong there; JSON must hold an object for each row, one on each "
+          "line or all in one array",
+          line_, Quote(text.substr(0, 1)));
     }
     if (text[0] != '{') {
       place_ = *next;
@@ -88,7 +95,8 @@ absl::StatusOr<std::string_view> JsonSplitter::Next(std::string_view& text, bool
     return object;
   }
   if (last && (!text.empty() || (place_ != Place::kBetweenLines && place_ != Place::kAfterArray))) {
-    return Error(reason::kMalformedFile, "line {}: the JSON is cut short, or lacks a closing bracket", line_);
+    return Error(reason::kMalformedFile,
+                 "line {}: the JSON is cut short, or lacks a closing bracket", line_);
   }
   return std::string_view();
 }

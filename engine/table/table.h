@@ -25,7 +25,8 @@ inline constexpr int32_t kGapCode = -1;
 enum class ColumnType : uint8_t { kNumber = 1, kCategory = 2, kText = 3, kDatetime = 4 };
 enum class DateOrder : uint8_t { kUnknown = 0, kDayFirst = 1, kMonthFirst = 2 };
 
-inline constexpr ColumnType kColumnTypes[] = {ColumnType::kNumber, ColumnType::kCategory, ColumnType::kText, ColumnType::kDatetime};
+inline constexpr ColumnType kColumnTypes[] = {ColumnType::kNumber, ColumnType::kCategory,
+                                              ColumnType::kText, ColumnType::kDatetime};
 
 // As the option `type` spells it.
 constexpr std::string_view NameOf(ColumnType type) {
@@ -33,11 +34,15 @@ constexpr std::string_view NameOf(ColumnType type) {
   return kNames[static_cast<size_t>(type) - 1];
 }
 
-constexpr bool IsKnown(ColumnType type) { return type >= ColumnType::kNumber && type <= ColumnType::kDatetime; }
+constexpr bool IsKnown(ColumnType type) {
+  return type >= ColumnType::kNumber && type <= ColumnType::kDatetime;
+}
 constexpr bool IsKnown(DateOrder order) { return order <= DateOrder::kMonthFirst; }
 
 // Dates are held as numbers, the seconds since 1970 in UTC, and texts as a category's levels.
-constexpr bool HoldsNumbers(ColumnType type) { return type == ColumnType::kNumber || type == ColumnType::kDatetime; }
+constexpr bool HoldsNumbers(ColumnType type) {
+  return type == ColumnType::kNumber || type == ColumnType::kDatetime;
+}
 
 struct Field {
   std::string name;
@@ -59,13 +64,15 @@ struct StringList {
 
 struct Column {
   ColumnType type = ColumnType::kNumber;  // Or kCategory: how the values are held.
-  std::span<const double> numbers;  // Finite, or kGap.
-  std::span<const int32_t> codes;   // A category's index into `levels`, or kGapCode.
-  StringList levels;                // Distinct, as written, in order of first appearance.
-  bool spelled_by_fitd = false;     // The levels arrived as numbers, so 2.5 may stand for "2.50".
+  std::span<const double> numbers;        // Finite, or kGap.
+  std::span<const int32_t> codes;         // A category's index into `levels`, or kGapCode.
+  StringList levels;                      // Distinct, as written, in order of first appearance.
+  bool spelled_by_fitd = false;  // The levels arrived as numbers, so 2.5 may stand for "2.50".
   std::shared_ptr<const void> storage;  // Null if the caller keeps the values alive.
 
-  bool IsGap(size_t row) const { return type == ColumnType::kNumber ? std::isnan(numbers[row]) : codes[row] == kGapCode; }
+  bool IsGap(size_t row) const {
+    return type == ColumnType::kNumber ? std::isnan(numbers[row]) : codes[row] == kGapCode;
+  }
 };
 
 // Columns in the order of the fields that they were asked for by.

@@ -85,7 +85,8 @@ double CountWords(std::string_view text) {
   const auto wide = std::count_if(text.begin(), text.end(), [](unsigned char c) {
     return c >= 0xE0 && c <= 0xE9 && c != 0xE2;
   });
-  const auto spaces = std::count_if(text.begin(), text.end(), [](char c) { return c == ' ' || c == '\n'; });
+  const auto spaces =
+      std::count_if(text.begin(), text.end(), [](char c) { return c == ' ' || c == '\n'; });
   return std::max(1.0 + spaces, wide / 2.0);
 }
 
@@ -94,10 +95,12 @@ bool IsText(const Column& column) {
   constexpr size_t kSampleLevels = 1000;
   constexpr size_t kTooManyLevels = 255;
   const size_t levels = column.levels.size();
-  const size_t filled = column.codes.size() - std::count(column.codes.begin(), column.codes.end(), kGapCode);
+  const size_t filled =
+      column.codes.size() - std::count(column.codes.begin(), column.codes.end(), kGapCode);
   const size_t sample = std::min(levels, kSampleLevels);
   double words = 0;
-  for (size_t i = 0; i < sample; ++i) words += CountWords(column.levels[i * levels / sample]) / sample;
+  for (size_t i = 0; i < sample; ++i)
+    words += CountWords(column.levels[i * levels / sample]) / sample;
   if (levels <= kFewLevels) return levels == filled && levels > 1 && words >= 4;
   return words >= 3 && (10 * levels >= 3 * filled || levels > kTooManyLevels);
 }
@@ -108,7 +111,8 @@ InferredColumn InferColumn(std::string name, Column strings, const ReadOptions& 
   const std::vector<size_t> counts = CountLevels(strings, Rows::All(strings.codes.size())).counts;
   InferredColumn column{std::move(name), ColumnType::kCategory, std::move(strings)};
   if (!InferNumbers(counts, options.decimal_mark != 0 ? options.decimal_mark : '.', column) &&
-      column.stray_value.empty() && !InferDates(counts, options.date_order, column) && IsText(column.values)) {
+      column.stray_value.empty() && !InferDates(counts, options.date_order, column) &&
+      IsText(column.values)) {
     column.type = ColumnType::kText;
   }
   return column;
@@ -120,13 +124,15 @@ absl::StatusOr<Column> ParseLevels(const Column& strings, const Field& field, ch
     const std::optional<double> value = ParseCell(strings.levels[code], field, decimal_mark);
     if (!value) {
       const auto row = std::find(strings.codes.begin(), strings.codes.end(), code);
-      return BadCellError(fmt::format("row {}", row - strings.codes.begin() + 1), field, strings.levels[code]);
+      return BadCellError(fmt::format("row {}", row - strings.codes.begin() + 1), field,
+                          strings.levels[code]);
     }
     values[code] = *value;
   }
   std::vector<double> numbers;
   numbers.reserve(strings.codes.size());
-  for (const int32_t code : strings.codes) numbers.push_back(code == kGapCode ? kGap : values[code]);
+  for (const int32_t code : strings.codes)
+    numbers.push_back(code == kGapCode ? kGap : values[code]);
   return NumberColumn(std::move(numbers));
 }
 

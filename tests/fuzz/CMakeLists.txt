@@ -12,4 +12,6 @@ function(fitd_fuzzer name library)
 endfunction()
 
 fitd_fuzzer(csv_fuzzer fitd_table)
+fitd_fuzzer(json_fuzzer fitd_table)
+fitd_fuzzer(cell_fuzzer fitd_features)
 fitd_fuzzer(model_file_fuzzer fitd_evaluation)

@@ -1,19 +1,10 @@
 // Any bytes are read or refused, and every way of reading them agrees.
-#include "engine/base/random.h"
-#include "engine/table/spelling.h"
-#include "tests/fuzz/require.h"
-#include "tests/support/tables.h"
+#include "engine/table/csv_layout.h"
+#include "engine/table/csv_rows.h"
+#include "tests/fuzz/reading.h"
 
 namespace fitd {
 namespace {
-
-void CheckStream(std::string_view bytes, const Dataset& dataset) {
-  Random random(bytes.size());
-  FileStream stream({}, FieldsOf(dataset));
-  const auto cells = ReadInPieces(stream, bytes, [&] { return random.Below(16); });
-  Require(cells.ok() && *cells == CellsOf(dataset), "a stream gives the rows of the whole file");
-  Require(ReasonsOf(stream.warnings()) == ReasonsOf(dataset.warnings), "and its warnings");
-}
 
 // Inputs are too short to fill a block or a layout's sample, so this cuts their rows directly.
 void CheckCuts(std::string_view bytes) {
@@ -38,20 +29,12 @@ void CheckCuts(std::string_view bytes) {
   Require(joined == expected, "a cut does not change a cell");
 }
 
-void Check(std::string_view bytes) {
-  CheckCuts(bytes);
-  if (const absl::StatusOr<Dataset> dataset = Infer(bytes); dataset.ok()) {
-    CheckStream(bytes, *dataset);
-  } else {
-    Require(!ReasonOf(dataset.status()).empty(), "a refusal has a reason");
-    Require(IsValidText(MessageOf(dataset.status())), "a refusal is valid text");
-  }
-}
-
 }  // namespace
 }  // namespace fitd
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
-  fitd::Check({reinterpret_cast<const char*>(data), size});
+  const std::string_view bytes(reinterpret_cast<const char*>(data), size);
+  fitd::CheckCuts(bytes);
+  fitd::CheckReading(bytes);
   return 0;
 }

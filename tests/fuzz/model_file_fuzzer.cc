@@ -11,13 +11,18 @@ namespace {
 // A small model of each learner. They are made afresh, so they follow the format and the learners.
 void WriteSeeds(std::string_view folder) {
   for (v1::Spec spec : SampleSpecs()) {
-    if (spec.learner() == "gradient_boosting") {
-      (*spec.mutable_params())["n_estimators"] = ToValue(3.0);
+    for (const ParamSpec& param : FindLearner(spec.learner()).value()->params) {
+      if (param.name == "n_estimators") (*spec.mutable_params())[param.name] = ToValue(3.0);
     }
     TrainedModel model = TrainOn(SampleCsv(100), spec).value();
     model.record.Clear();
     std::ofstream(fmt::format("{}/{}-{}", folder, spec.learner(), spec.targets(0)))
         << BytesOf(model);
+  }
+  for (const char* learner : {"logistic_regression", "lda"}) {
+    TrainedModel model = TrainOn(RichCsv(), RichSpec(learner)).value();
+    model.record.Clear();
+    std::ofstream(fmt::format("{}/{}-encoders", folder, learner)) << BytesOf(model);
   }
 }
 

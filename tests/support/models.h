@@ -89,6 +89,32 @@ inline std::vector<v1::Spec> SampleSpecs() {
   return specs;
 }
 
+// For RichCsv(): every kind of encoder.
+inline v1::Spec RichSpec(const std::string& learner) {
+  v1::Spec spec = MakeSpec("y", learner);
+  SetOptions(spec, "x", {{"impute", "regression"}, {"indicator", true}});
+  SetOptions(spec, "age", {{"bins", 3.0}});
+  SetOptions(spec, "grade", {{"order", "low|top"}});
+  SetOptions(spec, "town", {{"encode", "target"}});
+  SetOptions(spec, "note", {{"language", "english"}, {"ngrams", 2.0}, {"patterns", "^red"}});
+  return spec;
+}
+
+inline std::string RichCsv() {
+  static constexpr const char* kWords[] = {"red", "blue", "pink", "the", "running"};
+  Random random(0);
+  std::string csv = "x,age,grade,town,day,note,y\n";
+  for (int row = 0; row < 100; ++row) {
+    const auto word = [&] { return kWords[random.Below(std::size(kWords))]; };
+    csv += fmt::format("{},{},{},town{},2025-{:02}-{:02},",
+                       row % 7 == 0 ? "" : std::to_string(row % 13), row % 11,
+                       row % 3 == 0 ? "low" : "top", row % 4, 1 + row % 12, 1 + row % 28);
+    for (int i = 0; i < 4; ++i) csv += fmt::format("{} ", word());
+    csv += random.Below(2) == 0 ? ",yes\n" : ",no\n";
+  }
+  return csv;
+}
+
 inline std::string BytesOf(const TrainedModel& model) {
   std::string bytes;
   WriteModelFile(model, [&](std::string_view piece) {
@@ -127,7 +153,7 @@ inline Table AwkwardRows(std::span<const Field> inputs, size_t rows) {
                         .storage = codes};
   Table table{rows};
   for (const Field& input : inputs) {
-    table.columns.push_back(input.type == ColumnType::kNumber ? number : category);
+    table.columns.push_back(HoldsNumbers(input.type) ? number : category);
   }
   return table;
 }

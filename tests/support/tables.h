@@ -36,7 +36,8 @@ inline Cells CellsOf(const Table& table) {
 inline std::vector<Field> FieldsOf(const Dataset& dataset) {
   std::vector<Field> fields;
   for (const InferredColumn& column : dataset.columns) {
-    fields.push_back({column.name, column.values.type});
+    const bool parsed = column.values.type == ColumnType::kNumber;
+    fields.push_back(parsed ? column.field() : Field{column.name, ColumnType::kCategory});
   }
   return fields;
 }

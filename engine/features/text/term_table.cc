@@ -18,14 +18,16 @@ std::vector<TermId> TermTable::AddAll(const TermTable& other) {
   std::vector<TermId> ids;
   ids.reserve(other.size());
   for (const auto [beginning, last] : other.terms_) {
-    ids.push_back(beginning == kNoTerm ? AddWord(other.words_.levels()[last]) : AddGroup(ids[beginning], ids[last]));
+    ids.push_back(beginning == kNoTerm ? AddWord(other.words_.levels()[last])
+                                       : AddGroup(ids[beginning], ids[last]));
   }
   return ids;
 }
 
 std::string TermTable::Spell(TermId term) const {
   const auto [beginning, last] = terms_[term];
-  return beginning == kNoTerm ? std::string(words_.levels()[last]) : Spell(beginning) + ' ' + Spell(last);
+  return beginning == kNoTerm ? std::string(words_.levels()[last])
+                              : Spell(beginning) + ' ' + Spell(last);
 }
 
 }  // namespace fitd

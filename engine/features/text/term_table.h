@@ -55,7 +55,9 @@ class TermTable {
     TermId last;       // The last word's term; for a word, its code among `words_`.
   };
 
-  static uint64_t KeyOf(TermId beginning, TermId word) { return static_cast<uint64_t>(beginning) << 32 | static_cast<uint32_t>(word); }
+  static uint64_t KeyOf(TermId beginning, TermId word) {
+    return static_cast<uint64_t>(beginning) << 32 | static_cast<uint32_t>(word);
+  }
 
   CategoryBuilder words_;
   std::vector<TermId> term_of_word_;

@@ -25,14 +25,17 @@ struct Patterns {
 
   static absl::StatusOr<Patterns> Compile(std::vector<std::string> written) {
     if (written.size() > kMaxPatterns) {
-      return Error(reason::kLimitExceeded, "there are more than {} patterns; join some with |", kMaxPatterns);
+      return Error(reason::kLimitExceeded, "there are more than {} patterns; join some with |",
+                   kMaxPatterns);
     }
     Patterns patterns{std::move(written)};
     for (const std::string& pattern : patterns.written) {
       // With (?m), ^ and $ match at each line's ends.
-      const RE2& compiled = *patterns.compiled.emplace_back(std::make_unique<RE2>("(?m)" + pattern, RE2::Quiet));
+      const RE2& compiled =
+          *patterns.compiled.emplace_back(std::make_unique<RE2>("(?m)" + pattern, RE2::Quiet));
       if (!compiled.ok() || !IsValidText(pattern)) {
-        return Error(reason::kInvalidParameter, "the pattern {} is no regular expression: {}", Quote(pattern), compiled.error().substr(0, compiled.error().find(':')));
+        return Error(reason::kInvalidParameter, "the pattern {} is no regular expression: {}",
+                     Quote(pattern), compiled.error().substr(0, compiled.error().find(':')));
       }
     }
     return patterns;
@@ -44,7 +47,8 @@ struct Patterns {
       matches[p].resize(rows.size());
       ParallelBlocks(rows.size(), 4096, [&](size_t begin, size_t end) {
         for (size_t i = begin; i < end; ++i) {
-          const std::string_view text = column.IsGap(rows[i]) ? "" : column.levels[column.codes[rows[i]]];
+          const std::string_view text =
+              column.IsGap(rows[i]) ? "" : column.levels[column.codes[rows[i]]];
           matches[p][i] = RE2::PartialMatch({text.data(), text.size()}, *compiled[p]);
         }
       });
@@ -56,7 +60,10 @@ struct Patterns {
 class TextEncoder : public ColumnEncoder {
  public:
   TextEncoder(Vocabulary vocabulary, Patterns patterns, bool sparse, bool indicator)
-      : vocabulary_(std::move(vocabulary)), patterns_(std::move(patterns)), sparse_(sparse), indicator_(indicator) {}
+      : vocabulary_(std::move(vocabulary)),
+        patterns_(std::move(patterns)),
+        sparse_(sparse),
+        indicator_(indicator) {}
 
   std::vector<FeatureInfo> Features(const std::string& column_name) const override {
     std::vector<FeatureInfo> features;
@@ -66,25 +73,32 @@ class TextEncoder : public ColumnEncoder {
     }
     if (indicator_) features.push_back(GapIndicator(column_name));
     for (const std::string& term : vocabulary_.terms()) {
-      features.push_back({.name = fmt::format("{}:{}", column_name, term), .kind = FeatureKind::kCount, .sparse = sparse_});
+      features.push_back({.name = fmt::format("{}:{}", column_name, term),
+                          .kind = FeatureKind::kCount,
+                          .sparse = sparse_});
     }
     return features;
   }
 
   BoundColumn Bind(const Column& column, Rows rows) const override {
-    return {.column = &column, .worked_out = patterns_.Match(column, rows), .terms = vocabulary_.Weigh(column, rows)};
+    return {.column = &column,
+            .worked_out = patterns_.Match(column, rows),
+            .terms = vocabulary_.Weigh(column, rows)};
   }
 
-  void Encode(const BoundColumn& bound, size_t feature, CellPlaces cells, double* out) const override {
+  void Encode(const BoundColumn& bound, size_t feature, CellPlaces cells,
+              double* out) const override {
     const size_t patterns = patterns_.written.size();
     if (feature < patterns) {
-      return cells.positions.ForEach([&](size_t i, size_t position) { out[i] = bound.worked_out[feature][position]; });
+      return cells.positions.ForEach(
+          [&](size_t i, size_t position) { out[i] = bound.worked_out[feature][position]; });
     }
     if (indicator_ && feature == patterns) return MarkGaps(*bound.column, cells.rows, out);
     const size_t term = feature - patterns - indicator_;
     cells.positions.ForEach([&, terms = bound.terms.view()](size_t i, size_t position) {
       const std::span<const SparseEntry> row = terms[position];
-      const auto entry = std::partition_point(row.begin(), row.end(), [&](SparseEntry other) { return other.index < term; });
+      const auto entry = std::partition_point(
+          row.begin(), row.end(), [&](SparseEntry other) { return other.index < term; });
       out[i] = entry != row.end() && entry->index == term ? entry->value : 0;
     });
   }
@@ -126,7 +140,9 @@ absl::StatusOr<Language> ChooseLanguage(const Params& options) {
   const std::string meant = LanguageMeant(given, name);
   const std::string words(StopWordsOf(meant == "porter" ? "english" : meant));
   if (words.empty() && !meant.empty() && given != "auto") {
-    return Error(reason::kInvalidParameter, R"(there are no stop words for {}; list your own, as in stop_words=["the","of"])", Quote(meant));
+    return Error(reason::kInvalidParameter,
+                 R"(there are no stop words for {}; list your own, as in stop_words=["the","of"])",
+                 Quote(meant));
   }
   language.stop_words = absl::StrSplit(words, ' ', absl::SkipEmpty());
   return language;
@@ -138,8 +154,10 @@ absl::StatusOr<TextRule> ChooseRule(const EncoderInput& input) {
   FITD_ASSIGN_OR_RETURN(rule.language, ChooseLanguage(options));
   const std::string_view weighting = options.Choice("weighting");
   if (weighting == "binary") rule.weighting = Weighting::kBinary;
-  if (weighting == "count" || (weighting == "auto" && input.needs.word_counts)) rule.weighting = Weighting::kCount;
-  rule.normalized = options.Choice("norm") == "auto" ? rule.weighting == Weighting::kTfIdf : options.Choice("norm") == "l2";
+  if (weighting == "count" || (weighting == "auto" && input.needs.word_counts))
+    rule.weighting = Weighting::kCount;
+  rule.normalized = options.Choice("norm") == "auto" ? rule.weighting == Weighting::kTfIdf
+                                                     : options.Choice("norm") == "l2";
   return rule;
 }
 
@@ -148,7 +166,8 @@ TermLimits ChooseLimits(const EncoderInput& input) {
     return input.spec.options.Choice(name) == "auto" ? fallback : input.spec.options.Integer(name);
   };
   return {.min_count = given_or("min_count", input.rows.size() < kManyRows ? 1 : 2),
-          .max_terms = given_or("max_terms", input.needs.sparse ? kDefaultSparseTerms : kDefaultDenseTerms)};
+          .max_terms =
+              given_or("max_terms", input.needs.sparse ? kDefaultSparseTerms : kDefaultDenseTerms)};
 }
 
 std::string Describe(const TextRule& rule) {
@@ -157,7 +176,8 @@ std::string Describe(const TextRule& rule) {
   if (rule.ngrams > 1) text += fmt::format(" of up to {} words", rule.ngrams);
   if (!rule.language.stemmer.empty()) text += fmt::format(", {} stems", rule.language.stemmer);
   if (!rule.language.stop_words.empty()) text += ", no stop words";
-  return text + fmt::format(", {}{}", rule.normalized ? "normalized " : "", kWeightings[static_cast<size_t>(rule.weighting)]);
+  return text + fmt::format(", {}{}", rule.normalized ? "normalized " : "",
+                            kWeightings[static_cast<size_t>(rule.weighting)]);
 }
 
 absl::StatusOr<FittedEncoder> Fit(const EncoderInput& input) {
@@ -165,19 +185,34 @@ absl::StatusOr<FittedEncoder> Fit(const EncoderInput& input) {
   FITD_ASSIGN_OR_RETURN(Patterns patterns, Patterns::Compile(options.Texts("patterns")));
   FITD_ASSIGN_OR_RETURN(const TextRule rule, ChooseRule(input));
   const TermLimits limits = ChooseLimits(input);
-  FITD_ASSIGN_OR_RETURN(Vocabulary::Fitted found, Vocabulary::Fit(rule, limits, input.column, input.rows));
+  FITD_ASSIGN_OR_RETURN(Vocabulary::Fitted found,
+                        Vocabulary::Fit(rule, limits, input.column, input.rows));
 
   const size_t terms = found.vocabulary.terms().size();
-  FittedEncoder fitted{.treatment = Count(terms, "term") + Describe(rule),
-                       .training = BoundColumn{.column = &input.column, .worked_out = patterns.Match(input.column, input.rows), .terms = std::move(found.training)}};
-  if (!patterns.written.empty()) fitted.treatment += ", " + Count(patterns.written.size(), "pattern");
+  FittedEncoder fitted{
+      .treatment = Count(terms, "term") + Describe(rule),
+      .training = BoundColumn{.column = &input.column,
+                              .worked_out = patterns.Match(input.column, input.rows),
+                              .terms = std::move(found.training)}};
+  if (!patterns.written.empty())
+    fitted.treatment += ", " + Count(patterns.written.size(), "pattern");
   const std::string& name = input.spec.field.name;
   if (terms < found.frequent_terms && options.Choice("max_terms") == "auto") {
-    fitted.warnings.push_back({"TERMS_LIMITED", fmt::format("the column {} has {} terms, of which the {} commonest are used; its option max_terms sets that", Quote(name), found.frequent_terms, terms), name});
+    fitted.warnings.push_back({"TERMS_LIMITED",
+                               fmt::format("the column {} has {} terms, of which the {} commonest "
+                                           "are used; its option max_terms sets that",
+                                           Quote(name), found.frequent_terms, terms),
+                               name});
   } else if (terms == 0 && patterns.written.empty()) {
-    fitted.warnings.push_back({"NO_TERMS", fmt::format("nothing can be learned from the column {}: it has no word that stands in {} or more", Quote(name), Count(limits.min_count, "training row")), name});
+    fitted.warnings.push_back(
+        {"NO_TERMS",
+         fmt::format(
+             "nothing can be learned from the column {}: it has no word that stands in {} or more",
+             Quote(name), Count(limits.min_count, "training row")),
+         name});
   }
-  fitted.encoder = std::make_unique<TextEncoder>(std::move(found.vocabulary), std::move(patterns), input.needs.sparse, options.Boolean("indicator"));
+  fitted.encoder = std::make_unique<TextEncoder>(std::move(found.vocabulary), std::move(patterns),
+                                                 input.needs.sparse, options.Boolean("indicator"));
   return fitted;
 }
 
@@ -196,7 +231,8 @@ LoadedEncoder LoadTextEncoder(const ArchiveReader& in) {
   FITD_ASSIGN_OR_RETURN(const bool indicator, in.GetScalar<uint8_t>("indicator"));
   absl::StatusOr<Patterns> patterns = Patterns::Compile(std::move(written));
   if (!patterns.ok()) return in.Damaged("patterns", "does not compile");
-  return std::make_unique<TextEncoder>(std::move(vocabulary), *std::move(patterns), sparse, indicator);
+  return std::make_unique<TextEncoder>(std::move(vocabulary), *std::move(patterns), sparse,
+                                       indicator);
 }
 
 }  // namespace fitd

@@ -7,9 +7,9 @@
 #include <numeric>
 
 #include "engine/base/parallel.h"
+#include "engine/base/wording.h"
 #include "engine/features/text/term_finder.h"
 #include "engine/table/spelling.h"
-#include "engine/base/wording.h"
 
 namespace fitd {
 namespace {
@@ -71,11 +71,13 @@ struct Choice {
 };
 
 // The commonest terms, by spelling. Among equally common ones, those that sort first are taken.
-std::vector<Choice> ChooseTerms(const TermTable& table, std::span<const uint32_t> rows_with, TermLimits limits) {
+std::vector<Choice> ChooseTerms(const TermTable& table, std::span<const uint32_t> rows_with,
+                                TermLimits limits) {
   size_t fewest = limits.min_count;
   if (rows_with.size() > limits.max_terms) {
     std::vector<uint32_t> ranked(rows_with.begin(), rows_with.end());
-    std::nth_element(ranked.begin(), ranked.begin() + limits.max_terms - 1, ranked.end(), std::greater());
+    std::nth_element(ranked.begin(), ranked.begin() + limits.max_terms - 1, ranked.end(),
+                     std::greater());
     fewest = std::max<size_t>(fewest, ranked[limits.max_terms - 1]);
   }
   std::vector<Choice> chosen;
@@ -83,17 +85,20 @@ std::vector<Choice> ChooseTerms(const TermTable& table, std::span<const uint32_t
     if (rows_with[term] >= fewest) chosen.push_back({table.Spell(term), term, rows_with[term]});
   }
   if (chosen.size() > limits.max_terms) {
-    std::nth_element(chosen.begin(), chosen.begin() + limits.max_terms, chosen.end(), [](const Choice& a, const Choice& b) {
-      return a.rows != b.rows ? a.rows > b.rows : a.spelling < b.spelling;
-    });
+    std::nth_element(chosen.begin(), chosen.begin() + limits.max_terms, chosen.end(),
+                     [](const Choice& a, const Choice& b) {
+                       return a.rows != b.rows ? a.rows > b.rows : a.spelling < b.spelling;
+                     });
     chosen.resize(limits.max_terms);
   }
-  std::sort(chosen.begin(), chosen.end(), [](const Choice& a, const Choice& b) { return a.spelling < b.spelling; });
+  std::sort(chosen.begin(), chosen.end(),
+            [](const Choice& a, const Choice& b) { return a.spelling < b.spelling; });
   return chosen;
 }
 
 // Makes the occurrences of a text's terms those of its features, ascending.
-std::span<const uint32_t> SortedFeatures(std::span<uint32_t> terms, std::span<const int32_t> index_of) {
+std::span<const uint32_t> SortedFeatures(std::span<uint32_t> terms,
+                                         std::span<const int32_t> index_of) {
   size_t kept = 0;
   for (const uint32_t term : terms) {
     terms[kept] = index_of[term];
@@ -112,7 +117,8 @@ SparseMatrix Join(std::span<SparseMatrix> blocks) {
   for (const SparseMatrix& block : blocks) entries += block.entries.size();
   whole.entries.reserve(entries);
   for (SparseMatrix& block : blocks) {
-    for (size_t i = 1; i < block.starts.size(); ++i) whole.starts.push_back(whole.entries.size() + block.starts[i]);
+    for (size_t i = 1; i < block.starts.size(); ++i)
+      whole.starts.push_back(whole.entries.size() + block.starts[i]);
     whole.entries.insert(whole.entries.end(), block.entries.begin(), block.entries.end());
     block = {};
   }
@@ -130,7 +136,8 @@ Vocabulary::Vocabulary(TextRule rule, std::vector<std::string> terms, std::vecto
   }
 }
 
-absl::StatusOr<Vocabulary::Fitted> Vocabulary::Fit(TextRule rule, TermLimits limits, const Column& column, Rows rows) {
+absl::StatusOr<Vocabulary::Fitted> Vocabulary::Fit(TextRule rule, TermLimits limits,
+                                                   const Column& column, Rows rows) {
   const size_t blocks = BlockCount(rows.size(), kBlockRows);
   const size_t shard_blocks = BlockCount(blocks, ThreadCount());
   std::vector<Shard> shards(BlockCount(blocks, shard_blocks));
@@ -145,10 +152,13 @@ absl::StatusOr<Vocabulary::Fitted> Vocabulary::Fit(TextRule rule, TermLimits lim
   for (Shard& shard : shards) {
     if (&shard != shards.data()) shard.merged = all.AddAll(std::exchange(shard.table, {}));
     if (all.size() > kMaxDistinctTerms) {
-      return Error(reason::kLimitExceeded, "there are more than {} different terms; lower ngrams, or use fewer rows", kMaxDistinctTerms);
+      return Error(reason::kLimitExceeded,
+                   "there are more than {} different terms; lower ngrams, or use fewer rows",
+                   kMaxDistinctTerms);
     }
     rows_with.resize(all.size());
-    for (size_t term = 0; term < shard.merged.size(); ++term) rows_with[shard.merged[term]] += shard.tallies[term].rows;
+    for (size_t term = 0; term < shard.merged.size(); ++term)
+      rows_with[shard.merged[term]] += shard.tallies[term].rows;
   }
 
   std::vector<int32_t> index_of(all.size(), -1);
@@ -169,9 +179,11 @@ absl::StatusOr<Vocabulary::Fitted> Vocabulary::Fit(TextRule rule, TermLimits lim
     Shard& shard = shards[i / shard_blocks];
     Occurrences block = std::move(shard.blocks[i % shard_blocks]);
     weighed[i].entries.reserve(block.terms.size());
-    for (size_t row = 0; row < block.ends.size(); ++row) vocabulary.AddRow(SortedFeatures(block.Row(row), shard.merged), weighed[i]);
+    for (size_t row = 0; row < block.ends.size(); ++row)
+      vocabulary.AddRow(SortedFeatures(block.Row(row), shard.merged), weighed[i]);
   });
-  const size_t frequent = std::count_if(rows_with.begin(), rows_with.end(), [&](size_t count) { return count >= limits.min_count; });
+  const size_t frequent = std::count_if(rows_with.begin(), rows_with.end(),
+                                        [&](size_t count) { return count >= limits.min_count; });
   return Fitted{std::move(vocabulary), Join(weighed), frequent};
 }
 
@@ -181,7 +193,8 @@ SparseMatrix Vocabulary::Weigh(const Column& column, Rows rows) const {
     TermFinder finder(rule_.language, rule_.ngrams, table_);
     for (size_t i = begin; i < end; ++i) {
       const std::span<TermId> found = finder.Occurrences(TextAt(column, rows[i]));
-      AddRow(SortedFeatures({reinterpret_cast<uint32_t*>(found.data()), found.size()}, index_of_), weighed[begin / kBlockRows]);
+      AddRow(SortedFeatures({reinterpret_cast<uint32_t*>(found.data()), found.size()}, index_of_),
+             weighed[begin / kBlockRows]);
     }
   });
   return Join(weighed);
@@ -195,7 +208,8 @@ void Vocabulary::AddRow(std::span<const uint32_t> occurrences, SparseMatrix& mat
     const uint32_t index = occurrences[begin];
     while (end < occurrences.size() && occurrences[end] == index) ++end;
     double weight = rule_.weighting == Weighting::kBinary ? 1 : end - begin;
-    if (rule_.weighting == Weighting::kTfIdf) weight = (weight > 1 ? 1 + std::log(weight) : 1) * rarities_[index];
+    if (rule_.weighting == Weighting::kTfIdf)
+      weight = (weight > 1 ? 1 + std::log(weight) : 1) * rarities_[index];
     if (weight > 0) matrix.entries.push_back({index, static_cast<float>(weight)});
     squares += weight * weight;
   }
@@ -206,7 +220,8 @@ void Vocabulary::AddRow(std::span<const uint32_t> occurrences, SparseMatrix& mat
 }
 
 void Vocabulary::Save(ArchiveWriter out) const {
-  std::vector<std::string> stop_words(rule_.language.stop_words.begin(), rule_.language.stop_words.end());
+  std::vector<std::string> stop_words(rule_.language.stop_words.begin(),
+                                      rule_.language.stop_words.end());
   std::sort(stop_words.begin(), stop_words.end());
   out.PutText("stemmer", rule_.language.stemmer);
   out.PutStrings("stop_words", stop_words);
@@ -230,14 +245,18 @@ absl::StatusOr<Vocabulary> Vocabulary::Load(const ArchiveReader& in) {
   rule.weighting = static_cast<Weighting>(weighting);
 
   const std::vector<std::string>& stemmers = StemmerLanguages();
-  if (!rule.language.stemmer.empty() && std::count(stemmers.begin(), stemmers.end(), rule.language.stemmer) == 0) {
-    return Error(reason::kNewerFormat, "the model needs a newer fitd: it has the stemmer {}", Quote(rule.language.stemmer));
+  if (!rule.language.stemmer.empty() &&
+      std::count(stemmers.begin(), stemmers.end(), rule.language.stemmer) == 0) {
+    return Error(reason::kNewerFormat, "the model needs a newer fitd: it has the stemmer {}",
+                 Quote(rule.language.stemmer));
   }
   if (rule.ngrams < 1 || rule.ngrams > kMaxNgram) return in.Damaged("ngrams", "is out of range");
   if (rule.weighting > Weighting::kTfIdf) return in.Damaged("weighting", "is out of range");
-  if (!std::all_of(terms.begin(), terms.end(), IsValidText)) return in.Damaged("terms", "is no text");
+  if (!std::all_of(terms.begin(), terms.end(), IsValidText))
+    return in.Damaged("terms", "is no text");
   // The ratio of two numbers of rows lies from 1 + 2^-31 to 2^31, unless it is 1.
-  if (!std::all_of(rarities.begin(), rarities.end(), [](double x) { return x == 0 || (x > 1e-10 && x < 22); })) {
+  if (!std::all_of(rarities.begin(), rarities.end(),
+                   [](double x) { return x == 0 || (x > 1e-10 && x < 22); })) {
     return in.Damaged("rarities", "is out of range");
   }
   return Vocabulary(std::move(rule), std::move(terms), std::move(rarities));

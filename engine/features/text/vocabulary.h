@@ -26,7 +26,8 @@ struct TermLimits {
 class Vocabulary {
  public:
   struct Fitted;
-  static absl::StatusOr<Fitted> Fit(TextRule rule, TermLimits limits, const Column& column, Rows rows);
+  static absl::StatusOr<Fitted> Fit(TextRule rule, TermLimits limits, const Column& column,
+                                    Rows rows);
   static absl::StatusOr<Vocabulary> Load(const ArchiveReader& in);
   void Save(ArchiveWriter out) const;
 

@@ -17,8 +17,8 @@ namespace hn = hwy::HWY_NAMESPACE;
 
 constexpr size_t kStretch = 64;
 
-// Lowers the ASCII letters of kStretch bytes. Returns a bit for each byte that may be part of a word,
-// and another for each that is past ASCII.
+// Lowers the ASCII letters of kStretch bytes. Returns a bit for each byte that may be part of a
+// word, and another for each that is past ASCII.
 std::pair<uint64_t, uint64_t> FoldStretch(char* text) {
   const hn::CappedTag<int8_t, kStretch> tag;
   auto* bytes = reinterpret_cast<int8_t*>(text);
@@ -56,7 +56,8 @@ bool IsUnspaced(int32_t c) {
       {0xF900, 0xFAFF},    // Han for compatibility
       {0x20000, 0x3FFFF},  // Rarer Han
   };
-  return std::any_of(std::begin(kBlocks), std::end(kBlocks), [c](auto block) { return c >= block.first && c <= block.second; });
+  return std::any_of(std::begin(kBlocks), std::end(kBlocks),
+                     [c](auto block) { return c >= block.first && c <= block.second; });
 }
 
 Kind KindOf(int32_t c) {
@@ -83,11 +84,13 @@ const std::vector<std::string_view>& WordSplitter::Split(std::string_view text) 
   for (size_t base = 0; base < padded; base += kStretch) {
     const auto [in_word, wide] = FoldStretch(&folded_[base]);
     near_wide = (near_wide && open) || wide != 0;
-    for (uint64_t edges = in_word ^ (in_word << 1 | uint64_t{open}); edges != 0; edges &= edges - 1, open = !open) {
+    for (uint64_t edges = in_word ^ (in_word << 1 | uint64_t{open}); edges != 0;
+         edges &= edges - 1, open = !open) {
       const size_t at = base + std::countr_zero(edges);
       if (!open) {
         begin = at;
-      } else if (near_wide && std::any_of(&folded_[begin], &folded_[at], [](unsigned char c) { return c >= 0x80; })) {
+      } else if (near_wide && std::any_of(&folded_[begin], &folded_[at],
+                                          [](unsigned char c) { return c >= 0x80; })) {
         SplitUnicode(text.substr(begin, at - begin));
       } else {
         Add(begin, at);
@@ -95,7 +98,8 @@ const std::vector<std::string_view>& WordSplitter::Split(std::string_view text) 
     }
   }
   words_.resize(bounds_.size());
-  for (size_t i = 0; i < words_.size(); ++i) words_[i] = {&folded_[bounds_[i].first], bounds_[i].second - bounds_[i].first};
+  for (size_t i = 0; i < words_.size(); ++i)
+    words_[i] = {&folded_[bounds_[i].first], bounds_[i].second - bounds_[i].first};
   return words_;
 }
 
@@ -108,7 +112,8 @@ inline void WordSplitter::Add(size_t begin, size_t end) {
 void WordSplitter::SplitUnicode(std::string_view text) {
   // Putting marks in order takes quadratic time, so a long run goes in pieces of whole characters.
   constexpr size_t kPieceBytes = 1024;
-  constexpr auto kOptions = static_cast<utf8proc_option_t>(UTF8PROC_STABLE | UTF8PROC_COMPOSE | UTF8PROC_COMPAT | UTF8PROC_CASEFOLD | UTF8PROC_IGNORE);
+  constexpr auto kOptions = static_cast<utf8proc_option_t>(
+      UTF8PROC_STABLE | UTF8PROC_COMPOSE | UTF8PROC_COMPAT | UTF8PROC_CASEFOLD | UTF8PROC_IGNORE);
 
   Kind run = Kind::kBreak;
   size_t begin = folded_.size();  // Of the word, or of the character before the newest.
@@ -133,7 +138,8 @@ void WordSplitter::SplitUnicode(std::string_view text) {
     size_t size = std::min(text.size(), kPieceBytes);
     while (size < text.size() && (text[size] & 0xC0) == 0x80) ++size;
     utf8proc_uint8_t* normal = nullptr;
-    const utf8proc_ssize_t length = utf8proc_map(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), size, &normal, kOptions);
+    const utf8proc_ssize_t length = utf8proc_map(
+        reinterpret_cast<const utf8proc_uint8_t*>(text.data()), size, &normal, kOptions);
     const std::unique_ptr<void, void (*)(void*)> owner(normal, std::free);
     for (utf8proc_ssize_t at = 0; at < length;) {
       utf8proc_int32_t c = 0;

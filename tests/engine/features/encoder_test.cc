@@ -1,8 +1,5 @@
-#include <map>
-
-#include "engine/features/table_encoder.h"
-#include "tests/support/status_matchers.h"
-#include "tests/support/tables.h"
+// Numbers, categories and their options.
+#include "tests/support/encoding.h"
 
 namespace fitd {
 namespace {
@@ -10,55 +7,6 @@ namespace {
 using testing::ElementsAre;
 using testing::IsNan;
 using testing::Key;
-using Numbers = std::vector<double>;
-
-constexpr FeatureNeeds kUnscaled{.standardized = false};
-constexpr FeatureNeeds kTrees{
-    .native_categories = true, .native_gaps = true, .standardized = false};
-
-// A file of one column "c", with a second that keeps a gap from being an empty row.
-std::string FileOf(const Strings& cells) {
-  std::string csv = "c,other\n";
-  for (const std::string& cell : cells) csv += cell + ",1\n";
-  return csv;
-}
-
-struct Encoded {
-  std::map<std::string, Numbers> features;
-  CellCounts counts;
-  Strings warnings;
-};
-
-// Fits on `training`, and encodes `unseen` with a saved and reloaded copy.
-Encoded Encode(const Strings& training, const Strings& unseen, const ParamMap& options = {},
-               const FeatureNeeds& needs = {}) {
-  const std::string csv = FileOf(training);
-  const Dataset dataset = Infer(csv).value();
-  const ResolvedColumn spec = ResolveColumn({"c", dataset.columns[0].type}, options, {}).value();
-  const std::span fields(&spec.field, 1);
-  std::vector<ColumnReport> reports;
-  const ArchiveWriter out;
-  TableEncoder::Fit({&spec, 1}, dataset.Read(fields).value(), Rows::All(dataset.rows), needs,
-                    reports)
-      .value()
-      .Save(out);
-  const std::string bytes = out.Bytes();
-  const TableEncoder encoder =
-      TableEncoder::Load(ArchiveReader::Open(bytes).value(), fields).value();
-
-  const Table table = ReadFile(FileOf(unseen), {}, fields).value();
-  const EncodedRows rows(encoder, table, Rows::All(table.rows));
-  Encoded encoded{.counts = rows.Count(0), .warnings = ReasonsOf(reports[0].warnings)};
-  for (size_t i = 0; i < rows.features().size(); ++i) {
-    Numbers& values = encoded.features[rows.features()[i].name] = Numbers(table.rows);
-    rows.Read(i, Rows::All(table.rows), values.data());
-  }
-  return encoded;
-}
-
-auto Near(const Numbers& expected) {
-  return testing::Pointwise(testing::DoubleNear(1e-12), expected);
-}
 
 TEST(NumberEncoder, FillsGaps) {
   for (const auto& [method, fill] : std::vector<std::pair<ParamValue, double>>{{"auto", 4},

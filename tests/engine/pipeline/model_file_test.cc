@@ -88,5 +88,18 @@ TEST(ModelFormat, ANewerOneAsksForAnUpgrade) {
   EXPECT_TRUE(Refused(ReadModelFile(bytes), reason::kNewerFormat, {"upgrade"}));
 }
 
+TEST(ModelFormat, EveryKindOfEncoderSurvivesIt) {
+  const std::string csv = RichCsv();
+  for (const char* learner :
+       {"logistic_regression", "naive_bayes", "knn", "lda", "gradient_boosting"}) {
+    SCOPED_TRACE(learner);
+    FITD_ASSERT_OK_AND_ASSIGN(const TrainedModel model, TrainOn(csv, RichSpec(learner)));
+    FITD_ASSERT_OK_AND_ASSIGN(const TrainedModel loaded, ReadModelFile(BytesOf(model)));
+    const Table table = ReadFile(csv, {}, loaded.pipeline.inputs).value();
+    EXPECT_EQ(loaded.pipeline.Score(table, Rows::All(table.rows)).value(),
+              model.pipeline.Score(table, Rows::All(table.rows)).value());
+  }
+}
+
 }  // namespace
 }  // namespace fitd

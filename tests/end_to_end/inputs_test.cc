@@ -1,0 +1,102 @@
+// Files of the kinds that break other tools, through fitctl.
+#include <absl/strings/str_split.h>
+
+#include <filesystem>
+
+#include "tests/end_to_end/fixture.h"
+
+namespace fitd {
+namespace {
+
+using google::protobuf::Struct;
+using google::protobuf::Value;
+using testing::HasSubstr;
+
+std::vector<std::string> CaseNames() {
+  std::vector<std::string> names;
+  for (const auto& entry : std::filesystem::directory_iterator(FITD_CASES_DIR))
+    names.push_back(entry.path().filename());
+  return names;
+}
+
+// Each folder of tests/cases has the tables, and in case.json what is right for them.
+class Case : public EndToEnd, public testing::WithParamInterface<std::string> {
+ protected:
+  static std::string File(const std::string& name) {
+    return FITD_CASES_DIR "/" + GetParam() + "/" + name;
+  }
+
+  static void ExpectMentioned(const std::string& message, const Value& words) {
+    for (const Value& word : words.list_value().values())
+      EXPECT_THAT(message, HasSubstr(word.string_value()));
+  }
+
+  static void ExpectAnswers(const std::string& csv, Struct expect) {
+    auto& expected = *expect.mutable_fields();
+    const Words lines = absl::StrSplit(csv, '\n', absl::SkipEmpty());
+    const auto& answers = expected["predictions"].list_value().values();
+    ASSERT_EQ(lines.size() - 1,
+              expected.contains("rows") ? expected["rows"].number_value() : answers.size());
+    for (int row = 0; row < answers.size(); ++row) {
+      if (answers[row].has_string_value()) {
+        EXPECT_EQ(lines[row + 1], answers[row].string_value());
+      } else {
+        EXPECT_NEAR(std::stod(lines[row + 1]), answers[row].number_value(),
+                    expected["tolerance"].number_value());
+      }
+    }
+  }
+};
+
+TEST_P(Case, GivesItsRightResult) {
+  Struct description;
+  ParseJson(ReadFile(File("case.json")), description);
+  const auto& about = description.fields();
+  SCOPED_TRACE(about.at("about").string_value());
+  auto expect = about.at("expect").struct_value().fields();
+
+  const Ended trained =
+      Fitctl({"train", File("train.csv"), "--model", "m", "--target",
+              about.at("target").string_value(), "--learner", about.at("learner").string_value()});
+  ASSERT_EQ(trained.status, expect.contains("train_error") ? 1 : 0) << trained.err;
+  ExpectMentioned(trained.err, expect["train_error"]);
+  ExpectMentioned(trained.err, expect["train_warning"]);
+  if (!std::filesystem::exists(File("predict.csv"))) return;
+
+  const Ended predicted = Fitctl({"predict", "m", File("predict.csv")});
+  ASSERT_EQ(predicted.status, expect.contains("predict_error") ? 1 : 0) << predicted.err;
+  ExpectMentioned(predicted.err, expect["predict_error"]);
+  if (predicted.status == 0) ExpectAnswers(predicted.out, about.at("expect").struct_value());
+}
+
+INSTANTIATE_TEST_SUITE_P(Inputs, Case, testing::ValuesIn(CaseNames()));
+
+using Inputs = EndToEnd;
+
+TEST_F(Inputs, SimilarMessagesAreFoundByTheirStems) {
+  Launch launch = Program("fitctl", {});
+  launch.environment.push_back("FITCTL=" FITD_BIN_DIR "/fitctl");
+  launch.environment.emplace_back("PATH=/usr/bin:/bin");
+  launch.command = {FITD_EXAMPLES_DIR "/similar_messages"};
+  const Ended ended = Process(launch).Wait();
+  ASSERT_EQ(ended.status, 0) << ended.err;
+  // {charg, card, twice} and {charg, twice, subscript, month} share 2 of 5 stems.
+  EXPECT_THAT(
+      ended.out,
+      HasSubstr(
+          "== jaccard\nbilling: You charged my card twice!\n  0.60  billing,I was charged twice"));
+  EXPECT_THAT(ended.out, testing::ContainsRegex("== cosine\nbilling: .*\ndelivery: .*\nlogin: "));
+}
+
+TEST_F(Inputs, ALabelNeverBecomesAFormula) {
+  const std::string path = WriteFile("labels.csv", "x,y\n1,=1+1\n2,-5\n3,@cmd\n4,+A1\n");
+  Output({"train", path, "--model", "m", "--target", "y", "--learner", "decision_tree", "--holdout",
+          "0"});
+  EXPECT_EQ(Output({"predict", "m", path}), "prediction\n'=1+1\n-5\n'@cmd\n'+A1\n");
+  EXPECT_THAT(
+      Json<v1::PredictResponse>({"predict", "m", path, "--json"}).table().columns(0).strings(),
+      testing::ElementsAre("=1+1", "-5", "@cmd", "+A1"));
+}
+
+}  // namespace
+}  // namespace fitd

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "engine/base/random.h"
+#include "engine/table/spelling.h"
+#include "tests/fuzz/require.h"
+#include "tests/support/tables.h"
+
+namespace fitd {
+
+// A file is refused with a reason, or a stream of it gives the same rows.
+inline void CheckReading(std::string_view bytes) {
+  const absl::StatusOr<Dataset> dataset = Infer(bytes);
+  if (!dataset.ok()) {
+    Require(!ReasonOf(dataset.status()).empty(), "a refusal has a reason");
+    Require(IsValidText(MessageOf(dataset.status())), "a refusal is valid text");
+    return;
+  }
+  Random random(bytes.size());
+  FileStream stream({}, FieldsOf(*dataset));
+  const auto cells = ReadInPieces(stream, bytes, [&] { return random.Below(16); });
+  Require(cells.ok() && *cells == CellsOf(*dataset), "a stream gives the rows of the whole file");
+  Strings reasons = ReasonsOf(dataset->warnings);
+  std::erase(reasons, "NESTED_COLUMN");
+  Require(ReasonsOf(stream.warnings()) == reasons, "and its warnings");
+}
+
+}  // namespace fitd
