@@ -54,6 +54,15 @@ std::string Spell(const ParamValue& value) {
   return "{" + entries + "}";
 }
 
+std::vector<ParamSpec> WithSearchRanges(std::vector<ParamSpec> table,
+                                        const std::map<std::string, SearchRange>& ranges) {
+  for (ParamSpec& spec : table) {
+    if (const auto range = ranges.find(spec.name); range != ranges.end())
+      spec.search = range->second;
+  }
+  return table;
+}
+
 bool Allows(const ParamSpec& spec, const ParamValue& value) {
   if (const auto* word = std::get_if<std::string>(&value)) {
     return spec.type == ParamType::kText || spec.type == ParamType::kTexts ||

@@ -11,6 +11,7 @@
 #include <variant>
 #include <vector>
 
+#include <optional>
 #include "engine/base/status.h"
 
 namespace fitd {
@@ -28,6 +29,11 @@ struct ParamRange {
   bool excludes_high = false;
 };
 
+struct SearchRange {
+  double low;
+  double high;
+};
+
 struct ParamSpec {
   std::string name;
   ParamType type;
@@ -35,9 +41,14 @@ struct ParamSpec {
   ParamRange range;          // Of an integer or number, or of each named number.
   // All values of a choice; for the other types, words that are also allowed, such as "auto".
   std::vector<std::string> choices;
-  bool log_scale = false;  // Whether ratios, not differences, of its values matter.
-  std::string help;        // One sentence.
+  bool log_scale = false;             // Whether ratios, not differences, of its values matter.
+  std::string help;                   // One sentence.
+  std::optional<SearchRange> search;  // Set if a search varies it by default.
 };
+
+// `table`, with a default search range for some of its entries.
+std::vector<ParamSpec> WithSearchRanges(std::vector<ParamSpec> table,
+                                        const std::map<std::string, SearchRange>& ranges);
 
 bool Allows(const ParamSpec& spec, const ParamValue& value);
 

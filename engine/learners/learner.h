@@ -51,11 +51,15 @@ struct TrainingData {
 // weighted mean.
 std::vector<double> BaselineAnswer(const TrainingData& data);
 
+class SharedWork;
+
 struct FitContext {
   uint64_t seed = 0;
   // Takes the share of the work that is done, from 0 to 1. Cheap; call it from one thread at a
   // time.
   std::function<void(double)> progress = [](double) {};
+  // Where a search keeps what its trials derive from these very features; usually null.
+  SharedWork* shared = nullptr;
 };
 
 enum class StopReason { kSolved, kConverged, kIterationLimit, kEarlyStopping, kNoImprovement };
@@ -94,6 +98,9 @@ struct FitReport {
   std::vector<Warning> warnings;
   std::vector<std::string> rules;  // Indented lines, cut to about kMaxReportLines.
   std::vector<LearnedTable> learned;
+  // The mean loss after each round or epoch; either may be empty.
+  std::vector<double> training_losses;
+  std::vector<double> validation_losses;
 };
 
 struct FitResult {
@@ -117,6 +124,8 @@ class Learner {
                                         const FitContext& context) const = 0;
 };
 
+enum class Explainability { kLow, kMedium, kHigh };
+
 // What a learner can do. The pipeline checks a request against it, and the conformance tests
 // choose their data by it.
 struct LearnerTraits {
@@ -132,6 +141,7 @@ struct LearnerTraits {
   bool is_quadratic = false;
   // Those of the column options `weight` and `distribution` that mean something to it.
   std::vector<std::string> column_options;
+  Explainability explainability = Explainability::kLow;
 
   bool Does(Task task) const { return std::find(tasks.begin(), tasks.end(), task) != tasks.end(); }
 };
@@ -169,6 +179,9 @@ struct LearnerSpec {
 
   // What to use when a job has too little memory, as in "kernel=linear".
   std::string leaner_alternative;
+  // What to try when its model overfits or underfits, as in "raise alpha".
+  std::string if_overfit;
+  std::string if_underfit;
 };
 
 }  // namespace fitd
