@@ -74,6 +74,13 @@ class Params {
   // The list; or one string, split at each `separator` if that is not 0.
   std::vector<std::string> Texts(std::string_view name, char separator = 0) const;
 
+  // With another value, which must be allowed, for one entry.
+  Params With(const std::string& name, ParamValue value) const {
+    Params changed = *this;
+    changed.values_.at(name) = std::move(value);
+    return changed;
+  }
+
   const ParamMap& values() const { return values_; }
 
  private:

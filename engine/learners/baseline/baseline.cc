@@ -48,7 +48,8 @@ LearnerSpec BaselineSpec() {
                  .several_targets = true,
                  .row_weights = true,
                  .exact_weights = true,
-                 .uses_features = false},
+                 .uses_features = false,
+                 .explainability = Explainability::kHigh},
       .create = [](const Params&) -> absl::StatusOr<std::unique_ptr<const Learner>> {
         return std::make_unique<Baseline>();
       },

@@ -223,8 +223,9 @@ LearnerSpec NaiveBayesSpec() {
                  .row_weights = true,
                  .exact_weights = true,
                  .sparse = true,
-                 .column_options = {"distribution"}},
-      .params =
+                 .column_options = {"distribution"},
+                 .explainability = Explainability::kMedium},
+      .params = WithSearchRanges(
           {{.name = "alpha",
             .type = ParamType::kNumber,
             .default_value = 1.0,
@@ -243,10 +244,13 @@ LearnerSpec NaiveBayesSpec() {
             .default_value = true,
             .help =
                 "Whether the classes' shares count; if not, all are equally likely beforehand."}},
+          {{"alpha", {0.01, 10}}}),
       .create = [](const Params& params) -> absl::StatusOr<std::unique_ptr<const Learner>> {
         return std::make_unique<NaiveBayes>(params);
       },
       .load = LoadBayesModel,
+      .if_overfit = "raise alpha",
+      .if_underfit = "use logistic_regression, which allows for related columns",
   };
 }
 

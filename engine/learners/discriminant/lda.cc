@@ -212,8 +212,11 @@ LearnerSpec LdaSpec() {
       .summary =
           "Gaussian classes with one shared covariance; it also projects rows to where the "
           "classes differ most.",
-      .traits = {.tasks = {Task::kClassification}, .row_weights = true, .exact_weights = true},
-      .params =
+      .traits = {.tasks = {Task::kClassification},
+                 .row_weights = true,
+                 .exact_weights = true,
+                 .explainability = Explainability::kMedium},
+      .params = WithSearchRanges(
           {ShrinkageParam(),
            {.name = "n_components",
             .type = ParamType::kInteger,
@@ -221,11 +224,14 @@ LearnerSpec LdaSpec() {
             .range = {.low = 1},
             .choices = {"auto"},
             .help = "The axes of the projection; auto is all, at most one less than the classes."}},
+          {{"shrinkage", {0, 1}}}),
       .create = [](const Params& params) -> absl::StatusOr<std::unique_ptr<const Learner>> {
         return std::make_unique<Lda>(params);
       },
       .load = Load,
       .leaner_alternative = "logistic_regression",
+      .if_overfit = "raise shrinkage",
+      .if_underfit = "use qda, or add --step polynomial",
   };
 }
 

@@ -149,18 +149,25 @@ LearnerSpec QdaSpec() {
   return {
       .name = "qda",
       .summary = "Gaussian classes, each with a covariance of its own, so that boundaries curve.",
-      .traits = {.tasks = {Task::kClassification}, .row_weights = true, .exact_weights = true},
-      .params = {ShrinkageParam(),
-                 {.name = "reg_param",
-                  .type = ParamType::kNumber,
-                  .default_value = 0.0,
-                  .range = {0, 1},
-                  .help = "How far each covariance is drawn towards the identity matrix."}},
+      .traits = {.tasks = {Task::kClassification},
+                 .row_weights = true,
+                 .exact_weights = true,
+                 .explainability = Explainability::kMedium},
+      .params = WithSearchRanges(
+          {ShrinkageParam(),
+           {.name = "reg_param",
+            .type = ParamType::kNumber,
+            .default_value = 0.0,
+            .range = {0, 1},
+            .help = "How far each covariance is drawn towards the identity matrix."}},
+          {{"shrinkage", {0, 1}}}),
       .create = [](const Params& params) -> absl::StatusOr<std::unique_ptr<const Learner>> {
         return std::make_unique<Qda>(params);
       },
       .load = Load,
       .leaner_alternative = "lda or naive_bayes",
+      .if_overfit = "raise shrinkage, or use lda",
+      .if_underfit = "lower shrinkage and reg_param",
   };
 }
 

@@ -176,6 +176,8 @@ LearnerSpec BaggingSpec() {
       },
       .load_around = BaggedModel::Load,
       .leaner_alternative = "a smaller max_samples",
+      .if_overfit = "raise n_estimators, or lower max_samples",
+      .if_underfit = "choose a more flexible base",
   };
 }
 

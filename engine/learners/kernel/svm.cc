@@ -240,13 +240,16 @@ LearnerSpec SvmSpec() {
                  .row_weights = true,
                  .sparse = true,
                  .is_quadratic = true},
-      .params = WithKernelParams(kDefaults, OwnParams()),
+      .params = WithSearchRanges(WithKernelParams(kDefaults, OwnParams()),
+                                 {{"C", {0.01, 1000}}, {"gamma", {1e-4, 10}}}),
       .create = Create,
       .load =
           [](const ArchiveReader& in, const ModelShape& shape) {
             return shape.task == Task::kRegression ? LoadScoreModel(in, shape)
                                                    : LoadPairModel(in, shape);
           },
+      .if_overfit = "lower C or gamma",
+      .if_underfit = "use kernel=rbf, or raise C or gamma",
   };
 }
 

@@ -6,10 +6,20 @@
 #include "engine/base/parallel.h"
 #include "engine/base/wording.h"
 #include "engine/learners/linear/design_columns.h"
-#include "engine/learners/linear/least_squares.h"
 
 namespace fitd {
 namespace {
+
+std::unique_ptr<Quadratic> LossFromGram(const Matrix& gram, size_t terms, size_t target,
+                                        double rows) {
+  Matrix hessian(terms, terms);
+  std::vector<double> gradient(terms);
+  for (size_t j = 0; j < terms; ++j) {
+    for (size_t i = 0; i <= j; ++i) hessian(i, j) = gram(i, j) / rows;
+    gradient[j] = -gram(j, terms + target) / rows;
+  }
+  return std::make_unique<DenseQuadratic>(std::move(hessian), std::move(gradient));
+}
 
 // The quadratic of each target's loss at 0, from a Gram matrix or from columns that all share.
 class Losses {
@@ -27,22 +37,14 @@ class Losses {
   std::unique_ptr<Quadratic> Of(size_t target) const {
     const size_t terms = rows_.design().terms();
     const size_t count = rows_.design().rows();
+    if (!columns_) return LossFromGram(gram_, terms, target, static_cast<double>(count));
+    std::vector<double> pulls(count);
+    for (size_t row = 0; row < count; ++row) {
+      pulls[row] = -weights_.relative(row) * Framed(target, row) / static_cast<double>(count);
+    }
     std::vector<double> gradient(terms);
-    if (columns_) {
-      std::vector<double> pulls(count);
-      for (size_t row = 0; row < count; ++row) {
-        pulls[row] = -weights_.relative(row) * Framed(target, row) / static_cast<double>(count);
-      }
-      for (size_t term = 0; term < terms; ++term)
-        gradient[term] = columns_->Dot(term, pulls.data());
-      return std::make_unique<ColumnQuadratic>(*columns_, weights_, Matrix(), std::move(gradient));
-    }
-    Matrix hessian(terms, terms);
-    for (size_t j = 0; j < terms; ++j) {
-      for (size_t i = 0; i <= j; ++i) hessian(i, j) = gram_(i, j) / static_cast<double>(count);
-      gradient[j] = -gram_(j, terms + target) / static_cast<double>(count);
-    }
-    return std::make_unique<DenseQuadratic>(std::move(hessian), std::move(gradient));
+    for (size_t term = 0; term < terms; ++term) gradient[term] = columns_->Dot(term, pulls.data());
+    return std::make_unique<ColumnQuadratic>(*columns_, weights_, Matrix(), std::move(gradient));
   }
 
   // The root of the framed target's weighted mean square, which is about its deviation.
@@ -67,18 +69,25 @@ class Losses {
   std::optional<DesignColumns> columns_;
 };
 
+// Each term's factor; the intercept's is 0, which leaves it free.
+std::vector<double> FactorsOf(const Design& design) {
+  std::vector<double> factors(design.terms());
+  for (size_t term = 1; term < factors.size(); ++term) factors[term] = design.frame(term).factor;
+  return factors;
+}
+
 // A slope is c * factor / target factor for a framed coefficient c, and the framed loss is the loss
 // times the target factor squared.
-std::vector<Penalty> FramePenalties(const Design& design, const Quadratic& loss,
+std::vector<Penalty> FramePenalties(std::span<const double> factors, const Quadratic& loss,
                                     double target_factor, double spread,
                                     const ElasticNetSettings& settings) {
   // A slope of the loss is at most spread * sqrt(curvature), and is rounded in proportion.
   constexpr double kShareOfLargestSlope = 1e-3;
   constexpr double kRounding = 1e-13;
-  std::vector<Penalty> penalties(design.terms());
-  for (size_t term = 0; term < design.terms(); ++term) {
+  std::vector<Penalty> penalties(factors.size());
+  for (size_t term = 0; term < factors.size(); ++term) {
     Penalty& penalty = penalties[term];
-    const double factor = term == 0 ? 0 : design.frame(term).factor;
+    const double factor = factors[term];
     if (settings.l1 > 0 && term > 0)
       penalty.l1 = std::min(settings.l1 * factor * target_factor, 1e300);
     penalty.l2 = std::pow(std::sqrt(settings.l2) * factor, 2);
@@ -115,6 +124,24 @@ DescentResult FollowPath(Quadratic& loss, std::span<const Penalty> penalties, in
   return MinimizeWithPenalty(loss, penalties, x, {.max_rounds = max_rounds});
 }
 
+// Goes down from the strongest penalty, each solution starting the next. `scores` has `stride`
+// places from one setting's score to the next.
+void SolveTarget(Quadratic& loss, std::span<const double> factors, const Frame& frame,
+                 double spread, std::span<const ElasticNetSettings> path,
+                 std::span<LinearScore> scores, size_t stride) {
+  std::vector<double> x(factors.size());
+  for (size_t i = path.size(); i-- > 0;) {
+    const std::vector<Penalty> penalties =
+        FramePenalties(factors, loss, frame.factor, spread, path[i]);
+    if (i + 1 == path.size()) {
+      FollowPath(loss, penalties, path[i].max_rounds, x, [](double) {});
+    } else {
+      MinimizeWithPenalty(loss, penalties, x, {.max_rounds = path[i].max_rounds});
+    }
+    scores[i * stride] = UnframeTarget(x, frame);
+  }
+}
+
 }  // namespace
 
 bool SuitsGram(size_t rows, std::span<const FeatureInfo> features) {
@@ -140,13 +167,52 @@ ElasticNetSolution SolveElasticNet(const Design& design, std::span<const double>
     const std::unique_ptr<Quadratic> loss = losses.Of(target);
     std::vector<double> x(design.terms());
     const DescentResult result = FollowPath(
-        *loss, FramePenalties(design, *loss, frame.factor, losses.Spread(target), settings),
+        *loss,
+        FramePenalties(FactorsOf(design), *loss, frame.factor, losses.Spread(target), settings),
         settings.max_rounds, x, [&](double done) { context.progress((target + done) / count); });
     solution.scores.push_back(UnframeTarget(std::move(x), frame));
     solution.rounds = std::max(solution.rounds, result.rounds);
     solution.converged &= result.converged;
   }
   return solution;
+}
+
+std::vector<LinearScore> SolvePath(const Design& design, std::span<const double> targets,
+                                   const RowWeights& weights,
+                                   std::span<const ElasticNetSettings> path) {
+  const WeightedRows rows(design, targets, weights);
+  const Losses losses(rows, targets, weights);
+  const size_t count = targets.size() / design.rows();
+  std::vector<LinearScore> scores(path.size() * count);
+  for (size_t target = 0; target < count; ++target) {
+    SolveTarget(*losses.Of(target), FactorsOf(design), rows.target_frame(target),
+                losses.Spread(target), path, std::span(scores).subspan(target), count);
+  }
+  return scores;
+}
+
+std::vector<LinearScore> SolvePath(const WeightedRows& rows, const Matrix& gram,
+                                   const std::vector<bool>& standardized,
+                                   std::span<const ElasticNetSettings> path) {
+  const size_t terms = rows.design().terms();
+  const double row_count = gram(0, 0);
+  // The slope of a standardized feature is its framed coefficient times the framed deviation.
+  std::vector<double> factors = FactorsOf(rows.design());
+  for (size_t term = 1; term < terms; ++term) {
+    if (!standardized[term - 1]) continue;
+    const double square = gram(term, term) / row_count;
+    const double variance = square - std::pow(gram(0, term) / row_count, 2);
+    // Of a constant only rounding is left, and any penalty keeps its slope at 0.
+    factors[term] = variance > 1e-12 * square ? std::sqrt(variance) : 1;
+  }
+  const size_t count = rows.columns() - terms;
+  std::vector<LinearScore> scores(path.size() * count);
+  for (size_t target = 0; target < count; ++target) {
+    const double spread = std::sqrt(gram(terms + target, terms + target) / row_count);
+    SolveTarget(*LossFromGram(gram, terms, target, row_count), factors, rows.target_frame(target),
+                spread, path, std::span(scores).subspan(target), count);
+  }
+  return scores;
 }
 
 void ReportConvergence(const ElasticNetSolution& solution, std::string_view remedy,

@@ -1,6 +1,7 @@
 // Least squares with L1 and L2 penalties, by coordinate descent.
 #pragma once
 
+#include "engine/learners/linear/least_squares.h"
 #include "engine/learners/linear/linear_model.h"
 
 namespace fitd {
@@ -31,6 +32,17 @@ struct ElasticNetSolution {
 ElasticNetSolution SolveElasticNet(const Design& design, std::span<const double> targets,
                                    const RowWeights& weights, const ElasticNetSettings& settings,
                                    const FitContext& context);
+
+// For each of `path`, whose penalties ascend, a score for each target.
+std::vector<LinearScore> SolvePath(const Design& design, std::span<const double> targets,
+                                   const RowWeights& weights,
+                                   std::span<const ElasticNetSettings> path);
+
+// The same for those of `rows` whose A'A is `gram`, as if the features that are `standardized` had
+// been given the deviation 1 over them.
+std::vector<LinearScore> SolvePath(const WeightedRows& rows, const Matrix& gram,
+                                   const std::vector<bool>& standardized,
+                                   std::span<const ElasticNetSettings> path);
 
 // Fills in the report's iterations, why they stopped, and any warning about it.
 void ReportConvergence(const ElasticNetSolution& solution, std::string_view remedy,

@@ -38,7 +38,7 @@ Matrix TriangleByQr(const WeightedRows& rows) {
     for (size_t first = begin; first < end; first += block) {
       const size_t last = std::min(end, first + block);
       Matrix stack = Extend(r, last - first);
-      rows.Read(first, last, &stack(r.rows(), 0), stack.rows());
+      rows.Read(Rows::Range(first, last), &stack(r.rows(), 0), stack.rows());
       r = QrFactor(std::move(stack));
     }
   });
@@ -90,18 +90,19 @@ WeightedRows::WeightedRows(const Design& design, std::span<const double> targets
   }
 }
 
-void WeightedRows::Read(size_t begin, size_t end, double* out, size_t stride) const {
-  const size_t count = end - begin;
+void WeightedRows::Read(Rows rows, double* out, size_t stride) const {
+  const size_t count = rows.size();
   // The intercept's column holds the roots of the weights, for the other columns to use.
-  for (size_t i = 0; i < count; ++i) out[i] = std::sqrt(weights_.relative(begin + i));
+  rows.ForEach([&](size_t i, size_t row) { out[i] = std::sqrt(weights_.relative(row)); });
   for (size_t j = 1; j < columns(); ++j) {
     double* column = out + j * stride;
     if (j < design_.terms()) {
-      design_.Read(j, Rows::Range(begin, end), column);
+      design_.Read(j, rows, column);
     } else {
       const size_t target = j - design_.terms();
-      const double* values = &targets_[target * design_.rows() + begin];
-      for (size_t i = 0; i < count; ++i) column[i] = target_frames_[target].Apply(values[i]);
+      const double* values = &targets_[target * design_.rows()];
+      rows.ForEach(
+          [&](size_t i, size_t row) { column[i] = target_frames_[target].Apply(values[row]); });
     }
     if (weights_.uniform()) continue;
     for (size_t i = 0; i < count; ++i) column[i] *= out[i];
@@ -117,7 +118,7 @@ Matrix GramMatrix(const WeightedRows& rows) {
     for (size_t tile = begin; tile < end; ++tile) {
       const size_t last = std::min(count, (tile + 1) * kHeight);
       if (last % kHeight != 0) std::ranges::fill(values.span(), 0.0);
-      rows.Read(tile * kHeight, last, values.data(), kHeight);
+      rows.Read(Rows::Range(tile * kHeight, last), values.data(), kHeight);
       AddGram({values.data(), kHeight, columns}, sums.data());
     }
   };

@@ -21,8 +21,8 @@ class WeightedRows {
   size_t columns() const { return design_.terms() + target_frames_.size(); }
   const Frame& target_frame(size_t target) const { return target_frames_[target]; }
 
-  // Writes rows [begin, end), with `stride` values from the start of one column to the next.
-  void Read(size_t begin, size_t end, double* out, size_t stride) const;
+  // Writes some rows, with `stride` values from the start of one column to the next.
+  void Read(Rows rows, double* out, size_t stride) const;
 
  private:
   const Design& design_;

@@ -174,6 +174,15 @@ absl::StatusOr<FitResult> MakeLinearFit(const TrainingData& data, const Design& 
   return fit;
 }
 
+std::unique_ptr<const Model> MakeLinearScorer(const Design& design,
+                                              std::span<const LinearScore> scores) {
+  std::vector<double> coefficients;
+  for (const LinearScore& score : scores)
+    std::ranges::copy(Unframe(design, score), std::back_inserter(coefficients));
+  return std::make_unique<LinearModel>(
+      ModelShape{Task::kRegression, design.features(), scores.size()}, std::move(coefficients), 0);
+}
+
 LinearScore UnframeTarget(std::vector<double> coefficients, const Frame& frame) {
   for (double& coefficient : coefficients) coefficient /= frame.factor;
   coefficients[0] += frame.shift;

@@ -44,6 +44,10 @@ absl::StatusOr<FitResult> MakeLinearFit(const TrainingData& data, const Design& 
                                         std::span<const LinearScore> scores,
                                         const LinearFitOptions& options = {});
 
+// A model whose outputs are the scores as they are, however many.
+std::unique_ptr<const Model> MakeLinearScorer(const Design& design,
+                                              std::span<const LinearScore> scores);
+
 // Counts the slopes that an L1 penalty left, and warns if there are none.
 void ReportSparsity(std::span<const LinearScore> scores, std::string_view remedy,
                     FitReport& report);

@@ -4,7 +4,9 @@
 
 #include "engine/learners/learner.h"
 #include "engine/learners/linear/elastic_net_solver.h"
+#include "engine/learners/linear/held_out_rows.h"
 #include "engine/learners/linear/least_squares.h"
+#include "engine/learners/shortcuts.h"
 #include "engine/math/decompositions.h"
 
 namespace fitd {
@@ -99,7 +101,7 @@ absl::StatusOr<FitResult> FitDense(const TrainingData& data, std::span<const dou
   return fit;
 }
 
-class LeastSquares : public Learner {
+class LeastSquares : public Learner, public LeaveOneOutLearner {
  public:
   FeatureNeeds needs() const override { return {.drop_first_level = true, .sparse = true}; }
 
@@ -118,6 +120,25 @@ class LeastSquares : public Learner {
     return data.features.features().back().sparse ? FitSparse(data, targets, context)
                                                   : FitDense(data, targets);
   }
+
+  // No scaling of a feature changes the predictions of least squares.
+  std::vector<double> PredictLeavingOut(const FoldedData& folded,
+                                        uint64_t /*seed*/) const override {
+    const TrainingData& data = folded.data;
+    if (data.task != Task::kRegression) return {};
+    const Design design(data.features);
+    const RowWeights weights({}, data.rows());
+    const WeightedRows rows(design, data.targets, weights);
+    ReducedSystem system = Reduce(rows);
+    std::vector<LinearScore> scores;
+    for (size_t target = 0; target < data.outputs; ++target) {
+      const std::span<double> b =
+          system.r.column(design.terms() + target).first(system.design.terms());
+      SolveUpper(system.r, b);
+      scores.push_back(UnframeTarget({b.begin(), b.end()}, rows.target_frame(target)));
+    }
+    return PredictByLeverage(system.design, system.r, scores, data.targets);
+  }
 };
 
 absl::StatusOr<std::unique_ptr<const Learner>> Create(const Params& /*params*/) {
@@ -134,10 +155,13 @@ LearnerSpec LinearRegressionSpec() {
                  .several_targets = true,
                  .row_weights = true,
                  .exact_weights = true,
-                 .sparse = true},
+                 .sparse = true,
+                 .explainability = Explainability::kHigh},
       .create = Create,
       .load = LoadLinearModel,
       .leaner_alternative = "ridge or sgd",
+      .if_overfit = "use ridge or lasso",
+      .if_underfit = "add --step polynomial, or give a column the option degree or bins",
   };
 }
 
@@ -148,10 +172,13 @@ LearnerSpec IndicatorRegressionSpec() {
       .traits = {.tasks = {Task::kClassification},
                  .row_weights = true,
                  .exact_weights = true,
-                 .sparse = true},
+                 .sparse = true,
+                 .explainability = Explainability::kHigh},
       .create = Create,
       .load = LoadLinearModel,
       .leaner_alternative = "logistic_regression or sgd",
+      .if_overfit = "use logistic_regression",
+      .if_underfit = "use lda, or add --step polynomial",
   };
 }
 

@@ -356,8 +356,9 @@ LearnerSpec LogisticRegressionSpec() {
       .traits = {.tasks = {Task::kClassification},
                  .row_weights = true,
                  .exact_weights = true,
-                 .sparse = true},
-      .params =
+                 .sparse = true,
+                 .explainability = Explainability::kHigh},
+      .params = WithSearchRanges(
           {
               {.name = "penalty",
                .type = ParamType::kChoice,
@@ -391,8 +392,11 @@ LearnerSpec LogisticRegressionSpec() {
                .log_scale = true,
                .help = "How small the gradient of the mean loss must be for the solver to stop."},
           },
+          {{"C", {1e-3, 1000}}}),
       .create = Create,
       .load = LoadLinearModel,
+      .if_overfit = "lower C",
+      .if_underfit = "raise C, or add --step polynomial",
   };
 }
 

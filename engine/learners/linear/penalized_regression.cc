@@ -2,8 +2,11 @@
 #include <algorithm>
 #include <cmath>
 
+#include "engine/base/parallel.h"
 #include "engine/learners/linear/elastic_net_solver.h"
+#include "engine/learners/linear/held_out_rows.h"
 #include "engine/learners/linear/least_squares.h"
+#include "engine/learners/shortcuts.h"
 #include "engine/math/decompositions.h"
 
 namespace fitd {
@@ -13,7 +16,7 @@ constexpr ParamRange kPositive{.low = 0, .excludes_low = true};
 
 // Ridge regression is least squares with a further row sqrt(penalty) e_j for each slope. QR of
 // those rows under the design's own triangle keeps the digits that the normal equations would lose.
-std::vector<LinearScore> SolveRidge(const WeightedRows& rows, double l2) {
+Matrix RidgeTriangle(const WeightedRows& rows, double l2) {
   const Design& design = rows.design();
   const size_t terms = design.terms();
   const Matrix triangle = Triangle(rows);
@@ -26,7 +29,12 @@ std::vector<LinearScore> SolveRidge(const WeightedRows& rows, double l2) {
     stack(triangle.rows() + j, j) = std::max(std::sqrt(l2) * design.frame(j).factor, kLeast) *
                                     std::sqrt(static_cast<double>(design.rows()));
   }
-  Matrix r = QrFactor(std::move(stack));
+  return QrFactor(std::move(stack));
+}
+
+// It uses up the targets' columns of `r`.
+std::vector<LinearScore> SolveRidge(const WeightedRows& rows, Matrix& r) {
+  const size_t terms = rows.design().terms();
   std::vector<LinearScore> scores;
   for (size_t j = terms; j < r.columns(); ++j) {
     const std::span<double> b = r.column(j).first(terms);
@@ -36,13 +44,16 @@ std::vector<LinearScore> SolveRidge(const WeightedRows& rows, double l2) {
   return scores;
 }
 
-class PenalizedRegression : public Learner {
+class PenalizedRegression : public Learner,
+                            public PathLearner,
+                            public BlockLearner,
+                            public LeaveOneOutLearner {
  public:
-  // Ridge's alpha weighs against the sum of the squared residuals, and the others' against the
-  // mean.
   PenalizedRegression(const Params& params, double l1_ratio, bool is_ridge)
-      : settings_{params.Number("alpha") * l1_ratio, params.Number("alpha") * (1 - l1_ratio),
-                  params.Integer("max_iter"), params.Number("tol")},
+      : alpha_(params.Number("alpha")),
+        l1_ratio_(l1_ratio),
+        max_rounds_(params.Integer("max_iter")),
+        tolerance_(params.Number("tol")),
         is_ridge_(is_ridge) {}
 
   FeatureNeeds needs() const override { return {.sparse = true}; }
@@ -54,12 +65,12 @@ class PenalizedRegression : public Learner {
   absl::StatusOr<FitResult> Fit(const TrainingData& data,
                                 const FitContext& context) const override {
     const RowWeights weights(data.weights, data.rows());
-    ElasticNetSettings settings = settings_;
-    if (is_ridge_) settings.l2 = std::min(settings.l2 / weights.total(), 1e300);
+    const ElasticNetSettings settings = SettingsFor(alpha_, weights.total());
     const Design design(data.features, FramesForPenalty(settings.l2));
     if (settings.l1 == 0 && SuitsGram(data.rows(), design.features())) {
-      return MakeLinearFit(data, design,
-                           SolveRidge(WeightedRows(design, data.targets, weights), settings.l2));
+      const WeightedRows rows(design, data.targets, weights);
+      Matrix r = RidgeTriangle(rows, settings.l2);
+      return MakeLinearFit(data, design, SolveRidge(rows, r));
     }
     const ElasticNetSolution solution =
         SolveElasticNet(design, data.targets, weights, settings, context);
@@ -69,25 +80,100 @@ class PenalizedRegression : public Learner {
     return fit;
   }
 
+  std::string_view path_param() const override { return "alpha"; }
+
+  absl::StatusOr<PathPredictor> FitPath(const TrainingData& data, const FitContext& /*context*/,
+                                        std::span<const double> alphas) const override {
+    const RowWeights weights(data.weights, data.rows());
+    const std::vector<ElasticNetSettings> path =
+        PathFor(alphas, weights.total(), SuitsGram(data.rows(), data.features.features()));
+    const Design design(data.features, FramesForPenalty(path.back().l2));
+    const std::shared_ptr<const Model> scorer =
+        MakeLinearScorer(design, SolvePath(design, data.targets, weights, path));
+    return PathPredictor(
+        [scorer](const FeatureBlock& rows, std::span<double> out) { scorer->Predict(rows, out); });
+  }
+
+  std::vector<double> PredictOutOfFold(const FoldedData& folded,
+                                       std::span<const int32_t> fold_of_row, size_t folds,
+                                       std::span<const double> alphas) const override {
+    constexpr size_t kMostSums = size_t{1} << 23;
+    const TrainingData& data = folded.data;
+    const size_t columns = 1 + data.features.features().size() + data.outputs;
+    if (!SuitsGram(data.rows(), data.features.features()) || folds * columns * columns > kMostSums)
+      return {};
+    const RowWeights weights({}, data.rows());
+    const Design design(data.features,
+                        FramesForPenalty(SettingsFor(alphas.back(), weights.total()).l2));
+    const WeightedRows rows(design, data.targets, weights);
+    const std::vector<Matrix> grams = GramsWithoutFolds(rows, fold_of_row, folds);
+    std::vector<std::vector<LinearScore>> scores(folds);
+    ParallelFor(folds, [&](size_t fold) {
+      scores[fold] = SolvePath(rows, grams[fold], folded.standardized,
+                               PathFor(alphas, grams[fold](0, 0), /*has_gram=*/true));
+    });
+    return ScoreByFold(design, fold_of_row, scores);
+  }
+
+  // Only ridge's penalty stays the same when a row goes, and only if no scale changes with it.
+  std::vector<double> PredictLeavingOut(const FoldedData& folded,
+                                        uint64_t /*seed*/) const override {
+    const TrainingData& data = folded.data;
+    if (!is_ridge_ || std::ranges::count(folded.standardized, true) > 0 ||
+        !SuitsGram(data.rows(), data.features.features()))
+      return {};
+    const RowWeights weights({}, data.rows());
+    const double l2 = SettingsFor(alpha_, weights.total()).l2;
+    const Design design(data.features, FramesForPenalty(l2));
+    const WeightedRows rows(design, data.targets, weights);
+    Matrix r = RidgeTriangle(rows, l2);
+    const std::vector<LinearScore> scores = SolveRidge(rows, r);
+    return PredictByLeverage(design, r, scores, data.targets);
+  }
+
  private:
-  ElasticNetSettings settings_;
+  // Ridge's alpha weighs against the sum of the squared residuals, and the others' against the
+  // mean.
+  ElasticNetSettings SettingsFor(double alpha, double rows) const {
+    const double l2 = alpha * (1 - l1_ratio_);
+    return {alpha * l1_ratio_, is_ridge_ ? std::min(l2 / rows, 1e300) : l2, max_rounds_,
+            tolerance_};
+  }
+
+  std::vector<ElasticNetSettings> PathFor(std::span<const double> alphas, double rows,
+                                          bool has_gram) const {
+    std::vector<ElasticNetSettings> path;
+    for (const double alpha : alphas) {
+      ElasticNetSettings& settings = path.emplace_back(SettingsFor(alpha, rows));
+      // Fit() solves this case directly, so the path must come as near as iterating can.
+      if (settings.l1 == 0 && has_gram) settings = {0, settings.l2, 1000, 1e-9};
+    }
+    return path;
+  }
+
+  double alpha_;
+  double l1_ratio_;
+  int64_t max_rounds_;
+  double tolerance_;
   bool is_ridge_;
 };
 
-LearnerSpec CommonSpec(std::string name, std::string summary) {
+LearnerSpec CommonSpec(std::string name, std::string summary, SearchRange alphas) {
   return {.name = std::move(name),
           .summary = std::move(summary),
           .traits = {.tasks = {Task::kRegression},
                      .several_targets = true,
                      .row_weights = true,
                      .exact_weights = true,
-                     .sparse = true},
+                     .sparse = true,
+                     .explainability = Explainability::kHigh},
           .params = {{.name = "alpha",
                       .type = ParamType::kNumber,
                       .default_value = 1.0,
                       .range = {.low = 0},
                       .log_scale = true,
-                      .help = "The penalty's strength: larger values shrink more."},
+                      .help = "The penalty's strength: larger values shrink more.",
+                      .search = alphas},
                      {.name = "max_iter",
                       .type = ParamType::kInteger,
                       .default_value = 1000.0,
@@ -100,7 +186,9 @@ LearnerSpec CommonSpec(std::string name, std::string summary) {
                       .range = kPositive,
                       .log_scale = true,
                       .help = "How nearly the conditions for a minimum must hold."}},
-          .load = LoadLinearModel};
+          .load = LoadLinearModel,
+          .if_overfit = "raise alpha",
+          .if_underfit = "lower alpha, or add --step polynomial"};
 }
 
 using Created = absl::StatusOr<std::unique_ptr<const Learner>>;
@@ -108,7 +196,8 @@ using Created = absl::StatusOr<std::unique_ptr<const Learner>>;
 }  // namespace
 
 LearnerSpec RidgeSpec() {
-  LearnerSpec spec = CommonSpec("ridge", "Least squares that shrinks all coefficients towards 0.");
+  LearnerSpec spec =
+      CommonSpec("ridge", "Least squares that shrinks all coefficients towards 0.", {1e-3, 1e4});
   spec.create = [](const Params& params) -> Created {
     return std::make_unique<PenalizedRegression>(params, /*l1_ratio=*/0, /*is_ridge=*/true);
   };
@@ -116,7 +205,8 @@ LearnerSpec RidgeSpec() {
 }
 
 LearnerSpec LassoSpec() {
-  LearnerSpec spec = CommonSpec("lasso", "Least squares that sets weak coefficients to exactly 0.");
+  LearnerSpec spec =
+      CommonSpec("lasso", "Least squares that sets weak coefficients to exactly 0.", {1e-4, 1e3});
   spec.create = [](const Params& params) -> Created {
     return std::make_unique<PenalizedRegression>(params, /*l1_ratio=*/1, /*is_ridge=*/false);
   };
@@ -126,13 +216,15 @@ LearnerSpec LassoSpec() {
 LearnerSpec ElasticNetSpec() {
   LearnerSpec spec =
       CommonSpec("elastic_net",
-                 "A lasso with some of ridge's penalty, which keeps correlated features together.");
+                 "A lasso with some of ridge's penalty, which keeps correlated features together.",
+                 {1e-4, 100});
   spec.params.insert(spec.params.begin() + 1,
                      {.name = "l1_ratio",
                       .type = ParamType::kNumber,
                       .default_value = 0.5,
                       .range = {0, 1},
-                      .help = "The share of the penalty that is the lasso's."});
+                      .help = "The share of the penalty that is the lasso's.",
+                      .search = SearchRange{0.1, 1}});
   spec.create = [](const Params& params) -> Created {
     return std::make_unique<PenalizedRegression>(params, params.Number("l1_ratio"),
                                                  /*is_ridge=*/false);

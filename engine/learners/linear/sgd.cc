@@ -99,8 +99,9 @@ LearnerSpec SgdSpec() {
       .traits = {.tasks = {Task::kClassification, Task::kRegression},
                  .several_targets = true,
                  .row_weights = true,
-                 .sparse = true},
-      .params =
+                 .sparse = true,
+                 .explainability = Explainability::kHigh},
+      .params = WithSearchRanges(
           {
               {"loss",
                kChoice,
@@ -184,8 +185,11 @@ LearnerSpec SgdSpec() {
                false,
                "Whether each pass takes the rows in a new order."},
           },
+          {{"alpha", {1e-6, 1}}}),
       .create = Create,
       .load = LoadLinearModel,
+      .if_overfit = "raise alpha",
+      .if_underfit = "lower alpha, or add --step polynomial",
   };
 }
 

@@ -127,16 +127,20 @@ LearnerSpec KernelRegressionSpec() {
                  .sparse = true,
                  .is_quadratic = true,
                  .column_options = {"weight"}},
-      .params = {{.name = "bandwidth",
-                  .type = ParamType::kNumber,
-                  .default_value = "auto",
-                  .range = {.low = 0, .excludes_low = true},
-                  .choices = {"auto"},
-                  .log_scale = true,
-                  .help = "The bell curve's standard deviation, in scaled features; auto has the "
-                          "least leave-one-out error."}},
+      .params = WithSearchRanges(
+          {{.name = "bandwidth",
+            .type = ParamType::kNumber,
+            .default_value = "auto",
+            .range = {.low = 0, .excludes_low = true},
+            .choices = {"auto"},
+            .log_scale = true,
+            .help = "The bell curve's standard deviation, in scaled features; auto has the "
+                    "least leave-one-out error."}},
+          {{"bandwidth", {0.03, 10}}}),
       .create = Create,
       .load = Load,
+      .if_overfit = "raise bandwidth",
+      .if_underfit = "lower bandwidth",
   };
 }
 

@@ -1,12 +1,14 @@
 #include <algorithm>
 #include <bit>
 
+#include "engine/base/parallel.h"
 #include "engine/base/random.h"
 #include "engine/base/wording.h"
 #include "engine/learners/learner.h"
 #include "engine/learners/neighbors/examples.h"
 #include "engine/learners/neighbors/neighbor_search.h"
 #include "engine/learners/shares.h"
+#include "engine/learners/shortcuts.h"
 
 namespace fitd {
 namespace {
@@ -52,17 +54,38 @@ class KnnModel : public Model {
         row_numbers_(std::move(row_numbers)) {}
 
   void Predict(const FeatureBlock& rows, std::span<double> out) const override {
+    PredictForCounts(rows, {&voting_.neighbors, 1}, out);
+  }
+
+  // Each row's outputs for each of `counts` in turn, which ascend.
+  void PredictForCounts(const FeatureBlock& rows, std::span<const uint64_t> counts,
+                        std::span<double> out) const {
     const Points queries = Embed(rows);
-    std::vector<Neighbors> found = search_.Find(queries, Rows::All(rows.rows), voting_.neighbors);
-    std::ranges::fill(out, 0);
+    const std::vector<Neighbors> found = search_.Find(queries, Rows::All(rows.rows), counts.back());
     for (size_t row = 0; row < rows.rows; ++row) {
-      const std::span<double> answer = out.subspan(row * outputs_, outputs_);
-      if (examples_.classes.empty()) {
-        Average(found[row], answer);
-      } else {
-        Vote(queries, row, std::move(found[row]), answer);
+      for (size_t i = 0; i < counts.size(); ++i) {
+        const auto count = static_cast<ptrdiff_t>(std::min(counts[i], found[row].size()));
+        Answer(queries, row, {found[row].begin(), found[row].begin() + count},
+               out.subspan((row * counts.size() + i) * outputs_, outputs_));
       }
     }
+  }
+
+  // Each training row's outputs from the other rows.
+  std::vector<double> PredictLeavingOut() const {
+    const Points& points = search_.points();
+    std::vector<double> out(points.size() * outputs_);
+    ParallelBlocks(points.size(), FeatureBlock::kMaxRows, [&](size_t begin, size_t end) {
+      std::vector<Neighbors> found =
+          search_.Find(points, Rows::Range(begin, end), voting_.neighbors + 1);
+      for (size_t row = begin; row < end; ++row) {
+        Neighbors& others = found[row - begin];
+        if (std::erase_if(others, [&](const RankedRow& other) { return other.row == row; }) == 0)
+          others.pop_back();
+        Answer(points, row, std::move(others), std::span(out).subspan(row * outputs_, outputs_));
+      }
+    });
+    return out;
   }
 
   std::vector<std::string> DetailColumns(Detail detail) const override {
@@ -101,6 +124,13 @@ class KnnModel : public Model {
  private:
   Points Embed(const FeatureBlock& rows) const {
     return search_.metric().Embed(Points::Of(rows, search_.points().dims()));
+  }
+
+  void Answer(const Points& queries, size_t query, Neighbors neighbors,
+              std::span<double> out) const {
+    if (examples_.classes.empty()) return Average(neighbors, out);
+    std::ranges::fill(out, 0);
+    Vote(queries, query, std::move(neighbors), out);
   }
 
   // By distance, it is in proportion to 1 / distance; so rows at distance 0 silence all others.
@@ -159,7 +189,7 @@ class KnnModel : public Model {
   std::vector<uint32_t> row_numbers_;
 };
 
-class Knn : public Learner {
+class Knn : public Learner, public PathLearner, public LeaveOneOutLearner {
  public:
   Knn(Voting voting, Metric::Kind metric) : voting_(voting), metric_(metric) {}
 
@@ -175,31 +205,53 @@ class Knn : public Learner {
 
   absl::StatusOr<FitResult> Fit(const TrainingData& data,
                                 const FitContext& context) const override {
+    FitResult fit;
+    FITD_ASSIGN_OR_RETURN(fit.model, Store(data, context.seed));
+    if (voting_.neighbors > data.rows()) {
+      fit.report.warnings.push_back(
+          {"FEW_ROWS", fmt::format("n_neighbors={} is more than the {} to train on, so all of "
+                                   "them are every row's neighbours; lower it, or add rows",
+                                   voting_.neighbors, Count(data.rows(), "row"))});
+    }
+    return fit;
+  }
+
+  std::string_view path_param() const override { return "n_neighbors"; }
+
+  absl::StatusOr<PathPredictor> FitPath(const TrainingData& data, const FitContext& context,
+                                        std::span<const double> values) const override {
+    FITD_ASSIGN_OR_RETURN(const std::shared_ptr<const KnnModel> model, Store(data, context.seed));
+    return PathPredictor([model, counts = std::vector<uint64_t>(values.begin(), values.end())](
+                             const FeatureBlock& rows, std::span<double> out) {
+      model->PredictForCounts(rows, counts, out);
+    });
+  }
+
+  // A growing vote would meet the row itself again.
+  std::vector<double> PredictLeavingOut(const FoldedData& folded, uint64_t seed) const override {
+    if (voting_.ties == Ties::kGrow || std::ranges::count(folded.standardized, true) > 0) return {};
+    const absl::StatusOr<std::unique_ptr<const KnnModel>> model = Store(folded.data, seed);
+    return model.ok() ? (*model)->PredictLeavingOut() : std::vector<double>();
+  }
+
+ private:
+  absl::StatusOr<std::unique_ptr<const KnnModel>> Store(const TrainingData& data,
+                                                        uint64_t seed) const {
     if (data.task == Task::kRegression && voting_.ties != Ties::kNearest) {
       return Error(reason::kInvalidParameter,
                    "ties settles a vote between classes, but the target is a number; leave it out");
     }
     FITD_ASSIGN_OR_RETURN(Points points, Points::Read(data.features));
     const Metric metric(metric_, data.features.features());
-    FitResult fit;
     Voting voting = voting_;
-    voting.seed = context.seed;
-    if (voting.neighbors > data.rows()) {
-      voting.neighbors = data.rows();
-      fit.report.warnings.push_back(
-          {"FEW_ROWS", fmt::format("n_neighbors={} is more than the {} to train on, so all of "
-                                   "them are every row's neighbours; lower it, or add rows",
-                                   voting_.neighbors, Count(data.rows(), "row"))});
-    }
+    voting.seed = seed;
+    voting.neighbors = std::min(voting.neighbors, data.rows());
     std::vector<uint32_t> row_numbers(data.rows());
     for (size_t row = 0; row < data.rows(); ++row) row_numbers[row] = data.RowNumber(row);
-    fit.model =
-        std::make_unique<KnnModel>(data.outputs, voting, metric, metric.Embed(std::move(points)),
-                                   Examples::Of(data), std::move(row_numbers));
-    return fit;
+    return std::make_unique<KnnModel>(data.outputs, voting, metric, metric.Embed(std::move(points)),
+                                      Examples::Of(data), std::move(row_numbers));
   }
 
- private:
   Voting voting_;
   Metric::Kind metric_;
 };
@@ -250,8 +302,9 @@ LearnerSpec KnnSpec() {
                  .several_targets = true,
                  .row_weights = true,
                  .sparse = true,
-                 .column_options = {"weight"}},
-      .params =
+                 .column_options = {"weight"},
+                 .explainability = Explainability::kMedium},
+      .params = WithSearchRanges(
           {
               {.name = "n_neighbors",
                .type = ParamType::kInteger,
@@ -276,8 +329,11 @@ LearnerSpec KnnSpec() {
                .help = "What settles a tied vote: the nearest neighbour, further neighbours, or a "
                        "draw seeded by the row."},
           },
+          {{"n_neighbors", {1, 50}}}),
       .create = Create,
       .load = Load,
+      .if_overfit = "raise n_neighbors",
+      .if_underfit = "lower n_neighbors, or leave out columns that say little",
   };
 }
 

@@ -200,13 +200,13 @@ LearnerSpec AdaBoostSpec() {
       .summary = "A vote of small trees, each grown with more weight on the rows that were missed.",
       .traits = {.tasks = {Task::kClassification, Task::kRegression}, .row_weights = true},
       // clang-format off
-      .params = WithCartParams({
+      .params = WithSearchRanges(WithCartParams({
           {"n_estimators", kInteger, 50.0, {1, 100'000}, {}, true, "The most rounds."},
           {"learning_rate", kNumber, 1.0, {1e-6, 100}, {}, true, "Scales each tree's weight."},
           {"loss", kChoice, "linear", {}, {"linear", "square", "exponential"}, false,
            "For numbers: how a row's error, as a share of the largest, becomes its loss."},
           {"max_depth", kInteger, "auto", {.low = 1}, {"auto", "none"}, false,
-           "The most splits on the way to a leaf; auto is 1 for classes and 3 for numbers."}}),
+           "The most splits on the way to a leaf; auto is 1 for classes and 3 for numbers."}}), {{"n_estimators", {20, 500}}, {"learning_rate", {0.03, 2}}}),
       // clang-format on
       .create = [](const Params& params) -> absl::StatusOr<std::unique_ptr<const Learner>> {
         return std::make_unique<AdaBoost>(params);
@@ -216,6 +216,8 @@ LearnerSpec AdaBoostSpec() {
             return shape.task == Task::kClassification ? BoostedModel::Load(in, shape)
                                                        : MedianModel::Load(in, shape);
           },
+      .if_overfit = "lower n_estimators or learning_rate",
+      .if_underfit = "raise n_estimators or max_depth",
   };
 }
 

@@ -22,13 +22,16 @@ absl::StatusOr<std::unique_ptr<const Model>> AveragedModel::Load(const ArchiveRe
 }
 
 void AveragedModel::Predict(const FeatureBlock& rows, std::span<double> out) const {
-  const std::span<double> means = out.first(rows.rows * forest().outputs());
-  evaluator_.Evaluate(rows, means);
-  const auto trees = static_cast<double>(forest().trees.size());
-  for (double& mean : means) mean /= trees;
-  if (task_ != Task::kClassification || forest().outputs() > 1) return;
+  evaluator_.Evaluate(rows, out.first(rows.rows * forest().outputs()));
+  Finish(task_, forest().outputs(), forest().trees.size(), rows.rows, out);
+}
+
+void AveragedModel::Finish(Task task, size_t scores, size_t trees, size_t rows,
+                           std::span<double> out) {
+  for (double& sum : out.first(rows * scores)) sum /= static_cast<double>(trees);
+  if (task != Task::kClassification || scores > 1) return;
   // Backwards, since each share makes way for two.
-  for (size_t row = rows.rows; row-- > 0;) {
+  for (size_t row = rows; row-- > 0;) {
     const double second = out[row];
     out[2 * row] = 1 - second;
     out[2 * row + 1] = second;

@@ -16,6 +16,9 @@ class BoostedModel : public Model {
   static absl::StatusOr<std::unique_ptr<const Model>> Load(const ArchiveReader& in,
                                                            const ModelShape& shape);
 
+  // Turns the sums of `rows` rows, which start `out`, into their outputs.
+  static void Finish(Task task, size_t scores, size_t rows, std::span<double> out);
+
   const Forest& forest() const { return evaluator_.forest(); }
 
   void Predict(const FeatureBlock& rows, std::span<double> out) const override;

@@ -45,12 +45,17 @@ LearnerSpec DecisionTreeSpec() {
   return {
       .name = "decision_tree",
       .summary = "Divides the rows by one column at a time, into rules that a person can read.",
-      .traits = {.tasks = {Task::kClassification, Task::kRegression}, .row_weights = true},
-      .params = WithCartParams({}),
+      .traits = {.tasks = {Task::kClassification, Task::kRegression},
+                 .row_weights = true,
+                 .explainability = Explainability::kHigh},
+      .params = WithSearchRanges(WithCartParams({}),
+                                 {{"max_depth", {1, 16}}, {"min_samples_leaf", {1, 100}}}),
       .create = [](const Params& params) -> absl::StatusOr<std::unique_ptr<const Learner>> {
         return std::make_unique<DecisionTree>(params);
       },
       .load = AveragedModel::Load,
+      .if_overfit = "lower max_depth, or raise min_samples_leaf or ccp_alpha",
+      .if_underfit = "raise max_depth, or lower min_samples_leaf",
   };
 }
 

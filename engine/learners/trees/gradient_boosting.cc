@@ -5,6 +5,7 @@
 #include "engine/learners/trees/boosted_model.h"
 #include "engine/learners/trees/booster.h"
 #include "engine/learners/trees/boosting_params.h"
+#include "engine/learners/trees/forest_prefixes.h"
 
 namespace fitd {
 namespace {
@@ -31,6 +32,7 @@ FitReport BoostUntilStale(Booster& booster, const BoostingPlan& plan,
   for (size_t round = 1; round <= plan.rounds; ++round) {
     booster.AddRound();
     const double loss = booster.HeldOutLoss();
+    report.validation_losses.push_back(loss);
     if (loss < lowest || round == 1) {
       lowest = loss;
       report.iterations = static_cast<int64_t>(round);
@@ -52,8 +54,14 @@ FitReport BoostUntilStale(Booster& booster, const BoostingPlan& plan,
 // Grows the forest that `plan` asks for, and fills in `report`.
 Forest Boost(const TrainingData& data, const BoostingPlan& plan, const FitContext& context,
              FitReport& report) {
-  const BinnedFeatures binned(data.features, plan.max_bin,
-                              plan.rules.growth.split.min_child_samples);
+  // The fewest rows in a leaf decide only which sparse features are worth keeping.
+  const size_t min_rows =
+      data.features.features().back().sparse ? plan.rules.growth.split.min_child_samples : 1;
+  const auto bins = SharedWork::Get<BinnedFeatures>(
+      context, fmt::format("bins {} {}", plan.max_bin, min_rows), [&] {
+        return std::make_shared<const BinnedFeatures>(data.features, plan.max_bin, min_rows);
+      });
+  const BinnedFeatures& binned = *bins;
   const std::unique_ptr<BoostingLoss> loss = MakeLoss(plan, data);
   report = {.stop_reason = StopReason::kIterationLimit,
             .iterations = static_cast<int64_t>(plan.rounds)};
@@ -62,6 +70,11 @@ Forest Boost(const TrainingData& data, const BoostingPlan& plan, const FitContex
     done = plan.refit ? 0.5 : 1;
     Booster booster(binned, data.weights, *loss, plan.rules, plan.split.held_out);
     report = BoostUntilStale(booster, plan, [&](double share) { context.progress(share * done); });
+    double weight = 0;
+    for (const RowIndex row : plan.split.held_out)
+      weight += data.weights.empty() ? 1 : data.weights[row];
+    for (double& sum : report.validation_losses)
+      sum *= loss->score_unit() * loss->gradient_unit() / weight;
     if (!plan.refit) return std::move(booster).TakeForest(report.iterations);
   }
   Booster booster(binned, data.weights, *loss, plan.rules, {});
@@ -74,7 +87,7 @@ Forest Boost(const TrainingData& data, const BoostingPlan& plan, const FitContex
   return std::move(booster).TakeForest(report.iterations);
 }
 
-class GradientBoosting : public Learner {
+class GradientBoosting : public Learner, public PathLearner {
  public:
   explicit GradientBoosting(Params params) : params_(std::move(params)) {}
 
@@ -113,6 +126,30 @@ class GradientBoosting : public Learner {
                      std::move(report)};
   }
 
+  // Early stopping would choose the rounds by itself.
+  std::string_view path_param() const override {
+    const bool may_stop =
+        params_.Choice("early_stopping_rounds") == "auto"
+            ? params_.Choice("validation_fraction") != "auto" || params_.Choice("refit") != "auto"
+            : params_.Integer("early_stopping_rounds") > 0;
+    return may_stop ? "" : "n_estimators";
+  }
+
+  absl::StatusOr<PathPredictor> FitPath(const TrainingData& data, const FitContext& context,
+                                        std::span<const double> values) const override {
+    FITD_ASSIGN_OR_RETURN(
+        const FitResult fit,
+        GradientBoosting(params_.With("n_estimators", values.back())).Fit(data, context));
+    const Forest& forest = static_cast<const BoostedModel&>(*fit.model).forest();
+    std::vector<size_t> trees(values.begin(), values.end());
+    for (size_t& count : trees) count *= forest.outputs();
+    return PredictAtPrefixes(
+        forest, std::move(trees), data.outputs,
+        [task = data.task, scores = forest.outputs()](size_t, size_t rows, std::span<double> out) {
+          BoostedModel::Finish(task, scores, rows, out);
+        });
+  }
+
  private:
   Params params_;
 };
@@ -126,12 +163,17 @@ LearnerSpec GradientBoostingSpec() {
       .traits = {.tasks = {Task::kClassification, Task::kRegression},
                  .row_weights = true,
                  .sparse = true},
-      .params = BoostingParams(),
+      .params = WithSearchRanges(BoostingParams(), {{"learning_rate", {0.02, 0.2}},
+                                                    {"num_leaves", {4, 128}},
+                                                    {"min_child_samples", {2, 60}},
+                                                    {"colsample_bytree", {0.3, 1}}}),
       .create = [](const Params& params) -> absl::StatusOr<std::unique_ptr<const Learner>> {
         FITD_RETURN_IF_ERROR(CheckBoostingParams(params));
         return std::make_unique<GradientBoosting>(params);
       },
       .load = BoostedModel::Load,
+      .if_overfit = "lower num_leaves or learning_rate, or raise min_child_samples",
+      .if_underfit = "raise n_estimators or num_leaves",
   };
 }
 

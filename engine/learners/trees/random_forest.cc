@@ -5,6 +5,7 @@
 #include "engine/learners/learner.h"
 #include "engine/learners/trees/averaged_model.h"
 #include "engine/learners/trees/cart_params.h"
+#include "engine/learners/trees/forest_prefixes.h"
 
 namespace fitd {
 namespace {
@@ -30,7 +31,7 @@ Forest GrowForest(const TrainingData& data, const CartRules& rules, const Resamp
   return forest;
 }
 
-class RandomForest : public Learner {
+class RandomForest : public Learner, public PathLearner {
  public:
   explicit RandomForest(Params params) : params_(std::move(params)) {}
 
@@ -71,6 +72,18 @@ class RandomForest : public Learner {
     }
     return FitResult{std::make_unique<AveragedModel>(data.task, std::move(forest)),
                      std::move(report)};
+  }
+
+  std::string_view path_param() const override { return "n_estimators"; }
+
+  absl::StatusOr<PathPredictor> FitPath(const TrainingData& data, const FitContext& context,
+                                        std::span<const double> values) const override {
+    FITD_ASSIGN_OR_RETURN(
+        const FitResult fit,
+        RandomForest(params_.With("n_estimators", values.back())).Fit(data, context));
+    const Forest& forest = static_cast<const AveragedModel&>(*fit.model).forest();
+    return PredictAtPrefixes(forest, {values.begin(), values.end()}, data.outputs,
+                             std::bind_front(AveragedModel::Finish, data.task, forest.outputs()));
   }
 
  private:
@@ -114,13 +127,16 @@ LearnerSpec RandomForestSpec() {
       .name = "random_forest",
       .summary = "Averages many deep trees, each grown on a random sample of rows and features.",
       .traits = {.tasks = {Task::kClassification, Task::kRegression}, .row_weights = true},
-      .params = ForestParams(),
+      .params = WithSearchRanges(ForestParams(),
+                                 {{"min_samples_leaf", {1, 30}}, {"max_features", {0.1, 0.95}}}),
       .create = [](const Params& params) -> absl::StatusOr<std::unique_ptr<const Learner>> {
         FITD_RETURN_IF_ERROR(CheckResamplingParams(params));
         return std::make_unique<RandomForest>(params);
       },
       .load = AveragedModel::Load,
       .leaner_alternative = "a larger min_samples_leaf, or a smaller max_samples",
+      .if_overfit = "raise min_samples_leaf, or lower max_features",
+      .if_underfit = "lower min_samples_leaf, or raise max_depth or max_features",
   };
 }
 
