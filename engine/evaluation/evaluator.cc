@@ -3,7 +3,8 @@
 #include <algorithm>
 
 #include "engine/base/wording.h"
-#include "engine/evaluation/metrics.h"
+#include "engine/evaluation/decision.h"
+#include "engine/evaluation/full_evaluation.h"
 #include "engine/pipeline/messages.h"
 #include "engine/table/number_text.h"
 
@@ -105,7 +106,7 @@ absl::StatusOr<v1::Evaluation> Evaluator::Finish(std::vector<Warning> warnings) 
                                     Quote(column), Count(unseen_[i], "row")),
                         column});
   }
-  v1::Evaluation evaluation = Measure(outcome, truth_, scores_, pipeline_.baseline, decision_);
+  v1::Evaluation evaluation = MeasureFully(outcome, truth_, scores_, pipeline_.baseline, decision_);
   AddWarnings(warnings, *evaluation.mutable_warnings());
   return evaluation;
 }

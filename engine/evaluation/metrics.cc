@@ -2,25 +2,15 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <numeric>
 
 #include "engine/base/parallel.h"
 #include "engine/base/wording.h"
+#include "engine/evaluation/decision.h"
 #include "engine/evaluation/ranking.h"
-#include "engine/pipeline/predict.h"
 
 namespace fitd {
 namespace {
-
-// A model's scores, or with a stride of 0 the baseline's one answer for every row.
-struct Answers {
-  const double* values;
-  size_t outputs;
-  size_t stride;
-
-  std::span<const double> operator[](size_t row) const { return {values + row * stride, outputs}; }
-};
 
 std::optional<double> Ratio(double part, double whole) {
   return whole > 0 ? std::optional(part / whole) : std::nullopt;
@@ -48,12 +38,14 @@ void MeasureNumbers(const Truth& truth, const Answers& answers, v1::Evaluation& 
     const long double mean = std::accumulate(actual.begin(), actual.end(), 0.0L) / rows;
     long double residual = 0;
     long double total = 0;
+    long double absolute = 0;
     for (size_t row = 0; row < actual.size(); ++row) {
       const long double error = static_cast<long double>(answers[row][k]) - actual[row];
       residual += error * error;
       total += (actual[row] - mean) * (actual[row] - mean);
-      mae += std::abs(error) / rows / targets;
+      absolute += std::abs(error);
     }
+    mae += absolute / rows / targets;
     mse += residual / rows / targets;
     rmse += std::sqrt(residual / rows) / targets;
     if (std::adjacent_find(actual.begin(), actual.end(), std::not_equal_to()) == actual.end()) {
@@ -80,7 +72,7 @@ struct ClassTally {
 };
 
 std::vector<ClassTally> TallyClasses(const Outcome& outcome, const Truth& truth,
-                                     const Answers& answers, const v1::DecisionOptions& decision,
+                                     const Answers& answers, bool ranks,
                                      v1::ConfusionMatrix& confusion) {
   const size_t classes = outcome.labels.size();
   for (const std::string& label : outcome.labels) {
@@ -90,45 +82,25 @@ std::vector<ClassTally> TallyClasses(const Outcome& outcome, const Truth& truth,
   std::vector<ClassTally> tallies(classes);
   for (size_t row = 0; row < truth.rows(); ++row) {
     const int32_t actual = truth.classes[row];
-    int32_t predicted = MostProbable(answers[row]);
-    if (decision.has_threshold()) {
-      const bool positive = answers[row][outcome.positive] >= decision.threshold();
-      predicted = positive ? outcome.positive : 1 - outcome.positive;
-    }
+    const int32_t predicted = outcome.Decide(answers[row]);
     ++(*confusion.mutable_rows(actual)->mutable_counts())[predicted];
     ++tallies[actual].actual;
     ++tallies[predicted].predicted;
     tallies[actual].correct += actual == predicted;
   }
-  ParallelFor(classes, [&](size_t k) {
-    std::vector<double> positives;
-    std::vector<double> negatives;
-    for (size_t row = 0; row < truth.rows(); ++row) {
-      (static_cast<size_t>(truth.classes[row]) == k ? positives : negatives)
-          .push_back(answers[row][k]);
-    }
-    tallies[k].ranking = ScoreRanking(std::move(positives), std::move(negatives));
+  ParallelFor(ranks ? classes : 0, [&](size_t k) {
+    tallies[k].ranking = ScoreRanking(RankedScores::Of(truth, answers, k));
   });
   return tallies;
 }
 
-void MeasureProbabilities(const Truth& truth, const Answers& answers, v1::Evaluation& out) {
-  constexpr double kLeast = std::numeric_limits<double>::epsilon();
-  double log_loss = 0;
-  double brier = 0;
+void MeasureProbabilities(const Outcome& outcome, const Truth& truth, const Answers& answers,
+                          v1::Evaluation& out) {
   double doubt = 0;
-  for (size_t row = 0; row < truth.rows(); ++row) {
-    const std::span<const double> chances = answers[row];
-    const auto actual = static_cast<size_t>(truth.classes[row]);
-    log_loss -= std::log(std::clamp(chances[actual], kLeast, 1 - kLeast));
-    for (size_t k = 0; k < chances.size(); ++k) brier += std::pow(chances[k] - (k == actual), 2);
-    doubt += 1 - chances[MostProbable(chances)];
-  }
-  const auto rows = static_cast<double>(truth.rows());
-  Put(out, "log_loss", log_loss / rows);
-  // With two classes, both terms are the same error, which by convention counts once.
-  Put(out, "brier", brier / rows / (answers.outputs == 2 ? 2 : 1));
-  Put(out, "bayes_error", doubt / rows);
+  for (size_t row = 0; row < truth.rows(); ++row) doubt += 1 - std::ranges::max(answers[row]);
+  Put(out, "log_loss", Mean::Of(RowLosses(RowLoss::kLog, outcome, truth, answers)).value);
+  Put(out, "brier", Mean::Of(RowLosses(RowLoss::kSquared, outcome, truth, answers)).value);
+  Put(out, "bayes_error", doubt / static_cast<double>(truth.rows()));
 }
 
 // The mean over the classes for which `score` gives a value.
@@ -161,17 +133,15 @@ void MeasureTwoClasses(const Outcome& outcome, std::span<const ClassTally> talli
   Put(out, "false_positive_rate", Ratio(false_positives, negative.actual), "every row is " + label);
   Put(out, "roc_auc", positive.ranking.roc_auc, kOneClass);
   Put(out, "pr_auc", positive.ranking.average_precision, "no row is " + label);
-  if (decision.has_false_positive_cost() || decision.has_false_negative_cost()) {
+  if (const std::optional<Costs> costs = Costs::Of(decision)) {
     const double correct = positive.correct + negative.correct;
     const double cost =
-        false_positives *
-            (decision.has_false_positive_cost() ? decision.false_positive_cost() : 1) +
-        false_negatives * (decision.has_false_negative_cost() ? decision.false_negative_cost() : 1);
+        false_positives * costs->false_positive + false_negatives * costs->false_negative;
     Put(out, "cost_sensitive_accuracy", Ratio(correct, correct + cost),
         "no row is right, and no mistake has a cost");
   }
   out.set_positive_label(outcome.labels[outcome.positive]);
-  if (decision.has_threshold()) out.set_threshold(decision.threshold());
+  if (outcome.threshold) out.set_threshold(*outcome.threshold);
 }
 
 // Macro averages are over the classes that occur or are predicted, and count 0/0 as 0 there.
@@ -193,9 +163,9 @@ void MeasureManyClasses(std::span<const ClassTally> tallies, double accuracy, v1
 }
 
 void MeasureClasses(const Outcome& outcome, const Truth& truth, const Answers& answers,
-                    const v1::DecisionOptions& decision, v1::Evaluation& out) {
+                    const v1::DecisionOptions& decision, bool ranks, v1::Evaluation& out) {
   const std::vector<ClassTally> tallies =
-      TallyClasses(outcome, truth, answers, decision, *out.mutable_confusion());
+      TallyClasses(outcome, truth, answers, ranks, *out.mutable_confusion());
   double correct = 0;
   for (size_t k = 0; k < tallies.size(); ++k) {
     const ClassTally& tally = tallies[k];
@@ -214,7 +184,7 @@ void MeasureClasses(const Outcome& outcome, const Truth& truth, const Answers& a
   const double accuracy = correct / static_cast<double>(truth.rows());
   Put(out, "accuracy", accuracy);
   Put(out, "balanced_accuracy", MeanOver(tallies, &ClassTally::recall));
-  MeasureProbabilities(truth, answers, out);
+  MeasureProbabilities(outcome, truth, answers, out);
   if (tallies.size() == 2) {
     MeasureTwoClasses(outcome, tallies, decision, out);
   } else {
@@ -222,53 +192,51 @@ void MeasureClasses(const Outcome& outcome, const Truth& truth, const Answers& a
   }
 }
 
-}  // namespace
-
-absl::Status CheckDecision(const Outcome& outcome, const v1::DecisionOptions& decision) {
-  const bool given = decision.has_threshold() || decision.has_false_positive_cost() ||
-                     decision.has_false_negative_cost();
-  if (given && outcome.labels.size() != 2) {
-    return Error(reason::kInvalidRequest,
-                 "a threshold and costs are for two classes, but the model predicts {}",
-                 outcome.classifies() ? QuoteAll(outcome.labels) : "numbers");
+// Without `ranks` it spares the sorting that the areas under curves need.
+v1::Evaluation MeasureAnswers(const Outcome& outcome, const Truth& truth, const Answers& answers,
+                              const v1::DecisionOptions& decision, bool ranks) {
+  v1::Evaluation out;
+  out.set_rows(truth.rows());
+  if (outcome.classifies()) {
+    MeasureClasses(WithThreshold(outcome, decision), truth, answers, decision, ranks, out);
+  } else {
+    MeasureNumbers(truth, answers, out);
   }
-  if (decision.has_threshold() && !outcome.has_probabilities) {
-    return Error(reason::kInvalidRequest, "a threshold is a probability, and {}", kNoProbabilities);
-  }
-  if (!(decision.threshold() >= 0 && decision.threshold() <= 1)) {
-    return Error(reason::kInvalidRequest, "the threshold must be from 0 to 1, not {}",
-                 decision.threshold());
-  }
-  for (const double cost : {decision.false_positive_cost(), decision.false_negative_cost()}) {
-    if (!(cost >= 0) || std::isinf(cost)) {
-      return Error(reason::kInvalidRequest, "a cost must be finite and 0 or more, not {}", cost);
-    }
-  }
-  return absl::OkStatus();
+  return out;
 }
+
+}  // namespace
 
 v1::Evaluation Measure(const Outcome& outcome, const Truth& truth, std::span<const double> scores,
                        std::span<const double> baseline, const v1::DecisionOptions& decision) {
-  const auto measure = [&](const Answers& answers) {
-    v1::Evaluation out;
-    out.set_rows(truth.rows());
-    if (outcome.classifies()) {
-      MeasureClasses(outcome, truth, answers, decision, out);
-    } else {
-      MeasureNumbers(truth, answers, out);
-    }
-    return out;
-  };
-  const size_t outputs = outcome.outputs();
-  v1::Evaluation evaluation = measure({scores.data(), outputs, outputs});
+  v1::Evaluation evaluation = MeasureAnswers(outcome, truth, Answers::Of(scores, outcome.outputs()),
+                                             decision, /*ranks=*/true);
   if (outcome.classifies() && !outcome.has_probabilities) {
     for (const char* name : {"log_loss", "brier", "bayes_error"}) {
       evaluation.mutable_metrics()->erase(name);
       (*evaluation.mutable_undefined_metrics())[name] = "the model gives no probabilities";
     }
   }
-  *evaluation.mutable_baseline() = measure({baseline.data(), outputs, 0}).metrics();
+  *evaluation.mutable_baseline() =
+      MeasureAnswers(outcome, truth, Answers::Constant(baseline), decision, /*ranks=*/true)
+          .metrics();
   return evaluation;
+}
+
+std::optional<double> MeasureOne(const std::string& metric, const Outcome& outcome,
+                                 const Truth& truth, const Answers& answers,
+                                 const v1::DecisionOptions& decision) {
+  if (metric == "log_loss" || metric == "mse" || (metric == "rmse" && outcome.outputs() == 1)) {
+    const std::vector<double> losses = RowLosses(
+        metric == "log_loss" ? RowLoss::kLog : RowLoss::kSquared, outcome, truth, answers);
+    const double mean =
+        std::reduce(losses.begin(), losses.end()) / static_cast<double>(losses.size());
+    if (std::isfinite(mean)) return metric == "rmse" ? std::sqrt(mean) : mean;
+  }
+  const v1::Evaluation all =
+      MeasureAnswers(outcome, truth, answers, decision, metric.ends_with("_auc"));
+  const auto found = all.metrics().find(metric);
+  return found == all.metrics().end() ? std::nullopt : std::optional(found->second);
 }
 
 }  // namespace fitd

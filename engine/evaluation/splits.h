@@ -1,24 +1,49 @@
-// Seeded ways to divide rows. Each takes ascending rows of a plan's table.
+// Seeded ways to divide some ascending rows of a plan's table: by class, by group or by time.
 #pragma once
 
+#include "engine/base/random.h"
 #include "engine/pipeline/training_plan.h"
 
 namespace fitd {
 
-// Holds out `count` of the positions in `rows` at random, each class in proportion. Every class
-// keeps a training row, so fewer may be held out.
-RowSplit HoldOut(const Truth& truth, std::span<const RowIndex> rows, size_t count, uint64_t seed);
+// Each use of a seed has a stream of its own, apart from the low numbers that learners use. A use
+// may add up to 2^32 to its number.
+enum Stream : uint64_t {
+  kHoldoutStream = uint64_t{1} << 48,
+  kInnerStream = kHoldoutStream + 1,
+  kFoldStream = uint64_t{2} << 48,
+  kSearchStream = uint64_t{3} << 48,
+  kSampleStream = uint64_t{4} << 48,
+  kShuffleStream = uint64_t{5} << 48,
+};
+
+// The positions in `rows` of each class, shuffled. Regression has one class.
+std::vector<std::vector<RowIndex>> ShuffleByClass(const Truth& truth,
+                                                  std::span<const RowIndex> rows, Random random);
+
+// The positions in `rows` of each group that occurs. The groups are shuffled.
+std::vector<std::vector<RowIndex>> ShuffleGroups(const RowSets& groups,
+                                                 std::span<const RowIndex> rows, Random random);
+
+// The times of `rows`, ascending.
+std::vector<double> SortedTimes(const TrainingPlan& plan, std::span<const RowIndex> rows);
+
+// Holds out about `count` of the positions in `rows`: the latest, or whole groups, or else each
+// class in proportion. Some rows always stay, and except by time some of each class, so fewer may
+// go.
+RowSplit SetAside(const TrainingPlan& plan, std::span<const RowIndex> rows, size_t count,
+                  Random random);
+
+// Replaces positions in `rows` by the rows themselves.
+RowSplit ToRows(RowSplit positions, std::span<const RowIndex> rows);
+
+// At most `count` of `rows`, at random and each class in proportion. Every class keeps a row.
+std::vector<RowIndex> Sample(const TrainingPlan& plan, std::span<const RowIndex> rows,
+                             size_t count);
 
 // The split for TrainingData::inner_split. It views `plan`.
 std::function<RowSplit(std::span<const RowIndex>, double)> InnerSplitter(const TrainingPlan& plan);
 
-struct Folds {
-  std::vector<std::string> names;
-  std::vector<int32_t> of_row;  // For each of the plan's rows, by position.
-  std::vector<Warning> warnings;
-};
-
-// The folds that the plan's spec asks for. None is empty.
-absl::StatusOr<Folds> MakeFolds(const TrainingPlan& plan, const Dataset& dataset);
+Truth TruthOf(const TrainingPlan& plan, std::span<const RowIndex> rows);
 
 }  // namespace fitd

@@ -83,8 +83,9 @@ absl::Status RunTraining(const JobOrder& order, const Dataset& dataset, v1::Job&
 
 absl::Status RunCrossValidation(const JobOrder& order, const Dataset& dataset, v1::Job& result) {
   FITD_ASSIGN_OR_RETURN(const auto request, ParseRequest<v1::CrossValidateRequest>(order));
-  FITD_ASSIGN_OR_RETURN(v1::CrossValidation scores,
-                        CrossValidate(request.spec(), dataset, ContextFor(order)));
+  FITD_ASSIGN_OR_RETURN(
+      v1::CrossValidation scores,
+      CrossValidate(request.spec(), dataset, ContextFor(order), request.predictions()));
   *result.mutable_cross_validation() = std::move(scores);
   return absl::OkStatus();
 }

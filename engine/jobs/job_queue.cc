@@ -67,13 +67,15 @@ absl::StatusOr<v1::Job> JobQueue::Submit(const v1::TrainRequest& request) {
   StoredJob stored = NewJob(v1::JOB_KIND_TRAIN, request, rest);
   stored.job.set_model(request.model());
   absl::Status verdict = CheckName(request.model(), "model");
-  verdict.Update(CheckHoldout(request.spec(), holdout));
+  verdict.Update(CheckTraining(request.spec(), holdout));
   return Enqueue(std::move(stored), request.data(), request.spec(), verdict);
 }
 
 absl::StatusOr<v1::Job> JobQueue::Submit(const v1::CrossValidateRequest& request) {
-  return Enqueue(NewJob(v1::JOB_KIND_CROSS_VALIDATE, request, {}), request.data(), request.spec(),
-                 absl::OkStatus());
+  v1::CrossValidateRequest rest;
+  rest.set_predictions(request.predictions());
+  return Enqueue(NewJob(v1::JOB_KIND_CROSS_VALIDATE, request, rest), request.data(), request.spec(),
+                 CheckCrossValidation(request.spec()));
 }
 
 // `verdict` is that of the checks particular to the job's kind.

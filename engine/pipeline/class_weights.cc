@@ -6,6 +6,7 @@
 
 #include "engine/base/wording.h"
 #include "engine/features/level_index.h"
+#include "engine/learners/all_learners.h"
 
 namespace fitd {
 namespace {
@@ -38,23 +39,22 @@ absl::StatusOr<std::vector<double>> NamedFactors(const Outcome& outcome,
 
 }  // namespace
 
-absl::Status ApplyClassWeights(const TrainingPlan& plan, std::span<const int32_t> classes,
-                               std::vector<double>& weights) {
-  const ParamMap& params = plan.resolved.learner.params;
+absl::Status ApplyClassWeights(const Outcome& outcome, const ParamMap& params,
+                               std::span<const int32_t> classes, std::vector<double>& weights) {
   const auto setting = params.find(kClassWeight);
   if (setting == params.end() || setting->second == ParamValue("none")) return absl::OkStatus();
-  if (!plan.outcome.classifies()) {
+  if (!outcome.classifies()) {
     return Error(reason::kInvalidParameter,
                  "class_weight is for classification, but {} is predicted as a number; weigh rows "
                  "with --weight-column",
-                 QuoteAll(plan.outcome.targets));
+                 QuoteAll(outcome.targets));
   }
   weights.resize(classes.size(), 1);
   const auto* given = std::get_if<NamedNumbers>(&setting->second);
   FITD_ASSIGN_OR_RETURN(const std::vector<double> factors,
                         given != nullptr
-                            ? NamedFactors(plan.outcome, *given)
-                            : BalancedFactors(plan.outcome.labels.size(), classes, weights));
+                            ? NamedFactors(outcome, *given)
+                            : BalancedFactors(outcome.labels.size(), classes, weights));
   for (size_t row = 0; row < classes.size(); ++row) {
     weights[row] *= factors[classes[row]];
     if (weights[row] > 0 && std::isfinite(weights[row])) continue;

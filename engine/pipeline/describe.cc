@@ -97,6 +97,25 @@ void AddLearned(const FitReport& report, v1::ModelVersion& record) {
   }
 }
 
+void AddTrainingCurve(const FitReport& report, v1::ModelVersion& record) {
+  constexpr size_t kMaxPoints = 200;
+  const size_t rounds = std::max(report.training_losses.size(), report.validation_losses.size());
+  const size_t points = std::min(rounds, kMaxPoints);
+  for (size_t point = 0; point < points; ++point) {
+    const size_t round = points == 1 ? 0 : point * (rounds - 1) / (points - 1);
+    const auto loss_in = [&](const std::vector<double>& losses) {
+      return losses.size() == rounds ? std::optional(losses[round]) : std::nullopt;
+    };
+    const auto training = loss_in(report.training_losses);
+    const auto validation = loss_in(report.validation_losses);
+    if (!std::isfinite(training.value_or(0)) || !std::isfinite(validation.value_or(0))) continue;
+    v1::TrainingCurve& curve = *record.mutable_training_curve();
+    curve.add_iterations(round + 1);
+    if (training) curve.add_training_loss(*training);
+    if (validation) curve.add_validation_loss(*validation);
+  }
+}
+
 void AddCoefficients(const Outcome& outcome, const FittedPipeline& fitted,
                      v1::ModelVersion& record) {
   const Pipeline::Member& member = fitted.pipeline.members.front();
@@ -119,15 +138,13 @@ void AddCoefficients(const Outcome& outcome, const FittedPipeline& fitted,
 
 }  // namespace
 
-v1::ModelVersion DescribeFit(const TrainingPlan& plan, std::span<const RowIndex> rows,
-                             const FittedPipeline& fitted) {
-  if (!fitted.kept_rows.empty()) rows = fitted.kept_rows;
+v1::ModelVersion DescribeFit(const TrainingPlan& plan, const FittedPipeline& fitted) {
+  const std::span<const RowIndex> rows = fitted.rows;
   const FitReport& report = fitted.report;
   v1::ModelVersion record;
   *record.mutable_spec() = plan.resolved.spec;
-  for (const ParamMap* values : {&plan.resolved.learner.params, &report.chosen}) {
-    for (const auto& [name, value] : *values) (*record.mutable_params())[name] = ToValue(value);
-  }
+  PutParams(fitted.params, *record.mutable_params());
+  if (const auto threshold = fitted.pipeline.outcome.threshold) record.set_threshold(*threshold);
   record.mutable_labels()->Assign(plan.outcome.labels.begin(), plan.outcome.labels.end());
   AddInputs(plan, Rows::Ascending(rows), fitted, record);
   record.mutable_provenance()->set_training_rows(rows.size());
@@ -137,6 +154,7 @@ v1::ModelVersion DescribeFit(const TrainingPlan& plan, std::span<const RowIndex>
   record.set_iterations(report.iterations);
   AddCoefficients(plan.outcome, fitted, record);
   AddLearned(report, record);
+  AddTrainingCurve(report, record);
   for (const auto& [name, value] : report.statistics) {
     if (std::isfinite(value)) (*record.mutable_statistics())[name] = value;
   }

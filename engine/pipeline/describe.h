@@ -5,8 +5,7 @@
 
 namespace fitd {
 
-// The record of a pipeline that was fitted on `rows`: all but its identity and its holdout report.
-v1::ModelVersion DescribeFit(const TrainingPlan& plan, std::span<const RowIndex> rows,
-                             const FittedPipeline& fitted);
+// The record of a pipeline and of how it was fitted, without its identity and its scores.
+v1::ModelVersion DescribeFit(const TrainingPlan& plan, const FittedPipeline& fitted);
 
 }  // namespace fitd

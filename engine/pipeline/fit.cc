@@ -31,33 +31,31 @@ void AddColumnWarnings(const FittedPipeline& fitted, std::vector<Warning>& warni
   }
 }
 
-// Sets `kept` to the rows without a gap in the columns that have impute=drop, unless all are such.
-absl::Status DropRowsWithGaps(const TrainingPlan& plan, std::span<const RowIndex> rows,
-                              std::vector<RowIndex>& kept, std::vector<Warning>& warnings) {
+// Leaves out the rows with a gap in a column that has impute=drop.
+absl::Status DropRowsWithGaps(const Table& table, const ResolvedSpec& resolved,
+                              std::vector<RowIndex>& rows, std::vector<Warning>& warnings) {
+  const size_t before = rows.size();
   std::vector<std::string> names;
-  for (size_t i = 0; i < plan.resolved.inputs.size(); ++i) {
-    if (plan.resolved.inputs[i].options.Choice("impute") != "drop") continue;
-    const auto is_gap = [&](RowIndex row) { return plan.table.columns[i].IsGap(row); };
-    if (std::none_of(rows.begin(), rows.end(), is_gap)) continue;
-    if (names.empty()) kept.assign(rows.begin(), rows.end());
-    std::erase_if(kept, is_gap);
-    names.push_back(plan.resolved.inputs[i].field.name);
+  for (size_t i = 0; i < resolved.inputs.size(); ++i) {
+    if (resolved.inputs[i].options.Choice("impute") != "drop") continue;
+    if (std::erase_if(rows, [&](RowIndex row) { return table.columns[i].IsGap(row); }) > 0) {
+      names.push_back(resolved.inputs[i].field.name);
+    }
   }
   if (names.empty()) return absl::OkStatus();
-  if (kept.empty()) {
+  if (rows.empty()) {
     return Error(reason::kUnsuitableData,
                  "impute=drop leaves no training row: each has a gap in {}", QuoteAll(names));
   }
   warnings.push_back({"ROWS_WITH_GAPS_DROPPED",
-                      fmt::format("{} of {} left out for a gap in {}", rows.size() - kept.size(),
-                                  Count(rows.size(), "training row"), QuoteAll(names)),
+                      fmt::format("{} of {} left out for a gap in {}", before - rows.size(),
+                                  Count(before, "training row"), QuoteAll(names)),
                       names.size() == 1 ? names[0] : ""});
   return absl::OkStatus();
 }
 
-absl::Status CheckFeasible(const TrainingPlan& plan, size_t rows, const ModelShape& shape,
+absl::Status CheckFeasible(const ResolvedSpec& resolved, size_t rows, const ModelShape& shape,
                            double memory_bytes) {
-  const ResolvedSpec& resolved = plan.resolved;
   if (shape.features.empty() && resolved.learner.traits.uses_features) {
     return Error(reason::kUnsuitableData,
                  "there is nothing to learn from: no column varies in the training rows");
@@ -76,68 +74,90 @@ absl::Status CheckFeasible(const TrainingPlan& plan, size_t rows, const ModelSha
 
 }  // namespace
 
-absl::StatusOr<FittedPipeline> FitPipeline(const TrainingPlan& plan, std::span<const RowIndex> rows,
-                                           const FitOptions& options) {
-  const ResolvedSpec& resolved = plan.resolved;
-  FittedPipeline fitted;
-  std::vector<Warning> warnings;
-  FITD_RETURN_IF_ERROR(DropRowsWithGaps(plan, rows, fitted.kept_rows, warnings));
-  if (!fitted.kept_rows.empty()) rows = fitted.kept_rows;
-  const Rows view = Rows::Ascending(rows);
+absl::StatusOr<std::unique_ptr<PreparedRows>> PreparedRows::Create(const TrainingPlan& plan,
+                                                                   const ResolvedSpec& resolved,
+                                                                   std::span<const RowIndex> rows) {
+  std::unique_ptr<PreparedRows> owner(new PreparedRows(plan));
+  PreparedRows& self = *owner;
+  self.rows_.assign(rows.begin(), rows.end());
+  FITD_RETURN_IF_ERROR(DropRowsWithGaps(plan.table, resolved, self.rows_, self.warnings_));
+  const Rows view = Rows::Ascending(self.rows_);
   Truth truth;
   truth.Append(plan.truth, view);
-  std::vector<double> targets;
+  self.classes_ = std::move(truth.classes);
   for (const auto& target : truth.targets)
-    targets.insert(targets.end(), target.begin(), target.end());
-  std::vector<double> weights;
+    self.targets_.insert(self.targets_.end(), target.begin(), target.end());
   if (!plan.weights.empty()) {
-    for (const RowIndex row : rows) weights.push_back(plan.weights[row]);
+    for (const RowIndex row : self.rows_) self.weights_.push_back(plan.weights[row]);
   }
-  const std::vector<std::string>& outputs =
-      plan.outcome.classifies() ? plan.outcome.labels : plan.outcome.targets;
 
-  Pipeline& pipeline = fitted.pipeline;
-  for (const ResolvedColumn& input : resolved.inputs) pipeline.inputs.push_back(input.field);
-  pipeline.outcome = plan.outcome;
-
-  Pipeline::Member& member = pipeline.members.emplace_back();
-  member.learner = resolved.spec.learner();
   FITD_ASSIGN_OR_RETURN(
       FittedTable encoded,
-      TableEncoder::Fit(
-          resolved.inputs, plan.table, view, resolved.learner.learner->needs(),
-          {outputs, truth.classes, plan.outcome.positive, targets, weights, resolved.spec.seed()}));
+      TableEncoder::Fit(resolved.inputs, plan.table, view, resolved.learner.learner->needs(),
+                        {plan.outcome.output_names(), self.classes_, plan.outcome.positive,
+                         self.targets_, self.weights_, resolved.spec.seed()}));
+  Pipeline::Member& member = self.member_;
   member.encoder = std::move(encoded.encoder);
-  fitted.columns = std::move(encoded.reports);
-  MemberRows features(member.encoder, std::move(encoded.training), view);
+  self.columns_ = std::move(encoded.reports);
+  MemberRows& features = self.features_.emplace(member.encoder, std::move(encoded.training), view);
   for (const auto& [step, step_options] : resolved.steps) {
     FITD_ASSIGN_OR_RETURN(member.steps.emplace_back(), step->fit(step_options, features.source()));
     features.AddStep(*member.steps.back());
   }
-  const ModelShape shape{plan.outcome.task, member.features(), plan.outcome.outputs()};
-  FITD_RETURN_IF_ERROR(CheckFeasible(plan, rows.size(), shape, options.memory_bytes));
+  return owner;
+}
 
-  TrainingData data{features.source(),
-                    shape.task,
-                    shape.outputs,
-                    truth.classes,
-                    targets,
-                    weights,
-                    [&](double fraction) { return options.split(rows, fraction); },
-                    outputs,
-                    rows};
-  // Class weights are a setting of the learner, so the baseline knows nothing of them.
-  pipeline.baseline = BaselineAnswer(data);
-  FITD_RETURN_IF_ERROR(ApplyClassWeights(plan, truth.classes, weights));
-  data.weights = weights;
+absl::StatusOr<TrainingData> PreparedRows::DataFor(const ResolvedSpec& resolved,
+                                                   const FitOptions& options) {
+  const Outcome& outcome = plan_.outcome;
+  const ModelShape shape{outcome.task, member_.features(), outcome.outputs()};
+  FITD_RETURN_IF_ERROR(CheckFeasible(resolved, rows_.size(), shape, options.memory_bytes));
+  class_weighted_ = weights_;
+  FITD_RETURN_IF_ERROR(
+      ApplyClassWeights(outcome, resolved.learner.params, classes_, class_weighted_));
+  return TrainingData{features_->source(),
+                      shape.task,
+                      shape.outputs,
+                      classes_,
+                      targets_,
+                      class_weighted_,
+                      [this, &options](double fraction) { return options.split(rows_, fraction); },
+                      outcome.output_names(),
+                      rows_};
+}
+
+absl::StatusOr<FittedPipeline> PreparedRows::Finish(const ResolvedSpec& resolved,
+                                                    const FitOptions& options) && {
+  FITD_ASSIGN_OR_RETURN(TrainingData data, DataFor(resolved, options));
   FITD_ASSIGN_OR_RETURN(FitResult result, resolved.learner.learner->Fit(
                                               data, {resolved.spec.seed(), options.progress}));
-  member.model = std::move(result.model);
-  pipeline.outcome.has_probabilities = member.model->gives_probabilities();
-  fitted.report = std::move(result.report);
-  AddColumnWarnings(fitted, warnings);
-  fitted.report.warnings.insert(fitted.report.warnings.begin(), warnings.begin(), warnings.end());
+  FittedPipeline fitted{.params = resolved.learner.params,
+                        .report = std::move(result.report),
+                        .columns = std::move(columns_)};
+  for (const auto& [name, value] : fitted.report.chosen) fitted.params[name] = value;
+  Pipeline& pipeline = fitted.pipeline;
+  for (const ResolvedColumn& input : resolved.inputs) pipeline.inputs.push_back(input.field);
+  pipeline.outcome = plan_.outcome;
+  pipeline.outcome.has_probabilities = result.model->gives_probabilities();
+  // Class weights are a setting of the learner, so the baseline knows nothing of them.
+  data.weights = weights_;
+  pipeline.baseline = BaselineAnswer(data);
+
+  features_.reset();
+  member_.learner = resolved.spec.learner();
+  member_.model = std::move(result.model);
+  pipeline.members.push_back(std::move(member_));
+  fitted.rows = std::move(rows_);
+  AddColumnWarnings(fitted, warnings_);
+  fitted.report.warnings.insert(fitted.report.warnings.begin(), warnings_.begin(), warnings_.end());
   return fitted;
+}
+
+absl::StatusOr<FittedPipeline> FitPipeline(const TrainingPlan& plan, const ResolvedSpec& resolved,
+                                           std::span<const RowIndex> rows,
+                                           const FitOptions& options) {
+  FITD_ASSIGN_OR_RETURN(const auto prepared, PreparedRows::Create(plan, resolved, rows));
+  return std::move(*prepared).Finish(resolved, options);
 }
 
 }  // namespace fitd

@@ -14,13 +14,50 @@ struct FitOptions {
 
 struct FittedPipeline {
   Pipeline pipeline;
+  ParamMap params;   // The learner's, with what "auto" became.
   FitReport report;  // Its warnings include those of the columns.
   std::vector<ColumnReport> columns;
-  std::vector<RowIndex> kept_rows;  // Empty, unless impute=drop left some of the rows out.
+  std::vector<RowIndex> rows;  // Those that it was fitted on, less any that impute=drop left out.
 };
 
-// Fits preprocessing and model on `rows`, an ascending part of the plan's. No other row affects it.
-absl::StatusOr<FittedPipeline> FitPipeline(const TrainingPlan& plan, std::span<const RowIndex> rows,
+// Preprocessing that was fitted on some of a plan's rows, and those rows as it encodes them. Any
+// learner with the same needs can be fitted on it. It views the plan.
+class PreparedRows {
+ public:
+  // `rows` is an ascending part of the plan's. No other row affects the result.
+  static absl::StatusOr<std::unique_ptr<PreparedRows>> Create(const TrainingPlan& plan,
+                                                              const ResolvedSpec& resolved,
+                                                              std::span<const RowIndex> rows);
+
+  // The rows for `resolved`'s learner, unless it could not be fitted on them. The result views this
+  // and `options`, and holds until the next call.
+  absl::StatusOr<TrainingData> DataFor(const ResolvedSpec& resolved, const FitOptions& options);
+
+  // It has no model.
+  const Pipeline::Member& member() const { return member_; }
+  const std::vector<ColumnReport>& columns() const { return columns_; }
+
+  // Fits the learner and hands over the preprocessing.
+  absl::StatusOr<FittedPipeline> Finish(const ResolvedSpec& resolved, const FitOptions& options) &&;
+
+ private:
+  explicit PreparedRows(const TrainingPlan& plan) : plan_(plan) {}
+
+  const TrainingPlan& plan_;
+  std::vector<RowIndex> rows_;
+  std::vector<int32_t> classes_;
+  std::vector<double> targets_;
+  std::vector<double> weights_;
+  std::vector<double> class_weighted_;
+  Pipeline::Member member_;
+  std::optional<MemberRows> features_;
+  std::vector<ColumnReport> columns_;
+  std::vector<Warning> warnings_;
+};
+
+// Fits the preprocessing and the model of the plan's spec, or of a variant, on `rows`.
+absl::StatusOr<FittedPipeline> FitPipeline(const TrainingPlan& plan, const ResolvedSpec& resolved,
+                                           std::span<const RowIndex> rows,
                                            const FitOptions& options);
 
 }  // namespace fitd

@@ -1,9 +1,8 @@
 #include "engine/pipeline/learner_list.h"
 
-#include <algorithm>
 #include <cmath>
 
-#include "engine/learners/all_learners.h"
+#include "engine/pipeline/auto_spec.h"
 #include "engine/pipeline/messages.h"
 
 namespace fitd {
@@ -40,6 +39,11 @@ v1::Parameter ToMessage(const ParamSpec& spec) {
   parameter.set_log_scale(spec.log_scale);
   parameter.set_allowed(DescribeAllowed(spec));
   parameter.set_help(spec.help);
+  if (spec.search) {
+    parameter.mutable_search()->set_key(spec.name);
+    parameter.mutable_search()->set_low(spec.search->low);
+    parameter.mutable_search()->set_high(spec.search->high);
+  }
   return parameter;
 }
 
@@ -47,17 +51,17 @@ v1::Parameter ToMessage(const ParamSpec& spec) {
 
 std::vector<v1::Learner> DescribeLearners() {
   std::vector<v1::Learner> learners;
-  for (const LearnerSpec& spec : AllLearners()) {
+  for (const LearnerSpec* offered : LearnersOnOffer()) {
+    const LearnerSpec& spec = *offered;
     v1::Learner& learner = learners.emplace_back();
     learner.set_name(spec.name);
     learner.set_summary(spec.summary);
     for (const Task task : spec.traits.tasks) learner.add_tasks(ToMessage(task));
     learner.set_several_targets(spec.traits.several_targets);
     learner.set_row_weights(spec.traits.row_weights);
+    learner.set_explainability(ToMessage(spec.traits.explainability));
     for (const ParamSpec& param : spec.params) *learner.add_params() = ToMessage(param);
   }
-  std::sort(learners.begin(), learners.end(),
-            [](const v1::Learner& a, const v1::Learner& b) { return a.name() < b.name(); });
   return learners;
 }
 

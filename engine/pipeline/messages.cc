@@ -56,6 +56,10 @@ Value ToValue(const ParamValue& value) {
   return message;
 }
 
+void PutParams(const ParamMap& params, ValueMap& out) {
+  for (const auto& [name, value] : params) out[name] = ToValue(value);
+}
+
 absl::StatusOr<ReadOptions> ToReadOptions(const v1::ReadOptions& options) {
   const std::string& separator = options.separator();
   const bool usable =
@@ -93,6 +97,12 @@ v1::ReadOptions ToMessage(const ReadOptions& options) {
 
 v1::Task ToMessage(Task task) {
   return task == Task::kClassification ? v1::TASK_CLASSIFICATION : v1::TASK_REGRESSION;
+}
+
+v1::Explainability ToMessage(Explainability explainability) {
+  if (explainability == Explainability::kHigh) return v1::EXPLAINABILITY_HIGH;
+  return explainability == Explainability::kMedium ? v1::EXPLAINABILITY_MEDIUM
+                                                   : v1::EXPLAINABILITY_LOW;
 }
 
 void AddWarnings(std::span<const Warning> warnings,

@@ -5,9 +5,10 @@
 
 #include "engine/base/params.h"
 #include "engine/base/warning.h"
-#include "engine/learners/model.h"
+#include "engine/learners/learner.h"
 #include "engine/table/row_parser.h"
 #include "fitd/v1/data.pb.h"
+#include "fitd/v1/search.pb.h"
 #include "fitd/v1/spec.pb.h"
 #include "fitd/v1/status.pb.h"
 
@@ -18,11 +19,13 @@ using ValueMap = google::protobuf::Map<std::string, google::protobuf::Value>;
 // A null value counts as not given.
 absl::StatusOr<ParamMap> ToParams(const ValueMap& values);
 google::protobuf::Value ToValue(const ParamValue& value);
+void PutParams(const ParamMap& params, ValueMap& out);
 
 absl::StatusOr<ReadOptions> ToReadOptions(const v1::ReadOptions& options);
 v1::ReadOptions ToMessage(const ReadOptions& options);
 
 v1::Task ToMessage(Task task);
+v1::Explainability ToMessage(Explainability explainability);
 
 void AddWarnings(std::span<const Warning> warnings,
                  google::protobuf::RepeatedPtrField<v1::Warning>& out);

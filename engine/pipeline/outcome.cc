@@ -14,6 +14,11 @@ Warning RowsDroppedWarning(const Outcome& outcome, size_t rows) {
           outcome.targets[0]};
 }
 
+int32_t Outcome::Decide(std::span<const double> scores) const {
+  if (threshold) return scores[positive] >= *threshold ? positive : 1 - positive;
+  return static_cast<int32_t>(std::ranges::max_element(scores) - scores.begin());
+}
+
 bool Truth::IsKnown(size_t row) const {
   if (targets.empty()) return classes[row] >= 0;
   return std::none_of(targets.begin(), targets.end(),

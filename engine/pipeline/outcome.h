@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include <optional>
 #include "engine/base/rows.h"
 #include "engine/base/warning.h"
 #include "engine/learners/model.h"
@@ -16,9 +17,13 @@ struct Outcome {
   std::vector<std::string> labels;  // A classifier's, sorted.
   int32_t positive = -1;            // The positive class, if there are exactly two.
   bool has_probabilities = true;    // Else a classifier's scores only rank.
+  std::optional<double> threshold;  // The least probability at which the answer is positive.
 
   bool classifies() const { return task == Task::kClassification; }
-  size_t outputs() const { return classifies() ? labels.size() : targets.size(); }
+  const std::vector<std::string>& output_names() const { return classifies() ? labels : targets; }
+  size_t outputs() const { return output_names().size(); }
+  // The class that a row's scores stand for. Without a threshold, the first of the most probable.
+  int32_t Decide(std::span<const double> scores) const;
 };
 
 // Why there are no probabilities, and how to get them.

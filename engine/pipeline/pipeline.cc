@@ -67,6 +67,11 @@ absl::StatusOr<Outcome> LoadOutcome(const ArchiveReader& in) {
   if (classes == 2 ? outcome.positive != 0 && outcome.positive != 1 : outcome.positive != -1) {
     return in.Damaged("positive", "is out of range");
   }
+  FITD_ASSIGN_OR_RETURN(const double threshold, in.GetScalar<double>("threshold"));
+  if (std::isnan(threshold)) return outcome;
+  if (classes != 2 || threshold < 0 || threshold > 1)
+    return in.Damaged("threshold", "is out of range");
+  outcome.threshold = threshold;
   return outcome;
 }
 
@@ -91,6 +96,16 @@ absl::StatusOr<Pipeline::Member> LoadMember(const ArchiveReader& in, const Pipel
 }
 
 }  // namespace
+
+std::vector<double> PredictInBlocks(
+    const FeatureSource& rows, size_t width,
+    absl::FunctionRef<void(const FeatureBlock&, std::span<double>)> predict) {
+  std::vector<double> values(rows.rows() * width);
+  ForEachBlock(rows, 0, [&](const FeatureBlock& block, size_t first, auto) {
+    predict(block, std::span(values).subspan(first * width, block.rows * width));
+  });
+  return values;
+}
 
 MemberRows::MemberRows(const Pipeline::Member& member, const Table& table, Rows rows)
     : encoded_(member.encoder, table, rows) {
@@ -123,13 +138,10 @@ absl::StatusOr<std::vector<double>> Pipeline::Score(const Table& table, Rows row
 std::vector<double> Pipeline::ScoreDetail(Detail detail, const Table& table, Rows rows) const {
   const Member& member = members.front();
   const size_t width = member.model->DetailColumns(detail).size();
-  std::vector<double> values(rows.size() * width);
-  const MemberRows seen(member, table, rows);
-  ForEachBlock(seen.source(), 0, [&](const FeatureBlock& block, size_t first, auto) {
-    member.model->PredictDetail(detail, block,
-                                std::span(values).subspan(first * width, block.rows * width));
-  });
-  return values;
+  return PredictInBlocks(MemberRows(member, table, rows).source(), width,
+                         [&](const FeatureBlock& block, std::span<double> out) {
+                           member.model->PredictDetail(detail, block, out);
+                         });
 }
 
 void Pipeline::Save(ArchiveWriter out) const {
@@ -148,6 +160,7 @@ void Pipeline::Save(ArchiveWriter out) const {
   out.PutStrings("targets", outcome.targets);
   out.PutStrings("labels", outcome.labels);
   out.PutScalar("positive", outcome.positive);
+  out.PutScalar("threshold", outcome.threshold.value_or(kGap));
   out.Put("baseline", baseline);
 
   std::vector<double> weights;

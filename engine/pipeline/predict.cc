@@ -33,7 +33,7 @@ void AddPrediction(const Outcome& outcome, std::span<const double> scores, v1::T
     column.set_name("prediction");
     column.mutable_strings()->Reserve(static_cast<int>(scores.size() / outputs));
     for (size_t at = 0; at < scores.size(); at += outputs) {
-      column.add_strings(outcome.labels[MostProbable(scores.subspan(at, outputs))]);
+      column.add_strings(outcome.labels[outcome.Decide(scores.subspan(at, outputs))]);
     }
   } else if (outputs == 1) {
     std::copy(scores.begin(), scores.end(), AddNumbers("prediction", scores.size(), table).begin());
@@ -152,9 +152,10 @@ absl::Status Predictor::Predict(const Table& table, Rows rows,
   return absl::OkStatus();
 }
 
-int32_t MostProbable(std::span<const double> probabilities) {
-  return static_cast<int32_t>(std::max_element(probabilities.begin(), probabilities.end()) -
-                              probabilities.begin());
+void AddAnswers(const Outcome& outcome, std::span<const double> scores, v1::Table& table) {
+  AddPrediction(outcome, scores, table);
+  if (outcome.classifies() && outcome.has_probabilities)
+    AddScores("probability_", outcome.labels, scores, table);
 }
 
 }  // namespace fitd

@@ -27,7 +27,7 @@ class Predictor {
   std::vector<v1::Output> outputs_;
 };
 
-// The most probable class; of equally probable ones, the first.
-int32_t MostProbable(std::span<const double> probabilities);
+// Adds the columns that Predict gives for the prediction and, if there are any, the probabilities.
+void AddAnswers(const Outcome& outcome, std::span<const double> scores, v1::Table& table);
 
 }  // namespace fitd

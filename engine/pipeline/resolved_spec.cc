@@ -5,7 +5,9 @@
 
 #include "engine/base/wording.h"
 #include "engine/learners/all_learners.h"
+#include "engine/pipeline/auto_spec.h"
 #include "engine/pipeline/messages.h"
+#include "engine/pipeline/split_columns.h"
 
 namespace fitd {
 namespace {
@@ -13,6 +15,7 @@ namespace {
 constexpr char kDefaultLearner[] = "gradient_boosting";
 constexpr std::string_view kTarget = "a target";
 constexpr std::string_view kFeature = "a feature";
+constexpr std::string_view kTime = "the time column";
 constexpr std::string_view kIgnored = "ignored";
 
 // What each column is for. No column has two roles.
@@ -76,8 +79,17 @@ absl::Status AssignRoles(v1::Spec& spec, Roles& roles) {
     FITD_RETURN_IF_ERROR(
         roles.Assign(*spec.mutable_splitting()->mutable_fold_column(), "the fold column"));
   }
+  if (!spec.splitting().group_column().empty()) {
+    FITD_RETURN_IF_ERROR(
+        roles.Assign(*spec.mutable_splitting()->mutable_group_column(), "the group column"));
+  }
   for (std::string& name : *spec.mutable_features()) {
     FITD_RETURN_IF_ERROR(roles.Assign(name, kFeature));
+  }
+  if (!spec.splitting().time_column().empty()) {
+    std::string& name = *spec.mutable_splitting()->mutable_time_column();
+    FITD_ASSIGN_OR_RETURN(const size_t position, roles.Find(name));
+    if (roles[position] != kFeature) FITD_RETURN_IF_ERROR(roles.Assign(name, kTime));
   }
   for (std::string& name : *spec.mutable_ignored_columns()) {
     FITD_RETURN_IF_ERROR(roles.Assign(name, kIgnored));
@@ -89,7 +101,14 @@ absl::Status ResolveLearner(ResolvedSpec& resolved) {
   v1::Spec& spec = resolved.spec;
   if (spec.learner().empty()) spec.set_learner(kDefaultLearner);
   FITD_ASSIGN_OR_RETURN(const ParamMap given, ToParams(spec.params()));
-  FITD_ASSIGN_OR_RETURN(resolved.learner, CreateLearner(spec.learner(), given));
+  if (spec.learner() == kAutoLearner) {
+    const LearnerSpec& search = AutoSpec();
+    FITD_ASSIGN_OR_RETURN(const Params params,
+                          Params::Resolve(search.params, given, "parameter", search.name));
+    resolved.learner = {&search, search.traits, params.values()};
+  } else {
+    FITD_ASSIGN_OR_RETURN(resolved.learner, CreateLearner(spec.learner(), given));
+  }
   if (!spec.weight_column().empty() && !resolved.learner.traits.row_weights) {
     return Error(reason::kInvalidRequest, "{} takes no row weights; leave out --weight-column",
                  spec.learner());
@@ -152,6 +171,11 @@ absl::Status ResolveColumns(std::span<const Field> columns, const Roles& roles,
   FITD_RETURN_IF_ERROR(CheckWildcardOptions(wildcard));
 
   for (size_t i = 0; i < columns.size(); ++i) {
+    if (columns[i].name == spec.splitting().time_column()) {
+      FITD_ASSIGN_OR_RETURN(const ResolvedColumn time, ResolveColumn(columns[i], own[i], {}));
+      resolved.time = time.field;
+      if (roles[i] == kTime) continue;
+    }
     if (roles[i] == kFeature || (roles[i].empty() && spec.features().empty())) {
       FITD_ASSIGN_OR_RETURN(resolved.inputs.emplace_back(),
                             ResolveColumn(columns[i], own[i], wildcard));
@@ -169,17 +193,6 @@ absl::Status ResolveColumns(std::span<const Field> columns, const Roles& roles,
     resolved.targets.push_back({target.field.name, target.field.type == ColumnType::kNumber
                                                        ? ColumnType::kNumber
                                                        : ColumnType::kCategory});
-  }
-  return absl::OkStatus();
-}
-
-absl::Status CheckSplitting(const v1::Splitting& splitting) {
-  if (splitting.has_folds() && !splitting.fold_column().empty()) {
-    return Error(reason::kInvalidRequest, "give either --folds or --fold-column, not both");
-  }
-  if (splitting.has_folds() && splitting.folds() < 2) {
-    return Error(reason::kInvalidRequest, "there must be at least 2 folds, not {}",
-                 splitting.folds());
   }
   return absl::OkStatus();
 }

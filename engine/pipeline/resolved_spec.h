@@ -14,11 +14,12 @@ namespace fitd {
 
 struct ResolvedSpec {
   v1::Spec spec;  // With the learner filled in, and columns spelled as the table spells them.
-  ConfiguredLearner learner;
+  ConfiguredLearner learner;  // Of "auto", without a Learner.
   std::vector<std::pair<const StepSpec*, Params>> steps;
   std::vector<Field> targets;
   std::vector<ResolvedColumn> inputs;  // In the table's order.
-  std::set<std::string> named;         // Columns that the user listed as features or gave options.
+  std::optional<Field> time;
+  std::set<std::string> named;  // Columns that the user listed as features or gave options.
 };
 
 absl::StatusOr<ResolvedSpec> ResolveSpec(const v1::Spec& spec, std::span<const Field> columns);

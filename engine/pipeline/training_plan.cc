@@ -6,6 +6,7 @@
 
 #include "engine/base/wording.h"
 #include "engine/pipeline/leaks.h"
+#include "engine/pipeline/split_columns.h"
 #include "engine/pipeline/targets.h"
 #include "engine/table/spelling.h"
 #include "engine/table/summary.h"
@@ -118,14 +119,30 @@ absl::Status ReadInputs(const Dataset& dataset, TrainingPlan& plan) {
 }  // namespace
 
 absl::StatusOr<TrainingPlan> PlanTraining(const v1::Spec& spec, const Dataset& dataset) {
-  std::vector<Field> columns;
-  for (const InferredColumn& column : dataset.columns) columns.push_back(column.field());
   TrainingPlan plan{.warnings = dataset.warnings};
-  FITD_ASSIGN_OR_RETURN(plan.resolved, ResolveSpec(spec, columns));
+  for (const InferredColumn& column : dataset.columns) plan.columns.push_back(column.field());
+  FITD_ASSIGN_OR_RETURN(plan.resolved, ResolveSpec(spec, plan.columns));
   FITD_RETURN_IF_ERROR(ReadTargets(dataset, plan));
   FITD_RETURN_IF_ERROR(ReadInputs(dataset, plan));
+  FITD_RETURN_IF_ERROR(ReadSplitColumns(dataset, plan));
   WarnOfLeaks(plan);
   return plan;
+}
+
+absl::StatusOr<ResolvedSpec> ResolveVariant(const TrainingPlan& plan, const v1::Spec& spec) {
+  FITD_ASSIGN_OR_RETURN(ResolvedSpec variant, ResolveSpec(spec, plan.columns));
+  FITD_RETURN_IF_ERROR(CheckTask(variant, plan.outcome.task));
+  // An empty list of features would stand for all columns again.
+  if (plan.resolved.inputs.empty()) variant.inputs.clear();
+  for (size_t i = 0; i < variant.inputs.size(); ++i) {
+    const Field& field = plan.resolved.inputs[i].field;
+    if (variant.inputs[i].field.type == field.type &&
+        variant.inputs[i].field.date_order == field.date_order)
+      continue;
+    return Error(reason::kInvalidParameter, "a search cannot vary how the column {} is read",
+                 Quote(field.name));
+  }
+  return variant;
 }
 
 }  // namespace fitd

@@ -7,6 +7,12 @@
 
 namespace fitd {
 
+// The values of a column that gathers rows into sets. Empty without such a column.
+struct RowSets {
+  std::vector<std::string> names;  // Sorted.
+  std::vector<int32_t> of_row;     // For every row of the table.
+};
+
 struct TrainingPlan {
   ResolvedSpec resolved;  // Its spec also has the task, features and positive label filled in.
   Outcome outcome;
@@ -15,8 +21,15 @@ struct TrainingPlan {
   std::vector<double> weights;  // For every row of the table, or empty.
   std::vector<RowIndex> rows;   // Those with a target and a positive weight, ascending.
   std::vector<Warning> warnings;
+  RowSets folds;
+  RowSets groups;
+  std::vector<double> times;   // For every row of the table, or empty.
+  std::vector<Field> columns;  // All of the dataset's.
 };
 
 absl::StatusOr<TrainingPlan> PlanTraining(const v1::Spec& spec, const Dataset& dataset);
+
+// Resolves a variant of the plan's spec: another learner, or other parameters, options or steps.
+absl::StatusOr<ResolvedSpec> ResolveVariant(const TrainingPlan& plan, const v1::Spec& spec);
 
 }  // namespace fitd

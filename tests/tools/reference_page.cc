@@ -2,10 +2,8 @@
 #include <absl/strings/str_replace.h>
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "engine/features/column_options.h"
-#include "engine/learners/all_learners.h"
+#include "engine/pipeline/auto_spec.h"
 #include "engine/pipeline/steps.h"
 
 namespace fitd {
@@ -34,6 +32,13 @@ void PrintLearner(const LearnerSpec& learner) {
   fmt::print("\n### {}\n\n{}\n\nSupports: {}.\n", learner.name, learner.summary,
              fmt::join(abilities, ", "));
   PrintTable("Parameter", learner.params);
+  std::vector<std::string> ranges;
+  for (const ParamSpec& param : learner.params) {
+    if (param.search)
+      ranges.push_back(
+          fmt::format("`{}={}..{}`", param.name, param.search->low, param.search->high));
+  }
+  if (!ranges.empty()) fmt::print("\nA search varies {} by default.\n", fmt::join(ranges, ", "));
 }
 
 }  // namespace
@@ -45,10 +50,7 @@ int main() {
       "`scripts/update-reference` writes this page from the tables in the source. `fitctl learners "
       "NAME`\nshows the same for a running server.\n\n## Learners\n\n"
       "Choose one with `--learner NAME`, and set it with `--param KEY=VALUE`.\n");
-  std::vector<fitd::LearnerSpec> learners(fitd::AllLearners().begin(), fitd::AllLearners().end());
-  std::sort(learners.begin(), learners.end(),
-            [](const auto& a, const auto& b) { return a.name < b.name; });
-  for (const fitd::LearnerSpec& learner : learners) fitd::PrintLearner(learner);
+  for (const fitd::LearnerSpec* learner : fitd::LearnersOnOffer()) fitd::PrintLearner(*learner);
 
   fmt::print("\n## Steps\n\nAdd them with `--step NAME:KEY=VALUE,...`. They apply in order.\n");
   for (const fitd::StepSpec& step : fitd::AllSteps()) {

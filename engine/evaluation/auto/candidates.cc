@@ -1,0 +1,180 @@
+#include "engine/evaluation/auto/candidates.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "engine/table/number_text.h"
+#include "engine/table/summary.h"
+
+namespace fitd {
+namespace {
+
+// Below this, the rows that early stopping would set aside are too few to trust, and all folds
+// together choose the rounds.
+constexpr double kRowsToStopEarly = 2500;
+
+double ThreeDigits(double value) {
+  return ParseNumber(fmt::format("{:.2e}", value)).value_or(value);
+}
+
+std::vector<double> Geometric(double first, double ratio, size_t count) {
+  std::vector<double> values;
+  for (size_t i = 0; i < count; ++i) values.push_back(ThreeDigits(first * std::pow(ratio, i)));
+  return values;
+}
+
+// What decides which candidates suit a table.
+struct Shape {
+  bool classifies = false;
+  double rows = 0;
+  double width = 0;  // About the number of features once categories are indicators.
+  size_t numbers = 0;
+  size_t most_levels = 0;
+  bool has_text = false;
+  double target_spread = 1;
+};
+
+Shape ShapeOf(const TrainingPlan& plan, std::span<const RowIndex> rows) {
+  Shape shape{plan.outcome.classifies(), static_cast<double>(rows.size())};
+  for (size_t i = 0; i < plan.resolved.inputs.size(); ++i) {
+    const ColumnType type = plan.resolved.inputs[i].field.type;
+    shape.has_text |= type == ColumnType::kText;
+    shape.numbers += type == ColumnType::kNumber ? 1 : 0;
+    if (type == ColumnType::kCategory) {
+      const std::vector<size_t> counts =
+          CountLevels(plan.table.columns[i], Rows::Ascending(rows)).counts;
+      const size_t levels = counts.size() - std::ranges::count(counts, 0);
+      shape.most_levels = std::max(shape.most_levels, levels);
+      shape.width += static_cast<double>(std::min<size_t>(levels, kMaxLevels));
+    } else {
+      shape.width += type == ColumnType::kNumber ? 1 : type == ColumnType::kText ? 1000 : 30;
+    }
+  }
+  if (!shape.classifies) {
+    shape.target_spread =
+        SummarizeNumbers(plan.truth.targets[0], Rows::Ascending(rows)).std_deviation;
+  }
+  return shape;
+}
+
+Candidate Boosting(const Shape& shape, double leaves, double leaf_rows, double columns,
+                   ParamMap fixed = {}) {
+  Candidate candidate{
+      "gradient_boosting",
+      std::move(fixed),
+      {{"num_leaves", std::round(std::max(leaves, 2.0))},
+       {"min_child_samples", std::round(std::clamp(shape.rows / 25, 1.0, leaf_rows))},
+       {"colsample_bytree", columns},
+       {"subsample", 0.8}}};
+  if (shape.rows < kRowsToStopEarly) {
+    candidate.fixed["learning_rate"] = 0.04;
+    candidate.path = {25, 40, 60, 90, 130, 190, 280, 400, 600};
+  } else {
+    candidate.fixed.insert(
+        {{"learning_rate", 0.1}, {"validation_fraction", 0.12}, {"refit", false}});
+  }
+  return candidate;
+}
+
+Candidate Linear(const Shape& shape, double strength, ParamMap fixed = {}) {
+  if (shape.classifies) return {"logistic_regression", std::move(fixed), {{"C", 1 / strength}}};
+  return {"ridge", std::move(fixed), {}, Geometric(0.01, 3, 12)};
+}
+
+Candidate Forest(double leaf_rows, double columns) {
+  return {"random_forest",
+          {{"n_estimators", 200.0}},
+          {{"min_samples_leaf", leaf_rows}, {"max_features", columns}}};
+}
+
+Candidate Svm(const Shape& shape, double cost, double reach) {
+  Candidate candidate{"svm",
+                      {},
+                      {{"C", ThreeDigits(cost * shape.target_spread)},
+                       {"gamma", ThreeDigits(reach / std::max(shape.width, 1.0))}}};
+  if (shape.classifies) {
+    candidate.fixed["probability"] = true;
+  } else {
+    candidate.fixed["epsilon"] = ThreeDigits(0.1 * shape.target_spread);
+  }
+  return candidate;
+}
+
+}  // namespace
+
+ParamMap Candidate::Settings() const {
+  ParamMap settings = fixed;
+  settings.insert(loose.begin(), loose.end());
+  settings.emplace("learner", learner);
+  return settings;
+}
+
+std::vector<Candidate> FirstCandidates(const TrainingPlan& plan, std::span<const RowIndex> rows) {
+  const Shape shape = ShapeOf(plan, rows);
+  const double leaves = std::clamp(std::sqrt(shape.rows) / 3.5, 4.0, 96.0);
+  const bool narrow = shape.width <= 300;
+  const bool few_rows = shape.rows <= 10'000 && shape.rows * shape.width <= 2e6;
+  const std::vector<double> neighbors = {1, 2, 3, 5, 8, 12, 20, 30, 50};
+  std::vector<Candidate> list;
+  const auto add = [&](bool suits, Candidate candidate) {
+    if (suits) list.push_back(std::move(candidate));
+  };
+  add(true, Linear(shape, shape.has_text ? 0.03 : 1));
+  add(true, Boosting(shape, leaves, 10, 0.7));
+  add(true, Boosting(shape, leaves / 4, 5, 0.5));
+  add(shape.has_text, Linear(shape, 0.01, {{"*:ngrams", 2.0}}));
+  add(shape.has_text, {"naive_bayes", {}, {{"alpha", 0.3}}});
+  add(true, Boosting(shape, leaves * 3, 5, 0.5));
+  add(shape.rows * shape.width <= 2e6,
+      {"knn", {{"weights", "distance"}, {"metric", "manhattan"}}, {}, neighbors});
+  add(shape.most_levels > 15, Boosting(shape, leaves, 10, 0.6, {{"*:encode", "target"}}));
+  add(few_rows && narrow, Svm(shape, 3, 1));
+  add(narrow, Forest(shape.classifies ? 2 : 1, 0.3));
+  add(shape.classifies, Linear(shape, shape.has_text ? 0.002 : 20));
+  add(shape.numbers > 0 && narrow,
+      Linear(shape, 3, {{"*:bins", std::round(std::clamp(std::cbrt(shape.rows), 4.0, 32.0))}}));
+  add(shape.numbers > 0 && narrow, Linear(shape, 1, {{"*:degree", 3.0}}));
+  add(shape.width <= 30, Linear(shape, 5, {{"steps", "polynomial"}}));
+  add(!shape.classifies, {"lasso", {}, {}, Geometric(3e-4 * shape.target_spread, 2, 11)});
+  add(shape.classifies && shape.rows < kRowsToStopEarly, Linear(shape, 0.02));
+  add(shape.classifies && few_rows, {"logistic_regression", {{"penalty", "l1"}}, {{"C", 0.3}}});
+  add(narrow, {"lda", {}, {{"shrinkage", 0.01}}});
+  add(shape.width <= 100, {"qda", {}, {{"shrinkage", 0.05}}});
+  add(true, Boosting(shape, leaves * 1.5, 30, 0.35));
+  add(true, Boosting(shape, leaves / 10, 3, 0.7));
+  add(true, Boosting(shape, leaves * 1.5, 3, 0.95));
+  add(shape.most_levels > 2 && narrow,
+      Boosting(shape, leaves / 2, 5, 0.4, {{"*:encode", "one_hot"}}));
+  add(few_rows && narrow, Svm(shape, 10, 0.2));
+  add(few_rows && narrow, Svm(shape, 2, 5));
+  add(narrow, Forest(8, 0.5));
+  for (const double size : {6.0, 24.0}) {
+    add(narrow, {"decision_tree",
+                 {{"max_leaf_nodes", size}},
+                 {{"min_samples_leaf", std::round(std::clamp(shape.rows / 50, 2.0, 50.0))}}});
+  }
+  if (plan.resolved.learner.params.at("max_prediction_us") != ParamValue("none")) {
+    for (const double size : {8.0, 32.0}) {
+      add(true, {"gradient_boosting",
+                 {{"learning_rate", 0.25}, {"n_estimators", 40.0}},
+                 {{"num_leaves", size}}});
+    }
+  }
+  return list;
+}
+
+Candidate Vary(Candidate parent, Random& random) {
+  const std::vector<ParamSpec>& table = FindLearner(parent.learner).value()->params;
+  for (auto& [name, value] : parent.loose) {
+    const ParamSpec& param = *std::ranges::find(table, name, &ParamSpec::name);
+    // Above 1, max_features would turn from a share into a count.
+    const double most = name == "max_features" ? 0.95 : param.range.high;
+    const double step = param.log_scale && name != "num_leaves" ? 1 : most <= 1 ? 0.3 : 0.6;
+    const double moved = std::get<double>(value) * std::exp(step * random.Normal());
+    value = std::clamp(param.type == ParamType::kInteger ? std::ceil(moved) : ThreeDigits(moved),
+                       param.range.low, most);
+  }
+  return parent;
+}
+
+}  // namespace fitd

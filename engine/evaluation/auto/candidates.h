@@ -1,0 +1,27 @@
+// What "auto" tries.
+#pragma once
+
+#include "engine/base/random.h"
+#include "engine/pipeline/training_plan.h"
+
+namespace fitd {
+
+struct Candidate {
+  std::string learner;
+  ParamMap fixed;            // Keyed as a search's space is.
+  ParamMap loose;            // Numeric parameters that a variation may move.
+  std::vector<double> path;  // Ascending values of the learner's path parameter, or none.
+
+  // With the learner.
+  ParamMap Settings() const;
+  bool boosts() const { return learner == "gradient_boosting"; }
+};
+
+// Candidates for folds that train on `rows` of the plan's, cheap and likely ones first. Those that
+// the task or the spec rules out are among them.
+std::vector<Candidate> FirstCandidates(const TrainingPlan& plan, std::span<const RowIndex> rows);
+
+// A neighbour of `parent`, which has loose parameters.
+Candidate Vary(Candidate parent, Random& random);
+
+}  // namespace fitd

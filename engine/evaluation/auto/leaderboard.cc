@@ -1,0 +1,168 @@
+#include "engine/evaluation/auto/leaderboard.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "engine/evaluation/auto/blend.h"
+#include "engine/evaluation/search_space.h"
+#include "engine/pipeline/messages.h"
+
+namespace fitd {
+namespace {
+
+constexpr double kNearShare = 0.03;
+constexpr double kTrialWeight = 0.1;
+
+// A model of all rows is larger than one of a fold, and a timing is never exact.
+double ServingMicroseconds(const Entry& entry) {
+  return entry.microseconds * 1.1 * std::min(entry.growth, 4.0);
+}
+
+}  // namespace
+
+double Leaderboard::LossOf(std::span<const double> weights, size_t folds, const Entry* extra,
+                           double share) const {
+  const size_t outputs = fitter_.plan().outcome.outputs();
+  std::vector<double> mixed;
+  const absl::StatusOr<Mean> score = objective_.Score(fitter_, folds, [&](size_t fold) {
+    mixed.assign(fitter_.truth(fold).rows() * outputs, 0);
+    const auto add = [&](const Entry& entry, double weight) {
+      const std::vector<double>& own = entry.scores[fold];
+      for (size_t i = 0; i < mixed.size(); ++i) mixed[i] += weight * own[i];
+    };
+    for (size_t i = 0; i < weights.size(); ++i) {
+      if (weights[i] > 0) add(entries_[i], weights[i] * (1 - share));
+    }
+    if (extra != nullptr) add(*extra, share);
+    return Answers::Of(mixed, outputs);
+  });
+  return score.ok() ? objective_.Loss(score->value) : HUGE_VAL;
+}
+
+// Members are fitted side by side, as folds were, and one alone gains little from the idle cores.
+double Leaderboard::RefitSeconds(std::span<const double> weights) const {
+  double shared = 0;
+  double longest = 0;
+  for (size_t i = 0; i < weights.size(); ++i) {
+    if (weights[i] == 0) continue;
+    const double seconds = entries_[i].fold_seconds * entries_[i].growth;
+    shared += seconds / entries_[i].lanes;
+    longest = std::max(longest, seconds);
+  }
+  return std::max(shared + 0.25 * longest, 0.85 * longest);
+}
+
+bool Leaderboard::IsFastEnough(const Entry& entry) const {
+  return ServingMicroseconds(entry) <= bounds_.microseconds;
+}
+
+bool Leaderboard::IsPromising(const Entry& entry) const {
+  if (!leader_) return true;
+  const size_t folds = entry.scores.size();
+  const double best = LossOf({}, folds, &entries_[*leader_], 1);
+  if (LossOf({}, folds, &entry, 1) <= best + kNearShare * std::abs(best)) return true;
+  return bounds_.members > 1 &&
+         LossOf(weights_, folds, &entry, kTrialWeight) < LossOf(weights_, folds);
+}
+
+bool Leaderboard::Add(Entry entry, double refit_seconds) {
+  const double before = leader_ ? LossOf(weights_, folds_) : HUGE_VAL;
+  const double loss = entry.score ? objective_.Loss(entry.score->value) : HUGE_VAL;
+  const bool leads = entry.score && (!leader_ || loss < LossOf({}, folds_, &entries_[*leader_], 1));
+  const bool helps =
+      leads || (entry.score && LossOf(weights_, folds_, &entry, kTrialWeight) < before);
+  if (leads) leader_ = entries_.size();
+  entries_.push_back(std::move(entry));
+  weights_.push_back(0);
+  if (!helps) return false;
+  Reblend(refit_seconds);
+  const double after = LossOf(weights_, folds_);
+  return after + 5e-4 * std::abs(after) < before;
+}
+
+void Leaderboard::Reblend(double refit_seconds) {
+  if (!leader_) return;
+  // Only what could help is in the pool, which keeps blending quick however many trials there are.
+  std::vector<size_t> pool = {*leader_};
+  const bool blended = std::ranges::any_of(weights_, [](double weight) { return weight > 0; });
+  const double present = blended ? LossOf(weights_, folds_) : HUGE_VAL;
+  for (size_t i = 0; i < entries_.size() && blended; ++i) {
+    if (i == *leader_ || !entries_[i].score) continue;
+    if (weights_[i] > 0 || LossOf(weights_, folds_, &entries_[i], kTrialWeight / 2) < present)
+      pool.push_back(i);
+  }
+  const auto spread_out = [&](std::span<const double> pooled) {
+    std::vector<double> weights(entries_.size());
+    for (size_t i = 0; i < pool.size(); ++i) weights[pool[i]] = pooled[i];
+    return weights;
+  };
+  weights_ = spread_out(ChooseBlend(pool.size(), [&](std::span<const double> pooled) {
+    const std::vector<double> weights = spread_out(pooled);
+    size_t members = 0;
+    double microseconds = 0;
+    for (const size_t i : pool) {
+      if (weights[i] == 0) continue;
+      ++members;
+      microseconds += ServingMicroseconds(entries_[i]);
+    }
+    const bool allowed =
+        members == 1 || (members <= bounds_.members && microseconds <= bounds_.microseconds &&
+                         RefitSeconds(weights) <= refit_seconds);
+    return allowed ? LossOf(weights, folds_) : HUGE_VAL;
+  }));
+}
+
+v1::Trial Leaderboard::Describe(size_t index) const {
+  const Entry& entry = entries_[index];
+  v1::Trial trial;
+  trial.set_learner(entry.learner);
+  PutParams(entry.settings, *trial.mutable_params());
+  trial.mutable_params()->erase("learner");
+  trial.set_explainability(ToMessage(entry.explainability));
+  trial.set_error(entry.error);
+  trial.set_dropped(entry.dropped);
+  trial.set_weight(weights_[index]);
+  if (entry.score) trial.set_score(entry.score->value);
+  if (entry.score && entry.score->count > 1) trial.set_spread(entry.score->spread);
+  if (entry.fold_seconds > 0) trial.set_training_seconds(entry.fold_seconds);
+  if (entry.microseconds > 0) trial.set_prediction_microseconds(entry.microseconds);
+  return trial;
+}
+
+absl::StatusOr<Choice> Leaderboard::Conclude() const {
+  if (!leader_) {
+    double fastest = HUGE_VAL;
+    for (const Entry& entry : entries_) {
+      if (entry.microseconds > 0 && !IsFastEnough(entry))
+        fastest = std::min(fastest, ServingMicroseconds(entry));
+    }
+    if (std::isfinite(fastest)) {
+      return Error(
+          reason::kInvalidParameter,
+          "no model that was tried meets max_prediction_us={}; the fastest needs about {:.2g}",
+          bounds_.microseconds, fastest);
+    }
+    return Error(reason::kUnsuitableData, "auto could fit no model: {}",
+                 entries_.empty() ? "no learner suits this spec" : entries_.front().error);
+  }
+  std::vector<size_t> order(entries_.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [&](size_t i) {
+    const std::optional<Mean>& score = entries_[i].score;
+    return score ? objective_.Loss(score->value) : HUGE_VAL;
+  });
+  Choice choice;
+  for (const size_t i : order) {
+    choice.trials.push_back(Describe(i));
+    if (weights_[i] == 0) continue;
+    FITD_ASSIGN_OR_RETURN(ResolvedSpec resolved,
+                          ApplySettings(fitter_.plan(), entries_[i].settings));
+    choice.parts.push_back({weights_[i], entries_[i].settings, std::move(resolved)});
+  }
+  std::ranges::stable_sort(choice.parts, std::greater(), &Choice::Part::weight);
+  choice.summary = objective_.Summarize(folds_, score());
+  return choice;
+}
+
+}  // namespace fitd

@@ -1,0 +1,71 @@
+#pragma once
+
+#include "engine/evaluation/choice.h"
+#include "engine/evaluation/objective.h"
+
+namespace fitd {
+
+// A candidate that ran.
+struct Entry {
+  std::string learner;
+  Explainability explainability = Explainability::kLow;
+  ParamMap settings;                        // For its fit on all rows.
+  std::vector<std::vector<double>> scores;  // For each fold that it was fitted on.
+  std::optional<Mean> score;                // Set if it may be chosen.
+  std::string error;                        // Else why not.
+  bool dropped = false;
+  double fold_seconds = 0;  // How long one fit took, beside the others that ran with it.
+  double lanes = 1;         // How many ran at a time.
+  double growth = 1;        // How many times as long its fit on all rows should take.
+  double microseconds = 0;  // To score one row.
+};
+
+// The entries of "auto", and their best blend within the bounds.
+class Leaderboard {
+ public:
+  struct Bounds {
+    size_t members;
+    double microseconds;
+  };
+
+  // Entries are scored on the first `folds` of the fitter, which it views.
+  Leaderboard(const FoldFitter& fitter, size_t folds, Objective objective, Bounds bounds)
+      : fitter_(fitter), folds_(folds), objective_(std::move(objective)), bounds_(bounds) {}
+
+  const Objective& objective() const { return objective_; }
+  std::span<const Entry> entries() const { return entries_; }
+  std::span<const double> weights() const { return weights_; }
+  bool has_leader() const { return leader_.has_value(); }
+  // The blend's score. There must be a leader.
+  double score() const { return objective_.Loss(LossOf(weights_, folds_)); }
+  // About how long it takes to fit the blend on all rows.
+  double refit_seconds() const { return RefitSeconds(weights_); }
+
+  bool IsFastEnough(const Entry& entry) const;
+  // Whether, on the folds that it has, it comes near the best entry or would improve the blend.
+  bool IsPromising(const Entry& entry) const;
+
+  // Returns whether the blend got better. A blend of several must be quick to fit.
+  bool Add(Entry entry, double refit_seconds);
+  void Reblend(double refit_seconds);
+
+  // Fails if no entry may be chosen.
+  absl::StatusOr<Choice> Conclude() const;
+
+ private:
+  // `extra` takes `share` of the blend.
+  double LossOf(std::span<const double> weights, size_t folds, const Entry* extra = nullptr,
+                double share = 0) const;
+  double RefitSeconds(std::span<const double> weights) const;
+  v1::Trial Describe(size_t index) const;
+
+  const FoldFitter& fitter_;
+  size_t folds_;
+  Objective objective_;
+  Bounds bounds_;
+  std::vector<Entry> entries_;
+  std::vector<double> weights_;
+  std::optional<size_t> leader_;
+};
+
+}  // namespace fitd

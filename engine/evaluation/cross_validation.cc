@@ -1,0 +1,223 @@
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "engine/base/wording.h"
+#include "engine/evaluation/decision.h"
+#include "engine/evaluation/diagnosis/studies.h"
+#include "engine/evaluation/fold_fitter.h"
+#include "engine/evaluation/full_evaluation.h"
+#include "engine/evaluation/splits.h"
+#include "engine/evaluation/training.h"
+#include "engine/pipeline/messages.h"
+#include "engine/pipeline/predict.h"
+
+namespace fitd {
+namespace {
+
+// They are stored with the job, and come in one message.
+constexpr size_t kMaxPredictionCells = size_t{1} << 22;
+
+struct FoldResult {
+  std::vector<double> scores;  // Of the rows that it held out; empty past the first repeat.
+  bool has_probabilities = true;
+  std::optional<double> threshold;
+  std::vector<Warning> warnings;
+  v1::Evaluation evaluation;  // Empty for pooled folds.
+};
+
+// A fold's own search has folds of the same kind, but neither repeats them nor leaves rows out
+// singly.
+v1::Splitting InnerSplitting(const TrainingPlan& plan) {
+  v1::Splitting inner = plan.resolved.spec.splitting();
+  inner.clear_leave_one_out();
+  inner.clear_repeats();
+  if (plan.folds.names.size() == 2) inner.clear_fold_column();
+  return inner;
+}
+
+absl::StatusOr<FoldResult> RunFold(const TrainingPlan& plan, const Folds& folds, size_t fold,
+                                   const WorkContext& context) {
+  const RowSplit split = folds.Split(fold);
+  FITD_ASSIGN_OR_RETURN(Selected model, Select(plan, split.train, InnerSplitting(plan), context));
+  const Pipeline& pipeline = model.fitted.pipeline;
+  FITD_ASSIGN_OR_RETURN(std::vector<double> scores,
+                        pipeline.Score(plan.table, Rows::Ascending(split.held_out)));
+  FoldResult result{.has_probabilities = pipeline.outcome.has_probabilities,
+                    .threshold = pipeline.outcome.threshold,
+                    .warnings = std::move(model.fitted.report.warnings)};
+  if (!folds.is_pooled()) {
+    v1::Evaluation& evaluation = result.evaluation;
+    evaluation = Measure(pipeline.outcome, TruthOf(plan, split.held_out), scores, pipeline.baseline,
+                         plan.resolved.spec.decision());
+    evaluation.set_fold(folds.Name(fold));
+    AddWarnings(result.warnings, *evaluation.mutable_warnings());
+    for (const v1::Trial& trial : model.choice.trials) {
+      if (trial.weight() > 0) *evaluation.add_chosen() = trial;
+    }
+  }
+  if (fold < folds.per_repeat()) result.scores = std::move(scores);
+  return result;
+}
+
+absl::StatusOr<std::vector<FoldResult>> RunFolds(const TrainingPlan& plan, const Folds& folds,
+                                                 const WorkContext& context) {
+  const v1::Spec& spec = plan.resolved.spec;
+  if (folds.is_pooled() && !HasInnerFolds(spec)) {
+    FITD_ASSIGN_OR_RETURN(auto answers,
+                          FoldFitter(plan, folds).Predict(plan.resolved, {}, 0, 1, context));
+    return std::vector<FoldResult>{{std::move(answers[0].scores), answers[0].has_probabilities,
+                                    WithThreshold(plan.outcome, spec.decision()).threshold,
+                                    std::move(answers[0].warnings)}};
+  }
+  FITD_RETURN_IF_ERROR(CheckPooledFits(folds.count()));
+  std::vector<FoldResult> results(folds.count());
+  // A search keeps the cores busy by itself, and its time limit counts on having them.
+  const FitOrder order = HasInnerFolds(spec) ? FitOrder::kOneByOne : FitOrder::kSideBySide;
+  FITD_RETURN_IF_ERROR(
+      ForEachFit(results.size(), "fold", order, context, [&](size_t fold, const WorkContext& own) {
+        absl::StatusOr<FoldResult> result = RunFold(plan, folds, fold, own);
+        if (!result.ok())
+          return InContext(fmt::format("fold {} of {}", fold + 1, results.size()), result.status());
+        results[fold] = *std::move(result);
+        return absl::OkStatus();
+      }));
+  return results;
+}
+
+void Average(v1::CrossValidation& result) {
+  std::map<std::string, std::vector<double>> metrics;
+  std::map<std::string, std::vector<double>> baseline;
+  for (const v1::Evaluation& fold : result.folds()) {
+    for (const auto& [name, value] : fold.metrics()) metrics[name].push_back(value);
+    for (const auto& [name, value] : fold.baseline()) baseline[name].push_back(value);
+  }
+  std::vector<std::string> partial;
+  for (const auto& [name, values] : metrics) {
+    const Mean mean = Mean::Of(values);
+    (*result.mutable_metrics())[name] = mean.value;
+    if (values.size() > 1) (*result.mutable_spread())[name] = mean.spread;
+    if (std::ssize(values) < result.folds_size()) partial.push_back(name);
+  }
+  for (const auto& [name, values] : baseline)
+    (*result.mutable_baseline())[name] = Mean::Of(values).value;
+  if (partial.empty()) return;
+  const Warning warning{
+      "METRIC_UNDEFINED_IN_FOLDS",
+      fmt::format("some folds have no value for {}, so the mean is over the others",
+                  QuoteAll(partial))};
+  AddWarnings({&warning, 1}, *result.mutable_warnings());
+}
+
+// The first repeat's held-out rows, in the table's order.
+struct OutOfFold {
+  Outcome outcome;
+  std::vector<RowIndex> rows;
+  std::vector<int32_t> folds;
+  std::vector<double> scores;
+};
+
+OutOfFold Pool(const TrainingPlan& plan, const Folds& folds, std::span<const FoldResult> results) {
+  OutOfFold pooled{plan.outcome};
+  const size_t outputs = plan.outcome.outputs();
+  std::vector<size_t> taken(results.size());
+  for (size_t position = 0; position < plan.rows.size(); ++position) {
+    const int32_t fold = folds.of_position(0)[position];
+    if (fold < 0) continue;
+    const size_t source = results.size() == 1 ? 0 : fold;
+    const auto scores =
+        std::span(results[source].scores).subspan(outputs * taken[source]++, outputs);
+    pooled.rows.push_back(plan.rows[position]);
+    pooled.folds.push_back(fold);
+    pooled.scores.insert(pooled.scores.end(), scores.begin(), scores.end());
+  }
+  std::vector<double> thresholds;
+  for (const FoldResult& result : results) {
+    pooled.outcome.has_probabilities &= result.has_probabilities;
+    if (result.threshold) thresholds.push_back(*result.threshold);
+  }
+  // Where each fold chose its own, their median stands for them.
+  std::ranges::sort(thresholds);
+  if (!thresholds.empty()) pooled.outcome.threshold = thresholds[thresholds.size() / 2];
+  return pooled;
+}
+
+// A baseline for each fold would rank the rows by their folds' means, and so below chance.
+std::vector<double> PooledBaseline(const Outcome& outcome, const Truth& truth) {
+  std::vector<double> answer(outcome.outputs());
+  for (const int32_t label : truth.classes) ++answer[label];
+  for (size_t k = 0; k < answer.size(); ++k) {
+    answer[k] = outcome.classifies() ? answer[k] / static_cast<double>(truth.rows())
+                                     : Mean::Of(truth.targets[k]).value;
+  }
+  return answer;
+}
+
+v1::Table ListPredictions(const Folds& folds, const OutOfFold& pooled) {
+  v1::Table table;
+  v1::Column& rows = *table.add_columns();
+  rows.set_name("row");
+  for (const RowIndex row : pooled.rows) rows.add_numbers(row + 1.0);
+  v1::Column& names = *table.add_columns();
+  names.set_name("fold");
+  for (const int32_t fold : pooled.folds) names.add_strings(folds.Name(fold));
+  AddAnswers(pooled.outcome, pooled.scores, table);
+  return table;
+}
+
+}  // namespace
+
+absl::Status CheckCrossValidation(const v1::Spec& spec) {
+  if (AsksForStudies(spec)) {
+    return Error(
+        reason::kInvalidRequest,
+        "curves, bias and variance, and importances are for train, not for cross-validate");
+  }
+  return CheckSelection(spec);
+}
+
+absl::StatusOr<v1::CrossValidation> CrossValidate(const v1::Spec& spec, const Dataset& dataset,
+                                                  const WorkContext& context,
+                                                  bool with_predictions) {
+  FITD_RETURN_IF_ERROR(CheckCrossValidation(spec));
+  context.progress(0, "reading");
+  FITD_ASSIGN_OR_RETURN(const TrainingPlan plan, PlanTraining(spec, dataset));
+  FITD_RETURN_IF_ERROR(CheckDecision(plan.outcome, spec.decision()));
+  if (const size_t most = kMaxPredictionCells / (plan.outcome.outputs() + 3);
+      with_predictions && plan.rows.size() > most) {
+    return Error(reason::kLimitExceeded,
+                 "out-of-fold predictions can be returned for at most {} rows here, not {}", most,
+                 plan.rows.size());
+  }
+  FITD_ASSIGN_OR_RETURN(const Folds folds, Folds::Make(plan, plan.rows, spec.splitting()));
+  FITD_ASSIGN_OR_RETURN(std::vector<FoldResult> results, RunFolds(plan, folds, context));
+
+  v1::CrossValidation result;
+  *result.mutable_spec() = plan.resolved.spec;
+  AddWarnings(plan.warnings, *result.mutable_warnings());
+  AddWarnings(folds.warnings(), *result.mutable_warnings());
+  std::set<std::pair<std::string, std::string>> warned;
+  for (FoldResult& fold : results) {
+    for (const Warning& warning : fold.warnings) {
+      if (warned.emplace(warning.reason, warning.column).second)
+        AddWarnings({&warning, 1}, *result.mutable_warnings());
+    }
+    if (!folds.is_pooled()) *result.add_folds() = std::move(fold.evaluation);
+  }
+  const OutOfFold pooled = Pool(plan, folds, results);
+  FITD_RETURN_IF_ERROR(CheckDecision(pooled.outcome, spec.decision()));
+  const Truth truth = TruthOf(plan, pooled.rows);
+  *result.mutable_pooled() = MeasureFully(pooled.outcome, truth, pooled.scores,
+                                          PooledBaseline(plan.outcome, truth), spec.decision());
+  if (with_predictions) *result.mutable_predictions() = ListPredictions(folds, pooled);
+  result.set_aggregation(folds.is_pooled() ? v1::AGGREGATION_POOLED
+                                           : v1::AGGREGATION_MEAN_OF_FOLDS);
+  if (folds.is_pooled()) {
+    *result.mutable_metrics() = result.pooled().metrics();
+    *result.mutable_baseline() = result.pooled().baseline();
+  }
+  Average(result);
+  return result;
+}
+
+}  // namespace fitd

@@ -1,0 +1,28 @@
+// Thresholds and costs, which turn the probabilities of two classes into answers.
+#pragma once
+
+#include "engine/base/status.h"
+#include "engine/evaluation/ranking.h"
+#include "fitd/v1/spec.pb.h"
+
+namespace fitd {
+
+// Refuses a threshold or costs that are out of range, or that do not suit the outcome.
+absl::Status CheckDecision(const Outcome& outcome, const v1::DecisionOptions& decision);
+
+// `outcome`, with the decision's threshold if it has one.
+Outcome WithThreshold(Outcome outcome, const v1::DecisionOptions& decision);
+
+struct Costs {
+  double false_positive;
+  double false_negative;
+
+  // Empty if neither is given.
+  static std::optional<Costs> Of(const v1::DecisionOptions& decision);
+};
+
+// The threshold that costs least on these probabilities of the positive class. Of equally good ones
+// it is the nearest to c_fp / (c_fp + c_fn), which is the best for true probabilities.
+double CheapestThreshold(const RankedScores& scores, const Costs& costs);
+
+}  // namespace fitd

@@ -1,0 +1,115 @@
+#include "engine/evaluation/intervals.h"
+
+#include <cmath>
+
+#include "engine/evaluation/ranking.h"
+
+namespace fitd {
+namespace {
+
+constexpr double kZ = 1.959963984540054;
+
+struct Range {
+  double low = NAN;
+  double high = NAN;
+
+  template <typename Rising>
+  Range Through(Rising function) const {
+    return {function(low), function(high)};
+  }
+};
+
+// Wilson's (1927) interval for a share, which stays honest near 0 and 1.
+Range ShareRange(double hits, double count) {
+  const double center = (hits + kZ * kZ / 2) / (count + kZ * kZ);
+  const double half =
+      kZ * std::sqrt(hits * (count - hits) / count + kZ * kZ / 4) / (count + kZ * kZ);
+  return {hits == 0 ? 0 : center - half, hits == count ? 1 : center + half};
+}
+
+// Losses are positive and skewed, so the logarithm of their mean is nearer to normal than the mean.
+Range LogRange(double value, double relative_error) {
+  return {value * std::exp(-kZ * relative_error), value * std::exp(kZ * relative_error)};
+}
+
+Range MeanRange(std::span<const double> losses) {
+  const Mean mean = Mean::Of(losses);
+  return LogRange(mean.value, mean.std_error() / mean.value);
+}
+
+// 1 - r2 is the ratio of two means, whose logarithm varies as each row's difference of shares.
+Range ExplainedRange(std::span<const double> actual, std::span<const double> squared_errors) {
+  const Mean target = Mean::Of(actual);
+  const double variance =
+      target.spread * target.spread * (1 - 1 / static_cast<double>(target.count));
+  const double error = Mean::Of(squared_errors).value;
+  std::vector<double> influences(actual.size());
+  for (size_t row = 0; row < actual.size(); ++row) {
+    influences[row] =
+        squared_errors[row] / error - std::pow(actual[row] - target.value, 2) / variance;
+  }
+  const Range left = LogRange(error / variance, Mean::Of(influences).std_error());
+  return {1 - left.high, 1 - left.low};
+}
+
+// Normal in the log-odds, which keeps it between 0 and 1.
+Range AreaRange(const RankingScores& ranking) {
+  if (!ranking.roc_auc || !ranking.roc_auc_variance || *ranking.roc_auc_variance == 0) return {};
+  const double area = *ranking.roc_auc;
+  return LogRange(area / (1 - area), std::sqrt(*ranking.roc_auc_variance) / (area * (1 - area)))
+      .Through([](double odds) { return odds / (1 + odds); });
+}
+
+void Put(const std::string& metric, const Range& range, v1::Evaluation& out) {
+  if (!out.metrics().contains(metric) || !std::isfinite(range.low) || !std::isfinite(range.high))
+    return;
+  v1::Interval& interval = (*out.mutable_intervals())[metric];
+  interval.set_low(range.low);
+  interval.set_high(range.high);
+}
+
+void AddForCounts(const Outcome& outcome, v1::Evaluation& out) {
+  const auto count = [&](int32_t actual, int32_t predicted) -> double {
+    return out.confusion().rows(actual).counts(predicted);
+  };
+  double correct = 0;
+  for (int32_t k = 0; k < out.confusion().rows_size(); ++k) correct += count(k, k);
+  Put("accuracy", ShareRange(correct, out.rows()), out);
+  if (outcome.positive < 0) return;
+  const int32_t yes = outcome.positive;
+  const int32_t no = 1 - yes;
+  const double hits = count(yes, yes);
+  Put("precision", ShareRange(hits, hits + count(no, yes)), out);
+  Put("recall", ShareRange(hits, hits + count(yes, no)), out);
+  Put("specificity", ShareRange(count(no, no), count(no, no) + count(no, yes)), out);
+  // F1 = 2 J / (1 + J), where J = TP / (TP + FP + FN) is a plain share.
+  Put("f1", ShareRange(hits, out.rows() - count(no, no)).Through([](double j) {
+    return 2 * j / (1 + j);
+  }),
+      out);
+}
+
+}  // namespace
+
+void AddIntervals(const Outcome& outcome, const Truth& truth, const Answers& answers,
+                  v1::Evaluation& evaluation) {
+  if (truth.rows() < 2) return;
+  const auto losses = [&](RowLoss loss) { return RowLosses(loss, outcome, truth, answers); };
+  const std::vector<double> squared = losses(RowLoss::kSquared);
+  if (outcome.classifies()) {
+    AddForCounts(outcome, evaluation);
+    Put("brier", MeanRange(squared), evaluation);
+    Put("log_loss", MeanRange(losses(RowLoss::kLog)), evaluation);
+    if (outcome.positive < 0) return;
+    Put("roc_auc", AreaRange(ScoreRanking(RankedScores::Of(truth, answers, outcome.positive))),
+        evaluation);
+    return;
+  }
+  Put("mse", MeanRange(squared), evaluation);
+  Put("mae", MeanRange(losses(RowLoss::kAbsolute)), evaluation);
+  if (outcome.outputs() > 1) return;
+  Put("rmse", MeanRange(squared).Through([](double mse) { return std::sqrt(mse); }), evaluation);
+  Put("r2", ExplainedRange(truth.targets[0], squared), evaluation);
+}
+
+}  // namespace fitd

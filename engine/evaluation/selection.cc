@@ -1,0 +1,163 @@
+#include "engine/evaluation/selection.h"
+
+#include <algorithm>
+
+#include "engine/base/wording.h"
+#include "engine/evaluation/auto/auto_search.h"
+#include "engine/evaluation/decision.h"
+#include "engine/evaluation/proposer.h"
+#include "engine/evaluation/row_timing.h"
+#include "engine/evaluation/search.h"
+#include "engine/evaluation/splits.h"
+#include "engine/pipeline/auto_spec.h"
+
+namespace fitd {
+namespace {
+
+constexpr double kMaxSeconds = 7 * 24 * 3600;
+
+bool ChoosesThreshold(const v1::Spec& spec) {
+  return Costs::Of(spec.decision()) && !spec.decision().has_threshold();
+}
+
+absl::StatusOr<Choice> Choose(const TrainingPlan& plan, std::span<const RowIndex> rows,
+                              const v1::Splitting& splitting, const WorkContext& context) {
+  const v1::Spec& spec = plan.resolved.spec;
+  if (spec.learner() == kAutoLearner) return SearchAmongLearners(plan, rows, splitting, context);
+  if (!spec.has_search()) return Choice{{{1, {}, plan.resolved}}};
+  FITD_ASSIGN_OR_RETURN(Folds folds, Folds::Make(plan, rows, splitting));
+  FoldFitter fitter(plan, std::move(folds));
+  FITD_ASSIGN_OR_RETURN(Choice choice, Search(fitter, context));
+  std::ranges::copy(fitter.folds().warnings(), std::back_inserter(choice.warnings));
+  return choice;
+}
+
+// A model is too sure of its own training rows, so the threshold comes from out-of-fold answers.
+absl::StatusOr<double> ChooseThreshold(const TrainingPlan& plan, const Choice& choice,
+                                       std::span<const RowIndex> rows,
+                                       const v1::Splitting& splitting, const WorkContext& context) {
+  FITD_ASSIGN_OR_RETURN(Folds folds, Folds::Make(plan, rows, splitting));
+  FoldFitter fitter(plan, std::move(folds));
+  Truth truth;
+  for (size_t fold = 0; fold < fitter.count(); ++fold)
+    truth.Append(fitter.truth(fold), Rows::All(fitter.truth(fold).rows()));
+  std::vector<double> scores(2 * truth.rows());
+  double done = 0;
+  for (const Choice::Part& part : choice.parts) {
+    FITD_ASSIGN_OR_RETURN(const auto answers,
+                          fitter.Predict(part.resolved, {}, 0, fitter.count(),
+                                         context.Part(done, done + part.weight)));
+    done += part.weight;
+    auto sum = scores.begin();
+    for (const FoldAnswers& fold : answers) {
+      for (const double score : fold.scores) *sum++ += part.weight * score;
+    }
+  }
+  return CheapestThreshold(RankedScores::Of(truth, Answers::Of(scores, 2), plan.outcome.positive),
+                           Costs::Of(plan.resolved.spec.decision()).value_or(Costs{1, 1}));
+}
+
+void CheckPredictionTime(const TrainingPlan& plan, FittedPipeline& fitted) {
+  const ParamMap& params = plan.resolved.learner.params;
+  const auto setting = params.find("max_prediction_us");
+  if (setting == params.end() || !std::holds_alternative<double>(setting->second)) return;
+  const double taken = MicrosecondsPerRow(plan.table, fitted.rows, [&](const Table& one) {
+    fitted.pipeline.Score(one, Rows::All(1)).IgnoreError();
+  });
+  fitted.report.statistics.emplace_back("prediction_microseconds", taken);
+  if (taken <= std::get<double>(setting->second)) return;
+  fitted.report.warnings.push_back(
+      {"PREDICTION_TOO_SLOW",
+       fmt::format(
+           "the model of all rows took {:.3g} microseconds for a row, more than its folds' had "
+           "suggested; train again with a lower max_prediction_us",
+           taken)});
+}
+
+}  // namespace
+
+absl::Status CheckSelection(const v1::Spec& spec) {
+  const v1::Search& search = spec.search();
+  if (!v1::SearchMethod_IsValid(search.method())) {
+    return Error(reason::kInvalidRequest, "there is no search method {}",
+                 static_cast<int>(search.method()));
+  }
+  if (search.has_trials() &&
+      (search.trials() < 1 || static_cast<size_t>(search.trials()) > kMaxTrials)) {
+    return Error(reason::kInvalidRequest, "a search may have from 1 to {} trials, not {}",
+                 kMaxTrials, search.trials());
+  }
+  if (const auto seconds = TimeLimitOf(search);
+      seconds && !(*seconds > 0 && *seconds <= kMaxSeconds)) {
+    return Error(reason::kInvalidRequest,
+                 "the time limit must be above 0 and at most {} seconds, not {}", kMaxSeconds,
+                 *seconds);
+  }
+  if (spec.learner() == kAutoLearner &&
+      (search.method() != v1::SEARCH_METHOD_UNSPECIFIED || !search.space().empty())) {
+    return Error(reason::kInvalidRequest,
+                 "auto picks its own trials; leave out --search and --space, or name a learner");
+  }
+  return CheckDecision({Task::kClassification, {}, {"", ""}}, spec.decision());
+}
+
+bool HasInnerFolds(const v1::Spec& spec) {
+  return spec.has_search() || spec.learner() == kAutoLearner || ChoosesThreshold(spec);
+}
+
+absl::StatusOr<FittedPipeline> FitChoice(const TrainingPlan& plan, const Choice& choice,
+                                         std::span<const RowIndex> rows,
+                                         const WorkContext& context) {
+  const std::vector<RowIndex> sample = Sample(plan, rows, choice.max_rows);
+  std::vector<FittedPipeline> fits(choice.parts.size());
+  FITD_RETURN_IF_ERROR(ForEachFit(fits.size(), "model", FitOrder::kSideBySide, context,
+                                  [&](size_t i, const WorkContext& own) -> absl::Status {
+                                    FITD_ASSIGN_OR_RETURN(
+                                        fits[i], FitPipeline(plan, choice.parts[i].resolved, sample,
+                                                             own.ForFit(plan)));
+                                    fits[i].pipeline.members[0].weight = choice.parts[i].weight;
+                                    return absl::OkStatus();
+                                  }));
+  FittedPipeline& fitted = fits.front();
+  for (FittedPipeline& other : std::span(fits).subspan(1))
+    fitted.pipeline.members.push_back(std::move(other.pipeline.members[0]));
+  // What a setting of "auto" became says more than the setting.
+  fitted.params.insert(choice.parts[0].settings.begin(), choice.parts[0].settings.end());
+  if (sample.size() < rows.size()) {
+    fitted.report.warnings.push_back(
+        {"TRAINED_ON_SAMPLE",
+         fmt::format(
+             "the time limit allowed training on {} of the {}; raise --time-limit to use all",
+             sample.size(), Count(rows.size(), "row"))});
+  }
+  return std::move(fitted);
+}
+
+absl::StatusOr<Selected> Select(const TrainingPlan& plan, std::span<const RowIndex> rows,
+                                const v1::Splitting& splitting, const WorkContext& context) {
+  const v1::Spec& spec = plan.resolved.spec;
+  FITD_RETURN_IF_ERROR(CheckDecision(plan.outcome, spec.decision()));
+  const double end = ChoosesThreshold(spec) ? 0.6 : 1;
+  const double searched = spec.has_search() || spec.learner() == kAutoLearner ? 0.85 * end : 0;
+  FITD_ASSIGN_OR_RETURN(Choice choice, Choose(plan, rows, splitting, context.Part(0, searched)));
+  FITD_ASSIGN_OR_RETURN(FittedPipeline fitted,
+                        FitChoice(plan, choice, rows, context.Part(searched, end)));
+  std::ranges::copy(choice.warnings, std::back_inserter(fitted.report.warnings));
+  CheckPredictionTime(plan, fitted);
+
+  Outcome& outcome = fitted.pipeline.outcome;
+  if (ChoosesThreshold(spec) && !outcome.has_probabilities) {
+    return Error(reason::kInvalidRequest, "costs choose a threshold of probability, and {}",
+                 kNoProbabilities);
+  }
+  FITD_RETURN_IF_ERROR(CheckDecision(outcome, spec.decision()));
+  outcome = WithThreshold(outcome, spec.decision());
+  if (ChoosesThreshold(spec)) {
+    FITD_ASSIGN_OR_RETURN(outcome.threshold,
+                          ChooseThreshold(plan, choice, fitted.rows, splitting,
+                                          context.Part(end, 1, "choosing a threshold")));
+  }
+  return Selected{std::move(choice), std::move(fitted)};
+}
+
+}  // namespace fitd

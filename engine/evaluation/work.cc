@@ -1,0 +1,84 @@
+#include "engine/evaluation/work.h"
+
+#include <algorithm>
+#include <atomic>
+#include <mutex>
+
+#include "engine/base/parallel.h"
+#include "engine/evaluation/splits.h"
+
+namespace fitd {
+
+WorkContext WorkContext::Part(double from, double to, std::string stage) const {
+  return {[this, from, to, stage = std::move(stage)](double done, std::string_view own) {
+            progress(from + done * (to - from), stage.empty() ? own : stage);
+          },
+          memory_bytes};
+}
+
+FitOptions WorkContext::ForFit(const TrainingPlan& plan) const {
+  return {InnerSplitter(plan), [this](double done) { progress(done, "training"); }, memory_bytes};
+}
+
+absl::Status ForEachFit(size_t count, std::string_view noun, FitOrder order,
+                        const WorkContext& context,
+                        absl::FunctionRef<absl::Status(size_t, const WorkContext&)> fit) {
+  std::mutex mutex;
+  std::vector<double> shares(count);
+  double total = 0;
+  size_t finished = 0;
+  const size_t lanes = order == FitOrder::kOneByOne ? 1 : std::min<size_t>(count, ThreadCount());
+  const auto run = [&](size_t i, double memory_bytes) {
+    const auto report = [&](double done, std::string_view inner) {
+      const std::scoped_lock lock(mutex);
+      total += std::max(done, shares[i]) - shares[i];
+      shares[i] = std::max(done, shares[i]);
+      std::string stage = fmt::format("{} {} of {}", noun, std::min(finished + 1, count), count);
+      if (order == FitOrder::kOneByOne && !inner.empty()) stage += fmt::format(": {}", inner);
+      context.progress(total / static_cast<double>(count), count == 1 ? inner : stage);
+    };
+    report(0, "training");
+    absl::Status status = fit(i, {report, memory_bytes});
+    if (!status.ok()) return status;
+    report(1, "training");
+    const std::scoped_lock lock(mutex);
+    ++finished;
+    return status;
+  };
+
+  std::vector<std::optional<absl::Status>> results(count);
+  if (lanes > 1) {
+    std::atomic<bool> failed = false;
+    // The estimates that fits are held to are lower bounds, so half is kept back.
+    const double share = context.memory_bytes / static_cast<double>(2 * lanes);
+    ParallelFor(count, [&](size_t i) {
+      if (failed) return;
+      const absl::Status status = run(i, share);
+      if (!status.ok()) failed = true;
+      if (ReasonOf(status) != reason::kOutOfMemory.name) results[i] = status;
+    });
+  }
+  // Going through them in order makes the failure the same at any thread count.
+  for (size_t i = 0; i < count; ++i) {
+    FITD_RETURN_IF_ERROR(results[i] ? *results[i] : run(i, context.memory_bytes));
+  }
+  return absl::OkStatus();
+}
+
+// An exception is the one way out of a solver's inner loops that costs them nothing.
+std::optional<absl::Status> RunWithin(double seconds, const WorkContext& context,
+                                      absl::FunctionRef<absl::Status(const WorkContext&)> work) {
+  struct OutOfTime : std::exception {};
+  const Stopwatch watch;
+  const auto progress = [&](double done, std::string_view stage) {
+    if (done < 1 && watch.seconds() > seconds) throw OutOfTime();
+    context.progress(done, stage);
+  };
+  try {
+    return work({progress, context.memory_bytes});
+  } catch (const OutOfTime&) {
+    return std::nullopt;
+  }
+}
+
+}  // namespace fitd
