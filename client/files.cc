@@ -54,6 +54,30 @@ int WriteAndClose(std::FILE* file, std::string_view content, bool sync) {
   return std::fclose(file) == 0 || error != 0 ? error : errno;
 }
 
+// A device or a pipe must be written to, never replaced.
+bool IsSpecial(const std::string& path) {
+  struct stat info{};
+  return stat(path.c_str(), &info) == 0 && !S_ISREG(info.st_mode);
+}
+
+// A new file beside the one that it is to replace.
+struct Draft {
+  std::string target;
+  std::string path;
+  std::FILE* file = nullptr;
+};
+
+absl::StatusOr<Draft> OpenDraft(const std::string& path) {
+  // Resolved, so that a symbolic link keeps pointing at the file.
+  std::error_code unresolved;
+  Draft draft{.target = std::filesystem::weakly_canonical(path, unresolved)};
+  if (unresolved) return FileError("write", Quoted(path), unresolved.value());
+  draft.path = draft.target + ".part" + std::to_string(gettid());
+  draft.file = std::fopen(draft.path.c_str(), "wbxe");
+  if (draft.file == nullptr) return FileError("write", Quoted(path));
+  return draft;
+}
+
 }  // namespace
 
 Source Source::File(const std::string& path) {
@@ -103,23 +127,30 @@ absl::StatusOr<bool> Source::Read(std::string& piece) {
 
 absl::Status SaveFile(const std::string& path, std::string_view content) {
   int error = 0;
-  struct stat info{};
-  if (stat(path.c_str(), &info) == 0 && !S_ISREG(info.st_mode)) {
-    // A device or a pipe must be written to, never replaced.
+  if (IsSpecial(path)) {
     error = WriteAndClose(std::fopen(path.c_str(), "wbe"), content, /*sync=*/false);
   } else {
-    // Resolved, so that a symbolic link keeps pointing at the file.
-    std::error_code unresolved;
-    const std::string target = std::filesystem::weakly_canonical(path, unresolved);
-    if (unresolved) return FileError("write", Quoted(path), unresolved.value());
-    const std::string draft = target + ".part" + std::to_string(gettid());
-    std::FILE* file = std::fopen(draft.c_str(), "wbxe");
-    if (file == nullptr) return FileError("write", Quoted(path));
-    error = WriteAndClose(file, content, /*sync=*/true);
-    if (error == 0 && std::rename(draft.c_str(), target.c_str()) != 0) error = errno;
-    if (error != 0) std::remove(draft.c_str());
+    const absl::StatusOr<Draft> draft = OpenDraft(path);
+    if (!draft.ok()) return draft.status();
+    error = WriteAndClose(draft->file, content, /*sync=*/true);
+    if (error == 0 && std::rename(draft->path.c_str(), draft->target.c_str()) != 0) error = errno;
+    if (error != 0) std::remove(draft->path.c_str());
   }
   return error == 0 ? absl::OkStatus() : FileError("write", Quoted(path), error);
+}
+
+absl::Status CheckWritable(const std::string& path) {
+  if (std::error_code unknown; std::filesystem::is_directory(path, unknown)) {
+    return FileError("write", Quoted(path), EISDIR);
+  }
+  if (IsSpecial(path)) {
+    return access(path.c_str(), W_OK) == 0 ? absl::OkStatus() : FileError("write", Quoted(path));
+  }
+  const absl::StatusOr<Draft> draft = OpenDraft(path);
+  if (!draft.ok()) return draft.status();
+  std::fclose(draft->file);
+  std::remove(draft->path.c_str());
+  return absl::OkStatus();
 }
 
 }  // namespace fitd::client

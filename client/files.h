@@ -44,5 +44,7 @@ class Source {
 
 // Writes `content` to `path` entirely, or else leaves what was there.
 absl::Status SaveFile(const std::string& path, std::string_view content);
+// Whether SaveFile() could begin at `path` now. It changes nothing there.
+absl::Status CheckWritable(const std::string& path);
 
 }  // namespace fitd::client

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <charconv>
 #include <cmath>
 
@@ -29,6 +30,16 @@ Parameters Join(const std::vector<Parameters>& lists) {
   return all;
 }
 
+std::optional<double> ParseNumber(const std::string& text) {
+  double number = 0;
+  return Parse(text, number) && std::isfinite(number) ? std::optional(number) : std::nullopt;
+}
+
+bool Arguments::HasAny(const Parameters& parameters) const {
+  return std::any_of(parameters.begin(), parameters.end(),
+                     [this](const Parameter& parameter) { return Has(parameter.name); });
+}
+
 std::string Arguments::Text(const std::string& name) const {
   return Has(name) ? given_.at(name).back() : "";
 }
@@ -39,8 +50,8 @@ std::vector<std::string> Arguments::All(const std::string& name) const {
 
 std::optional<double> Arguments::Number(const std::string& name) const {
   if (!Has(name)) return std::nullopt;
-  double number = 0;
-  if (!Parse(Text(name), number) || !std::isfinite(number)) {
+  const std::optional<double> number = ParseNumber(Text(name));
+  if (!number) {
     FailUsage(fmt::format("{} takes a number such as 0.25, not \"{}\"", name, Text(name)));
   }
   return number;

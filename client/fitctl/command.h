@@ -26,12 +26,16 @@ using Parameters = std::vector<Parameter>;
 Parameter Word(std::string name, std::string help);
 Parameters Join(const std::vector<Parameters>& lists);
 
+// The finite number that is all of `text`, if there is one.
+std::optional<double> ParseNumber(const std::string& text);
+
 // What was given for each parameter, by its name. A value of the wrong kind ends the program.
 class Arguments {
  public:
   void Add(const std::string& name, const std::string& value) { given_[name].push_back(value); }
 
   bool Has(const std::string& name) const { return given_.contains(name); }
+  bool HasAny(const Parameters& parameters) const;
   // Empty if it was not given.
   std::string Text(const std::string& name) const;
   std::vector<std::string> All(const std::string& name) const;

@@ -33,8 +33,6 @@ bool LooksLikeFormula(std::string_view text) {
 
 }  // namespace
 
-CsvWriter::CsvWriter() : to_terminal_(OutputIsTerminal()) {}
-
 void CsvWriter::AppendText(const std::string& text) {
   const std::string printable = to_terminal_ ? Printable(text) : std::string();
   const std::string& cell = to_terminal_ ? printable : text;
@@ -48,8 +46,19 @@ void CsvWriter::AppendText(const std::string& text) {
   buffer_ += '"';
 }
 
-void CsvWriter::Add(const v1::Table& batch, int rows) {
-  if (batch.columns().empty()) return;
+void CsvWriter::AppendNumber(double number) {
+  char digits[32];
+  // The shortest spelling of row 100000 would be 1e+05.
+  const bool whole = std::abs(number) < 1e15 && number == std::floor(number);
+  const char* end =
+      whole ? std::to_chars(digits, std::end(digits), number, std::chars_format::fixed).ptr
+            : std::to_chars(digits, std::end(digits), number).ptr;
+  buffer_.append(digits, end - digits);
+}
+
+std::string_view CsvWriter::Lines(const v1::Table& batch) {
+  if (batch.columns().empty()) return "";
+  const int rows = std::max(batch.columns(0).strings_size(), batch.columns(0).numbers_size());
   buffer_.clear();
   if (!wrote_header_) {
     for (const v1::Column& column : batch.columns()) {
@@ -64,9 +73,7 @@ void CsvWriter::Add(const v1::Table& batch, int rows) {
       if (row < column.strings_size()) {
         AppendText(column.strings(row));
       } else if (row < column.numbers_size() && !std::isnan(column.numbers(row))) {
-        char digits[32];
-        const char* end = std::to_chars(digits, std::end(digits), column.numbers(row)).ptr;
-        buffer_.append(digits, end - digits);
+        AppendNumber(column.numbers(row));
       } else if (batch.columns_size() == 1) {
         AppendText("");
       }
@@ -74,7 +81,7 @@ void CsvWriter::Add(const v1::Table& batch, int rows) {
     }
     buffer_.back() = '\n';
   }
-  Write(buffer_);
+  return buffer_;
 }
 
 }  // namespace fitd::fitctl

@@ -3,22 +3,25 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 
 #include "fitd/v1/data.pb.h"
 
 namespace fitd::fitctl {
 
-// Writes the batches of one table to standard output, under one header.
+// Spells the batches of one table, under one header.
 class CsvWriter {
  public:
-  CsvWriter();
+  // A file gets labels as they were written, but a terminal must not obey them.
+  explicit CsvWriter(bool to_terminal) : to_terminal_(to_terminal) {}
 
-  void Add(const v1::Table& batch, int rows);
+  // The batch's lines, which last until the next call.
+  std::string_view Lines(const v1::Table& batch);
 
  private:
   void AppendText(const std::string& text);
+  void AppendNumber(double number);
 
-  // A file gets labels as they were written, but a terminal must not obey them.
   bool to_terminal_;
   bool wrote_header_ = false;
   std::string buffer_;

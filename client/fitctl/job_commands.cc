@@ -1,5 +1,8 @@
 // train, cross-validate and jobs.
+#include "client/fitctl/csv.h"
+#include "client/fitctl/output_files.h"
 #include "client/fitctl/reports.h"
+#include "client/fitctl/selection_flags.h"
 #include "client/fitctl/session.h"
 #include "client/fitctl/spec_flags.h"
 #include "fitd/v1/job_service.pb.h"
@@ -33,7 +36,6 @@ std::string DetailText(const v1::Job& job) {
 // Starts the job for DATA. A file becomes a temporary dataset, which goes when the job ends.
 template <typename Request>
 v1::Job Start(const Arguments& arguments, Request request) {
-  *request.mutable_spec() = SpecFrom(arguments);
   if (const auto dataset = NamedDataset(arguments)) {
     request.mutable_data()->set_dataset(*dataset);
     return Check(Server(arguments).StartJob(request));
@@ -76,7 +78,12 @@ void PrintResult(const v1::Job& job) {
   if (job.has_model_version()) PrintVersion(job.model_version(), Detail::kSummary);
 }
 
-void Conclude(const Arguments& arguments, const v1::Job& started) {
+// Starts the job, and unless told not to wait, shows and saves its result.
+template <typename Request>
+void Run(const Arguments& arguments, Request request) {
+  *request.mutable_spec() = SpecFrom(arguments);
+  OutputFiles files(arguments);
+  const v1::Job started = Start(arguments, std::move(request));
   if (arguments.Has("--no-wait")) {
     if (PrintedJson(arguments, started)) return;
     Say(started.id());
@@ -85,12 +92,17 @@ void Conclude(const Arguments& arguments, const v1::Job& started) {
   }
   const v1::Job job = Follow(arguments, started.id());
   Check(client::ErrorOf(job));
+  if (arguments.Has("--predictions")) {
+    files.Save("--predictions",
+               CsvWriter(/*to_terminal=*/false).Lines(job.cross_validation().predictions()));
+  }
   const bool trained = job.has_model_version();
   const bool json = trained ? PrintedJson(arguments, job.model_version())
                             : PrintedJson(arguments, job.cross_validation());
   if (!json) PrintResult(job);
   if (!json && trained) Note("");
   WarnOfResult(job);
+  files.Announce();
   if (!json && trained) Note("Next: fitctl predict " + Reference(job.model_version()) + " FILE");
 }
 
@@ -98,11 +110,13 @@ void Train(const Arguments& arguments) {
   v1::TrainRequest request;
   request.set_model(arguments.Text("--model"));
   if (const auto holdout = arguments.Number("--holdout")) request.set_holdout_fraction(*holdout);
-  Conclude(arguments, Start(arguments, request));
+  Run(arguments, request);
 }
 
 void CrossValidate(const Arguments& arguments) {
-  Conclude(arguments, Start(arguments, v1::CrossValidateRequest()));
+  v1::CrossValidateRequest request;
+  request.set_predictions(arguments.Has("--predictions"));
+  Run(arguments, request);
 }
 
 void ListJobs(const Arguments& arguments) {
@@ -171,28 +185,29 @@ Command TrainCommand() {
       "Train a new version of a model, and score it on held-out rows",
       Join({{DataWord(), {"--model", "NAME", "The name to store it under", Occurs::kRequired}},
             SpecFlags(),
+            DiagnosisFlags(),
             {{"--holdout", "FRACTION", "The share of rows to score on; 0 for none (default: 0.2)"},
              NoWaitFlag()},
             ReadFlags()}),
       {"fitctl train penguins.csv --model penguins --target species",
        "fitctl train dataset:sales --model price --target price --ignore id,notes",
        "fitctl train churn.csv --model churn --target left --learner logistic_regression "
-       "--param C=0.1"},
+       "--param C=0.1",
+       "fitctl train churn.csv --model churn --target left --learner auto --time-limit 60",
+       "fitctl train sales.csv --model price --target price --learner ridge --space "
+       "alpha=0.01..100"},
       Train};
 }
 
 Command CrossValidateCommand() {
-  return {"cross-validate",
-          "Score a way of training over k folds, without storing a model",
-          Join({{DataWord()},
-                SpecFlags(),
-                {{"--folds", "K", "The number of shuffled folds (default: 5)"},
-                 {"--fold-column", "COLUMN", "A column whose values are the folds"},
-                 NoWaitFlag()},
-                ReadFlags()}),
-          {"fitctl cross-validate penguins.csv --target species --folds 10",
-           "fitctl cross-validate penguins.csv --target species --fold-column year"},
-          CrossValidate};
+  return {
+      "cross-validate",
+      "Score a way of training over k folds, without storing a model",
+      Join({{DataWord()}, SpecFlags(), {PredictionsFlag(), NoWaitFlag()}, ReadFlags()}),
+      {"fitctl cross-validate penguins.csv --target species --folds 10",
+       "fitctl cross-validate penguins.csv --target species --fold-column year",
+       "fitctl cross-validate visits.csv --target ill --group-column patient --predictions p.csv"},
+      CrossValidate};
 }
 
 Command JobsCommand() {

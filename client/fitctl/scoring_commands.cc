@@ -3,6 +3,7 @@
 
 #include "client/fitctl/csv.h"
 #include "client/fitctl/reports.h"
+#include "client/fitctl/selection_flags.h"
 #include "client/fitctl/session.h"
 
 namespace fitd::fitctl {
@@ -66,13 +67,13 @@ void Predict(const Arguments& arguments) {
   const std::string model = arguments.Text("MODEL");
   const client::Outputs outputs = OutputsFrom(arguments);
   const bool json = arguments.Has("--json");
-  CsvWriter csv;
+  CsvWriter csv(OutputIsTerminal());
   InputTally tally;
   const client::PredictionSink print = [&](const client::Predictions& batch) {
     WarnOf(batch.response().warnings());
     tally.Add(batch);
     if (!json) {
-      csv.Add(batch.response().table(), batch.rows());
+      Write(csv.Lines(batch.response().table()));
     } else if (batch.rows() > 0) {
       Write(ToJson(batch.response(), /*indent=*/false) + '\n');
     }
@@ -96,9 +97,7 @@ void Predict(const Arguments& arguments) {
 
 v1::Evaluation Score(const Arguments& arguments) {
   v1::DecisionOptions decision;
-  if (const auto threshold = arguments.Number("--threshold")) decision.set_threshold(*threshold);
-  if (const auto cost = arguments.Number("--cost-fp")) decision.set_false_positive_cost(*cost);
-  if (const auto cost = arguments.Number("--cost-fn")) decision.set_false_negative_cost(*cost);
+  ApplyDecisionFlags(arguments, decision);
   const std::string model = arguments.Text("MODEL");
   if (const auto dataset = NamedDataset(arguments)) {
     return Check(Server(arguments).Evaluate(model, client::DatasetData(*dataset), decision));
@@ -137,12 +136,7 @@ Command PredictCommand() {
 Command EvaluateCommand() {
   return {"evaluate",
           "Score a model on rows that include its target",
-          Join({{ModelWord(),
-                 DataWord(),
-                 {"--threshold", "T", "Answer the positive class from this probability up"},
-                 {"--cost-fp", "C", "The cost of a false positive (default: 1)"},
-                 {"--cost-fn", "C", "The cost of a false negative (default: 1)"}},
-                ReadFlags()}),
+          Join({{ModelWord(), DataWord()}, DecisionFlags(), ReadFlags()}),
           {"fitctl evaluate churn@prod last_month.csv",
            "fitctl evaluate churn:3 dataset:test --threshold 0.3 --cost-fn 5"},
           Evaluate};

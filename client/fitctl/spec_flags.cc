@@ -6,6 +6,8 @@
 #include <algorithm>
 
 #include "client/files.h"
+#include "client/fitctl/flag_values.h"
+#include "client/fitctl/selection_flags.h"
 #include "client/fitctl/terminal.h"
 
 namespace fitd::fitctl {
@@ -38,24 +40,6 @@ v1::Spec ReadSpec(const std::string& path) {
   return spec;
 }
 
-// Splits at the commas that are outside double quotes and brackets. The quotes stay.
-std::vector<std::string> SplitAtCommas(const std::string& text) {
-  std::vector<std::string> parts(1);
-  bool quoted = false;
-  int depth = 0;
-  for (const char c : text) {
-    if (c == '"') quoted = !quoted;
-    if (!quoted && c == '[') ++depth;
-    if (!quoted && c == ']' && depth > 0) --depth;
-    if (c == ',' && !quoted && depth == 0) {
-      parts.emplace_back();
-    } else {
-      parts.back() += c;
-    }
-  }
-  return parts;
-}
-
 void SetColumnList(const Arguments& arguments, const std::string& flag,
                    google::protobuf::RepeatedPtrField<std::string>& names) {
   if (arguments.Has(flag)) names.Clear();
@@ -68,16 +52,14 @@ void SetColumnList(const Arguments& arguments, const std::string& flag,
   }
 }
 
-// Applies KEY=VALUE, whose value is JSON where it parses as JSON, and else a string.
+// Applies KEY=VALUE.
 void Assign(const std::string& flag, const std::string& assignment,
             google::protobuf::Map<std::string, Value>& values) {
   const size_t equals = assignment.find('=');
   if (equals == 0 || equals == std::string::npos) {
     FailUsage(fmt::format("{} needs KEY=VALUE, not \"{}\"", flag, assignment));
   }
-  const std::string text = assignment.substr(equals + 1);
-  Value& value = values[assignment.substr(0, equals)];
-  if (!JsonStringToMessage(text, &value).ok()) value.set_string_value(text);
+  values[assignment.substr(0, equals)] = ParseValue(assignment.substr(equals + 1));
 }
 
 // Applies NAME:KEY=VALUE,... to the entry of that name, which it adds if need be. Both a name and a
@@ -110,7 +92,7 @@ v1::Task ParseTask(const std::string& task) {
 
 Parameters SpecFlags() {
   constexpr Occurs kRepeated = Occurs::kRepeated;
-  return {
+  const Parameters model = {
       {"--target", "COLUMN", "The column to predict; repeat it for several", kRepeated},
       {"--task", "TASK", "classification or regression (default: by the target)"},
       {"--positive", "LABEL", "Of two classes, the one that precision and recall speak of"},
@@ -123,8 +105,12 @@ Parameters SpecFlags() {
       {"--step", "NAME[:KEY=VALUE,...]",
        "Transform the encoded features, as by polynomial; repeatable", kRepeated},
       {"--weight-column", "COLUMN", "How much each row counts"},
-      {"--seed", "N", "Decides every random choice (default: 0)"},
-      {"--spec", "FILE", "All of the above as JSON; flags override it"}};
+      {"--seed", "N", "Decides every random choice (default: 0)"}};
+  return Join({model,
+               SplittingFlags(),
+               SearchFlags(),
+               DecisionFlags(),
+               {{"--spec", "FILE", "All of the above as JSON; flags override it"}}});
 }
 
 v1::Spec SpecFrom(const Arguments& arguments) {
@@ -152,13 +138,7 @@ v1::Spec SpecFrom(const Arguments& arguments) {
   }
   if (arguments.Has("--weight-column")) spec.set_weight_column(arguments.Text("--weight-column"));
   if (const auto seed = arguments.Whole("--seed", UINT64_MAX)) spec.set_seed(*seed);
-  if (arguments.Has("--folds") || arguments.Has("--fold-column")) {
-    v1::Splitting& splitting = *spec.mutable_splitting();
-    splitting.clear_folds();
-    if (const auto folds = arguments.Whole("--folds"))
-      splitting.set_folds(static_cast<int>(*folds));
-    splitting.set_fold_column(arguments.Text("--fold-column"));
-  }
+  ApplySelectionFlags(arguments, spec);
   return spec;
 }
 
