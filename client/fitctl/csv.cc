@@ -4,7 +4,7 @@
 #include <charconv>
 #include <cmath>
 
-#include "client/fitctl/terminal.h"
+#include "client/fitctl/unicode.h"
 
 namespace fitd::fitctl {
 namespace {

@@ -1,10 +1,13 @@
 // train, cross-validate and jobs.
 #include "client/fitctl/csv.h"
 #include "client/fitctl/output_files.h"
-#include "client/fitctl/reports.h"
+#include "client/fitctl/page/report_pages.h"
+#include "client/fitctl/report/model_tables.h"
+#include "client/fitctl/report/printed_reports.h"
 #include "client/fitctl/selection_flags.h"
 #include "client/fitctl/session.h"
 #include "client/fitctl/spec_flags.h"
+#include "client/fitctl/wording.h"
 #include "fitd/v1/job_service.pb.h"
 
 namespace fitd::fitctl {
@@ -78,6 +81,12 @@ void PrintResult(const v1::Job& job) {
   if (job.has_model_version()) PrintVersion(job.model_version(), Detail::kSummary);
 }
 
+void SaveReport(const Arguments& arguments, const v1::Job& job, OutputFiles& files) {
+  if (!arguments.Has("--report")) return;
+  if (job.has_cross_validation()) files.Save("--report", ReportPage(job.cross_validation()));
+  if (job.has_model_version()) files.Save("--report", ReportPage(job.model_version()));
+}
+
 // Starts the job, and unless told not to wait, shows and saves its result.
 template <typename Request>
 void Run(const Arguments& arguments, Request request) {
@@ -96,6 +105,7 @@ void Run(const Arguments& arguments, Request request) {
     files.Save("--predictions",
                CsvWriter(/*to_terminal=*/false).Lines(job.cross_validation().predictions()));
   }
+  SaveReport(arguments, job, files);
   const bool trained = job.has_model_version();
   const bool json = trained ? PrintedJson(arguments, job.model_version())
                             : PrintedJson(arguments, job.cross_validation());
@@ -133,7 +143,7 @@ void ListJobs(const Arguments& arguments) {
     table.AddRow({job.id(), KindText(job), job.model(), TimeText(job.create_time()), StateText(job),
                   DetailText(job)});
   }
-  table.Print();
+  Print(table);
 }
 
 void PrintJob(const Arguments& arguments, const v1::Job& job) {
@@ -150,7 +160,7 @@ void PrintJob(const Arguments& arguments, const v1::Job& job) {
                                     {job.has_error() ? "error" : "progress", DetailText(job)}}) {
     if (!value.empty()) facts.AddRow({name, value});
   }
-  facts.Print();
+  Print(facts);
   if (job.state() == v1::JOB_STATE_SUCCEEDED) Say();
   PrintResult(job);
   WarnOfResult(job);
@@ -161,9 +171,12 @@ void DescribeJob(const Arguments& arguments) {
 }
 
 void WatchJob(const Arguments& arguments) {
+  OutputFiles files(arguments);
   const v1::Job job = Follow(arguments, arguments.Text("ID"));
+  SaveReport(arguments, job, files);
   if (!PrintedJson(arguments, job)) PrintResult(job);
   WarnOfResult(job);
+  files.Announce();
   Check(client::ErrorOf(job));
 }
 
@@ -187,9 +200,10 @@ Command TrainCommand() {
             SpecFlags(),
             DiagnosisFlags(),
             {{"--holdout", "FRACTION", "The share of rows to score on; 0 for none (default: 0.2)"},
+             ReportFlag(),
              NoWaitFlag()},
             ReadFlags()}),
-      {"fitctl train penguins.csv --model penguins --target species",
+      {"fitctl train penguins.csv --model penguins --target species --report penguins.html",
        "fitctl train dataset:sales --model price --target price --ignore id,notes",
        "fitctl train churn.csv --model churn --target left --learner logistic_regression "
        "--param C=0.1",
@@ -203,7 +217,10 @@ Command CrossValidateCommand() {
   return {
       "cross-validate",
       "Score a way of training over k folds, without storing a model",
-      Join({{DataWord()}, SpecFlags(), {PredictionsFlag(), NoWaitFlag()}, ReadFlags()}),
+      Join({{DataWord()},
+            SpecFlags(),
+            {PredictionsFlag(), ReportFlag(), NoWaitFlag()},
+            ReadFlags()}),
       {"fitctl cross-validate penguins.csv --target species --folds 10",
        "fitctl cross-validate penguins.csv --target species --fold-column year",
        "fitctl cross-validate visits.csv --target ill --group-column patient --predictions p.csv"},
@@ -224,7 +241,7 @@ Command JobsCommand() {
                       {"describe", "Show a job as it stands", {id}, {}, DescribeJob},
                       {"watch",
                        "Wait for a job and show its result; fails if the job does",
-                       {id},
+                       {id, ReportFlag()},
                        {},
                        WatchJob},
                       {"cancel", "Stop a job", {id}, {}, CancelJob}}};

@@ -10,6 +10,7 @@
 
 #include "client/fitctl/command.h"
 #include "client/fitctl/terminal.h"
+#include "client/fitctl/unicode.h"
 
 namespace fitd::fitctl {
 namespace {

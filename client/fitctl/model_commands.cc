@@ -1,6 +1,10 @@
 // models: versions and their aliases.
-#include "client/fitctl/reports.h"
+#include "client/fitctl/output_files.h"
+#include "client/fitctl/page/report_pages.h"
+#include "client/fitctl/report/model_tables.h"
+#include "client/fitctl/report/printed_reports.h"
 #include "client/fitctl/session.h"
+#include "client/fitctl/wording.h"
 
 namespace fitd::fitctl {
 namespace {
@@ -16,14 +20,17 @@ void List(const Arguments& arguments) {
                   TimeText(version.create_time()),
                   ByteSize(static_cast<double>(version.size_bytes()))});
   }
-  table.Print();
+  Print(table);
 }
 
 void Describe(const Arguments& arguments) {
+  OutputFiles files(arguments);
   const v1::ModelVersion version = Check(Server(arguments).GetVersion(arguments.Text("MODEL")));
+  if (arguments.Has("--report")) files.Save("--report", ReportPage(version));
   if (!PrintedJson(arguments, version)) PrintVersion(version, Detail::kFull);
   WarnOf(version.warnings());
   WarnOf(version.holdout().warnings());
+  files.Announce();
 }
 
 std::optional<int> ExpectedVersion(const Arguments& arguments) {
@@ -75,7 +82,7 @@ void History(const Arguments& arguments) {
                   VersionText(change, change.previous_version()),
                   VersionText(change, change.version())});
   }
-  table.Print();
+  Print(table);
 }
 
 void Export(const Arguments& arguments) {
@@ -127,7 +134,11 @@ Command ModelsCommand() {
                        "fitctl models export churn@prod churn.fitd"},
           .subcommands = {
               {"list", "List versions", {{"NAME", "", "Only this model's"}}, {}, List},
-              {"describe", "Show all that is known of a version", {ModelWord()}, {}, Describe},
+              {"describe",
+               "Show all that is known of a version",
+               {ModelWord(), ReportFlag()},
+               {},
+               Describe},
               {"promote",
                "Point an alias at a version",
                {ModelWord(), Word("ALIAS", "Such as prod"), condition},

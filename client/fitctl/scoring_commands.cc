@@ -1,10 +1,14 @@
 // predict and evaluate.
+#include <filesystem>
 #include <map>
 
 #include "client/fitctl/csv.h"
-#include "client/fitctl/reports.h"
+#include "client/fitctl/output_files.h"
+#include "client/fitctl/page/report_pages.h"
+#include "client/fitctl/report/printed_reports.h"
 #include "client/fitctl/selection_flags.h"
 #include "client/fitctl/session.h"
+#include "client/fitctl/wording.h"
 
 namespace fitd::fitctl {
 namespace {
@@ -107,13 +111,20 @@ v1::Evaluation Score(const Arguments& arguments) {
       Server(arguments).EvaluateFile(model, std::move(file), decision, ReadOptionsFrom(arguments)));
 }
 
+// A page gets passed on, so it leaves out the folders of whoever made it.
+std::string DataName(const Arguments& arguments) {
+  const std::filesystem::path data = arguments.Text("DATA");
+  return data == "-" ? "standard input" : data.filename().string();
+}
+
 void Evaluate(const Arguments& arguments) {
+  OutputFiles files(arguments);
   const v1::Evaluation evaluation = Score(arguments);
-  if (!PrintedJson(arguments, evaluation)) {
-    Say(fmt::format("Scores of {} on {}:", evaluation.model(), Count(evaluation.rows(), "row")));
-    PrintEvaluation(evaluation, Detail::kFull);
-  }
+  if (arguments.Has("--report"))
+    files.Save("--report", ReportPage(evaluation, DataName(arguments)));
+  if (!PrintedJson(arguments, evaluation)) PrintEvaluation(evaluation);
   WarnOf(evaluation.warnings());
+  files.Announce();
 }
 
 }  // namespace
@@ -136,7 +147,7 @@ Command PredictCommand() {
 Command EvaluateCommand() {
   return {"evaluate",
           "Score a model on rows that include its target",
-          Join({{ModelWord(), DataWord()}, DecisionFlags(), ReadFlags()}),
+          Join({{ModelWord(), DataWord()}, DecisionFlags(), {ReportFlag()}, ReadFlags()}),
           {"fitctl evaluate churn@prod last_month.csv",
            "fitctl evaluate churn:3 dataset:test --threshold 0.3 --cost-fn 5"},
           Evaluate};

@@ -1,6 +1,8 @@
 // datasets, learners and health: what the server has to offer.
-#include "client/fitctl/reports.h"
+#include "client/fitctl/report/printed_reports.h"
+#include "client/fitctl/report/search_tables.h"
 #include "client/fitctl/session.h"
+#include "client/fitctl/wording.h"
 
 namespace fitd::fitctl {
 namespace {
@@ -36,7 +38,7 @@ void ListDatasets(const Arguments& arguments) {
                   ByteSize(static_cast<double>(dataset.size_bytes())),
                   TimeText(dataset.create_time())});
   }
-  table.Print();
+  Print(table);
 }
 
 void DescribeDataset(const Arguments& arguments) {
@@ -62,6 +64,9 @@ void PrintLearner(const v1::Learner& learner) {
   Say(fmt::format("For {}{}{}.", TasksText(learner),
                   learner.several_targets() ? "; takes several targets" : "",
                   learner.row_weights() ? "; takes row weights" : ""));
+  if (const std::string level = ExplainabilityText(learner.explainability()); !level.empty()) {
+    Say(fmt::format("Its explainability is {}.", level));
+  }
   Say();
   Say(learner.params().empty() ? "It has no parameters."
                                : "Parameters, for --param KEY=VALUE, with their defaults:");
@@ -69,6 +74,10 @@ void PrintLearner(const v1::Learner& learner) {
     Say(fmt::format("  {}={}  ({})", param.name(), ValueText(param.default_value()),
                     param.allowed()));
     Say("      " + param.help());
+    if (const std::string range = RangeText(param.search()); !range.empty()) {
+      Say(fmt::format("      A search tries {}{}.", range,
+                      param.log_scale() && param.search().has_low() ? ", on a log scale" : ""));
+    }
   }
 }
 
@@ -80,11 +89,12 @@ void Learners(const Arguments& arguments) {
     return;
   }
   if (PrintedJson(arguments, learners, &v1::ListLearnersResponse::add_learners)) return;
-  TextTable table({"learner", "tasks", "summary"});
+  TextTable table({"learner", "tasks", "explainability", "summary"});
   for (const v1::Learner& learner : learners) {
-    table.AddRow({learner.name(), TasksText(learner), learner.summary()});
+    table.AddRow({learner.name(), TasksText(learner), ExplainabilityText(learner.explainability()),
+                  learner.summary()});
   }
-  table.Print();
+  Print(table);
   Note("");
   Note("For a learner's parameters: fitctl learners NAME");
 }

@@ -2,6 +2,8 @@
 
 #include <google/protobuf/util/json_util.h>
 
+#include "client/fitctl/wording.h"
+
 namespace fitd::fitctl {
 namespace {
 

@@ -9,6 +9,8 @@
 #include "client/fitctl/flag_values.h"
 #include "client/fitctl/selection_flags.h"
 #include "client/fitctl/terminal.h"
+#include "client/fitctl/unicode.h"
+#include "client/fitctl/wording.h"
 
 namespace fitd::fitctl {
 namespace {

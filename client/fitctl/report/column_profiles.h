@@ -1,0 +1,16 @@
+// What a table's columns hold, in words.
+#pragma once
+
+#include <string>
+
+#include "fitd/v1/profile.pb.h"
+
+namespace fitd::fitctl {
+
+std::string TypeText(const v1::ColumnProfile& profile);
+// Empty if there are none.
+std::string GapsText(const v1::ColumnProfile& profile);
+// Its range, or its commonest levels.
+std::string ContentsText(const v1::ColumnProfile& profile);
+
+}  // namespace fitd::fitctl

@@ -1,0 +1,129 @@
+#include "client/fitctl/report/model_tables.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "client/fitctl/report/column_profiles.h"
+#include "client/fitctl/wording.h"
+
+namespace fitd::fitctl {
+namespace {
+
+std::string WholeOrFigure(bool whole, double number) {
+  return whole ? std::to_string(static_cast<int64_t>(number)) : Figure(number);
+}
+
+// The numbers of a column lose their decimals only if none has any.
+std::vector<std::string> CellsOf(const v1::Column& column) {
+  std::vector<std::string> cells(column.strings().begin(), column.strings().end());
+  const bool whole = std::all_of(column.numbers().begin(), column.numbers().end(), IsWhole);
+  for (const double number : column.numbers()) cells.push_back(WholeOrFigure(whole, number));
+  return cells;
+}
+
+bool HasOneOutput(const v1::ModelVersion& version) {
+  const auto& terms = version.coefficients();
+  return !terms.empty() && std::all_of(terms.begin(), terms.end(), [&](const auto& term) {
+    return term.output() == terms[0].output();
+  });
+}
+
+}  // namespace
+
+std::string Reference(const v1::ModelVersion& version) {
+  return fmt::format("{}:{}", version.name(), version.version());
+}
+
+std::string Purpose(const v1::Spec& spec) {
+  return fmt::format("{}, {} of {}", spec.learner(), EnumText(v1::Task_Name(spec.task()), "TASK_"),
+                     CommaList(spec.targets()));
+}
+
+std::vector<const v1::InputColumn*> InputsByImportance(const v1::ModelVersion& version) {
+  std::vector<const v1::InputColumn*> inputs;
+  for (const v1::InputColumn& input : version.inputs()) inputs.push_back(&input);
+  std::stable_sort(inputs.begin(), inputs.end(),
+                   [](const auto* a, const auto* b) { return a->importance() > b->importance(); });
+  return inputs;
+}
+
+TextTable InputsTable(const v1::ModelVersion& version) {
+  TextTable table({"column", "type", ">gaps", ">importance", "treatment"});
+  for (const v1::InputColumn* input : InputsByImportance(version)) {
+    table.AddRow({input->profile().name(), TypeText(input->profile()), GapsText(input->profile()),
+                  input->has_importance() ? Percent(input->importance()) : "", input->treatment()});
+  }
+  return table;
+}
+
+std::string CoefficientsText(const v1::ModelVersion& version) {
+  return HasOneOutput(version) && !version.labels().empty()
+             ? fmt::format("for the score of \"{}\"", version.coefficients(0).output())
+             : "in the columns' own units";
+}
+
+TextTable CoefficientsTable(const v1::ModelVersion& version) {
+  const bool one_output = HasOneOutput(version);
+  const bool classifies = !version.labels().empty();
+  TextTable table({classifies ? "class" : "target", "term", ">estimate", ">std error",
+                   classifies ? ">z" : ">t", ">p"});
+  for (const v1::Coefficient& term : version.coefficients()) {
+    table.AddRow({one_output ? "" : term.output(), term.term(), Figure(term.estimate()),
+                  FigureIf(term.has_std_error(), term.std_error()),
+                  FigureIf(term.has_statistic(), term.statistic()),
+                  term.has_p_value() ? fmt::format("{:.2g}", term.p_value()) : ""});
+  }
+  return table;
+}
+
+TextTable LearnedTable(const v1::LearnedTable& learned) {
+  std::vector<std::string> headings;
+  std::vector<std::vector<std::string>> columns;
+  size_t rows = 0;
+  for (const v1::Column& column : learned.table().columns()) {
+    headings.push_back((column.numbers().empty() ? "<" : ">") + column.name());
+    rows = std::max(rows, columns.emplace_back(CellsOf(column)).size());
+  }
+  for (std::vector<std::string>& column : columns) column.resize(rows);
+  TextTable table(headings);
+  for (size_t row = 0; row < rows; ++row) {
+    std::vector<std::string> cells(columns.size());
+    for (size_t i = 0; i < columns.size(); ++i) cells[i] = columns[i][row];
+    table.AddRow(cells);
+  }
+  return table;
+}
+
+TextTable FactsTable(const v1::ModelVersion& version) {
+  const v1::Provenance& provenance = version.provenance();
+  TextTable facts({"", ""});
+  const auto add = [&facts](const std::string& name, const std::string& value) {
+    if (!value.empty()) facts.AddRow({name, value});
+  };
+  add("aliases", CommaList(version.aliases()));
+  add("created", TimeText(version.create_time()));
+  add("job", provenance.job_id());
+  add("dataset", provenance.dataset());
+  add("data SHA-256", provenance.data_hash());
+  add("weight column", version.spec().weight_column());
+  add("group column", version.spec().splitting().group_column());
+  add("time column", version.spec().splitting().time_column());
+  add("seed", std::to_string(version.spec().seed()));
+  if (version.has_threshold()) add("threshold", fmt::format("{}", version.threshold()));
+  add("stopped", EnumText(v1::StopReason_Name(version.stop_reason()), "STOP_REASON_"));
+  if (version.iterations() > 0) add("iterations", Grouped(version.iterations()));
+  for (const auto& [name, value] : Sorted(version.statistics())) {
+    add(name, WholeOrFigure(IsWhole(value), value));
+  }
+  add("size", ByteSize(static_cast<double>(version.size_bytes())));
+  return facts;
+}
+
+TextTable ParamsTable(const google::protobuf::Map<std::string, google::protobuf::Value>& params) {
+  TextTable table({"", ""});
+  for (const auto& [name, value] : Sorted(params)) table.AddRow({name, ValueText(value)});
+  return table;
+}
+
+}  // namespace fitd::fitctl

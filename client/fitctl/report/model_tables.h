@@ -1,0 +1,29 @@
+// What a version is and what it learned, as tables and sentences.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "client/fitctl/text_table.h"
+#include "fitd/v1/model_version.pb.h"
+
+namespace fitd::fitctl {
+
+// "churn:3".
+std::string Reference(const v1::ModelVersion& version);
+// "gradient_boosting, classification of species".
+std::string Purpose(const v1::Spec& spec);
+
+// The most important first; they point into `version`.
+std::vector<const v1::InputColumn*> InputsByImportance(const v1::ModelVersion& version);
+TextTable InputsTable(const v1::ModelVersion& version);
+// "for the score of "yes"", or "in the columns' own units".
+std::string CoefficientsText(const v1::ModelVersion& version);
+TextTable CoefficientsTable(const v1::ModelVersion& version);
+TextTable LearnedTable(const v1::LearnedTable& learned);
+
+// Where it came from, and how the fit went.
+TextTable FactsTable(const v1::ModelVersion& version);
+TextTable ParamsTable(const google::protobuf::Map<std::string, google::protobuf::Value>& params);
+
+}  // namespace fitd::fitctl

@@ -1,0 +1,15 @@
+// Results, laid out for a terminal.
+#pragma once
+
+#include "client/fitctl/report/score_tables.h"
+#include "fitd/v1/dataset_service.pb.h"
+#include "fitd/v1/model_version.pb.h"
+
+namespace fitd::fitctl {
+
+void PrintVersion(const v1::ModelVersion& version, Detail detail);
+void PrintEvaluation(const v1::Evaluation& evaluation);
+void PrintCrossValidation(const v1::CrossValidation& result);
+void PrintDataset(const v1::Dataset& dataset, Detail detail);
+
+}  // namespace fitd::fitctl

@@ -1,0 +1,212 @@
+#include "client/fitctl/report/score_tables.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "client/fitctl/report/search_tables.h"
+#include "client/fitctl/wording.h"
+
+namespace fitd::fitctl {
+namespace {
+
+struct KnownMetric {
+  const char* name;
+  bool main;
+  const char* meaning;
+};
+
+// In the order that reports show them.
+constexpr KnownMetric kKnownMetrics[] = {
+    {"accuracy", true, "The share of rows answered rightly"},
+    {"balanced_accuracy", true, "Accuracy if all classes were equally common"},
+    {"roc_auc", true, "How often a row of a class outranks one that is not"},
+    {"log_loss", true, "How surprising the right answers were; lower is better"},
+    {"precision", true, "The share of positive answers that were right"},
+    {"recall", true, "The share of positive rows that were found"},
+    {"f1", true, "Precision and recall in one figure"},
+    {"f1_macro", true, "Precision and recall in one figure, classes counting alike"},
+    {"cost_sensitive_accuracy", true, "Accuracy with each mistake weighted by its cost"},
+    {"rmse", true, "The typical error, large ones counting more; lower is better"},
+    {"mae", true, "The mean size of an error; lower is better"},
+    {"r2", true, "The share of the target's variance that is explained"},
+    {"mse", false, "The mean squared error; lower is better"},
+    {"specificity", false, "The share of negative rows answered rightly"},
+    {"false_positive_rate", false, "The share of negative rows taken for positive"},
+    {"pr_auc", false, "The mean precision over all thresholds"},
+    {"brier", false, "The squared error of the probabilities; lower is better"},
+    {"bayes_error", false, "The error rate that the model expects of itself"},
+    {"precision_macro", false, "The share of a class's answers that were right, on average"},
+    {"recall_macro", false, "The share of a class's rows that were found, on average"},
+    {"precision_micro", false, "Precision, rows counting alike"},
+    {"recall_micro", false, "Recall, rows counting alike"},
+    {"f1_micro", false, "Precision and recall in one figure, rows counting alike"}};
+
+}  // namespace
+
+std::vector<std::string> MetricNames(const Metrics& metrics, Detail detail) {
+  std::vector<std::string> names;
+  for (const KnownMetric& known : kKnownMetrics) {
+    if (!metrics.contains(known.name)) continue;
+    if (known.main || detail == Detail::kFull) names.emplace_back(known.name);
+  }
+  if (detail == Detail::kSummary && !names.empty()) return names;
+  for (const auto& [name, value] : Sorted(metrics)) {
+    if (std::find(names.begin(), names.end(), name) == names.end()) names.push_back(name);
+  }
+  return names;
+}
+
+std::string MetricMeaning(const std::string& name) {
+  for (const KnownMetric& known : kKnownMetrics) {
+    if (name == known.name) return known.meaning;
+  }
+  return "";
+}
+
+std::string ScoreText(const Metrics& metrics, const std::string& name) {
+  return metrics.contains(name) ? Figure(metrics.at(name)) : "";
+}
+
+std::string IntervalText(const v1::Evaluation& evaluation, const std::string& name) {
+  if (!evaluation.intervals().contains(name)) return "";
+  const v1::Interval& interval = evaluation.intervals().at(name);
+  return Figure(interval.low()) + " to " + Figure(interval.high());
+}
+
+std::string Headline(const v1::Evaluation& evaluation) {
+  const std::vector<std::string> names = MetricNames(evaluation.metrics(), Detail::kSummary);
+  return names.empty() ? "" : names[0] + " " + ScoreText(evaluation.metrics(), names[0]);
+}
+
+TextTable ScoresTable(const v1::Evaluation& evaluation, Detail detail) {
+  TextTable table({"metric", ">model", ">95% interval", ">baseline"});
+  for (const std::string& name : MetricNames(evaluation.metrics(), detail)) {
+    table.AddRow({name, ScoreText(evaluation.metrics(), name), IntervalText(evaluation, name),
+                  ScoreText(evaluation.baseline(), name)});
+  }
+  return table;
+}
+
+TextTable MeansTable(const v1::CrossValidation& result) {
+  // The intervals are of the rows scored together, which is not what a mean over folds is.
+  const bool one_set = result.folds_size() <= 1;
+  TextTable table(
+      {"metric", one_set ? ">model" : ">mean", ">std deviation", ">95% interval", ">baseline"});
+  for (const std::string& name : MetricNames(result.metrics(), Detail::kFull)) {
+    table.AddRow({name, ScoreText(result.metrics(), name), ScoreText(result.spread(), name),
+                  one_set ? IntervalText(result.pooled(), name) : "",
+                  ScoreText(result.baseline(), name)});
+  }
+  return table;
+}
+
+std::vector<std::string> ScoreNotes(const v1::Evaluation& evaluation) {
+  std::vector<std::string> notes;
+  for (const auto& [name, why] : Sorted(evaluation.undefined_metrics())) {
+    notes.push_back(fmt::format("{} is undefined: {}", name, why));
+  }
+  if (!evaluation.baseline().empty()) {
+    notes.emplace_back(evaluation.has_confusion()
+                           ? "The baseline always answers the training rows' class shares."
+                           : "The baseline always answers the training mean.");
+  }
+  if (!evaluation.positive_label().empty()) {
+    notes.push_back(fmt::format(
+        "The positive class is \"{}\"{}.", evaluation.positive_label(),
+        evaluation.has_threshold()
+            ? fmt::format(", answered from a probability of {:.6g} up", evaluation.threshold())
+            : ""));
+  }
+  if (evaluation.has_best_threshold()) {
+    // Every digit, since the row that has this very probability must reach it.
+    notes.push_back(fmt::format("On these rows, --threshold {} would have cost least.",
+                                evaluation.best_threshold()));
+  }
+  return notes;
+}
+
+TextTable ConfusionTable(const v1::ConfusionMatrix& confusion) {
+  std::vector<std::string> headings = {"actual \\ predicted"};
+  for (const std::string& label : confusion.labels()) headings.push_back(">" + label);
+  TextTable table(headings);
+  for (int actual = 0; actual < std::min(confusion.rows_size(), confusion.labels_size());
+       ++actual) {
+    std::vector<std::string> cells = {confusion.labels(actual)};
+    for (const uint32_t count : confusion.rows(actual).counts()) cells.push_back(Grouped(count));
+    table.AddRow(cells);
+  }
+  return table;
+}
+
+TextTable MistakesTable(const v1::ConfusionMatrix& confusion) {
+  struct Mistake {
+    int actual;
+    int predicted;
+    uint32_t rows;
+  };
+  std::vector<Mistake> mistakes;
+  const int classes = confusion.labels_size();
+  for (int actual = 0; actual < std::min(classes, confusion.rows_size()); ++actual) {
+    const auto& counts = confusion.rows(actual).counts();
+    for (int predicted = 0; predicted < std::min(classes, counts.size()); ++predicted) {
+      if (predicted == actual || counts[predicted] == 0) continue;
+      mistakes.push_back({actual, predicted, counts[predicted]});
+    }
+  }
+  std::stable_sort(mistakes.begin(), mistakes.end(),
+                   [](const Mistake& a, const Mistake& b) { return a.rows > b.rows; });
+  TextTable table({"actual", "predicted", ">rows"});
+  for (const auto& [actual, predicted, rows] : mistakes) {
+    table.AddRow({confusion.labels(actual), confusion.labels(predicted), Grouped(rows)});
+  }
+  return table;
+}
+
+TextTable ClassesTable(const v1::Evaluation& evaluation) {
+  TextTable table({"class", ">rows", ">precision", ">recall", ">f1", ">roc_auc"});
+  for (const v1::ClassScores& scores : evaluation.classes()) {
+    const Metrics& metrics = scores.metrics();
+    table.AddRow({scores.label(), Grouped(scores.rows()), ScoreText(metrics, "precision"),
+                  ScoreText(metrics, "recall"), ScoreText(metrics, "f1"),
+                  ScoreText(metrics, "roc_auc")});
+  }
+  return table;
+}
+
+std::string FoldsText(const v1::CrossValidation& result) {
+  const v1::Splitting& splitting = result.spec().splitting();
+  const bool grouped = !splitting.group_column().empty();
+  if (splitting.leave_one_out()) {
+    return fmt::format("leaving out one {} at a time",
+                       grouped ? "value of " + splitting.group_column() : "row");
+  }
+  const int repeats = std::max(1, splitting.repeats());
+  std::string text = repeats > 1 ? fmt::format("over {} repeats of ", repeats) : "over ";
+  text += splitting.has_validation_fraction()
+              ? fmt::format("a validation set of {:.4g}%", 100 * splitting.validation_fraction())
+              : Count(result.folds_size() / repeats, "fold");
+  if (!splitting.fold_column().empty()) text += " by " + splitting.fold_column();
+  if (grouped) text += ", grouped by " + splitting.group_column();
+  if (!splitting.time_column().empty()) text += ", in the order of " + splitting.time_column();
+  return text;
+}
+
+TextTable FoldsTable(const v1::CrossValidation& result) {
+  constexpr size_t kMostMetrics = 4;
+  std::vector<std::string> names = MetricNames(result.metrics(), Detail::kSummary);
+  names.resize(std::min(names.size(), kMostMetrics));
+  std::vector<std::string> headings = {"fold", ">rows"};
+  for (const std::string& name : names) headings.push_back(">" + name);
+  headings.emplace_back("its search chose");
+  TextTable table(headings);
+  for (const v1::Evaluation& fold : result.folds()) {
+    std::vector<std::string> cells = {fold.fold(), Grouped(fold.rows())};
+    for (const std::string& name : names) cells.push_back(ScoreText(fold.metrics(), name));
+    cells.push_back(ChoiceText(fold.chosen(), result.spec()));
+    table.AddRow(cells);
+  }
+  return table;
+}
+
+}  // namespace fitd::fitctl
