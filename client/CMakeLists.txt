@@ -20,4 +20,5 @@ target_link_libraries(fitctl PRIVATE fitctl_parts CLI11::CLI11)
 
 # This code waits on the server and on libraries, so more optimization only lengthens the build.
 target_compile_options(fitd_client PRIVATE $<$<CONFIG:Release>:-O1>)
-target_compile_options(fitctl_parts PUBLIC $<$<CONFIG:Release>:-Og>)
+target_compile_options(fitctl_parts PRIVATE $<$<CONFIG:Release>:-Og>)
+target_compile_options(fitctl PRIVATE $<$<CONFIG:Release>:-Og>)

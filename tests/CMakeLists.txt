@@ -19,6 +19,13 @@ fitd_test(pipeline_test FOLDERS engine/table engine/features engine/pipeline eng
                         LIBRARIES fitd_evaluation)
 fitd_test(storage_test FOLDERS engine/store engine/registry engine/jobs LIBRARIES fitd_jobs)
 
+find_program(FITD_CHROMIUM chromium)
+fitd_test(report_test FOLDERS fitctl LIBRARIES fitctl_parts)
+target_sources(report_test PRIVATE end_to_end/process.cc)
+target_compile_definitions(
+  report_test PRIVATE FITD_CHROMIUM="${FITD_CHROMIUM}"
+                      FITD_INSPECTOR="${CMAKE_CURRENT_SOURCE_DIR}/fitctl/inspector.html")
+
 fitd_test(end_to_end_test FOLDERS end_to_end LIBRARIES fitd_client fitd_services fitd_base)
 target_compile_definitions(end_to_end_test PRIVATE FITD_BIN_DIR="$<TARGET_FILE_DIR:fitd>"
                                                    FITD_EXAMPLES_DIR="${PROJECT_SOURCE_DIR}/examples"

@@ -34,9 +34,9 @@ class CommandLine : public EndToEnd {
 TEST_F(CommandLine, TheFirstMinute) {
   const Ended trained = Fitctl({"train", kPenguins, "--model", "penguins", "--target", "species"});
   EXPECT_EQ(trained.status, 0);
-  EXPECT_THAT(trained.out,
-              AllOf(StartsWith("penguins:1"), ContainsRegex("accuracy +[01.]+[0-9]+ +0.43"),
-                    HasSubstr("actual \\ predicted"), HasSubstr("importance")));
+  EXPECT_THAT(trained.out, AllOf(StartsWith("penguins:1"),
+                                 ContainsRegex("accuracy +[0-9.]+ +[0-9.]+ to [0-9.]+ +0.43"),
+                                 HasSubstr("actual \\ predicted"), HasSubstr("importance")));
   // With no progress bar, since this is no terminal.
   EXPECT_EQ(trained.err, "\nNext: fitctl predict penguins:1 FILE\n");
   EXPECT_EQ(Output({"predict", "penguins", kNewPenguins}),
