@@ -1,7 +1,13 @@
 // train, cross-validate and jobs.
-#include "client/fitctl/reports.h"
+#include "client/fitctl/csv.h"
+#include "client/fitctl/output_files.h"
+#include "client/fitctl/page/report_pages.h"
+#include "client/fitctl/report/model_tables.h"
+#include "client/fitctl/report/printed_reports.h"
+#include "client/fitctl/selection_flags.h"
 #include "client/fitctl/session.h"
 #include "client/fitctl/spec_flags.h"
+#include "client/fitctl/wording.h"
 #include "fitd/v1/job_service.pb.h"
 
 namespace fitd::fitctl {
@@ -33,7 +39,6 @@ std::string DetailText(const v1::Job& job) {
 // Starts the job for DATA. A file becomes a temporary dataset, which goes when the job ends.
 template <typename Request>
 v1::Job Start(const Arguments& arguments, Request request) {
-  *request.mutable_spec() = SpecFrom(arguments);
   if (const auto dataset = NamedDataset(arguments)) {
     request.mutable_data()->set_dataset(*dataset);
     return Check(Server(arguments).StartJob(request));
@@ -76,7 +81,18 @@ void PrintResult(const v1::Job& job) {
   if (job.has_model_version()) PrintVersion(job.model_version(), Detail::kSummary);
 }
 
-void Conclude(const Arguments& arguments, const v1::Job& started) {
+void SaveReport(const Arguments& arguments, const v1::Job& job, OutputFiles& files) {
+  if (!arguments.Has("--report")) return;
+  if (job.has_cross_validation()) files.Save("--report", ReportPage(job.cross_validation()));
+  if (job.has_model_version()) files.Save("--report", ReportPage(job.model_version()));
+}
+
+// Starts the job, and unless told not to wait, shows and saves its result.
+template <typename Request>
+void Run(const Arguments& arguments, Request request) {
+  *request.mutable_spec() = SpecFrom(arguments);
+  OutputFiles files(arguments);
+  const v1::Job started = Start(arguments, std::move(request));
   if (arguments.Has("--no-wait")) {
     if (PrintedJson(arguments, started)) return;
     Say(started.id());
@@ -85,12 +101,18 @@ void Conclude(const Arguments& arguments, const v1::Job& started) {
   }
   const v1::Job job = Follow(arguments, started.id());
   Check(client::ErrorOf(job));
+  if (arguments.Has("--predictions")) {
+    files.Save("--predictions",
+               CsvWriter(/*to_terminal=*/false).Lines(job.cross_validation().predictions()));
+  }
+  SaveReport(arguments, job, files);
   const bool trained = job.has_model_version();
   const bool json = trained ? PrintedJson(arguments, job.model_version())
                             : PrintedJson(arguments, job.cross_validation());
   if (!json) PrintResult(job);
   if (!json && trained) Note("");
   WarnOfResult(job);
+  files.Announce();
   if (!json && trained) Note("Next: fitctl predict " + Reference(job.model_version()) + " FILE");
 }
 
@@ -98,11 +120,13 @@ void Train(const Arguments& arguments) {
   v1::TrainRequest request;
   request.set_model(arguments.Text("--model"));
   if (const auto holdout = arguments.Number("--holdout")) request.set_holdout_fraction(*holdout);
-  Conclude(arguments, Start(arguments, request));
+  Run(arguments, request);
 }
 
 void CrossValidate(const Arguments& arguments) {
-  Conclude(arguments, Start(arguments, v1::CrossValidateRequest()));
+  v1::CrossValidateRequest request;
+  request.set_predictions(arguments.Has("--predictions"));
+  Run(arguments, request);
 }
 
 void ListJobs(const Arguments& arguments) {
@@ -119,7 +143,7 @@ void ListJobs(const Arguments& arguments) {
     table.AddRow({job.id(), KindText(job), job.model(), TimeText(job.create_time()), StateText(job),
                   DetailText(job)});
   }
-  table.Print();
+  Print(table);
 }
 
 void PrintJob(const Arguments& arguments, const v1::Job& job) {
@@ -136,7 +160,7 @@ void PrintJob(const Arguments& arguments, const v1::Job& job) {
                                     {job.has_error() ? "error" : "progress", DetailText(job)}}) {
     if (!value.empty()) facts.AddRow({name, value});
   }
-  facts.Print();
+  Print(facts);
   if (job.state() == v1::JOB_STATE_SUCCEEDED) Say();
   PrintResult(job);
   WarnOfResult(job);
@@ -147,9 +171,12 @@ void DescribeJob(const Arguments& arguments) {
 }
 
 void WatchJob(const Arguments& arguments) {
+  OutputFiles files(arguments);
   const v1::Job job = Follow(arguments, arguments.Text("ID"));
+  SaveReport(arguments, job, files);
   if (!PrintedJson(arguments, job)) PrintResult(job);
   WarnOfResult(job);
+  files.Announce();
   Check(client::ErrorOf(job));
 }
 
@@ -171,28 +198,33 @@ Command TrainCommand() {
       "Train a new version of a model, and score it on held-out rows",
       Join({{DataWord(), {"--model", "NAME", "The name to store it under", Occurs::kRequired}},
             SpecFlags(),
+            DiagnosisFlags(),
             {{"--holdout", "FRACTION", "The share of rows to score on; 0 for none (default: 0.2)"},
+             ReportFlag(),
              NoWaitFlag()},
             ReadFlags()}),
-      {"fitctl train penguins.csv --model penguins --target species",
+      {"fitctl train penguins.csv --model penguins --target species --report penguins.html",
        "fitctl train dataset:sales --model price --target price --ignore id,notes",
        "fitctl train churn.csv --model churn --target left --learner logistic_regression "
-       "--param C=0.1"},
+       "--param C=0.1",
+       "fitctl train churn.csv --model churn --target left --learner auto --time-limit 60",
+       "fitctl train sales.csv --model price --target price --learner ridge --space "
+       "alpha=0.01..100"},
       Train};
 }
 
 Command CrossValidateCommand() {
-  return {"cross-validate",
-          "Score a way of training over k folds, without storing a model",
-          Join({{DataWord()},
-                SpecFlags(),
-                {{"--folds", "K", "The number of shuffled folds (default: 5)"},
-                 {"--fold-column", "COLUMN", "A column whose values are the folds"},
-                 NoWaitFlag()},
-                ReadFlags()}),
-          {"fitctl cross-validate penguins.csv --target species --folds 10",
-           "fitctl cross-validate penguins.csv --target species --fold-column year"},
-          CrossValidate};
+  return {
+      "cross-validate",
+      "Score a way of training over k folds, without storing a model",
+      Join({{DataWord()},
+            SpecFlags(),
+            {PredictionsFlag(), ReportFlag(), NoWaitFlag()},
+            ReadFlags()}),
+      {"fitctl cross-validate penguins.csv --target species --folds 10",
+       "fitctl cross-validate penguins.csv --target species --fold-column year",
+       "fitctl cross-validate visits.csv --target ill --group-column patient --predictions p.csv"},
+      CrossValidate};
 }
 
 Command JobsCommand() {
@@ -209,7 +241,7 @@ Command JobsCommand() {
                       {"describe", "Show a job as it stands", {id}, {}, DescribeJob},
                       {"watch",
                        "Wait for a job and show its result; fails if the job does",
-                       {id},
+                       {id, ReportFlag()},
                        {},
                        WatchJob},
                       {"cancel", "Stop a job", {id}, {}, CancelJob}}};
