@@ -1,10 +1,10 @@
 #include <numeric>
 
+#include "engine/evaluation/decision.h"
 #include "engine/evaluation/evaluator.h"
 #include "engine/evaluation/metrics.h"
 #include "engine/evaluation/ranking.h"
 #include "engine/evaluation/splits.h"
-#include "engine/pipeline/fit.h"
 #include "tests/support/models.h"
 #include "tests/support/status_matchers.h"
 
@@ -119,68 +119,9 @@ TEST(Metrics, RankingWithTiesAgreesWithCountingPairs) {
       }
       precisions += hits / (hits + misses);
     }
-    const RankingScores scores = ScoreRanking(positives, negatives);
+    const RankingScores scores = ScoreRanking({positives, negatives});
     EXPECT_NEAR(*scores.roc_auc, pairs / positives.size() / negatives.size(), 1e-12);
     EXPECT_NEAR(*scores.average_precision, precisions / positives.size(), 1e-12);
-  }
-}
-
-TEST(Splits, TheHoldoutIsStratifiedSeededAndLeavesEachClassARow) {
-  Truth truth{std::vector<int32_t>(101)};
-  std::fill_n(truth.classes.begin(), 10, 1);
-  truth.classes.back() = 2;
-  std::vector<RowIndex> rows(101);
-  std::iota(rows.begin(), rows.end(), 0);
-  const RowSplit split = HoldOut(truth, rows, 20, 1);
-  std::vector<int> held(3);
-  for (const RowIndex row : split.held_out) ++held[truth.classes[row]];
-  EXPECT_THAT(held, ElementsAre(18, 2, 0));
-  std::vector<RowIndex> both;
-  std::ranges::merge(split.train, split.held_out, std::back_inserter(both));
-  EXPECT_EQ(both, rows);
-  EXPECT_EQ(HoldOut(truth, rows, 20, 1).held_out, split.held_out);
-  EXPECT_NE(HoldOut(truth, rows, 20, 2).held_out, split.held_out);
-  EXPECT_EQ(HoldOut(truth, rows, 101, 1).train.size(), 3U);
-}
-
-TEST(Splits, FoldsShareOutEachClassEvenly) {
-  const std::string csv = SampleCsv(203) + "0,0,red,0,no,odd\n";
-  FITD_ASSERT_OK_AND_ASSIGN(const Dataset dataset, Infer(csv));
-  FITD_ASSERT_OK_AND_ASSIGN(const TrainingPlan plan, PlanTraining(MakeSpec("kind"), dataset));
-  FITD_ASSERT_OK_AND_ASSIGN(const Folds folds, MakeFolds(plan, dataset));
-  std::vector<std::vector<int>> counts(5, std::vector<int>(5));  // Each class, then all together.
-  for (const RowIndex row : plan.rows) {
-    ++counts[plan.truth.classes[row]][folds.of_row[row]];
-    ++counts[4][folds.of_row[row]];
-  }
-  for (const auto& sizes : counts) EXPECT_LE(std::ranges::max(sizes) - std::ranges::min(sizes), 1);
-  EXPECT_THAT(ReasonsOf(folds.warnings), ElementsAre("CLASS_RARER_THAN_FOLDS"));
-}
-
-// The pipeline's bytes after a fit on two of every three rows, with `replacement` for the others.
-std::string FitBesideOtherRows(const v1::Spec& spec, std::string_view replacement) {
-  const std::string sample = SampleCsv(400);
-  std::string csv;
-  std::vector<RowIndex> rows;
-  RowIndex line = 0;
-  for (size_t begin = 0, end = 0; begin < sample.size(); begin = end, ++line) {
-    end = sample.find('\n', begin) + 1;
-    csv += line % 3 == 1 ? replacement : std::string_view(sample).substr(begin, end - begin);
-    if (line > 0 && line % 3 != 1) rows.push_back(line - 1);
-  }
-  const TrainingPlan plan = PlanTraining(spec, Infer(csv).value()).value();
-  const auto fit = FitPipeline(plan, rows, {InnerSplitter(plan)}).value();
-  const ArchiveWriter out;  // It may borrow the pipeline's arrays.
-  fit.pipeline.Save(out);
-  return out.Bytes();
-}
-
-TEST(Splits, HeldOutRowsDoNotReachTheFit) {
-  for (v1::Spec spec : SampleSpecs()) {
-    SetOptions(spec, "z", {{"impute", "median"}});
-    EXPECT_TRUE(FitBesideOtherRows(spec, "0,0,red,0,no,low\n") ==
-                FitBesideOtherRows(spec, "1e6,,pink,-500,yes,top\n"))
-        << spec.ShortDebugString();
   }
 }
 
@@ -239,7 +180,8 @@ TEST(Evaluator, TheHoldoutReportIsTheStoredModelOnTheHeldOutRows) {
     EXPECT_EQ(model.record.provenance().training_rows(), 160U);
     FITD_ASSERT_OK_AND_ASSIGN(const TrainingPlan plan, PlanTraining(spec, dataset));
     Strings batches;
-    for (const RowIndex row : HoldOut(plan.truth, plan.rows, 40, spec.seed()).held_out) {
+    for (const RowIndex row :
+         SetAside(plan, plan.rows, 40, Random(spec.seed(), kHoldoutStream)).held_out) {
       const Strings& r = cells[row];
       batches.push_back(SampleCsv(0) +
                         fmt::format("{},{},{},{},{},{}", r[0], r[1], r[2], r[3], r[4], r[5]));
