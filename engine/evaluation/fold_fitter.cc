@@ -8,6 +8,7 @@
 #include "engine/evaluation/fold_shortcuts.h"
 #include "engine/evaluation/row_timing.h"
 #include "engine/evaluation/splits.h"
+#include "engine/learners/blocks.h"
 #include "engine/pipeline/messages.h"
 
 namespace fitd {

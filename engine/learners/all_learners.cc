@@ -49,10 +49,20 @@ absl::StatusOr<ConfiguredLearner> CreateWrapper(const LearnerSpec& spec, const P
     return Error(reason::kInvalidParameter, "set class_weight on {} itself, not on its base",
                  spec.name);
   }
+  if (params.values().at("base") ==
+      std::ranges::find(spec.params, "base", &ParamSpec::name)->default_value) {
+    inner.insert(spec.default_base_params.begin(), spec.default_base_params.end());
+  }
   FITD_ASSIGN_OR_RETURN(const ConfiguredLearner base, CreateLearner(base_spec->name, inner));
 
   ConfiguredLearner wrapper{&spec, spec.traits, params.values()};
-  std::erase_if(wrapper.traits.tasks, [&](Task task) { return !base.traits.Does(task); });
+  std::erase_if(wrapper.traits.tasks, [&](Task task) {
+    return !base.traits.Does(task == Task::kPolicy ? Task::kRegression : task);
+  });
+  if (wrapper.traits.tasks.empty()) {
+    return Error(reason::kInvalidParameter, "{} cannot be the base of {}: it does only {}",
+                 base_spec->name, spec.name, NameOf(base.traits.tasks.front()));
+  }
   wrapper.traits.several_targets &= base.traits.several_targets;
   wrapper.traits.column_options = base.traits.column_options;
   for (const auto& [name, value] : base.params) {
@@ -62,14 +72,16 @@ absl::StatusOr<ConfiguredLearner> CreateWrapper(const LearnerSpec& spec, const P
   return wrapper;
 }
 
+absl::StatusOr<const LearnerSpec*> FindStored(std::string_view name) {
+  absl::StatusOr<const LearnerSpec*> spec = FindLearner(name);
+  if (spec.ok()) return spec;
+  return Error(reason::kNewerFormat, "the model needs a newer fitd: {}", MessageOf(spec.status()));
+}
+
 absl::StatusOr<const LearnerSpec*> FindMaker(std::string_view name, const ArchiveReader& in,
                                              const ModelShape& shape) {
-  const absl::StatusOr<const LearnerSpec*> spec = FindLearner(name);
-  if (!spec.ok()) {
-    return Error(reason::kNewerFormat, "the model needs a newer fitd: {}",
-                 MessageOf(spec.status()));
-  }
-  const LearnerTraits& traits = (*spec)->traits;
+  FITD_ASSIGN_OR_RETURN(const LearnerSpec* spec, FindStored(name));
+  const LearnerTraits& traits = spec->traits;
   if (!traits.Does(shape.task) ||
       (shape.task == Task::kRegression && shape.outputs > 1 && !traits.several_targets)) {
     return in.Damaged("learner", "does not suit the task");
@@ -118,7 +130,7 @@ absl::StatusOr<std::unique_ptr<const Model>> LoadModel(std::string_view learner,
   FITD_ASSIGN_OR_RETURN(const LearnerSpec* spec, FindMaker(learner, in, shape));
   if (spec->load_around == nullptr) return spec->load(in, shape);
   FITD_ASSIGN_OR_RETURN(const std::string_view base, in.GetText("base"));
-  FITD_ASSIGN_OR_RETURN(const LearnerSpec* base_spec, FindMaker(base, in, shape));
+  FITD_ASSIGN_OR_RETURN(const LearnerSpec* base_spec, FindStored(base));
   if (base_spec->load_around != nullptr) return in.Damaged("base", "has a base of its own");
   return spec->load_around(in, shape, [&](const ArchiveReader& part, const ModelShape& part_shape) {
     return LoadModel(base, part, part_shape);

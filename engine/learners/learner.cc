@@ -8,6 +8,7 @@ std::vector<double> BaselineAnswer(const TrainingData& data) {
   std::vector<long double> sums(data.outputs);
   long double total = 0;
   for (size_t row = 0; row < rows; ++row) {
+    if (!data.classes.empty() && data.classes[row] < 0) continue;
     const long double weight = data.weights.empty() ? 1 : data.weights[row];
     total += weight;
     if (data.task == Task::kClassification) {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include <absl/functional/function_ref.h>
+#include <limits>
 #include "engine/base/params.h"
 #include "engine/base/status.h"
 #include "engine/base/warning.h"
@@ -23,21 +24,30 @@ struct RowSplit {
   std::vector<RowIndex> held_out;
 };
 
+// What followed each row's action.
+struct Transitions {
+  std::span<const double> rewards;
+  std::span<const uint8_t> ends;  // 1 where nothing follows, and the next state does not count.
+  const FeatureSource& next;      // The same features as the rows' own.
+};
+
 // At least one row and one feature. Every row has a finite target and a positive weight.
 struct TrainingData {
   const FeatureSource& features;
   Task task;
   // The number of classes (2 or more), or of targets. A rare class may have no row in a fold.
   size_t outputs;
-  std::span<const int32_t> classes;  // Classification: each row's class.
-  std::span<const double> targets;   // Regression: all rows of one target, then of the next.
-  std::span<const double> weights;   // Empty if all are 1. A weight of 2 counts as the row twice.
+  // Each row's class or action. It is negative for a row without one, if the learner takes those.
+  std::span<const int32_t> classes;
+  std::span<const double> targets;  // Regression: all rows of one target, then of the next.
+  std::span<const double> weights;  // Empty if all are 1. A weight of 2 counts as the row twice.
   // Sets aside about `fraction` of these rows, in the way that suits the data (by class, group or
   // time), for early stopping and the like. `held_out` is empty if there are too few.
   std::function<RowSplit(double fraction)> inner_split;
   // For reports; either may be empty. The labels or targets, and each row's place in the table.
   std::span<const std::string> output_names;
   std::span<const RowIndex> table_rows;
+  const Transitions* transitions = nullptr;  // For a policy.
 
   size_t rows() const { return features.rows(); }
   std::string OutputName(size_t output) const {
@@ -60,6 +70,10 @@ struct FitContext {
   std::function<void(double)> progress = [](double) {};
   // Where a search keeps what its trials derive from these very features; usually null.
   SharedWork* shared = nullptr;
+  // A learner that can work batch by batch does so if all rows would not fit in this.
+  double memory_bytes = std::numeric_limits<double>::infinity();
+  // A model of this learner and these features to go on from, if its traits allow that.
+  const Model* parent = nullptr;
 };
 
 enum class StopReason { kSolved, kConverged, kIterationLimit, kEarlyStopping, kNoImprovement };
@@ -101,6 +115,7 @@ struct FitReport {
   // The mean loss after each round or epoch; either may be empty.
   std::vector<double> training_losses;
   std::vector<double> validation_losses;
+  std::vector<double> explained_variance;  // The share of each of a projection's components.
 };
 
 struct FitResult {
@@ -142,6 +157,8 @@ struct LearnerTraits {
   // Those of the column options `weight` and `distribution` that mean something to it.
   std::vector<std::string> column_options;
   Explainability explainability = Explainability::kLow;
+  bool unlabelled_rows = false;  // Whether a classifier also learns from rows without a class.
+  bool continues = false;        // Whether it takes FitContext::parent.
 
   bool Does(Task task) const { return std::find(tasks.begin(), tasks.end(), task) != tasks.end(); }
 };
@@ -182,6 +199,7 @@ struct LearnerSpec {
   // What to try when its model overfits or underfits, as in "raise alpha".
   std::string if_overfit;
   std::string if_underfit;
+  ParamMap default_base_params;  // A wrapper's defaults for its default base.
 };
 
 }  // namespace fitd

@@ -10,17 +10,47 @@
 
 namespace fitd {
 
-enum class Task { kClassification, kRegression };
+enum class Task {
+  kClassification,
+  kRegression,
+  kClustering,
+  kProjection,
+  kDensity,
+  kOutliers,
+  kPolicy
+};
+
+inline constexpr Task kTasks[] = {Task::kClassification, Task::kRegression, Task::kClustering,
+                                  Task::kProjection,     Task::kDensity,    Task::kOutliers,
+                                  Task::kPolicy};
+
+// As people and model files spell it.
+constexpr std::string_view NameOf(Task task) {
+  constexpr std::string_view kNames[] = {"classification", "regression", "clustering", "projection",
+                                         "density",        "outliers",   "policy"};
+  return kNames[static_cast<size_t>(task)];
+}
+
+constexpr bool IsSupervised(Task task) {
+  return task == Task::kClassification || task == Task::kRegression;
+}
+constexpr bool IsUnlabelled(Task task) { return !IsSupervised(task) && task != Task::kPolicy; }
 
 // What goes into a model and what comes out. The pipeline stores it, so models need not.
 struct ModelShape {
   Task task;
   std::span<const FeatureInfo> features;
-  size_t outputs;  // The number of classes, or of targets.
+  size_t outputs;  // The number of classes, targets or actions; 0 for a task without labels.
 };
 
 // What some models can tell of a row besides their answer.
-enum class Detail { kComponents, kNeighbors };
+enum class Detail {
+  kComponents,
+  kNeighbors,
+  kMemberships,     // The probability of each cluster.
+  kReconstruction,  // The dense features, as the row's components give them back.
+  kLosses,  // How badly a model without labels fits the row, and how badly its baseline does.
+};
 
 // A fitted model. It never changes, so any number of threads may share it.
 class Model {
@@ -28,9 +58,13 @@ class Model {
   virtual ~Model() = default;
 
   // Writes ModelShape::outputs values for each row, row after row: a probability for each class,
-  // or a number for each target. Runs on the calling thread. The pipeline has checked and encoded
+  // a number for each target, or a value for each action; without labels, one for each of
+  // OutputColumns(). Runs on the calling thread. The pipeline has checked and encoded
   // `rows`, so nothing here can fail.
   virtual void Predict(const FeatureBlock& rows, std::span<double> out) const = 0;
+
+  // For a task without labels. The column "prediction" is a cluster's number, or 1 for an outlier.
+  virtual std::vector<std::string> OutputColumns() const { return {}; }
 
   // False if a classifier's outputs, although they lie from 0 to 1 and sum to 1, only rank the
   // classes and the rows.

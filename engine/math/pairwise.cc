@@ -8,33 +8,11 @@
 // Highway's own header must follow foreach_target.h.
 #include <hwy/highway.h>
 
+#include "engine/math/pair_terms-inl.h"
+
 HWY_BEFORE_NAMESPACE();
 namespace fitd::HWY_NAMESPACE {
 namespace {
-
-namespace hn = hwy::HWY_NAMESPACE;
-
-// Two of these vectors divide a panel's width.
-template <typename T>
-using Tag = hn::CappedTag<T, Panels<T>::kWidth / 2>;
-
-template <Pairing kPairing, typename V>
-HWY_INLINE V AddTerm(V a, V b, V sum) {
-  if constexpr (kPairing == Pairing::kProduct) {
-    return hn::MulAdd(a, b, sum);
-  } else if constexpr (kPairing == Pairing::kSquaredDifference) {
-    const V difference = hn::Sub(a, b);
-    return hn::MulAdd(difference, difference, sum);
-  } else {
-    return hn::Add(hn::Abs(hn::Sub(a, b)), sum);
-  }
-}
-
-template <Pairing kPairing, typename V>
-HWY_INLINE void AddTerms(V query, V left, V right, V& left_sum, V& right_sum) {
-  left_sum = AddTerm<kPairing>(query, left, left_sum);
-  right_sum = AddTerm<kPairing>(query, right, right_sum);
-}
 
 template <typename T, typename V>
 HWY_INLINE void StoreBoth(V left, V right, T* out) {

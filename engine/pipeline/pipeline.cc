@@ -3,33 +3,13 @@
 #include <algorithm>
 #include <cmath>
 
-#include "engine/base/parallel.h"
 #include "engine/learners/all_learners.h"
+#include "engine/learners/blocks.h"
 #include "engine/pipeline/steps.h"
 #include "engine/table/spelling.h"
 
 namespace fitd {
 namespace {
-
-// Calls use(block, first_row, scratch) for each block of rows, in parallel. `scratch` has room for
-// `width` values for each of the block's rows.
-void ForEachBlock(const FeatureSource& rows, size_t width,
-                  absl::FunctionRef<void(const FeatureBlock&, size_t, std::span<double>)> use) {
-  const size_t dense = CountDense(rows.features());
-  // A block of a wide table is cut down to about the size of a core's cache.
-  const size_t block_rows =
-      std::clamp<size_t>((size_t{1} << 16) / (dense + 1), 8, FeatureBlock::kMaxRows);
-  ParallelBlocks(rows.rows(), block_rows, [&](size_t begin, size_t end) {
-    thread_local std::vector<double> scratch;
-    const size_t count = end - begin;
-    scratch.resize(std::max(scratch.size(), count * (dense + width)));
-    for (size_t feature = 0; feature < dense; ++feature) {
-      rows.Read(feature, Rows::Range(begin, end), &scratch[feature * count]);
-    }
-    use({scratch.data(), count, rows.sparse().From(begin)}, begin,
-        std::span(scratch).subspan(dense * count, count * width));
-  });
-}
 
 absl::StatusOr<std::vector<std::string>> LoadNames(const ArchiveReader& in, std::string_view name) {
   FITD_ASSIGN_OR_RETURN(std::vector<std::string> names, in.GetStrings(name));
@@ -97,16 +77,6 @@ absl::StatusOr<Pipeline::Member> LoadMember(const ArchiveReader& in, const Pipel
 
 }  // namespace
 
-std::vector<double> PredictInBlocks(
-    const FeatureSource& rows, size_t width,
-    absl::FunctionRef<void(const FeatureBlock&, std::span<double>)> predict) {
-  std::vector<double> values(rows.rows() * width);
-  ForEachBlock(rows, 0, [&](const FeatureBlock& block, size_t first, auto) {
-    predict(block, std::span(values).subspan(first * width, block.rows * width));
-  });
-  return values;
-}
-
 MemberRows::MemberRows(const Pipeline::Member& member, const Table& table, Rows rows)
     : encoded_(member.encoder, table, rows) {
   for (const auto& step : member.steps) AddStep(*step);
@@ -137,11 +107,7 @@ absl::StatusOr<std::vector<double>> Pipeline::Score(const Table& table, Rows row
 
 std::vector<double> Pipeline::ScoreDetail(Detail detail, const Table& table, Rows rows) const {
   const Member& member = members.front();
-  const size_t width = member.model->DetailColumns(detail).size();
-  return PredictInBlocks(MemberRows(member, table, rows).source(), width,
-                         [&](const FeatureBlock& block, std::span<double> out) {
-                           member.model->PredictDetail(detail, block, out);
-                         });
+  return PredictInBlocks(*member.model, MemberRows(member, table, rows).source(), detail);
 }
 
 void Pipeline::Save(ArchiveWriter out) const {

@@ -61,9 +61,4 @@ class MemberRows {
   std::vector<std::unique_ptr<const FeatureSource>> stages_;
 };
 
-// The `width` values that predict() writes for each row, row after row. Blocks run in parallel.
-std::vector<double> PredictInBlocks(
-    const FeatureSource& rows, size_t width,
-    absl::FunctionRef<void(const FeatureBlock&, std::span<double>)> predict);
-
 }  // namespace fitd

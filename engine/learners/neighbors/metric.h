@@ -30,6 +30,9 @@ class Metric {
                                                                : Pairing::kAbsoluteDifference;
   }
 
+  // What Embed() multiplies a feature by.
+  double FactorOf(size_t feature) const { return factors_.empty() ? 1 : factors_[feature]; }
+
   // Applies the weights. For kCosine, points get length 1; for kJaccard, values become 0 or 1
   // first.
   Points Embed(Points points) const;

@@ -69,6 +69,14 @@ absl::StatusOr<Points> Points::Read(const FeatureSource& source) {
   return points;
 }
 
+Points Points::Clamped(const FeatureSource& source) {
+  const size_t dims = CountDense(source.features());
+  std::vector<double> values(source.rows() * dims);
+  for (size_t j = 0; j < dims && source.rows() > 0; ++j)
+    source.Read(j, Rows::All(source.rows()), &values[j * source.rows()]);
+  return Of({values.data(), source.rows(), source.sparse()}, dims);
+}
+
 Points Points::Of(const FeatureBlock& block, size_t dims) {
   Points points(block.rows, dims);
   for (size_t j = 0; j < dims; ++j) {

@@ -45,7 +45,8 @@ class Points {
 
   // Refuses a feature beyond kLargest.
   static absl::StatusOr<Points> Read(const FeatureSource& source);
-  // Takes a feature beyond kLargest as that.
+  // These take a feature beyond kLargest as that.
+  static Points Clamped(const FeatureSource& source);
   static Points Of(const FeatureBlock& block, size_t dims);
   static absl::StatusOr<Points> Load(const ArchiveReader& in,
                                      std::span<const FeatureInfo> features);
