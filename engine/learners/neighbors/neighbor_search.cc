@@ -1,5 +1,6 @@
 #include "engine/learners/neighbors/neighbor_search.h"
 
+#include <bit>
 #include <cmath>
 #include <limits>
 #include <numeric>
@@ -51,7 +52,7 @@ class NeighborSearch::Scan {
   }
 
   void Take(PointTile tile, std::span<float> sums) {
-    if (nearest_.bar() < RankedRow{0, static_cast<RowIndex>(tile.begin)}) return;
+    if (IsClosedFrom(tile.begin)) return;
     if (search_.metric_.kind() == kJaccard) {
       const double* totals = &search_.totals_[tile.begin];
       for (size_t i = 0; i < sums.size(); ++i) {
@@ -59,10 +60,20 @@ class NeighborSearch::Scan {
       }
     }
     for (size_t i = 0; (i = FindNotAbove(sums, i, limit_)) < sums.size(); ++i) {
-      const auto row = static_cast<RowIndex>(tile.begin + i);
-      if (nearest_.Offer({Key(row), row})) limit_ = Limit(nearest_.bar().key);
+      Measure(static_cast<RowIndex>(tile.begin + i));
     }
   }
+
+  void Measure(RowIndex row) {
+    if (nearest_.Offer({Key(row), row})) limit_ = Limit(nearest_.bar().key);
+  }
+
+  // Whether the list is full of earlier rows at distance 0.
+  bool IsClosedFrom(size_t row) const {
+    return nearest_.bar() < RankedRow{0, static_cast<RowIndex>(row)};
+  }
+
+  float Cutoff() const { return search_.screen_->Cutoff(length_ * length_, limit_); }
 
  private:
   bool squared() const { return search_.metric_.pairing() == Pairing::kSquaredDifference; }
@@ -112,6 +123,46 @@ NeighborSearch::NeighborSearch(Metric metric, Points points)
     return;
   }
   index_.emplace(points_, metric_.pairing());
+  if (metric_.pairing() == Pairing::kSquaredDifference && !points_.has_sparse()) {
+    screen_.emplace(index_->panels(), points_.size());
+  }
+}
+
+void NeighborSearch::ScanScreened(const PointIndex<float>::Queries& queries,
+                                  std::span<Scan> scans) const {
+  // Past this many, the index's sums for a whole run cost less than measuring each point.
+  constexpr int kFewPoints = 4;
+  std::vector<float> cutoffs;
+  for (const Scan& scan : scans) cutoffs.push_back(scan.Cutoff());
+  std::vector<uint64_t> passed(scans.size() * index_->tile_height() / kPointStep);
+  const auto follow_up = [&](size_t query, PointTile run, uint64_t bits) {
+    Scan& scan = scans[query];
+    if (scan.IsClosedFrom(run.begin)) return;
+    if (std::popcount(bits) > kFewPoints) {
+      float sums[kPointStep];
+      index_->Compare(queries, query, 1, run, sums);
+      scan.Take(run, {sums, run.size});
+    } else {
+      for (; bits != 0; bits &= bits - 1) {
+        scan.Measure(static_cast<RowIndex>(run.begin + std::countr_zero(bits)));
+      }
+    }
+    cutoffs[query] = scan.Cutoff();
+  };
+  const size_t tiles = index_->tile_count();
+  for (size_t number = 0, step = ScatteringStep(tiles); number < tiles; ++number) {
+    const PointTile tile = index_->tile(number * step % tiles);
+    screen_->Pass({queries.dense.data(), scans.size(), tile.begin, tile.height}, cutoffs.data(),
+                  passed.data());
+    const size_t words = tile.height / kPointStep;
+    for (size_t i = 0; i < scans.size() * words; ++i) {
+      if (passed[i] == 0) continue;
+      const size_t offset = i % words * kPointStep;
+      follow_up(i / words,
+                {tile.begin + offset, std::min(kPointStep, tile.size - offset), kPointStep},
+                passed[i]);
+    }
+  }
 }
 
 std::vector<Neighbors> NeighborSearch::Find(const Points& queries, Rows rows, size_t count) const {
@@ -123,12 +174,14 @@ std::vector<Neighbors> NeighborSearch::Find(const Points& queries, Rows rows, si
     const PointIndex<float>::Queries prepared = index_->Prepare(queries, rows);
     std::vector<Scan> scans;
     for (size_t i = 0; i < rows.size(); ++i) scans.emplace_back(*this, prepared, i, lists[i]);
-    index_->CompareAll(
-        prepared,
-        [&](size_t i, PointTile tile, std::span<float> sums) {
-          scans[i].Take(tile, sums.first(tile.size));
-        },
-        ScatteringStep(index_->tile_count()));
+    const auto take = [&](size_t i, PointTile tile, std::span<float> sums) {
+      scans[i].Take(tile, sums.first(tile.size));
+    };
+    if (screen_) {
+      ScanScreened(prepared, scans);
+    } else {
+      index_->CompareAll(prepared, take, ScatteringStep(index_->tile_count()));
+    }
   }
   std::vector<Neighbors> found;
   for (Shortlist& list : lists) {

@@ -8,6 +8,7 @@
 #include "engine/learners/neighbors/metric.h"
 #include "engine/learners/neighbors/point_index.h"
 #include "engine/learners/neighbors/shortlist.h"
+#include "engine/math/distance_screen.h"
 
 namespace fitd {
 
@@ -29,11 +30,14 @@ class NeighborSearch {
  private:
   class Scan;
 
+  void ScanScreened(const PointIndex<float>::Queries& queries, std::span<Scan> scans) const;
+
   Metric metric_;
   Points points_;
   std::vector<double> totals_;  // For kCosine and kJaccard: each point's sum of |coordinates|.
   std::optional<KdTree> tree_;  // One of these two.
   std::optional<PointIndex<float>> index_;
+  std::optional<DistanceScreen> screen_;  // Before an index of dense squared differences.
 };
 
 }  // namespace fitd

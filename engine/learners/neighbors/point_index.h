@@ -40,6 +40,8 @@ class PointIndex {
     return {number * tile_height_, size, PadPoints(size)};
   }
 
+  const Panels<T>& panels() const { return panels_; }
+
   Queries Prepare(const Points& points, Rows rows) const;
 
   // Writes tile.height sums for each of `count` queries from `first` on. Those of the padding are

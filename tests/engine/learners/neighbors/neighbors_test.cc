@@ -102,6 +102,23 @@ TEST(NeighborSearch, IsExactWhereFloatsCannotTellRowsApart) {
   }
 }
 
+// The offsets span those at which a product of floats loses the last digits of a distance, and all.
+TEST(NeighborSearch, IsExactInClustersAtAnyDistanceAndScale) {
+  for (const auto& [offset, unit] :
+       {std::pair{30.0, 1.0}, {300, 1}, {3000, 1}, {3e4, 1}, {300, 1e-22}, {300, 1e13}}) {
+    const auto clustered = [offset = offset, unit = unit](Problem problem) {
+      for (auto& column : problem.columns) {
+        for (size_t row = 0; row < column.size(); ++row) {
+          column[row] = unit * (column[row] + offset * static_cast<double>(row % 40));
+        }
+      }
+      return problem;
+    };
+    ExpectPlainSearchAgrees(kEuclidean, clustered(Cloud(1500, 6, 0, 1)),
+                            clustered(Cloud(40, 6, 0, 2)), true);
+  }
+}
+
 TEST(NeighborSearch, FindsTheSameThroughATree) {
   const Problem train = Cloud(13'000, 2, 0, 1);
   ASSERT_TRUE(KdTree::Repays(Points::Read(train).value()));
