@@ -14,9 +14,7 @@
 namespace fitd {
 namespace {
 
-// The sample ends after this many rows, or past this many bytes once it has a few.
-constexpr size_t kSampleRows = 1000;
-constexpr size_t kSampleBytes = size_t{256} << 10;
+// The sample goes on past kSampleBytes until it has this many.
 constexpr size_t kFewestSampleRows = 4;
 
 struct SampleRow {
@@ -112,30 +110,37 @@ size_t FindHeader(const Sample& sample) {
   return 0;
 }
 
-// Whether a number has the form 1,250, where the comma could also separate thousands.
-bool IsAmbiguous(std::string_view number) {
-  if (number.starts_with('-') || number.starts_with('+')) number.remove_prefix(1);
-  const size_t comma = number.find(',');
-  return comma >= 1 && comma <= 3 && number.size() == comma + 4 && number[0] != '0' &&
-         number.find_first_of("eE") == std::string_view::npos;
-}
+// The cells that speak for one decimal mark.
+struct MarkVotes {
+  char mark;
+  size_t sure = 0;      // Such as 1.5 and 1,250.5 for the point.
+  size_t grouped = 0;   // Those of them such as 1,250.5.
+  size_t doubtful = 0;  // Such as 1.250, where the mark could also group thousands.
 
-// A comma only where some cell leaves no doubt. Otherwise cells with commas are no numbers, and
+  void Add(const std::string& cell) {
+    if (cell.find(mark) == std::string::npos || !ParseWrittenNumber(cell, mark)) return;
+    ++(ParseWrittenNumber(cell, mark == '.' ? ',' : '.') ? doubtful : sure);
+    grouped += !ParseNumber(cell, mark);
+  }
+};
+
+// A mark only where some cell leaves no doubt. Otherwise cells with commas are no numbers, and
 // whoever needs them as numbers is told about the option.
 char DetectDecimalMark(const Sample& sample, size_t header) {
-  if (sample.separator == ',') return '.';
-  size_t commas = 0;
-  size_t points = 0;
-  for (size_t i = header + 1; i < sample.rows.size(); ++i) {
-    for (const std::string& cell : sample.rows[i].cells) {
-      if (cell.find(',') != std::string::npos) {
-        commas += ParseNumber(cell, ',') && !IsAmbiguous(cell);
-      } else if (cell.find('.') != std::string::npos) {
-        points += ParseNumber(cell, '.').has_value();
-      }
+  MarkVotes points{'.'};
+  MarkVotes commas{','};
+  for (const SampleRow& row : std::span(sample.rows).subspan(header + 1)) {
+    for (const std::string& cell : row.cells) {
+      points.Add(cell);
+      commas.Add(cell);
     }
   }
-  return commas > points ? ',' : '.';
+  if (points.grouped > 0 && commas.sure == 0) return '.';
+  if (commas.grouped > 0 && points.sure == 0) return ',';
+  // Beside a decimal comma 1.250 is a thousand, so sure points must not stand next to such a cell.
+  const bool is_mixed = points.sure > 0 && points.doubtful > 0;
+  const bool commas_lead = commas.sure > points.sure + points.doubtful;
+  return sample.separator != ',' && commas_lead && !is_mixed ? ',' : 0;
 }
 
 std::vector<DateOrder> DetectDateOrders(const Sample& sample, size_t header, size_t columns) {
@@ -192,6 +197,11 @@ absl::StatusOr<CsvLayout> DetectLayout(std::string_view text, bool whole,
     for (const std::string& cell : sample.rows[i].cells) {
       if (!IsValidText(cell)) return InvalidTextError(LineAt(text, sample.rows[i].begin), cell);
     }
+  }
+  if (const size_t begin = sample.rows[header].begin;
+      header > 0 && options.separator == 0 && text.substr(begin).starts_with("{\"")) {
+    return Error(reason::kMalformedFile, "JSON starts on line {}; delete the lines above it",
+                 LineAt(text, begin));
   }
   CsvLayout layout{.separator = sample.separator,
                    .decimal_mark = options.decimal_mark != 0 ? options.decimal_mark

@@ -9,9 +9,13 @@
 
 namespace fitd {
 
+// How much of a file's start decides how it is read.
+inline constexpr size_t kSampleRows = 1000;
+inline constexpr size_t kSampleBytes = size_t{256} << 10;
+
 struct CsvLayout {
   char separator = ',';
-  char decimal_mark = '.';
+  char decimal_mark = 0;           // As ParseWrittenNumber() takes it.
   std::vector<std::string> names;  // One for each cell of a row; empty for a column to pass over.
   std::vector<DateOrder> date_orders;  // For each of those: what its first rows leave no doubt of.
   size_t header_line = 1;

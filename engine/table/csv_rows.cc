@@ -59,7 +59,7 @@ class BlockParser {
         sinks_(sinks),
         block_(block),
         cursor_(source.text, start, layout.separator, sinks.size(), source.whole),
-        number_format_(fast_float::chars_format::general, layout.decimal_mark) {
+        number_format_(fast_float::chars_format::general, layout.decimal_mark == ',' ? ',' : '.') {
     block.stop = start;
   }
 
@@ -122,7 +122,7 @@ class BlockParser {
     // Most cells are a bare number, which is parsed without looking for the cell's end first.
     double value = 0;
     const char* begin = cursor_.CellStart();
-    if (begin != cursor_.end() && layout_.decimal_mark != layout_.separator) {
+    if (begin != cursor_.end() && number_format_.decimal_point != layout_.separator) {
       // Signs follow no pattern, so they are applied here without the parser's branch on them.
       const bool negative = *begin == '-';
       const char* digits = begin + negative;

@@ -26,7 +26,7 @@ InferredColumn InferColumn(std::string name, Column strings, const ReadOptions& 
 
 // The numbers or dates that the levels of `strings` spell. An error names the field and the row.
 absl::StatusOr<Column> ParseLevels(const Column& strings, const Field& field,
-                                   char decimal_mark = '.');
+                                   char decimal_mark = 0);
 
 struct Dataset {
   size_t rows = 0;

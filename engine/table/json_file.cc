@@ -108,10 +108,11 @@ absl::Status CheckCells(size_t rows, size_t columns, size_t bytes) {
 class JsonParser : public RowParser {
  public:
   JsonParser(const ReadOptions& options, std::vector<Field> fields)
-      : decimal_mark_(options.decimal_mark != 0 ? options.decimal_mark : '.'),
-        fields_(std::move(fields)) {
+      : decimal_mark_(options.decimal_mark), fields_(std::move(fields)) {
     for (size_t i = 0; i < fields_.size(); ++i) {
       if (options.date_order != DateOrder::kUnknown) fields_[i].date_order = options.date_order;
+      seeks_date_orders_ |=
+          options.date_order == DateOrder::kUnknown && fields_[i].type == ColumnType::kDatetime;
       exact_.emplace(fields_[i].name, i);
       const auto [entry, added] = folded_.emplace(FoldSpelling(fields_[i].name), i);
       if (!added) entry->second = kNoField;
@@ -119,6 +120,7 @@ class JsonParser : public RowParser {
   }
 
   absl::StatusOr<Table> Parse(std::string_view& text, bool last) override {
+    if (seeks_date_orders_ && !SettleDateOrders(text, last)) return Table{};
     const size_t bytes = text.size();
     std::vector<Sink> sinks(fields_.size());
     Table table;
@@ -156,16 +158,49 @@ class JsonParser : public RowParser {
     size_t exact_rows = 0;  // One past the last row that had the field's very name.
   };
 
-  absl::Status Take(size_t name, const Cell& cell, size_t row, std::vector<Sink>& sinks) {
+  // The field that a name of `rows` stands for. Every pass over the file numbers the names alike.
+  std::pair<size_t, bool> FieldOf(const JsonRows& rows, size_t name) {
     if (name == field_of_.size()) {
-      const auto same = exact_.find(rows_.names()[name]);
-      const auto alike = folded_.find(FoldSpelling(rows_.names()[name]));
+      const auto same = exact_.find(rows.names()[name]);
+      const auto alike = folded_.find(FoldSpelling(rows.names()[name]));
       field_of_.emplace_back(same != exact_.end()     ? same->second
                              : alike != folded_.end() ? alike->second
                                                       : kNoField,
                              same != exact_.end());
     }
-    const auto [index, is_exact] = field_of_[name];
+    return field_of_[name];
+  }
+
+  // Takes the orders that the first objects leave no doubt of. Returns false if it needs more text.
+  bool SettleDateOrders(std::string_view text, bool last) {
+    std::vector<DateOrderVote> votes(fields_.size());
+    JsonRows rows;
+    const auto vote = [&](size_t name, const Cell& cell) {
+      const size_t index = FieldOf(rows, name).first;
+      if (index != kNoField && fields_[index].type == ColumnType::kDatetime) {
+        votes[index].Add(cell.text);
+      }
+      return absl::OkStatus();
+    };
+    std::string_view sample = text.substr(0, kSampleBytes);
+    for (size_t row = 0; row < kSampleRows; ++row) {
+      const absl::StatusOr<bool> found = rows.Next(sample, /*last=*/false, vote);
+      if (!found.ok()) break;  // The fault will show again when the rows are read.
+      if (*found) continue;
+      if (!last && text.size() < kSampleBytes) return false;
+      break;
+    }
+    for (size_t i = 0; i < fields_.size(); ++i) {
+      if (votes[i].is_unanimous() && votes[i].order() != DateOrder::kUnknown) {
+        fields_[i].date_order = votes[i].order();
+      }
+    }
+    seeks_date_orders_ = false;
+    return true;
+  }
+
+  absl::Status Take(size_t name, const Cell& cell, size_t row, std::vector<Sink>& sinks) {
+    const auto [index, is_exact] = FieldOf(rows_, name);
     if (index == kNoField || sinks[index].exact_rows > row) return absl::OkStatus();
     Sink& sink = sinks[index];
     if (is_exact) sink.exact_rows = row + 1;
@@ -190,6 +225,7 @@ class JsonParser : public RowParser {
   }
 
   char decimal_mark_;
+  bool seeks_date_orders_ = false;
   std::vector<Field> fields_;
   absl::flat_hash_map<std::string, size_t> exact_;
   absl::flat_hash_map<std::string, size_t> folded_;

@@ -36,6 +36,41 @@ bool IsInfinite(std::string_view text) { return std::isinf(ParseDouble(text, '.'
 
 bool IsDigit(char c) { return c >= '0' && c <= '9'; }
 
+std::string_view TakeDigits(std::string_view& text) {
+  const std::string_view digits(text.begin(), std::find_if_not(text.begin(), text.end(), IsDigit));
+  text.remove_prefix(digits.size());
+  return digits;
+}
+
+// A number with its digits in groups of three, as in 1,250.5 or -1 250,5.
+std::optional<double> ParseGrouped(std::string_view text, char decimal_mark) {
+  const size_t sign = std::find_if(text.begin(), text.end(), IsDigit) - text.begin();
+  const std::string_view written_sign = text.substr(0, sign);
+  if (sign > 0 && written_sign != "-" && written_sign != "+" && written_sign != kUnicodeMinus) {
+    return std::nullopt;
+  }
+  text.remove_prefix(sign);
+  const std::string_view first = TakeDigits(text);
+  if (first.empty() || first.size() > 3 || first[0] == '0') return std::nullopt;
+  const std::string_view other_mark = decimal_mark == '.' ? "," : ".";
+  const std::string_view separators[] = {other_mark, "'", "’", " ", "\u00A0", "\u202F"};
+  const auto* separator =
+      std::ranges::find_if(separators, [&](std::string_view s) { return text.starts_with(s); });
+  if (separator == std::end(separators)) return std::nullopt;
+  std::string plain = std::string(written_sign).append(first);
+  while (text.starts_with(*separator)) {
+    text.remove_prefix(separator->size());
+    const std::string_view group = TakeDigits(text);
+    if (group.size() != 3) return std::nullopt;
+    plain += group;
+  }
+  if (!text.empty() &&
+      (text[0] != decimal_mark || !std::all_of(text.begin() + 1, text.end(), IsDigit))) {
+    return std::nullopt;
+  }
+  return ParseNumber(plain.append(text), decimal_mark);
+}
+
 }  // namespace
 
 std::optional<double> ParseNumber(std::string_view text, char decimal_mark) {
@@ -50,8 +85,14 @@ bool IsGapWord(std::string_view text) {
   });
 }
 
-std::optional<double> ParseNumberOrGap(std::string_view text, char decimal_mark) {
-  if (const std::optional<double> value = ParseNumber(text, decimal_mark)) return value;
+std::optional<double> ParseWrittenNumber(std::string_view text, char known_mark) {
+  if (known_mark == 0) return ParseNumber(text);
+  const std::optional<double> value = ParseNumber(text, known_mark);
+  return value ? value : ParseGrouped(text, known_mark);
+}
+
+std::optional<double> ParseNumberOrGap(std::string_view text, char known_mark) {
+  if (const std::optional<double> value = ParseWrittenNumber(text, known_mark)) return value;
   return text.empty() || IsGapWord(text) ? std::optional(kGap) : std::nullopt;
 }
 
@@ -70,26 +111,7 @@ bool LooksLikeNumber(std::string_view text) {
     if (text.starts_with(unit)) text = Trim(text.substr(unit.size()));
     if (text.ends_with(unit)) text = Trim(text.substr(0, text.size() - unit.size()));
   }
-  if (ParseNumber(text, '.') || ParseNumber(text, ',')) return true;
-
-  // What remains is digits in groups of three, as in 1,250.5 or 1 250,5.
-  const size_t first = std::find_if_not(text.begin(), text.end(), IsDigit) - text.begin();
-  if (first == 0 || first > 3) return false;
-  text.remove_prefix(first);
-  for (const std::string_view mark : {",", ".", "'", " ", "\xC2\xA0", "\xE2\x80\xAF"}) {
-    std::string_view rest = text;
-    while (rest.starts_with(mark) && rest.size() >= mark.size() + 3 &&
-           std::all_of(rest.begin() + mark.size(), rest.begin() + mark.size() + 3, IsDigit)) {
-      rest.remove_prefix(mark.size() + 3);
-    }
-    if (rest.size() == text.size()) continue;
-    if (rest.empty()) return true;
-    if (!rest.starts_with(mark) && (rest[0] == '.' || rest[0] == ',') &&
-        std::all_of(rest.begin() + 1, rest.end(), IsDigit)) {
-      return true;
-    }
-  }
-  return false;
+  return ParseWrittenNumber(text, '.') || ParseWrittenNumber(text, ',');
 }
 
 std::string FormatNumber(double value) { return fmt::format("{}", value == 0 ? 0.0 : value); }
@@ -99,10 +121,14 @@ absl::Status NotANumberError(std::string_view place, std::string_view column,
   std::string_view advice = "correct it, or leave the cell empty for a gap";
   if (IsInfinite(cell)) {
     advice = "numbers must be finite, so correct it, or leave the cell empty for a gap";
-  } else if (ParseNumber(cell, ',')) {
-    advice = "if its comma is a decimal mark, say so with --decimal-mark ','; else remove it";
+  } else if (ParseWrittenNumber(cell, '.') && ParseWrittenNumber(cell, ',')) {
+    advice = "say how the file writes numbers: --decimal-mark . for 1,250.5, or , for 1.250,5";
+  } else if (ParseWrittenNumber(cell, '.')) {
+    advice = "if the file's decimal mark is a point, say so with --decimal-mark .";
+  } else if (ParseWrittenNumber(cell, ',')) {
+    advice = "if the file's decimal mark is a comma, say so with --decimal-mark ,";
   } else if (LooksLikeNumber(cell)) {
-    advice = "write it without units or thousands separators, or name another --decimal-mark";
+    advice = "write it without units or brackets";
   }
   return Error(reason::kMalformedValue, "{}, column {}: {} is not a number; {}", place,
                Quote(column), Quote(cell), advice);

@@ -15,8 +15,12 @@ std::optional<double> ParseNumber(std::string_view text, char decimal_mark = '.'
 // Whether `text` is one of the words that mean a gap among numbers, such as NA.
 bool IsGapWord(std::string_view text);
 
-// ParseNumber(), or kGap for an empty cell or a gap word.
-std::optional<double> ParseNumberOrGap(std::string_view text, char decimal_mark = '.');
+// A number in a file whose `known_mark` was named or shown beyond doubt, which lets the other mark,
+// a space or an apostrophe group thousands. With 0 the mark is a point, and nothing groups.
+std::optional<double> ParseWrittenNumber(std::string_view text, char known_mark);
+
+// ParseWrittenNumber(), or kGap for an empty cell or a gap word.
+std::optional<double> ParseNumberOrGap(std::string_view text, char known_mark = 0);
 
 // Whether a number is written like a code, such as 007.
 inline bool HasLeadingZero(std::string_view number) {

@@ -30,7 +30,7 @@ bool InferNumbers(std::span<const size_t> counts, char decimal_mark, InferredCol
   std::string_view first_stray;
   for (size_t code = 0; code < counts.size(); ++code) {
     const std::string_view level = column.values.levels[code];
-    if (ParseNumber(level, decimal_mark)) {
+    if (ParseWrittenNumber(level, decimal_mark)) {
       if (HasLeadingZero(level)) return false;
       numbers.Add(counts[code]);
     } else if (!IsGapWord(level)) {
@@ -110,9 +110,8 @@ bool IsText(const Column& column) {
 InferredColumn InferColumn(std::string name, Column strings, const ReadOptions& options) {
   const std::vector<size_t> counts = CountLevels(strings, Rows::All(strings.codes.size())).counts;
   InferredColumn column{std::move(name), ColumnType::kCategory, std::move(strings)};
-  if (!InferNumbers(counts, options.decimal_mark != 0 ? options.decimal_mark : '.', column) &&
-      column.stray_value.empty() && !InferDates(counts, options.date_order, column) &&
-      IsText(column.values)) {
+  if (!InferNumbers(counts, options.decimal_mark, column) && column.stray_value.empty() &&
+      !InferDates(counts, options.date_order, column) && IsText(column.values)) {
     column.type = ColumnType::kText;
   }
   return column;

@@ -22,6 +22,12 @@ void Check(std::string_view cell) {
     Require(ParseNumber(FormatNumber(*number)) == number, "a number reads back");
   }
 
+  for (const char mark : {'.', ','}) {
+    const std::optional<double> number = ParseWrittenNumber(cell, mark);
+    Require(!number || (std::isfinite(*number) && LooksLikeNumber(cell)),
+            "a number looks like one");
+  }
+
   if (!IsValidText(cell)) return;
   WordSplitter splitter;
   for (const std::string_view word : splitter.Split(cell)) {

@@ -111,7 +111,7 @@ TEST(InferFile, RefusalsSayWhereAndWhatToDo) {
 TEST(ReadFile, NeverGuessesAtANumber) {
   const std::vector<Field> fields = {{"weight", kNumber}};
   for (const std::string cell :
-       {"1,250", "1,250.5", "$12", "inf", "1e999", "0x10", "1 2", "-", "--5"}) {
+       {"1,250", "1,25.5", "1 250", "$12", "inf", "1e999", "0x10", "1 2", "-", "--5"}) {
     EXPECT_TRUE(Refused(ReadFile("weight;n\n1;1\n" + cell + ";2\n", {}, fields),
                         reason::kMalformedValue, {"line 3", "\"weight\"", cell}));
   }
@@ -119,6 +119,33 @@ TEST(ReadFile, NeverGuessesAtANumber) {
   EXPECT_TRUE(
       Refused(ReadFile(ambiguous, {}, fields), reason::kMalformedValue, {"--decimal-mark"}));
   EXPECT_EQ(CellsOf(ReadFile(ambiguous, {.decimal_mark = ','}, fields).value()), Cells{{"1.25"}});
+}
+
+TEST(InferFile, GroupsThousandsWhereTheDecimalMarkIsBeyondDoubt) {
+  const Cells clean = {{"-1234567.5", "1045"}, {"0.25", "7"}};
+  for (const std::string_view bytes : {
+           "a,n\n\"-1,234,567.5\",\"1,045\"\n0.25,7\n",
+           "a;n\n-1.234.567,5;1.045\n0,25;7\n",
+           "a,n\n\"-1.234.567,5\",1.045\n\"0,25\",7\n",
+           "a;n\n−1\u00A0234\u00A0567,5;1 045\n0,25;7\n",
+           "a;n\n-1'234'567.5;1'045\n0.25;7\n",
+       }) {
+    SCOPED_TRACE(bytes);
+    FITD_ASSERT_OK_AND_ASSIGN(const Dataset dataset, Infer(bytes));
+    EXPECT_EQ(CellsOf(dataset), clean);
+    EXPECT_EQ(CellsOf(ReadFile(bytes, {}, FieldsOf(dataset)).value()), clean);
+  }
+}
+
+TEST(InferFile, LeavesThousandsInDoubtToTheOption) {
+  const std::vector<Field> fields = {{"n", kNumber}};
+  for (const std::string_view bytes : {"a;n\n0.5;1,045\n", "a;b;n\n1,000.5;0,5;1,045\n"}) {
+    EXPECT_TRUE(
+        Refused(Infer(bytes)->Read(fields), reason::kMalformedValue, {"line 2", "--decimal-mark"}));
+    EXPECT_EQ(CellsOf(Infer(bytes, {.decimal_mark = '.'})->Read(fields).value()), Cells{{"1045"}});
+  }
+  const std::string_view mixed = "a;b;c;d;n\n0,5;0,5;0,5;0.125;1.045\n";
+  EXPECT_EQ(CellsOf(Infer(mixed)->Read(fields).value()), Cells{{"1.045"}});
 }
 
 TEST(ReadFile, FindsColumnsAcrossOrderAndSpellingOrNamesTheNearest) {

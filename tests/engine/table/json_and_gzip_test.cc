@@ -91,7 +91,18 @@ TEST(Json, CellsAreTypedAsInCsv) {
   EXPECT_THAT(ReasonsOf(dataset.warnings), ElementsAre("NESTED_COLUMN"));
 }
 
+TEST(Json, ALaterDateDecidesTheOrderAsInCsv) {
+  const std::string json = "{\"Day\": \"02/01/1970\"}\n{\"Day\": \"13/01/1970\"}\n";
+  for (const DateOrder stored : {DateOrder::kUnknown, DateOrder::kMonthFirst}) {
+    FileStream stream({}, {{"day", ColumnType::kDatetime, stored}});
+    FITD_ASSERT_OK_AND_ASSIGN(const Cells cells, ReadInPieces(stream, json, [] { return 3; }));
+    EXPECT_EQ(cells, (Cells{{"86400"}, {"1036800"}}));
+  }
+}
+
 TEST(Json, RefusalsNameTheLine) {
+  EXPECT_TRUE(Refused(Infer("// Saved today\n{\"a\": \"x\", \"b\": 2}\n{\"a\": \"y\", \"b\": 2}\n"),
+                      reason::kMalformedFile, {"JSON starts on line 2"}));
   EXPECT_TRUE(Refused(Infer("{\"a\": 1}\n{\"a\" 2}\n"), reason::kMalformedFile, {"line 2"}));
   EXPECT_TRUE(Refused(Infer("{\"a\": 1}\n{\"a\": 2, \"a\": 3}\n"), reason::kMalformedFile,
                       {"line 2", "twice"}));
