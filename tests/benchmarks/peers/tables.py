@@ -1,4 +1,6 @@
-"""Seeded tables with the columns x0, x1, ... and y."""
+"""Seeded tables with the target y."""
+
+import string
 
 import numpy as np
 import pandas as pd
@@ -23,3 +25,16 @@ def correlated(rows: int) -> pd.DataFrame:
     x = (0.8 * rng.normal(size=(rows, 100)) + 0.6 * rng.normal(size=(rows, 1))).round(4)
     signal = x[:, :20] @ rng.normal(size=20)
     return frame(x, (signal + 2 * rng.normal(size=rows) > 0).astype(int))
+
+
+def messages(rows: int) -> pd.DataFrame:
+    """Texts of 30 words, drawn from 20,000 by Zipf's law. One class swaps some for others."""
+    rng = np.random.default_rng(0)
+    letters = list(string.ascii_lowercase)
+    ranks = np.arange(1, 20_001)
+    words = ["".join(rng.choice(letters, 2 + int(np.log(rank) / 1.5))) for rank in ranks]
+    y = rng.integers(2, size=rows)
+    drawn = rng.choice(len(words), size=(rows, 30), p=(1 / ranks) / np.sum(1 / ranks))
+    swapped = (y[:, None] == 1) & (rng.random(drawn.shape) < 0.1)
+    drawn[swapped] = rng.integers(1000, 1500, size=swapped.sum())
+    return pd.DataFrame({"text": [" ".join(words[i] for i in row) for row in drawn], "y": y})

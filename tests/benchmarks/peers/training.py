@@ -21,10 +21,11 @@ import sklearnex.ensemble
 import sklearnex.linear_model
 import sklearnex.svm
 import xgboost
-from sklearn import ensemble, linear_model, neighbors, svm
+from sklearn import ensemble, linear_model, naive_bayes, neighbors, pipeline, svm
+from sklearn.feature_extraction.text import TfidfVectorizer
 
 from server import serve
-from tables import correlated, nonlinear
+from tables import correlated, messages, nonlinear
 
 TEST_ROWS = 20_000
 RUNS = 3
@@ -39,6 +40,7 @@ class Workload:
     peers: dict[str, Callable[[], Any]]
     # Whether predicting the test rows is timed too, for a learner that does its work then.
     is_lazy: bool = False
+    column_options: str = "*:scale=none"
 
 
 class FaissNeighbors:
@@ -113,6 +115,19 @@ WORKLOADS = {
             "oneDAL": sklearnex.linear_model.LogisticRegression,
         },
     ),
+    "text": Workload(
+        messages,
+        200_000,
+        "naive_bayes",
+        {"alpha": 1},
+        {
+            "scikit-learn": lambda: pipeline.make_pipeline(
+                TfidfVectorizer(sublinear_tf=True, ngram_range=(1, 2), min_df=2),
+                naive_bayes.MultinomialNB(),
+            ),
+        },
+        column_options="text:weighting=tfidf,ngrams=2,min_count=2",
+    ),
 }
 
 
@@ -134,10 +149,14 @@ def time_fit(
     return seconds, predict(model)
 
 
+def inputs(table: pd.DataFrame) -> Any:
+    return table.text if "text" in table else np.ascontiguousarray(table.drop(columns="y").values)
+
+
 def time_peer(
     load: Workload, make: Callable[[], Any], train: pd.DataFrame, test: pd.DataFrame
 ) -> tuple[float, np.ndarray]:
-    x, x_test = (np.ascontiguousarray(part.drop(columns="y").values) for part in (train, test))
+    x, x_test = inputs(train), inputs(test)
     return time_fit(load, lambda: make().fit(x, train.y.values), lambda fit: fit.predict(x_test))
 
 
@@ -146,7 +165,7 @@ def time_fitd(load: Workload, train: pd.DataFrame, test: pd.DataFrame) -> tuple[
         for name, part in ("train", train), ("test", test):
             part.to_csv(fitd.folder / name, index=False)
             fitd.run("datasets", "upload", name, fitd.folder / name)
-        spec = ["--target", "y", "--learner", load.learner, "--column", "*:scale=none"]
+        spec = ["--target", "y", "--learner", load.learner, "--column", load.column_options]
         spec += [f"--param={key}={value}" for key, value in load.params.items()]
         seconds, printed = time_fit(
             load,
