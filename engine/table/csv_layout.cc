@@ -221,6 +221,13 @@ absl::StatusOr<CsvLayout> DetectLayout(std::string_view text, bool whole,
 bool NeedsMoreText(const absl::Status& status) { return absl::IsOutOfRange(status); }
 
 absl::Status InvalidTextError(size_t line, std::string_view cell) {
+  // UTF-16 has a zero byte in every other place, so a single one is more likely a stray.
+  if (std::ranges::count(cell, '\0') == 1) {
+    return Error(reason::kMalformedFile,
+                 "line {}: {} holds a NUL character; delete it, or name the file's encoding with "
+                 "--encoding, such as utf-16",
+                 line, Quote(cell));
+  }
   return Error(reason::kMalformedFile,
                "line {}: {} is not UTF-8 text; name the file's encoding with --encoding, such as "
                "windows-1252 or utf-16",

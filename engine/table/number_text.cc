@@ -106,7 +106,11 @@ bool IsPlainInteger(std::string_view text) {
 bool LooksLikeNumber(std::string_view text) {
   if (IsInfinite(text)) return true;
   if (text.starts_with('(') && text.ends_with(')')) text = text.substr(1, text.size() - 2);
-  if (text.starts_with('-')) text.remove_prefix(1);
+  if (text.starts_with('-')) {
+    text.remove_prefix(1);
+  } else if (text.ends_with('-')) {
+    text.remove_suffix(1);  // As ledgers write a debit.
+  }
   for (const std::string_view unit : {"$", "€", "£", "¥", "%"}) {
     if (text.starts_with(unit)) text = Trim(text.substr(unit.size()));
     if (text.ends_with(unit)) text = Trim(text.substr(0, text.size() - unit.size()));
@@ -128,7 +132,7 @@ absl::Status NotANumberError(std::string_view place, std::string_view column,
   } else if (ParseWrittenNumber(cell, ',')) {
     advice = "if the file's decimal mark is a comma, say so with --decimal-mark ,";
   } else if (LooksLikeNumber(cell)) {
-    advice = "write it without units or brackets";
+    advice = "write it without units or brackets, and with any minus in front";
   }
   return Error(reason::kMalformedValue, "{}, column {}: {} is not a number; {}", place,
                Quote(column), Quote(cell), advice);

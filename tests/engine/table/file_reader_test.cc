@@ -103,6 +103,7 @@ TEST(InferFile, RefusalsSayWhereAndWhatToDo) {
   EXPECT_TRUE(Refused(Infer("1.5,2\n3,4\n"), malformed, {"line 1", "header"}));
   EXPECT_TRUE(Refused(Infer("a,b\nx,1\nK\xF6ln,2\n"), malformed, {"line 3", "--encoding"}));
   EXPECT_TRUE(Refused(Infer("\xFF\xFEx\0,\0y\0\n\0"sv), malformed, {"line 1", "utf-16"}));
+  EXPECT_TRUE(Refused(Infer("a,b\nx,pear\0\n"sv), malformed, {"line 2", "NUL"}));
   EXPECT_TRUE(Refused(Infer("PK\x03\x04..."), malformed, {"Excel"}));
   EXPECT_TRUE(Refused(Infer("a\n\xE9\n", {.encoding = "ascii"}), malformed, {"line 2"}));
   EXPECT_TRUE(Refused(Infer("a\n1\n", {.encoding = "klingon"}), reason::kInvalidRequest));
@@ -119,6 +120,12 @@ TEST(ReadFile, NeverGuessesAtANumber) {
   EXPECT_TRUE(
       Refused(ReadFile(ambiguous, {}, fields), reason::kMalformedValue, {"--decimal-mark"}));
   EXPECT_EQ(CellsOf(ReadFile(ambiguous, {.decimal_mark = ','}, fields).value()), Cells{{"1.25"}});
+}
+
+TEST(InferFile, ALedgersAmountsAreNoCategory) {
+  FITD_ASSERT_OK_AND_ASSIGN(const Dataset dataset, Infer("sum\n1.5\n2.5-\n3.5-\n4.5-\n"));
+  EXPECT_TRUE(Refused(dataset.Read(std::vector{dataset.columns[0].field()}),
+                      reason::kMalformedValue, {"line 3", "minus in front"}));
 }
 
 TEST(InferFile, GroupsThousandsWhereTheDecimalMarkIsBeyondDoubt) {
