@@ -128,19 +128,28 @@ void TableEncoder::Save(ArchiveWriter out) const {
 }
 
 void TableEncoder::ListFeatures(std::span<const Field> fields) {
-  std::vector<FeatureInfo> sparse;
+  // A text may give a million features, so each is moved only once.
+  std::vector<std::vector<FeatureInfo>> lists;
+  size_t dense = 0;
+  size_t sparse = 0;
   for (size_t column = 0; column < fields.size(); ++column) {
-    std::vector<FeatureInfo> own = encoders_[column]->Features(fields[column].name);
-    if (CountDense(own) < own.size())
-      sparse_columns_.push_back({column, static_cast<uint32_t>(sparse.size())});
-    for (size_t i = 0; i < own.size(); ++i) {
-      own[i].column = column;
-      if (!own[i].sparse) origins_.push_back({column, i});
-      (own[i].sparse ? sparse : features_).push_back(std::move(own[i]));
+    const auto& own = lists.emplace_back(encoders_[column]->Features(fields[column].name));
+    const size_t own_dense = CountDense(own);
+    if (own_dense < own.size()) sparse_columns_.push_back({column, static_cast<uint32_t>(sparse)});
+    dense += own_dense;
+    sparse += own.size() - own_dense;
+  }
+  features_.reserve(dense + sparse);
+  for (const bool is_sparse : {false, true}) {
+    for (size_t column = 0; column < lists.size(); ++column) {
+      std::vector<FeatureInfo>& own = lists[column];
+      const size_t own_dense = CountDense(own);
+      for (size_t i = is_sparse ? own_dense : 0; i < (is_sparse ? own.size() : own_dense); ++i) {
+        if (!is_sparse) origins_.push_back({column, i});
+        features_.emplace_back(std::move(own[i])).column = column;
+      }
     }
   }
-  features_.insert(features_.end(), std::move_iterator(sparse.begin()),
-                   std::move_iterator(sparse.end()));
 }
 
 std::vector<BoundColumn> TableEncoder::Bind(const Table& table, Rows rows) const {

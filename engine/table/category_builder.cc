@@ -2,6 +2,7 @@
 
 #include <absl/container/flat_hash_map.h>
 #include <absl/hash/hash.h>
+#include <absl/strings/string_view.h>
 
 #include <cmath>
 #include <utility>
@@ -12,7 +13,10 @@
 namespace fitd {
 namespace {
 
-uint32_t HashOf(std::string_view level) { return absl::Hash<std::string_view>()(level); }
+// Debian's Abseil hands a std::string_view to the slower std::hash.
+uint32_t HashOf(std::string_view level) {
+  return absl::Hash<absl::string_view>()({level.data(), level.size()});
+}
 
 }  // namespace
 

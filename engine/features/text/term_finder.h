@@ -33,6 +33,8 @@ class TermFinder {
       const size_t groups = words_.size() - size + 1;
       found_.resize(first + groups);
       for (size_t i = 0; i < groups; ++i)
+        terms_.PrefetchGroup(found_[previous + i], words_[i + size - 1]);
+      for (size_t i = 0; i < groups; ++i)
         found_[first + i] = GroupOf(found_[previous + i], words_[i + size - 1]);
       previous = first;
     }

@@ -2,17 +2,17 @@
 // its last word, so that finding one takes no string.
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
+#include <cstring>
 #include <string>
 #include <vector>
 
+#include "engine/features/text/key_table.h"
 #include "engine/table/category_builder.h"
 
 namespace fitd {
 
 using TermId = int32_t;
-inline constexpr TermId kNoTerm = -1;
+inline constexpr TermId kNoTerm = KeyTable::kAbsent;
 
 class TermTable {
  public:
@@ -20,17 +20,14 @@ class TermTable {
 
   // These return the term's number, a new one if need be. Numbers count up from 0.
   TermId AddWord(std::string_view word) {
-    const auto code = static_cast<size_t>(words_.Intern(word));
-    if (code == term_of_word_.size()) {
-      term_of_word_.push_back(static_cast<TermId>(size()));
-      terms_.push_back({kNoTerm, static_cast<TermId>(code)});
-    }
-    return term_of_word_[code];
+    if (!IsShort(word)) return AddToWords(word);
+    return short_words_.FindOrAdd(KeyOf(word), [&] { return AddToWords(word); });
   }
   TermId AddGroup(TermId beginning, TermId word) {
-    const auto [entry, added] = groups_.try_emplace(KeyOf(beginning, word), size());
-    if (added) terms_.push_back({beginning, word});
-    return entry->second;
+    return groups_.FindOrAdd(KeyOf(beginning, word), [&] {
+      terms_.push_back({beginning, word});
+      return static_cast<TermId>(size() - 1);
+    });
   }
   // A term as Spell() gives it.
   TermId AddSpelled(std::string_view term);
@@ -38,12 +35,15 @@ class TermTable {
   std::vector<TermId> AddAll(const TermTable& other);
 
   TermId FindWord(std::string_view word) const {
+    if (IsShort(word)) return short_words_.Find(KeyOf(word));
     const int32_t code = words_.Find(word);
     return code == kGapCode ? kNoTerm : term_of_word_[code];
   }
   TermId FindGroup(TermId beginning, TermId word) const {
-    const auto entry = groups_.find(KeyOf(beginning, word));
-    return entry == groups_.end() ? kNoTerm : entry->second;
+    return groups_.Find(KeyOf(beginning, word));
+  }
+  void PrefetchGroup(TermId beginning, TermId word) const {
+    groups_.Prefetch(KeyOf(beginning, word));
   }
 
   // The words, separated by spaces.
@@ -59,9 +59,25 @@ class TermTable {
     return static_cast<uint64_t>(beginning) << 32 | static_cast<uint32_t>(word);
   }
 
+  // Most words fit in a key. None is empty or holds a zero byte, so keys tell them apart.
+  static bool IsShort(std::string_view word) { return word.size() <= sizeof(uint64_t); }
+  static uint64_t KeyOf(std::string_view word) {
+    // Pieces that may overlap cover the word, with one branch on its length.
+    const auto piece = [&](auto bytes, size_t at) {
+      std::memcpy(&bytes, word.data() + at, sizeof(bytes));
+      return uint64_t{bytes} << 8 * at;
+    };
+    const size_t size = word.size();
+    if (size >= 4) return piece(uint32_t{}, 0) | piece(uint32_t{}, size - 4);
+    return piece(uint8_t{}, 0) | piece(uint8_t{}, size / 2) | piece(uint8_t{}, size - 1);
+  }
+
+  TermId AddToWords(std::string_view word);
+
   CategoryBuilder words_;
+  KeyTable short_words_;  // A quicker way to their terms.
   std::vector<TermId> term_of_word_;
-  absl::flat_hash_map<uint64_t, TermId> groups_;
+  KeyTable groups_;
   std::vector<Term> terms_;
 };
 

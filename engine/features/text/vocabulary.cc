@@ -1,13 +1,12 @@
 #include "engine/features/text/vocabulary.h"
 
-#include <hwy/contrib/sort/vqsort.h>
-
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 
 #include "engine/base/parallel.h"
 #include "engine/base/wording.h"
+#include "engine/features/text/sorting.h"
 #include "engine/features/text/term_finder.h"
 #include "engine/table/spelling.h"
 
@@ -25,10 +24,30 @@ std::string_view TextAt(const Column& column, size_t row) {
 struct Occurrences {
   std::vector<uint32_t> terms;
   std::vector<size_t> ends;  // Of each row.
+  size_t entries = 0;        // After SortAsFeatures(): the sum of each row's distinct features.
 
-  std::span<uint32_t> Row(size_t row) {
-    const size_t begin = row == 0 ? 0 : ends[row - 1];
-    return std::span(terms).subspan(begin, ends[row] - begin);
+  void AddRow(std::span<const TermId> found) {
+    terms.insert(terms.end(), found.begin(), found.end());
+    ends.push_back(terms.size());
+  }
+
+  // Replaces the terms by their features, ascending in each row, and drops those that have none.
+  void SortAsFeatures(std::span<const int32_t> index_of) {
+    for (uint32_t& term : terms) term = index_of[term];
+    size_t from = 0;
+    size_t kept = 0;
+    for (size_t& end : ends) {
+      const size_t begin = kept;
+      for (; from < end; ++from) {
+        terms[kept] = terms[from];
+        kept += static_cast<int32_t>(terms[from]) >= 0;
+      }
+      end = kept;
+      SortIndices(std::span(terms).subspan(begin, end - begin));
+      entries += end > begin;
+      for (size_t i = begin + 1; i < end; ++i) entries += terms[i] != terms[i - 1];
+    }
+    terms.resize(kept);
   }
 };
 
@@ -51,10 +70,8 @@ struct Shard {
         const size_t expected = blocks.empty() ? 0 : blocks.back().terms.size();
         blocks.emplace_back().terms.reserve(expected + expected / 8);
       }
-      Occurrences& block = blocks.back();
       const std::span<const TermId> found = finder.Occurrences(TextAt(column, rows[i]));
-      block.terms.insert(block.terms.end(), found.begin(), found.end());
-      block.ends.push_back(block.terms.size());
+      blocks.back().AddRow(found);
       tallies.resize(table.size());
       for (const TermId term : found) {
         tallies[term].rows += tallies[term].last_row != i;
@@ -67,72 +84,95 @@ struct Shard {
 struct Choice {
   std::string spelling;
   TermId term;
-  uint32_t rows;
 };
 
 // The commonest terms, by spelling. Among equally common ones, those that sort first are taken.
 std::vector<Choice> ChooseTerms(const TermTable& table, std::span<const uint32_t> rows_with,
                                 TermLimits limits) {
-  size_t fewest = limits.min_count;
-  if (rows_with.size() > limits.max_terms) {
-    std::vector<uint32_t> ranked(rows_with.begin(), rows_with.end());
-    std::nth_element(ranked.begin(), ranked.begin() + limits.max_terms - 1, ranked.end(),
-                     std::greater());
-    fewest = std::max<size_t>(fewest, ranked[limits.max_terms - 1]);
-  }
-  std::vector<Choice> chosen;
+  std::vector<TermId> terms;
   for (TermId term = 0; term < std::ssize(rows_with); ++term) {
-    if (rows_with[term] >= fewest) chosen.push_back({table.Spell(term), term, rows_with[term]});
+    if (rows_with[term] >= limits.min_count) terms.push_back(term);
   }
-  if (chosen.size() > limits.max_terms) {
-    std::nth_element(chosen.begin(), chosen.begin() + limits.max_terms, chosen.end(),
-                     [](const Choice& a, const Choice& b) {
-                       return a.rows != b.rows ? a.rows > b.rows : a.spelling < b.spelling;
-                     });
-    chosen.resize(limits.max_terms);
+  size_t fewest = 0;
+  if (terms.size() > limits.max_terms) {
+    const auto rows_of = [&](TermId term) { return rows_with[term]; };
+    std::ranges::nth_element(terms, terms.begin() + limits.max_terms - 1, std::greater(), rows_of);
+    fewest = rows_with[terms[limits.max_terms - 1]];
+    std::erase_if(terms, [&](TermId term) { return rows_with[term] < fewest; });
   }
-  std::sort(chosen.begin(), chosen.end(),
-            [](const Choice& a, const Choice& b) { return a.spelling < b.spelling; });
+  std::vector<std::string> spellings(terms.size());
+  ParallelBlocks(terms.size(), 16'384, [&](size_t begin, size_t end) {
+    for (size_t i = begin; i < end; ++i) spellings[i] = table.Spell(terms[i]);
+  });
+  size_t places_for_fewest = limits.max_terms - std::ranges::count_if(terms, [&](TermId term) {
+                               return rows_with[term] > fewest;
+                             });
+  std::vector<Choice> chosen;
+  chosen.reserve(std::min(terms.size(), limits.max_terms));
+  for (const uint32_t i : SortedOrder(spellings)) {
+    if (rows_with[terms[i]] == fewest) {
+      if (places_for_fewest == 0) continue;
+      --places_for_fewest;
+    }
+    chosen.push_back({std::move(spellings[i]), terms[i]});
+  }
   return chosen;
 }
 
-// Makes the occurrences of a text's terms those of its features, ascending.
-std::span<const uint32_t> SortedFeatures(std::span<uint32_t> terms,
-                                         std::span<const int32_t> index_of) {
-  size_t kept = 0;
-  for (const uint32_t term : terms) {
-    terms[kept] = index_of[term];
-    kept += index_of[term] >= 0;
+// Takes each occurrence of a feature in a text, ascending. Returns the number of entries written.
+size_t WeighRow(const TextRule& rule, std::span<const double> rarities,
+                std::span<const uint32_t> occurrences, SparseEntry* entries) {
+  size_t count = 0;
+  double squares = 0;
+  for (size_t begin = 0, end = 0; begin < occurrences.size(); begin = end) {
+    const uint32_t index = occurrences[begin];
+    while (end < occurrences.size() && occurrences[end] == index) ++end;
+    double weight = rule.weighting == Weighting::kBinary ? 1 : end - begin;
+    if (rule.weighting == Weighting::kTfIdf)
+      weight = (weight > 1 ? 1 + std::log(weight) : 1) * rarities[index];
+    entries[count++] = {index, static_cast<float>(weight)};
+    squares += weight * weight;
   }
-  thread_local const hwy::Sorter sorter;
-  sorter(terms.data(), kept, hwy::SortAscending());
-  return terms.first(kept);
+  if (rule.normalized && count > 0) {
+    const auto factor = static_cast<float>(1 / std::sqrt(squares));
+    for (SparseEntry& entry : std::span(entries, count)) entry.value *= factor;
+  }
+  return count;
 }
 
-// Rows that were weighed apart, in blocks of kBlockRows. It empties them.
-SparseMatrix Join(std::span<SparseMatrix> blocks) {
-  if (blocks.size() == 1) return std::move(blocks[0]);
-  SparseMatrix whole{.starts = {0}};
-  size_t entries = 0;
-  for (const SparseMatrix& block : blocks) entries += block.entries.size();
-  whole.entries.reserve(entries);
-  for (SparseMatrix& block : blocks) {
-    for (size_t i = 1; i < block.starts.size(); ++i)
-      whole.starts.push_back(whole.entries.size() + block.starts[i]);
-    whole.entries.insert(whole.entries.end(), block.entries.begin(), block.entries.end());
-    block = {};
+// Fills the matrix from sorted blocks of kBlockRows, and empties them.
+void WeighBlocks(const TextRule& rule, std::span<const double> rarities,
+                 std::span<Occurrences> blocks, SparseMatrix& matrix) {
+  size_t rows = 0;
+  std::vector<size_t> firsts = {0};
+  for (const Occurrences& block : blocks) {
+    rows += block.ends.size();
+    firsts.push_back(firsts.back() + block.entries);
   }
-  return whole;
+  matrix.starts.resize(rows + 1);
+  matrix.entries.resize(firsts.back());
+  ParallelFor(blocks.size(), [&](size_t i) {
+    const Occurrences block = std::move(blocks[i]);
+    size_t next = firsts[i];
+    for (size_t row = 0, begin = 0; row < block.ends.size(); begin = block.ends[row++]) {
+      const auto occurrences = std::span(block.terms).subspan(begin, block.ends[row] - begin);
+      for (const uint32_t index : occurrences) __builtin_prefetch(&rarities[index]);
+      next += WeighRow(rule, rarities, occurrences, matrix.entries.data() + next);
+      matrix.starts[i * kBlockRows + row + 1] = next;
+    }
+  });
 }
 
 }  // namespace
 
 Vocabulary::Vocabulary(TextRule rule, std::vector<std::string> terms, std::vector<double> rarities)
-    : rule_(std::move(rule)), terms_(std::move(terms)), rarities_(std::move(rarities)) {
+    : rule_(std::move(rule)), terms_(std::move(terms)), rarities_(std::move(rarities)) {}
+
+void Vocabulary::IndexTerms() {
   for (size_t index = 0; index < terms_.size(); ++index) {
     const TermId term = table_.AddSpelled(terms_[index]);
     index_of_.resize(table_.size(), -1);
-    if (term != kNoTerm) index_of_[term] = static_cast<int32_t>(index);
+    if (term != kNoTerm && HasWeight(index)) index_of_[term] = static_cast<int32_t>(index);
   }
 }
 
@@ -162,61 +202,50 @@ absl::StatusOr<Vocabulary::Fitted> Vocabulary::Fit(TextRule rule, TermLimits lim
   }
 
   std::vector<int32_t> index_of(all.size(), -1);
-  std::vector<std::string> terms;
-  std::vector<double> rarities;
-  for (Choice& choice : ChooseTerms(std::exchange(all, {}), rows_with, limits)) {
-    index_of[choice.term] = static_cast<int32_t>(terms.size());
-    terms.push_back(std::move(choice.spelling));
-    rarities.push_back(std::log(static_cast<double>(rows.size()) / choice.rows));
+  std::vector<Choice> chosen = ChooseTerms(std::exchange(all, {}), rows_with, limits);
+  Vocabulary vocabulary(std::move(rule), std::vector<std::string>(chosen.size()),
+                        std::vector<double>(chosen.size()));
+  size_t entries = 0;
+  for (size_t index = 0; index < chosen.size(); ++index) {
+    const TermId term = chosen[index].term;
+    vocabulary.terms_[index] = std::move(chosen[index].spelling);
+    vocabulary.rarities_[index] = std::log(static_cast<double>(rows.size()) / rows_with[term]);
+    if (!vocabulary.HasWeight(index)) continue;
+    index_of[term] = static_cast<int32_t>(index);
+    entries += rows_with[term];
   }
-  for (Shard& shard : shards) {
-    for (TermId& term : shard.merged) term = index_of[term];
-  }
-  Vocabulary vocabulary(std::move(rule), std::move(terms), std::move(rarities));
-
-  std::vector<SparseMatrix> weighed(blocks);
-  ParallelFor(blocks, [&](size_t i) {
-    Shard& shard = shards[i / shard_blocks];
-    Occurrences block = std::move(shard.blocks[i % shard_blocks]);
-    weighed[i].entries.reserve(block.terms.size());
-    for (size_t row = 0; row < block.ends.size(); ++row)
-      vocabulary.AddRow(SortedFeatures(block.Row(row), shard.merged), weighed[i]);
+  ParallelFor(shards.size(), [&](size_t i) {
+    for (TermId& term : shards[i].merged) term = index_of[term];
   });
+
+  // Two tasks that cannot be divided run beside the sorting.
+  SparseMatrix training;
+  std::vector<Occurrences> sorted(blocks);
+  ParallelFor(2 + blocks, [&](size_t task) {
+    if (task == 0) return vocabulary.IndexTerms();
+    if (task == 1) return training.entries.resize(entries);
+    const size_t i = task - 2;
+    Shard& shard = shards[i / shard_blocks];
+    sorted[i] = std::move(shard.blocks[i % shard_blocks]);
+    sorted[i].SortAsFeatures(shard.merged);
+  });
+  WeighBlocks(vocabulary.rule_, vocabulary.rarities_, sorted, training);
   const size_t frequent = std::count_if(rows_with.begin(), rows_with.end(),
                                         [&](size_t count) { return count >= limits.min_count; });
-  return Fitted{std::move(vocabulary), Join(weighed), frequent};
+  return Fitted{std::move(vocabulary), std::move(training), frequent};
 }
 
 SparseMatrix Vocabulary::Weigh(const Column& column, Rows rows) const {
-  std::vector<SparseMatrix> weighed(BlockCount(rows.size(), kBlockRows));
+  std::vector<Occurrences> blocks(BlockCount(rows.size(), kBlockRows));
   ParallelBlocks(rows.size(), kBlockRows, [&](size_t begin, size_t end) {
     TermFinder finder(rule_.language, rule_.ngrams, table_);
-    for (size_t i = begin; i < end; ++i) {
-      const std::span<TermId> found = finder.Occurrences(TextAt(column, rows[i]));
-      AddRow(SortedFeatures({reinterpret_cast<uint32_t*>(found.data()), found.size()}, index_of_),
-             weighed[begin / kBlockRows]);
-    }
+    Occurrences& block = blocks[begin / kBlockRows];
+    for (size_t i = begin; i < end; ++i) block.AddRow(finder.Occurrences(TextAt(column, rows[i])));
+    block.SortAsFeatures(index_of_);
   });
-  return Join(weighed);
-}
-
-void Vocabulary::AddRow(std::span<const uint32_t> occurrences, SparseMatrix& matrix) const {
-  if (matrix.starts.empty()) matrix.starts.push_back(0);
-  const size_t first = matrix.entries.size();
-  double squares = 0;
-  for (size_t begin = 0, end = 0; begin < occurrences.size(); begin = end) {
-    const uint32_t index = occurrences[begin];
-    while (end < occurrences.size() && occurrences[end] == index) ++end;
-    double weight = rule_.weighting == Weighting::kBinary ? 1 : end - begin;
-    if (rule_.weighting == Weighting::kTfIdf)
-      weight = (weight > 1 ? 1 + std::log(weight) : 1) * rarities_[index];
-    if (weight > 0) matrix.entries.push_back({index, static_cast<float>(weight)});
-    squares += weight * weight;
-  }
-  matrix.starts.push_back(matrix.entries.size());
-  if (!rule_.normalized) return;
-  const auto factor = static_cast<float>(1 / std::sqrt(squares));
-  for (SparseEntry& entry : std::span(matrix.entries).subspan(first)) entry.value *= factor;
+  SparseMatrix matrix;
+  WeighBlocks(rule_, rarities_, blocks, matrix);
+  return matrix;
 }
 
 void Vocabulary::Save(ArchiveWriter out) const {
@@ -259,7 +288,9 @@ absl::StatusOr<Vocabulary> Vocabulary::Load(const ArchiveReader& in) {
                    [](double x) { return x == 0 || (x > 1e-10 && x < 22); })) {
     return in.Damaged("rarities", "is out of range");
   }
-  return Vocabulary(std::move(rule), std::move(terms), std::move(rarities));
+  Vocabulary vocabulary(std::move(rule), std::move(terms), std::move(rarities));
+  vocabulary.IndexTerms();
+  return vocabulary;
 }
 
 }  // namespace fitd

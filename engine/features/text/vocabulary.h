@@ -39,14 +39,19 @@ class Vocabulary {
  private:
   Vocabulary(TextRule rule, std::vector<std::string> terms, std::vector<double> rarities);
 
-  // Takes the index of each occurrence of a term in a text, ascending.
-  void AddRow(std::span<const uint32_t> occurrences, SparseMatrix& matrix) const;
+  // Makes the terms ready to be found in texts.
+  void IndexTerms();
+
+  // TF-IDF gives no weight to a term that every training row has.
+  bool HasWeight(size_t index) const {
+    return rule_.weighting != Weighting::kTfIdf || rarities_[index] > 0;
+  }
 
   TextRule rule_;
   std::vector<std::string> terms_;
   std::vector<double> rarities_;  // ln(rows / rows with the term)
   TermTable table_;
-  std::vector<int32_t> index_of_;  // For each of the table's terms; -1 if it only leads to others.
+  std::vector<int32_t> index_of_;  // For each of the table's terms; -1 if it gives no entry.
 };
 
 struct Vocabulary::Fitted {
