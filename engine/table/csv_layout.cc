@@ -135,8 +135,9 @@ char DetectDecimalMark(const Sample& sample, size_t header) {
       commas.Add(cell);
     }
   }
-  if (points.grouped > 0 && commas.sure == 0) return '.';
-  if (commas.grouped > 0 && points.sure == 0) return ',';
+  // A lone cell with grouped digits is more likely a slip than the way the file writes numbers.
+  if (points.grouped > 1 && commas.sure == 0) return '.';
+  if (commas.grouped > 1 && points.sure == 0) return ',';
   // Beside a decimal comma 1.250 is a thousand, so sure points must not stand next to such a cell.
   const bool is_mixed = points.sure > 0 && points.doubtful > 0;
   const bool commas_lead = commas.sure > points.sure + points.doubtful;

@@ -112,7 +112,7 @@ TEST(InferFile, RefusalsSayWhereAndWhatToDo) {
 TEST(ReadFile, NeverGuessesAtANumber) {
   const std::vector<Field> fields = {{"weight", kNumber}};
   for (const std::string cell :
-       {"1,250", "1,25.5", "1 250", "$12", "inf", "1e999", "0x10", "1 2", "-", "--5"}) {
+       {"1,250", "1,250.5", "1,25.5", "1 250", "$12", "inf", "1e999", "0x10", "1 2", "-", "--5"}) {
     EXPECT_TRUE(Refused(ReadFile("weight;n\n1;1\n" + cell + ";2\n", {}, fields),
                         reason::kMalformedValue, {"line 3", "\"weight\"", cell}));
   }
@@ -129,13 +129,13 @@ TEST(InferFile, ALedgersAmountsAreNoCategory) {
 }
 
 TEST(InferFile, GroupsThousandsWhereTheDecimalMarkIsBeyondDoubt) {
-  const Cells clean = {{"-1234567.5", "1045"}, {"0.25", "7"}};
+  const Cells clean = {{"-1234567.5", "1045"}, {"1000.25", "7"}};
   for (const std::string_view bytes : {
-           "a,n\n\"-1,234,567.5\",\"1,045\"\n0.25,7\n",
-           "a;n\n-1.234.567,5;1.045\n0,25;7\n",
-           "a,n\n\"-1.234.567,5\",1.045\n\"0,25\",7\n",
-           "a;n\n−1\u00A0234\u00A0567,5;1 045\n0,25;7\n",
-           "a;n\n-1'234'567.5;1'045\n0.25;7\n",
+           "a,n\n\"-1,234,567.5\",\"1,045\"\n\"1,000.25\",7\n",
+           "a;n\n-1.234.567,5;1.045\n1.000,25;7\n",
+           "a,n\n\"-1.234.567,5\",1.045\n\"1.000,25\",7\n",
+           "a;n\n−1\u00A0234\u00A0567,5;1 045\n1 000,25;7\n",
+           "a;n\n-1'234'567.5;1'045\n1'000.25;7\n",
        }) {
     SCOPED_TRACE(bytes);
     FITD_ASSERT_OK_AND_ASSIGN(const Dataset dataset, Infer(bytes));
@@ -146,7 +146,8 @@ TEST(InferFile, GroupsThousandsWhereTheDecimalMarkIsBeyondDoubt) {
 
 TEST(InferFile, LeavesThousandsInDoubtToTheOption) {
   const std::vector<Field> fields = {{"n", kNumber}};
-  for (const std::string_view bytes : {"a;n\n0.5;1,045\n", "a;b;n\n1,000.5;0,5;1,045\n"}) {
+  for (const std::string_view bytes :
+       {"a;n\n0.5;1,045\n", "a;b;c;n\n1,000.5;2,000.5;0,5;1,045\n"}) {
     EXPECT_TRUE(
         Refused(Infer(bytes)->Read(fields), reason::kMalformedValue, {"line 2", "--decimal-mark"}));
     EXPECT_EQ(CellsOf(Infer(bytes, {.decimal_mark = '.'})->Read(fields).value()), Cells{{"1045"}});
