@@ -103,6 +103,7 @@ TEST(InferFile, RefusalsSayWhereAndWhatToDo) {
   EXPECT_TRUE(Refused(Infer("1.5,2\n3,4\n"), malformed, {"line 1", "header"}));
   EXPECT_TRUE(Refused(Infer("a,b\nx,1\nK\xF6ln,2\n"), malformed, {"line 3", "--encoding"}));
   EXPECT_TRUE(Refused(Infer("\xFF\xFEx\0,\0y\0\n\0"sv), malformed, {"line 1", "utf-16"}));
+  EXPECT_TRUE(Refused(Infer("a,b\nx,pear\0\n"sv), malformed, {"line 2", "NUL"}));
   EXPECT_TRUE(Refused(Infer("PK\x03\x04..."), malformed, {"Excel"}));
   EXPECT_TRUE(Refused(Infer("a\n\xE9\n", {.encoding = "ascii"}), malformed, {"line 2"}));
   EXPECT_TRUE(Refused(Infer("a\n1\n", {.encoding = "klingon"}), reason::kInvalidRequest));
@@ -111,7 +112,7 @@ TEST(InferFile, RefusalsSayWhereAndWhatToDo) {
 TEST(ReadFile, NeverGuessesAtANumber) {
   const std::vector<Field> fields = {{"weight", kNumber}};
   for (const std::string cell :
-       {"1,250", "1,250.5", "$12", "inf", "1e999", "0x10", "1 2", "-", "--5"}) {
+       {"1,250", "1,250.5", "1,25.5", "1 250", "$12", "inf", "1e999", "0x10", "1 2", "-", "--5"}) {
     EXPECT_TRUE(Refused(ReadFile("weight;n\n1;1\n" + cell + ";2\n", {}, fields),
                         reason::kMalformedValue, {"line 3", "\"weight\"", cell}));
   }
@@ -119,6 +120,40 @@ TEST(ReadFile, NeverGuessesAtANumber) {
   EXPECT_TRUE(
       Refused(ReadFile(ambiguous, {}, fields), reason::kMalformedValue, {"--decimal-mark"}));
   EXPECT_EQ(CellsOf(ReadFile(ambiguous, {.decimal_mark = ','}, fields).value()), Cells{{"1.25"}});
+}
+
+TEST(InferFile, ALedgersAmountsAreNoCategory) {
+  FITD_ASSERT_OK_AND_ASSIGN(const Dataset dataset, Infer("sum\n1.5\n2.5-\n3.5-\n4.5-\n"));
+  EXPECT_TRUE(Refused(dataset.Read(std::vector{dataset.columns[0].field()}),
+                      reason::kMalformedValue, {"line 3", "minus in front"}));
+}
+
+TEST(InferFile, GroupsThousandsWhereTheDecimalMarkIsBeyondDoubt) {
+  const Cells clean = {{"-1234567.5", "1045"}, {"1000.25", "7"}};
+  for (const std::string_view bytes : {
+           "a,n\n\"-1,234,567.5\",\"1,045\"\n\"1,000.25\",7\n",
+           "a;n\n-1.234.567,5;1.045\n1.000,25;7\n",
+           "a,n\n\"-1.234.567,5\",1.045\n\"1.000,25\",7\n",
+           "a;n\n−1\u00A0234\u00A0567,5;1 045\n1 000,25;7\n",
+           "a;n\n-1'234'567.5;1'045\n1'000.25;7\n",
+       }) {
+    SCOPED_TRACE(bytes);
+    FITD_ASSERT_OK_AND_ASSIGN(const Dataset dataset, Infer(bytes));
+    EXPECT_EQ(CellsOf(dataset), clean);
+    EXPECT_EQ(CellsOf(ReadFile(bytes, {}, FieldsOf(dataset)).value()), clean);
+  }
+}
+
+TEST(InferFile, LeavesThousandsInDoubtToTheOption) {
+  const std::vector<Field> fields = {{"n", kNumber}};
+  for (const std::string_view bytes :
+       {"a;n\n0.5;1,045\n", "a;b;c;n\n1,000.5;2,000.5;0,5;1,045\n"}) {
+    EXPECT_TRUE(
+        Refused(Infer(bytes)->Read(fields), reason::kMalformedValue, {"line 2", "--decimal-mark"}));
+    EXPECT_EQ(CellsOf(Infer(bytes, {.decimal_mark = '.'})->Read(fields).value()), Cells{{"1045"}});
+  }
+  const std::string_view mixed = "a;b;c;d;n\n0,5;0,5;0,5;0.125;1.045\n";
+  EXPECT_EQ(CellsOf(Infer(mixed)->Read(fields).value()), Cells{{"1.045"}});
 }
 
 TEST(ReadFile, FindsColumnsAcrossOrderAndSpellingOrNamesTheNearest) {
