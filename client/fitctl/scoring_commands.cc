@@ -55,16 +55,22 @@ class InputTally {
 
 client::Outputs OutputsFrom(const Arguments& arguments) {
   client::Outputs outputs = {v1::OUTPUT_PREDICTION};
-  for (const auto& [flag, output] : {std::pair("--probabilities", v1::OUTPUT_PROBABILITIES),
+  std::string alone;
+  for (const auto& [flag, output] : {std::pair("--encoded", v1::OUTPUT_ENCODED),
+                                     {"--reconstruct", v1::OUTPUT_RECONSTRUCTION},
+                                     {"--probabilities", v1::OUTPUT_PROBABILITIES},
                                      {"--components", v1::OUTPUT_COMPONENTS},
                                      {"--neighbors", v1::OUTPUT_NEIGHBORS}}) {
     if (!arguments.Has(flag)) continue;
-    if (arguments.Has("--encoded")) {
-      FailUsage(fmt::format("--encoded prints only the features; leave out {}", flag));
+    if (!alone.empty())
+      FailUsage(fmt::format("{} prints only its own columns; leave out {}", alone, flag));
+    if (output == v1::OUTPUT_ENCODED || output == v1::OUTPUT_RECONSTRUCTION) {
+      alone = flag;
+      outputs.clear();
     }
     outputs.push_back(output);
   }
-  return arguments.Has("--encoded") ? client::Outputs{v1::OUTPUT_ENCODED} : outputs;
+  return outputs;
 }
 
 void Predict(const Arguments& arguments) {
@@ -137,6 +143,8 @@ Command PredictCommand() {
                  {"--probabilities", "", "Add each class's probability"},
                  {"--components", "", "Add the row's place in the model's projection (lda)"},
                  {"--neighbors", "", "Add the nearest training rows and their distances (knn)"},
+                 {"--reconstruct", "",
+                  "Print instead the columns as the components give them back (pca)"},
                  {"--encoded", "", "Print instead the features that the learner sees"}},
                 ReadFlags()}),
           {"fitctl predict penguins new_penguins.csv --probabilities",

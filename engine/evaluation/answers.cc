@@ -64,7 +64,7 @@ bool IsClearlyLower(std::span<const double> own, std::span<const double> other) 
   const Mean gain = Mean::Of(gains);
   // Without the second term, rounding alone could set a model apart from its equal.
   return gain.count > 1 &&
-         gain.value > kOneSidedZ * gain.std_error() + 1e-9 * Mean::Of(other).value;
+         gain.value > kOneSidedZ * gain.std_error() + 1e-9 * std::abs(Mean::Of(other).value);
 }
 
 std::string Rounded(double value) {

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "engine/base/wording.h"
+#include "engine/evaluation/assessment.h"
 #include "engine/evaluation/decision.h"
 #include "engine/evaluation/diagnosis/studies.h"
 #include "engine/evaluation/fold_fitter.h"
@@ -41,20 +42,22 @@ absl::StatusOr<FoldResult> RunFold(const TrainingPlan& plan, const Folds& folds,
   const RowSplit split = folds.Split(fold);
   FITD_ASSIGN_OR_RETURN(Selected model, Select(plan, split.train, InnerSplitting(plan), context));
   const Pipeline& pipeline = model.fitted.pipeline;
-  FITD_ASSIGN_OR_RETURN(std::vector<double> scores,
-                        pipeline.Score(plan.table, Rows::Ascending(split.held_out)));
+  std::vector<double> scores;
+  FITD_ASSIGN_OR_RETURN(v1::Evaluation evaluation,
+                        Assess(plan, pipeline, split.held_out, Depth::kMetrics, &scores));
   FoldResult result{.has_probabilities = pipeline.outcome.has_probabilities,
                     .threshold = pipeline.outcome.threshold,
                     .warnings = std::move(model.fitted.report.warnings)};
   if (!folds.is_pooled()) {
-    v1::Evaluation& evaluation = result.evaluation;
-    evaluation = Measure(pipeline.outcome, TruthOf(plan, split.held_out), scores, pipeline.baseline,
-                         plan.resolved.spec.decision());
+    for (const v1::Warning& warning : evaluation.warnings())
+      result.warnings.push_back({warning.reason(), warning.message(), warning.column()});
+    evaluation.clear_warnings();
     evaluation.set_fold(folds.Name(fold));
     AddWarnings(result.warnings, *evaluation.mutable_warnings());
     for (const v1::Trial& trial : model.choice.trials) {
       if (trial.weight() > 0) *evaluation.add_chosen() = trial;
     }
+    result.evaluation = std::move(evaluation);
   }
   if (fold < folds.per_repeat()) result.scores = std::move(scores);
   return result;
@@ -183,6 +186,10 @@ absl::StatusOr<v1::CrossValidation> CrossValidate(const v1::Spec& spec, const Da
   context.progress(0, "reading");
   FITD_ASSIGN_OR_RETURN(const TrainingPlan plan, PlanTraining(spec, dataset));
   FITD_RETURN_IF_ERROR(CheckDecision(plan.outcome, spec.decision()));
+  if (with_predictions && !IsSupervised(plan.outcome.task)) {
+    return Error(reason::kInvalidRequest,
+                 "out-of-fold predictions are for classification and regression");
+  }
   if (const size_t most = kMaxPredictionCells / (plan.outcome.outputs() + 3);
       with_predictions && plan.rows.size() > most) {
     return Error(reason::kLimitExceeded,
@@ -204,19 +211,21 @@ absl::StatusOr<v1::CrossValidation> CrossValidate(const v1::Spec& spec, const Da
     }
     if (!folds.is_pooled()) *result.add_folds() = std::move(fold.evaluation);
   }
+  result.set_aggregation(folds.is_pooled() ? v1::AGGREGATION_POOLED
+                                           : v1::AGGREGATION_MEAN_OF_FOLDS);
+  Average(result);
+  if (!IsSupervised(plan.outcome.task)) return result;
+
   const OutOfFold pooled = Pool(plan, folds, results);
   FITD_RETURN_IF_ERROR(CheckDecision(pooled.outcome, spec.decision()));
   const Truth truth = TruthOf(plan, pooled.rows);
   *result.mutable_pooled() = MeasureFully(pooled.outcome, truth, pooled.scores,
                                           PooledBaseline(plan.outcome, truth), spec.decision());
   if (with_predictions) *result.mutable_predictions() = ListPredictions(folds, pooled);
-  result.set_aggregation(folds.is_pooled() ? v1::AGGREGATION_POOLED
-                                           : v1::AGGREGATION_MEAN_OF_FOLDS);
   if (folds.is_pooled()) {
     *result.mutable_metrics() = result.pooled().metrics();
     *result.mutable_baseline() = result.pooled().baseline();
   }
-  Average(result);
   return result;
 }
 

@@ -1,7 +1,8 @@
 #pragma once
 
+#include <map>
+#include "engine/evaluation/assessment.h"
 #include "engine/features/level_index.h"
-#include "engine/pipeline/pipeline.h"
 #include "fitd/v1/model_service.pb.h"
 
 namespace fitd {
@@ -12,7 +13,7 @@ class Evaluator {
   static absl::StatusOr<Evaluator> Create(const Pipeline& pipeline,
                                           const v1::DecisionOptions& decision);
 
-  // The columns that Add() needs: the inputs, then the targets.
+  // The columns that Add() needs: the inputs, the targets, and for a policy the rest of its log.
   std::vector<Field> fields() const;
 
   absl::Status Add(const Table& table);
@@ -21,14 +22,14 @@ class Evaluator {
   absl::StatusOr<v1::Evaluation> Finish(std::vector<Warning> warnings) const;
 
  private:
-  Evaluator(const Pipeline& pipeline, v1::DecisionOptions decision);
-  absl::StatusOr<Truth> ReadTruth(const Table& table) const;
+  Evaluator(const Pipeline& pipeline, const v1::DecisionOptions& decision);
+  absl::StatusOr<Truth> ReadTruth(const Table& table);
 
   const Pipeline& pipeline_;
-  v1::DecisionOptions decision_;
+  std::unique_ptr<Assessment> assessment_;
   LevelIndex labels_;
-  Truth truth_;
-  std::vector<double> scores_;
+  std::map<std::string, int32_t> new_labels_;  // Clusters can be compared with any.
+  size_t rows_scored_ = 0;
   size_t rows_seen_ = 0;
   std::vector<size_t> unseen_;  // For each input.
 };

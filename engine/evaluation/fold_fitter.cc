@@ -22,9 +22,9 @@ std::string PreprocessingKey(const ResolvedSpec& resolved) {
   v1::Spec part;
   *part.mutable_columns() = resolved.spec.columns();
   *part.mutable_steps() = resolved.spec.steps();
-  const auto needs =
-      std::bit_cast<std::array<char, sizeof(FeatureNeeds)>>(resolved.learner.learner->needs());
-  return std::string(needs.begin(), needs.end()) + SerializeInOrder(part);
+  const auto needs = std::bit_cast<std::array<char, sizeof(FeatureNeeds)>>(resolved.needs());
+  return std::string(needs.begin(), needs.end()) +
+         (resolved.learner.traits.unlabelled_rows ? "u" : "-") + SerializeInOrder(part);
 }
 
 // Roughly what a fold keeps: lists of rows and targets, bins, and a sparse row's terms.
@@ -97,7 +97,8 @@ absl::StatusOr<FoldAnswers> FoldFitter::PredictFold(const ResolvedSpec& resolved
   }
   const FitOptions options = context.ForFit(plan_);
   FITD_ASSIGN_OR_RETURN(const TrainingData data, shared->training->DataFor(resolved, options));
-  const FitContext fit_context{resolved.spec.seed(), options.progress, &shared->work};
+  const FitContext fit_context{resolved.spec.seed(), options.progress, &shared->work,
+                               options.memory_bytes};
   const Learner& learner = *resolved.learner.learner;
   const FeatureSource& held_out = shared->held_out_features->source();
   FoldAnswers answers;

@@ -31,6 +31,11 @@ absl::StatusOr<Folds> Folds::Make(const TrainingPlan& plan, std::span<const RowI
   folds.rows_.assign(rows.begin(), rows.end());
   folds.pooled_ = splitting.leave_one_out();
   const bool grouped = !plan.groups.names.empty();
+  if (folds.pooled_ && !IsSupervised(plan.outcome.task)) {
+    return Error(reason::kInvalidRequest,
+                 "leave-one-out pools predictions, which only classification and regression have; "
+                 "use --folds 10");
+  }
   if (rows.size() < 2) return TooFew(rows.size(), "row", 2);
   if (folds.pooled_ && !grouped) {
     folds.per_repeat_ = rows.size();
@@ -134,7 +139,7 @@ absl::Status Folds::DealGroups(const TrainingPlan& plan, size_t repeat) {
   const auto class_at = [&](RowIndex position) -> size_t {
     return plan.outcome.classifies() ? plan.truth.classes[rows_[position]] : 0;
   };
-  std::vector<double> totals(plan.outcome.outputs());
+  std::vector<double> totals(plan.outcome.classifies() ? plan.outcome.outputs() : 1);
   for (RowIndex position = 0; position < rows_.size(); ++position) ++totals[class_at(position)];
   std::vector<std::vector<double>> shares(totals.size(), std::vector<double>(per_repeat_));
   std::vector<size_t> sizes(per_repeat_);

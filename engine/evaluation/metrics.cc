@@ -16,15 +16,6 @@ std::optional<double> Ratio(double part, double whole) {
   return whole > 0 ? std::optional(part / whole) : std::nullopt;
 }
 
-void Put(v1::Evaluation& out, const std::string& name, std::optional<double> value,
-         std::string_view why_undefined = "") {
-  if (value && std::isfinite(*value)) {
-    (*out.mutable_metrics())[name] = *value;
-  } else {
-    (*out.mutable_undefined_metrics())[name] = value ? "it is too large to hold" : why_undefined;
-  }
-}
-
 // Several targets count alike.
 void MeasureNumbers(const Truth& truth, const Answers& answers, v1::Evaluation& out) {
   const long double rows = truth.rows();
@@ -53,10 +44,10 @@ void MeasureNumbers(const Truth& truth, const Answers& answers, v1::Evaluation& 
     }
     if (r2) *r2 += static_cast<double>((1 - residual / total) / targets);
   }
-  Put(out, "mse", static_cast<double>(mse));
-  Put(out, "rmse", static_cast<double>(rmse));
-  Put(out, "mae", static_cast<double>(mae));
-  Put(out, "r2", r2, "the target has the same value in every row");
+  PutMetric(out, "mse", static_cast<double>(mse));
+  PutMetric(out, "rmse", static_cast<double>(rmse));
+  PutMetric(out, "mae", static_cast<double>(mae));
+  PutMetric(out, "r2", r2, "the target has the same value in every row");
 }
 
 // One class against the rest.
@@ -98,9 +89,9 @@ void MeasureProbabilities(const Outcome& outcome, const Truth& truth, const Answ
                           v1::Evaluation& out) {
   double doubt = 0;
   for (size_t row = 0; row < truth.rows(); ++row) doubt += 1 - std::ranges::max(answers[row]);
-  Put(out, "log_loss", Mean::Of(RowLosses(RowLoss::kLog, outcome, truth, answers)).value);
-  Put(out, "brier", Mean::Of(RowLosses(RowLoss::kSquared, outcome, truth, answers)).value);
-  Put(out, "bayes_error", doubt / static_cast<double>(truth.rows()));
+  PutMetric(out, "log_loss", Mean::Of(RowLosses(RowLoss::kLog, outcome, truth, answers)).value);
+  PutMetric(out, "brier", Mean::Of(RowLosses(RowLoss::kSquared, outcome, truth, answers)).value);
+  PutMetric(out, "bayes_error", doubt / static_cast<double>(truth.rows()));
 }
 
 // The mean over the classes for which `score` gives a value.
@@ -126,19 +117,20 @@ void MeasureTwoClasses(const Outcome& outcome, std::span<const ClassTally> talli
   const std::string label = Quote(outcome.labels[outcome.positive]);
   const double false_positives = positive.predicted - positive.correct;
   const double false_negatives = positive.actual - positive.correct;
-  Put(out, "precision", positive.precision(), "no row was predicted as " + label);
-  Put(out, "recall", positive.recall(), "no row is " + label);
-  Put(out, "f1", positive.f1(), "no row is, or was predicted as, " + label);
-  Put(out, "specificity", negative.recall(), "every row is " + label);
-  Put(out, "false_positive_rate", Ratio(false_positives, negative.actual), "every row is " + label);
-  Put(out, "roc_auc", positive.ranking.roc_auc, kOneClass);
-  Put(out, "pr_auc", positive.ranking.average_precision, "no row is " + label);
+  PutMetric(out, "precision", positive.precision(), "no row was predicted as " + label);
+  PutMetric(out, "recall", positive.recall(), "no row is " + label);
+  PutMetric(out, "f1", positive.f1(), "no row is, or was predicted as, " + label);
+  PutMetric(out, "specificity", negative.recall(), "every row is " + label);
+  PutMetric(out, "false_positive_rate", Ratio(false_positives, negative.actual),
+            "every row is " + label);
+  PutMetric(out, "roc_auc", positive.ranking.roc_auc, kOneClass);
+  PutMetric(out, "pr_auc", positive.ranking.average_precision, "no row is " + label);
   if (const std::optional<Costs> costs = Costs::Of(decision)) {
     const double correct = positive.correct + negative.correct;
     const double cost =
         false_positives * costs->false_positive + false_negatives * costs->false_negative;
-    Put(out, "cost_sensitive_accuracy", Ratio(correct, correct + cost),
-        "no row is right, and no mistake has a cost");
+    PutMetric(out, "cost_sensitive_accuracy", Ratio(correct, correct + cost),
+              "no row is right, and no mistake has a cost");
   }
   out.set_positive_label(outcome.labels[outcome.positive]);
   if (outcome.threshold) out.set_threshold(*outcome.threshold);
@@ -151,15 +143,16 @@ void MeasureManyClasses(std::span<const ClassTally> tallies, double accuracy, v1
       return tally.f1() ? std::optional(std::invoke(score, tally).value_or(0)) : std::nullopt;
     });
   };
-  Put(out, "precision_macro", macro(&ClassTally::precision));
-  Put(out, "recall_macro", macro(&ClassTally::recall));
-  Put(out, "f1_macro", macro(&ClassTally::f1));
+  PutMetric(out, "precision_macro", macro(&ClassTally::precision));
+  PutMetric(out, "recall_macro", macro(&ClassTally::recall));
+  PutMetric(out, "f1_macro", macro(&ClassTally::f1));
   // Each mistake is one false positive and one false negative, so these three are the accuracy.
-  for (const char* name : {"precision_micro", "recall_micro", "f1_micro"}) Put(out, name, accuracy);
-  Put(out, "roc_auc", MeanOver(tallies, [](const auto& tally) { return tally.ranking.roc_auc; }),
-      kOneClass);
-  Put(out, "pr_auc",
-      MeanOver(tallies, [](const auto& tally) { return tally.ranking.average_precision; }));
+  for (const char* name : {"precision_micro", "recall_micro", "f1_micro"})
+    PutMetric(out, name, accuracy);
+  PutMetric(out, "roc_auc",
+            MeanOver(tallies, [](const auto& tally) { return tally.ranking.roc_auc; }), kOneClass);
+  PutMetric(out, "pr_auc",
+            MeanOver(tallies, [](const auto& tally) { return tally.ranking.average_precision; }));
 }
 
 void MeasureClasses(const Outcome& outcome, const Truth& truth, const Answers& answers,
@@ -182,8 +175,8 @@ void MeasureClasses(const Outcome& outcome, const Truth& truth, const Answers& a
     }
   }
   const double accuracy = correct / static_cast<double>(truth.rows());
-  Put(out, "accuracy", accuracy);
-  Put(out, "balanced_accuracy", MeanOver(tallies, &ClassTally::recall));
+  PutMetric(out, "accuracy", accuracy);
+  PutMetric(out, "balanced_accuracy", MeanOver(tallies, &ClassTally::recall));
   MeasureProbabilities(outcome, truth, answers, out);
   if (tallies.size() == 2) {
     MeasureTwoClasses(outcome, tallies, decision, out);
@@ -207,6 +200,15 @@ v1::Evaluation MeasureAnswers(const Outcome& outcome, const Truth& truth, const 
 
 }  // namespace
 
+void PutMetric(v1::Evaluation& out, const std::string& name, std::optional<double> value,
+               std::string_view why_undefined) {
+  if (value && std::isfinite(*value)) {
+    (*out.mutable_metrics())[name] = *value;
+  } else {
+    (*out.mutable_undefined_metrics())[name] = value ? "it is too large to hold" : why_undefined;
+  }
+}
+
 v1::Evaluation Measure(const Outcome& outcome, const Truth& truth, std::span<const double> scores,
                        std::span<const double> baseline, const v1::DecisionOptions& decision) {
   v1::Evaluation evaluation = MeasureAnswers(outcome, truth, Answers::Of(scores, outcome.outputs()),
@@ -217,6 +219,9 @@ v1::Evaluation Measure(const Outcome& outcome, const Truth& truth, std::span<con
       (*evaluation.mutable_undefined_metrics())[name] = "the model gives no probabilities";
     }
   }
+  evaluation.set_baseline_meaning(
+      outcome.classifies() ? "The baseline always answers the training rows' class shares."
+                           : "The baseline always answers the training mean.");
   *evaluation.mutable_baseline() =
       MeasureAnswers(outcome, truth, Answers::Constant(baseline), decision, /*ranks=*/true)
           .metrics();

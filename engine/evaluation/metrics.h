@@ -19,4 +19,8 @@ std::optional<double> MeasureOne(const std::string& metric, const Outcome& outco
                                  const Truth& truth, const Answers& answers,
                                  const v1::DecisionOptions& decision);
 
+// Records a metric, or else why it has no value.
+void PutMetric(v1::Evaluation& out, const std::string& name, std::optional<double> value,
+               std::string_view why_undefined = "");
+
 }  // namespace fitd

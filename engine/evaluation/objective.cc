@@ -2,16 +2,32 @@
 
 #include <algorithm>
 
+#include <cmath>
 #include "engine/base/wording.h"
+#include "engine/evaluation/assessment.h"
 #include "engine/evaluation/decision.h"
 #include "engine/evaluation/metrics.h"
 
 namespace fitd {
 namespace {
 
+std::vector<std::string> MetricsWithoutAnswers(const TrainingPlan& plan) {
+  const Task task = plan.outcome.task;
+  const bool labelled = !plan.outcome.labels.empty();
+  if (task == Task::kPolicy) return {"policy_value", "bellman_rmse"};
+  if (task == Task::kProjection) return {"reconstruction_error", "explained_variance"};
+  if (task == Task::kOutliers)
+    return labelled ? std::vector<std::string>{"roc_auc", "pr_auc"} : std::vector<std::string>();
+  std::vector<std::string> names = {"silhouette", "inertia"};
+  if (task == Task::kDensity) names = {"log_likelihood", "silhouette"};
+  if (labelled) names.insert(names.end(), {"adjusted_rand_index", "normalized_mutual_info"});
+  return names;
+}
+
 // bayes_error is left out: it never looks at the right answers.
 std::vector<std::string> MetricsFor(const TrainingPlan& plan) {
-  if (!plan.outcome.classifies()) return {"rmse", "mse", "mae", "r2"};
+  if (plan.outcome.task == Task::kRegression) return {"rmse", "mse", "mae", "r2"};
+  if (!plan.outcome.classifies()) return MetricsWithoutAnswers(plan);
   std::vector<std::string> names = {"log_loss",          "brier",   "accuracy",
                                     "balanced_accuracy", "roc_auc", "pr_auc"};
   if (plan.outcome.positive < 0) {
@@ -27,9 +43,17 @@ std::vector<std::string> MetricsFor(const TrainingPlan& plan) {
 }  // namespace
 
 absl::StatusOr<Objective> Objective::Create(const TrainingPlan& plan, const std::string& name) {
-  constexpr std::string_view kLosses[] = {"rmse",     "mse",   "mae",
-                                          "log_loss", "brier", "false_positive_rate"};
+  constexpr std::string_view kLosses[] = {"rmse",        "mse",
+                                          "mae",         "log_loss",
+                                          "brier",       "false_positive_rate",
+                                          "inertia",     "reconstruction_error",
+                                          "bellman_rmse"};
   const std::vector<std::string> names = MetricsFor(plan);
+  if (names.empty()) {
+    return Error(reason::kInvalidRequest,
+                 "nothing tells a better model of outliers from a worse; name a column that marks "
+                 "known ones with --target");
+  }
   const std::string& metric = name.empty() ? names.front() : name;
   if (std::ranges::count(names, metric) > 0)
     return Objective(metric, std::ranges::count(kLosses, metric) == 0);
@@ -37,11 +61,11 @@ absl::StatusOr<Objective> Objective::Create(const TrainingPlan& plan, const std:
     return Error(reason::kInvalidRequest, "the metric {} needs --cost-fp or --cost-fn",
                  Quote(metric));
   }
-  return Error(
-      reason::kInvalidRequest, "the metric {} does not suit a target of {}; choose from {}",
-      Quote(metric),
-      plan.outcome.classifies() ? fmt::format("{} classes", plan.outcome.outputs()) : "numbers",
-      QuoteAll(names));
+  return Error(reason::kInvalidRequest, "the metric {} does not suit {}; choose from {}",
+               Quote(metric),
+               plan.outcome.classifies() ? fmt::format("{} classes", plan.outcome.outputs())
+                                         : std::string(NameOf(plan.outcome.task)),
+               QuoteAll(names));
 }
 
 absl::StatusOr<Mean> Objective::Score(const FoldFitter& fitter, size_t folds,
@@ -54,6 +78,29 @@ absl::StatusOr<Mean> Objective::Score(const FoldFitter& fitter, size_t folds,
     // Else a model that never answers the positive class would be judged on its luckiest fold.
     if (score || name_ == "precision") scores.push_back(score.value_or(0));
   }
+  return Average(scores);
+}
+
+absl::StatusOr<Mean> Objective::FitAndScore(const FoldFitter& fitter, const ResolvedSpec& resolved,
+                                            const WorkContext& context) const {
+  const TrainingPlan& plan = fitter.plan();
+  std::vector<double> scores(fitter.count(), NAN);
+  FITD_RETURN_IF_ERROR(ForEachFit(
+      scores.size(), "fold", FitOrder::kSideBySide, context,
+      [&](size_t fold, const WorkContext& own) -> absl::Status {
+        const RowSplit split = fitter.folds().Split(fold);
+        FITD_ASSIGN_OR_RETURN(const FittedPipeline fitted,
+                              FitPipeline(plan, resolved, split.train, own.ForFit(plan)));
+        FITD_ASSIGN_OR_RETURN(const v1::Evaluation found,
+                              Assess(plan, fitted.pipeline, split.held_out, Depth::kMetrics));
+        if (found.metrics().contains(name_)) scores[fold] = found.metrics().at(name_);
+        return absl::OkStatus();
+      }));
+  std::erase_if(scores, [](double score) { return std::isnan(score); });
+  return Average(scores);
+}
+
+absl::StatusOr<Mean> Objective::Average(std::span<const double> scores) const {
   if (!scores.empty()) return Mean::Of(scores);
   return Error(reason::kUnsuitableData,
                "{} has no value in any fold; choose another --metric, or fewer --folds", name_);

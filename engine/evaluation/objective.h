@@ -8,7 +8,7 @@ namespace fitd {
 // The metric that a search compares its trials by.
 class Objective {
  public:
-  // An empty name stands for log_loss or rmse. Refuses a metric that does not suit the plan.
+  // An empty name stands for the task's main metric. Refuses a metric that does not suit the plan.
   static absl::StatusOr<Objective> Create(const TrainingPlan& plan, const std::string& name);
 
   const std::string& name() const { return name_; }
@@ -21,11 +21,17 @@ class Objective {
   absl::StatusOr<Mean> Score(const FoldFitter& fitter, size_t folds,
                              absl::FunctionRef<Answers(size_t fold)> answers_of) const;
 
+  // The same for a task that has no right answers, and whose measures need the fitted model.
+  absl::StatusOr<Mean> FitAndScore(const FoldFitter& fitter, const ResolvedSpec& resolved,
+                                   const WorkContext& context) const;
+
   v1::SearchSummary Summarize(size_t folds, double score) const;
 
  private:
   Objective(std::string name, bool higher_is_better)
       : name_(std::move(name)), higher_is_better_(higher_is_better) {}
+
+  absl::StatusOr<Mean> Average(std::span<const double> scores) const;
 
   std::string name_;
   bool higher_is_better_;

@@ -76,7 +76,7 @@ class Searcher {
   // Adds the trials, and joins those that differ only along their learner's path.
   std::vector<Batch> Gather(std::vector<ParamMap> proposed) {
     const size_t longest = std::max<size_t>(
-        1, kMaxPathScores / plan_.outcome.outputs() / fitter_.folds().rows().size() /
+        1, kMaxPathScores / (plan_.outcome.outputs() + 1) / fitter_.folds().rows().size() /
                (fitter_.folds().count() / fitter_.folds().per_repeat()));
     std::vector<Batch> batches;
     std::map<ParamMap, size_t> open;
@@ -137,9 +137,14 @@ class Searcher {
   void RunBatch(const Batch& batch, const WorkContext& context) {
     const Stopwatch watch;
     context.progress(0, "");
-    const auto answers =
-        fitter_.Predict(*ApplySettings(plan_, trials_[batch.trials.back()].settings), batch.path, 0,
-                        fitter_.count(), context);
+    Trial& last = trials_[batch.trials.back()];
+    const ResolvedSpec resolved = *ApplySettings(plan_, last.settings);
+    if (!IsSupervised(plan_.outcome.task)) {
+      last.score = objective_.FitAndScore(fitter_, resolved, context);
+      last.seconds = watch.seconds();
+      return;
+    }
+    const auto answers = fitter_.Predict(resolved, batch.path, 0, fitter_.count(), context);
     if (!answers.ok()) {
       // One value of a path may have spoiled it for the others.
       for (const size_t trial : batch.trials) {

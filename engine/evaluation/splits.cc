@@ -7,7 +7,7 @@ namespace fitd {
 namespace {
 
 size_t ClassOf(const Truth& truth, RowIndex row) {
-  return truth.classes.empty() ? 0 : truth.classes[row];
+  return truth.classes.empty() ? 0 : std::max(truth.classes[row], 0);
 }
 
 void HoldByClass(const Truth& truth, std::span<const RowIndex> rows, size_t count, Random random,
@@ -24,7 +24,7 @@ void HoldByClass(const Truth& truth, std::span<const RowIndex> rows, size_t coun
 
 void HoldByGroup(const TrainingPlan& plan, std::span<const RowIndex> rows, size_t count,
                  Random random, std::vector<bool>& held) {
-  std::vector<size_t> left(plan.outcome.classifies() ? plan.outcome.outputs() : 1);
+  std::vector<size_t> left(plan.outcome.labels.size() + 1);
   for (const RowIndex row : rows) ++left[ClassOf(plan.truth, row)];
   size_t taken = 0;
   for (const std::vector<RowIndex>& group : ShuffleGroups(plan.groups, rows, random)) {

@@ -3,10 +3,12 @@
 #include <cmath>
 
 #include "engine/base/wording.h"
+#include "engine/evaluation/assessment.h"
 #include "engine/evaluation/diagnosis/studies.h"
 #include "engine/evaluation/diagnosis/verdict.h"
-#include "engine/evaluation/full_evaluation.h"
 #include "engine/evaluation/splits.h"
+#include "engine/evaluation/unlabelled/unlabelled_assessment.h"
+#include "engine/evaluation/unlabelled/unlabelled_verdict.h"
 #include "engine/pipeline/describe.h"
 #include "engine/pipeline/messages.h"
 #include "engine/pipeline/split_columns.h"
@@ -68,12 +70,18 @@ absl::StatusOr<TrainedModel> Train(const v1::Spec& spec, std::optional<double> h
   if (model.choice.summary) *record.mutable_search() = *model.choice.summary;
   std::vector<double> scores;
   if (!split.held_out.empty()) {
-    FITD_ASSIGN_OR_RETURN(scores, pipeline.Score(plan.table, Rows::Ascending(split.held_out)));
-    *record.mutable_holdout() = MeasureFully(pipeline.outcome, TruthOf(plan, split.held_out),
-                                             scores, pipeline.baseline, spec.decision());
+    FITD_ASSIGN_OR_RETURN(*record.mutable_holdout(),
+                          Assess(plan, pipeline, split.held_out, Depth::kFull, &scores));
+    record.mutable_warnings()->MergeFrom(record.holdout().warnings());
+  }
+  if (IsUnlabelled(plan.outcome.task)) {
+    FITD_ASSIGN_OR_RETURN(*record.mutable_projection(),
+                          ProjectRows(plan, pipeline, model.fitted.rows));
   }
   *record.mutable_diagnosis() =
-      Judge(plan, model, split.held_out, scores, context.Part(trained, trained, "scoring"));
+      IsSupervised(plan.outcome.task)
+          ? Judge(plan, model, split.held_out, scores, context.Part(trained, trained, "scoring"))
+          : JudgeWithoutAnswers(plan, model, split.held_out, record.holdout());
   // The model is good whether or not its studies are.
   const absl::Status studied = AddStudies(plan, model, split.held_out, context.Part(trained, 1),
                                           *record.mutable_diagnosis());

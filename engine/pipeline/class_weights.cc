@@ -15,7 +15,9 @@ namespace {
 std::vector<double> BalancedFactors(size_t labels, std::span<const int32_t> classes,
                                     std::span<const double> weights) {
   std::vector<double> totals(labels);
-  for (size_t row = 0; row < classes.size(); ++row) totals[classes[row]] += weights[row];
+  for (size_t row = 0; row < classes.size(); ++row) {
+    if (classes[row] >= 0) totals[classes[row]] += weights[row];
+  }
   const double each = std::accumulate(totals.begin(), totals.end(), 0.0) /
                       static_cast<double>(labels - std::count(totals.begin(), totals.end(), 0));
   for (double& total : totals) total = each / total;
@@ -56,6 +58,7 @@ absl::Status ApplyClassWeights(const Outcome& outcome, const ParamMap& params,
                             ? NamedFactors(outcome, *given)
                             : BalancedFactors(outcome.labels.size(), classes, weights));
   for (size_t row = 0; row < classes.size(); ++row) {
+    if (classes[row] < 0) continue;
     weights[row] *= factors[classes[row]];
     if (weights[row] > 0 && std::isfinite(weights[row])) continue;
     return Error(reason::kUnsuitableData, "class_weight takes a row's weight out of range");

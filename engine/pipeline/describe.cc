@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include <algorithm>
 #include "engine/base/parallel.h"
 #include "engine/pipeline/messages.h"
 #include "engine/pipeline/profile.h"
@@ -38,7 +39,7 @@ void AddInputs(const TrainingPlan& plan, Rows rows, const FittedPipeline& fitted
   std::vector<double> importances = fitted.report.importances;
   if (importances.empty()) return;
   for (auto step = member.steps.rbegin(); step != member.steps.rend(); ++step) {
-    importances = (*step)->TraceImportances(importances);
+    if (!importances.empty()) importances = (*step)->TraceImportances(importances);
   }
   for (size_t feature = 0; feature < importances.size(); ++feature) {
     v1::InputColumn& input =
@@ -139,13 +140,17 @@ void AddCoefficients(const Outcome& outcome, const FittedPipeline& fitted,
 }  // namespace
 
 v1::ModelVersion DescribeFit(const TrainingPlan& plan, const FittedPipeline& fitted) {
-  const std::span<const RowIndex> rows = fitted.rows;
   const FitReport& report = fitted.report;
   v1::ModelVersion record;
   *record.mutable_spec() = plan.resolved.spec;
   PutParams(fitted.params, *record.mutable_params());
   if (const auto threshold = fitted.pipeline.outcome.threshold) record.set_threshold(*threshold);
-  record.mutable_labels()->Assign(plan.outcome.labels.begin(), plan.outcome.labels.end());
+  if (!IsUnlabelled(plan.outcome.task))
+    record.mutable_labels()->Assign(plan.outcome.labels.begin(), plan.outcome.labels.end());
+  record.mutable_explained_variance()->Assign(report.explained_variance.begin(),
+                                              report.explained_variance.end());
+  std::vector<RowIndex> rows;
+  std::ranges::merge(fitted.rows, fitted.unlabelled, std::back_inserter(rows));
   AddInputs(plan, Rows::Ascending(rows), fitted, record);
   record.mutable_provenance()->set_training_rows(rows.size());
   AddWarnings(plan.warnings, *record.mutable_warnings());

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <cmath>
 #include "engine/base/wording.h"
 #include "engine/pipeline/class_weights.h"
 
@@ -54,6 +55,28 @@ absl::Status DropRowsWithGaps(const Table& table, const ResolvedSpec& resolved,
   return absl::OkStatus();
 }
 
+// Adds the plan's rows without a target, unless their group or their time is that of rows left out.
+void AddUnlabelledRows(const TrainingPlan& plan, std::vector<RowIndex>& rows) {
+  std::vector<bool> barred(plan.groups.names.size());
+  double barred_from = HUGE_VAL;
+  double latest = -HUGE_VAL;
+  if (!barred.empty()) {
+    for (const RowIndex row : plan.rows) barred[plan.groups.of_row[row]] = true;
+    for (const RowIndex row : rows) barred[plan.groups.of_row[row]] = false;
+  } else if (!plan.times.empty()) {
+    for (const RowIndex row : rows) latest = std::max(latest, plan.times[row]);
+    for (const RowIndex row : plan.rows) {
+      if (plan.times[row] > latest) barred_from = std::min(barred_from, plan.times[row]);
+    }
+  }
+  const auto labelled = std::ssize(rows);
+  std::ranges::copy_if(plan.unlabelled, std::back_inserter(rows), [&](RowIndex row) {
+    return (barred.empty() || !barred[plan.groups.of_row[row]]) &&
+           (plan.times.empty() || plan.times[row] < barred_from);
+  });
+  std::ranges::inplace_merge(rows, rows.begin() + labelled);
+}
+
 absl::Status CheckFeasible(const ResolvedSpec& resolved, size_t rows, const ModelShape& shape,
                            double memory_bytes) {
   if (shape.features.empty() && resolved.learner.traits.uses_features) {
@@ -80,10 +103,14 @@ absl::StatusOr<std::unique_ptr<PreparedRows>> PreparedRows::Create(const Trainin
   std::unique_ptr<PreparedRows> owner(new PreparedRows(plan));
   PreparedRows& self = *owner;
   self.rows_.assign(rows.begin(), rows.end());
+  if (resolved.learner.traits.unlabelled_rows) AddUnlabelledRows(plan, self.rows_);
   FITD_RETURN_IF_ERROR(DropRowsWithGaps(plan.table, resolved, self.rows_, self.warnings_));
   const Rows view = Rows::Ascending(self.rows_);
   Truth truth;
-  truth.Append(plan.truth, view);
+  if (!IsUnlabelled(plan.outcome.task)) truth.Append(plan.truth, view);
+  if (!truth.classes.empty() && std::ranges::max(truth.classes) < 0) {
+    return Error(reason::kUnsuitableData, "impute=drop leaves no training row with a target");
+  }
   self.classes_ = std::move(truth.classes);
   for (const auto& target : truth.targets)
     self.targets_.insert(self.targets_.end(), target.begin(), target.end());
@@ -93,7 +120,7 @@ absl::StatusOr<std::unique_ptr<PreparedRows>> PreparedRows::Create(const Trainin
 
   FITD_ASSIGN_OR_RETURN(
       FittedTable encoded,
-      TableEncoder::Fit(resolved.inputs, plan.table, view, resolved.learner.learner->needs(),
+      TableEncoder::Fit(resolved.inputs, plan.table, view, resolved.needs(),
                         {plan.outcome.output_names(), self.classes_, plan.outcome.positive,
                          self.targets_, self.weights_, resolved.spec.seed()}));
   Pipeline::Member& member = self.member_;
@@ -101,10 +128,35 @@ absl::StatusOr<std::unique_ptr<PreparedRows>> PreparedRows::Create(const Trainin
   self.columns_ = std::move(encoded.reports);
   MemberRows& features = self.features_.emplace(member.encoder, std::move(encoded.training), view);
   for (const auto& [step, step_options] : resolved.steps) {
-    FITD_ASSIGN_OR_RETURN(member.steps.emplace_back(), step->fit(step_options, features.source()));
-    features.AddStep(*member.steps.back());
+    FITD_ASSIGN_OR_RETURN(auto fitted, step->fit(step_options, self.Data(), resolved.spec.seed()));
+    features.AddStep(*member.steps.emplace_back(std::move(fitted)));
   }
+  if (plan.outcome.task == Task::kPolicy) self.AddTransitions();
   return owner;
+}
+
+void PreparedRows::AddTransitions() {
+  for (const RowIndex row : rows_) {
+    rewards_.push_back(plan_.log.rewards[row]);
+    ends_.push_back(plan_.log.ends[row]);
+  }
+  transitions_.emplace(Transitions{
+      rewards_, ends_,
+      next_features_.emplace(member_, plan_.log.next, Rows::Ascending(rows_)).source()});
+}
+
+TrainingData PreparedRows::Data() const {
+  const Outcome& outcome = plan_.outcome;
+  return {features_->source(),
+          outcome.task,
+          outcome.outputs(),
+          classes_,
+          targets_,
+          weights_,
+          {},
+          outcome.output_names(),
+          rows_,
+          transitions_ ? &*transitions_ : nullptr};
 }
 
 absl::StatusOr<TrainingData> PreparedRows::DataFor(const ResolvedSpec& resolved,
@@ -115,22 +167,18 @@ absl::StatusOr<TrainingData> PreparedRows::DataFor(const ResolvedSpec& resolved,
   class_weighted_ = weights_;
   FITD_RETURN_IF_ERROR(
       ApplyClassWeights(outcome, resolved.learner.params, classes_, class_weighted_));
-  return TrainingData{features_->source(),
-                      shape.task,
-                      shape.outputs,
-                      classes_,
-                      targets_,
-                      class_weighted_,
-                      [this, &options](double fraction) { return options.split(rows_, fraction); },
-                      outcome.output_names(),
-                      rows_};
+  TrainingData data = Data();
+  data.weights = class_weighted_;
+  data.inner_split = [this, &options](double fraction) { return options.split(rows_, fraction); };
+  return data;
 }
 
 absl::StatusOr<FittedPipeline> PreparedRows::Finish(const ResolvedSpec& resolved,
                                                     const FitOptions& options) && {
-  FITD_ASSIGN_OR_RETURN(TrainingData data, DataFor(resolved, options));
-  FITD_ASSIGN_OR_RETURN(FitResult result, resolved.learner.learner->Fit(
-                                              data, {resolved.spec.seed(), options.progress}));
+  FITD_ASSIGN_OR_RETURN(const TrainingData data, DataFor(resolved, options));
+  FITD_ASSIGN_OR_RETURN(FitResult result,
+                        resolved.learner.learner->Fit(data, {resolved.spec.seed(), options.progress,
+                                                             nullptr, options.memory_bytes}));
   FittedPipeline fitted{.params = resolved.learner.params,
                         .report = std::move(result.report),
                         .columns = std::move(columns_)};
@@ -138,16 +186,23 @@ absl::StatusOr<FittedPipeline> PreparedRows::Finish(const ResolvedSpec& resolved
   Pipeline& pipeline = fitted.pipeline;
   for (const ResolvedColumn& input : resolved.inputs) pipeline.inputs.push_back(input.field);
   pipeline.outcome = plan_.outcome;
+  pipeline.outcome.columns = result.model->OutputColumns();
   pipeline.outcome.has_probabilities = result.model->gives_probabilities();
   // Class weights are a setting of the learner, so the baseline knows nothing of them.
-  data.weights = weights_;
-  pipeline.baseline = BaselineAnswer(data);
+  if (IsSupervised(data.task)) pipeline.baseline = BaselineAnswer(Data());
 
+  transitions_.reset();
+  next_features_.reset();
   features_.reset();
   member_.learner = resolved.spec.learner();
   member_.model = std::move(result.model);
   pipeline.members.push_back(std::move(member_));
   fitted.rows = std::move(rows_);
+  if (resolved.learner.traits.unlabelled_rows) {
+    const auto lacks_label = [&](RowIndex row) { return !plan_.truth.IsKnown(row); };
+    std::ranges::copy_if(fitted.rows, std::back_inserter(fitted.unlabelled), lacks_label);
+    std::erase_if(fitted.rows, lacks_label);
+  }
   AddColumnWarnings(fitted, warnings_);
   fitted.report.warnings.insert(fitted.report.warnings.begin(), warnings_.begin(), warnings_.end());
   return fitted;

@@ -17,14 +17,17 @@ struct FittedPipeline {
   ParamMap params;   // The learner's, with what "auto" became.
   FitReport report;  // Its warnings include those of the columns.
   std::vector<ColumnReport> columns;
-  std::vector<RowIndex> rows;  // Those that it was fitted on, less any that impute=drop left out.
+  // The rows that it was fitted on, less any that impute=drop left out.
+  std::vector<RowIndex> rows;
+  std::vector<RowIndex> unlabelled;
 };
 
 // Preprocessing that was fitted on some of a plan's rows, and those rows as it encodes them. Any
 // learner with the same needs can be fitted on it. It views the plan.
 class PreparedRows {
  public:
-  // `rows` is an ascending part of the plan's. No other row affects the result.
+  // `rows` is an ascending part of the plan's. No other row affects the result, but for
+  // those without a target, if the learner uses them.
   static absl::StatusOr<std::unique_ptr<PreparedRows>> Create(const TrainingPlan& plan,
                                                               const ResolvedSpec& resolved,
                                                               std::span<const RowIndex> rows);
@@ -43,6 +46,9 @@ class PreparedRows {
  private:
   explicit PreparedRows(const TrainingPlan& plan) : plan_(plan) {}
 
+  TrainingData Data() const;
+  void AddTransitions();
+
   const TrainingPlan& plan_;
   std::vector<RowIndex> rows_;
   std::vector<int32_t> classes_;
@@ -51,6 +57,10 @@ class PreparedRows {
   std::vector<double> class_weighted_;
   Pipeline::Member member_;
   std::optional<MemberRows> features_;
+  std::vector<uint8_t> ends_;
+  std::vector<double> rewards_;
+  std::optional<MemberRows> next_features_;
+  std::optional<Transitions> transitions_;
   std::vector<ColumnReport> columns_;
   std::vector<Warning> warnings_;
 };

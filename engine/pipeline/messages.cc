@@ -96,7 +96,8 @@ v1::ReadOptions ToMessage(const ReadOptions& options) {
 }
 
 v1::Task ToMessage(Task task) {
-  return task == Task::kClassification ? v1::TASK_CLASSIFICATION : v1::TASK_REGRESSION;
+  static_assert(v1::TASK_CLASSIFICATION == 1 && v1::Task_MAX == std::size(kTasks));
+  return static_cast<v1::Task>(static_cast<int>(task) + 1);
 }
 
 v1::Explainability ToMessage(Explainability explainability) {

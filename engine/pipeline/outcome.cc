@@ -31,7 +31,7 @@ void Truth::Append(const Truth& other, Rows rows) {
     to.resize(start + rows.size());
     rows.ForEach([&](size_t i, size_t row) { to[start + i] = from[row]; });
   };
-  if (other.targets.empty()) return append(classes, other.classes);
+  if (!other.classes.empty()) append(classes, other.classes);
   targets.resize(other.targets.size());
   for (size_t k = 0; k < targets.size(); ++k) append(targets[k], other.targets[k]);
 }

@@ -10,21 +10,40 @@
 
 namespace fitd {
 
-// What a model answers.
+// How a policy's log is read.
+struct LogLayout {
+  std::string reward;
+  std::string terminal;  // May be empty.
+  std::string next_prefix;
+  double discount = 0;  // With 0, the log needs no next state.
+
+  bool operator==(const LogLayout&) const = default;
+};
+
+// What a model answers. Without labels, it may still have a target, to which it is only compared.
 struct Outcome {
   Task task = Task::kRegression;
   std::vector<std::string> targets;
-  std::vector<std::string> labels;  // A classifier's, sorted.
+  std::vector<std::string> labels;  // The target's, or the actions; sorted.
   int32_t positive = -1;            // The positive class, if there are exactly two.
   bool has_probabilities = true;    // Else a classifier's scores only rank.
   std::optional<double> threshold;  // The least probability at which the answer is positive.
 
+  std::vector<std::string> columns;  // Without labels: the model's OutputColumns().
+  LogLayout log;
+
   bool classifies() const { return task == Task::kClassification; }
-  const std::vector<std::string>& output_names() const { return classifies() ? labels : targets; }
+  const std::vector<std::string>& output_names() const {
+    if (IsUnlabelled(task)) return columns;
+    return task == Task::kRegression ? targets : labels;
+  }
   size_t outputs() const { return output_names().size(); }
   // The class that a row's scores stand for. Without a threshold, the first of the most probable.
   int32_t Decide(std::span<const double> scores) const;
 };
+
+// Of the column "prediction" of a model of outliers.
+constexpr const char* VerdictName(double flag) { return flag > 0 ? "outlier" : "inlier"; }
 
 // Why there are no probabilities, and how to get them.
 inline constexpr char kNoProbabilities[] =
@@ -33,7 +52,7 @@ inline constexpr char kNoProbabilities[] =
 
 Warning RowsDroppedWarning(const Outcome& outcome, size_t rows);
 
-// The right answers for some rows: classes, or a list of numbers for each target.
+// The right answers for some rows: classes, or a list of numbers for each target, or neither.
 struct Truth {
   std::vector<int32_t> classes;
   std::vector<std::vector<double>> targets;

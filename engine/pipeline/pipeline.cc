@@ -39,17 +39,28 @@ absl::StatusOr<Outcome> LoadOutcome(const ArchiveReader& in) {
   FITD_ASSIGN_OR_RETURN(outcome.labels, LoadNames(in, "labels"));
   FITD_ASSIGN_OR_RETURN(outcome.positive, in.GetScalar<int32_t>("positive"));
   const size_t classes = outcome.labels.size();
-  if (task == "classification" && classes >= 2 && outcome.targets.size() == 1) {
-    outcome.task = Task::kClassification;
-  } else if (task != "regression" || classes > 0 || outcome.targets.empty()) {
+  const Task* known = std::ranges::find(kTasks, task, [](Task each) { return NameOf(each); });
+  if (known == std::end(kTasks)) return in.Damaged("task", "is unknown");
+  outcome.task = *known;
+  const bool has_labels = classes >= 2 && outcome.targets.size() == 1;
+  if (outcome.task == Task::kRegression
+          ? classes > 0 || outcome.targets.empty()
+          : !has_labels && !(IsUnlabelled(outcome.task) && classes + outcome.targets.size() == 0)) {
     return in.Damaged("task", "does not suit the targets and labels");
+  }
+  if (outcome.task == Task::kPolicy) {
+    FITD_ASSIGN_OR_RETURN(const std::vector<std::string> names, LoadNames(in, "log_columns"));
+    FITD_ASSIGN_OR_RETURN(const double discount, in.GetScalar<double>("discount"));
+    if (names.size() != 3 || !(discount >= 0 && discount <= 1))
+      return in.Damaged("log_columns", "is out of range");
+    outcome.log = {names[0], names[1], names[2], discount};
   }
   if (classes == 2 ? outcome.positive != 0 && outcome.positive != 1 : outcome.positive != -1) {
     return in.Damaged("positive", "is out of range");
   }
   FITD_ASSIGN_OR_RETURN(const double threshold, in.GetScalar<double>("threshold"));
   if (std::isnan(threshold)) return outcome;
-  if (classes != 2 || threshold < 0 || threshold > 1)
+  if (!outcome.classifies() || classes != 2 || threshold < 0 || threshold > 1)
     return in.Damaged("threshold", "is out of range");
   outcome.threshold = threshold;
   return outcome;
@@ -122,7 +133,12 @@ void Pipeline::Save(ArchiveWriter out) const {
   out.PutStrings("input_names", names);
   out.Put("input_types", types);
   out.Put("input_date_orders", orders);
-  out.PutText("task", outcome.classifies() ? "classification" : "regression");
+  out.PutText("task", NameOf(outcome.task));
+  if (outcome.task == Task::kPolicy) {
+    out.PutStrings("log_columns",
+                   std::vector{outcome.log.reward, outcome.log.terminal, outcome.log.next_prefix});
+    out.PutScalar("discount", outcome.log.discount);
+  }
   out.PutStrings("targets", outcome.targets);
   out.PutStrings("labels", outcome.labels);
   out.PutScalar("positive", outcome.positive);
@@ -154,14 +170,18 @@ absl::StatusOr<Pipeline> Pipeline::Load(const ArchiveReader& in) {
   if (!CheckColumnNames(columns).ok() || std::count(columns.begin(), columns.end(), "") > 0) {
     return in.Damaged("input_names", "names a column twice or not at all");
   }
-  FITD_ASSIGN_OR_RETURN(pipeline.baseline, in.GetFinite("baseline", pipeline.outcome.outputs()));
+  const bool supervised = IsSupervised(pipeline.outcome.task);
+  FITD_ASSIGN_OR_RETURN(pipeline.baseline,
+                        in.GetFinite("baseline", supervised ? pipeline.outcome.outputs() : 0));
   FITD_ASSIGN_OR_RETURN(const auto weights, in.Get<double>("member_weights"));
-  if (weights.empty()) return in.Damaged("member_weights", "is empty");
+  if (weights.empty() || (!supervised && (weights.size() > 1 || weights[0] != 1)))
+    return in.Damaged("member_weights", "does not suit the task");
   for (const double weight : weights) {
     if (!(weight > 0 && weight <= 1)) return in.Damaged("member_weights", "is out of range");
     const ArchiveReader section = in.Section(fmt::format("member{}", pipeline.members.size()));
     FITD_ASSIGN_OR_RETURN(Member member, LoadMember(section, pipeline));
     member.weight = weight;
+    pipeline.outcome.columns = member.model->OutputColumns();
     pipeline.outcome.has_probabilities &= member.model->gives_probabilities();
     pipeline.members.push_back(std::move(member));
   }

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <optional>
 #include "engine/base/wording.h"
+#include "engine/pipeline/reconstruction.h"
 
 namespace fitd {
 namespace {
@@ -28,13 +29,21 @@ void AddScores(std::string_view prefix, std::span<const std::string> names,
 
 void AddPrediction(const Outcome& outcome, std::span<const double> scores, v1::Table& table) {
   const size_t outputs = outcome.outputs();
-  if (outcome.classifies()) {
+  if (IsUnlabelled(outcome.task)) {
+    const int first = table.columns_size();
+    AddScores("", outcome.columns, scores, table);
+    if (outcome.task != Task::kOutliers) return;
+    v1::Column& verdicts = *table.mutable_columns(first);
+    for (const double flag : verdicts.numbers()) verdicts.add_strings(VerdictName(flag));
+    verdicts.clear_numbers();
+  } else if (outcome.task != Task::kRegression) {
     v1::Column& column = *table.add_columns();
     column.set_name("prediction");
     column.mutable_strings()->Reserve(static_cast<int>(scores.size() / outputs));
     for (size_t at = 0; at < scores.size(); at += outputs) {
       column.add_strings(outcome.labels[outcome.Decide(scores.subspan(at, outputs))]);
     }
+    if (outcome.task == Task::kPolicy) AddScores("value_", outcome.labels, scores, table);
   } else if (outputs == 1) {
     std::copy(scores.begin(), scores.end(), AddNumbers("prediction", scores.size(), table).begin());
   } else {
@@ -55,7 +64,10 @@ void AddFeatures(const FeatureSource& source, v1::Table& table) {
   }
 }
 
-std::optional<Detail> DetailOf(int output) {
+std::optional<Detail> DetailOf(const Outcome& outcome, int output) {
+  if (output == v1::OUTPUT_PROBABILITIES && !IsSupervised(outcome.task))
+    return Detail::kMemberships;
+  if (output == v1::OUTPUT_RECONSTRUCTION) return Detail::kReconstruction;
   if (output == v1::OUTPUT_COMPONENTS) return Detail::kComponents;
   if (output == v1::OUTPUT_NEIGHBORS) return Detail::kNeighbors;
   return std::nullopt;
@@ -63,12 +75,16 @@ std::optional<Detail> DetailOf(int output) {
 
 absl::Status CheckOutput(const Pipeline& pipeline, int output) {
   const Pipeline::Member& member = pipeline.members.front();
-  if (const auto detail = DetailOf(output);
+  if (output == v1::OUTPUT_RECONSTRUCTION) return CheckReconstruction(pipeline);
+  if (const auto detail = DetailOf(pipeline.outcome, output);
       detail && member.model->DetailColumns(*detail).empty()) {
     return Error(reason::kInvalidRequest, "a model of {} has no {}", member.learner,
-                 detail == Detail::kComponents ? "components" : "neighbors");
+                 detail == Detail::kComponents  ? "components"
+                 : detail == Detail::kNeighbors ? "neighbors"
+                                                : "probabilities");
   }
-  if (output != v1::OUTPUT_PROBABILITIES) return absl::OkStatus();
+  if (output != v1::OUTPUT_PROBABILITIES || !IsSupervised(pipeline.outcome.task))
+    return absl::OkStatus();
   if (!pipeline.outcome.classifies()) {
     return Error(reason::kInvalidRequest,
                  "the model predicts {} as a number, so it has no probabilities",
@@ -83,6 +99,11 @@ absl::Status CheckOutput(const Pipeline& pipeline, int output) {
 Predictor::Predictor(const Pipeline& pipeline, std::span<const int> outputs) : pipeline_(pipeline) {
   for (const int output : outputs) outputs_.push_back(static_cast<v1::Output>(output));
   if (outputs_.empty()) outputs_.push_back(v1::OUTPUT_PREDICTION);
+  // A projection's answer is its components already.
+  if (pipeline.outcome.task == Task::kProjection &&
+      std::ranges::count(outputs_, v1::OUTPUT_PREDICTION) > 0) {
+    std::erase(outputs_, v1::OUTPUT_COMPONENTS);
+  }
 }
 
 absl::StatusOr<Predictor> Predictor::Create(const Pipeline& pipeline,
@@ -102,7 +123,8 @@ size_t Predictor::CellsPerRow() const {
   size_t cells = pipeline_.outcome.outputs();
   for (const v1::Output output : outputs_) {
     if (output == v1::OUTPUT_ENCODED) cells += member.features().size();
-    if (const auto detail = DetailOf(output)) cells += member.model->DetailColumns(*detail).size();
+    if (const auto detail = DetailOf(pipeline_.outcome, output))
+      cells += member.model->DetailColumns(*detail).size();
   }
   return cells;
 }
@@ -129,15 +151,19 @@ absl::Status Predictor::Predict(const Table& table, Rows rows,
   for (const v1::Output output : outputs_) {
     if (output == v1::OUTPUT_PREDICTION) {
       AddPrediction(pipeline_.outcome, scores, answer);
-    } else if (output == v1::OUTPUT_PROBABILITIES) {
+    } else if (output == v1::OUTPUT_PROBABILITIES && pipeline_.outcome.classifies()) {
       AddScores("probability_", pipeline_.outcome.labels, scores, answer);
-    } else if (const auto detail = DetailOf(output)) {
+    } else if (const auto detail = DetailOf(pipeline_.outcome, output)) {
       const std::vector<double> values = pipeline_.ScoreDetail(*detail, table, rows);
       if (!std::all_of(values.begin(), values.end(), [](double x) { return std::isfinite(x); })) {
         return Error(reason::kMalformedValue,
                      "a row holds numbers so large that the answer overflows");
       }
-      AddScores("", pipeline_.members.front().model->DetailColumns(*detail), values, answer);
+      if (detail == Detail::kReconstruction) {
+        AddReconstruction(pipeline_, values, rows.size(), answer);
+      } else {
+        AddScores("", pipeline_.members.front().model->DetailColumns(*detail), values, answer);
+      }
     } else {
       AddFeatures(MemberRows(pipeline_.members.front(), table, rows).source(), answer);
     }

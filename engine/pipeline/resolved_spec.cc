@@ -8,6 +8,8 @@
 #include "engine/pipeline/auto_spec.h"
 #include "engine/pipeline/messages.h"
 #include "engine/pipeline/split_columns.h"
+#include "engine/pipeline/transition_log.h"
+#include "engine/table/spelling.h"
 
 namespace fitd {
 namespace {
@@ -64,9 +66,29 @@ class Roles {
   std::vector<std::string_view> roles_;
 };
 
-absl::Status AssignRoles(v1::Spec& spec, Roles& roles) {
-  if (spec.targets().empty()) {
-    return Error(reason::kInvalidRequest, "name the column to predict with --target; {}",
+absl::Status AssignLogRoles(LogLayout layout, Roles& roles) {
+  FITD_RETURN_IF_ERROR(
+      InContext("the parameter reward", roles.Assign(layout.reward, "the reward")));
+  if (!layout.terminal.empty()) {
+    FITD_RETURN_IF_ERROR(
+        InContext("the parameter terminal", roles.Assign(layout.terminal, "the terminal column")));
+  }
+  for (size_t position = 0; position < roles.names().size(); ++position) {
+    std::string name = roles.names()[position];
+    if (!roles[position].empty() ||
+        !FoldSpelling(name).starts_with(FoldSpelling(layout.next_prefix)))
+      continue;
+    FITD_RETURN_IF_ERROR(roles.Assign(name, "part of the next state"));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status AssignRoles(ResolvedSpec& resolved, Roles& roles) {
+  v1::Spec& spec = resolved.spec;
+  const Task task = resolved.learner.traits.tasks.front();
+  if (spec.targets().empty() && !IsUnlabelled(task)) {
+    return Error(reason::kInvalidRequest, "name the column {} with --target; {}",
+                 task == Task::kPolicy ? "of the actions" : "to predict",
                  Suggest("", roles.names()));
   }
   for (std::string& name : *spec.mutable_targets()) {
@@ -94,7 +116,8 @@ absl::Status AssignRoles(v1::Spec& spec, Roles& roles) {
   for (std::string& name : *spec.mutable_ignored_columns()) {
     FITD_RETURN_IF_ERROR(roles.Assign(name, kIgnored));
   }
-  return absl::OkStatus();
+  return task == Task::kPolicy ? AssignLogRoles(LogLayoutOf(resolved.learner.params), roles)
+                               : absl::OkStatus();
 }
 
 absl::Status ResolveLearner(ResolvedSpec& resolved) {
@@ -197,15 +220,42 @@ absl::Status ResolveColumns(std::span<const Field> columns, const Roles& roles,
   return absl::OkStatus();
 }
 
+// Refuses preprocessing that needs every row's target, unless the learner has those.
+absl::Status CheckUsesOfTargets(const ResolvedSpec& resolved) {
+  const LearnerTraits& traits = resolved.learner.traits;
+  if (IsSupervised(traits.tasks.front()) && !traits.unlabelled_rows) return absl::OkStatus();
+  const auto refuse = [&](std::string_view what) {
+    return Error(reason::kInvalidParameter,
+                 "{} learns from every row's target, so it does not go with {}", what,
+                 resolved.spec.learner());
+  };
+  for (const ResolvedColumn& input : resolved.inputs) {
+    if (input.field.type == ColumnType::kCategory && input.options.Choice("encode") == "target")
+      return refuse("encode=target");
+  }
+  for (const auto& [step, options] : resolved.steps) {
+    if (step->uses_targets) return refuse("the step " + step->name);
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
+
+FeatureNeeds ResolvedSpec::needs() const {
+  FeatureNeeds needs = learner.learner->needs();
+  for (auto step = steps.rbegin(); step != steps.rend(); ++step)
+    needs = step->first->needs.value_or(needs);
+  return needs;
+}
 
 absl::StatusOr<ResolvedSpec> ResolveSpec(const v1::Spec& spec, std::span<const Field> columns) {
   ResolvedSpec resolved{spec};
   Roles roles(columns);
-  FITD_RETURN_IF_ERROR(AssignRoles(resolved.spec, roles));
   FITD_RETURN_IF_ERROR(ResolveLearner(resolved));
+  FITD_RETURN_IF_ERROR(AssignRoles(resolved, roles));
   FITD_RETURN_IF_ERROR(ResolveColumns(columns, roles, resolved));
   FITD_RETURN_IF_ERROR(ResolveSteps(resolved));
+  FITD_RETURN_IF_ERROR(CheckUsesOfTargets(resolved));
   FITD_RETURN_IF_ERROR(CheckSplitting(spec.splitting()));
   if (!v1::Task_IsValid(spec.task())) {
     return Error(reason::kInvalidRequest, "there is no task {}", static_cast<int>(spec.task()));
@@ -215,10 +265,9 @@ absl::StatusOr<ResolvedSpec> ResolveSpec(const v1::Spec& spec, std::span<const F
 
 absl::Status CheckTask(const ResolvedSpec& resolved, Task task) {
   const bool several = resolved.targets.size() > 1;
-  if (several && task == Task::kClassification) {
-    return Error(reason::kInvalidRequest,
-                 "classification takes one target, not {}; train a model for each",
-                 resolved.targets.size());
+  if (several && task != Task::kRegression) {
+    return Error(reason::kInvalidRequest, "{} takes one target, not {}; train a model for each",
+                 NameOf(task), resolved.targets.size());
   }
   const auto is_able = [&](const LearnerTraits& traits) {
     return traits.Does(task) && (!several || traits.several_targets);
@@ -226,8 +275,7 @@ absl::Status CheckTask(const ResolvedSpec& resolved, Task task) {
   if (is_able(resolved.learner.traits)) return absl::OkStatus();
   const LearnerSpec& learner = *resolved.learner.spec;
   return Error(reason::kInvalidRequest, "{}{} does not do {}{}; choose from {}",
-               is_able(learner.traits) ? "the base of " : "", learner.name,
-               task == Task::kClassification ? "classification" : "regression",
+               is_able(learner.traits) ? "the base of " : "", learner.name, NameOf(task),
                several ? " on several targets" : "", QuoteAll(LearnersThat(is_able)));
 }
 

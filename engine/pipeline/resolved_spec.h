@@ -20,6 +20,9 @@ struct ResolvedSpec {
   std::vector<ResolvedColumn> inputs;  // In the table's order.
   std::optional<Field> time;
   std::set<std::string> named;  // Columns that the user listed as features or gave options.
+
+  // How the columns are to be encoded: for the first step that cares, or else for the learner.
+  FeatureNeeds needs() const;
 };
 
 absl::StatusOr<ResolvedSpec> ResolveSpec(const v1::Spec& spec, std::span<const Field> columns);

@@ -9,10 +9,17 @@
 namespace fitd {
 namespace {
 
+// A row without a target belongs to no fold, but to a group and a time.
+std::vector<RowIndex> RowsThatNeed(const TrainingPlan& plan, std::string_view noun) {
+  std::vector<RowIndex> rows = plan.rows;
+  if (noun != "fold") rows.insert(rows.end(), plan.unlabelled.begin(), plan.unlabelled.end());
+  return rows;
+}
+
 absl::StatusOr<Column> ReadWithoutGaps(const Dataset& dataset, const TrainingPlan& plan,
                                        const Field& field, std::string_view noun) {
   FITD_ASSIGN_OR_RETURN(Table table, dataset.Read({&field, 1}));
-  for (const RowIndex row : plan.rows) {
+  for (const RowIndex row : RowsThatNeed(plan, noun)) {
     if (!table.columns[0].IsGap(row)) continue;
     return Error(reason::kMalformedValue, "row {}, column {}: every row needs a {}", row + 1,
                  Quote(field.name), noun);
@@ -29,7 +36,7 @@ absl::StatusOr<RowSets> ReadSets(const Dataset& dataset, const TrainingPlan& pla
   std::vector<std::string> folded(column.levels.size());
   absl::flat_hash_map<std::string, std::string> first_spelling;
   RowSets sets;
-  for (const RowIndex row : plan.rows) {
+  for (const RowIndex row : RowsThatNeed(plan, noun)) {
     const int32_t code = column.codes[row];
     if (!folded[code].empty()) continue;
     folded[code] = FoldSpelling(column.levels[code]);
@@ -45,7 +52,7 @@ absl::StatusOr<RowSets> ReadSets(const Dataset& dataset, const TrainingPlan& pla
   SortLabels(sets.names);
   const std::vector<int32_t> ids = LevelIndex(sets.names).FindAll(column, Rows::All(dataset.rows));
   sets.of_row.resize(dataset.rows);
-  for (const RowIndex row : plan.rows) sets.of_row[row] = ids[column.codes[row]];
+  for (const RowIndex row : RowsThatNeed(plan, noun)) sets.of_row[row] = ids[column.codes[row]];
   return sets;
 }
 

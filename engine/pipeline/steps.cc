@@ -2,13 +2,20 @@
 
 #include "engine/base/wording.h"
 #include "engine/features/polynomial_step.h"
+#include "engine/pipeline/projection_steps.h"
 
 namespace fitd {
 
 std::span<const StepSpec> AllSteps() {
   static const auto& steps = *new std::vector<StepSpec>{
       {"polynomial", "Adds the powers and products of the encoded features, after their scaling.",
-       PolynomialOptions(), FitPolynomialStep, LoadPolynomialStep},
+       PolynomialOptions(),
+       [](const Params& options, const TrainingData& input, uint64_t) {
+         return FitPolynomialStep(options, input.features);
+       },
+       LoadPolynomialStep},
+      PcaStep(),
+      LdaStep(),
   };
   return steps;
 }

@@ -3,6 +3,7 @@
 
 #include "engine/base/params.h"
 #include "engine/features/feature_step.h"
+#include "engine/learners/learner.h"
 
 namespace fitd {
 
@@ -11,9 +12,12 @@ struct StepSpec {
   std::string summary;  // One sentence.
   std::vector<ParamSpec> options;
   absl::StatusOr<std::unique_ptr<const FeatureStep>> (*fit)(const Params& options,
-                                                            const FeatureSource& input);
+                                                            const TrainingData& input,
+                                                            uint64_t seed);
   absl::StatusOr<std::unique_ptr<const FeatureStep>> (*load)(const ArchiveReader& in,
                                                              std::span<const FeatureInfo> inputs);
+  std::optional<FeatureNeeds> needs;  // Empty if it takes whatever the learner would.
+  bool uses_targets = false;
 };
 
 std::span<const StepSpec> AllSteps();

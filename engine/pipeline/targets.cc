@@ -27,8 +27,9 @@ bool HasTwoValues(std::span<const double> numbers) {
 }
 
 absl::StatusOr<Task> ChooseTask(const Dataset& dataset, const ResolvedSpec& resolved) {
-  if (resolved.spec.task() == v1::TASK_CLASSIFICATION) return Task::kClassification;
-  if (resolved.spec.task() == v1::TASK_REGRESSION) return Task::kRegression;
+  for (const Task task : kTasks) {
+    if (resolved.spec.task() == ToMessage(task)) return task;
+  }
   const std::vector<Task>& tasks = resolved.learner.traits.tasks;
   if (tasks.size() == 1) return tasks[0];
   if (resolved.targets[0].type == ColumnType::kCategory) return Task::kClassification;
@@ -98,11 +99,17 @@ absl::Status ChooseRows(size_t table_rows, TrainingPlan& plan) {
   size_t unknown = 0;
   plan.rows.reserve(table_rows);
   for (RowIndex row = 0; row < table_rows; ++row) {
-    if (!plan.truth.IsKnown(row)) {
+    const bool counts = plan.weights.empty() || plan.weights[row] > 0;
+    if (IsUnlabelled(plan.outcome.task) || plan.truth.IsKnown(row)) {
+      if (counts) plan.rows.push_back(row);
+    } else if (!plan.resolved.learner.traits.unlabelled_rows) {
       ++unknown;
-    } else if (plan.weights.empty() || plan.weights[row] > 0) {
-      plan.rows.push_back(row);
+    } else if (counts) {
+      plan.unlabelled.push_back(row);
     }
+  }
+  if (plan.rows.empty() && IsUnlabelled(plan.outcome.task)) {
+    return Error(reason::kUnsuitableData, "no row has a weight above 0");
   }
   if (plan.rows.empty()) {
     return Error(reason::kUnsuitableData, "no row has a value for the target {}{}",
@@ -117,7 +124,9 @@ absl::Status ChooseRows(size_t table_rows, TrainingPlan& plan) {
 std::vector<size_t> NumberClasses(TrainingPlan& plan) {
   const std::vector<std::string> written = std::exchange(plan.outcome.labels, {});
   std::vector<size_t> written_rows(written.size());
-  for (const RowIndex row : plan.rows) ++written_rows[plan.truth.classes[row]];
+  for (const RowIndex row : plan.rows) {
+    if (plan.truth.classes[row] >= 0) ++written_rows[plan.truth.classes[row]];
+  }
   std::map<std::string_view, size_t> code_of;
   for (size_t code = 0; code < written.size(); ++code) {
     if (written_rows[code] == 0) continue;
@@ -141,8 +150,9 @@ absl::Status CheckClasses(std::span<const size_t> class_rows, TrainingPlan& plan
   const std::string& target = plan.outcome.targets[0];
   if (labels.size() == 1) {
     return Error(reason::kUnsuitableData,
-                 "the target {} has only one class, {}; classification needs rows of at least two",
-                 Quote(target), Quote(labels[0]));
+                 "the target {} has only one class, {}; {} needs rows of at least two",
+                 Quote(target), Quote(labels[0]),
+                 plan.outcome.classifies() ? "classification" : "a policy");
   }
   if (labels.size() > kMaxClasses || (labels.size() > 20 && 2 * labels.size() > plan.rows.size())) {
     return Error(
@@ -175,6 +185,18 @@ absl::Status CheckClasses(std::span<const size_t> class_rows, TrainingPlan& plan
   return absl::OkStatus();
 }
 
+// For a task without labels.
+absl::Status CheckComparedLabels(const Outcome& outcome) {
+  const size_t labels = outcome.labels.size();
+  const size_t most = outcome.task == Task::kOutliers ? 2 : kMaxClasses;
+  if (outcome.targets.empty() || (labels >= 2 && labels <= most)) return absl::OkStatus();
+  return Error(
+      reason::kUnsuitableData,
+      "the target {} has {}, but to compare the model with it needs {}; leave it out with --ignore",
+      Quote(outcome.targets[0]), Count(labels, "label"),
+      most == 2 ? "two" : fmt::format("from 2 to {}", most));
+}
+
 absl::Status ChoosePositive(std::span<const size_t> class_rows, TrainingPlan& plan) {
   Outcome& outcome = plan.outcome;
   const std::string& given = plan.resolved.spec.positive_label();
@@ -182,7 +204,7 @@ absl::Status ChoosePositive(std::span<const size_t> class_rows, TrainingPlan& pl
     if (given.empty()) return absl::OkStatus();
     return Error(reason::kInvalidRequest, "a positive label is for two classes, but {} has {}",
                  QuoteAll(outcome.targets),
-                 outcome.classifies() ? QuoteAll(outcome.labels) : "numbers");
+                 outcome.task == Task::kRegression ? "numbers" : QuoteAll(outcome.labels));
   }
   const LevelIndex index(outcome.labels);
   if (given.empty()) {
@@ -207,13 +229,15 @@ absl::Status ReadTargets(const Dataset& dataset, TrainingPlan& plan) {
   plan.resolved.spec.set_task(ToMessage(outcome.task));
   for (const Field& target : plan.resolved.targets) outcome.targets.push_back(target.name);
 
-  FITD_RETURN_IF_ERROR(outcome.classifies() ? ReadLabels(dataset, plan)
-                                            : ReadNumbers(dataset, plan));
+  const bool has_labels = outcome.task != Task::kRegression && !outcome.targets.empty();
+  FITD_RETURN_IF_ERROR(has_labels ? ReadLabels(dataset, plan) : ReadNumbers(dataset, plan));
   FITD_RETURN_IF_ERROR(ReadWeights(dataset, plan));
   FITD_RETURN_IF_ERROR(ChooseRows(dataset.rows, plan));
   std::vector<size_t> class_rows;
-  if (outcome.classifies()) {
-    class_rows = NumberClasses(plan);
+  if (has_labels) class_rows = NumberClasses(plan);
+  if (IsUnlabelled(outcome.task)) {
+    FITD_RETURN_IF_ERROR(CheckComparedLabels(outcome));
+  } else if (has_labels) {
     FITD_RETURN_IF_ERROR(CheckClasses(class_rows, plan));
   }
   return ChoosePositive(class_rows, plan);

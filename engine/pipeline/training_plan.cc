@@ -116,6 +116,25 @@ absl::Status ReadInputs(const Dataset& dataset, TrainingPlan& plan) {
   return absl::OkStatus();
 }
 
+absl::Status ReadLog(const Dataset& dataset, TrainingPlan& plan) {
+  const LogLayout& layout = plan.outcome.log = LogLayoutOf(plan.resolved.learner.params);
+  std::vector<Field> inputs;
+  for (const ResolvedColumn& input : plan.resolved.inputs) {
+    inputs.push_back(input.field);
+    if (layout.discount == 0 ||
+        FindColumn(dataset.names(), layout.next_prefix + input.field.name).ok())
+      continue;
+    return Error(
+        reason::kUnknownColumn,
+        "the state's column {} has no column {} for the next state; add it, set next_prefix, "
+        "or leave the column out with --ignore",
+        Quote(input.field.name), Quote(layout.next_prefix + input.field.name));
+  }
+  FITD_ASSIGN_OR_RETURN(const Table table, dataset.Read(LogFields(layout, inputs)));
+  FITD_ASSIGN_OR_RETURN(plan.log, ParseLog(layout, table.columns, plan.table, plan.rows));
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::StatusOr<TrainingPlan> PlanTraining(const v1::Spec& spec, const Dataset& dataset) {
@@ -125,13 +144,25 @@ absl::StatusOr<TrainingPlan> PlanTraining(const v1::Spec& spec, const Dataset& d
   FITD_RETURN_IF_ERROR(ReadTargets(dataset, plan));
   FITD_RETURN_IF_ERROR(ReadInputs(dataset, plan));
   FITD_RETURN_IF_ERROR(ReadSplitColumns(dataset, plan));
-  WarnOfLeaks(plan);
+  if (plan.outcome.task == Task::kPolicy) FITD_RETURN_IF_ERROR(ReadLog(dataset, plan));
+  if (IsSupervised(plan.outcome.task)) WarnOfLeaks(plan);
   return plan;
 }
 
 absl::StatusOr<ResolvedSpec> ResolveVariant(const TrainingPlan& plan, const v1::Spec& spec) {
   FITD_ASSIGN_OR_RETURN(ResolvedSpec variant, ResolveSpec(spec, plan.columns));
   FITD_RETURN_IF_ERROR(CheckTask(variant, plan.outcome.task));
+  if (variant.learner.traits.unlabelled_rows && !plan.resolved.learner.traits.unlabelled_rows) {
+    return Error(reason::kInvalidRequest,
+                 "{} uses rows without a target, so name it with --learner too",
+                 variant.spec.learner());
+  }
+  if (plan.outcome.task == Task::kPolicy &&
+      LogLayoutOf(variant.learner.params) != plan.outcome.log) {
+    return Error(
+        reason::kInvalidParameter,
+        "a search cannot vary the log's columns or the discount, which say what a value is");
+  }
   // An empty list of features would stand for all columns again.
   if (plan.resolved.inputs.empty()) variant.inputs.clear();
   for (size_t i = 0; i < variant.inputs.size(); ++i) {

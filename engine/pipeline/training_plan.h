@@ -3,6 +3,7 @@
 
 #include "engine/pipeline/outcome.h"
 #include "engine/pipeline/resolved_spec.h"
+#include "engine/pipeline/transition_log.h"
 #include "engine/table/dataset.h"
 
 namespace fitd {
@@ -19,12 +20,14 @@ struct TrainingPlan {
   Table table;                  // The inputs' columns.
   Truth truth;                  // For every row of the table.
   std::vector<double> weights;  // For every row of the table, or empty.
-  std::vector<RowIndex> rows;   // Those with a target and a positive weight, ascending.
+  std::vector<RowIndex> rows;   // Those with a positive weight and any needed target, ascending.
   std::vector<Warning> warnings;
   RowSets folds;
   RowSets groups;
-  std::vector<double> times;   // For every row of the table, or empty.
-  std::vector<Field> columns;  // All of the dataset's.
+  std::vector<double> times;         // For every row of the table, or empty.
+  std::vector<Field> columns;        // All of the dataset's.
+  std::vector<RowIndex> unlabelled;  // Rows without a target, for a learner that uses them.
+  TransitionLog log;                 // Of a policy.
 };
 
 absl::StatusOr<TrainingPlan> PlanTraining(const v1::Spec& spec, const Dataset& dataset);

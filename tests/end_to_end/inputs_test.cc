@@ -88,6 +88,20 @@ TEST_F(Inputs, SimilarMessagesAreFoundByTheirStems) {
   EXPECT_THAT(ended.out, testing::ContainsRegex("== cosine\nbilling: .*\ndelivery: .*\nlogin: "));
 }
 
+TEST_F(Inputs, TheExamplesBeyondLabelsRun) {
+  Launch launch = Program("fitctl", {});
+  launch.environment.emplace_back("FITCTL=" FITD_BIN_DIR "/fitctl");
+  launch.environment.emplace_back("PATH=/usr/bin:/bin");
+  launch.command = {FITD_EXAMPLES_DIR "/beyond_labels"};
+  const Ended ended = Process(launch).Wait();
+  ASSERT_EQ(ended.status, 0) << ended.err;
+  for (const char* part : {"== clusters\nprediction,distance\n", "\nbill_length_mm,bill_depth_mm,",
+                           "== density\nlog_density\n", "== outliers\nprediction,score\ninlier,",
+                           "twenty\nprediction\nAdelie\n", "value_service\nrun,", "\nservice,"}) {
+    EXPECT_THAT(ended.out, HasSubstr(part));
+  }
+}
+
 TEST_F(Inputs, ALabelNeverBecomesAFormula) {
   const std::string path = WriteFile("labels.csv", "x,y\n1,=1+1\n2,-5\n3,@cmd\n4,+A1\n");
   Output({"train", path, "--model", "m", "--target", "y", "--learner", "decision_tree", "--holdout",

@@ -79,6 +79,7 @@ inline std::vector<v1::Spec> SampleSpecs() {
   std::vector<v1::Spec> specs;
   for (const LearnerSpec& learner : AllLearners()) {
     for (const Task task : learner.traits.tasks) {
+      if (!IsSupervised(task)) continue;
       for (const std::string& target :
            task == Task::kRegression ? Strings{"amount"} : Strings{"flag", "kind"}) {
         v1::Spec& spec = specs.emplace_back(MakeSpec(target, learner.name));

@@ -36,9 +36,10 @@ inline TrainingPlan PlanOn(std::string_view csv, const v1::Spec& spec) {
 }
 
 inline absl::StatusOr<v1::CrossValidation> CrossValidateOn(std::string_view csv,
-                                                           const v1::Spec& spec) {
+                                                           const v1::Spec& spec,
+                                                           bool with_predictions = true) {
   FITD_ASSIGN_OR_RETURN(const Dataset dataset, Infer(csv));
-  return CrossValidate(spec, dataset, {}, /*with_predictions=*/true);
+  return CrossValidate(spec, dataset, {}, with_predictions);
 }
 
 // No gaps. y is linear in a, b and side; bent is not; flag follows y. There is a person for every

@@ -25,7 +25,7 @@ void PrintTable(std::string_view noun, std::span<const ParamSpec> table) {
 void PrintLearner(const LearnerSpec& learner) {
   std::vector<std::string> abilities;
   for (const Task task : learner.traits.tasks) {
-    abilities.emplace_back(task == Task::kClassification ? "classification" : "regression");
+    abilities.emplace_back(NameOf(task));
   }
   if (learner.traits.several_targets) abilities.emplace_back("several targets");
   if (learner.traits.row_weights) abilities.emplace_back("row weights");

@@ -7,6 +7,7 @@
 #include "client/fitctl/page/class_cards.h"
 #include "client/fitctl/page/layout.h"
 #include "client/fitctl/page/model_cards.h"
+#include "client/fitctl/page/projection_cards.h"
 #include "client/fitctl/page/residual_cards.h"
 #include "client/fitctl/page/score_cards.h"
 #include "client/fitctl/page/search_cards.h"
@@ -85,6 +86,8 @@ std::string ReportPage(const v1::ModelVersion& version) {
                    Count(version.provenance().training_rows(), "row"), scored)},
       VerdictBanner(version) + ScoreTiles(holdout) +
           WarningBanner(version.warnings(), holdout.warnings()) +
+          Section("The training rows",
+                  ProjectionCards(version.projection(), version.explained_variance())) +
           Section("On held-out rows", AnswersAndScores(holdout)) +
           Section("The fit", FitCards(version)) + Section("The search", SearchCards(version)) +
           Section("The columns", ColumnCards(version)) + Section("The model", ModelCards(version)));
@@ -95,18 +98,19 @@ std::string ReportPage(const v1::Evaluation& evaluation, const std::string& data
                    fmt::format("Scored on {} of {}.", Count(evaluation.rows(), "row"), data)},
                   Banner("plain", Paragraph(evaluation.summary())) + ScoreTiles(evaluation) +
                       WarningBanner(evaluation.warnings()) +
-                      Section("On these rows", AnswersAndScores(evaluation)));
+                      Section("On these rows", ProjectionCards(evaluation.projection()) +
+                                                   AnswersAndScores(evaluation)));
 }
 
 std::string ReportPage(const v1::CrossValidation& result) {
   const v1::Evaluation& pooled = result.pooled();
   const v1::Spec& spec = result.spec();
   Html together = AnswerCards(pooled);
-  if (result.folds_size() > 1) {
+  if (result.folds_size() > 1 && result.has_pooled()) {
     together += Cards({{"Scored together", "", TableOf(ScoresTable(pooled, Detail::kSummary))}});
   }
   return Document(
-      {"Cross-validation", CommaList(spec.targets()),
+      {"Cross-validation", spec.targets().empty() ? spec.learner() : CommaList(spec.targets()),
        fmt::format("{}, {}.", Purpose(spec), FoldsText(result))},
       Banner("plain", Paragraph(pooled.summary())) + ScoreTiles(result) +
           WarningBanner(result.warnings(), pooled.warnings()) +

@@ -36,8 +36,14 @@ std::string Reference(const v1::ModelVersion& version) {
 }
 
 std::string Purpose(const v1::Spec& spec) {
-  return fmt::format("{}, {} of {}", spec.learner(), EnumText(v1::Task_Name(spec.task()), "TASK_"),
-                     CommaList(spec.targets()));
+  std::string purpose = spec.learner() + ", " + EnumText(v1::Task_Name(spec.task()), "TASK_");
+  if (spec.targets().empty()) return purpose;
+  const bool predicts =
+      spec.task() == v1::TASK_CLASSIFICATION || spec.task() == v1::TASK_REGRESSION;
+  const char* link = predicts                         ? " of "
+                     : spec.task() == v1::TASK_POLICY ? " for "
+                                                      : " compared with ";
+  return purpose + link + CommaList(spec.targets());
 }
 
 std::vector<const v1::InputColumn*> InputsByImportance(const v1::ModelVersion& version) {

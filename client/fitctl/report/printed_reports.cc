@@ -150,7 +150,8 @@ void PrintVersion(const v1::ModelVersion& version, Detail detail) {
   PrintSection(fmt::format("Coefficients, {}:", CoefficientsText(version)),
                CoefficientsTable(version), limit);
   PrintRules(version, limit);
-  if (detail == Detail::kFull) {
+  // Without labels, these tables are the model's main result.
+  if (detail == Detail::kFull || version.has_projection()) {
     for (const v1::LearnedTable& learned : version.learned()) {
       PrintSection(learned.title() + ":", LearnedTable(learned),
                    LimitOf(Detail::kSummary, describe + " --json"));

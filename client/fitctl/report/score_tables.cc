@@ -30,6 +30,21 @@ constexpr KnownMetric kKnownMetrics[] = {
     {"rmse", true, "The typical error, large ones counting more; lower is better"},
     {"mae", true, "The mean size of an error; lower is better"},
     {"r2", true, "The share of the target's variance that is explained"},
+    {"silhouette", true, "How much nearer rows are to their own cluster than to the next"},
+    {"inertia", true, "The rows' summed cost at their centers; lower is better"},
+    {"log_likelihood", true, "The mean log density of the rows"},
+    {"adjusted_rand_index", true, "Agreement of clusters and labels; 0 by chance, 1 if perfect"},
+    {"explained_variance", true, "The share of the rows' variance that the components keep"},
+    {"reconstruction_error", true, "A row's squared distance from its copy; lower is better"},
+    {"outlier_share", true, "The share of rows taken for outliers"},
+    {"policy_value", true, "The discounted reward that following it should earn, by the log"},
+    {"coverage", true, "The share of states in which the log tried its action"},
+    {"normalized_mutual_info", false,
+     "How much clusters and labels say of each other, from 0 to 1"},
+    {"mean_score", false, "How strange the rows are, on average"},
+    {"predicted_value", false, "What the model itself expects to earn"},
+    {"action_agreement", false, "The share of rows in which it picks the logged action"},
+    {"bellman_rmse", false, "How far its values are from reward plus next value; lower is better"},
     {"mse", false, "The mean squared error; lower is better"},
     {"specificity", false, "The share of negative rows answered rightly"},
     {"false_positive_rate", false, "The share of negative rows taken for positive"},
@@ -106,11 +121,7 @@ std::vector<std::string> ScoreNotes(const v1::Evaluation& evaluation) {
   for (const auto& [name, why] : Sorted(evaluation.undefined_metrics())) {
     notes.push_back(fmt::format("{} is undefined: {}", name, why));
   }
-  if (!evaluation.baseline().empty()) {
-    notes.emplace_back(evaluation.has_confusion()
-                           ? "The baseline always answers the training rows' class shares."
-                           : "The baseline always answers the training mean.");
-  }
+  if (!evaluation.baseline_meaning().empty()) notes.push_back(evaluation.baseline_meaning());
   if (!evaluation.positive_label().empty()) {
     notes.push_back(fmt::format(
         "The positive class is \"{}\"{}.", evaluation.positive_label(),

@@ -244,6 +244,10 @@ bool AsksForStudies(const v1::Spec& spec) { return !StudiesOf(spec).empty(); }
 
 absl::Status CheckStudies(const TrainingPlan& plan, size_t held_out_rows) {
   const std::vector<Study> studies = StudiesOf(plan.resolved.spec);
+  if (!studies.empty() && !IsSupervised(plan.outcome.task)) {
+    return Error(reason::kInvalidRequest, "the {} is for classification and regression",
+                 studies[0].name);
+  }
   if (!studies.empty() && held_out_rows == 0) {
     return Error(reason::kInvalidRequest,
                  "the {} cannot be measured without held-out rows; raise --holdout",

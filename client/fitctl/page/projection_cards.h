@@ -1,0 +1,13 @@
+// The parts of a page that show a model without labels.
+#pragma once
+
+#include "client/fitctl/page/html.h"
+#include "fitd/v1/evaluation.pb.h"
+
+namespace fitd::fitctl {
+
+// The rows in two dimensions and, given the components' shares of the variance, a scree plot.
+Html ProjectionCards(const v1::Projection& projection,
+                     const google::protobuf::RepeatedField<double>& shares = {});
+
+}  // namespace fitd::fitctl

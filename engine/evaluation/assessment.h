@@ -1,0 +1,39 @@
+#pragma once
+
+#include "engine/pipeline/pipeline.h"
+#include "engine/pipeline/training_plan.h"
+#include "fitd/v1/evaluation.pb.h"
+
+namespace fitd {
+
+// Rows to score, with all that is known of them. The truth and the log are for every row of the
+// table.
+struct KnownRows {
+  const Table& table;
+  const Truth& truth;
+  const TransitionLog& log;
+  Rows rows;
+};
+
+enum class Depth { kMetrics, kFull };
+
+// Measures a pipeline, which it views, in the way that suits its task. Rows may come in batches,
+// and how they are cut makes no difference.
+class Assessment {
+ public:
+  static std::unique_ptr<Assessment> For(const Pipeline& pipeline,
+                                         const v1::DecisionOptions& decision);
+  virtual ~Assessment() = default;
+
+  // `scores` are the pipeline's for the rows.
+  virtual absl::Status Add(const KnownRows& known, std::span<const double> scores) = 0;
+  // There must have been a row.
+  virtual v1::Evaluation Finish(Depth depth) const = 0;
+};
+
+// For some of the plan's rows. `scores`, if given, gets the pipeline's.
+absl::StatusOr<v1::Evaluation> Assess(const TrainingPlan& plan, const Pipeline& pipeline,
+                                      std::span<const RowIndex> rows, Depth depth,
+                                      std::vector<double>* scores = nullptr);
+
+}  // namespace fitd

@@ -1,0 +1,102 @@
+#include "engine/evaluation/unlabelled/unlabelled_verdict.h"
+
+#include <cmath>
+
+#include "engine/evaluation/diagnosis/scorer.h"
+
+namespace fitd {
+namespace {
+
+constexpr size_t kFewestHeldOutRows = 10;
+constexpr double kLeastGainKept = 0.7;  // Of its gain over the baseline on the training rows.
+
+struct Losses {
+  std::vector<double> own;
+  std::vector<double> baseline;
+
+  Losses(const Pipeline& pipeline, const Table& table, std::span<const RowIndex> rows) {
+    const std::vector<double> both =
+        pipeline.ScoreDetail(Detail::kLosses, table, Rows::Ascending(rows));
+    for (size_t at = 0; at < both.size(); at += 2) {
+      own.push_back(both[at]);
+      baseline.push_back(both[at + 1]);
+    }
+  }
+
+  double gain() const { return Mean::Of(baseline).value - Mean::Of(own).value; }
+};
+
+v1::Diagnosis Verdict(v1::Verdict verdict, const std::string& summary,
+                      const std::string& advice = "") {
+  v1::Diagnosis out;
+  out.set_verdict(verdict);
+  out.set_summary(summary);
+  if (!advice.empty()) out.add_advice(advice);
+  return out;
+}
+
+v1::Diagnosis JudgeByHoldout(Task task, const LearnerSpec& learner, const v1::Evaluation& holdout) {
+  const bool is_policy = task == Task::kPolicy;
+  const std::string metric = is_policy ? "policy_value" : "roc_auc";
+  if (!holdout.metrics().contains(metric) || (is_policy && !holdout.baseline().contains(metric))) {
+    return Verdict(
+        v1::VERDICT_UNKNOWN, "The held-out rows cannot tell how good it is.",
+        is_policy ? learner.if_underfit : "name a column that marks known outliers with --target");
+  }
+  const double own = holdout.metrics().at(metric);
+  const double baseline = is_policy ? holdout.baseline().at(metric) : 0.5;
+  const std::string figures =
+      fmt::format("its {} is {} on held-out rows, where {} has {}.", metric, Rounded(own),
+                  is_policy ? "the log's own way" : "chance", Rounded(baseline));
+  if (own > baseline) return Verdict(v1::VERDICT_GOOD_FIT, "It beats the baseline: " + figures);
+  return Verdict(v1::VERDICT_NO_BETTER_THAN_BASELINE,
+                 "It is no better than the baseline: " + figures, learner.if_underfit);
+}
+
+}  // namespace
+
+v1::Diagnosis JudgeWithoutAnswers(const TrainingPlan& plan, const Selected& model,
+                                  std::span<const RowIndex> held_out,
+                                  const v1::Evaluation& holdout) {
+  if (held_out.size() < kFewestHeldOutRows) {
+    return Verdict(v1::VERDICT_UNKNOWN,
+                   "Too few rows were held out to tell how it does on new ones.",
+                   "score it with cross-validate, or hold rows out with --holdout");
+  }
+  const Task task = plan.outcome.task;
+  const LearnerSpec& learner = *model.choice.parts[0].resolved.learner.spec;
+  if (task == Task::kPolicy || task == Task::kOutliers)
+    return JudgeByHoldout(task, learner, holdout);
+  const Losses training(model.fitted.pipeline, plan.table,
+                        Thin(model.fitted.rows, kMaxScoredTrainingRows));
+  const Losses unseen(model.fitted.pipeline, plan.table,
+                      Thin(held_out, 10 * kMaxScoredTrainingRows));
+  if (!std::isfinite(training.gain() + unseen.gain()))
+    return Verdict(v1::VERDICT_UNKNOWN, "Its errors are too large to add up.");
+  const std::string metric = task == Task::kClustering   ? "mean_cost"
+                             : task == Task::kProjection ? "reconstruction_error"
+                                                         : "negative_log_likelihood";
+  const double errors[] = {Mean::Of(training.own).value, Mean::Of(unseen.own).value,
+                           Mean::Of(unseen.baseline).value};
+  const std::string figures = fmt::format(
+      "its {} is {} on training rows and {} on held-out rows, where the baseline has {}.", metric,
+      Rounded(errors[0]), Rounded(errors[1]), Rounded(errors[2]));
+  const bool overfits =
+      unseen.gain() < kLeastGainKept * training.gain() &&
+      Mean::Of(unseen.own).value > errors[0] + 2 * Mean::Of(unseen.own).std_error();
+  v1::Diagnosis out = Verdict(v1::VERDICT_GOOD_FIT, "It holds for new rows: " + figures);
+  if (!IsClearlyLower(unseen.own, unseen.baseline)) {
+    out = Verdict(v1::VERDICT_NO_BETTER_THAN_BASELINE,
+                  "It is no better than the baseline: " + figures,
+                  overfits ? learner.if_overfit : learner.if_underfit);
+  } else if (overfits) {
+    out = Verdict(v1::VERDICT_OVERFIT, "It overfits: " + figures, learner.if_overfit);
+  }
+  out.set_metric(metric);
+  out.set_training_error(errors[0]);
+  out.set_held_out_error(errors[1]);
+  out.set_baseline_error(errors[2]);
+  return out;
+}
+
+}  // namespace fitd
