@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "engine/base/wording.h"
+#include <fmt/format.h>
 
 namespace fitd {
 namespace {
@@ -47,6 +48,7 @@ std::string Spell(const ParamValue& value) {
   if (const auto* word = std::get_if<std::string>(&value)) return *word;
   if (const auto* texts = std::get_if<std::vector<std::string>>(&value))
     return "[" + QuoteAll(*texts) + "]";
+  if (const auto* numbers = std::get_if<std::vector<double>>(&value)) return fmt::format("[{}]", fmt::join(*numbers, ","));
   std::string entries;
   for (const auto& [name, number] : std::get<NamedNumbers>(value)) {
     entries += fmt::format("{}{}: {}", entries.empty() ? "" : ", ", Quote(name), number);
@@ -68,8 +70,13 @@ bool Allows(const ParamSpec& spec, const ParamValue& value) {
     return spec.type == ParamType::kText || spec.type == ParamType::kTexts ||
            std::find(spec.choices.begin(), spec.choices.end(), *word) != spec.choices.end();
   }
-  if (std::holds_alternative<std::vector<std::string>>(value))
-    return spec.type == ParamType::kTexts;
+  if (const auto* texts = std::get_if<std::vector<std::string>>(&value)) {
+    // An empty list arrives as one of strings.
+    return spec.type == ParamType::kTexts || (spec.type == ParamType::kIntegers && texts->empty());
+  }
+  if (const auto* numbers = std::get_if<std::vector<double>>(&value)) {
+    return spec.type == ParamType::kIntegers && std::ranges::all_of(*numbers, [&](double number) { return Allows(spec, number); });
+  }
   if (std::holds_alternative<bool>(value)) return spec.type == ParamType::kBoolean;
   if (const auto* named = std::get_if<NamedNumbers>(&value)) {
     return spec.type == ParamType::kNamedNumbers &&
@@ -79,7 +86,7 @@ bool Allows(const ParamSpec& spec, const ParamValue& value) {
   const double number = std::get<double>(value);
   const bool whole = number == std::floor(number) && std::abs(number) <= kMaxInteger;
   return Contains(spec.range, number) &&
-         (spec.type == ParamType::kNumber || (spec.type == ParamType::kInteger && whole));
+         (spec.type == ParamType::kNumber || ((spec.type == ParamType::kInteger || spec.type == ParamType::kIntegers) && whole));
 }
 
 std::string DescribeAllowed(const ParamSpec& spec) {
@@ -97,6 +104,8 @@ std::string DescribeAllowed(const ParamSpec& spec) {
       return "an object of numbers" + DescribeRange(spec.range) + words;
     case ParamType::kTexts:
       return "a string or a list of them" + words;
+    case ParamType::kIntegers:
+      return "a list of integers" + DescribeRange(spec.range) + words;
     case ParamType::kChoice:
       break;
   }
@@ -137,6 +146,12 @@ std::vector<std::string> Params::Texts(std::string_view name, char separator) co
   if (text.empty()) return {};
   if (separator == 0) return {text};
   return absl::StrSplit(text, separator);
+}
+
+std::vector<double> Params::Integers(std::string_view name) const {
+  if (const auto* number = std::get_if<double>(&At(name))) return {*number};
+  const auto* numbers = std::get_if<std::vector<double>>(&At(name));
+  return numbers == nullptr ? std::vector<double>() : *numbers;
 }
 
 }  // namespace fitd

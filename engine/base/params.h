@@ -17,10 +17,10 @@
 namespace fitd {
 
 using NamedNumbers = std::map<std::string, double>;
-using ParamValue = std::variant<bool, double, std::string, NamedNumbers, std::vector<std::string>>;
+using ParamValue = std::variant<bool, double, std::string, NamedNumbers, std::vector<std::string>, std::vector<double>>;
 using ParamMap = std::map<std::string, ParamValue, std::less<>>;
 
-enum class ParamType { kBoolean, kInteger, kNumber, kChoice, kText, kNamedNumbers, kTexts };
+enum class ParamType { kBoolean, kInteger, kNumber, kChoice, kText, kNamedNumbers, kTexts, kIntegers };
 
 struct ParamRange {
   double low = -std::numeric_limits<double>::infinity();
@@ -73,6 +73,9 @@ class Params {
 
   // The list; or one string, split at each `separator` if that is not 0.
   std::vector<std::string> Texts(std::string_view name, char separator = 0) const;
+
+  // The list, or the one number.
+  std::vector<double> Integers(std::string_view name) const;
 
   // With another value, which must be allowed, for one entry.
   Params With(const std::string& name, ParamValue value) const {

@@ -148,7 +148,7 @@ absl::Status SetRange(const ParamSpec& param, SearchRange range, Axis& axis) {
   axis.low = range.low;
   axis.high = range.high;
   axis.log_scale = param.log_scale && range.low > 0;
-  axis.whole = param.type == ParamType::kInteger;
+  axis.whole = param.type == ParamType::kInteger || param.type == ParamType::kIntegers;
   return absl::OkStatus();
 }
 

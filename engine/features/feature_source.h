@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "engine/base/rows.h"
+#include <array>
 
 namespace fitd {
 
@@ -20,6 +21,7 @@ struct FeatureNeeds {
   bool drop_first_level = false;  // So that a column's indicators and an intercept are independent.
   bool sparse = false;            // It takes sparse features. Else it gets all of them dense.
   bool word_counts = false;       // Text as plain counts, not as normalized TF-IDF.
+  bool sequences = false;  // An array as its steps, and a text as its words, in their order.
 };
 
 // Stored by number.
@@ -28,6 +30,10 @@ enum class FeatureKind : uint8_t {
   kIndicator,  // From 0 to 1. An unseen level gives each indicator its training frequency.
   kCategory,   // A code below `levels`; or NaN for a gap or an unseen level.
   kCount,      // 0 or more, and never scaled: how often, or how weightily, a word or event occurs.
+  // These two are sparse, and only for a learner that asks for sequences. A row's entries are then its
+  // sequence, of at least one step, in order.
+  kChannel,  // One of the numbers of each step. Every step has an entry for each, of any sign.
+  kWord,     // A step has an entry for its word. The first stands for all that are not known.
 };
 
 struct FeatureInfo {
@@ -44,6 +50,8 @@ struct FeatureInfo {
   // The column's option `weight`. A model that uses it stores it: it is 1 again after loading.
   double weight = 1;
   std::vector<std::string> level_names;  // Of a category, for reports. It may be empty.
+  // Of a number in an array, which run row after row: its height, width and channels. Else 0.
+  std::array<uint32_t, 3> image{};
 };
 
 // The number of dense features, which is also the number of the first sparse one.

@@ -74,6 +74,9 @@ struct FitContext {
   double memory_bytes = std::numeric_limits<double>::infinity();
   // A model of this learner and these features to go on from, if its traits allow that.
   const Model* parent = nullptr;
+  double parent_rows = 0;  // That it was fitted on.
+  // Takes news for people, such as an epoch's loss, to go with the next progress().
+  std::function<void(std::string)> note = [](const std::string&) {};
 };
 
 enum class StopReason { kSolved, kConverged, kIterationLimit, kEarlyStopping, kNoImprovement };
@@ -141,6 +144,8 @@ class Learner {
 
 enum class Explainability { kLow, kMedium, kHigh };
 
+enum class Reads { kTables, kImages, kSequences };
+
 // What a learner can do. The pipeline checks a request against it, and the conformance tests
 // choose their data by it.
 struct LearnerTraits {
@@ -159,6 +164,7 @@ struct LearnerTraits {
   Explainability explainability = Explainability::kLow;
   bool unlabelled_rows = false;  // Whether a classifier also learns from rows without a class.
   bool continues = false;        // Whether it takes FitContext::parent.
+  Reads reads = Reads::kTables;  // What it cannot do without.
 
   bool Does(Task task) const { return std::find(tasks.begin(), tasks.end(), task) != tasks.end(); }
 };

@@ -22,6 +22,8 @@ v1::ParameterType ToMessage(ParamType type) {
       return v1::PARAMETER_TYPE_TEXT;
     case ParamType::kTexts:
       return v1::PARAMETER_TYPE_TEXTS;
+    case ParamType::kIntegers:
+      return v1::PARAMETER_TYPE_INTEGERS;
     case ParamType::kNamedNumbers:
       return v1::PARAMETER_TYPE_NAMED_NUMBERS;
   }
@@ -58,6 +60,7 @@ std::vector<v1::Learner> DescribeLearners() {
     learner.set_summary(spec.summary);
     for (const Task task : spec.traits.tasks) learner.add_tasks(ToMessage(task));
     learner.set_several_targets(spec.traits.several_targets);
+    learner.set_continues(spec.traits.continues);
     learner.set_row_weights(spec.traits.row_weights);
     learner.set_explainability(ToMessage(spec.traits.explainability));
     for (const ParamSpec& param : spec.params) *learner.add_params() = ToMessage(param);

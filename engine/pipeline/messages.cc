@@ -28,13 +28,15 @@ absl::StatusOr<ParamMap> ToParams(const ValueMap& values) {
       params.emplace(name, std::move(numbers));
     } else if (value.has_list_value()) {
       std::vector<std::string> texts;
+      std::vector<double> numbers;
       for (const Value& entry : value.list_value().values()) {
-        if (!entry.has_string_value())
-          return Error(reason::kInvalidParameter, "{} cannot be a list of anything but strings",
-                       Quote(name));
-        texts.push_back(entry.string_value());
+        if (entry.has_string_value()) texts.push_back(entry.string_value());
+        if (entry.has_number_value()) numbers.push_back(entry.number_value());
       }
-      params.emplace(name, std::move(texts));
+      if (std::max(std::ssize(texts), std::ssize(numbers)) < value.list_value().values_size()) {
+        return Error(reason::kInvalidParameter, "the list {} must hold only strings, or only numbers", Quote(name));
+      }
+      params.emplace(name, numbers.empty() ? ParamValue(std::move(texts)) : std::move(numbers));
     }
   }
   return params;
@@ -48,6 +50,10 @@ Value ToValue(const ParamValue& value) {
   if (const auto* texts = std::get_if<std::vector<std::string>>(&value)) {
     google::protobuf::ListValue& list = *message.mutable_list_value();
     for (const std::string& text : *texts) list.add_values()->set_string_value(text);
+  }
+  if (const auto* numbers = std::get_if<std::vector<double>>(&value)) {
+    google::protobuf::ListValue& list = *message.mutable_list_value();
+    for (const double number : *numbers) list.add_values()->set_number_value(number);
   }
   if (const auto* named = std::get_if<NamedNumbers>(&value)) {
     ValueMap& fields = *message.mutable_struct_value()->mutable_fields();

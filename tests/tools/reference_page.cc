@@ -28,6 +28,7 @@ void PrintLearner(const LearnerSpec& learner) {
     abilities.emplace_back(NameOf(task));
   }
   if (learner.traits.several_targets) abilities.emplace_back("several targets");
+  if (learner.traits.continues) abilities.emplace_back("`--from`");
   if (learner.traits.row_weights) abilities.emplace_back("row weights");
   fmt::print("\n### {}\n\n{}\n\nSupports: {}.\n", learner.name, learner.summary,
              fmt::join(abilities, ", "));
@@ -67,6 +68,8 @@ int main() {
   fitd::PrintTable("Option", fitd::ColumnOptionTable(fitd::ColumnType::kCategory));
   fmt::print("\n### Text\n");
   fitd::PrintTable("Option", fitd::ColumnOptionTable(fitd::ColumnType::kText));
+  fmt::print("\n### Arrays\n");
+  fitd::PrintTable("Option", fitd::ColumnOptionTable(fitd::ColumnType::kArray));
   fmt::print("\n### Dates\n");
   fitd::PrintTable("Option", fitd::ColumnOptionTable(fitd::ColumnType::kDatetime));
 }

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "engine/learners/neural/feeder.h"
+
+namespace fitd {
+
+// All of a network's model but its weights.
+struct NetworkDesign {
+  std::string layers;
+  Feeder feeder;
+  Network network;
+  std::vector<Standard> targets;  // Empty for classes.
+  size_t outputs;
+
+  static absl::StatusOr<std::shared_ptr<const NetworkDesign>> Create(std::string layers, Feeder feeder,
+                                                                     std::vector<Standard> targets, size_t outputs);
+};
+
+class NetworkModel final : public Model {
+ public:
+  NetworkModel(std::shared_ptr<const NetworkDesign> design, std::vector<float> weights)
+      : design_(std::move(design)), weights_(std::move(weights)) {}
+  static absl::StatusOr<std::unique_ptr<const Model>> Load(const ArchiveReader& in, const ModelShape& shape);
+
+  const std::shared_ptr<const NetworkDesign>& design() const { return design_; }
+  const std::vector<float>& weights() const { return weights_; }
+
+  void Predict(const FeatureBlock& rows, std::span<double> out) const override;
+  void Save(ArchiveWriter out) const override;
+
+ private:
+  std::shared_ptr<const NetworkDesign> design_;
+  std::vector<float> weights_;
+};
+
+}  // namespace fitd
