@@ -9,11 +9,29 @@
 namespace fitd::client {
 namespace {
 
+// Values that do not fill the shape give uneven lists, which the server refuses.
+void Nest(std::span<const uint32_t> shape, std::span<const float> values,
+          google::protobuf::ListValue& list) {
+  if (shape.size() <= 1 || shape[0] == 0) {
+    for (const float value : values) list.add_values()->set_number_value(value);
+    if (!shape.empty() && shape[0] != values.size())
+      list.add_values()->set_null_value(google::protobuf::NULL_VALUE);
+    return;
+  }
+  for (size_t i = 0; i < std::min<size_t>(shape[0], values.size() + 1); ++i) {
+    const size_t begin = i * values.size() / shape[0];
+    Nest(shape.subspan(1), values.subspan(begin, (i + 1) * values.size() / shape[0] - begin),
+         *list.add_values()->mutable_list_value());
+  }
+}
+
 google::protobuf::Value ToMessage(const Value& value) {
   constexpr int64_t kLargestExact = int64_t{1} << 53;
   google::protobuf::Value message;
   if (const auto* flag = std::get_if<bool>(&value)) {
     message.set_bool_value(*flag);
+  } else if (const auto* array = std::get_if<Array>(&value)) {
+    Nest(array->shape, array->values, *message.mutable_list_value());
   } else if (const auto* text = std::get_if<std::string>(&value)) {
     message.set_string_value(*text);
   } else if (const auto* number = std::get_if<double>(&value); number && !std::isnan(*number)) {
@@ -51,6 +69,16 @@ std::span<const double> NumbersOf(const v1::Column& column) {
 
 RowBuilder& RowBuilder::Add(const NamedValues& cells) {
   Fill(cells, *data_.add_rows()->mutable_fields());
+  return *this;
+}
+
+TableBuilder& TableBuilder::AddArrays(const std::string& name, const std::vector<Array>& arrays) {
+  v1::Column& column = AddColumn(name);
+  for (const auto& [shape, values] : arrays) {
+    v1::Array& array = *column.add_arrays();
+    array.mutable_shape()->Assign(shape.begin(), shape.end());
+    array.mutable_values()->Assign(values.begin(), values.end());
+  }
   return *this;
 }
 

@@ -16,8 +16,16 @@
 
 namespace fitd::client {
 
+// An image or a sequence, with the last dimension running fastest. With no shape it is a plain
+// list.
+//   Array{{28, 28}, pixels}
+struct Array {
+  std::vector<uint32_t> shape;
+  std::vector<float> values;
+};
+
 // A cell or a parameter's value. Strings must be UTF-8.
-using Value = std::variant<std::monostate, bool, int64_t, double, std::string>;
+using Value = std::variant<std::monostate, bool, int64_t, double, std::string, Array>;
 using NamedValues = std::vector<std::pair<std::string, Value>>;
 
 // A cell with no value.
@@ -41,6 +49,7 @@ class TableBuilder {
  public:
   TableBuilder& AddNumbers(const std::string& name, const std::vector<double>& numbers);
   TableBuilder& AddStrings(const std::string& name, const std::vector<std::string>& strings);
+  TableBuilder& AddArrays(const std::string& name, const std::vector<Array>& arrays);
   // Leaves the builder empty.
   v1::Data Build() { return std::exchange(data_, {}); }
 

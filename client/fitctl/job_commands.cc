@@ -119,6 +119,7 @@ void Run(const Arguments& arguments, Request request) {
 void Train(const Arguments& arguments) {
   v1::TrainRequest request;
   request.set_model(arguments.Text("--model"));
+  request.set_parent(arguments.Text("--from"));
   if (const auto holdout = arguments.Number("--holdout")) request.set_holdout_fraction(*holdout);
   Run(arguments, request);
 }
@@ -196,13 +197,15 @@ Command TrainCommand() {
   return {
       "train",
       "Train a new version of a model, and score it on held-out rows",
-      Join({{DataWord(), {"--model", "NAME", "The name to store it under", Occurs::kRequired}},
-            SpecFlags(),
-            DiagnosisFlags(),
-            {{"--holdout", "FRACTION", "The share of rows to score on; 0 for none (default: 0.2)"},
-             ReportFlag(),
-             NoWaitFlag()},
-            ReadFlags()}),
+      Join(
+          {{DataWord(), {"--model", "NAME", "The name to store it under", Occurs::kRequired}},
+           SpecFlags(),
+           DiagnosisFlags(),
+           {{"--holdout", "FRACTION", "The share of rows to score on; 0 for none (default: 0.2)"},
+            {"--from", "MODEL", "Go on training from this version (sgd, naive_bayes and networks)"},
+            ReportFlag(),
+            NoWaitFlag()},
+           ReadFlags()}),
       {"fitctl train penguins.csv --model penguins --target species --report penguins.html",
        "fitctl train dataset:sales --model price --target price --ignore id,notes",
        "fitctl train churn.csv --model churn --target left --learner logistic_regression "

@@ -31,7 +31,8 @@ std::string PreprocessingKey(const ResolvedSpec& resolved) {
 double SharedBytes(const TrainingPlan& plan, size_t rows) {
   double bytes = 32;
   for (const ResolvedColumn& input : plan.resolved.inputs)
-    bytes += input.field.type == ColumnType::kText ? 800 : 4;
+    bytes +=
+        input.field.type == ColumnType::kText || input.field.type == ColumnType::kArray ? 800 : 4;
   return bytes * static_cast<double>(rows);
 }
 
@@ -97,8 +98,8 @@ absl::StatusOr<FoldAnswers> FoldFitter::PredictFold(const ResolvedSpec& resolved
   }
   const FitOptions options = context.ForFit(plan_);
   FITD_ASSIGN_OR_RETURN(const TrainingData data, shared->training->DataFor(resolved, options));
-  const FitContext fit_context{resolved.spec.seed(), options.progress, &shared->work,
-                               options.memory_bytes};
+  FitContext fit_context = options.Context(resolved.spec.seed());
+  fit_context.shared = &shared->work;
   const Learner& learner = *resolved.learner.learner;
   const FeatureSource& held_out = shared->held_out_features->source();
   FoldAnswers answers;

@@ -45,10 +45,11 @@ absl::Status CheckTraining(const v1::Spec& spec, std::optional<double> holdout_f
 }
 
 absl::StatusOr<TrainedModel> Train(const v1::Spec& spec, std::optional<double> holdout_fraction,
-                                   const Dataset& dataset, const WorkContext& context) {
+                                   const Dataset& dataset, const WorkContext& context,
+                                   const TrainedModel* parent) {
   FITD_RETURN_IF_ERROR(CheckTraining(spec, holdout_fraction));
   context.progress(0, "reading");
-  FITD_ASSIGN_OR_RETURN(TrainingPlan plan, PlanTraining(spec, dataset));
+  FITD_ASSIGN_OR_RETURN(TrainingPlan plan, PlanTraining(spec, dataset, parent));
   const RowSplit split = SplitForHoldout(plan, holdout_fraction);
   FITD_RETURN_IF_ERROR(CheckStudies(plan, split.held_out.size()));
   if (holdout_fraction != 0 && split.held_out.size() < kReliableHoldoutRows) {

@@ -15,7 +15,8 @@ absl::Status CheckTraining(const v1::Spec& spec, std::optional<double> holdout_f
 absl::Status CheckCrossValidation(const v1::Spec& spec);
 
 absl::StatusOr<TrainedModel> Train(const v1::Spec& spec, std::optional<double> holdout_fraction,
-                                   const Dataset& dataset, const WorkContext& context = {});
+                                   const Dataset& dataset, const WorkContext& context = {},
+                                   const TrainedModel* parent = nullptr);
 
 absl::StatusOr<v1::CrossValidation> CrossValidate(const v1::Spec& spec, const Dataset& dataset,
                                                   const WorkContext& context = {},

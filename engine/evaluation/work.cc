@@ -17,7 +17,7 @@ WorkContext WorkContext::Part(double from, double to, std::string stage) const {
 }
 
 FitOptions WorkContext::ForFit(const TrainingPlan& plan) const {
-  return {InnerSplitter(plan), [this](double done) { progress(done, "training"); }, memory_bytes};
+  return {InnerSplitter(plan), std::cref(progress), memory_bytes};
 }
 
 absl::Status ForEachFit(size_t count, std::string_view noun, FitOrder order,

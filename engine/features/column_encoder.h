@@ -42,6 +42,11 @@ class ColumnEncoder {
   virtual ~ColumnEncoder() = default;
   // The dense ones first. The sparse ones are those of BoundColumn::terms.
   virtual std::vector<FeatureInfo> Features(const std::string& column_name) const = 0;
+  // Refuses a cell that it could encode only as a gap, although it is none.
+  virtual absl::Status Check(const Column& /*column*/, Rows /*rows*/,
+                             const std::string& /*name*/) const {
+    return absl::OkStatus();
+  }
   virtual BoundColumn Bind(const Column& column, Rows /*rows*/) const { return {&column}; }
   // Writes the value of the encoder's own dense feature number `feature` for each cell.
   virtual void Encode(const BoundColumn& bound, size_t feature, CellPlaces cells,
@@ -95,6 +100,8 @@ absl::StatusOr<FittedEncoder> FitOrdinalEncoder(const EncoderInput& input);
 absl::StatusOr<FittedEncoder> FitTargetEncoder(const EncoderInput& input);
 absl::StatusOr<FittedEncoder> FitDateEncoder(const EncoderInput& input);
 absl::StatusOr<FittedEncoder> FitTextEncoder(const EncoderInput& input);
+absl::StatusOr<FittedEncoder> FitWordsEncoder(const EncoderInput& input);
+absl::StatusOr<FittedEncoder> FitArrayEncoder(const EncoderInput& input);
 
 LoadedEncoder LoadNumberEncoder(const ArchiveReader& in);
 LoadedEncoder LoadBinEncoder(const ArchiveReader& in);
@@ -102,5 +109,12 @@ LoadedEncoder LoadCategoryEncoder(const ArchiveReader& in);
 LoadedEncoder LoadLookupEncoder(const ArchiveReader& in);
 LoadedEncoder LoadDateEncoder(const ArchiveReader& in);
 LoadedEncoder LoadTextEncoder(const ArchiveReader& in);
+LoadedEncoder LoadWordsEncoder(const ArchiveReader& in);
+LoadedEncoder LoadArrayEncoder(const ArchiveReader& in);
+LoadedEncoder LoadStepsEncoder(const ArchiveReader& in);
+
+// Refuses arrays that do not all have the first one's shape or, as sequences, its steps' shape.
+absl::Status CheckArrayShapes(const Column& column, Rows rows, const std::string& name,
+                              bool as_sequences);
 
 }  // namespace fitd

@@ -65,7 +65,8 @@ absl::StatusOr<std::shared_ptr<const GapRegression>> GapRegression::Fit(
   std::vector<ResolvedColumn> plain;
   std::vector<size_t> own_places;
   for (size_t i = 0; i < specs.size(); ++i) {
-    if (specs[i].field.type == ColumnType::kText) continue;
+    if (specs[i].field.type == ColumnType::kText || specs[i].field.type == ColumnType::kArray)
+      continue;
     if (asks(specs[i])) {
       model->filled_columns_.push_back(i);
       own_places.push_back(plain.size());
@@ -142,7 +143,7 @@ absl::StatusOr<std::shared_ptr<const GapRegression>> GapRegression::Load(
   auto model = std::make_shared<GapRegression>();
   std::vector<Field> predictors;
   for (size_t i = 0; i < fields.size(); ++i) {
-    if (fields[i].type == ColumnType::kText) continue;
+    if (fields[i].type == ColumnType::kText || fields[i].type == ColumnType::kArray) continue;
     model->predictor_columns_.push_back(i);
     predictors.push_back(fields[i]);
   }

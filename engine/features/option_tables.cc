@@ -131,12 +131,21 @@ std::vector<ParamSpec> DateOptions() {
   };
 }
 
+std::vector<ParamSpec> ArrayOptions() {
+  return {
+      Choice(
+          "impute", {"auto", "drop"},
+          "A gap is an array of mean values, unless its training row is dropped; rnn refuses one."),
+      Scale("each place of a list, or each channel of an image,")};
+}
+
 }  // namespace
 
 std::span<const ParamSpec> ColumnOptionTable(ColumnType type) {
   static const auto* tables = new std::vector<ParamSpec>[] {
     WithCommonOptions(NumberOptions()), WithCommonOptions(CategoryOptions()),
-        WithCommonOptions(TextOptions()), WithCommonOptions(DateOptions())
+        WithCommonOptions(TextOptions()), WithCommonOptions(DateOptions()),
+        WithCommonOptions(ArrayOptions())
   };
   return tables[static_cast<size_t>(type) - 1];
 }

@@ -16,7 +16,9 @@ absl::StatusOr<FittedEncoder> FitEncoder(const EncoderInput& input) {
     case ColumnType::kNumber:
       return options.Choice("bins") == "none" ? FitNumberEncoder(input) : FitBinEncoder(input);
     case ColumnType::kText:
-      return FitTextEncoder(input);
+      return input.needs.sequences ? FitWordsEncoder(input) : FitTextEncoder(input);
+    case ColumnType::kArray:
+      return FitArrayEncoder(input);
     case ColumnType::kDatetime:
       return FitDateEncoder(input);
     case ColumnType::kCategory:
@@ -55,7 +57,10 @@ LoadedEncoder LoadEncoder(const ArchiveReader& in, ColumnType type) {
                   {"category", ColumnType::kCategory, LoadCategoryEncoder},
                   {"lookup", ColumnType::kCategory, LoadLookupEncoder},
                   {"date", ColumnType::kDatetime, LoadDateEncoder},
-                  {"text", ColumnType::kText, LoadTextEncoder}};
+                  {"text", ColumnType::kText, LoadTextEncoder},
+                  {"words", ColumnType::kText, LoadWordsEncoder},
+                  {"array", ColumnType::kArray, LoadArrayEncoder},
+                  {"steps", ColumnType::kArray, LoadStepsEncoder}};
   FITD_ASSIGN_OR_RETURN(const std::string_view name, in.GetText("encoder"));
   for (const auto& loader : kLoaders) {
     if (loader.name != name) continue;
@@ -120,6 +125,15 @@ absl::StatusOr<TableEncoder> TableEncoder::Load(const ArchiveReader& in,
   FITD_ASSIGN_OR_RETURN(TableEncoder encoder, LoadColumns(in, fields));
   FITD_ASSIGN_OR_RETURN(encoder.regression_, GapRegression::Load(in.Section("regression"), fields));
   return encoder;
+}
+
+absl::Status TableEncoder::Check(std::span<const Field> fields, const Table& table,
+                                 Rows rows) const {
+  for (size_t i = 0; i < fields.size(); ++i) {
+    if (fields[i].type == ColumnType::kArray)
+      FITD_RETURN_IF_ERROR(encoders_[i]->Check(table.columns[i], rows, fields[i].name));
+  }
+  return absl::OkStatus();
 }
 
 void TableEncoder::Save(ArchiveWriter out) const {

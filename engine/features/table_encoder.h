@@ -19,6 +19,9 @@ class TableEncoder {
 
   std::span<const FeatureInfo> features() const { return features_; }
 
+  // Refuses an array of the wrong shape.
+  absl::Status Check(std::span<const Field> fields, const Table& table, Rows rows) const;
+
  private:
   friend class EncodedRows;
   friend class GapRegression;

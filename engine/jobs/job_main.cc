@@ -68,9 +68,21 @@ absl::Status RunTraining(const JobOrder& order, const Dataset& dataset, v1::Job&
   FITD_ASSIGN_OR_RETURN(const auto request, ParseRequest<v1::TrainRequest>(order));
   std::optional<double> holdout;
   if (request.has_holdout_fraction()) holdout = request.holdout_fraction();
-  FITD_ASSIGN_OR_RETURN(TrainedModel model,
-                        Train(request.spec(), holdout, dataset, ContextFor(order)));
+  std::optional<TrainedModel> parent;
+  if (!request.parent().empty()) {
+    FITD_ASSIGN_OR_RETURN(parent, ReadModelFile(order.parent_model));
+  }
+  FITD_ASSIGN_OR_RETURN(TrainedModel model, Train(request.spec(), holdout, dataset,
+                                                  ContextFor(order), parent ? &*parent : nullptr));
   const v1::Dataset& source = order.dataset.record;
+  model.record.set_parent(request.parent());
+  if (parent && model.record.has_holdout() &&
+      parent->record.provenance().data_hash() == source.data_hash()) {
+    const Warning warning{"HOLDOUT_SEEN_BEFORE",
+                          "the earlier version was trained on these very rows, so unless its seed "
+                          "and holdout were the same, the scores are too good"};
+    AddWarnings({&warning, 1}, *model.record.mutable_warnings());
+  }
   v1::Provenance& provenance = *model.record.mutable_provenance();
   if (!IsTemporaryDataset(source.name())) provenance.set_dataset(source.name());
   provenance.set_data_hash(source.data_hash());

@@ -14,6 +14,7 @@ std::string JobOrder::Encode() const {
   out.PutText("columns_path", dataset.columns_path);
   out.PutScalar<int32_t>("threads", limits.threads);
   out.PutScalar<uint64_t>("memory_bytes", limits.memory_bytes);
+  out.PutText("parent_model", parent_model);
   out.PutScalar<int32_t>("parent_process", parent_process);
   return out.Bytes();
 }
@@ -33,6 +34,7 @@ absl::StatusOr<JobOrder> JobOrder::Decode(std::string_view bytes) {
   FITD_ASSIGN_OR_RETURN(order.dataset.columns_path, in.GetText("columns_path"));
   FITD_ASSIGN_OR_RETURN(order.limits.threads, in.GetScalar<int32_t>("threads"));
   FITD_ASSIGN_OR_RETURN(order.limits.memory_bytes, in.GetScalar<uint64_t>("memory_bytes"));
+  FITD_ASSIGN_OR_RETURN(order.parent_model, in.GetText("parent_model"));
   FITD_ASSIGN_OR_RETURN(order.parent_process, in.GetScalar<int32_t>("parent_process"));
   return order;
 }

@@ -27,6 +27,7 @@ struct JobOrder {
   std::string request;  // A TrainRequest or CrossValidateRequest, without its data.
   DatasetFiles dataset;
   JobLimits limits;
+  std::string parent_model;  // The file of the version that training goes on from, if any.
   int32_t parent_process = 0;
 
   std::string Encode() const;

@@ -2,6 +2,7 @@
 
 #include "engine/evaluation/training.h"
 #include "engine/jobs/worker.h"
+#include "engine/pipeline/continuation.h"
 #include "engine/pipeline/profile.h"
 #include "engine/pipeline/resolved_spec.h"
 #include "engine/registry/records.h"
@@ -64,32 +65,43 @@ absl::StatusOr<v1::Job> JobQueue::Submit(const v1::TrainRequest& request) {
     holdout = request.holdout_fraction();
     rest.set_holdout_fraction(*holdout);
   }
+  // An alias or "the newest" may mean another version by the time that the job runs.
+  absl::StatusOr<v1::ModelVersion> parent = v1::ModelVersion();
+  if (!request.parent().empty()) parent = registry_.versions.Get(request.parent());
+  if (parent.ok() && parent->has_spec())
+    rest.set_parent(VersionName(parent->name(), parent->version()));
   StoredJob stored = NewJob(v1::JOB_KIND_TRAIN, request, rest);
   stored.job.set_model(request.model());
   absl::Status verdict = CheckName(request.model(), "model");
   verdict.Update(CheckTraining(request.spec(), holdout));
-  return Enqueue(std::move(stored), request.data(), request.spec(), verdict);
+  verdict.Update(parent.status());
+  return Enqueue(std::move(stored), request.data(), verdict, [&](std::span<const Field> columns) {
+    return (request.parent().empty() ? ResolveSpec(request.spec(), columns)
+                                     : ResolveContinuation(request.spec(), *parent, columns))
+        .status();
+  });
 }
 
 absl::StatusOr<v1::Job> JobQueue::Submit(const v1::CrossValidateRequest& request) {
   v1::CrossValidateRequest rest;
   rest.set_predictions(request.predictions());
-  return Enqueue(NewJob(v1::JOB_KIND_CROSS_VALIDATE, request, rest), request.data(), request.spec(),
-                 CheckCrossValidation(request.spec()));
+  return Enqueue(NewJob(v1::JOB_KIND_CROSS_VALIDATE, request, rest), request.data(),
+                 CheckCrossValidation(request.spec()), [&](std::span<const Field> columns) {
+                   return ResolveSpec(request.spec(), columns).status();
+                 });
 }
 
 // `verdict` is that of the checks particular to the job's kind.
 absl::StatusOr<v1::Job> JobQueue::Enqueue(StoredJob stored, const v1::Data& data,
-                                          const v1::Spec& spec, const absl::Status& verdict) {
-  absl::StatusOr<v1::Job> job = verdict.ok() ? Accept(stored, data, spec) : verdict;
+                                          const absl::Status& verdict, SpecCheck check) {
+  absl::StatusOr<v1::Job> job = verdict.ok() ? Accept(stored, data, check) : verdict;
   board_.AnnounceChange();
   // A temporary dataset is deleted now, unless a job holds it.
   registry_.datasets.Release(stored.dataset);
   return job;
 }
 
-absl::StatusOr<v1::Job> JobQueue::Accept(StoredJob& stored, const v1::Data& data,
-                                         const v1::Spec& spec) {
+absl::StatusOr<v1::Job> JobQueue::Accept(StoredJob& stored, const v1::Data& data, SpecCheck check) {
   if (stored.job.request_id().size() > kMaxRequestIdBytes) {
     return Error(reason::kInvalidRequest, "a request_id may have at most {} bytes",
                  kMaxRequestIdBytes);
@@ -106,7 +118,7 @@ absl::StatusOr<v1::Job> JobQueue::Accept(StoredJob& stored, const v1::Data& data
   if (!IsTemporaryDataset(dataset.name())) stored.job.set_dataset(dataset.name());
   std::vector<Field> columns;
   for (const v1::ColumnProfile& column : dataset.columns()) columns.push_back(FieldOf(column));
-  FITD_RETURN_IF_ERROR(ResolveSpec(spec, columns).status());
+  FITD_RETURN_IF_ERROR(check(columns));
   return catalog.Transact(
       [&](Transaction& transaction) { return InsertOnce(transaction, stored); });
 }

@@ -37,9 +37,12 @@ class JobQueue {
                                  absl::FunctionRef<bool(const v1::Job&)> go_on) const;
 
  private:
-  absl::StatusOr<v1::Job> Enqueue(StoredJob stored, const v1::Data& data, const v1::Spec& spec,
-                                  const absl::Status& verdict);
-  absl::StatusOr<v1::Job> Accept(StoredJob& stored, const v1::Data& data, const v1::Spec& spec);
+  // Checks a spec against the table's columns.
+  using SpecCheck = absl::FunctionRef<absl::Status(std::span<const Field>)>;
+
+  absl::StatusOr<v1::Job> Enqueue(StoredJob stored, const v1::Data& data,
+                                  const absl::Status& verdict, SpecCheck check);
+  absl::StatusOr<v1::Job> Accept(StoredJob& stored, const v1::Data& data, SpecCheck check);
 
   Registry& registry_;
   JobBoard board_;

@@ -5,6 +5,7 @@
 #include "engine/jobs/job_process.h"
 #include "engine/jobs/job_records.h"
 #include "engine/pipeline/messages.h"
+#include "fitd/v1/model_service.pb.h"
 
 namespace fitd {
 namespace {
@@ -93,12 +94,24 @@ class Worker {
     registry_.datasets.Release(stored.dataset);
   }
 
+  // The job gets a copy, so the version may be deleted while it runs.
+  absl::StatusOr<std::string> ReadParent(const StoredJob& stored) const {
+    v1::TrainRequest request;
+    if (stored.job.kind() != v1::JOB_KIND_TRAIN || !request.ParseFromString(stored.request) ||
+        request.parent().empty())
+      return "";
+    FITD_ASSIGN_OR_RETURN(const auto file, registry_.versions.Export(request.parent()));
+    return std::string(file->bytes());
+  }
+
   absl::StatusOr<Ending> Execute(const StoredJob& stored, std::unique_ptr<JobProcess>& process) {
     const std::string& id = stored.job.id();
     FITD_ASSIGN_OR_RETURN(DatasetFiles dataset, registry_.datasets.Locate(stored.dataset));
     FITD_ASSIGN_OR_RETURN(Draft draft, registry_.store.blobs->NewDraft());
+    FITD_ASSIGN_OR_RETURN(std::string parent, ReadParent(stored));
     FITD_ASSIGN_OR_RETURN(
-        process, JobProcess::Start({stored.job.kind(), stored.request, std::move(dataset), limits_},
+        process, JobProcess::Start({stored.job.kind(), stored.request, std::move(dataset), limits_,
+                                    std::move(parent)},
                                    draft.file()));
     Ending ending;
     FITD_ASSIGN_OR_RETURN(ending.report, process->Await([&](const v1::Job* progress) {

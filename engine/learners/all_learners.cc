@@ -91,6 +91,12 @@ absl::StatusOr<const LearnerSpec*> FindMaker(std::string_view name, const Archiv
   if (CountDense(shape.features) < shape.features.size() && !traits.sparse) {
     return in.Damaged("learner", "takes no sparse features");
   }
+  if (traits.reads != Reads::kSequences && spec->load_around == nullptr &&
+      std::ranges::any_of(shape.features, [](const FeatureInfo& feature) {
+        return feature.kind >= FeatureKind::kChannel;
+      })) {
+    return in.Damaged("learner", "takes no sequences");
+  }
   return spec;
 }
 

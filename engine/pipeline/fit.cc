@@ -3,8 +3,10 @@
 #include <algorithm>
 
 #include <cmath>
+#include "engine/base/parallel.h"
 #include "engine/base/wording.h"
 #include "engine/pipeline/class_weights.h"
+#include "engine/pipeline/continuation.h"
 
 namespace fitd {
 namespace {
@@ -77,6 +79,11 @@ void AddUnlabelledRows(const TrainingPlan& plan, std::vector<RowIndex>& rows) {
   std::ranges::inplace_merge(rows, rows.begin() + labelled);
 }
 
+// A variant with another learner starts from scratch.
+bool Continues(const TrainingPlan& plan, const ResolvedSpec& resolved) {
+  return plan.parent != nullptr && resolved.spec.learner() == plan.resolved.spec.learner();
+}
+
 absl::Status CheckFeasible(const ResolvedSpec& resolved, size_t rows, const ModelShape& shape,
                            double memory_bytes) {
   if (shape.features.empty() && resolved.learner.traits.uses_features) {
@@ -96,6 +103,14 @@ absl::Status CheckFeasible(const ResolvedSpec& resolved, size_t rows, const Mode
 }
 
 }  // namespace
+
+FitContext FitOptions::Context(uint64_t seed) const {
+  const auto news = std::make_shared<std::string>("training");
+  return {.seed = seed,
+          .progress = [this, news](double done) { progress(done, *news); },
+          .memory_bytes = memory_bytes,
+          .note = [news](std::string text) { *news = std::move(text); }};
+}
 
 absl::StatusOr<std::unique_ptr<PreparedRows>> PreparedRows::Create(const TrainingPlan& plan,
                                                                    const ResolvedSpec& resolved,
@@ -118,21 +133,48 @@ absl::StatusOr<std::unique_ptr<PreparedRows>> PreparedRows::Create(const Trainin
     for (const RowIndex row : self.rows_) self.weights_.push_back(plan.weights[row]);
   }
 
-  FITD_ASSIGN_OR_RETURN(
-      FittedTable encoded,
-      TableEncoder::Fit(resolved.inputs, plan.table, view, resolved.needs(),
-                        {plan.outcome.output_names(), self.classes_, plan.outcome.positive,
-                         self.targets_, self.weights_, resolved.spec.seed()}));
-  Pipeline::Member& member = self.member_;
-  member.encoder = std::move(encoded.encoder);
-  self.columns_ = std::move(encoded.reports);
-  MemberRows& features = self.features_.emplace(member.encoder, std::move(encoded.training), view);
-  for (const auto& [step, step_options] : resolved.steps) {
-    FITD_ASSIGN_OR_RETURN(auto fitted, step->fit(step_options, self.Data(), resolved.spec.seed()));
-    features.AddStep(*member.steps.emplace_back(std::move(fitted)));
-  }
+  FITD_RETURN_IF_ERROR(Continues(plan, resolved) ? self.InheritPreprocessing()
+                                                 : self.FitPreprocessing(resolved));
   if (plan.outcome.task == Task::kPolicy) self.AddTransitions();
   return owner;
+}
+
+absl::Status PreparedRows::FitPreprocessing(const ResolvedSpec& resolved) {
+  const Rows view = Rows::Ascending(rows_);
+  const uint64_t seed = resolved.spec.seed();
+  FITD_ASSIGN_OR_RETURN(FittedTable encoded,
+                        TableEncoder::Fit(resolved.inputs, plan_.table, view, resolved.needs(),
+                                          {plan_.outcome.output_names(), classes_,
+                                           plan_.outcome.positive, targets_, weights_, seed}));
+  member_.encoder = std::move(encoded.encoder);
+  columns_ = std::move(encoded.reports);
+  MemberRows& features = features_.emplace(member_.encoder, std::move(encoded.training), view);
+  for (const auto& [step, options] : resolved.steps) {
+    FITD_ASSIGN_OR_RETURN(auto fitted, step->fit(options, Data(), seed));
+    features.AddStep(*member_.steps.emplace_back(std::move(fitted)));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status PreparedRows::InheritPreprocessing() {
+  const Rows view = Rows::Ascending(rows_);
+  FITD_ASSIGN_OR_RETURN(member_, CopyPreprocessing(plan_.parent->pipeline));
+  const MemberRows& features = features_.emplace(member_, plan_.table, view);
+  columns_.resize(plan_.table.columns.size());
+  ParallelFor(columns_.size(), [&](size_t i) {
+    ColumnReport& column = columns_[i];
+    column = {Summarize(plan_.table.columns[i], view),
+              plan_.parent->record.inputs(static_cast<int>(i)).treatment()};
+    const std::string& name = plan_.resolved.inputs[i].field.name;
+    if (const size_t unseen = features.encoded().Count(i).unseen; unseen > 0) {
+      column.warnings.push_back({"UNSEEN_LEVELS",
+                                 fmt::format("the column {} has {} with a level that the earlier "
+                                             "version never saw, and that it cannot learn",
+                                             Quote(name), Count(unseen, "row")),
+                                 name});
+    }
+  });
+  return absl::OkStatus();
 }
 
 void PreparedRows::AddTransitions() {
@@ -176,9 +218,13 @@ absl::StatusOr<TrainingData> PreparedRows::DataFor(const ResolvedSpec& resolved,
 absl::StatusOr<FittedPipeline> PreparedRows::Finish(const ResolvedSpec& resolved,
                                                     const FitOptions& options) && {
   FITD_ASSIGN_OR_RETURN(const TrainingData data, DataFor(resolved, options));
-  FITD_ASSIGN_OR_RETURN(FitResult result,
-                        resolved.learner.learner->Fit(data, {resolved.spec.seed(), options.progress,
-                                                             nullptr, options.memory_bytes}));
+  FitContext context = options.Context(resolved.spec.seed());
+  if (Continues(plan_, resolved)) {
+    context.parent = plan_.parent->pipeline.members[0].model.get();
+    context.parent_rows = static_cast<double>(plan_.parent->record.provenance().training_rows() +
+                                              plan_.parent->record.provenance().earlier_rows());
+  }
+  FITD_ASSIGN_OR_RETURN(FitResult result, resolved.learner.learner->Fit(data, context));
   FittedPipeline fitted{.params = resolved.learner.params,
                         .report = std::move(result.report),
                         .columns = std::move(columns_)};

@@ -8,8 +8,12 @@ namespace fitd {
 struct FitOptions {
   // Divides the positions of `rows` (rows of the plan's table), for TrainingData::inner_split.
   std::function<RowSplit(std::span<const RowIndex> rows, double fraction)> split;
-  std::function<void(double)> progress = [](double) {};
+  // Takes the share that is done, and the learner's latest news.
+  std::function<void(double, std::string_view)> progress = [](double, std::string_view) {};
   double memory_bytes = std::numeric_limits<double>::infinity();
+
+  // For a learner. It views this.
+  FitContext Context(uint64_t seed) const;
 };
 
 struct FittedPipeline {
@@ -46,6 +50,8 @@ class PreparedRows {
  private:
   explicit PreparedRows(const TrainingPlan& plan) : plan_(plan) {}
 
+  absl::Status FitPreprocessing(const ResolvedSpec& resolved);
+  absl::Status InheritPreprocessing();
   TrainingData Data() const;
   void AddTransitions();
 

@@ -6,7 +6,9 @@
 #include <set>
 
 #include "engine/base/wording.h"
+#include "engine/pipeline/inline_arrays.h"
 #include "engine/pipeline/messages.h"
+#include "engine/table/arrays.h"
 #include "engine/table/category_builder.h"
 #include "engine/table/file_reader.h"
 #include "engine/table/number_text.h"
@@ -42,7 +44,8 @@ class InlineColumns {
   absl::StatusOr<Column> Read(size_t position) const {
     FITD_ASSIGN_OR_RETURN(Column column, ReadUnchecked(position));
     // Protobuf has checked for UTF-8, but lets through NUL, which no label or level may hold.
-    if (column.levels.text.find('\0') != std::string_view::npos) {
+    if (column.type == ColumnType::kCategory &&
+        column.levels.text.find('\0') != std::string_view::npos) {
       return Error(reason::kMalformedValue, "the column {} holds a NUL character; remove it",
                    Quote(names_[position]));
     }
@@ -59,11 +62,13 @@ class InlineColumns {
   absl::Status MeasureTable() {
     names_.reserve(data_.table().columns_size());
     for (const v1::Column& column : data_.table().columns()) {
-      if (!column.numbers().empty() && !column.strings().empty()) {
-        return Error(reason::kInvalidRequest, "the column {} has both numbers and strings",
+      const size_t rows = column.numbers_size() + column.strings_size() + column.arrays_size();
+      if (rows > static_cast<size_t>(std::max(
+                     {column.numbers_size(), column.strings_size(), column.arrays_size()}))) {
+        return Error(reason::kInvalidRequest,
+                     "the column {} has more than one of numbers, strings and arrays",
                      Quote(column.name()));
       }
-      const size_t rows = column.numbers_size() + column.strings_size();
       if (!names_.empty() && rows != rows_) {
         return Error(reason::kInvalidRequest, "the column {} has {}, but {} has {}",
                      Quote(column.name()), Count(rows, "value"), Quote(names_[0]), rows_);
@@ -110,6 +115,7 @@ class InlineColumns {
     }
     if (!data_.has_table()) return ObjectColumn(names_[position]);
     const v1::Column& column = data_.table().columns(static_cast<int>(position));
+    if (!column.arrays().empty()) return ReadPackedArrays(column);
     if (column.strings().empty()) return Column{.numbers = {column.numbers().data(), rows_}};
     CategoryBuilder builder;
     std::vector<int32_t> codes;
@@ -135,14 +141,14 @@ class InlineColumns {
     for (const auto& row : data_.rows()) {
       const auto cell = row.fields().find(name);
       const Value& value = cell == row.fields().end() ? Value::default_instance() : cell->second;
-      if (value.has_list_value() || value.has_struct_value()) {
-        return Error(reason::kMalformedValue,
-                     "row {}, column {}: a cell must be a number, a string, true, false or null",
+      if (value.has_struct_value()) {
+        return Error(reason::kMalformedValue, "row {}, column {}: a cell cannot be an object",
                      cells.size() + 1, Quote(name));
       }
       has_words = has_words || value.has_string_value() || value.has_bool_value();
       cells.push_back(&value);
     }
+    if (std::ranges::any_of(cells, &Value::has_list_value)) return ReadListCells(cells, name);
     const auto number_of = [](const Value* cell) {
       return cell->has_number_value() ? cell->number_value() : kGap;
     };
@@ -210,6 +216,13 @@ absl::StatusOr<Table> DecodeData(const v1::Data& data, std::span<const Field> fi
     if (column.type == ColumnType::kCategory && HoldsNumbers(fields[i].type)) {
       FITD_ASSIGN_OR_RETURN(column, ParseLevels(column, fields[i]));
     }
+    if (column.type == ColumnType::kCategory && fields[i].type == ColumnType::kArray) {
+      FITD_ASSIGN_OR_RETURN(column, ParseArrays(column, fields[i].name));
+    }
+    if (column.type == ColumnType::kArray && fields[i].type != ColumnType::kArray) {
+      return Error(reason::kMalformedValue, "the column {} holds arrays, but is read as a {}",
+                   Quote(fields[i].name), NameOf(fields[i].type));
+    }
     table.columns.push_back(std::move(column));
   }
   return table;
@@ -231,10 +244,11 @@ absl::StatusOr<Dataset> InferData(const std::shared_ptr<const v1::Data>& data) {
       return Error(reason::kInvalidRequest, "column {} has no name", dataset.columns.size() + 1);
     }
     FITD_ASSIGN_OR_RETURN(Column column, columns.Read(dataset.columns.size()));
-    dataset.columns.push_back(column.type == ColumnType::kCategory
+    const ColumnType type = column.type;
+    dataset.columns.push_back(type == ColumnType::kCategory
                                   ? InferColumn(name, std::move(column), {})
-                                  : InferredColumn{name, ColumnType::kNumber, std::move(column),
-                                                   /*keeps_spelling=*/true});
+                                  : InferredColumn{name, type, std::move(column),
+                                                   /*keeps_spelling=*/type == ColumnType::kNumber});
   }
   return dataset;
 }

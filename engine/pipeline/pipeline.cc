@@ -98,6 +98,7 @@ absl::StatusOr<std::vector<double>> Pipeline::Score(const Table& table, Rows row
   const size_t outputs = outcome.outputs();
   std::vector<double> scores(rows.size() * outputs);
   for (const Member& member : members) {
+    FITD_RETURN_IF_ERROR(member.encoder.Check(inputs, table, rows));
     const MemberRows seen(member, table, rows);
     ForEachBlock(seen.source(), outputs, [&](const FeatureBlock& block, size_t first, auto own) {
       member.model->Predict(block, own);

@@ -75,6 +75,11 @@ std::optional<Detail> DetailOf(const Outcome& outcome, int output) {
 
 absl::Status CheckOutput(const Pipeline& pipeline, int output) {
   const Pipeline::Member& member = pipeline.members.front();
+  if (output == v1::OUTPUT_ENCODED && !member.features().empty() &&
+      member.features().back().kind >= FeatureKind::kChannel) {
+    return Error(reason::kInvalidRequest,
+                 "a model of {} reads a sequence, which is no table of features", member.learner);
+  }
   if (output == v1::OUTPUT_RECONSTRUCTION) return CheckReconstruction(pipeline);
   if (const auto detail = DetailOf(pipeline.outcome, output);
       detail && member.model->DetailColumns(*detail).empty()) {

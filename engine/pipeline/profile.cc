@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/table/arrays.h"
 #include "engine/table/date_text.h"
 
 namespace fitd {
@@ -45,6 +46,20 @@ void ProfileLevels(const Column& column, std::span<const size_t> counts, v1::Cat
   }
 }
 
+void ProfileArrays(const Column& column, Rows rows, v1::ArrayProfile& out) {
+  ArrayShape smallest;
+  ArrayShape largest;
+  rows.ForEach([&](size_t, size_t row) {
+    if (column.IsGap(row)) return;
+    const ArrayShape shape = ArrayAt(column, row).shape;
+    if (smallest.rank == 0 || shape.size() < smallest.size()) smallest = shape;
+    if (largest.rank == 0 || shape.size() > largest.size()) largest = shape;
+  });
+  out.mutable_smallest_shape()->Assign(smallest.sides.begin(),
+                                       smallest.sides.begin() + smallest.rank);
+  out.mutable_largest_shape()->Assign(largest.sides.begin(), largest.sides.begin() + largest.rank);
+}
+
 }  // namespace
 
 v1::ColumnProfile ProfileColumn(const Field& field, const Column& column, Rows rows,
@@ -55,7 +70,9 @@ v1::ColumnProfile ProfileColumn(const Field& field, const Column& column, Rows r
   if (field.date_order != DateOrder::kUnknown)
     profile.set_date_order(std::string(NameOf(field.date_order)));
   profile.set_gaps(summary.numbers.gaps + summary.levels.gaps);
-  if (column.type == ColumnType::kCategory) {
+  if (column.type == ColumnType::kArray) {
+    ProfileArrays(column, rows, *profile.mutable_arrays());
+  } else if (column.type == ColumnType::kCategory) {
     ProfileLevels(column, summary.levels.counts, *profile.mutable_categories());
   } else if (summary.numbers.values > 0) {
     ProfileNumbers(column, rows, summary.numbers, *profile.mutable_numbers());
@@ -67,7 +84,8 @@ Field FieldOf(const v1::ColumnProfile& profile) {
   static_assert(static_cast<int>(ColumnType::kNumber) == v1::COLUMN_TYPE_NUMBER &&
                 static_cast<int>(ColumnType::kCategory) == v1::COLUMN_TYPE_CATEGORY &&
                 static_cast<int>(ColumnType::kText) == v1::COLUMN_TYPE_TEXT &&
-                static_cast<int>(ColumnType::kDatetime) == v1::COLUMN_TYPE_DATETIME);
+                static_cast<int>(ColumnType::kDatetime) == v1::COLUMN_TYPE_DATETIME &&
+                static_cast<int>(ColumnType::kArray) == v1::COLUMN_TYPE_ARRAY);
   return {profile.name(), static_cast<ColumnType>(profile.type()),
           DateOrderNamed(profile.date_order())};
 }

@@ -6,6 +6,7 @@
 
 #include "engine/base/wording.h"
 #include "engine/features/level_index.h"
+#include "engine/pipeline/continuation.h"
 #include "engine/pipeline/messages.h"
 #include "engine/table/number_text.h"
 #include "engine/table/spelling.h"
@@ -233,6 +234,7 @@ absl::Status ReadTargets(const Dataset& dataset, TrainingPlan& plan) {
   FITD_RETURN_IF_ERROR(has_labels ? ReadLabels(dataset, plan) : ReadNumbers(dataset, plan));
   FITD_RETURN_IF_ERROR(ReadWeights(dataset, plan));
   FITD_RETURN_IF_ERROR(ChooseRows(dataset.rows, plan));
+  if (has_labels && plan.parent != nullptr) return AdoptLabels(plan);
   std::vector<size_t> class_rows;
   if (has_labels) class_rows = NumberClasses(plan);
   if (IsUnlabelled(outcome.task)) {

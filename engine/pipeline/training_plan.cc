@@ -5,6 +5,8 @@
 #include <map>
 
 #include "engine/base/wording.h"
+#include "engine/features/column_encoder.h"
+#include "engine/pipeline/continuation.h"
 #include "engine/pipeline/leaks.h"
 #include "engine/pipeline/split_columns.h"
 #include "engine/pipeline/targets.h"
@@ -48,6 +50,25 @@ bool IsNumberedIdentifier(const std::string& name, std::span<const double> numbe
   return std::adjacent_find(sorted.begin(), sorted.end()) == sorted.end();
 }
 
+bool ReadsArrays(const ResolvedSpec& resolved) {
+  return resolved.learner.traits.reads != Reads::kTables;
+}
+
+// Over all rows, so that a fault in a held-out one does not wait for the end of training.
+absl::Status CheckArrays(const TrainingPlan& plan) {
+  const bool as_sequences = plan.resolved.learner.learner && plan.resolved.needs().sequences;
+  for (size_t i = 0; i < plan.resolved.inputs.size(); ++i) {
+    const auto& [field, options] = plan.resolved.inputs[i];
+    if (field.type != ColumnType::kArray) continue;
+    std::vector<RowIndex> rows = plan.rows;
+    if (options.Choice("impute") == "drop")
+      std::erase_if(rows, [&](RowIndex row) { return plan.table.columns[i].IsGap(row); });
+    FITD_RETURN_IF_ERROR(
+        CheckArrayShapes(plan.table.columns[i], Rows::Ascending(rows), field.name, as_sequences));
+  }
+  return absl::OkStatus();
+}
+
 // Adds warnings about a column, and returns whether to learn from it. Only what a user did not ask
 // for by name, and what could not help, is left out.
 bool Vet(const Field& field, const Column& column, const InferredColumn& inferred,
@@ -69,6 +90,13 @@ bool Vet(const Field& field, const Column& column, const InferredColumn& inferre
            "leave it out with --ignore");
     }
     return true;
+  }
+  if (field.type == ColumnType::kArray && !named && !ReadsArrays(plan.resolved) &&
+      !CheckArrayShapes(column, Rows::Ascending(plan.rows), field.name, /*as_sequences=*/false)
+           .ok()) {
+    warn("ARRAYS_LEFT_OUT",
+         "holds arrays of different shapes, which only rnn reads, so it was left out");
+    return false;
   }
   if (field.type != ColumnType::kCategory) return true;
   if (HasLevelForEachRow(column)) {
@@ -137,12 +165,17 @@ absl::Status ReadLog(const Dataset& dataset, TrainingPlan& plan) {
 
 }  // namespace
 
-absl::StatusOr<TrainingPlan> PlanTraining(const v1::Spec& spec, const Dataset& dataset) {
+absl::StatusOr<TrainingPlan> PlanTraining(const v1::Spec& spec, const Dataset& dataset,
+                                          const TrainedModel* parent) {
   TrainingPlan plan{.warnings = dataset.warnings};
   for (const InferredColumn& column : dataset.columns) plan.columns.push_back(column.field());
-  FITD_ASSIGN_OR_RETURN(plan.resolved, ResolveSpec(spec, plan.columns));
+  plan.parent = parent;
+  FITD_ASSIGN_OR_RETURN(plan.resolved, parent != nullptr
+                                           ? ResolveContinuation(spec, parent->record, plan.columns)
+                                           : ResolveSpec(spec, plan.columns));
   FITD_RETURN_IF_ERROR(ReadTargets(dataset, plan));
   FITD_RETURN_IF_ERROR(ReadInputs(dataset, plan));
+  FITD_RETURN_IF_ERROR(parent != nullptr ? CheckParentInputs(plan) : CheckArrays(plan));
   FITD_RETURN_IF_ERROR(ReadSplitColumns(dataset, plan));
   if (plan.outcome.task == Task::kPolicy) FITD_RETURN_IF_ERROR(ReadLog(dataset, plan));
   if (IsSupervised(plan.outcome.task)) WarnOfLeaks(plan);

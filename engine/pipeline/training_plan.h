@@ -8,6 +8,8 @@
 
 namespace fitd {
 
+struct TrainedModel;
+
 // The values of a column that gathers rows into sets. Empty without such a column.
 struct RowSets {
   std::vector<std::string> names;  // Sorted.
@@ -24,13 +26,16 @@ struct TrainingPlan {
   std::vector<Warning> warnings;
   RowSets folds;
   RowSets groups;
-  std::vector<double> times;         // For every row of the table, or empty.
-  std::vector<Field> columns;        // All of the dataset's.
-  std::vector<RowIndex> unlabelled;  // Rows without a target, for a learner that uses them.
-  TransitionLog log;                 // Of a policy.
+  std::vector<double> times;             // For every row of the table, or empty.
+  std::vector<Field> columns;            // All of the dataset's.
+  std::vector<RowIndex> unlabelled;      // Rows without a target, for a learner that uses them.
+  TransitionLog log;                     // Of a policy.
+  const TrainedModel* parent = nullptr;  // The version that training goes on from, if any.
 };
 
-absl::StatusOr<TrainingPlan> PlanTraining(const v1::Spec& spec, const Dataset& dataset);
+// The plan views `parent`.
+absl::StatusOr<TrainingPlan> PlanTraining(const v1::Spec& spec, const Dataset& dataset,
+                                          const TrainedModel* parent = nullptr);
 
 // Resolves a variant of the plan's spec: another learner, or other parameters, options or steps.
 absl::StatusOr<ResolvedSpec> ResolveVariant(const TrainingPlan& plan, const v1::Spec& spec);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/table/arrays.h"
 #include "engine/table/category_builder.h"
 
 namespace fitd {
@@ -26,6 +27,9 @@ absl::StatusOr<Column> LoadValues(const ArchiveReader& in, size_t rows) {
   for (const int32_t code : column.codes)
     in_range &= static_cast<uint32_t>(code) + 1 <= ends.size();
   if (!in_range) return in.Damaged("codes", "is out of range");
+  if (!in.Has("packed")) return column;
+  column.type = ColumnType::kArray;
+  if (!ArePackedArrays(column.levels)) return in.Damaged("level_text", "holds no arrays");
   return column;
 }
 
@@ -44,11 +48,12 @@ absl::StatusOr<Table> Dataset::Read(std::span<const Field> fields) const {
   std::vector<size_t> places;
   for (size_t i = 0; i < fields.size(); ++i) {
     const InferredColumn& column = columns[positions[i]];
-    const bool wants_numbers = HoldsNumbers(fields[i].type);
-    const bool has_numbers = column.values.type == ColumnType::kNumber;
-    if (wants_numbers ? has_numbers && column.type == fields[i].type : !has_numbers) {
+    const ColumnType wanted = fields[i].type;
+    const bool wants_strings = wanted == ColumnType::kCategory || wanted == ColumnType::kText;
+    const bool has_strings = column.values.type == ColumnType::kCategory;
+    if (wants_strings ? has_strings : !has_strings && column.type == wanted) {
       table.columns[i] = column.values;
-    } else if (!wants_numbers && column.keeps_spelling) {
+    } else if (wants_strings && column.keeps_spelling) {
       table.columns[i] = NumbersAsCategory(column.values.numbers);
     } else {
       const bool decided = column.date_order != DateOrder::kUnknown;
@@ -79,6 +84,7 @@ void Dataset::Save(ArchiveWriter out) const {
     if (column.values.type == ColumnType::kNumber) {
       section.Borrow("numbers", column.values.numbers);
     } else {
+      if (column.values.type == ColumnType::kArray) section.PutScalar<uint8_t>("packed", 1);
       section.Borrow("codes", column.values.codes);
       section.Borrow("level_text", std::span<const char>(column.values.levels.text));
       section.Borrow("level_ends", column.values.levels.ends);

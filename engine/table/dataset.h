@@ -12,7 +12,7 @@ namespace fitd {
 struct InferredColumn {
   std::string name;
   ColumnType type = ColumnType::kNumber;
-  // With a stray or ambiguous cell, numbers and dates are held as a category.
+  // With a stray or ambiguous cell, numbers, dates and arrays are held as a category.
   Column values;
   bool keeps_spelling = false;  // Numbers only: FormatNumber() gives back what was written.
   std::string stray_value;      // A cell that is no number or date, in a column that mostly is.
@@ -23,6 +23,10 @@ struct InferredColumn {
 
 // Decides the type of a column that was read as strings.
 InferredColumn InferColumn(std::string name, Column strings, const ReadOptions& options);
+
+// Makes a column of strings one of arrays, if all of them look like that. It returns whether they
+// did.
+bool InferArrays(InferredColumn& column);
 
 // The numbers or dates that the levels of `strings` spell. An error names the field and the row.
 absl::StatusOr<Column> ParseLevels(const Column& strings, const Field& field,

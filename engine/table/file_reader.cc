@@ -1,5 +1,6 @@
 #include "engine/table/file_reader.h"
 
+#include "engine/table/arrays.h"
 #include "engine/table/csv_file.h"
 #include "engine/table/json_file.h"
 #include "engine/table/json_splitter.h"
@@ -93,7 +94,14 @@ absl::StatusOr<Table> FileStream::Parse(std::string_view& text, bool last) {
     if (!is_json) return Table{};
     parser_ = *is_json ? MakeJsonParser(options_, fields_) : MakeCsvParser(options_, fields_);
   }
-  return parser_->Parse(text, last);
+  FITD_ASSIGN_OR_RETURN(Table table, parser_->Parse(text, last));
+  for (size_t i = 0; i < table.columns.size(); ++i) {
+    if (fields_[i].type != ColumnType::kArray) continue;
+    FITD_ASSIGN_OR_RETURN(table.columns[i],
+                          ParseArrays(table.columns[i], fields_[i].name, rows_ + 1));
+  }
+  rows_ += table.rows;
+  return table;
 }
 
 std::vector<Warning> FileStream::warnings() const {

@@ -53,6 +53,7 @@ class FileStream {
   std::vector<Field> fields_;
   TextDecoder decoder_;
   std::unique_ptr<RowParser> parser_;
+  size_t rows_ = 0;
   std::string pending_;
   size_t retry_at_ = 0;  // The size of `pending_` at which parsing is worth another try.
 };

@@ -7,6 +7,7 @@
 
 #include <absl/container/flat_hash_map.h>
 #include "engine/base/wording.h"
+#include "engine/table/arrays.h"
 #include "engine/table/category_builder.h"
 #include "engine/table/csv_layout.h"
 #include "engine/table/date_text.h"
@@ -18,7 +19,7 @@ namespace fitd {
 namespace {
 
 struct Cell {
-  enum Kind { kNull, kNumber, kWord, kNested } kind;
+  enum Kind { kNull, kNumber, kWord, kList, kNested } kind;
   std::string_view text;  // A number as it was written.
 };
 
@@ -59,7 +60,11 @@ class JsonRows {
   static Cell ReadCell(simdjson::ondemand::value value) {
     const std::string_view token = Trim(value.raw_json_token());
     if (token.starts_with('"')) return {Cell::kWord, Trim(value.get_string())};
-    if (token.starts_with('{') || token.starts_with('[')) return {Cell::kNested};
+    if (token.starts_with('{')) return {Cell::kNested};
+    if (token.starts_with('[')) {
+      const std::string_view list = Trim(value.get_array().value().raw_json().value());
+      return {LooksLikeArray(list) ? Cell::kList : Cell::kNested, list};
+    }
     if (token == "true" || token == "false") return {Cell::kWord, token};
     // Python writes the last three.
     if (token == "null" || token == "NaN") return {Cell::kNull};
@@ -205,10 +210,12 @@ class JsonParser : public RowParser {
     Sink& sink = sinks[index];
     if (is_exact) sink.exact_rows = row + 1;
     const Field& field = fields_[index];
-    if (cell.kind == Cell::kNested) {
-      return Error(reason::kMalformedValue,
-                   "line {}, column {}: a cell must be a number, a string, true, false or null",
-                   rows_.line(), Quote(field.name));
+    const bool takes_lists = field.type == ColumnType::kArray;
+    if (cell.kind == Cell::kNested || (cell.kind == Cell::kList && !takes_lists)) {
+      return Error(
+          reason::kMalformedValue, "line {}, column {}: a cell must be {}", rows_.line(),
+          Quote(field.name),
+          takes_lists ? "a list of numbers, or null" : "a number, a string, true, false or null");
     }
     if (!HoldsNumbers(field.type)) {
       if (!IsValidText(cell.text)) return InvalidTextError(rows_.line(), cell.text);
@@ -240,9 +247,11 @@ struct Tentative {
   bool all_numbers = true;
   bool plain_integers = true;
   bool nested = false;
+  bool has_lists = false;
 
   void Add(size_t row, const Cell& cell) {
     nested |= cell.kind == Cell::kNested;
+    has_lists |= cell.kind == Cell::kList;
     if (cell.kind == Cell::kNull || !all_numbers) return;
     const std::optional<double> value =
         cell.kind == Cell::kNumber ? ParseNumber(cell.text) : std::nullopt;
@@ -277,7 +286,8 @@ absl::StatusOr<Dataset> InferJson(std::string_view text, const ReadOptions& opti
   for (size_t i = 0; i < found.size(); ++i) {
     if (found[i].nested) nested.push_back(rows.names()[i]);
     if (!found[i].nested && !found[i].all_numbers)
-      words.push_back({rows.names()[i], ColumnType::kCategory});
+      words.push_back(
+          {rows.names()[i], found[i].has_lists ? ColumnType::kArray : ColumnType::kCategory});
   }
   Table strings;
   if (!words.empty()) {
@@ -286,13 +296,22 @@ absl::StatusOr<Dataset> InferJson(std::string_view text, const ReadOptions& opti
   for (size_t i = 0, word = 0; i < found.size(); ++i) {
     const std::string& name = rows.names()[i];
     if (found[i].nested) continue;
-    found[i].numbers.resize(found[i].all_numbers ? dataset.rows : 0, kGap);
-    dataset.columns.push_back(found[i].all_numbers
-                                  ? InferredColumn{name, ColumnType::kNumber,
-                                                   NumberColumn(std::move(found[i].numbers)),
-                                                   found[i].plain_integers}
-                                  : InferColumn(name, std::move(strings.columns[word++]), options));
+    if (found[i].all_numbers) {
+      found[i].numbers.resize(dataset.rows, kGap);
+      dataset.columns.push_back({name, ColumnType::kNumber,
+                                 NumberColumn(std::move(found[i].numbers)),
+                                 found[i].plain_integers});
+    } else if (found[i].has_lists) {
+      InferArrays(dataset.columns.emplace_back(
+          InferredColumn{name, ColumnType::kArray, std::move(strings.columns[word++])}));
+    } else {
+      dataset.columns.push_back(InferColumn(name, std::move(strings.columns[word++]), options));
+    }
     if (name.empty()) dataset.columns.pop_back();
+  }
+  // One object of lists is a table stored column by column.
+  for (size_t i = 0; i < found.size() && dataset.rows == 1; ++i) {
+    if (found[i].has_lists) nested.push_back(rows.names()[i]);
   }
   if (dataset.columns.empty() || (dataset.rows == 1 && !nested.empty())) {
     return Error(
@@ -304,7 +323,8 @@ absl::StatusOr<Dataset> InferJson(std::string_view text, const ReadOptions& opti
   if (!nested.empty()) {
     dataset.warnings.push_back(
         {"NESTED_COLUMN",
-         fmt::format("{} was not read, as it holds arrays or objects", QuoteAll(nested))});
+         fmt::format("{} was not read, as it holds objects, or lists of more than numbers",
+                     QuoteAll(nested))});
   }
   return dataset;
 }

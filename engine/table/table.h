@@ -22,20 +22,27 @@ inline constexpr double kGap = std::numeric_limits<double>::quiet_NaN();
 inline constexpr int32_t kGapCode = -1;
 
 // Both are stored by number.
-enum class ColumnType : uint8_t { kNumber = 1, kCategory = 2, kText = 3, kDatetime = 4 };
+enum class ColumnType : uint8_t {
+  kNumber = 1,
+  kCategory = 2,
+  kText = 3,
+  kDatetime = 4,
+  kArray = 5
+};
 enum class DateOrder : uint8_t { kUnknown = 0, kDayFirst = 1, kMonthFirst = 2 };
 
 inline constexpr ColumnType kColumnTypes[] = {ColumnType::kNumber, ColumnType::kCategory,
-                                              ColumnType::kText, ColumnType::kDatetime};
+                                              ColumnType::kText, ColumnType::kDatetime,
+                                              ColumnType::kArray};
 
 // As the option `type` spells it.
 constexpr std::string_view NameOf(ColumnType type) {
-  constexpr std::string_view kNames[] = {"number", "category", "text", "datetime"};
+  constexpr std::string_view kNames[] = {"number", "category", "text", "datetime", "array"};
   return kNames[static_cast<size_t>(type) - 1];
 }
 
 constexpr bool IsKnown(ColumnType type) {
-  return type >= ColumnType::kNumber && type <= ColumnType::kDatetime;
+  return type >= ColumnType::kNumber && type <= ColumnType::kArray;
 }
 constexpr bool IsKnown(DateOrder order) { return order <= DateOrder::kMonthFirst; }
 
@@ -63,11 +70,12 @@ struct StringList {
 };
 
 struct Column {
-  ColumnType type = ColumnType::kNumber;  // Or kCategory: how the values are held.
-  std::span<const double> numbers;        // Finite, or kGap.
-  std::span<const int32_t> codes;         // A category's index into `levels`, or kGapCode.
-  StringList levels;                      // Distinct, as written, in order of first appearance.
-  bool spelled_by_fitd = false;  // The levels arrived as numbers, so 2.5 may stand for "2.50".
+  ColumnType type =
+      ColumnType::kNumber;  // How the values are held; or kCategory, or kArray as arrays.h says.
+  std::span<const double> numbers;  // Finite, or kGap.
+  std::span<const int32_t> codes;   // A category's index into `levels`, or kGapCode.
+  StringList levels;                // Distinct, as written, in order of first appearance.
+  bool spelled_by_fitd = false;     // The levels arrived as numbers, so 2.5 may stand for "2.50".
   std::shared_ptr<const void> storage;  // Null if the caller keeps the values alive.
 
   bool IsGap(size_t row) const {

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "engine/table/arrays.h"
 #include "engine/table/dataset.h"
 #include "engine/table/date_text.h"
 #include "engine/table/number_text.h"
@@ -107,9 +108,25 @@ bool IsText(const Column& column) {
 
 }  // namespace
 
+bool InferArrays(InferredColumn& column) {
+  const StringList& levels = column.values.levels;
+  for (size_t code = 0; code < levels.size(); ++code) {
+    if (!LooksLikeArray(levels[code])) return false;
+  }
+  column.type = ColumnType::kArray;
+  // If some cell is bad, the strings stay, and using them as arrays names its row.
+  if (auto arrays = ParseArrays(column.values, column.name); arrays.ok())
+    column.values = *std::move(arrays);
+  return true;
+}
+
 InferredColumn InferColumn(std::string name, Column strings, const ReadOptions& options) {
   const std::vector<size_t> counts = CountLevels(strings, Rows::All(strings.codes.size())).counts;
   InferredColumn column{std::move(name), ColumnType::kCategory, std::move(strings)};
+  // A few that recur, such as "[0, 10]", are more likely the names of ranges.
+  const bool varied =
+      counts.size() > kFewLevels || (!counts.empty() && std::ranges::max(counts) == 1);
+  if (varied && InferArrays(column)) return column;
   if (!InferNumbers(counts, options.decimal_mark, column) && column.stray_value.empty() &&
       !InferDates(counts, options.date_order, column) && IsText(column.values)) {
     column.type = ColumnType::kText;

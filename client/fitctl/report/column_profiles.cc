@@ -1,7 +1,7 @@
 #include "client/fitctl/report/column_profiles.h"
 
 #include <absl/time/time.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
@@ -40,6 +40,14 @@ std::string ContentsText(const v1::ColumnProfile& profile) {
     return fmt::format("{:.10g} to {:.10g}, mean {}", numbers.min(), numbers.max(),
                        Figure(numbers.mean()));
   }
+  if (profile.has_arrays()) {
+    const std::string smallest =
+        fmt::format("{}", fmt::join(profile.arrays().smallest_shape(), " by "));
+    const std::string largest =
+        fmt::format("{}", fmt::join(profile.arrays().largest_shape(), " by "));
+    return smallest == largest ? smallest : smallest + " to " + largest;
+  }
+  if (profile.type() == v1::COLUMN_TYPE_ARRAY) return "some cannot be read";
   const v1::CategoryProfile& categories = profile.categories();
   if (categories.levels() == 0) return "empty";
   if (profile.type() == v1::COLUMN_TYPE_TEXT) return Count(categories.levels(), "different text");

@@ -109,6 +109,7 @@ TextTable FactsTable(const v1::ModelVersion& version) {
   };
   add("aliases", CommaList(version.aliases()));
   add("created", TimeText(version.create_time()));
+  add("continues", version.parent());
   add("job", provenance.job_id());
   add("dataset", provenance.dataset());
   add("data SHA-256", provenance.data_hash());

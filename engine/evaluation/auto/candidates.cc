@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "engine/table/arrays.h"
 #include "engine/table/number_text.h"
 #include "engine/table/summary.h"
 
@@ -31,6 +32,7 @@ struct Shape {
   size_t numbers = 0;
   size_t most_levels = 0;
   bool has_text = false;
+  bool has_image = false;
   double target_spread = 1;
 };
 
@@ -46,6 +48,10 @@ Shape ShapeOf(const TrainingPlan& plan, std::span<const RowIndex> rows) {
       const size_t levels = counts.size() - std::ranges::count(counts, 0);
       shape.most_levels = std::max(shape.most_levels, levels);
       shape.width += static_cast<double>(std::min<size_t>(levels, kMaxLevels));
+    } else if (type == ColumnType::kArray) {
+      const ArrayShape array = ArrayAt(plan.table.columns[i], rows[0]).shape;
+      shape.has_image |= array.rank > 1;
+      shape.width += static_cast<double>(array.size());
     } else {
       shape.width += type == ColumnType::kNumber ? 1 : type == ColumnType::kText ? 1000 : 30;
     }
@@ -120,8 +126,11 @@ std::vector<Candidate> FirstCandidates(const TrainingPlan& plan, std::span<const
     if (suits) list.push_back(std::move(candidate));
   };
   add(true, Linear(shape, shape.has_text ? 0.03 : 1));
+  add(shape.has_image, {"cnn", {}, {{"dropout", 0.3}}});
   add(true, Boosting(shape, leaves, 10, 0.7));
   add(true, Boosting(shape, leaves / 4, 5, 0.5));
+  add(shape.rows >= 300 && !shape.has_text,
+      {"mlp", {}, {{"learning_rate_init", 0.003}, {"dropout", 0.1}}});
   add(shape.has_text, Linear(shape, 0.01, {{"*:ngrams", 2.0}}));
   add(shape.has_text, {"naive_bayes", {}, {{"alpha", 0.3}}});
   add(true, Boosting(shape, leaves * 3, 5, 0.5));

@@ -19,14 +19,19 @@ class TermFinder {
   TermFinder(const Language& language, int ngrams, Terms& terms)
       : reduces_(language.changes_words()), reducer_(language), ngrams_(ngrams), terms_(terms) {}
 
-  // Each occurrence of a term, in no particular order. It lasts until the next call.
-  std::span<TermId> Occurrences(std::string_view text) {
+  // The words in order, with kNoTerm for one that is passed over. Both last until the next call.
+  const std::vector<TermId>& Words(std::string_view text) {
     words_.clear();
     for (const std::string_view word : splitter_.Split(text)) {
       const TermId term = reduces_ ? TermOfWritten(word) : TermOf(word);
       if (term != kStopWord) words_.push_back(term);
     }
-    found_ = words_;
+    return words_;
+  }
+
+  // Each occurrence of a term, in no particular order.
+  std::span<TermId> Occurrences(std::string_view text) {
+    found_ = Words(text);
     // found_[previous + i] is the group of one word less that starts at word i.
     for (size_t size = 2, previous = 0; size <= std::min(ngrams_, words_.size()); ++size) {
       const size_t first = found_.size();

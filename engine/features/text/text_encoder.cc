@@ -16,6 +16,8 @@ namespace {
 constexpr size_t kMaxPatterns = 256;
 constexpr size_t kDefaultSparseTerms = 1'000'000;
 constexpr size_t kDefaultDenseTerms = 1000;
+constexpr size_t kDefaultWords = 20'000;
+constexpr uint32_t kMostWordsInText = 1000;
 // From this many rows on, a term that only one of them has is not worth its place.
 constexpr size_t kManyRows = 1000;
 
@@ -118,6 +120,42 @@ class TextEncoder : public ColumnEncoder {
   bool indicator_;
 };
 
+// A text as the sequence of its words.
+class WordsEncoder final : public ColumnEncoder {
+ public:
+  WordsEncoder(Vocabulary vocabulary, uint32_t most_words)
+      : vocabulary_(std::move(vocabulary)), most_words_(most_words) {}
+
+  std::vector<FeatureInfo> Features(const std::string& column_name) const override {
+    std::vector<FeatureInfo> features = {
+        {.name = column_name + ":(unknown)", .kind = FeatureKind::kWord, .sparse = true}};
+    for (const std::string& term : vocabulary_.terms()) {
+      features.push_back({.name = fmt::format("{}:{}", column_name, term),
+                          .kind = FeatureKind::kWord,
+                          .sparse = true});
+    }
+    return features;
+  }
+
+  BoundColumn Bind(const Column& column, Rows rows) const override {
+    return {.column = &column, .terms = vocabulary_.ListWords(column, rows, most_words_)};
+  }
+
+  // It has no dense feature.
+  void Encode(const BoundColumn& /*bound*/, size_t /*feature*/, CellPlaces /*cells*/,
+              double* /*out*/) const override {}
+
+  void Save(ArchiveWriter out) const override {
+    out.PutText("encoder", "words");
+    vocabulary_.Save(out);
+    out.PutScalar("most_words", most_words_);
+  }
+
+ private:
+  Vocabulary vocabulary_;
+  uint32_t most_words_;
+};
+
 // The language that `stem` or `stop_words` means by `word`; empty for none.
 std::string LanguageMeant(std::string_view word, std::string_view language) {
   if (word == "true") return std::string(language == "none" ? "english" : language);
@@ -165,9 +203,11 @@ TermLimits ChooseLimits(const EncoderInput& input) {
   const auto given_or = [&](std::string_view name, size_t fallback) {
     return input.spec.options.Choice(name) == "auto" ? fallback : input.spec.options.Integer(name);
   };
-  return {.min_count = given_or("min_count", input.rows.size() < kManyRows ? 1 : 2),
-          .max_terms =
-              given_or("max_terms", input.needs.sparse ? kDefaultSparseTerms : kDefaultDenseTerms)};
+  return {.min_count = given_or("min_count",
+                                input.rows.size() < kManyRows && !input.needs.sequences ? 1 : 2),
+          .max_terms = given_or("max_terms", input.needs.sequences ? kDefaultWords
+                                             : input.needs.sparse  ? kDefaultSparseTerms
+                                                                   : kDefaultDenseTerms)};
 }
 
 std::string Describe(const TextRule& rule) {
@@ -222,6 +262,36 @@ absl::StatusOr<FittedEncoder> FitTextEncoder(const EncoderInput& input) {
   absl::StatusOr<FittedEncoder> fitted = Fit(input);
   FITD_RETURN_IF_ERROR(InContext("the column " + Quote(input.spec.field.name), fitted.status()));
   return fitted;
+}
+
+absl::StatusOr<FittedEncoder> FitWordsEncoder(const EncoderInput& input) {
+  const Params& options = input.spec.options;
+  const std::string& name = input.spec.field.name;
+  if (options.Integer("ngrams") > 1 || !options.Texts("patterns").empty() ||
+      options.Choice("weighting") != "auto" || options.Choice("norm") != "auto" ||
+      options.Boolean("indicator")) {
+    return Error(reason::kInvalidParameter,
+                 "the column {} is read word by word, so it takes no ngrams, patterns, weighting, "
+                 "norm or indicator",
+                 Quote(name));
+  }
+  FITD_ASSIGN_OR_RETURN(Language language, ChooseLanguage(options));
+  FITD_ASSIGN_OR_RETURN(Vocabulary::Fitted found,
+                        Vocabulary::Fit({std::move(language), 1, Weighting::kCount, false},
+                                        ChooseLimits(input), input.column, input.rows));
+  std::string treatment = fmt::format("sequence of up to {} words, {} known", kMostWordsInText,
+                                      found.vocabulary.terms().size());
+  return FittedEncoder{
+      std::make_unique<WordsEncoder>(std::move(found.vocabulary), kMostWordsInText),
+      std::move(treatment)};
+}
+
+LoadedEncoder LoadWordsEncoder(const ArchiveReader& in) {
+  FITD_ASSIGN_OR_RETURN(Vocabulary vocabulary, Vocabulary::Load(in));
+  FITD_ASSIGN_OR_RETURN(const uint32_t most_words, in.GetScalar<uint32_t>("most_words"));
+  if (most_words == 0 || most_words > 10 * kMostWordsInText)
+    return in.Damaged("most_words", "is out of range");
+  return std::make_unique<WordsEncoder>(std::move(vocabulary), most_words);
 }
 
 LoadedEncoder LoadTextEncoder(const ArchiveReader& in) {

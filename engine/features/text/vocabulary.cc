@@ -293,4 +293,20 @@ absl::StatusOr<Vocabulary> Vocabulary::Load(const ArchiveReader& in) {
   return vocabulary;
 }
 
+SparseMatrix Vocabulary::ListWords(const Column& column, Rows rows, size_t most) const {
+  TermFinder<const TermTable> finder(rule_.language, 1, table_);
+  SparseMatrix words{{0}};
+  rows.ForEach([&](size_t, size_t row) {
+    const std::span<const TermId> found =
+        finder.Words(column.IsGap(row) ? "" : column.levels[column.codes[row]]);
+    for (const TermId term : found.first(std::min(most, found.size()))) {
+      words.entries.push_back(
+          {term == kNoTerm ? 0 : static_cast<uint32_t>(index_of_[term] + 1), 1});
+    }
+    if (found.empty()) words.entries.push_back({0, 1});
+    words.starts.push_back(words.entries.size());
+  });
+  return words;
+}
+
 }  // namespace fitd

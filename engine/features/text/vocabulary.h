@@ -36,6 +36,10 @@ class Vocabulary {
 
   SparseMatrix Weigh(const Column& column, Rows rows) const;
 
+  // Each text's first `most` words in order, as 1 more than their index, or 0 for one that is not
+  // known. A text without words counts as one such.
+  SparseMatrix ListWords(const Column& column, Rows rows, size_t most) const;
+
  private:
   Vocabulary(TextRule rule, std::vector<std::string> terms, std::vector<double> rarities);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include "engine/learners/shares.h"
 
 namespace fitd {
 namespace {
@@ -19,7 +20,10 @@ LearnedTable WithClassColumns(const TrainingData& data, std::string title,
   return table;
 }
 
-LearnedTable Distributions(const TrainingData& data, const BayesTables& tables) {
+LearnedTable Distributions(const TrainingData& data, const BayesModel& model) {
+  const BayesTables& tables = model.tables();
+  std::vector<double> shares = model.sums().tables.biases;
+  ScaleToShares(shares);
   LearnedTable table =
       WithClassColumns(data, "The classes' distributions", {{"feature"}, {"figure"}});
   const auto add = [&](const std::string& name, const char* figure, std::span<const double> values,
@@ -30,7 +34,7 @@ LearnedTable Distributions(const TrainingData& data, const BayesTables& tables) 
       table.columns[k + 2].numbers.push_back(convert(values[k]));
   };
   const auto exponential = [](double log) { return std::exp(log); };
-  add("", "share of rows", BaselineAnswer(data), [](double share) { return share; });
+  add("", "share of rows", shares, [](double share) { return share; });
   const std::span<const FeatureInfo> features = data.features.features();
   for (size_t j = 0; j < CountDense(features); ++j) {
     const FeatureInfo& info = features[j];
@@ -81,8 +85,9 @@ LearnedTable TellingWords(const TrainingData& data, const BayesTables& tables) {
 
 }  // namespace
 
-std::vector<LearnedTable> DescribeBayes(const TrainingData& data, const BayesTables& tables) {
-  std::vector<LearnedTable> learned = {Distributions(data, tables)};
+std::vector<LearnedTable> DescribeBayes(const TrainingData& data, const BayesModel& model) {
+  const BayesTables& tables = model.tables();
+  std::vector<LearnedTable> learned = {Distributions(data, model)};
   if (data.features.features().back().sparse) learned.push_back(TellingWords(data, tables));
   return learned;
 }

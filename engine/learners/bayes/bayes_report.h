@@ -6,6 +6,6 @@
 namespace fitd {
 
 // Each class's distribution of the dense features, and the words that speak most for it.
-std::vector<LearnedTable> DescribeBayes(const TrainingData& data, const BayesTables& tables);
+std::vector<LearnedTable> DescribeBayes(const TrainingData& data, const BayesModel& model);
 
 }  // namespace fitd

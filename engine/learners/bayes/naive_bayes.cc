@@ -1,7 +1,5 @@
 #include <algorithm>
 #include <cmath>
-#include <map>
-#include <numeric>
 
 #include "engine/base/parallel.h"
 #include "engine/learners/bayes/bayes_model.h"
@@ -12,108 +10,80 @@
 namespace fitd {
 namespace {
 
-// The log of part / whole, where smoothing by 0 or a class without rows may have left either at 0.
-double LogShare(double part, double whole) {
-  return std::log(whole > 0 ? std::max(part / whole, 1e-300) : 1e-300);
-}
+constexpr size_t kStretch = 1024;
 
-struct Moments {
-  double weight = 0;
-  double mean = 0;
-  double variance = 0;
-};
-
-// First sums each feature by class into the tables, and then turns the sums into log likelihoods.
+// Sums each feature by class. It reads a stretch of rows at a time, so it holds none.
 class BayesFit {
  public:
-  BayesFit(const TrainingData& data, const Params& params)
+  explicit BayesFit(const TrainingData& data)
       : data_(data),
         features_(data.features.features()),
         weights_(data.weights, data.rows()),
-        alpha_(std::min(params.Number("alpha") / weights_.mean(), 1e280)),
-        variance_share_(params.Number("var_smoothing")),
-        tables_({data.task, features_, data.outputs}),
-        priors_(BaselineAnswer(data)) {
-    tables_.values.resize(tables_.starts.back() * data.outputs);
-    for (size_t k = 0; k < data.outputs; ++k) {
-      if (params.Boolean("fit_prior")) tables_.biases[k] = std::log(priors_[k]);
-      // A class without rows must lose whatever the features say.
-      if (priors_[k] == 0) tables_.biases[k] = -1e250;
-    }
-  }
+        sums_({data.task, features_, data.outputs}) {}
 
-  BayesTables Run() && {
+  BayesSums Run() && {
+    sums_.unit = weights_.mean();
+    for (size_t row = 0; row < data_.rows(); ++row)
+      sums_.tables.biases[data_.classes[row]] += weights_.relative(row);
     const size_t dense = CountDense(features_);
-    ParallelFor(dense, [&](size_t j) { FitDense(j); });
+    ParallelFor(dense, [&](size_t j) {
+      features_[j].kind == FeatureKind::kNumber ? MeasureNumber(j) : SumDense(j);
+    });
     if (dense < features_.size()) SumSparse(dense);
-    FinishIndicators();
-    FinishCounts();
-    return std::move(tables_);
+    return std::move(sums_);
   }
 
  private:
-  void FitDense(size_t j) {
-    std::vector<double> x(data_.rows());
-    data_.features.Read(j, Rows::All(x.size()), x.data());
-    if (features_[j].kind == FeatureKind::kNumber) return FitGaussian(j, x);
+  // Calls visit(class, weight, value) for each row that has no gap.
+  template <typename Visit>
+  void ForEachValue(size_t j, Visit visit) const {
+    double values[kStretch];
+    for (size_t begin = 0; begin < data_.rows(); begin += kStretch) {
+      const Rows rows = Rows::Range(begin, std::min(data_.rows(), begin + kStretch));
+      data_.features.Read(j, rows, values);
+      rows.ForEach([&](size_t i, size_t row) {
+        if (!std::isnan(values[i])) visit(data_.classes[row], weights_.relative(row), values[i]);
+      });
+    }
+  }
+
+  void SumDense(size_t j) {
     const bool is_category = features_[j].kind == FeatureKind::kCategory;
-    for (size_t row = 0; row < x.size(); ++row) {
-      if (std::isnan(x[row])) continue;
-      tables_.entry(j, is_category ? static_cast<size_t>(x[row]) : 0)[data_.classes[row]] +=
-          weights_.relative(row) * (is_category ? 1 : std::clamp(x[row], 0.0, 1e280));
-    }
-    const auto levels = static_cast<size_t>(features_[j].levels);
-    for (size_t k = 0; k < data_.outputs && is_category; ++k) {
-      double total = 0;
-      for (size_t level = 0; level < levels; ++level) total += tables_.entry(j, level)[k] += alpha_;
-      for (size_t level = 0; level < levels; ++level) {
-        tables_.entry(j, level)[k] = LogShare(tables_.entry(j, level)[k], total);
-      }
-    }
+    ForEachValue(j, [&](int32_t k, double weight, double value) {
+      sums_.tables.entry(j, is_category ? static_cast<size_t>(value) : 0)[k] +=
+          weight * (is_category ? 1 : std::clamp(value, 0.0, 1e280));
+    });
   }
 
-  // Of each class, and last of all rows.
-  std::vector<Moments> MeasureMoments(std::span<const double> x) const {
-    std::vector<Moments> moments(data_.outputs + 1);
-    const auto for_each_value = [&](auto visit) {
-      for (size_t row = 0; row < x.size(); ++row) {
-        if (std::isnan(x[row])) continue;
-        visit(moments[data_.classes[row]], weights_.relative(row), x[row]);
-        visit(moments.back(), weights_.relative(row), x[row]);
-      }
-    };
-    for_each_value([](Moments& m, double weight, double value) {
-      m.weight += weight;
-      m.mean += weight * value;
-    });
-    for (Moments& m : moments) m.mean /= m.weight;
-    for_each_value([](Moments& m, double weight, double value) {
-      m.variance += weight * (value - m.mean) * (value - m.mean);
-    });
-    for (Moments& m : moments) m.variance /= m.weight;
-    return moments;
-  }
-
-  void FitGaussian(size_t j, std::vector<double>& x) {
+  void MeasureNumber(size_t j) {
     double low = INFINITY;
     double high = -INFINITY;
-    for (const double value : x) {
-      low = value < low ? value : low;
-      high = value > high ? value : high;
-    }
-    if (!(low < high)) return;
+    ForEachValue(j, [&](int32_t, double, double value) {
+      low = std::min(low, value);
+      high = std::max(high, value);
+    });
+    if (low > high) return;
     // Within [-1, 1], no square overflows or vanishes.
     const double unit = std::ldexp(1, std::max(std::ilogb(std::max(-low, high)), -1000));
-    for (double& value : x) value /= unit;
-    const std::vector<Moments> moments = MeasureMoments(x);
-    // Of this feature's own variance, so that a column's unit does not affect the others.
-    const double floor = std::max(variance_share_, 1e-30) * moments.back().variance;
-    for (size_t k = 0; k < data_.outputs; ++k) {
-      const Moments& own = moments[k].weight > 0 ? moments[k] : moments.back();
-      tables_.entry(j, 0)[k] = own.mean * unit;
-      tables_.entry(j, 1)[k] =
-          std::clamp(std::sqrt(own.variance + floor) * unit, std::numeric_limits<double>::min(),
-                     std::numeric_limits<double>::max());
+    std::vector<double> weights(data_.outputs);
+    std::vector<double> means(data_.outputs);
+    std::vector<double> squares(data_.outputs);
+    ForEachValue(j, [&](int32_t k, double weight, double value) {
+      weights[k] += weight;
+      means[k] += weight * (value / unit);
+    });
+    for (size_t k = 0; k < means.size(); ++k)
+      means[k] = low == high || weights[k] == 0 ? low / unit : means[k] / weights[k];
+    ForEachValue(j, [&](int32_t k, double weight, double value) {
+      squares[k] += weight * (value / unit - means[k]) * (value / unit - means[k]);
+    });
+    for (size_t k = 0; k < means.size(); ++k) {
+      sums_.number_weights[j * data_.outputs + k] = weights[k];
+      sums_.tables.entry(j, 0)[k] = means[k] * unit;
+      sums_.tables.entry(j, 1)[k] = weights[k] > 0
+                                        ? std::min(std::sqrt(squares[k] / weights[k]) * unit,
+                                                   std::numeric_limits<double>::max())
+                                        : 0;
     }
   }
 
@@ -131,53 +101,13 @@ class BayesFit {
     };
     std::ranges::copy(OrderedSum(BlockCount(data_.rows(), kRowsPerItem),
                                  (features_.size() - dense) * classes, add_rows),
-                      tables_.entry(dense).data());
-  }
-
-  // Bernoulli: x log p + (1 - x) log (1 - p), whose constant part goes to the bias.
-  void FinishIndicators() {
-    for (size_t j = 0; j < features_.size(); ++j) {
-      if (features_[j].kind != FeatureKind::kIndicator) continue;
-      for (size_t k = 0; k < data_.outputs; ++k) {
-        double& value = tables_.entry(j)[k];
-        const double rows = priors_[k] * static_cast<double>(data_.rows());
-        const double absent = LogShare(std::max(rows - value, 0.0) + alpha_, rows + 2 * alpha_);
-        value = LogShare(value + alpha_, rows + 2 * alpha_) - absent;
-        tables_.biases[k] += absent;
-      }
-    }
-  }
-
-  // The words of each text are one multinomial, and all columns of counts together are another.
-  void FinishCounts() {
-    std::map<int64_t, std::vector<size_t>> groups;
-    for (size_t j = 0; j < features_.size(); ++j) {
-      const FeatureInfo& feature = features_[j];
-      if (feature.kind == FeatureKind::kCount)
-        groups[feature.sparse ? feature.column : int64_t{-1}].push_back(j);
-    }
-    for (const auto& entry : groups) {
-      const std::vector<size_t>& group = entry.second;
-      std::vector<double> totals(data_.outputs);
-      for (const size_t j : group) {
-        for (size_t k = 0; k < totals.size(); ++k) totals[k] += tables_.entry(j)[k] += alpha_;
-      }
-      ParallelBlocks(group.size(), 16'384, [&](size_t begin, size_t end) {
-        for (size_t i = begin; i < end; ++i) {
-          const std::span<double> values = tables_.entry(group[i]);
-          for (size_t k = 0; k < totals.size(); ++k) values[k] = LogShare(values[k], totals[k]);
-        }
-      });
-    }
+                      sums_.tables.entry(dense).data());
   }
 
   const TrainingData& data_;
   const std::span<const FeatureInfo> features_;
   const RowWeights weights_;
-  const double alpha_;  // In units of the mean weight.
-  const double variance_share_;
-  BayesTables tables_;
-  const std::vector<double> priors_;
+  BayesSums sums_;
 };
 
 class NaiveBayes : public Learner {
@@ -198,13 +128,17 @@ class NaiveBayes : public Learner {
   }
 
   absl::StatusOr<FitResult> Fit(const TrainingData& data,
-                                const FitContext& /*context*/) const override {
-    BayesTables tables = BayesFit(data, params_).Run();
-    FitResult fit;
-    fit.report.learned = DescribeBayes(data, tables);
-    fit.model =
-        MakeBayesModel({data.task, data.features.features(), data.outputs}, std::move(tables));
-    return fit;
+                                const FitContext& context) const override {
+    const std::span<const FeatureInfo> features = data.features.features();
+    BayesSums sums = BayesFit(data).Run();
+    if (const auto* parent = dynamic_cast<const BayesModel*>(context.parent))
+      sums.Add(parent->sums(), features);
+    auto model = std::make_unique<BayesModel>(
+        features, std::move(sums),
+        BayesSmoothing{params_.Number("alpha"), params_.Number("var_smoothing"),
+                       params_.Boolean("fit_prior")});
+    FitReport report{.learned = DescribeBayes(data, *model)};
+    return FitResult{std::move(model), std::move(report)};
   }
 
  private:
@@ -224,7 +158,8 @@ LearnerSpec NaiveBayesSpec() {
                  .exact_weights = true,
                  .sparse = true,
                  .column_options = {"distribution"},
-                 .explainability = Explainability::kMedium},
+                 .explainability = Explainability::kMedium,
+                 .continues = true},
       .params = WithSearchRanges(
           {{.name = "alpha",
             .type = ParamType::kNumber,

@@ -9,6 +9,7 @@
 #include "engine/base/random.h"
 #include "engine/base/wording.h"
 #include "engine/learners/linear/elastic_net_solver.h"
+#include "engine/learners/row_windows.h"
 #include "engine/math/eigen_views.h"
 #include "engine/math/ordered_sum.h"
 #include "engine/math/softmax.h"
@@ -19,33 +20,41 @@ namespace {
 // The rows with their loss. The variables are all coefficients of one score, then of the next.
 class RowLosses {
  public:
-  RowLosses(const TrainingData& data, const Design& design, LinearLoss loss, bool framed)
+  RowLosses(const TrainingData& data, const Design& design, LinearLoss loss, bool framed,
+            size_t most_rows)
       : data_(data),
+        design_(design),
         weights_(data.weights, data.rows()),
         sparse_(design.sparse()),
         loss_(loss),
         scores_(ScoreCount(data.task, data.outputs)),
         terms_(design.terms()),
         width_(design.dense_terms()),
-        dense_(data.rows() * width_),
+        dense_(most_rows * width_),
         target_frames_(scores_) {
-    ParallelBlocks(data.rows(), 256, [&](size_t begin, size_t end) {
-      double values[256];
-      for (size_t term = 0; term < width_; ++term) {
-        design.Read(term, Rows::Range(begin, end), values);
-        for (size_t row = begin; row < end; ++row)
-          dense_[row * width_ + term] = values[row - begin];
-      }
-    });
     for (size_t k = 0; k < scores_ && framed && data.task == Task::kRegression; ++k) {
       target_frames_[k] = MeasureFrame(data.targets.subspan(k * data.rows(), data.rows()));
     }
   }
 
+  // Copies some ascending rows. The other functions then take places among those.
+  void Load(std::vector<RowIndex> rows) {
+    rows_ = std::move(rows);
+    ParallelBlocks(rows_.size(), 256, [&](size_t begin, size_t end) {
+      double values[256];
+      for (size_t term = 0; term < width_; ++term) {
+        design_.Read(term, Rows::Ascending(std::span(rows_).subspan(begin, end - begin)), values);
+        for (size_t place = begin; place < end; ++place)
+          dense_[place * width_ + term] = values[place - begin];
+      }
+    });
+  }
+
+  size_t loaded() const { return rows_.size(); }
   size_t scores() const { return scores_; }
   size_t width() const { return width_; }
   const Frame& target_frame(size_t score) const { return target_frames_[score]; }
-  std::span<const SparseEntry> sparse(size_t row) const { return sparse_[row]; }
+  std::span<const SparseEntry> sparse(size_t place) const { return sparse_[rows_[place]]; }
 
   // Adds the rows' weighted gradients at x to `gradient`, and returns their weighted loss.
   double Add(std::span<const RowIndex> rows, const double* x, double* gradient) const {
@@ -53,9 +62,9 @@ class RowLosses {
     values.resize(scores_ + 1);
     double total = 0;
     for (size_t i = 0; i < rows.size(); ++i) {
-      const size_t row = rows[i];
+      const size_t row = rows_[rows[i]];
       __builtin_prefetch(&dense_[rows[std::min(i + 4, rows.size() - 1)] * width_]);
-      const auto dense = View(&dense_[row * width_], width_);
+      const auto dense = View(&dense_[rows[i] * width_], width_);
       for (size_t k = 0; k < scores_; ++k) {
         const double* own = x + k * terms_;
         values[k] = dense.dot(View(own, width_));
@@ -108,12 +117,14 @@ class RowLosses {
   }
 
   const TrainingData& data_;
+  const Design& design_;
   const RowWeights weights_;
   const SparseRows sparse_;
   const LinearLoss loss_;
   const size_t scores_;
   const size_t terms_;
   const size_t width_;
+  std::vector<RowIndex> rows_;
   Buffer<double> dense_;  // Row after row.
   std::vector<Frame> target_frames_;
 };
@@ -139,6 +150,16 @@ class Stepper {
       const bool squared = plan.loss == LinearLoss::kSquared;
       states_[j].l1 = std::min(plan.l1 * factor * (squared ? target : 1), 1e300);
       states_[j].l2 = std::min(plan.l2 * factor * factor / (squared ? 1 : target), 1e300);
+    }
+  }
+
+  void StartFrom(std::span<const LinearScore> scores) {
+    for (size_t k = 0; k < scores.size(); ++k) {
+      const Frame& target = rows_.target_frame(k);
+      for (size_t term = 0; term < terms_; ++term) {
+        x_[k * terms_ + term] =
+            (scores[k].coefficients[term] - (term == 0 ? target.shift : 0)) * target.factor;
+      }
     }
   }
 
@@ -290,23 +311,34 @@ absl::StatusOr<FitResult> Descend(const TrainingData& data, const DescentPlan& p
   FrameOptions frames = FramesForPenalty(plan.l2);
   frames.identity = !framed;
   const Design design(data.features, frames);
-  const RowLosses losses(data, design, plan.loss, framed);
+  RowWindows windows(data.rows(), design.dense_terms() * sizeof(double) + 2 * sizeof(RowIndex),
+                     context.memory_bytes);
+  RowLosses losses(data, design, plan.loss, framed, windows.most_rows());
   Stepper stepper(losses, design, plan);
+  if (context.parent != nullptr) stepper.StartFrom(ScoresOf(*context.parent, design));
   Schedule schedule(plan);
-  std::vector<RowIndex> order(data.rows());
-  std::iota(order.begin(), order.end(), 0);
+  std::vector<RowIndex> order;
   Random random(context.seed);
 
   ElasticNetSolution solution{.converged = false};
   double first_objective = 0;
   while (!solution.converged && solution.rounds < plan.max_epochs) {
-    if (plan.shuffle && plan.batch_rows < order.size()) random.Shuffle(std::span(order));
+    if (plan.shuffle) windows.Shuffle(random);
     double loss = 0;
-    for (size_t begin = 0; begin < order.size(); begin += plan.batch_rows) {
-      const size_t count = std::min(plan.batch_rows, order.size() - begin);
-      loss += stepper.Step({&order[begin], count}, plan.batch_rows, schedule.NextSize());
+    for (size_t window = 0; window < windows.count(); ++window) {
+      if (windows.count() > 1 || order.empty()) {
+        losses.Load(windows.Window(window));
+        order.resize(losses.loaded());
+        std::iota(order.begin(), order.end(), 0);
+      }
+      const size_t batch_rows = std::min(plan.batch_rows, order.size());
+      if (plan.shuffle && batch_rows < order.size()) random.Shuffle(std::span(order));
+      for (size_t begin = 0; begin < order.size(); begin += batch_rows) {
+        loss += stepper.Step({&order[begin], std::min(batch_rows, order.size() - begin)},
+                             batch_rows, schedule.NextSize());
+      }
     }
-    const double objective = loss / static_cast<double>(order.size()) + stepper.Settle();
+    const double objective = loss / static_cast<double>(data.rows()) + stepper.Settle();
     if (solution.rounds++ == 0) first_objective = objective;
     if (!std::isfinite(objective) || (!framed && objective > 100 * first_objective)) {
       return Error(
@@ -325,6 +357,8 @@ absl::StatusOr<FitResult> Descend(const TrainingData& data, const DescentPlan& p
   FITD_ASSIGN_OR_RETURN(
       FitResult fit, MakeLinearFit(data, design, solution.scores, {.rank_scale = ranks ? 2.0 : 0}));
   ReportConvergence(solution, "raise max_iter or tol", fit.report);
+  // Stopping early is what keeps the earlier rows' part.
+  if (context.parent != nullptr) fit.report.warnings.clear();
   if (plan.l1 > 0) ReportSparsity(solution.scores, "lower alpha", fit.report);
   return fit;
 }

@@ -52,6 +52,7 @@ class LinearModel : public Model {
   }
 
   bool gives_probabilities() const override { return rank_scale_ <= 0; }
+  std::span<const double> coefficients() const { return coefficients_; }
 
   void Save(ArchiveWriter out) const override {
     out.Put("coefficients", coefficients_);
@@ -187,6 +188,20 @@ LinearScore UnframeTarget(std::vector<double> coefficients, const Frame& frame) 
   for (double& coefficient : coefficients) coefficient /= frame.factor;
   coefficients[0] += frame.shift;
   return {std::move(coefficients)};
+}
+
+std::vector<LinearScore> ScoresOf(const Model& model, const Design& design) {
+  std::vector<LinearScore> scores;
+  for (auto rest = dynamic_cast<const LinearModel&>(model).coefficients(); !rest.empty();
+       rest = rest.subspan(design.terms())) {
+    std::vector<double>& own = scores.emplace_back().coefficients;
+    own.push_back(rest[0]);
+    for (size_t term = 1; term < design.terms(); ++term) {
+      own[0] += rest[term] * design.frame(term).shift;
+      own.push_back(rest[term] / design.frame(term).factor);
+    }
+  }
+  return scores;
 }
 
 void ReportSparsity(std::span<const LinearScore> scores, std::string_view remedy,

@@ -48,6 +48,10 @@ absl::StatusOr<FitResult> MakeLinearFit(const TrainingData& data, const Design& 
 std::unique_ptr<const Model> MakeLinearScorer(const Design& design,
                                               std::span<const LinearScore> scores);
 
+// The scores of a model that MakeLinearFit() made, in the units of `design`, which has every
+// feature.
+std::vector<LinearScore> ScoresOf(const Model& model, const Design& design);
+
 // Counts the slopes that an L1 penalty left, and warns if there are none.
 void ReportSparsity(std::span<const LinearScore> scores, std::string_view remedy,
                     FitReport& report);

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include <cmath>
 #include "engine/learners/linear/gradient_descent.h"
 
 namespace fitd {
@@ -16,21 +17,22 @@ class Sgd : public Learner {
   FeatureNeeds needs() const override { return {.sparse = true}; }
 
   double EstimateBytes(size_t rows, const ModelShape& shape) const override {
-    return sizeof(double) * (static_cast<double>(rows) * (1.0 + CountDense(shape.features)) +
+    return sizeof(double) * (static_cast<double>(rows) +
                              7.0 * shape.features.size() * ScoreCount(shape.task, shape.outputs));
   }
 
   absl::StatusOr<FitResult> Fit(const TrainingData& data,
                                 const FitContext& context) const override {
     ParamMap chosen;
-    FITD_ASSIGN_OR_RETURN(const DescentPlan plan, Plan(data, chosen));
+    FITD_ASSIGN_OR_RETURN(const DescentPlan plan, Plan(data, context, chosen));
     FITD_ASSIGN_OR_RETURN(FitResult fit, Descend(data, plan, context));
     fit.report.chosen = std::move(chosen);
     return fit;
   }
 
  private:
-  absl::StatusOr<DescentPlan> Plan(const TrainingData& data, ParamMap& chosen) const {
+  absl::StatusOr<DescentPlan> Plan(const TrainingData& data, const FitContext& context,
+                                   ParamMap& chosen) const {
     const auto number = [&](const std::string& name, double if_auto) {
       if (params_.Choice(name).empty()) return params_.Number(name);
       chosen[name] = if_auto;
@@ -51,23 +53,30 @@ class Sgd : public Learner {
                                   ? data.rows()
                                   : static_cast<size_t>(number(
                                         "batch_size", std::clamp<size_t>(data.rows() / 64, 1, 32)));
-    return DescentPlan{.loss = loss == "log_loss"        ? LinearLoss::kLog
-                               : loss == "hinge"         ? LinearLoss::kHinge
-                               : loss == "squared_error" ? LinearLoss::kSquared
-                                                         : LinearLoss::kAbsolute,
-                       .l1 = alpha * l1_ratio,
-                       .l2 = alpha * (1 - l1_ratio),
-                       .rule = rule == "adagrad"    ? StepRule::kAdaGrad
-                               : rule == "constant" ? StepRule::kConstant
-                               : rule == "adaptive" ? StepRule::kAdaptive
-                                                    : StepRule::kInverseScaling,
-                       .first_step = number("eta0", rule == "adagrad" ? 0.5 : 0.01),
-                       .power = params_.Number("power_t"),
-                       .batch_rows = std::min(batch_rows, data.rows()),
-                       .max_epochs = params_.Integer("max_iter"),
-                       .tolerance = params_.Number("tol"),
-                       .patience = params_.Integer("n_iter_no_change"),
-                       .shuffle = params_.Boolean("shuffle")};
+    // Settling on the new rows alone would forget the earlier ones, so the steps are as small, and
+    // the passes as few, as the new rows' share calls for.
+    const auto rows = static_cast<double>(data.rows());
+    const double share = rows / (rows + context.parent_rows);
+    const double passes = context.parent == nullptr ? 1000 : std::ceil(5 * share);
+    return DescentPlan{
+        .loss = loss == "log_loss"        ? LinearLoss::kLog
+                : loss == "hinge"         ? LinearLoss::kHinge
+                : loss == "squared_error" ? LinearLoss::kSquared
+                                          : LinearLoss::kAbsolute,
+        .l1 = alpha * l1_ratio,
+        .l2 = alpha * (1 - l1_ratio),
+        .rule = rule == "adagrad"    ? StepRule::kAdaGrad
+                : rule == "constant" ? StepRule::kConstant
+                : rule == "adaptive" ? StepRule::kAdaptive
+                                     : StepRule::kInverseScaling,
+        .first_step = number("eta0", (rule == "adagrad" ? 0.5 : 0.01) *
+                                         (context.parent == nullptr ? 1 : 0.3 * std::sqrt(share))),
+        .power = params_.Number("power_t"),
+        .batch_rows = std::min(batch_rows, data.rows()),
+        .max_epochs = std::llround(number("max_iter", passes)),
+        .tolerance = params_.Number("tol"),
+        .patience = params_.Integer("n_iter_no_change"),
+        .shuffle = params_.Boolean("shuffle")};
   }
 
   Params params_;
@@ -100,7 +109,8 @@ LearnerSpec SgdSpec() {
                  .several_targets = true,
                  .row_weights = true,
                  .sparse = true,
-                 .explainability = Explainability::kHigh},
+                 .explainability = Explainability::kHigh,
+                 .continues = true},
       .params = WithSearchRanges(
           {
               {"loss",
@@ -148,7 +158,8 @@ LearnerSpec SgdSpec() {
                kPositive,
                {"auto"},
                true,
-               "The first step's size; auto is 0.5 for adagrad, and else 0.01."},
+               "The first step's size; auto is 0.5 for adagrad, and else 0.01, or less with "
+               "--from."},
               {"power_t",
                kNumber,
                kDefaultPower,
@@ -158,11 +169,11 @@ LearnerSpec SgdSpec() {
                "How fast invscaling's steps shrink."},
               {"max_iter",
                kInteger,
-               1000.0,
+               "auto",
                {.low = 1},
-               {},
+               {"auto"},
                true,
-               "The most passes over the rows."},
+               "The most passes over the rows; auto is 1,000, or up to 5 with --from."},
               {"tol",
                kNumber,
                1e-4,
