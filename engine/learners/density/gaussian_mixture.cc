@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "engine/base/random.h"
 #include "engine/base/wording.h"
 #include "engine/learners/clusters/lloyd.h"
 #include "engine/learners/density/density_model.h"
