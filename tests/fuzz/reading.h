@@ -15,6 +15,10 @@ inline void CheckReading(std::string_view bytes) {
     Require(IsValidText(MessageOf(dataset.status())), "a refusal is valid text");
     return;
   }
+  // Its bad arrays are refused once they are used.
+  for (const InferredColumn& column : dataset->columns) {
+    if (column.type == ColumnType::kArray && column.values.type != ColumnType::kArray) return;
+  }
   Random random(bytes.size());
   FileStream stream({}, FieldsOf(*dataset));
   const auto cells = ReadInPieces(stream, bytes, [&] { return random.Below(16); });

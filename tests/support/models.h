@@ -79,7 +79,7 @@ inline std::vector<v1::Spec> SampleSpecs() {
   std::vector<v1::Spec> specs;
   for (const LearnerSpec& learner : AllLearners()) {
     for (const Task task : learner.traits.tasks) {
-      if (!IsSupervised(task)) continue;
+      if (!IsSupervised(task) || learner.traits.reads != Reads::kTables) continue;
       for (const std::string& target :
            task == Task::kRegression ? Strings{"amount"} : Strings{"flag", "kind"}) {
         v1::Spec& spec = specs.emplace_back(MakeSpec(target, learner.name));
@@ -152,9 +152,14 @@ inline Table AwkwardRows(std::span<const Field> inputs, size_t rows) {
                         .codes = *codes,
                         .levels = {"redbluepink", kEnds},
                         .storage = codes};
+  ArrayBuilder builder;
+  for (const char* text : {"[[1, 2], [3, 4]]", "[1e30]", "[]"}) builder.AddJson(text);
+  const Column arrays = std::move(builder).Build(*codes);
   Table table{rows};
   for (const Field& input : inputs) {
-    table.columns.push_back(HoldsNumbers(input.type) ? number : category);
+    table.columns.push_back(input.type == ColumnType::kArray ? arrays
+                            : HoldsNumbers(input.type)       ? number
+                                                             : category);
   }
   return table;
 }

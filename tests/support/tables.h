@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include <fmt/format.h>
+#include "engine/table/arrays.h"
 #include "engine/table/file_reader.h"
 #include "engine/table/number_text.h"
 
@@ -19,6 +21,9 @@ inline void AppendCells(const Table& table, Cells& cells) {
     for (const Column& column : table.columns) {
       if (column.type == ColumnType::kNumber) {
         out.push_back(std::isnan(column.numbers[row]) ? "" : FormatNumber(column.numbers[row]));
+      } else if (column.type == ColumnType::kArray && !column.IsGap(row)) {
+        const auto [shape, values] = ArrayAt(column, row);
+        out.push_back(fmt::format("{}: {}", shape.Text(), fmt::join(values, " ")));
       } else {
         out.emplace_back(column.codes[row] == kGapCode ? "" : column.levels[column.codes[row]]);
       }
@@ -36,7 +41,7 @@ inline Cells CellsOf(const Table& table) {
 inline std::vector<Field> FieldsOf(const Dataset& dataset) {
   std::vector<Field> fields;
   for (const InferredColumn& column : dataset.columns) {
-    const bool parsed = column.values.type == ColumnType::kNumber;
+    const bool parsed = column.values.type != ColumnType::kCategory;
     fields.push_back(parsed ? column.field() : Field{column.name, ColumnType::kCategory});
   }
   return fields;

@@ -8,3 +8,4 @@ dependencies:
   - lightgbm=*=cpu*
   - xgboost>=3
   - faiss-cpu
+  - pytorch-cpu

@@ -30,7 +30,8 @@ std::vector<Case> AllCases() {
     // Those of a wrapper are narrowed to what its default base can do.
     const LearnerTraits traits = CreateLearner(spec.name, {}).value().traits;
     for (const Task task : traits.tasks) {
-      if (!IsSupervised(task)) continue;  // See without_labels_test.cc.
+      // The others are in without_labels_test.cc and in neural/.
+      if (!IsSupervised(task) || traits.reads != Reads::kTables) continue;
       const size_t fewest = task == Task::kClassification ? 2 : 1;
       cases.push_back({&spec, task, fewest});
       if (task == Task::kClassification || traits.several_targets) {
