@@ -195,7 +195,7 @@ void PrintDataset(const v1::Dataset& dataset, Detail detail) {
     const v1::ReadOptions& read = dataset.read_options();
     Say(fmt::format(R"(Read as {}, with the separator "{}" and the decimal mark "{}".)",
                     read.encoding().empty() ? "UTF-8" : read.encoding(), read.separator(),
-                    read.decimal_mark()));
+                    read.decimal_mark().empty() ? "." : read.decimal_mark()));
   }
   if (detail == Detail::kFull) {
     Say(fmt::format("Uploaded {}; SHA-256 {}", TimeText(dataset.create_time()),
