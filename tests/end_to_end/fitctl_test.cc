@@ -20,16 +20,7 @@ using testing::IsEmpty;
 using testing::Not;
 using testing::StartsWith;
 
-class CommandLine : public EndToEnd {
- protected:
-  // Expects `status` and no output, and returns the message.
-  std::string Refusal(int status, const Words& arguments) const {
-    const Ended ended = Fitctl(arguments);
-    EXPECT_EQ(ended.status, status) << testing::PrintToString(arguments);
-    EXPECT_THAT(ended.out, IsEmpty());
-    return ended.err;
-  }
-};
+using CommandLine = EndToEnd;
 
 TEST_F(CommandLine, TheFirstMinute) {
   const Ended trained = Fitctl({"train", kPenguins, "--model", "penguins", "--target", "species"});

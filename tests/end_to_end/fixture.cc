@@ -70,6 +70,13 @@ std::string EndToEnd::Output(const Words& arguments) const {
   return ended.out;
 }
 
+std::string EndToEnd::Refusal(int status, const Words& arguments) const {
+  const Ended ended = Fitctl(arguments);
+  EXPECT_EQ(ended.status, status) << testing::PrintToString(arguments);
+  EXPECT_EQ(ended.out, "");
+  return ended.err;
+}
+
 void EndToEnd::ParseJson(const std::string& json, google::protobuf::Message& message) {
   const auto status = google::protobuf::util::JsonStringToMessage(json, &message);
   if (!status.ok()) throw std::runtime_error(status.ToString() + " in: " + json);

@@ -45,6 +45,8 @@ class EndToEnd : public testing::Test {
   Ended Fitctl(const Words& arguments) const;
   // Expects success, and returns the output.
   std::string Output(const Words& arguments) const;
+  // Expects `status` and no output, and returns the message.
+  std::string Refusal(int status, const Words& arguments) const;
   template <typename Message>
   Message Json(const Words& arguments) const {
     Message message;

@@ -71,7 +71,7 @@ TEST(Tables, ALeaderboardShowsTheBlendAndWhatEachCandidateCosts) {
   EXPECT_THAT(board.rows()[0].cells,
               ElementsAre("ridge", "1.500", "25.0%", "2 ms", "0.4 µs", "high", "alpha=2"));
   EXPECT_THAT(board.rows()[2].cells, Contains("(dropped: far behind after 1 fold)"));
-  EXPECT_EQ(SearchNotes(version)[0], "Chose a blend of random_forest (75%), ridge (25%).");
+  EXPECT_EQ(SearchNotes(version)[0], "Chose a blend of 2 models: 75% random_forest, 25% ridge.");
   EXPECT_THAT(SearchNotes(version), Not(Contains(HasSubstr("failed"))));
 }
 

@@ -44,7 +44,7 @@ Plot ErrorPlot(const v1::ErrorCurve& curve, const std::string& metric, const std
   // Between words there is nothing for a line to pass through.
   const Mark mark = setting.axis().names.empty() ? Mark::kLineAndDots : Mark::kDots;
   Plot plot{setting.axis(),
-            {.title = metric, .includes = {0}},
+            {metric},
             {{"training", mark, kTrainingColour}, {unseen, mark, kUnseenColour}}};
   for (const v1::ErrorPoint& point : curve.points()) {
     const double x = setting.Place(point.value());
@@ -71,19 +71,19 @@ Card ErrorsCard(const v1::Diagnosis& diagnosis) {
   add("held out", diagnosis.held_out_error(), kUnseenColour);
   if (diagnosis.has_baseline_error()) add("baseline", diagnosis.baseline_error(), kBaselineColour);
   return {"Training against held-out error",
-          fmt::format("In {}. A wide gap between the two is overfitting.", diagnosis.metric()),
+          fmt::format("In {}. A wide gap between the two may be overfitting.", diagnosis.metric()),
           Draw(bars)};
 }
 
 Card BiasVarianceCard(const v1::Diagnosis& diagnosis) {
   if (!diagnosis.has_bias_variance()) return {};
   const v1::BiasVariance& parts = diagnosis.bias_variance();
-  return {"Bias and variance",
-          fmt::format("The squared error of fits on {}. More rows cure only the variance.",
-                      Count(parts.samples(), "bootstrap sample")),
-          Draw(std::vector<Bar>{
-              {"bias and noise", parts.bias_and_noise(), Figure(parts.bias_and_noise()), 0, 4},
-              {"variance", parts.variance(), Figure(parts.variance()), 0, 2}})};
+  return {
+      "Bias and variance",
+      fmt::format("The squared error of fits on {}.", Count(parts.samples(), "bootstrap sample")),
+      Draw(std::vector<Bar>{
+          {"bias and noise", parts.bias_and_noise(), Figure(parts.bias_and_noise()), 0, 4},
+          {"variance", parts.variance(), Figure(parts.variance()), 0, 2}})};
 }
 
 Html LongestBars(std::vector<Bar> bars) {

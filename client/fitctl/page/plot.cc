@@ -127,14 +127,15 @@ class Canvas {
 
   // Labels every tick, or every second or third where they would touch under a narrow plot.
   size_t LabelStride() const {
-    constexpr size_t kRoom = 44;
+    // In characters, which the labels of y share.
+    const double room = std::max(15.0, 37 - static_cast<double>(Width(WidestLabelOfY())));
     size_t widest = 0;
     for (const Tick& tick : x_.ticks()) widest = std::max(widest, Width(tick.label));
     if (x_.ticks().size() < 3) return 1;
     const double apart = x_.Position(x_.ticks()[1].value) - x_.Position(x_.ticks()[0].value);
     const bool at_the_edge = widest > 6 && x_.Position(x_.ticks()[0].value) < 0.01;
     const double needed = static_cast<double>(widest) * (at_the_edge ? 1.8 : 1);
-    return std::max<size_t>(1, static_cast<size_t>(std::ceil(needed / (apart * kRoom))));
+    return std::max<size_t>(1, static_cast<size_t>(std::ceil(needed / (apart * room))));
   }
 
   // A polyline takes no percentages, so it lies in a square that is stretched over the area.

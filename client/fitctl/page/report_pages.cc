@@ -44,7 +44,9 @@ Html VerdictBanner(const v1::ModelVersion& version) {
       ToneOf(diagnosis.verdict()),
       Html::Of("<h2>{}</h2>{}{}{}", VerdictText(diagnosis.verdict()), scores,
                Paragraph(diagnosis.summary()),
-               advice.empty() ? Html() : Html::Of("<h3>What to try</h3><ul>{}</ul>", advice)));
+               advice.empty()
+                   ? Html()
+                   : Html::Of(R"(<h3>What to try</h3><ul class="advice">{}</ul>)", advice)));
 }
 
 Html WarningBanner(const Warnings& warnings, const Warnings& more = {}) {

@@ -40,8 +40,8 @@ Html Tile(const std::string& name, double score, const Doubt& doubt, const Metri
   if (baseline.contains(name)) gauge.reference = baseline.at(name);
   if (!IsUnbounded(name)) gauge.includes = {1};
   return Html::Of("<div class=\"tile\"><h3>{}</h3><b>{}</b>{}{}{}</div>\n", name, Figure(score),
-                  Draw(gauge), TileLine(doubt.name, doubt.text),
-                  TileLine("baseline", ScoreText(baseline, name)));
+                  Draw(gauge), TileLine("baseline", ScoreText(baseline, name)),
+                  TileLine(doubt.name, doubt.text));
 }
 
 Doubt IntervalOf(const v1::Evaluation& evaluation, const std::string& name, double score) {

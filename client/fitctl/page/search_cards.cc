@@ -40,6 +40,9 @@ Plot TrialPlot(const v1::ModelVersion& version, const Axis& x, const Place& plac
   }
   if (plot.series.size() == 1) plot.series[0].name.clear();
   plot.series.push_back(chosen);
+  if (IsBlend(version)) {
+    plot.series.push_back({"their blend", Mark::kLevel, 0, {{0, version.search().score()}}});
+  }
   if (!version.search().higher_is_better()) plot.y.spacing = SpacingFor(scores);
   return plot;
 }

@@ -8,7 +8,7 @@ Html StyleSheet() {
   color-scheme: light;
   --page: #f5f6f8; --card: #fff; --ink: #19202b; --soft: #5b6575; --rule: #e3e6eb; --grid: #eceef2;
   --good: #157347; --doubt: #9a5b00; --bad: #bb2d3b; --accent: #2563d9; --heat: 37 99 217;
-  --miss: 226 92 56;
+  --miss: 204 70 36;
 }
 .c0 { --c: var(--accent) } .c1 { --c: #e8801a } .c2 { --c: #12a182 } .c3 { --c: #d6488b }
 .c4 { --c: #8b63d9 } .c5 { --c: #2fa9d6 } .c6 { --c: #b39a12 } .c7 { --c: #dc4a3d }
@@ -45,7 +45,7 @@ figure, .banner, .tile {
 .banner.good { --tone: var(--good) } .banner.doubt { --tone: var(--doubt) }
 .banner.bad { --tone: var(--bad) } .banner.plain { --tone: var(--accent) }
 .banner h2 { margin: 0 0 2px; color: var(--tone); font-size: 17px }
-.banner h2::first-letter { text-transform: uppercase }
+.banner h2::first-letter, .advice li::first-letter { text-transform: uppercase }
 .banner > p { font-size: 15px }
 .banner h3 { margin-top: 12px }
 .banner ul { padding-left: 18px }
@@ -83,6 +83,8 @@ tr > :first-child { padding-left: 0 } tr > :last-child { padding-right: 0 }
 .number { text-align: right; font-variant-numeric: tabular-nums }
 .number + .words { padding-left: 24px }
 .long { min-width: 12em; white-space: pre-wrap; overflow-wrap: anywhere }
+.whole table:not(.matrix, :has(.long)) { width: auto; min-width: 48% }
+.whole table:not(.matrix, :has(.long)) tr > * + * { padding-left: 28px }
 .stressed { color: var(--accent); font-weight: 600 }
 pre { overflow-x: auto; font: 12.5px/1.6 ui-monospace, Menlo, Consolas, monospace }
 
@@ -130,7 +132,7 @@ g.crowd { fill-opacity: .45 }
 .bars svg { width: 100%; height: 14px }
 .bars .whisker { stroke: var(--ink); stroke-width: 1.5 }
 
-@media screen and (max-width: 900px) { .cards { grid-template-columns: 1fr } }
+@media screen and (max-width: 1000px) { .cards { grid-template-columns: 1fr } }
 @media screen and (max-width: 520px) {
   body { padding: 24px 12px }
   figure, .banner, .tile { padding-inline: 14px }

@@ -1,7 +1,5 @@
 #include "client/fitctl/report/diagnosis_tables.h"
 
-#include <absl/strings/str_join.h>
-
 #include "client/fitctl/wording.h"
 
 namespace fitd::fitctl {
@@ -10,20 +8,6 @@ std::string VerdictText(v1::Verdict verdict) {
   if (verdict == v1::VERDICT_NO_BETTER_THAN_BASELINE) return "no better than the baseline";
   if (verdict == v1::VERDICT_UNKNOWN || verdict == v1::VERDICT_UNSPECIFIED) return "cannot tell";
   return EnumText(v1::Verdict_Name(verdict), "VERDICT_");
-}
-
-std::string ErrorsText(const v1::Diagnosis& diagnosis) {
-  std::vector<std::string> errors;
-  if (diagnosis.has_training_error()) {
-    errors.push_back(Figure(diagnosis.training_error()) + " on training rows");
-  }
-  if (diagnosis.has_held_out_error()) {
-    errors.push_back(Figure(diagnosis.held_out_error()) + " on held-out rows");
-  }
-  if (diagnosis.has_baseline_error()) {
-    errors.push_back(Figure(diagnosis.baseline_error()) + " for the baseline");
-  }
-  return errors.empty() ? "" : diagnosis.metric() + ": " + absl::StrJoin(errors, ", ");
 }
 
 TextTable CurveTable(const v1::ErrorCurve& curve, const std::string& unseen) {

@@ -10,8 +10,6 @@ namespace fitd::fitctl {
 
 // "good fit", "overfit" and so on.
 std::string VerdictText(v1::Verdict verdict);
-// "rmse: 1.200 on training rows, 3.400 on held-out rows, 5.600 for the baseline", or empty.
-std::string ErrorsText(const v1::Diagnosis& diagnosis);
 // `unseen` names the rows that the fits did not see.
 TextTable CurveTable(const v1::ErrorCurve& curve, const std::string& unseen);
 TextTable BiasVarianceTable(const v1::BiasVariance& parts);

@@ -94,7 +94,7 @@ void PrintSummary(const v1::Evaluation& evaluation) {
 void PrintVerdict(const v1::Diagnosis& diagnosis) {
   if (diagnosis.summary().empty()) return;
   Heading(fmt::format("Verdict: {}", VerdictText(diagnosis.verdict())));
-  SayNotes({diagnosis.summary(), ErrorsText(diagnosis)});
+  SayWrapped("  ", diagnosis.summary());
   if (!diagnosis.advice().empty()) Heading("What to try:");
   for (const std::string& advice : diagnosis.advice()) SayWrapped("  - ", advice);
 }

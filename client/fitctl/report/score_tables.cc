@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "client/fitctl/report/search_tables.h"
 #include "client/fitctl/wording.h"
@@ -65,7 +66,9 @@ std::string MetricMeaning(const std::string& name) {
 }
 
 std::string ScoreText(const Metrics& metrics, const std::string& name) {
-  return metrics.contains(name) ? Figure(metrics.at(name)) : "";
+  if (!metrics.contains(name)) return "";
+  // Answering the mean has an r2 of 0, which rounding leaves as something like -3e-19.
+  return name == "r2" && std::abs(metrics.at(name)) < 1e-12 ? "0" : Figure(metrics.at(name));
 }
 
 std::string IntervalText(const v1::Evaluation& evaluation, const std::string& name) {
@@ -107,9 +110,10 @@ std::vector<std::string> ScoreNotes(const v1::Evaluation& evaluation) {
     notes.push_back(fmt::format("{} is undefined: {}", name, why));
   }
   if (!evaluation.baseline().empty()) {
-    notes.emplace_back(evaluation.has_confusion()
-                           ? "The baseline always answers the training rows' class shares."
-                           : "The baseline always answers the training mean.");
+    notes.emplace_back(
+        evaluation.has_confusion()
+            ? "The baseline ignores the columns, and always answers the classes' shares."
+            : "The baseline ignores the columns, and always answers the mean.");
   }
   if (!evaluation.positive_label().empty()) {
     notes.push_back(fmt::format(

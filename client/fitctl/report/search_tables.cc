@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 #include <numeric>
 #include <set>
 #include <tuple>
@@ -39,6 +40,19 @@ std::string DurationText(double seconds) {
   return fmt::format("{:.1f} s", seconds);
 }
 
+// Each learner's share in all, the largest first.
+std::string BlendText(const std::vector<const v1::Trial*>& parts) {
+  std::map<std::string, double> totals;
+  for (const v1::Trial* part : parts) totals[part->learner()] += part->weight();
+  std::multimap<double, std::string, std::greater<>> ranked;
+  for (const auto& [learner, share] : totals) ranked.emplace(share, learner);
+  std::vector<std::string> shares;
+  for (const auto& [share, learner] : ranked) {
+    shares.push_back(fmt::format("{:.0f}% {}", 100 * share, learner));
+  }
+  return fmt::format("a blend of {} models: {}", parts.size(), absl::StrJoin(shares, ", "));
+}
+
 TextTable Leaderboard(const v1::ModelVersion& version) {
   TextTable table({"learner", ">" + version.search().metric(), ">share", ">fit", ">predict",
                    "explainability", "settings"});
@@ -62,6 +76,11 @@ TextTable Leaderboard(const v1::ModelVersion& version) {
 }  // namespace
 
 bool HasLeaderboard(const v1::ModelVersion& version) { return version.spec().learner() == "auto"; }
+
+bool IsBlend(const v1::ModelVersion& version) {
+  return std::count_if(version.trials().begin(), version.trials().end(),
+                       [](const v1::Trial& trial) { return trial.weight() > 0; }) > 1;
+}
 
 std::vector<std::string> VariedKeys(const Trials& trials) {
   std::set<std::string> keys;
@@ -91,13 +110,7 @@ std::string ChoiceText(const Trials& trials, const v1::Spec& spec) {
     const bool named = trial.learner() == spec.learner() || trial.params().contains("learner");
     return (named ? "" : trial.learner() + " with ") + SettingsText(trial);
   }
-  std::stable_sort(chosen.begin(), chosen.end(),
-                   [](const auto* a, const auto* b) { return a->weight() > b->weight(); });
-  std::vector<std::string> parts;
-  for (const v1::Trial* trial : chosen) {
-    parts.push_back(fmt::format("{} ({:.0f}%)", trial->learner(), 100 * trial->weight()));
-  }
-  return "a blend of " + absl::StrJoin(parts, ", ");
+  return BlendText(chosen);
 }
 
 std::string SearchText(const v1::ModelVersion& version) {
@@ -113,6 +126,9 @@ std::vector<std::string> SearchNotes(const v1::ModelVersion& version) {
       fmt::format("Chose {}.", ChoiceText(version.trials(), version.spec())),
       fmt::format("Its {} there is {}. Being the best of many flatters it.",
                   version.search().metric(), Figure(version.search().score()))};
+  if (IsBlend(version)) {
+    notes.emplace_back("The columns, parameters and coefficients shown are its largest part's.");
+  }
   size_t failed = 0;
   std::string first_error;
   for (const v1::Trial& trial : version.trials()) {

@@ -13,6 +13,7 @@ using Trials = google::protobuf::RepeatedPtrField<v1::Trial>;
 
 // Whether the trials are a leaderboard, and not in the order that they ran.
 bool HasLeaderboard(const v1::ModelVersion& version);
+bool IsBlend(const v1::ModelVersion& version);
 // The settings that any trial varied, sorted.
 std::vector<std::string> VariedKeys(const Trials& trials);
 // "alpha=0.1 l1_ratio=0.5".
