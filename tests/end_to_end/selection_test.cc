@@ -134,7 +134,7 @@ TEST_F(Selection, ADiagnosisIsPrintedDrawnAndKept) {
 
 TEST_F(Selection, EveryCommandsReportKeepsNamesAsText) {
   const std::string data = Overlap("<u>x", "<s>yes");
-  const Words spec = {data, "--target", "y", "--param", "n_estimators=20"};
+  const Words spec = {data, "--target", "y", "--param", "early_stopping_rounds=5"};
   const auto job = Json<v1::Job>(With({"train", "--model", "m", "--no-wait", "--json"}, spec));
   for (const Words& command : {Words{"jobs", "watch", job.id()}, Words{"evaluate", "m", data},
                                With({"cross-validate"}, spec), Words{"models", "describe", "m"}}) {

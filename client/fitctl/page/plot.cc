@@ -134,7 +134,9 @@ class Canvas {
     if (x_.ticks().size() < 3) return 1;
     const double apart = x_.Position(x_.ticks()[1].value) - x_.Position(x_.ticks()[0].value);
     const bool at_the_edge = widest > 6 && x_.Position(x_.ticks()[0].value) < 0.01;
-    const double needed = static_cast<double>(widest) * (at_the_edge ? 1.8 : 1);
+    // A character more parts two labels. One at the edge lies wholly to one side of its tick.
+    const auto needed =
+        static_cast<double>((widest + (widest > 3 ? 1 : 0)) * (at_the_edge ? 2 : 1));
     return std::max<size_t>(1, static_cast<size_t>(std::ceil(needed / (apart * room))));
   }
 

@@ -72,7 +72,7 @@ double Scale::Position(double value) const {
 
 void Scale::FitNames(const std::vector<std::string>& names) {
   // The characters that fit side by side under a narrow plot.
-  constexpr size_t kRoom = 30;
+  constexpr size_t kRoom = 26;
   constexpr size_t kMostNames = 10;
   low_ = -0.5;
   high_ = static_cast<double>(names.size()) - 0.5;

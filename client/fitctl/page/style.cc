@@ -139,7 +139,7 @@ g.crowd { fill-opacity: .45 }
 }
 @page { margin: 14mm }
 @media print {
-  body { max-width: none; padding: 0; background: none; zoom: .66 }
+  body { max-width: none; padding: 0 3px; background: none; zoom: .66 }
   .scroll, pre { overflow: visible }
   .whole, .whole figure { display: block }
   .whole figcaption { margin-bottom: 12px }
