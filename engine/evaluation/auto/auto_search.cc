@@ -21,9 +21,9 @@ constexpr size_t kRacingFolds = 2;
 constexpr size_t kEnoughScoredRows = 5000;  // More would hardly change which model wins.
 constexpr size_t kPatience = 25;            // Variations in a row that gain nothing.
 // Shares of the time limit.
-constexpr double kMostForRefit = 0.4;
+constexpr double kMostForRefit = 0.33;
 constexpr double kMostForCandidate = 0.15;
-constexpr double kAimForBoosting = 0.06;
+constexpr double kAimForBoosting = 0.045;
 
 class Race {
  public:
@@ -59,7 +59,8 @@ class Race {
 
  private:
   double SecondsLeft() const {
-    return seconds_ - watch_.seconds() - std::min(board_.refit_seconds(), kMostForRefit * seconds_);
+    return seconds_ - watch_.seconds() -
+           std::min(board_.SecondsToReserve(), kMostForRefit * seconds_);
   }
 
   bool MayGoOn() const {

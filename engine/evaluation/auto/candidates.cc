@@ -83,7 +83,8 @@ Candidate Boosting(const Shape& shape, double leaves, double leaf_rows, double c
 }
 
 Candidate Linear(const Shape& shape, double strength, ParamMap fixed = {}) {
-  if (shape.classifies) return {"logistic_regression", std::move(fixed), {{"C", 1 / strength}}};
+  if (shape.classifies)
+    return {"logistic_regression", std::move(fixed), {{"C", ThreeDigits(1 / strength)}}};
   return {"ridge", std::move(fixed), {}, Geometric(0.01, 3, 12)};
 }
 

@@ -53,6 +53,12 @@ double Leaderboard::RefitSeconds(std::span<const double> weights) const {
   return std::max(shared + 0.25 * longest, 0.85 * longest);
 }
 
+double Leaderboard::SecondsToReserve() const {
+  if (!leader_ || bounds_.members == 1) return refit_seconds();
+  const Entry& leader = entries_[*leader_];
+  return std::max(1.2 * refit_seconds(), 4.5 * leader.fold_seconds * leader.growth / leader.lanes);
+}
+
 bool Leaderboard::IsFastEnough(const Entry& entry) const {
   return ServingMicroseconds(entry) <= bounds_.microseconds;
 }

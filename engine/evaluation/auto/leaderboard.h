@@ -40,6 +40,9 @@ class Leaderboard {
   double score() const { return objective_.Loss(LossOf(weights_, folds_)); }
   // About how long it takes to fit the blend on all rows.
   double refit_seconds() const { return RefitSeconds(weights_); }
+  // The time to keep for that. It leaves room for a few more members, which gain more than a few
+  // more trials.
+  double SecondsToReserve() const;
 
   bool IsFastEnough(const Entry& entry) const;
   // Whether, on the folds that it has, it comes near the best entry or would improve the blend.
