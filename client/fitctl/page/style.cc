@@ -1,9 +1,9 @@
 #include "client/fitctl/page/style.h"
 
 namespace fitd::fitctl {
+namespace {
 
-Html StyleSheet() {
-  return Html::Of(R"css(
+constexpr char kStyles[] = R"css(
 :root {
   color-scheme: light;
   --page: #f5f6f8; --card: #fff; --ink: #19202b; --soft: #5b6575; --rule: #e3e6eb; --grid: #eceef2;
@@ -144,7 +144,10 @@ g.crowd { fill-opacity: .45 }
   .whole, .whole figure { display: block }
   .whole figcaption { margin-bottom: 12px }
 }
-)css");
-}
+)css";
+
+}  // namespace
+
+Html StyleSheet() { return Html::Of(kStyles); }
 
 }  // namespace fitd::fitctl
