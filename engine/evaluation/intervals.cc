@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "engine/base/parallel.h"
 #include "engine/evaluation/ranking.h"
 
 namespace fitd {
@@ -53,11 +54,48 @@ Range ExplainedRange(std::span<const double> actual, std::span<const double> squ
 }
 
 // Normal in the log-odds, which keeps it between 0 and 1.
-Range AreaRange(const RankingScores& ranking) {
-  if (!ranking.roc_auc || !ranking.roc_auc_variance || *ranking.roc_auc_variance == 0) return {};
-  const double area = *ranking.roc_auc;
-  return LogRange(area / (1 - area), std::sqrt(*ranking.roc_auc_variance) / (area * (1 - area)))
-      .Through([](double odds) { return odds / (1 + odds); });
+Range OddsRange(double share, double std_error) {
+  if (std_error == 0) return {};
+  return LogRange(share / (1 - share), std_error / (share * (1 - share))).Through([](double odds) {
+    return odds / (1 + odds);
+  });
+}
+
+// Several classes' areas come from the same rows. The mean of their errors bounds their mean's
+// error, however they are related.
+Range AreaRange(const Outcome& outcome, const Truth& truth, const Answers& answers) {
+  std::vector<RankingScores> rankings(outcome.positive < 0 ? outcome.outputs() : 1);
+  ParallelFor(rankings.size(), [&](size_t k) {
+    rankings[k] =
+        ScoreRanking(RankedScores::Of(truth, answers, outcome.positive < 0 ? k : outcome.positive));
+  });
+  std::vector<double> areas;
+  std::vector<double> errors;
+  for (const RankingScores& ranking : rankings) {
+    if (!ranking.roc_auc) continue;
+    areas.push_back(*ranking.roc_auc);
+    errors.push_back(std::sqrt(ranking.roc_auc_variance.value_or(NAN)));
+  }
+  return OddsRange(Mean::Of(areas).value, Mean::Of(errors).value);
+}
+
+// The classes' recalls are independent, so the distances to their own intervals' ends add in
+// squares (Newcombe, 1998).
+Range BalancedRange(const v1::Evaluation& out) {
+  double sum = 0;
+  double classes = 0;
+  Range reach{0, 0};
+  for (int k = 0; k < out.classes_size(); ++k) {
+    const double rows = out.classes(k).rows();
+    if (rows == 0) continue;
+    const double hits = out.confusion().rows(k).counts(k);
+    const Range own = ShareRange(hits, rows);
+    reach = {std::hypot(reach.low, hits / rows - own.low),
+             std::hypot(reach.high, own.high - hits / rows)};
+    sum += hits / rows;
+    ++classes;
+  }
+  return {(sum - reach.low) / classes, (sum + reach.high) / classes};
 }
 
 void Put(const std::string& metric, const Range& range, v1::Evaluation& out) {
@@ -75,6 +113,7 @@ void AddForCounts(const Outcome& outcome, v1::Evaluation& out) {
   double correct = 0;
   for (int32_t k = 0; k < out.confusion().rows_size(); ++k) correct += count(k, k);
   Put("accuracy", ShareRange(correct, out.rows()), out);
+  Put("balanced_accuracy", BalancedRange(out), out);
   if (outcome.positive < 0) return;
   const int32_t yes = outcome.positive;
   const int32_t no = 1 - yes;
@@ -100,9 +139,7 @@ void AddIntervals(const Outcome& outcome, const Truth& truth, const Answers& ans
     AddForCounts(outcome, evaluation);
     Put("brier", MeanRange(squared), evaluation);
     Put("log_loss", MeanRange(losses(RowLoss::kLog)), evaluation);
-    if (outcome.positive < 0) return;
-    Put("roc_auc", AreaRange(ScoreRanking(RankedScores::Of(truth, answers, outcome.positive))),
-        evaluation);
+    Put("roc_auc", AreaRange(outcome, truth, answers), evaluation);
     return;
   }
   Put("mse", MeanRange(squared), evaluation);

@@ -65,7 +65,7 @@ TEST(Intervals, HoldTheTruthAboutNineteenTimesInTwenty) {
               : 0;
     }
   }
-  EXPECT_EQ(hits.size(), 12U);
+  EXPECT_EQ(hits.size(), 13U);
   for (const auto& [name, count] : hits) EXPECT_NEAR(count, 475, 17) << name;
 }
 
