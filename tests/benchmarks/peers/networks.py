@@ -13,8 +13,9 @@ from typing import Any
 
 import numpy as np
 import torch
-from server import Fitd, serve
 from torch import nn
+
+from server import Fitd, serve
 
 FASHION = Path("/usr/share/datasets/fashion-mnist")
 Rows = tuple[np.ndarray, np.ndarray]

@@ -10,8 +10,9 @@ import numpy as np
 import pandas as pd
 import sklearnex.cluster
 import sklearnex.decomposition
-from server import serve
 from sklearn import cluster, decomposition
+
+from server import serve
 from tables import correlated, nonlinear
 from training import median_time
 
