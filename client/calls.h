@@ -12,8 +12,8 @@
 #include <vector>
 
 #include "client/connection.h"
-#include "client/files.h"
-#include "client/options.h"
+#include "fitd/files.h"
+#include "fitd/options.h"
 
 namespace fitd::client {
 

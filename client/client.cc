@@ -1,4 +1,4 @@
-#include "client/client.h"
+#include "fitd/client.h"
 
 #include <absl/strings/str_cat.h>
 #include <absl/time/clock.h>
@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <random>
 
+#include "client/backup_folder.h"
 #include "client/calls.h"
 #include "fitd/v1/job_service.pb.h"
 #include "grpc/health/v1/health.pb.h"
@@ -138,7 +139,7 @@ absl::StatusOr<Predictions> PredictionStream::Predict(const std::string& model, 
 }
 
 Client::Client(const std::string& address, const Options& options)
-    : connection_(std::make_shared<Connection>(address)), options_(options) {}
+    : connection_(std::make_shared<Connection>(address, options.credentials)), options_(options) {}
 
 const std::string& Client::address() const { return connection_->address(); }
 
@@ -348,6 +349,16 @@ absl::StatusOr<v1::ModelVersion> Client::ImportVersion(const std::string& name, 
   const absl::Status status = SendFile(*connection_, options_, request, file, response);
   if (!status.ok()) return status;
   return std::move(*response.mutable_model_version());
+}
+
+absl::StatusOr<BackupSummary> Client::Backup(const std::string& folder) const {
+  BackupFolder backup(folder);
+  if (absl::Status status = backup.Open(); !status.ok()) return status;
+  AwaitServer(*connection_, options_);
+  v1::BackupResponse piece;
+  const absl::Status status = Exchange(*connection_, options_.timeout, v1::BackupRequest(),
+                                       OnlyRequest, piece, [&] { return backup.Take(piece); });
+  return status.ok() ? backup.Finish() : status;
 }
 
 absl::StatusOr<v1::AliasChange> Client::SetAlias(const std::string& model, const std::string& alias,

@@ -6,11 +6,11 @@
 #include <grpcpp/create_channel.h>
 #include <grpcpp/generic/generic_stub.h>
 #include <grpcpp/impl/codegen/proto_utils.h>
-#include <grpcpp/security/credentials.h>
 
 #include <optional>
 
-#include "client/errors.h"
+#include "client/credentials.h"
+#include "fitd/errors.h"
 #include "fitd/v1/status.pb.h"
 
 namespace fitd::client {
@@ -20,6 +20,7 @@ using google::protobuf::Message;
 using GenericStub = grpc::TemplatedGenericStub<Message, Message>;
 
 constexpr int kMaxResponseBytes = 128 << 20;
+constexpr std::string_view kTlsScheme = "tls://";
 
 std::string MethodTaking(const google::protobuf::Descriptor& request_type) {
   const google::protobuf::ServiceDescriptor& service = *request_type.file()->service(0);
@@ -64,7 +65,17 @@ void Drain(grpc::CompletionQueue& queue) {
 
 }  // namespace
 
-Connection::Connection(std::string address) : address_(std::move(address)) {
+Connection::Connection(std::string address, const Credentials& credentials)
+    : address_(std::move(address)) {
+  const bool always_tls = address_.starts_with(kTlsScheme);
+  const std::string target = address_.substr(always_tls ? kTlsScheme.size() : 0);
+  const auto transport = TransportFor(credentials, always_tls);
+  const auto authorization = AuthorizationFor(credentials);
+  status_ = transport.status();
+  status_.Update(authorization.status());
+  if (!status_.ok()) return;
+  authorization_ = *authorization;
+
   grpc::ChannelArguments arguments;
   arguments.SetMaxReceiveMessageSize(kMaxResponseBytes);
   // gRPC's own pauses grow to two minutes, long after a restarted server is back.
@@ -75,25 +86,31 @@ Connection::Connection(std::string address) : address_(std::move(address)) {
   // Else a new client would inherit the failures and pauses of others in this process.
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
   // gRPC obeys http_proxy even for this machine, which no proxy can reach.
-  if (address_.starts_with("127.") || address_.starts_with("localhost:") ||
-      address_.starts_with("[::1]")) {
+  if (target.starts_with("127.") || target.starts_with("localhost:") ||
+      target.starts_with("[::1]")) {
     arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
   }
-  channel_ = grpc::CreateCustomChannel(address_, grpc::InsecureChannelCredentials(), arguments);
+  channel_ = grpc::CreateCustomChannel(target, *transport, arguments);
+}
+
+void Connection::Identify(grpc::ClientContext& context) const {
+  if (!authorization_.empty()) context.AddMetadata("authorization", authorization_);
 }
 
 bool Connection::connected() const {
-  return channel_->GetState(/*try_to_connect=*/false) == GRPC_CHANNEL_READY;
+  return channel_ && channel_->GetState(/*try_to_connect=*/false) == GRPC_CHANNEL_READY;
 }
 
 void Connection::AwaitConnected(absl::Time deadline) const {
-  channel_->WaitForConnected(absl::ToChronoTime(deadline));
+  if (channel_) channel_->WaitForConnected(absl::ToChronoTime(deadline));
 }
 
 absl::Status Connection::Call(const Message& request, Message& response,
                               absl::Time deadline) const {
+  if (!status_.ok()) return status_;
   grpc::CompletionQueue queue;
   grpc::ClientContext context;
+  Identify(context);
   context.set_deadline(absl::ToChronoTime(deadline));
   const std::string method = MethodTaking(*request.GetDescriptor());
   const auto call = GenericStub(channel_).PrepareUnaryCall(&context, method, request, &queue);
@@ -157,6 +174,11 @@ Stream::Stream(const Connection& connection, const google::protobuf::Descriptor&
   state.address = connection.address_;
   state.method = MethodTaking(request_type);
   state.timeout = timeout;
+  if (!connection.status_.ok()) {
+    state.status = connection.status_;
+    return;
+  }
+  connection.Identify(state.context);
   state.call = grpc::TemplatedGenericStub<Message, grpc::ByteBuffer>(connection.channel_)
                    .PrepareCall(&state.context, state.method, &state.queue);
   state.call->StartCall(&state.writable);

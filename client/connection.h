@@ -9,17 +9,20 @@
 
 #include <memory>
 #include <string>
+#include "fitd/options.h"
 
 namespace grpc {
 class Channel;
-}
+class ClientContext;
+}  // namespace grpc
 
 namespace fitd::client {
 
 // A channel to one server, which reconnects by itself. Any number of threads may share it.
 class Connection {
  public:
-  explicit Connection(std::string address);
+  // Credentials that cannot be used fail every call.
+  Connection(std::string address, const Credentials& credentials);
 
   const std::string& address() const { return address_; }
   bool connected() const;
@@ -33,7 +36,11 @@ class Connection {
  private:
   friend class Stream;
 
+  void Identify(grpc::ClientContext& context) const;
+
   std::string address_;
+  std::string authorization_;
+  absl::Status status_;  // Unless it is OK, there is no channel.
   std::shared_ptr<grpc::Channel> channel_;
 };
 

@@ -1,10 +1,10 @@
-#include "client/data.h"
+#include "fitd/data.h"
 
 #include <algorithm>
 #include <bit>
 #include <cmath>
 
-#include "client/errors.h"
+#include "fitd/errors.h"
 
 namespace fitd::client {
 namespace {

@@ -1,4 +1,4 @@
-#include "client/errors.h"
+#include "fitd/errors.h"
 
 #include <absl/strings/cord.h>
 

@@ -1,4 +1,4 @@
-#include "client/files.h"
+#include "fitd/files.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -12,7 +12,7 @@
 #include <memory>
 #include <system_error>
 
-#include "client/errors.h"
+#include "client/file_error.h"
 
 namespace fitd::client {
 namespace {
@@ -20,13 +20,6 @@ namespace {
 constexpr size_t kPieceBytes = size_t{1} << 20;
 constexpr size_t kPipeBytes = size_t{1} << 16;  // All that one read of a pipe can return.
 constexpr int kPipeWaitMs = 100;
-
-absl::Status FileError(const std::string& verb, const std::string& name, int error = errno) {
-  return MakeError(absl::ErrnoToStatusCode(error), kLocalFile,
-                   "cannot " + verb + " " + name + ": " + std::generic_category().message(error));
-}
-
-std::string Quoted(const std::string& path) { return '"' + path + '"'; }
 
 std::optional<int64_t> SizeOf(int descriptor) {
   struct stat info{};

@@ -1,7 +1,7 @@
 // Uploads the penguins, trains a model on them, and asks it about a new bird.
 #include <iostream>
 
-#include "client/client.h"
+#include "fitd/client.h"
 
 namespace fc = fitd::client;
 

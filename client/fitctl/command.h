@@ -68,5 +68,6 @@ Command JobsCommand();
 Command ModelsCommand();
 Command LearnersCommand();
 Command HealthCommand();
+Command BackupCommand();
 
 }  // namespace fitd::fitctl

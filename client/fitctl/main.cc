@@ -23,7 +23,7 @@ Command Program() {
                        "fitctl models promote penguins:1 prod", "fitctl train --help"},
           .subcommands = {TrainCommand(), PredictCommand(), EvaluateCommand(),
                           CrossValidateCommand(), DatasetsCommand(), JobsCommand(), ModelsCommand(),
-                          LearnersCommand(), HealthCommand()}};
+                          LearnersCommand(), BackupCommand(), HealthCommand()}};
 }
 
 void Declare(const Parameter& parameter, CLI::App& app) {

@@ -75,12 +75,12 @@ void History(const Arguments& arguments) {
   const auto changes = Check(Server(arguments).ListAliasHistory(arguments.Text("NAME")));
   if (PrintedJson(arguments, changes, &v1::ListAliasHistoryResponse::add_changes)) return;
   if (changes.empty()) return Note("No alias has been set. Set one with: fitctl models promote");
-  TextTable table({"time", "alias", "action", "from", "to"});
+  TextTable table({"time", "alias", "action", "from", "to", "by"});
   for (const v1::AliasChange& change : changes) {
     table.AddRow({TimeText(change.change_time()), change.alias(),
                   EnumText(v1::AliasAction_Name(change.action()), "ALIAS_ACTION_"),
                   VersionText(change, change.previous_version()),
-                  VersionText(change, change.version())});
+                  VersionText(change, change.version()), change.actor()});
   }
   Print(table);
 }

@@ -4,8 +4,8 @@
 
 #include <filesystem>
 
-#include "client/files.h"
 #include "client/fitctl/terminal.h"
+#include "fitd/files.h"
 
 namespace fitd::fitctl {
 namespace {

@@ -1,4 +1,4 @@
-// datasets, learners and health: what the server has to offer.
+// datasets, learners, health and backup: what the server has to offer.
 #include "client/fitctl/report/printed_reports.h"
 #include "client/fitctl/report/search_tables.h"
 #include "client/fitctl/session.h"
@@ -107,6 +107,17 @@ void Health(const Arguments& arguments) {
                               : fmt::format("fitd at {} is serving.", server.address()));
 }
 
+void Backup(const Arguments& arguments) {
+  const std::string folder = arguments.Text("FOLDER");
+  ShowProgress("backing up", std::nullopt);
+  const client::BackupSummary backup = Check(Server(arguments).Backup(folder));
+  Say(arguments.Has("--json")
+          ? fmt::format(R"({{"files": {}, "bytes": {}}})", backup.files, backup.bytes)
+          : fmt::format("Saved {} ({}) in {}.", Count(backup.files, "file"),
+                        ByteSize(static_cast<double>(backup.bytes)), folder));
+  for (const v1::Warning& warning : backup.warnings) Warn(warning.message());
+}
+
 }  // namespace
 
 Command DatasetsCommand() {
@@ -144,6 +155,14 @@ Command HealthCommand() {
           {},
           {"fitctl health --server 127.0.0.1:50051"},
           Health};
+}
+
+Command BackupCommand() {
+  return {"backup",
+          "Save all that the running server holds, as a folder that fitd --data-dir opens",
+          {Word("FOLDER", "The folder to create")},
+          {"fitctl backup /backups/fitd-monday"},
+          Backup};
 }
 
 }  // namespace fitd::fitctl

@@ -16,11 +16,18 @@ client::Client Connect(const Arguments& arguments) {
   const std::string address =
       arguments.Has("--server") ? arguments.Text("--server") : client::DefaultAddress();
   if (address.empty() || address.starts_with("http://") || address.starts_with("https://")) {
-    FailUsage(fmt::format("a server's address is HOST:PORT, not \"{}\"", address));
+    FailUsage(
+        fmt::format("a server's address is HOST:PORT or tls://HOST:PORT, not \"{}\"", address));
   }
   // Somebody is waiting, and would rather hear at once that the server is down.
-  return client::Client(address,
-                        {.timeout = absl::Seconds(timeout), .retry_for = absl::ZeroDuration()});
+  client::Options options{.timeout = absl::Seconds(timeout), .retry_for = absl::ZeroDuration()};
+  client::Credentials& credentials = options.credentials;
+  for (const auto& [flag, path] : {std::pair{"--ca-cert", &credentials.ca_cert},
+                                   {"--client-cert", &credentials.client_cert},
+                                   {"--client-key", &credentials.client_key}}) {
+    if (arguments.Has(flag)) *path = arguments.Text(flag);
+  }
+  return client::Client(address, options);
 }
 
 }  // namespace
@@ -28,6 +35,9 @@ client::Client Connect(const Arguments& arguments) {
 Parameters CommonFlags() {
   return {{"--json", "", "Print the result as JSON"},
           {"--server", "HOST:PORT", "The server (default: FITD_SERVER, or 127.0.0.1:50051)"},
+          {"--ca-cert", "FILE", "Use TLS, and trust this authority (default: FITD_CA_CERT)"},
+          {"--client-cert", "FILE", "Show this certificate (default: FITD_CLIENT_CERT)"},
+          {"--client-key", "FILE", "That certificate's key (default: FITD_CLIENT_KEY)"},
           {"--timeout", "SECONDS", "Give up on a server that is silent for this long"}};
 }
 
@@ -40,8 +50,12 @@ void Check(const absl::Status& status, std::vector<std::string> advice) {
   if (status.ok()) return;
   const std::string reason = client::ReasonOf(status);
   if (reason == client::kUnreachable) {
-    advice.insert(advice.begin(), {"Start one with: fitd --data-dir fitd-data",
-                                   "Or name another with --server HOST:PORT or FITD_SERVER."});
+    advice.insert(advice.begin(),
+                  {"Start one with: fitd --data-dir fitd-data",
+                   "Or name another with --server HOST:PORT or FITD_SERVER.",
+                   "If it uses TLS, write tls://HOST:PORT, or give --ca-cert FILE."});
+  } else if (absl::IsUnauthenticated(status)) {
+    advice.insert(advice.begin(), "fitctl takes its token from FITD_TOKEN.");
   } else if (reason == client::kTimedOut) {
     advice.insert(advice.begin(), "To wait longer, use --timeout SECONDS.");
   }

@@ -8,9 +8,9 @@
 #include <utility>
 #include <vector>
 
-#include "client/client.h"
 #include "client/fitctl/command.h"
 #include "client/fitctl/terminal.h"
+#include "fitd/client.h"
 
 namespace fitd::fitctl {
 

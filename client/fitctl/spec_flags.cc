@@ -5,12 +5,12 @@
 
 #include <algorithm>
 
-#include "client/files.h"
 #include "client/fitctl/flag_values.h"
 #include "client/fitctl/selection_flags.h"
 #include "client/fitctl/terminal.h"
 #include "client/fitctl/unicode.h"
 #include "client/fitctl/wording.h"
+#include "fitd/files.h"
 
 namespace fitd::fitctl {
 namespace {

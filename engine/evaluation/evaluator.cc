@@ -75,7 +75,7 @@ absl::StatusOr<Truth> Evaluator::ReadTruth(const Table& table) {
   return truth;
 }
 
-absl::Status Evaluator::Add(const Table& table) {
+absl::Status Evaluator::Add(const Table& table, Deadline deadline) {
   if (table.rows == 0) return absl::OkStatus();
   const Outcome& outcome = pipeline_.outcome;
   if ((rows_scored_ + table.rows) * outcome.outputs() > kMaxScores) {
@@ -90,7 +90,8 @@ absl::Status Evaluator::Add(const Table& table) {
   }
   const Rows rows = Rows::Ascending(known);
   std::vector<CellCounts> counts;
-  FITD_ASSIGN_OR_RETURN(const std::vector<double> scores, pipeline_.Score(table, rows, &counts));
+  FITD_ASSIGN_OR_RETURN(const std::vector<double> scores,
+                        pipeline_.Score(table, rows, &counts, deadline));
   TransitionLog log;
   if (outcome.task == Task::kPolicy) {
     FITD_ASSIGN_OR_RETURN(

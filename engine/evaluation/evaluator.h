@@ -16,7 +16,7 @@ class Evaluator {
   // The columns that Add() needs: the inputs, the targets, and for a policy the rest of its log.
   std::vector<Field> fields() const;
 
-  absl::Status Add(const Table& table);
+  absl::Status Add(const Table& table, Deadline deadline = {});
 
   // `warnings` are those from reading the rows.
   absl::StatusOr<v1::Evaluation> Finish(std::vector<Warning> warnings) const;

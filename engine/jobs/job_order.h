@@ -2,6 +2,8 @@
 // is a lasting format.
 #pragma once
 
+#include <chrono>
+
 #include "engine/registry/dataset_files.h"
 #include "fitd/v1/job.pb.h"
 
@@ -20,6 +22,7 @@ inline constexpr int kModelDescriptor = 5;
 struct JobLimits {
   int threads = 0;  // 0 means one for each core.
   size_t memory_bytes = 0;
+  std::chrono::seconds time = std::chrono::hours(24);
 };
 
 struct JobOrder {

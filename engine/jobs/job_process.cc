@@ -74,11 +74,11 @@ absl::StatusOr<std::unique_ptr<JobProcess>> JobProcess::Start(JobOrder order,
   FITD_ASSIGN_OR_RETURN(
       const pid_t process,
       Spawn({order_file.descriptor(), childs_end.descriptor(), model_file.descriptor()}));
-  return std::make_unique<JobProcess>(process, std::move(reports), order.limits.memory_bytes);
+  return std::make_unique<JobProcess>(process, std::move(reports), order.limits);
 }
 
-JobProcess::JobProcess(pid_t process, File reports, size_t memory_bytes)
-    : process_(process), reports_(std::move(reports)), memory_bytes_(memory_bytes) {}
+JobProcess::JobProcess(pid_t process, File reports, const JobLimits& limits)
+    : process_(process), reports_(std::move(reports)), limits_(limits) {}
 
 JobProcess::~JobProcess() {
   if (process_ == 0) return;
@@ -90,9 +90,16 @@ absl::StatusOr<v1::Job> JobProcess::Await(absl::FunctionRef<bool(const v1::Job*)
   std::string pending;
   std::array<char, 1 << 16> buffer;
   std::optional<v1::Job> progress;
+  const auto deadline = std::chrono::steady_clock::now() + limits_.time;
   while (go_on(progress ? &*progress : nullptr)) {
     progress.reset();
     FITD_RETURN_IF_ERROR(CheckMemory());
+    if (std::chrono::steady_clock::now() > deadline) {
+      return Error(
+          reason::kLimitExceeded,
+          "the job passed its time limit of {} s; ask for less work, or raise fitd's --job-seconds",
+          limits_.time.count());
+    }
     pollfd watched{reports_.descriptor(), POLLIN};
     if (poll(&watched, 1, kWatchMilliseconds) <= 0) continue;
     const ssize_t size = read(reports_.descriptor(), buffer.data(), buffer.size());
@@ -113,11 +120,11 @@ absl::Status JobProcess::CheckMemory() const {
   size_t resident = 0;
   size_t from_files = 0;
   std::ifstream(fmt::format("/proc/{}/statm", process_)) >> total >> resident >> from_files;
-  if ((resident - from_files) * getpagesize() <= memory_bytes_) return absl::OkStatus();
+  if ((resident - from_files) * getpagesize() <= limits_.memory_bytes) return absl::OkStatus();
   return Error(reason::kOutOfMemory,
                "the job passed its memory limit of {} MB; use fewer rows or columns or a smaller "
                "model, or raise fitd's --job-memory-mb",
-               memory_bytes_ >> 20);
+               limits_.memory_bytes >> 20);
 }
 
 absl::Status JobProcess::ExplainDeath() {

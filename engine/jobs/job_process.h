@@ -16,7 +16,7 @@ class JobProcess {
  public:
   static absl::StatusOr<std::unique_ptr<JobProcess>> Start(JobOrder order, const File& model_file);
 
-  JobProcess(pid_t process, File reports, size_t memory_bytes);
+  JobProcess(pid_t process, File reports, const JobLimits& limits);
   JobProcess(const JobProcess&) = delete;
   JobProcess& operator=(const JobProcess&) = delete;
   ~JobProcess();
@@ -32,7 +32,7 @@ class JobProcess {
 
   pid_t process_;  // 0 once it has been waited for.
   File reports_;
-  size_t memory_bytes_;
+  JobLimits limits_;
 };
 
 }  // namespace fitd

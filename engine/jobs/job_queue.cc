@@ -11,29 +11,30 @@ namespace fitd {
 namespace {
 
 constexpr size_t kMaxRequestIdBytes = 128;
-constexpr int64_t kMaxQueuedJobs = 1000;
 
 // `rest` is the part of `request` that the job's process needs.
 template <typename Request>
-StoredJob NewJob(v1::JobKind kind, const Request& request, Request rest) {
+StoredJob NewJob(v1::JobKind kind, const Request& request, Request rest, const std::string& actor) {
   *rest.mutable_spec() = request.spec();
   StoredJob stored{.request = rest.SerializeAsString(), .dataset = request.data().dataset()};
   stored.job.set_id(RandomId());
   stored.job.set_kind(kind);
+  stored.job.set_actor(actor);
   stored.job.set_state(v1::JOB_STATE_QUEUED);
   stored.job.set_request_id(request.request_id());
   *stored.job.mutable_create_time() = Now();
   return stored;
 }
 
-absl::StatusOr<v1::Job> InsertOnce(Transaction& transaction, const StoredJob& stored) {
+absl::StatusOr<v1::Job> InsertOnce(Transaction& transaction, const StoredJob& stored,
+                                   int64_t max_queued) {
   FITD_ASSIGN_OR_RETURN(const auto earlier, FindRequest(transaction, stored.job.request_id()));
   if (earlier) return *earlier;
   FITD_ASSIGN_OR_RETURN(const auto queued,
-                        JobsInState(transaction, v1::JOB_STATE_QUEUED, kMaxQueuedJobs));
-  if (std::ssize(queued) == kMaxQueuedJobs) {
+                        JobsInState(transaction, v1::JOB_STATE_QUEUED, max_queued));
+  if (std::ssize(queued) == max_queued) {
     return Error(reason::kLimitExceeded, "{} jobs are waiting already; try again later",
-                 kMaxQueuedJobs);
+                 max_queued);
   }
   FITD_ASSIGN_OR_RETURN(
       const SqlRows dataset,
@@ -58,7 +59,8 @@ void JobQueue::Stop() {
   workers_.clear();
 }
 
-absl::StatusOr<v1::Job> JobQueue::Submit(const v1::TrainRequest& request) {
+absl::StatusOr<v1::Job> JobQueue::Submit(const v1::TrainRequest& request,
+                                         const std::string& actor) {
   v1::TrainRequest rest;
   std::optional<double> holdout;
   if (request.has_holdout_fraction()) {
@@ -70,7 +72,7 @@ absl::StatusOr<v1::Job> JobQueue::Submit(const v1::TrainRequest& request) {
   if (!request.parent().empty()) parent = registry_.versions.Get(request.parent());
   if (parent.ok() && parent->has_spec())
     rest.set_parent(VersionName(parent->name(), parent->version()));
-  StoredJob stored = NewJob(v1::JOB_KIND_TRAIN, request, rest);
+  StoredJob stored = NewJob(v1::JOB_KIND_TRAIN, request, rest, actor);
   stored.job.set_model(request.model());
   absl::Status verdict = CheckName(request.model(), "model");
   verdict.Update(CheckTraining(request.spec(), holdout));
@@ -82,10 +84,11 @@ absl::StatusOr<v1::Job> JobQueue::Submit(const v1::TrainRequest& request) {
   });
 }
 
-absl::StatusOr<v1::Job> JobQueue::Submit(const v1::CrossValidateRequest& request) {
+absl::StatusOr<v1::Job> JobQueue::Submit(const v1::CrossValidateRequest& request,
+                                         const std::string& actor) {
   v1::CrossValidateRequest rest;
   rest.set_predictions(request.predictions());
-  return Enqueue(NewJob(v1::JOB_KIND_CROSS_VALIDATE, request, rest), request.data(),
+  return Enqueue(NewJob(v1::JOB_KIND_CROSS_VALIDATE, request, rest, actor), request.data(),
                  CheckCrossValidation(request.spec()), [&](std::span<const Field> columns) {
                    return ResolveSpec(request.spec(), columns).status();
                  });
@@ -120,7 +123,7 @@ absl::StatusOr<v1::Job> JobQueue::Accept(StoredJob& stored, const v1::Data& data
   for (const v1::ColumnProfile& column : dataset.columns()) columns.push_back(FieldOf(column));
   FITD_RETURN_IF_ERROR(check(columns));
   return catalog.Transact(
-      [&](Transaction& transaction) { return InsertOnce(transaction, stored); });
+      [&](Transaction& transaction) { return InsertOnce(transaction, stored, max_queued_); });
 }
 
 absl::StatusOr<v1::Job> JobQueue::Get(const std::string& id) const {
@@ -154,6 +157,14 @@ absl::StatusOr<v1::Job> JobQueue::Cancel(const std::string& id) {
   board_.AnnounceChange();
   registry_.datasets.Release(stored.dataset);
   return std::move(stored.job);
+}
+
+absl::StatusOr<std::map<v1::JobState, int64_t>> JobQueue::CountByState() const {
+  FITD_ASSIGN_OR_RETURN(const SqlRows rows, registry_.store.catalog->Query(
+                                                "SELECT state, count(*) FROM jobs GROUP BY state"));
+  std::map<v1::JobState, int64_t> counts;
+  for (const SqlRow& row : rows) counts[static_cast<v1::JobState>(row[0].integer)] = row[1].integer;
+  return counts;
 }
 
 absl::StatusOr<v1::Job> JobQueue::Follow(const std::string& id,

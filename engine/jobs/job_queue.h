@@ -14,7 +14,8 @@ namespace fitd {
 // The durable queue of training and cross-validation, with its workers. Thread-safe.
 class JobQueue {
  public:
-  explicit JobQueue(Registry& registry) : registry_(registry) {}
+  explicit JobQueue(Registry& registry, int64_t max_queued = 1000)
+      : registry_(registry), max_queued_(max_queued) {}
   ~JobQueue() { Stop(); }
 
   // Picks up what an earlier run left, and from then on runs up to `workers` jobs at a time.
@@ -24,12 +25,15 @@ class JobQueue {
 
   // A job that is returned is on disk. What can be refused without reading the rows is refused
   // here.
-  absl::StatusOr<v1::Job> Submit(const v1::TrainRequest& request);
-  absl::StatusOr<v1::Job> Submit(const v1::CrossValidateRequest& request);
+  absl::StatusOr<v1::Job> Submit(const v1::TrainRequest& request, const std::string& actor = "");
+  absl::StatusOr<v1::Job> Submit(const v1::CrossValidateRequest& request,
+                                 const std::string& actor = "");
 
   absl::StatusOr<v1::Job> Get(const std::string& id) const;
   absl::StatusOr<v1::ListJobsResponse> List(const v1::ListJobsRequest& request) const;
   absl::StatusOr<v1::Job> Cancel(const std::string& id);
+  // How many jobs are in each state that has any.
+  absl::StatusOr<std::map<v1::JobState, int64_t>> CountByState() const;
 
   // Returns the job when it has ended, at `deadline`, when the queue stops, or when `go_on` answers
   // false. Until then `go_on` sees it at each change, and at least once a second.
@@ -45,6 +49,7 @@ class JobQueue {
   absl::StatusOr<v1::Job> Accept(StoredJob& stored, const v1::Data& data, SpecCheck check);
 
   Registry& registry_;
+  const int64_t max_queued_;
   JobBoard board_;
   std::vector<std::jthread> workers_;
 };

@@ -135,6 +135,7 @@ class Worker {
       if (job.has_model_version()) {
         v1::ModelVersion& record = *job.mutable_model_version();
         record.mutable_provenance()->set_job_id(id);
+        record.set_actor(job.actor());
         FITD_RETURN_IF_ERROR(AddVersion(transaction, job.model(), ending.model_file, record));
       }
       return UpdateJob(transaction,

@@ -94,16 +94,19 @@ MemberRows::MemberRows(const Pipeline::Member& member, const Table& table, Rows 
 }
 
 absl::StatusOr<std::vector<double>> Pipeline::Score(const Table& table, Rows rows,
-                                                    std::vector<CellCounts>* counts) const {
+                                                    std::vector<CellCounts>* counts,
+                                                    Deadline deadline) const {
   const size_t outputs = outcome.outputs();
   std::vector<double> scores(rows.size() * outputs);
   for (const Member& member : members) {
     FITD_RETURN_IF_ERROR(member.encoder.Check(inputs, table, rows));
     const MemberRows seen(member, table, rows);
     ForEachBlock(seen.source(), outputs, [&](const FeatureBlock& block, size_t first, auto own) {
+      if (deadline.HasPassed()) return;
       member.model->Predict(block, own);
       for (size_t i = 0; i < own.size(); ++i) scores[first * outputs + i] += member.weight * own[i];
     });
+    FITD_RETURN_IF_ERROR(deadline.Check());
     if (counts != nullptr && &member == &members.front()) {
       counts->resize(inputs.size());
       for (size_t i = 0; i < inputs.size(); ++i) (*counts)[i] = seen.encoded().Count(i);

@@ -4,6 +4,7 @@
 #include <memory>
 #include <vector>
 
+#include "engine/base/deadline.h"
 #include "engine/features/feature_step.h"
 #include "engine/features/table_encoder.h"
 #include "engine/pipeline/outcome.h"
@@ -34,7 +35,8 @@ struct Pipeline {
   // are the `inputs`. A few rows stay on the calling thread. `counts`, if given, gets one entry for
   // each input.
   absl::StatusOr<std::vector<double>> Score(const Table& table, Rows rows,
-                                            std::vector<CellCounts>* counts = nullptr) const;
+                                            std::vector<CellCounts>* counts = nullptr,
+                                            Deadline deadline = {}) const;
 
   // Like Score(), for the first member's DetailColumns().
   std::vector<double> ScoreDetail(Detail detail, const Table& table, Rows rows) const;

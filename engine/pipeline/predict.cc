@@ -142,8 +142,8 @@ size_t Predictor::BatchRows() const {
   return (size_t{1} << 20) / (CellsPerRow() * sizeof(double) + longest_label) + 1;
 }
 
-absl::Status Predictor::Predict(const Table& table, Rows rows,
-                                v1::PredictResponse& response) const {
+absl::Status Predictor::Predict(const Table& table, Rows rows, v1::PredictResponse& response,
+                                Deadline deadline) const {
   if (rows.size() * CellsPerRow() > kMaxResponseCells) {
     return Error(reason::kLimitExceeded,
                  "the answer for {} rows would pass the limit of {} values; use PredictStream, or "
@@ -151,7 +151,8 @@ absl::Status Predictor::Predict(const Table& table, Rows rows,
                  rows.size(), kMaxResponseCells);
   }
   std::vector<CellCounts> counts;
-  FITD_ASSIGN_OR_RETURN(const std::vector<double> scores, pipeline_.Score(table, rows, &counts));
+  FITD_ASSIGN_OR_RETURN(const std::vector<double> scores,
+                        pipeline_.Score(table, rows, &counts, deadline));
   v1::Table& answer = *response.mutable_table();
   for (const v1::Output output : outputs_) {
     if (output == v1::OUTPUT_PREDICTION) {

@@ -17,7 +17,8 @@ class Predictor {
   size_t BatchRows() const;
 
   // Fills in the response's table and counts for `rows`.
-  absl::Status Predict(const Table& table, Rows rows, v1::PredictResponse& response) const;
+  absl::Status Predict(const Table& table, Rows rows, v1::PredictResponse& response,
+                       Deadline deadline = {}) const;
 
  private:
   Predictor(const Pipeline& pipeline, std::span<const int> outputs);

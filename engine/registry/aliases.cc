@@ -57,13 +57,14 @@ absl::StatusOr<Position> EarlierPosition(Transaction& transaction, const Referen
 }
 
 v1::AliasChange DescribeChange(const Reference& alias, v1::AliasAction action, int32_t from,
-                               int32_t to) {
+                               int32_t to, const std::string& actor) {
   v1::AliasChange change;
   change.set_name(alias.name);
   change.set_alias(alias.alias);
   change.set_action(action);
   change.set_previous_version(from);
   change.set_version(to);
+  change.set_actor(actor);
   *change.mutable_change_time() = Now();
   return change;
 }
@@ -71,8 +72,8 @@ v1::AliasChange DescribeChange(const Reference& alias, v1::AliasAction action, i
 // Moves or deletes the alias and writes the history. A `to.move` of 0 makes this a new move.
 absl::StatusOr<v1::AliasChange> Move(Transaction& transaction, const Reference& alias,
                                      v1::AliasAction action, const Position& from,
-                                     const Position& to) {
-  const v1::AliasChange change = DescribeChange(alias, action, from.version, to.version);
+                                     const Position& to, const std::string& actor) {
+  const v1::AliasChange change = DescribeChange(alias, action, from.version, to.version, actor);
   FITD_ASSIGN_OR_RETURN(
       const SqlRows entry,
       transaction.Query(
@@ -118,7 +119,8 @@ absl::StatusOr<v1::AliasChange> Aliases::Apply(
   return done;
 }
 
-absl::StatusOr<v1::AliasChange> Aliases::Set(const v1::SetAliasRequest& request) {
+absl::StatusOr<v1::AliasChange> Aliases::Set(const v1::SetAliasRequest& request,
+                                             const std::string& actor) {
   FITD_RETURN_IF_ERROR(CheckName(request.alias(), "alias"));
   FITD_ASSIGN_OR_RETURN(const StoredVersion target, FindVersion(*store_.catalog, request.model()));
   FITD_RETURN_IF_ERROR(cache_.Load(target).status());
@@ -128,13 +130,14 @@ absl::StatusOr<v1::AliasChange> Aliases::Set(const v1::SetAliasRequest& request)
     FITD_ASSIGN_OR_RETURN(const Position from,
                           PresentPosition(transaction, alias, Expected(request)));
     if (from.version == target.version) {
-      return DescribeChange(alias, v1::ALIAS_ACTION_SET, from.version, from.version);
+      return DescribeChange(alias, v1::ALIAS_ACTION_SET, from.version, from.version, actor);
     }
-    return Move(transaction, alias, v1::ALIAS_ACTION_SET, from, {target.version});
+    return Move(transaction, alias, v1::ALIAS_ACTION_SET, from, {target.version}, actor);
   });
 }
 
-absl::StatusOr<v1::AliasChange> Aliases::RollBack(const v1::RollBackAliasRequest& request) {
+absl::StatusOr<v1::AliasChange> Aliases::RollBack(const v1::RollBackAliasRequest& request,
+                                                  const std::string& actor) {
   FITD_ASSIGN_OR_RETURN(const Reference alias, ParseAlias(request.model()));
   FITD_ASSIGN_OR_RETURN(const Rollback first,
                         store_.catalog->Transact([&](Transaction& transaction) {
@@ -145,17 +148,18 @@ absl::StatusOr<v1::AliasChange> Aliases::RollBack(const v1::RollBackAliasRequest
     // Of two rollbacks at once, one is refused: nobody meant to go back two steps.
     FITD_ASSIGN_OR_RETURN(const Rollback plan,
                           PlanRollback(transaction, alias, first.from.version));
-    return Move(transaction, alias, v1::ALIAS_ACTION_ROLL_BACK, plan.from, plan.to);
+    return Move(transaction, alias, v1::ALIAS_ACTION_ROLL_BACK, plan.from, plan.to, actor);
   });
 }
 
-absl::StatusOr<v1::AliasChange> Aliases::Delete(const v1::DeleteAliasRequest& request) {
+absl::StatusOr<v1::AliasChange> Aliases::Delete(const v1::DeleteAliasRequest& request,
+                                                const std::string& actor) {
   FITD_ASSIGN_OR_RETURN(const Reference alias, ParseAlias(request.model()));
   return Apply([&](Transaction& transaction) -> absl::StatusOr<v1::AliasChange> {
     FITD_RETURN_IF_ERROR(FindVersion(transaction, alias).status());
     FITD_ASSIGN_OR_RETURN(const Position from,
                           PresentPosition(transaction, alias, Expected(request)));
-    return Move(transaction, alias, v1::ALIAS_ACTION_DELETE, from, {});
+    return Move(transaction, alias, v1::ALIAS_ACTION_DELETE, from, {}, actor);
   });
 }
 

@@ -11,9 +11,12 @@ class Aliases {
  public:
   Aliases(Store& store, ModelCache& cache) : store_(store), cache_(cache) {}
 
-  absl::StatusOr<v1::AliasChange> Set(const v1::SetAliasRequest& request);
-  absl::StatusOr<v1::AliasChange> RollBack(const v1::RollBackAliasRequest& request);
-  absl::StatusOr<v1::AliasChange> Delete(const v1::DeleteAliasRequest& request);
+  absl::StatusOr<v1::AliasChange> Set(const v1::SetAliasRequest& request,
+                                      const std::string& actor = "");
+  absl::StatusOr<v1::AliasChange> RollBack(const v1::RollBackAliasRequest& request,
+                                           const std::string& actor = "");
+  absl::StatusOr<v1::AliasChange> Delete(const v1::DeleteAliasRequest& request,
+                                         const std::string& actor = "");
   absl::StatusOr<v1::ListAliasHistoryResponse> History(
       const v1::ListAliasHistoryRequest& request) const;
 

@@ -178,14 +178,14 @@ absl::StatusOr<v1::Dataset> Datasets::Get(const std::string& name) const {
   return std::move(stored.files.record);
 }
 
-absl::StatusOr<v1::ListDatasetsResponse> Datasets::List(
-    const v1::ListDatasetsRequest& request) const {
+absl::StatusOr<v1::ListDatasetsResponse> Datasets::List(const v1::ListDatasetsRequest& request,
+                                                        const std::string& prefix) const {
   FITD_ASSIGN_OR_RETURN(const int64_t size, PageSize(request.page_size()));
   FITD_ASSIGN_OR_RETURN(
       const SqlRows rows,
       store_.catalog->Query("SELECT summary, name FROM datasets WHERE expire_seconds IS NULL AND "
-                            "name > ?1 ORDER BY name LIMIT ?2",
-                            {request.page_token(), size + 1}));
+                            "name > ?1 AND substr(name, 1, length(?3)) = ?3 ORDER BY name LIMIT ?2",
+                            {request.page_token(), size + 1, prefix}));
   v1::ListDatasetsResponse page;
   FITD_RETURN_IF_ERROR(
       FillPage(rows, size, *page.mutable_datasets(), *page.mutable_next_page_token()));

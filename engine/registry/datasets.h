@@ -18,7 +18,9 @@ class Datasets {
   absl::StatusOr<v1::Dataset> FindOrAdd(const v1::Data& data);
 
   absl::StatusOr<v1::Dataset> Get(const std::string& name) const;
-  absl::StatusOr<v1::ListDatasetsResponse> List(const v1::ListDatasetsRequest& request) const;
+  // Those whose names start with `prefix`.
+  absl::StatusOr<v1::ListDatasetsResponse> List(const v1::ListDatasetsRequest& request,
+                                                const std::string& prefix = "") const;
   absl::StatusOr<DatasetFiles> Locate(const std::string& name) const;
 
   // The rows of `data`, in any of its forms, read as `fields`. The result may view `data`.

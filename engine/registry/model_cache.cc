@@ -9,6 +9,8 @@ namespace {
 
 // A loaded model holds its file's arrays, and a layout of them that is built for speed.
 constexpr size_t kLoadedBytesPerFileByte = 2;
+// Its names, tables and routes, which in a small model outweigh the arrays.
+constexpr size_t kLeastLoadedBytes = size_t{16} << 10;
 
 uint64_t NewGeneration() {
   static std::atomic<uint64_t> last = 0;
@@ -35,12 +37,15 @@ ModelHandle ModelCache::FollowRoute(const std::string& reference) const {
   return route == routes->end() ? nullptr : route->second.lock();
 }
 
+ModelHandle ModelCache::Find(const std::string& reference) const {
+  ModelHandle model = FollowRoute(reference);
+  const uint64_t now = clock_.load(std::memory_order_relaxed);
+  if (model && model->last_used.load(std::memory_order_relaxed) != now) model->last_used = now;
+  return model;
+}
+
 absl::StatusOr<ModelHandle> ModelCache::Resolve(const std::string& reference) {
-  if (ModelHandle model = FollowRoute(reference)) {
-    const uint64_t now = clock_.load(std::memory_order_relaxed);
-    if (model->last_used.load(std::memory_order_relaxed) != now) model->last_used = now;
-    return model;
-  }
+  if (ModelHandle model = Find(reference)) return model;
   for (;;) {
     std::unique_lock lock(mutex_);
     const uint64_t refreshes = refreshes_;
@@ -76,7 +81,7 @@ absl::StatusOr<ModelHandle> ModelCache::ReadFromDisk(const StoredVersion& versio
     return Error(reason::kOutOfMemory, "the server has too little memory for it");
   }
   model->name = VersionName(version.name, version.version);
-  model->bytes = file->bytes().size() * kLoadedBytesPerFileByte;
+  model->bytes = std::max(file->bytes().size() * kLoadedBytesPerFileByte, kLeastLoadedBytes);
   return model;
 }
 
@@ -109,10 +114,12 @@ absl::StatusOr<ModelHandle> ModelCache::Load(const StoredVersion& version) {
         loaded_.begin(), loaded_.end(),
         [](const auto& a, const auto& b) { return a.second->last_used < b.second->last_used; });
     Retire(std::string(oldest->first));
+    ++evictions_;
   }
   // Two ticks, so that a model that is used from now on counts as newer than this one.
   (*model)->last_used = clock_.fetch_add(2) + 1;
   loaded_[name] = *model;
+  ++loads_;
   loaded_bytes_ += (*model)->bytes;
   unused = TakeUnused();
   return model;
@@ -153,9 +160,11 @@ void ModelCache::Unload(const StoredVersion& version) {
   unused = TakeUnused();
 }
 
-size_t ModelCache::loaded_bytes() const {
+ModelCache::Contents ModelCache::contents() const {
   const std::lock_guard lock(mutex_);
-  return loaded_bytes_;
+  Contents contents{{}, loaded_bytes_, capacity_bytes_, loads_, evictions_};
+  for (const auto& [name, model] : loaded_) contents.models.push_back(model);
+  return contents;
 }
 
 void ModelCache::Publish(Routes routes) {

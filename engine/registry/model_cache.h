@@ -8,6 +8,7 @@
 #include <map>
 
 #include "engine/pipeline/pipeline.h"
+#include "engine/registry/usage.h"
 #include "engine/registry/version_records.h"
 
 namespace fitd {
@@ -17,6 +18,7 @@ struct LoadedModel {
   Pipeline pipeline;
   size_t bytes = 0;
   mutable std::atomic<uint64_t> last_used = 0;  // By the cache's clock.
+  mutable Usage usage;
 };
 
 // Keeps its version in memory, whatever becomes of aliases, the cache and the catalog.
@@ -32,6 +34,9 @@ class ModelCache {
   // and reads no database.
   absl::StatusOr<ModelHandle> Resolve(const std::string& reference);
 
+  // The same where it is that quick, and else null.
+  ModelHandle Find(const std::string& reference) const;
+
   absl::StatusOr<ModelHandle> Load(const StoredVersion& version);
 
   // Call after every change to the versions or aliases of the model `name`. Once it returns, no
@@ -40,7 +45,14 @@ class ModelCache {
 
   void Unload(const StoredVersion& version);
 
-  size_t loaded_bytes() const;
+  struct Contents {
+    std::vector<ModelHandle> models;
+    size_t bytes = 0;
+    size_t capacity_bytes = 0;
+    uint64_t loads = 0;
+    uint64_t evictions = 0;
+  };
+  Contents contents() const;
 
  private:
   // Weak, so that an idle thread's old copy keeps no model in memory.
@@ -66,6 +78,8 @@ class ModelCache {
   std::map<std::string, ModelHandle> loaded_;
   std::map<std::string, std::shared_future<absl::StatusOr<ModelHandle>>> loading_;
   size_t loaded_bytes_ = 0;
+  uint64_t loads_ = 0;
+  uint64_t evictions_ = 0;
   // Dropped while requests still held them. Kept so that no request pays for freeing one.
   std::vector<ModelHandle> retired_;
 };

@@ -1,5 +1,6 @@
 #include "engine/registry/version_records.h"
 
+#include <google/protobuf/util/time_util.h>
 #include "engine/base/wording.h"
 #include "engine/registry/records.h"
 
@@ -8,6 +9,18 @@ namespace {
 
 absl::Status ExplainAbsence(Transaction& transaction, const Reference& reference) {
   const std::string& name = reference.name;
+  FITD_ASSIGN_OR_RETURN(
+      const SqlRows deleted,
+      transaction.Query(
+          "SELECT actor, delete_seconds FROM deleted_versions WHERE name = ?1 AND version = ?2",
+          {name, reference.version}));
+  if (!deleted.empty()) {
+    using google::protobuf::util::TimeUtil;
+    const std::string& actor = deleted[0][0].text;
+    return Error(reason::kModelNotFound, "{} was deleted{} at {}",
+                 VersionName(name, reference.version), actor.empty() ? "" : " by " + Quote(actor),
+                 TimeUtil::ToString(TimeUtil::SecondsToTimestamp(deleted[0][1].integer)));
+  }
   FITD_ASSIGN_OR_RETURN(
       const SqlRows newest,
       transaction.Query("SELECT max(version) FROM versions WHERE name = ?1", {name}));
@@ -34,6 +47,7 @@ v1::ModelVersion Summarize(const v1::ModelVersion& record) {
   summary.set_name(record.name());
   summary.set_version(record.version());
   *summary.mutable_create_time() = record.create_time();
+  summary.set_actor(record.actor());
   summary.set_size_bytes(record.size_bytes());
   v1::Spec& spec = *summary.mutable_spec();
   *spec.mutable_targets() = record.spec().targets();

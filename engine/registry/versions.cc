@@ -9,7 +9,8 @@ namespace {
 
 // A version of 0 means all of them.
 absl::StatusOr<std::vector<StoredVersion>> Remove(Transaction& transaction,
-                                                  const Reference& reference) {
+                                                  const Reference& reference,
+                                                  const std::string& actor) {
   FITD_RETURN_IF_ERROR(FindVersion(transaction, reference).status());
   FITD_ASSIGN_OR_RETURN(
       const SqlRows aliases,
@@ -26,6 +27,10 @@ absl::StatusOr<std::vector<StoredVersion>> Remove(Transaction& transaction,
   std::vector<StoredVersion> removed;
   for (const SqlRow& row : rows) {
     removed.push_back({reference.name, static_cast<int32_t>(row[0].integer), row[1].text});
+    FITD_RETURN_IF_ERROR(
+        transaction.Run("INSERT INTO deleted_versions (name, version, actor, delete_seconds) "
+                        "VALUES (?1, ?2, ?3, ?4)",
+                        {reference.name, row[0].integer, actor, Now().seconds()}));
   }
   return removed;
 }
@@ -48,8 +53,8 @@ absl::StatusOr<v1::ModelVersion> Versions::Get(const std::string& reference) con
       });
 }
 
-absl::StatusOr<v1::ListVersionsResponse> Versions::List(
-    const v1::ListVersionsRequest& request) const {
+absl::StatusOr<v1::ListVersionsResponse> Versions::List(const v1::ListVersionsRequest& request,
+                                                        const std::string& prefix) const {
   FITD_ASSIGN_OR_RETURN(const int64_t size, PageSize(request.page_size()));
   Reference after{request.name()};
   if (!request.page_token().empty()) {
@@ -67,8 +72,9 @@ absl::StatusOr<v1::ListVersionsResponse> Versions::List(
         const SqlRows rows,
         transaction.Query(
             "SELECT summary, name || ':' || version FROM versions WHERE (name, version) "
-            "> (?1, ?2) AND ?3 IN ('', name) ORDER BY name, version LIMIT ?4",
-            {after.name, after.version, request.name(), size + 1}));
+            "> (?1, ?2) AND ?3 IN ('', name) AND substr(name, 1, length(?5)) = ?5 "
+            "ORDER BY name, version LIMIT ?4",
+            {after.name, after.version, request.name(), size + 1, prefix}));
     FITD_RETURN_IF_ERROR(
         FillPage(rows, size, *page.mutable_model_versions(), *page.mutable_next_page_token()));
     for (v1::ModelVersion& record : *page.mutable_model_versions()) {
@@ -80,7 +86,7 @@ absl::StatusOr<v1::ListVersionsResponse> Versions::List(
 }
 
 absl::StatusOr<v1::DeleteVersionsResponse> Versions::Delete(
-    const v1::DeleteVersionsRequest& request) {
+    const v1::DeleteVersionsRequest& request, const std::string& actor) {
   FITD_ASSIGN_OR_RETURN(const Reference reference, Reference::Parse(request.model()));
   if (!reference.alias.empty() || (reference.version == 0) != request.all_versions()) {
     return Error(
@@ -90,7 +96,7 @@ absl::StatusOr<v1::DeleteVersionsResponse> Versions::Delete(
   }
   FITD_ASSIGN_OR_RETURN(const std::vector<StoredVersion> removed,
                         store_.catalog->Transact([&](Transaction& transaction) {
-                          return Remove(transaction, reference);
+                          return Remove(transaction, reference, actor);
                         }));
   cache_.Refresh(reference.name);
   v1::DeleteVersionsResponse response;
@@ -111,11 +117,13 @@ absl::StatusOr<std::shared_ptr<const MappedFile>> Versions::Export(
   return MappedFile::Open(*path);
 }
 
-absl::StatusOr<v1::ModelVersion> Versions::Import(const std::string& name, Draft file) {
+absl::StatusOr<v1::ModelVersion> Versions::Import(const std::string& name, Draft file,
+                                                  const std::string& actor) {
   FITD_RETURN_IF_ERROR(CheckName(name, "model"));
   FITD_ASSIGN_OR_RETURN(const auto mapped, MappedFile::Map(file.file()));
   FITD_ASSIGN_OR_RETURN(TrainedModel model, ReadModelFile(mapped->bytes()));
   model.record.mutable_provenance()->clear_job_id();
+  model.record.set_actor(actor);
   FITD_ASSIGN_OR_RETURN(const Blob blob, store_.blobs->Publish(std::move(file)));
   FITD_RETURN_IF_ERROR(store_.catalog->Transact(
       [&](Transaction& transaction) { return AddVersion(transaction, name, blob, model.record); }));

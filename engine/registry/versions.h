@@ -11,12 +11,16 @@ class Versions {
   Versions(Store& store, ModelCache& cache) : store_(store), cache_(cache) {}
 
   absl::StatusOr<v1::ModelVersion> Get(const std::string& reference) const;
-  absl::StatusOr<v1::ListVersionsResponse> List(const v1::ListVersionsRequest& request) const;
-  absl::StatusOr<v1::DeleteVersionsResponse> Delete(const v1::DeleteVersionsRequest& request);
+  // Of the models whose names start with `prefix`.
+  absl::StatusOr<v1::ListVersionsResponse> List(const v1::ListVersionsRequest& request,
+                                                const std::string& prefix = "") const;
+  absl::StatusOr<v1::DeleteVersionsResponse> Delete(const v1::DeleteVersionsRequest& request,
+                                                    const std::string& actor = "");
 
   absl::StatusOr<std::shared_ptr<const MappedFile>> Export(const std::string& reference) const;
   // Stores `file` as the next version of the model `name`, if it loads.
-  absl::StatusOr<v1::ModelVersion> Import(const std::string& name, Draft file);
+  absl::StatusOr<v1::ModelVersion> Import(const std::string& name, Draft file,
+                                          const std::string& actor = "");
 
  private:
   Store& store_;

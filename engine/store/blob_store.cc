@@ -42,13 +42,6 @@ Draft::~Draft() {
   if (file_.descriptor() >= 0) unlink(file_.path().c_str());
 }
 
-absl::Status Draft::Append(std::string_view bytes) {
-  size_ += bytes.size();
-  if (size_ <= kMaxBlobBytes) return file_.Write(bytes);
-  return Error(reason::kLimitExceeded, "a stored file may have at most {} GiB",
-               kMaxBlobBytes >> 30);
-}
-
 BlobStore::BlobStore(const std::string& folder, IsUsed is_used)
     : blobs_(folder + "/blobs"), drafts_(folder + "/drafts"), is_used_(std::move(is_used)) {}
 
@@ -130,8 +123,25 @@ void BlobStore::Collect(const std::string& hash) {
   // Held throughout, so that nobody publishes the same bytes between the check and the deletion.
   const std::lock_guard lock(mutex_);
   if (pins_.contains(hash) || is_used_(hash)) return;
+  if (keepers_ > 0) {
+    postponed_.insert(hash);
+    return;
+  }
   unlink(PathOf(hash).c_str());
   verified_.erase(hash);
+}
+
+std::shared_ptr<const void> BlobStore::KeepAll() {
+  const std::lock_guard lock(mutex_);
+  ++keepers_;
+  return {this, [this](const void*) {
+            std::set<std::string> due;
+            {
+              const std::lock_guard releasing(mutex_);
+              if (--keepers_ == 0) due.swap(postponed_);
+            }
+            for (const std::string& hash : due) Collect(hash);
+          }};
 }
 
 std::string RandomId() {

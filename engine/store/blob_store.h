@@ -5,13 +5,12 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <string>
 
 #include "engine/store/file.h"
 
 namespace fitd {
-
-inline constexpr size_t kMaxBlobBytes = size_t{64} << 30;
 
 // A blob that is on disk, and stays there while this handle or a copy lives. When the last one
 // goes, so does the blob, unless the catalog refers to it; so never drop one inside a transaction.
@@ -28,13 +27,11 @@ class Draft {
   Draft(Draft&&) = default;
   ~Draft();
 
-  // Refuses to grow past kMaxBlobBytes.
-  absl::Status Append(std::string_view bytes);
+  absl::Status Append(std::string_view bytes) { return file_.Write(bytes); }
   const File& file() const { return file_; }
 
  private:
   File file_;
-  size_t size_ = 0;
 };
 
 // Thread-safe, and the only user of its folder.
@@ -59,6 +56,9 @@ class BlobStore {
   // Deletes a blob that a record referred to, unless something else still needs it.
   void Collect(const std::string& hash);
 
+  // No blob is deleted while the result lives; those that were due go after it.
+  std::shared_ptr<const void> KeepAll();
+
  private:
   // Size and time of last change.
   using Stamp = std::pair<int64_t, int64_t>;
@@ -72,6 +72,8 @@ class BlobStore {
   std::mutex mutex_;
   std::map<std::string, int> pins_;
   std::map<std::string, Stamp> verified_;
+  int keepers_ = 0;
+  std::set<std::string> postponed_;
 };
 
 // Sixteen random hexadecimal digits.

@@ -87,6 +87,22 @@ absl::StatusOr<std::unique_ptr<Catalog>> Catalog::Open(const std::string& path,
   return catalog;
 }
 
+absl::StatusOr<std::unique_ptr<Catalog>> Catalog::OpenToRead(const std::string& path) {
+  sqlite3* database = nullptr;
+  const int code = sqlite3_open_v2(path.c_str(), &database, SQLITE_OPEN_READONLY, nullptr);
+  auto catalog = std::make_unique<Catalog>(database);
+  FITD_RETURN_IF_ERROR(Check(database, code));
+  FITD_RETURN_IF_ERROR(RunScript(database, "PRAGMA busy_timeout = 10000"));
+  return catalog;
+}
+
+absl::Status Catalog::CopyTo(const std::string& path) const {
+  // In write-ahead mode, a second connection sees one moment and blocks no writer.
+  FITD_ASSIGN_OR_RETURN(const auto reader,
+                        OpenToRead(sqlite3_db_filename(database_.get(), "main")));
+  return Transaction(reader->database_.get()).Run("VACUUM INTO ?1", {path});
+}
+
 absl::Status Catalog::Migrate(std::span<const char* const> migrations) {
   FITD_ASSIGN_OR_RETURN(const SqlRows found, Query("PRAGMA user_version"));
   const auto present = static_cast<size_t>(found[0][0].integer);

@@ -57,7 +57,12 @@ class Catalog {
   static absl::StatusOr<std::unique_ptr<Catalog>> Open(const std::string& path,
                                                        std::span<const char* const> migrations);
 
+  static absl::StatusOr<std::unique_ptr<Catalog>> OpenToRead(const std::string& path);
+
   explicit Catalog(sqlite3* database);
+
+  // Writes the database as it stands into the empty file at `path`. Transactions go on meanwhile.
+  absl::Status CopyTo(const std::string& path) const;
 
   // Returns what `work` does: a Status or StatusOr. If it is OK, the changes are on disk; if not,
   // there are none.

@@ -29,6 +29,13 @@ CREATE TABLE versions (
   PRIMARY KEY (name, version));
 CREATE INDEX versions_by_blob ON versions (model_blob);
 
+CREATE TABLE deleted_versions (
+  name TEXT NOT NULL,
+  version INTEGER NOT NULL,
+  actor TEXT NOT NULL,
+  delete_seconds INTEGER NOT NULL,
+  PRIMARY KEY (name, version));
+
 CREATE TABLE alias_history (
   id INTEGER PRIMARY KEY AUTOINCREMENT,
   name TEXT NOT NULL,

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "client/client.h"
+#include "fitd/client.h"
 #include "tests/end_to_end/process.h"
 #include "tests/support/status_matchers.h"
 

@@ -109,6 +109,7 @@ TextTable FactsTable(const v1::ModelVersion& version) {
   };
   add("aliases", CommaList(version.aliases()));
   add("created", TimeText(version.create_time()));
+  add("created by", version.actor());
   add("continues", version.parent());
   add("job", provenance.job_id());
   add("dataset", provenance.dataset());

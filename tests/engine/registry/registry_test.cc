@@ -70,11 +70,13 @@ TEST_F(RegistryTest, ABareNameFollowsTheNewestVersionAndNumbersAreNeverReused) {
   EXPECT_EQ(Answer("m"), 20);
   FITD_ASSERT_OK(Delete("m:2"));
   EXPECT_EQ(Answer("m"), 10);
-  EXPECT_TRUE(Refused(registry_->models.Resolve("m:2"), reason::kModelNotFound, {"newest is 1"}));
+  EXPECT_TRUE(
+      Refused(registry_->models.Resolve("m:2"), reason::kModelNotFound, {"m:2 was deleted"}));
+  EXPECT_TRUE(Refused(registry_->models.Resolve("m:9"), reason::kModelNotFound, {"newest is 1"}));
   EXPECT_TRUE(Refused(Delete("m"), reason::kInvalidRequest));
   FITD_ASSERT_OK(Delete("m", /*all_versions=*/true));
   EXPECT_EQ(folder_.CountFiles("blobs"), 0);
-  EXPECT_EQ(registry_->models.loaded_bytes(), 0);
+  EXPECT_EQ(registry_->models.contents().bytes, 0);
   Reopen();
   AddConstant("m", 30);
   EXPECT_EQ(Answer("m:3"), 30);
@@ -146,7 +148,7 @@ TEST_F(RegistryTest, TheCacheDropsWhatWasUsedLongestAgo) {
   EXPECT_FALSE(a.expired());
   EXPECT_TRUE(b.expired());
   EXPECT_EQ(Answer("b"), 10);
-  EXPECT_EQ(registry_->models.loaded_bytes(), 2 * bytes);
+  EXPECT_EQ(registry_->models.contents().bytes, 2 * bytes);
 }
 
 // With room for one model only, so that loading, eviction and deletion all race with the readers.

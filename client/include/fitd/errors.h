@@ -11,6 +11,7 @@ namespace fitd::client {
 inline constexpr char kUnreachable[] = "UNREACHABLE";
 inline constexpr char kTimedOut[] = "TIMED_OUT";
 inline constexpr char kLocalFile[] = "LOCAL_FILE";
+inline constexpr char kInvalidCredentials[] = "INVALID_CREDENTIALS";
 inline constexpr char kJobCancelled[] = "JOB_CANCELLED";
 
 // The name that programs may rely on, such as "UNKNOWN_COLUMN", or "" if `status` has none.

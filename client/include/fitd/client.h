@@ -10,10 +10,10 @@
 #include <string>
 #include <vector>
 
-#include "client/data.h"
-#include "client/errors.h"
-#include "client/files.h"
-#include "client/options.h"
+#include "fitd/data.h"
+#include "fitd/errors.h"
+#include "fitd/files.h"
+#include "fitd/options.h"
 #include "fitd/v1/dataset_service.pb.h"
 #include "fitd/v1/model_service.pb.h"
 #include "fitd/v1/registry_service.pb.h"
@@ -27,6 +27,12 @@ struct UploadOptions {
   v1::ReadOptions read;
   // Replace other contents under the name, instead of refusing.
   bool replace = false;
+};
+
+struct BackupSummary {
+  int64_t files = 0;
+  int64_t bytes = 0;
+  std::vector<v1::Warning> warnings;
 };
 
 // Told of each change of a job, on the calling thread.
@@ -129,6 +135,10 @@ class Client {
   // The bytes of the model file, which SaveFile() can keep.
   absl::StatusOr<std::string> ExportVersion(const std::string& model) const;
   absl::StatusOr<v1::ModelVersion> ImportVersion(const std::string& name, Source file) const;
+
+  // Saves all that the server holds as the new folder `folder`, whole or not at all. A fitd that
+  // is given it as --data-dir goes on from that moment.
+  absl::StatusOr<BackupSummary> Backup(const std::string& folder) const;
 
   // Aliases. With `expected_version`, one changes only if it points there now; 0 is nowhere.
   absl::StatusOr<v1::AliasChange> SetAlias(const std::string& model, const std::string& alias,
