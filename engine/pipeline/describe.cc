@@ -6,6 +6,7 @@
 #include "engine/base/parallel.h"
 #include "engine/pipeline/messages.h"
 #include "engine/pipeline/profile.h"
+#include "engine/pipeline/model_file.h"
 
 namespace fitd {
 namespace {

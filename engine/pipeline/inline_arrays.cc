@@ -1,6 +1,9 @@
 #include "engine/pipeline/inline_arrays.h"
 
+#include <absl/functional/function_ref.h>
+
 #include <algorithm>
+#include <optional>
 
 #include "engine/base/wording.h"
 #include "engine/table/arrays.h"

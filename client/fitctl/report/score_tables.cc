@@ -124,16 +124,7 @@ std::vector<std::string> ScoreNotes(const v1::Evaluation& evaluation) {
   for (const auto& [name, why] : Sorted(evaluation.undefined_metrics())) {
     notes.push_back(fmt::format("{} is undefined: {}", name, why));
   }
-<<<<<<< HEAD
   if (!evaluation.baseline_meaning().empty()) notes.push_back(evaluation.baseline_meaning());
-=======
-  if (!evaluation.baseline().empty()) {
-    notes.emplace_back(
-        evaluation.has_confusion()
-            ? "The baseline ignores the columns, and always answers the classes' shares."
-            : "The baseline ignores the columns, and always answers the mean.");
-  }
->>>>>>> report
   if (!evaluation.positive_label().empty()) {
     notes.push_back(fmt::format(
         "The positive class is \"{}\"{}.", evaluation.positive_label(),

@@ -109,9 +109,9 @@ void Optimizer::Transpose(const Piece& piece) {
   for (size_t row = (piece.begin - offset) / columns; row < last; row += kTileSide) {
     size_t column = 0;
     for (; row + kTileSide <= last && column + kTileSide <= columns; column += kTileSide) {
-      Tile tile = Eigen::Map<const Tile, 0, Eigen::OuterStride<>>(from + row * columns + column, static_cast<Eigen::Index>(columns));
+      Tile tile = Eigen::Map<const Tile, 0, Eigen::OuterStride<>>(from + row * columns + column, Eigen::OuterStride<>(static_cast<Eigen::Index>(columns)));
       tile.transposeInPlace();
-      Eigen::Map<Tile, 0, Eigen::OuterStride<>>(to + column * rows + row, static_cast<Eigen::Index>(rows)) = tile;
+      Eigen::Map<Tile, 0, Eigen::OuterStride<>>(to + column * rows + row, Eigen::OuterStride<>(static_cast<Eigen::Index>(rows))) = tile;
     }
     for (; column < columns; ++column) {
       for (size_t i = row; i < std::min(last, row + kTileSide); ++i) to[column * rows + i] = from[i * columns + column];
