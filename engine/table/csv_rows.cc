@@ -18,6 +18,7 @@
 #include "engine/table/csv_cursor.h"
 #include "engine/table/date_text.h"
 #include "engine/table/number_text.h"
+#include "engine/table/short_decimal.h"
 #include "engine/table/spelling.h"
 
 namespace fitd {
@@ -126,15 +127,27 @@ class BlockParser {
       // Signs follow no pattern, so they are applied here without the parser's branch on them.
       const bool negative = *begin == '-';
       const char* digits = begin + negative;
-      if (digits != cursor_.end() && *digits >= '0') {
-        const auto [stop, error] =
-            fast_float::from_chars_advanced(digits, cursor_.end(), value, number_format_);
-        if (error == std::errc() && std::isfinite(value) && cursor_.EndCellAt(stop)) {
-          if (sink.tentative) NoteSpelling({begin, stop}, block_.findings[sink.column]);
-          return std::bit_cast<double>(std::bit_cast<uint64_t>(value) | uint64_t{negative} << 63);
-        }
+      const char* stop =
+          ParseShortDecimal(digits, cursor_.end(), number_format_.decimal_point, value);
+      if (stop == nullptr || !cursor_.EndCellAt(stop)) stop = TakeLongNumber(digits, value);
+      if (stop != nullptr) {
+        if (sink.tentative) NoteSpelling({begin, stop}, block_.findings[sink.column]);
+        return std::bit_cast<double>(std::bit_cast<uint64_t>(value) | uint64_t{negative} << 63);
       }
     }
+    return ParseOtherCell(sink, position);
+  }
+
+  // Passes the cell and returns its end, if it is a bare number. These two are kept out of the loop
+  // over cells, whose registers they would take.
+  [[gnu::noinline]] const char* TakeLongNumber(const char* digits, double& value) {
+    if (digits == cursor_.end() || *digits < '0') return nullptr;
+    const auto [stop, error] =
+        fast_float::from_chars_advanced(digits, cursor_.end(), value, number_format_);
+    return error == std::errc() && std::isfinite(value) && cursor_.EndCellAt(stop) ? stop : nullptr;
+  }
+
+  [[gnu::noinline]] double ParseOtherCell(const Sink& sink, size_t position) {
     const std::string_view cell = cursor_.NextCell();
     if (cell.empty()) return kGap;
     const std::optional<double> parsed = ParseNumberOrGap(cell, layout_.decimal_mark);
