@@ -5,7 +5,6 @@
 #include <limits>
 
 #include "engine/base/parallel.h"
-#include "engine/learners/trees/bins.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "engine/learners/trees/row_scorer.cc"
@@ -108,6 +107,27 @@ std::vector<LevelSet> TestedLevels(const ByteForest& forest) {
 
 }  // namespace
 
+RowScorer::RankTable::RankTable(std::span<const double> thresholds) {
+  static_assert(ByteForest::kChannelThresholds < 16 * 16, "the last run must end in infinity");
+  for (size_t i = 0; i < 16 * 16; ++i) {
+    lasts[i / 16] = runs[i / 16][i % 16] = i < thresholds.size() ? thresholds[i] : INFINITY;
+  }
+}
+
+inline uint8_t RowScorer::RankTable::CountBelow(double value) const {
+  const auto count_in = [value](const Run& run) {
+    namespace hn = hwy::HWY_NAMESPACE;
+    const hn::CappedTag<double, 16> d;
+    size_t count = 0;
+    for (size_t i = 0; i < run.size(); i += hn::Lanes(d)) {
+      count += hn::CountTrue(d, hn::Lt(hn::LoadU(d, &run[i]), hn::Set(d, value)));
+    }
+    return count;
+  };
+  const size_t run = count_in(lasts);
+  return 16 * run + count_in(runs[run]);
+}
+
 bool RowScorer::Suits(const ByteForest& forest) {
   if (forest.channels.size() > kMaxChannels) return false;
   size_t levels = 0;
@@ -133,6 +153,9 @@ RowScorer::RowScorer(const ByteForest& forest) : forest_(forest), band_starts_(B
       band_step.channel[lane] = step.channel;
       band_step.rank[lane] = step.rank;
     }
+  }
+  for (const ByteForest::Channel& channel : forest.channels) {
+    rank_tables_.emplace_back(channel.thresholds);
   }
   LayOutLevels();
 }
@@ -166,9 +189,8 @@ void RowScorer::Encode(const FeatureBlock& rows, size_t row, int8_t* ranks,
       const uint64_t* words = &right_trees_[run_of_level_[c][LevelOf(value)] * steps];
       for (size_t step = 0; step < steps; ++step) right_trees[step] |= words[step];
     } else {
-      uint8_t rank = channel.gap_rank();
-      if (!std::isnan(value)) RankTogether<1>(channel.thresholds, &value, &rank);
-      ranks[c] = ByteForest::Signed(rank);
+      ranks[c] = ByteForest::Signed(std::isnan(value) ? channel.gap_rank()
+                                                      : rank_tables_[c].CountBelow(value));
     }
   }
 }

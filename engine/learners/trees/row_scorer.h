@@ -33,12 +33,25 @@ class RowScorer {
   void AddLeaves(const FeatureBlock& rows, size_t row, std::span<double> out) const;
 
  private:
+  // A channel's thresholds in 16 runs of 16, padded with infinity. Counting among the runs' last
+  // ones and then within a run takes two waits for memory, where a binary search takes eight.
+  struct alignas(64) RankTable {
+    using Run = std::array<double, 16>;
+
+    explicit RankTable(std::span<const double> thresholds);
+    uint8_t CountBelow(double value) const;
+
+    Run lasts;
+    std::array<Run, 16> runs;
+  };
+
   void LayOutLevels();
   void Encode(const FeatureBlock& rows, size_t row, int8_t* ranks, uint64_t* right_trees) const;
 
   const ByteForest& forest_;
   std::vector<size_t> band_starts_;  // Each band's first step, and then the end.
   std::vector<BandStep> steps_;
+  std::vector<RankTable> rank_tables_;  // For each channel.
   // Runs of a word for each step: the trees in which one level of one category goes right there.
   // The first run is all zeros, for the levels that never do.
   std::vector<uint64_t> right_trees_;
