@@ -18,7 +18,8 @@ absl::StatusOr<std::unique_ptr<const Model>> AveragedModel::Load(const ArchiveRe
   if (shape.task == Task::kClassification && !std::ranges::all_of(forest.trees, holds_shares)) {
     return in.Damaged("leaf_values", "is out of range");
   }
-  return std::make_unique<AveragedModel>(shape.task, std::move(forest));
+  return std::make_unique<AveragedModel>(shape.task, std::move(forest),
+                                         ForestEvaluator::Layout::kNow);
 }
 
 void AveragedModel::Predict(const FeatureBlock& rows, std::span<double> out) const {

@@ -11,7 +11,9 @@ namespace fitd {
 // every class's share.
 class AveragedModel : public Model {
  public:
-  AveragedModel(Task task, Forest forest) : task_(task), evaluator_(std::move(forest)) {}
+  AveragedModel(Task task, Forest forest,
+                ForestEvaluator::Layout layout = ForestEvaluator::Layout::kOnFirstUse)
+      : task_(task), evaluator_(std::move(forest), layout) {}
 
   static absl::StatusOr<std::unique_ptr<const Model>> Load(const ArchiveReader& in,
                                                            const ModelShape& shape);

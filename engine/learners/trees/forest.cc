@@ -111,33 +111,45 @@ absl::Status CheckBounded(const Forest& forest) {
 }
 
 void SaveForest(const Forest& forest, ArchiveWriter out) {
-  std::vector<uint32_t> counts, leaves, tests;
-  std::vector<double> thresholds, values;
-  std::vector<uint8_t> level_sets;
-  std::vector<float> shares;
-  for (const Tree& tree : forest.trees) {
-    counts.push_back(tree.splits.size());
-    for (const Split& split : tree.splits) {
-      leaves.push_back(split.leaf);
-      tests.push_back(2 * split.feature + (split.gaps_right ? 1 : 0));
-      if (split.level_set == Split::kNumeric) {
-        thresholds.push_back(split.threshold);
-      } else {
-        AppendLevelSet(tree.level_sets[split.level_set], level_sets);
-      }
-    }
-    values.insert(values.end(), tree.leaf_values.begin(), tree.leaf_values.end());
-    shares.insert(shares.end(), tree.leaf_shares.begin(), tree.leaf_shares.end());
-  }
+  size_t leaves = 0;
+  for (const Tree& tree : forest.trees) leaves += tree.leaves();
+  // The archive copies each array, so only one at a time is gathered.
+  const auto put = [&]<typename T>(std::string_view name, std::vector<T> array, size_t room,
+                                   auto add_tree) {
+    array.reserve(room);
+    for (const Tree& tree : forest.trees) add_tree(tree, array);
+    out.Put(name, array);
+  };
   out.Put("base", forest.base);
   out.PutScalar<uint64_t>("leaf_width", forest.leaf_width);
-  out.Put("split_counts", counts);
-  out.Put("split_leaves", leaves);
-  out.Put("split_tests", tests);
-  out.Put("thresholds", thresholds);
-  out.Put("level_sets", level_sets);
-  out.Put("leaf_values", values);
-  out.Put("leaf_shares", shares);
+  put("split_counts", std::vector<uint32_t>(), forest.trees.size(),
+      [](const Tree& tree, auto& counts) { counts.push_back(tree.splits.size()); });
+  put("split_leaves", std::vector<uint32_t>(), leaves, [](const Tree& tree, auto& divided) {
+    for (const Split& split : tree.splits) divided.push_back(split.leaf);
+  });
+  put("split_tests", std::vector<uint32_t>(), leaves, [](const Tree& tree, auto& tests) {
+    for (const Split& split : tree.splits) {
+      tests.push_back(2 * split.feature + (split.gaps_right ? 1 : 0));
+    }
+  });
+  put("thresholds", std::vector<double>(), leaves, [](const Tree& tree, auto& thresholds) {
+    for (const Split& split : tree.splits) {
+      if (split.level_set == Split::kNumeric) thresholds.push_back(split.threshold);
+    }
+  });
+  put("level_sets", std::vector<uint8_t>(), 0, [](const Tree& tree, auto& bytes) {
+    for (const Split& split : tree.splits) {
+      if (split.level_set != Split::kNumeric)
+        AppendLevelSet(tree.level_sets[split.level_set], bytes);
+    }
+  });
+  put("leaf_values", std::vector<double>(), leaves * forest.leaf_width,
+      [](const Tree& tree, auto& values) {
+        values.insert(values.end(), tree.leaf_values.begin(), tree.leaf_values.end());
+      });
+  put("leaf_shares", std::vector<float>(), leaves, [](const Tree& tree, auto& shares) {
+    shares.insert(shares.end(), tree.leaf_shares.begin(), tree.leaf_shares.end());
+  });
 }
 
 absl::StatusOr<Forest> LoadForest(const ArchiveReader& in, std::span<const FeatureInfo> features,

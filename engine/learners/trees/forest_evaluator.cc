@@ -13,16 +13,23 @@ constexpr size_t kFewestRowsToWalkTogether = 32;
 
 }  // namespace
 
-ForestEvaluator::ForestEvaluator(Forest forest) : forest_(std::move(forest)) {
-  if (ByteForest::Suits(forest_)) block_scorer_.emplace(bytes_.emplace(forest_));
-  if (bytes_ && RowScorer::Suits(*bytes_)) {
-    row_scorer_.emplace(*bytes_);
-  } else {
-    walker_.emplace(forest_);
-  }
+ForestEvaluator::ForestEvaluator(Forest forest, Layout layout) : forest_(std::move(forest)) {
+  if (layout == Layout::kNow) LayOutOnce();
+}
+
+void ForestEvaluator::LayOutOnce() const {
+  absl::call_once(laid_out_, [this] {
+    if (ByteForest::Suits(forest_)) block_scorer_.emplace(bytes_.emplace(forest_));
+    if (bytes_ && RowScorer::Suits(*bytes_)) {
+      row_scorer_.emplace(*bytes_);
+    } else {
+      walker_.emplace(forest_);
+    }
+  });
 }
 
 void ForestEvaluator::Evaluate(const FeatureBlock& rows, std::span<double> out) const {
+  LayOutOnce();
   const size_t outputs = forest_.outputs();
   for (size_t row = 0; row < rows.rows; ++row) std::ranges::copy(forest_.base, &out[row * outputs]);
   if (block_scorer_ && rows.rows >= kFewestBlockRows) return block_scorer_->AddLeaves(rows, out);

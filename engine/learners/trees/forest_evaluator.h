@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/base/call_once.h>
+
 #include <optional>
 #include <span>
 
@@ -13,24 +15,30 @@ namespace fitd {
 // A forest laid out for prediction. Any number of threads may share it.
 class ForestEvaluator {
  public:
-  explicit ForestEvaluator(Forest forest);
+  // The layout takes about as much memory as the forest, so one that may only be saved puts it off.
+  enum class Layout : uint8_t { kNow, kOnFirstUse };
+
+  explicit ForestEvaluator(Forest forest, Layout layout = Layout::kNow);
   ForestEvaluator(const ForestEvaluator&) = delete;
   ForestEvaluator& operator=(const ForestEvaluator&) = delete;
 
   const Forest& forest() const { return forest_; }
 
   // Writes forest().outputs() sums for each row, row after row. Leaves are always added in tree
-  // order, so a row gets the same doubles alone or in any block. Allocates only when a thread meets
-  // a forest that needs more scratch space than any before it.
+  // order, so a row gets the same doubles alone or in any block. Once laid out, it allocates only
+  // when a thread meets a forest that needs more scratch space than any before it.
   void Evaluate(const FeatureBlock& rows, std::span<double> out) const;
 
  private:
+  void LayOutOnce() const;
+
   Forest forest_;
-  std::optional<ByteForest> bytes_;
-  std::optional<BlockScorer> block_scorer_;
+  mutable absl::once_flag laid_out_;
+  mutable std::optional<ByteForest> bytes_;
+  mutable std::optional<BlockScorer> block_scorer_;
   // One of these two scores the rows that are not scored as a block.
-  std::optional<RowScorer> row_scorer_;
-  std::optional<TreeWalker> walker_;
+  mutable std::optional<RowScorer> row_scorer_;
+  mutable std::optional<TreeWalker> walker_;
 };
 
 }  // namespace fitd
