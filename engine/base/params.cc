@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "engine/base/wording.h"
 #include <fmt/format.h>
+#include "engine/base/wording.h"
 
 namespace fitd {
 namespace {
@@ -48,7 +48,8 @@ std::string Spell(const ParamValue& value) {
   if (const auto* word = std::get_if<std::string>(&value)) return *word;
   if (const auto* texts = std::get_if<std::vector<std::string>>(&value))
     return "[" + QuoteAll(*texts) + "]";
-  if (const auto* numbers = std::get_if<std::vector<double>>(&value)) return fmt::format("[{}]", fmt::join(*numbers, ","));
+  if (const auto* numbers = std::get_if<std::vector<double>>(&value))
+    return fmt::format("[{}]", fmt::join(*numbers, ","));
   std::string entries;
   for (const auto& [name, number] : std::get<NamedNumbers>(value)) {
     entries += fmt::format("{}{}: {}", entries.empty() ? "" : ", ", Quote(name), number);
@@ -75,7 +76,8 @@ bool Allows(const ParamSpec& spec, const ParamValue& value) {
     return spec.type == ParamType::kTexts || (spec.type == ParamType::kIntegers && texts->empty());
   }
   if (const auto* numbers = std::get_if<std::vector<double>>(&value)) {
-    return spec.type == ParamType::kIntegers && std::ranges::all_of(*numbers, [&](double number) { return Allows(spec, number); });
+    return spec.type == ParamType::kIntegers &&
+           std::ranges::all_of(*numbers, [&](double number) { return Allows(spec, number); });
   }
   if (std::holds_alternative<bool>(value)) return spec.type == ParamType::kBoolean;
   if (const auto* named = std::get_if<NamedNumbers>(&value)) {
@@ -86,7 +88,8 @@ bool Allows(const ParamSpec& spec, const ParamValue& value) {
   const double number = std::get<double>(value);
   const bool whole = number == std::floor(number) && std::abs(number) <= kMaxInteger;
   return Contains(spec.range, number) &&
-         (spec.type == ParamType::kNumber || ((spec.type == ParamType::kInteger || spec.type == ParamType::kIntegers) && whole));
+         (spec.type == ParamType::kNumber ||
+          ((spec.type == ParamType::kInteger || spec.type == ParamType::kIntegers) && whole));
 }
 
 std::string DescribeAllowed(const ParamSpec& spec) {

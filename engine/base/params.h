@@ -17,10 +17,20 @@
 namespace fitd {
 
 using NamedNumbers = std::map<std::string, double>;
-using ParamValue = std::variant<bool, double, std::string, NamedNumbers, std::vector<std::string>, std::vector<double>>;
+using ParamValue = std::variant<bool, double, std::string, NamedNumbers, std::vector<std::string>,
+                                std::vector<double>>;
 using ParamMap = std::map<std::string, ParamValue, std::less<>>;
 
-enum class ParamType { kBoolean, kInteger, kNumber, kChoice, kText, kNamedNumbers, kTexts, kIntegers };
+enum class ParamType {
+  kBoolean,
+  kInteger,
+  kNumber,
+  kChoice,
+  kText,
+  kNamedNumbers,
+  kTexts,
+  kIntegers
+};
 
 struct ParamRange {
   double low = -std::numeric_limits<double>::infinity();

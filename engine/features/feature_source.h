@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "engine/base/rows.h"
 #include <array>
+#include "engine/base/rows.h"
 
 namespace fitd {
 
@@ -21,7 +21,7 @@ struct FeatureNeeds {
   bool drop_first_level = false;  // So that a column's indicators and an intercept are independent.
   bool sparse = false;            // It takes sparse features. Else it gets all of them dense.
   bool word_counts = false;       // Text as plain counts, not as normalized TF-IDF.
-  bool sequences = false;  // An array as its steps, and a text as its words, in their order.
+  bool sequences = false;         // An array as its steps, and a text as its words, in their order.
 };
 
 // Stored by number.
@@ -30,8 +30,8 @@ enum class FeatureKind : uint8_t {
   kIndicator,  // From 0 to 1. An unseen level gives each indicator its training frequency.
   kCategory,   // A code below `levels`; or NaN for a gap or an unseen level.
   kCount,      // 0 or more, and never scaled: how often, or how weightily, a word or event occurs.
-  // These two are sparse, and only for a learner that asks for sequences. A row's entries are then its
-  // sequence, of at least one step, in order.
+  // These two are sparse, and only for a learner that asks for sequences. A row's entries are then
+  // its sequence, of at least one step, in order.
   kChannel,  // One of the numbers of each step. Every step has an entry for each, of any sign.
   kWord,     // A step has an entry for its word. The first stands for all that are not known.
 };

@@ -12,7 +12,8 @@ namespace fitd {
 // even of a sorted one, and still reads the columns in long pieces.
 class RowWindows {
  public:
-  // The learner needs `row_bytes` for each row that it holds, and may spend a part of `memory_bytes`.
+  // The learner needs `row_bytes` for each row that it holds, and may spend a part of
+  // `memory_bytes`.
   RowWindows(size_t rows, size_t row_bytes, double memory_bytes);
 
   size_t count() const { return count_; }

@@ -36,7 +36,9 @@ HWY_INLINE void MultiplyTile(const Product& p, size_t row, size_t column) {
   for (size_t r = 0; r < kRows; ++r) {
 #pragma GCC unroll 4
     for (size_t v = 0; v < kVectors; ++v) {
-      sums[r][v] = p.start == nullptr ? hn::Zero(d) : hn::LoadU(d, p.start + (row + r) * p.start_row_step + column + v * kWidth);
+      sums[r][v] = p.start == nullptr
+                       ? hn::Zero(d)
+                       : hn::LoadU(d, p.start + (row + r) * p.start_row_step + column + v * kWidth);
     }
   }
   const size_t row_step = p.a_row_step;
@@ -61,7 +63,8 @@ HWY_INLINE void MultiplyTile(const Product& p, size_t row, size_t column) {
   for (size_t r = 0; r < kRows; ++r) {
 #pragma GCC unroll 4
     for (size_t v = 0; v < kVectors; ++v) {
-      hn::StoreU(rectify ? hn::ZeroIfNegative(sums[r][v]) : sums[r][v], d, c + r * columns + v * kWidth);
+      hn::StoreU(rectify ? hn::ZeroIfNegative(sums[r][v]) : sums[r][v], d,
+                 c + r * columns + v * kWidth);
     }
   }
 }
@@ -72,7 +75,8 @@ HWY_NOINLINE void MultiplyStrips(const Product& p, size_t& column) {
   constexpr size_t kRows = std::min<size_t>(kSums / kVectors, 8);
   for (; column + kVectors * kWidth <= p.columns; column += kVectors * kWidth) {
     size_t row = 0;
-    for (; row + kRows <= p.rows; row += kRows) MultiplyTile<kRows, kVectors, kWidth>(p, row, column);
+    for (; row + kRows <= p.rows; row += kRows)
+      MultiplyTile<kRows, kVectors, kWidth>(p, row, column);
     for (; row + 2 <= p.rows; row += 2) MultiplyTile<2, kVectors, kWidth>(p, row, column);
     if (row < p.rows) MultiplyTile<1, kVectors, kWidth>(p, row, column);
   }
@@ -106,8 +110,11 @@ void MultiplyAll(const Product& whole) {
 void ApplySigmoid(float* values, size_t count, float slope, float height, float drop) {
   const hn::CappedTag<float, 16> d;
   const auto apply = [&](float* at) HWY_ATTR {
-    const auto power = hn::Clamp(hn::Mul(hn::LoadU(d, at), hn::Set(d, -slope)), hn::Set(d, -30.0F), hn::Set(d, 30.0F));
-    hn::StoreU(hn::Sub(hn::Div(hn::Set(d, height), hn::Add(hn::Exp(d, power), hn::Set(d, 1.0F))), hn::Set(d, drop)), d, at);
+    const auto power = hn::Clamp(hn::Mul(hn::LoadU(d, at), hn::Set(d, -slope)), hn::Set(d, -30.0F),
+                                 hn::Set(d, 30.0F));
+    hn::StoreU(hn::Sub(hn::Div(hn::Set(d, height), hn::Add(hn::Exp(d, power), hn::Set(d, 1.0F))),
+                       hn::Set(d, drop)),
+               d, at);
   };
   size_t i = 0;
   for (; i + kLanes <= count; i += kLanes) apply(values + i);
@@ -129,11 +136,17 @@ HWY_EXPORT(MultiplyAll);
 HWY_EXPORT(ApplySigmoid);
 
 void MultiplyMatrices(const Product& product) { HWY_DYNAMIC_DISPATCH(MultiplyAll)(product); }
-void ApplyLogistic(std::span<float> values) { HWY_DYNAMIC_DISPATCH(ApplySigmoid)(values.data(), values.size(), 1, 1, 0); }
-void ApplyTanh(std::span<float> values) { HWY_DYNAMIC_DISPATCH(ApplySigmoid)(values.data(), values.size(), 2, 2, 1); }
+void ApplyLogistic(std::span<float> values) {
+  HWY_DYNAMIC_DISPATCH(ApplySigmoid)(values.data(), values.size(), 1, 1, 0);
+}
+void ApplyTanh(std::span<float> values) {
+  HWY_DYNAMIC_DISPATCH(ApplySigmoid)(values.data(), values.size(), 2, 2, 1);
+}
 
 #ifdef __SSE__
-FlushSubnormals::FlushSubnormals() : before_(_mm_getcsr()) { _mm_setcsr(before_ | _MM_FLUSH_ZERO_ON | _MM_DENORMALS_ZERO_ON); }
+FlushSubnormals::FlushSubnormals() : before_(_mm_getcsr()) {
+  _mm_setcsr(before_ | _MM_FLUSH_ZERO_ON | _MM_DENORMALS_ZERO_ON);
+}
 FlushSubnormals::~FlushSubnormals() { _mm_setcsr(before_); }
 #else
 FlushSubnormals::FlushSubnormals() = default;

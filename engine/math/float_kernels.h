@@ -7,8 +7,8 @@
 
 namespace fitd {
 
-// C = start + A B, where A has `rows` by `depth` values and B `depth` by `columns`. B and C are stored
-// row after row, without gaps.
+// C = start + A B, where A has `rows` by `depth` values and B `depth` by `columns`. B and C are
+// stored row after row, without gaps.
 struct Product {
   const float* a;
   size_t a_row_step;  // With these two swapped, A is a stored matrix's transpose.
@@ -29,8 +29,8 @@ void MultiplyMatrices(const Product& product);
 void ApplyLogistic(std::span<float> values);
 void ApplyTanh(std::span<float> values);
 
-// While it lives, this thread takes subnormal numbers as 0. A decaying moment passes through them, and
-// arithmetic on them can be a hundred times slower.
+// While it lives, this thread takes subnormal numbers as 0. A decaying moment passes through them,
+// and arithmetic on them can be a hundred times slower.
 class FlushSubnormals {
  public:
   FlushSubnormals();

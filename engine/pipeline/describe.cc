@@ -5,8 +5,8 @@
 #include <algorithm>
 #include "engine/base/parallel.h"
 #include "engine/pipeline/messages.h"
-#include "engine/pipeline/profile.h"
 #include "engine/pipeline/model_file.h"
+#include "engine/pipeline/profile.h"
 
 namespace fitd {
 namespace {

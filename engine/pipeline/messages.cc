@@ -34,7 +34,8 @@ absl::StatusOr<ParamMap> ToParams(const ValueMap& values) {
         if (entry.has_number_value()) numbers.push_back(entry.number_value());
       }
       if (std::max(std::ssize(texts), std::ssize(numbers)) < value.list_value().values_size()) {
-        return Error(reason::kInvalidParameter, "the list {} must hold only strings, or only numbers", Quote(name));
+        return Error(reason::kInvalidParameter,
+                     "the list {} must hold only strings, or only numbers", Quote(name));
       }
       params.emplace(name, numbers.empty() ? ParamValue(std::move(texts)) : std::move(numbers));
     }

@@ -4,8 +4,8 @@
 
 namespace fitd {
 
-// out = activation(in W + bias) for each item, with W and then the bias from `offset` on in a layer's
-// weights. Dense, convolutional and recurrent layers are all made of it.
+// out = activation(in W + bias) for each item, with W and then the bias from `offset` on in a
+// layer's weights. Dense, convolutional and recurrent layers are all made of it.
 struct Affine {
   size_t inputs;
   size_t outputs;
@@ -22,8 +22,10 @@ struct Affine {
   // Turns the slopes in the results `out` into those in the sums before the activation.
   void UndoActivation(const float* out, size_t items, float* slopes) const;
   // These take the sums' slopes.
-  void AddWeightSlopes(const float* in, const float* slopes, size_t items, float* weight_slopes) const;
-  void PassBack(const float* transposed, const float* slopes, size_t items, float* in_slopes, bool adds = false) const;
+  void AddWeightSlopes(const float* in, const float* slopes, size_t items,
+                       float* weight_slopes) const;
+  void PassBack(const float* transposed, const float* slopes, size_t items, float* in_slopes,
+                bool adds = false) const;
 };
 
 }  // namespace fitd

@@ -13,25 +13,33 @@ class Cnn final : public NetworkLearner {
  private:
   // The first array column or, given a shape, the first features.
   absl::StatusOr<Input> FindInput(std::span<const FeatureInfo> features) const override {
-    const auto array = std::ranges::find_if(features, [](const FeatureInfo& feature) { return feature.image[0] > 0; });
+    const auto array = std::ranges::find_if(
+        features, [](const FeatureInfo& feature) { return feature.image[0] > 0; });
     const bool has_array = array != features.end();
     const size_t first = has_array ? array - features.begin() : 0;
     if (params().Choice("input_shape") == "auto") {
-      if (has_array) return Input{{Shape::kImage, array->image[2], array->image[0], array->image[1]}, first};
-      return Error(reason::kUnsuitableData, "cnn needs an array column, or for a column to each pixel the parameter input_shape, as in [28,28]");
+      if (has_array)
+        return Input{{Shape::kImage, array->image[2], array->image[0], array->image[1]}, first};
+      return Error(reason::kUnsuitableData,
+                   "cnn needs an array column, or for a column to each pixel the parameter "
+                   "input_shape, as in [28,28]");
     }
     std::vector<double> sides = params().Integers("input_shape");
     if (sides.empty() || sides.size() > 3) {
-      return Error(reason::kInvalidParameter, "input_shape must be [length], [height,width] or [height,width,channels]");
+      return Error(reason::kInvalidParameter,
+                   "input_shape must be [length], [height,width] or [height,width,channels]");
     }
     if (sides.size() == 1) sides.insert(sides.begin(), 1);
     sides.resize(3, 1);
-    const Shape shape{Shape::kImage, static_cast<size_t>(sides[2]), static_cast<size_t>(sides[0]), static_cast<size_t>(sides[1])};
-    const size_t available = has_array ? size_t{array->image[0]} * array->image[1] * array->image[2] : features.size();
+    const Shape shape{Shape::kImage, static_cast<size_t>(sides[2]), static_cast<size_t>(sides[0]),
+                      static_cast<size_t>(sides[1])};
+    const size_t available =
+        has_array ? size_t{array->image[0]} * array->image[1] * array->image[2] : features.size();
     // With columns to spare, a stray one in front would shift every pixel unnoticed.
     if (shape.size() == available) return Input{shape, first};
-    return Error(reason::kUnsuitableData, "input_shape is for {}, but {} {}{}", Count(shape.size(), "number"),
-                 has_array ? "the array has" : "the columns give", available, has_array ? "" : "; leave out all but the pixels with --ignore");
+    return Error(reason::kUnsuitableData, "input_shape is for {}, but {} {}{}",
+                 Count(shape.size(), "number"), has_array ? "the array has" : "the columns give",
+                 available, has_array ? "" : "; leave out all but the pixels with --ignore");
   }
 
   std::string DefaultLayers(const Shape& input) const override {
@@ -44,14 +52,16 @@ class Cnn final : public NetworkLearner {
       if (size != 3) text += fmt::format(", size={}", size);
       if (!keeps_shape && stride != 1) text += fmt::format(", stride={}", stride);
       if (!keeps_shape && !pads) text += ", padding=valid";
-      if (given.Choice("activation") != "relu") text += fmt::format(", activation={}", given.Choice("activation"));
+      if (given.Choice("activation") != "relu")
+        text += fmt::format(", activation={}", given.Choice("activation"));
       return text + ") ";
     };
     std::string layers;
     Shape shape = input;
     for (const double filters : given.Integers("filters")) {
       layers += convolution(filters, /*keeps_shape=*/false);
-      if (given.Boolean("residual")) layers += "[ " + convolution(filters, true) + convolution(filters, true) + "] ";
+      if (given.Boolean("residual"))
+        layers += "[ " + convolution(filters, true) + convolution(filters, true) + "] ";
       shape = Window{size, stride, pads ? (size - 1) / 2 : 0}.Over(shape, 1);
       if (given.Choice("pooling") == "none" || std::max(shape.height, shape.width) < 4) continue;
       layers += fmt::format("{}_pool ", given.Choice("pooling"));
@@ -66,15 +76,48 @@ class Cnn final : public NetworkLearner {
 
 LearnerSpec CnnSpec() {
   using enum ParamType;
-  LearnerSpec spec = NetworkSpec("cnn", "A convolutional network, for images and other arrays of one shape.",
-      {{"input_shape", kIntegers, "auto", {1, 65'536}, {"auto"}, false, "The height, the width and any channels of the image that the columns form; auto is the array column's."},
+  LearnerSpec spec = NetworkSpec(
+      "cnn", "A convolutional network, for images and other arrays of one shape.",
+      {{"input_shape",
+        kIntegers,
+        "auto",
+        {1, 65'536},
+        {"auto"},
+        false,
+        "The height, the width and any channels of the image that the columns form; auto is the "
+        "array column's."},
        SizesParam("filters", {32, 64}, "The channels that each convolution gives."),
        {"kernel_size", kInteger, 3.0, {1, 256}, {}, false, "The side of a filter."},
-       {"stride", kInteger, 1.0, {1, 256}, {}, false, "How far a filter moves from one place to the next."},
-       {"padding", kChoice, "same", {}, {"same", "valid"}, false, "Whether zeros around the image keep its size."},
-       {"pooling", kChoice, "max", {}, {"max", "average", "none"}, false, "What halves the image's sides after each convolution."},
-       {"residual", kBoolean, false, {}, {}, false, "Whether two more convolutions, with a skip connection, follow each."},
-       SizesParam("hidden_layer_sizes", {128}, "The units of each dense layer after those."), ActivationParam()},
+       {"stride",
+        kInteger,
+        1.0,
+        {1, 256},
+        {},
+        false,
+        "How far a filter moves from one place to the next."},
+       {"padding",
+        kChoice,
+        "same",
+        {},
+        {"same", "valid"},
+        false,
+        "Whether zeros around the image keep its size."},
+       {"pooling",
+        kChoice,
+        "max",
+        {},
+        {"max", "average", "none"},
+        false,
+        "What halves the image's sides after each convolution."},
+       {"residual",
+        kBoolean,
+        false,
+        {},
+        {},
+        false,
+        "Whether two more convolutions, with a skip connection, follow each."},
+       SizesParam("hidden_layer_sizes", {128}, "The units of each dense layer after those."),
+       ActivationParam()},
       {1e-3, 0.3, "none"});
   spec.traits.reads = Reads::kImages;
   spec.create = [](const Params& params) -> absl::StatusOr<std::unique_ptr<const Learner>> {

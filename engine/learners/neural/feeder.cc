@@ -29,7 +29,8 @@ Standard Standard::Of(std::span<double> values) {
   const double mean = std::accumulate(values.begin(), values.end(), 0.0) / count;
   double squares = 0;
   for (const double value : values) squares += (value - mean) * (value - mean);
-  return {mean * unit, std::max(std::sqrt(squares / count) * unit, std::numeric_limits<double>::min())};
+  return {mean * unit,
+          std::max(std::sqrt(squares / count) * unit, std::numeric_limits<double>::min())};
 }
 
 void SaveStandards(std::span<const Standard> standards, ArchiveWriter out) {
@@ -61,7 +62,8 @@ Feeder Feeder::Fit(const FeatureSource& rows, Shape main, size_t first) {
     if (j >= dense) {
       for (size_t i = 0; i < sample.size() && values.size() < 10 * kSampleValues; ++i) {
         const std::span<const SparseEntry> sequence = rows.sparse()[sample[i]];
-        for (size_t at = j - dense; at < sequence.size(); at += main.channels) values.push_back(sequence[at].value);
+        for (size_t at = j - dense; at < sequence.size(); at += main.channels)
+          values.push_back(sequence[at].value);
       }
     } else if (j < first || j >= image_end) {
       if (rows.features()[j].kind != FeatureKind::kNumber) return;
@@ -69,7 +71,8 @@ Feeder Feeder::Fit(const FeatureSource& rows, Shape main, size_t first) {
       rows.Read(j, Rows::List(sample), values.data());
     } else if (j < first + main.channels) {
       // A filter sees every pixel alike, so a channel has one standard.
-      const std::vector<RowIndex> few = SpreadRows(rows.rows(), kSampleValues / (main.height * main.width));
+      const std::vector<RowIndex> few =
+          SpreadRows(rows.rows(), kSampleValues / (main.height * main.width));
       for (size_t pixel = j; pixel < image_end; pixel += main.channels) {
         values.resize(values.size() + few.size());
         rows.Read(pixel, Rows::List(few), &values[values.size() - few.size()]);
@@ -77,30 +80,44 @@ Feeder Feeder::Fit(const FeatureSource& rows, Shape main, size_t first) {
     }
     if (!values.empty()) feeder.standards_[j] = Standard::Of(values);
   });
-  for (size_t j = first + main.channels; j < image_end; ++j) feeder.standards_[j] = feeder.standards_[j - main.channels];
+  for (size_t j = first + main.channels; j < image_end; ++j)
+    feeder.standards_[j] = feeder.standards_[j - main.channels];
   return feeder;
 }
 
-absl::StatusOr<Feeder> Feeder::Load(const ArchiveReader& in, std::span<const FeatureInfo> features) {
+absl::StatusOr<Feeder> Feeder::Load(const ArchiveReader& in,
+                                    std::span<const FeatureInfo> features) {
   FITD_ASSIGN_OR_RETURN(const auto numbers, in.Get<uint32_t>("shape", 5));
   Feeder feeder;
-  const Shape& main = feeder.main_ = {static_cast<Shape::Kind>(numbers[0] & 3), numbers[1], numbers[2], numbers[3]};
+  const Shape& main =
+      feeder.main_ = {static_cast<Shape::Kind>(numbers[0] & 3), numbers[1], numbers[2], numbers[3]};
   feeder.first_ = numbers[4];
   feeder.dense_ = CountDense(features);
-  const double size = static_cast<double>(main.channels) * static_cast<double>(main.height) * static_cast<double>(main.width);
-  const FeatureKind step_kind = main.kind == Shape::kWords ? FeatureKind::kWord : FeatureKind::kChannel;
+  const double size = static_cast<double>(main.channels) * static_cast<double>(main.height) *
+                      static_cast<double>(main.width);
+  const FeatureKind step_kind =
+      main.kind == Shape::kWords ? FeatureKind::kWord : FeatureKind::kChannel;
   const std::span<const FeatureInfo> sparse = features.subspan(feeder.dense_);
-  const bool fits = main.has_steps() ? main.channels == sparse.size() && feeder.first_ == 0 &&
-                                           std::ranges::all_of(sparse, [&](const FeatureInfo& feature) { return feature.kind == step_kind; })
-                                     : sparse.empty() && static_cast<double>(feeder.first_) + size <= static_cast<double>(feeder.dense_);
-  if (!fits || size == 0 || (main.kind != Shape::kImage && main.height * main.width != 1)) return in.Damaged("shape", "does not suit the features");
-  FITD_ASSIGN_OR_RETURN(feeder.standards_, LoadStandards(in, feeder.dense_ + (main.kind == Shape::kSequence ? main.channels : 0)));
+  const bool fits =
+      main.has_steps()
+          ? main.channels == sparse.size() && feeder.first_ == 0 &&
+                std::ranges::all_of(
+                    sparse, [&](const FeatureInfo& feature) { return feature.kind == step_kind; })
+          : sparse.empty() &&
+                static_cast<double>(feeder.first_) + size <= static_cast<double>(feeder.dense_);
+  if (!fits || size == 0 || (main.kind != Shape::kImage && main.height * main.width != 1))
+    return in.Damaged("shape", "does not suit the features");
+  FITD_ASSIGN_OR_RETURN(
+      feeder.standards_,
+      LoadStandards(in, feeder.dense_ + (main.kind == Shape::kSequence ? main.channels : 0)));
   return feeder;
 }
 
 void Feeder::Save(ArchiveWriter out) const {
   std::vector<uint32_t> numbers;
-  for (const size_t number : {size_t{main_.kind}, main_.channels, main_.height, main_.width, first_}) numbers.push_back(number);
+  for (const size_t number :
+       {size_t{main_.kind}, main_.channels, main_.height, main_.width, first_})
+    numbers.push_back(number);
   out.Put("shape", numbers);
   SaveStandards(standards_, out);
 }
@@ -108,7 +125,9 @@ void Feeder::Save(ArchiveWriter out) const {
 // The main part comes first, and then the others in their order.
 void Feeder::Pack(size_t feature, const double* values, size_t count, float* rows) const {
   const size_t own = dense_ - input().side;
-  const size_t place = feature < first_ ? own + feature : feature < first_ + own ? feature - first_ : feature;
+  const size_t place = feature < first_         ? own + feature
+                       : feature < first_ + own ? feature - first_
+                                                : feature;
   const Standard standard = standards_[feature];
   for (size_t row = 0; row < count; ++row) rows[row * dense_ + place] = standard.Apply(values[row]);
 }
@@ -131,10 +150,12 @@ void Feeder::FeedSequences(std::span<const Row> rows, Workspace& room) const {
   const auto steps_of = [&](size_t row) { return StepsOf(rows[row].sequence); };
   layout.row_of_rank.resize(rows.size());
   std::iota(layout.row_of_rank.begin(), layout.row_of_rank.end(), 0);
-  std::ranges::sort(layout.row_of_rank, {}, [&](size_t row) { return std::pair(~steps_of(row), row); });
+  std::ranges::sort(layout.row_of_rank, {},
+                    [&](size_t row) { return std::pair(~steps_of(row), row); });
   layout.step_starts.assign(1, 0);
   for (size_t active = rows.size(); active > 0; --active) {
-    while (layout.steps() < steps_of(layout.row_of_rank[active - 1])) layout.step_starts.push_back(layout.step_starts.back() + active);
+    while (layout.steps() < steps_of(layout.row_of_rank[active - 1]))
+      layout.step_starts.push_back(layout.step_starts.back() + active);
   }
   const size_t width = main_.size();
   float* main = Reserve(room.main, layout.step_starts.back() * width);
@@ -145,7 +166,8 @@ void Feeder::FeedSequences(std::span<const Row> rows, Workspace& room) const {
       float* out = main + (layout.step_starts[step] + rank) * width;
       for (size_t j = 0; j < width; ++j) {
         const SparseEntry entry = sequence[step * width + j];
-        out[j] = main_.kind == Shape::kWords ? static_cast<float>(entry.index) : standards_[dense_ + j].Apply(entry.value);
+        out[j] = main_.kind == Shape::kWords ? static_cast<float>(entry.index)
+                                             : standards_[dense_ + j].Apply(entry.value);
       }
     }
   }

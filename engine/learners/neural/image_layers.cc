@@ -1,28 +1,36 @@
 // Convolution and pooling.
 #include <algorithm>
 
-#include "engine/learners/neural/affine.h"
 #include <cstring>
+#include "engine/learners/neural/affine.h"
 
 namespace fitd {
 namespace {
 
-// Each place's patch of the image becomes a row of a matrix, and the filters are one product with it.
+// Each place's patch of the image becomes a row of a matrix, and the filters are one product with
+// it.
 class Convolution final : public Layer {
  public:
   Convolution(Shape in, size_t filters, Window window, Activation activation)
-      : Layer(in, window.Over(in, filters)), down_(window.Along(in.height)), across_(window.Along(in.width)),
-        padded_row_((in.width + 2 * across_.padding) * in.channels), padded_size_((in.height + 2 * down_.padding) * padded_row_),
-        places_(out().height * out().width), affine_{down_.size * across_.size * in.channels, filters, activation} {}
+      : Layer(in, window.Over(in, filters)),
+        down_(window.Along(in.height)),
+        across_(window.Along(in.width)),
+        padded_row_((in.width + 2 * across_.padding) * in.channels),
+        padded_size_((in.height + 2 * down_.padding) * padded_row_),
+        places_(out().height * out().width),
+        affine_{down_.size * across_.size * in.channels, filters, activation} {}
 
   size_t weight_count() const override { return affine_.end(); }
   std::vector<WeightMatrix> matrices() const override { return {affine_.matrix()}; }
-  void Initialize(std::span<float> weights, double gain, Random& random) const override { affine_.Initialize(weights, gain, random); }
+  void Initialize(std::span<float> weights, double gain, Random& random) const override {
+    affine_.Initialize(weights, gain, random);
+  }
   size_t work() const override { return places_ * affine_.end() + padded_size_; }
 
   void Forward(const ForwardPass& pass) const override {
     for (size_t row = 0; row < pass.layout.rows; ++row) {
-      affine_.Forward(pass.weights, Unfold(pass.in + row * in().size(), pass.scratch), places_, pass.out + row * out().size());
+      affine_.Forward(pass.weights, Unfold(pass.in + row * in().size(), pass.scratch), places_,
+                      pass.out + row * out().size());
     }
   }
 
@@ -50,12 +58,15 @@ class Convolution final : public Layer {
     for (size_t y = 0; y < out().height; ++y) {
       for (size_t x = 0; x < out().width; ++x) {
         const size_t corner = y * down_.stride * padded_row_ + x * across_.stride * in().channels;
-        for (size_t line = 0; line < down_.size; ++line, at += run) visit(corner + line * padded_row_, at, run);
+        for (size_t line = 0; line < down_.size; ++line, at += run)
+          visit(corner + line * padded_row_, at, run);
       }
     }
   }
 
-  size_t PaddedRowOf(size_t y) const { return (y + down_.padding) * padded_row_ + across_.padding * in().channels; }
+  size_t PaddedRowOf(size_t y) const {
+    return (y + down_.padding) * padded_row_ + across_.padding * in().channels;
+  }
 
   // The scratch space holds the padded image, and then the patches, which it returns.
   float* Unfold(const float* image, std::vector<float>& scratch) const {
@@ -63,10 +74,13 @@ class Convolution final : public Layer {
     float* patches = padded + padded_size_ + kCopyStep;
     const size_t row = in().width * in().channels;
     std::fill_n(padded, padded_size_, 0.0F);
-    for (size_t y = 0; y < in().height; ++y) std::copy_n(image + y * row, row, padded + PaddedRowOf(y));
-    // Runs are short, so copies of a fixed size beat calls. What one writes too much, the next replaces.
+    for (size_t y = 0; y < in().height; ++y)
+      std::copy_n(image + y * row, row, padded + PaddedRowOf(y));
+    // Runs are short, so copies of a fixed size beat calls. What one writes too much, the next
+    // replaces.
     ForEachRun([&](size_t from, size_t to, size_t run) {
-      for (size_t i = 0; i < run; i += kCopyStep) std::memcpy(patches + to + i, padded + from + i, kCopyStep * sizeof(float));
+      for (size_t i = 0; i < run; i += kCopyStep)
+        std::memcpy(patches + to + i, padded + from + i, kCopyStep * sizeof(float));
     });
     return patches;
   }
@@ -80,7 +94,8 @@ class Convolution final : public Layer {
       for (size_t i = 0; i < run; ++i) padded[to + i] += patches[from + i];
     });
     const size_t row = in().width * in().channels;
-    for (size_t y = 0; y < in().height; ++y) std::copy_n(padded + PaddedRowOf(y), row, image + y * row);
+    for (size_t y = 0; y < in().height; ++y)
+      std::copy_n(padded + PaddedRowOf(y), row, image + y * row);
   }
 
   Window down_;
@@ -94,8 +109,11 @@ class Convolution final : public Layer {
 class ImagePooling final : public Layer {
  public:
   ImagePooling(Shape in, Window down, Window across, bool takes_max)
-      : Layer(in, {Shape::kImage, in.channels, down.Places(in.height), across.Places(in.width)}), down_(down), across_(across),
-        takes_max_(takes_max), share_(1 / static_cast<float>(down.size * across.size)) {}
+      : Layer(in, {Shape::kImage, in.channels, down.Places(in.height), across.Places(in.width)}),
+        down_(down),
+        across_(across),
+        takes_max_(takes_max),
+        share_(1 / static_cast<float>(down.size * across.size)) {}
 
   size_t work() const override { return out().size() * down_.size * across_.size; }
 
@@ -147,9 +165,11 @@ class ImagePooling final : public Layer {
     for (size_t row = 0; row < rows; ++row) {
       for (size_t y = 0; y < out().height; ++y) {
         for (size_t x = 0; x < out().width; ++x, to += channels) {
-          const size_t corner = row * in().size() + y * down_.stride * line + x * across_.stride * channels;
+          const size_t corner =
+              row * in().size() + y * down_.stride * line + x * across_.stride * channels;
           for (size_t i = 0; i < down_.size; ++i) {
-            for (size_t j = 0; j < across_.size; ++j) visit(corner + i * line + j * channels, to, i + j == 0);
+            for (size_t j = 0; j < across_.size; ++j)
+              visit(corner + i * line + j * channels, to, i + j == 0);
           }
         }
       }
@@ -169,7 +189,9 @@ LayerPointer MakeConvolution(Shape in, size_t filters, Window window, Activation
 }
 
 LayerPointer MakeImagePooling(Shape in, Window window, bool takes_max) {
-  const auto along = [&](size_t side) { return window.size == 0 ? Window{side, 1, 0} : window.Along(side); };
+  const auto along = [&](size_t side) {
+    return window.size == 0 ? Window{side, 1, 0} : window.Along(side);
+  };
   return std::make_unique<ImagePooling>(in, along(in.height), along(in.width), takes_max);
 }
 

@@ -1,5 +1,5 @@
-// The parts that networks are made of. A layer holds no numbers: it is handed its weights, and the room
-// to work in, so any number of threads may share it.
+// The parts that networks are made of. A layer holds no numbers: it is handed its weights, and the
+// room to work in, so any number of threads may share it.
 #pragma once
 
 #include <memory>
@@ -10,13 +10,14 @@
 
 namespace fitd {
 
-// What flows between two layers for each row or, in a sequence, for each step. An image runs row after
-// row, with a pixel's channels side by side.
+// What flows between two layers for each row or, in a sequence, for each step. An image runs row
+// after row, with a pixel's channels side by side.
 struct Shape {
   enum Kind : uint8_t { kFlat, kImage, kSequence, kWords };
 
   Kind kind = kFlat;
-  size_t channels = 0;  // Of kWords: how many there are. Each step is then one number, that of its word.
+  size_t channels =
+      0;  // Of kWords: how many there are. Each step is then one number, that of its word.
   size_t height = 1;
   size_t width = 1;
 
@@ -25,8 +26,8 @@ struct Shape {
   bool operator==(const Shape&) const = default;
 };
 
-// How the rows of a batch are laid out. Sequences are ranked by falling length, and stored step by step:
-// all first steps, then all second ones. So each step is one matrix, and nothing is padded.
+// How the rows of a batch are laid out. Sequences are ranked by falling length, and stored step by
+// step: all first steps, then all second ones. So each step is one matrix, and nothing is padded.
 struct BatchLayout {
   size_t rows = 0;
   std::vector<size_t> step_starts;  // Where each step's items start, and last their total.
@@ -72,7 +73,8 @@ class Layer {
   virtual size_t weight_count() const { return 0; }
   virtual std::vector<WeightMatrix> matrices() const { return {}; }
   // The weights are 0 so far. `gain` multiplies their usual size.
-  virtual void Initialize(std::span<float> /*weights*/, double /*gain*/, Random& /*random*/) const {}
+  virtual void Initialize(std::span<float> /*weights*/, double /*gain*/, Random& /*random*/) const {
+  }
   // About the multiply-adds of a forward pass, for each row or step.
   virtual size_t work() const { return weight_count() + in_.size(); }
 
@@ -89,7 +91,8 @@ using LayerPointer = std::unique_ptr<const Layer>;
 enum class Activation { kIdentity, kRelu, kTanh, kLogistic };
 enum class Cell { kSimple, kLstm, kGru };
 
-// A square window that slides over an image. Along a side of 1, as a row of numbers has, it is 1 too.
+// A square window that slides over an image. Along a side of 1, as a row of numbers has, it is 1
+// too.
 struct Window {
   size_t size;
   size_t stride;
@@ -97,9 +100,12 @@ struct Window {
 
   Window Along(size_t side) const { return side == 1 ? Window{1, 1, 0} : *this; }
   // 0 if it does not fit.
-  size_t Places(size_t side) const { return side + 2 * padding < size ? 0 : (side + 2 * padding - size) / stride + 1; }
+  size_t Places(size_t side) const {
+    return side + 2 * padding < size ? 0 : (side + 2 * padding - size) / stride + 1;
+  }
   Shape Over(const Shape& image, size_t channels) const {
-    return {Shape::kImage, channels, Along(image.height).Places(image.height), Along(image.width).Places(image.width)};
+    return {Shape::kImage, channels, Along(image.height).Places(image.height),
+            Along(image.width).Places(image.width)};
   }
 };
 

@@ -1,5 +1,5 @@
-// The notation of the parameter `layers`, as in "conv(32) max_pool [ conv(32) ] dense(64, activation=tanh)".
-// docs/neural-networks.md defines it. Model files keep their network in it.
+// The notation of the parameter `layers`, as in "conv(32) max_pool [ conv(32) ] dense(64,
+// activation=tanh)". docs/neural-networks.md defines it. Model files keep their network in it.
 #pragma once
 
 #include "engine/base/params.h"

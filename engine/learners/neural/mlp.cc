@@ -8,7 +8,9 @@ class Mlp final : public NetworkLearner {
   using NetworkLearner::NetworkLearner;
 
  private:
-  absl::StatusOr<Input> FindInput(std::span<const FeatureInfo> features) const override { return Input{{Shape::kFlat, features.size()}}; }
+  absl::StatusOr<Input> FindInput(std::span<const FeatureInfo> features) const override {
+    return Input{{Shape::kFlat, features.size()}};
+  }
 
   std::string DefaultLayers(const Shape& /*input*/) const override {
     std::string layers;
@@ -24,10 +26,19 @@ class Mlp final : public NetworkLearner {
 }  // namespace
 
 LearnerSpec MlpSpec() {
-  LearnerSpec spec = NetworkSpec("mlp", "A neural network of dense layers.",
-      {SizesParam("hidden_layer_sizes", {128, 128}, "The units of each hidden layer."), ActivationParam(),
-       {"residual", ParamType::kBoolean, false, {}, {}, false, "Whether a layer as wide as the one before adds to its input, which lets deep networks learn."}},
-      {1e-3, 0, "none"});
+  LearnerSpec spec =
+      NetworkSpec("mlp", "A neural network of dense layers.",
+                  {SizesParam("hidden_layer_sizes", {128, 128}, "The units of each hidden layer."),
+                   ActivationParam(),
+                   {"residual",
+                    ParamType::kBoolean,
+                    false,
+                    {},
+                    {},
+                    false,
+                    "Whether a layer as wide as the one before adds to its input, which lets deep "
+                    "networks learn."}},
+                  {1e-3, 0, "none"});
   spec.create = [](const Params& params) -> absl::StatusOr<std::unique_ptr<const Learner>> {
     FITD_RETURN_IF_ERROR(CheckNetworkParams(params, MlpSpec().params));
     return std::make_unique<Mlp>(params);

@@ -25,7 +25,8 @@ struct Workspace {
 // Layers in a row, with skip connections, and a last dense layer without an activation.
 class Network {
  public:
-  static absl::StatusOr<Network> Build(std::string_view layers, const NetworkInput& input, size_t outputs);
+  static absl::StatusOr<Network> Build(std::string_view layers, const NetworkInput& input,
+                                       size_t outputs);
 
   size_t weight_count() const { return weight_count_; }
   const std::vector<WeightMatrix>& matrices() const { return matrices_; }
@@ -41,7 +42,8 @@ class Network {
   // Where the caller puts the loss's slopes in those results.
   std::span<float> OutputSlopes(Workspace& room) const;
   // Then this adds the slopes in the weights.
-  void Backward(std::span<const float> weights, std::span<const float> transposed, Workspace& room, std::span<float> weight_slopes) const;
+  void Backward(std::span<const float> weights, std::span<const float> transposed, Workspace& room,
+                std::span<float> weight_slopes) const;
 
   struct Line {
     std::string layer;
@@ -64,7 +66,9 @@ class Network {
   absl::Status Append(std::string name, LayerPointer layer);
   absl::Status Flatten(bool within_skip);
   const Shape& shape() const { return stages_.empty() ? input_.main : stages_.back().out; }
-  static float* InputOf(size_t stage, Workspace& room) { return stage == 0 ? room.main.data() : room.outs[stage - 1].data(); }
+  static float* InputOf(size_t stage, Workspace& room) {
+    return stage == 0 ? room.main.data() : room.outs[stage - 1].data();
+  }
 
   NetworkInput input_;
   bool has_joined_ = false;

@@ -1,8 +1,9 @@
-// What mlp, cnn and rnn have in common: all but how they find their input, and their default layers.
+// What mlp, cnn and rnn have in common: all but how they find their input, and their default
+// layers.
 #pragma once
 
-#include "engine/learners/neural/layer.h"
 #include "engine/learners/learner.h"
+#include "engine/learners/neural/layer.h"
 
 namespace fitd {
 
@@ -44,7 +45,8 @@ ParamSpec ActivationParam();
 ParamSpec SizesParam(std::string name, std::vector<double> sizes, std::string help);
 
 // `own` are the parameters that shape the default layers, or the input.
-LearnerSpec NetworkSpec(std::string name, std::string summary, std::vector<ParamSpec> own, const NetworkDefaults& defaults);
+LearnerSpec NetworkSpec(std::string name, std::string summary, std::vector<ParamSpec> own,
+                        const NetworkDefaults& defaults);
 
 // Refuses `layers` that do not parse, or that stand beside a parameter of the default ones.
 absl::Status CheckNetworkParams(const Params& params, std::span<const ParamSpec> table);

@@ -14,20 +14,27 @@ constexpr double kBatchFootprint = 1 << 20;
 
 }  // namespace
 
-absl::StatusOr<std::shared_ptr<const NetworkDesign>> NetworkDesign::Create(std::string layers, Feeder feeder,
-                                                                           std::vector<Standard> targets, size_t outputs) {
+absl::StatusOr<std::shared_ptr<const NetworkDesign>> NetworkDesign::Create(
+    std::string layers, Feeder feeder, std::vector<Standard> targets, size_t outputs) {
   FITD_ASSIGN_OR_RETURN(Network network, Network::Build(layers, feeder.input(), outputs));
-  return std::make_shared<NetworkDesign>(NetworkDesign{std::move(layers), std::move(feeder), std::move(network), std::move(targets), outputs});
+  return std::make_shared<NetworkDesign>(NetworkDesign{
+      std::move(layers), std::move(feeder), std::move(network), std::move(targets), outputs});
 }
 
-absl::StatusOr<std::unique_ptr<const Model>> NetworkModel::Load(const ArchiveReader& in, const ModelShape& shape) {
+absl::StatusOr<std::unique_ptr<const Model>> NetworkModel::Load(const ArchiveReader& in,
+                                                                const ModelShape& shape) {
   FITD_ASSIGN_OR_RETURN(const std::string_view layers, in.GetText("layers"));
   FITD_ASSIGN_OR_RETURN(Feeder feeder, Feeder::Load(in.Section("inputs"), shape.features));
-  FITD_ASSIGN_OR_RETURN(std::vector<Standard> targets, LoadStandards(in.Section("targets"), shape.task == Task::kRegression ? shape.outputs : 0));
-  const auto design = NetworkDesign::Create(std::string(layers), std::move(feeder), std::move(targets), shape.outputs);
+  FITD_ASSIGN_OR_RETURN(
+      std::vector<Standard> targets,
+      LoadStandards(in.Section("targets"), shape.task == Task::kRegression ? shape.outputs : 0));
+  const auto design = NetworkDesign::Create(std::string(layers), std::move(feeder),
+                                            std::move(targets), shape.outputs);
   if (!design.ok()) return in.Damaged("layers", "is no network for these features");
-  FITD_ASSIGN_OR_RETURN(const auto weights, in.Get<float>("weights", (*design)->network.weight_count()));
-  if (!std::ranges::all_of(weights, [](float weight) { return std::isfinite(weight); })) return in.Damaged("weights", "is out of range");
+  FITD_ASSIGN_OR_RETURN(const auto weights,
+                        in.Get<float>("weights", (*design)->network.weight_count()));
+  if (!std::ranges::all_of(weights, [](float weight) { return std::isfinite(weight); }))
+    return in.Damaged("weights", "is out of range");
   return std::make_unique<NetworkModel>(*design, std::vector(weights.begin(), weights.end()));
 }
 
@@ -48,12 +55,14 @@ void NetworkModel::Predict(const FeatureBlock& rows, std::span<double> out) cons
       footprint += for_row + for_step * static_cast<double>(feeder.StepsOf(batch[count].sequence));
     }
     feeder.Feed({batch, count}, room);
-    std::ranges::copy(design.network.Forward(weights_, room, nullptr), &out[first * design.outputs]);
+    std::ranges::copy(design.network.Forward(weights_, room, nullptr),
+                      &out[first * design.outputs]);
   }
   for (size_t row = 0; row < rows.rows; ++row) {
     const std::span<double> own = out.subspan(row * design.outputs, design.outputs);
     if (design.targets.empty()) Softmax(own);
-    for (size_t k = 0; k < design.targets.size(); ++k) own[k] = design.targets[k].center + design.targets[k].scale * own[k];
+    for (size_t k = 0; k < design.targets.size(); ++k)
+      own[k] = design.targets[k].center + design.targets[k].scale * own[k];
   }
 }
 

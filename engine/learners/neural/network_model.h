@@ -12,15 +12,18 @@ struct NetworkDesign {
   std::vector<Standard> targets;  // Empty for classes.
   size_t outputs;
 
-  static absl::StatusOr<std::shared_ptr<const NetworkDesign>> Create(std::string layers, Feeder feeder,
-                                                                     std::vector<Standard> targets, size_t outputs);
+  static absl::StatusOr<std::shared_ptr<const NetworkDesign>> Create(std::string layers,
+                                                                     Feeder feeder,
+                                                                     std::vector<Standard> targets,
+                                                                     size_t outputs);
 };
 
 class NetworkModel final : public Model {
  public:
   NetworkModel(std::shared_ptr<const NetworkDesign> design, std::vector<float> weights)
       : design_(std::move(design)), weights_(std::move(weights)) {}
-  static absl::StatusOr<std::unique_ptr<const Model>> Load(const ArchiveReader& in, const ModelShape& shape);
+  static absl::StatusOr<std::unique_ptr<const Model>> Load(const ArchiveReader& in,
+                                                           const ModelShape& shape);
 
   const std::shared_ptr<const NetworkDesign>& design() const { return design_; }
   const std::vector<float>& weights() const { return weights_; }

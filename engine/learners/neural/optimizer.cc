@@ -20,7 +20,11 @@ constexpr float kEpsilon = 1e-8F;
 }  // namespace
 
 Optimizer::Optimizer(const Network& network, std::vector<float> weights, const OptimizerPlan& plan)
-    : plan_(plan), weights_(std::move(weights)), transposed_(weights_.size()), means_(weights_.size()), squares_(plan.adam ? weights_.size() : 0) {
+    : plan_(plan),
+      weights_(std::move(weights)),
+      transposed_(weights_.size()),
+      means_(weights_.size()),
+      squares_(plan.adam ? weights_.size() : 0) {
   size_t done = 0;
   for (const WeightMatrix& matrix : network.matrices()) {
     Cut(done, matrix.offset, {});
@@ -35,12 +39,14 @@ Optimizer::Optimizer(const Network& network, std::vector<float> weights, const O
 void Optimizer::Cut(size_t begin, size_t end, const WeightMatrix& matrix) {
   const size_t band = std::max<size_t>(kTileSide * matrix.columns, 1);
   const size_t size = BlockCount(kPieceSize, band) * band;
-  for (; begin < end; begin += size) pieces_.push_back({begin, std::min(end, begin + size), matrix});
+  for (; begin < end; begin += size)
+    pieces_.push_back({begin, std::min(end, begin + size), matrix});
 }
 
 template <typename Visit>
 void Optimizer::ForEachPiece(Visit visit) {
-  const size_t per_task = weights_.size() < 2 * kPieceSize * kPiecesPerTask ? pieces_.size() : kPiecesPerTask;
+  const size_t per_task =
+      weights_.size() < 2 * kPieceSize * kPiecesPerTask ? pieces_.size() : kPiecesPerTask;
   ParallelBlocks(pieces_.size(), per_task, [&](size_t first, size_t last) {
     const FlushSubnormals flush;
     for (size_t i = first; i < last; ++i) visit(i);
@@ -54,9 +60,11 @@ void Optimizer::Step(std::span<std::vector<float>> shards, double rate) {
   if (plan_.clip_norm > 0) {
     ForEachPiece([&](size_t i) {
       Gather(pieces_[i], shards);
-      norms_[i] = View(&shards[0][pieces_[i].begin], pieces_[i].end - pieces_[i].begin).squaredNorm();
+      norms_[i] =
+          View(&shards[0][pieces_[i].begin], pieces_[i].end - pieces_[i].begin).squaredNorm();
     });
-    factor = std::min(1.0, plan_.clip_norm / std::sqrt(std::accumulate(norms_.begin(), norms_.end(), 1e-30)));
+    factor = std::min(
+        1.0, plan_.clip_norm / std::sqrt(std::accumulate(norms_.begin(), norms_.end(), 1e-30)));
   }
   ForEachPiece([&](size_t i) {
     if (plan_.clip_norm == 0) Gather(pieces_[i], shards);
@@ -79,11 +87,15 @@ void Optimizer::Update(const Piece& piece, float* __restrict slopes, float facto
   const auto l1 = static_cast<float>(penalized ? plan_.l1 : 0);
   const auto l2 = static_cast<float>(penalized ? plan_.l2 : 0);
   const auto momentum = static_cast<float>(plan_.momentum);
-  const auto step = static_cast<float>(plan_.adam ? rate * std::sqrt(1 - square_decay_) / (1 - mean_decay_) : rate);
+  const auto step = static_cast<float>(
+      plan_.adam ? rate * std::sqrt(1 - square_decay_) / (1 - mean_decay_) : rate);
   float* __restrict weights = weights_.data();
   float* __restrict means = means_.data();
   float* __restrict squares = squares_.data();
-  const auto take_slope = [&](size_t i) { return factor * std::exchange(slopes[i], 0.0F) + l2 * weights[i] + std::copysign(l1, weights[i]); };
+  const auto take_slope = [&](size_t i) {
+    return factor * std::exchange(slopes[i], 0.0F) + l2 * weights[i] +
+           std::copysign(l1, weights[i]);
+  };
   if (!plan_.adam) {
     for (size_t i = piece.begin; i < piece.end; ++i) {
       means[i] = momentum * means[i] + take_slope(i);
@@ -109,12 +121,15 @@ void Optimizer::Transpose(const Piece& piece) {
   for (size_t row = (piece.begin - offset) / columns; row < last; row += kTileSide) {
     size_t column = 0;
     for (; row + kTileSide <= last && column + kTileSide <= columns; column += kTileSide) {
-      Tile tile = Eigen::Map<const Tile, 0, Eigen::OuterStride<>>(from + row * columns + column, Eigen::OuterStride<>(static_cast<Eigen::Index>(columns)));
+      Tile tile = Eigen::Map<const Tile, 0, Eigen::OuterStride<>>(
+          from + row * columns + column, Eigen::OuterStride<>(static_cast<Eigen::Index>(columns)));
       tile.transposeInPlace();
-      Eigen::Map<Tile, 0, Eigen::OuterStride<>>(to + column * rows + row, Eigen::OuterStride<>(static_cast<Eigen::Index>(rows))) = tile;
+      Eigen::Map<Tile, 0, Eigen::OuterStride<>>(
+          to + column * rows + row, Eigen::OuterStride<>(static_cast<Eigen::Index>(rows))) = tile;
     }
     for (; column < columns; ++column) {
-      for (size_t i = row; i < std::min(last, row + kTileSide); ++i) to[column * rows + i] = from[i * columns + column];
+      for (size_t i = row; i < std::min(last, row + kTileSide); ++i)
+        to[column * rows + i] = from[i * columns + column];
     }
   }
 }

@@ -9,19 +9,25 @@ namespace {
 class Dense final : public Layer {
  public:
   Dense(Shape in, size_t units, Activation activation)
-      : Layer(in, {in.has_steps() ? Shape::kSequence : Shape::kFlat, units}), affine_{in.size(), units, activation} {}
+      : Layer(in, {in.has_steps() ? Shape::kSequence : Shape::kFlat, units}),
+        affine_{in.size(), units, activation} {}
 
   size_t weight_count() const override { return affine_.end(); }
   std::vector<WeightMatrix> matrices() const override { return {affine_.matrix()}; }
-  void Initialize(std::span<float> weights, double gain, Random& random) const override { affine_.Initialize(weights, gain, random); }
+  void Initialize(std::span<float> weights, double gain, Random& random) const override {
+    affine_.Initialize(weights, gain, random);
+  }
 
-  void Forward(const ForwardPass& pass) const override { affine_.Forward(pass.weights, pass.in, pass.layout.Items(in()), pass.out); }
+  void Forward(const ForwardPass& pass) const override {
+    affine_.Forward(pass.weights, pass.in, pass.layout.Items(in()), pass.out);
+  }
 
   void Backward(const BackwardPass& pass) const override {
     const size_t items = pass.forward.layout.Items(in());
     affine_.UndoActivation(pass.forward.out, items, pass.out_slopes);
     affine_.AddWeightSlopes(pass.forward.in, pass.out_slopes, items, pass.weight_slopes);
-    if (pass.in_slopes != nullptr) affine_.PassBack(pass.transposed, pass.out_slopes, items, pass.in_slopes);
+    if (pass.in_slopes != nullptr)
+      affine_.PassBack(pass.transposed, pass.out_slopes, items, pass.in_slopes);
   }
 
  private:
@@ -31,7 +37,10 @@ class Dense final : public Layer {
 // What survives is scaled up in training, so that prediction need do nothing.
 class Dropout final : public Layer {
  public:
-  Dropout(Shape in, double rate) : Layer(in, in), bound_(static_cast<uint32_t>(rate * 0x1p32)), factor_(static_cast<float>(1 / (1 - rate))) {}
+  Dropout(Shape in, double rate)
+      : Layer(in, in),
+        bound_(static_cast<uint32_t>(rate * 0x1p32)),
+        factor_(static_cast<float>(1 / (1 - rate))) {}
 
   void Forward(const ForwardPass& pass) const override {
     const size_t count = pass.layout.Items(in()) * in().size();
@@ -54,7 +63,8 @@ class Dropout final : public Layer {
   void Backward(const BackwardPass& pass) const override {
     if (pass.in_slopes == nullptr) return;
     const size_t count = pass.forward.layout.Items(in()) * in().size();
-    std::transform(pass.out_slopes, pass.out_slopes + count, pass.forward.scratch.data(), pass.in_slopes, std::multiplies());
+    std::transform(pass.out_slopes, pass.out_slopes + count, pass.forward.scratch.data(),
+                   pass.in_slopes, std::multiplies());
   }
 
  private:
@@ -77,7 +87,8 @@ class Embedding final : public Layer {
   void Forward(const ForwardPass& pass) const override {
     const size_t size = out().channels;
     for (size_t item = 0; item < pass.layout.Items(in()); ++item) {
-      std::copy_n(pass.weights + static_cast<size_t>(pass.in[item]) * size, size, pass.out + item * size);
+      std::copy_n(pass.weights + static_cast<size_t>(pass.in[item]) * size, size,
+                  pass.out + item * size);
     }
   }
 
@@ -92,7 +103,9 @@ class Embedding final : public Layer {
 
 }  // namespace
 
-LayerPointer MakeDense(Shape in, size_t units, Activation activation) { return std::make_unique<Dense>(in, units, activation); }
+LayerPointer MakeDense(Shape in, size_t units, Activation activation) {
+  return std::make_unique<Dense>(in, units, activation);
+}
 LayerPointer MakeDropout(Shape in, double rate) { return std::make_unique<Dropout>(in, rate); }
 LayerPointer MakeEmbedding(Shape in, size_t size) { return std::make_unique<Embedding>(in, size); }
 

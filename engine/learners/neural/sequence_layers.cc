@@ -7,8 +7,8 @@
 namespace fitd {
 namespace {
 
-// One sequence at one step. The gates are `units` wide and stand side by side. They arrive as the sums
-// from the input, and stay as what the backward pass needs.
+// One sequence at one step. The gates are `units` wide and stand side by side. They arrive as the
+// sums from the input, and stay as what the backward pass needs.
 struct CellState {
   size_t units;
   float* gates;
@@ -18,9 +18,9 @@ struct CellState {
   const float* earlier_out;
 };
 
-// Forward() sets `out`. Backward() takes the slopes in `out`, and replaces the gates and the recurrent
-// sums by their slopes. `carried` brings the slopes in this step's memory, or output, that come from
-// the next step directly, and takes those for the earlier one.
+// Forward() sets `out`. Backward() takes the slopes in `out`, and replaces the gates and the
+// recurrent sums by their slopes. `carried` brings the slopes in this step's memory, or output,
+// that come from the next step directly, and takes those for the earlier one.
 struct SimpleCell {
   static constexpr size_t kGates = 1;
 
@@ -29,7 +29,8 @@ struct SimpleCell {
     ApplyTanh({out, s.units});
   }
 
-  static void Backward(const CellState& s, const float* out, const float* slopes, float* /*carried*/) {
+  static void Backward(const CellState& s, const float* out, const float* slopes,
+                       float* /*carried*/) {
     for (size_t j = 0; j < s.units; ++j) s.gates[j] = slopes[j] * (1 - out[j] * out[j]);
     std::copy_n(s.gates, s.units, s.recurrent);
   }
@@ -47,13 +48,15 @@ struct LstmCell {
     for (size_t j = 0; j < kGates * n; ++j) gates[j] += s.recurrent[j];
     ApplyLogistic({gates, 3 * n});
     ApplyTanh({gates + 3 * n, n});
-    for (size_t j = 0; j < n; ++j) memory[j] = gates[j] * s.earlier_memory[j] + gates[n + j] * gates[3 * n + j];
+    for (size_t j = 0; j < n; ++j)
+      memory[j] = gates[j] * s.earlier_memory[j] + gates[n + j] * gates[3 * n + j];
     std::copy_n(memory, n, memory + n);
     ApplyTanh({memory + n, n});
     for (size_t j = 0; j < n; ++j) out[j] = gates[2 * n + j] * memory[n + j];
   }
 
-  static void Backward(const CellState& s, const float* /*out*/, const float* slopes, float* carried) {
+  static void Backward(const CellState& s, const float* /*out*/, const float* slopes,
+                       float* carried) {
     const size_t n = s.units;
 #pragma GCC ivdep
     for (size_t j = 0; j < n; ++j) {
@@ -85,10 +88,12 @@ struct GruCell {
     ApplyLogistic({gates, 2 * n});
     for (size_t j = 0; j < n; ++j) gates[2 * n + j] += gates[n + j] * s.recurrent[2 * n + j];
     ApplyTanh({gates + 2 * n, n});
-    for (size_t j = 0; j < n; ++j) out[j] = gates[2 * n + j] + gates[j] * (s.earlier_out[j] - gates[2 * n + j]);
+    for (size_t j = 0; j < n; ++j)
+      out[j] = gates[2 * n + j] + gates[j] * (s.earlier_out[j] - gates[2 * n + j]);
   }
 
-  static void Backward(const CellState& s, const float* /*out*/, const float* slopes, float* carried) {
+  static void Backward(const CellState& s, const float* /*out*/, const float* slopes,
+                       float* carried) {
     const size_t n = s.units;
 #pragma GCC ivdep
     for (size_t j = 0; j < n; ++j) {
@@ -98,7 +103,8 @@ struct GruCell {
       const float slope = slopes[j] + carried[j];
       const float candidate_slope = slope * (1 - keep) * (1 - candidate * candidate);
       s.gates[j] = s.recurrent[j] = slope * (s.earlier_out[j] - candidate) * keep * (1 - keep);
-      s.gates[n + j] = s.recurrent[n + j] = candidate_slope * s.recurrent[2 * n + j] * read * (1 - read);
+      s.gates[n + j] = s.recurrent[n + j] =
+          candidate_slope * s.recurrent[2 * n + j] * read * (1 - read);
       s.gates[2 * n + j] = candidate_slope;
       s.recurrent[2 * n + j] = candidate_slope * read;
       carried[j] = slope * keep;
@@ -110,11 +116,15 @@ template <typename Rule>
 class Recurrent final : public Layer {
  public:
   Recurrent(Shape in, size_t units)
-      : Layer(in, {Shape::kSequence, units}), units_(units), from_input_{in.size(), Rule::kGates * units},
+      : Layer(in, {Shape::kSequence, units}),
+        units_(units),
+        from_input_{in.size(), Rule::kGates * units},
         from_earlier_{units, Rule::kGates * units, Activation::kIdentity, from_input_.end()} {}
 
   size_t weight_count() const override { return from_earlier_.end(); }
-  std::vector<WeightMatrix> matrices() const override { return {from_input_.matrix(), from_earlier_.matrix()}; }
+  std::vector<WeightMatrix> matrices() const override {
+    return {from_input_.matrix(), from_earlier_.matrix()};
+  }
 
   void Initialize(std::span<float> weights, double gain, Random& random) const override {
     from_input_.Initialize(weights, gain * std::sqrt(Rule::kGates), random);
@@ -134,8 +144,10 @@ class Recurrent final : public Layer {
     from_input_.Forward(pass.weights, pass.in, layout.Items(in()), room.gates);
     for (size_t step = 0; step < layout.steps(); ++step) {
       const size_t first = layout.step_starts[step];
-      from_earlier_.Forward(pass.weights, EarlierOut(pass, room, step), layout.ActiveAt(step), room.recurrent + first * from_earlier_.outputs);
-      for (size_t rank = 0; rank < layout.ActiveAt(step); ++rank) Rule::Forward(StateAt(pass, room, step, rank), pass.out + (first + rank) * units_);
+      from_earlier_.Forward(pass.weights, EarlierOut(pass, room, step), layout.ActiveAt(step),
+                            room.recurrent + first * from_earlier_.outputs);
+      for (size_t rank = 0; rank < layout.ActiveAt(step); ++rank)
+        Rule::Forward(StateAt(pass, room, step, rank), pass.out + (first + rank) * units_);
     }
   }
 
@@ -149,17 +161,20 @@ class Recurrent final : public Layer {
       const size_t active = layout.ActiveAt(step);
       for (size_t rank = 0; rank < active; ++rank) {
         const size_t at = (first + rank) * units_;
-        Rule::Backward(StateAt(forward, room, step, rank), forward.out + at, pass.out_slopes + at, room.carried + rank * units_);
+        Rule::Backward(StateAt(forward, room, step, rank), forward.out + at, pass.out_slopes + at,
+                       room.carried + rank * units_);
       }
       std::copy_n(EarlierOut(forward, room, step), active * units_, room.earlier + first * units_);
       if (step == 0) break;
-      from_earlier_.PassBack(pass.transposed, room.recurrent + first * from_earlier_.outputs, active,
-                             pass.out_slopes + layout.step_starts[step - 1] * units_, /*adds=*/true);
+      from_earlier_.PassBack(pass.transposed, room.recurrent + first * from_earlier_.outputs,
+                             active, pass.out_slopes + layout.step_starts[step - 1] * units_,
+                             /*adds=*/true);
     }
     const size_t items = layout.Items(in());
     from_earlier_.AddWeightSlopes(room.earlier, room.recurrent, items, pass.weight_slopes);
     from_input_.AddWeightSlopes(forward.in, room.gates, items, pass.weight_slopes);
-    if (pass.in_slopes != nullptr) from_input_.PassBack(pass.transposed, room.gates, items, pass.in_slopes);
+    if (pass.in_slopes != nullptr)
+      from_input_.PassBack(pass.transposed, room.gates, items, pass.in_slopes);
   }
 
  private:
@@ -178,7 +193,12 @@ class Recurrent final : public Layer {
     const size_t start = pass.layout.rows * units_;
     float* room = Reserve(pass.scratch, 2 * gates + 3 * each + 2 * start);
     float* memory = room + 2 * gates;
-    return {room, room + gates, memory, memory + 2 * each, memory + 3 * each, memory + 3 * each + start};
+    return {room,
+            room + gates,
+            memory,
+            memory + 2 * each,
+            memory + 3 * each,
+            memory + 3 * each + start};
   }
 
   const float* EarlierOut(const ForwardPass& pass, const Room& room, size_t step) const {
@@ -187,8 +207,12 @@ class Recurrent final : public Layer {
 
   CellState StateAt(const ForwardPass& pass, const Room& room, size_t step, size_t rank) const {
     const size_t item = pass.layout.step_starts[step] + rank;
-    return {units_, room.gates + item * Rule::kGates * units_, room.recurrent + item * Rule::kGates * units_, room.memory + 2 * item * units_,
-            step == 0 ? room.zeros : room.memory + 2 * (pass.layout.step_starts[step - 1] + rank) * units_,
+    return {units_,
+            room.gates + item * Rule::kGates * units_,
+            room.recurrent + item * Rule::kGates * units_,
+            room.memory + 2 * item * units_,
+            step == 0 ? room.zeros
+                      : room.memory + 2 * (pass.layout.step_starts[step - 1] + rank) * units_,
             EarlierOut(pass, room, step) + rank * units_};
   }
 
@@ -199,7 +223,8 @@ class Recurrent final : public Layer {
 
 class StepPooling final : public Layer {
  public:
-  StepPooling(Shape in, Reduction reduction) : Layer(in, {Shape::kFlat, in.channels}), reduction_(reduction) {}
+  StepPooling(Shape in, Reduction reduction)
+      : Layer(in, {Shape::kFlat, in.channels}), reduction_(reduction) {}
 
   void Forward(const ForwardPass& pass) const override {
     ForEachStep(pass.layout, [&](size_t from, size_t to, bool is_first, float share) {
@@ -235,7 +260,8 @@ class StepPooling final : public Layer {
       const size_t first = reduction_ == Reduction::kLast ? length - 1 : 0;
       const float share = reduction_ == Reduction::kMean ? 1 / static_cast<float>(length) : 1;
       for (size_t step = first; step < length; ++step) {
-        visit((layout.step_starts[step] + rank) * in().channels, layout.row_of_rank[rank] * in().channels, step == first, share);
+        visit((layout.step_starts[step] + rank) * in().channels,
+              layout.row_of_rank[rank] * in().channels, step == first, share);
       }
     }
   }
@@ -251,6 +277,8 @@ LayerPointer MakeRecurrent(Shape in, size_t units, Cell cell) {
   return std::make_unique<Recurrent<SimpleCell>>(in, units);
 }
 
-LayerPointer MakeStepPooling(Shape in, Reduction reduction) { return std::make_unique<StepPooling>(in, reduction); }
+LayerPointer MakeStepPooling(Shape in, Reduction reduction) {
+  return std::make_unique<StepPooling>(in, reduction);
+}
 
 }  // namespace fitd

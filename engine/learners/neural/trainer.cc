@@ -40,7 +40,9 @@ class PackedRows {
   }
 
   std::span<const RowIndex> rows() const { return rows_; }
-  Feeder::Row At(size_t place) const { return {&values_[place * feeder_.dense()], source_.sparse()[rows_[place]]}; }
+  Feeder::Row At(size_t place) const {
+    return {&values_[place * feeder_.dense()], source_.sparse()[rows_[place]]};
+  }
 
  private:
   const Feeder& feeder_;
@@ -51,18 +53,34 @@ class PackedRows {
 
 class Trainer {
  public:
-  Trainer(const NetworkDesign& design, std::vector<float> weights, const TrainingData& data, const TrainerPlan& plan, const FitContext& context)
-      : design_(design), data_(data), plan_(plan), seed_(context.seed), row_weights_(data.weights, data.rows()),
+  Trainer(const NetworkDesign& design, std::vector<float> weights, const TrainingData& data,
+          const TrainerPlan& plan, const FitContext& context)
+      : design_(design),
+        data_(data),
+        plan_(plan),
+        seed_(context.seed),
+        row_weights_(data.weights, data.rows()),
         optimizer_(design.network, std::move(weights), plan.optimizer),
-        windows_(data.rows(), design.feeder.dense() * sizeof(float) + 3 * sizeof(RowIndex), context.memory_bytes),
-        packed_(design.feeder, data.features, windows_.most_rows()), is_validation_(data.rows()), random_(context.seed, 1) {
+        windows_(data.rows(), design.feeder.dense() * sizeof(float) + 3 * sizeof(RowIndex),
+                 context.memory_bytes),
+        packed_(design.feeder, data.features, windows_.most_rows()),
+        is_validation_(data.rows()),
+        random_(context.seed, 1) {
     for (const RowIndex row : plan.validation) is_validation_[row] = true;
     const SparseRows sparse = data.features.sparse();
-    const double steps = sparse.starts == nullptr ? 1 : static_cast<double>(design.feeder.StepsOf({sparse.entries, sparse.starts[data.rows()]})) / static_cast<double>(data.rows());
+    const double steps = sparse.starts == nullptr
+                             ? 1
+                             : static_cast<double>(design.feeder.StepsOf(
+                                   {sparse.entries, sparse.starts[data.rows()]})) /
+                                   static_cast<double>(data.rows());
     // A shard's slopes cost a pass over all weights, which its rows' work must dwarf.
     const double work = design.network.Work(steps) * static_cast<double>(plan.batch_rows);
-    const auto affordable = static_cast<size_t>(work / std::max(kLeastShardWork, 64 * static_cast<double>(design.network.weight_count())));
-    const size_t shards = std::bit_floor(std::clamp(std::min(std::max<size_t>(affordable, work > 2 * kLeastShardWork ? 2 : 1), plan.batch_rows / kFewestShardRows), size_t{1}, kMaxShards));
+    const auto affordable = static_cast<size_t>(
+        work / std::max(kLeastShardWork, 64 * static_cast<double>(design.network.weight_count())));
+    const size_t shards = std::bit_floor(
+        std::clamp(std::min(std::max<size_t>(affordable, work > 2 * kLeastShardWork ? 2 : 1),
+                            plan.batch_rows / kFewestShardRows),
+                   size_t{1}, kMaxShards));
     shards_.resize(shards);
     slopes_.assign(shards, std::vector<float>(design.network.weight_count()));
   }
@@ -83,11 +101,13 @@ class Trainer {
       const size_t batches = BlockCount(places.size(), plan_.batch_rows);
       for (size_t batch = 0; batch < batches && std::isfinite(loss); ++batch) {
         const size_t begin = batch * places.size() / batches;
-        const std::span<const RowIndex> own = std::span(places).subspan(begin, (batch + 1) * places.size() / batches - begin);
+        const std::span<const RowIndex> own =
+            std::span(places).subspan(begin, (batch + 1) * places.size() / batches - begin);
         loss += RunBatch(own, /*learns=*/true);
         optimizer_.Step(slopes_, rate);
         done += own.size();
-        if (batch % 32 == 31) progress(static_cast<double>(done) / static_cast<double>(data_.rows()));
+        if (batch % 32 == 31)
+          progress(static_cast<double>(done) / static_cast<double>(data_.rows()));
       }
     }
     return loss / weight;
@@ -99,11 +119,14 @@ class Trainer {
     const std::span<const RowIndex> rows = plan_.validation;
     const size_t stretch = windows_.count() > 1 ? windows_.most_rows() : rows.size();
     for (size_t first = 0; first < rows.size(); first += stretch) {
-      const std::span<const RowIndex> part = rows.subspan(first, std::min(stretch, rows.size() - first));
+      const std::span<const RowIndex> part =
+          rows.subspan(first, std::min(stretch, rows.size() - first));
       if (windows_.count() > 1) packed_.Load({part.begin(), part.end()});
       const std::vector<RowIndex> places = PlacesOf(/*validation=*/true, weight);
       for (size_t begin = 0; begin < places.size(); begin += plan_.batch_rows) {
-        loss += RunBatch(std::span(places).subspan(begin, std::min(plan_.batch_rows, places.size() - begin)), /*learns=*/false);
+        loss += RunBatch(
+            std::span(places).subspan(begin, std::min(plan_.batch_rows, places.size() - begin)),
+            /*learns=*/false);
       }
     }
     return loss / weight;
@@ -135,23 +158,31 @@ class Trainer {
     ParallelFor(count, [&](size_t i) {
       const FlushSubnormals flush;
       const size_t begin = i * places.size() / count;
-      const std::span<const RowIndex> own = places.subspan(begin, (i + 1) * places.size() / count - begin);
+      const std::span<const RowIndex> own =
+          places.subspan(begin, (i + 1) * places.size() / count - begin);
       Shard& shard = shards_[i];
       shard.rows.clear();
-      for (const RowIndex place : own) __builtin_prefetch(shard.rows.emplace_back(packed_.At(place)).dense);
+      for (const RowIndex place : own)
+        __builtin_prefetch(shard.rows.emplace_back(packed_.At(place)).dense);
       design_.feeder.Feed(shard.rows, shard.room);
       Random random(seed_, stream + i);
-      const std::span<const float> results = design_.network.Forward(optimizer_.weights(), shard.room, learns ? &random : nullptr);
+      const std::span<const float> results =
+          design_.network.Forward(optimizer_.weights(), shard.room, learns ? &random : nullptr);
       const std::span<float> slopes = design_.network.OutputSlopes(shard.room);
       shard.loss = 0;
       for (size_t at = 0; at < own.size(); ++at) {
         const RowIndex row = packed_.rows()[own[at]];
         const double weight = row_weights_.relative(row);
         const std::span<float> own_slopes = slopes.subspan(at * data_.outputs, data_.outputs);
-        shard.loss += weight * Differentiate(row, results.subspan(at * data_.outputs, data_.outputs), own_slopes);
-        for (float& slope : own_slopes) slope *= static_cast<float>(weight / static_cast<double>(places.size()));
+        shard.loss +=
+            weight *
+            Differentiate(row, results.subspan(at * data_.outputs, data_.outputs), own_slopes);
+        for (float& slope : own_slopes)
+          slope *= static_cast<float>(weight / static_cast<double>(places.size()));
       }
-      if (learns) design_.network.Backward(optimizer_.weights(), optimizer_.transposed(), shard.room, slopes_[i]);
+      if (learns)
+        design_.network.Backward(optimizer_.weights(), optimizer_.transposed(), shard.room,
+                                 slopes_[i]);
     });
     double loss = 0;
     for (size_t i = 0; i < count; ++i) loss += shards_[i].loss;
@@ -196,10 +227,12 @@ bool AreSound(std::span<const float> weights) {
 
 }  // namespace
 
-absl::StatusOr<FitResult> TrainNetwork(const std::shared_ptr<const NetworkDesign>& design, std::vector<float> weights,
-                                       const TrainingData& data, const TrainerPlan& plan, const FitContext& context) {
+absl::StatusOr<FitResult> TrainNetwork(const std::shared_ptr<const NetworkDesign>& design,
+                                       std::vector<float> weights, const TrainingData& data,
+                                       const TrainerPlan& plan, const FitContext& context) {
   // Guessing costs ln(classes), or a half for each standardized target.
-  const double hopeless = 100 * (data.task == Task::kRegression ? static_cast<double>(data.outputs) : std::log(data.outputs));
+  const double hopeless = 100 * (data.task == Task::kRegression ? static_cast<double>(data.outputs)
+                                                                : std::log(data.outputs));
   const bool validates = !plan.validation.empty();
   Trainer trainer(*design, std::move(weights), data, plan, context);
   FitReport report{.stop_reason = StopReason::kIterationLimit};
@@ -212,13 +245,19 @@ absl::StatusOr<FitResult> TrainNetwork(const std::shared_ptr<const NetworkDesign
     const auto report_progress = [&](double share) {
       // Most fits stop after some tens of epochs, however many they are allowed.
       const double epochs = static_cast<double>(epoch - 1) + share;
-      context.progress(std::max(epochs / static_cast<double>(plan.max_epochs), epochs / (epochs + 10 + 2 * static_cast<double>(plan.patience))));
+      context.progress(std::max(epochs / static_cast<double>(plan.max_epochs),
+                                epochs / (epochs + 10 + 2 * static_cast<double>(plan.patience))));
     };
     const double training = trainer.RunEpoch(rate, report_progress);
     const double loss = validates ? trainer.Validate() : training;
-    const bool may_recover = context.parent != nullptr && (epoch == 1 || training < report.training_losses.back());
-    if (!std::isfinite(training + loss) || !AreSound(trainer.weights()) || (training > hopeless && !may_recover)) {
-      return Error(reason::kUnsuitableData, "the loss diverged in epoch {}; lower learning_rate_init from {}, or set clip_norm", epoch, plan.rate);
+    const bool may_recover =
+        context.parent != nullptr && (epoch == 1 || training < report.training_losses.back());
+    if (!std::isfinite(training + loss) || !AreSound(trainer.weights()) ||
+        (training > hopeless && !may_recover)) {
+      return Error(
+          reason::kUnsuitableData,
+          "the loss diverged in epoch {}; lower learning_rate_init from {}, or set clip_norm",
+          epoch, plan.rate);
     }
     report.training_losses.push_back(training);
     if (validates) report.validation_losses.push_back(loss);
@@ -230,10 +269,12 @@ absl::StatusOr<FitResult> TrainNetwork(const std::shared_ptr<const NetworkDesign
     stale = loss < to_beat ? 0 : stale + 1;
     to_beat = std::min(to_beat, stale == 0 ? loss - plan.tolerance : to_beat);
     if (plan.adapts_rate && stale > 0 && stale % ((plan.patience + 1) / 2) == 0) rate *= kRateCut;
-    context.note(fmt::format("epoch {}, loss {:.4g}{}", epoch, training, validates ? fmt::format(", validation loss {:.4g}", loss) : ""));
+    context.note(fmt::format("epoch {}, loss {:.4g}{}", epoch, training,
+                             validates ? fmt::format(", validation loss {:.4g}", loss) : ""));
     report_progress(1);
   }
-  if (stale >= plan.patience) report.stop_reason = validates ? StopReason::kEarlyStopping : StopReason::kConverged;
+  if (stale >= plan.patience)
+    report.stop_reason = validates ? StopReason::kEarlyStopping : StopReason::kConverged;
   return FitResult{std::make_unique<NetworkModel>(design, std::move(kept)), std::move(report)};
 }
 

@@ -17,9 +17,10 @@ struct TrainerPlan {
   std::vector<RowIndex> validation;  // Ascending. If there are any, the best epoch on them is kept.
 };
 
-// Minimizes the weighted mean of the log loss, or of half the squared error of the standardized targets,
-// starting from `weights`.
-absl::StatusOr<FitResult> TrainNetwork(const std::shared_ptr<const NetworkDesign>& design, std::vector<float> weights,
-                                       const TrainingData& data, const TrainerPlan& plan, const FitContext& context);
+// Minimizes the weighted mean of the log loss, or of half the squared error of the standardized
+// targets, starting from `weights`.
+absl::StatusOr<FitResult> TrainNetwork(const std::shared_ptr<const NetworkDesign>& design,
+                                       std::vector<float> weights, const TrainingData& data,
+                                       const TrainerPlan& plan, const FitContext& context);
 
 }  // namespace fitd
