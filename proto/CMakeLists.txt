@@ -32,10 +32,22 @@ endfunction()
 file(GLOB api CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} fitd/v1/*.proto)
 fitd_proto_library(fitd_messages ROOT ${CMAKE_CURRENT_SOURCE_DIR} FILES ${api})
 
-list(FILTER api INCLUDE REGEX _service)
-fitd_proto_library(fitd_services ROOT ${CMAKE_CURRENT_SOURCE_DIR} FILES ${api} GRPC)
-target_link_libraries(fitd_services PUBLIC fitd_messages)
-
 # The standard health service: its messages for the client, and its descriptor for reflection.
 find_path(FITD_GRPC_PROTO_DIR grpc/health/v1/health.proto PATHS /usr/share/grpc-proto REQUIRED)
 fitd_proto_library(fitd_health ROOT ${FITD_GRPC_PROTO_DIR} FILES grpc/health/v1/health.proto)
+
+if(NOT FITD_CLIENT_ONLY)
+  set(files inference/inference.proto)
+  fitd_proto_library(fitd_inference ROOT ${CMAKE_CURRENT_SOURCE_DIR} FILES ${files})
+  fitd_proto_library(fitd_inference_service ROOT ${CMAKE_CURRENT_SOURCE_DIR} FILES ${files} GRPC)
+  target_link_libraries(fitd_inference_service PUBLIC fitd_inference)
+
+  set(files grpc/reflection/v1alpha/reflection.proto)
+  fitd_proto_library(fitd_reflection ROOT ${FITD_GRPC_PROTO_DIR} FILES ${files})
+  fitd_proto_library(fitd_reflection_service ROOT ${FITD_GRPC_PROTO_DIR} FILES ${files} GRPC)
+  target_link_libraries(fitd_reflection_service PUBLIC fitd_reflection)
+
+  list(FILTER api INCLUDE REGEX _service)
+  fitd_proto_library(fitd_services ROOT ${CMAKE_CURRENT_SOURCE_DIR} FILES ${api} GRPC)
+  target_link_libraries(fitd_services PUBLIC fitd_messages)
+endif()

@@ -1,26 +1,26 @@
-#include <spdlog/sinks/stdout_color_sinks.h>
 #include <spdlog/spdlog.h>
+#include <sys/resource.h>
 
-#include <atomic>
 #include <csignal>
+#include <future>
 
-#include "engine/base/parallel.h"
+#include "engine/base/wording.h"
 #include "engine/jobs/job_main.h"
-#include "engine/jobs/job_queue.h"
-#include "server/grpc_server.h"
-#include "server/http_server.h"
-#include "server/options.h"
+#include "server/backend.h"
+#include "server/grpc/grpc_server.h"
+#include "server/http/http_server.h"
+#include "server/listener.h"
+#include "server/logging.h"
 
 namespace fitd {
 namespace {
 
 // Call before any thread starts. Jobs inherit the mask, so a signal to the whole process group
 // leaves it to the server to stop and requeue them.
-sigset_t BlockStopSignals() {
+sigset_t BlockSignals() {
   sigset_t signals;
   sigemptyset(&signals);
-  sigaddset(&signals, SIGTERM);
-  sigaddset(&signals, SIGINT);
+  for (const int signal : {SIGTERM, SIGINT, SIGHUP}) sigaddset(&signals, signal);
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
   // The write that raises one of these returns an error too.
   std::signal(SIGPIPE, SIG_IGN);
@@ -28,45 +28,94 @@ sigset_t BlockStopSignals() {
   return signals;
 }
 
-HttpResponse AnswerProbe(const HttpRequest& request, bool ready) {
-  if (request.path != "/v2/health/live" && request.path != "/v2/health/ready") {
-    return {404, R"({"error":"there is no such route"})"};
+// The usual soft limit of 1,024 descriptors is below the bound on connections.
+void AllowAllDescriptors() {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+absl::StatusOr<Address> Bind(Listener& listener, std::string_view flag, const std::string& text,
+                             const ServerOptions& options) {
+  absl::StatusOr<Address> address = Address::Parse(text);
+  if (address.ok())
+    address = listener.Bind(*address, options.tokens_file.empty() && !options.insecure);
+  return address.ok() ? address : InContext(flag, address.status());
+}
+
+void AwaitStopSignal(const sigset_t& signals, Tokens& tokens) {
+  for (int signal = 0; sigwait(&signals, &signal) == 0 && signal == SIGHUP;) {
+    if (!tokens.enabled()) continue;
+    if (const absl::StatusOr<size_t> count = tokens.Load(); count.ok()) {
+      spdlog::info("read {} again", Count(*count, "token"));
+    } else {
+      spdlog::error("keeping the earlier tokens: {}", MessageOf(count.status()));
+    }
   }
-  if (request.method != "GET") return {405, R"({"error":"use GET"})"};
-  if (request.path == "/v2/health/live") return {200, R"({"live":true})"};
-  return ready ? HttpResponse{200, R"({"ready":true})"} : HttpResponse{503, R"({"ready":false})"};
+}
+
+// Returns when every call has had its answer, or else ends the process once their time is up.
+void Drain(Backend& backend, GrpcServer& grpc, const std::vector<Listener*>& listeners) {
+  using namespace std::chrono_literals;
+  const auto deadline =
+      std::chrono::steady_clock::now() + std::chrono::seconds(backend.options.drain_seconds);
+  backend.ready = false;
+  for (Listener* listener : listeners) listener->Stop();
+  backend.jobs.Stop();
+  const auto stopped = std::async(std::launch::async, [&] { grpc.Stop(); });
+  for (;;) {
+    // An idle client does not read, so it would never answer gRPC's goodbye.
+    size_t open = backend.calls_in_flight;
+    if (open == 0) {
+      for (Listener* listener : listeners) open += listener->CloseQuiet(250ms);
+    }
+    if (open == 0 && stopped.wait_for(0s) == std::future_status::ready) return;
+    if (std::chrono::steady_clock::now() > deadline) {
+      spdlog::warn("cutting off {}", Count(backend.calls_in_flight, "call"));
+      std::_Exit(0);
+    }
+    std::this_thread::sleep_for(5ms);
+  }
 }
 
 absl::Status RunServer(const ServerOptions& options) {
-  const sigset_t stop_signals = BlockStopSignals();
+  const sigset_t signals = BlockSignals();
+  AllowAllDescriptors();
   SetThreadCount(options.threads);
-  FITD_ASSIGN_OR_RETURN(Address grpc_address, Address::Parse(options.listen));
+  FITD_ASSIGN_OR_RETURN(const Tls tls, Tls::Load(options));
   FITD_ASSIGN_OR_RETURN(Store store, Store::Open(options.data_dir));
-  Registry registry(std::move(store), options.model_cache_mb << 20);
-  JobQueue jobs(registry);
+  Backend backend(options, std::move(store));
+  if (backend.tokens.enabled()) FITD_RETURN_IF_ERROR(backend.tokens.Load().status());
 
-  std::atomic<bool> ready = false;
-  HttpServer http([&](const HttpRequest& request) { return AnswerProbe(request, ready); });
+  Listener grpc_port(options.max_connections);
+  Listener http_port(options.max_connections);
+  FITD_ASSIGN_OR_RETURN(const Address grpc_address,
+                        Bind(grpc_port, "--listen", options.listen, options));
   Address http_address;
   if (!options.http_listen.empty()) {
-    FITD_ASSIGN_OR_RETURN(http_address, Address::Parse(options.http_listen));
-    FITD_ASSIGN_OR_RETURN(http_address, http.Start(http_address));
+    FITD_ASSIGN_OR_RETURN(http_address,
+                          Bind(http_port, "--http-listen", options.http_listen, options));
   }
-  GrpcServer grpc(registry, jobs);
-  FITD_ASSIGN_OR_RETURN(grpc_address, grpc.Start(grpc_address));
-  FITD_RETURN_IF_ERROR(
-      jobs.Start(options.concurrent_jobs, {options.threads, options.job_memory_mb << 20}));
-  ready = true;
+  FITD_ASSIGN_OR_RETURN(const auto grpc, GrpcServer::Start(backend, tls));
+  FITD_RETURN_IF_ERROR(backend.jobs.Start(
+      options.concurrent_jobs,
+      {options.threads, options.job_memory_mb << 20, std::chrono::seconds(options.job_seconds)}));
+
+  backend.ready = true;
   spdlog::info("fitd {} keeps its data in {}", FITD_VERSION, options.data_dir);
-  if (!options.http_listen.empty()) spdlog::info("serving HTTP on {}", http_address.ToString());
+  std::optional<HttpServer> http;
+  if (!options.http_listen.empty()) {
+    http.emplace(backend, tls);
+    http_port.Start([&](int socket) { http->Adopt(socket); });
+    spdlog::info("serving HTTP on {}", http_address.ToString());
+  }
+  grpc_port.Start([&](int socket) { grpc->Adopt(socket); });
   spdlog::info("serving gRPC on {}", grpc_address.ToString());
 
-  int signal = 0;
-  sigwait(&stop_signals, &signal);
+  AwaitStopSignal(signals, backend.tokens);
   spdlog::info("stopping");
-  ready = false;
-  grpc.ReportNotServing();
-  jobs.Stop();
+  Drain(backend, *grpc, {&grpc_port, &http_port});
   return absl::OkStatus();
 }
 
@@ -76,9 +125,7 @@ absl::Status RunServer(const ServerOptions& options) {
 int main(int argc, char** argv) {
   if (argc == 2 && std::string_view(argv[1]) == fitd::kRunJobFlag) fitd::RunJobProcess();
   const fitd::ServerOptions options = fitd::ParseOptions(argc, argv);
-  spdlog::set_default_logger(spdlog::stderr_color_mt("fitd"));
-  spdlog::set_pattern("%Y-%m-%dT%H:%M:%S.%eZ %^%l%$ %v", spdlog::pattern_time_type::utc);
-  spdlog::set_level(spdlog::level::from_str(options.log_level));
+  fitd::StartLogging(options.log_level, options.log_format);
   const absl::Status status = fitd::RunServer(options);
   if (!status.ok()) spdlog::error("{}", fitd::MessageOf(status));
   return status.ok() ? 0 : 1;

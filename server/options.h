@@ -1,19 +1,40 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <string>
 
 namespace fitd {
 
+// docs/server.md says what each means.
 struct ServerOptions {
   std::string data_dir = "fitd-data";
   std::string listen = "127.0.0.1:50051";
   std::string http_listen;  // Empty for none.
   int threads = 0;
+  std::string log_level = "info";
+  std::string log_format = "auto";
+
+  std::string tokens_file;
+  bool insecure = false;
+  std::string tls_cert;
+  std::string tls_key;
+  std::string tls_client_ca;
+
   int concurrent_jobs = 2;
   size_t job_memory_mb = 0;
+  int job_seconds = 24 * 3600;
+  int max_queued_jobs = 1000;
   size_t model_cache_mb = 1024;
-  std::string log_level = "info";
+  size_t max_request_mb = 64;
+  size_t max_upload_mb = 0;
+  int max_connections = 1024;
+  int max_streams = 256;
+  int max_queued_requests = 256;
+  int drain_seconds = 10;
+
+  // The memory for the requests that are arriving at one port, or that wait for a thread.
+  size_t buffered_bytes() const { return std::max<size_t>(8 * max_request_mb, 256) << 20; }
 };
 
 // From the command line and the environment. Exits after --help or --version, or on a mistake.

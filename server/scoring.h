@@ -6,32 +6,48 @@
 
 #include "engine/evaluation/evaluator.h"
 #include "engine/pipeline/predict.h"
-#include "engine/registry/registry.h"
 #include "engine/table/file_reader.h"
+#include "server/call.h"
 
 namespace fitd {
 
-absl::Status Predict(Registry& registry, const v1::PredictRequest& request,
-                     v1::PredictResponse& response);
+// Whether a request for `model` is so quick that it may stay on its network thread: the version is
+// loaded, and its last request says that this one takes well under a millisecond.
+bool IsQuick(Backend& backend, const std::string& model, size_t request_bytes);
 
-absl::StatusOr<v1::Evaluation> Evaluate(Registry& registry, const v1::EvaluateRequest& request);
+// The version that the caller may use, held for as long as the result lives.
+absl::StatusOr<ModelHandle> Resolve(Call& call, const std::string& model);
+
+// Runs `predict`, which returns how many rows it answered, and adds that to the version's usage.
+absl::Status Metered(const LoadedModel& model, size_t request_bytes,
+                     absl::FunctionRef<absl::StatusOr<size_t>()> predict);
+
+// Returns the number of rows.
+absl::StatusOr<size_t> PredictRows(Call& call, const LoadedModel& model, const v1::Data& data,
+                                   std::span<const int> outputs, v1::PredictResponse& response);
+
+absl::Status Predict(Call& call, const v1::PredictRequest& request, v1::PredictResponse& response);
+
+absl::StatusOr<v1::Evaluation> Evaluate(Call& call, const v1::EvaluateRequest& request);
 
 // One call of PredictStream.
 class PredictSession {
  public:
   using Send = std::function<absl::Status(const v1::PredictStreamResponse&)>;
 
-  PredictSession(Registry& registry, Send send) : registry_(registry), send_(std::move(send)) {}
+  PredictSession(Call& call, Send send) : call_(call), send_(std::move(send)) {}
 
   absl::Status Take(const v1::PredictStreamRequest& request);
   bool is_inside_file() const { return file_.has_value(); }
 
  private:
-  absl::Status TakeChunk(const v1::FileChunk& chunk);
+  // These two return the number of rows.
+  absl::StatusOr<size_t> TakeRows(const v1::Data& data);
+  absl::StatusOr<size_t> TakeChunk(const v1::FileChunk& chunk);
   // `warnings` is given with the last rows of a request or file, and else null.
   absl::Status SendAnswers(const Table& table, bool split, const std::vector<Warning>* warnings);
 
-  Registry& registry_;
+  Call& call_;
   Send send_;
   ModelHandle model_;
   std::optional<Predictor> predictor_;
@@ -41,10 +57,9 @@ class PredictSession {
 // One call of EvaluateStream.
 class FileEvaluation {
  public:
-  static absl::StatusOr<FileEvaluation> Start(Registry& registry,
-                                              const v1::EvaluateStreamRequest& first);
+  static absl::StatusOr<FileEvaluation> Start(Call& call, const v1::EvaluateStreamRequest& first);
 
-  absl::Status Take(const v1::FileChunk& chunk);
+  absl::Status Take(const v1::FileChunk& chunk, Deadline deadline);
   absl::StatusOr<v1::Evaluation> Finish() const;
 
  private:

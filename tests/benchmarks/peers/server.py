@@ -38,7 +38,7 @@ def serve(*flags: str) -> Iterator[Fitd]:
         start = time.perf_counter()
         with log.open("w") as out, subprocess.Popen([*command, *flags], stderr=out) as process:
             try:
-                while not (found := re.search(r"serving gRPC on (\S+)\n", log.read_text())):
+                while not (found := re.search(r'serving gRPC on (\S+)"', log.read_text())):
                     if process.poll() is not None:
                         raise RuntimeError(log.read_text())
                     time.sleep(0.001)

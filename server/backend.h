@@ -1,0 +1,40 @@
+#pragma once
+
+#include "engine/base/parallel.h"
+#include "engine/jobs/job_queue.h"
+#include "server/options.h"
+#include "server/seats.h"
+#include "server/tokens.h"
+#include "server/work_pool.h"
+
+namespace fitd {
+
+struct OperationCounters {
+  Latencies latencies;
+  std::array<std::atomic<uint64_t>, static_cast<size_t>(absl::StatusCode::kUnauthenticated) + 1>
+      by_code{};
+};
+
+// What the front ends share.
+struct Backend {
+  Backend(const ServerOptions& chosen, Store store)
+      : options(chosen),
+        registry(std::move(store), options.model_cache_mb << 20),
+        jobs(registry, options.max_queued_jobs),
+        tokens(options.tokens_file),
+        seats(options.max_streams),
+        // More threads than cores, since some wait for a model to load.
+        pool(2 * ThreadCount() + 2, options.max_queued_requests, options.buffered_bytes()) {}
+
+  const ServerOptions options;
+  Registry registry;
+  JobQueue jobs;
+  Tokens tokens;
+  std::array<OperationCounters, std::size(kOperationRules)> counters;
+  std::atomic<int64_t> calls_in_flight = 0;
+  std::atomic<bool> ready = false;
+  Seats seats;
+  WorkPool pool;
+};
+
+}  // namespace fitd

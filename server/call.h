@@ -1,0 +1,69 @@
+// One request, whichever front end it came by: who may make it, and its line in the log and in the
+// metrics.
+#pragma once
+
+#include <absl/functional/function_ref.h>
+
+#include "engine/base/deadline.h"
+#include "server/backend.h"
+
+namespace fitd {
+
+// What a front end knows before it looks at a request's body. The texts outlive the call.
+struct CallHeaders {
+  std::string_view authorization;
+  std::string_view request_id;
+  std::string_view certificate_name;
+  Deadline deadline;
+};
+
+class Call {
+ public:
+  Call(Backend& backend, Operation operation, const CallHeaders& headers);
+  Call(const Call&) = delete;
+  Call& operator=(const Call&) = delete;
+  ~Call() { --backend_.calls_in_flight; }
+
+  // The check at every door: whether the token, as the file stands now, has the operation's role.
+  absl::Status Admit();
+
+  // Runs `handler` if the caller is admitted and the deadline has not passed.
+  absl::Status Run(absl::FunctionRef<absl::Status()> handler);
+
+  // Counts and logs the call, and returns the status that its caller may see.
+  absl::Status Finish(const absl::Status& status);
+
+  // Refuses a model or dataset outside the caller's prefix.
+  absl::Status Reach(const std::string& name);
+  // The same for any dataset that `data` names. Reading one takes the role "train".
+  absl::Status Reach(const v1::Data& data);
+  // Refuses a caller that has a prefix.
+  absl::Status ReachAll() const;
+  bool MaySee(const v1::Job& job) const;
+
+  Backend& backend() const { return backend_; }
+  Registry& registry() const { return backend_.registry; }
+  Deadline deadline() const { return headers_.deadline; }
+  const std::string& prefix() const { return caller_->prefix; }
+  // Who is recorded as having made a change.
+  std::string actor() const;
+  // The caller's own; or, once Finish() has logged the call, the one in the log; or empty.
+  const std::string& request_id() const { return request_id_; }
+
+  // Names in the log what the call made, such as a job.
+  void set_result(std::string result) { result_ = std::move(result); }
+
+ private:
+  void Log(const absl::Status& status, std::chrono::nanoseconds time);
+
+  Backend& backend_;
+  const Operation operation_;
+  const CallHeaders headers_;
+  const Deadline::Clock::time_point start_ = Deadline::Clock::now();
+  std::shared_ptr<const Caller> caller_;
+  std::string request_id_;
+  std::string subject_;
+  std::string result_;
+};
+
+}  // namespace fitd

@@ -1,0 +1,164 @@
+#include "engine/store/backup.h"
+#include "fitd/v1/registry_service.grpc.pb.h"
+#include "server/grpc/rpc.h"
+#include "server/grpc/services.h"
+
+namespace fitd {
+namespace {
+
+using grpc::ServerContext;
+
+// Sends `bytes` as the content of as many messages like `piece` as they need.
+template <typename Response>
+absl::Status SendPieces(Rpc& rpc, grpc::ServerWriter<Response>& writer, Response piece,
+                        std::string_view bytes) {
+  constexpr size_t kPieceBytes = size_t{1} << 20;
+  size_t at = 0;
+  do {
+    *piece.mutable_content() = bytes.substr(at, kPieceBytes);
+    FITD_RETURN_IF_ERROR(rpc.Write(writer, piece));
+    at += kPieceBytes;
+  } while (at < bytes.size());
+  return absl::OkStatus();
+}
+
+absl::StatusOr<v1::AliasChange> Noted(Rpc& rpc, absl::StatusOr<v1::AliasChange> change) {
+  if (change.ok()) {
+    rpc.set_result(fmt::format("{}@{}: {} to {}", change->name(), change->alias(),
+                               change->previous_version(), change->version()));
+  }
+  return change;
+}
+
+class RegistryService final : public v1::RegistryService::Service {
+ public:
+  explicit RegistryService(Backend& backend) : backend_(backend) {}
+
+  grpc::Status GetVersion(ServerContext* context, const v1::GetVersionRequest* request,
+                          v1::GetVersionResponse* response) override {
+    Rpc rpc(backend_, context, "GetVersion");
+    return rpc.Answer(response->mutable_model_version(), [&]() -> absl::StatusOr<v1::ModelVersion> {
+      FITD_RETURN_IF_ERROR(rpc.Reach(request->model()));
+      return rpc.registry().versions.Get(request->model());
+    });
+  }
+
+  grpc::Status ListVersions(ServerContext* context, const v1::ListVersionsRequest* request,
+                            v1::ListVersionsResponse* response) override {
+    Rpc rpc(backend_, context, "ListVersions");
+    return rpc.Answer(response, [&]() -> absl::StatusOr<v1::ListVersionsResponse> {
+      if (!request->name().empty()) FITD_RETURN_IF_ERROR(rpc.Reach(request->name()));
+      return rpc.registry().versions.List(*request, rpc.prefix());
+    });
+  }
+
+  grpc::Status DeleteVersions(ServerContext* context, const v1::DeleteVersionsRequest* request,
+                              v1::DeleteVersionsResponse* response) override {
+    Rpc rpc(backend_, context, "DeleteVersions");
+    return rpc.Answer(response, [&]() -> absl::StatusOr<v1::DeleteVersionsResponse> {
+      FITD_RETURN_IF_ERROR(rpc.Reach(request->model()));
+      return rpc.registry().versions.Delete(*request, rpc.actor());
+    });
+  }
+
+  grpc::Status SetAlias(ServerContext* context, const v1::SetAliasRequest* request,
+                        v1::SetAliasResponse* response) override {
+    Rpc rpc(backend_, context, "SetAlias");
+    return rpc.Answer(response->mutable_change(), [&]() -> absl::StatusOr<v1::AliasChange> {
+      FITD_RETURN_IF_ERROR(rpc.Reach(request->model()));
+      return Noted(rpc, rpc.registry().aliases.Set(*request, rpc.actor()));
+    });
+  }
+
+  grpc::Status RollBackAlias(ServerContext* context, const v1::RollBackAliasRequest* request,
+                             v1::RollBackAliasResponse* response) override {
+    Rpc rpc(backend_, context, "RollBackAlias");
+    return rpc.Answer(response->mutable_change(), [&]() -> absl::StatusOr<v1::AliasChange> {
+      FITD_RETURN_IF_ERROR(rpc.Reach(request->model()));
+      return Noted(rpc, rpc.registry().aliases.RollBack(*request, rpc.actor()));
+    });
+  }
+
+  grpc::Status DeleteAlias(ServerContext* context, const v1::DeleteAliasRequest* request,
+                           v1::DeleteAliasResponse* response) override {
+    Rpc rpc(backend_, context, "DeleteAlias");
+    return rpc.Answer(response->mutable_change(), [&]() -> absl::StatusOr<v1::AliasChange> {
+      FITD_RETURN_IF_ERROR(rpc.Reach(request->model()));
+      return Noted(rpc, rpc.registry().aliases.Delete(*request, rpc.actor()));
+    });
+  }
+
+  grpc::Status ListAliasHistory(ServerContext* context, const v1::ListAliasHistoryRequest* request,
+                                v1::ListAliasHistoryResponse* response) override {
+    Rpc rpc(backend_, context, "ListAliasHistory");
+    return rpc.Answer(response, [&]() -> absl::StatusOr<v1::ListAliasHistoryResponse> {
+      FITD_RETURN_IF_ERROR(rpc.Reach(request->model()));
+      return rpc.registry().aliases.History(*request);
+    });
+  }
+
+  grpc::Status ExportVersion(ServerContext* context, const v1::ExportVersionRequest* request,
+                             grpc::ServerWriter<v1::ExportVersionResponse>* writer) override {
+    Rpc rpc(backend_, context, "ExportVersion");
+    return rpc.Serve([&] {
+      FITD_RETURN_IF_ERROR(rpc.Reach(request->model()));
+      FITD_RETURN_IF_ERROR(rpc.TakeSeat());
+      FITD_ASSIGN_OR_RETURN(const auto file, rpc.registry().versions.Export(request->model()));
+      return SendPieces(rpc, *writer, {}, file->bytes());
+    });
+  }
+
+  // A model file states its own size, so one that broke off is refused by the loader.
+  grpc::Status ImportVersion(ServerContext* context,
+                             grpc::ServerReader<v1::ImportVersionRequest>* reader,
+                             v1::ImportVersionResponse* response) override {
+    Rpc rpc(backend_, context, "ImportVersion");
+    return rpc.Serve([&] {
+      FITD_RETURN_IF_ERROR(rpc.TakeSeat());
+      v1::ImportVersionRequest piece;
+      rpc.Read(*reader, piece);
+      const std::string name = piece.name();
+      FITD_RETURN_IF_ERROR(rpc.Reach(name));
+      FITD_RETURN_IF_ERROR(CheckName(name, "model"));
+      FITD_ASSIGN_OR_RETURN(Draft draft, rpc.registry().store.blobs->NewDraft());
+      do {
+        FITD_RETURN_IF_ERROR(rpc.AppendUpload(draft, piece.content()));
+      } while (rpc.Read(*reader, piece));
+      v1::ModelVersion& version = *response->mutable_model_version();
+      FITD_ASSIGN_OR_RETURN(version,
+                            rpc.registry().versions.Import(name, std::move(draft), rpc.actor()));
+      rpc.set_result(VersionName(name, version.version()));
+      return absl::OkStatus();
+    });
+  }
+
+  grpc::Status Backup(ServerContext* context, const v1::BackupRequest*,
+                      grpc::ServerWriter<v1::BackupResponse>* writer) override {
+    Rpc rpc(backend_, context, "Backup");
+    return rpc.Serve([&] {
+      FITD_RETURN_IF_ERROR(rpc.ReachAll());
+      FITD_RETURN_IF_ERROR(rpc.TakeSeat());
+      return BackUp(rpc.registry().store,
+                    [&](const std::string& path, const absl::StatusOr<std::string_view>& bytes) {
+                      v1::BackupResponse piece;
+                      piece.set_path(path);
+                      if (bytes.ok()) return SendPieces(rpc, *writer, piece, *bytes);
+                      piece.mutable_warning()->set_reason(ReasonOf(bytes.status()));
+                      piece.mutable_warning()->set_message(fmt::format(
+                          "a model or dataset is left out: {}", MessageOf(bytes.status())));
+                      return rpc.Write(*writer, piece);
+                    });
+    });
+  }
+
+ private:
+  Backend& backend_;
+};
+
+}  // namespace
+
+GrpcService MakeRegistryService(Backend& backend) {
+  return {v1::RegistryService::service_full_name(), std::make_shared<RegistryService>(backend)};
+}
+
+}  // namespace fitd

@@ -1,0 +1,80 @@
+#include "server/grpc/rpc.h"
+
+#include <grpc/grpc_security_constants.h>
+
+#include "fitd/v1/status.pb.h"
+
+namespace fitd {
+namespace {
+
+// gRPC drops trailers past 8 KiB. The message stands in them twice, once at up to three times its
+// size, since it is percent-encoded.
+constexpr size_t kMaxMessageBytes = 1700;
+
+std::string Shorten(std::string_view message) {
+  if (message.size() <= kMaxMessageBytes) return std::string(message);
+  size_t end = kMaxMessageBytes;
+  while ((message[end] & 0xC0) == 0x80) --end;  // Not inside a UTF-8 character.
+  return std::string(message.substr(0, end)) + "...";
+}
+
+grpc::Status ToGrpc(const absl::Status& status) {
+  if (status.ok()) return grpc::Status::OK;
+
+  v1::RpcErrorInfo info;
+  info.set_reason(ReasonOf(status));
+  info.set_domain("fitd");
+  v1::RpcStatus details;
+  details.set_code(status.raw_code());
+  details.set_message(Shorten(MessageOf(status)));
+  google::protobuf::Any& any = *details.add_details();
+  any.set_type_url("type.googleapis.com/google.rpc.ErrorInfo");
+  any.set_value(info.SerializeAsString());
+  return {static_cast<grpc::StatusCode>(status.code()), details.message(),
+          details.SerializeAsString()};
+}
+
+std::string_view View(grpc::string_ref text) { return {text.data(), text.size()}; }
+
+}  // namespace
+
+CallHeaders HeadersOf(const grpc::ServerContext& context, const Backend& backend) {
+  CallHeaders headers;
+  for (const auto& [name, value] : context.client_metadata()) {
+    if (name == "authorization") headers.authorization = View(value);
+    if (name == "x-request-id") headers.request_id = View(value);
+  }
+  if (!backend.options.tls_client_ca.empty()) {
+    const auto names = context.auth_context()->FindPropertyValues(GRPC_X509_CN_PROPERTY_NAME);
+    if (!names.empty()) headers.certificate_name = View(names.front());
+  }
+  if (const auto deadline = context.deadline();
+      deadline != std::chrono::system_clock::time_point::max()) {
+    headers.deadline.time = Deadline::Clock::now() + (deadline - std::chrono::system_clock::now());
+  }
+  return headers;
+}
+
+grpc::Status Finish(Call& call, grpc::ServerContext& context, const absl::Status& status) {
+  const absl::Status shown = call.Finish(status);
+  if (!call.request_id().empty()) context.AddTrailingMetadata("x-request-id", call.request_id());
+  return ToGrpc(shown);
+}
+
+absl::Status Rpc::AppendUpload(Draft& draft, std::string_view bytes) {
+  const size_t limit = backend().options.max_upload_mb;
+  uploaded_bytes_ += bytes.size();
+  if (uploaded_bytes_ <= limit << 20) return draft.Append(bytes);
+  return Error(reason::kLimitExceeded,
+               "an upload may have at most {} MB; send fewer rows, or raise fitd's --max-upload-mb",
+               limit);
+}
+
+absl::Status Rpc::CallerGone() { return Error(reason::kCallCancelled, "the caller has gone"); }
+
+absl::Status Rpc::BrokenUpload() {
+  return Error(reason::kBrokenUpload,
+               "the file broke off: the stream ended without a chunk that is marked as last");
+}
+
+}  // namespace fitd

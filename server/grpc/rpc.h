@@ -1,0 +1,77 @@
+// What all gRPC handlers share.
+#pragma once
+
+#include <grpcpp/server_context.h>
+#include <grpcpp/support/status.h>
+#include <grpcpp/support/sync_stream.h>
+
+#include "server/call.h"
+
+namespace fitd {
+
+CallHeaders HeadersOf(const grpc::ServerContext& context, const Backend& backend);
+
+// Ends a call: its status becomes gRPC's, with the reason in the details.
+grpc::Status Finish(Call& call, grpc::ServerContext& context, const absl::Status& status);
+
+// One call of a method that runs on a thread of its own, and so may block.
+class Rpc : public Call {
+ public:
+  Rpc(Backend& backend, grpc::ServerContext* context, Operation operation)
+      : Call(backend, operation, HeadersOf(*context, backend)), context_(*context) {}
+
+  grpc::Status Serve(absl::FunctionRef<absl::Status()> handler) {
+    return fitd::Finish(*this, context_, Run(handler));
+  }
+
+  // Serve() for a handler whose result is the response, or one field of it.
+  template <typename Message, typename Handler>
+  grpc::Status Answer(Message* out, Handler handler) {
+    return Serve([&] {
+      FITD_ASSIGN_OR_RETURN(*out, handler());
+      return absl::OkStatus();
+    });
+  }
+
+  // A call that may last must do this first.
+  absl::Status TakeSeat() {
+    return seat_.emplace(backend().seats, [this] { context_.TryCancel(); }).Take();
+  }
+  // These need the seat.
+  Seats::Seat& seat() { return *seat_; }
+  template <typename Stream, typename Message>
+  bool Read(Stream& stream, Message& message) {
+    return seat_->Idly([&] { return stream.Read(&message); });
+  }
+  template <typename Stream, typename Message>
+  absl::Status Write(Stream& stream, const Message& message) {
+    return seat_->Idly([&] { return stream.Write(message); }) ? absl::OkStatus() : CallerGone();
+  }
+
+  // Gives `take` each message that carries a chunk of one file, starting with `message`, which has
+  // been read. Refuses a stream that ends before the last chunk, or goes on after it.
+  template <typename Request, typename Take>
+  absl::Status ReadChunks(grpc::ServerReader<Request>& reader, Request& message, Take take) {
+    do {
+      FITD_RETURN_IF_ERROR(take(message.chunk()));
+      if (!message.chunk().last()) continue;
+      if (!Read(reader, message)) return absl::OkStatus();
+      return Error(reason::kBrokenUpload,
+                   "the stream goes on after the chunk that is marked as last");
+    } while (Read(reader, message));
+    return BrokenUpload();
+  }
+
+  // Adds to an upload, unless that would take it past the limit.
+  absl::Status AppendUpload(Draft& draft, std::string_view bytes);
+
+  static absl::Status CallerGone();
+  static absl::Status BrokenUpload();
+
+ private:
+  grpc::ServerContext& context_;
+  std::optional<Seats::Seat> seat_;
+  size_t uploaded_bytes_ = 0;
+};
+
+}  // namespace fitd

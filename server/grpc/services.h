@@ -1,0 +1,32 @@
+// The gRPC services. Each handler decodes, delegates to the engine, and encodes.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace grpc {
+class Service;
+}
+
+namespace fitd {
+
+struct Backend;
+class CallQueue;
+
+struct GrpcService {
+  std::string name;
+  std::shared_ptr<grpc::Service> handlers;
+  // Offers a queue the methods that are served from queues, if there are any.
+  std::function<void(CallQueue&)> offer;
+};
+
+GrpcService MakeModelService(Backend& backend);
+GrpcService MakeDatasetService(Backend& backend);
+GrpcService MakeJobService(Backend& backend);
+GrpcService MakeRegistryService(Backend& backend);
+GrpcService MakeInferenceService(Backend& backend);
+GrpcService MakeReflectionService(Backend& backend, std::vector<std::string> service_names);
+
+}  // namespace fitd

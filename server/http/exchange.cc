@@ -1,0 +1,205 @@
+#include "server/http/exchange.h"
+
+#include <re2/re2.h>
+
+#include <charconv>
+
+#include "engine/base/wording.h"
+#include "server/http/inference_json.h"
+#include "server/http/rows_json.h"
+#include "server/inference/adapter.h"
+#include "server/json_writer.h"
+#include "server/metrics.h"
+#include "server/scoring.h"
+
+namespace fitd {
+namespace {
+
+namespace http_reason {
+using enum absl::StatusCode;
+constexpr Reason kUnknownRoute{kNotFound, "UNKNOWN_ROUTE"};
+constexpr Reason kWrongMethod{kUnimplemented, "WRONG_METHOD"};
+}  // namespace http_reason
+
+// `model` is the reference in the path, if any.
+using Handler = absl::Status(Call&, const std::string& model, HttpRequest&, HttpResponse&);
+
+enum class Cost { kNone, kOfPrediction, kMayBlock };
+
+struct Route {
+  std::string_view method;
+  re2::LazyRE2 path;  // Its groups are a model's name and its version.
+  Operation operation;
+  Cost cost;
+  Handler* handle;
+};
+
+absl::Status AnswerLive(Call&, const std::string&, HttpRequest&, HttpResponse& response) {
+  response.body = R"({"live":true})";
+  return absl::OkStatus();
+}
+
+// The standard reads the first name, and KServe's client the second.
+absl::Status AnswerReady(Call& call, const std::string&, HttpRequest&, HttpResponse& response) {
+  const bool ready = call.backend().ready;
+  response.status = ready ? 200 : 503;
+  response.body = fmt::format(R"({{"live":{0},"ready":{0}}})", ready);
+  return absl::OkStatus();
+}
+
+absl::Status AnswerModelReady(Call& call, const std::string& model, HttpRequest&,
+                              HttpResponse& response) {
+  FITD_ASSIGN_OR_RETURN(const ModelHandle loaded, Resolve(call, model));
+  response.body = fmt::format(R"({{"name":"{}","ready":true}})",
+                              loaded->name.substr(0, loaded->name.find(':')));
+  return absl::OkStatus();
+}
+
+absl::Status AnswerMetrics(Call& call, const std::string&, HttpRequest&, HttpResponse& response) {
+  FITD_RETURN_IF_ERROR(call.ReachAll());
+  response.content_type = "text/plain; version=0.0.4; charset=utf-8";
+  response.body = MetricsPage(call.backend());
+  return absl::OkStatus();
+}
+
+absl::Status AnswerUnknown(Call&, const std::string&, HttpRequest& request, HttpResponse&) {
+  return Error(http_reason::kUnknownRoute,
+               "there is no route {}; to predict, POST to /v1/models/MODEL:predict",
+               Quote(request.path));
+}
+
+// The first that matches counts.
+const Route kRoutes[] = {
+    {"POST", {"/v1/models/([^/]+):predict"}, "Predict", Cost::kOfPrediction, PredictJsonRows},
+    {"POST",
+     {"/v2/models/([^/]+)(?:/versions/([^/]+))?/infer"},
+     "ModelInfer",
+     Cost::kOfPrediction,
+     InferOverHttp},
+    {"GET", {"/v2/health/live"}, "ServerLive", Cost::kNone, AnswerLive},
+    {"GET", {"/v2/health/ready"}, "ServerReady", Cost::kNone, AnswerReady},
+    {"GET", {"/v2/?"}, "ServerMetadata", Cost::kNone, DescribeServerOverHttp},
+    {"GET",
+     {"/v2/models/([^/]+)(?:/versions/([^/]+))?"},
+     "ModelMetadata",
+     Cost::kMayBlock,
+     DescribeModelOverHttp},
+    {"GET",
+     {"/v2/models/([^/]+)(?:/versions/([^/]+))?/ready"},
+     "ModelReady",
+     Cost::kMayBlock,
+     AnswerModelReady},
+    {"GET", {"/metrics"}, "Metrics", Cost::kMayBlock, AnswerMetrics},
+};
+const Route kNoRoute = {"", {""}, "UnknownRoute", Cost::kNone, AnswerUnknown};
+
+// Clients encode the ":" and "@" of a reference.
+std::string PercentDecode(std::string_view text) {
+  std::string plain;
+  for (size_t at = 0; at < text.size(); ++at) {
+    unsigned char byte = 0;
+    const char* digits = text.begin() + at + 1;
+    const bool encoded = text[at] == '%' && at + 2 < text.size() &&
+                         std::from_chars(digits, digits + 2, byte, 16).ptr == digits + 2;
+    plain += encoded ? static_cast<char>(byte) : text[at];
+    if (encoded) at += 2;
+  }
+  return plain;
+}
+
+const Route& FindRoute(const std::string& path, std::string& model) {
+  for (const Route& route : kRoutes) {
+    std::array<re2::StringPiece, 3> groups;
+    if (!route.path->Match(path, 0, path.size(), RE2::ANCHOR_BOTH, groups.data(), groups.size()))
+      continue;
+    model = ReferenceTo(std::string(groups[1]), std::string(groups[2]));
+    return route;
+  }
+  return kNoRoute;
+}
+
+unsigned HttpStatusOf(const absl::Status& status) {
+  switch (status.code()) {
+    using enum absl::StatusCode;
+    case kInvalidArgument:
+    case kFailedPrecondition:
+      return 400;
+    case kUnauthenticated:
+      return 401;
+    case kPermissionDenied:
+      return 403;
+    case kNotFound:
+      return 404;
+    case kUnimplemented:
+      return 405;
+    case kResourceExhausted:
+      return ReasonOf(status) == reason::kLimitExceeded.name ? 413 : 429;
+    default:
+      return 500;
+  }
+}
+
+}  // namespace
+
+struct HttpExchange::State {
+  State(Backend& backend, HttpRequest& asked)
+      : request(asked),
+        route(FindRoute(PercentDecode(asked.path), model)),
+        call(backend, route.operation, {asked.authorization, asked.request_id}) {}
+
+  HttpResponse Finish(const absl::Status& outcome, HttpResponse response);
+
+  HttpRequest& request;
+  std::string model;
+  const Route& route;
+  Call call;
+};
+
+HttpResponse HttpExchange::State::Finish(const absl::Status& outcome, HttpResponse response) {
+  if (const absl::Status status = call.Finish(outcome); !status.ok()) {
+    response = {HttpStatusOf(status)};
+    JsonWriter json(response.body);
+    json->StartObject();
+    json.Text("error").Text(MessageOf(status)).Text("reason").Text(ReasonOf(status));
+    json->EndObject();
+    if (response.status == 401) response.headers.emplace_back("WWW-Authenticate", "Bearer");
+    if (response.status == 405) response.headers.emplace_back("Allow", route.method);
+    if (response.status == 429) response.headers.emplace_back("Retry-After", "1");
+  }
+  if (!call.request_id().empty()) response.headers.emplace_back("X-Request-Id", call.request_id());
+  return response;
+}
+
+HttpExchange::HttpExchange(Backend& backend, HttpRequest& request)
+    : state_(std::make_unique<State>(backend, request)) {}
+HttpExchange::~HttpExchange() = default;
+
+absl::Status HttpExchange::Admit() {
+  const auto& [request, model, route, call] = *state_;
+  FITD_RETURN_IF_ERROR(state_->call.Admit());
+  if (!route.method.empty() && route.method != request.method) {
+    return Error(http_reason::kWrongMethod, "this route takes {}", route.method);
+  }
+  if (request.content_encoding.empty() || request.content_encoding == "identity")
+    return absl::OkStatus();
+  return Error(reason::kInvalidRequest, "the body is encoded as {}; send it uncompressed",
+               Quote(request.content_encoding));
+}
+
+bool HttpExchange::IsQuick() const {
+  const auto& [request, model, route, call] = *state_;
+  return route.cost == Cost::kNone || (route.cost == Cost::kOfPrediction &&
+                                       fitd::IsQuick(call.backend(), model, request.body.size()));
+}
+
+HttpResponse HttpExchange::Answer() {
+  State& state = *state_;
+  HttpResponse response;
+  const absl::Status status = state.call.Run(
+      [&] { return state.route.handle(state.call, state.model, state.request, response); });
+  return state.Finish(status, std::move(response));
+}
+
+HttpResponse HttpExchange::Refuse(const absl::Status& status) { return state_->Finish(status, {}); }
+
+}  // namespace fitd

@@ -1,0 +1,268 @@
+#include "server/http/http_server.h"
+
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/post.hpp>
+#include <boost/asio/ssl/stream.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <boost/asio/write.hpp>
+#include <boost/beast/core/flat_buffer.hpp>
+#include <boost/beast/http/parser.hpp>
+#include <boost/beast/http/read.hpp>
+#include <boost/beast/http/string_body.hpp>
+#include <boost/beast/http/write.hpp>
+#include <deque>
+
+#include "server/backend.h"
+#include "server/http/exchange.h"
+
+namespace fitd {
+namespace {
+
+namespace asio = boost::asio;
+namespace http = boost::beast::http;
+using boost::system::error_code;
+using Clock = std::chrono::steady_clock;
+using Socket = asio::basic_stream_socket<asio::ip::tcp, asio::io_context::executor_type>;
+using TlsSocket = asio::ssl::stream<Socket>;
+
+// For each of: the wait for a request's headers, its body, and the response.
+constexpr auto kStepTime = std::chrono::seconds(60);
+constexpr auto kLingerTime = std::chrono::seconds(2);
+constexpr size_t kMaxHeaderBytes = size_t{16} << 10;
+// A body up to this size is let in even when larger ones fill the buffers.
+constexpr size_t kSmallBodyBytes = size_t{64} << 10;
+constexpr std::string_view kContinue = "HTTP/1.1 100 Continue\r\n\r\n";
+
+struct Shared {
+  Backend& backend;
+  std::atomic<size_t> buffered_bytes = 0;
+};
+
+// One connection. It lives as long as one of its operations is pending.
+template <typename Stream>
+class Session : public std::enable_shared_from_this<Session<Stream>> {
+ public:
+  template <typename... Arguments>
+  explicit Session(Shared& shared, Arguments&&... stream)
+      : shared_(shared), stream_(std::forward<Arguments>(stream)...) {}
+  ~Session() { shared_.buffered_bytes -= held_bytes_; }
+
+  void Start() {
+    deadline_ = Clock::now() + kStepTime;
+    Watch();
+    if constexpr (std::is_same_v<Stream, TlsSocket>) {
+      stream_.async_handshake(TlsSocket::server,
+                              [self = this->shared_from_this()](error_code error) {
+                                if (!error) self->ReadHeaders();
+                              });
+    } else {
+      ReadHeaders();
+    }
+  }
+
+ private:
+  // The completion handler that goes on with `step`. All have one type, which keeps the build
+  // short.
+  auto Then(void (Session::*step)(error_code)) {
+    return
+        [self = this->shared_from_this(), step](error_code error, size_t) { (*self.*step)(error); };
+  }
+
+  // Steps only move `deadline_`, which costs less than moving a timer.
+  void Watch() {
+    timer_.expires_at(std::min(deadline_, Clock::now() + kStepTime));
+    timer_.async_wait([weak = this->weak_from_this()](error_code cancelled) {
+      const auto self = weak.lock();
+      if (cancelled || !self) return;
+      if (Clock::now() < self->deadline_) return self->Watch();
+      self->socket().close(cancelled);
+    });
+  }
+
+  void ReadHeaders() {
+    deadline_ = Clock::now() + kStepTime;
+    parser_.emplace().header_limit(kMaxHeaderBytes);
+    // Checked here instead, once the caller is known.
+    parser_->body_limit(std::numeric_limits<uint64_t>::max());
+    http::async_read_header(stream_, buffer_, *parser_, Then(&Session::OnHeaders));
+  }
+
+  void OnHeaders(error_code error) {
+    if (error && (error.category() != error_code(http::error::bad_method).category() ||
+                  error == http::error::end_of_stream))
+      return;
+    const auto& head = parser_->get();
+    const std::string_view target = head.target();
+    request_ = {head.method() == http::verb::head ? "GET" : head.method_string(),
+                std::string(target.substr(0, target.find('?'))),
+                head[http::field::authorization],
+                head["X-Request-Id"],
+                head[http::field::content_encoding],
+                head["Inference-Header-Content-Length"]};
+    exchange_.emplace(shared_.backend, request_);
+    if (error)
+      return Refuse(
+          Error(reason::kInvalidRequest, "this is no HTTP/1.1 request: {}", error.message()));
+    absl::Status status = exchange_->Admit();
+    status.Update(CheckSize(parser_->content_length().value_or(0)));
+    if (!status.ok()) return Refuse(status);
+    if (parser_->is_done()) return Answer();
+
+    deadline_ = Clock::now() + kStepTime;
+    // A chunk's stated size is reserved before its bytes arrive.
+    parser_->body_limit(MaxBodyBytes());
+    buffer_.reserve(
+        std::min<uint64_t>(kSmallBodyBytes, parser_->content_length().value_or(kSmallBodyBytes)));
+    if (!boost::beast::iequals(head[http::field::expect], "100-continue")) return OnBody({});
+    asio::async_write(stream_, asio::buffer(kContinue), Then(&Session::OnBody));
+  }
+
+  size_t MaxBodyBytes() const { return shared_.backend.options.max_request_mb << 20; }
+
+  absl::Status CheckSize(uint64_t bytes) const {
+    if (bytes <= MaxBodyBytes()) return absl::OkStatus();
+    return Error(
+        reason::kLimitExceeded,
+        "a request may have at most {} MB; send fewer rows, or raise fitd's --max-request-mb",
+        MaxBodyBytes() >> 20);
+  }
+
+  void OnBody(error_code error) {
+    if (error == http::error::body_limit) return Refuse(CheckSize(MaxBodyBytes() + 1));
+    if (error)
+      return Refuse(Error(reason::kInvalidRequest, "the body broke off: {}", error.message()));
+    const size_t bytes = parser_->get().body().size();
+    const size_t all = shared_.buffered_bytes += bytes - std::exchange(held_bytes_, bytes);
+    if (bytes > kSmallBodyBytes && all > shared_.backend.options.buffered_bytes()) {
+      return Refuse(
+          Error(reason::kOverloaded, "too many large requests are in progress; try again later"));
+    }
+    if (parser_->is_done()) return Answer();
+    http::async_read_some(stream_, buffer_, *parser_, Then(&Session::OnBody));
+  }
+
+  void Answer() {
+    request_.body = std::move(parser_->get().body());
+    if (exchange_->IsQuick()) return Send(exchange_->Answer());
+    deadline_ = Clock::time_point::max();
+    const absl::Status status = shared_.backend.pool.Submit(
+        request_.body.size(), [self = this->shared_from_this()]() mutable {
+          HttpResponse answer = self->exchange_->Answer();
+          // The session goes back whole, so that it never ends on this thread.
+          const auto executor = self->stream_.get_executor();
+          asio::post(executor, [session = std::move(self), ready = std::move(answer)]() mutable {
+            session->Send(std::move(ready));
+          });
+        });
+    if (!status.ok()) Refuse(status);
+  }
+
+  void Refuse(const absl::Status& status) { Send(exchange_->Refuse(status)); }
+
+  void Send(HttpResponse answer) {
+    const auto& head = parser_->get();
+    response_ = {static_cast<http::status>(answer.status), head.version(), std::move(answer.body)};
+    response_.set(http::field::content_type, answer.content_type);
+    for (const auto& [name, value] : answer.headers) response_.set(name, value);
+    response_.keep_alive(parser_->is_done() && head.keep_alive() && shared_.backend.ready);
+    response_.prepare_payload();
+    if (head.method() == http::verb::head) response_.body().clear();
+    deadline_ = Clock::now() + kStepTime;
+    http::async_write(stream_, response_, Then(&Session::OnSent));
+  }
+
+  void OnSent(error_code error) {
+    const bool keep_alive = response_.keep_alive();
+    exchange_.reset();
+    // Assigning an empty string would keep the memory.
+    std::string().swap(request_.body);
+    std::string().swap(response_.body());
+    std::string().swap(parser_->get().body());
+    shared_.buffered_bytes -= std::exchange(held_bytes_, 0);
+    if (error) return;
+    if (keep_alive) return ReadHeaders();
+    deadline_ = Clock::now() + kLingerTime;
+    Watch();
+    if constexpr (std::is_same_v<Stream, TlsSocket>) {
+      stream_.async_shutdown([self = this->shared_from_this()](error_code) { self->Linger({}); });
+    } else {
+      stream_.shutdown(Socket::shutdown_send, error);
+      Linger(error);
+    }
+  }
+
+  // Closing with bytes unread resets the connection, and a client that is still sending its body
+  // would lose the refusal.
+  void Linger(error_code error) {
+    if (error) return;
+    buffer_.clear();
+    socket().async_read_some(buffer_.prepare(kMaxHeaderBytes), Then(&Session::Linger));
+  }
+
+  Socket& socket() {
+    if constexpr (std::is_same_v<Stream, TlsSocket>) {
+      return stream_.next_layer();
+    } else {
+      return stream_;
+    }
+  }
+
+  Shared& shared_;
+  Stream stream_;
+  asio::steady_timer timer_{stream_.get_executor()};
+  Clock::time_point deadline_;
+  // Bounded, since the parser sets no limit on the line that starts a chunk.
+  boost::beast::flat_buffer buffer_{4 * kSmallBodyBytes};
+  std::optional<http::request_parser<http::string_body>> parser_;
+  size_t held_bytes_ = 0;
+  HttpRequest request_;
+  std::optional<HttpExchange> exchange_;
+  http::response<http::string_body> response_;
+};
+
+// A thread and its connections, which no other thread touches.
+struct Lane {
+  ~Lane() { context.stop(); }
+
+  asio::io_context context{1};
+  asio::executor_work_guard<asio::io_context::executor_type> work{context.get_executor()};
+  std::jthread thread{[this] { context.run(); }};
+};
+
+}  // namespace
+
+struct HttpServer::State {
+  Shared shared;
+  std::optional<asio::ssl::context> tls;
+  std::deque<Lane> lanes;
+  std::atomic<size_t> adopted = 0;
+};
+
+HttpServer::HttpServer(Backend& backend, const Tls& tls) : state_(new State{{backend}}) {
+  if (tls.context) {
+    // Asio takes one reference.
+    SSL_CTX_up_ref(tls.context.get());
+    state_->tls.emplace(tls.context.get());
+  }
+  state_->lanes.resize(ThreadCount());
+}
+
+HttpServer::~HttpServer() = default;
+
+void HttpServer::Adopt(int socket) {
+  asio::io_context& context = state_->lanes[state_->adopted++ % state_->lanes.size()].context;
+  asio::post(context, [&state = *state_, &context, socket] {
+    Socket stream(context);
+    // The family matters only to calls that are not made here.
+    if (error_code error; stream.assign(asio::ip::tcp::v4(), socket, error)) {
+      close(socket);
+    } else if (state.tls) {
+      std::make_shared<Session<TlsSocket>>(state.shared, std::move(stream), *state.tls)->Start();
+    } else {
+      std::make_shared<Session<Socket>>(state.shared, std::move(stream))->Start();
+    }
+  });
+}
+
+}  // namespace fitd

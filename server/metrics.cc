@@ -1,0 +1,127 @@
+#include "server/metrics.h"
+
+#include <absl/strings/ascii.h>
+#include <prometheus/metric_family.h>
+#include <prometheus/text_serializer.h>
+#include <unistd.h>
+
+#include <fstream>
+
+#include "server/backend.h"
+
+namespace fitd {
+namespace {
+
+using prometheus::ClientMetric;
+using prometheus::MetricFamily;
+using Labels = std::vector<ClientMetric::Label>;
+using Page = std::vector<MetricFamily>;
+using enum prometheus::MetricType;
+
+// Each version has 16 series.
+constexpr size_t kMaxVersions = 500;
+
+void Add(MetricFamily& family, Labels labels, double value) {
+  ClientMetric& metric = family.metric.emplace_back();
+  metric.label = std::move(labels);
+  (family.type == Counter ? metric.counter.value : metric.gauge.value) = value;
+}
+
+void Add(MetricFamily& family, Labels labels, const Latencies& latencies) {
+  ClientMetric::Histogram histogram;
+  for (size_t i = 0; i < latencies.counts.size(); ++i) {
+    histogram.sample_count += latencies.counts[i];
+    if (i < Latencies::kUpperSeconds.size())
+      histogram.bucket.push_back({histogram.sample_count, Latencies::kUpperSeconds[i]});
+  }
+  if (histogram.sample_count == 0) return;
+  histogram.sample_sum = 1e-9 * static_cast<double>(latencies.nanoseconds);
+  family.metric.push_back({.label = std::move(labels), .histogram = std::move(histogram)});
+}
+
+void AddSingle(Page& page, MetricFamily family, double value, Labels labels = {}) {
+  Add(page.emplace_back(std::move(family)), std::move(labels), value);
+}
+
+void AddCalls(const Backend& backend, Page& page) {
+  MetricFamily calls{"fitd_calls_total", "Calls that have ended.", Counter};
+  MetricFamily seconds{"fitd_call_seconds", "From a call's arrival to its answer.", Histogram};
+  for (size_t i = 0; i < backend.counters.size(); ++i) {
+    const OperationCounters& counters = backend.counters[i];
+    const ClientMetric::Label operation{"operation", std::string(kOperationRules[i].name)};
+    Add(seconds, {operation}, counters.latencies);
+    for (size_t code = 0; code < counters.by_code.size(); ++code) {
+      if (counters.by_code[code] == 0) continue;
+      Add(calls,
+          {operation, {"code", absl::StatusCodeToString(static_cast<absl::StatusCode>(code))}},
+          counters.by_code[code]);
+    }
+  }
+  page.insert(page.end(), {calls, seconds});
+  AddSingle(page, {"fitd_calls_in_flight", "Calls in progress.", Gauge}, backend.calls_in_flight);
+  AddSingle(page, {"fitd_queued_requests", "Requests that wait for a thread.", Gauge},
+            backend.pool.waiting());
+}
+
+void AddModels(const std::vector<ModelHandle>& models, Page& page) {
+  std::vector<std::pair<uint64_t, const LoadedModel*>> by_use;
+  for (const ModelHandle& model : models) by_use.emplace_back(model->last_used, model.get());
+  std::ranges::sort(by_use, std::greater());
+  by_use.resize(std::min(by_use.size(), kMaxVersions));
+
+  MetricFamily seconds{"fitd_prediction_seconds", "A version's work on a request.", Histogram};
+  MetricFamily rows{"fitd_predicted_rows_total", "Rows that a version answered.", Counter};
+  MetricFamily errors{"fitd_prediction_errors_total", "Requests that a version refused.", Counter};
+  for (const auto& [last_used, model] : by_use) {
+    const size_t colon = model->name.find(':');
+    const Labels labels = {{"model", model->name.substr(0, colon)},
+                           {"version", model->name.substr(colon + 1)}};
+    Add(seconds, labels, model->usage.calls);
+    Add(rows, labels, model->usage.rows);
+    Add(errors, labels, model->usage.errors);
+  }
+  page.insert(page.end(), {seconds, rows, errors});
+}
+
+void AddCache(const ModelCache::Contents& cache, Page& page) {
+  AddSingle(page, {"fitd_cache_models", "Loaded versions.", Gauge}, cache.models.size());
+  AddSingle(page, {"fitd_cache_bytes", "The memory counted for them.", Gauge}, cache.bytes);
+  AddSingle(page, {"fitd_cache_capacity_bytes", "Its bound.", Gauge}, cache.capacity_bytes);
+  AddSingle(page, {"fitd_cache_loads_total", "Versions read from storage.", Counter}, cache.loads);
+  AddSingle(page, {"fitd_cache_evictions_total", "Versions dropped for room.", Counter},
+            cache.evictions);
+}
+
+void AddJobs(const JobQueue& queue, Page& page) {
+  // The rest of the page matters most when the catalog fails.
+  auto counts = queue.CountByState();
+  if (!counts.ok()) return;
+  MetricFamily& jobs = page.emplace_back(MetricFamily{"fitd_jobs", "Jobs in each state.", Gauge});
+  for (int number = v1::JOB_STATE_QUEUED; number <= v1::JobState_MAX; ++number) {
+    const auto state = static_cast<v1::JobState>(number);
+    const std::string& name = v1::JobState_Name(state);
+    Add(jobs, {{"state", absl::AsciiStrToLower(name.substr(name.rfind('_') + 1))}},
+        (*counts)[state]);
+  }
+}
+
+}  // namespace
+
+std::string MetricsPage(const Backend& backend) {
+  Page page;
+  AddCalls(backend, page);
+  const ModelCache::Contents cache = backend.registry.models.contents();
+  AddModels(cache.models, page);
+  AddCache(cache, page);
+  AddJobs(backend.jobs, page);
+  size_t pages = 0;
+  size_t resident = 0;
+  std::ifstream("/proc/self/statm") >> pages >> resident;
+  AddSingle(page,
+            {"process_resident_memory_bytes", "The server's memory, without its jobs'.", Gauge},
+            resident * getpagesize());
+  AddSingle(page, {"fitd_build_info", "Always 1.", Gauge}, 1, {{"version", FITD_VERSION}});
+  return prometheus::TextSerializer().Serialize(page);
+}
+
+}  // namespace fitd

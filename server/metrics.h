@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+namespace fitd {
+
+struct Backend;
+
+// The server's state in Prometheus's text format. docs/monitoring.md lists the metrics.
+std::string MetricsPage(const Backend& backend);
+
+}  // namespace fitd
