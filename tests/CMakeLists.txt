@@ -26,7 +26,8 @@ target_compile_definitions(
   report_test PRIVATE FITD_CHROMIUM="${FITD_CHROMIUM}"
                       FITD_INSPECTOR="${CMAKE_CURRENT_SOURCE_DIR}/fitctl/inspector.html")
 
-fitd_test(end_to_end_test FOLDERS end_to_end LIBRARIES fitd_client fitd_services fitd_base)
+fitd_test(end_to_end_test FOLDERS end_to_end 
+          LIBRARIES fitd_client fitd_services fitd_inference fitd_reflection fitd_base)
 target_compile_definitions(end_to_end_test PRIVATE FITD_BIN_DIR="$<TARGET_FILE_DIR:fitd>"
                                                    FITD_EXAMPLES_DIR="${PROJECT_SOURCE_DIR}/examples"
                                                    FITD_CASES_DIR="${CMAKE_CURRENT_SOURCE_DIR}/cases")
@@ -40,6 +41,13 @@ add_test(NAME reference_page_is_current
                  $<TARGET_FILE:reference_page> ${PROJECT_SOURCE_DIR}/docs/reference.md)
 
 add_test(NAME demo COMMAND ${PROJECT_SOURCE_DIR}/scripts/demo $<TARGET_FILE_DIR:fitd>)
+
+add_test(NAME client_examples
+         COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/deployment/client-examples $<TARGET_FILE_DIR:fitd>)
+# A sanitized library needs its run-time, which another project would not link.
+if(NOT FITD_SANITIZE)
+  add_test(NAME packages COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/deployment/packages ${PROJECT_BINARY_DIR})
+endif()
 
 add_subdirectory(fuzz)
 

@@ -220,14 +220,15 @@ absl::StatusOr<Table> Datasets::Read(const v1::Data& data, std::span<const Field
 }
 
 absl::Status Datasets::Delete(const std::string& name) {
-  FITD_ASSIGN_OR_RETURN(
-      const StoredDataset stored,
-      store_.catalog->Transact([&](Transaction& transaction) -> absl::StatusOr<StoredDataset> {
-        FITD_ASSIGN_OR_RETURN(StoredDataset found, Find(transaction, name));
-        FITD_RETURN_IF_ERROR(Remove(transaction, name));
-        return found;
-      }));
+  FITD_ASSIGN_OR_RETURN(const StoredDataset stored,
+                        store_.catalog->TransactToFree(
+                            [&](Transaction& transaction) -> absl::StatusOr<StoredDataset> {
+                              FITD_ASSIGN_OR_RETURN(StoredDataset found, Find(transaction, name));
+                              FITD_RETURN_IF_ERROR(Remove(transaction, name));
+                              return found;
+                            }));
   CollectBlobs(stored, *store_.blobs);
+  store_.catalog->RefillReserve();
   return absl::OkStatus();
 }
 

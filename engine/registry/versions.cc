@@ -95,7 +95,7 @@ absl::StatusOr<v1::DeleteVersionsResponse> Versions::Delete(
         reference.name);
   }
   FITD_ASSIGN_OR_RETURN(const std::vector<StoredVersion> removed,
-                        store_.catalog->Transact([&](Transaction& transaction) {
+                        store_.catalog->TransactToFree([&](Transaction& transaction) {
                           return Remove(transaction, reference, actor);
                         }));
   cache_.Refresh(reference.name);
@@ -105,6 +105,7 @@ absl::StatusOr<v1::DeleteVersionsResponse> Versions::Delete(
     store_.blobs->Collect(version.blob);
     response.add_versions(version.version);
   }
+  store_.catalog->RefillReserve();
   std::sort(response.mutable_versions()->begin(), response.mutable_versions()->end());
   return response;
 }

@@ -1,10 +1,18 @@
 #include "engine/store/catalog.h"
 
 #include <absl/cleanup/cleanup.h>
+#include <fcntl.h>
 #include <sqlite3.h>
+#include <unistd.h>
+
+#include <filesystem>
+
+#include "engine/store/file.h"
 
 namespace fitd {
 namespace {
+
+constexpr off_t kReserveBytes = 1 << 20;
 
 absl::Status Check(sqlite3* database, int code) {
   if (code == SQLITE_OK || code == SQLITE_DONE) return absl::OkStatus();
@@ -84,6 +92,7 @@ absl::StatusOr<std::unique_ptr<Catalog>> Catalog::Open(const std::string& path,
       PRAGMA synchronous = FULL;
       PRAGMA foreign_keys = ON;)"));
   FITD_RETURN_IF_ERROR(catalog->Migrate(migrations));
+  catalog->RefillReserve();
   return catalog;
 }
 
@@ -102,6 +111,20 @@ absl::Status Catalog::CopyTo(const std::string& path) const {
                         OpenToRead(sqlite3_db_filename(database_.get(), "main")));
   return Transaction(reader->database_.get()).Run("VACUUM INTO ?1", {path});
 }
+
+std::string Catalog::ReservePath() const {
+  return std::filesystem::path(sqlite3_db_filename(database_.get(), "main"))
+      .replace_filename("reserve");
+}
+
+void Catalog::RefillReserve() const {
+  // Where there is no room for it, the server is still of use.
+  if (const auto file = File::Open(ReservePath(), O_WRONLY | O_CREAT); file.ok()) {
+    posix_fallocate(file->descriptor(), 0, kReserveBytes);
+  }
+}
+
+void Catalog::ReleaseReserve() const { unlink(ReservePath().c_str()); }
 
 absl::Status Catalog::Migrate(std::span<const char* const> migrations) {
   FITD_ASSIGN_OR_RETURN(const SqlRows found, Query("PRAGMA user_version"));

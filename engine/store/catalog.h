@@ -76,6 +76,18 @@ class Catalog {
     return result;
   }
 
+  // Transact() for work that deletes. On a full disk it tries again in the room that the catalog
+  // keeps in reserve, since even a deletion must first be written.
+  template <typename Work>
+  std::invoke_result_t<Work, Transaction&> TransactToFree(Work work) {
+    auto result = Transact(work);
+    if (ReasonOf(StatusPart(result)) != reason::kDiskFull.name) return result;
+    ReleaseReserve();
+    return Transact(work);
+  }
+  // Call once room has been made.
+  void RefillReserve() const;
+
   // A transaction of one statement.
   absl::StatusOr<SqlRows> Query(std::string_view sql,
                                 std::initializer_list<SqlParameter> parameters = {}) {
@@ -90,6 +102,8 @@ class Catalog {
   }
 
   absl::Status Commit(absl::FunctionRef<absl::Status(Transaction&)> work);
+  std::string ReservePath() const;
+  void ReleaseReserve() const;
   absl::Status Migrate(std::span<const char* const> migrations);
 
   std::mutex mutex_;

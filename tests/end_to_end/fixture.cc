@@ -10,10 +10,10 @@
 namespace fitd {
 namespace {
 
-// The rest of the line after `prefix`, once all of that line is there.
+// The rest of the logged message after `prefix`, once all of it is there.
 std::string After(const std::string& prefix, const std::string& log) {
   const size_t start = log.find(prefix);
-  const size_t end = log.find('\n', start);
+  const size_t end = log.find('"', start);
   if (end == std::string::npos) return "";
   return log.substr(start + prefix.size(), end - start - prefix.size());
 }
@@ -30,29 +30,36 @@ void EndToEnd::TearDown() {
   if (client_) {
     EXPECT_EQ(fitd().Health(), absl::OkStatus());
   }
-  if (HasFailure()) std::cerr << "The server's log:\n" << server_->err();
+  if (HasFailure() && server_) std::cerr << "The server's log:\n" << server_->err();
 }
 
-void EndToEnd::StartServer(const Words& flags) {
+void EndToEnd::StartServer(const Words& flags, const client::Credentials& credentials) {
   server_.reset();
   Words arguments = {"--data-dir", data_dir(),      "--listen",
                      address_,     "--http-listen", "127.0.0.1:0"};
   arguments.insert(arguments.end(), flags.begin(), flags.end());
-  server_ = std::make_unique<Process>(Program("fitd", arguments));
+  Launch launch = Program("fitd", arguments);
+  launch.command.insert(launch.command.begin(), wrapper_.begin(), wrapper_.end());
+  server_ = std::make_unique<Process>(launch);
   Eventually([this] {
     address_ = After("serving gRPC on ", server_->err());
     http_address_ = After("serving HTTP on ", server_->err());
     return (!address_.empty() && !http_address_.empty()) || server_->HasEnded();
   });
   if (address_.empty()) throw std::runtime_error("fitd did not start");
-  client_.emplace(address_);
+  client_.emplace(address_, client::Options{.credentials = credentials});
 }
 
 int EndToEnd::StopServer() {
-  // The server says goodbye to each connection, and an idle client takes up to 5 s to hear it.
   client_.reset();
   server_->Signal(SIGTERM);
   return server_->Wait().status;
+}
+
+double EndToEnd::Metric(const std::string& series, const std::string& headers) const {
+  const std::string page = Http("GET", "/metrics", "", headers).body;
+  const size_t start = page.find("\n" + series + " ");
+  return start == std::string::npos ? -1 : std::stod(page.substr(start + series.size() + 2));
 }
 
 Launch EndToEnd::Program(const std::string& name, Words arguments) const {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "fitd/client.h"
+#include "tests/end_to_end/http.h"
 #include "tests/end_to_end/process.h"
 #include "tests/support/status_matchers.h"
 
@@ -33,13 +34,23 @@ class EndToEnd : public testing::Test {
   void TearDown() override;
 
   // Kills the server that is running, if any. The new one has its folder and its port.
-  void StartServer(const Words& flags = {});
+  void StartServer(const Words& flags = {}, const client::Credentials& credentials = {});
+  // From now on, the server's command line follows these words.
+  void WrapServer(Words wrapper) { wrapper_ = std::move(wrapper); }
   // Stops it cleanly, and returns its exit status.
   int StopServer();
   Process& server() { return *server_; }
   std::string data_dir() const { return folder_.path() + "/data"; }
   const std::string& http_address() const { return http_address_; }
   const client::Client& fitd() const { return *client_; }
+
+  // Each of `headers` ends in "\r\n".
+  HttpReply Http(const std::string& method, const std::string& path, const std::string& body = "",
+                 const std::string& headers = "") const {
+    return HttpConnection(http_address_).Ask(method, path, body, headers);
+  }
+  // The value of a series as /metrics spells it, or -1 if it is absent.
+  double Metric(const std::string& series, const std::string& headers = "") const;
 
   Launch Program(const std::string& name, Words arguments) const;
   Ended Fitctl(const Words& arguments) const;
@@ -71,6 +82,7 @@ class EndToEnd : public testing::Test {
 
  private:
   ScratchFolder folder_;
+  Words wrapper_;
   std::unique_ptr<Process> server_;
   std::string address_ = "127.0.0.1:0";
   std::string http_address_;

@@ -1,8 +1,4 @@
 // Jobs, and what becomes of them and of the server at a start, a stop and a crash.
-#include <arpa/inet.h>
-#include <sys/socket.h>
-#include <unistd.h>
-
 #include <atomic>
 #include <csignal>
 #include <future>
@@ -17,31 +13,11 @@ using client::MakeSpec;
 using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::SizeIs;
-using testing::StartsWith;
 
 // Enough that the job is still at work when the test interrupts it, a few milliseconds in.
 constexpr int kInterruptibleRounds = 6000;
 
-class Lifecycle : public EndToEnd {
- protected:
-  // The whole response.
-  std::string HttpGet(const std::string& path) const {
-    const sockaddr_in address{
-        .sin_family = AF_INET,
-        .sin_port = htons(std::stoi(http_address().substr(http_address().find(':') + 1))),
-        .sin_addr = {htonl(INADDR_LOOPBACK)}};
-    const std::string request =
-        "GET " + path + " HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n";
-    const int peer = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    std::string response;
-    if (connect(peer, reinterpret_cast<const sockaddr*>(&address), sizeof(address)) == 0 &&
-        send(peer, request.data(), request.size(), MSG_NOSIGNAL) > 0) {
-      for (char byte = 0; read(peer, &byte, 1) == 1;) response += byte;
-    }
-    close(peer);
-    return response;
-  }
-};
+using Lifecycle = EndToEnd;
 
 TEST_F(Lifecycle, ARepeatedRequestIdReturnsTheFirstJob) {
   v1::TrainRequest request;
@@ -167,10 +143,37 @@ TEST_F(Lifecycle, ASecondServerCannotShareTheFolderOrAPort) {
   EXPECT_THAT(refusal(Path("other"), free, http_address()), HasSubstr("--http-listen"));
 }
 
-TEST_F(Lifecycle, HttpAnswersTheProbes) {
-  EXPECT_THAT(HttpGet("/v2/health/live"), StartsWith("HTTP/1.1 200"));
-  EXPECT_THAT(HttpGet("/v2/health/ready"), StartsWith("HTTP/1.1 200"));
-  EXPECT_THAT(HttpGet("/nothing"), StartsWith("HTTP/1.1 404"));
+TEST_F(Lifecycle, AStopLetsCallsInFlightFinishAndWaitsForNoIdleClient) {
+  TrainLine(2);
+  const std::string body = R"({"rows": [{"x": 4}]})";
+  HttpConnection idle(http_address());
+  HttpConnection slow(http_address());
+  slow.Send(HttpHead("POST", "/v1/models/line:predict", body.size()));
+  client::PredictionStream stream = fitd().OpenPredictionStream();
+  Must(stream.Predict("line", client::MatrixData(std::vector{1.0})));
+  ASSERT_TRUE(Eventually([&] { return Metric("fitd_calls_in_flight") == 3; }));
+
+  server().Signal(SIGTERM);
+  ASSERT_TRUE(Eventually([&] { return !HttpConnection(http_address()).connected(); }));
+  slow.Send(body);
+  const HttpReply reply = slow.Receive();
+  EXPECT_EQ(reply.status, 200);
+  EXPECT_THAT(reply.head, HasSubstr("Connection: close"));
+  EXPECT_NEAR(Must(stream.Predict("line", client::MatrixData(std::vector{3.0}))).values()[0], 6,
+              1e-6);
+  const Ended ended = server().Wait();
+  EXPECT_EQ(ended.status, 0);
+  EXPECT_THAT(ended.err, testing::Not(HasSubstr("cutting off")));
+  StartServer();
+}
+
+TEST_F(Lifecycle, AStopCutsOffWhatOutlastsTheDrain) {
+  StartServer({"--drain-seconds", "1"});
+  HttpConnection stalled(http_address());
+  stalled.Send(HttpHead("POST", "/v1/models/line:predict", 100));
+  ASSERT_TRUE(Eventually([&] { return Metric("fitd_calls_in_flight") == 2; }));
+  EXPECT_EQ(StopServer(), 0);
+  EXPECT_THAT(server().err(), HasSubstr("cutting off 1 call"));
 }
 
 TEST_F(Lifecycle, ACallWaitsForAServerThatIsRestarting) {

@@ -72,7 +72,7 @@ Process::Process(Launch launch) {
   dup2(open(launch.input.c_str(), O_RDONLY | O_CLOEXEC), STDIN_FILENO);
   dup2(open(out.c_str(), kWrite, 0600), STDOUT_FILENO);
   dup2(open(err.c_str(), kWrite, 0600), STDERR_FILENO);
-  execve(command[0], command.data(), environment.data());
+  execvpe(command[0], command.data(), environment.data());
   _exit(127);
 }
 

@@ -39,6 +39,7 @@ class Process {
   explicit Process(Launch launch);
   ~Process();
 
+  pid_t id() const { return id_; }
   std::string out() const { return ReadFile(folder_.path() + "/out"); }
   std::string err() const { return ReadFile(folder_.path() + "/err"); }
   std::vector<pid_t> Children() const;

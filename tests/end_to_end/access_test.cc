@@ -1,0 +1,284 @@
+// Tokens, roles and prefixes at every door.
+#include <csignal>
+#include <map>
+#include <set>
+#include <sstream>
+
+#include "client/connection.h"
+#include "grpc/reflection/v1alpha/reflection.pb.h"
+#include "inference/inference.pb.h"
+#include "server/tokens.h"
+#include "tests/end_to_end/fixture.h"
+
+namespace fitd {
+namespace {
+
+namespace reflection = grpc::reflection::v1alpha;
+using google::protobuf::Message;
+using testing::HasSubstr;
+using testing::Not;
+using testing::SizeIs;
+
+const std::string kReader(24, 'r');
+const std::string kTrainer(24, 't');
+const std::string kAdmin(24, 'a');
+const std::string kTeam(24, 'b');
+const std::string kTokens = "app predict " + kReader + "\nci train " + kTrainer + "\nops admin " +
+                            kAdmin + "\nbilling admin " + kTeam + " billing-\n";
+// From none and a wrong one up, so that a role's first token is at its position.
+const std::string kLadder[] = {"", std::string(24, 'x'), kReader, kTrainer, kAdmin};
+constexpr size_t kOpen = 0;
+constexpr size_t kPredict = 2;
+constexpr size_t kTrain = 3;
+constexpr size_t kAdminOnly = 4;
+
+size_t LeastTokenFor(const std::string& method) {
+  const std::set<std::string> open = {"Check", "Watch", "ServerLive", "ServerReady"};
+  const std::set<std::string> predict = {"Predict",        "PredictStream",       "ListLearners",
+                                         "ModelInfer",     "ModelReady",          "ModelMetadata",
+                                         "ServerMetadata", "ServerReflectionInfo"};
+  const std::set<std::string> admin = {"SetAlias", "RollBackAlias", "DeleteAlias", "DeleteVersions",
+                                       "Backup"};
+  return open.contains(method)      ? kOpen
+         : predict.contains(method) ? kPredict
+         : admin.contains(method)   ? kAdminOnly
+                                    : kTrain;
+}
+
+std::string Bearer(const std::string& token) {
+  return token.empty() ? "" : "Authorization: Bearer " + token + "\r\n";
+}
+
+class Access : public EndToEnd {
+ protected:
+  void SetUp() override {
+    StartServer({"--tokens-file", WriteFile("tokens", kTokens), "--log-level", "debug"}, {kAdmin});
+    TrainLine(2);
+  }
+
+  void TearDown() override {
+    for (const std::string& token : {kReader, kTrainer, kAdmin, kTeam, kLadder[1]})
+      EXPECT_THAT(server().err(), Not(HasSubstr(token)));
+    EndToEnd::TearDown();
+  }
+
+  client::Client As(const std::string& token) const {
+    return client::Client(fitd().address(), {.credentials = {token}});
+  }
+
+  // Any method, of whatever kind, with one request.
+  absl::Status CallOnce(const std::string& token, const Message& request, Message& response) const {
+    const client::Connection connection(fitd().address(), {token});
+    client::Stream stream(connection, *request.GetDescriptor(), absl::Minutes(1));
+    do {
+      if (stream.writable()) stream.Write(request, /*last=*/true);
+    } while (stream.Wait(response) != client::Stream::Event::kEnded);
+    return stream.status();
+  }
+
+  void Reload(const std::string& tokens, const std::string& logged) {
+    WriteFile("tokens", tokens);
+    server().Signal(SIGHUP);
+    ASSERT_TRUE(Eventually([&] { return server().err().find(logged) != std::string::npos; }));
+  }
+};
+
+TEST_F(Access, EveryMethodThatTheServerListsNeedsItsRole) {
+  inference::ServerLiveRequest::descriptor();  // Links the protocol's descriptors in.
+  reflection::ServerReflectionRequest list;
+  list.set_list_services("");
+  reflection::ServerReflectionResponse services;
+  FITD_ASSERT_OK(CallOnce(kReader, list, services));
+  int methods = 0;
+  for (const auto& listed : services.list_services_response().service()) {
+    const auto* service =
+        google::protobuf::DescriptorPool::generated_pool()->FindServiceByName(listed.name());
+    ASSERT_NE(service, nullptr) << listed.name();
+    for (int i = 0; i < service->method_count(); ++i, ++methods) {
+      const google::protobuf::MethodDescriptor& method = *service->method(i);
+      auto& factory = *google::protobuf::MessageFactory::generated_factory();
+      const std::unique_ptr<Message> response(factory.GetPrototype(method.output_type())->New());
+      for (size_t rank = 0; rank < std::size(kLadder); ++rank) {
+        const absl::Status status =
+            CallOnce(kLadder[rank], *factory.GetPrototype(method.input_type()), *response);
+        const bool allowed = rank >= LeastTokenFor(method.name());
+        EXPECT_EQ(absl::IsUnauthenticated(status), !allowed && rank < kPredict)
+            << method.name() << ' ' << rank << ' ' << status;
+        EXPECT_EQ(absl::IsPermissionDenied(status), !allowed && rank >= kPredict)
+            << method.name() << ' ' << rank << ' ' << status;
+      }
+    }
+  }
+  EXPECT_GE(methods, 34);
+}
+
+TEST_F(Access, EveryRouteButHealthNeedsAToken) {
+  const std::map<std::string, std::string> bodies = {
+      {"/v1/models/line:predict", R"({"rows": [{"x": 1}]})"},
+      {"/v2/models/line/infer",
+       R"({"inputs": [{"name": "x", "datatype": "FP64", "shape": [1], "data": [1]}]})"},
+      {"/v2/models/line/versions/1/infer",
+       R"({"inputs": [{"name": "x", "datatype": "FP64", "shape": [1], "data": [1]}]})"},
+      {"/v2", ""},
+      {"/v2/models/line", ""},
+      {"/v2/models/line/versions/1", ""},
+      {"/v2/models/line/ready", ""},
+      {"/v2/models/line/versions/1/ready", ""},
+      {"/metrics", ""}};
+  for (const auto& [path, body] : bodies) {
+    const std::string method = body.empty() ? "GET" : "POST";
+    for (size_t rank = 0; rank < std::size(kLadder); ++rank) {
+      EXPECT_EQ(Http(method, path, body, Bearer(kLadder[rank])).status, rank < kPredict ? 401 : 200)
+          << path;
+    }
+    EXPECT_EQ(Http(method, path, body, Bearer(kTeam)).status, path == "/v2" ? 200 : 403) << path;
+  }
+  EXPECT_THAT(Http("GET", "/nothing").head, HasSubstr("WWW-Authenticate: Bearer"));
+  EXPECT_EQ(Http("GET", "/v2/health/live").status, 200);
+  EXPECT_EQ(Http("GET", "/v2/health/ready").status, 200);
+  EXPECT_EQ(Http("GET", "/v2", "", "authorization: bearer  " + kReader + "\r\n").status, 200);
+  EXPECT_EQ(Http("GET", "/v2", "", Bearer(kReader.substr(1))).status, 401);
+}
+
+TEST_F(Access, AStrangersBodyIsRefusedBeforeItIsSent) {
+  const HttpConnection connection(http_address());
+  connection.Send(HttpHead("POST", "/v1/models/line:predict", 50'000'000));
+  EXPECT_EQ(connection.Receive().status, 401);
+}
+
+TEST_F(Access, APrefixHidesEveryOtherName) {
+  const client::Client team = As(kTeam);
+  Must(fitd().UploadDataset("birds", client::Source::File(kPenguins)));
+  const v1::Job foreign = Must(fitd().ListJobs()).at(0);
+  const v1::Spec spec = client::MakeSpec("y", "linear_regression");
+  const v1::Data rows = client::FileData(LineCsv(20, 3));
+  Must(team.Train("billing-line", rows, spec));
+  Must(team.CrossValidate(rows, spec));
+  Must(team.UploadDataset("billing-birds", client::Source::File(kPenguins)));
+  Must(team.SetAlias("billing-line", "prod"));
+
+  v1::TrainRequest continued;
+  continued.set_model("billing-copy");
+  continued.set_parent("line");
+  *continued.mutable_data() = rows;
+  v1::TrainRequest replayed;
+  replayed.set_model("billing-copy");
+  replayed.set_request_id(foreign.request_id());
+  *replayed.mutable_data() = rows;
+  *replayed.mutable_spec() = spec;
+  const auto ignore = [](const client::Predictions&) { return absl::OkStatus(); };
+  const auto file = [] { return client::Source::File(kPenguins); };
+  int position = 0;
+  for (const absl::Status& status :
+       {team.Predict("line", rows).status(),
+        team.Predict("billing-line", client::DatasetData("birds")).status(),
+        team.PredictDataset("billing-line", "birds", ignore),
+        team.PredictFile("line", file(), ignore),
+        team.Evaluate("line", rows).status(),
+        team.Evaluate("billing-line", client::DatasetData("birds")).status(),
+        team.EvaluateFile("line", file()).status(),
+        team.Train("line", rows, spec).status(),
+        team.Train("billing-line", client::DatasetData("birds"), spec).status(),
+        team.Train(continued).status(),
+        team.Train(replayed).status(),
+        team.CrossValidate(client::DatasetData("birds"), spec).status(),
+        team.UploadDataset("other", file()).status(),
+        team.GetDataset("birds").status(),
+        team.DeleteDataset("birds"),
+        team.GetJob(foreign.id()).status(),
+        team.WatchJob(foreign.id()).status(),
+        team.CancelJob(foreign.id()).status(),
+        team.GetVersion("line").status(),
+        team.ListVersions("line").status(),
+        team.DeleteVersions("line:1").status(),
+        team.ExportVersion("line").status(),
+        team.ImportVersion("line", file()).status(),
+        team.SetAlias("line", "prod").status(),
+        team.RollBackAlias("line@prod").status(),
+        team.DeleteAlias("line@prod").status(),
+        team.ListAliasHistory("line").status(),
+        team.Backup(Path("backup")).status()}) {
+    EXPECT_TRUE(Refused(status, reason::kNotAllowed)) << "call " << position;
+    ++position;
+  }
+  EXPECT_THAT(Must(team.ListVersions()), SizeIs(1));
+  EXPECT_THAT(Must(team.ListDatasets()), SizeIs(1));
+  EXPECT_THAT(Must(team.ListJobs()), SizeIs(2));
+  EXPECT_EQ(MessageOf(team.GetVersion("billing-nothing-like-it").status()),
+            R"(there is no model "billing-nothing-like-it")");
+}
+
+TEST_F(Access, APredictTokenCannotReadADatasetThroughAModel) {
+  std::istringstream csv(LineCsv(5, 1));
+  Must(fitd().UploadDataset("secret", client::Source::Stream(csv)));
+  EXPECT_TRUE(
+      Refused(As(kReader).Predict("line", client::DatasetData("secret")), reason::kNotAllowed));
+  EXPECT_EQ(Must(As(kTrainer).Predict("line", client::DatasetData("secret"))).rows(), 5);
+}
+
+TEST_F(Access, ChangesRecordWhoMadeThem) {
+  const client::Client trainer = As(kTrainer + "\n");
+  EXPECT_EQ(Must(trainer.Train("line", client::FileData(LineCsv(20, 3)),
+                               client::MakeSpec("y", "baseline")))
+                .actor(),
+            "ci");
+  std::istringstream file(Must(trainer.ExportVersion("line:1")));
+  Must(trainer.ImportVersion("copy", client::Source::Stream(file)));
+  Must(fitd().SetAlias("line:1", "prod"));
+  Must(fitd().DeleteVersions("line:2"));
+  StartServer({"--tokens-file", Path("tokens")}, {kAdmin});
+  EXPECT_EQ(Must(fitd().GetVersion("line:1")).actor(), "ops");
+  EXPECT_EQ(Must(fitd().GetVersion("copy")).actor(), "ci");
+  EXPECT_EQ(Must(fitd().ListJobs()).at(0).actor(), "ci");
+  EXPECT_EQ(Must(fitd().ListAliasHistory("line")).at(0).actor(), "ops");
+  EXPECT_TRUE(Refused(fitd().GetVersion("line:2"), reason::kModelNotFound, {"deleted by \"ops\""}));
+}
+
+TEST_F(Access, SighupSwapsTheTokensUnlessTheFileIsBroken) {
+  const std::string fresh(24, 'f');
+  const v1::Data row = client::MatrixData(std::vector{1.0});
+  client::PredictionStream stream = As(kReader).OpenPredictionStream();
+  Must(stream.Predict("line", row));
+  // As Notepad saves it.
+  Reload(
+      "\xEF\xBB\xBF# Rotated\r\n\r\nops\tadmin  " + kAdmin + " # on call\r\napp predict " + fresh,
+      "read 2 tokens again");
+  Must(As(fresh).Predict("line", row));
+  EXPECT_TRUE(Refused(As(kReader).Predict("line", row), reason::kInvalidToken));
+  EXPECT_TRUE(Refused(stream.Predict("line", row), reason::kInvalidToken));
+
+  Reload("ops admin " + kAdmin + "\napp " + kReader + " predict\n", "line 2: the second word");
+  Reload("", "has no tokens");
+  Must(As(fresh).Predict("line", row));
+}
+
+TEST_F(Access, AServerThatWouldBeOpenDoesNotStart) {
+  const auto refusal = [&](Words flags) {
+    flags.insert(flags.end(), {"--data-dir", Path("other")});
+    const Ended ended = Process(Program("fitd", flags)).Wait();
+    EXPECT_GT(ended.status, 0);
+    return ended.err;
+  };
+  EXPECT_THAT(refusal({"--listen", "0.0.0.0:0"}), HasSubstr("--insecure"));
+  EXPECT_THAT(refusal({"--listen", "127.0.0.1:0", "--http-listen", "[::]:0"}),
+              HasSubstr("--insecure"));
+  EXPECT_THAT(refusal({"--tokens-file", ""}), HasSubstr("--tokens-file"));
+  EXPECT_THAT(refusal({"--tokens-file", Path("absent")}), HasSubstr("cannot read"));
+  EXPECT_THAT(refusal({"--tokens-file", WriteFile("short", "app predict secret\n")}),
+              testing::AllOf(HasSubstr("at least 16"), Not(HasSubstr("secret"))));
+  EXPECT_THAT(refusal({"--tokens-file", WriteFile("twice", kTokens + "me admin " + kReader)}),
+              HasSubstr("line 5: an earlier line"));
+}
+
+TEST_F(Access, FitctlTakesItsTokenFromTheEnvironment) {
+  EXPECT_THAT(Output({"health"}), HasSubstr("serving"));
+  EXPECT_THAT(Refusal(1, {"models", "list"}), HasSubstr("FITD_TOKEN"));
+  Launch launch = Program("fitctl", {"models", "describe", "line"});
+  launch.environment.push_back("FITD_TOKEN=" + kTrainer);
+  EXPECT_THAT(Process(launch).Wait().out, HasSubstr("ops"));
+  launch.environment.back() = "FITD_TOKEN=two\nlines";
+  EXPECT_THAT(Process(launch).Wait().err, HasSubstr("visible ASCII"));
+}
+
+}  // namespace
+}  // namespace fitd

@@ -1,0 +1,148 @@
+// Each bound refuses what passes it, and others go on being served.
+#include <deque>
+#include <future>
+#include <random>
+#include <sstream>
+
+#include "server/work_pool.h"
+#include "tests/end_to_end/fixture.h"
+
+namespace fitd {
+namespace {
+
+using testing::HasSubstr;
+
+class Limits : public EndToEnd {
+ protected:
+  // Stores "heavy", which compares each row with all of its own, and returns `rows` for it.
+  v1::Data TrainHeavy(size_t rows) const {
+    std::mt19937 random(1);
+    const auto draw = [&](size_t count) {
+      std::vector<double> values(count);
+      for (double& value : values) value = static_cast<double>(random() % 1000);
+      return values;
+    };
+    v1::TrainRequest request;
+    request.set_model("heavy");
+    request.set_holdout_fraction(0);
+    *request.mutable_data() = client::MatrixData(draw(3 * 20'000), {"a", "b", "y"});
+    *request.mutable_spec() = client::MakeSpec("y", "kernel_regression", {{"bandwidth", 1}});
+    Must(fitd().Train(request));
+    return client::MatrixData(draw(2 * rows));
+  }
+};
+
+TEST_F(Limits, ALargeRequestOrUploadIsRefused) {
+  StartServer({"--max-request-mb", "2", "--max-upload-mb", "1"});
+  TrainLine(2);
+  EXPECT_TRUE(absl::IsResourceExhausted(
+      fitd().Predict("line", client::MatrixData(std::vector(300'000, 1.0))).status()));
+  const HttpReply reply = Http("POST", "/v1/models/line:predict", std::string(3 << 20, ' '));
+  EXPECT_EQ(reply.status, 413);
+  EXPECT_THAT(reply.body, HasSubstr("--max-request-mb"));
+  const HttpConnection chunked(http_address());
+  chunked.Send(
+      "POST /v1/models/line:predict HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\nffffffffff\r\n");
+  EXPECT_EQ(chunked.Receive().status, 413);
+
+  std::istringstream csv(LineCsv(200'000, 2));
+  EXPECT_TRUE(Refused(fitd().UploadDataset("big", client::Source::Stream(csv)),
+                      reason::kLimitExceeded, {"--max-upload-mb"}));
+  EXPECT_TRUE(std::filesystem::is_empty(data_dir() + "/drafts"));
+  EXPECT_EQ(SlopeOf("line"), 2);
+}
+
+TEST_F(Limits, JobsAreBoundedInNumberAndTime) {
+  StartServer({"--concurrent-jobs", "1", "--max-queued-jobs", "1"});
+  const std::string id = StartBoosting().id();
+  v1::CrossValidateRequest request;
+  *request.mutable_data() = client::DatasetData("noise");
+  *request.mutable_spec() = client::MakeSpec("y", "baseline");
+  Must(fitd().StartJob(request));
+  EXPECT_TRUE(Refused(fitd().StartJob(request), reason::kLimitExceeded, {"waiting"}));
+  StartServer({"--job-seconds", "1"});
+  EXPECT_TRUE(Refused(client::ErrorOf(Must(fitd().WatchJob(id))), reason::kLimitExceeded,
+                      {"--job-seconds"}));
+}
+
+TEST_F(Limits, IdleAndDrippingConnectionsMakeRoom) {
+  StartServer({"--max-connections", "4"});
+  TrainLine(2);
+  std::deque<HttpConnection> idle;
+  for (int i = 0; i < 8; ++i) {
+    idle.emplace_back(http_address()).Send("POST /v1/models/line:predict HTTP/1.1\r\nX-Slow: ");
+    idle.emplace_back(fitd().address());
+  }
+  EXPECT_TRUE(Eventually([&] {
+    for (size_t i = 0; i < idle.size(); i += 2) idle[i].Send("x");
+    return Http("POST", "/v1/models/line:predict", R"({"rows": [{"x": 1}]})").status == 200;
+  }));
+  FITD_ASSERT_OK(client::Client(fitd().address(), {.retry_for = absl::Minutes(1)}).Health());
+  EXPECT_GE(std::ranges::count_if(idle, &HttpConnection::HasEnded), 10);
+}
+
+TEST_F(Limits, IdleStreamsMakeRoomAndNeverHoldUpPredictions) {
+  TrainLine(2);
+  StartServer({"--max-streams", "2"});
+  const v1::Data row = client::MatrixData(std::vector{1.0});
+  client::PredictionStream oldest = fitd().OpenPredictionStream();
+  client::PredictionStream newer = fitd().OpenPredictionStream();
+  Must(oldest.Predict("line", row));
+  Must(newer.Predict("line", row));
+  EXPECT_EQ(SlopeOf("line"), 2);
+  EXPECT_TRUE(Eventually([&] {
+    const absl::Status status = fitd().ExportVersion("line").status();
+    EXPECT_TRUE(status.ok() || Refused(status, reason::kOverloaded)) << status;
+    return status.ok();
+  }));
+  EXPECT_FALSE(oldest.Predict("line", row).ok());
+  Must(newer.Predict("line", row));
+}
+
+TEST_F(Limits, OverloadIsRefusedWhileSmallRequestsGoOn) {
+  StartServer({"--threads", "1", "--max-queued-requests", "1"});
+  const v1::Data rows = TrainHeavy(20'000);
+  TrainLine(2);
+  SlopeOf("line");
+  std::vector<std::future<absl::Status>> calls;
+  calls.reserve(12);
+  for (int i = 0; i < 12; ++i)
+    calls.push_back(
+        std::async(std::launch::async, [&] { return fitd().Predict("heavy", rows).status(); }));
+  EXPECT_TRUE(Eventually(
+      [&] { return fitd().Predict("line", client::MatrixData(std::vector{1.0})).ok(); }));
+  int refused = 0;
+  for (auto& call : calls) {
+    const absl::Status status = call.get();
+    EXPECT_TRUE(status.ok() || Refused(status, reason::kOverloaded)) << status;
+    refused += status.ok() ? 0 : 1;
+  }
+  EXPECT_GT(refused, 0);
+  EXPECT_LT(refused, 12);
+}
+
+TEST_F(Limits, WorkStopsAtItsDeadline) {
+  const v1::Data rows = TrainHeavy(1'000'000);
+  EXPECT_TRUE(absl::IsDeadlineExceeded(
+      fitd().WithTimeout(absl::Seconds(2)).Predict("heavy", rows).status()));
+  EXPECT_TRUE(Eventually([&] {
+    return Metric(R"(fitd_calls_total{operation="Predict",code="DEADLINE_EXCEEDED"})") == 1;
+  }));
+  EXPECT_EQ(Metric(R"(fitd_predicted_rows_total{model="heavy",version="1"})"), 0);
+}
+
+TEST_F(Limits, MoreModelsThanTheCacheHoldsAreAllServed) {
+  StartServer({"--model-cache-mb", "1"});
+  TrainLine(2);
+  const std::string bytes = Must(fitd().ExportVersion("line"));
+  for (int i = 0; i < 100; ++i) {
+    std::istringstream file(bytes);
+    Must(fitd().ImportVersion(fmt::format("m{}", i), client::Source::Stream(file)));
+  }
+  for (int i = 0; i < 200; ++i) ASSERT_EQ(SlopeOf(fmt::format("m{}", i % 100)), 2);
+  EXPECT_LE(Metric("fitd_cache_bytes"), 1 << 20);
+  EXPECT_GT(Metric("fitd_cache_evictions_total"), 100);
+}
+
+}  // namespace
+}  // namespace fitd
