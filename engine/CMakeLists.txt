@@ -9,6 +9,9 @@ endfunction()
 fitd_layer(base PUBLIC absl::status absl::statusor absl::strings absl::cord fmt::fmt
                 PRIVATE TBB::tbb)
 target_compile_options(fitd_base PUBLIC ${FITD_ARCH_FLAGS})
+if(FITD_SANITIZE STREQUAL thread)
+  target_compile_definitions(fitd_base PRIVATE FITD_PLAIN_THREADS)
+endif()
 
 # What numerical code builds with. x86-64-v3 lacks the AES instructions that Highway would otherwise
 # require of its AVX2 target, and fitd threads Eigen's work itself.

@@ -61,3 +61,7 @@ foreach(source ${benchmark_sources})
   target_link_libraries(${name} PRIVATE fitd_learners fitd_table benchmark::benchmark_main)
   add_dependencies(benchmarks ${name})
 endforeach()
+
+add_executable(predict_load tools/predict_load.cc)
+fitd_target(predict_load)
+target_link_libraries(predict_load PRIVATE fitd_client)

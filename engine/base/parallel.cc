@@ -5,7 +5,10 @@
 #include <tbb/task_arena.h>
 
 #include <algorithm>
+#include <atomic>
 #include <optional>
+#include <thread>
+#include <vector>
 
 namespace fitd {
 
@@ -23,7 +26,18 @@ int ThreadCount() {
 void ParallelFor(size_t count, absl::FunctionRef<void(size_t)> body) {
   if (count == 0) return;
   if (count == 1) return body(0);
+#ifdef FITD_PLAIN_THREADS
+  // ThreadSanitizer cannot see how Debian's TBB hands work over, and would report every loop.
+  std::atomic<size_t> next = 0;
+  const auto work = [&] {
+    for (size_t i = next++; i < count; i = next++) body(i);
+  };
+  std::vector<std::jthread> helpers;
+  while (helpers.size() + 1 < std::min<size_t>(count, ThreadCount())) helpers.emplace_back(work);
+  work();
+#else
   tbb::this_task_arena::isolate([&] { tbb::parallel_for(size_t{0}, count, body); });
+#endif
 }
 
 void ParallelBlocks(size_t count, size_t block_size, absl::FunctionRef<void(size_t, size_t)> body) {

@@ -32,6 +32,14 @@ def predict(fitd: Fitd) -> None:
         raise RuntimeError("the answers lie on no one line")
 
 
+def ask_over_http(fitd: Fitd) -> None:
+    tensor = {"name": "x", "datatype": "FP64", "shape": [2], "data": [1, 2]}
+    fitd.http("/v1/models/line@prod:predict", {"rows": [{"x": 1}] * 100})
+    fitd.http("/v2/models/line@prod/infer", {"inputs": [tensor]})
+    fitd.http("/metrics")
+    time.sleep(0.01)
+
+
 def churn_datasets(fitd: Fitd) -> None:
     fitd.run("datasets", "upload", "passing", fitd.folder / "x.csv")
     fitd.run("datasets", "delete", "passing")
@@ -57,13 +65,18 @@ def main() -> None:
         loads = [
             lambda: release(fitd, next(versions)),
             lambda: predict(fitd),
+            lambda: ask_over_http(fitd),
             lambda: churn_datasets(fitd),
         ]
         server, usage = psutil.Process(fitd.process.pid), []
         for share in 0.25, 0.75:
-            rounds = list(pool.map(repeat, loads, [share * seconds] * len(loads)))
+            with fitd.load("line@prod", 1, 500) as single:
+                rounds = list(pool.map(repeat, loads, [share * seconds] * len(loads)))
+            if single["failed"]:
+                sys.exit(f"{single['failed']} one-row calls failed")
             usage.append(server.memory_info().rss / 1e6)
-            print(f"{rounds} releases, predictions and uploads; then {usage[-1]:.0f} MB")
+            print(f"{rounds} releases, files, HTTP rounds and uploads, and {single['calls']} calls")
+            print(f"then {usage[-1]:.0f} MB", flush=True)
         blobs = len(list((fitd.folder / "data/blobs").iterdir()))
     if usage[1] > usage[0] + ALLOWED_GROWTH_MB or blobs != 3:
         sys.exit(f"a leak: memory went through {usage} MB, and {blobs} blobs are left of 3")
