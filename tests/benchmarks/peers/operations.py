@@ -1,4 +1,4 @@
-"""Serving while training, through promotions, and of more models than fit. Fails on a missed goal."""
+"""Serving during training and promotions, and of more models than fit. Fails on a missed goal."""
 
 import json
 import statistics
