@@ -148,7 +148,15 @@ class InlineColumns {
       has_words = has_words || value.has_string_value() || value.has_bool_value();
       cells.push_back(&value);
     }
-    if (std::ranges::any_of(cells, &Value::has_list_value)) return ReadListCells(cells, name);
+    if (const auto list = std::ranges::find_if(cells, &Value::has_list_value);
+        list != cells.end()) {
+      const auto is_gap = [](const Value* cell) {
+        return cell->has_null_value() || cell->kind_case() == Value::KIND_NOT_SET;
+      };
+      if (std::all_of(cells.begin(), list, is_gap)) return ReadListCells(cells, name);
+      return Error(reason::kMalformedValue, "row {}, column {}: a list stands among single values",
+                   list - cells.begin() + 1, Quote(name));
+    }
     const auto number_of = [](const Value* cell) {
       return cell->has_number_value() ? cell->number_value() : kGap;
     };

@@ -26,9 +26,15 @@ using Handler = absl::Status(Call&, const std::string& model, HttpRequest&, Http
 
 enum class Cost { kNone, kOfPrediction, kMayBlock };
 
+// Its groups are a model's name and its version. A decoded path need not be UTF-8.
+struct PathPattern : RE2 {
+  PathPattern(const char* pattern)
+      : RE2(pattern, RE2::Latin1) {}  // NOLINT(google-explicit-constructor)
+};
+
 struct Route {
   std::string_view method;
-  re2::LazyRE2 path;  // Its groups are a model's name and its version.
+  PathPattern path;
   Operation operation;
   Cost cost;
   Handler* handle;
@@ -68,31 +74,6 @@ absl::Status AnswerUnknown(Call&, const std::string&, HttpRequest& request, Http
                Quote(request.path));
 }
 
-// The first that matches counts.
-const Route kRoutes[] = {
-    {"POST", {"/v1/models/([^/]+):predict"}, "Predict", Cost::kOfPrediction, PredictJsonRows},
-    {"POST",
-     {"/v2/models/([^/]+)(?:/versions/([^/]+))?/infer"},
-     "ModelInfer",
-     Cost::kOfPrediction,
-     InferOverHttp},
-    {"GET", {"/v2/health/live"}, "ServerLive", Cost::kNone, AnswerLive},
-    {"GET", {"/v2/health/ready"}, "ServerReady", Cost::kNone, AnswerReady},
-    {"GET", {"/v2/?"}, "ServerMetadata", Cost::kNone, DescribeServerOverHttp},
-    {"GET",
-     {"/v2/models/([^/]+)(?:/versions/([^/]+))?"},
-     "ModelMetadata",
-     Cost::kMayBlock,
-     DescribeModelOverHttp},
-    {"GET",
-     {"/v2/models/([^/]+)(?:/versions/([^/]+))?/ready"},
-     "ModelReady",
-     Cost::kMayBlock,
-     AnswerModelReady},
-    {"GET", {"/metrics"}, "Metrics", Cost::kMayBlock, AnswerMetrics},
-};
-const Route kNoRoute = {"", {""}, "UnknownRoute", Cost::kNone, AnswerUnknown};
-
 // Clients encode the ":" and "@" of a reference.
 std::string PercentDecode(std::string_view text) {
   std::string plain;
@@ -108,9 +89,33 @@ std::string PercentDecode(std::string_view text) {
 }
 
 const Route& FindRoute(const std::string& path, std::string& model) {
+  static const Route kRoutes[] = {
+      {"POST", {"/v1/models/([^/]+):predict"}, "Predict", Cost::kOfPrediction, PredictJsonRows},
+      {"POST",
+       {"/v2/models/([^/]+)(?:/versions/([^/]+))?/infer"},
+       "ModelInfer",
+       Cost::kOfPrediction,
+       InferOverHttp},
+      {"GET", {"/v2/health/live"}, "ServerLive", Cost::kNone, AnswerLive},
+      {"GET", {"/v2/health/ready"}, "ServerReady", Cost::kNone, AnswerReady},
+      {"GET", {"/v2/?"}, "ServerMetadata", Cost::kNone, DescribeServerOverHttp},
+      {"GET",
+       {"/v2/models/([^/]+)(?:/versions/([^/]+))?"},
+       "ModelMetadata",
+       Cost::kMayBlock,
+       DescribeModelOverHttp},
+      {"GET",
+       {"/v2/models/([^/]+)(?:/versions/([^/]+))?/ready"},
+       "ModelReady",
+       Cost::kMayBlock,
+       AnswerModelReady},
+      {"GET", {"/metrics"}, "Metrics", Cost::kMayBlock, AnswerMetrics},
+  };
+  static const Route kNoRoute = {"", {""}, "UnknownRoute", Cost::kNone, AnswerUnknown};
+
   for (const Route& route : kRoutes) {
     std::array<re2::StringPiece, 3> groups;
-    if (!route.path->Match(path, 0, path.size(), RE2::ANCHOR_BOTH, groups.data(), groups.size()))
+    if (!route.path.Match(path, 0, path.size(), RE2::ANCHOR_BOTH, groups.data(), groups.size()))
       continue;
     model = ReferenceTo(std::string(groups[1]), std::string(groups[2]));
     return route;

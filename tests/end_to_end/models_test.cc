@@ -223,8 +223,8 @@ TEST_F(Models, ABrokenUploadLeavesNoDataset) {
   unfinished.mutable_chunk()->set_content(LineCsv(10, 1));
   v1::UploadDatasetResponse response;
   EXPECT_TRUE(
-      Refused(client::Exchange(client::Connection(fitd().address()), absl::Minutes(1), unfinished,
-                               client::OnlyRequest, response, client::KeepResponse),
+      Refused(client::Exchange(client::Connection(fitd().address(), {}), absl::Minutes(1),
+                               unfinished, client::OnlyRequest, response, client::KeepResponse),
               reason::kBrokenUpload));
 
   FailingFile buffer;

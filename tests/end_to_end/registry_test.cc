@@ -116,7 +116,7 @@ TEST_F(Registry, AnExportedVersionImportsUnlessItIsDamaged) {
 }
 
 TEST_F(Registry, ListsComeInPages) {
-  const client::Connection connection(fitd().address());
+  const client::Connection connection(fitd().address(), {});
   v1::ListVersionsRequest request;
   request.set_page_size(2);
   std::vector<std::vector<int>> pages;

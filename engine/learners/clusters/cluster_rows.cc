@@ -271,6 +271,11 @@ absl::StatusOr<std::unique_ptr<ClusterRows>> ClusterRows::Create(const TrainingD
   }
   auto rows = std::make_unique<DenseRows>(data, metric);
   FITD_RETURN_IF_ERROR(rows->Prepare(memory_bytes));
+  // Picked rows are held as doubles and as floats, and get an eighth of the memory.
+  const auto row_bytes =
+      static_cast<double>(rows->origin_.size() * (sizeof(double) + sizeof(float)));
+  rows->most_picked_ =
+      static_cast<size_t>(std::min(memory_bytes / 8 / row_bytes, static_cast<double>(data.rows())));
   return rows;
 }
 

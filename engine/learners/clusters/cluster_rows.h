@@ -43,6 +43,8 @@ class ClusterRows {
   virtual std::vector<double> Costs(const Matrix& centers,
                                     std::span<const int32_t> labels) const = 0;
 
+  // How many rows Pick() may be asked for.
+  size_t most_picked() const { return most_picked_; }
   Points Pick(std::span<const RowIndex> rows) const;
 
  protected:
@@ -54,6 +56,7 @@ class ClusterRows {
   const TrainingData& data_;
   Metric metric_;
   double largest_weight_ = 1;
+  size_t most_picked_ = SIZE_MAX;
 };
 
 // The squared length of each of `centers`, from a coordinate on.

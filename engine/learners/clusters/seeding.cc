@@ -48,8 +48,8 @@ size_t DrawBy(std::span<const double> totals, Random& random) {
 
 Seeds ChooseSeeds(const ClusterRows& rows, std::span<const double> costs, size_t clusters,
                   Random random) {
-  const WeightedSample sample =
-      DrawCoreset(rows, costs, std::max<size_t>(8192, 32 * clusters), random);
+  const size_t size = std::max(std::min<size_t>(8192, rows.most_picked()), 32 * clusters);
+  const WeightedSample sample = DrawCoreset(rows, costs, size, random);
   const Points points = rows.Pick(sample.rows);
   const size_t tries = 2 + static_cast<size_t>(std::log(static_cast<double>(clusters)));
   Seeds seeds{Matrix(rows.origin().size(), clusters), 0};

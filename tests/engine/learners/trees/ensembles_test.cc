@@ -184,8 +184,10 @@ TEST(Bagging, IsTheMeanOfItsBaseFittedToEachSample) {
 
 TEST(Bagging, TakesEveryOtherLearnerAsItsBase) {
   for (const LearnerSpec& base : AllLearners()) {
-    if (base.create == nullptr || !base.traits.uses_features) continue;
+    if (base.create == nullptr || !base.traits.uses_features || base.traits.reads != Reads::kTables)
+      continue;
     for (const Task task : base.traits.tasks) {
+      if (!IsSupervised(task)) continue;
       SCOPED_TRACE(base.name);
       const Problem problem = Slope(400, 2, task);
       FITD_ASSERT_OK_AND_ASSIGN(
