@@ -114,7 +114,7 @@ double NetworkLearner::EstimateBytes(size_t rows, const ModelShape& shape) const
   const double batch_rows =
       std::min(params_.Choice("batch_size") == "auto" ? 16 : params_.Number("batch_size"),
                static_cast<double>(rows));
-  return for_rows + sizeof(float) * (6 * static_cast<double>(network->weight_count()) +
+  return for_rows + sizeof(float) * (7 * static_cast<double>(network->weight_count()) +
                                      batch_rows * network->Footprint(1));
 }
 

@@ -19,6 +19,9 @@ constexpr size_t kMaxShards = 8;
 constexpr size_t kFewestShardRows = 16;
 constexpr double kLeastShardWork = 3e5;
 constexpr double kRateCut = 0.3;
+// An epoch yields the mean of the weights at up to so many points of its last quarter. That cancels
+// much of the noise of single batches (Polyak and Juditsky, 1992).
+constexpr size_t kSnapshots = 16;
 
 // The dense features of some rows, as the network takes them.
 class PackedRows {
@@ -85,7 +88,8 @@ class Trainer {
     slopes_.assign(shards, std::vector<float>(design.network.weight_count()));
   }
 
-  const std::vector<float>& weights() const { return optimizer_.weights(); }
+  // Those that the latest epoch yielded.
+  const std::vector<float>& weights() const { return mean_weights_; }
 
   // Both return the mean loss. progress() takes the share of the epoch that is done.
   double RunEpoch(double rate, absl::FunctionRef<void(double)> progress) {
@@ -93,6 +97,9 @@ class Trainer {
     double loss = 0;
     double weight = 0;
     size_t done = 0;
+    size_t snapshots = 0;
+    const size_t rows = data_.rows() - plan_.validation.size();
+    const size_t spacing = std::max(rows / (4 * kSnapshots), 4 * plan_.batch_rows);
     for (size_t window = 0; window < windows_.count() && std::isfinite(loss); ++window) {
       if (windows_.count() > 1 || packed_.rows().empty()) packed_.Load(windows_.Window(window));
       std::vector<RowIndex> places = PlacesOf(/*validation=*/false, weight);
@@ -105,7 +112,11 @@ class Trainer {
             std::span(places).subspan(begin, (batch + 1) * places.size() / batches - begin);
         loss += RunBatch(own, /*learns=*/true);
         optimizer_.Step(slopes_, rate);
+        // The points lie `spacing` rows apart, counted back from the epoch's end.
+        const size_t points_ahead = BlockCount(rows - done, spacing);
         done += own.size();
+        if (BlockCount(rows - done, spacing) < points_ahead && 4 * (rows - done) < rows)
+          AddSnapshot(++snapshots);
         if (batch % 32 == 31)
           progress(static_cast<double>(done) / static_cast<double>(data_.rows()));
       }
@@ -139,6 +150,14 @@ class Trainer {
     double loss = 0;
   };
 
+  void AddSnapshot(size_t count) {
+    const std::vector<float>& latest = optimizer_.weights();
+    if (count == 1) mean_weights_ = latest;
+    const float share = 1 / static_cast<float>(count);
+    for (size_t i = 0; count > 1 && i < latest.size(); ++i)
+      mean_weights_[i] += share * (latest[i] - mean_weights_[i]);
+  }
+
   // Among the packed rows. Adds their weights to `weight`.
   std::vector<RowIndex> PlacesOf(bool validation, double& weight) const {
     std::vector<RowIndex> places;
@@ -166,8 +185,8 @@ class Trainer {
         __builtin_prefetch(shard.rows.emplace_back(packed_.At(place)).dense);
       design_.feeder.Feed(shard.rows, shard.room);
       Random random(seed_, stream + i);
-      const std::span<const float> results =
-          design_.network.Forward(optimizer_.weights(), shard.room, learns ? &random : nullptr);
+      const std::span<const float> results = design_.network.Forward(
+          learns ? optimizer_.weights() : mean_weights_, shard.room, learns ? &random : nullptr);
       const std::span<float> slopes = design_.network.OutputSlopes(shard.room);
       shard.loss = 0;
       for (size_t at = 0; at < own.size(); ++at) {
@@ -212,6 +231,7 @@ class Trainer {
   const uint64_t seed_;
   const RowWeights row_weights_;
   Optimizer optimizer_;
+  std::vector<float> mean_weights_;
   RowWindows windows_;
   PackedRows packed_;
   std::vector<bool> is_validation_;
