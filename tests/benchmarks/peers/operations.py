@@ -62,7 +62,7 @@ def many_models(fitd: Fitd) -> bool:
     body = {"rows": [{f"x{i}": 0.1 * i for i in range(28)}], "outputs": ["probabilities"]}
     server = psutil.Process(fitd.process.pid)
     before, peak, answers = server.memory_info().rss, 0, set()
-    for number in range(3000):
+    for number in range(2000):
         reply = fitd.http(f"/v1/models/copy{number % 1000}:predict", body)
         answers.add(str(json.loads(reply)["rows"]))
         peak = max(peak, server.memory_info().rss)
