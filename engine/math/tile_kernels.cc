@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+// The kernels keep arrays of vectors, which vectors of no fixed size cannot form.
+#undef HWY_DISABLED_TARGETS
+#define HWY_DISABLED_TARGETS (HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128 | HWY_RVV)
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "engine/math/tile_kernels.cc"
 #include <hwy/foreach_target.h>
@@ -58,56 +61,49 @@ HWY_INLINE void MultiplyTileTransposed(Tile<T> a, const T* HWY_RESTRICT weights,
   }
 }
 
-// Adds x times each of three vectors to its own sum.
-template <typename V>
-HWY_INLINE void AddProducts(V x, V y0, V y1, V y2, V& sum0, V& sum1, V& sum2) {
-  sum0 = hn::MulAdd(x, y0, sum0);
-  sum1 = hn::MulAdd(x, y1, sum1);
-  sum2 = hn::MulAdd(x, y2, sum2);
-}
+// A block's sums and operands fill the registers: AVX-512 has 32, and most others 16.
+constexpr size_t kLeft = HWY_MAX_BYTES >= 64 && HWY_ARCH_X86 ? 5 : 4;
+constexpr size_t kRight = HWY_MAX_BYTES >= 64 && HWY_ARCH_X86 ? 5 : 3;
 
-// The products of four columns from `i` with three from `j`. Their 12 sums and 4 operands fill
-// AVX2's 16 registers. Past the last column it repeats that column and discards the result.
+// The products of kLeft columns from `i` with kRight from `j`. Past the last column it repeats that
+// column and discards the result.
 template <typename T>
 HWY_INLINE void AddGramBlock(Tile<T> a, size_t i, size_t j, double* HWY_RESTRICT gram) {
   const Tag<T> d;
+  using Vector = hn::Vec<Tag<T>>;
   const auto column = [&](size_t k) { return a.values + std::min(k, a.columns - 1) * a.height; };
-  const T* left[] = {column(i), column(i + 1), column(i + 2), column(i + 3)};
-  const T* right[] = {column(j), column(j + 1), column(j + 2)};
-  auto s00 = hn::Zero(d), s01 = s00, s02 = s00, s10 = s00, s11 = s00, s12 = s00;
-  auto s20 = s00, s21 = s00, s22 = s00, s30 = s00, s31 = s00, s32 = s00;
+  Vector sums[kLeft * kRight];
+#pragma GCC unroll 32
+  for (Vector& sum : sums) sum = hn::Zero(d);
   for (size_t row = 0; row < a.height; row += hn::Lanes(d)) {
-    const auto y0 = hn::LoadU(d, right[0] + row);
-    const auto y1 = hn::LoadU(d, right[1] + row);
-    const auto y2 = hn::LoadU(d, right[2] + row);
-    AddProducts(hn::LoadU(d, left[0] + row), y0, y1, y2, s00, s01, s02);
-    AddProducts(hn::LoadU(d, left[1] + row), y0, y1, y2, s10, s11, s12);
-    AddProducts(hn::LoadU(d, left[2] + row), y0, y1, y2, s20, s21, s22);
-    AddProducts(hn::LoadU(d, left[3] + row), y0, y1, y2, s30, s31, s32);
+    Vector right[kRight];
+#pragma GCC unroll 8
+    for (size_t v = 0; v < kRight; ++v) right[v] = hn::LoadU(d, column(j + v) + row);
+#pragma GCC unroll 8
+    for (size_t u = 0; u < kLeft; ++u) {
+      const Vector left = hn::LoadU(d, column(i + u) + row);
+#pragma GCC unroll 8
+      for (size_t v = 0; v < kRight; ++v)
+        sums[u * kRight + v] = hn::MulAdd(left, right[v], sums[u * kRight + v]);
+    }
   }
-  const auto add = [&](size_t u, size_t v, decltype(s00) sum) HWY_ATTR {
-    if (u <= v && v < a.columns) gram[v * a.columns + u] += hn::GetLane(hn::SumOfLanes(d, sum));
-  };
-  const auto add_row = [&](size_t u, auto sum0, auto sum1, auto sum2) HWY_ATTR {
-    add(u, j, sum0);
-    add(u, j + 1, sum1);
-    add(u, j + 2, sum2);
-  };
-  add_row(i, s00, s01, s02);
-  add_row(i + 1, s10, s11, s12);
-  add_row(i + 2, s20, s21, s22);
-  add_row(i + 3, s30, s31, s32);
+#pragma GCC unroll 32
+  for (size_t k = 0; k < kLeft * kRight; ++k) {
+    const size_t u = i + k / kRight;
+    const size_t v = j + k % kRight;
+    if (u <= v && v < a.columns) gram[v * a.columns + u] += hn::GetLane(hn::SumOfLanes(d, sums[k]));
+  }
 }
 
 template <typename T>
 HWY_INLINE void AddTileGram(Tile<T> a, double* gram) {
   // A panel of columns stays in the first-level cache while all later columns pass by.
-  constexpr size_t kPanelBytes = 24 << 10;
-  const size_t width = 4 * std::max<size_t>(1, kPanelBytes / (4 * a.height * sizeof(T)));
+  constexpr size_t kPanelBytes = kLeft == 5 ? 12 << 10 : 24 << 10;
+  const size_t width = kLeft * std::max<size_t>(1, kPanelBytes / (kLeft * a.height * sizeof(T)));
   for (size_t panel = 0; panel < a.columns; panel += width) {
-    for (size_t j = panel; j < a.columns; j += 3) {
-      const size_t end = std::min({panel + width, j + 3, a.columns});
-      for (size_t i = panel; i < end; i += 4) AddGramBlock(a, i, j, gram);
+    for (size_t j = panel; j < a.columns; j += kRight) {
+      const size_t end = std::min({panel + width, j + kRight, a.columns});
+      for (size_t i = panel; i < end; i += kLeft) AddGramBlock(a, i, j, gram);
     }
   }
 }

@@ -63,6 +63,8 @@ Moments BlockMoments(const double* values, size_t size) {
   moments.mean /= std::max(moments.count, 1.0);
   sums[0] = sums[1] = zero;
   for (size_t i = 0; i < count; i += 2) {
+    // This pass reads the cache, which leaves memory free to bring the next block.
+    __builtin_prefetch(vectors + count + i);
     for (size_t k = 0; k < 2; ++k) {
       const Lanes v = vectors[i + k];
       const Lanes deviation = v < kInfinity ? v - moments.mean : zero;
@@ -130,11 +132,19 @@ ColumnSummary Summarize(const Column& column, Rows rows) {
 std::vector<double> SortedValues(std::span<const double> numbers, Rows rows, size_t limit) {
   const size_t count = std::min(rows.size(), limit);
   std::vector<double> values(count);
-  Random random(0);
-  for (size_t i = 0; i < count; ++i) {
+  if (count == rows.size()) {
+    rows.ForEach([&](size_t i, size_t row) { values[i] = numbers[row]; });
+  } else {
     // One random row from each stretch: a fixed stride could keep step with a cycle in the rows.
-    const size_t begin = i * rows.size() / count;
-    values[i] = numbers[rows[begin + random.Below((i + 1) * rows.size() / count - begin)]];
+    std::vector<RowIndex> drawn(count);
+    Random random(0);
+    for (size_t i = 0, begin = 0; i < count; ++i) {
+      const size_t end = (i + 1) * rows.size() / count;
+      drawn[i] = rows[begin + random.Below(end - begin)];
+      begin = end;
+    }
+    // In a loop of their own, many of these reads miss the cache at once.
+    for (size_t i = 0; i < count; ++i) values[i] = numbers[drawn[i]];
   }
   std::erase_if(values, [](double value) { return std::isnan(value); });
   std::sort(values.begin(), values.end());

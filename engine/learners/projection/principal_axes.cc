@@ -13,7 +13,7 @@
 namespace fitd {
 namespace {
 
-constexpr size_t kHeight = 4 * kTileHeightStep;
+constexpr size_t kHeight = 7 * kTileHeightStep;
 constexpr size_t kOversampling = 10;
 constexpr size_t kMostPasses = 12;
 
