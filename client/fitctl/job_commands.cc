@@ -208,11 +208,9 @@ Command TrainCommand() {
            ReadFlags()}),
       {"fitctl train penguins.csv --model penguins --target species --report penguins.html",
        "fitctl train dataset:sales --model price --target price --ignore id,notes",
-       "fitctl train churn.csv --model churn --target left --learner logistic_regression "
-       "--param C=0.1",
+       "fitctl train churn.csv --model churn --target left --learner svm --param C=0.1",
        "fitctl train churn.csv --model churn --target left --learner auto --time-limit 60",
-       "fitctl train sales.csv --model price --target price --learner ridge --space "
-       "alpha=0.01..100"},
+       "fitctl train sales.csv --model price --target price --learner ridge --space alpha=0.1..99"},
       Train};
 }
 

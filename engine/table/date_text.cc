@@ -83,7 +83,7 @@ class DateScanner {
     size_t length = 0;
     while (length < rest_.size() && length < 10 && absl::ascii_isalpha(rest_[length])) ++length;
     for (size_t i = 0; i < names.size() && length >= 3; ++i) {
-      if (!absl::StartsWithIgnoreCase(names[i], {rest_.data(), length})) continue;
+      if (!absl::StartsWithIgnoreCase(names[i], std::string(rest_.substr(0, length)))) continue;
       rest_.remove_prefix(length);
       return static_cast<int>(i) + 1;
     }

@@ -28,8 +28,8 @@ enum class Cost { kNone, kOfPrediction, kMayBlock };
 
 // Its groups are a model's name and its version. A decoded path need not be UTF-8.
 struct PathPattern : RE2 {
-  PathPattern(const char* pattern)
-      : RE2(pattern, RE2::Latin1) {}  // NOLINT(google-explicit-constructor)
+  // NOLINTNEXTLINE(google-explicit-constructor)
+  PathPattern(const char* pattern) : RE2(pattern, RE2::Latin1) {}
 };
 
 struct Route {

@@ -197,7 +197,8 @@ class Growth {
     if (found.kind == CartSplit::Kind::kLevels) {
       split.level_set = static_cast<int32_t>(tree().level_sets.size());
       LevelSet& set = tree().level_sets.emplace_back();
-      for (uint8_t level = 0; level < data_.feature(found.feature).levels; ++level) {
+      const auto levels = static_cast<uint8_t>(data_.feature(found.feature).levels);
+      for (uint8_t level = 0; level < levels; ++level) {
         if (right_is_heavier ? !found.left_levels.Contains(level)
                              : found.right_levels.Contains(level)) {
           set.Add(level);

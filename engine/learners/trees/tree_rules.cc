@@ -45,7 +45,8 @@ class RuleWriter {
 
   LevelSet AllLevels(uint32_t feature) const {
     LevelSet all;
-    for (uint8_t level = 0; level < features_.feature(feature).levels; ++level) all.Add(level);
+    const auto levels = static_cast<uint8_t>(features_.feature(feature).levels);
+    for (uint8_t level = 0; level < levels; ++level) all.Add(level);
     if (features_.feature(feature).has_gaps) all.Add(kGapLevel);
     return all;
   }
