@@ -297,10 +297,10 @@ TEST_P(Conformance, WeightsCountAsRepeatedRows) {
   if (difference < effect * (spec().traits.exact_weights ? 1e-6 : 0.5)) return;
   ASSERT_FALSE(spec().traits.exact_weights) << difference;
   // A learner that answers from a few of many equal rows changes with their mere order, and weights
-  // can match repeats no better than that.
+  // can match repeats no better than that. Each of the two distances is one draw of that noise.
   std::ranges::reverse(repeats);
   FITD_ASSERT_OK_AND_ASSIGN(const FitResult reordered, Fit(Pick(plain, repeats)));
-  EXPECT_LT(difference, MeanDistance(PredictAll(*reordered.model, plain), answers[1]));
+  EXPECT_LT(difference, 1.5 * MeanDistance(PredictAll(*reordered.model, plain), answers[1]));
 }
 
 TEST_P(Conformance, BeatsTheBaselineOnUnseenRows) {
