@@ -85,9 +85,11 @@ Connection::Connection(std::string address, const Credentials& credentials)
   arguments.SetInt(GRPC_ARG_MIN_RECONNECT_BACKOFF_MS, 5000);
   // Else a new client would inherit the failures and pauses of others in this process.
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
+  // A name with several addresses is a set of replicas, any of which can answer any call.
+  arguments.SetLoadBalancingPolicyName("round_robin");
   // gRPC obeys http_proxy even for this machine, which no proxy can reach.
   if (target.starts_with("127.") || target.starts_with("localhost:") ||
-      target.starts_with("[::1]")) {
+      target.starts_with("ipv4:127.") || target.starts_with("[::1]")) {
     arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
   }
   channel_ = grpc::CreateCustomChannel(target, *transport, arguments);

@@ -27,6 +27,7 @@ struct Backend {
         pool(2 * ThreadCount() + 2, options.max_queued_requests, options.buffered_bytes()) {}
 
   const ServerOptions options;
+  const bool is_worker = options.role == "work";
   Registry registry;
   JobQueue jobs;
   Tokens tokens;

@@ -3,11 +3,14 @@
 #include <absl/strings/ascii.h>
 
 #include "engine/base/wording.h"
+#include "engine/store/digest.h"
+#include "engine/store/reasons.h"
 #include "server/logging.h"
 
 namespace fitd {
 namespace {
 
+constexpr Reason kWorkerOnly{absl::StatusCode::kFailedPrecondition, "WORKER_ONLY"};
 constexpr size_t kMaxRequestIdBytes = 128;
 constexpr size_t kMaxSubjectBytes = 201;  // A name, "@" and an alias.
 constexpr int kMaxRefusalsLoggedPerSecond = 100;
@@ -37,14 +40,18 @@ absl::Status Call::Admit() {
   const OperationRule& rule = operation_.rule();
   if (rule.role == Role::kAnyone) return absl::OkStatus();
   FITD_ASSIGN_OR_RETURN(caller_, backend_.tokens.Identify(headers_.authorization));
-  if (caller_->role >= rule.role) return absl::OkStatus();
+  if (backend_.is_worker && !rule.is_answered_by_workers()) {
+    return Error(kWorkerOnly, "this fitd only runs jobs; call one whose --role is serve or all");
+  }
+  is_admitted_ = caller_->role >= rule.role;
+  if (is_admitted_) return absl::OkStatus();
   return Error(reason::kNotAllowed, "{} needs the role {}, but the token of {} has the role {}",
                rule.name, NameOf(rule.role), Quote(caller_->name), NameOf(caller_->role));
 }
 
 absl::Status Call::Run(absl::FunctionRef<absl::Status()> handler) {
   try {
-    if (!caller_ || caller_->role < operation_.rule().role) FITD_RETURN_IF_ERROR(Admit());
+    if (!is_admitted_) FITD_RETURN_IF_ERROR(Admit());
     FITD_RETURN_IF_ERROR(headers_.deadline.Check());
     return handler();
   } catch (const std::bad_alloc&) {
@@ -66,7 +73,8 @@ absl::Status Call::Finish(const absl::Status& status) {
 
 void Call::Log(const absl::Status& status, std::chrono::nanoseconds time) {
   const bool own_fault = absl::IsInternal(status) || absl::IsDataLoss(status) ||
-                         ReasonOf(status) == reason::kDiskFull.name;
+                         ReasonOf(status) == reason::kDiskFull.name ||
+                         ReasonOf(status) == reason::kMisconfigured.name;
   const LogLevel level = own_fault                   ? LogLevel::kError
                          : !status.ok()              ? LogLevel::kWarning
                          : operation_.rule().audited ? LogLevel::kInfo

@@ -61,6 +61,7 @@ class Call {
   const CallHeaders headers_;
   const Deadline::Clock::time_point start_ = Deadline::Clock::now();
   std::shared_ptr<const Caller> caller_;
+  bool is_admitted_ = false;
   std::string request_id_;
   std::string subject_;
   std::string result_;

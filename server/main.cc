@@ -4,8 +4,11 @@
 #include <csignal>
 #include <future>
 
+#include <absl/cleanup/cleanup.h>
+#include <filesystem>
 #include "engine/base/wording.h"
 #include "engine/jobs/job_main.h"
+#include "engine/store/backup.h"
 #include "server/backend.h"
 #include "server/grpc/grpc_server.h"
 #include "server/http/http_server.h"
@@ -62,8 +65,11 @@ void Drain(Backend& backend, GrpcServer& grpc, const std::vector<Listener*>& lis
       std::chrono::steady_clock::now() + std::chrono::seconds(backend.options.drain_seconds);
   backend.ready = false;
   for (Listener* listener : listeners) listener->Stop();
-  backend.jobs.Stop();
-  const auto stopped = std::async(std::launch::async, [&] { grpc.Stop(); });
+  // Under the deadline too, since the catalog may be away.
+  const auto stopped = std::async(std::launch::async, [&] {
+    backend.jobs.Stop();
+    grpc.Stop();
+  });
   for (;;) {
     // An idle client does not read, so it would never answer gRPC's goodbye.
     size_t open = backend.calls_in_flight;
@@ -84,7 +90,7 @@ absl::Status RunServer(const ServerOptions& options) {
   AllowAllDescriptors();
   SetThreadCount(options.threads);
   FITD_ASSIGN_OR_RETURN(const Tls tls, Tls::Load(options));
-  FITD_ASSIGN_OR_RETURN(Store store, Store::Open(options.data_dir));
+  FITD_ASSIGN_OR_RETURN(Store store, Store::Open(options.store));
   Backend backend(options, std::move(store));
   if (backend.tokens.enabled()) FITD_RETURN_IF_ERROR(backend.tokens.Load().status());
 
@@ -98,12 +104,16 @@ absl::Status RunServer(const ServerOptions& options) {
                           Bind(http_port, "--http-listen", options.http_listen, options));
   }
   FITD_ASSIGN_OR_RETURN(const auto grpc, GrpcServer::Start(backend, tls));
-  FITD_RETURN_IF_ERROR(backend.jobs.Start(
-      options.concurrent_jobs,
-      {options.threads, options.job_memory_mb << 20, std::chrono::seconds(options.job_seconds)}));
+  if (options.role != "serve") {
+    FITD_RETURN_IF_ERROR(backend.jobs.Start(
+        options.concurrent_jobs,
+        {options.threads, options.job_memory_mb << 20, std::chrono::seconds(options.job_seconds)}));
+  }
 
   backend.ready = true;
-  spdlog::info("fitd {} keeps its data in {}", FITD_VERSION, options.data_dir);
+  spdlog::info("fitd {} keeps its records in {}, and its blobs in {}", FITD_VERSION,
+               backend.registry.store.catalog->location(),
+               options.store.blobs.empty() ? options.store.folder : options.store.blobs);
   std::optional<HttpServer> http;
   if (!options.http_listen.empty()) {
     http.emplace(backend, tls);
@@ -119,6 +129,29 @@ absl::Status RunServer(const ServerOptions& options) {
   return absl::OkStatus();
 }
 
+absl::Status RunCopy(const StoreOptions& options) {
+  if (!std::filesystem::exists(options.folder + "/catalog.sqlite")) {
+    return Error(reason::kInvalidRequest, "{} is no data folder; name one with --data-dir",
+                 options.folder);
+  }
+  std::signal(SIGPIPE, SIG_IGN);
+  FITD_ASSIGN_OR_RETURN(Store from, Store::Open({options.folder}));
+  StoreOptions target = options;
+  target.folder += "/copying";
+  target.cache_mb = 0;
+  const absl::Cleanup clean_up = [&] {
+    std::error_code ignored;
+    std::filesystem::remove_all(target.folder, ignored);
+  };
+  FITD_ASSIGN_OR_RETURN(Store to, Store::Open(target));
+  FITD_RETURN_IF_ERROR(CopyStore(from, to, [](size_t done, size_t count) {
+    if (done * 20 / count != (done - 1) * 20 / count)
+      spdlog::info("copied {} of {}", done, Count(count, "blob"));
+  }));
+  spdlog::info("copied {} to {} and {}", options.folder, to.catalog->location(), options.blobs);
+  return absl::OkStatus();
+}
+
 }  // namespace
 }  // namespace fitd
 
@@ -126,7 +159,8 @@ int main(int argc, char** argv) {
   if (argc == 2 && std::string_view(argv[1]) == fitd::kRunJobFlag) fitd::RunJobProcess();
   const fitd::ServerOptions options = fitd::ParseOptions(argc, argv);
   fitd::StartLogging(options.log_level, options.log_format);
-  const absl::Status status = fitd::RunServer(options);
+  const absl::Status status =
+      options.copies ? fitd::RunCopy(options.store) : fitd::RunServer(options);
   if (!status.ok()) spdlog::error("{}", fitd::MessageOf(status));
   return status.ok() ? 0 : 1;
 }

@@ -114,6 +114,12 @@ std::string MetricsPage(const Backend& backend) {
   AddModels(cache.models, page);
   AddCache(cache, page);
   AddJobs(backend.jobs, page);
+  if (const auto& follower = backend.registry.follower) {
+    AddSingle(page,
+              {"fitd_catalog_lag_seconds",
+               "Since the loaded versions were last known to be current.", Gauge},
+              follower->lag_seconds());
+  }
   size_t pages = 0;
   size_t resident = 0;
   std::ifstream("/proc/self/statm") >> pages >> resident;

@@ -13,6 +13,8 @@ struct OperationRule {
   std::string_view name;
   Role role;
   bool audited = false;  // Logged also when it succeeds.
+
+  bool is_answered_by_workers() const { return role == Role::kAnyone || name == "Metrics"; }
 };
 
 inline constexpr OperationRule kOperationRules[] = {

@@ -8,6 +8,7 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 #include <fstream>
+#include <iostream>
 
 namespace fitd {
 namespace {
@@ -35,7 +36,7 @@ CLI::Option* Add(CLI::App& group, const std::string& name, Value& value, const s
 }
 
 void AddBasics(CLI::App& app, ServerOptions& options) {
-  Add(app, "data-dir", options.data_dir, "The folder for datasets, models and jobs")
+  Add(app, "data-dir", options.store.folder, "The folder for datasets, models and jobs")
       ->type_name("DIR");
   Add(app, "listen", options.listen, "Where to serve gRPC; port 0 takes a free one")
       ->type_name("HOST:PORT");
@@ -66,6 +67,49 @@ void AddAccess(CLI::App& app, ServerOptions& options) {
       add_file("tls-key", options.tls_key, "The certificate's key")->needs(certificate));
   add_file("tls-client-ca", options.tls_client_ca, "Demand client certificates from this authority")
       ->needs(certificate);
+}
+
+// Unset and empty are the same, as for Amazon's own tools.
+void ReadVariable(const char* name, std::string& value) {
+  if (const char* text = std::getenv(name); text != nullptr && *text != '\0') value = text;
+}
+
+void AddCluster(CLI::App& app, ServerOptions& options) {
+  const auto add = [&](const std::string& name, auto& value, const std::string& type,
+                       const std::string& help) {
+    return Add(app, name, value, help)->type_name(type)->group("Several machines");
+  };
+  StoreOptions& store = options.store;
+  add("catalog", store.catalog, "URL",
+      "Keep the records in PostgreSQL: postgresql://USER@HOST/DATABASE");
+  add("blobs", store.blobs, "DIR|URL",
+      "Keep datasets and models in a shared folder, or s3://BUCKET/PREFIX");
+  add("role", options.role, "", "serve runs no jobs; work answers only health and metrics")
+      ->check(CLI::IsMember({"all", "serve", "work"}));
+  add("s3-endpoint", store.s3.endpoint, "URL",
+      "The storage, if not Amazon's; or set AWS_ENDPOINT_URL");
+  add("s3-region", store.s3.region, "NAME", "The bucket's region; or set AWS_REGION");
+  add("blob-cache-mb", store.cache_mb, "N", "The disk for copies of those datasets and models")
+      ->check(CLI::Range(int64_t{0}, kVeryMany));
+  add("max-connection-seconds", options.max_connection_seconds, "N",
+      "Have gRPC clients reconnect this often, and so find new replicas; 0 is never")
+      ->check(CLI::Range(0, 1'000'000));
+
+  // After the flags, so that --help shows none of them. Of two names, the later one wins.
+  ReadVariable("AWS_ENDPOINT_URL", store.s3.endpoint);
+  ReadVariable("AWS_ENDPOINT_URL_S3", store.s3.endpoint);
+  ReadVariable("AWS_DEFAULT_REGION", store.s3.region);
+  ReadVariable("AWS_REGION", store.s3.region);
+  ReadVariable("AWS_ACCESS_KEY_ID", store.s3.access_key);
+  ReadVariable("AWS_SECRET_ACCESS_KEY", store.s3.secret_key);
+  ReadVariable("AWS_SESSION_TOKEN", store.s3.session_token);
+  ReadVariable("AWS_CA_BUNDLE", store.s3.ca_file);
+}
+
+void CheckCombination(const ServerOptions& options) {
+  if (!options.store.catalog.empty()) return;
+  if (options.copies) throw CLI::RequiresError("copy", "--catalog");
+  if (options.role != "all") throw CLI::RequiresError("--role " + options.role, "--catalog");
 }
 
 void AddLimits(CLI::App& app, ServerOptions& options) {
@@ -103,9 +147,22 @@ ServerOptions ParseOptions(int argc, char** argv) {
   app.set_version_flag("--version", "fitd " FITD_VERSION);
   AddBasics(app, options);
   AddAccess(app, options);
+  AddCluster(app, options);
   AddLimits(app, options);
+  app.add_subcommand("copy", "Copy everything in --data-dir to --catalog and --blobs, and exit")
+      ->fallthrough()
+      ->callback([&] { options.copies = true; });
   try {
     app.parse(argc, argv);
+    CheckCombination(options);
+  } catch (const CLI::ExtrasError&) {
+    // One of them may be a URL with its password.
+    for (const std::string& word : app.remaining(/*recurse=*/true)) {
+      if (word.starts_with('-'))
+        std::cerr << "There is no flag " << word.substr(0, word.find('=')) << ". ";
+    }
+    std::cerr << "Some arguments were not expected; run with --help for more information.\n";
+    std::exit(2);
   } catch (const CLI::ParseError& error) {
     std::exit(app.exit(error) == 0 ? 0 : 2);
   }

@@ -4,11 +4,15 @@
 #include <cstddef>
 #include <string>
 
+#include "engine/store/store_options.h"
+
 namespace fitd {
 
 // docs/server.md says what each means.
 struct ServerOptions {
-  std::string data_dir = "fitd-data";
+  bool copies = false;  // `fitd copy`, which serves nothing.
+  StoreOptions store{.folder = "fitd-data"};
+  std::string role = "all";
   std::string listen = "127.0.0.1:50051";
   std::string http_listen;  // Empty for none.
   int threads = 0;
@@ -31,6 +35,7 @@ struct ServerOptions {
   int max_connections = 1024;
   int max_streams = 256;
   int max_queued_requests = 256;
+  int max_connection_seconds = 0;  // 0 for no limit.
   int drain_seconds = 10;
 
   // The memory for the requests that are arriving at one port, or that wait for a thread.

@@ -1,37 +1,68 @@
 find_package(GTest CONFIG REQUIRED)
 find_package(benchmark CONFIG REQUIRED)
 
-# fitd_test(NAME FOLDERS ... LIBRARIES ...): one program from every source below the folders.
+# A library of helpers for tests.
+function(fitd_test_support name)
+  cmake_parse_arguments(ARG "" "" "SOURCES;LIBRARIES" ${ARGN})
+  add_library(${name} STATIC ${ARG_SOURCES})
+  fitd_target(${name})
+  target_link_libraries(${name} PUBLIC ${ARG_LIBRARIES} GTest::gmock)
+  target_compile_options(${name} PRIVATE -O0)
+endfunction()
+
+# fitd_service_test(NAME PROGRAMS COMMAND...): a test that is skipped without those programs.
+function(fitd_service_test name programs)
+  add_test(NAME ${name} COMMAND ${PROJECT_SOURCE_DIR}/scripts/with-services ${programs} ${ARGN})
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77)
+endfunction()
+
+# fitd_test(NAME FOLDERS ... LIBRARIES ... [NEEDS PROGRAMS]): one program from every source below
+# the folders.
 function(fitd_test name)
-  cmake_parse_arguments(ARG "" "" "FOLDERS;LIBRARIES" ${ARGN})
+  cmake_parse_arguments(ARG "" "NEEDS" "FOLDERS;LIBRARIES" ${ARGN})
   fitd_sources(sources ${ARG_FOLDERS})
   add_executable(${name} ${sources})
   fitd_target(${name})
   target_link_libraries(${name} PRIVATE ${ARG_LIBRARIES} GTest::gmock GTest::gtest_main)
   # Test code is mostly assertion macros, which take far longer to optimize than to run.
   target_compile_options(${name} PRIVATE -O0)
-  add_test(NAME ${name} COMMAND ${name} --gtest_brief=1)
+  if(ARG_NEEDS)
+    fitd_service_test(${name} ${ARG_NEEDS} $<TARGET_FILE:${name}> --gtest_brief=1)
+  else()
+    add_test(NAME ${name} COMMAND ${name} --gtest_brief=1)
+  endif()
 endfunction()
+
+fitd_test_support(test_processes SOURCES support/process.cc support/services.cc LIBRARIES fitd_store)
+fitd_test_support(test_server SOURCES support/server_fixture.cc support/http.cc
+                              LIBRARIES test_processes fitd_client)
+target_compile_definitions(test_server PUBLIC FITD_BIN_DIR="$<TARGET_FILE_DIR:fitd>"
+                                              FITD_EXAMPLES_DIR="${PROJECT_SOURCE_DIR}/examples")
 
 fitd_test(learners_test FOLDERS engine/base engine/math engine/learners
                         LIBRARIES fitd_learners hwy::hwy)
 fitd_test(pipeline_test FOLDERS engine/table engine/features engine/pipeline engine/evaluation
                         LIBRARIES fitd_evaluation)
-fitd_test(storage_test FOLDERS engine/store engine/registry engine/jobs LIBRARIES fitd_jobs)
+fitd_test(storage_test FOLDERS engine/store engine/registry engine/jobs
+                       LIBRARIES fitd_jobs test_processes)
+fitd_service_test(shared_storage_test postgres,weed
+                  env FITD_TEST_SHARED=1 $<TARGET_FILE:storage_test> --gtest_brief=1)
 
 find_program(FITD_CHROMIUM chromium)
-fitd_test(report_test FOLDERS fitctl LIBRARIES fitctl_parts)
-target_sources(report_test PRIVATE end_to_end/process.cc)
+fitd_test(report_test FOLDERS fitctl LIBRARIES fitctl_parts test_processes)
 target_compile_definitions(
   report_test PRIVATE FITD_CHROMIUM="${FITD_CHROMIUM}"
                       FITD_INSPECTOR="${CMAKE_CURRENT_SOURCE_DIR}/fitctl/inspector.html")
 
-fitd_test(end_to_end_test FOLDERS end_to_end 
-          LIBRARIES fitd_client fitd_services fitd_inference fitd_reflection fitd_base)
-target_compile_definitions(end_to_end_test PRIVATE FITD_BIN_DIR="$<TARGET_FILE_DIR:fitd>"
-                                                   FITD_EXAMPLES_DIR="${PROJECT_SOURCE_DIR}/examples"
-                                                   FITD_CASES_DIR="${CMAKE_CURRENT_SOURCE_DIR}/cases")
+fitd_test(end_to_end_test FOLDERS end_to_end
+          LIBRARIES test_server fitd_services fitd_inference fitd_reflection)
+target_compile_definitions(end_to_end_test PRIVATE FITD_CASES_DIR="${CMAKE_CURRENT_SOURCE_DIR}/cases")
 add_dependencies(end_to_end_test fitd fitctl train_and_predict)
+
+fitd_test(cluster_test FOLDERS cluster LIBRARIES test_server NEEDS postgres,weed)
+add_dependencies(cluster_test fitd fitctl)
+fitd_service_test(chart helm,kubectl,kube-apiserver,etcd,docker-compose
+                  ${CMAKE_CURRENT_SOURCE_DIR}/deployment/chart $<TARGET_FILE_DIR:fitd>)
 
 add_executable(reference_page tools/reference_page.cc)
 fitd_target(reference_page)

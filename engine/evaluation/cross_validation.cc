@@ -3,11 +3,12 @@
 #include <set>
 
 #include "engine/base/wording.h"
-#include "engine/evaluation/assessment.h"
+#include "engine/evaluation/answers.h"
 #include "engine/evaluation/decision.h"
 #include "engine/evaluation/diagnosis/studies.h"
-#include "engine/evaluation/fold_fitter.h"
+#include "engine/evaluation/fold_results.h"
 #include "engine/evaluation/full_evaluation.h"
+#include "engine/evaluation/selection.h"
 #include "engine/evaluation/splits.h"
 #include "engine/evaluation/training.h"
 #include "engine/pipeline/messages.h"
@@ -18,75 +19,6 @@ namespace {
 
 // They are stored with the job, and come in one message.
 constexpr size_t kMaxPredictionCells = size_t{1} << 22;
-
-struct FoldResult {
-  std::vector<double> scores;  // Of the rows that it held out; empty past the first repeat.
-  bool has_probabilities = true;
-  std::optional<double> threshold;
-  std::vector<Warning> warnings;
-  v1::Evaluation evaluation;  // Empty for pooled folds.
-};
-
-// A fold's own search has folds of the same kind, but neither repeats them nor leaves rows out
-// singly.
-v1::Splitting InnerSplitting(const TrainingPlan& plan) {
-  v1::Splitting inner = plan.resolved.spec.splitting();
-  inner.clear_leave_one_out();
-  inner.clear_repeats();
-  if (plan.folds.names.size() == 2) inner.clear_fold_column();
-  return inner;
-}
-
-absl::StatusOr<FoldResult> RunFold(const TrainingPlan& plan, const Folds& folds, size_t fold,
-                                   const WorkContext& context) {
-  const RowSplit split = folds.Split(fold);
-  FITD_ASSIGN_OR_RETURN(Selected model, Select(plan, split.train, InnerSplitting(plan), context));
-  const Pipeline& pipeline = model.fitted.pipeline;
-  std::vector<double> scores;
-  FITD_ASSIGN_OR_RETURN(v1::Evaluation evaluation,
-                        Assess(plan, pipeline, split.held_out, Depth::kMetrics, &scores));
-  FoldResult result{.has_probabilities = pipeline.outcome.has_probabilities,
-                    .threshold = pipeline.outcome.threshold,
-                    .warnings = std::move(model.fitted.report.warnings)};
-  if (!folds.is_pooled()) {
-    for (const v1::Warning& warning : evaluation.warnings())
-      result.warnings.push_back({warning.reason(), warning.message(), warning.column()});
-    evaluation.clear_warnings();
-    evaluation.set_fold(folds.Name(fold));
-    AddWarnings(result.warnings, *evaluation.mutable_warnings());
-    for (const v1::Trial& trial : model.choice.trials) {
-      if (trial.weight() > 0) *evaluation.add_chosen() = trial;
-    }
-    result.evaluation = std::move(evaluation);
-  }
-  if (fold < folds.per_repeat()) result.scores = std::move(scores);
-  return result;
-}
-
-absl::StatusOr<std::vector<FoldResult>> RunFolds(const TrainingPlan& plan, const Folds& folds,
-                                                 const WorkContext& context) {
-  const v1::Spec& spec = plan.resolved.spec;
-  if (folds.is_pooled() && !HasInnerFolds(spec)) {
-    FITD_ASSIGN_OR_RETURN(auto answers,
-                          FoldFitter(plan, folds).Predict(plan.resolved, {}, 0, 1, context));
-    return std::vector<FoldResult>{{std::move(answers[0].scores), answers[0].has_probabilities,
-                                    WithThreshold(plan.outcome, spec.decision()).threshold,
-                                    std::move(answers[0].warnings)}};
-  }
-  FITD_RETURN_IF_ERROR(CheckPooledFits(folds.count()));
-  std::vector<FoldResult> results(folds.count());
-  // A search keeps the cores busy by itself, and its time limit counts on having them.
-  const FitOrder order = HasInnerFolds(spec) ? FitOrder::kOneByOne : FitOrder::kSideBySide;
-  FITD_RETURN_IF_ERROR(
-      ForEachFit(results.size(), "fold", order, context, [&](size_t fold, const WorkContext& own) {
-        absl::StatusOr<FoldResult> result = RunFold(plan, folds, fold, own);
-        if (!result.ok())
-          return InContext(fmt::format("fold {} of {}", fold + 1, results.size()), result.status());
-        results[fold] = *std::move(result);
-        return absl::OkStatus();
-      }));
-  return results;
-}
 
 void Average(v1::CrossValidation& result) {
   std::map<std::string, std::vector<double>> metrics;

@@ -5,6 +5,7 @@
 #include <bit>
 #include <cmath>
 
+#include <numeric>
 #include "engine/evaluation/fold_shortcuts.h"
 #include "engine/evaluation/row_timing.h"
 #include "engine/evaluation/splits.h"
@@ -64,17 +65,30 @@ absl::StatusOr<std::vector<FoldAnswers>> FoldFitter::Predict(const ResolvedSpec&
     std::vector<FoldAnswers> answers = PredictByShortcut(resolved, path, context);
     if (!answers.empty()) return answers;
   }
+  std::vector<size_t> folds(last - first);
+  std::iota(folds.begin(), folds.end(), first);
+  return PredictEach(resolved, path, folds, context);
+}
+
+bool FoldFitter::FitsEachFold(const ResolvedSpec& resolved, std::span<const double> path) const {
+  return !MayPredictFromBlocks(resolved, folds_, path);
+}
+
+absl::StatusOr<std::vector<FoldAnswers>> FoldFitter::PredictEach(const ResolvedSpec& resolved,
+                                                                 std::span<const double> path,
+                                                                 std::span<const size_t> folds,
+                                                                 const WorkContext& context) {
   if (4 * SharedBytes(plan_, folds_.rows().size()) * static_cast<double>(shared_.size()) >
       context.memory_bytes) {
     shared_.clear();
   }
-  std::vector<FoldAnswers> answers(last - first);
+  std::vector<FoldAnswers> answers(folds.size());
   FITD_RETURN_IF_ERROR(ForEachFit(
       answers.size(), "fold", FitOrder::kSideBySide, context,
       [&](size_t i, const WorkContext& own) -> absl::Status {
         FITD_ASSIGN_OR_RETURN(answers[i], folds_.is_pooled()
                                               ? PredictPooled(resolved, path, own)
-                                              : PredictFold(resolved, path, first + i, own));
+                                              : PredictFold(resolved, path, folds[i], own));
         return absl::OkStatus();
       }));
   return answers;

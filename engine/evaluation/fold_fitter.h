@@ -50,6 +50,13 @@ class FoldFitter {
                                                    std::span<const double> path, size_t first,
                                                    size_t last, const WorkContext& context);
 
+  // Whether Predict() of all folds is no other than PredictEach() of them, whichever go together.
+  bool FitsEachFold(const ResolvedSpec& resolved, std::span<const double> path) const;
+  absl::StatusOr<std::vector<FoldAnswers>> PredictEach(const ResolvedSpec& resolved,
+                                                       std::span<const double> path,
+                                                       std::span<const size_t> folds,
+                                                       const WorkContext& context);
+
  private:
   struct Shared {
     std::string key;

@@ -88,14 +88,20 @@ std::vector<double> PredictLeavingOut(const TrainingPlan& plan, const ResolvedSp
 std::vector<double> PredictFromBlocks(const TrainingPlan& plan, const ResolvedSpec& resolved,
                                       const Folds& folds, size_t repeat,
                                       std::span<const double> path, const FitOptions& options) {
+  if (!MayPredictFromBlocks(resolved, folds, path)) return {};
   const auto* learner = dynamic_cast<const BlockLearner*>(resolved.learner.learner.get());
-  if (learner == nullptr || path.empty() || !folds.is_partition()) return {};
   const std::span<const int32_t> fold_of = folds.of_position(repeat);
   return WithStableFeatures(plan, resolved, folds.rows(), options, [&](const FoldedData& folded) {
     return FindLoneLevels(plan, folds.rows(), [&](size_t at) { return fold_of[at]; }).empty()
                ? learner->PredictOutOfFold(folded, fold_of, folds.per_repeat(), path)
                : std::vector<double>();
   });
+}
+
+bool MayPredictFromBlocks(const ResolvedSpec& resolved, const Folds& folds,
+                          std::span<const double> path) {
+  return dynamic_cast<const BlockLearner*>(resolved.learner.learner.get()) != nullptr &&
+         !path.empty() && folds.is_partition();
 }
 
 }  // namespace fitd

@@ -18,4 +18,8 @@ std::vector<double> PredictFromBlocks(const TrainingPlan& plan, const ResolvedSp
                                       const Folds& folds, size_t repeat,
                                       std::span<const double> path, const FitOptions& options);
 
+// If not, PredictFromBlocks() is sure to return nothing.
+bool MayPredictFromBlocks(const ResolvedSpec& resolved, const Folds& folds,
+                          std::span<const double> path);
+
 }  // namespace fitd

@@ -68,39 +68,35 @@ absl::StatusOr<Objective> Objective::Create(const TrainingPlan& plan, const std:
                QuoteAll(names));
 }
 
+double Objective::ScoreFold(const FoldFitter& fitter, size_t fold, const Answers& answers) const {
+  const TrainingPlan& plan = fitter.plan();
+  // Else a model that never answers the positive class would be judged on its luckiest fold.
+  return MeasureOne(name_, plan.outcome, fitter.truth(fold), answers, plan.resolved.spec.decision())
+      .value_or(name_ == "precision" ? 0 : NAN);
+}
+
 absl::StatusOr<Mean> Objective::Score(const FoldFitter& fitter, size_t folds,
                                       absl::FunctionRef<Answers(size_t fold)> answers_of) const {
-  const TrainingPlan& plan = fitter.plan();
-  std::vector<double> scores;
-  for (size_t fold = 0; fold < folds; ++fold) {
-    const auto score = MeasureOne(name_, plan.outcome, fitter.truth(fold), answers_of(fold),
-                                  plan.resolved.spec.decision());
-    // Else a model that never answers the positive class would be judged on its luckiest fold.
-    if (score || name_ == "precision") scores.push_back(score.value_or(0));
-  }
-  return Average(scores);
+  std::vector<double> scores(folds);
+  for (size_t fold = 0; fold < folds; ++fold)
+    scores[fold] = ScoreFold(fitter, fold, answers_of(fold));
+  return Average(std::move(scores));
 }
 
-absl::StatusOr<Mean> Objective::FitAndScore(const FoldFitter& fitter, const ResolvedSpec& resolved,
-                                            const WorkContext& context) const {
+absl::StatusOr<double> Objective::FitAndScore(const FoldFitter& fitter, size_t fold,
+                                              const ResolvedSpec& resolved,
+                                              const WorkContext& context) const {
   const TrainingPlan& plan = fitter.plan();
-  std::vector<double> scores(fitter.count(), NAN);
-  FITD_RETURN_IF_ERROR(ForEachFit(
-      scores.size(), "fold", FitOrder::kSideBySide, context,
-      [&](size_t fold, const WorkContext& own) -> absl::Status {
-        const RowSplit split = fitter.folds().Split(fold);
-        FITD_ASSIGN_OR_RETURN(const FittedPipeline fitted,
-                              FitPipeline(plan, resolved, split.train, own.ForFit(plan)));
-        FITD_ASSIGN_OR_RETURN(const v1::Evaluation found,
-                              Assess(plan, fitted.pipeline, split.held_out, Depth::kMetrics));
-        if (found.metrics().contains(name_)) scores[fold] = found.metrics().at(name_);
-        return absl::OkStatus();
-      }));
+  const RowSplit split = fitter.folds().Split(fold);
+  FITD_ASSIGN_OR_RETURN(const FittedPipeline fitted,
+                        FitPipeline(plan, resolved, split.train, context.ForFit(plan)));
+  FITD_ASSIGN_OR_RETURN(const v1::Evaluation found,
+                        Assess(plan, fitted.pipeline, split.held_out, Depth::kMetrics));
+  return found.metrics().contains(name_) ? found.metrics().at(name_) : NAN;
+}
+
+absl::StatusOr<Mean> Objective::Average(std::vector<double> scores) const {
   std::erase_if(scores, [](double score) { return std::isnan(score); });
-  return Average(scores);
-}
-
-absl::StatusOr<Mean> Objective::Average(std::span<const double> scores) const {
   if (!scores.empty()) return Mean::Of(scores);
   return Error(reason::kUnsuitableData,
                "{} has no value in any fold; choose another --metric, or fewer --folds", name_);

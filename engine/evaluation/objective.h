@@ -17,21 +17,23 @@ class Objective {
   // A score as something to minimize.
   double Loss(double score) const { return higher_is_better_ ? -score : score; }
 
-  // Over those of the first `folds` folds in which the metric has a value.
+  // NaN if the metric has no value in the fold.
+  double ScoreFold(const FoldFitter& fitter, size_t fold, const Answers& answers) const;
+  // The same for a task that has no right answers, and whose measures need the fitted model.
+  absl::StatusOr<double> FitAndScore(const FoldFitter& fitter, size_t fold,
+                                     const ResolvedSpec& resolved,
+                                     const WorkContext& context) const;
+  // Over the folds in which the metric has a value.
+  absl::StatusOr<Mean> Average(std::vector<double> scores) const;
+  // The average of the first `folds` folds.
   absl::StatusOr<Mean> Score(const FoldFitter& fitter, size_t folds,
                              absl::FunctionRef<Answers(size_t fold)> answers_of) const;
-
-  // The same for a task that has no right answers, and whose measures need the fitted model.
-  absl::StatusOr<Mean> FitAndScore(const FoldFitter& fitter, const ResolvedSpec& resolved,
-                                   const WorkContext& context) const;
 
   v1::SearchSummary Summarize(size_t folds, double score) const;
 
  private:
   Objective(std::string name, bool higher_is_better)
       : name_(std::move(name)), higher_is_better_(higher_is_better) {}
-
-  absl::StatusOr<Mean> Average(std::span<const double> scores) const;
 
   std::string name_;
   bool higher_is_better_;

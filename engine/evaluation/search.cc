@@ -4,10 +4,10 @@
 #include <cmath>
 #include <map>
 
-#include "engine/base/parallel.h"
 #include "engine/base/wording.h"
-#include "engine/evaluation/objective.h"
+#include "engine/evaluation/crew.h"
 #include "engine/evaluation/proposer.h"
+#include "engine/evaluation/trial_scorer.h"
 #include "engine/pipeline/messages.h"
 
 namespace fitd {
@@ -26,11 +26,12 @@ struct Trial {
   double seconds = 0;
 };
 
-// Trials that one fit for each fold serves.
-struct Batch {
-  std::vector<size_t> trials;
-  std::vector<double> path;  // Empty, or a value for each.
-};
+// What compares classifiers if no metric was named, and one of them gives no probabilities.
+std::optional<Objective> FallbackFor(const TrainingPlan& plan) {
+  if (!plan.outcome.classifies() || !plan.resolved.spec.search().metric().empty())
+    return std::nullopt;
+  return *Objective::Create(plan, "accuracy");
+}
 
 class Searcher {
  public:
@@ -38,24 +39,30 @@ class Searcher {
       : fitter_(fitter),
         plan_(fitter.plan()),
         objective_(std::move(objective)),
+        fallback_(FallbackFor(plan_)),
+        scorer_(fitter, objective_, fallback_),
         proposer_(std::move(proposer)),
-        time_limit_(TimeLimitOf(plan_.resolved.spec.search()).value_or(HUGE_VAL)) {
-    if (plan_.outcome.classifies() && plan_.resolved.spec.search().metric().empty()) {
-      fallback_ = *Objective::Create(plan_, "accuracy");
-    }
-  }
+        time_limit_(TimeLimitOf(plan_.resolved.spec.search()).value_or(HUGE_VAL)) {}
 
   absl::StatusOr<Choice> Run(const WorkContext& context) {
+    // What fits into a time limit depends on the machine, so others could not follow.
+    Crew* crew = std::isinf(time_limit_) ? context.crew : nullptr;
     while (!out_of_time_) {
       std::vector<std::optional<double>> losses;
       losses.reserve(trials_.size());
       for (const Trial& trial : trials_) losses.push_back(LossOf(trial));
       std::vector<ParamMap> proposed = proposer_.Next(losses);
       if (proposed.empty()) break;
-      for (const Batch& batch : Gather(std::move(proposed))) {
+      const std::vector<Batch> batches = Gather(std::move(proposed));
+      if (crew != nullptr) {
+        FITD_RETURN_IF_ERROR(RunTogether(batches, *crew, context));
+        continue;
+      }
+      for (const Batch& batch : batches) {
         if (!out_of_time_) RunInTime(batch, context);
       }
     }
+    if (crew != nullptr) FITD_RETURN_IF_ERROR(crew->Dismiss());
     return Conclude();
   }
 
@@ -106,77 +113,79 @@ class Searcher {
       batch.path.insert(batch.path.begin() + place, value);
       batch.trials.insert(batch.trials.begin() + place, trials_.size() - 1);
     }
+    for (Batch& batch : batches) batch.settings = trials_[batch.trials.back()].settings;
     return batches;
   }
 
-  void RunInTime(const Batch& batch, const WorkContext& context) {
-    const Trial* best = Best();
-    const auto limit = static_cast<double>(proposer_.limit());
-    const auto share = [&](size_t trials) {
-      return std::min(
-          1.0, std::max(static_cast<double>(trials) / limit, watch_.seconds() / time_limit_));
+  // For the work on the next so many trials.
+  WorkContext PartFor(size_t trials, const WorkContext& context) const {
+    const auto share = [&](size_t done) {
+      return std::min(1.0,
+                      std::max(static_cast<double>(done) / static_cast<double>(proposer_.limit()),
+                               watch_.seconds() / time_limit_));
     };
     std::string stage = fmt::format("trial {}", ran_ + 1);
     if (std::isinf(time_limit_)) stage += fmt::format(" of {}", proposer_.limit());
-    double seconds = HUGE_VAL;
-    if (best != nullptr && best->score) {
+    if (const Trial* best = Best(); best != nullptr && best->score) {
       stage += fmt::format(", best {} {}", objective_.name(), Rounded((*best->score)->value));
+    }
+    return context.Part(share(ran_), share(ran_ + trials), std::move(stage));
+  }
+
+  void RunInTime(const Batch& batch, const WorkContext& context) {
+    double seconds = HUGE_VAL;
+    if (const Trial* best = Best(); best != nullptr) {
       // The last fit takes about as long as two of the best trial's folds did.
       seconds = time_limit_ - watch_.seconds() -
                 2 * best->seconds / static_cast<double>(fitter_.folds().count());
     }
-    const WorkContext part =
-        context.Part(share(ran_), share(ran_ + batch.trials.size()), std::move(stage));
-    out_of_time_ = seconds <= 0 || !RunWithin(seconds, part, [&](const WorkContext& timed) {
-                     RunBatch(batch, timed);
-                     return absl::OkStatus();
-                   });
+    out_of_time_ = seconds <= 0 || !RunWithin(seconds, PartFor(batch.trials.size(), context),
+                                              [&](const WorkContext& timed) {
+                                                Record(batch, scorer_.Score(batch, timed), timed);
+                                                return absl::OkStatus();
+                                              });
     ran_ += batch.trials.size();
   }
 
-  void RunBatch(const Batch& batch, const WorkContext& context) {
-    const Stopwatch watch;
-    context.progress(0, "");
-    Trial& last = trials_[batch.trials.back()];
-    const ResolvedSpec resolved = *ApplySettings(plan_, last.settings);
-    if (!IsSupervised(plan_.outcome.task)) {
-      last.score = objective_.FitAndScore(fitter_, resolved, context);
-      last.seconds = watch.seconds();
-      return;
-    }
-    const auto answers = fitter_.Predict(resolved, batch.path, 0, fitter_.count(), context);
-    if (!answers.ok()) {
-      // One value of a path may have spoiled it for the others.
-      for (const size_t trial : batch.trials) {
-        if (batch.path.empty()) {
-          trials_[trial].score = answers.status();
-        } else {
-          RunBatch({{trial}}, context.Part(0, 0));
-        }
-      }
-      return;
-    }
-    const bool has_probabilities = answers->front().has_probabilities;
-    if (!has_probabilities && fallback_) SwitchToAccuracy();
-    const double seconds = watch.seconds();
-    ParallelFor(batch.trials.size(), [&](size_t i) {
-      const auto score_by = [&](const Objective& objective) {
-        return objective.Score(fitter_, answers->size(), [&](size_t fold) {
-          return (*answers)[fold].At(i, batch.trials.size(), plan_.outcome.outputs());
+  absl::Status RunTogether(std::span<const Batch> batches, Crew& crew, const WorkContext& context) {
+    return scorer_.ScoreTogether(
+        batches, crew, [&] { return PartFor(0, context); },
+        [&](const Batch& batch, const BatchScores& scores) {
+          Record(batch, scores, PartFor(0, context));
+          ran_ += batch.trials.size();
         });
+  }
+
+  void Record(const Batch& batch, const BatchScores& scores, const WorkContext& context) {
+    if (scores.failure.ok() && !scores.has_probabilities && fallback_) SwitchToAccuracy();
+    const size_t count = batch.trials.size();
+    for (size_t i = 0; i < count; ++i) {
+      const auto average = [&](const std::vector<double>& values) {
+        std::vector<double> own;
+        for (size_t at = i; at < values.size(); at += count) own.push_back(values[at]);
+        return objective_.Average(std::move(own));
       };
       Trial& trial = trials_[batch.trials[i]];
-      trial.seconds = seconds;
-      if (fallback_) trial.accuracy = *score_by(*fallback_);
-      trial.score = has_probabilities || !objective_.needs_probabilities()
-                        ? score_by(objective_)
-                        : Error(reason::kInvalidRequest, "{} needs probabilities, and {}",
-                                objective_.name(), kNoProbabilities);
-    });
+      trial.seconds = scores.seconds;
+      if (!scores.failure.ok() && !batch.path.empty()) {
+        // One value of a path may have spoiled it for the others.
+        const Batch alone{{batch.trials[i]}, {}, trial.settings};
+        Record(alone, scorer_.Score(alone, context.Part(0, 0)), context);
+      } else if (!scores.failure.ok()) {
+        trial.score = scores.failure;
+      } else if (scores.has_probabilities || !objective_.needs_probabilities()) {
+        if (fallback_) trial.accuracy = *average(scores.by_fallback);
+        trial.score = average(is_by_accuracy_ ? scores.by_fallback : scores.by_metric);
+      } else {
+        trial.score = Error(reason::kInvalidRequest, "{} needs probabilities, and {}",
+                            objective_.name(), kNoProbabilities);
+      }
+    }
   }
 
   void SwitchToAccuracy() {
     objective_ = std::exchange(fallback_, std::nullopt).value_or(objective_);
+    is_by_accuracy_ = true;
     for (Trial& trial : trials_) {
       if (trial.accuracy) trial.score = *trial.accuracy;
     }
@@ -226,6 +235,8 @@ class Searcher {
   const TrainingPlan& plan_;
   Objective objective_;
   std::optional<Objective> fallback_;
+  bool is_by_accuracy_ = false;
+  TrialScorer scorer_;
   Proposer proposer_;
   const double time_limit_;
   const Stopwatch watch_;

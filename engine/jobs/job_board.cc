@@ -18,20 +18,25 @@ void JobBoard::AnnounceChange() {
   changed_.notify_all();
 }
 
-void JobBoard::Enter(const std::string& id) {
+void JobBoard::Enter(const std::string& lease, const std::string& job) {
   const std::lock_guard lock(mutex_);
-  running_[id] = {};
+  running_[lease] = {job};
 }
 
-void JobBoard::Leave(const std::string& id) {
+void JobBoard::Leave(const std::string& lease) {
   const std::lock_guard lock(mutex_);
-  running_.erase(id);
+  running_.erase(lease);
 }
 
-void JobBoard::PostProgress(const std::string& id, const v1::Job& report) {
+bool JobBoard::is_busy() const {
+  const std::lock_guard lock(mutex_);
+  return !running_.empty();
+}
+
+void JobBoard::PostProgress(const std::string& lease, const v1::Job& report) {
   {
     const std::lock_guard lock(mutex_);
-    Entry& entry = running_.at(id);
+    Entry& entry = running_.at(lease);
     entry.progress = report.progress();
     entry.stage = report.stage();
   }
@@ -40,20 +45,21 @@ void JobBoard::PostProgress(const std::string& id, const v1::Job& report) {
 
 void JobBoard::FillProgress(v1::Job& job) const {
   const std::lock_guard lock(mutex_);
-  const auto entry = running_.find(job.id());
-  if (job.state() != v1::JOB_STATE_RUNNING || entry == running_.end()) return;
-  job.set_progress(entry->second.progress);
-  job.set_stage(entry->second.stage);
+  for (const auto& [lease, entry] : running_) {
+    if (job.state() != v1::JOB_STATE_RUNNING || entry.job != job.id() || entry.stop) continue;
+    job.set_progress(entry.progress);
+    job.set_stage(entry.stage);
+  }
 }
 
 void JobBoard::AskToStop(const std::string& id) {
   const std::lock_guard lock(mutex_);
-  if (const auto entry = running_.find(id); entry != running_.end()) entry->second.stop = true;
+  for (auto& [lease, entry] : running_) entry.stop |= lease == id || entry.job == id;
 }
 
-bool JobBoard::ShouldStop(const std::string& id) const {
+bool JobBoard::ShouldStop(const std::string& lease) const {
   const std::lock_guard lock(mutex_);
-  return closed_ || running_.at(id).stop;
+  return closed_ || running_.at(lease).stop;
 }
 
 void JobBoard::Close() {

@@ -22,15 +22,17 @@ class JobBoard {
   void Wait(uint64_t revision, Clock::time_point deadline) const;
   void AnnounceChange();
 
-  // Between these two, a job may post progress and be asked to stop.
-  void Enter(const std::string& id);
-  void Leave(const std::string& id);
+  // Between these two, the holder of a lease on `job` may post progress and be asked to stop.
+  void Enter(const std::string& lease, const std::string& job);
+  void Leave(const std::string& lease);
+  bool is_busy() const;
 
-  void PostProgress(const std::string& id, const v1::Job& report);
+  void PostProgress(const std::string& lease, const v1::Job& report);
   void FillProgress(v1::Job& job) const;
 
+  // `id` is that of a job or of a lease.
   void AskToStop(const std::string& id);
-  bool ShouldStop(const std::string& id) const;
+  bool ShouldStop(const std::string& lease) const;
 
   // Asks every job to stop, now and from now on.
   void Close();
@@ -38,6 +40,7 @@ class JobBoard {
 
  private:
   struct Entry {
+    std::string job;
     double progress = 0;
     std::string stage = "starting";
     bool stop = false;
@@ -47,7 +50,7 @@ class JobBoard {
   mutable std::condition_variable changed_;
   uint64_t revision_ = 0;
   bool closed_ = false;
-  std::map<std::string, Entry> running_;
+  std::map<std::string, Entry> running_;  // By lease.
 };
 
 }  // namespace fitd

@@ -13,6 +13,7 @@
 #include "engine/base/parallel.h"
 #include "engine/evaluation/training.h"
 #include "engine/jobs/job_order.h"
+#include "engine/jobs/process_crew.h"
 #include "engine/pipeline/messages.h"
 #include "engine/registry/datasets.h"
 #include "fitd/v1/model_service.pb.h"
@@ -46,6 +47,9 @@ void YieldToServer(int32_t server) {
 }
 
 WorkContext ContextFor(const JobOrder& order) {
+  static ProcessCrew crew(File(kTradeDescriptor, "the job's socket"), [part = order.part] {
+    if (part == JobPart::kHelper) _exit(0);
+  });
   return {
       [news = v1::Job(), next = Clock::time_point()](double done, std::string_view stage) mutable {
         if (stage == news.stage() && Clock::now() < next) return;
@@ -54,7 +58,8 @@ WorkContext ContextFor(const JobOrder& order) {
         news.set_stage(std::string(stage));
         Report(news);
       },
-      static_cast<double>(order.limits.memory_bytes)};
+      static_cast<double>(order.limits.memory_bytes),
+      order.part == JobPart::kAlone ? nullptr : &crew};
 }
 
 template <typename Request>

@@ -15,6 +15,7 @@ std::string JobOrder::Encode() const {
   out.PutScalar<int32_t>("threads", limits.threads);
   out.PutScalar<uint64_t>("memory_bytes", limits.memory_bytes);
   out.PutText("parent_model", parent_model);
+  out.PutScalar<int32_t>("part", static_cast<int32_t>(part));
   out.PutScalar<int32_t>("parent_process", parent_process);
   return out.Bytes();
 }
@@ -35,6 +36,8 @@ absl::StatusOr<JobOrder> JobOrder::Decode(std::string_view bytes) {
   FITD_ASSIGN_OR_RETURN(order.limits.threads, in.GetScalar<int32_t>("threads"));
   FITD_ASSIGN_OR_RETURN(order.limits.memory_bytes, in.GetScalar<uint64_t>("memory_bytes"));
   FITD_ASSIGN_OR_RETURN(order.parent_model, in.GetText("parent_model"));
+  FITD_ASSIGN_OR_RETURN(const int32_t part, in.GetScalar<int32_t>("part"));
+  order.part = static_cast<JobPart>(part);
   FITD_ASSIGN_OR_RETURN(order.parent_process, in.GetScalar<int32_t>("parent_process"));
   return order;
 }

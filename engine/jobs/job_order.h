@@ -14,10 +14,11 @@ inline constexpr char kRunJobFlag[] = "--run-job";
 
 // The process reads its order from the first descriptor. It reports on the second in
 // length-delimited v1::Job messages, of which the last has a result; and writes any model file to
-// the third.
+// the third. The fourth is a socket for trading pieces.
 inline constexpr int kOrderDescriptor = 3;
 inline constexpr int kReportDescriptor = 4;
 inline constexpr int kModelDescriptor = 5;
+inline constexpr int kTradeDescriptor = 6;
 
 struct JobLimits {
   int threads = 0;  // 0 means one for each core.
@@ -25,12 +26,15 @@ struct JobLimits {
   std::chrono::seconds time = std::chrono::hours(24);
 };
 
+enum class JobPart : int32_t { kAlone, kOwner, kHelper };
+
 struct JobOrder {
   v1::JobKind kind = v1::JOB_KIND_UNSPECIFIED;
   std::string request;  // A TrainRequest or CrossValidateRequest, without its data.
   DatasetFiles dataset;
   JobLimits limits;
   std::string parent_model;  // The file of the version that training goes on from, if any.
+  JobPart part = JobPart::kAlone;
   int32_t parent_process = 0;
 
   std::string Encode() const;

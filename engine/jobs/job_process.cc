@@ -9,6 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <sys/socket.h>
 #include <array>
 #include <csignal>
 #include <cstring>
@@ -22,19 +23,19 @@ namespace {
 constexpr int kWatchMilliseconds = 20;
 
 // Gives the child `files` as the descriptors from kOrderDescriptor on, and none of the others.
-absl::StatusOr<pid_t> Spawn(const std::array<int, 3>& files) {
+absl::StatusOr<pid_t> Spawn(const std::array<int, 4>& files) {
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   const absl::Cleanup destroy = [&] { posix_spawn_file_actions_destroy(&actions); };
   // By way of higher numbers, so that none is overwritten before it has been moved.
-  const int spare = std::max(kModelDescriptor, *std::max_element(files.begin(), files.end())) + 1;
+  const int spare = std::max(kTradeDescriptor, *std::max_element(files.begin(), files.end())) + 1;
   for (int i = 0; i < std::ssize(files); ++i) {
     posix_spawn_file_actions_adddup2(&actions, files[i], spare + i);
   }
   for (int i = 0; i < std::ssize(files); ++i) {
     posix_spawn_file_actions_adddup2(&actions, spare + i, kOrderDescriptor + i);
   }
-  posix_spawn_file_actions_addclosefrom_np(&actions, kModelDescriptor + 1);
+  posix_spawn_file_actions_addclosefrom_np(&actions, kTradeDescriptor + 1);
 
   std::string program = "fitd";
   std::string flag = kRunJobFlag;
@@ -71,14 +72,21 @@ absl::StatusOr<std::unique_ptr<JobProcess>> JobProcess::Start(JobOrder order,
   if (pipe2(ends.data(), O_CLOEXEC) != 0) return SystemError("create", "the job's pipe");
   File reports(ends[0], "the job's pipe");
   const File childs_end(ends[1], reports.path());
-  FITD_ASSIGN_OR_RETURN(
-      const pid_t process,
-      Spawn({order_file.descriptor(), childs_end.descriptor(), model_file.descriptor()}));
-  return std::make_unique<JobProcess>(process, std::move(reports), order.limits);
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
+    return SystemError("create", "the job's socket");
+  File trades(ends[0], "the job's socket");
+  const File childs_socket(ends[1], trades.path());
+  FITD_ASSIGN_OR_RETURN(const pid_t process,
+                        Spawn({order_file.descriptor(), childs_end.descriptor(),
+                               model_file.descriptor(), childs_socket.descriptor()}));
+  return std::make_unique<JobProcess>(process, std::move(reports), std::move(trades), order.limits);
 }
 
-JobProcess::JobProcess(pid_t process, File reports, const JobLimits& limits)
-    : process_(process), reports_(std::move(reports)), limits_(limits) {}
+JobProcess::JobProcess(pid_t process, File reports, File trades, const JobLimits& limits)
+    : process_(process),
+      reports_(std::move(reports)),
+      trades_(std::move(trades)),
+      limits_(limits) {}
 
 JobProcess::~JobProcess() {
   if (process_ == 0) return;

@@ -16,7 +16,7 @@ class JobProcess {
  public:
   static absl::StatusOr<std::unique_ptr<JobProcess>> Start(JobOrder order, const File& model_file);
 
-  JobProcess(pid_t process, File reports, const JobLimits& limits);
+  JobProcess(pid_t process, File reports, File trades, const JobLimits& limits);
   JobProcess(const JobProcess&) = delete;
   JobProcess& operator=(const JobProcess&) = delete;
   ~JobProcess();
@@ -25,6 +25,8 @@ class JobProcess {
   // of progress or else null, and gives up if that answers false.
   absl::StatusOr<v1::Job> Await(absl::FunctionRef<bool(const v1::Job*)> go_on);
 
+  const File& trades() const { return trades_; }
+
  private:
   absl::Status CheckMemory() const;
   // Why the process ended without a result.
@@ -32,6 +34,7 @@ class JobProcess {
 
   pid_t process_;  // 0 once it has been waited for.
   File reports_;
+  File trades_;
   JobLimits limits_;
 };
 

@@ -6,6 +6,7 @@
 #include "engine/pipeline/profile.h"
 #include "engine/pipeline/resolved_spec.h"
 #include "engine/registry/records.h"
+#include "engine/store/digest.h"
 
 namespace fitd {
 namespace {
@@ -46,17 +47,19 @@ absl::StatusOr<v1::Job> InsertOnce(Transaction& transaction, const StoredJob& st
 
 }  // namespace
 
+JobQueue::JobQueue(Registry& registry, int64_t max_queued)
+    : registry_(registry), max_queued_(max_queued) {}
+
+JobQueue::~JobQueue() { Stop(); }
+
 absl::Status JobQueue::Start(int workers, const JobLimits& limits) {
-  FITD_RETURN_IF_ERROR(RecoverJobs(registry_));
-  for (int i = 0; i < workers; ++i) {
-    workers_.emplace_back([this, limits] { WorkThroughQueue(registry_, board_, limits); });
-  }
-  return absl::OkStatus();
+  workers_ = std::make_unique<Workers>(registry_, board_, limits);
+  return workers_->Start(workers);
 }
 
 void JobQueue::Stop() {
   board_.Close();
-  workers_.clear();
+  workers_.reset();
 }
 
 absl::StatusOr<v1::Job> JobQueue::Submit(const v1::TrainRequest& request,
@@ -111,7 +114,7 @@ absl::StatusOr<v1::Job> JobQueue::Accept(StoredJob& stored, const v1::Data& data
   }
   // Asked first, since the first job may have taken its temporary dataset with it.
   Catalog& catalog = *registry_.store.catalog;
-  FITD_ASSIGN_OR_RETURN(const auto earlier, catalog.Transact([&](Transaction& transaction) {
+  FITD_ASSIGN_OR_RETURN(const auto earlier, catalog.Read([&](Transaction& transaction) {
     return FindRequest(transaction, stored.job.request_id());
   }));
   if (earlier) return *earlier;
@@ -128,22 +131,27 @@ absl::StatusOr<v1::Job> JobQueue::Accept(StoredJob& stored, const v1::Data& data
 
 absl::StatusOr<v1::Job> JobQueue::Get(const std::string& id) const {
   FITD_ASSIGN_OR_RETURN(StoredJob stored,
-                        registry_.store.catalog->Transact(
+                        registry_.store.catalog->Read(
                             [&](Transaction& transaction) { return FindJob(transaction, id); }));
   // The worker may not have told the cache yet, and whoever sees the job may use its version at
   // once.
   if (stored.job.has_model_version()) registry_.models.Refresh(stored.job.model());
-  board_.FillProgress(stored.job);
+  FillProgress(stored.job);
   return std::move(stored.job);
 }
 
 absl::StatusOr<v1::ListJobsResponse> JobQueue::List(const v1::ListJobsRequest& request) const {
   FITD_ASSIGN_OR_RETURN(v1::ListJobsResponse page,
-                        registry_.store.catalog->Transact([&](Transaction& transaction) {
+                        registry_.store.catalog->Read([&](Transaction& transaction) {
                           return ListJobs(transaction, request);
                         }));
-  for (v1::Job& job : *page.mutable_jobs()) board_.FillProgress(job);
+  for (v1::Job& job : *page.mutable_jobs()) FillProgress(job);
   return page;
+}
+
+// In a shared catalog the owner stores it, and the board may know only of a helper's.
+void JobQueue::FillProgress(v1::Job& job) const {
+  if (!registry_.store.catalog->is_shared()) board_.FillProgress(job);
 }
 
 absl::StatusOr<v1::Job> JobQueue::Cancel(const std::string& id) {
@@ -170,12 +178,23 @@ absl::StatusOr<std::map<v1::JobState, int64_t>> JobQueue::CountByState() const {
 absl::StatusOr<v1::Job> JobQueue::Follow(const std::string& id,
                                          JobBoard::Clock::time_point deadline,
                                          absl::FunctionRef<bool(const v1::Job&)> go_on) const {
+  using namespace std::chrono_literals;
+  const auto start = JobBoard::Clock::now();
+  FITD_ASSIGN_OR_RETURN(v1::Job job, Get(id));
   for (;;) {
     const uint64_t revision = board_.revision();
-    FITD_ASSIGN_OR_RETURN(v1::Job job, Get(id));
+    // The job goes on through an outage, so the wait does too.
+    absl::StatusOr<v1::Job> latest = HasEnded(job) ? job : Get(id);
+    if (!absl::IsUnavailable(latest.status())) {
+      FITD_ASSIGN_OR_RETURN(job, std::move(latest));
+    }
     const auto now = JobBoard::Clock::now();
     if (HasEnded(job) || now >= deadline || board_.closed() || !go_on(job)) return job;
-    board_.Wait(revision, std::min(deadline, now + std::chrono::seconds(1)));
+    const JobBoard::Clock::duration pause =
+        registry_.store.catalog->is_shared()
+            ? std::clamp<JobBoard::Clock::duration>((now - start) / 8, 20ms, 200ms)
+            : 1s;
+    board_.Wait(revision, std::min(deadline, now + pause));
   }
 }
 

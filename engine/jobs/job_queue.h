@@ -1,7 +1,6 @@
 #pragma once
 
-#include <thread>
-#include <vector>
+#include <memory>
 
 #include "engine/jobs/job_board.h"
 #include "engine/jobs/job_order.h"
@@ -11,12 +10,13 @@
 
 namespace fitd {
 
+class Workers;
+
 // The durable queue of training and cross-validation, with its workers. Thread-safe.
 class JobQueue {
  public:
-  explicit JobQueue(Registry& registry, int64_t max_queued = 1000)
-      : registry_(registry), max_queued_(max_queued) {}
-  ~JobQueue() { Stop(); }
+  explicit JobQueue(Registry& registry, int64_t max_queued = 1000);
+  ~JobQueue();
 
   // Picks up what an earlier run left, and from then on runs up to `workers` jobs at a time.
   absl::Status Start(int workers, const JobLimits& limits);
@@ -47,11 +47,12 @@ class JobQueue {
   absl::StatusOr<v1::Job> Enqueue(StoredJob stored, const v1::Data& data,
                                   const absl::Status& verdict, SpecCheck check);
   absl::StatusOr<v1::Job> Accept(StoredJob& stored, const v1::Data& data, SpecCheck check);
+  void FillProgress(v1::Job& job) const;
 
   Registry& registry_;
   const int64_t max_queued_;
   JobBoard board_;
-  std::vector<std::jthread> workers_;
+  std::unique_ptr<Workers> workers_;
 };
 
 }  // namespace fitd

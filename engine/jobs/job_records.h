@@ -26,7 +26,10 @@ absl::StatusOr<v1::ListJobsResponse> ListJobs(Transaction& transaction,
                                               const v1::ListJobsRequest& request);
 
 absl::Status InsertJob(Transaction& transaction, const StoredJob& stored);
-// Gives the job `state` and the times that go with it, and saves it.
+// Gives the job `state` and the times that go with it, and saves it. Unless it is running,
+// every lease on it ends.
 absl::Status UpdateJob(Transaction& transaction, v1::JobState state, v1::Job& job);
+
+absl::Status SaveJob(Transaction& transaction, const v1::Job& job);
 
 }  // namespace fitd

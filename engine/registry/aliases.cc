@@ -77,11 +77,12 @@ absl::StatusOr<v1::AliasChange> Move(Transaction& transaction, const Reference& 
   FITD_ASSIGN_OR_RETURN(
       const SqlRows entry,
       transaction.Query(
-          "INSERT INTO alias_history (name, alias, version, replaced, record) VALUES "
-          "(?1, ?2, ?3, ?4, ?5) RETURNING id",
+          "INSERT INTO alias_history (id, name, alias, version, replaced, record) VALUES ((SELECT "
+          "coalesce(max(id), 0) + 1 FROM alias_history), ?1, ?2, ?3, ?4, ?5) RETURNING id",
           {alias.name, alias.alias, to.version, from.move, SqlBytes{change.SerializeAsString()}}));
   FITD_RETURN_IF_ERROR(transaction.Run("DELETE FROM aliases WHERE name = ?1 AND alias = ?2",
                                        {alias.name, alias.alias}));
+  FITD_RETURN_IF_ERROR(NoteChange(transaction, alias.name));
   if (to.version == 0) return change;
   FITD_RETURN_IF_ERROR(transaction.Run(
       "INSERT INTO aliases (name, alias, version, move) VALUES (?1, ?2, ?3, ?4)",
@@ -139,10 +140,9 @@ absl::StatusOr<v1::AliasChange> Aliases::Set(const v1::SetAliasRequest& request,
 absl::StatusOr<v1::AliasChange> Aliases::RollBack(const v1::RollBackAliasRequest& request,
                                                   const std::string& actor) {
   FITD_ASSIGN_OR_RETURN(const Reference alias, ParseAlias(request.model()));
-  FITD_ASSIGN_OR_RETURN(const Rollback first,
-                        store_.catalog->Transact([&](Transaction& transaction) {
-                          return PlanRollback(transaction, alias, Expected(request));
-                        }));
+  FITD_ASSIGN_OR_RETURN(const Rollback first, store_.catalog->Read([&](Transaction& transaction) {
+    return PlanRollback(transaction, alias, Expected(request));
+  }));
   FITD_RETURN_IF_ERROR(cache_.Load(first.version).status());
   return Apply([&](Transaction& transaction) -> absl::StatusOr<v1::AliasChange> {
     // Of two rollbacks at once, one is refused: nobody meant to go back two steps.
@@ -175,7 +175,7 @@ absl::StatusOr<v1::ListAliasHistoryResponse> Aliases::History(
   FITD_ASSIGN_OR_RETURN(
       const SqlRows rows,
       store_.catalog->Query(
-          "SELECT record, CAST(id AS TEXT) FROM alias_history WHERE name = ?1 AND "
+          "SELECT record, CAST(id AS TEXT) AS token FROM alias_history WHERE name = ?1 AND "
           "?2 IN ('', alias) AND id < ?3 ORDER BY id DESC LIMIT ?4",
           {reference.name, reference.alias, before, size + 1}));
   // An empty history is more often a misspelled name.

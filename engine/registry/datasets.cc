@@ -7,6 +7,7 @@
 #include "engine/pipeline/profile.h"
 #include "engine/registry/records.h"
 #include "engine/registry/reference.h"
+#include "engine/store/digest.h"
 
 namespace fitd {
 namespace {
@@ -112,7 +113,7 @@ absl::StatusOr<Blob> SaveColumns(const Dataset& dataset, BlobStore& blobs) {
   dataset.Save(archive);
   FITD_RETURN_IF_ERROR(
       archive.WriteTo([&](std::string_view piece) { return draft.Append(piece); }));
-  return blobs.Publish(std::move(draft));
+  return blobs.Publish(draft);
 }
 
 }  // namespace
@@ -147,7 +148,7 @@ absl::StatusOr<v1::Dataset> Datasets::Keep(DatasetFiles files, Draft source, boo
     FITD_ASSIGN_OR_RETURN(const Dataset dataset, OpenDataset(files));
     ParallelFor(2, [&](size_t task) {
       if (task == 1) {
-        bytes = store_.blobs->Publish(std::move(source));
+        bytes = store_.blobs->Publish(source);
         Describe(dataset, files.record);
       } else if (!files.is_inline) {
         columns = SaveColumns(dataset, *store_.blobs);
@@ -163,18 +164,21 @@ absl::StatusOr<v1::Dataset> Datasets::Keep(DatasetFiles files, Draft source, boo
   record.set_size_bytes(static_cast<int64_t>(bytes->size));
   record.set_data_hash(bytes->hash);
   StoredDataset stored{std::move(files), bytes->hash, columns->hash};
-  FITD_ASSIGN_OR_RETURN(const StoredDataset earlier,
-                        store_.catalog->Transact([&](Transaction& transaction) {
-                          return Put(transaction, stored, replace);
-                        }));
+  FITD_ASSIGN_OR_RETURN(
+      const StoredDataset earlier,
+      store_.catalog->Transact([&](Transaction& transaction) -> absl::StatusOr<StoredDataset> {
+        FITD_RETURN_IF_ERROR(bytes->enlist(transaction));
+        FITD_RETURN_IF_ERROR(columns->enlist(transaction));
+        return Put(transaction, stored, replace);
+      }));
   CollectBlobs(earlier, *store_.blobs);
   return std::move(stored.files.record);
 }
 
 absl::StatusOr<v1::Dataset> Datasets::Get(const std::string& name) const {
-  FITD_ASSIGN_OR_RETURN(
-      StoredDataset stored,
-      store_.catalog->Transact([&](Transaction& transaction) { return Find(transaction, name); }));
+  FITD_ASSIGN_OR_RETURN(StoredDataset stored, store_.catalog->Read([&](Transaction& transaction) {
+    return Find(transaction, name);
+  }));
   return std::move(stored.files.record);
 }
 
@@ -193,16 +197,20 @@ absl::StatusOr<v1::ListDatasetsResponse> Datasets::List(const v1::ListDatasetsRe
 }
 
 absl::StatusOr<DatasetFiles> Datasets::Locate(const std::string& name) const {
-  FITD_ASSIGN_OR_RETURN(
-      StoredDataset stored,
-      store_.catalog->Transact([&](Transaction& transaction) { return Find(transaction, name); }));
-  const absl::StatusOr<std::string> source = store_.blobs->VerifiedPath(stored.source_blob);
-  FITD_RETURN_IF_ERROR(
-      InContext(fmt::format("upload the dataset {} again", Quote(name)), source.status()));
-  stored.files.source_path = *source;
-  if (!stored.files.is_inline) {
-    stored.files.columns_path = store_.blobs->VerifiedPath(stored.columns_blob).value_or("");
+  FITD_ASSIGN_OR_RETURN(StoredDataset stored, store_.catalog->Read([&](Transaction& transaction) {
+    return Find(transaction, name);
+  }));
+  const absl::StatusOr<BlobFile> source = store_.blobs->Fetch(stored.source_blob);
+  if (absl::IsDataLoss(source.status())) {
+    return InContext(fmt::format("upload the dataset {} again", Quote(name)), source.status());
   }
+  FITD_RETURN_IF_ERROR(source.status());
+  const BlobFile columns = stored.files.is_inline
+                               ? BlobFile()
+                               : store_.blobs->Fetch(stored.columns_blob).value_or(BlobFile());
+  stored.files.source_path = source->path;
+  stored.files.columns_path = columns.path;
+  stored.files.pins = {source->pin, columns.pin};
   return std::move(stored.files);
 }
 

@@ -17,6 +17,10 @@ uint64_t NewGeneration() {
   return ++last;
 }
 
+std::string_view ModelOf(std::string_view reference) {
+  return reference.substr(0, reference.find_first_of(":@"));
+}
+
 }  // namespace
 
 ModelCache::ModelCache(Store& store, size_t capacity_bytes)
@@ -50,7 +54,15 @@ absl::StatusOr<ModelHandle> ModelCache::Resolve(const std::string& reference) {
     std::unique_lock lock(mutex_);
     const uint64_t refreshes = refreshes_;
     lock.unlock();
-    FITD_ASSIGN_OR_RETURN(const StoredVersion version, FindVersion(*store_.catalog, reference));
+    const absl::StatusOr<StoredVersion> found = FindVersion(*store_.catalog, reference);
+    if (!found.ok()) {
+      lock.lock();
+      // A version's number always means the same, so it needs no catalog.
+      const auto numbered = loaded_.find(reference);
+      if (absl::IsUnavailable(found.status()) && numbered != loaded_.end()) return numbered->second;
+      return found.status();
+    }
+    const StoredVersion& version = *found;
     absl::StatusOr<ModelHandle> model = Load(version);
     if (!model.ok()) {
       // The alias may have moved on and its old version been deleted in the meantime.
@@ -71,8 +83,7 @@ absl::StatusOr<ModelHandle> ModelCache::Resolve(const std::string& reference) {
 }
 
 absl::StatusOr<ModelHandle> ModelCache::ReadFromDisk(const StoredVersion& version) const {
-  FITD_ASSIGN_OR_RETURN(const std::string path, store_.blobs->VerifiedPath(version.blob));
-  FITD_ASSIGN_OR_RETURN(const auto file, MappedFile::Open(path));
+  FITD_ASSIGN_OR_RETURN(const auto file, store_.blobs->Map(version.blob));
   const auto model = std::make_shared<LoadedModel>();
   try {
     FITD_ASSIGN_OR_RETURN(TrainedModel trained, ReadModelFile(file->bytes()));
@@ -125,25 +136,31 @@ absl::StatusOr<ModelHandle> ModelCache::Load(const StoredVersion& version) {
   return model;
 }
 
-void ModelCache::Refresh(const std::string& name) {
-  const std::lock_guard one_at_a_time(refresh_mutex_);
+absl::StatusOr<ModelCache::Targets> ModelCache::FindTargets(const std::string& name) {
   std::unique_lock lock(mutex_);
   ++refreshes_;
-  const std::shared_ptr<const Routes> before = routes_;
+  const std::shared_ptr<const Routes> routes = routes_;
   lock.unlock();
 
-  // Requests keep following the old routes while the catalog is asked.
-  std::map<std::string, std::string> targets;
-  for (const auto& [reference, model] : *before) {
-    if (std::string_view(reference).substr(0, reference.find_first_of(":@")) != name) continue;
+  Targets targets;
+  for (const auto& [reference, model] : *routes) {
+    if (ModelOf(reference) != name) continue;
     const absl::StatusOr<StoredVersion> version = FindVersion(*store_.catalog, reference);
-    targets[reference] = version.ok() ? VersionName(name, version->version) : "";
+    if (absl::IsUnavailable(version.status())) return version.status();
+    targets[reference] = version.value_or(StoredVersion());
   }
+  return targets;
+}
 
-  lock.lock();
+// Requests keep following the old routes while the catalog is asked, and if it is away.
+absl::Status ModelCache::Reroute(const std::string& name) {
+  const std::lock_guard one_at_a_time(refresh_mutex_);
+  FITD_ASSIGN_OR_RETURN(const Targets targets, FindTargets(name));
+  if (targets.empty()) return absl::OkStatus();
+  const std::lock_guard lock(mutex_);
   Routes routes = *routes_;
   for (const auto& [reference, target] : targets) {
-    const auto model = loaded_.find(target);
+    const auto model = loaded_.find(VersionName(name, target.version));
     if (model == loaded_.end()) {
       routes.erase(reference);
     } else {
@@ -151,12 +168,39 @@ void ModelCache::Refresh(const std::string& name) {
     }
   }
   Publish(std::move(routes));
+  return absl::OkStatus();
 }
 
-void ModelCache::Unload(const StoredVersion& version) {
+std::vector<std::string> ModelCache::Invalidate(const std::string& name) {
+  const std::lock_guard lock(mutex_);
+  ++refreshes_;
+  std::vector<std::string> versions;
+  for (auto each = loaded_.lower_bound(name + ":");
+       each != loaded_.end() && ModelOf(each->first) == name; ++each) {
+    versions.push_back(each->first);
+  }
+  return versions;
+}
+
+absl::Status ModelCache::CatchUp(const std::string& name) {
+  FITD_ASSIGN_OR_RETURN(const Targets targets, FindTargets(name));
+  for (const auto& [reference, target] : targets) {
+    if (target.version == 0) continue;
+    if (absl::Status loaded = Load(target).status(); absl::IsUnavailable(loaded)) return loaded;
+  }
+  FITD_RETURN_IF_ERROR(Reroute(name));
+  for (const std::string& version : Invalidate(name)) {
+    absl::Status exists = FindVersion(*store_.catalog, version).status();
+    if (absl::IsUnavailable(exists)) return exists;
+    if (absl::IsNotFound(exists)) Unload(version);
+  }
+  return absl::OkStatus();
+}
+
+void ModelCache::Unload(const std::string& version) {
   std::vector<ModelHandle> unused;  // Freed after the lock is released.
   const std::lock_guard lock(mutex_);
-  Retire(VersionName(version.name, version.version));
+  Retire(version);
   unused = TakeUnused();
 }
 

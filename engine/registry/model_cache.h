@@ -41,9 +41,15 @@ class ModelCache {
 
   // Call after every change to the versions or aliases of the model `name`. Once it returns, no
   // new request sees the old state.
-  void Refresh(const std::string& name);
+  void Refresh(const std::string& name) { Reroute(name).IgnoreError(); }
 
-  void Unload(const StoredVersion& version);
+  // For a change that another server made, call the first; and if it names any loaded versions, the
+  // second until it succeeds. The old versions answer until the new ones are loaded.
+  std::vector<std::string> Invalidate(const std::string& name);
+  absl::Status CatchUp(const std::string& name);
+
+  // `version` is as in "churn:3".
+  void Unload(const std::string& version);
 
   struct Contents {
     std::vector<ModelHandle> models;
@@ -58,6 +64,11 @@ class ModelCache {
   // Weak, so that an idle thread's old copy keeps no model in memory.
   using Routes = absl::flat_hash_map<std::string, std::weak_ptr<const LoadedModel>>;
 
+  // What each reference in use means now; version 0 if nothing.
+  using Targets = std::map<std::string, StoredVersion>;
+
+  absl::StatusOr<Targets> FindTargets(const std::string& name);
+  absl::Status Reroute(const std::string& name);
   ModelHandle FollowRoute(const std::string& reference) const;
   absl::StatusOr<ModelHandle> ReadFromDisk(const StoredVersion& version) const;
 

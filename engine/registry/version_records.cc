@@ -83,18 +83,19 @@ absl::StatusOr<StoredVersion> FindVersion(Transaction& transaction, const Refere
 
 absl::StatusOr<StoredVersion> FindVersion(Catalog& catalog, std::string_view reference) {
   FITD_ASSIGN_OR_RETURN(const Reference parsed, Reference::Parse(reference));
-  return catalog.Transact(
-      [&](Transaction& transaction) { return FindVersion(transaction, parsed); });
+  return catalog.Read([&](Transaction& transaction) { return FindVersion(transaction, parsed); });
 }
 
 absl::Status AddVersion(Transaction& transaction, const std::string& name, const Blob& file,
                         v1::ModelVersion& record) {
   FITD_ASSIGN_OR_RETURN(
       const SqlRows next,
-      transaction.Query(
-          "INSERT INTO models (name, last_version) VALUES (?1, 1) ON CONFLICT (name) DO "
-          "UPDATE SET last_version = models.last_version + 1 RETURNING last_version",
-          {name}));
+      transaction.Query("INSERT INTO models (name, last_version, revision) VALUES (?1, 1, 0) ON "
+                        "CONFLICT (name) DO "
+                        "UPDATE SET last_version = models.last_version + 1 RETURNING last_version",
+                        {name}));
+  FITD_RETURN_IF_ERROR(NoteChange(transaction, name));
+  FITD_RETURN_IF_ERROR(file.enlist(transaction));
   record.set_name(name);
   record.set_version(static_cast<int32_t>(next[0][0].integer));
   *record.mutable_create_time() = Now();
@@ -114,6 +115,12 @@ absl::Status AddAliases(Transaction& transaction, v1::ModelVersion& record) {
                         {record.name(), record.version()}));
   for (const SqlRow& row : aliases) record.add_aliases(row[0].text);
   return absl::OkStatus();
+}
+
+absl::Status NoteChange(Transaction& transaction, const std::string& name) {
+  return transaction.Run(
+      "UPDATE models SET revision = (SELECT max(revision) + 1 FROM models) WHERE name = ?1",
+      {name});
 }
 
 }  // namespace fitd

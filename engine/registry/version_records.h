@@ -26,4 +26,7 @@ absl::Status AddVersion(Transaction& transaction, const std::string& name, const
 // Fills in the aliases that point at the record's version.
 absl::Status AddAliases(Transaction& transaction, v1::ModelVersion& record);
 
+// Lets other servers see that the model's versions or aliases have changed.
+absl::Status NoteChange(Transaction& transaction, const std::string& name);
+
 }  // namespace fitd

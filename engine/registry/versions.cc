@@ -24,6 +24,7 @@ absl::StatusOr<std::vector<StoredVersion>> Remove(Transaction& transaction,
                         transaction.Query("DELETE FROM versions WHERE name = ?1 AND ?2 IN (0, "
                                           "version) RETURNING version, model_blob",
                                           {reference.name, reference.version}));
+  FITD_RETURN_IF_ERROR(NoteChange(transaction, reference.name));
   std::vector<StoredVersion> removed;
   for (const SqlRow& row : rows) {
     removed.push_back({reference.name, static_cast<int32_t>(row[0].integer), row[1].text});
@@ -39,18 +40,17 @@ absl::StatusOr<std::vector<StoredVersion>> Remove(Transaction& transaction,
 
 absl::StatusOr<v1::ModelVersion> Versions::Get(const std::string& reference) const {
   FITD_ASSIGN_OR_RETURN(const Reference parsed, Reference::Parse(reference));
-  return store_.catalog->Transact(
-      [&](Transaction& transaction) -> absl::StatusOr<v1::ModelVersion> {
-        FITD_ASSIGN_OR_RETURN(const StoredVersion found, FindVersion(transaction, parsed));
-        FITD_ASSIGN_OR_RETURN(
-            const SqlRows rows,
-            transaction.Query("SELECT record FROM versions WHERE name = ?1 AND version = ?2",
-                              {found.name, found.version}));
-        v1::ModelVersion record;
-        FITD_RETURN_IF_ERROR(ParseRecord(rows[0][0], record));
-        FITD_RETURN_IF_ERROR(AddAliases(transaction, record));
-        return record;
-      });
+  return store_.catalog->Read([&](Transaction& transaction) -> absl::StatusOr<v1::ModelVersion> {
+    FITD_ASSIGN_OR_RETURN(const StoredVersion found, FindVersion(transaction, parsed));
+    FITD_ASSIGN_OR_RETURN(
+        const SqlRows rows,
+        transaction.Query("SELECT record FROM versions WHERE name = ?1 AND version = ?2",
+                          {found.name, found.version}));
+    v1::ModelVersion record;
+    FITD_RETURN_IF_ERROR(ParseRecord(rows[0][0], record));
+    FITD_RETURN_IF_ERROR(AddAliases(transaction, record));
+    return record;
+  });
 }
 
 absl::StatusOr<v1::ListVersionsResponse> Versions::List(const v1::ListVersionsRequest& request,
@@ -63,7 +63,7 @@ absl::StatusOr<v1::ListVersionsResponse> Versions::List(const v1::ListVersionsRe
     after = *token;
   }
   v1::ListVersionsResponse page;
-  FITD_RETURN_IF_ERROR(store_.catalog->Transact([&](Transaction& transaction) {
+  FITD_RETURN_IF_ERROR(store_.catalog->Read([&](Transaction& transaction) {
     if (!request.name().empty() && request.page_token().empty()) {
       FITD_RETURN_IF_ERROR(CheckName(request.name(), "model"));
       FITD_RETURN_IF_ERROR(FindVersion(transaction, {request.name()}).status());
@@ -101,7 +101,7 @@ absl::StatusOr<v1::DeleteVersionsResponse> Versions::Delete(
   cache_.Refresh(reference.name);
   v1::DeleteVersionsResponse response;
   for (const StoredVersion& version : removed) {
-    cache_.Unload(version);
+    cache_.Unload(VersionName(version.name, version.version));
     store_.blobs->Collect(version.blob);
     response.add_versions(version.version);
   }
@@ -113,9 +113,9 @@ absl::StatusOr<v1::DeleteVersionsResponse> Versions::Delete(
 absl::StatusOr<std::shared_ptr<const MappedFile>> Versions::Export(
     const std::string& reference) const {
   FITD_ASSIGN_OR_RETURN(const StoredVersion version, FindVersion(*store_.catalog, reference));
-  const absl::StatusOr<std::string> path = store_.blobs->VerifiedPath(version.blob);
-  FITD_RETURN_IF_ERROR(InContext("cannot export " + reference, path.status()));
-  return MappedFile::Open(*path);
+  auto file = store_.blobs->Map(version.blob);
+  FITD_RETURN_IF_ERROR(InContext("cannot export " + reference, file.status()));
+  return file;
 }
 
 absl::StatusOr<v1::ModelVersion> Versions::Import(const std::string& name, Draft file,
@@ -125,7 +125,7 @@ absl::StatusOr<v1::ModelVersion> Versions::Import(const std::string& name, Draft
   FITD_ASSIGN_OR_RETURN(TrainedModel model, ReadModelFile(mapped->bytes()));
   model.record.mutable_provenance()->clear_job_id();
   model.record.set_actor(actor);
-  FITD_ASSIGN_OR_RETURN(const Blob blob, store_.blobs->Publish(std::move(file)));
+  FITD_ASSIGN_OR_RETURN(const Blob blob, store_.blobs->Publish(file));
   FITD_RETURN_IF_ERROR(store_.catalog->Transact(
       [&](Transaction& transaction) { return AddVersion(transaction, name, blob, model.record); }));
   cache_.Refresh(name);

@@ -2,81 +2,61 @@
 #pragma once
 
 #include <functional>
-#include <map>
-#include <memory>
-#include <mutex>
-#include <set>
-#include <string>
 
-#include "engine/store/file.h"
+#include "engine/store/blob_folder.h"
+#include "engine/store/catalog.h"
+#include "engine/store/object_store.h"
 
 namespace fitd {
 
-// A blob that is on disk, and stays there while this handle or a copy lives. When the last one
-// goes, so does the blob, unless the catalog refers to it; so never drop one inside a transaction.
+// A blob that has just been stored. When the last copy of this handle goes, so does the blob,
+// unless the catalog refers to it; so never drop one inside a transaction.
 struct Blob {
   std::string hash;
   size_t size = 0;
   std::shared_ptr<const void> pin;
+  // Call it in the transaction that first refers to the blob.
+  std::function<absl::Status(Transaction&)> enlist = [](Transaction&) { return absl::OkStatus(); };
 };
 
-// Bytes on their way to becoming a blob. They are deleted unless they become one.
-class Draft {
- public:
-  explicit Draft(File file) : file_(std::move(file)) {}
-  Draft(Draft&&) = default;
-  ~Draft();
-
-  absl::Status Append(std::string_view bytes) { return file_.Write(bytes); }
-  const File& file() const { return file_; }
-
- private:
-  File file_;
+// A blob's checked bytes on this machine. No cache drops them while this handle or a copy lives.
+struct BlobFile {
+  std::string path;
+  std::shared_ptr<const void> pin;
 };
 
-// Thread-safe, and the only user of its folder.
+// Thread-safe.
 class BlobStore {
  public:
-  // Whether the catalog refers to a blob. In doubt, it must answer true.
-  using IsUsed = std::function<bool(const std::string& hash)>;
+  virtual ~BlobStore() = default;
 
-  // Also deletes what a crash left behind: drafts, and blobs that nothing refers to.
-  static absl::StatusOr<std::unique_ptr<BlobStore>> Open(const std::string& folder, IsUsed is_used);
+  virtual absl::StatusOr<Draft> NewDraft() const = 0;
+  // Makes the bytes durable. After UNAVAILABLE, the same draft may be given again.
+  virtual absl::StatusOr<Blob> Publish(const Draft& draft) = 0;
 
-  BlobStore(const std::string& folder, IsUsed is_used);
-
-  absl::StatusOr<Draft> NewDraft() const;
-  // Syncs the draft and gives it its name.
-  absl::StatusOr<Blob> Publish(Draft draft);
-
-  // The path of a blob whose bytes still have their hash. They are read to check that only if the
-  // file has changed since this process last wrote or checked it.
-  absl::StatusOr<std::string> VerifiedPath(const std::string& hash);
+  virtual absl::StatusOr<BlobFile> Fetch(const std::string& hash) = 0;
+  absl::StatusOr<std::shared_ptr<const MappedFile>> Map(const std::string& hash) {
+    FITD_ASSIGN_OR_RETURN(const BlobFile file, Fetch(hash));
+    return MappedFile::Open(file.path);
+  }
 
   // Deletes a blob that a record referred to, unless something else still needs it.
-  void Collect(const std::string& hash);
+  virtual void Collect(const std::string& hash) = 0;
+  // Deletes what other processes left behind when they died. Call it now and then.
+  virtual absl::Status Sweep() { return absl::OkStatus(); }
 
   // No blob is deleted while the result lives; those that were due go after it.
-  std::shared_ptr<const void> KeepAll();
-
- private:
-  // Size and time of last change.
-  using Stamp = std::pair<int64_t, int64_t>;
-
-  std::string PathOf(const std::string& hash) const { return blobs_ + "/" + hash; }
-  std::shared_ptr<const void> Pin(const std::string& hash);
-
-  const std::string blobs_;
-  const std::string drafts_;
-  const IsUsed is_used_;
-  std::mutex mutex_;
-  std::map<std::string, int> pins_;
-  std::map<std::string, Stamp> verified_;
-  int keepers_ = 0;
-  std::set<std::string> postponed_;
+  virtual absl::StatusOr<std::shared_ptr<const void>> KeepAll() = 0;
 };
 
-// Sixteen random hexadecimal digits.
-std::string RandomId();
+// Blobs in `folder`, for this process alone. What a crash left there is deleted.
+absl::StatusOr<std::unique_ptr<BlobStore>> OpenLocalBlobs(const std::string& folder,
+                                                          Catalog& catalog);
+
+// Blobs in `objects`, for all who share the catalog, with copies of up to `cache_bytes` in
+// `folder`.
+absl::StatusOr<std::unique_ptr<BlobStore>> OpenSharedBlobs(std::unique_ptr<ObjectStore> objects,
+                                                           const std::string& folder,
+                                                           size_t cache_bytes, Catalog& catalog);
 
 }  // namespace fitd

@@ -6,7 +6,6 @@
 #include <cstdint>
 #include <initializer_list>
 #include <memory>
-#include <mutex>
 #include <span>
 #include <string>
 #include <string_view>
@@ -15,8 +14,6 @@
 #include <vector>
 
 #include "engine/base/status.h"
-
-struct sqlite3;
 
 namespace fitd {
 
@@ -28,71 +25,99 @@ using SqlParameter = std::variant<std::monostate, int64_t, std::string_view, Sql
 
 // NULL reads as 0 or "".
 struct SqlCell {
+  enum class Type { kNull, kInteger, kText, kBytes };
+
+  // It views the cell.
+  SqlParameter AsParameter() const;
+
+  Type type = Type::kNull;
   int64_t integer = 0;
   std::string text;  // Or bytes.
 };
 using SqlRow = std::vector<SqlCell>;
 using SqlRows = std::vector<SqlRow>;
 
+// Its SQL is what SQLite and PostgreSQL read alike.
 class Transaction {
  public:
-  explicit Transaction(sqlite3* database) : database_(database) {}
+  virtual ~Transaction() = default;
 
   // One statement, whose parameters are ?1, ?2 and so on.
-  absl::StatusOr<SqlRows> Query(std::string_view sql,
-                                std::initializer_list<SqlParameter> parameters = {});
-  absl::Status Run(std::string_view sql, std::initializer_list<SqlParameter> parameters = {}) {
-    return Query(sql, parameters).status();
-  }
+  virtual absl::StatusOr<SqlRows> Execute(std::string_view sql,
+                                          std::span<const SqlParameter> parameters) = 0;
+  // Statements that define tables, whose types are INTEGER, TEXT and BLOB.
+  virtual absl::Status Define(std::string_view script) = 0;
 
- private:
-  sqlite3* database_;
+  absl::StatusOr<SqlRows> Query(std::string_view sql,
+                                std::initializer_list<SqlParameter> parameters = {}) {
+    return Execute(sql, parameters);
+  }
+  absl::Status Run(std::string_view sql, std::initializer_list<SqlParameter> parameters = {}) {
+    return Execute(sql, parameters).status();
+  }
 };
 
-// Thread-safe. Transactions run one at a time, so they must be short and must not nest.
+// Thread-safe. Transactions that write run one at a time, among all processes. So they must be
+// short, and none may start another.
 class Catalog {
  public:
-  // Creates the database or brings it up to date. `migrations[i]` is the script from schema i to
-  // schema i + 1; each is applied whole or not at all.
-  static absl::StatusOr<std::unique_ptr<Catalog>> Open(const std::string& path,
-                                                       std::span<const char* const> migrations);
+  virtual ~Catalog() = default;
 
-  static absl::StatusOr<std::unique_ptr<Catalog>> OpenToRead(const std::string& path);
+  // Whether other processes use it too.
+  virtual bool is_shared() const = 0;
+  // Where it is, without any secret.
+  virtual std::string location() const = 0;
 
-  explicit Catalog(sqlite3* database);
+  // Brings the schema up to date. `migrations[i]` is the script from schema i to schema i + 1; each
+  // is applied whole or not at all.
+  absl::Status Migrate(std::span<const char* const> migrations);
 
-  // Writes the database as it stands into the empty file at `path`. Transactions go on meanwhile.
-  absl::Status CopyTo(const std::string& path) const;
-
-  // Returns what `work` does: a Status or StatusOr. If it is OK, the changes are on disk; if not,
-  // there are none.
+  // Returns what `work` does: a Status or StatusOr. If it is OK, the changes are on disk. If not,
+  // there are none; except that after UNAVAILABLE they may all be there.
   template <typename Work>
-  std::invoke_result_t<Work, Transaction&> Transact(Work work) {
-    std::invoke_result_t<Work, Transaction&> result;
-    FITD_RETURN_IF_ERROR(Commit([&](Transaction& transaction) {
-      result = work(transaction);
-      return StatusPart(result);
-    }));
-    return result;
+  auto Transact(Work work) {
+    return RunAs(Access::kWrite, work);
+  }
+
+  // For work that changes nothing. It sees one moment.
+  template <typename Work>
+  auto Read(Work work) {
+    return RunAs(Access::kRead, work);
+  }
+  // Read() that may take long without holding anyone up.
+  template <typename Work>
+  auto ReadAtLength(Work work) {
+    return RunAs(Access::kLongRead, work);
   }
 
   // Transact() for work that deletes. On a full disk it tries again in the room that the catalog
   // keeps in reserve, since even a deletion must first be written.
   template <typename Work>
-  std::invoke_result_t<Work, Transaction&> TransactToFree(Work work) {
+  auto TransactToFree(Work work) {
     auto result = Transact(work);
     if (ReasonOf(StatusPart(result)) != reason::kDiskFull.name) return result;
     ReleaseReserve();
     return Transact(work);
   }
   // Call once room has been made.
-  void RefillReserve() const;
+  virtual void RefillReserve() const {}
 
-  // A transaction of one statement.
+  // Read() and Transact() of one statement.
   absl::StatusOr<SqlRows> Query(std::string_view sql,
                                 std::initializer_list<SqlParameter> parameters = {}) {
+    return Read([&](Transaction& transaction) { return transaction.Query(sql, parameters); });
+  }
+  absl::StatusOr<SqlRows> Change(std::string_view sql,
+                                 std::initializer_list<SqlParameter> parameters = {}) {
     return Transact([&](Transaction& transaction) { return transaction.Query(sql, parameters); });
   }
+
+ protected:
+  enum class Access { kRead, kLongRead, kWrite };
+
+  virtual absl::Status Commit(Access access,
+                              absl::FunctionRef<absl::Status(Transaction&)> work) = 0;
+  virtual void ReleaseReserve() const {}
 
  private:
   static absl::Status StatusPart(const absl::Status& status) { return status; }
@@ -101,14 +126,22 @@ class Catalog {
     return result.status();
   }
 
-  absl::Status Commit(absl::FunctionRef<absl::Status(Transaction&)> work);
-  std::string ReservePath() const;
-  void ReleaseReserve() const;
-  absl::Status Migrate(std::span<const char* const> migrations);
-
-  std::mutex mutex_;
-  std::unique_ptr<sqlite3, int (*)(sqlite3*)> database_;
+  template <typename Work>
+  std::invoke_result_t<Work&, Transaction&> RunAs(Access access, Work& work) {
+    std::invoke_result_t<Work&, Transaction&> result;
+    FITD_RETURN_IF_ERROR(Commit(access, [&](Transaction& transaction) {
+      result = work(transaction);
+      return StatusPart(result);
+    }));
+    return result;
+  }
 };
+
+// Creates the file if need be.
+absl::StatusOr<std::unique_ptr<Catalog>> OpenSqlite(const std::string& path);
+
+// `url` is libpq's, as in postgresql://user@host/database. No message repeats it.
+absl::StatusOr<std::unique_ptr<Catalog>> OpenPostgres(const std::string& url);
 
 // The first cell of each row.
 std::vector<std::string> FirstCells(const SqlRows& rows);

@@ -18,7 +18,11 @@ CREATE INDEX datasets_by_source ON datasets (source_blob);
 CREATE INDEX datasets_by_columns ON datasets (columns_blob);
 
 -- A row outlives the model's versions, so that no number is used twice.
-CREATE TABLE models (name TEXT PRIMARY KEY, last_version INTEGER NOT NULL);
+CREATE TABLE models (
+  name TEXT PRIMARY KEY,
+  last_version INTEGER NOT NULL,
+  revision INTEGER NOT NULL);  -- Of its last change, counted over all models.
+CREATE INDEX models_by_revision ON models (revision);
 
 CREATE TABLE versions (
   name TEXT NOT NULL REFERENCES models,
@@ -37,7 +41,7 @@ CREATE TABLE deleted_versions (
   PRIMARY KEY (name, version));
 
 CREATE TABLE alias_history (
-  id INTEGER PRIMARY KEY AUTOINCREMENT,
+  id INTEGER PRIMARY KEY,
   name TEXT NOT NULL,
   alias TEXT NOT NULL,
   version INTEGER NOT NULL,
@@ -54,7 +58,7 @@ CREATE TABLE aliases (
   FOREIGN KEY (name, version) REFERENCES versions);
 
 CREATE TABLE jobs (
-  position INTEGER PRIMARY KEY AUTOINCREMENT,
+  position INTEGER PRIMARY KEY,
   id TEXT NOT NULL UNIQUE,
   request_id TEXT UNIQUE,
   state INTEGER NOT NULL,
@@ -65,13 +69,48 @@ CREATE TABLE jobs (
 CREATE INDEX jobs_by_state ON jobs (state, position);
 CREATE INDEX jobs_by_dataset ON jobs (dataset);
 
+-- A process's right to work on a running job. It lapses when `beats` stands still.
+CREATE TABLE leases (
+  id TEXT PRIMARY KEY,
+  job TEXT NOT NULL REFERENCES jobs (id),
+  is_owner INTEGER NOT NULL,  -- Only the owner can end the job; the others help it.
+  helpers_wanted INTEGER NOT NULL,
+  beats INTEGER NOT NULL);
+
+-- The folds and trials of unfinished jobs. One with no lease and no result is free to take.
+CREATE TABLE pieces (
+  job TEXT NOT NULL REFERENCES jobs (id),
+  round TEXT NOT NULL,
+  number INTEGER NOT NULL,
+  lease TEXT REFERENCES leases ON DELETE SET NULL,
+  result BLOB,
+  PRIMARY KEY (job, round, number));
+CREATE INDEX pieces_by_lease ON pieces (lease);
+
+-- The next three are for blobs that are kept outside the data folder.
+CREATE TABLE blob_objects (hash TEXT PRIMARY KEY, object TEXT NOT NULL UNIQUE);
+CREATE TABLE blob_keepers (id TEXT PRIMARY KEY, start_seconds INTEGER NOT NULL);
+CREATE TABLE blob_home (
+  installation TEXT PRIMARY KEY,
+  is_marked INTEGER NOT NULL,  -- The storage has been given an object that names the installation.
+  sweep_seconds INTEGER NOT NULL);
+
 CREATE VIEW used_blobs AS
   SELECT source_blob AS hash FROM datasets
   UNION ALL SELECT columns_blob FROM datasets
   UNION ALL SELECT model_blob FROM versions;
 )"};
 
+constexpr RecordTable kRecordTables[] = {
+    {"datasets", "name"},          {"models", "name"},
+    {"versions", "name, version"}, {"deleted_versions", "name, version"},
+    {"alias_history", "id"},       {"aliases", "name, alias"},
+    {"jobs", "position"},
+};
+
 }  // namespace
+
+std::span<const RecordTable> RecordTables() { return kRecordTables; }
 
 std::span<const char* const> Migrations() { return kMigrations; }
 

@@ -5,10 +5,10 @@
 
 namespace fitd {
 
-// A data folder: the catalog, and the blobs that it refers to. docs/storage.md describes it.
+// The catalog, and the blobs that it refers to. docs/storage.md describes them.
 struct Store {
   // Creates the folder if need be, and refuses one that another process has open.
-  static absl::StatusOr<Store> Open(const std::string& folder);
+  static absl::StatusOr<Store> Open(const StoreOptions& options);
 
   File lock;
   std::unique_ptr<Catalog> catalog;

@@ -49,6 +49,11 @@ void SetLimits(const ServerOptions& options, grpc::ServerBuilder& builder) {
                                .SetMaxThreads(options.max_streams + kShortCallThreads));
   builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS, kMaxCallsPerConnection);
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, kKeepAliveMilliseconds);
+  // Calls in progress go on, for however long, on the old connection.
+  if (options.max_connection_seconds > 0) {
+    builder.AddChannelArgument(GRPC_ARG_MAX_CONNECTION_AGE_MS,
+                               options.max_connection_seconds * 1000);
+  }
 }
 
 }  // namespace

@@ -139,6 +139,8 @@ unsigned HttpStatusOf(const absl::Status& status) {
       return 405;
     case kResourceExhausted:
       return ReasonOf(status) == reason::kLimitExceeded.name ? 413 : 429;
+    case kUnavailable:
+      return 503;
     default:
       return 500;
   }
@@ -169,7 +171,8 @@ HttpResponse HttpExchange::State::Finish(const absl::Status& outcome, HttpRespon
     json->EndObject();
     if (response.status == 401) response.headers.emplace_back("WWW-Authenticate", "Bearer");
     if (response.status == 405) response.headers.emplace_back("Allow", route.method);
-    if (response.status == 429) response.headers.emplace_back("Retry-After", "1");
+    if (response.status == 429 || response.status == 503)
+      response.headers.emplace_back("Retry-After", "1");
   }
   if (!call.request_id().empty()) response.headers.emplace_back("X-Request-Id", call.request_id());
   return response;

@@ -8,7 +8,7 @@
 #include "grpc/reflection/v1alpha/reflection.pb.h"
 #include "inference/inference.pb.h"
 #include "server/tokens.h"
-#include "tests/end_to_end/fixture.h"
+#include "tests/support/server_fixture.h"
 
 namespace fitd {
 namespace {

@@ -7,7 +7,7 @@
 #include <sstream>
 #include <thread>
 
-#include "tests/end_to_end/fixture.h"
+#include "tests/support/server_fixture.h"
 
 namespace fitd {
 namespace {

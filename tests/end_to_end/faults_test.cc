@@ -6,7 +6,7 @@
 
 #include <sys/stat.h>
 
-#include "tests/end_to_end/fixture.h"
+#include "tests/support/server_fixture.h"
 
 namespace fitd {
 namespace {

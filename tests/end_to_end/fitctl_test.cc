@@ -7,7 +7,7 @@
 #include <fstream>
 #include <sstream>
 
-#include "tests/end_to_end/fixture.h"
+#include "tests/support/server_fixture.h"
 
 namespace fitd {
 namespace {

@@ -1,7 +1,7 @@
 // JSON rows over HTTP, the metrics and the log.
 #include <sstream>
 
-#include "tests/end_to_end/fixture.h"
+#include "tests/support/server_fixture.h"
 
 namespace fitd {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "client/connection.h"
 #include "inference/inference.pb.h"
-#include "tests/end_to_end/fixture.h"
+#include "tests/support/server_fixture.h"
 
 namespace fitd {
 namespace {

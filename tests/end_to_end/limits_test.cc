@@ -5,7 +5,7 @@
 #include <sstream>
 
 #include "server/work_pool.h"
-#include "tests/end_to_end/fixture.h"
+#include "tests/support/server_fixture.h"
 
 namespace fitd {
 namespace {

@@ -3,7 +3,7 @@
 #include <sstream>
 
 #include "client/calls.h"
-#include "tests/end_to_end/fixture.h"
+#include "tests/support/server_fixture.h"
 
 namespace fitd {
 namespace {

@@ -2,7 +2,7 @@
 #include <fmt/core.h>
 
 #include "engine/base/random.h"
-#include "tests/end_to_end/fixture.h"
+#include "tests/support/server_fixture.h"
 
 namespace fitd {
 namespace {

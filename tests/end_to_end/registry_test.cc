@@ -4,7 +4,7 @@
 #include <thread>
 
 #include "client/connection.h"
-#include "tests/end_to_end/fixture.h"
+#include "tests/support/server_fixture.h"
 
 namespace fitd {
 namespace {

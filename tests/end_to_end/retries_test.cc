@@ -9,7 +9,7 @@
 
 #include "fitd/v1/model_service.grpc.pb.h"
 #include "fitd/v1/registry_service.grpc.pb.h"
-#include "tests/end_to_end/fixture.h"
+#include "tests/support/server_fixture.h"
 
 namespace fitd {
 namespace {

@@ -1,7 +1,7 @@
 // Splits, search, decisions, diagnosis and reports, through fitctl.
 #include <sstream>
 
-#include "tests/end_to_end/fixture.h"
+#include "tests/support/server_fixture.h"
 
 namespace fitd {
 namespace {

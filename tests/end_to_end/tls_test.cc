@@ -1,5 +1,5 @@
 // TLS and mutual TLS on both ports, with certificates from the openssl program.
-#include "tests/end_to_end/fixture.h"
+#include "tests/support/server_fixture.h"
 
 namespace fitd {
 namespace {

@@ -5,8 +5,8 @@
 #include <fstream>
 
 #include "client/fitctl/page/report_pages.h"
-#include "tests/end_to_end/process.h"
 #include "tests/fitctl/sample_results.h"
+#include "tests/support/process.h"
 
 namespace fitd::fitctl {
 namespace {

@@ -3,18 +3,17 @@
 #include <optional>
 
 #include "engine/registry/registry.h"
-#include "tests/support/scratch_folder.h"
-#include "tests/support/status_matchers.h"
+#include "tests/support/store_fixture.h"
 
 namespace fitd {
 
-class RegistryFixture : public testing::Test {
+class RegistryFixture : public StoreFixture {
  protected:
   RegistryFixture() { Reopen(); }
 
   void Reopen(size_t cache_bytes = 1 << 20) {
     registry_.reset();
-    registry_.emplace(Store::Open(folder_.path()).value(), cache_bytes);
+    registry_.emplace(Store::Open(options_).value(), cache_bytes);
   }
 
   Draft DraftOf(std::string_view bytes) {
@@ -28,7 +27,6 @@ class RegistryFixture : public testing::Test {
     return registry_->datasets.Add(name, DraftOf(csv), {}, replace);
   }
 
-  ScratchFolder folder_;
   std::optional<Registry> registry_;
 };
 

@@ -1,10 +1,13 @@
 #include "engine/jobs/job_queue.h"
 
 #include "engine/jobs/job_main.h"
+#include "engine/jobs/piece_records.h"
 #include "tests/support/registry_fixture.h"
 
 namespace fitd {
 namespace {
+
+using testing::ElementsAre;
 
 constexpr char kLine[] = "x,y\n1,3\n2,5\n3,7\n4,9\n";
 constexpr JobLimits kLimits{.memory_bytes = size_t{4} << 30};
@@ -34,6 +37,13 @@ class JobQueueTest : public RegistryFixture {
     }));
   }
 
+  Catalog& catalog() { return *registry_->store.catalog; }
+  Lease Claim(const std::string& lease) {
+    return catalog()
+        .Transact([&](Transaction& transaction) { return ClaimJob(transaction, lease); })
+        ->value();
+  }
+
   JobQueue queue_{*registry_};
 };
 
@@ -47,7 +57,7 @@ TEST_F(JobQueueTest, ARepeatedRequestYieldsOneJobAndOneVersion) {
   EXPECT_EQ(queue_.Submit(Request("once"))->model_version().version(), 1);
   queue_.Stop();
   EXPECT_EQ(queue_.List({})->jobs_size(), 1);
-  EXPECT_EQ(folder_.CountFiles("blobs"), 1) << "the model, and no temporary dataset";
+  EXPECT_EQ(CountBlobs(), 1) << "the model, and no temporary dataset";
 }
 
 TEST_F(JobQueueTest, ARefusedRequestLeavesNothing) {
@@ -60,7 +70,7 @@ TEST_F(JobQueueTest, ARefusedRequestLeavesNothing) {
   request.mutable_data()->set_dataset(Upload("", kLine)->name());
   EXPECT_TRUE(Refused(queue_.Submit(request), reason::kInvalidName));
   EXPECT_EQ(queue_.List({})->jobs_size(), 0);
-  EXPECT_EQ(folder_.CountFiles("blobs"), 0);
+  EXPECT_EQ(CountBlobs(), 0);
 }
 
 TEST_F(JobQueueTest, AJobHoldsItsDatasetUntilItIsCancelled) {
@@ -87,6 +97,57 @@ TEST_F(JobQueueTest, AnInterruptedJobRunsAgainButNotForever) {
   EXPECT_EQ(registry_->versions.List({})->model_versions_size(), 1);
 }
 
+TEST_F(JobQueueTest, ALeaseLapsesOnlyIfItIsNotRenewedAndThenCountsForNothing) {
+  FITD_ASSERT_OK_AND_ASSIGN(const v1::Job job, queue_.Submit(Request()));
+  const Lease lease = Claim("first");
+  const auto renew = [&] {
+    return *catalog().Transact([&](Transaction& transaction) { return Renew(transaction, lease); });
+  };
+  LeaseWatch watch;
+  for (int check = 0; check < 30; ++check) {
+    if (check % 10 == 0) {
+      ASSERT_TRUE(renew());
+    }
+    ASSERT_TRUE(watch.Check(catalog())->empty());
+  }
+  for (int check = 0; check < 3; ++check) FITD_ASSERT_OK(watch.Check(catalog()));
+  EXPECT_EQ(queue_.Get(job.id())->state(), v1::JOB_STATE_QUEUED);
+
+  EXPECT_EQ(Claim("second").stored.job.attempts(), 2);
+  EXPECT_FALSE(renew());
+  FITD_ASSERT_OK(
+      catalog().Transact([&](Transaction& transaction) { return GiveUp(transaction, lease); }));
+  EXPECT_EQ(queue_.Get(job.id())->state(), v1::JOB_STATE_RUNNING);
+}
+
+TEST_F(JobQueueTest, PiecesAreDealtOnceReadInOrderAndFreedWithTheirLease) {
+  FITD_ASSERT_OK_AND_ASSIGN(const v1::Job job, queue_.Submit(Request()));
+  const Lease owner = Claim("owner");
+  const auto trade = [&](const Lease& lease, std::vector<int64_t> done,
+                         std::vector<std::string> results) {
+    return Trade(catalog(), lease, {"round", 3, 1, 1, 0, std::move(done), std::move(results)})
+        .value();
+  };
+  EXPECT_THAT(trade(owner, {}, {})->to_do, ElementsAre(0));
+  EXPECT_THAT(trade(owner, {}, {})->to_do, ElementsAre(0)) << "as after a lost answer";
+  const Lease helper = **catalog().Transact(
+      [&](Transaction& transaction) { return ClaimHelp(transaction, "helper", job.id()); });
+  EXPECT_THAT(trade(helper, {}, {})->to_do, ElementsAre(1));
+  const Deal ahead = *trade(helper, {1}, {"b"});
+  EXPECT_THAT(ahead.to_do, ElementsAre(2));
+  EXPECT_TRUE(ahead.results.empty());
+  const Deal waiting = *trade(owner, {0}, {"a"});
+  EXPECT_TRUE(waiting.to_do.empty());
+  EXPECT_THAT(waiting.results, ElementsAre("a", "b"));
+
+  FITD_ASSERT_OK(catalog().Change("DELETE FROM leases WHERE id = 'helper'"));
+  EXPECT_THAT(trade(owner, {}, {})->to_do, ElementsAre(2));
+  EXPECT_FALSE(trade(helper, {2}, {"late"}).has_value());
+  EXPECT_THAT(trade(owner, {2}, {"c"})->results, ElementsAre("a", "b", "c"));
+  FITD_ASSERT_OK(queue_.Cancel(job.id()));
+  EXPECT_TRUE(catalog().Query("SELECT 1 FROM pieces UNION ALL SELECT 1 FROM leases")->empty());
+}
+
 TEST_F(JobQueueTest, AFaultInTheRowsFailsTheJobAndStoresNothing) {
   v1::TrainRequest request = Request();
   request.mutable_spec()->set_learner("logistic_regression");
@@ -95,7 +156,7 @@ TEST_F(JobQueueTest, AFaultInTheRowsFailsTheJobAndStoresNothing) {
   FITD_ASSERT_OK_AND_ASSIGN(const v1::Job job, queue_.Submit(request));
   EXPECT_EQ(Await(job.id()).error().reason(), "UNSUITABLE_DATA");
   queue_.Stop();
-  EXPECT_EQ(folder_.CountFiles("blobs") + folder_.CountFiles("drafts"), 0);
+  EXPECT_EQ(CountBlobs() + folder_.CountFiles("drafts"), 0);
 }
 
 }  // namespace

@@ -1,4 +1,3 @@
-#include <fstream>
 #include <thread>
 
 #include "engine/evaluation/training.h"
@@ -75,7 +74,7 @@ TEST_F(RegistryTest, ABareNameFollowsTheNewestVersionAndNumbersAreNeverReused) {
   EXPECT_TRUE(Refused(registry_->models.Resolve("m:9"), reason::kModelNotFound, {"newest is 1"}));
   EXPECT_TRUE(Refused(Delete("m"), reason::kInvalidRequest));
   FITD_ASSERT_OK(Delete("m", /*all_versions=*/true));
-  EXPECT_EQ(folder_.CountFiles("blobs"), 0);
+  EXPECT_EQ(CountBlobs(), 0);
   EXPECT_EQ(registry_->models.contents().bytes, 0);
   Reopen();
   AddConstant("m", 30);
@@ -123,8 +122,7 @@ TEST_F(RegistryTest, AnAliasNeverMovesToADamagedVersion) {
   AddConstant("m", 10);
   AddConstant("m", 20);
   FITD_ASSERT_OK(Promote("m:1"));
-  std::ofstream(folder_.path() + "/blobs/" + FindVersion(*registry_->store.catalog, "m:2")->blob)
-      << "x";
+  Damage(FindVersion(*registry_->store.catalog, "m:2")->blob);
   EXPECT_TRUE(Refused(Promote("m:2"), reason::kDamagedFile, {"m:2"}));
   EXPECT_EQ(Answer("m@prod"), 10);
 }
@@ -132,7 +130,7 @@ TEST_F(RegistryTest, AnAliasNeverMovesToADamagedVersion) {
 TEST_F(RegistryTest, VersionsThatShareAFileOutliveEachOther) {
   AddConstant("a", 10);
   AddConstant("b", 10);
-  EXPECT_EQ(folder_.CountFiles("blobs"), 1);
+  EXPECT_EQ(CountBlobs(), 1);
   FITD_ASSERT_OK(Delete("a:1"));
   EXPECT_EQ(Answer("b"), 10);
 }
@@ -189,6 +187,22 @@ TEST_F(RegistryTest, ListsVersionsInPagesByNameThenNumber) {
   EXPECT_EQ(second.next_page_token(), "");
 }
 
+TEST_F(RegistryTest, ListsByBytesAndByNumbersWhateverTheLocale) {
+  for (const char* name : {"b", "a_b", "B", "a-b", "ab"}) FITD_ASSERT_OK(Upload(name, "x\n1\n"));
+  const v1::ListDatasetsResponse datasets = *registry_->datasets.List({});
+  std::vector<std::string> names;
+  for (const v1::Dataset& dataset : datasets.datasets()) names.push_back(dataset.name());
+  EXPECT_THAT(names, ElementsAre("B", "a-b", "a_b", "ab", "b"));
+
+  for (int move = 1; move <= 11; ++move) {
+    AddConstant("m", 5);
+    FITD_ASSERT_OK(Promote("m"));
+  }
+  v1::ListAliasHistoryRequest request;
+  request.set_model("m");
+  EXPECT_EQ(registry_->aliases.History(request)->changes(0).version(), 11);
+}
+
 TEST_F(RegistryTest, ADatasetsNameIsKeptUnlessReplacingIsAskedFor) {
   FITD_ASSERT_OK(Upload("d", "x\n1\n"));
   FITD_ASSERT_OK(Upload("d", "x\n1\n"));
@@ -197,9 +211,9 @@ TEST_F(RegistryTest, ADatasetsNameIsKeptUnlessReplacingIsAskedFor) {
   EXPECT_EQ(registry_->datasets.Get("d")->rows(), 1);
   FITD_ASSERT_OK(Upload("d", "x\n1\n2\n", /*replace=*/true));
   EXPECT_EQ(registry_->datasets.Get("d")->rows(), 2);
-  EXPECT_EQ(folder_.CountFiles("blobs"), 2);
+  EXPECT_EQ(CountBlobs(), 2);
   FITD_ASSERT_OK(registry_->datasets.Delete("d"));
-  EXPECT_EQ(folder_.CountFiles("blobs") + folder_.CountFiles("drafts"), 0);
+  EXPECT_EQ(CountBlobs() + folder_.CountFiles("drafts"), 0);
 }
 
 TEST_F(RegistryTest, ADatasetKeepsItsSpellingAndSurvivesTheLossOfItsColumns) {
@@ -208,13 +222,15 @@ TEST_F(RegistryTest, ADatasetKeepsItsSpellingAndSurvivesTheLossOfItsColumns) {
   data.set_dataset("d");
   const std::vector<Field> fields = {{"price", ColumnType::kCategory}, {"n", ColumnType::kNumber}};
   std::vector<Warning> warnings;
+  const SqlRows blobs =
+      *registry_->store.catalog->Query("SELECT source_blob, columns_blob FROM datasets");
   for (const bool damaged : {false, true}) {
-    if (damaged) std::ofstream(registry_->datasets.Locate("d")->columns_path) << "x";
+    if (damaged) Damage(blobs[0][1].text);
     FITD_ASSERT_OK_AND_ASSIGN(const Table table, registry_->datasets.Read(data, fields, warnings));
     EXPECT_EQ(table.columns[0].levels[0], "2,50");
     EXPECT_EQ(table.columns[1].numbers[1], 2);
   }
-  std::ofstream(registry_->datasets.Locate("d")->source_path) << "x";
+  Damage(blobs[0][0].text);
   EXPECT_TRUE(Refused(registry_->datasets.Read(data, fields, warnings), reason::kDamagedFile,
                       {"upload", "\"d\""}));
 }
@@ -224,10 +240,10 @@ TEST_F(RegistryTest, ATemporaryDatasetIsUnlistedAndExpires) {
   EXPECT_EQ(registry_->datasets.List({})->datasets_size(), 0);
   registry_->datasets.ReleaseExpired();
   FITD_ASSERT_OK(registry_->datasets.Get(dataset.name()));
-  FITD_ASSERT_OK(registry_->store.catalog->Query(
+  FITD_ASSERT_OK(registry_->store.catalog->Change(
       "UPDATE datasets SET expire_seconds = expire_seconds - 3601"));
   registry_->datasets.ReleaseExpired();
-  EXPECT_EQ(folder_.CountFiles("blobs"), 0);
+  EXPECT_EQ(CountBlobs(), 0);
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-#include "tests/end_to_end/fixture.h"
+#include "tests/support/server_fixture.h"
 
 #include <google/protobuf/util/json_util.h>
 
@@ -26,6 +26,34 @@ std::string LineCsv(int rows, double slope) {
   return csv;
 }
 
+std::pair<std::string, std::string> AwaitAddresses(Process& server) {
+  Eventually([&] { return !After("serving gRPC on ", server.err()).empty() || server.HasEnded(); });
+  if (server.HasEnded()) throw std::runtime_error("fitd did not start: " + server.err());
+  return {After("serving gRPC on ", server.err()), After("serving HTTP on ", server.err())};
+}
+
+double ValueIn(const std::string& page, const std::string& series) {
+  const size_t start = page.find("\n" + series + " ");
+  return start == std::string::npos ? -1 : std::stod(page.substr(start + series.size() + 2));
+}
+
+v1::TrainRequest BoostingOnNoise(const client::Client& fitd, int rounds) {
+  std::mt19937 random(1);
+  std::stringstream csv;
+  csv << "a,b,y\n";
+  for (int row = 0; row < 20'000; ++row) {
+    csv << random() % 1000 << ',' << random() % 1000 << ',' << random() % 1000 << '\n';
+  }
+  Must(fitd.UploadDataset("noise", client::Source::Stream(csv)));
+  v1::TrainRequest request;
+  request.set_model("slow");
+  *request.mutable_data() = client::DatasetData("noise");
+  *request.mutable_spec() =
+      client::MakeSpec("y", "gradient_boosting",
+                       {{"n_estimators", rounds}, {"num_leaves", 4}, {"early_stopping_rounds", 0}});
+  return request;
+}
+
 void EndToEnd::TearDown() {
   if (client_) {
     EXPECT_EQ(fitd().Health(), absl::OkStatus());
@@ -41,12 +69,7 @@ void EndToEnd::StartServer(const Words& flags, const client::Credentials& creden
   Launch launch = Program("fitd", arguments);
   launch.command.insert(launch.command.begin(), wrapper_.begin(), wrapper_.end());
   server_ = std::make_unique<Process>(launch);
-  Eventually([this] {
-    address_ = After("serving gRPC on ", server_->err());
-    http_address_ = After("serving HTTP on ", server_->err());
-    return (!address_.empty() && !http_address_.empty()) || server_->HasEnded();
-  });
-  if (address_.empty()) throw std::runtime_error("fitd did not start");
+  std::tie(address_, http_address_) = AwaitAddresses(*server_);
   client_.emplace(address_, client::Options{.credentials = credentials});
 }
 
@@ -57,9 +80,7 @@ int EndToEnd::StopServer() {
 }
 
 double EndToEnd::Metric(const std::string& series, const std::string& headers) const {
-  const std::string page = Http("GET", "/metrics", "", headers).body;
-  const size_t start = page.find("\n" + series + " ");
-  return start == std::string::npos ? -1 : std::stod(page.substr(start + series.size() + 2));
+  return ValueIn(Http("GET", "/metrics", "", headers).body, series);
 }
 
 Launch EndToEnd::Program(const std::string& name, Words arguments) const {
@@ -106,20 +127,7 @@ double EndToEnd::SlopeOf(const std::string& model) const {
 }
 
 v1::Job EndToEnd::StartBoosting(int rounds) const {
-  std::mt19937 random(1);
-  std::stringstream csv;
-  csv << "a,b,y\n";
-  for (int row = 0; row < 20'000; ++row) {
-    csv << random() % 1000 << ',' << random() % 1000 << ',' << random() % 1000 << '\n';
-  }
-  Must(fitd().UploadDataset("noise", client::Source::Stream(csv)));
-  v1::TrainRequest request;
-  request.set_model("slow");
-  *request.mutable_data() = client::DatasetData("noise");
-  *request.mutable_spec() =
-      client::MakeSpec("y", "gradient_boosting",
-                       {{"n_estimators", rounds}, {"num_leaves", 4}, {"early_stopping_rounds", 0}});
-  const v1::Job job = Must(fitd().StartJob(request));
+  const v1::Job job = Must(fitd().StartJob(BoostingOnNoise(fitd(), rounds)));
   AwaitTraining(job.id());
   return job;
 }

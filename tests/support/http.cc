@@ -1,4 +1,4 @@
-#include "tests/end_to_end/http.h"
+#include "tests/support/http.h"
 
 #include <arpa/inet.h>
 #include <poll.h>

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "fitd/client.h"
-#include "tests/end_to_end/http.h"
-#include "tests/end_to_end/process.h"
+#include "tests/support/http.h"
+#include "tests/support/process.h"
 #include "tests/support/status_matchers.h"
 
 namespace fitd {
@@ -17,6 +17,15 @@ inline const std::string kNewPenguins = FITD_EXAMPLES_DIR "/new_penguins.csv";
 
 // CSV with x = 0, 1, ... and y = slope * x.
 std::string LineCsv(int rows, double slope);
+
+// Those for gRPC and for HTTP, once a fitd has logged them.
+std::pair<std::string, std::string> AwaitAddresses(Process& server);
+
+// The value of a series as /metrics spells it, or -1 if it is absent.
+double ValueIn(const std::string& page, const std::string& series);
+
+// Uploads dataset:noise, and asks for boosting on it that never stops early, as the model "slow".
+v1::TrainRequest BoostingOnNoise(const client::Client& fitd, int rounds);
 
 // The value of a call that the test needs to succeed.
 template <typename T>
@@ -49,7 +58,6 @@ class EndToEnd : public testing::Test {
                  const std::string& headers = "") const {
     return HttpConnection(http_address_).Ask(method, path, body, headers);
   }
-  // The value of a series as /metrics spells it, or -1 if it is absent.
   double Metric(const std::string& series, const std::string& headers = "") const;
 
   Launch Program(const std::string& name, Words arguments) const;
@@ -75,7 +83,7 @@ class EndToEnd : public testing::Test {
   // What `model` predicts for x = 1, which for a line is its slope.
   double SlopeOf(const std::string& model) const;
 
-  // Boosting on dataset:noise, which never stops early. Returns once its process is at work.
+  // Starts BoostingOnNoise(), and returns once its process is at work.
   v1::Job StartBoosting(int rounds = kEndlessRounds) const;
   void AwaitTraining(const std::string& id) const;
   static constexpr int kEndlessRounds = 1'000'000;

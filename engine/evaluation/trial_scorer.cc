@@ -1,0 +1,149 @@
+#include "engine/evaluation/trial_scorer.h"
+
+#include <numeric>
+
+#include "engine/base/parallel.h"
+#include "engine/evaluation/crew.h"
+#include "engine/evaluation/search_space.h"
+
+namespace fitd {
+namespace {
+
+std::string Encode(const BatchScores& scores) {
+  ArchiveWriter out;
+  PutFailure(scores.failure, out);
+  out.PutScalar<uint8_t>("has_probabilities", scores.has_probabilities);
+  out.Put("by_metric", scores.by_metric);
+  out.Put("by_fallback", scores.by_fallback);
+  return out.Bytes();
+}
+
+absl::StatusOr<BatchScores> Decode(const ArchiveReader& in) {
+  FITD_ASSIGN_OR_RETURN(const uint8_t has_probabilities,
+                        in.GetScalar<uint8_t>("has_probabilities"));
+  FITD_ASSIGN_OR_RETURN(const auto by_metric, in.Get<double>("by_metric"));
+  FITD_ASSIGN_OR_RETURN(const auto by_fallback, in.Get<double>("by_fallback"));
+  return BatchScores{GetFailure(in),
+                     has_probabilities != 0,
+                     {by_metric.begin(), by_metric.end()},
+                     {by_fallback.begin(), by_fallback.end()}};
+}
+
+std::string NameOf(std::span<const Batch> batches) {
+  std::string name = "trials";
+  for (const Batch& batch : batches) {
+    for (const auto& [key, value] : batch.settings)
+      name += fmt::format("\n{}={}", key, Spell(value));
+    for (const double value : batch.path) name += fmt::format(" {}", value);
+  }
+  return name;
+}
+
+}  // namespace
+
+void BatchScores::Append(const BatchScores& later) {
+  failure.Update(later.failure);
+  has_probabilities &= later.has_probabilities;
+  by_metric.insert(by_metric.end(), later.by_metric.begin(), later.by_metric.end());
+  by_fallback.insert(by_fallback.end(), later.by_fallback.begin(), later.by_fallback.end());
+}
+
+ResolvedSpec TrialScorer::Resolve(const Batch& batch) const {
+  return *ApplySettings(fitter_.plan(), batch.settings);
+}
+
+BatchScores TrialScorer::Score(const Batch& batch, const WorkContext& context) {
+  const Stopwatch watch;
+  std::vector<size_t> folds(fitter_.count());
+  std::iota(folds.begin(), folds.end(), 0);
+  BatchScores all;
+  for (const BatchScores& fold : ScoreFolds(batch, folds, context)) all.Append(fold);
+  all.seconds = watch.seconds();
+  return all;
+}
+
+std::vector<BatchScores> TrialScorer::ScoreFolds(const Batch& batch, std::span<const size_t> folds,
+                                                 const WorkContext& context) {
+  context.progress(0, "");
+  std::vector<BatchScores> scores(folds.size());
+  const auto fit_and_score = [&](size_t i, const WorkContext& own) -> absl::Status {
+    FITD_ASSIGN_OR_RETURN(const double score,
+                          metric_.FitAndScore(fitter_, folds[i], Resolve(batch), own));
+    scores[i].by_metric = {score};
+    return absl::OkStatus();
+  };
+  const absl::Status status =
+      IsSupervised(fitter_.plan().outcome.task)
+          ? ScoreAnswers(batch, folds, context, scores)
+          : ForEachFit(folds.size(), "fold", FitOrder::kSideBySide, context, fit_and_score);
+  if (!status.ok()) scores.assign(folds.size(), {status});
+  return scores;
+}
+
+absl::Status TrialScorer::ScoreAnswers(const Batch& batch, std::span<const size_t> folds,
+                                       const WorkContext& context, std::span<BatchScores> scores) {
+  FITD_ASSIGN_OR_RETURN(const std::vector<FoldAnswers> answers,
+                        folds.size() == fitter_.count()
+                            ? fitter_.Predict(Resolve(batch), batch.path, 0, folds.size(), context)
+                            : fitter_.PredictEach(Resolve(batch), batch.path, folds, context));
+  const size_t trials = batch.trials.size();
+  for (size_t i = 0; i < folds.size(); ++i) {
+    scores[i].has_probabilities = answers[i].has_probabilities;
+    if (answers[i].has_probabilities || !metric_.needs_probabilities())
+      scores[i].by_metric.resize(trials);
+    if (fallback_) scores[i].by_fallback.resize(trials);
+  }
+  ParallelFor(trials * folds.size(), [&](size_t cell) {
+    const size_t i = cell / trials;
+    const size_t trial = cell % trials;
+    const Answers own = answers[i].At(trial, trials, fitter_.plan().outcome.outputs());
+    if (!scores[i].by_metric.empty())
+      scores[i].by_metric[trial] = metric_.ScoreFold(fitter_, folds[i], own);
+    if (fallback_) scores[i].by_fallback[trial] = fallback_->ScoreFold(fitter_, folds[i], own);
+  });
+  return absl::OkStatus();
+}
+
+absl::Status TrialScorer::ScoreTogether(
+    std::span<const Batch> batches, Crew& crew, absl::FunctionRef<WorkContext()> next_context,
+    absl::FunctionRef<void(const Batch&, const BatchScores&)> accept) {
+  // A piece is one fold of a batch, or the whole batch where its folds share their work.
+  std::vector<size_t> starts = {0};
+  for (const Batch& batch : batches) {
+    starts.push_back(starts.back() +
+                     (fitter_.FitsEachFold(Resolve(batch), batch.path) ? fitter_.count() : 1));
+  }
+  const auto batch_of = [&](size_t piece) -> size_t {
+    return std::ranges::upper_bound(starts, piece) - starts.begin() - 1;
+  };
+  const auto work = [&](std::span<const size_t> pieces) {
+    std::vector<std::string> results;
+    while (results.size() < pieces.size()) {
+      const size_t batch = batch_of(pieces[results.size()]);
+      if (starts[batch + 1] - starts[batch] == 1) {
+        results.push_back(Encode(Score(batches[batch], next_context())));
+        continue;
+      }
+      std::vector<size_t> folds;
+      for (const size_t piece : pieces.subspan(results.size())) {
+        if (batch_of(piece) == batch) folds.push_back(piece - starts[batch]);
+      }
+      for (const BatchScores& fold : ScoreFolds(batches[batch], folds, next_context())) {
+        results.push_back(Encode(fold));
+      }
+    }
+    return results;
+  };
+  BatchScores gathered;
+  return crew.Share({NameOf(batches), starts.back(), fitter_.count()}, work,
+                    [&](size_t piece, const ArchiveReader& result) {
+                      FITD_ASSIGN_OR_RETURN(const BatchScores scores, Decode(result));
+                      gathered.Append(scores);
+                      const size_t batch = batch_of(piece);
+                      if (piece + 1 == starts[batch + 1])
+                        accept(batches[batch], std::exchange(gathered, {}));
+                      return absl::OkStatus();
+                    });
+}
+
+}  // namespace fitd

@@ -1,0 +1,128 @@
+#include "engine/jobs/piece_records.h"
+
+#include <algorithm>
+
+namespace fitd {
+namespace {
+
+constexpr int64_t kMaxResultsAtOnce = 256;
+
+class Trader {
+ public:
+  Trader(Transaction& transaction, const Lease& lease, const Offer& offer)
+      : transaction_(transaction), lease_(lease), job_(lease.stored.job.id()), offer_(offer) {}
+
+  // Waiting for others' results takes many offers, which need not be writers.
+  absl::StatusOr<std::optional<Deal>> Look() {
+    FITD_ASSIGN_OR_RETURN(const int64_t dealt, CountDealt());
+    FITD_ASSIGN_OR_RETURN(const std::vector<int64_t> orphans, FindOrphans());
+    FITD_ASSIGN_OR_RETURN(const bool is_needed_elsewhere, IsNeededElsewhere());
+    if (dealt < offer_.pieces || !orphans.empty() || is_needed_elsewhere) return std::nullopt;
+    return WithResults({});
+  }
+
+  absl::StatusOr<std::optional<Deal>> Trade() {
+    FITD_ASSIGN_OR_RETURN(
+        const SqlRows held,
+        transaction_.Query("UPDATE leases SET helpers_wanted = ?2 WHERE id = ?1 RETURNING 1",
+                           {lease_.id, lease_.is_owner ? offer_.pieces - 1 : 0}));
+    if (held.empty()) return std::nullopt;
+    for (size_t i = 0; i < offer_.done.size(); ++i) {
+      FITD_RETURN_IF_ERROR(
+          transaction_.Run("UPDATE pieces SET lease = NULL, result = ?4 WHERE job = ?1 AND round = "
+                           "?2 AND number = ?3",
+                           {job_, offer_.round, offer_.done[i], SqlBytes{offer_.results[i]}}));
+    }
+    FITD_ASSIGN_OR_RETURN(const bool is_needed_elsewhere, IsNeededElsewhere());
+    if (is_needed_elsewhere) return std::nullopt;
+
+    FITD_ASSIGN_OR_RETURN(std::vector<int64_t> to_do, FindOrphans());
+    FITD_ASSIGN_OR_RETURN(int64_t next, CountDealt());
+    FITD_ASSIGN_OR_RETURN(const int64_t share, FairShare(next));
+    while (std::ssize(to_do) < share && next < offer_.pieces) to_do.push_back(next++);
+    to_do.resize(std::min<int64_t>(std::ssize(to_do), share));
+    for (const int64_t piece : to_do) {
+      FITD_RETURN_IF_ERROR(
+          transaction_.Run("INSERT INTO pieces (job, round, number, lease) VALUES (?1, ?2, ?3, ?4) "
+                           "ON CONFLICT (job, "
+                           "round, number) DO UPDATE SET lease = ?4",
+                           {job_, offer_.round, piece, lease_.id}));
+    }
+    return WithResults(std::move(to_do));
+  }
+
+ private:
+  absl::StatusOr<bool> IsNeededElsewhere() {
+    if (lease_.is_owner) return false;
+    FITD_ASSIGN_OR_RETURN(const auto queued, JobsInState(transaction_, v1::JOB_STATE_QUEUED, 1));
+    return !queued.empty();
+  }
+
+  // Pieces are dealt in their order.
+  absl::StatusOr<int64_t> CountDealt() {
+    FITD_ASSIGN_OR_RETURN(
+        const SqlRows last,
+        transaction_.Query("SELECT max(number) + 1 FROM pieces WHERE job = ?1 AND round = ?2",
+                           {job_, offer_.round}));
+    return last[0][0].integer;
+  }
+
+  // Those whose worker has gone, or that were dealt to this one in an answer that was lost.
+  absl::StatusOr<std::vector<int64_t>> FindOrphans() {
+    FITD_ASSIGN_OR_RETURN(
+        const SqlRows rows,
+        transaction_.Query(
+            "SELECT number FROM pieces WHERE job = ?1 AND round = ?2 AND number >= ?3 AND "
+            "result IS NULL AND coalesce(lease, ?4) = ?4 ORDER BY number",
+            {job_, offer_.round, offer_.accepted, lease_.id}));
+    std::vector<int64_t> pieces;
+    for (const SqlRow& row : rows) pieces.push_back(row[0].integer);
+    return pieces;
+  }
+
+  // Pieces side by side use a worker's threads best, but must leave some for the others. A job's
+  // very first piece goes alone, since they have had no time to come.
+  absl::StatusOr<int64_t> FairShare(int64_t dealt) {
+    if (offer_.threads == 1) return 1;
+    FITD_ASSIGN_OR_RETURN(
+        const SqlRows any,
+        transaction_.Query("SELECT 1 FROM pieces WHERE job = ?1 LIMIT 1", {job_}));
+    FITD_ASSIGN_OR_RETURN(const SqlRows crew,
+                          transaction_.Query("SELECT count(*) FROM leases WHERE job = ?1", {job_}));
+    if (any.empty()) return 1;
+    return std::clamp<int64_t>((offer_.pieces - dealt) / crew[0][0].integer, 1,
+                               std::min(offer_.threads, offer_.together));
+  }
+
+  absl::StatusOr<std::optional<Deal>> WithResults(std::vector<int64_t> to_do) {
+    FITD_ASSIGN_OR_RETURN(
+        const SqlRows rows,
+        transaction_.Query(
+            "SELECT result FROM pieces WHERE job = ?1 AND round = ?2 AND number >= ?3 AND "
+            "number < coalesce((SELECT min(number) FROM pieces WHERE job = ?1 AND round = ?2 AND "
+            "number >= ?3 AND result IS NULL), ?4) ORDER BY number LIMIT ?5",
+            {job_, offer_.round, offer_.accepted, offer_.pieces, kMaxResultsAtOnce}));
+    return Deal{std::move(to_do), FirstCells(rows)};
+  }
+
+  Transaction& transaction_;
+  const Lease& lease_;
+  const std::string& job_;
+  const Offer& offer_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::optional<Deal>> Trade(Catalog& catalog, const Lease& lease,
+                                          const Offer& offer) {
+  if (offer.done.empty() && offer.pieces > 0) {
+    FITD_ASSIGN_OR_RETURN(std::optional<Deal> deal, catalog.Read([&](Transaction& transaction) {
+      return Trader(transaction, lease, offer).Look();
+    }));
+    if (deal) return deal;
+  }
+  return catalog.Transact(
+      [&](Transaction& transaction) { return Trader(transaction, lease, offer).Trade(); });
+}
+
+}  // namespace fitd

@@ -1,0 +1,46 @@
+#pragma once
+
+#include "engine/store/blob_store.h"
+
+namespace fitd {
+
+// This machine's copies of blobs that are kept elsewhere. Past its capacity it drops those that
+// were used longest ago, but none that is in use. Thread-safe.
+class BlobCache {
+ public:
+  BlobCache(const std::string& folder, size_t capacity_bytes)
+      : folder_(folder, "cache"), capacity_bytes_(capacity_bytes) {}
+
+  absl::Status Open();
+  absl::StatusOr<Draft> NewDraft() const { return folder_.NewDraft(); }
+
+  // If there is no sound copy, `obtain` must give a draft whose bytes have the hash. Of several who
+  // ask at once, one obtains it.
+  absl::StatusOr<BlobFile> Get(const std::string& hash,
+                               absl::FunctionRef<absl::StatusOr<const Draft*>()> obtain);
+
+  // Drops the copy, unless it is in use.
+  void Forget(const std::string& hash);
+
+ private:
+  struct Entry {
+    size_t bytes = 0;
+    int users = 0;
+    uint64_t last_used = 0;
+    std::mutex obtaining;
+  };
+
+  void Release(const std::string& hash);
+  // These need `mutex_`.
+  void Drop(const std::string& hash);
+  void Shrink();
+
+  BlobFolder folder_;
+  const size_t capacity_bytes_;
+  std::mutex mutex_;
+  std::map<std::string, Entry> entries_;
+  size_t bytes_ = 0;
+  uint64_t clock_ = 0;
+};
+
+}  // namespace fitd

@@ -1,0 +1,215 @@
+// Blobs that many processes store and delete at once, any of which may pause or die at any point.
+//
+// Each upload makes an object whose name is never used again: HASH.SECONDS.RANDOM. The table
+// blob_objects says which object holds a hash, and its row is written in the transaction that
+// refers to the blob. An object is deleted only once no row names it and none ever will. So a
+// deletion, however late it arrives, cannot hit bytes that someone has stored again.
+
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_split.h>
+
+#include <ctime>
+
+#include "engine/store/blob_cache.h"
+#include "engine/store/digest.h"
+#include "engine/store/reasons.h"
+
+namespace fitd {
+namespace {
+
+constexpr int64_t kDaySeconds = int64_t{24} * 3600;
+constexpr int64_t kSweepIntervalSeconds = 3600;
+// An object may be enlisted for so long after its upload began, and is swept after twice that. The
+// difference allows for clocks that disagree.
+constexpr int64_t kEnlistSeconds = 2 * kDaySeconds;
+
+constexpr char kBlobPrefix[] = "blobs/";
+constexpr char kMarker[] = "installation";
+
+int64_t NowSeconds() { return std::time(nullptr); }
+
+bool IsTooOldToEnlist(const std::string& object) {
+  const std::vector<std::string> parts = absl::StrSplit(object, '.');
+  int64_t seconds = 0;
+  return parts.size() == 3 && absl::SimpleAtoi(parts[1], &seconds) &&
+         seconds < NowSeconds() - 2 * kEnlistSeconds;
+}
+
+// Returns the objects that are no longer needed. An empty `hash` stands for all.
+absl::StatusOr<SqlRows> UnlistUnused(Transaction& transaction, const std::string& hash) {
+  // A keeper whose process has died counts for a day.
+  FITD_RETURN_IF_ERROR(transaction.Run("DELETE FROM blob_keepers WHERE start_seconds < ?1",
+                                       {NowSeconds() - kDaySeconds}));
+  return transaction.Query(
+      "DELETE FROM blob_objects WHERE hash BETWEEN ?1 AND ?2 AND NOT EXISTS (SELECT 1 FROM "
+      "blob_keepers) AND NOT EXISTS (SELECT 1 FROM used_blobs WHERE used_blobs.hash = "
+      "blob_objects.hash) RETURNING object, hash",
+      {hash, std::string_view(hash.empty() ? "g" : hash.c_str())});
+}
+
+class SharedBlobs final : public BlobStore {
+ public:
+  SharedBlobs(std::unique_ptr<ObjectStore> objects, const std::string& folder, size_t cache_bytes,
+              Catalog& catalog)
+      : objects_(std::move(objects)), cache_(folder, cache_bytes), catalog_(catalog) {}
+
+  absl::Status Open() {
+    FITD_RETURN_IF_ERROR(cache_.Open());
+    return PairWithCatalog();
+  }
+
+  absl::StatusOr<Draft> NewDraft() const override { return cache_.NewDraft(); }
+
+  absl::StatusOr<Blob> Publish(const Draft& draft) override {
+    FITD_ASSIGN_OR_RETURN(const auto mapped, MappedFile::Map(draft.file()));
+    const std::string hash = Sha256(mapped->bytes());
+    const int64_t start = NowSeconds();
+    const std::string object = fmt::format("{}{}.{}.{}", kBlobPrefix, hash, start, RandomId());
+    FITD_RETURN_IF_ERROR(objects_->Put(object, mapped->bytes()));
+    cache_.Get(hash, [&] { return &draft; }).IgnoreError();
+
+    // The new object replaces an earlier one, which repairs that if it is damaged.
+    const std::shared_ptr<std::vector<std::string>> involved(
+        new std::vector{object}, [this](const std::vector<std::string>* objects) {
+          for (const std::string& each : *objects) DeleteUnlessListed(each).IgnoreError();
+          delete objects;
+        });
+    const auto enlist = [=](Transaction& transaction) {
+      if (NowSeconds() > start + kEnlistSeconds) {
+        return Error(reason::kStorageFailure, "the file was stored too long ago; try again");
+      }
+      FITD_ASSIGN_OR_RETURN(
+          const SqlRows earlier,
+          transaction.Query("DELETE FROM blob_objects WHERE hash = ?1 RETURNING object", {hash}));
+      for (const SqlRow& row : earlier) involved->push_back(row[0].text);
+      return transaction.Run("INSERT INTO blob_objects VALUES (?1, ?2)", {hash, object});
+    };
+    return Blob{hash, mapped->bytes().size(), involved, enlist};
+  }
+
+  absl::StatusOr<BlobFile> Fetch(const std::string& hash) override {
+    std::optional<Draft> draft;
+    return cache_.Get(hash, [&]() -> absl::StatusOr<const Draft*> {
+      FITD_ASSIGN_OR_RETURN(Draft downloaded, Download(hash));
+      return &draft.emplace(std::move(downloaded));
+    });
+  }
+
+  // What fails here is left to Sweep().
+  void Collect(const std::string& hash) override { DeleteUnused(hash).IgnoreError(); }
+
+  absl::Status Sweep() override {
+    FITD_ASSIGN_OR_RETURN(
+        const SqlRows due,
+        catalog_.Change(
+            "UPDATE blob_home SET sweep_seconds = ?1 WHERE sweep_seconds < ?2 RETURNING 1",
+            {NowSeconds(), NowSeconds() - kSweepIntervalSeconds}));
+    if (due.empty()) return absl::OkStatus();
+    FITD_RETURN_IF_ERROR(DeleteUnused(""));
+    FITD_ASSIGN_OR_RETURN(const std::vector<std::string> objects, objects_->List(kBlobPrefix));
+    for (const std::string& object : objects) {
+      if (IsTooOldToEnlist(object)) FITD_RETURN_IF_ERROR(DeleteUnlessListed(object));
+    }
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<std::shared_ptr<const void>> KeepAll() override {
+    const std::string id = RandomId();
+    FITD_RETURN_IF_ERROR(
+        catalog_.Change("INSERT INTO blob_keepers VALUES (?1, ?2)", {id, NowSeconds()}).status());
+    return std::shared_ptr<const void>(this, [this, id](const void*) {
+      catalog_.Change("DELETE FROM blob_keepers WHERE id = ?1", {id}).IgnoreError();
+      Collect("");
+    });
+  }
+
+ private:
+  // With another installation's catalog, every blob here would look unused. And a process that was
+  // given other storage than the rest would store what they cannot find.
+  absl::Status PairWithCatalog() {
+    FITD_ASSIGN_OR_RETURN(
+        const SqlRows home,
+        catalog_.Transact([](Transaction& transaction) -> absl::StatusOr<SqlRows> {
+          FITD_RETURN_IF_ERROR(
+              transaction.Run("INSERT INTO blob_home SELECT ?1, 0, 0 WHERE NOT EXISTS (SELECT 1 "
+                              "FROM blob_home) AND NOT "
+                              "EXISTS (SELECT 1 FROM used_blobs)",
+                              {RandomId()}));
+          return transaction.Query("SELECT installation, is_marked FROM blob_home");
+        }));
+    if (home.empty()) {
+      return Error(reason::kMisconfigured,
+                   "this catalog's blobs are in its data folder; leave out --blobs, or move them "
+                   "with `fitd copy`");
+    }
+    const std::string& installation = home[0][0].text;
+    FITD_ASSIGN_OR_RETURN(const Draft marker, NewDraft());
+    FITD_ASSIGN_OR_RETURN(const bool found, objects_->Get(kMarker, marker.file()));
+    FITD_ASSIGN_OR_RETURN(const auto named, MappedFile::Map(marker.file()));
+    if (found ? named->bytes() != installation : home[0][1].integer != 0) {
+      return Error(
+          reason::kMisconfigured, "{} {}; check --catalog and --blobs", objects_->location(),
+          found ? "holds the blobs of another catalog" : "does not hold this catalog's blobs");
+    }
+    if (!found) FITD_RETURN_IF_ERROR(objects_->Put(kMarker, installation));
+    return catalog_.Change("UPDATE blob_home SET is_marked = 1").status();
+  }
+
+  absl::StatusOr<Draft> Download(const std::string& hash) {
+    // The object may be replaced between the question and the download.
+    for (std::string missing;;) {
+      FITD_ASSIGN_OR_RETURN(
+          const SqlRows rows,
+          catalog_.Query("SELECT object FROM blob_objects WHERE hash = ?1", {hash}));
+      if (rows.empty() || rows[0][0].text == missing) {
+        return Error(reason::kDamagedFile, "its blob {} is missing from {}", hash,
+                     objects_->location());
+      }
+      FITD_ASSIGN_OR_RETURN(Draft draft, NewDraft());
+      FITD_ASSIGN_OR_RETURN(const bool found, objects_->Get(rows[0][0].text, draft.file()));
+      if (found) {
+        FITD_ASSIGN_OR_RETURN(const std::string actual, draft.Hash());
+        if (actual == hash) return draft;
+        return Error(reason::kDamagedFile, "its blob {} in {} is damaged", hash,
+                     objects_->location());
+      }
+      missing = rows[0][0].text;
+    }
+  }
+
+  absl::Status DeleteUnused(const std::string& hash) {
+    FITD_ASSIGN_OR_RETURN(const SqlRows unused,
+                          catalog_.TransactToFree([&](Transaction& transaction) {
+                            return UnlistUnused(transaction, hash);
+                          }));
+    for (const SqlRow& row : unused) cache_.Forget(row[1].text);
+    for (const SqlRow& row : unused) FITD_RETURN_IF_ERROR(objects_->Delete(row[0].text));
+    return absl::OkStatus();
+  }
+
+  absl::Status DeleteUnlessListed(const std::string& object) {
+    constexpr char kFind[] = "SELECT 1 FROM blob_objects WHERE object = ?1";
+    FITD_ASSIGN_OR_RETURN(SqlRows listed, catalog_.Query(kFind, {object}));
+    // Asking as a writer waits for a commit whose answer was lost.
+    if (listed.empty()) {
+      FITD_ASSIGN_OR_RETURN(listed, catalog_.Change(kFind, {object}));
+    }
+    return listed.empty() ? objects_->Delete(object) : absl::OkStatus();
+  }
+
+  const std::unique_ptr<ObjectStore> objects_;
+  BlobCache cache_;
+  Catalog& catalog_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<BlobStore>> OpenSharedBlobs(std::unique_ptr<ObjectStore> objects,
+                                                           const std::string& folder,
+                                                           size_t cache_bytes, Catalog& catalog) {
+  auto blobs = std::make_unique<SharedBlobs>(std::move(objects), folder, cache_bytes, catalog);
+  FITD_RETURN_IF_ERROR(blobs->Open());
+  return blobs;
+}
+
+}  // namespace fitd

@@ -1,0 +1,158 @@
+#include <absl/cleanup/cleanup.h>
+#include <fcntl.h>
+#include <sqlite3.h>
+#include <unistd.h>
+
+#include <filesystem>
+#include <mutex>
+
+#include "engine/store/catalog.h"
+#include "engine/store/file.h"
+
+namespace fitd {
+namespace {
+
+constexpr off_t kReserveBytes = 1 << 20;
+
+int Bind(sqlite3_stmt* statement, int index, const SqlParameter& parameter) {
+  // SQLite takes a null pointer for NULL, not for the empty string.
+  const auto start = [](std::string_view text) { return text.empty() ? "" : text.begin(); };
+  if (const auto* integer = std::get_if<int64_t>(&parameter)) {
+    return sqlite3_bind_int64(statement, index, *integer);
+  }
+  if (const auto* text = std::get_if<std::string_view>(&parameter)) {
+    return sqlite3_bind_text64(statement, index, start(*text), text->size(), SQLITE_STATIC,
+                               SQLITE_UTF8);
+  }
+  if (const auto* blob = std::get_if<SqlBytes>(&parameter)) {
+    return sqlite3_bind_blob64(statement, index, start(blob->bytes), blob->bytes.size(),
+                               SQLITE_STATIC);
+  }
+  return sqlite3_bind_null(statement, index);
+}
+
+SqlCell ReadCell(sqlite3_stmt* statement, int index) {
+  using enum SqlCell::Type;
+  const int type = sqlite3_column_type(statement, index);
+  if (type == SQLITE_NULL) return {};
+  if (type == SQLITE_INTEGER) return {kInteger, sqlite3_column_int64(statement, index)};
+  const auto* bytes = static_cast<const char*>(sqlite3_column_blob(statement, index));
+  return {type == SQLITE_BLOB ? kBytes : kText,
+          0,
+          {bytes, bytes + sqlite3_column_bytes(statement, index)}};
+}
+
+class SqliteConnection final : public Transaction {
+ public:
+  absl::Status Open(const std::string& path, int flags) {
+    sqlite3* database = nullptr;
+    const int code = sqlite3_open_v2(path.c_str(), &database, flags, nullptr);
+    database_.reset(database);
+    FITD_RETURN_IF_ERROR(Check(code));
+    return Define("PRAGMA busy_timeout = 10000");
+  }
+
+  absl::StatusOr<SqlRows> Execute(std::string_view sql,
+                                  std::span<const SqlParameter> parameters) override {
+    sqlite3_stmt* statement = nullptr;
+    const absl::Cleanup finalize = [&] { sqlite3_finalize(statement); };
+    FITD_RETURN_IF_ERROR(Check(sqlite3_prepare_v2(
+        database_.get(), sql.data(), static_cast<int>(sql.size()), &statement, nullptr)));
+    int index = 0;
+    for (const SqlParameter& parameter : parameters) {
+      FITD_RETURN_IF_ERROR(Check(Bind(statement, ++index, parameter)));
+    }
+    SqlRows rows;
+    int code = 0;
+    while ((code = sqlite3_step(statement)) == SQLITE_ROW) {
+      SqlRow& row = rows.emplace_back();
+      for (int i = 0; i < sqlite3_column_count(statement); ++i)
+        row.push_back(ReadCell(statement, i));
+    }
+    FITD_RETURN_IF_ERROR(Check(code));
+    return rows;
+  }
+
+  absl::Status Define(std::string_view script) override {
+    return Check(
+        sqlite3_exec(database_.get(), std::string(script).c_str(), nullptr, nullptr, nullptr));
+  }
+
+  absl::Status Commit(absl::FunctionRef<absl::Status(Transaction&)> work) {
+    FITD_RETURN_IF_ERROR(Run("BEGIN"));
+    const absl::Cleanup roll_back = [this] {
+      if (sqlite3_get_autocommit(database_.get()) == 0) Run("ROLLBACK").IgnoreError();
+    };
+    FITD_RETURN_IF_ERROR(work(*this));
+    return Run("COMMIT");
+  }
+
+ private:
+  absl::Status Check(int code) const {
+    if (code == SQLITE_OK || code == SQLITE_DONE) return absl::OkStatus();
+    const Reason& cause = code == SQLITE_FULL ? reason::kDiskFull
+                          : code == SQLITE_CORRUPT || code == SQLITE_NOTADB
+                              ? reason::kDamagedFile
+                              : reason::kStorageFailure;
+    return Error(cause, "the catalog failed: {}", sqlite3_errmsg(database_.get()));
+  }
+
+  std::unique_ptr<sqlite3, int (*)(sqlite3*)> database_{nullptr, sqlite3_close};
+};
+
+class SqliteCatalog final : public Catalog {
+ public:
+  explicit SqliteCatalog(std::string path) : path_(std::move(path)) {}
+
+  absl::Status Open() {
+    FITD_RETURN_IF_ERROR(connection_.Open(path_, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE));
+    // In write-ahead mode only FULL syncs at every commit, which "nothing acknowledged is lost"
+    // needs.
+    return connection_.Define(R"(
+        PRAGMA auto_vacuum = FULL;
+        PRAGMA journal_mode = WAL;
+        PRAGMA synchronous = FULL;
+        PRAGMA foreign_keys = ON;)");
+  }
+
+  bool is_shared() const override { return false; }
+  std::string location() const override { return path_; }
+
+  void RefillReserve() const override {
+    // Where there is no room for it, the server is still of use.
+    if (const auto file = File::Open(ReservePath(), O_WRONLY | O_CREAT); file.ok()) {
+      posix_fallocate(file->descriptor(), 0, kReserveBytes);
+    }
+  }
+
+ private:
+  absl::Status Commit(Access access, absl::FunctionRef<absl::Status(Transaction&)> work) override {
+    if (access == Access::kLongRead) {
+      // In write-ahead mode, a second connection blocks no writer.
+      SqliteConnection reader;
+      FITD_RETURN_IF_ERROR(reader.Open(path_, SQLITE_OPEN_READONLY));
+      return reader.Commit(work);
+    }
+    const std::lock_guard lock(mutex_);
+    return connection_.Commit(work);
+  }
+
+  std::string ReservePath() const {
+    return std::filesystem::path(path_).replace_filename("reserve");
+  }
+  void ReleaseReserve() const override { unlink(ReservePath().c_str()); }
+
+  const std::string path_;
+  std::mutex mutex_;
+  SqliteConnection connection_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Catalog>> OpenSqlite(const std::string& path) {
+  auto catalog = std::make_unique<SqliteCatalog>(path);
+  FITD_RETURN_IF_ERROR(InContext(path, catalog->Open()));
+  return catalog;
+}
+
+}  // namespace fitd

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+
+namespace fitd {
+
+struct S3Options {
+  std::string endpoint;  // Empty for Amazon's.
+  std::string region = "us-east-1";
+  std::string access_key;
+  std::string secret_key;
+  std::string session_token;
+  std::string ca_file;  // Empty for the system's authorities.
+  size_t part_bytes = size_t{16} << 20;
+  int names_per_page = 1000;
+};
+
+struct StoreOptions {
+  std::string folder;
+  std::string catalog;  // PostgreSQL's URL; or empty for SQLite, in the folder.
+  std::string blobs;    // A folder or an s3:// URL; or empty to keep them in the folder.
+  S3Options s3;
+  size_t cache_mb = 10240;  // For copies of blobs that are kept elsewhere.
+};
+
+}  // namespace fitd
