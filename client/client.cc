@@ -81,9 +81,11 @@ Request RequestFor(const std::string& model) {
 }
 
 template <typename Request>
-Request PredictionRequest(const std::string& model, const Outputs& outputs) {
+Request PredictionRequest(const std::string& model, const PredictOptions& options) {
   auto request = RequestFor<Request>(model);
-  for (const v1::Output output : outputs) request.add_outputs(output);
+  for (const v1::Output output : options.outputs) request.add_outputs(output);
+  if (options.interval) request.set_interval(*options.interval);
+  request.set_routing_key(options.routing_key);
   return request;
 }
 
@@ -112,17 +114,29 @@ absl::Status ErrorOf(const v1::Job& job) {
   return MakeError(static_cast<absl::StatusCode>(error.code()), error.reason(), error.message());
 }
 
+PredictOptions PredictOptions::WithInterval(double level) const {
+  PredictOptions changed = *this;
+  changed.interval = level;
+  return changed;
+}
+
+PredictOptions PredictOptions::WithRoutingKey(std::string key) const {
+  PredictOptions changed = *this;
+  changed.routing_key = std::move(key);
+  return changed;
+}
+
 PredictionStream::PredictionStream(std::unique_ptr<Stream> stream) : stream_(std::move(stream)) {}
 PredictionStream::PredictionStream(PredictionStream&&) noexcept = default;
 PredictionStream& PredictionStream::operator=(PredictionStream&&) noexcept = default;
 PredictionStream::~PredictionStream() = default;
 
 absl::StatusOr<Predictions> PredictionStream::Predict(const std::string& model, v1::Data data,
-                                                      const Outputs& outputs) {
+                                                      const PredictOptions& options) {
   if (!data.dataset().empty()) {
     return absl::InvalidArgumentError("a dataset is answered in batches; use PredictDataset");
   }
-  auto request = PredictionRequest<v1::PredictStreamRequest>(model, outputs);
+  auto request = PredictionRequest<v1::PredictStreamRequest>(model, options);
   *request.mutable_data() = std::move(data);
   v1::PredictStreamResponse response;
   for (bool sent = false;;) {
@@ -196,8 +210,8 @@ absl::StatusOr<std::vector<v1::Learner>> Client::ListLearners(const std::string&
 }
 
 absl::StatusOr<Predictions> Client::Predict(const std::string& model, v1::Data data,
-                                            const Outputs& outputs) const {
-  auto request = PredictionRequest<v1::PredictRequest>(model, outputs);
+                                            const PredictOptions& options) const {
+  auto request = PredictionRequest<v1::PredictRequest>(model, options);
   *request.mutable_data() = std::move(data);
   v1::PredictResponse response;
   const absl::Status status = Call(*connection_, options_, Repeat::kSafe, request, response);
@@ -206,8 +220,9 @@ absl::StatusOr<Predictions> Client::Predict(const std::string& model, v1::Data d
 }
 
 absl::Status Client::PredictDataset(const std::string& model, const std::string& dataset,
-                                    const PredictionSink& sink, const Outputs& outputs) const {
-  auto request = PredictionRequest<v1::PredictStreamRequest>(model, outputs);
+                                    const PredictionSink& sink,
+                                    const PredictOptions& options) const {
+  auto request = PredictionRequest<v1::PredictStreamRequest>(model, options);
   *request.mutable_data() = DatasetData(dataset);
   v1::PredictStreamResponse response;
   AwaitServer(*connection_, options_);
@@ -216,8 +231,8 @@ absl::Status Client::PredictDataset(const std::string& model, const std::string&
 }
 
 absl::Status Client::PredictFile(const std::string& model, Source file, const PredictionSink& sink,
-                                 const Outputs& outputs, const v1::ReadOptions& read) const {
-  auto request = PredictionRequest<v1::PredictStreamRequest>(model, outputs);
+                                 const PredictOptions& options, const v1::ReadOptions& read) const {
+  auto request = PredictionRequest<v1::PredictStreamRequest>(model, options);
   *request.mutable_chunk()->mutable_options() = read;
   v1::PredictStreamResponse response;
   return SendFile(*connection_, options_, request, file, response,
@@ -342,13 +357,23 @@ absl::StatusOr<std::string> Client::ExportVersion(const std::string& model) cons
   }
 }
 
-absl::StatusOr<v1::ModelVersion> Client::ImportVersion(const std::string& name, Source file) const {
+absl::StatusOr<v1::ModelVersion> Client::ImportVersion(const std::string& name, Source file,
+                                                       const std::string& target) const {
   v1::ImportVersionRequest request;
+  request.set_target(target);
   request.set_name(name);
   v1::ImportVersionResponse response;
   const absl::Status status = SendFile(*connection_, options_, request, file, response);
   if (!status.ok()) return status;
   return std::move(*response.mutable_model_version());
+}
+
+absl::StatusOr<v1::Drift> Client::GetDrift(const std::string& model,
+                                           std::optional<int> hours) const {
+  auto request = RequestFor<v1::GetDriftRequest>(model);
+  if (hours) request.set_hours(*hours);
+  return CallFor(&v1::GetDriftResponse::mutable_drift, *connection_, options_, Repeat::kSafe,
+                 request);
 }
 
 absl::StatusOr<BackupSummary> Client::Backup(const std::string& folder) const {
@@ -366,6 +391,16 @@ absl::StatusOr<v1::AliasChange> Client::SetAlias(const std::string& model, const
   auto request = RequestFor<v1::SetAliasRequest>(model);
   request.set_alias(alias);
   return ChangeAlias<v1::SetAliasResponse>(*connection_, options_, request, expected_version);
+}
+
+absl::StatusOr<v1::AliasChange> Client::SetAlias(const v1::SetAliasRequest& request) const {
+  return CallFor(&v1::SetAliasResponse::mutable_change, *connection_, options_, Repeat::kNever,
+                 request);
+}
+
+absl::StatusOr<v1::ExperimentReport> Client::GetExperiment(const std::string& model) const {
+  return CallFor(&v1::GetExperimentResponse::mutable_report, *connection_, options_, Repeat::kSafe,
+                 RequestFor<v1::GetExperimentRequest>(model));
 }
 
 absl::StatusOr<v1::AliasChange> Client::RollBackAlias(const std::string& model,

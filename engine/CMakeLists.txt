@@ -29,11 +29,12 @@ fitd_layer(features PUBLIC fitd_table
                             ${FITD_STEMMER})
 fitd_layer(learners PUBLIC fitd_math PRIVATE fitd_numerics)
 fitd_layer(pipeline PUBLIC fitd_features fitd_learners fitd_messages PRIVATE ZLIB::ZLIB)
+fitd_layer(imports PUBLIC fitd_pipeline PRIVATE FastFloat::fast_float simdjson::simdjson)
 fitd_layer(evaluation PUBLIC fitd_pipeline PRIVATE fitd_math)
 fitd_layer(store PUBLIC fitd_base absl::cleanup
                  PRIVATE CURL::libcurl OpenSSL::Crypto PkgConfig::regex PostgreSQL::PostgreSQL
                          pugixml::pugixml SQLite::SQLite3)
-fitd_layer(registry PUBLIC fitd_pipeline fitd_store PRIVATE spdlog::spdlog)
+fitd_layer(registry PUBLIC fitd_evaluation fitd_imports fitd_store PRIVATE spdlog::spdlog)
 fitd_layer(jobs PUBLIC fitd_evaluation fitd_registry PRIVATE spdlog::spdlog)
 set_source_files_properties(jobs/process_crew.cc PROPERTIES
                             COMPILE_DEFINITIONS FITD_VERSION="${PROJECT_VERSION}")

@@ -36,6 +36,7 @@ struct Backend {
   std::atomic<bool> ready = false;
   Seats seats;
   WorkPool pool;
+  WorkPool shadows{1, 256, size_t{16} << 20};
 };
 
 }  // namespace fitd

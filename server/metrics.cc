@@ -18,8 +18,8 @@ using Labels = std::vector<ClientMetric::Label>;
 using Page = std::vector<MetricFamily>;
 using enum prometheus::MetricType;
 
-// Each version has 16 series.
 constexpr size_t kMaxVersions = 500;
+constexpr size_t kMaxDriftColumns = 5;  // Of each version.
 
 void Add(MetricFamily& family, Labels labels, double value) {
   ClientMetric& metric = family.metric.emplace_back();
@@ -63,6 +63,32 @@ void AddCalls(const Backend& backend, Page& page) {
             backend.pool.waiting());
 }
 
+struct DriftFamilies {
+  void AddVersion(const Labels& labels, const v1::Drift& drift) {
+    if (!drift.has_verdict()) return;
+    Add(drifted, labels, std::ranges::count_if(drift.columns(), &v1::ColumnDrift::drifted));
+    if (drift.has_prediction()) Add(prediction, labels, drift.prediction().score());
+    std::vector<const v1::ColumnDrift*> columns(drift.columns().pointer_begin(),
+                                                drift.columns().pointer_end());
+    std::ranges::stable_sort(columns, std::greater(), &v1::ColumnDrift::score);
+    columns.resize(std::min(columns.size(), kMaxDriftColumns));
+    for (const v1::ColumnDrift* column : columns) {
+      Labels own = labels;
+      own.push_back({"column", column->name()});
+      Add(scores, own, column->score());
+      Add(gaps, own, column->gaps());
+      Add(unseen, own, column->unseen());
+    }
+  }
+
+  MetricFamily drifted{"fitd_drifted_columns", "Inputs that have moved since training.", Gauge};
+  MetricFamily prediction{"fitd_prediction_drift_score", "How far the answers have moved.", Gauge};
+  MetricFamily scores{"fitd_drift_score", "How far a column has moved.", Gauge};
+  MetricFamily gaps{"fitd_drift_gaps_ratio", "The share of its cells that are gaps.", Gauge};
+  MetricFamily unseen{"fitd_drift_unseen_ratio", "The share with a level unseen in training.",
+                      Gauge};
+};
+
 void AddModels(const std::vector<ModelHandle>& models, Page& page) {
   std::vector<std::pair<uint64_t, const LoadedModel*>> by_use;
   for (const ModelHandle& model : models) by_use.emplace_back(model->last_used, model.get());
@@ -72,6 +98,7 @@ void AddModels(const std::vector<ModelHandle>& models, Page& page) {
   MetricFamily seconds{"fitd_prediction_seconds", "A version's work on a request.", Histogram};
   MetricFamily rows{"fitd_predicted_rows_total", "Rows that a version answered.", Counter};
   MetricFamily errors{"fitd_prediction_errors_total", "Requests that a version refused.", Counter};
+  DriftFamilies drift;
   for (const auto& [last_used, model] : by_use) {
     const size_t colon = model->name.find(':');
     const Labels labels = {{"model", model->name.substr(0, colon)},
@@ -79,8 +106,10 @@ void AddModels(const std::vector<ModelHandle>& models, Page& page) {
     Add(seconds, labels, model->usage.calls);
     Add(rows, labels, model->usage.rows);
     Add(errors, labels, model->usage.errors);
+    if (const auto verdict = model->tallies.verdict()) drift.AddVersion(labels, *verdict);
   }
-  page.insert(page.end(), {seconds, rows, errors});
+  page.insert(page.end(), {seconds, rows, errors, drift.drifted, drift.prediction, drift.scores,
+                           drift.gaps, drift.unseen});
 }
 
 void AddCache(const ModelCache::Contents& cache, Page& page) {

@@ -48,6 +48,8 @@ inline constexpr OperationRule kOperationRules[] = {
     {"GetVersion", Role::kTrain},
     {"ListVersions", Role::kTrain},
     {"ListAliasHistory", Role::kTrain},
+    {"GetExperiment", Role::kTrain},
+    {"GetDrift", Role::kTrain},
     {"ExportVersion", Role::kTrain, true},
     {"ImportVersion", Role::kTrain, true},
 

@@ -8,10 +8,6 @@ namespace {
 constexpr size_t kMaxQuickBytes = size_t{64} << 10;
 constexpr float kMaxQuickNanoseconds = 500e3;
 
-std::span<const int> AsSpan(const google::protobuf::RepeatedField<int>& outputs) {
-  return {outputs.data(), static_cast<size_t>(outputs.size())};
-}
-
 absl::StatusOr<Table> Read(Call& call, const v1::Data& data, std::span<const Field> fields,
                            std::vector<Warning>& warnings) {
   FITD_RETURN_IF_ERROR(call.Reach(data));
@@ -29,10 +25,14 @@ absl::StatusOr<v1::Evaluation> Conclude(const LoadedModel& model, const Evaluato
 
 bool IsQuick(Backend& backend, const std::string& model, size_t request_bytes) {
   if (request_bytes > kMaxQuickBytes) return false;
-  const ModelHandle loaded = backend.registry.models.Find(model);
-  return loaded && loaded->usage.nanoseconds_per_byte.load(std::memory_order_relaxed) *
-                           static_cast<float>(request_bytes) <
-                       kMaxQuickNanoseconds;
+  const auto is_quick = [&](const LoadedModel& version) {
+    return version.usage.nanoseconds_per_byte.load(std::memory_order_relaxed) *
+               static_cast<float>(request_bytes) <
+           kMaxQuickNanoseconds;
+  };
+  const Route route = backend.registry.models.Find(model);
+  return route.model && is_quick(*route.model) &&
+         (!route.candidate || route.is_shadow || is_quick(*route.candidate));
 }
 
 absl::StatusOr<ModelHandle> Resolve(Call& call, const std::string& model) {
@@ -40,41 +40,25 @@ absl::StatusOr<ModelHandle> Resolve(Call& call, const std::string& model) {
   return call.registry().models.Resolve(model);
 }
 
-absl::Status Metered(const LoadedModel& model, size_t request_bytes,
-                     absl::FunctionRef<absl::StatusOr<size_t>()> predict) {
-  const auto start = Deadline::Clock::now();
-  const absl::StatusOr<size_t> rows = predict();
-  const std::chrono::nanoseconds time = Deadline::Clock::now() - start;
-  Usage& usage = model.usage;
-  usage.calls.Add(time);
-  if (!rows.ok()) {
-    ++usage.errors;
-    return rows.status();
-  }
-  usage.rows += *rows;
-  if (*rows > 0 && request_bytes > 0) {
-    usage.nanoseconds_per_byte.store(
-        static_cast<float>(time.count()) / static_cast<float>(request_bytes),
-        std::memory_order_relaxed);
-  }
-  return absl::OkStatus();
-}
-
-absl::StatusOr<size_t> PredictRows(Call& call, const LoadedModel& model, const v1::Data& data,
-                                   std::span<const int> outputs, v1::PredictResponse& response) {
-  FITD_ASSIGN_OR_RETURN(const Predictor predictor, Predictor::Create(model.pipeline, outputs));
+absl::StatusOr<size_t> PredictRows(Call& call, const Visit& visit, const v1::Data& data,
+                                   const PredictOptions& options, v1::PredictResponse& response) {
+  const LoadedModel& model = visit.model();
+  FITD_ASSIGN_OR_RETURN(const Predictor predictor, Predictor::Create(model.pipeline, options));
   std::vector<Warning> warnings;
   FITD_ASSIGN_OR_RETURN(const Table table, Read(call, data, model.pipeline.inputs, warnings));
   response.set_model(model.name);
   AddWarnings(warnings, *response.mutable_warnings());
-  FITD_RETURN_IF_ERROR(predictor.Predict(table, Rows::All(table.rows), response, call.deadline()));
+  FITD_RETURN_IF_ERROR(predictor.Predict(table, Rows::All(table.rows), response, call.deadline(),
+                                         &model.tallies.drift()));
+  visit.Shadow(data);
   return table.rows;
 }
 
 absl::Status Predict(Call& call, const v1::PredictRequest& request, v1::PredictResponse& response) {
-  FITD_ASSIGN_OR_RETURN(const ModelHandle model, Resolve(call, request.model()));
-  return Metered(*model, request.ByteSizeLong(), [&] {
-    return PredictRows(call, *model, request.data(), AsSpan(request.outputs()), response);
+  FITD_ASSIGN_OR_RETURN(const Visit visit,
+                        Visit::Start(call, request.model(), request.routing_key()));
+  return visit.Metered(request.ByteSizeLong(), [&] {
+    return PredictRows(call, visit, request.data(), OptionsOf(request), response);
   });
 }
 
@@ -95,33 +79,41 @@ absl::Status PredictSession::Take(const v1::PredictStreamRequest& request) {
   if (file_ && !request.has_chunk())
     return Error(reason::kBrokenUpload, "rows came before the last chunk of the file");
   if (!file_) {
-    FITD_ASSIGN_OR_RETURN(model_, Resolve(call_, request.model()));
+    FITD_ASSIGN_OR_RETURN(visit_, Visit::Start(call_, request.model(), request.routing_key()));
     FITD_ASSIGN_OR_RETURN(Predictor predictor,
-                          Predictor::Create(model_->pipeline, AsSpan(request.outputs())));
+                          Predictor::Create(visit_->model().pipeline, OptionsOf(request)));
     predictor_.emplace(std::move(predictor));
   }
-  return Metered(*model_, /*request_bytes=*/0, [&] {
+  return visit_->Metered(/*request_bytes=*/0, [&] {
     return request.has_chunk() ? TakeChunk(request.chunk()) : TakeRows(request.data());
   });
 }
 
 absl::StatusOr<size_t> PredictSession::TakeRows(const v1::Data& data) {
   std::vector<Warning> warnings;
-  FITD_ASSIGN_OR_RETURN(const Table table, Read(call_, data, model_->pipeline.inputs, warnings));
+  FITD_ASSIGN_OR_RETURN(const Table table,
+                        Read(call_, data, visit_->model().pipeline.inputs, warnings));
   FITD_RETURN_IF_ERROR(SendAnswers(table, /*split=*/!data.dataset().empty(), &warnings));
+  visit_->Shadow(data);
   return table.rows;
 }
 
 absl::StatusOr<size_t> PredictSession::TakeChunk(const v1::FileChunk& chunk) {
   if (!file_) {
     FITD_ASSIGN_OR_RETURN(const ReadOptions options, ToReadOptions(chunk.options()));
-    file_.emplace(options, model_->pipeline.inputs);
+    file_.emplace(options, visit_->model().pipeline.inputs);
+    *shadowed_file_.mutable_file()->mutable_options() = chunk.options();
+  }
+  if (std::string& kept = *shadowed_file_.mutable_file()->mutable_content();
+      visit_->is_shadowed() && kept.size() <= Visit::kMaxShadowedBytes) {
+    kept += chunk.content();
   }
   FITD_ASSIGN_OR_RETURN(const Table table, file_->Add(chunk.content(), chunk.last()));
   if (chunk.last()) {
     const std::vector<Warning> warnings = file_->warnings();
     FITD_RETURN_IF_ERROR(SendAnswers(table, /*split=*/true, &warnings));
     file_.reset();
+    visit_->Shadow(std::exchange(shadowed_file_, {}));
   } else if (table.rows > 0) {
     FITD_RETURN_IF_ERROR(SendAnswers(table, /*split=*/true, nullptr));
   }
@@ -136,9 +128,9 @@ absl::Status PredictSession::SendAnswers(const Table& table, bool split,
     const size_t end = std::min(table.rows, begin + batch_rows);
     v1::PredictStreamResponse response;
     v1::PredictResponse& batch = *response.mutable_batch();
-    batch.set_model(model_->name);
-    FITD_RETURN_IF_ERROR(
-        predictor_->Predict(table, Rows::Range(begin, end), batch, call_.deadline()));
+    batch.set_model(visit_->model().name);
+    FITD_RETURN_IF_ERROR(predictor_->Predict(table, Rows::Range(begin, end), batch,
+                                             call_.deadline(), &visit_->model().tallies.drift()));
     if (warnings != nullptr && end == table.rows) {
       response.set_last(true);
       AddWarnings(*warnings, *batch.mutable_warnings());

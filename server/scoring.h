@@ -7,7 +7,7 @@
 #include "engine/evaluation/evaluator.h"
 #include "engine/pipeline/predict.h"
 #include "engine/table/file_reader.h"
-#include "server/call.h"
+#include "server/visit.h"
 
 namespace fitd {
 
@@ -18,13 +18,16 @@ bool IsQuick(Backend& backend, const std::string& model, size_t request_bytes);
 // The version that the caller may use, held for as long as the result lives.
 absl::StatusOr<ModelHandle> Resolve(Call& call, const std::string& model);
 
-// Runs `predict`, which returns how many rows it answered, and adds that to the version's usage.
-absl::Status Metered(const LoadedModel& model, size_t request_bytes,
-                     absl::FunctionRef<absl::StatusOr<size_t>()> predict);
+// It views the request.
+template <typename Request>
+PredictOptions OptionsOf(const Request& request) {
+  return {{request.outputs().data(), static_cast<size_t>(request.outputs().size())},
+          request.has_interval() ? std::optional(request.interval()) : std::nullopt};
+}
 
 // Returns the number of rows.
-absl::StatusOr<size_t> PredictRows(Call& call, const LoadedModel& model, const v1::Data& data,
-                                   std::span<const int> outputs, v1::PredictResponse& response);
+absl::StatusOr<size_t> PredictRows(Call& call, const Visit& visit, const v1::Data& data,
+                                   const PredictOptions& options, v1::PredictResponse& response);
 
 absl::Status Predict(Call& call, const v1::PredictRequest& request, v1::PredictResponse& response);
 
@@ -49,7 +52,8 @@ class PredictSession {
 
   Call& call_;
   Send send_;
-  ModelHandle model_;
+  std::optional<Visit> visit_;
+  v1::Data shadowed_file_;
   std::optional<Predictor> predictor_;
   std::optional<FileStream> file_;
 };

@@ -41,8 +41,10 @@ target_compile_definitions(test_server PUBLIC FITD_BIN_DIR="$<TARGET_FILE_DIR:fi
 
 fitd_test(learners_test FOLDERS engine/base engine/math engine/learners
                         LIBRARIES fitd_learners hwy::hwy)
-fitd_test(pipeline_test FOLDERS engine/table engine/features engine/pipeline engine/evaluation
-                        LIBRARIES fitd_evaluation)
+fitd_test(pipeline_test FOLDERS engine/table engine/features engine/pipeline engine/imports
+                                engine/evaluation
+                        LIBRARIES fitd_evaluation fitd_imports)
+target_compile_definitions(pipeline_test PRIVATE FITD_IMPORTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}/imports")
 fitd_test(storage_test FOLDERS engine/store engine/registry engine/jobs
                        LIBRARIES fitd_jobs test_processes)
 fitd_service_test(shared_storage_test postgres,weed
@@ -73,8 +75,10 @@ add_test(NAME reference_page_is_current
 
 add_test(NAME demo COMMAND ${PROJECT_SOURCE_DIR}/scripts/demo $<TARGET_FILE_DIR:fitd>)
 
-add_test(NAME client_examples
-         COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/deployment/client-examples $<TARGET_FILE_DIR:fitd>)
+foreach(page clients model-life)
+  add_test(NAME ${page}_page COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/deployment/page-examples
+                                     $<TARGET_FILE_DIR:fitd> ${page}.md)
+endforeach()
 # A sanitized library needs its run-time, which another project would not link.
 if(NOT FITD_SANITIZE)
   add_test(NAME packages COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/deployment/packages ${PROJECT_BINARY_DIR})
@@ -89,7 +93,7 @@ foreach(source ${benchmark_sources})
   cmake_path(GET source STEM name)
   add_executable(${name} EXCLUDE_FROM_ALL ${source})
   fitd_target(${name})
-  target_link_libraries(${name} PRIVATE fitd_learners fitd_table benchmark::benchmark_main)
+  target_link_libraries(${name} PRIVATE fitd_evaluation benchmark::benchmark_main)
   add_dependencies(benchmarks ${name})
 endforeach()
 

@@ -66,6 +66,7 @@ Command CrossValidateCommand();
 Command DatasetsCommand();
 Command JobsCommand();
 Command ModelsCommand();
+std::vector<Command> AliasCommands();  // Part of that.
 Command LearnersCommand();
 Command HealthCommand();
 Command BackupCommand();

@@ -53,12 +53,13 @@ class InputTally {
   Counts unseen_;
 };
 
-client::Outputs OutputsFrom(const Arguments& arguments) {
+client::PredictOptions OptionsFrom(const Arguments& arguments) {
   client::Outputs outputs = {v1::OUTPUT_PREDICTION};
   std::string alone;
   for (const auto& [flag, output] : {std::pair("--encoded", v1::OUTPUT_ENCODED),
                                      {"--reconstruct", v1::OUTPUT_RECONSTRUCTION},
                                      {"--probabilities", v1::OUTPUT_PROBABILITIES},
+                                     {"--explain", v1::OUTPUT_EXPLANATION},
                                      {"--components", v1::OUTPUT_COMPONENTS},
                                      {"--neighbors", v1::OUTPUT_NEIGHBORS}}) {
     if (!arguments.Has(flag)) continue;
@@ -70,17 +71,32 @@ client::Outputs OutputsFrom(const Arguments& arguments) {
     }
     outputs.push_back(output);
   }
-  return outputs;
+  client::PredictOptions options(outputs);
+  options.interval = arguments.Number("--interval");
+  options.routing_key = arguments.Text("--routing-key");
+  if (!alone.empty() && options.interval)
+    FailUsage(alone + " prints only its own columns; leave out --interval");
+  return options;
+}
+
+void NoteExplanation(const v1::Explanation& explanation) {
+  Note(fmt::format("note: base_value and the contributions add up to {}{}", explanation.subject(),
+                   explanation.budget() == 0
+                       ? ""
+                       : fmt::format("; they are sampled, from up to {} predictions a row",
+                                     Grouped(explanation.budget()))));
 }
 
 void Predict(const Arguments& arguments) {
   const std::string model = arguments.Text("MODEL");
-  const client::Outputs outputs = OutputsFrom(arguments);
+  const client::PredictOptions options = OptionsFrom(arguments);
   const bool json = arguments.Has("--json");
   CsvWriter csv(OutputIsTerminal());
   InputTally tally;
   const client::PredictionSink print = [&](const client::Predictions& batch) {
     WarnOf(batch.response().warnings());
+    if (batch.response().has_explanation() && tally.rows() == 0)
+      NoteExplanation(batch.response().explanation());
     tally.Add(batch);
     if (!json) {
       Write(csv.Lines(batch.response().table()));
@@ -91,10 +107,10 @@ void Predict(const Arguments& arguments) {
   };
   absl::Status status;
   if (const auto dataset = NamedDataset(arguments)) {
-    status = Server(arguments).PredictDataset(model, *dataset, print, outputs);
+    status = Server(arguments).PredictDataset(model, *dataset, print, options);
   } else {
     client::Source file = OpenFile(arguments.Text("DATA"), "predicting");
-    status = Server(arguments).PredictFile(model, std::move(file), print, outputs,
+    status = Server(arguments).PredictFile(model, std::move(file), print, options,
                                            ReadOptionsFrom(arguments));
   }
   std::vector<std::string> advice;
@@ -136,20 +152,25 @@ void Evaluate(const Arguments& arguments) {
 }  // namespace
 
 Command PredictCommand() {
-  return {"predict",
-          "Print a model's answer for each row, as CSV",
-          Join({{ModelWord(),
-                 DataWord(),
-                 {"--probabilities", "", "Add each class's probability"},
-                 {"--components", "", "Add the row's place in the model's projection (lda)"},
-                 {"--neighbors", "", "Add the nearest training rows and their distances (knn)"},
-                 {"--reconstruct", "",
-                  "Print instead the columns as the components give them back (pca)"},
-                 {"--encoded", "", "Print instead the features that the learner sees"}},
-                ReadFlags()}),
-          {"fitctl predict penguins new_penguins.csv --probabilities",
-           "zcat big.csv.gz | fitctl predict churn@prod - > answers.csv"},
-          Predict};
+  return {
+      "predict",
+      "Print a model's answer for each row, as CSV",
+      Join({{ModelWord(),
+             DataWord(),
+             {"--probabilities", "", "Add each class's probability"},
+             {"--explain", "", "Add each column's contribution to the answer"},
+             {"--interval", "LEVEL",
+              "Add bounds, or a set of labels, that hold the truth this often, such as 0.9"},
+             {"--routing-key", "KEY", "Stay on one side of a canary, as calls with this key do"},
+             {"--components", "", "Add the row's place in the model's projection (lda)"},
+             {"--neighbors", "", "Add the nearest training rows and their distances (knn)"},
+             {"--reconstruct", "",
+              "Print instead the columns as the components give them back (pca)"},
+             {"--encoded", "", "Print instead the features that the learner sees"}},
+            ReadFlags()}),
+      {"fitctl predict penguins new_penguins.csv --probabilities",
+       "zcat big.csv.gz | fitctl predict churn@prod - > answers.csv"},
+      Predict};
 }
 
 Command EvaluateCommand() {

@@ -18,12 +18,14 @@ class Evaluator {
 
   absl::Status Add(const Table& table, Deadline deadline = {});
 
+  // The right answers in a table of fields(), as the pipeline numbers its labels.
+  absl::StatusOr<Truth> ReadTruth(const Table& table);
+
   // `warnings` are those from reading the rows.
   absl::StatusOr<v1::Evaluation> Finish(std::vector<Warning> warnings) const;
 
  private:
   Evaluator(const Pipeline& pipeline, const v1::DecisionOptions& decision);
-  absl::StatusOr<Truth> ReadTruth(const Table& table);
 
   const Pipeline& pipeline_;
   std::unique_ptr<Assessment> assessment_;

@@ -10,6 +10,8 @@
 #include "engine/evaluation/unlabelled/unlabelled_assessment.h"
 #include "engine/evaluation/unlabelled/unlabelled_verdict.h"
 #include "engine/pipeline/describe.h"
+#include "engine/pipeline/drift.h"
+#include "engine/pipeline/explanation.h"
 #include "engine/pipeline/messages.h"
 #include "engine/pipeline/split_columns.h"
 
@@ -27,6 +29,32 @@ RowSplit SplitForHoldout(const TrainingPlan& plan, std::optional<double> fractio
   if (!fraction) count = std::min(count, kMaxDefaultHoldoutRows);
   return ToRows(SetAside(plan, plan.rows, count, Random(plan.resolved.spec.seed(), kHoldoutStream)),
                 plan.rows);
+}
+
+// One row from each of up to so many equal stretches.
+std::vector<RowIndex> SpreadSample(std::span<const RowIndex> rows, uint64_t seed) {
+  constexpr size_t kMostRows = 4096;
+  std::vector<RowIndex> sample(std::min(rows.size(), kMostRows));
+  Random random(seed, kSampleStream);
+  for (size_t i = 0; i < sample.size(); ++i) {
+    const size_t begin = i * rows.size() / sample.size();
+    sample[i] = rows[begin + random.Below((i + 1) * rows.size() / sample.size() - begin)];
+  }
+  return sample;
+}
+
+// What explanations, intervals and drift will need to know of the rows.
+void RememberRows(const TrainingPlan& plan, const RowSplit& split,
+                  std::span<const double> held_out_scores, const v1::ModelVersion& record,
+                  Pipeline& pipeline) {
+  const std::vector<RowIndex> sample = SpreadSample(split.train, plan.resolved.spec.seed());
+  AddBackgrounds(plan.table, Rows::Ascending(sample), pipeline);
+  pipeline.drift = std::make_shared<DriftBaseline>(pipeline, record, plan.table,
+                                                   Rows::Ascending(sample), held_out_scores);
+  if (IsSupervised(plan.outcome.task)) {
+    pipeline.held_out_errors =
+        HeldOutErrors::Of(pipeline.outcome, TruthOf(plan, split.held_out), held_out_scores);
+  }
 }
 
 }  // namespace
@@ -90,6 +118,7 @@ absl::StatusOr<TrainedModel> Train(const v1::Spec& spec, std::optional<double> h
     const Warning warning{"DIAGNOSIS_INCOMPLETE", std::string(MessageOf(studied))};
     AddWarnings({&warning, 1}, *record.mutable_warnings());
   }
+  RememberRows(plan, split, scores, record, model.fitted.pipeline);
   return TrainedModel{std::move(record), std::move(model.fitted.pipeline)};
 }
 

@@ -5,6 +5,7 @@
 #include "engine/base/parallel.h"
 #include "engine/base/wording.h"
 #include "engine/features/gap_regression.h"
+#include "engine/features/imported_encoder.h"
 #include "engine/features/level_index.h"
 
 namespace fitd {
@@ -60,12 +61,15 @@ LoadedEncoder LoadEncoder(const ArchiveReader& in, ColumnType type) {
                   {"text", ColumnType::kText, LoadTextEncoder},
                   {"words", ColumnType::kText, LoadWordsEncoder},
                   {"array", ColumnType::kArray, LoadArrayEncoder},
-                  {"steps", ColumnType::kArray, LoadStepsEncoder}};
+                  {"steps", ColumnType::kArray, LoadStepsEncoder},
+                  {"imported", ColumnType::kNumber, LoadImportedEncoder},
+                  {"imported", ColumnType::kCategory, LoadImportedEncoder}};
   FITD_ASSIGN_OR_RETURN(const std::string_view name, in.GetText("encoder"));
   for (const auto& loader : kLoaders) {
-    if (loader.name != name) continue;
-    return loader.type == type ? loader.load(in)
-                               : in.Damaged("encoder", "does not suit the column");
+    if (loader.name == name && loader.type == type) return loader.load(in);
+  }
+  if (std::ranges::any_of(kLoaders, [&](const auto& loader) { return loader.name == name; })) {
+    return in.Damaged("encoder", "does not suit the column");
   }
   return Error(reason::kNewerFormat, "the model needs a newer fitd: it has the encoder {}",
                Quote(name));
@@ -107,6 +111,14 @@ absl::StatusOr<FittedTable> TableEncoder::Fit(std::span<const ResolvedColumn> sp
   for (FeatureInfo& feature : encoder.features_)
     feature.weight = specs[feature.column].options.Number("weight");
   return fitted;
+}
+
+TableEncoder TableEncoder::Of(std::vector<std::unique_ptr<const ColumnEncoder>> encoders,
+                              std::span<const Field> fields) {
+  TableEncoder encoder;
+  encoder.encoders_ = std::move(encoders);
+  encoder.ListFeatures(fields);
+  return encoder;
 }
 
 absl::StatusOr<TableEncoder> TableEncoder::LoadColumns(const ArchiveReader& in,

@@ -14,6 +14,8 @@ class TableEncoder {
   static absl::StatusOr<FittedTable> Fit(std::span<const ResolvedColumn> specs, const Table& table,
                                          Rows rows, const FeatureNeeds& needs,
                                          const EncoderTargets& targets);
+  static TableEncoder Of(std::vector<std::unique_ptr<const ColumnEncoder>> encoders,
+                         std::span<const Field> fields);
   static absl::StatusOr<TableEncoder> Load(const ArchiveReader& in, std::span<const Field> fields);
   void Save(ArchiveWriter out) const;
 

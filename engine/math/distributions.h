@@ -8,4 +8,7 @@ namespace fitd {
 // `degrees_of_freedom` above 0, or without them under the standard normal.
 double TwoSidedPValue(double statistic, std::optional<double> degrees_of_freedom);
 
+// The chance of a value of at least `statistic`, under the chi-squared distribution.
+double ChiSquaredPValue(double statistic, double degrees_of_freedom);
+
 }  // namespace fitd

@@ -141,4 +141,11 @@ std::string SerializeInOrder(const google::protobuf::MessageLite& message) {
   return bytes;
 }
 
+std::span<double> AddNumbers(std::string name, size_t rows, v1::Table& table) {
+  v1::Column& column = *table.add_columns();
+  column.set_name(std::move(name));
+  column.mutable_numbers()->Resize(static_cast<int>(rows), 0);
+  return {column.mutable_numbers()->mutable_data(), rows};
+}
+
 }  // namespace fitd

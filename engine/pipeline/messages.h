@@ -36,4 +36,7 @@ v1::Error ToMessage(const absl::Status& status);
 // runs.
 std::string SerializeInOrder(const google::protobuf::MessageLite& message);
 
+// Adds a column of zeros, and returns them.
+std::span<double> AddNumbers(std::string name, size_t rows, v1::Table& table);
+
 }  // namespace fitd

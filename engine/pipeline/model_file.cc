@@ -49,7 +49,8 @@ absl::Status WriteModelFile(const TrainedModel& model,
 
 absl::StatusOr<TrainedModel> ReadModelFile(std::string_view bytes) {
   if (bytes.size() < sizeof(Header) || !bytes.starts_with(kMagic)) {
-    return Error(reason::kDamagedFile, "this is not a fitd model file");
+    return Error(reason::kDamagedFile,
+                 "this is not a fitd model file, nor LightGBM's text or XGBoost's JSON");
   }
   Header header;
   std::memcpy(&header, bytes.begin(), sizeof(header));

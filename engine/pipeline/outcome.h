@@ -38,6 +38,10 @@ struct Outcome {
     return task == Task::kRegression ? targets : labels;
   }
   size_t outputs() const { return output_names().size(); }
+  // What the names of a target's columns end in, where there are several.
+  std::string SuffixOf(size_t target) const {
+    return task == Task::kRegression && targets.size() > 1 ? "_" + targets[target] : "";
+  }
   // The class that a row's scores stand for. Without a threshold, the first of the most probable.
   int32_t Decide(std::span<const double> scores) const;
 };

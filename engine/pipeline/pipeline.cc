@@ -5,6 +5,7 @@
 
 #include "engine/learners/all_learners.h"
 #include "engine/learners/blocks.h"
+#include "engine/pipeline/drift.h"
 #include "engine/pipeline/steps.h"
 #include "engine/table/spelling.h"
 
@@ -66,10 +67,28 @@ absl::StatusOr<Outcome> LoadOutcome(const ArchiveReader& in) {
   return outcome;
 }
 
+absl::StatusOr<std::vector<double>> LoadBackground(const ArchiveReader& in,
+                                                   std::span<const FeatureInfo> features) {
+  FITD_ASSIGN_OR_RETURN(const auto values, in.Get<double>("background"));
+  const size_t dense = CountDense(features);
+  if (dense == 0 ? !values.empty() : values.size() % dense != 0)
+    return in.Damaged("background", "has the wrong size");
+  for (size_t i = 0; i < values.size(); ++i) {
+    const FeatureInfo& feature = features[i % dense];
+    const double value = values[i];
+    const bool suits = feature.kind == FeatureKind::kCategory
+                           ? std::isnan(value) || (value >= 0 && value < feature.levels)
+                           : feature.kind == FeatureKind::kNumber || value >= 0;
+    if (!suits) return in.Damaged("background", "is out of range");
+  }
+  return std::vector(values.begin(), values.end());
+}
+
 absl::StatusOr<Pipeline::Member> LoadMember(const ArchiveReader& in, const Pipeline& pipeline) {
   Pipeline::Member member;
   FITD_ASSIGN_OR_RETURN(member.learner, in.GetText("learner"));
   FITD_ASSIGN_OR_RETURN(member.encoder, TableEncoder::Load(in.Section("columns"), pipeline.inputs));
+  FITD_ASSIGN_OR_RETURN(member.background, LoadBackground(in, member.encoder.features()));
   FITD_ASSIGN_OR_RETURN(const std::vector<std::string> steps, in.GetStrings("steps"));
   for (const std::string& name : steps) {
     const absl::StatusOr<const StepSpec*> spec = FindStep(name);
@@ -148,6 +167,8 @@ void Pipeline::Save(ArchiveWriter out) const {
   out.PutScalar("positive", outcome.positive);
   out.PutScalar("threshold", outcome.threshold.value_or(kGap));
   out.Put("baseline", baseline);
+  held_out_errors.Save(out);
+  if (drift) drift->Save(out.Section("drift"));
 
   std::vector<double> weights;
   for (const Member& member : members) {
@@ -155,6 +176,7 @@ void Pipeline::Save(ArchiveWriter out) const {
     weights.push_back(member.weight);
     section.PutText("learner", member.learner);
     member.encoder.Save(section.Section("columns"));
+    section.Put("background", member.background);
     std::vector<std::string> steps;
     for (const auto& step : member.steps) {
       step->Save(section.Section(steps.emplace_back(step->name())));
@@ -189,6 +211,8 @@ absl::StatusOr<Pipeline> Pipeline::Load(const ArchiveReader& in) {
     pipeline.outcome.has_probabilities &= member.model->gives_probabilities();
     pipeline.members.push_back(std::move(member));
   }
+  FITD_ASSIGN_OR_RETURN(pipeline.held_out_errors, HeldOutErrors::Load(in, pipeline.outcome));
+  FITD_ASSIGN_OR_RETURN(pipeline.drift, DriftBaseline::Load(in.Section("drift"), pipeline));
   return pipeline;
 }
 

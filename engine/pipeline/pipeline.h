@@ -7,9 +7,12 @@
 #include "engine/base/deadline.h"
 #include "engine/features/feature_step.h"
 #include "engine/features/table_encoder.h"
+#include "engine/pipeline/conformal.h"
 #include "engine/pipeline/outcome.h"
 
 namespace fitd {
+
+class DriftBaseline;
 
 // Immutable once built, so any number of threads may share it.
 struct Pipeline {
@@ -19,6 +22,9 @@ struct Pipeline {
     TableEncoder encoder;
     std::vector<std::unique_ptr<const FeatureStep>> steps;
     std::unique_ptr<const Model> model;
+    // What an explanation sets a row against: the encoder's dense features of some training rows,
+    // row after row; or where the model needs no more, just their means. It may be empty.
+    std::vector<double> background;
 
     // What the model sees.
     std::span<const FeatureInfo> features() const {
@@ -30,6 +36,8 @@ struct Pipeline {
   Outcome outcome;
   std::vector<double> baseline;  // The answer that ignores the inputs.
   std::vector<Member> members;   // Usually one. Their weights sum to 1.
+  HeldOutErrors held_out_errors;
+  std::shared_ptr<const DriftBaseline> drift;  // Null if the training rows are not known.
 
   // outcome.outputs() finite scores for each of `rows`, row after row. The first columns of `table`
   // are the `inputs`. A few rows stay on the calling thread. `counts`, if given, gets one entry for

@@ -5,17 +5,13 @@
 #include <cmath>
 #include <optional>
 #include "engine/base/wording.h"
+#include "engine/pipeline/drift.h"
+#include "engine/pipeline/explanation.h"
+#include "engine/pipeline/messages.h"
 #include "engine/pipeline/reconstruction.h"
 
 namespace fitd {
 namespace {
-
-std::span<double> AddNumbers(std::string name, size_t rows, v1::Table& table) {
-  v1::Column& column = *table.add_columns();
-  column.set_name(std::move(name));
-  column.mutable_numbers()->Resize(static_cast<int>(rows), 0);
-  return {column.mutable_numbers()->mutable_data(), rows};
-}
 
 // One column for each output, named by `prefix` and its entry in `names`.
 void AddScores(std::string_view prefix, std::span<const std::string> names,
@@ -99,6 +95,12 @@ absl::Status CheckOutput(const Pipeline& pipeline, int output) {
                                             : MakeError(reason::kInvalidRequest, kNoProbabilities);
 }
 
+absl::Status CheckFinite(std::span<const double> values) {
+  if (std::ranges::all_of(values, [](double x) { return std::isfinite(x); }))
+    return absl::OkStatus();
+  return Error(reason::kMalformedValue, "a row holds numbers so large that the answer overflows");
+}
+
 }  // namespace
 
 Predictor::Predictor(const Pipeline& pipeline, std::span<const int> outputs) : pipeline_(pipeline) {
@@ -112,7 +114,8 @@ Predictor::Predictor(const Pipeline& pipeline, std::span<const int> outputs) : p
 }
 
 absl::StatusOr<Predictor> Predictor::Create(const Pipeline& pipeline,
-                                            std::span<const int> outputs) {
+                                            const PredictOptions& options) {
+  const std::span<const int> outputs = options.outputs;
   for (auto output = outputs.begin(); output != outputs.end(); ++output) {
     if (*output == v1::OUTPUT_UNSPECIFIED || !v1::Output_IsValid(*output) ||
         std::find(outputs.begin(), output, *output) != output) {
@@ -120,12 +123,21 @@ absl::StatusOr<Predictor> Predictor::Create(const Pipeline& pipeline,
     }
     FITD_RETURN_IF_ERROR(CheckOutput(pipeline, *output));
   }
-  return Predictor(pipeline, outputs);
+  Predictor predictor(pipeline, outputs);
+  if (std::ranges::count(outputs, v1::OUTPUT_EXPLANATION) > 0) {
+    FITD_ASSIGN_OR_RETURN(predictor.explanation_, DescribeExplanation(pipeline));
+  }
+  if (options.interval) {
+    FITD_ASSIGN_OR_RETURN(predictor.error_bounds_,
+                          pipeline.held_out_errors.Bounds(pipeline.outcome, *options.interval));
+  }
+  return predictor;
 }
 
 size_t Predictor::CellsPerRow() const {
   const Pipeline::Member& member = pipeline_.members.front();
-  size_t cells = pipeline_.outcome.outputs();
+  size_t cells = pipeline_.outcome.outputs() * (error_bounds_.empty() ? 1 : 3);
+  if (explanation_) cells += ExplanationCellsPerRow(pipeline_);
   for (const v1::Output output : outputs_) {
     if (output == v1::OUTPUT_ENCODED) cells += member.features().size();
     if (const auto detail = DetailOf(pipeline_.outcome, output))
@@ -139,11 +151,40 @@ size_t Predictor::BatchRows() const {
   for (const std::string& label : pipeline_.outcome.labels) {
     longest_label = std::max(longest_label, label.size());
   }
-  return (size_t{1} << 20) / (CellsPerRow() * sizeof(double) + longest_label) + 1;
+  const size_t rows = (size_t{1} << 20) / (CellsPerRow() * sizeof(double) + longest_label) + 1;
+  return explanation_ ? std::min<size_t>(rows, explanation_->budget() > 0 ? 32 : 512) : rows;
+}
+
+absl::Status Predictor::AddOutput(v1::Output output, const Table& table, Rows rows,
+                                  std::span<const double> scores, Deadline deadline,
+                                  v1::Table& answer) const {
+  const int first = answer.columns_size();
+  if (output == v1::OUTPUT_PREDICTION) {
+    AddPrediction(pipeline_.outcome, scores, answer);
+  } else if (output == v1::OUTPUT_PROBABILITIES && pipeline_.outcome.classifies()) {
+    AddScores("probability_", pipeline_.outcome.labels, scores, answer);
+  } else if (output == v1::OUTPUT_EXPLANATION) {
+    FITD_RETURN_IF_ERROR(AddExplanations(pipeline_, table, rows, scores, deadline, answer));
+    for (int i = first; i < answer.columns_size(); ++i) {
+      const auto& numbers = answer.columns(i).numbers();
+      FITD_RETURN_IF_ERROR(CheckFinite({numbers.data(), static_cast<size_t>(numbers.size())}));
+    }
+  } else if (const auto detail = DetailOf(pipeline_.outcome, output)) {
+    const std::vector<double> values = pipeline_.ScoreDetail(*detail, table, rows);
+    FITD_RETURN_IF_ERROR(CheckFinite(values));
+    if (detail == Detail::kReconstruction) {
+      AddReconstruction(pipeline_, values, rows.size(), answer);
+    } else {
+      AddScores("", pipeline_.members.front().model->DetailColumns(*detail), values, answer);
+    }
+  } else {
+    AddFeatures(MemberRows(pipeline_.members.front(), table, rows).source(), answer);
+  }
+  return absl::OkStatus();
 }
 
 absl::Status Predictor::Predict(const Table& table, Rows rows, v1::PredictResponse& response,
-                                Deadline deadline) const {
+                                Deadline deadline, Tally* traffic) const {
   if (rows.size() * CellsPerRow() > kMaxResponseCells) {
     return Error(reason::kLimitExceeded,
                  "the answer for {} rows would pass the limit of {} values; use PredictStream, or "
@@ -154,26 +195,12 @@ absl::Status Predictor::Predict(const Table& table, Rows rows, v1::PredictRespon
   FITD_ASSIGN_OR_RETURN(const std::vector<double> scores,
                         pipeline_.Score(table, rows, &counts, deadline));
   v1::Table& answer = *response.mutable_table();
-  for (const v1::Output output : outputs_) {
-    if (output == v1::OUTPUT_PREDICTION) {
-      AddPrediction(pipeline_.outcome, scores, answer);
-    } else if (output == v1::OUTPUT_PROBABILITIES && pipeline_.outcome.classifies()) {
-      AddScores("probability_", pipeline_.outcome.labels, scores, answer);
-    } else if (const auto detail = DetailOf(pipeline_.outcome, output)) {
-      const std::vector<double> values = pipeline_.ScoreDetail(*detail, table, rows);
-      if (!std::all_of(values.begin(), values.end(), [](double x) { return std::isfinite(x); })) {
-        return Error(reason::kMalformedValue,
-                     "a row holds numbers so large that the answer overflows");
-      }
-      if (detail == Detail::kReconstruction) {
-        AddReconstruction(pipeline_, values, rows.size(), answer);
-      } else {
-        AddScores("", pipeline_.members.front().model->DetailColumns(*detail), values, answer);
-      }
-    } else {
-      AddFeatures(MemberRows(pipeline_.members.front(), table, rows).source(), answer);
-    }
-  }
+  for (const v1::Output output : outputs_)
+    FITD_RETURN_IF_ERROR(AddOutput(output, table, rows, scores, deadline, answer));
+  if (!error_bounds_.empty()) AddIntervals(pipeline_.outcome, error_bounds_, scores, answer);
+  if (explanation_) *response.mutable_explanation() = *explanation_;
+  if (traffic != nullptr && pipeline_.drift)
+    pipeline_.drift->Observe(pipeline_.outcome, table, rows, scores, counts, *traffic);
   for (size_t i = 0; i < counts.size(); ++i) {
     if (counts[i].gaps + counts[i].unseen == 0) continue;
     v1::InputCounts& input = *response.add_inputs();

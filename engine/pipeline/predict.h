@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/base/tally.h"
 #include "engine/pipeline/pipeline.h"
 #include "fitd/v1/model_service.pb.h"
 
@@ -8,24 +9,35 @@ namespace fitd {
 // The most numbers and labels in one response, which bounds what a request can make fitd allocate.
 inline constexpr size_t kMaxResponseCells = size_t{1} << 23;
 
+// What a caller asks for, besides the rows.
+struct PredictOptions {
+  std::span<const int> outputs;
+  std::optional<double> interval;
+};
+
 // The columns that a caller asked of one pipeline, which it views.
 class Predictor {
  public:
-  static absl::StatusOr<Predictor> Create(const Pipeline& pipeline, std::span<const int> outputs);
+  static absl::StatusOr<Predictor> Create(const Pipeline& pipeline, const PredictOptions& options);
 
-  // How many rows make a response of about a megabyte.
+  // How many rows make a response of about a megabyte, and in good time.
   size_t BatchRows() const;
 
-  // Fills in the response's table and counts for `rows`.
+  // Fills in the response's table and counts for `rows`, and adds them to any tally for drift.
   absl::Status Predict(const Table& table, Rows rows, v1::PredictResponse& response,
-                       Deadline deadline = {}) const;
+                       Deadline deadline = {}, Tally* traffic = nullptr) const;
 
  private:
   Predictor(const Pipeline& pipeline, std::span<const int> outputs);
   size_t CellsPerRow() const;
+  absl::Status AddOutput(v1::Output output, const Table& table, Rows rows,
+                         std::span<const double> scores, Deadline deadline,
+                         v1::Table& answer) const;
 
   const Pipeline& pipeline_;
   std::vector<v1::Output> outputs_;
+  std::optional<v1::Explanation> explanation_;
+  std::vector<double> error_bounds_;  // Empty without an interval.
 };
 
 // Adds the columns that Predict gives for the prediction and, if there are any, the probabilities.

@@ -2,8 +2,13 @@
 
 #include <optional>
 
+#include <absl/cleanup/cleanup.h>
 #include "engine/base/wording.h"
+#include "engine/pipeline/messages.h"
+#include "engine/registry/promotion.h"
 #include "engine/registry/records.h"
+#include "engine/registry/versions.h"
+#include "engine/store/digest.h"
 
 namespace fitd {
 namespace {
@@ -69,25 +74,70 @@ v1::AliasChange DescribeChange(const Reference& alias, v1::AliasAction action, i
   return change;
 }
 
-// Moves or deletes the alias and writes the history. A `to.move` of 0 makes this a new move.
-absl::StatusOr<v1::AliasChange> Move(Transaction& transaction, const Reference& alias,
-                                     v1::AliasAction action, const Position& from,
-                                     const Position& to, const std::string& actor) {
-  const v1::AliasChange change = DescribeChange(alias, action, from.version, to.version, actor);
+// Returns the entry's id.
+absl::StatusOr<int64_t> Record(Transaction& transaction, const v1::AliasChange& change,
+                               int64_t replaced) {
   FITD_ASSIGN_OR_RETURN(
       const SqlRows entry,
       transaction.Query(
           "INSERT INTO alias_history (id, name, alias, version, replaced, record) VALUES ((SELECT "
           "coalesce(max(id), 0) + 1 FROM alias_history), ?1, ?2, ?3, ?4, ?5) RETURNING id",
-          {alias.name, alias.alias, to.version, from.move, SqlBytes{change.SerializeAsString()}}));
+          {change.name(), change.alias(), change.version(), replaced,
+           SqlBytes{change.SerializeAsString()}}));
+  FITD_RETURN_IF_ERROR(NoteChange(transaction, change.name()));
+  return entry[0][0].integer;
+}
+
+// Moves or deletes the alias, which ends any experiment, and writes the history. A `to.move` of 0
+// makes this a new move.
+absl::StatusOr<v1::AliasChange> Move(Transaction& transaction, v1::AliasChange change,
+                                     const Position& from, const Position& to) {
+  FITD_ASSIGN_OR_RETURN(const int64_t entry, Record(transaction, change, from.move));
   FITD_RETURN_IF_ERROR(transaction.Run("DELETE FROM aliases WHERE name = ?1 AND alias = ?2",
-                                       {alias.name, alias.alias}));
-  FITD_RETURN_IF_ERROR(NoteChange(transaction, alias.name));
+                                       {change.name(), change.alias()}));
   if (to.version == 0) return change;
-  FITD_RETURN_IF_ERROR(transaction.Run(
-      "INSERT INTO aliases (name, alias, version, move) VALUES (?1, ?2, ?3, ?4)",
-      {alias.name, alias.alias, to.version, to.move != 0 ? to.move : entry[0][0].integer}));
+  FITD_RETURN_IF_ERROR(
+      transaction.Run("INSERT INTO aliases (name, alias, version, move) VALUES (?1, ?2, ?3, ?4)",
+                      {change.name(), change.alias(), to.version, to.move != 0 ? to.move : entry}));
   return change;
+}
+
+absl::StatusOr<v1::AliasChange> StartExperiment(Transaction& transaction, v1::AliasChange change) {
+  if (change.version() == 0 || change.version() == change.experiment().version()) {
+    return Error(reason::kInvalidRequest,
+                 "a canary or shadow runs beside another version; point {}@{} at that one first",
+                 change.name(), change.alias());
+  }
+  FITD_ASSIGN_OR_RETURN(const int64_t entry, Record(transaction, change, 0));
+  FITD_RETURN_IF_ERROR(transaction.Run(
+      "UPDATE aliases SET experiment = ?3, candidate = ?4 WHERE name = ?1 AND alias = ?2",
+      {change.name(), change.alias(), entry, change.experiment().version()}));
+  return change;
+}
+
+// Empty if the alias has none.
+absl::StatusOr<std::optional<v1::AliasChange>> EndExperiment(Transaction& transaction,
+                                                             const Reference& alias,
+                                                             std::optional<int32_t> expected,
+                                                             const std::string& actor) {
+  FITD_ASSIGN_OR_RETURN(const auto experiment, FindExperiment(transaction, alias));
+  if (!experiment) return std::nullopt;
+  FITD_ASSIGN_OR_RETURN(const Position at, PresentPosition(transaction, alias, expected));
+  v1::AliasChange change =
+      DescribeChange(alias, v1::ALIAS_ACTION_END_EXPERIMENT, at.version, at.version, actor);
+  *change.mutable_experiment() = experiment->settings;
+  return Move(transaction, std::move(change), {}, at);
+}
+
+absl::Status CheckExperiment(const v1::Experiment& experiment) {
+  if ((experiment.kind() == v1::EXPERIMENT_KIND_CANARY ||
+       experiment.kind() == v1::EXPERIMENT_KIND_SHADOW) &&
+      experiment.share() > 0 && experiment.share() <= 1)
+    return absl::OkStatus();
+  return Error(
+      reason::kInvalidRequest,
+      "a canary or shadow takes a share of the calls above 0 and at most 1, such as 0.1, not {}",
+      experiment.share());
 }
 
 struct Rollback {
@@ -120,26 +170,78 @@ absl::StatusOr<v1::AliasChange> Aliases::Apply(
   return done;
 }
 
+absl::StatusOr<v1::AliasChange> Aliases::Vet(const v1::SetAliasRequest& request,
+                                             const LoadedModel& model, const Reference& present,
+                                             Deadline deadline) const {
+  const std::string rival = present.version == 0 ? "" : VersionName(present.name, present.version);
+  v1::AliasChange findings;
+  if (rival == model.name) return findings;
+  const Versions versions(store_, cache_);
+  FITD_ASSIGN_OR_RETURN(const v1::ModelVersion record, versions.Get(model.name));
+  if (!rival.empty()) {
+    FITD_ASSIGN_OR_RETURN(const v1::ModelVersion earlier, versions.Get(rival));
+    AddWarnings(WarnOfChanges(record, earlier), *findings.mutable_warnings());
+  }
+  if (!request.has_if_better_on()) return findings;
+  const v1::Data& data = request.if_better_on();
+  FITD_ASSIGN_OR_RETURN(const ModelHandle other,
+                        rival.empty() ? ModelHandle() : cache_.Resolve(rival));
+  FITD_ASSIGN_OR_RETURN(*findings.mutable_comparison(),
+                        PassGate(model, other.get(), data, datasets_, deadline));
+  const std::string hash = data.has_file()
+                               ? Sha256(data.file().content())
+                               : datasets_.Get(data.dataset()).value_or(v1::Dataset()).data_hash();
+  AddWarnings(WarnOfSeenRows(record, hash), *findings.mutable_warnings());
+  return findings;
+}
+
 absl::StatusOr<v1::AliasChange> Aliases::Set(const v1::SetAliasRequest& request,
-                                             const std::string& actor) {
+                                             const std::string& actor, Deadline deadline) {
+  const absl::Cleanup release = [&] { datasets_.Release(request.if_better_on().dataset()); };
   FITD_RETURN_IF_ERROR(CheckName(request.alias(), "alias"));
+  if (request.has_experiment()) FITD_RETURN_IF_ERROR(CheckExperiment(request.experiment()));
   FITD_ASSIGN_OR_RETURN(const StoredVersion target, FindVersion(*store_.catalog, request.model()));
-  FITD_RETURN_IF_ERROR(cache_.Load(target).status());
+  FITD_ASSIGN_OR_RETURN(const ModelHandle model, cache_.Load(target));
   const Reference alias{target.name, 0, request.alias()};
+  FITD_ASSIGN_OR_RETURN(const Position seen, store_.catalog->Read([&](Transaction& transaction) {
+    return PresentPosition(transaction, alias, Expected(request));
+  }));
+  FITD_ASSIGN_OR_RETURN(const v1::AliasChange findings,
+                        Vet(request, *model, {alias.name, seen.version}, deadline));
   return Apply([&](Transaction& transaction) -> absl::StatusOr<v1::AliasChange> {
     FITD_RETURN_IF_ERROR(FindVersion(transaction, {target.name, target.version}).status());
-    FITD_ASSIGN_OR_RETURN(const Position from,
-                          PresentPosition(transaction, alias, Expected(request)));
-    if (from.version == target.version) {
-      return DescribeChange(alias, v1::ALIAS_ACTION_SET, from.version, from.version, actor);
+    // The gate has shown nothing about a version that the alias has moved to since.
+    FITD_ASSIGN_OR_RETURN(
+        const Position from,
+        PresentPosition(transaction, alias,
+                        request.has_if_better_on() ? seen.version : Expected(request)));
+    v1::AliasChange change =
+        DescribeChange(alias, v1::ALIAS_ACTION_SET, from.version, target.version, actor);
+    change.MergeFrom(findings);
+    if (request.has_experiment()) {
+      change.set_action(v1::ALIAS_ACTION_START_EXPERIMENT);
+      change.set_version(from.version);
+      *change.mutable_experiment() = request.experiment();
+      change.mutable_experiment()->set_version(target.version);
+      return StartExperiment(transaction, std::move(change));
     }
-    return Move(transaction, alias, v1::ALIAS_ACTION_SET, from, {target.version}, actor);
+    if (from.version != target.version)
+      return Move(transaction, std::move(change), from, {target.version});
+    FITD_ASSIGN_OR_RETURN(const auto ended, EndExperiment(transaction, alias, {}, actor));
+    return ended.value_or(change);
   });
 }
 
 absl::StatusOr<v1::AliasChange> Aliases::RollBack(const v1::RollBackAliasRequest& request,
                                                   const std::string& actor) {
   FITD_ASSIGN_OR_RETURN(const Reference alias, ParseAlias(request.model()));
+  FITD_ASSIGN_OR_RETURN(const auto ended, store_.catalog->Transact([&](Transaction& transaction) {
+    return EndExperiment(transaction, alias, Expected(request), actor);
+  }));
+  if (ended) {
+    cache_.Refresh(alias.name);
+    return *ended;
+  }
   FITD_ASSIGN_OR_RETURN(const Rollback first, store_.catalog->Read([&](Transaction& transaction) {
     return PlanRollback(transaction, alias, Expected(request));
   }));
@@ -148,7 +250,10 @@ absl::StatusOr<v1::AliasChange> Aliases::RollBack(const v1::RollBackAliasRequest
     // Of two rollbacks at once, one is refused: nobody meant to go back two steps.
     FITD_ASSIGN_OR_RETURN(const Rollback plan,
                           PlanRollback(transaction, alias, first.from.version));
-    return Move(transaction, alias, v1::ALIAS_ACTION_ROLL_BACK, plan.from, plan.to, actor);
+    return Move(transaction,
+                DescribeChange(alias, v1::ALIAS_ACTION_ROLL_BACK, plan.from.version,
+                               plan.to.version, actor),
+                plan.from, plan.to);
   });
 }
 
@@ -159,7 +264,8 @@ absl::StatusOr<v1::AliasChange> Aliases::Delete(const v1::DeleteAliasRequest& re
     FITD_RETURN_IF_ERROR(FindVersion(transaction, alias).status());
     FITD_ASSIGN_OR_RETURN(const Position from,
                           PresentPosition(transaction, alias, Expected(request)));
-    return Move(transaction, alias, v1::ALIAS_ACTION_DELETE, from, {}, actor);
+    return Move(transaction, DescribeChange(alias, v1::ALIAS_ACTION_DELETE, from.version, 0, actor),
+                from, {});
   });
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/registry/datasets.h"
 #include "engine/registry/model_cache.h"
 #include "fitd/v1/registry_service.pb.h"
 
@@ -9,10 +10,11 @@ namespace fitd {
 // loaded, so no request waits for a promotion or fails by one. Thread-safe.
 class Aliases {
  public:
-  Aliases(Store& store, ModelCache& cache) : store_(store), cache_(cache) {}
+  Aliases(Store& store, ModelCache& cache, Datasets& datasets)
+      : store_(store), cache_(cache), datasets_(datasets) {}
 
   absl::StatusOr<v1::AliasChange> Set(const v1::SetAliasRequest& request,
-                                      const std::string& actor = "");
+                                      const std::string& actor = "", Deadline deadline = {});
   absl::StatusOr<v1::AliasChange> RollBack(const v1::RollBackAliasRequest& request,
                                            const std::string& actor = "");
   absl::StatusOr<v1::AliasChange> Delete(const v1::DeleteAliasRequest& request,
@@ -21,12 +23,16 @@ class Aliases {
       const v1::ListAliasHistoryRequest& request) const;
 
  private:
+  // Runs the request's gate against version `present`, and returns that result with the warnings.
+  absl::StatusOr<v1::AliasChange> Vet(const v1::SetAliasRequest& request, const LoadedModel& model,
+                                      const Reference& present, Deadline deadline) const;
   // Runs `change` in a transaction, and then has the cache follow it.
   absl::StatusOr<v1::AliasChange> Apply(
       absl::FunctionRef<absl::StatusOr<v1::AliasChange>(Transaction&)> change);
 
   Store& store_;
   ModelCache& cache_;
+  Datasets& datasets_;
 };
 
 }  // namespace fitd

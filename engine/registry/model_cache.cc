@@ -7,10 +7,11 @@
 namespace fitd {
 namespace {
 
-// A loaded model holds its file's arrays, and a layout of them that is built for speed.
-constexpr size_t kLoadedBytesPerFileByte = 2;
+// A loaded model holds its file's arrays, and a layout of them that is built for speed. Trees,
+// which take most, come to between two and three times their file.
+constexpr size_t kLoadedBytesPerFileByte = 3;
 // Its names, tables and routes, which in a small model outweigh the arrays.
-constexpr size_t kLeastLoadedBytes = size_t{16} << 10;
+constexpr size_t kLeastLoadedBytes = size_t{32} << 10;
 
 uint64_t NewGeneration() {
   static std::atomic<uint64_t> last = 0;
@@ -21,6 +22,15 @@ std::string_view ModelOf(std::string_view reference) {
   return reference.substr(0, reference.find_first_of(":@"));
 }
 
+template <typename AnyRoute>
+AnyRoute RouteTo(const StoredTarget& target, const ModelHandle& model,
+                 const ModelHandle& candidate) {
+  if (!target.experiment) return {model};
+  const v1::Experiment& settings = target.experiment->settings;
+  return {model, candidate, &candidate->tallies.OfExperiment(target.experiment->id),
+          settings.share(), settings.kind() == v1::EXPERIMENT_KIND_SHADOW};
+}
+
 }  // namespace
 
 ModelCache::ModelCache(Store& store, size_t capacity_bytes)
@@ -29,7 +39,7 @@ ModelCache::ModelCache(Store& store, size_t capacity_bytes)
       generation_(NewGeneration()),
       routes_(std::make_shared<Routes>()) {}
 
-ModelHandle ModelCache::FollowRoute(const std::string& reference) const {
+Route ModelCache::Find(const std::string& reference) const {
   thread_local uint64_t generation = 0;
   thread_local std::shared_ptr<const Routes> routes;
   if (generation != generation_.load(std::memory_order_acquire)) {
@@ -37,48 +47,62 @@ ModelHandle ModelCache::FollowRoute(const std::string& reference) const {
     routes = routes_;
     generation = generation_;
   }
-  const auto route = routes->find(reference);
-  return route == routes->end() ? nullptr : route->second.lock();
-}
-
-ModelHandle ModelCache::Find(const std::string& reference) const {
-  ModelHandle model = FollowRoute(reference);
+  const auto found = routes->find(reference);
+  if (found == routes->end()) return {};
+  const WeakRoute& weak = found->second;
+  Route route{weak.model.lock(), weak.candidate.lock(), weak.tally, weak.share, weak.is_shadow};
+  if (route.tally != nullptr && !route.candidate) return {};
   const uint64_t now = clock_.load(std::memory_order_relaxed);
-  if (model && model->last_used.load(std::memory_order_relaxed) != now) model->last_used = now;
-  return model;
+  for (const LoadedModel* model : {route.model.get(), route.candidate.get()}) {
+    if (model != nullptr && model->last_used.load(std::memory_order_relaxed) != now)
+      model->last_used = now;
+  }
+  return route;
 }
 
-absl::StatusOr<ModelHandle> ModelCache::Resolve(const std::string& reference) {
-  if (ModelHandle model = Find(reference)) return model;
-  for (;;) {
+absl::StatusOr<Route> ModelCache::LoadRoute(const StoredTarget& target) {
+  ModelHandle candidate;
+  if (target.experiment) {
+    FITD_ASSIGN_OR_RETURN(candidate, Load(target.experiment->candidate));
+  }
+  FITD_ASSIGN_OR_RETURN(ModelHandle model, Load(target.version));
+  return RouteTo<Route>(target, model, candidate);
+}
+
+absl::StatusOr<Route> ModelCache::ResolveRoute(const std::string& reference) {
+  if (Route route = Find(reference); route.model) return route;
+  for (int attempt = 1;; ++attempt) {
     std::unique_lock lock(mutex_);
     const uint64_t refreshes = refreshes_;
     lock.unlock();
-    const absl::StatusOr<StoredVersion> found = FindVersion(*store_.catalog, reference);
-    if (!found.ok()) {
+    const absl::StatusOr<StoredTarget> target = FindTarget(*store_.catalog, reference);
+    if (!target.ok()) {
       lock.lock();
       // A version's number always means the same, so it needs no catalog.
       const auto numbered = loaded_.find(reference);
-      if (absl::IsUnavailable(found.status()) && numbered != loaded_.end()) return numbered->second;
-      return found.status();
+      if (absl::IsUnavailable(target.status()) && numbered != loaded_.end())
+        return Route{numbered->second};
+      return target.status();
     }
-    const StoredVersion& version = *found;
-    absl::StatusOr<ModelHandle> model = Load(version);
-    if (!model.ok()) {
+    absl::StatusOr<Route> route = LoadRoute(*target);
+    // A candidate that cannot be had must not take the alias down with it.
+    if (!route.ok() && target->experiment) route = LoadRoute({target->version});
+    if (!route.ok()) {
       // The alias may have moved on and its old version been deleted in the meantime.
       const absl::StatusOr<StoredVersion> again = FindVersion(*store_.catalog, reference);
-      if (again.ok() && again->version == version.version) return model;
+      if (again.ok() && again->version == target->version.version) return route;
       continue;
     }
     lock.lock();
     // After a Refresh(), what the catalog said may be out of date: good for this request, not for
-    // more.
-    if (refreshes == refreshes_ && loaded_.contains((*model)->name)) {
+    // more. Asking again is quick, and leaves a route that would serve through an outage.
+    if (refreshes != refreshes_ && attempt < 3) continue;
+    if (refreshes == refreshes_) {
       Routes routes = *routes_;
-      routes[reference] = *model;
+      SetRoute(reference, route->candidate ? *target : StoredTarget{target->version}, routes);
       Publish(std::move(routes));
     }
-    return model;
+    return route;
   }
 }
 
@@ -92,7 +116,7 @@ absl::StatusOr<ModelHandle> ModelCache::ReadFromDisk(const StoredVersion& versio
     return Error(reason::kOutOfMemory, "the server has too little memory for it");
   }
   model->name = VersionName(version.name, version.version);
-  model->bytes = std::max(file->bytes().size() * kLoadedBytesPerFileByte, kLeastLoadedBytes);
+  model->bytes = file->bytes().size() * kLoadedBytesPerFileByte + kLeastLoadedBytes;
   return model;
 }
 
@@ -145,27 +169,25 @@ absl::StatusOr<ModelCache::Targets> ModelCache::FindTargets(const std::string& n
   Targets targets;
   for (const auto& [reference, model] : *routes) {
     if (ModelOf(reference) != name) continue;
-    const absl::StatusOr<StoredVersion> version = FindVersion(*store_.catalog, reference);
-    if (absl::IsUnavailable(version.status())) return version.status();
-    targets[reference] = version.value_or(StoredVersion());
+    const absl::StatusOr<StoredTarget> target = FindTarget(*store_.catalog, reference);
+    if (absl::IsUnavailable(target.status())) return target.status();
+    targets[reference] = target.value_or(StoredTarget());
   }
   return targets;
 }
 
 // Requests keep following the old routes while the catalog is asked, and if it is away.
-absl::Status ModelCache::Reroute(const std::string& name) {
+absl::Status ModelCache::Reroute(const std::string& name, const Targets& prepared) {
   const std::lock_guard one_at_a_time(refresh_mutex_);
   FITD_ASSIGN_OR_RETURN(const Targets targets, FindTargets(name));
   if (targets.empty()) return absl::OkStatus();
   const std::lock_guard lock(mutex_);
   Routes routes = *routes_;
   for (const auto& [reference, target] : targets) {
-    const auto model = loaded_.find(VersionName(name, target.version));
-    if (model == loaded_.end()) {
-      routes.erase(reference);
-    } else {
-      routes[reference] = model->second;
-    }
+    // If it has moved yet again, its new version is loaded at the next CatchUp().
+    const auto earlier = prepared.find(reference);
+    if (earlier == prepared.end() || earlier->second.version.version == target.version.version)
+      SetRoute(reference, target, routes);
   }
   Publish(std::move(routes));
   return absl::OkStatus();
@@ -185,10 +207,11 @@ std::vector<std::string> ModelCache::Invalidate(const std::string& name) {
 absl::Status ModelCache::CatchUp(const std::string& name) {
   FITD_ASSIGN_OR_RETURN(const Targets targets, FindTargets(name));
   for (const auto& [reference, target] : targets) {
-    if (target.version == 0) continue;
-    if (absl::Status loaded = Load(target).status(); absl::IsUnavailable(loaded)) return loaded;
+    if (target.version.version == 0) continue;
+    if (absl::Status loaded = LoadRoute(target).status(); absl::IsUnavailable(loaded))
+      return loaded;
   }
-  FITD_RETURN_IF_ERROR(Reroute(name));
+  FITD_RETURN_IF_ERROR(Reroute(name, targets));
   for (const std::string& version : Invalidate(name)) {
     absl::Status exists = FindVersion(*store_.catalog, version).status();
     if (absl::IsUnavailable(exists)) return exists;
@@ -211,6 +234,21 @@ ModelCache::Contents ModelCache::contents() const {
   return contents;
 }
 
+void ModelCache::SetRoute(const std::string& reference, const StoredTarget& target,
+                          Routes& routes) const {
+  const auto find = [&](const StoredVersion& version) {
+    const auto found = loaded_.find(VersionName(version.name, version.version));
+    return found == loaded_.end() ? nullptr : found->second;
+  };
+  const ModelHandle model = find(target.version);
+  const ModelHandle candidate = target.experiment ? find(target.experiment->candidate) : nullptr;
+  if (model && (candidate || !target.experiment)) {
+    routes[reference] = RouteTo<WeakRoute>(target, model, candidate);
+  } else {
+    routes.erase(reference);
+  }
+}
+
 void ModelCache::Publish(Routes routes) {
   routes_ = std::make_shared<const Routes>(std::move(routes));
   generation_.store(NewGeneration(), std::memory_order_release);
@@ -222,7 +260,9 @@ void ModelCache::Retire(const std::string& name) {
   const ModelHandle& model = retired_.emplace_back(std::move(entry.mapped()));
   loaded_bytes_ -= model->bytes;
   Routes routes = *routes_;
-  absl::erase_if(routes, [&](const auto& route) { return route.second.lock() == model; });
+  absl::erase_if(routes, [&](const auto& route) {
+    return route.second.model.lock() == model || route.second.candidate.lock() == model;
+  });
   Publish(std::move(routes));
 }
 

@@ -7,22 +7,22 @@
 #include <future>
 #include <map>
 
-#include "engine/pipeline/pipeline.h"
-#include "engine/registry/usage.h"
+#include "engine/registry/loaded_model.h"
 #include "engine/registry/version_records.h"
 
 namespace fitd {
 
-struct LoadedModel {
-  std::string name;  // As in "churn:3".
-  Pipeline pipeline;
-  size_t bytes = 0;
-  mutable std::atomic<uint64_t> last_used = 0;  // By the cache's clock.
-  mutable Usage usage;
+// Where a reference leads. `Handle` is a ModelHandle, or a weak one.
+template <typename Handle>
+struct BasicRoute {
+  Handle model;
+  // The rest is set during an experiment.
+  Handle candidate;
+  Tally* tally = nullptr;  // The candidate owns it.
+  double share = 0;
+  bool is_shadow = false;
 };
-
-// Keeps its version in memory, whatever becomes of aliases, the cache and the catalog.
-using ModelHandle = std::shared_ptr<const LoadedModel>;
+using Route = BasicRoute<ModelHandle>;
 
 // Thread-safe. Past `capacity_bytes`, the models that were used longest ago are dropped; the latest
 // one always stays.
@@ -32,16 +32,20 @@ class ModelCache {
 
   // For a reference that was resolved before and whose model is still loaded, this takes no lock
   // and reads no database.
-  absl::StatusOr<ModelHandle> Resolve(const std::string& reference);
+  absl::StatusOr<Route> ResolveRoute(const std::string& reference);
+  absl::StatusOr<ModelHandle> Resolve(const std::string& reference) {
+    FITD_ASSIGN_OR_RETURN(Route route, ResolveRoute(reference));
+    return std::move(route.model);
+  }
 
-  // The same where it is that quick, and else null.
-  ModelHandle Find(const std::string& reference) const;
+  // The same where it is that quick; else the route has no model.
+  Route Find(const std::string& reference) const;
 
   absl::StatusOr<ModelHandle> Load(const StoredVersion& version);
 
   // Call after every change to the versions or aliases of the model `name`. Once it returns, no
   // new request sees the old state.
-  void Refresh(const std::string& name) { Reroute(name).IgnoreError(); }
+  void Refresh(const std::string& name) { Reroute(name, {}).IgnoreError(); }
 
   // For a change that another server made, call the first; and if it names any loaded versions, the
   // second until it succeeds. The old versions answer until the new ones are loaded.
@@ -62,17 +66,20 @@ class ModelCache {
 
  private:
   // Weak, so that an idle thread's old copy keeps no model in memory.
-  using Routes = absl::flat_hash_map<std::string, std::weak_ptr<const LoadedModel>>;
+  using WeakRoute = BasicRoute<std::weak_ptr<const LoadedModel>>;
+  using Routes = absl::flat_hash_map<std::string, WeakRoute>;
 
   // What each reference in use means now; version 0 if nothing.
-  using Targets = std::map<std::string, StoredVersion>;
+  using Targets = std::map<std::string, StoredTarget>;
 
   absl::StatusOr<Targets> FindTargets(const std::string& name);
-  absl::Status Reroute(const std::string& name);
-  ModelHandle FollowRoute(const std::string& reference) const;
+  absl::Status Reroute(const std::string& name, const Targets& prepared);
+  absl::StatusOr<Route> LoadRoute(const StoredTarget& target);
   absl::StatusOr<ModelHandle> ReadFromDisk(const StoredVersion& version) const;
 
   // These need `mutex_`.
+  // Removes the reference instead, if a version that it needs is not loaded.
+  void SetRoute(const std::string& reference, const StoredTarget& target, Routes& routes) const;
   void Publish(Routes routes);
   void Retire(const std::string& name);
   std::vector<ModelHandle> TakeUnused();

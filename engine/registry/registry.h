@@ -4,6 +4,7 @@
 #include "engine/registry/aliases.h"
 #include "engine/registry/change_follower.h"
 #include "engine/registry/datasets.h"
+#include "engine/registry/traffic.h"
 #include "engine/registry/versions.h"
 
 namespace fitd {
@@ -15,7 +16,8 @@ struct Registry {
         datasets(store),
         models(store, cache_bytes),
         versions(store, models),
-        aliases(store, models) {
+        aliases(store, models, datasets),
+        traffic(*store.catalog, models) {
     if (store.catalog->is_shared()) follower.emplace(*store.catalog, models);
   }
 
@@ -24,6 +26,7 @@ struct Registry {
   ModelCache models;
   Versions versions;
   Aliases aliases;
+  Traffic traffic;
   std::optional<ChangeFollower> follower;
 };
 

@@ -3,6 +3,7 @@
 #include <google/protobuf/util/time_util.h>
 #include "engine/base/wording.h"
 #include "engine/registry/records.h"
+#include "fitd/v1/registry_service.pb.h"
 
 namespace fitd {
 namespace {
@@ -84,6 +85,32 @@ absl::StatusOr<StoredVersion> FindVersion(Transaction& transaction, const Refere
 absl::StatusOr<StoredVersion> FindVersion(Catalog& catalog, std::string_view reference) {
   FITD_ASSIGN_OR_RETURN(const Reference parsed, Reference::Parse(reference));
   return catalog.Read([&](Transaction& transaction) { return FindVersion(transaction, parsed); });
+}
+
+absl::StatusOr<std::optional<StoredExperiment>> FindExperiment(Transaction& transaction,
+                                                               const Reference& reference) {
+  if (reference.alias.empty()) return std::nullopt;
+  FITD_ASSIGN_OR_RETURN(
+      const SqlRows rows,
+      transaction.Query(
+          "SELECT id, record FROM alias_history WHERE id = (SELECT experiment FROM aliases "
+          "WHERE name = ?1 AND alias = ?2)",
+          {reference.name, reference.alias}));
+  if (rows.empty()) return std::nullopt;
+  v1::AliasChange start;
+  FITD_RETURN_IF_ERROR(ParseRecord(rows[0][1], start));
+  FITD_ASSIGN_OR_RETURN(StoredVersion candidate,
+                        FindVersion(transaction, {reference.name, start.experiment().version()}));
+  return StoredExperiment{rows[0][0].integer, start.experiment(), std::move(candidate)};
+}
+
+absl::StatusOr<StoredTarget> FindTarget(Catalog& catalog, std::string_view reference) {
+  FITD_ASSIGN_OR_RETURN(const Reference parsed, Reference::Parse(reference));
+  return catalog.Read([&](Transaction& transaction) -> absl::StatusOr<StoredTarget> {
+    FITD_ASSIGN_OR_RETURN(StoredVersion version, FindVersion(transaction, parsed));
+    FITD_ASSIGN_OR_RETURN(auto experiment, FindExperiment(transaction, parsed));
+    return StoredTarget{std::move(version), std::move(experiment)};
+  });
 }
 
 absl::Status AddVersion(Transaction& transaction, const std::string& name, const Blob& file,

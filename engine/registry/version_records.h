@@ -1,9 +1,11 @@
 // The catalog's rows for model versions. Each function is one step of the caller's transaction.
 #pragma once
 
+#include <optional>
 #include "engine/registry/reference.h"
 #include "engine/store/store.h"
 #include "fitd/v1/model_version.pb.h"
+#include "fitd/v1/promotion.pb.h"
 
 namespace fitd {
 
@@ -12,6 +14,23 @@ struct StoredVersion {
   int32_t version = 0;
   std::string blob;
 };
+
+struct StoredExperiment {
+  int64_t id = 0;
+  v1::Experiment settings;
+  StoredVersion candidate;
+};
+
+// All that a call to a reference may reach.
+struct StoredTarget {
+  StoredVersion version;
+  std::optional<StoredExperiment> experiment;
+};
+
+absl::StatusOr<StoredTarget> FindTarget(Catalog& catalog, std::string_view reference);
+// Empty unless `reference` is an alias that has one.
+absl::StatusOr<std::optional<StoredExperiment>> FindExperiment(Transaction& transaction,
+                                                               const Reference& reference);
 
 // The version that `reference` means now.
 absl::StatusOr<StoredVersion> FindVersion(Transaction& transaction, const Reference& reference);

@@ -1,6 +1,7 @@
 #include "engine/registry/versions.h"
 
 #include "engine/base/wording.h"
+#include "engine/imports/import.h"
 #include "engine/pipeline/model_file.h"
 #include "engine/registry/records.h"
 
@@ -14,8 +15,13 @@ absl::StatusOr<std::vector<StoredVersion>> Remove(Transaction& transaction,
   FITD_RETURN_IF_ERROR(FindVersion(transaction, reference).status());
   FITD_ASSIGN_OR_RETURN(
       const SqlRows aliases,
-      transaction.Query("SELECT alias, version FROM aliases WHERE name = ?1 AND ?2 IN (0, version)",
-                        {reference.name, reference.version}));
+      transaction.Query(
+          "SELECT alias, version FROM aliases WHERE name = ?1 AND ?2 IN (0, version, candidate)",
+          {reference.name, reference.version}));
+  if (!aliases.empty() && reference.version != 0 && aliases[0][1].integer != reference.version) {
+    return Error(reason::kInUse, "{0}@{1} is trying {0}:{2}; roll the alias back first",
+                 reference.name, aliases[0][0].text, reference.version);
+  }
   if (!aliases.empty()) {
     return Error(reason::kInUse, "{0}@{1} points at {0}:{2}; move or delete the alias first",
                  reference.name, aliases[0][0].text, aliases[0][1].integer);
@@ -34,6 +40,16 @@ absl::StatusOr<std::vector<StoredVersion>> Remove(Transaction& transaction,
                         {reference.name, row[0].integer, actor, Now().seconds()}));
   }
   return removed;
+}
+
+absl::StatusOr<Draft> Convert(std::string_view foreign, const std::string& target,
+                              BlobStore& blobs) {
+  FITD_ASSIGN_OR_RETURN(const TrainedModel model,
+                        ImportModel(foreign, target.empty() ? "target" : target));
+  FITD_ASSIGN_OR_RETURN(Draft draft, blobs.NewDraft());
+  FITD_RETURN_IF_ERROR(
+      WriteModelFile(model, [&](std::string_view piece) { return draft.Append(piece); }));
+  return draft;
 }
 
 }  // namespace
@@ -119,9 +135,17 @@ absl::StatusOr<std::shared_ptr<const MappedFile>> Versions::Export(
 }
 
 absl::StatusOr<v1::ModelVersion> Versions::Import(const std::string& name, Draft file,
-                                                  const std::string& actor) {
+                                                  const std::string& actor,
+                                                  const std::string& target) {
   FITD_RETURN_IF_ERROR(CheckName(name, "model"));
   FITD_ASSIGN_OR_RETURN(const auto mapped, MappedFile::Map(file.file()));
+  if (IsForeignModel(mapped->bytes())) {
+    FITD_ASSIGN_OR_RETURN(Draft converted, Convert(mapped->bytes(), target, *store_.blobs));
+    return Import(name, std::move(converted), actor);
+  }
+  if (!target.empty())
+    return Error(reason::kInvalidRequest,
+                 "fitd's own model files name their target; leave out --target");
   FITD_ASSIGN_OR_RETURN(TrainedModel model, ReadModelFile(mapped->bytes()));
   model.record.mutable_provenance()->clear_job_id();
   model.record.set_actor(actor);

@@ -18,9 +18,11 @@ class Versions {
                                                     const std::string& actor = "");
 
   absl::StatusOr<std::shared_ptr<const MappedFile>> Export(const std::string& reference) const;
-  // Stores `file` as the next version of the model `name`, if it loads.
+  // Stores `file` as the next version of the model `name`, if it loads. `target` is for a file of
+  // another library.
   absl::StatusOr<v1::ModelVersion> Import(const std::string& name, Draft file,
-                                          const std::string& actor = "");
+                                          const std::string& actor = "",
+                                          const std::string& target = "");
 
  private:
   Store& store_;

@@ -54,8 +54,20 @@ CREATE TABLE aliases (
   alias TEXT NOT NULL,
   version INTEGER NOT NULL,
   move INTEGER NOT NULL REFERENCES alias_history,
+  experiment INTEGER REFERENCES alias_history,  -- The entry that began its canary or shadow.
+  candidate INTEGER,                            -- The version that is being tried.
   PRIMARY KEY (name, alias),
   FOREIGN KEY (name, version) REFERENCES versions);
+
+-- What a version's calls add up to: for drift by the hour, or for one experiment.
+CREATE TABLE tallies (
+  name TEXT NOT NULL,
+  version INTEGER NOT NULL,
+  experiment INTEGER NOT NULL,  -- 0 for drift.
+  hour INTEGER NOT NULL,        -- Since 1970; 0 for an experiment.
+  sums BLOB NOT NULL,           -- Little-endian doubles.
+  PRIMARY KEY (name, version, experiment, hour),
+  FOREIGN KEY (name, version) REFERENCES versions ON DELETE CASCADE);
 
 CREATE TABLE jobs (
   position INTEGER PRIMARY KEY,
@@ -102,9 +114,13 @@ CREATE VIEW used_blobs AS
 )"};
 
 constexpr RecordTable kRecordTables[] = {
-    {"datasets", "name"},          {"models", "name"},
-    {"versions", "name, version"}, {"deleted_versions", "name, version"},
-    {"alias_history", "id"},       {"aliases", "name, alias"},
+    {"datasets", "name"},
+    {"models", "name"},
+    {"versions", "name, version"},
+    {"deleted_versions", "name, version"},
+    {"alias_history", "id"},
+    {"aliases", "name, alias"},
+    {"tallies", "name, version, experiment, hour"},
     {"jobs", "position"},
 };
 

@@ -9,6 +9,7 @@
 #include <absl/strings/str_split.h>
 
 #include <ctime>
+#include <optional>
 
 #include "engine/store/blob_cache.h"
 #include "engine/store/digest.h"

@@ -18,6 +18,7 @@ constexpr QueuedMethod<ModelMethods, v1::PredictRequest, v1::PredictResponse> kP
     [](Backend& backend, const v1::PredictRequest& request) {
       // The size of a name or of a gzipped file says nothing of the work.
       return request.data().dataset().empty() && !request.data().has_file() &&
+             std::ranges::count(request.outputs(), v1::OUTPUT_EXPLANATION) == 0 &&
              IsQuick(backend, request.model(), request.ByteSizeLong());
     },
     Predict};

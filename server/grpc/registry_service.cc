@@ -1,5 +1,6 @@
 #include "engine/store/backup.h"
 #include "fitd/v1/registry_service.grpc.pb.h"
+#include "server/alias_calls.h"
 #include "server/grpc/rpc.h"
 #include "server/grpc/services.h"
 
@@ -20,14 +21,6 @@ absl::Status SendPieces(Rpc& rpc, grpc::ServerWriter<Response>& writer, Response
     at += kPieceBytes;
   } while (at < bytes.size());
   return absl::OkStatus();
-}
-
-absl::StatusOr<v1::AliasChange> Noted(Rpc& rpc, absl::StatusOr<v1::AliasChange> change) {
-  if (change.ok()) {
-    rpc.set_result(fmt::format("{}@{}: {} to {}", change->name(), change->alias(),
-                               change->previous_version(), change->version()));
-  }
-  return change;
 }
 
 class RegistryService final : public v1::RegistryService::Service {
@@ -65,8 +58,8 @@ class RegistryService final : public v1::RegistryService::Service {
                         v1::SetAliasResponse* response) override {
     Rpc rpc(backend_, context, "SetAlias");
     return rpc.Answer(response->mutable_change(), [&]() -> absl::StatusOr<v1::AliasChange> {
-      FITD_RETURN_IF_ERROR(rpc.Reach(request->model()));
-      return Noted(rpc, rpc.registry().aliases.Set(*request, rpc.actor()));
+      if (request->has_if_better_on()) FITD_RETURN_IF_ERROR(rpc.TakeSeat());
+      return fitd::SetAlias(rpc, *request);
     });
   }
 
@@ -97,6 +90,25 @@ class RegistryService final : public v1::RegistryService::Service {
     });
   }
 
+  grpc::Status GetExperiment(ServerContext* context, const v1::GetExperimentRequest* request,
+                             v1::GetExperimentResponse* response) override {
+    Rpc rpc(backend_, context, "GetExperiment");
+    return rpc.Answer(response->mutable_report(), [&]() -> absl::StatusOr<v1::ExperimentReport> {
+      FITD_RETURN_IF_ERROR(rpc.Reach(request->model()));
+      return rpc.registry().traffic.Experiment(request->model());
+    });
+  }
+
+  grpc::Status GetDrift(ServerContext* context, const v1::GetDriftRequest* request,
+                        v1::GetDriftResponse* response) override {
+    Rpc rpc(backend_, context, "GetDrift");
+    return rpc.Answer(response->mutable_drift(), [&]() -> absl::StatusOr<v1::Drift> {
+      FITD_RETURN_IF_ERROR(rpc.Reach(request->model()));
+      return rpc.registry().traffic.Drift(
+          request->model(), request->has_hours() ? std::optional(request->hours()) : std::nullopt);
+    });
+  }
+
   grpc::Status ExportVersion(ServerContext* context, const v1::ExportVersionRequest* request,
                              grpc::ServerWriter<v1::ExportVersionResponse>* writer) override {
     Rpc rpc(backend_, context, "ExportVersion");
@@ -118,6 +130,7 @@ class RegistryService final : public v1::RegistryService::Service {
       v1::ImportVersionRequest piece;
       rpc.Read(*reader, piece);
       const std::string name = piece.name();
+      const std::string target = piece.target();
       FITD_RETURN_IF_ERROR(rpc.Reach(name));
       FITD_RETURN_IF_ERROR(CheckName(name, "model"));
       FITD_ASSIGN_OR_RETURN(Draft draft, rpc.registry().store.blobs->NewDraft());
@@ -125,8 +138,8 @@ class RegistryService final : public v1::RegistryService::Service {
         FITD_RETURN_IF_ERROR(rpc.AppendUpload(draft, piece.content()));
       } while (rpc.Read(*reader, piece));
       v1::ModelVersion& version = *response->mutable_model_version();
-      FITD_ASSIGN_OR_RETURN(version,
-                            rpc.registry().versions.Import(name, std::move(draft), rpc.actor()));
+      FITD_ASSIGN_OR_RETURN(
+          version, rpc.registry().versions.Import(name, std::move(draft), rpc.actor(), target));
       rpc.set_result(VersionName(name, version.version()));
       return absl::OkStatus();
     });

@@ -6,6 +6,7 @@
 
 #include "engine/base/wording.h"
 #include "server/http/inference_json.h"
+#include "server/http/registry_json.h"
 #include "server/http/rows_json.h"
 #include "server/inference/adapter.h"
 #include "server/json_writer.h"
@@ -21,9 +22,6 @@ constexpr Reason kUnknownRoute{kNotFound, "UNKNOWN_ROUTE"};
 constexpr Reason kWrongMethod{kUnimplemented, "WRONG_METHOD"};
 }  // namespace http_reason
 
-// `model` is the reference in the path, if any.
-using Handler = absl::Status(Call&, const std::string& model, HttpRequest&, HttpResponse&);
-
 enum class Cost { kNone, kOfPrediction, kMayBlock };
 
 // Its groups are a model's name and its version. A decoded path need not be UTF-8.
@@ -32,12 +30,12 @@ struct PathPattern : RE2 {
   PathPattern(const char* pattern) : RE2(pattern, RE2::Latin1) {}
 };
 
-struct Route {
+struct HttpRoute {
   std::string_view method;
   PathPattern path;
   Operation operation;
   Cost cost;
-  Handler* handle;
+  HttpHandler* handle;
 };
 
 absl::Status AnswerLive(Call&, const std::string&, HttpRequest&, HttpResponse& response) {
@@ -88,8 +86,8 @@ std::string PercentDecode(std::string_view text) {
   return plain;
 }
 
-const Route& FindRoute(const std::string& path, std::string& model) {
-  static const Route kRoutes[] = {
+const HttpRoute& FindRoute(const std::string& path, std::string& model) {
+  static const HttpRoute kRoutes[] = {
       {"POST", {"/v1/models/([^/]+):predict"}, "Predict", Cost::kOfPrediction, PredictJsonRows},
       {"POST",
        {"/v2/models/([^/]+)(?:/versions/([^/]+))?/infer"},
@@ -109,11 +107,20 @@ const Route& FindRoute(const std::string& path, std::string& model) {
        "ModelReady",
        Cost::kMayBlock,
        AnswerModelReady},
+      {"POST", {"/v1/models/([^/]+):promote"}, "SetAlias", Cost::kMayBlock, PromoteOverHttp},
+      {"POST", {"/v1/models/([^/]+):rollback"}, "RollBackAlias", Cost::kMayBlock, RollBackOverHttp},
+      {"POST", {"/v1/models/([^/]+):import"}, "ImportVersion", Cost::kMayBlock, ImportOverHttp},
+      {"GET", {"/v1/models/([^/]+):drift"}, "GetDrift", Cost::kMayBlock, ReportDriftOverHttp},
+      {"GET",
+       {"/v1/models/([^/]+):experiment"},
+       "GetExperiment",
+       Cost::kMayBlock,
+       ReportExperimentOverHttp},
       {"GET", {"/metrics"}, "Metrics", Cost::kMayBlock, AnswerMetrics},
   };
-  static const Route kNoRoute = {"", {""}, "UnknownRoute", Cost::kNone, AnswerUnknown};
+  static const HttpRoute kNoRoute = {"", {""}, "UnknownRoute", Cost::kNone, AnswerUnknown};
 
-  for (const Route& route : kRoutes) {
+  for (const HttpRoute& route : kRoutes) {
     std::array<re2::StringPiece, 3> groups;
     if (!route.path.Match(path, 0, path.size(), RE2::ANCHOR_BOTH, groups.data(), groups.size()))
       continue;
@@ -137,6 +144,8 @@ unsigned HttpStatusOf(const absl::Status& status) {
       return 404;
     case kUnimplemented:
       return 405;
+    case kAborted:
+      return 409;
     case kResourceExhausted:
       return ReasonOf(status) == reason::kLimitExceeded.name ? 413 : 429;
     case kUnavailable:
@@ -158,7 +167,7 @@ struct HttpExchange::State {
 
   HttpRequest& request;
   std::string model;
-  const Route& route;
+  const HttpRoute& route;
   Call call;
 };
 
@@ -196,8 +205,10 @@ absl::Status HttpExchange::Admit() {
 
 bool HttpExchange::IsQuick() const {
   const auto& [request, model, route, call] = *state_;
-  return route.cost == Cost::kNone || (route.cost == Cost::kOfPrediction &&
-                                       fitd::IsQuick(call.backend(), model, request.body.size()));
+  if (route.cost != Cost::kOfPrediction) return route.cost == Cost::kNone;
+  // An explanation takes far longer than the last prediction did.
+  return fitd::IsQuick(call.backend(), model, request.body.size()) &&
+         request.body.find(R"("explanation")") == std::string::npos;
 }
 
 HttpResponse HttpExchange::Answer() {

@@ -145,6 +145,11 @@ absl::StatusOr<HttpInferRequest> HttpInferRequest::Parse(const HttpRequest& requ
   std::string_view id = "";
   FITD_RETURN_IF_ERROR(ReadOptional(json["id"], R"(a string as "id")", id));
   parsed.message.set_id(std::string(id));
+  std::string_view key = "";
+  FITD_RETURN_IF_ERROR(
+      ReadOptional(json["parameters"]["routing_key"], R"(a string as "routing_key")", key));
+  if (!key.empty())
+    (*parsed.message.mutable_parameters())["routing_key"].set_string_param(std::string(key));
   FITD_RETURN_IF_ERROR(ReadOptional(json["parameters"]["binary_data_output"],
                                     R"(true or false as "binary_data_output")",
                                     parsed.binary_by_default));

@@ -22,7 +22,7 @@ absl::Status Check(simdjson::error_code error) {
   return error == simdjson::SUCCESS ? absl::OkStatus() : Malformed(simdjson::error_message(error));
 }
 
-absl::Status ReadOutputs(json::array names, std::vector<int>& outputs) {
+absl::Status ReadOutputs(json::array names, v1::PredictRequest& request) {
   std::vector<std::string> valid;
   for (int output = v1::OUTPUT_PREDICTION; output <= v1::Output_MAX; ++output) {
     valid.push_back(
@@ -35,13 +35,39 @@ absl::Status ReadOutputs(json::array names, std::vector<int>& outputs) {
     if (found == valid.end())
       return Error(reason::kInvalidRequest, "there is no output {}; {}", Quote(name),
                    Suggest(name, valid));
-    outputs.push_back(v1::OUTPUT_PREDICTION + static_cast<int>(found - valid.begin()));
+    request.add_outputs(static_cast<v1::Output>(v1::OUTPUT_PREDICTION + (found - valid.begin())));
   }
   return absl::OkStatus();
 }
 
-// The rows stay text, and are read as a file of them would be, so that `2.50` keeps its spelling.
-absl::Status ReadBody(std::string& body, v1::Data& data, std::vector<int>& outputs) {
+absl::Status ReadMember(std::string_view name, json::value value, v1::PredictRequest& request) {
+  if (name == "interval") {
+    double level = 0;
+    FITD_RETURN_IF_ERROR(Check(value.get(level)));
+    request.set_interval(level);
+    return absl::OkStatus();
+  }
+  if (name == "routing_key") {
+    std::string_view key;
+    FITD_RETURN_IF_ERROR(Check(value.get(key)));
+    request.set_routing_key(std::string(key));
+    return absl::OkStatus();
+  }
+  if (name != "outputs" && (name != "rows" || request.has_data()))
+    return Malformed(Quote(name) +
+                     R"( has no place beside "rows", "outputs", "interval" and "routing_key")");
+  json::array list;
+  FITD_RETURN_IF_ERROR(Check(value.get(list)));
+  if (name == "outputs") return ReadOutputs(list, request);
+  // The rows stay text, and are read as a file of them would be, so that `2.50` keeps its spelling.
+  std::string_view rows;
+  FITD_RETURN_IF_ERROR(Check(list.raw_json().get(rows)));
+  if (!*IsJson(rows, /*whole=*/true)) return Malformed("each row must be an object");
+  request.mutable_data()->mutable_file()->set_content(std::string(rows));
+  return absl::OkStatus();
+}
+
+absl::Status ReadBody(std::string& body, v1::PredictRequest& request) {
   body.reserve(body.size() + simdjson::SIMDJSON_PADDING);
   json::parser parser;
   json::document document;
@@ -51,23 +77,14 @@ absl::Status ReadBody(std::string& body, v1::Data& data, std::vector<int>& outpu
   FITD_RETURN_IF_ERROR(Check(document.get(members)));
   for (auto member : members) {
     std::string_view name;
+    json::value value;
     FITD_RETURN_IF_ERROR(Check(member.unescaped_key().get(name)));
-    if (name != "outputs" && (name != "rows" || data.has_file()))
-      return Malformed(Quote(name) + R"( has no place beside "rows" and "outputs")");
-    json::array list;
-    FITD_RETURN_IF_ERROR(Check(member.value().get(list)));
-    if (name == "outputs") {
-      FITD_RETURN_IF_ERROR(ReadOutputs(list, outputs));
-      continue;
-    }
-    std::string_view rows;
-    FITD_RETURN_IF_ERROR(Check(list.raw_json().get(rows)));
-    if (!*IsJson(rows, /*whole=*/true)) return Malformed("each row must be an object");
-    data.mutable_file()->set_content(std::string(rows));
+    FITD_RETURN_IF_ERROR(Check(member.value().get(value)));
+    FITD_RETURN_IF_ERROR(ReadMember(name, value, request));
   }
   if (document.current_location().error() != simdjson::OUT_OF_BOUNDS)
     return Malformed("more follows the object");
-  return data.has_file() ? absl::OkStatus() : Malformed(R"(it has no "rows")");
+  return request.has_data() ? absl::OkStatus() : Malformed(R"(it has no "rows")");
 }
 
 void WriteRows(const v1::Table& table, size_t rows, JsonWriter& out) {
@@ -92,6 +109,12 @@ void WriteAnswer(const v1::PredictResponse& answer, size_t rows, std::string& bo
   out->StartObject();
   out.Text("model").Text(answer.model());
   WriteRows(answer.table(), rows, out);
+  if (answer.has_explanation()) {
+    const v1::Explanation& explanation = answer.explanation();
+    out.Text("explanation")->StartObject();
+    out.Text("subject").Text(explanation.subject()).Text("unit").Text(explanation.unit());
+    out.Text("budget").Number(explanation.budget())->EndObject();
+  }
   out.Text("inputs")->StartArray();
   for (const v1::InputCounts& input : answer.inputs()) {
     out->StartObject();
@@ -123,13 +146,14 @@ void WriteAnswer(const v1::PredictResponse& answer, size_t rows, std::string& bo
 
 absl::Status PredictJsonRows(Call& call, const std::string& model, HttpRequest& request,
                              HttpResponse& response) {
-  FITD_ASSIGN_OR_RETURN(const ModelHandle version, Resolve(call, model));
-  return Metered(*version, request.body.size(), [&]() -> absl::StatusOr<size_t> {
-    v1::Data data;
-    std::vector<int> outputs;
-    FITD_RETURN_IF_ERROR(ReadBody(request.body, data, outputs));
+  v1::PredictRequest asked;
+  const absl::Status read = ReadBody(request.body, asked);
+  FITD_ASSIGN_OR_RETURN(const Visit visit, Visit::Start(call, model, asked.routing_key()));
+  return visit.Metered(request.body.size(), [&]() -> absl::StatusOr<size_t> {
+    FITD_RETURN_IF_ERROR(read);
     v1::PredictResponse answer;
-    FITD_ASSIGN_OR_RETURN(const size_t rows, PredictRows(call, *version, data, outputs, answer));
+    FITD_ASSIGN_OR_RETURN(const size_t rows,
+                          PredictRows(call, visit, asked.data(), OptionsOf(asked), answer));
     WriteAnswer(answer, rows, response.body);
     return rows;
   });

@@ -149,9 +149,13 @@ absl::StatusOr<inference::ModelMetadataResponse> DescribeModel(Call& call,
 
 absl::Status Infer(Call& call, const inference::ModelInferRequest& request, size_t request_bytes,
                    inference::ModelInferResponse& response) {
-  FITD_ASSIGN_OR_RETURN(const ModelHandle model,
-                        Resolve(call, ReferenceTo(request.model_name(), request.model_version())));
-  return Metered(*model, request_bytes, [&]() -> absl::StatusOr<size_t> {
+  const auto key = request.parameters().find("routing_key");
+  FITD_ASSIGN_OR_RETURN(
+      const Visit visit,
+      Visit::Start(call, ReferenceTo(request.model_name(), request.model_version()),
+                   key == request.parameters().end() ? "" : key->second.string_param()));
+  const LoadedModel* model = &visit.model();
+  return visit.Metered(request_bytes, [&]() -> absl::StatusOr<size_t> {
     FITD_ASSIGN_OR_RETURN(const std::vector<OutputTensor> outputs,
                           ChooseOutputs(model->pipeline, request));
     std::vector<int> sources;
@@ -161,7 +165,7 @@ absl::Status Infer(Call& call, const inference::ModelInferRequest& request, size
     v1::Data data;
     FITD_RETURN_IF_ERROR(ReadInputs(request, model->pipeline.inputs, data));
     v1::PredictResponse answer;
-    FITD_ASSIGN_OR_RETURN(const size_t rows, PredictRows(call, *model, data, sources, answer));
+    FITD_ASSIGN_OR_RETURN(const size_t rows, PredictRows(call, visit, data, {sources}, answer));
 
     const size_t colon = model->name.find(':');
     response.set_model_name(model->name.substr(0, colon));

@@ -34,6 +34,19 @@ TEST_F(Cluster, EveryReplicaFollowsAliasesNewVersionsAndDeletions) {
       [&] { return std::isnan(b.SlopeOf("line:1")) && b.Metric("fitd_cache_models") == 1; }));
 }
 
+TEST_F(Cluster, ReplicasAgreeOnACanaryAndPoolWhatTheySee) {
+  const Node& a = Start("all");
+  const Node& b = Start("serve");
+  for (const double slope : {1, 2}) TrainLineOn(a, slope);
+  Must(a.client->SetAlias("line:1", "prod"));
+  EXPECT_EQ(a.SlopeOf("line@prod") + b.SlopeOf("line@prod"), 2);
+  EXPECT_TRUE(Eventually([&] { return Must(a.client->GetDrift("line:1")).rows() == 2; }));
+  Output({"models", "promote", "line:2", "prod", "--canary", "1", "--server", a.address});
+  EXPECT_TRUE(Eventually([&] { return b.SlopeOf("line@prod") == 2; }));
+  EXPECT_TRUE(Eventually(
+      [&] { return Must(a.client->GetExperiment("line@prod")).candidate().calls() == 1; }));
+}
+
 TEST_F(Cluster, AWorkerAnswersOnlyHealthAndMetrics) {
   const Node& worker = Start("work");
   EXPECT_EQ(worker.client->Health(), absl::OkStatus());

@@ -133,6 +133,20 @@ TEST_F(Access, EveryRouteButHealthNeedsAToken) {
     }
     EXPECT_EQ(Http(method, path, body, Bearer(kTeam)).status, path == "/v2" ? 200 : 403) << path;
   }
+  for (const auto& [verb, least] : {std::pair{"promote", kAdminOnly},
+                                    {"rollback", kAdminOnly},
+                                    {"import", kTrain},
+                                    {"drift", kTrain},
+                                    {"experiment", kTrain}}) {
+    const std::string path = std::string("/v1/models/line:") + verb;
+    const std::string method =
+        path.ends_with("drift") || path.ends_with("experiment") ? "GET" : "POST";
+    for (size_t rank = 0; rank < std::size(kLadder); ++rank) {
+      const int status = Http(method, path, "", Bearer(kLadder[rank])).status;
+      EXPECT_EQ(status == 401 || status == 403, rank < least) << path;
+    }
+    EXPECT_EQ(Http(method, path, "", Bearer(kTeam)).status, 403) << path;
+  }
   EXPECT_THAT(Http("GET", "/nothing").head, HasSubstr("WWW-Authenticate: Bearer"));
   EXPECT_EQ(Http("GET", "/v2/health/live").status, 200);
   EXPECT_EQ(Http("GET", "/v2/health/ready").status, 200);

@@ -2,7 +2,7 @@
 #include <fstream>
 
 #include "engine/table/spelling.h"
-#include "tests/fuzz/require.h"
+#include "tests/fuzz/using.h"
 #include "tests/support/models.h"
 
 namespace fitd {
@@ -14,7 +14,7 @@ void WriteSeeds(std::string_view folder) {
     for (const ParamSpec& param : FindLearner(spec.learner()).value()->params) {
       if (param.name == "n_estimators") (*spec.mutable_params())[param.name] = ToValue(3.0);
     }
-    TrainedModel model = TrainOn(SampleCsv(100), spec).value();
+    TrainedModel model = TrainOn(SampleCsv(100), spec, 0.1).value();
     model.record.Clear();
     std::ofstream(fmt::format("{}/{}-{}", folder, spec.learner(), spec.targets(0)))
         << BytesOf(model);
@@ -34,21 +34,7 @@ void Check(std::string file) {
     return Require(IsValidText(MessageOf(model.status())), "a refusal is valid text");
   Require(ReadModelFile(BytesOf(*model)).ok(), "what loads can be saved and loaded again");
 
-  std::vector<int> outputs = {v1::OUTPUT_PREDICTION, v1::OUTPUT_ENCODED};
-  if (model->pipeline.outcome.classifies()) outputs.push_back(v1::OUTPUT_PROBABILITIES);
-  const Predictor predictor = Predictor::Create(model->pipeline, outputs).value();
-  // Trees score a few rows and many rows by different code.
-  for (const size_t rows : {4, 40}) {
-    v1::PredictResponse response;
-    const Table table = AwkwardRows(model->pipeline.inputs, rows);
-    if (!predictor.Predict(table, Rows::All(rows), response).ok()) continue;
-    for (const v1::Column& column : response.table().columns()) {
-      Require(IsValidText(column.name()), "an answer's names are valid text");
-    }
-    for (const double value : response.table().columns(0).numbers()) {
-      Require(std::isfinite(value), "a prediction is finite");
-    }
-  }
+  RequireUsable(model->pipeline);
 }
 
 }  // namespace

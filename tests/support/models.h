@@ -41,13 +41,24 @@ inline v1::Data FileData(std::string_view csv) {
 }
 
 inline absl::StatusOr<v1::PredictResponse> PredictOn(const Pipeline& pipeline, const v1::Data& data,
-                                                     const std::vector<int>& outputs = {}) {
+                                                     const std::vector<int>& outputs = {},
+                                                     std::optional<double> interval = {},
+                                                     Tally* traffic = nullptr) {
   std::vector<Warning> warnings;
   FITD_ASSIGN_OR_RETURN(const Table table, DecodeData(data, pipeline.inputs, warnings));
-  FITD_ASSIGN_OR_RETURN(const Predictor predictor, Predictor::Create(pipeline, outputs));
+  FITD_ASSIGN_OR_RETURN(const Predictor predictor,
+                        Predictor::Create(pipeline, {outputs, interval}));
   v1::PredictResponse response;
-  FITD_RETURN_IF_ERROR(predictor.Predict(table, Rows::All(table.rows), response));
+  FITD_RETURN_IF_ERROR(predictor.Predict(table, Rows::All(table.rows), response, {}, traffic));
   return response;
+}
+
+// Empty if there is no such column.
+inline std::vector<double> NumbersOf(const v1::PredictResponse& response, const std::string& name) {
+  for (const v1::Column& column : response.table().columns()) {
+    if (column.name() == name) return {column.numbers().begin(), column.numbers().end()};
+  }
+  return {};
 }
 
 inline Strings ReasonsOf(const google::protobuf::RepeatedPtrField<v1::Warning>& warnings) {

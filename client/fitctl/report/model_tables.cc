@@ -111,6 +111,7 @@ TextTable FactsTable(const v1::ModelVersion& version) {
   add("created", TimeText(version.create_time()));
   add("created by", version.actor());
   add("continues", version.parent());
+  add("imported from", provenance.origin());
   add("job", provenance.job_id());
   add("dataset", provenance.dataset());
   add("data SHA-256", provenance.data_hash());

@@ -125,8 +125,10 @@ void PrintRules(const v1::ModelVersion& version, const Limit& limit) {
 void PrintVersion(const v1::ModelVersion& version, Detail detail) {
   const std::string describe = "models describe " + Reference(version);
   const Limit limit = LimitOf(detail, describe);
-  Say(fmt::format("{}: {}, fitted on {}", Reference(version), Purpose(version.spec()),
-                  Count(version.provenance().training_rows(), "row")));
+  const v1::Provenance& source = version.provenance();
+  Say(fmt::format("{}: {}, fitted {}", Reference(version), Purpose(version.spec()),
+                  source.origin().empty() ? "on " + Count(source.training_rows(), "row")
+                                          : "by " + source.origin()));
   if (detail == Detail::kFull) {
     Print(FactsTable(version));
     PrintSection("Parameters:", ParamsTable(version.params()));

@@ -39,8 +39,23 @@ struct BackupSummary {
 using JobObserver = std::function<void(const v1::Job&)>;
 // Given each batch of answers in order, on the calling thread. An error stops the call.
 using PredictionSink = std::function<absl::Status(const Predictions&)>;
-// What Predict returns; the prediction alone if empty.
 using Outputs = std::vector<v1::Output>;
+
+// What Predict returns; by default the prediction alone. A list of outputs converts to it.
+//   PredictOptions({v1::OUTPUT_PREDICTION, v1::OUTPUT_EXPLANATION}).WithInterval(0.9)
+struct PredictOptions {
+  PredictOptions() = default;
+  PredictOptions(std::initializer_list<v1::Output> chosen) : outputs(chosen) {}
+  // NOLINTNEXTLINE(google-explicit-constructor)
+  PredictOptions(Outputs chosen) : outputs(std::move(chosen)) {}
+
+  PredictOptions WithInterval(double level) const;
+  PredictOptions WithRoutingKey(std::string key) const;
+
+  Outputs outputs;
+  std::optional<double> interval;
+  std::string routing_key;
+};
 
 // FITD_SERVER, or else 127.0.0.1:50051.
 std::string DefaultAddress();
@@ -57,7 +72,7 @@ class PredictionStream {
   ~PredictionStream();
 
   absl::StatusOr<Predictions> Predict(const std::string& model, v1::Data data,
-                                      const Outputs& outputs = {});
+                                      const PredictOptions& options = {});
 
  private:
   friend class Client;
@@ -95,12 +110,13 @@ class Client {
 
   // Prediction.
   absl::StatusOr<Predictions> Predict(const std::string& model, v1::Data data,
-                                      const Outputs& outputs = {}) const;
+                                      const PredictOptions& options = {}) const;
   // For a dataset or a file of any size. One version answers all of it.
   absl::Status PredictDataset(const std::string& model, const std::string& dataset,
-                              const PredictionSink& sink, const Outputs& outputs = {}) const;
+                              const PredictionSink& sink, const PredictOptions& options = {}) const;
   absl::Status PredictFile(const std::string& model, Source file, const PredictionSink& sink,
-                           const Outputs& outputs = {}, const v1::ReadOptions& read = {}) const;
+                           const PredictOptions& options = {},
+                           const v1::ReadOptions& read = {}) const;
   PredictionStream OpenPredictionStream() const;
 
   // Evaluation.
@@ -134,7 +150,12 @@ class Client {
                                                   bool all_versions = false) const;
   // The bytes of the model file, which SaveFile() can keep.
   absl::StatusOr<std::string> ExportVersion(const std::string& model) const;
-  absl::StatusOr<v1::ModelVersion> ImportVersion(const std::string& name, Source file) const;
+  // From such a file, or from LightGBM's text or XGBoost's JSON, for which `target` names the
+  // target.
+  absl::StatusOr<v1::ModelVersion> ImportVersion(const std::string& name, Source file,
+                                                 const std::string& target = "") const;
+  // Over the present hour and `hours` before it; by default 24.
+  absl::StatusOr<v1::Drift> GetDrift(const std::string& model, std::optional<int> hours = {}) const;
 
   // Saves all that the server holds as the new folder `folder`, whole or not at all. A fitd that
   // is given it as --data-dir goes on from that moment.
@@ -143,7 +164,10 @@ class Client {
   // Aliases. With `expected_version`, one changes only if it points there now; 0 is nowhere.
   absl::StatusOr<v1::AliasChange> SetAlias(const std::string& model, const std::string& alias,
                                            std::optional<int> expected_version = {}) const;
-  // These two take "churn@prod".
+  // With a gate, a canary or a shadow.
+  absl::StatusOr<v1::AliasChange> SetAlias(const v1::SetAliasRequest& request) const;
+  // These three take "churn@prod".
+  absl::StatusOr<v1::ExperimentReport> GetExperiment(const std::string& model) const;
   absl::StatusOr<v1::AliasChange> RollBackAlias(const std::string& model,
                                                 std::optional<int> expected_version = {}) const;
   absl::StatusOr<v1::AliasChange> DeleteAlias(const std::string& model,

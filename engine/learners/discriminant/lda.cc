@@ -5,6 +5,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "engine/learners/attribution.h"
 #include "engine/learners/discriminant/class_moments.h"
 #include "engine/learners/linear/linear_model.h"
 #include "engine/math/decompositions.h"
@@ -17,7 +18,7 @@ double Dot(std::span<const double> a, std::span<const double> b) {
   return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
 }
 
-class LdaModel : public Model {
+class LdaModel : public Model, public Attributable {
  public:
   // `projection` is null if there is no component.
   LdaModel(std::unique_ptr<const Model> classifier, std::unique_ptr<const Model> projection,
@@ -41,6 +42,11 @@ class LdaModel : public Model {
   void PredictDetail(Detail /*detail*/, const FeatureBlock& rows,
                      std::span<double> out) const override {
     projection_->Predict(rows, out);
+  }
+
+  std::optional<ScoreUnit> score_unit() const override { return ScoreUnitOf(*classifier_); }
+  double Attribute(const RowToExplain& row, double weight, std::span<double> parts) const override {
+    return AttributeTo(*classifier_, row, weight, parts);
   }
 
   void Save(ArchiveWriter out) const override {

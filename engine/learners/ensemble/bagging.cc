@@ -4,6 +4,7 @@
 #include <cmath>
 #include <set>
 
+#include "engine/learners/attribution.h"
 #include "engine/learners/ensemble/members.h"
 #include "engine/learners/ensemble/out_of_bag.h"
 #include "engine/learners/ensemble/resampling.h"
@@ -17,7 +18,7 @@ using Members = std::vector<std::unique_ptr<const Model>>;
 
 std::string SectionOf(size_t member) { return fmt::format("member_{}", member); }
 
-class BaggedModel : public Model {
+class BaggedModel : public Model, public Attributable {
  public:
   BaggedModel(std::string base, Members members)
       : base_(std::move(base)), members_(std::move(members)) {}
@@ -48,6 +49,21 @@ class BaggedModel : public Model {
       for (size_t i = 0; i < out.size(); ++i) out[i] += answers[i] * unit;
     }
     for (double& sum : out) sum /= count * unit;
+  }
+
+  // The mean of the members' outputs is not that of their log-odds.
+  std::optional<ScoreUnit> score_unit() const override {
+    const auto is_plain = [](const auto& member) {
+      return ScoreUnitOf(*member) == ScoreUnit::kOutput;
+    };
+    return std::ranges::all_of(members_, is_plain) ? std::optional(ScoreUnit::kOutput)
+                                                   : std::nullopt;
+  }
+  double Attribute(const RowToExplain& row, double weight, std::span<double> parts) const override {
+    double base = 0;
+    for (const auto& member : members_)
+      base += AttributeTo(*member, row, weight / static_cast<double>(members_.size()), parts);
+    return base;
   }
 
   bool gives_probabilities() const override { return members_[0]->gives_probabilities(); }

@@ -1,13 +1,14 @@
 // A classifier that takes its own confident answers for labels (Yarowsky, 1995).
 #include <algorithm>
 
+#include "engine/learners/attribution.h"
 #include "engine/learners/blocks.h"
 #include "engine/learners/ensemble/row_sample.h"
 
 namespace fitd {
 namespace {
 
-class SelfTrainedModel final : public Model {
+class SelfTrainedModel final : public Model, public Attributable {
  public:
   SelfTrainedModel(std::string base, std::unique_ptr<const Model> model)
       : base_(std::move(base)), model_(std::move(model)) {}
@@ -24,6 +25,11 @@ class SelfTrainedModel final : public Model {
     model_->Predict(rows, out);
   }
   bool gives_probabilities() const override { return model_->gives_probabilities(); }
+
+  std::optional<ScoreUnit> score_unit() const override { return ScoreUnitOf(*model_); }
+  double Attribute(const RowToExplain& row, double weight, std::span<double> parts) const override {
+    return AttributeTo(*model_, row, weight, parts);
+  }
 
   void Save(ArchiveWriter out) const override {
     out.PutText("base", base_);

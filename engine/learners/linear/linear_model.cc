@@ -8,6 +8,7 @@
 
 #include "engine/base/parallel.h"
 #include "engine/base/wording.h"
+#include "engine/learners/attribution.h"
 #include "engine/math/decompositions.h"
 #include "engine/math/distributions.h"
 #include "engine/math/softmax.h"
@@ -15,7 +16,7 @@
 namespace fitd {
 namespace {
 
-class LinearModel : public Model {
+class LinearModel : public Model, public Attributable {
  public:
   // For each score, `coefficients` has the intercept and then a slope for each feature.
   LinearModel(const ModelShape& shape, std::vector<double> coefficients, double rank_scale)
@@ -49,6 +50,27 @@ class LinearModel : public Model {
       if (first_scored == 1) out[row * outputs_] = 0;
       Softmax(out.subspan(row * outputs_, outputs_));
     }
+  }
+
+  std::optional<ScoreUnit> score_unit() const override {
+    if (task_ != Task::kClassification) return ScoreUnit::kOutput;
+    if (rank_scale_ > 0) return ScoreUnit::kRank;
+    return outputs_ == 2 ? ScoreUnit::kLogOdds : ScoreUnit::kSoftmax;
+  }
+
+  // Against the average training row, without its words.
+  double Attribute(const RowToExplain& row, double weight, std::span<double> parts) const override {
+    const bool has_one_score = ScoreCount(task_, outputs_) < outputs_;
+    const double* score = &coefficients_[has_one_score ? 0 : row.output * (features_ + 1)];
+    if (has_one_score && row.output == 0) weight = -weight;
+    double base = score[0];
+    for (size_t feature = 0; feature < dense_; ++feature) {
+      base += score[1 + feature] * row.means[feature];
+      parts[feature] += weight * score[1 + feature] * (row.dense[feature] - row.means[feature]);
+    }
+    for (const auto [index, value] : row.sparse)
+      parts[dense_ + index] += weight * score[1 + dense_ + index] * value;
+    return weight * base;
   }
 
   bool gives_probabilities() const override { return rank_scale_ <= 0; }

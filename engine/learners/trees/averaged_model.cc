@@ -27,6 +27,15 @@ void AveragedModel::Predict(const FeatureBlock& rows, std::span<double> out) con
   Finish(task_, forest().outputs(), forest().trees.size(), rows.rows, out);
 }
 
+double AveragedModel::Attribute(const RowToExplain& row, double weight,
+                                std::span<double> parts) const {
+  const double each = weight / static_cast<double>(forest().trees.size());
+  if (task_ != Task::kClassification || forest().outputs() > 1)
+    return shap_.Attribute(row, row.output, each, parts);
+  return row.output == 1 ? shap_.Attribute(row, 0, each, parts)
+                         : weight + shap_.Attribute(row, 0, -each, parts);
+}
+
 void AveragedModel::Finish(Task task, size_t scores, size_t trees, size_t rows,
                            std::span<double> out) {
   for (double& sum : out.first(rows * scores)) sum /= static_cast<double>(trees);

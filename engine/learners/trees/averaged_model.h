@@ -4,12 +4,13 @@
 
 #include "engine/learners/model.h"
 #include "engine/learners/trees/forest_evaluator.h"
+#include "engine/learners/trees/tree_shap.h"
 
 namespace fitd {
 
 // The mean of one or more trees whose leaves hold numbers, the second of two classes' share, or
 // every class's share.
-class AveragedModel : public Model {
+class AveragedModel : public Model, public Attributable {
  public:
   AveragedModel(Task task, Forest forest,
                 ForestEvaluator::Layout layout = ForestEvaluator::Layout::kOnFirstUse)
@@ -24,11 +25,14 @@ class AveragedModel : public Model {
   const Forest& forest() const { return evaluator_.forest(); }
 
   void Predict(const FeatureBlock& rows, std::span<double> out) const override;
+  std::optional<ScoreUnit> score_unit() const override { return ScoreUnit::kOutput; }
+  double Attribute(const RowToExplain& row, double weight, std::span<double> parts) const override;
   void Save(ArchiveWriter out) const override { SaveForest(forest(), std::move(out)); }
 
  private:
   Task task_;
   ForestEvaluator evaluator_;
+  TreeShap shap_{forest()};
 };
 
 }  // namespace fitd

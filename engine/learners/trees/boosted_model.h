@@ -4,14 +4,19 @@
 
 #include "engine/learners/model.h"
 #include "engine/learners/trees/forest_evaluator.h"
+#include "engine/learners/trees/tree_shap.h"
 
 namespace fitd {
 
 // A forest whose sums are the prediction, the log odds of the second of two classes, or the scores
 // of a softmax.
-class BoostedModel : public Model {
+class BoostedModel : public Model, public Attributable {
  public:
-  BoostedModel(Task task, Forest forest) : task_(task), evaluator_(std::move(forest)) {}
+  // What turns a regression's sum into its prediction. Stored by number.
+  enum class Link : uint8_t { kNone, kExponential, kLogistic };
+
+  BoostedModel(Task task, Forest forest, Link link = Link::kNone)
+      : task_(task), link_(link), evaluator_(std::move(forest)) {}
 
   static absl::StatusOr<std::unique_ptr<const Model>> Load(const ArchiveReader& in,
                                                            const ModelShape& shape);
@@ -22,11 +27,15 @@ class BoostedModel : public Model {
   const Forest& forest() const { return evaluator_.forest(); }
 
   void Predict(const FeatureBlock& rows, std::span<double> out) const override;
-  void Save(ArchiveWriter out) const override { SaveForest(forest(), std::move(out)); }
+  std::optional<ScoreUnit> score_unit() const override;
+  double Attribute(const RowToExplain& row, double weight, std::span<double> parts) const override;
+  void Save(ArchiveWriter out) const override;
 
  private:
   Task task_;
+  Link link_;
   ForestEvaluator evaluator_;
+  TreeShap shap_{forest()};
 };
 
 }  // namespace fitd

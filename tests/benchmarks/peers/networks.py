@@ -108,20 +108,23 @@ def compare_epochs(learner: str) -> None:
     print(f"{learner} epoch: fitd {own:.2f} s, PyTorch {peer:.2f} s, {peer / own:.2f}x")
 
 
-def learn_fashion() -> None:
+def learn_fashion(**params: object) -> None:
     with serve() as fitd:
         upload(fitd, "train", fashion("train"))
         upload(fitd, "test", fashion("t10k"))
-        seconds = train(fitd, "cnn")
+        seconds = train(fitd, "cnn", **params)
         scores = json.loads(fitd.run("evaluate", "m", "dataset:test", "--json"))
     print(f"Fashion-MNIST: {seconds:.0f} s, test accuracy {scores['metrics']['accuracy']:.4f}")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("workloads", nargs="*", help=", ".join([*EPOCHS, "fashion"]))
-    for name in parser.parse_args().workloads or [*EPOCHS, "fashion"]:
-        if name == "fashion":
+    names = [*EPOCHS, "fashion_start", "fashion"]
+    parser.add_argument("workloads", nargs="*", help=", ".join(names))
+    for name in parser.parse_args().workloads or names:
+        if name == "fashion_start":
+            learn_fashion(max_iter=4)
+        elif name == "fashion":
             learn_fashion()
         else:
             compare_epochs(name)

@@ -1,6 +1,7 @@
 """Times k-means and PCA beside scikit-learn and oneDAL, and shows what each leaves unexplained."""
 
 import json
+import sys
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -71,7 +72,8 @@ def time_peer(load: Workload, make: Any, x: np.ndarray) -> tuple[float, float]:
 
 def main() -> None:
     warnings.simplefilter("ignore")
-    for name, load in WORKLOADS.items():
+    for name in sys.argv[1:] or WORKLOADS:
+        load = WORKLOADS[name]
         table = load.table().drop(columns="y")
         x = np.ascontiguousarray(table.values)
         results = {peer: time_peer(load, make, x) for peer, make in load.peers.items()}

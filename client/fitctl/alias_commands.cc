@@ -1,0 +1,141 @@
+// models: the aliases that put versions in service.
+#include "client/fitctl/report/service_reports.h"
+#include "client/fitctl/session.h"
+#include "client/fitctl/wording.h"
+
+namespace fitd::fitctl {
+namespace {
+
+std::optional<int> ExpectedVersion(const Arguments& arguments) {
+  return arguments.Whole("--if-version");
+}
+
+std::string VersionText(const v1::AliasChange& change, int version) {
+  return version == 0 ? "" : fmt::format("{}:{}", change.name(), version);
+}
+
+void PrintChange(const Arguments& arguments, const v1::AliasChange& change) {
+  WarnOf(change.warnings());
+  if (PrintedJson(arguments, change)) return;
+  if (change.has_comparison()) {
+    const v1::Comparison& found = change.comparison();
+    Say(fmt::format("{} beats {}: {} {} against {} on {} (p = {:.2g}).", found.model(),
+                    found.rival(), found.metric(), Figure(found.score()),
+                    Figure(found.rival_score()), Count(found.rows(), "row"), found.p_value()));
+  }
+  const std::string alias = change.name() + "@" + change.alias();
+  const std::string before = VersionText(change, change.previous_version());
+  const std::string after = VersionText(change, change.version());
+  if (change.has_experiment()) {
+    const bool begins = change.action() == v1::ALIAS_ACTION_START_EXPERIMENT;
+    Say(fmt::format("{} stays {}, {} {}.", alias, after, begins ? "with" : "and no longer has",
+                    ExperimentText(change.name(), change.experiment())));
+  } else if (after.empty()) {
+    Say(fmt::format("{} is removed; it was {}.", alias, before));
+  } else if (before == after) {
+    Say(fmt::format("{} already is {}.", alias, after));
+  } else {
+    Say(fmt::format("{} is now {}{}.", alias, after, before.empty() ? "" : "; it was " + before));
+  }
+}
+
+// A file becomes a temporary dataset, since both versions must read it.
+std::string DatasetToCompareOn(const Arguments& arguments) {
+  const std::string data = arguments.Text("--if-better-on");
+  if (data.starts_with(kDatasetPrefix)) return data.substr(kDatasetPrefix.size());
+  client::Source file = OpenFile(data, "uploading");
+  const v1::Dataset uploaded = Check(
+      Server(arguments).UploadDataset("", std::move(file), {.read = ReadOptionsFrom(arguments)}));
+  WarnOf(uploaded.warnings());
+  return uploaded.name();
+}
+
+void Promote(const Arguments& arguments) {
+  v1::SetAliasRequest request;
+  request.set_model(arguments.Text("MODEL"));
+  request.set_alias(arguments.Text("ALIAS"));
+  if (const auto expected = ExpectedVersion(arguments)) request.set_expected_version(*expected);
+  for (const auto& [flag, kind] : {std::pair("--canary", v1::EXPERIMENT_KIND_CANARY),
+                                   {"--shadow", v1::EXPERIMENT_KIND_SHADOW}}) {
+    const std::optional<double> share = arguments.Number(flag);
+    if (!share) continue;
+    if (request.has_experiment()) FailUsage("give --canary or --shadow, not both");
+    request.mutable_experiment()->set_kind(kind);
+    request.mutable_experiment()->set_share(*share);
+  }
+  const std::string data = arguments.Text("--if-better-on");
+  if (arguments.HasAny(ReadFlags()) && (data.empty() || data.starts_with(kDatasetPrefix))) {
+    FailUsage("the flags that say how to read a file need --if-better-on FILE");
+  }
+  if (arguments.Has("--if-better-on"))
+    request.mutable_if_better_on()->set_dataset(DatasetToCompareOn(arguments));
+  PrintChange(arguments, Check(Server(arguments).SetAlias(request)));
+}
+
+void RollBack(const Arguments& arguments) {
+  PrintChange(arguments, Check(Server(arguments).RollBackAlias(arguments.Text("ALIAS"),
+                                                               ExpectedVersion(arguments))));
+}
+
+void Unalias(const Arguments& arguments) {
+  PrintChange(arguments, Check(Server(arguments).DeleteAlias(arguments.Text("ALIAS"),
+                                                             ExpectedVersion(arguments))));
+}
+
+void History(const Arguments& arguments) {
+  const auto changes = Check(Server(arguments).ListAliasHistory(arguments.Text("NAME")));
+  if (PrintedJson(arguments, changes, &v1::ListAliasHistoryResponse::add_changes)) return;
+  if (changes.empty()) return Note("No alias has been set. Set one with: fitctl models promote");
+  TextTable table({"time", "alias", "action", "from", "to", "trying", "by"});
+  for (const v1::AliasChange& change : changes) {
+    table.AddRow({TimeText(change.change_time()), change.alias(),
+                  EnumText(v1::AliasAction_Name(change.action()), "ALIAS_ACTION_"),
+                  VersionText(change, change.previous_version()),
+                  VersionText(change, change.version()),
+                  VersionText(change, change.experiment().version()), change.actor()});
+  }
+  Print(table);
+}
+
+void Experiment(const Arguments& arguments) {
+  const v1::ExperimentReport report =
+      Check(Server(arguments).GetExperiment(arguments.Text("ALIAS")));
+  if (!PrintedJson(arguments, report)) PrintExperiment(report);
+}
+
+}  // namespace
+
+std::vector<Command> AliasCommands() {
+  const Parameter alias = Word("ALIAS", "As in churn@prod");
+  const Parameter condition = {"--if-version", "N",
+                               "Only if the alias points at this version now; 0 for nowhere"};
+  return {{"promote",
+           "Point an alias at a version",
+           Join({{ModelWord(),
+                  Word("ALIAS", "Such as prod"),
+                  condition,
+                  {"--if-better-on", "DATA", "Only if it beats the alias's version on these rows"},
+                  {"--canary", "SHARE",
+                   "Leave the alias, and let the version answer this share of its calls"},
+                  {"--shadow", "SHARE",
+                   "Leave the alias, and try the version on copies of this share"}},
+                 ReadFlags()}),
+           {"fitctl models promote churn:3 prod",
+            "fitctl models promote churn@staging prod --if-version 2",
+            "fitctl models promote churn:4 prod --if-better-on last_month.csv --canary 0.1"},
+           Promote},
+          {"rollback",
+           "End an alias's canary or shadow, or else undo its latest move",
+           {alias, condition},
+           {},
+           RollBack},
+          {"unalias", "Remove an alias; its version stays", {alias, condition}, {}, Unalias},
+          {"history",
+           "List the moves of a model's aliases, the newest first",
+           {Word("NAME", "A model, or NAME@ALIAS for one alias")},
+           {},
+           History},
+          {"experiment", "Show how an alias's canary or shadow is doing", {alias}, {}, Experiment}};
+}
+
+}  // namespace fitd::fitctl

@@ -1,0 +1,86 @@
+#include "client/fitctl/report/service_reports.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "client/fitctl/terminal.h"
+#include "client/fitctl/wording.h"
+
+namespace fitd::fitctl {
+namespace {
+
+constexpr size_t kMostColumns = 30;
+
+std::string Change(double before, double after) {
+  return fmt::format("{} to {}", Percent(before), Percent(after));
+}
+
+void AddRow(const std::string& name, const v1::ColumnDrift& column, TextTable& table) {
+  const auto grown = std::ranges::max_element(column.bins(), {}, [](const v1::DriftBin& bin) {
+    return bin.share() - bin.training_share();
+  });
+  table.AddRow({name, column.drifted() ? "drifted" : "", fmt::format("{:.3f}", column.score()),
+                column.drifted() ? fmt::format("{}: from {}", grown->name(),
+                                               Change(grown->training_share(), grown->share()))
+                                 : "",
+                column.gaps() + column.training_gaps() > 0
+                    ? Change(column.training_gaps(), column.gaps())
+                    : "",
+                column.unseen() > 0 ? Percent(column.unseen()) : ""});
+}
+
+}  // namespace
+
+void PrintDrift(const v1::Drift& drift) {
+  const std::string answered =
+      fmt::format("{} has lately answered {}", drift.model(), Count(drift.rows(), "row"));
+  if (!drift.has_verdict()) return Say(answered + ", too few to judge.");
+  const size_t drifted = std::ranges::count_if(drift.columns(), &v1::ColumnDrift::drifted);
+  Say(drifted == 0 ? answered + ". No column has drifted."
+                   : fmt::format("{}. {} of {} drifted.", answered, drifted,
+                                 Count(drift.columns_size(), "column")));
+  std::vector<const v1::ColumnDrift*> columns(drift.columns().pointer_begin(),
+                                              drift.columns().pointer_end());
+  std::ranges::stable_sort(columns, std::greater(), [](const v1::ColumnDrift* column) {
+    return std::pair(column->drifted(), column->score());
+  });
+  TextTable table({"column", "verdict", ">score", "grew most", "gaps", ">unseen"});
+  if (drift.has_prediction()) AddRow("(the prediction)", drift.prediction(), table);
+  for (const v1::ColumnDrift* column : columns) AddRow(column->name(), *column, table);
+  const size_t hidden = table.KeepFirst(kMostColumns);
+  Say();
+  Print(table);
+  if (hidden > 0)
+    Say(fmt::format("--json also has the {} that moved less.", Count(hidden, "column")));
+}
+
+std::string ExperimentText(const std::string& name, const v1::Experiment& experiment) {
+  return fmt::format("{}:{} as a {} on {} of its calls", name, experiment.version(),
+                     EnumText(v1::ExperimentKind_Name(experiment.kind()), "EXPERIMENT_KIND_"),
+                     Percent(experiment.share()));
+}
+
+void PrintExperiment(const v1::ExperimentReport& report) {
+  const std::string& alias = report.alias();
+  Say(fmt::format("{} has {}.", alias,
+                  ExperimentText(alias.substr(0, alias.find('@')), report.experiment())));
+  TextTable table({"version", ">calls", ">errors", ">ms a call"});
+  for (const v1::ExperimentSide* side : {&report.present(), &report.candidate()}) {
+    table.AddRow({side->model(), Grouped(side->calls()), Grouped(side->errors()),
+                  FigureIf(side->calls() > 0, 1e3 * side->mean_seconds())});
+  }
+  Say();
+  Print(table);
+  const std::string rows = Count(report.compared_rows(), "row");
+  if (report.has_disagreement())
+    Say(fmt::format("They disagree on {} of {}.", Percent(report.disagreement()), rows));
+  if (report.has_mean_difference())
+    Say(fmt::format("Their numbers differ by {} on average, over {}.",
+                    Figure(report.mean_difference()), rows));
+  if (report.skipped_calls() > 0)
+    Say(fmt::format("Left out as too large or too many: {}.",
+                    Count(report.skipped_calls(), "call")));
+}
+
+}  // namespace fitd::fitctl

@@ -1,0 +1,119 @@
+#include "engine/features/imported_encoder.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "engine/features/level_index.h"
+#include "engine/table/spelling.h"
+
+namespace fitd {
+namespace {
+
+LevelIndex IndexOf(const ImportedRule& rule) {
+  std::vector<int32_t> codes(rule.levels.size());
+  std::iota(codes.begin(), codes.end(), 0);
+  return {rule.levels, codes, rule.keep_case};
+}
+
+class ImportedEncoder final : public ColumnEncoder {
+ public:
+  explicit ImportedEncoder(ImportedRule rule) : rule_(std::move(rule)), index_(IndexOf(rule_)) {}
+
+  std::vector<FeatureInfo> Features(const std::string& column_name) const override {
+    std::vector<FeatureInfo> features = {{column_name}};
+    if (rule_.has_zero_as_gap) features.push_back({column_name + " (0 as a gap)"});
+    for (size_t table = 1; table <= rule_.tables.size(); ++table) {
+      features.push_back({fmt::format("{} (grouping {})", column_name, table),
+                          FeatureKind::kCategory, kMaxLevels});
+    }
+    return features;
+  }
+
+  BoundColumn Bind(const Column& column, Rows rows) const override {
+    if (column.type == ColumnType::kNumber) return {&column};
+    return {&column, index_.FindAll(column, rows)};
+  }
+
+  void Encode(const BoundColumn& bound, size_t feature, CellPlaces cells,
+              double* out) const override {
+    const Column& column = *bound.column;
+    if (column.type == ColumnType::kNumber) {
+      cells.rows.ForEach([&](size_t i, size_t row) { out[i] = column.numbers[row]; });
+    } else {
+      cells.rows.ForEach([&](size_t i, size_t row) {
+        out[i] = column.IsGap(row) || bound.ids[column.codes[row]] < 0
+                     ? kGap
+                     : bound.ids[column.codes[row]];
+      });
+    }
+    if (feature == 0) return;
+    const size_t first_table = rule_.has_zero_as_gap ? 2 : 1;
+    for (double& value : std::span(out, cells.rows.size())) {
+      if (feature < first_table) {
+        value = std::abs(value) <= kLightGbmZero ? kGap : value;
+      } else if (!std::isnan(value)) {
+        value = ClassOf(rule_.tables[feature - first_table], value);
+      }
+    }
+  }
+
+  void Save(ArchiveWriter out) const override {
+    out.PutText("encoder", "imported");
+    out.PutStrings("levels", rule_.levels);
+    out.Put("flags",
+            std::vector<uint8_t>{rule_.keep_case, rule_.has_zero_as_gap, rule_.is_float32});
+    std::vector<uint64_t> sizes;
+    CodeClasses all;
+    for (const CodeClasses& table : rule_.tables) {
+      sizes.push_back(table.codes.size());
+      all.codes.insert(all.codes.end(), table.codes.begin(), table.codes.end());
+      all.classes.insert(all.classes.end(), table.classes.begin(), table.classes.end());
+    }
+    out.Put("table_sizes", sizes);
+    out.Put("codes", all.codes);
+    out.Put("classes", all.classes);
+  }
+
+ private:
+  // Both drop a fraction. LightGBM does so first, and so takes -0.5 for the code 0.
+  uint8_t ClassOf(const CodeClasses& table, double value) const {
+    if (std::abs(value) > INT32_MAX) return 0;
+    const double code =
+        rule_.is_float32 ? std::floor(static_cast<float>(value)) : std::trunc(value);
+    const auto found = std::ranges::lower_bound(table.codes, code, {},
+                                                [](int32_t each) -> double { return each; });
+    return found != table.codes.end() && *found == code ? table.classes[found - table.codes.begin()]
+                                                        : 0;
+  }
+
+  ImportedRule rule_;
+  LevelIndex index_;
+};
+
+}  // namespace
+
+std::unique_ptr<const ColumnEncoder> MakeImportedEncoder(ImportedRule rule) {
+  return std::make_unique<ImportedEncoder>(std::move(rule));
+}
+
+LoadedEncoder LoadImportedEncoder(const ArchiveReader& in) {
+  FITD_ASSIGN_OR_RETURN(std::vector<std::string> levels, in.GetStrings("levels"));
+  if (!std::ranges::all_of(levels, IsValidText)) return in.Damaged("levels", "is no text");
+  FITD_ASSIGN_OR_RETURN(const auto flags, in.Get<uint8_t>("flags", 3));
+  ImportedRule rule{std::move(levels), flags[0] != 0, flags[1] != 0, flags[2] != 0};
+  FITD_ASSIGN_OR_RETURN(const auto sizes, in.Get<uint64_t>("table_sizes"));
+  FITD_ASSIGN_OR_RETURN(auto codes, in.Get<int32_t>("codes"));
+  FITD_ASSIGN_OR_RETURN(auto classes, in.Get<uint8_t>("classes", codes.size()));
+  if (std::ranges::count(classes, kMaxLevels) > 0) return in.Damaged("classes", "is out of range");
+  for (const uint64_t size : sizes) {
+    if (size > codes.size() || !std::ranges::is_sorted(codes.first(size)))
+      return in.Damaged("table_sizes", "is out of range");
+    rule.tables.push_back(
+        {{codes.begin(), codes.first(size).end()}, {classes.begin(), classes.first(size).end()}});
+    codes = codes.subspan(size);
+    classes = classes.subspan(size);
+  }
+  return MakeImportedEncoder(std::move(rule));
+}
+
+}  // namespace fitd

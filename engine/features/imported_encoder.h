@@ -1,0 +1,31 @@
+// Gives a column to trees that LightGBM or XGBoost grew, as those would read it.
+#pragma once
+
+#include "engine/features/column_encoder.h"
+
+namespace fitd {
+
+// LightGBM takes a number no further from 0 than this for 0.
+inline constexpr double kLightGbmZero = 1e-35F;
+
+// Sorts a column's category codes into at most kMaxLevels classes.
+struct CodeClasses {
+  std::vector<int32_t> codes;  // Ascending. Any other code is of class 0.
+  std::vector<uint8_t> classes;
+};
+
+// The features are the number; then, if `has_zero_as_gap`, the number with 0 as a gap; and then a
+// category for each of `tables`.
+struct ImportedRule {
+  // Of a category: the level that each code stands for. Its number is that code.
+  std::vector<std::string> levels;
+  bool keep_case = true;
+  bool has_zero_as_gap = false;
+  bool is_float32 = false;  // A number is rounded to a float before it is cut to a code.
+  std::vector<CodeClasses> tables;
+};
+
+std::unique_ptr<const ColumnEncoder> MakeImportedEncoder(ImportedRule rule);
+LoadedEncoder LoadImportedEncoder(const ArchiveReader& in);
+
+}  // namespace fitd

@@ -1,0 +1,264 @@
+#include "engine/imports/import.h"
+
+#include <algorithm>
+#include <cfloat>
+#include <cmath>
+#include <numeric>
+
+#include "engine/base/wording.h"
+#include "engine/imports/code_groupings.h"
+#include "engine/imports/foreign_forest.h"
+#include "engine/pipeline/messages.h"
+#include "engine/table/spelling.h"
+
+namespace fitd {
+namespace {
+
+constexpr char kLearner[] = "gradient_boosting";
+
+std::string_view WithoutMark(std::string_view bytes) {
+  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+  return bytes.substr(bytes.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0);
+}
+
+bool IsLightGbm(std::string_view bytes) {
+  return bytes.starts_with("tree\n") || bytes.starts_with("tree\r\n");
+}
+
+// What people often have instead, and what to do about it; or "".
+std::string_view OtherFormatOf(std::string_view bytes) {
+  if (bytes.starts_with("{L") || bytes.starts_with("binf"))
+    return "XGBoost's binary formats; give save_model() a name that ends in .json";
+  if (bytes.starts_with('\x80')) return "a Python pickle; use the model's save_model()";
+  if (bytes.starts_with('[') || bytes.starts_with("booster["))
+    return "XGBoost's dump_model(); use save_model()";
+  return "";
+}
+
+// Turns the trees into a Forest, and finds which features they need of each column.
+class Converter {
+ public:
+  explicit Converter(ForeignForest& foreign)
+      : foreign_(foreign), rules_(foreign.columns.size()), groupings_(foreign.columns.size()) {}
+
+  absl::StatusOr<Forest> Convert() {
+    // A Forest's trees take its outputs in turn.
+    const size_t scores = foreign_.base.size();
+    const size_t rounds = foreign_.trees.size() / scores;
+    Forest forest{.base = foreign_.base, .trees = std::vector<Tree>(foreign_.trees.size())};
+    std::vector<size_t> taken(scores);
+    for (ForeignTree& tree : foreign_.trees) {
+      if (tree.score >= scores || taken[tree.score] == rounds)
+        return DamagedImport("number of trees");
+      FITD_RETURN_IF_ERROR(
+          AddTree(tree.nodes, forest.trees[taken[tree.score]++ * scores + tree.score]));
+    }
+    NumberFeatures();
+    if (!forest.IsBounded()) return DamagedImport("leaf value or base score");
+    return forest;
+  }
+
+  std::vector<ImportedRule>& rules() { return rules_; }
+
+ private:
+  // A split whose feature is not known until all have been seen.
+  struct Pending {
+    Tree* tree;
+    size_t split;
+    const ForeignNode* node;
+    size_t grouping;
+  };
+
+  absl::Status AddTree(std::vector<ForeignNode>& nodes, Tree& tree) {
+    std::vector<bool> is_reached(nodes.size());
+    std::vector<double> covers = {0};
+    tree.leaf_values = {0};
+    for (std::vector<std::pair<int32_t, uint32_t>> ahead = {{0, 0}}; !ahead.empty();) {
+      const auto [index, leaf] = ahead.back();
+      ahead.pop_back();
+      if (index < 0 || index >= std::ssize(nodes) || is_reached[index])
+        return DamagedImport("link between nodes");
+      is_reached[index] = true;
+      ForeignNode& node = nodes[index];
+      if (node.left == ForeignNode::kNone) {
+        if (!(node.cover >= 0 && node.cover <= FLT_MAX)) return DamagedImport("weight of a leaf");
+        tree.leaf_values[leaf] = node.value;
+        covers[leaf] = node.cover;
+        continue;
+      }
+      FITD_RETURN_IF_ERROR(AddSplit(node, leaf, tree));
+      ahead.insert(ahead.end(),
+                   {{node.left, leaf}, {node.right, static_cast<uint32_t>(covers.size())}});
+      covers.push_back(0);
+      tree.leaf_values.push_back(0);
+    }
+    const double total = std::accumulate(covers.begin(), covers.end(), 0.0);
+    for (const double cover : covers)
+      tree.leaf_shares.push_back(total > 0 ? static_cast<float>(cover / total) : 0);
+    return absl::OkStatus();
+  }
+
+  absl::Status AddSplit(ForeignNode& node, uint32_t leaf, Tree& tree) {
+    if (node.column < 0 || node.column >= std::ssize(rules_))
+      return DamagedImport("column of a split");
+    if (!node.is_categorical && std::isnan(node.value)) return DamagedImport("threshold");
+    std::ranges::sort(node.codes);
+    node.codes.erase(std::unique(node.codes.begin(), node.codes.end()), node.codes.end());
+    rules_[node.column].has_zero_as_gap |= node.zero_is_gap;
+    pending_.push_back({&tree, tree.splits.size(), &node,
+                        node.is_categorical ? groupings_[node.column].Admit(node.codes) : 0});
+    tree.splits.push_back(
+        {.leaf = leaf,
+         .threshold = node.is_categorical ? 0 : std::clamp(node.value, -DBL_MAX, DBL_MAX),
+         .gaps_right = node.gaps_right});
+    return absl::OkStatus();
+  }
+
+  void NumberFeatures() {
+    std::vector<size_t> firsts = {0};
+    for (size_t column = 0; column < rules_.size(); ++column) {
+      ImportedRule& rule = rules_[column];
+      rule.tables = groupings_[column].Tables();
+      firsts.push_back(firsts.back() + (rule.has_zero_as_gap ? 2 : 1) + rule.tables.size());
+    }
+    for (const auto& [tree, index, node, grouping] : pending_) {
+      Split& split = tree->splits[index];
+      split.feature = firsts[node->column] + (node->zero_is_gap ? 1 : 0);
+      if (!node->is_categorical) continue;
+      split.feature = firsts[node->column + 1] - rules_[node->column].tables.size() + grouping;
+      split.level_set = static_cast<int32_t>(tree->level_sets.size());
+      tree->level_sets.push_back(groupings_[node->column].ClassesOf(grouping, node->codes));
+    }
+  }
+
+  ForeignForest& foreign_;
+  std::vector<ImportedRule> rules_;
+  std::vector<CodeGroupings> groupings_;
+  std::vector<Pending> pending_;
+};
+
+absl::Status CheckNames(const ForeignForest& foreign, const std::string& target) {
+  std::vector<std::string> names;
+  for (const ForeignColumn& column : foreign.columns) {
+    if (column.name.empty() || !IsValidText(column.name) ||
+        !std::ranges::all_of(column.levels, IsValidText))
+      return DamagedImport("name of a column or level");
+    names.push_back(column.name);
+  }
+  if (names.empty()) return DamagedImport("number of columns");
+  if (!IsValidText(target) || std::ranges::count(names, target) > 0) {
+    return Error(reason::kInvalidRequest,
+                 "the target cannot be {}, as an input is; name it with --target", Quote(target));
+  }
+  return CheckColumnNames(names);
+}
+
+// The answer for the mean of the trees' leaves.
+std::vector<double> BaselineOf(const ForeignForest& foreign, const Forest& forest,
+                               const Outcome& outcome) {
+  Forest constant{forest.base};
+  for (size_t index = 0; index < forest.trees.size(); ++index) {
+    const Tree& tree = forest.trees[index];
+    constant.base[forest.FirstOutputOf(index)] += std::inner_product(
+        tree.leaf_values.begin(), tree.leaf_values.end(), tree.leaf_shares.begin(), 0.0);
+  }
+  std::vector<double> baseline(outcome.outputs());
+  BoostedModel(outcome.task, std::move(constant), foreign.link).Predict({nullptr, 1}, baseline);
+  return baseline;
+}
+
+// A softmax over two classes has two scores, where fitd has their difference.
+void JoinTwoScores(ForeignForest& foreign) {
+  foreign.base = {foreign.base[1] - foreign.base[0]};
+  for (ForeignTree& tree : foreign.trees) {
+    for (ForeignNode& node : tree.nodes)
+      node.value *= tree.score == 0 && node.left == ForeignNode::kNone ? -1 : 1;
+    if (tree.score == 1) tree.score = 0;
+  }
+}
+
+v1::ModelVersion RecordOf(const ForeignForest& foreign, const Outcome& outcome, size_t rounds) {
+  v1::ModelVersion record;
+  v1::Spec& spec = *record.mutable_spec();
+  spec.set_learner(kLearner);
+  spec.set_task(ToMessage(outcome.task));
+  spec.add_targets(outcome.targets[0]);
+  if (outcome.positive >= 0) spec.set_positive_label(outcome.labels[outcome.positive]);
+  record.mutable_labels()->Assign(outcome.labels.begin(), outcome.labels.end());
+  (*record.mutable_params())["objective"].set_string_value(foreign.objective);
+  record.mutable_provenance()->set_origin(foreign.origin);
+  record.set_iterations(rounds);
+  AddWarnings(foreign.warnings, *record.mutable_warnings());
+  return record;
+}
+
+void AddInputs(ForeignForest& foreign, std::vector<ImportedRule> rules, TrainedModel& model) {
+  std::vector<std::unique_ptr<const ColumnEncoder>> encoders;
+  for (size_t i = 0; i < rules.size(); ++i) {
+    ImportedRule& rule = rules[i];
+    rule.levels = std::move(foreign.columns[i].levels);
+    rule.is_float32 = foreign.is_float32;
+    // JSON and spreadsheets each spell these two their own way.
+    rule.keep_case = rule.levels != std::vector<std::string>{"false", "true"};
+    const Field& field = model.pipeline.inputs.emplace_back(
+        Field{foreign.columns[i].name,
+              rule.levels.empty() ? ColumnType::kNumber : ColumnType::kCategory});
+    model.record.mutable_spec()->add_features(field.name);
+    v1::InputColumn& input = *model.record.add_inputs();
+    input.mutable_profile()->set_name(field.name);
+    input.mutable_profile()->set_type(static_cast<v1::ColumnType>(field.type));
+    input.set_treatment(!rule.levels.empty()  ? Count(rule.levels.size(), "level")
+                        : rule.tables.empty() ? "number"
+                                              : "a category, by its code");
+    encoders.push_back(MakeImportedEncoder(std::move(rule)));
+  }
+  Pipeline::Member& member = model.pipeline.members.front();
+  member.encoder = TableEncoder::Of(std::move(encoders), model.pipeline.inputs);
+  // Trees need none.
+  member.background.resize(member.features().size(), kGap);
+}
+
+absl::StatusOr<ForeignForest> Read(std::string_view bytes) {
+  if (const std::string_view other = OtherFormatOf(bytes); !other.empty())
+    return Unsupported("{}", other);
+  if (bytes.size() > kMaxImportBytes) {
+    return Error(reason::kLimitExceeded, "a file of LightGBM or XGBoost may have at most {} MB",
+                 kMaxImportBytes >> 20);
+  }
+  return IsLightGbm(bytes) ? ReadLightGbm(bytes) : ReadXgboost(bytes);
+}
+
+}  // namespace
+
+bool IsForeignModel(std::string_view bytes) {
+  bytes = WithoutMark(bytes);
+  return IsLightGbm(bytes) || bytes.starts_with('{') || !OtherFormatOf(bytes).empty();
+}
+
+absl::StatusOr<TrainedModel> ImportModel(std::string_view bytes, const std::string& target) {
+  FITD_ASSIGN_OR_RETURN(ForeignForest foreign, Read(WithoutMark(bytes)));
+  FITD_RETURN_IF_ERROR(CheckNames(foreign, target));
+  const size_t rounds = foreign.trees.size() / foreign.base.size();
+  if (foreign.base.size() == 2) JoinTwoScores(foreign);
+  Converter converter(foreign);
+  FITD_ASSIGN_OR_RETURN(Forest forest, converter.Convert());
+
+  TrainedModel model;
+  Outcome& outcome = model.pipeline.outcome;
+  outcome = {foreign.classifies ? Task::kClassification : Task::kRegression, {target}};
+  while (foreign.classifies && outcome.labels.size() < std::max<size_t>(forest.outputs(), 2)) {
+    outcome.labels.push_back(std::to_string(outcome.labels.size()));
+  }
+  if (outcome.labels.size() == 2) outcome.positive = 1;
+  model.pipeline.baseline = BaselineOf(foreign, forest, outcome);
+  if (!std::ranges::all_of(model.pipeline.baseline, [](double x) { return std::isfinite(x); }))
+    return DamagedImport("leaf value");
+  model.pipeline.members.push_back(
+      {.learner = kLearner,
+       .model = std::make_unique<BoostedModel>(outcome.task, std::move(forest), foreign.link)});
+  model.record = RecordOf(foreign, outcome, rounds);
+  AddInputs(foreign, std::move(converter.rules()), model);
+  return model;
+}
+
+}  // namespace fitd

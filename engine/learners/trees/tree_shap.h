@@ -1,0 +1,53 @@
+#pragma once
+
+#include <absl/base/call_once.h>
+
+#include "engine/learners/attribution.h"
+#include "engine/learners/trees/forest.h"
+
+namespace fitd {
+
+// TreeSHAP (Lundberg, Erion and Lee, 2018): Shapley values where a feature that is not known sends
+// a row down both sides of a split, in the shares of the training rows. Any number of threads may
+// share it.
+class TreeShap {
+ public:
+  // It views the forest, and is laid out at its first use.
+  explicit TreeShap(const Forest& forest) : forest_(forest) {}
+
+  // As Attributable::Attribute(), for one of the forest's outputs.
+  double Attribute(const RowToExplain& row, size_t score, double weight,
+                   std::span<double> parts) const;
+
+ private:
+  // Split i has the edges 2i, to the left, and 2i + 1.
+  struct Edge {
+    double ratio;     // The share of its split's rows that take it.
+    double share;     // The product of `ratio` over it and the earlier edges of its player.
+    int32_t child;    // As in Tree::Children().
+    int32_t earlier;  // The nearest edge above it with the same player, or -1.
+  };
+  struct Layout {
+    std::vector<Edge> edges;
+    std::vector<double> expected;  // The mean leaf.
+    size_t points = 0;
+  };
+  // Gauss-Legendre quadrature on [0, 1].
+  struct Rule {
+    std::vector<double> points;
+    std::vector<double> weights;
+  };
+
+  void LayOut(std::span<const FeatureInfo> features) const;
+  static Layout LayOut(const Tree& tree, size_t width, std::span<const FeatureInfo> features);
+  template <size_t kPoints>
+  void AddTree(size_t index, const RowToExplain& row, size_t lane, double weight,
+               std::span<double> parts) const;
+
+  const Forest& forest_;
+  mutable absl::once_flag laid_out_;
+  mutable std::vector<Layout> layouts_;
+  mutable std::vector<Rule> rules_;  // By the number of points.
+};
+
+}  // namespace fitd

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <map>
+
+#include "engine/base/tally.h"
+#include "engine/pipeline/pipeline.h"
+#include "engine/registry/usage.h"
+#include "fitd/v1/drift.pb.h"
+
+namespace fitd {
+
+// What a version's calls have added up to, on their way to the catalog. Thread-safe.
+class Tallies {
+ public:
+  static constexpr int64_t kDrift = 0;
+
+  Tally& drift() { return drift_; }
+  // It lives as long as this object.
+  Tally& OfExperiment(int64_t id) {
+    const std::lock_guard lock(mutex_);
+    return experiments_[id];
+  }
+
+  // Those that are not empty, by their experiment or kDrift. It leaves them empty.
+  std::map<int64_t, std::vector<double>> Take() {
+    const std::lock_guard lock(mutex_);
+    std::map<int64_t, std::vector<double>> taken = {{kDrift, drift_.Take()}};
+    for (auto& [id, tally] : experiments_) taken[id] = tally.Take();
+    std::erase_if(taken, [](const auto& entry) { return entry.second.empty(); });
+    return taken;
+  }
+
+  void PutBack(int64_t id, std::span<const double> taken) {
+    (id == kDrift ? drift_ : OfExperiment(id)).Add(taken);
+  }
+
+  // As it was last judged, for the metrics; or null.
+  std::shared_ptr<const v1::Drift> verdict() const {
+    const std::lock_guard lock(mutex_);
+    return verdict_;
+  }
+  void set_verdict(v1::Drift verdict) {
+    const std::lock_guard lock(mutex_);
+    verdict_ = std::make_shared<const v1::Drift>(std::move(verdict));
+  }
+
+ private:
+  Tally drift_;
+  mutable std::mutex mutex_;
+  std::map<int64_t, Tally> experiments_;
+  std::shared_ptr<const v1::Drift> verdict_;
+};
+
+struct LoadedModel {
+  std::string name;  // As in "churn:3".
+  Pipeline pipeline;
+  size_t bytes = 0;
+  mutable std::atomic<uint64_t> last_used = 0;  // By the cache's clock.
+  mutable Usage usage;
+  mutable Tallies tallies;
+};
+
+// Keeps its version in memory, whatever becomes of aliases, the cache and the catalog.
+using ModelHandle = std::shared_ptr<const LoadedModel>;
+
+}  // namespace fitd

@@ -1,0 +1,81 @@
+#include "engine/registry/promotion.h"
+
+#include <algorithm>
+
+#include "engine/base/wording.h"
+#include "engine/evaluation/answers.h"
+#include "engine/evaluation/comparison.h"
+#include "engine/registry/reference.h"
+
+namespace fitd {
+namespace {
+
+constexpr double kSignificance = 0.05;
+
+std::string NameOf(const v1::ModelVersion& version) {
+  return VersionName(version.name(), version.version());
+}
+
+}  // namespace
+
+absl::StatusOr<v1::Comparison> PassGate(const LoadedModel& model, const LoadedModel* present,
+                                        const v1::Data& data, const Datasets& datasets,
+                                        Deadline deadline) {
+  std::vector<Warning> ignored;
+  FITD_ASSIGN_OR_RETURN(
+      v1::Comparison found,
+      Compare(
+          model.pipeline, present == nullptr ? nullptr : &present->pipeline,
+          [&](std::span<const Field> fields) { return datasets.Read(data, fields, ignored); },
+          deadline));
+  found.set_model(model.name);
+  found.set_rival(present == nullptr ? "the baseline" : present->name);
+  if (found.p_value() < kSignificance) return found;
+  return Error(reason::kNotBetter,
+               "{} is {} than {}: {} {} against {} on {} (p = {:.2g}), so the alias stays",
+               found.model(),
+               found.score() < found.rival_score() ? "not clearly better" : "no better",
+               found.rival(), found.metric(), Rounded(found.score()), Rounded(found.rival_score()),
+               Count(found.rows(), "row"), found.p_value());
+}
+
+std::vector<Warning> WarnOfChanges(const v1::ModelVersion& model, const v1::ModelVersion& present) {
+  std::map<std::string, v1::ColumnType> earlier;
+  for (const v1::InputColumn& input : present.inputs())
+    earlier[input.profile().name()] = input.profile().type();
+  std::vector<std::string> added;
+  std::vector<std::string> retyped;
+  for (const v1::InputColumn& input : model.inputs()) {
+    const auto found = earlier.find(input.profile().name());
+    if (found == earlier.end()) added.push_back(input.profile().name());
+    if (found != earlier.end() && found->second != input.profile().type())
+      retyped.push_back(found->first);
+  }
+  std::vector<Warning> warnings;
+  if (!added.empty()) {
+    warnings.push_back(
+        {"NEW_COLUMNS", fmt::format("{} needs {}, which {} did not; calls without will be refused",
+                                    NameOf(model), QuoteAll(added), NameOf(present))});
+  }
+  if (!retyped.empty()) {
+    warnings.push_back(
+        {"COLUMN_TYPES_CHANGED", fmt::format("{} reads {} as another type than {} did",
+                                             NameOf(model), QuoteAll(retyped), NameOf(present))});
+  }
+  if (model.spec().task() != present.spec().task() ||
+      !std::ranges::equal(model.labels(), present.labels())) {
+    warnings.push_back(
+        {"ANSWERS_CHANGED", fmt::format("{} has another task or other labels than {}",
+                                        NameOf(model), NameOf(present))});
+  }
+  return warnings;
+}
+
+std::vector<Warning> WarnOfSeenRows(const v1::ModelVersion& model, const std::string& data_hash) {
+  if (data_hash.empty() || model.provenance().data_hash() != data_hash) return {};
+  return {
+      {"COMPARED_ON_TRAINING_ROWS",
+       fmt::format("{} was trained on these very rows, so its score is too good", NameOf(model))}};
+}
+
+}  // namespace fitd

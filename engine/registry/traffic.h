@@ -1,0 +1,30 @@
+#pragma once
+
+#include <thread>
+
+#include "engine/registry/model_cache.h"
+
+namespace fitd {
+
+// Adds the loaded versions' tallies to the catalog's every few seconds, where they outlast the
+// process and meet those of other replicas. Thread-safe.
+class Traffic {
+ public:
+  Traffic(Catalog& catalog, ModelCache& cache);
+  ~Traffic();
+
+  // Over the present hour and `hours` before it.
+  absl::StatusOr<v1::Drift> Drift(const std::string& reference, std::optional<int32_t> hours);
+  absl::StatusOr<v1::ExperimentReport> Experiment(const std::string& alias);
+
+ private:
+  absl::Status Save(const LoadedModel& model);
+  void SaveAll();
+
+  Catalog& catalog_;
+  ModelCache& cache_;
+  std::mutex saving_;  // So that a report misses no sums that are on their way.
+  std::jthread thread_;
+};
+
+}  // namespace fitd

@@ -1,0 +1,78 @@
+#include "server/http/registry_json.h"
+
+#include <google/protobuf/util/json_util.h>
+
+#include "engine/base/wording.h"
+#include "server/alias_calls.h"
+
+namespace fitd {
+namespace {
+
+namespace util = google::protobuf::util;
+
+template <typename Request>
+absl::StatusOr<Request> Parse(const std::string& model, const std::string& body) {
+  Request request;
+  if (const auto status = util::JsonStringToMessage(body.empty() ? "{}" : body, &request);
+      !status.ok()) {
+    return Error(reason::kInvalidRequest, "the body is no {} in JSON: {}",
+                 Request::descriptor()->name(), Quote(status.message().as_string()));
+  }
+  if (!request.model().empty())
+    return Error(reason::kInvalidRequest, "the path names the model, so the body must not");
+  request.set_model(model);
+  return request;
+}
+
+template <typename Message>
+absl::Status Reply(const absl::StatusOr<Message>& message, HttpResponse& response) {
+  FITD_RETURN_IF_ERROR(message.status());
+  util::JsonPrintOptions options;
+  options.preserve_proto_field_names = true;
+  options.always_print_primitive_fields = true;
+  if (util::MessageToJsonString(*message, &response.body, options).ok()) return absl::OkStatus();
+  return Error(reason::kDamagedFile, "the answer has no JSON form");
+}
+
+}  // namespace
+
+absl::Status PromoteOverHttp(Call& call, const std::string& model, HttpRequest& request,
+                             HttpResponse& response) {
+  FITD_ASSIGN_OR_RETURN(const auto asked, Parse<v1::SetAliasRequest>(model, request.body));
+  // Protobuf's parser drops a null from a list of numbers, which would shift a column.
+  if (asked.if_better_on().has_table())
+    return Error(reason::kInvalidRequest,
+                 R"(over HTTP, give "if_better_on" as "rows", "file" or "dataset")");
+  return Reply(SetAlias(call, asked), response);
+}
+
+absl::Status RollBackOverHttp(Call& call, const std::string& model, HttpRequest& request,
+                              HttpResponse& response) {
+  FITD_RETURN_IF_ERROR(call.Reach(model));
+  FITD_ASSIGN_OR_RETURN(const auto asked, Parse<v1::RollBackAliasRequest>(model, request.body));
+  return Reply(Noted(call, call.registry().aliases.RollBack(asked, call.actor())), response);
+}
+
+absl::Status ImportOverHttp(Call& call, const std::string& model, HttpRequest& request,
+                            HttpResponse& response) {
+  FITD_RETURN_IF_ERROR(call.Reach(model));
+  FITD_ASSIGN_OR_RETURN(Draft draft, call.registry().store.blobs->NewDraft());
+  FITD_RETURN_IF_ERROR(draft.Append(request.body));
+  const auto version = call.registry().versions.Import(model, std::move(draft), call.actor());
+  if (version.ok()) call.set_result(VersionName(model, version->version()));
+  return Reply(version, response);
+}
+
+absl::Status ReportDriftOverHttp(Call& call, const std::string& model, HttpRequest&,
+                                 HttpResponse& response) {
+  FITD_RETURN_IF_ERROR(call.Reach(model));
+  return Reply(call.registry().traffic.Drift(model, std::nullopt), response);
+}
+
+absl::Status ReportExperimentOverHttp(Call& call, const std::string& model, HttpRequest&,
+                                      HttpResponse& response) {
+  FITD_RETURN_IF_ERROR(call.Reach(model));
+  return Reply(call.registry().traffic.Experiment(model), response);
+}
+
+}  // namespace fitd
