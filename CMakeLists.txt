@@ -7,6 +7,8 @@ cmake_dependent_option(FITD_CLIENT_ONLY "Build only the client library" OFF PROJ
 option(FITD_BUILD_TESTS "Build the tests, examples and benchmarks" OFF)
 option(FITD_WERROR "Treat warnings as errors" OFF)
 option(FITD_PORTABLE "Also run on x86-64 processors without AVX2, more slowly" OFF)
+option(FITD_JOIN_SOURCES "Compile each folder's sources together, which speeds a clean build" ON)
+option(FITD_STATIC_GRPC "Link gRPC, Protocol Buffers and Abseil statically" ON)
 set(FITD_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 include(GNUInstallDirs)

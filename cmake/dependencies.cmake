@@ -29,3 +29,20 @@ pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
 # Under its own name, the cached result would keep gRPC from defining its target for RE2.
 pkg_check_modules(regex REQUIRED IMPORTED_TARGET re2)
 find_library(FITD_STEMMER stemmer REQUIRED)
+
+# These come as some fifty shared libraries, and loading them takes most of the time of a fitctl
+# command and of the start of every job. What handles TLS stays shared, and gets Debian's updates.
+if(FITD_STATIC_GRPC)
+  get_directory_property(imported IMPORTED_TARGETS)
+  list(FILTER imported INCLUDE REGEX "^(absl::|gRPC::(gpr|grpc|grpc\\+\\+|upb|address_sorting)$|protobuf::libprotobuf$)")
+  foreach(target ${imported})
+    get_target_property(kind ${target} TYPE)
+    if(kind STREQUAL INTERFACE_LIBRARY)
+      continue()
+    endif()
+    get_target_property(shared ${target} LOCATION)
+    string(REGEX REPLACE "\\.so[.0-9]*$" ".a" archive ${shared})
+    set_target_properties(${target} PROPERTIES IMPORTED_LOCATION ${archive}
+                          IMPORTED_LOCATION_NONE ${archive} IMPORTED_LOCATION_RELEASE ${archive})
+  endforeach()
+endif()

@@ -21,7 +21,7 @@ if(FITD_MOLD)
   add_link_options(-fuse-ld=mold)
 endif()
 # Every job starts a process, and each needless shared library slows that start.
-add_link_options(LINKER:--as-needed)
+add_link_options(LINKER:--as-needed LINKER:--gc-sections)
 
 # One instruction set for all files: Eigen's inline functions must not differ between them.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND NOT FITD_PORTABLE)
@@ -32,6 +32,8 @@ set(FITD_WARNINGS -Wall -Wextra -Wshadow -Wnon-virtual-dtor -Wno-missing-field-i
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # GCC 12 reports these falsely inside std::string and std::optional (GCC bugs 105329, 80635).
   list(APPEND FITD_WARNINGS -Wno-restrict -Wno-maybe-uninitialized)
+  # It takes sources that are compiled together for headers.
+  list(APPEND FITD_WARNINGS -Wno-subobject-linkage)
 endif()
 if(FITD_WERROR)
   list(APPEND FITD_WARNINGS -Werror)

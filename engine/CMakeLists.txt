@@ -3,6 +3,7 @@ function(fitd_layer folder)
   fitd_sources(sources ${folder})
   add_library(fitd_${folder} STATIC ${sources})
   fitd_target(fitd_${folder})
+  fitd_join_sources(fitd_${folder})
   target_link_libraries(fitd_${folder} ${ARGN})
 endfunction()
 
@@ -36,5 +37,4 @@ fitd_layer(store PUBLIC fitd_base absl::cleanup
                          pugixml::pugixml SQLite::SQLite3)
 fitd_layer(registry PUBLIC fitd_evaluation fitd_imports fitd_store PRIVATE spdlog::spdlog)
 fitd_layer(jobs PUBLIC fitd_evaluation fitd_registry PRIVATE spdlog::spdlog)
-set_source_files_properties(jobs/process_crew.cc PROPERTIES
-                            COMPILE_DEFINITIONS FITD_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(fitd_jobs PRIVATE FITD_VERSION="${PROJECT_VERSION}")

@@ -7,11 +7,8 @@ target_link_libraries(
                Boost::headers CLI11::CLI11 OpenSSL::SSL PkgConfig::prometheus PkgConfig::regex
                simdjson::simdjson spdlog::spdlog)
 
-# gRPC's headers cost more than the handlers themselves, so read them once.
-fitd_sources(grpc_sources grpc)
-set_target_properties(fitd PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
-set_source_files_properties(${grpc_sources} PROPERTIES UNITY_GROUP grpc)
 set_source_files_properties(options.cc PROPERTIES COMPILE_OPTIONS -O0)
 set_source_files_properties(http/http_server.cc PROPERTIES COMPILE_OPTIONS -O1)
+fitd_join_sources(fitd)
 
 install(TARGETS fitd COMPONENT programs)

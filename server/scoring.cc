@@ -54,10 +54,11 @@ absl::StatusOr<size_t> PredictRows(Call& call, const Visit& visit, const v1::Dat
   return table.rows;
 }
 
-absl::Status Predict(Call& call, const v1::PredictRequest& request, v1::PredictResponse& response) {
+absl::Status Predict(Call& call, const v1::PredictRequest& request, size_t request_bytes,
+                     v1::PredictResponse& response) {
   FITD_ASSIGN_OR_RETURN(const Visit visit,
                         Visit::Start(call, request.model(), request.routing_key()));
-  return visit.Metered(request.ByteSizeLong(), [&] {
+  return visit.Metered(request_bytes, [&] {
     return PredictRows(call, visit, request.data(), OptionsOf(request), response);
   });
 }
@@ -73,7 +74,7 @@ absl::StatusOr<v1::Evaluation> Evaluate(Call& call, const v1::EvaluateRequest& r
   return Conclude(*model, evaluator, std::move(warnings));
 }
 
-absl::Status PredictSession::Take(const v1::PredictStreamRequest& request) {
+absl::Status PredictSession::Take(const v1::PredictStreamRequest& request, size_t request_bytes) {
   // A stream may outlast its token.
   FITD_RETURN_IF_ERROR(call_.Admit());
   if (file_ && !request.has_chunk())
@@ -84,7 +85,7 @@ absl::Status PredictSession::Take(const v1::PredictStreamRequest& request) {
                           Predictor::Create(visit_->model().pipeline, OptionsOf(request)));
     predictor_.emplace(std::move(predictor));
   }
-  return visit_->Metered(/*request_bytes=*/0, [&] {
+  return visit_->Metered(request.has_chunk() ? 0 : request_bytes, [&] {
     return request.has_chunk() ? TakeChunk(request.chunk()) : TakeRows(request.data());
   });
 }
@@ -135,7 +136,7 @@ absl::Status PredictSession::SendAnswers(const Table& table, bool split,
       response.set_last(true);
       AddWarnings(*warnings, *batch.mutable_warnings());
     }
-    FITD_RETURN_IF_ERROR(send_(response));
+    FITD_RETURN_IF_ERROR(send_(std::move(response)));
     begin = end;
   } while (begin < table.rows);
   return absl::OkStatus();

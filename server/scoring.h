@@ -15,6 +15,16 @@ namespace fitd {
 // loaded, and its last request says that this one takes well under a millisecond.
 bool IsQuick(Backend& backend, const std::string& model, size_t request_bytes);
 
+// The same for a request of Predict or PredictStream. The size of a dataset's name or of a gzipped
+// file says nothing of the work.
+template <typename Request>
+bool IsQuick(Backend& backend, const Request& request, size_t request_bytes) {
+  const v1::Data& data = request.data();
+  return request.has_data() && data.dataset().empty() && !data.has_file() &&
+         std::ranges::count(request.outputs(), v1::OUTPUT_EXPLANATION) == 0 &&
+         IsQuick(backend, request.model(), request_bytes);
+}
+
 // The version that the caller may use, held for as long as the result lives.
 absl::StatusOr<ModelHandle> Resolve(Call& call, const std::string& model);
 
@@ -29,18 +39,19 @@ PredictOptions OptionsOf(const Request& request) {
 absl::StatusOr<size_t> PredictRows(Call& call, const Visit& visit, const v1::Data& data,
                                    const PredictOptions& options, v1::PredictResponse& response);
 
-absl::Status Predict(Call& call, const v1::PredictRequest& request, v1::PredictResponse& response);
+absl::Status Predict(Call& call, const v1::PredictRequest& request, size_t request_bytes,
+                     v1::PredictResponse& response);
 
 absl::StatusOr<v1::Evaluation> Evaluate(Call& call, const v1::EvaluateRequest& request);
 
 // One call of PredictStream.
 class PredictSession {
  public:
-  using Send = std::function<absl::Status(const v1::PredictStreamResponse&)>;
+  using Send = std::function<absl::Status(v1::PredictStreamResponse)>;
 
   PredictSession(Call& call, Send send) : call_(call), send_(std::move(send)) {}
 
-  absl::Status Take(const v1::PredictStreamRequest& request);
+  absl::Status Take(const v1::PredictStreamRequest& request, size_t request_bytes);
   bool is_inside_file() const { return file_.has_value(); }
 
  private:

@@ -26,12 +26,15 @@ class Seats {
 
     absl::Status Take();
 
-    // Returns what `wait` does. Meanwhile the seat may be given to another call.
+    // An idle seat may be given to another call.
+    void set_idle(bool idle) { idle_since_ = idle ? Clock::now() : Clock::time_point::max(); }
+
+    // Returns what `wait` does, and is idle meanwhile.
     template <typename Wait>
     auto Idly(Wait wait) {
-      idle_since_ = Clock::now();
+      set_idle(true);
       auto result = wait();
-      idle_since_ = Clock::time_point::max();
+      set_idle(false);
       return result;
     }
 

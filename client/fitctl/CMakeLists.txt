@@ -3,6 +3,7 @@ fitd_sources(sources .)
 list(FILTER sources EXCLUDE REGEX "/main\\.cc$")
 add_library(fitctl_parts STATIC ${sources})
 fitd_target(fitctl_parts)
+fitd_join_sources(fitctl_parts)
 target_link_libraries(fitctl_parts PUBLIC fitd_client fmt::fmt
                                    PRIVATE absl::strings OpenSSL::Crypto PkgConfig::utf8proc)
 target_compile_definitions(fitctl_parts PUBLIC FITD_VERSION="${PROJECT_VERSION}")

@@ -10,22 +10,12 @@
 #include <thread>
 #include <vector>
 
+#include "engine/base/loop_runner.h"
+
 namespace fitd {
+namespace {
 
-void SetThreadCount(int threads) {
-  static auto& limit = *new std::optional<tbb::global_control>;
-  limit.reset();
-  if (threads > 0) limit.emplace(tbb::global_control::max_allowed_parallelism, threads);
-}
-
-int ThreadCount() {
-  return static_cast<int>(
-      tbb::global_control::active_value(tbb::global_control::max_allowed_parallelism));
-}
-
-void ParallelFor(size_t count, absl::FunctionRef<void(size_t)> body) {
-  if (count == 0) return;
-  if (count == 1) return body(0);
+void RunOnPool(size_t count, absl::FunctionRef<void(size_t)> body) {
 #ifdef FITD_PLAIN_THREADS
   // ThreadSanitizer cannot see how Debian's TBB hands work over, and would report every loop.
   std::atomic<size_t> next = 0;
@@ -40,7 +30,30 @@ void ParallelFor(size_t count, absl::FunctionRef<void(size_t)> body) {
 #endif
 }
 
+LoopRunner loop_runner = RunOnPool;
+
+}  // namespace
+
+void SetThreadCount(int threads) {
+  static auto& limit = *new std::optional<tbb::global_control>;
+  limit.reset();
+  if (threads > 0) limit.emplace(tbb::global_control::max_allowed_parallelism, threads);
+}
+
+int ThreadCount() {
+  return static_cast<int>(
+      tbb::global_control::active_value(tbb::global_control::max_allowed_parallelism));
+}
+
+void SetLoopRunner(LoopRunner runner) { loop_runner = runner; }
+
+void ParallelFor(size_t count, absl::FunctionRef<void(size_t)> body) {
+  if (count == 0) return;
+  count == 1 ? body(0) : loop_runner(count, body);
+}
+
 void ParallelBlocks(size_t count, size_t block_size, absl::FunctionRef<void(size_t, size_t)> body) {
+  if (count > 0 && count <= block_size) return body(0, count);
   ParallelFor(BlockCount(count, block_size), [&](size_t block) {
     body(block * block_size, std::min(count, (block + 1) * block_size));
   });

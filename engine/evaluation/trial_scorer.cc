@@ -9,7 +9,7 @@
 namespace fitd {
 namespace {
 
-std::string Encode(const BatchScores& scores) {
+std::string EncodeScores(const BatchScores& scores) {
   ArchiveWriter out;
   PutFailure(scores.failure, out);
   out.PutScalar<uint8_t>("has_probabilities", scores.has_probabilities);
@@ -18,7 +18,7 @@ std::string Encode(const BatchScores& scores) {
   return out.Bytes();
 }
 
-absl::StatusOr<BatchScores> Decode(const ArchiveReader& in) {
+absl::StatusOr<BatchScores> DecodeScores(const ArchiveReader& in) {
   FITD_ASSIGN_OR_RETURN(const uint8_t has_probabilities,
                         in.GetScalar<uint8_t>("has_probabilities"));
   FITD_ASSIGN_OR_RETURN(const auto by_metric, in.Get<double>("by_metric"));
@@ -121,7 +121,7 @@ absl::Status TrialScorer::ScoreTogether(
     while (results.size() < pieces.size()) {
       const size_t batch = batch_of(pieces[results.size()]);
       if (starts[batch + 1] - starts[batch] == 1) {
-        results.push_back(Encode(Score(batches[batch], next_context())));
+        results.push_back(EncodeScores(Score(batches[batch], next_context())));
         continue;
       }
       std::vector<size_t> folds;
@@ -129,7 +129,7 @@ absl::Status TrialScorer::ScoreTogether(
         if (batch_of(piece) == batch) folds.push_back(piece - starts[batch]);
       }
       for (const BatchScores& fold : ScoreFolds(batches[batch], folds, next_context())) {
-        results.push_back(Encode(fold));
+        results.push_back(EncodeScores(fold));
       }
     }
     return results;
@@ -137,7 +137,7 @@ absl::Status TrialScorer::ScoreTogether(
   BatchScores gathered;
   return crew.Share({NameOf(batches), starts.back(), fitter_.count()}, work,
                     [&](size_t piece, const ArchiveReader& result) {
-                      FITD_ASSIGN_OR_RETURN(const BatchScores scores, Decode(result));
+                      FITD_ASSIGN_OR_RETURN(const BatchScores scores, DecodeScores(result));
                       gathered.Append(scores);
                       const size_t batch = batch_of(piece);
                       if (piece + 1 == starts[batch + 1])

@@ -36,6 +36,17 @@ struct CellPlaces {
   Rows positions;
 };
 
+// A number that becomes one feature.
+struct PlainNumber {
+  double fill;
+  double center;
+  double scale;
+
+  double operator()(double number) const {
+    return ((std::isnan(number) ? fill : number) - center) / scale;
+  }
+};
+
 // Fitted and immutable, so any number of threads may share it.
 class ColumnEncoder {
  public:
@@ -51,6 +62,8 @@ class ColumnEncoder {
   // Writes the value of the encoder's own dense feature number `feature` for each cell.
   virtual void Encode(const BoundColumn& bound, size_t feature, CellPlaces cells,
                       double* out) const = 0;
+  // If that is all it does. A single row then needs no call for each column.
+  virtual std::optional<PlainNumber> AsPlainNumber() const { return std::nullopt; }
   // Among the rest, it saves the text "encoder": the name that TableEncoder loads it by.
   virtual void Save(ArchiveWriter out) const = 0;
 };

@@ -93,6 +93,10 @@ class FeatureSource {
   virtual std::span<const FeatureInfo> features() const = 0;
   // Writes rows.size() values of one dense feature, at about the cost of copying them. Thread-safe.
   virtual void Read(size_t feature, Rows rows, double* out) const = 0;
+  // All the dense features of one row.
+  virtual void ReadRow(size_t row, std::span<double> out) const {
+    for (size_t i = 0; i < out.size(); ++i) Read(i, Rows::Range(row, row + 1), &out[i]);
+  }
   virtual SparseRows sparse() const { return {}; }
 };
 

@@ -60,6 +60,12 @@ class NumberEncoder : public ColumnEncoder {
     }
   }
 
+  std::optional<PlainNumber> AsPlainNumber() const override {
+    if (rule_.kind != FeatureKind::kNumber || rule_.scalings.size() != 1 || rule_.indicator)
+      return std::nullopt;
+    return PlainNumber{rule_.fill, rule_.scalings[0].center, rule_.scalings[0].scale};
+  }
+
   void Save(ArchiveWriter out) const override {
     out.PutText("encoder", "number");
     out.PutScalar("fill", rule_.fill);

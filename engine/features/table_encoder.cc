@@ -160,6 +160,7 @@ void TableEncoder::ListFeatures(std::span<const Field> fields) {
   size_t sparse = 0;
   for (size_t column = 0; column < fields.size(); ++column) {
     const auto& own = lists.emplace_back(encoders_[column]->Features(fields[column].name));
+    plain_numbers_.push_back(encoders_[column]->AsPlainNumber());
     const size_t own_dense = CountDense(own);
     if (own_dense < own.size()) sparse_columns_.push_back({column, static_cast<uint32_t>(sparse)});
     dense += own_dense;
@@ -179,10 +180,11 @@ void TableEncoder::ListFeatures(std::span<const Field> fields) {
 }
 
 std::vector<BoundColumn> TableEncoder::Bind(const Table& table, Rows rows) const {
-  std::vector<BoundColumn> columns;
-  columns.reserve(encoders_.size());
-  for (const auto& encoder : encoders_)
-    columns.push_back(encoder->Bind(table.columns[columns.size()], rows));
+  std::vector<BoundColumn> columns(encoders_.size());
+  for (size_t i = 0; i < columns.size(); ++i) {
+    columns[i].column = &table.columns[i];
+    if (!plain_numbers_[i]) columns[i] = encoders_[i]->Bind(table.columns[i], rows);
+  }
   if (regression_) {
     for (auto& [column, numbers] : regression_->Fill(table, rows))
       columns[column].worked_out.push_back(std::move(numbers));
@@ -231,6 +233,20 @@ void EncodedRows::Read(size_t feature, Rows positions, double* out) const {
     for (size_t i = 0; i < count; ++i) rows[i] = rows_[positions[begin + i]];
     encoder.Encode(columns_[column], own,
                    {Rows::List({rows, count}), positions.Slice(begin, begin + count)}, out + begin);
+  }
+}
+
+void EncodedRows::ReadRow(size_t position, std::span<double> out) const {
+  const size_t row = rows_[position];
+  const CellPlaces cell{Rows::Range(row, row + 1), Rows::Range(position, position + 1)};
+  for (size_t feature = 0; feature < out.size(); ++feature) {
+    const auto [column, own] = encoder_.origins_[feature];
+    const BoundColumn& bound = columns_[column];
+    if (const auto& plain = encoder_.plain_numbers_[column]; plain && bound.worked_out.empty()) {
+      out[feature] = (*plain)(bound.column->numbers[row]);
+    } else {
+      encoder_.encoders_[column]->Encode(bound, own, cell, &out[feature]);
+    }
   }
 }
 

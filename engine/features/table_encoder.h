@@ -43,7 +43,8 @@ class TableEncoder {
   std::vector<BoundColumn> Bind(const Table& table, Rows rows) const;
 
   std::vector<std::unique_ptr<const ColumnEncoder>> encoders_;
-  std::shared_ptr<const GapRegression> regression_;  // Usually null.
+  std::vector<std::optional<PlainNumber>> plain_numbers_;  // By column.
+  std::shared_ptr<const GapRegression> regression_;        // Usually null.
   std::vector<FeatureInfo> features_;
   std::vector<Origin> origins_;  // Of the dense features.
   std::vector<SparseColumn> sparse_columns_;
@@ -79,6 +80,7 @@ class EncodedRows final : public FeatureSource {
   size_t rows() const override { return rows_.size(); }
   std::span<const FeatureInfo> features() const override { return encoder_.features(); }
   void Read(size_t feature, Rows positions, double* out) const override;
+  void ReadRow(size_t position, std::span<double> out) const override;
   SparseRows sparse() const override { return sparse_.view(); }
 
   CellCounts Count(size_t column) const;

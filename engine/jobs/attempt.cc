@@ -13,7 +13,7 @@
 namespace fitd {
 namespace {
 
-constexpr auto kRetryInterval = std::chrono::seconds(1);
+constexpr auto kReportRetryInterval = std::chrono::seconds(1);
 
 // A job's end, before the catalog knows of it.
 struct Ending {
@@ -65,7 +65,7 @@ class Attempt {
 
  private:
   void Pause() const {
-    const auto until = JobBoard::Clock::now() + kRetryInterval;
+    const auto until = JobBoard::Clock::now() + kReportRetryInterval;
     while (JobBoard::Clock::now() < until && !board_.closed())
       board_.Wait(board_.revision(), until);
   }

@@ -14,7 +14,8 @@ void ForEachBlock(const FeatureSource& rows, size_t width,
     thread_local std::vector<double> scratch;
     const size_t count = end - begin;
     scratch.resize(std::max(scratch.size(), count * (dense + width)));
-    for (size_t feature = 0; feature < dense; ++feature) {
+    if (count == 1) rows.ReadRow(begin, {scratch.data(), dense});
+    for (size_t feature = 0; feature < dense && count > 1; ++feature) {
       rows.Read(feature, Rows::Range(begin, end), &scratch[feature * count]);
     }
     use({scratch.data(), count, rows.sparse().From(begin)}, begin,

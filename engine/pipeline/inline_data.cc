@@ -5,6 +5,7 @@
 #include <cstring>
 #include <set>
 
+#include "engine/base/parallel.h"
 #include "engine/base/wording.h"
 #include "engine/pipeline/inline_arrays.h"
 #include "engine/pipeline/messages.h"
@@ -22,45 +23,90 @@ using google::protobuf::Value;
 // Rows as objects can name many columns in few bytes, since each may leave most of them out.
 constexpr size_t kMaxInlineCells = size_t{1} << 26;
 
+// A row-major matrix of `T` as one column after another.
+template <typename T>
+void Transpose(const std::string& bytes, size_t rows, size_t width, double* columns) {
+  ParallelBlocks(rows, 512, [&](size_t begin, size_t end) {
+    for (size_t column = 0; column < width; ++column) {
+      for (size_t row = begin; row < end; ++row) {
+        T value;
+        std::memcpy(&value, &bytes[(row * width + column) * sizeof(T)], sizeof(T));
+        columns[column * rows + row] = value;
+      }
+    }
+  });
+}
+
+bool IsInfinite(double value) { return std::isinf(value); }
+
 // One of the three inline forms, as columns of numbers or strings.
 class InlineColumns {
  public:
-  static absl::StatusOr<InlineColumns> Open(const v1::Data& data, std::span<const Field> fields) {
-    InlineColumns columns(data);
-    if (data.has_table()) {
-      FITD_RETURN_IF_ERROR(columns.MeasureTable());
-    } else if (data.has_matrix()) {
-      FITD_RETURN_IF_ERROR(columns.MeasureMatrix(fields));
-    } else {
-      columns.MeasureRows();
-    }
-    return columns;
+  // A matrix without names holds the `fields`.
+  InlineColumns(const v1::Data& data, std::span<const Field> fields)
+      : data_(data), fields_(fields) {}
+
+  // Must come first.
+  absl::Status Measure() {
+    if (data_.has_table()) return MeasureTable();
+    if (data_.has_matrix()) return MeasureMatrix();
+    MeasureRows();
+    return absl::OkStatus();
   }
 
   size_t rows() const { return rows_; }
-  const std::vector<std::string>& names() const { return names_; }
+
+  absl::StatusOr<std::vector<std::string>> Names() const {
+    std::vector<std::string> names;
+    names.reserve(width_);
+    for (size_t i = 0; i < width_; ++i) names.push_back(NameAt(i));
+    FITD_RETURN_IF_ERROR(CheckColumnNames(names));
+    return names;
+  }
+
+  // Whether the columns are just the fields, in order, so that none has to be looked for.
+  bool AreTheFields() const {
+    if (width_ != fields_.size()) return false;
+    if (data_.has_matrix() && data_.matrix().column_names().empty()) return true;
+    for (size_t i = 0; i < width_; ++i) {
+      if (NameAt(i) != fields_[i].name) return false;
+    }
+    return true;
+  }
 
   // As the caller sent it: strings are not yet parsed.
-  absl::StatusOr<Column> Read(size_t position) const {
-    FITD_ASSIGN_OR_RETURN(Column column, ReadUnchecked(position));
+  absl::Status Read(size_t position, Column& column) {
+    if (data_.has_matrix()) {
+      if (!matrix_) TransposeMatrix();
+      column.numbers = {matrix_.get() + position * rows_, rows_};
+      column.storage = matrix_;
+    } else if (data_.has_table()) {
+      FITD_RETURN_IF_ERROR(ReadTableColumn(position, column));
+    } else {
+      FITD_ASSIGN_OR_RETURN(column, ObjectColumn(NameAt(position)));
+    }
     // Protobuf has checked for UTF-8, but lets through NUL, which no label or level may hold.
     if (column.type == ColumnType::kCategory &&
         column.levels.text.find('\0') != std::string_view::npos) {
       return Error(reason::kMalformedValue, "the column {} holds a NUL character; remove it",
-                   Quote(names_[position]));
+                   Quote(NameAt(position)));
     }
-    const auto infinite = std::find_if(column.numbers.begin(), column.numbers.end(),
-                                       [](double value) { return std::isinf(value); });
-    if (infinite == column.numbers.end()) return column;
+    const auto infinite = std::ranges::find_if(column.numbers, IsInfinite);
+    if (infinite == column.numbers.end()) return absl::OkStatus();
     return NotANumberError(fmt::format("row {}", infinite - column.numbers.begin() + 1),
-                           names_[position], FormatNumber(*infinite));
+                           NameAt(position), FormatNumber(*infinite));
   }
 
  private:
-  explicit InlineColumns(const v1::Data& data) : data_(data) {}
+  const std::string& NameAt(size_t position) const {
+    const auto at = static_cast<int>(position);
+    if (data_.has_table()) return data_.table().columns(at).name();
+    if (!data_.has_matrix()) return object_names_[position];
+    return data_.matrix().column_names().empty() ? fields_[position].name
+                                                 : data_.matrix().column_names(at);
+  }
 
   absl::Status MeasureTable() {
-    names_.reserve(data_.table().columns_size());
     for (const v1::Column& column : data_.table().columns()) {
       const size_t rows = column.numbers_size() + column.strings_size() + column.arrays_size();
       if (rows > static_cast<size_t>(std::max(
@@ -69,32 +115,29 @@ class InlineColumns {
                      "the column {} has more than one of numbers, strings and arrays",
                      Quote(column.name()));
       }
-      if (!names_.empty() && rows != rows_) {
+      if (width_ > 0 && rows != rows_) {
         return Error(reason::kInvalidRequest, "the column {} has {}, but {} has {}",
-                     Quote(column.name()), Count(rows, "value"), Quote(names_[0]), rows_);
+                     Quote(column.name()), Count(rows, "value"), Quote(NameAt(0)), rows_);
       }
       rows_ = rows;
-      names_.push_back(column.name());
+      ++width_;
     }
-    return CheckColumnNames(names_);
+    return absl::OkStatus();
   }
 
-  absl::Status MeasureMatrix(std::span<const Field> fields) {
+  absl::Status MeasureMatrix() {
     const v1::Matrix& matrix = data_.matrix();
-    names_.assign(matrix.column_names().begin(), matrix.column_names().end());
-    if (names_.empty()) {
-      for (const Field& field : fields) names_.push_back(field.name);
-    }
-    if (names_.empty()) return Error(reason::kInvalidRequest, "the matrix needs column_names");
+    width_ = matrix.column_names().empty() ? fields_.size() : matrix.column_names_size();
+    if (width_ == 0) return Error(reason::kInvalidRequest, "the matrix needs column_names");
     const size_t bytes = matrix.float64().size() + matrix.float32().size();
-    const size_t width = matrix.has_float32() ? sizeof(float) : sizeof(double);
-    if (bytes % (width * names_.size()) != 0) {
+    const size_t number_bytes = matrix.has_float32() ? sizeof(float) : sizeof(double);
+    if (bytes % (number_bytes * width_) != 0) {
       return Error(reason::kInvalidRequest,
                    "the matrix has {}, which is no whole number of rows of {} of {} bytes",
-                   Count(bytes, "byte"), Count(names_.size(), "number"), width);
+                   Count(bytes, "byte"), Count(width_, "number"), number_bytes);
     }
-    rows_ = bytes / (width * names_.size());
-    return CheckColumnNames(names_);
+    rows_ = bytes / (number_bytes * width_);
+    return absl::OkStatus();
   }
 
   // Objects have no order, so their columns are sorted by name.
@@ -103,36 +146,49 @@ class InlineColumns {
     for (const auto& row : data_.rows()) {
       for (const auto& cell : row.fields()) names.insert(cell.first);
     }
-    names_.assign(names.begin(), names.end());
+    object_names_.assign(names.begin(), names.end());
+    width_ = names.size();
     rows_ = data_.rows_size();
   }
 
-  absl::StatusOr<Column> ReadUnchecked(size_t position) const {
-    if (data_.has_matrix()) {
-      return data_.matrix().has_float32()
-                 ? MatrixColumn<float>(data_.matrix().float32(), position)
-                 : MatrixColumn<double>(data_.matrix().float64(), position);
+  void TransposeMatrix() {
+    matrix_ = std::make_shared_for_overwrite<double[]>(rows_ * width_);
+    if (data_.matrix().has_float32()) {
+      Transpose<float>(data_.matrix().float32(), rows_, width_, matrix_.get());
+    } else {
+      Transpose<double>(data_.matrix().float64(), rows_, width_, matrix_.get());
     }
-    if (!data_.has_table()) return ObjectColumn(names_[position]);
-    const v1::Column& column = data_.table().columns(static_cast<int>(position));
-    if (!column.arrays().empty()) return ReadPackedArrays(column);
-    if (column.strings().empty()) return Column{.numbers = {column.numbers().data(), rows_}};
-    CategoryBuilder builder;
-    std::vector<int32_t> codes;
-    codes.reserve(rows_);
-    for (const std::string& cell : column.strings()) codes.push_back(builder.Intern(Trim(cell)));
-    return std::move(builder).Build(std::move(codes));
   }
 
-  template <typename T>
-  Column MatrixColumn(const std::string& bytes, size_t position) const {
-    std::vector<double> numbers(rows_);
-    for (size_t row = 0; row < rows_; ++row) {
-      T value;
-      std::memcpy(&value, &bytes[(row * names_.size() + position) * sizeof(T)], sizeof(T));
-      numbers[row] = value;
+  absl::Status ReadTableColumn(size_t position, Column& column) {
+    const v1::Column& sent = data_.table().columns(static_cast<int>(position));
+    if (!sent.arrays().empty()) {
+      FITD_ASSIGN_OR_RETURN(column, ReadPackedArrays(sent));
+    } else if (sent.strings().empty()) {
+      column.numbers = {sent.numbers().data(), rows_};
+    } else if (rows_ == 1) {
+      ViewOneCell(Trim(sent.strings(0)), position, column);
+    } else {
+      CategoryBuilder builder;
+      std::vector<int32_t> codes;
+      codes.reserve(rows_);
+      for (const std::string& cell : sent.strings()) codes.push_back(builder.Intern(Trim(cell)));
+      column = std::move(builder).Build(std::move(codes));
     }
-    return NumberColumn(std::move(numbers));
+    return absl::OkStatus();
+  }
+
+  // The commonest request has one row, whose text needs neither a copy nor a table of levels.
+  void ViewOneCell(std::string_view cell, size_t position, Column& column) {
+    static constexpr int32_t kOnlyCode = 0;
+    column.type = ColumnType::kCategory;
+    column.codes = {cell.empty() ? &kGapCode : &kOnlyCode, 1};
+    if (cell.empty()) return;
+    if (!cell_sizes_) cell_sizes_ = std::make_shared_for_overwrite<uint64_t[]>(width_);
+    uint64_t* size = cell_sizes_.get() + position;
+    *size = cell.size();
+    column.levels = {cell, {size, 1}};
+    column.storage = cell_sizes_;
   }
 
   absl::StatusOr<Column> ObjectColumn(const std::string& name) const {
@@ -180,9 +236,29 @@ class InlineColumns {
   }
 
   const v1::Data& data_;
+  std::span<const Field> fields_;
   size_t rows_ = 0;
-  std::vector<std::string> names_;
+  size_t width_ = 0;
+  std::vector<std::string> object_names_;
+  std::shared_ptr<double[]> matrix_;
+  std::shared_ptr<uint64_t[]> cell_sizes_;
 };
+
+absl::Status ConvertTo(const Field& field, Column& column) {
+  if (column.type == ColumnType::kNumber && field.type != ColumnType::kNumber) {
+    column = NumbersAsCategory(column.numbers);
+  }
+  if (column.type == ColumnType::kCategory && HoldsNumbers(field.type)) {
+    FITD_ASSIGN_OR_RETURN(column, ParseLevels(column, field));
+  }
+  if (column.type == ColumnType::kCategory && field.type == ColumnType::kArray) {
+    FITD_ASSIGN_OR_RETURN(column, ParseArrays(column, field.name));
+  }
+  if (column.type != ColumnType::kArray || field.type == ColumnType::kArray)
+    return absl::OkStatus();
+  return Error(reason::kMalformedValue, "the column {} holds arrays, but is read as a {}",
+               Quote(field.name), NameOf(field.type));
+}
 
 absl::Status CheckCells(size_t rows, size_t columns) {
   if (rows * columns <= kMaxInlineCells) return absl::OkStatus();
@@ -211,47 +287,41 @@ absl::StatusOr<Table> DecodeData(const v1::Data& data, std::span<const Field> fi
     for (Warning& warning : file.warnings()) warnings.push_back(std::move(warning));
     return table;
   }
-  FITD_ASSIGN_OR_RETURN(const InlineColumns columns, InlineColumns::Open(data, fields));
-  FITD_ASSIGN_OR_RETURN(const std::vector<size_t> positions, FindColumns(columns.names(), fields));
+  InlineColumns columns(data, fields);
+  FITD_RETURN_IF_ERROR(columns.Measure());
+  std::vector<size_t> positions;
+  if (!columns.AreTheFields()) {
+    FITD_ASSIGN_OR_RETURN(const std::vector<std::string> names, columns.Names());
+    FITD_ASSIGN_OR_RETURN(positions, FindColumns(names, fields));
+  }
   FITD_RETURN_IF_ERROR(CheckCells(columns.rows(), fields.size()));
-  Table table{columns.rows()};
-  table.columns.reserve(fields.size());
+  Table table{columns.rows(), std::vector<Column>(fields.size())};
   for (size_t i = 0; i < fields.size(); ++i) {
-    FITD_ASSIGN_OR_RETURN(Column column, columns.Read(positions[i]));
-    if (column.type == ColumnType::kNumber && fields[i].type != ColumnType::kNumber) {
-      column = NumbersAsCategory(column.numbers);
-    }
-    if (column.type == ColumnType::kCategory && HoldsNumbers(fields[i].type)) {
-      FITD_ASSIGN_OR_RETURN(column, ParseLevels(column, fields[i]));
-    }
-    if (column.type == ColumnType::kCategory && fields[i].type == ColumnType::kArray) {
-      FITD_ASSIGN_OR_RETURN(column, ParseArrays(column, fields[i].name));
-    }
-    if (column.type == ColumnType::kArray && fields[i].type != ColumnType::kArray) {
-      return Error(reason::kMalformedValue, "the column {} holds arrays, but is read as a {}",
-                   Quote(fields[i].name), NameOf(fields[i].type));
-    }
-    table.columns.push_back(std::move(column));
+    Column& column = table.columns[i];
+    FITD_RETURN_IF_ERROR(columns.Read(positions.empty() ? i : positions[i], column));
+    if (column.type != fields[i].type) FITD_RETURN_IF_ERROR(ConvertTo(fields[i], column));
   }
   return table;
 }
 
 absl::StatusOr<Dataset> InferData(const std::shared_ptr<const v1::Data>& data) {
-  FITD_ASSIGN_OR_RETURN(const InlineColumns columns, InlineColumns::Open(*data, {}));
-  FITD_RETURN_IF_ERROR(CheckColumnNames(columns.names()));
-  FITD_RETURN_IF_ERROR(CheckCells(columns.rows(), columns.names().size()));
-  if (columns.rows() == 0 || columns.names().empty()) {
+  InlineColumns columns(*data, {});
+  FITD_RETURN_IF_ERROR(columns.Measure());
+  FITD_ASSIGN_OR_RETURN(const std::vector<std::string> names, columns.Names());
+  FITD_RETURN_IF_ERROR(CheckCells(columns.rows(), names.size()));
+  if (columns.rows() == 0 || names.empty()) {
     return Error(reason::kEmptyTable, "the table has no rows");
   }
   Dataset dataset{.rows = columns.rows(), .reread = [data](std::span<const Field> fields) {
                     std::vector<Warning> none;
                     return DecodeData(*data, fields, none);
                   }};
-  for (const std::string& name : columns.names()) {
+  for (const std::string& name : names) {
     if (name.empty() || !IsValidText(name)) {
       return Error(reason::kInvalidRequest, "column {} has no name", dataset.columns.size() + 1);
     }
-    FITD_ASSIGN_OR_RETURN(Column column, columns.Read(dataset.columns.size()));
+    Column column;
+    FITD_RETURN_IF_ERROR(columns.Read(dataset.columns.size(), column));
     const ColumnType type = column.type;
     dataset.columns.push_back(type == ColumnType::kCategory
                                   ? InferColumn(name, std::move(column), {})

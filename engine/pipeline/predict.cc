@@ -1,9 +1,9 @@
 #include "engine/pipeline/predict.h"
 
 #include <algorithm>
-
 #include <cmath>
 #include <optional>
+
 #include "engine/base/wording.h"
 #include "engine/pipeline/drift.h"
 #include "engine/pipeline/explanation.h"
@@ -103,6 +103,28 @@ absl::Status CheckFinite(std::span<const double> values) {
 
 }  // namespace
 
+absl::StatusOr<ServedScores> ScoreToServe(const Pipeline& pipeline, const Table& table, Rows rows,
+                                          size_t cells_per_row, Deadline deadline, Tally* traffic) {
+  if (rows.size() * cells_per_row > kMaxResponseCells) {
+    return Error(reason::kLimitExceeded,
+                 "the answer for {} rows would pass the limit of {} values; use PredictStream, or "
+                 "send fewer rows",
+                 rows.size(), kMaxResponseCells);
+  }
+  ServedScores served;
+  FITD_ASSIGN_OR_RETURN(served.scores, pipeline.Score(table, rows, &served.counts, deadline));
+  if (traffic != nullptr && pipeline.drift)
+    pipeline.drift->Observe(pipeline.outcome, table, rows, served.scores, served.counts, *traffic);
+  return served;
+}
+
+absl::StatusOr<std::vector<double>> DetailToServe(const Pipeline& pipeline, Detail detail,
+                                                  const Table& table, Rows rows) {
+  std::vector<double> values = pipeline.ScoreDetail(detail, table, rows);
+  FITD_RETURN_IF_ERROR(CheckFinite(values));
+  return values;
+}
+
 Predictor::Predictor(const Pipeline& pipeline, std::span<const int> outputs) : pipeline_(pipeline) {
   for (const int output : outputs) outputs_.push_back(static_cast<v1::Output>(output));
   if (outputs_.empty()) outputs_.push_back(v1::OUTPUT_PREDICTION);
@@ -170,8 +192,8 @@ absl::Status Predictor::AddOutput(v1::Output output, const Table& table, Rows ro
       FITD_RETURN_IF_ERROR(CheckFinite({numbers.data(), static_cast<size_t>(numbers.size())}));
     }
   } else if (const auto detail = DetailOf(pipeline_.outcome, output)) {
-    const std::vector<double> values = pipeline_.ScoreDetail(*detail, table, rows);
-    FITD_RETURN_IF_ERROR(CheckFinite(values));
+    FITD_ASSIGN_OR_RETURN(const std::vector<double> values,
+                          DetailToServe(pipeline_, *detail, table, rows));
     if (detail == Detail::kReconstruction) {
       AddReconstruction(pipeline_, values, rows.size(), answer);
     } else {
@@ -185,22 +207,14 @@ absl::Status Predictor::AddOutput(v1::Output output, const Table& table, Rows ro
 
 absl::Status Predictor::Predict(const Table& table, Rows rows, v1::PredictResponse& response,
                                 Deadline deadline, Tally* traffic) const {
-  if (rows.size() * CellsPerRow() > kMaxResponseCells) {
-    return Error(reason::kLimitExceeded,
-                 "the answer for {} rows would pass the limit of {} values; use PredictStream, or "
-                 "send fewer rows",
-                 rows.size(), kMaxResponseCells);
-  }
-  std::vector<CellCounts> counts;
-  FITD_ASSIGN_OR_RETURN(const std::vector<double> scores,
-                        pipeline_.Score(table, rows, &counts, deadline));
+  FITD_ASSIGN_OR_RETURN(const ServedScores served,
+                        ScoreToServe(pipeline_, table, rows, CellsPerRow(), deadline, traffic));
+  const auto& [scores, counts] = served;
   v1::Table& answer = *response.mutable_table();
   for (const v1::Output output : outputs_)
     FITD_RETURN_IF_ERROR(AddOutput(output, table, rows, scores, deadline, answer));
   if (!error_bounds_.empty()) AddIntervals(pipeline_.outcome, error_bounds_, scores, answer);
   if (explanation_) *response.mutable_explanation() = *explanation_;
-  if (traffic != nullptr && pipeline_.drift)
-    pipeline_.drift->Observe(pipeline_.outcome, table, rows, scores, counts, *traffic);
   for (size_t i = 0; i < counts.size(); ++i) {
     if (counts[i].gaps + counts[i].unseen == 0) continue;
     v1::InputCounts& input = *response.add_inputs();

@@ -15,6 +15,19 @@ struct PredictOptions {
   std::optional<double> interval;
 };
 
+// Pipeline::Score() within the limit on a response, which has `cells_per_row`. It counts the gaps
+// and unseen levels of each input, and adds the rows to any tally for drift.
+struct ServedScores {
+  std::vector<double> scores;
+  std::vector<CellCounts> counts;
+};
+absl::StatusOr<ServedScores> ScoreToServe(const Pipeline& pipeline, const Table& table, Rows rows,
+                                          size_t cells_per_row, Deadline deadline, Tally* traffic);
+
+// Pipeline::ScoreDetail(), which refuses what overflows.
+absl::StatusOr<std::vector<double>> DetailToServe(const Pipeline& pipeline, Detail detail,
+                                                  const Table& table, Rows rows);
+
 // The columns that a caller asked of one pipeline, which it views.
 class Predictor {
  public:

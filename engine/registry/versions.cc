@@ -9,9 +9,9 @@ namespace fitd {
 namespace {
 
 // A version of 0 means all of them.
-absl::StatusOr<std::vector<StoredVersion>> Remove(Transaction& transaction,
-                                                  const Reference& reference,
-                                                  const std::string& actor) {
+absl::StatusOr<std::vector<StoredVersion>> RemoveVersions(Transaction& transaction,
+                                                          const Reference& reference,
+                                                          const std::string& actor) {
   FITD_RETURN_IF_ERROR(FindVersion(transaction, reference).status());
   FITD_ASSIGN_OR_RETURN(
       const SqlRows aliases,
@@ -112,7 +112,7 @@ absl::StatusOr<v1::DeleteVersionsResponse> Versions::Delete(
   }
   FITD_ASSIGN_OR_RETURN(const std::vector<StoredVersion> removed,
                         store_.catalog->TransactToFree([&](Transaction& transaction) {
-                          return Remove(transaction, reference, actor);
+                          return RemoveVersions(transaction, reference, actor);
                         }));
   cache_.Refresh(reference.name);
   v1::DeleteVersionsResponse response;

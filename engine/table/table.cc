@@ -15,6 +15,7 @@ constexpr size_t kAmbiguous = static_cast<size_t>(-1);
 class NameIndex {
  public:
   explicit NameIndex(std::span<const std::string> names) : names_(names) {
+    exact_.reserve(names.size());
     for (size_t i = 0; i < names.size(); ++i) exact_.emplace(names[i], i);
   }
 
@@ -57,8 +58,16 @@ absl::StatusOr<size_t> FindColumn(std::span<const std::string> names, std::strin
 
 absl::StatusOr<std::vector<size_t>> FindColumns(std::span<const std::string> names,
                                                 std::span<const Field> fields) {
+  std::vector<size_t> positions;
+  positions.reserve(fields.size());
+  // Most often they come in the same order, with or without others among them.
+  for (size_t i = 0; i < names.size() && positions.size() < fields.size(); ++i) {
+    if (names[i] == fields[positions.size()].name) positions.push_back(i);
+  }
+  if (positions.size() == fields.size()) return positions;
+
   NameIndex index(names);
-  std::vector<size_t> positions(fields.size(), kAmbiguous);
+  positions.assign(fields.size(), kAmbiguous);
   std::vector<bool> taken(names.size());
   // Exact matches go first, so that "x" cannot also stand in for a missing "X".
   for (const bool exact : {true, false}) {
@@ -91,12 +100,15 @@ absl::Status CheckColumnNames(std::span<const std::string> names) {
   if (names.size() > kMaxColumns) {
     return Error(reason::kLimitExceeded, "the table has more than {} columns", kMaxColumns);
   }
-  absl::flat_hash_map<std::string_view, size_t> seen;
+  // Among a few, looking through them all is quicker than hashing.
+  const bool are_few = names.size() <= 32;
+  absl::flat_hash_map<std::string_view, size_t> seen(are_few ? 0 : names.size());
   for (size_t i = 0; i < names.size(); ++i) {
-    const auto [first, added] = seen.emplace(names[i], i);
-    if (!added && !names[i].empty()) {
+    const size_t first = are_few ? std::ranges::find(names, names[i]) - names.begin()
+                                 : seen.emplace(names[i], i).first->second;
+    if (first != i && !names[i].empty()) {
       return Error(reason::kMalformedFile, "columns {} and {} are both named {}; rename one",
-                   first->second + 1, i + 1, Quote(names[i]));
+                   first + 1, i + 1, Quote(names[i]));
     }
   }
   return absl::OkStatus();

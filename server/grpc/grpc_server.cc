@@ -1,5 +1,6 @@
 #include "server/grpc/grpc_server.h"
 
+#include <absl/synchronization/mutex.h>
 #include <grpc/support/log.h>
 #include <grpcpp/health_check_service_interface.h>
 #include <grpcpp/resource_quota.h>
@@ -76,6 +77,8 @@ absl::StatusOr<std::unique_ptr<GrpcServer>> GrpcServer::Start(Backend& backend, 
   gpr_set_log_function([](gpr_log_func_args* entry) {
     Log(LogLevel::kDebug, "gRPC reports", {{"report", entry->message}});
   });
+  // Debian's Abseil otherwise checks the order of gRPC's locks, which takes 5% of a small call.
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
   grpc::EnableDefaultHealthCheckService(true);
 
   auto result = std::make_unique<GrpcServer>();

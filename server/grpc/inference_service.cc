@@ -1,9 +1,8 @@
 #include "inference/inference.grpc.pb.h"
-#include "server/grpc/call_queue.h"
+#include "server/grpc/queued_call.h"
 #include "server/grpc/rpc.h"
 #include "server/grpc/services.h"
 #include "server/inference/adapter.h"
-#include "server/inference/tensors.h"
 #include "server/scoring.h"
 
 namespace fitd {
@@ -15,35 +14,31 @@ using LiveMethod = Inference::WithAsyncMethod_ServerLive<Inference::Service>;
 using InferenceMethods = Inference::WithAsyncMethod_ModelInfer<LiveMethod>;
 
 constexpr QueuedMethod<LiveMethod, inference::ServerLiveRequest, inference::ServerLiveResponse>
-    kLiveMethod = {
-        "ServerLive", &LiveMethod::RequestServerLive,
-        [](Backend&, const inference::ServerLiveRequest&) { return true; },
-        [](Call&, const inference::ServerLiveRequest&, inference::ServerLiveResponse& response) {
-          response.set_live(true);
-          return absl::OkStatus();
-        }};
+    kLiveMethod = {"ServerLive", &LiveMethod::RequestServerLive,
+                   [](Backend&, const inference::ServerLiveRequest&, size_t) { return true; },
+                   [](Call&, const inference::ServerLiveRequest&, size_t,
+                      inference::ServerLiveResponse& response) {
+                     response.set_live(true);
+                     return absl::OkStatus();
+                   }};
 
-absl::Status InferInKind(Call& call, const inference::ModelInferRequest& request,
+absl::Status InferInKind(Call& call, const inference::ModelInferRequest& request, size_t bytes,
                          inference::ModelInferResponse& response) {
-  FITD_RETURN_IF_ERROR(Infer(call, request, request.ByteSizeLong(), response));
   // Triton's clients send raw tensors, and can read no others.
-  if (request.raw_input_contents().empty()) return absl::OkStatus();
-  for (auto& output : *response.mutable_outputs()) {
-    AppendRaw(output.contents(), *response.add_raw_output_contents());
-    output.clear_contents();
-  }
-  return absl::OkStatus();
+  const TensorForm form =
+      request.raw_input_contents().empty() ? TensorForm::kTyped : TensorForm::kRaw;
+  return Infer(call, request, bytes, form, response);
 }
 
 constexpr QueuedMethod<InferenceMethods, inference::ModelInferRequest,
                        inference::ModelInferResponse>
-    kInferMethod = {"ModelInfer", &InferenceMethods::RequestModelInfer,
-                    [](Backend& backend, const inference::ModelInferRequest& request) {
-                      return IsQuick(backend,
-                                     ReferenceTo(request.model_name(), request.model_version()),
-                                     request.ByteSizeLong());
-                    },
-                    InferInKind};
+    kInferMethod = {
+        "ModelInfer", &InferenceMethods::RequestModelInfer,
+        [](Backend& backend, const inference::ModelInferRequest& request, size_t bytes) {
+          return IsQuick(backend, ReferenceTo(request.model_name(), request.model_version()),
+                         bytes);
+        },
+        InferInKind};
 
 class InferenceService final : public InferenceMethods {
  public:
@@ -93,8 +88,8 @@ class InferenceService final : public InferenceMethods {
 GrpcService MakeInferenceService(Backend& backend) {
   const auto service = std::make_shared<InferenceService>(backend);
   return {Inference::service_full_name(), service, [service](CallQueue& queue) {
-            queue.Offer(*service, kLiveMethod);
-            queue.Offer(*service, kInferMethod);
+            Offer(queue, *service, kLiveMethod);
+            Offer(queue, *service, kInferMethod);
           }};
 }
 

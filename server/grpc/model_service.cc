@@ -2,7 +2,8 @@
 #include "engine/pipeline/learner_list.h"
 #include "engine/registry/records.h"
 #include "fitd/v1/model_service.grpc.pb.h"
-#include "server/grpc/call_queue.h"
+#include "server/grpc/predict_stream.h"
+#include "server/grpc/queued_call.h"
 #include "server/grpc/rpc.h"
 #include "server/grpc/services.h"
 #include "server/scoring.h"
@@ -11,17 +12,10 @@ namespace fitd {
 namespace {
 
 using grpc::ServerContext;
-using ModelMethods = v1::ModelService::WithAsyncMethod_Predict<v1::ModelService::Service>;
+using ModelMethods = v1::ModelService::WithAsyncMethod_Predict<StreamMethod>;
 
 constexpr QueuedMethod<ModelMethods, v1::PredictRequest, v1::PredictResponse> kPredictMethod = {
-    "Predict", &ModelMethods::RequestPredict,
-    [](Backend& backend, const v1::PredictRequest& request) {
-      // The size of a name or of a gzipped file says nothing of the work.
-      return request.data().dataset().empty() && !request.data().has_file() &&
-             std::ranges::count(request.outputs(), v1::OUTPUT_EXPLANATION) == 0 &&
-             IsQuick(backend, request.model(), request.ByteSizeLong());
-    },
-    Predict};
+    "Predict", &ModelMethods::RequestPredict, IsQuick<v1::PredictRequest>, Predict};
 
 absl::StatusOr<v1::ListLearnersResponse> LearnerPage(const v1::ListLearnersRequest& request) {
   FITD_ASSIGN_OR_RETURN(const int64_t size, PageSize(request.page_size()));
@@ -84,25 +78,6 @@ class ModelService final : public ModelMethods {
                       [&] { return SubmitAndWait(rpc, *context, *request); });
   }
 
-  grpc::Status PredictStream(ServerContext* context,
-                             grpc::ServerReaderWriter<v1::PredictStreamResponse,
-                                                      v1::PredictStreamRequest>* stream) override {
-    Rpc rpc(backend_, context, "PredictStream");
-    return rpc.Serve([&] {
-      FITD_RETURN_IF_ERROR(rpc.TakeSeat());
-      PredictSession session(rpc, [&](const v1::PredictStreamResponse& response) {
-        return rpc.Write(*stream, response);
-      });
-      for (v1::PredictStreamRequest request; rpc.Read(*stream, request);) {
-        FITD_RETURN_IF_ERROR(session.Take(request));
-        // After a file's last chunk, only the end of the stream is still to come.
-        if (!backend_.ready && request.has_data() && request.data().dataset().empty())
-          return Error(reason::kShuttingDown, "fitd is stopping; open a new stream");
-      }
-      return session.is_inside_file() ? Rpc::BrokenUpload() : absl::OkStatus();
-    });
-  }
-
   grpc::Status Evaluate(ServerContext* context, const v1::EvaluateRequest* request,
                         v1::EvaluateResponse* response) override {
     Rpc rpc(backend_, context, "Evaluate");
@@ -142,8 +117,10 @@ class ModelService final : public ModelMethods {
 
 GrpcService MakeModelService(Backend& backend) {
   const auto service = std::make_shared<ModelService>(backend);
-  return {v1::ModelService::service_full_name(), service,
-          [service](CallQueue& queue) { queue.Offer(*service, kPredictMethod); }};
+  return {v1::ModelService::service_full_name(), service, [service](CallQueue& queue) {
+            Offer(queue, *service, kPredictMethod);
+            OfferPredictStream(queue, *service);
+          }};
 }
 
 }  // namespace fitd

@@ -47,7 +47,9 @@ void WriteOutput(inference::ModelInferResponse::InferOutputTensor& tensor, std::
   StartTensor(tensor, out);
   if (binary != nullptr) {
     const size_t before = binary->size();
-    AppendRaw(tensor.contents(), *binary);
+    const auto& numbers = tensor.contents().fp64_contents();
+    AppendRaw(std::span(numbers.data(), numbers.size()), *binary);
+    for (const std::string& text : tensor.contents().bytes_contents()) AppendRaw(text, *binary);
     (*tensor.mutable_parameters())["binary_data_size"].set_int64_param(
         static_cast<int64_t>(binary->size() - before));
   } else {
@@ -67,7 +69,7 @@ absl::Status InferOverHttp(Call& call, const std::string& model, HttpRequest& re
   FITD_ASSIGN_OR_RETURN(HttpInferRequest asked, HttpInferRequest::Parse(request));
   asked.message.set_model_name(model);
   inference::ModelInferResponse answer;
-  FITD_RETURN_IF_ERROR(Infer(call, asked.message, request.body.size(), answer));
+  FITD_RETURN_IF_ERROR(Infer(call, asked.message, request.body.size(), TensorForm::kTyped, answer));
 
   std::string binary;
   JsonWriter out(response.body);

@@ -1,7 +1,9 @@
 #include "server/inference/adapter.h"
 
 #include "engine/base/wording.h"
+#include "engine/pipeline/inline_data.h"
 #include "server/inference/inputs.h"
+#include "server/inference/tensors.h"
 #include "server/scoring.h"
 
 namespace fitd {
@@ -9,35 +11,37 @@ namespace {
 
 constexpr int kMaxListedVersions = 1000;
 
-// A run of the columns that Predict gives for `source`.
+// A run of each row's scores, or a word for them.
 struct OutputTensor {
+  enum Source { kScores, kMemberships, kLabel, kVerdict };
+
   std::string_view name;
-  v1::Output source;
-  size_t first;
-  size_t width;
-  bool is_text = false;
+  Source source;
+  size_t width = 1;
+  size_t first = 0;
+
+  bool is_text() const { return source == kLabel || source == kVerdict; }
 };
 
 std::vector<OutputTensor> OutputsOf(const Pipeline& pipeline) {
+  using enum OutputTensor::Source;
   const Outcome& outcome = pipeline.outcome;
   const size_t width = outcome.outputs();
-  constexpr v1::Output kAnswer = v1::OUTPUT_PREDICTION;
-  if (outcome.task == Task::kRegression) return {{"prediction", kAnswer, 0, width}};
-  if (outcome.task == Task::kProjection) return {{"components", kAnswer, 0, width}};
-  if (outcome.task == Task::kPolicy)
-    return {{"prediction", kAnswer, 0, 1, true}, {"values", kAnswer, 1, width}};
-  std::vector<OutputTensor> outputs;
-  size_t probabilities = outcome.has_probabilities ? width : 0;
+  if (outcome.task == Task::kRegression) return {{"prediction", kScores, width}};
+  if (outcome.task == Task::kProjection) return {{"components", kScores, width}};
+  if (outcome.task == Task::kPolicy) return {{"prediction", kLabel}, {"values", kScores, width}};
   if (outcome.classifies()) {
-    outputs.push_back({"prediction", kAnswer, 0, 1, true});
-  } else {
-    for (size_t k = 0; k < width; ++k)
-      outputs.push_back(
-          {outcome.columns[k], kAnswer, k, 1, k == 0 && outcome.task == Task::kOutliers});
-    probabilities = pipeline.members.front().model->DetailColumns(Detail::kMemberships).size();
+    if (!outcome.has_probabilities) return {{"prediction", kLabel}};
+    return {{"prediction", kLabel}, {"probabilities", kScores, width}};
   }
-  if (probabilities > 0)
-    outputs.push_back({"probabilities", v1::OUTPUT_PROBABILITIES, 0, probabilities});
+  std::vector<OutputTensor> outputs;
+  for (size_t k = 0; k < width; ++k) {
+    const bool is_verdict = k == 0 && outcome.task == Task::kOutliers;
+    outputs.push_back({outcome.columns[k], is_verdict ? kVerdict : kScores, 1, k});
+  }
+  const size_t clusters =
+      pipeline.members.front().model->DetailColumns(Detail::kMemberships).size();
+  if (clusters > 0) outputs.push_back({"probabilities", kMemberships, clusters});
   return outputs;
 }
 
@@ -65,38 +69,78 @@ absl::StatusOr<std::vector<OutputTensor>> ChooseOutputs(
   return chosen;
 }
 
-void AddOutput(const OutputTensor& output, const v1::Table& table, int rows,
-               inference::ModelInferResponse& response) {
+// `values` are what the output's source has for `rows` rows.
+void AddOutput(const OutputTensor& output, const Outcome& outcome, std::span<const double> values,
+               size_t rows, TensorForm form, inference::ModelInferResponse& response) {
   auto& tensor = *response.add_outputs();
-  tensor.set_name(std::string(output.name));
-  tensor.set_datatype(output.is_text ? "BYTES" : "FP64");
-  tensor.add_shape(rows);
+  tensor.set_name(output.name.data(), output.name.size());
+  tensor.set_datatype(output.is_text() ? "BYTES" : "FP64");
+  tensor.add_shape(static_cast<int64_t>(rows));
   tensor.add_shape(static_cast<int64_t>(output.width));
-  // The probabilities are the table's last columns.
-  const auto first = static_cast<int>(
-      output.source == v1::OUTPUT_PREDICTION ? output.first : table.columns_size() - output.width);
-  if (output.is_text) {
-    (*tensor.mutable_parameters())["content_type"].set_string_param("str");
-    *tensor.mutable_contents()->mutable_bytes_contents() = table.columns(first).strings();
-    return;
-  }
-  auto& numbers = *tensor.mutable_contents()->mutable_fp64_contents();
-  numbers.Reserve(rows * static_cast<int>(output.width));
-  for (int row = 0; row < rows; ++row) {
-    for (int k = 0; std::cmp_less(k, output.width); ++k)
-      numbers.AddAlreadyReserved(table.columns(first + k).numbers(row));
+  if (output.is_text()) (*tensor.mutable_parameters())["content_type"].set_string_param("str");
+  std::string* raw = form == TensorForm::kRaw ? response.add_raw_output_contents() : nullptr;
+  for (size_t row = 0; row < rows; ++row) {
+    const std::span<const double> own =
+        values.subspan(row * (values.size() / rows), values.size() / rows);
+    if (output.is_text()) {
+      const std::string_view text = output.source == OutputTensor::kLabel
+                                        ? std::string_view(outcome.labels[outcome.Decide(own)])
+                                        : VerdictName(own[0]);
+      raw != nullptr ? AppendRaw(text, *raw)
+                     : tensor.mutable_contents()->add_bytes_contents(text.data(), text.size());
+    } else {
+      const std::span<const double> numbers = own.subspan(output.first, output.width);
+      raw != nullptr
+          ? AppendRaw(numbers, *raw)
+          : tensor.mutable_contents()->mutable_fp64_contents()->Add(numbers.begin(), numbers.end());
+    }
   }
 }
 
-void AddCounts(const v1::PredictResponse& answer, inference::ModelInferResponse& response) {
-  for (const v1::InputCounts& input : answer.inputs()) {
-    for (const auto& [name, count] :
-         {std::pair{"gaps", input.gaps()}, {"unseen", input.unseen()}}) {
-      if (count == 0) continue;
-      inference::InferParameter& total = (*response.mutable_parameters())[name];
-      total.set_int64_param(total.int64_param() + count);
-    }
+void AddCounts(std::span<const CellCounts> counts, inference::ModelInferResponse& response) {
+  CellCounts total;
+  for (const auto [gaps, unseen] : counts) total = {total.gaps + gaps, total.unseen + unseen};
+  for (const auto& [name, count] : {std::pair{"gaps", total.gaps}, {"unseen", total.unseen}}) {
+    if (count > 0)
+      (*response.mutable_parameters())[name].set_int64_param(static_cast<int64_t>(count));
   }
+}
+
+// Returns the number of rows.
+absl::StatusOr<size_t> InferRows(const Visit& visit, const inference::ModelInferRequest& request,
+                                 TensorForm form, Deadline deadline,
+                                 inference::ModelInferResponse& response) {
+  const LoadedModel& model = visit.model();
+  const Pipeline& pipeline = model.pipeline;
+  FITD_ASSIGN_OR_RETURN(const std::vector<OutputTensor> outputs, ChooseOutputs(pipeline, request));
+  v1::Data data;
+  FITD_RETURN_IF_ERROR(ReadInputs(request, pipeline.inputs, data));
+  FITD_RETURN_IF_ERROR(CheckOneSource(data));
+  std::vector<Warning> none;
+  FITD_ASSIGN_OR_RETURN(const Table table, DecodeData(data, pipeline.inputs, none));
+  const Rows rows = Rows::All(table.rows);
+  size_t cells = pipeline.outcome.outputs();
+  for (const OutputTensor& output : outputs)
+    cells += output.source == OutputTensor::kMemberships ? output.width : 0;
+  FITD_ASSIGN_OR_RETURN(const ServedScores served, ScoreToServe(pipeline, table, rows, cells,
+                                                                deadline, &model.tallies.drift()));
+
+  const size_t colon = model.name.find(':');
+  response.set_model_name(model.name.data(), colon);
+  response.set_model_version(model.name.c_str() + colon + 1);
+  if (!request.id().empty()) response.set_id(request.id());
+  AddCounts(served.counts, response);
+  for (const OutputTensor& output : outputs) {
+    const bool is_detail = output.source == OutputTensor::kMemberships;
+    std::vector<double> detail;
+    if (is_detail) {
+      FITD_ASSIGN_OR_RETURN(detail, DetailToServe(pipeline, Detail::kMemberships, table, rows));
+    }
+    AddOutput(output, pipeline.outcome, is_detail ? detail : served.scores, table.rows, form,
+              response);
+  }
+  visit.Shadow(data);
+  return table.rows;
 }
 
 }  // namespace
@@ -141,41 +185,21 @@ absl::StatusOr<inference::ModelMetadataResponse> DescribeModel(Call& call,
              is_array ? -1 : 1);
   }
   for (const OutputTensor& output : OutputsOf(loaded->pipeline)) {
-    describe(metadata.add_outputs(), output.name, output.is_text,
+    describe(metadata.add_outputs(), output.name, output.is_text(),
              static_cast<int64_t>(output.width));
   }
   return metadata;
 }
 
 absl::Status Infer(Call& call, const inference::ModelInferRequest& request, size_t request_bytes,
-                   inference::ModelInferResponse& response) {
+                   TensorForm form, inference::ModelInferResponse& response) {
   const auto key = request.parameters().find("routing_key");
   FITD_ASSIGN_OR_RETURN(
       const Visit visit,
       Visit::Start(call, ReferenceTo(request.model_name(), request.model_version()),
                    key == request.parameters().end() ? "" : key->second.string_param()));
-  const LoadedModel* model = &visit.model();
-  return visit.Metered(request_bytes, [&]() -> absl::StatusOr<size_t> {
-    FITD_ASSIGN_OR_RETURN(const std::vector<OutputTensor> outputs,
-                          ChooseOutputs(model->pipeline, request));
-    std::vector<int> sources;
-    for (const v1::Output source : {v1::OUTPUT_PREDICTION, v1::OUTPUT_PROBABILITIES}) {
-      if (std::ranges::count(outputs, source, &OutputTensor::source) > 0) sources.push_back(source);
-    }
-    v1::Data data;
-    FITD_RETURN_IF_ERROR(ReadInputs(request, model->pipeline.inputs, data));
-    v1::PredictResponse answer;
-    FITD_ASSIGN_OR_RETURN(const size_t rows, PredictRows(call, visit, data, {sources}, answer));
-
-    const size_t colon = model->name.find(':');
-    response.set_model_name(model->name.substr(0, colon));
-    response.set_model_version(model->name.substr(colon + 1));
-    response.set_id(request.id());
-    AddCounts(answer, response);
-    for (const OutputTensor& output : outputs)
-      AddOutput(output, answer.table(), static_cast<int>(rows), response);
-    return rows;
-  });
+  return visit.Metered(request_bytes,
+                       [&] { return InferRows(visit, request, form, call.deadline(), response); });
 }
 
 }  // namespace fitd

@@ -14,8 +14,9 @@ inference::ServerMetadataResponse DescribeServer();
 absl::StatusOr<inference::ModelMetadataResponse> DescribeModel(Call& call,
                                                                const std::string& model);
 
-// The outputs are typed.
+enum class TensorForm { kTyped, kRaw };
+
 absl::Status Infer(Call& call, const inference::ModelInferRequest& request, size_t request_bytes,
-                   inference::ModelInferResponse& response);
+                   TensorForm form, inference::ModelInferResponse& response);
 
 }  // namespace fitd

@@ -143,14 +143,13 @@ absl::StatusOr<v1::Column> ReadElements(const InputTensor& tensor, const std::st
                    tensor.datatype(), count);
 }
 
-void AppendRaw(const inference::InferTensorContents& contents, std::string& raw) {
-  if (const auto& numbers = contents.fp64_contents(); !numbers.empty()) {
-    raw.append(reinterpret_cast<const char*>(numbers.data()), numbers.size() * sizeof(double));
-  }
-  for (const std::string& text : contents.bytes_contents()) {
-    const auto size = static_cast<uint32_t>(text.size());
-    raw.append(reinterpret_cast<const char*>(&size), sizeof(size)).append(text);
-  }
+void AppendRaw(std::span<const double> numbers, std::string& raw) {
+  raw.append(reinterpret_cast<const char*>(numbers.data()), numbers.size_bytes());
+}
+
+void AppendRaw(std::string_view text, std::string& raw) {
+  const auto size = static_cast<uint32_t>(text.size());
+  raw.append(reinterpret_cast<const char*>(&size), sizeof(size)).append(text);
 }
 
 }  // namespace fitd

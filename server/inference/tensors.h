@@ -1,6 +1,7 @@
 // The elements of the Open Inference Protocol's tensors, raw and typed.
 #pragma once
 
+#include <span>
 #include "engine/base/status.h"
 #include "fitd/v1/data.pb.h"
 #include "inference/inference.pb.h"
@@ -19,7 +20,8 @@ absl::Status CheckDatatype(const InputTensor& tensor);
 absl::StatusOr<v1::Column> ReadElements(const InputTensor& tensor, const std::string* raw,
                                         bool as_levels);
 
-// Appends the raw form of FP64 or BYTES elements.
-void AppendRaw(const inference::InferTensorContents& contents, std::string& raw);
+// These append the raw form of FP64 and BYTES elements.
+void AppendRaw(std::span<const double> numbers, std::string& raw);
+void AppendRaw(std::string_view text, std::string& raw);
 
 }  // namespace fitd

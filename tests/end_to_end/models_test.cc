@@ -148,6 +148,36 @@ TEST_F(Models, AStreamAnswersEachRequestUntilAnError) {
   EXPECT_TRUE(Refused(stream.Predict("line:1", row), reason::kModelNotFound));
 }
 
+TEST_F(Models, RequestsSentWithoutWaitingAreAnsweredInOrderUntilAnError) {
+  TrainLine(2);
+  constexpr int kRequests = 2000;
+  for (const int bad : {kRequests, 1234}) {
+    v1::PredictStreamRequest request;
+    v1::PredictStreamResponse response;
+    int sent = 0;
+    int received = 0;
+    const auto fill = [&] {
+      request.set_model(sent == bad ? "line:9" : "line");
+      // Explaining is never quick, so it leaves the network thread.
+      request.clear_outputs();
+      request.add_outputs(v1::OUTPUT_PREDICTION);
+      if (sent % 97 < 2) request.add_outputs(v1::OUTPUT_EXPLANATION);
+      *request.mutable_data() = client::MatrixData(std::vector{1.0 * sent});
+      return ++sent < kRequests;
+    };
+    const auto receive = [&] {
+      EXPECT_NEAR(Predictions(response.batch()).values()[0], 2 * received++, 1e-9);
+      return absl::OkStatus();
+    };
+    const absl::Status status =
+        client::Exchange(client::Connection(fitd().address(), {}), absl::Minutes(1), request, fill,
+                         response, receive);
+    EXPECT_EQ(received, bad);
+    EXPECT_EQ(status.code(),
+              bad == kRequests ? absl::StatusCode::kOk : absl::StatusCode::kNotFound);
+  }
+}
+
 TEST_F(Models, BadTrainingInputIsNamed) {
   const std::string csv = LineCsv(30, 2);
   EXPECT_TRUE(Refused(TrainOn(csv, MakeSpec("z")), reason::kUnknownColumn, {"\"z\"", "\"y\""}));

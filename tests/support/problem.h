@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <limits>
 #include <numeric>
 #include <vector>
 
@@ -9,6 +10,8 @@
 #include "engine/learners/all_learners.h"
 
 namespace fitd {
+
+inline constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
 
 struct Problem : FeatureSource {
   Task task = Task::kRegression;

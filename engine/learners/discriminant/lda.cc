@@ -196,8 +196,8 @@ class Lda : public Learner {
   Params params_;
 };
 
-absl::StatusOr<std::unique_ptr<const Model>> Load(const ArchiveReader& in,
-                                                  const ModelShape& shape) {
+absl::StatusOr<std::unique_ptr<const Model>> LoadLda(const ArchiveReader& in,
+                                                     const ModelShape& shape) {
   FITD_ASSIGN_OR_RETURN(auto classifier, LoadLinearModel(in.Section("classifier"), shape));
   FITD_ASSIGN_OR_RETURN(const uint32_t components, in.GetScalar<uint32_t>("components"));
   if (components >= shape.outputs) return in.Damaged("components", "is out of range");
@@ -234,7 +234,7 @@ LearnerSpec LdaSpec() {
       .create = [](const Params& params) -> absl::StatusOr<std::unique_ptr<const Learner>> {
         return std::make_unique<Lda>(params);
       },
-      .load = Load,
+      .load = LoadLda,
       .leaner_alternative = "logistic_regression",
       .if_overfit = "raise shrinkage",
       .if_underfit = "use qda, or add --step polynomial",

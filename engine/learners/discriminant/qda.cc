@@ -126,8 +126,8 @@ class Qda : public Learner {
   Params params_;
 };
 
-absl::StatusOr<std::unique_ptr<const Model>> Load(const ArchiveReader& in,
-                                                  const ModelShape& shape) {
+absl::StatusOr<std::unique_ptr<const Model>> LoadQda(const ArchiveReader& in,
+                                                     const ModelShape& shape) {
   FITD_ASSIGN_OR_RETURN(const auto features, in.Get<uint32_t>("features"));
   if (std::ranges::any_of(features, [&](uint32_t j) { return j >= shape.features.size(); })) {
     return in.Damaged("features", "is out of range");
@@ -164,7 +164,7 @@ LearnerSpec QdaSpec() {
       .create = [](const Params& params) -> absl::StatusOr<std::unique_ptr<const Learner>> {
         return std::make_unique<Qda>(params);
       },
-      .load = Load,
+      .load = LoadQda,
       .leaner_alternative = "lda or naive_bayes",
       .if_overfit = "raise shrinkage, or use lda",
       .if_underfit = "lower shrinkage and reg_param",

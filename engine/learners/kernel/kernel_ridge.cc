@@ -11,7 +11,7 @@
 namespace fitd {
 namespace {
 
-constexpr KernelDefaults kDefaults{.kernel = "linear", .gamma = "auto", .coef0 = 1};
+constexpr KernelDefaults kRidgeDefaults{.kernel = "linear", .gamma = "auto", .coef0 = 1};
 
 // A system of this size takes 800 MB, and a few seconds to solve.
 constexpr size_t kMaxExactSize = 10'000;
@@ -231,8 +231,8 @@ class KernelRidge : public Learner {
   size_t components_;  // 0 for "auto".
 };
 
-absl::StatusOr<std::unique_ptr<const Learner>> Create(const Params& params) {
-  FITD_ASSIGN_OR_RETURN(KernelChoice kernel, KernelChoice::Parse(params, kDefaults));
+absl::StatusOr<std::unique_ptr<const Learner>> CreateKernelRidge(const Params& params) {
+  FITD_ASSIGN_OR_RETURN(KernelChoice kernel, KernelChoice::Parse(params, kRidgeDefaults));
   return std::make_unique<KernelRidge>(
       std::move(kernel), params.Number("alpha"),
       params.Choice("n_components") == "auto" ? 0 : params.Integer("n_components"));
@@ -252,7 +252,7 @@ LearnerSpec KernelRidgeSpec() {
                  .is_quadratic = true},
       .params = WithSearchRanges(
           WithKernelParams(
-              kDefaults,
+              kRidgeDefaults,
               {{.name = "alpha",
                 .type = ParamType::kNumber,
                 .default_value = 1.0,
@@ -268,7 +268,7 @@ LearnerSpec KernelRidgeSpec() {
                 .help =
                     "How many rows the model is built on; auto takes all of up to 10,000 rows."}}),
           {{"alpha", {1e-4, 100}}, {"gamma", {1e-4, 10}}}),
-      .create = Create,
+      .create = CreateKernelRidge,
       .load = LoadScoreModel,
       .leaner_alternative = "a smaller n_components",
       .if_overfit = "raise alpha, or lower gamma",

@@ -164,7 +164,7 @@ class Svm : public Learner {
   Settings settings_;
 };
 
-absl::StatusOr<std::unique_ptr<const Learner>> Create(const Params& params) {
+absl::StatusOr<std::unique_ptr<const Learner>> CreateSvm(const Params& params) {
   FITD_ASSIGN_OR_RETURN(KernelChoice kernel, KernelChoice::Parse(params, kDefaults));
   if (params.Integer("max_iter") == 0) {
     return Error(reason::kInvalidParameter, "max_iter=0 allows no step; use -1, or at least 1");
@@ -242,7 +242,7 @@ LearnerSpec SvmSpec() {
                  .is_quadratic = true},
       .params = WithSearchRanges(WithKernelParams(kDefaults, OwnParams()),
                                  {{"C", {0.01, 1000}}, {"gamma", {1e-4, 10}}}),
-      .create = Create,
+      .create = CreateSvm,
       .load =
           [](const ArchiveReader& in, const ModelShape& shape) {
             return shape.task == Task::kRegression ? LoadScoreModel(in, shape)

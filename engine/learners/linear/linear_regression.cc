@@ -141,7 +141,7 @@ class LeastSquares : public Learner, public LeaveOneOutLearner {
   }
 };
 
-absl::StatusOr<std::unique_ptr<const Learner>> Create(const Params& /*params*/) {
+absl::StatusOr<std::unique_ptr<const Learner>> CreateLeastSquares(const Params& /*params*/) {
   return std::make_unique<LeastSquares>();
 }
 
@@ -157,7 +157,7 @@ LearnerSpec LinearRegressionSpec() {
                  .exact_weights = true,
                  .sparse = true,
                  .explainability = Explainability::kHigh},
-      .create = Create,
+      .create = CreateLeastSquares,
       .load = LoadLinearModel,
       .leaner_alternative = "ridge or sgd",
       .if_overfit = "use ridge or lasso",
@@ -174,7 +174,7 @@ LearnerSpec IndicatorRegressionSpec() {
                  .exact_weights = true,
                  .sparse = true,
                  .explainability = Explainability::kHigh},
-      .create = Create,
+      .create = CreateLeastSquares,
       .load = LoadLinearModel,
       .leaner_alternative = "logistic_regression or sgd",
       .if_overfit = "use logistic_regression",

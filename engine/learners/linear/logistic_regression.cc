@@ -321,7 +321,7 @@ class LogisticRegression : public Learner {
   Settings settings_;
 };
 
-absl::StatusOr<std::unique_ptr<const Learner>> Create(const Params& params) {
+absl::StatusOr<std::unique_ptr<const Learner>> CreateLogisticRegression(const Params& params) {
   const std::string_view penalty = params.Choice("penalty");
   // As in scikit-learn, a ratio is enough to ask for the elastic net.
   const bool has_ratio = params.Choice("l1_ratio") != "auto";
@@ -393,7 +393,7 @@ LearnerSpec LogisticRegressionSpec() {
                .help = "How small the gradient of the mean loss must be for the solver to stop."},
           },
           {{"C", {1e-3, 1000}}}),
-      .create = Create,
+      .create = CreateLogisticRegression,
       .load = LoadLinearModel,
       .if_overfit = "lower C",
       .if_underfit = "raise C, or add --step polynomial",

@@ -82,7 +82,7 @@ class Sgd : public Learner {
   Params params_;
 };
 
-absl::StatusOr<std::unique_ptr<const Learner>> Create(const Params& params) {
+absl::StatusOr<std::unique_ptr<const Learner>> CreateSgd(const Params& params) {
   const std::string_view penalty = params.Choice("penalty");
   if (penalty == "none" && params.Number("alpha") != kDefaultAlpha) {
     return Error(reason::kInvalidParameter, "alpha has no effect with penalty=none");
@@ -192,7 +192,7 @@ LearnerSpec SgdSpec() {
                  .explainability = Explainability::kHigh,
                  .continues = true},
       .params = WithSearchRanges(SgdParams(), {{"alpha", {1e-6, 1}}}),
-      .create = Create,
+      .create = CreateSgd,
       .load = LoadLinearModel,
       .if_overfit = "raise alpha",
       .if_underfit = "lower alpha, or add --step polynomial",

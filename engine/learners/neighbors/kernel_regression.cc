@@ -99,13 +99,13 @@ class KernelRegression : public Learner {
   std::optional<double> bandwidth_;
 };
 
-absl::StatusOr<std::unique_ptr<const Learner>> Create(const Params& params) {
+absl::StatusOr<std::unique_ptr<const Learner>> CreateKernelRegression(const Params& params) {
   if (params.Choice("bandwidth") == "auto") return std::make_unique<KernelRegression>(std::nullopt);
   return std::make_unique<KernelRegression>(params.Number("bandwidth"));
 }
 
-absl::StatusOr<std::unique_ptr<const Model>> Load(const ArchiveReader& in,
-                                                  const ModelShape& shape) {
+absl::StatusOr<std::unique_ptr<const Model>> LoadKernelRegression(const ArchiveReader& in,
+                                                                  const ModelShape& shape) {
   FITD_ASSIGN_OR_RETURN(const double bandwidth, in.GetScalar<double>("bandwidth"));
   if (!(bandwidth > 0)) return in.Damaged("bandwidth", "is out of range");
   FITD_ASSIGN_OR_RETURN(Metric metric, Metric::Load(in, shape.features));
@@ -137,8 +137,8 @@ LearnerSpec KernelRegressionSpec() {
             .help = "The bell curve's standard deviation, in scaled features; auto has the "
                     "least leave-one-out error."}},
           {{"bandwidth", {0.03, 10}}}),
-      .create = Create,
-      .load = Load,
+      .create = CreateKernelRegression,
+      .load = LoadKernelRegression,
       .if_overfit = "raise bandwidth",
       .if_underfit = "lower bandwidth",
   };

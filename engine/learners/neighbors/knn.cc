@@ -265,7 +265,7 @@ Enum Named(const std::vector<std::string>& names, std::string_view name) {
   return static_cast<Enum>(std::ranges::find(names, name) - names.begin());
 }
 
-absl::StatusOr<std::unique_ptr<const Learner>> Create(const Params& params) {
+absl::StatusOr<std::unique_ptr<const Learner>> CreateKnn(const Params& params) {
   return std::make_unique<Knn>(
       Voting{.neighbors = static_cast<uint64_t>(params.Integer("n_neighbors")),
              .by_distance = params.Choice("weights") == "distance",
@@ -273,8 +273,8 @@ absl::StatusOr<std::unique_ptr<const Learner>> Create(const Params& params) {
       Named<Metric::Kind>(MetricNames(), params.Choice("metric")));
 }
 
-absl::StatusOr<std::unique_ptr<const Model>> Load(const ArchiveReader& in,
-                                                  const ModelShape& shape) {
+absl::StatusOr<std::unique_ptr<const Model>> LoadKnn(const ArchiveReader& in,
+                                                     const ModelShape& shape) {
   FITD_ASSIGN_OR_RETURN(Metric metric, Metric::Load(in, shape.features));
   FITD_ASSIGN_OR_RETURN(Points points, Points::Load(in.Section("points"), shape.features));
   FITD_ASSIGN_OR_RETURN(Examples examples, Examples::Load(in, shape, points.size()));
@@ -330,8 +330,8 @@ LearnerSpec KnnSpec() {
                        "draw seeded by the row."},
           },
           {{"n_neighbors", {1, 50}}}),
-      .create = Create,
-      .load = Load,
+      .create = CreateKnn,
+      .load = LoadKnn,
       .if_overfit = "raise n_neighbors",
       .if_underfit = "lower n_neighbors, or leave out columns that say little",
   };

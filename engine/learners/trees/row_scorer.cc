@@ -18,9 +18,12 @@ namespace {
 namespace hn = hwy::HWY_NAMESPACE;
 
 // Writes the leaf that the row reaches in each tree of a band. `ranks` are `tables` runs of 16, and
-// `right_trees` has a word for each step and one to spare.
-void FindBandLeaves(std::span<const RowScorer::BandStep> steps, const int8_t* ranks, size_t tables,
-                    const uint64_t* right_trees, uint8_t* leaves) {
+// `right_trees` has a word for each step and one to spare. Where the number of tables is a
+// constant, they stay in registers.
+template <bool kHasCategories, typename Count>
+HWY_INLINE void ReplayBand(std::span<const RowScorer::BandStep> steps,
+                           const int8_t* HWY_RESTRICT ranks, Count tables,
+                           const uint64_t* right_trees, uint8_t* HWY_RESTRICT leaves) {
 #if HWY_TARGET == HWY_SCALAR
   static_cast<void>(tables);
   std::fill_n(leaves, RowScorer::kBandTrees, 0);
@@ -34,30 +37,58 @@ void FindBandLeaves(std::span<const RowScorer::BandStep> steps, const int8_t* ra
 #else
   const hn::CappedTag<int8_t, RowScorer::kBandTrees> d;
   const hn::RebindToUnsigned<decltype(d)> du;
-  const auto one = hn::Set(d, 1);
   for (size_t lane = 0; lane < RowScorer::kBandTrees; lane += hn::Lanes(d)) {
-    auto at = hn::Zero(d);
-    auto new_leaf = one;
-    const auto* right_bits = reinterpret_cast<const uint8_t*>(right_trees) + lane / 8;
+    auto at = hn::Zero(du);
+    auto new_leaf = hn::Zero(du);
+    [[maybe_unused]] const auto* right_bits =
+        reinterpret_cast<const uint8_t*>(right_trees) + lane / 8;
     for (const RowScorer::BandStep& step : steps) {
-      const auto channel = hn::Load(du, &step.channel[lane]);
-      const auto entry = hn::BitCast(d, hn::And(channel, hn::Set(du, 15)));
-      auto tables_ahead = hn::BitCast(d, hn::ShiftRight<4>(channel));
+      const auto channel = hn::BitCast(d, hn::Load(du, &step.channel[lane]));
+      const auto entry = hn::And(channel, hn::Set(d, 15));
+      const auto table_start = hn::Xor(channel, entry);
       auto rank = hn::TableLookupBytes(hn::LoadDup128(d, ranks), entry);
-      for (size_t table = 1; table < tables; ++table) {
-        const auto found = hn::TableLookupBytes(hn::LoadDup128(d, ranks + 16 * table), entry);
-        tables_ahead = hn::Sub(tables_ahead, one);
-        rank = hn::IfThenElse(hn::Eq(tables_ahead, hn::Zero(d)), found, rank);
+      for (size_t start = 16; start < 16 * tables; start += 16) {
+        const auto found = hn::TableLookupBytes(hn::LoadDup128(d, ranks + start), entry);
+        rank = hn::IfThenElse(hn::Eq(table_start, hn::Set(d, static_cast<int8_t>(start))), found,
+                              rank);
       }
-      const auto right =
-          hn::Or(hn::Gt(rank, hn::Load(d, &step.rank[lane])), hn::LoadMaskBits(d, right_bits));
-      at = hn::IfThenElse(hn::And(right, hn::Eq(at, hn::Load(d, &step.leaf[lane]))), new_leaf, at);
-      new_leaf = hn::Add(new_leaf, one);
-      right_bits += sizeof(uint64_t);
+      auto right = hn::Gt(rank, hn::Load(d, &step.rank[lane]));
+      if constexpr (kHasCategories) {
+        right = hn::Or(right, hn::LoadMaskBits(d, right_bits));
+        right_bits += sizeof(uint64_t);
+      }
+      new_leaf = hn::Add(new_leaf, hn::Set(du, 1));
+      const auto is_here = hn::Eq(at, hn::BitCast(du, hn::Load(d, &step.leaf[lane])));
+      // A new leaf has a higher number than any before it.
+      at = hn::Max(
+          at, hn::IfThenElseZero(is_here, hn::IfThenElseZero(hn::RebindMask(du, right), new_leaf)));
     }
-    hn::StoreU(hn::BitCast(du, at), du, leaves + lane);
+    hn::StoreU(at, du, leaves + lane);
   }
 #endif
+}
+
+template <bool kHasCategories>
+void ReplayBands(std::span<const RowScorer::BandStep> steps, std::span<const size_t> starts,
+                 const int8_t* ranks, size_t tables, const uint64_t* right_trees, uint8_t* leaves) {
+  for (size_t band = 0; band + 1 < starts.size(); ++band, leaves += RowScorer::kBandTrees) {
+    const auto own = steps.subspan(starts[band], starts[band + 1] - starts[band]);
+    const uint64_t* right = right_trees + starts[band];
+    if (tables == 1) {
+      ReplayBand<kHasCategories>(own, ranks, std::integral_constant<size_t, 1>(), right, leaves);
+    } else if (tables == 2) {
+      ReplayBand<kHasCategories>(own, ranks, std::integral_constant<size_t, 2>(), right, leaves);
+    } else {
+      ReplayBand<kHasCategories>(own, ranks, tables, right, leaves);
+    }
+  }
+}
+
+void FindLeaves(std::span<const RowScorer::BandStep> steps, std::span<const size_t> starts,
+                const int8_t* ranks, size_t tables, bool has_categories,
+                const uint64_t* right_trees, uint8_t* leaves) {
+  (has_categories ? ReplayBands<true> : ReplayBands<false>)(steps, starts, ranks, tables,
+                                                            right_trees, leaves);
 }
 
 }  // namespace
@@ -68,7 +99,7 @@ HWY_AFTER_NAMESPACE();
 namespace fitd {
 namespace {
 
-HWY_EXPORT(FindBandLeaves);
+HWY_EXPORT(FindLeaves);
 
 constexpr size_t kBandTrees = RowScorer::kBandTrees;
 constexpr size_t kMaxChannels = 256;
@@ -204,17 +235,15 @@ void RowScorer::AddLeaves(const FeatureBlock& rows, size_t row, std::span<double
   alignas(16) std::array<int8_t, kMaxChannels> ranks{};
   Encode(rows, row, ranks.data(), right_trees.data());
 
-  const auto find_leaves = HWY_DYNAMIC_DISPATCH(FindBandLeaves);
   const size_t tables = BlockCount(forest_.channels.size(), kTableChannels);
-  for (size_t band = 0; band < bands; ++band) {
-    const size_t first = band_starts_[band];
-    find_leaves({steps_.data() + first, band_starts_[band + 1] - first}, ranks.data(), tables,
-                &right_trees[first], &leaves[band * kBandTrees]);
-  }
+  const uint8_t* reached = leaves.data();
+  const auto find_leaves = HWY_DYNAMIC_DISPATCH(FindLeaves);
+  find_leaves(steps_, band_starts_, ranks.data(), tables, !right_trees_.empty(), right_trees.data(),
+              leaves.data());
   for (size_t output = 0; output < out.size(); ++output) {
     double sum = out[output];
     for (size_t tree = output; tree < forest_.trees(); tree += out.size()) {
-      sum += forest_.leaf_values[forest_.starts[tree].leaf + leaves[tree]];
+      sum += forest_.leaf_values[forest_.starts[tree].leaf + reached[tree]];
     }
     out[output] = sum;
   }

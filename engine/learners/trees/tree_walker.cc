@@ -56,6 +56,18 @@ TreeWalker::TreeWalker(const Forest& forest) : level_sets_(1), leaf_width_(fores
     }
     leaf_values_.insert(leaf_values_.end(), tree.leaf_values.begin(), tree.leaf_values.end());
   }
+  if (reads_sparse()) SkipZeroRuns();
+}
+
+void TreeWalker::SkipZeroRuns() {
+  run_nodes_.resize(positions_);
+  for (uint32_t tree = 0; tree < roots_.size(); ++tree) {
+    for (int32_t& root = roots_[tree]; root >= 0; root = nodes_[root].child[0]) {
+      const Node& node = nodes_[root];
+      if (node.input / 2 <= spare_position_ || node.threshold < 0 || node.level_set != 0) break;
+      run_nodes_[node.input / 2].push_back({tree, static_cast<uint32_t>(root)});
+    }
+  }
 }
 
 uint32_t TreeWalker::PlaceFeature(uint32_t feature, size_t first_sparse) {
@@ -135,10 +147,16 @@ void TreeWalker::AddLeaves(const FeatureBlock& rows, size_t row, std::span<doubl
   const auto is_above = [inputs](size_t, const Node& node) {
     return size_t{inputs[node.input] > node.threshold};
   };
-  std::array<int32_t, kPathsAtOnce> storage;
+  thread_local std::vector<int32_t> starts;
+  starts = roots_;
+  for (const SparseEntry entry : rows.sparse[row]) {
+    if (entry.index >= sparse_positions_.size()) break;
+    // A node comes before its children, and without its sign a leaf comes after every node.
+    for (const auto [tree, node] : run_nodes_[sparse_positions_[entry.index]])
+      starts[tree] = static_cast<int32_t>(std::min<uint32_t>(starts[tree], node));
+  }
   for (size_t first = 0; first < roots_.size(); first += kPathsAtOnce) {
-    const std::span positions(storage.data(), std::min(kPathsAtOnce, roots_.size() - first));
-    std::copy_n(&roots_[first], positions.size(), positions.begin());
+    const std::span positions(&starts[first], std::min(kPathsAtOnce, roots_.size() - first));
     if (has_categories) {
       Descend(positions, [&](size_t tree, const Node& node) {
         return is_above(tree, node) |

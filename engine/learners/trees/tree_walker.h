@@ -38,6 +38,7 @@ class TreeWalker {
   };
 
   uint32_t PlaceFeature(uint32_t feature, size_t first_sparse);
+  void SkipZeroRuns();
 
   // Moves each of `positions` from a root to a leaf. goes_right(path, node) is 0 or 1.
   template <typename GoesRight>
@@ -51,7 +52,14 @@ class TreeWalker {
   uint32_t spare_position_ = 0;
   size_t positions_ = 0;
   std::vector<Node> nodes_;
+  // Where each tree's paths start. A tree on text opens with a long run of splits that a row passes
+  // only by lacking their words, so a path starts past that run, or at its first word in the row.
   std::vector<int32_t> roots_;
+  struct RunNode {
+    uint32_t tree;
+    uint32_t node;
+  };
+  std::vector<std::vector<RunNode>> run_nodes_;  // By position.
   std::vector<LevelSet> level_sets_;
   std::vector<double> leaf_values_;
   size_t leaf_width_;

@@ -9,3 +9,9 @@ dependencies:
   - xgboost>=3
   - faiss-cpu
   - pytorch-cpu
+  - onnxruntime=*=*cpu
+  - onnxmltools
+  - tritonclient
+  - grpcio
+  - protobuf
+  - packaging

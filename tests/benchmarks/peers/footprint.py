@@ -1,4 +1,4 @@
-"""Start-up, idle memory, upload speed, training's peak memory, a forest's size, text's growth."""
+"""Start-up, idle memory, upload speed, training's peak memory, and a forest's size."""
 
 import contextlib
 import subprocess
@@ -8,7 +8,7 @@ import time
 import psutil
 
 from server import serve
-from tables import messages, nonlinear
+from tables import nonlinear
 
 PANDAS_AND_LIGHTGBM = """
 import sys, lightgbm, pandas
@@ -60,22 +60,6 @@ def compare_forests() -> None:
             print(f"100 trees on 100,000 rows: {system} peaks at {peak:.0f} MB, file {size:.1f} MB")
 
 
-def grow_text() -> None:
-    table = messages(2_000_000)
-    spec = ["--target", "y", "--learner", "naive_bayes", "--holdout", 0]
-    spec += ["--column", "text:weighting=tfidf,ngrams=2"]
-    for rows in 200_000, 2_000_000:
-        with serve() as fitd:
-            table[:rows].to_csv(fitd.folder / "rows.csv", index=False)
-            fitd.run("datasets", "upload", "rows", fitd.folder / "rows.csv")
-            train = ["train", "dataset:rows", "--model", "m", *spec]
-            peak = peak_megabytes(fitd.command(*train), fitd.process.pid)
-            # Timed apart, because watching the memory takes much of a core.
-            start = time.perf_counter()
-            fitd.run(*train)
-            print(f"{rows:,} texts: {time.perf_counter() - start:.2f} s, peak at {peak:.0f} MB")
-
-
 def main() -> None:
     with serve() as fitd:
         print(
@@ -104,7 +88,6 @@ def main() -> None:
         rate = size / (time.perf_counter() - start)
         print(f"upload, with parsing, profiling, hashing and syncing: {rate:.0f} MB/s")
     compare_forests()
-    grow_text()
 
 
 if __name__ == "__main__":

@@ -6,29 +6,53 @@ the job and storing the model. Peers are timed in process, on arrays that are al
 
 import argparse
 import io
+import json
 import statistics
 import time
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import faiss
 import lightgbm
 import numpy as np
 import pandas as pd
+import sklearnex.cluster
 import sklearnex.ensemble
 import sklearnex.linear_model
 import sklearnex.svm
+import torch
 import xgboost
-from sklearn import ensemble, linear_model, naive_bayes, neighbors, pipeline, svm
+from sklearn import (
+    cluster,
+    ensemble,
+    linear_model,
+    naive_bayes,
+    neighbors,
+    neural_network,
+    pipeline,
+    svm,
+)
 from sklearn.feature_extraction.text import TfidfVectorizer
 
-from server import serve
-from tables import correlated, messages, nonlinear
+from server import Fitd, serve
+from tables import correlated, linear, messages, nonlinear, save
 
 TEST_ROWS = 20_000
 RUNS = 3
+
+
+def error_rate(guess: np.ndarray, test: pd.DataFrame) -> float:
+    return float(np.mean(guess != test.y.values))
+
+
+def rmse(guess: np.ndarray, test: pd.DataFrame) -> float:
+    return float(np.sqrt(np.mean((guess - test.y.values) ** 2)))
+
+
+def inertia(guess: np.ndarray, test: pd.DataFrame) -> float:
+    return float(((test - test.groupby(guess).transform("mean")) ** 2).values.sum() / len(test))
 
 
 @dataclass
@@ -40,7 +64,31 @@ class Workload:
     peers: dict[str, Callable[[], Any]]
     # Whether predicting the test rows is timed too, for a learner that does its work then.
     is_lazy: bool = False
-    column_options: str = "*:scale=none"
+    column: str = "*"
+    column_options: dict[str, object] = field(default_factory=lambda: {"scale": "none"})
+    search: dict[str, object] | None = None
+    loss: Callable[[np.ndarray, pd.DataFrame], float] = error_rate
+
+    def spec(self) -> str:
+        """As JSON."""
+        spec = {"learner": self.learner, "params": self.params, "search": self.search}
+        columns = [{"name": self.column, "options": self.column_options}]
+        targets = [] if self.loss is inertia else ["y"]
+        return json.dumps({**spec, "columns": columns, "targets": targets})
+
+    def upload(self, fitd: Fitd, train: pd.DataFrame) -> list[object]:
+        """Returns the words that make fitctl train."""
+        save(train, fitd.folder / "train")
+        fitd.run("datasets", "upload", "train", fitd.folder / "train")
+        (fitd.folder / "spec").write_text(self.spec())
+        return [
+            "train",
+            "dataset:train",
+            "--model=m",
+            "--holdout=0",
+            "--spec",
+            fitd.folder / "spec",
+        ]
 
 
 class FaissNeighbors:
@@ -59,6 +107,28 @@ class FaissNeighbors:
         return np.asarray(2 * self.y[rows].sum(axis=1) > self.count, dtype=int)
 
 
+class TorchMlp:
+    def fit(self, x: np.ndarray, y: np.ndarray) -> "TorchMlp":
+        nn, rows, classes = torch.nn, torch.tensor(x, dtype=torch.float32), torch.tensor(y)
+        self.net = nn.Sequential(
+            nn.Linear(x.shape[1], 128), nn.ReLU(), nn.Linear(128, 64), nn.ReLU(), nn.Linear(64, 2)
+        )
+        adam = torch.optim.Adam(self.net.parameters(), 1e-3, fused=True)
+        for _ in range(10):
+            for batch in torch.randperm(len(rows)).split(200):
+                adam.zero_grad()
+                nn.functional.cross_entropy(self.net(rows[batch]), classes[batch]).backward()
+                adam.step()
+        return self
+
+    def predict(self, x: np.ndarray) -> np.ndarray:
+        return np.asarray(self.net(torch.tensor(x, dtype=torch.float32)).argmax(1))
+
+
+ALPHAS = [float(f"{alpha:.3g}") for alpha in np.logspace(-4, 0, 20)]
+LLOYD: dict[str, Any] = {"n_clusters": 32, "n_init": 1, "max_iter": 100, "tol": 0}
+MLP: dict[str, Any] = {"hidden_layer_sizes": [128, 64], "max_iter": 10, "batch_size": 200}
+MLP |= {"learning_rate_init": 1e-3, "early_stopping": False}
 TREES: dict[str, Any] = {"n_estimators": 100, "learning_rate": 0.1}
 WORKLOADS = {
     "boosting": Workload(
@@ -126,7 +196,35 @@ WORKLOADS = {
                 naive_bayes.MultinomialNB(),
             ),
         },
-        column_options="text:weighting=tfidf,ngrams=2,min_count=2",
+        column="text",
+        column_options={"weighting": "tfidf", "ngrams": 2, "min_count": 2},
+    ),
+    "kmeans": Workload(
+        lambda rows: nonlinear(rows).drop(columns="y"),
+        500_000,
+        "kmeans",
+        LLOYD,
+        {
+            "scikit-learn": lambda: cluster.KMeans(**LLOYD),
+            "oneDAL": lambda: sklearnex.cluster.KMeans(**LLOYD),
+        },
+        loss=inertia,
+    ),
+    "mlp": Workload(
+        nonlinear,
+        100_000,
+        "mlp",
+        MLP,
+        {"scikit-learn": lambda: neural_network.MLPClassifier(**MLP), "PyTorch": TorchMlp},
+    ),
+    "tuning": Workload(
+        linear,
+        200_000,
+        "lasso",
+        {},
+        {"scikit-learn": lambda: linear_model.LassoCV(alphas=ALPHAS, cv=5)},
+        search={"method": "SEARCH_METHOD_GRID", "space": [{"key": "alpha", "values": ALPHAS}]},
+        loss=rmse,
     ),
 }
 
@@ -150,26 +248,28 @@ def time_fit(
 
 
 def inputs(table: pd.DataFrame) -> Any:
-    return table.text if "text" in table else np.ascontiguousarray(table.drop(columns="y").values)
+    x = table.drop(columns="y", errors="ignore")
+    if "text" in x:
+        return x.text
+    return x if "category" in list(x.dtypes) else np.ascontiguousarray(x.values)
 
 
 def time_peer(
     load: Workload, make: Callable[[], Any], train: pd.DataFrame, test: pd.DataFrame
 ) -> tuple[float, np.ndarray]:
     x, x_test = inputs(train), inputs(test)
-    return time_fit(load, lambda: make().fit(x, train.y.values), lambda fit: fit.predict(x_test))
+    y = train.y.values if "y" in train else None
+    return time_fit(load, lambda: make().fit(x, y), lambda fit: fit.predict(x_test))
 
 
 def time_fitd(load: Workload, train: pd.DataFrame, test: pd.DataFrame) -> tuple[float, np.ndarray]:
     with serve() as fitd:
-        for name, part in ("train", train), ("test", test):
-            part.to_csv(fitd.folder / name, index=False)
-            fitd.run("datasets", "upload", name, fitd.folder / name)
-        spec = ["--target", "y", "--learner", load.learner, "--column", load.column_options]
-        spec += [f"--param={key}={value}" for key, value in load.params.items()]
+        words = load.upload(fitd, train)
+        save(test, fitd.folder / "test")
+        fitd.run("datasets", "upload", "test", fitd.folder / "test")
         seconds, printed = time_fit(
             load,
-            lambda: fitd.run("train", "dataset:train", "--model", "m", "--holdout", 0, *spec),
+            lambda: fitd.run(*words),
             lambda trained: fitd.run("predict", trained.split(": ")[0], "dataset:test"),
         )
     return seconds, pd.read_csv(io.StringIO(printed)).prediction.values
@@ -182,8 +282,9 @@ def compare(name: str, load: Workload) -> None:
     fastest = min(seconds for seconds, _ in results.values())
     results["fitd"] = time_fitd(load, train, test)
     for system, (seconds, guess) in results.items():
-        error = np.mean(guess != test.y.values)
-        print(f"{name:9} {system:13} {seconds:6.2f} s {fastest / seconds:6.2f}x  error {error:.4f}")
+        loss = load.loss(guess, test)
+        figures = f"{seconds:6.2f} s {fastest / seconds:6.2f}x  loss {loss:.4f}"
+        print(f"{name:16} {system:13} {figures}", flush=True)
 
 
 def main() -> None:

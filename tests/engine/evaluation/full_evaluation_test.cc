@@ -12,7 +12,7 @@ namespace {
 using testing::ElementsAre;
 using Numbers = std::vector<double>;
 
-v1::Evaluation MeasureTwo(std::vector<int32_t> classes, const Numbers& chances) {
+v1::Evaluation MeasureTwoFully(std::vector<int32_t> classes, const Numbers& chances) {
   Numbers scores;
   for (const double chance : chances) scores.insert(scores.end(), {1 - chance, chance});
   return MeasureFully({Task::kClassification, {"y"}, {"no", "yes"}, 1}, {std::move(classes)},
@@ -20,7 +20,7 @@ v1::Evaluation MeasureTwo(std::vector<int32_t> classes, const Numbers& chances) 
 }
 
 TEST(Curves, OfFourRows) {
-  const v1::ClassScores scores = MeasureTwo({0, 0, 1, 1}, {0.1, 0.4, 0.35, 0.8}).classes(1);
+  const v1::ClassScores scores = MeasureTwoFully({0, 0, 1, 1}, {0.1, 0.4, 0.35, 0.8}).classes(1);
   EXPECT_THAT(scores.curve().thresholds(), ElementsAre(0.8, 0.4, 0.35, 0.1));
   EXPECT_THAT(scores.curve().recall(), ElementsAre(0.5, 0.5, 1, 1));
   EXPECT_THAT(scores.curve().false_positive_rate(), ElementsAre(0, 0.5, 0.5, 1));
@@ -32,7 +32,8 @@ TEST(Curves, OfFourRows) {
 TEST(Intervals, AShareHasWilsonsPublishedInterval) {
   std::vector<int32_t> classes(263);
   std::fill_n(classes.begin(), 81, 1);
-  const v1::Interval interval = MeasureTwo(classes, Numbers(263, 0.9)).intervals().at("accuracy");
+  const v1::Interval interval =
+      MeasureTwoFully(classes, Numbers(263, 0.9)).intervals().at("accuracy");
   EXPECT_NEAR(interval.low(), 0.2553, 5e-5);
   EXPECT_NEAR(interval.high(), 0.3662, 5e-5);
 }
@@ -48,7 +49,7 @@ TEST(Intervals, HoldTheTruthAboutNineteenTimesInTwenty) {
       classes.push_back(random.Uniform() < chances.back() ? 1 : 0);
       actual.push_back(chances.back() + 0.2 * random.Normal());
     }
-    v1::Evaluation both = MeasureTwo(classes, chances);
+    v1::Evaluation both = MeasureTwoFully(classes, chances);
     both.MergeFrom(
         MeasureFully({Task::kRegression, {"y"}}, {.targets = {actual}}, chances, Numbers{0.5}));
     return both;

@@ -41,8 +41,8 @@ Strings NamesOf(const v1::Table& table) {
 }
 
 // In pieces of about `piece` bytes, with the model as it was stored.
-absl::StatusOr<v1::Evaluation> EvaluateOn(const TrainedModel& trained, std::string_view csv,
-                                          size_t piece = 1 << 30) {
+absl::StatusOr<v1::Evaluation> EvaluateReloaded(const TrainedModel& trained, std::string_view csv,
+                                                size_t piece = 1 << 30) {
   FITD_ASSIGN_OR_RETURN(const TrainedModel model, ReadModelFile(BytesOf(trained)));
   FITD_ASSIGN_OR_RETURN(Evaluator evaluator, Evaluator::Create(model.pipeline, {}));
   FileStream stream({}, evaluator.fields());
@@ -96,8 +96,8 @@ TEST(WithoutLabels, EachTaskAnswersScoresAndCrossValidates) {
     FITD_ASSERT_OK_AND_ASSIGN(const TrainedModel model,
                               TrainOn(CloudsCsv(200), SpecFor(learner), 0.2));
     EXPECT_EQ(NamesOf(PredictOn(model.pipeline, FileData("x,y\n1,2\n")).value().table()), columns);
-    FITD_ASSERT_OK_AND_ASSIGN(const v1::Evaluation whole, EvaluateOn(model, csv));
-    EXPECT_NEAR(EvaluateOn(model, csv, 9000).value().metrics().at(metric),
+    FITD_ASSERT_OK_AND_ASSIGN(const v1::Evaluation whole, EvaluateReloaded(model, csv));
+    EXPECT_NEAR(EvaluateReloaded(model, csv, 9000).value().metrics().at(metric),
                 whole.metrics().at(metric), 1e-9)
         << learner;
     EXPECT_TRUE(
@@ -126,7 +126,7 @@ TEST(Steps, ProjectionsFeedAnyLearner) {
       FITD_ASSERT_OK_AND_ASSIGN(
           const TrainedModel model,
           TrainOn(csv, SampleSpec("kind", learner, fmt::format("steps {{ name: '{}' }}", step))));
-      EXPECT_GT(EvaluateOn(model, SampleCsv(300, 1)).value().metrics().at("accuracy"), 0.7)
+      EXPECT_GT(EvaluateReloaded(model, SampleCsv(300, 1)).value().metrics().at("accuracy"), 0.7)
           << step << learner;
     }
   }
@@ -155,7 +155,7 @@ std::string RingsCsv(size_t rows, size_t labelled) {
 TEST(FewLabels, SpreadAlongTheRings) {
   const std::string csv = RingsCsv(1000, 4);
   const auto accuracy = [&](const v1::Spec& spec) {
-    return EvaluateOn(TrainOn(csv, spec).value(), RingsCsv(300, 300))
+    return EvaluateReloaded(TrainOn(csv, spec).value(), RingsCsv(300, 300))
         .value()
         .metrics()
         .at("accuracy");
@@ -206,11 +206,11 @@ TEST(Policy, LearnsAndEstimatesTheValuesOfACorridor) {
   EXPECT_THAT(answer.table().columns(0).strings(),
               ElementsAre("left", "right", "right", "right", "right"));
   EXPECT_NEAR(answer.table().columns(2).numbers(1), 0.125, 1e-6);
-  FITD_ASSERT_OK_AND_ASSIGN(const v1::Evaluation found, EvaluateOn(model, csv));
+  FITD_ASSERT_OK_AND_ASSIGN(const v1::Evaluation found, EvaluateReloaded(model, csv));
   EXPECT_NEAR(found.metrics().at("policy_value"), (0.2 + 0.125 + 0.25 + 0.5 + 1) / 5, 1e-6);
   EXPECT_LT(found.baseline().at("policy_value"), 0.25);
   EXPECT_EQ(found.metrics().at("coverage"), 1);
-  EXPECT_THAT(ReasonsOf(EvaluateOn(model, CorridorCsv(500, true)).value().warnings()),
+  EXPECT_THAT(ReasonsOf(EvaluateReloaded(model, CorridorCsv(500, true)).value().warnings()),
               Contains("POOR_COVERAGE"));
   AddDimension(spec, "max_iter", {1.0, 6.0});
   EXPECT_EQ(TrainOn(csv, spec).value().record.params().at("max_iter").number_value(), 6);

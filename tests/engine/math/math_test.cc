@@ -1,6 +1,5 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
-#include <hwy/targets.h>
 
 #include <cmath>
 #include <numbers>
@@ -13,6 +12,7 @@
 #include "engine/math/ordered_sum.h"
 #include "engine/math/softmax.h"
 #include "engine/math/tile_kernels.h"
+#include "tests/support/simd_targets.h"
 
 namespace fitd {
 namespace {
@@ -74,16 +74,14 @@ void ExpectKernelsMatchPlainLoops(size_t height, size_t columns, double toleranc
 }
 
 TEST(TileKernels, MatchPlainLoopsOnEverySimdTarget) {
-  for (const int64_t target : hwy::SupportedAndGeneratedTargets()) {
-    hwy::SetSupportedTargetsForTest(target);
+  OnEverySimdTarget([&] {
     for (const size_t columns : {1, 2, 3, 4, 5, 13, 96, 101}) {
-      SCOPED_TRACE(testing::Message() << hwy::TargetName(target) << ", " << columns << " columns");
+      SCOPED_TRACE(testing::Message() << columns << " columns");
       const size_t height = kTileHeightStep * (1 + columns % 3);
       ExpectKernelsMatchPlainLoops<float>(height, columns, 2e-4);
       ExpectKernelsMatchPlainLoops<double>(height, columns, 1e-12);
     }
-  }
-  hwy::SetSupportedTargetsForTest(0);
+  });
 }
 
 TEST(Decompositions, FactorsReproduceTheGramMatrix) {

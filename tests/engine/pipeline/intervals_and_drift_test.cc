@@ -5,7 +5,7 @@
 namespace fitd {
 namespace {
 
-v1::Spec SpecFor(const std::string& target, const std::string& learner) {
+v1::Spec ThreeFeatureSpec(const std::string& target, const std::string& learner) {
   v1::Spec spec = MakeSpec(target, learner);
   for (const char* feature : {"x", "z", "colour"}) spec.add_features(feature);
   return spec;
@@ -28,7 +28,8 @@ TEST(Intervals, CoverNewRowsAsOftenAsTheyPromise) {
   const std::string later = SampleCsv(4000, 1);
   const Cells cells = CellsOf(*Infer(later));
   for (const char* learner : {"ridge", "knn"}) {
-    const TrainedModel model = TrainOn(SampleCsv(4000), SpecFor("amount", learner), 0.5).value();
+    const TrainedModel model =
+        TrainOn(SampleCsv(4000), ThreeFeatureSpec("amount", learner), 0.5).value();
     const auto answer =
         *PredictOn(ReadModelFile(BytesOf(model))->pipeline, FileData(later), {}, 0.8);
     const std::vector<double> lower = NumbersOf(answer, "lower");
@@ -39,7 +40,7 @@ TEST(Intervals, CoverNewRowsAsOftenAsTheyPromise) {
           std::clamp(std::stod(cells[row][3]), lower[row], upper[row]) == std::stod(cells[row][3]);
     EXPECT_NEAR(covered / 4000, 0.8, 0.03) << learner;
   }
-  const TrainedModel model = TrainOn(SampleCsv(4000), SpecFor("kind", "lda"), 0.5).value();
+  const TrainedModel model = TrainOn(SampleCsv(4000), ThreeFeatureSpec("kind", "lda"), 0.5).value();
   const auto answer = *PredictOn(model.pipeline, FileData(later), {}, 0.95);
   double covered = 0;
   for (const char* label : {"low", "mid", "top"}) {
@@ -89,7 +90,7 @@ TEST_F(DriftTest, UnchangedRowsRaiseNoAlarmHoweverFewWereTrainedOn) {
   for (const size_t trained : {40, 300, 5000}) {
     for (uint64_t seed = 0; seed < 10; ++seed) {
       Train(SampleCsv(trained, 100 + seed),
-            SpecFor(seed % 2 == 0 ? "amount" : "kind", seed % 2 == 0 ? "ridge" : "lda"));
+            ThreeFeatureSpec(seed % 2 == 0 ? "amount" : "kind", seed % 2 == 0 ? "ridge" : "lda"));
       for (const size_t rows : {200, 3000}) {
         Serve(SampleCsv(rows, seed));
         const v1::Drift drift = Judge();
@@ -102,7 +103,7 @@ TEST_F(DriftTest, UnchangedRowsRaiseNoAlarmHoweverFewWereTrainedOn) {
 
 TEST_F(DriftTest, NamesWhatMovedUnlessThereAreTooFewRows) {
   using testing::ElementsAre;
-  Train(SampleCsv(3000), SpecFor("amount", "ridge"));
+  Train(SampleCsv(3000), ThreeFeatureSpec("amount", "ridge"));
   const auto shift = [](size_t, Strings& cells) {
     cells[0] = FormatNumber(std::stod(cells[0]) + 1);
   };
@@ -128,7 +129,7 @@ TEST_F(DriftTest, NamesWhatMovedUnlessThereAreTooFewRows) {
 
 // The first batches are looked at far more closely than the last.
 TEST_F(DriftTest, ASortedFileCountsAsAWhole) {
-  Train(SampleCsv(3000), SpecFor("amount", "ridge"));
+  Train(SampleCsv(3000), ThreeFeatureSpec("amount", "ridge"));
   const std::string csv = SampleCsv(60'000, 1);
   Cells cells = CellsOf(*Infer(csv));
   std::ranges::sort(cells, {}, [](const Strings& row) { return row[2]; });

@@ -1,4 +1,3 @@
-#include <hwy/targets.h>
 
 #include "engine/learners/kernel/calibration.h"
 #include "engine/learners/kernel/kernel_solver.h"
@@ -6,6 +5,7 @@
 #include "engine/learners/kernel/scorer.h"
 #include "engine/math/decompositions.h"
 #include "tests/support/clouds.h"
+#include "tests/support/simd_targets.h"
 #include "tests/support/status_matchers.h"
 
 namespace fitd {
@@ -67,12 +67,10 @@ TEST(KernelRidge, IsTheClosedFormOnEveryInstructionSet) {
     AddRandomWeights(train);
     for (const Kernel& kernel : kKernels) {
       const std::vector<double> expected = PlainRidge(kernel, train, asked, 0.4);
-      for (const int64_t target : hwy::SupportedAndGeneratedTargets()) {
-        hwy::SetSupportedTargetsForTest(target);
+      OnEverySimdTarget([&] {
         EXPECT_THAT(Answers("kernel_ridge", train, asked, ParamsOf(kernel, {{"alpha", 0.4}})),
                     Pointwise(DoubleNear(1e-9), expected));
-      }
-      hwy::SetSupportedTargetsForTest(0);
+      });
     }
   }
 }
@@ -152,11 +150,9 @@ TEST(KernelSolver, ReachesTheOptimum) {
   ExpectKernelSolverOptimal(Cloud(700, 2, 3, 1), kKernels[2], 1, {.cache_bytes = 200'000});
   ExpectKernelSolverOptimal(Cloud(700, 3, 0, 1), kKernels[1], 1,
                             {.tolerance = 1e-8, .shrinking = false});
-  for (const int64_t target : hwy::SupportedAndGeneratedTargets()) {
-    hwy::SetSupportedTargetsForTest(target);
+  OnEverySimdTarget([&] {
     ExpectKernelSolverOptimal(Cloud(130, 3, 0, 1, kClassification, 2), kKernels[2], 1, {});
-  }
-  hwy::SetSupportedTargetsForTest(0);
+  });
 }
 
 TEST(LinearSolver, ReachesTheOptimumWithAFreeIntercept) {

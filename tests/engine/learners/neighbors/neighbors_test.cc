@@ -1,9 +1,9 @@
-#include <hwy/targets.h>
 
 #include <set>
 
 #include "engine/learners/neighbors/neighbor_search.h"
 #include "tests/support/clouds.h"
+#include "tests/support/simd_targets.h"
 #include "tests/support/status_matchers.h"
 
 namespace fitd {
@@ -61,13 +61,11 @@ Problem Rounded(Problem problem) {
 }
 
 TEST(NeighborSearch, AgreesWithAPlainSearchOnEveryInstructionSet) {
-  for (const int64_t target : hwy::SupportedAndGeneratedTargets()) {
-    hwy::SetSupportedTargetsForTest(target);
+  OnEverySimdTarget([&] {
     for (const Metric::Kind kind : {kEuclidean, kManhattan}) {
       ExpectPlainSearchAgrees(kind, Cloud(601, 11, 0, 1), Cloud(8, 11, 0, 2));
     }
-  }
-  hwy::SetSupportedTargetsForTest(0);
+  });
 }
 
 TEST(NeighborSearch, TakesDenseAndSparseFeaturesWithWeights) {

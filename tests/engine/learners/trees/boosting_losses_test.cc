@@ -11,7 +11,7 @@ namespace {
 using testing::DoubleNear;
 using testing::Pointwise;
 
-FitResult Boost(const Problem& problem, ParamMap given) {
+FitResult BoostWithLoss(const Problem& problem, ParamMap given) {
   given.insert({{"subsample", 1.0}, {"colsample_bytree", 1.0}, {"reg_lambda", 0.0}});
   return FitLearner("gradient_boosting", problem, given).value();
 }
@@ -39,7 +39,8 @@ TEST(BoostingLoss, ReachesTheLeastWeightedPinballLossOfEachGroup) {
   for (size_t row = 0; row < 300; ++row)
     problem.weights.push_back(1 + static_cast<double>(row % 7));
   for (const double alpha : {0.1, 0.5, 0.8}) {
-    const std::vector<double> answers = PredictAll(*Boost(problem, LossFor(alpha)).model, problem);
+    const std::vector<double> answers =
+        PredictAll(*BoostWithLoss(problem, LossFor(alpha)).model, problem);
     for (size_t group = 0; group < 3; ++group) {
       const auto loss = [&](double answer) {
         double sum = 0;
@@ -60,7 +61,8 @@ TEST(BoostingLoss, ReachesTheLeastWeightedPinballLossOfEachGroup) {
 TEST(BoostingLoss, FindsTheQuantilesOfAnExponential) {
   const Problem problem = SkewedGroups(18'000);
   for (const double alpha : {0.25, 0.5, 0.9}) {
-    const std::vector<double> answers = PredictAll(*Boost(problem, LossFor(alpha)).model, problem);
+    const std::vector<double> answers =
+        PredictAll(*BoostWithLoss(problem, LossFor(alpha)).model, problem);
     for (const double group : {0, 1, 2}) {
       const double standard_error = (group + 1) * std::sqrt(alpha / (1 - alpha) / 6000);
       EXPECT_NEAR(answers[static_cast<size_t>(group)], group - (group + 1) * std::log(1 - alpha),
@@ -101,10 +103,10 @@ TEST(SparseBoosting, GrowsTheTreesOfTheSameFeaturesHeldDense) {
                             {"subsample", samples ? 0.8 : 1.0},
                             {"learning_rate", 0.5},
                             {"num_leaves", 60.0}};
-    const FitResult expected = Boost(dense, given);
+    const FitResult expected = BoostWithLoss(dense, given);
     for (const int threads : {1, 3}) {
       SetThreadCount(threads);
-      const FitResult fit = Boost(sparse, given);
+      const FitResult fit = BoostWithLoss(sparse, given);
       SetThreadCount(0);
       EXPECT_THAT(fit.report.importances,
                   Pointwise(DoubleNear(1e-12), expected.report.importances));
@@ -126,7 +128,7 @@ TEST(SparseBoosting, FindsOneWordAmongHalfAMillion) {
     problem.starts.push_back(problem.entries.size());
     problem.targets.push_back(row % 4 == 0 ? 5 : 0);
   }
-  const FitResult fit = Boost(problem, {{"n_estimators", 1.0}, {"learning_rate", 1.0}});
+  const FitResult fit = BoostWithLoss(problem, {{"n_estimators", 1.0}, {"learning_rate", 1.0}});
   EXPECT_EQ(fit.report.importances.back(), 1);
   EXPECT_THAT(PredictAll(*fit.model, problem), Pointwise(DoubleNear(1e-9), problem.targets));
 }

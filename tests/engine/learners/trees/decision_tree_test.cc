@@ -15,8 +15,6 @@ using testing::HasSubstr;
 using testing::Pointwise;
 using RowList = std::vector<size_t>;
 
-constexpr double kGap = std::numeric_limits<double>::quiet_NaN();
-
 FitResult Grow(const Problem& problem, const ParamMap& given = {}) {
   return FitLearner("decision_tree", problem, given).value();
 }
@@ -126,7 +124,7 @@ Problem Mixed(size_t classes, bool has_category) {
     const double y =
         std::abs(values[0]) + values[1] / 9 + std::fmod(values[2], 2) + random.Uniform();
     for (size_t j = 0; j < 3; ++j)
-      problem.columns[j].push_back(random.Below(12) == 0 ? kGap : values[j]);
+      problem.columns[j].push_back(random.Below(12) == 0 ? kNaN : values[j]);
     problem.weights.push_back(0.5 + random.Uniform());
     if (classes > 0)
       problem.classes.push_back(static_cast<int32_t>(y) % static_cast<int32_t>(classes));
@@ -252,7 +250,7 @@ TEST(DecisionTree, ThresholdsLieMidwayBetweenNeighboursInDoubles) {
 }
 
 TEST(DecisionTree, RulesNameGapsAndUndoScaling) {
-  Problem problem = Numbers({0, 1, kGap, kGap}, {4, 9, 9, 9});
+  Problem problem = Numbers({0, 1, kNaN, kNaN}, {4, 9, 9, 9});
   problem.infos[0].center = 100;
   problem.infos[0].scale = 10;
   EXPECT_THAT(Grow(problem).report.rules, ElementsAre("x <= 105: 4 (25% of the rows)",
@@ -275,9 +273,9 @@ TEST(DecisionTree, TheRulesOfALargeTreeAreCutAndSaySo) {
 TEST(DecisionTree, WhatANodeNeverSawGoesWithMostOfItsWeight) {
   Problem problem = Numbers({0, 1, 1}, {4, 9, 9});
   problem.infos[0] = {"c", FeatureKind::kCategory, 3};
-  EXPECT_THAT(PredictAll(*Grow(problem).model, Numbers({2, kGap})), ElementsAre(9, 9));
+  EXPECT_THAT(PredictAll(*Grow(problem).model, Numbers({2, kNaN})), ElementsAre(9, 9));
   problem.weights = {3, 1, 1};
-  EXPECT_THAT(PredictAll(*Grow(problem).model, Numbers({2, kGap})), ElementsAre(4, 4));
+  EXPECT_THAT(PredictAll(*Grow(problem).model, Numbers({2, kNaN})), ElementsAre(4, 4));
 }
 
 TEST(DecisionTree, RefusesParametersThatCannotApply) {

@@ -1,18 +1,16 @@
 #include "engine/learners/trees/forest.h"
 
-#include <hwy/targets.h>
-
 #include <cmath>
 #include <limits>
 
 #include "engine/base/random.h"
 #include "engine/learners/trees/forest_evaluator.h"
+#include "tests/support/problem.h"
+#include "tests/support/simd_targets.h"
 #include "tests/support/status_matchers.h"
 
 namespace fitd {
 namespace {
-
-constexpr double kGap = std::numeric_limits<double>::quiet_NaN();
 
 struct ForestShape {
   const char* name;
@@ -75,7 +73,7 @@ std::vector<double> RandomBlock(const ForestShape& shape, size_t rows, Random& r
       const std::array near = {at, std::nextafter(at, 0), std::nextafter(at, 1e300)};
       const double value = feature.levels > 0 ? static_cast<double>(random.Below(feature.levels))
                                               : near[random.Below(3)];
-      values.push_back(random.Below(8) == 0 ? kGap : value);
+      values.push_back(random.Below(8) == 0 ? kNaN : value);
     }
   }
   return values;
@@ -143,11 +141,7 @@ TEST_P(EveryForest, ReloadedAndEvaluatedOnEachSimdTargetMatchesThePlainWalk) {
     const std::vector<double> values = RandomBlock(shape, rows, random);
     const FeatureBlock block{values.data(), rows};
     const std::vector<double> expected = PlainSums(forest, block);
-    for (const int64_t target : hwy::SupportedAndGeneratedTargets()) {
-      hwy::SetSupportedTargetsForTest(target);
-      EXPECT_EQ(Evaluate(evaluator, block), expected) << rows << " " << hwy::TargetName(target);
-    }
-    hwy::SetSupportedTargetsForTest(0);
+    OnEverySimdTarget([&] { EXPECT_EQ(Evaluate(evaluator, block), expected) << rows; });
   }
 }
 
@@ -175,11 +169,11 @@ TEST(LoadForest, NamesWhatIsWrong) {
   };
   refuses("split_leaves", [](Forest& f) { f.trees[0].splits[2].leaf = 3; });
   refuses("split_tests", [](Forest& f) { f.trees[0].splits[0].feature = 3; });
-  refuses("thresholds", [](Forest& f) { f.trees[0].splits[0] = {.threshold = kGap}; });
+  refuses("thresholds", [](Forest& f) { f.trees[0].splits[0] = {.threshold = kNaN}; });
   refuses("leaf_width", [](Forest& f) { f.leaf_width = 0; });
   refuses("base", [](Forest& f) { f.base.push_back(0); });
   refuses("leaf_values", [](Forest& f) { f.trees[1].leaf_values.pop_back(); });
-  refuses("leaf_values", [](Forest& f) { f.trees[1].leaf_values[0] = kGap; });
+  refuses("leaf_values", [](Forest& f) { f.trees[1].leaf_values[0] = kNaN; });
   refuses("leaf_values", [](Forest& f) { f.trees[0].leaf_values[0] = f.base[0] = 1e308; });
   refuses("leaf_shares", [](Forest& f) { f.trees[0].leaf_shares[0] = -1; });
 }

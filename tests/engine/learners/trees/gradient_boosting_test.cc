@@ -14,8 +14,6 @@ using testing::Each;
 using testing::ElementsAre;
 using testing::Pointwise;
 
-constexpr double kGap = std::numeric_limits<double>::quiet_NaN();
-
 FitResult Boost(const Problem& problem, const ParamMap& given = {}, uint64_t seed = 0) {
   return FitLearner("gradient_boosting", problem, given, seed).value();
 }
@@ -94,12 +92,12 @@ TEST(GradientBoosting, GapsGoWhereTheyFitOrElseWithMostRows) {
   const auto answer = [](std::vector<double> values, std::vector<double> targets, int levels) {
     const Problem problem = OneFeature(std::move(values), std::move(targets), levels);
     const FitResult fit = Boost(problem, OneTree({{"num_leaves", 2.0}}));
-    return PredictAll(*fit.model, OneFeature({kGap}))[0];
+    return PredictAll(*fit.model, OneFeature({kNaN}))[0];
   };
   for (const int levels : {0, 2}) {
-    EXPECT_NEAR(answer({0, 1, 1, 1, kGap}, {4, 9, 9, 9, 4}, levels), 4, 1e-9);
-    EXPECT_NEAR(answer({0, 0, 0, 1, kGap}, {4, 4, 4, 9, 9}, levels), 9, 1e-9);
-    EXPECT_NEAR(answer({0, 0, 1, 1, kGap}, {4, 4, 4, 4, 7}, levels), 7, 1e-9);
+    EXPECT_NEAR(answer({0, 1, 1, 1, kNaN}, {4, 9, 9, 9, 4}, levels), 4, 1e-9);
+    EXPECT_NEAR(answer({0, 0, 0, 1, kNaN}, {4, 4, 4, 9, 9}, levels), 9, 1e-9);
+    EXPECT_NEAR(answer({0, 0, 1, 1, kNaN}, {4, 4, 4, 4, 7}, levels), 7, 1e-9);
     EXPECT_NEAR(answer({0, 0, 1}, {4, 4, 9}, levels), 4, 1e-9);
     EXPECT_NEAR(answer({0, 1, 1}, {4, 9, 9}, levels), 9, 1e-9);
   }
@@ -171,7 +169,7 @@ TEST(GradientBoosting, WarnsWhereNoRowCanBeSetAside) {
   const FitResult fit = Boost(OneFeature({1}, {3}), {{"early_stopping_rounds", 5.0}});
   ASSERT_EQ(fit.report.warnings.size(), 1);
   EXPECT_EQ(fit.report.warnings[0].reason, "NO_EARLY_STOPPING");
-  EXPECT_THAT(PredictAll(*fit.model, OneFeature({0, kGap})), Each(3));
+  EXPECT_THAT(PredictAll(*fit.model, OneFeature({0, kNaN})), Each(3));
 }
 
 TEST(GradientBoosting, AWeightActsAsRepeatedRows) {

@@ -12,8 +12,6 @@ namespace {
 
 using testing::ElementsAre;
 
-constexpr double kGap = std::numeric_limits<double>::quiet_NaN();
-
 TEST(Bins, EachOfFewValuesHasItsOwn) {
   EXPECT_THAT(ChooseCuts(std::vector<double>{1, 1, 1, 1, 1, 1, 2, 4}, 3), ElementsAre(1.5, 3));
   const double next = std::nextafter(1.0, 2);
@@ -30,7 +28,7 @@ TEST(Bins, ACommonValueLeavesTheOtherBinsToTheRest) {
 
 TEST(Bins, RanksAgreeWithLowerBound) {
   std::vector<double> cuts;
-  std::vector<double> values = {kGap};
+  std::vector<double> values = {kNaN};
   for (int half = -1; half < 512; ++half) values.push_back(half / 2.0);
   for (int size = 0; size <= 255; cuts.push_back(size++)) {
     std::vector<uint8_t> ranks(values.size());
@@ -138,7 +136,7 @@ TEST_P(Growth, MatchesThePlainGrower) {
     std::vector<double> values(test.rows);
     for (size_t row = 0; row < test.rows; ++row) {
       const auto value = static_cast<double>(random.Below(PlainGrower::kValues + feature % 2));
-      values[row] = value == PlainGrower::kValues ? kGap : value;
+      values[row] = value == PlainGrower::kValues ? kNaN : value;
       gradients[row] += std::sin(value * static_cast<double>(feature + 1)) + random.Normal();
       hessians[row] = 0.1 + random.Uniform();
     }
