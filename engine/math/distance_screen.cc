@@ -2,6 +2,9 @@
 
 #include <limits>
 
+// The kernel keeps arrays of vectors, which vectors of no fixed size cannot form.
+#undef HWY_DISABLED_TARGETS
+#define HWY_DISABLED_TARGETS (HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128 | HWY_RVV)
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "engine/math/distance_screen.cc"
 #include <hwy/foreach_target.h>
@@ -16,25 +19,19 @@ namespace hn = hwy::HWY_NAMESPACE;
 
 constexpr size_t kWidth = Panels<float>::kWidth;
 
-// Two of these vectors divide a panel's width.
-using Tag = hn::CappedTag<float, kWidth / 2>;
+using Tag = hn::CappedTag<float, 16>;
 using Vector = hn::Vec<Tag>;
 
-// Two vectors of points.
-struct Strip {
+constexpr size_t kLanes = hn::MaxLanes(Tag());
+// With kQueryStep sums for each, these fill the registers: AVX-512 has 32, and most others 16.
+constexpr size_t kVectors = kLanes == 16 ? 4 : 2;
+
+// kPointStep points.
+struct Run {
   const float* coordinates;
   const float* halves;
   size_t dims;
-  size_t first_bit;  // In its word of the result.
-  size_t words;      // From one query's word to the next's.
 };
-
-HWY_INLINE void SubtractProducts(float query, Vector left, Vector right, Vector& left_sum,
-                                 Vector& right_sum) {
-  const Vector factor = hn::Set(Tag(), query);
-  left_sum = hn::NegMulAdd(factor, left, left_sum);
-  right_sum = hn::NegMulAdd(factor, right, right_sum);
-}
 
 HWY_INLINE uint64_t BitsNotAbove(Vector values, Vector cutoff) {
   uint8_t bytes[8] = {};
@@ -42,60 +39,71 @@ HWY_INLINE uint64_t BitsNotAbove(Vector values, Vector cutoff) {
   return bytes[0] | uint64_t{bytes[1]} << 8;
 }
 
-HWY_INLINE void MarkPassed(Vector left, Vector right, float cutoff, size_t first_bit,
-                           uint64_t& word) {
+// Sets the bits of kVectors of the run's points, from `first` on. The sums stay in registers.
+template <size_t kQueries>
+HWY_INLINE void PassStrip(Run run, size_t first, const float* queries, const float* cutoffs,
+                          uint64_t* bits) {
   const Tag d;
-  const Vector bar = hn::Set(d, cutoff);
-  if (HWY_LIKELY(hn::AllFalse(d, hn::Le(hn::Min(left, right), bar)))) return;
-  word |= (BitsNotAbove(left, bar) | BitsNotAbove(right, bar) << hn::Lanes(d)) << first_bit;
-}
-
-// One query, or kQueryStep of them. The sums never leave their registers.
-template <bool kMany>
-HWY_INLINE void PassStrip(Strip strip, const float* queries, const float* cutoffs, uint64_t* out) {
-  const Tag d;
-  const size_t dims = strip.dims;
-  Vector a0 = hn::LoadU(d, strip.halves), b0 = hn::LoadU(d, strip.halves + hn::Lanes(d));
-  [[maybe_unused]] Vector a1 = a0, b1 = b0, a2 = a0, b2 = b0, a3 = a0, b3 = b0;
-  [[maybe_unused]] Vector a4 = a0, b4 = b0, a5 = a0, b5 = b0;
-  for (size_t j = 0; j < dims; ++j) {
-    const Vector left = hn::LoadU(d, strip.coordinates + j * kWidth);
-    const Vector right = hn::LoadU(d, strip.coordinates + j * kWidth + hn::Lanes(d));
-    SubtractProducts(queries[j], left, right, a0, b0);
-    if constexpr (kMany) {
-      SubtractProducts(queries[dims + j], left, right, a1, b1);
-      SubtractProducts(queries[2 * dims + j], left, right, a2, b2);
-      SubtractProducts(queries[3 * dims + j], left, right, a3, b3);
-      SubtractProducts(queries[4 * dims + j], left, right, a4, b4);
-      SubtractProducts(queries[5 * dims + j], left, right, a5, b5);
+  Vector sums[kQueries][kVectors];
+#pragma GCC unroll 6
+  for (auto& row : sums) {
+#pragma GCC unroll 4
+    for (size_t v = 0; v < kVectors; ++v) row[v] = hn::LoadU(d, run.halves + first + v * kLanes);
+  }
+  const float* strip = run.coordinates + first / kWidth * kWidth * run.dims + first % kWidth;
+  for (size_t j = 0; j < run.dims; ++j, strip += kWidth) {
+    Vector points[kVectors];
+#pragma GCC unroll 4
+    for (size_t v = 0; v < kVectors; ++v) {
+      points[v] =
+          hn::Load(d, strip + v * kLanes / kWidth * kWidth * run.dims + v * kLanes % kWidth);
+    }
+#pragma GCC unroll 6
+    for (size_t q = 0; q < kQueries; ++q) {
+      const Vector factor = hn::Set(d, queries[q * run.dims + j]);
+#pragma GCC unroll 4
+      for (size_t v = 0; v < kVectors; ++v)
+        sums[q][v] = hn::NegMulAdd(factor, points[v], sums[q][v]);
     }
   }
-  MarkPassed(a0, b0, cutoffs[0], strip.first_bit, out[0]);
-  if constexpr (kMany) {
-    MarkPassed(a1, b1, cutoffs[1], strip.first_bit, out[strip.words]);
-    MarkPassed(a2, b2, cutoffs[2], strip.first_bit, out[2 * strip.words]);
-    MarkPassed(a3, b3, cutoffs[3], strip.first_bit, out[3 * strip.words]);
-    MarkPassed(a4, b4, cutoffs[4], strip.first_bit, out[4 * strip.words]);
-    MarkPassed(a5, b5, cutoffs[5], strip.first_bit, out[5 * strip.words]);
+#pragma GCC unroll 6
+  for (size_t q = 0; q < kQueries; ++q) {
+    const Vector cutoff = hn::Set(d, cutoffs[q]);
+    Vector least = sums[q][0];
+#pragma GCC unroll 4
+    for (size_t v = 1; v < kVectors; ++v) least = hn::Min(least, sums[q][v]);
+    if (HWY_LIKELY(hn::AllFalse(d, hn::Le(least, cutoff)))) continue;
+#pragma GCC unroll 4
+    for (size_t v = 0; v < kVectors; ++v)
+      bits[q] |= BitsNotAbove(sums[q][v], cutoff) << (first + v * kLanes);
+  }
+}
+
+// Takes as many groups of kQueries as there are, from `query` on.
+template <size_t kQueries>
+HWY_NOINLINE void PassGroups(Run run, PairBlock<float> block, const float* cutoffs, size_t& query,
+                             std::vector<DistanceScreen::Passed>& passed) {
+  for (; query + kQueries <= block.query_count; query += kQueries) {
+    uint64_t bits[kQueries] = {};
+    for (size_t first = 0; first < kPointStep; first += kVectors * kLanes) {
+      PassStrip<kQueries>(run, first, block.queries + query * run.dims, cutoffs + query, bits);
+    }
+#pragma GCC unroll 6
+    for (size_t q = 0; q < kQueries; ++q) {
+      if (HWY_UNLIKELY(bits[q] != 0)) passed.push_back({query + q, block.first_point, bits[q]});
+    }
   }
 }
 
 void PassBlock(const Panels<float>& points, const float* halves, PairBlock<float> block,
-               const float* cutoffs, uint64_t* passed) {
-  const size_t dims = points.dims();
-  const size_t words = block.height / kPointStep;
-  for (size_t i = 0; i < block.height; i += 2 * hn::Lanes(Tag())) {
-    const size_t point = block.first_point + i;
-    const Strip strip{points.panel(point - i % kWidth) + i % kWidth, halves + point, dims,
-                      i % kPointStep, words};
-    uint64_t* out = passed + i / kPointStep;
-    size_t q = 0;
-    for (; q + kQueryStep <= block.query_count; q += kQueryStep) {
-      PassStrip<true>(strip, block.queries + q * dims, cutoffs + q, out + q * words);
-    }
-    for (; q < block.query_count; ++q) {
-      PassStrip<false>(strip, block.queries + q * dims, cutoffs + q, out + q * words);
-    }
+               const float* cutoffs, std::vector<DistanceScreen::Passed>& passed) {
+  const size_t end = block.first_point + block.height;
+  for (; block.first_point < end; block.first_point += kPointStep) {
+    const Run run{points.panel(block.first_point), halves + block.first_point, points.dims()};
+    size_t query = 0;
+    PassGroups<kQueryStep>(run, block, cutoffs, query, passed);
+    PassGroups<2>(run, block, cutoffs, query, passed);
+    PassGroups<1>(run, block, cutoffs, query, passed);
   }
 }
 
@@ -135,8 +143,9 @@ float DistanceScreen::Cutoff(double squared_length, float limit) const {
   return static_cast<float>(0.500001 * limit - LoweredHalf(squared_length) + 1e-30);
 }
 
-void DistanceScreen::Pass(PairBlock<float> block, const float* cutoffs, uint64_t* passed) const {
-  std::fill_n(passed, block.query_count * block.height / kPointStep, 0);
+void DistanceScreen::Pass(PairBlock<float> block, const float* cutoffs,
+                          std::vector<Passed>& passed) const {
+  passed.clear();
   HWY_DYNAMIC_DISPATCH(PassBlock)(points_, halves_.data(), block, cutoffs, passed);
 }
 

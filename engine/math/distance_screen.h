@@ -22,9 +22,15 @@ class DistanceScreen {
   // that must get through. That is finite.
   float Cutoff(double squared_length, float limit) const;
 
-  // For each query in turn, writes a word for each kPointStep points of the block, with a bit set
-  // for each point that may be within the query's limit.
-  void Pass(PairBlock<float> block, const float* cutoffs, uint64_t* passed) const;
+  // Of a run of kPointStep points, those that may be within a query's limit.
+  struct Passed {
+    size_t query;
+    size_t first_point;
+    uint64_t bits;
+  };
+
+  // Replaces `passed` by the runs of the block in which any point passes.
+  void Pass(PairBlock<float> block, const float* cutoffs, std::vector<Passed>& passed) const;
 
  private:
   double LoweredHalf(double squared_length) const;

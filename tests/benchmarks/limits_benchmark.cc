@@ -130,9 +130,9 @@ void OperationsOfTheNeighborScreen(benchmark::State& state) {
   const Buffer<float> queries = Uniforms(kQueries * kDims);
   const DistanceScreen screen(points, kPoints);
   const std::vector<float> cutoffs(kQueries, screen.Cutoff(kDims, 0));
-  std::vector<uint64_t> passed(kQueries * kPoints / kPointStep);
+  std::vector<DistanceScreen::Passed> passed;
   Rate(state, 2 * kPoints * kQueries * kDims,
-       [&] { screen.Pass({queries.data(), kQueries, 0, kPoints}, cutoffs.data(), passed.data()); });
+       [&] { screen.Pass({queries.data(), kQueries, 0, kPoints}, cutoffs.data(), passed); });
 }
 BENCHMARK(OperationsOfTheNeighborScreen);
 

@@ -134,7 +134,7 @@ void NeighborSearch::ScanScreened(const PointIndex<float>::Queries& queries,
   constexpr int kFewPoints = 4;
   std::vector<float> cutoffs;
   for (const Scan& scan : scans) cutoffs.push_back(scan.Cutoff());
-  std::vector<uint64_t> passed(scans.size() * index_->tile_height() / kPointStep);
+  std::vector<DistanceScreen::Passed> passed;
   const auto follow_up = [&](size_t query, PointTile run, uint64_t bits) {
     Scan& scan = scans[query];
     if (scan.IsClosedFrom(run.begin)) return;
@@ -153,14 +153,9 @@ void NeighborSearch::ScanScreened(const PointIndex<float>::Queries& queries,
   for (size_t number = 0, step = ScatteringStep(tiles); number < tiles; ++number) {
     const PointTile tile = index_->tile(number * step % tiles);
     screen_->Pass({queries.dense.data(), scans.size(), tile.begin, tile.height}, cutoffs.data(),
-                  passed.data());
-    const size_t words = tile.height / kPointStep;
-    for (size_t i = 0; i < scans.size() * words; ++i) {
-      if (passed[i] == 0) continue;
-      const size_t offset = i % words * kPointStep;
-      follow_up(i / words,
-                {tile.begin + offset, std::min(kPointStep, tile.size - offset), kPointStep},
-                passed[i]);
+                  passed);
+    for (const auto [query, first, bits] : passed) {
+      follow_up(query, {first, std::min(kPointStep, points_.size() - first), kPointStep}, bits);
     }
   }
 }

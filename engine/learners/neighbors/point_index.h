@@ -34,7 +34,6 @@ class PointIndex {
   PointIndex(const Points& points, Pairing pairing);
 
   size_t tile_count() const { return BlockCount(size_, tile_height_); }
-  size_t tile_height() const { return tile_height_; }  // No tile is higher.
   PointTile tile(size_t number) const {
     const size_t size = std::min(tile_height_, size_ - number * tile_height_);
     return {number * tile_height_, size, PadPoints(size)};
