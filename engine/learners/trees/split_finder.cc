@@ -4,6 +4,8 @@
 #include <array>
 #include <bit>
 #include <cmath>
+#include <limits>
+#include <numeric>
 #include <utility>
 
 namespace fitd {
@@ -13,10 +15,40 @@ constexpr size_t kMaxBins = 256;
 // A gain below this share of the scores that it is the difference of is only their rounding error.
 constexpr double kRounding = 1e-13;
 
+// Writes `levels`, which ascend, in the order of their ratios. Dealing them into as many equal
+// ranges first leaves an insertion sort little to move, which is several times as fast as
+// std::sort with its unpredictable branches.
+void RankLevels(std::span<const uint8_t> levels, const double* ratios, uint8_t* ranked) {
+  double low = std::numeric_limits<double>::max();
+  double high = -low;
+  for (const uint8_t level : levels) {
+    low = std::min(low, ratios[level]);
+    high = std::max(high, ratios[level]);
+  }
+  const double width = (high - low) / static_cast<double>(levels.size());
+  const double per_ratio = std::isnormal(width) ? 1 / width : 0;
+  std::array<uint16_t, kMaxBins> range_of;
+  std::array<uint16_t, kMaxBins + 2> starts{};
+  for (const uint8_t level : levels) {
+    range_of[level] = static_cast<uint16_t>((ratios[level] - low) * per_ratio);
+    ++starts[range_of[level] + 1];
+  }
+  std::partial_sum(starts.begin(), starts.begin() + levels.size() + 1, starts.begin());
+  for (const uint8_t level : levels) ranked[starts[range_of[level]]++] = level;
+  for (size_t i = 1; i < levels.size(); ++i) {
+    const uint8_t level = ranked[i];
+    size_t at = i;
+    for (; at > 0 && ratios[ranked[at - 1]] > ratios[level]; --at) ranked[at] = ranked[at - 1];
+    ranked[at] = level;
+  }
+}
+
 }  // namespace
 
 SplitFinder::SplitFinder(const SplitRules& rules, const GradientScale& scale)
-    : scale_(scale), rules_(rules), min_level_rows_(std::max(1.0, rules.cat_smooth)) {
+    : scale_(scale),
+      rules_(rules),
+      min_level_rows_(static_cast<size_t>(std::clamp(std::ceil(rules.cat_smooth), 1.0, 1e18))) {
   // Beyond this a penalty already forbids every split, and products of two could overflow.
   const auto steps = [](double value, double per_unit) {
     return std::min(value * per_unit, 1e100);
@@ -141,54 +173,69 @@ std::pair<double, size_t> SplitFinder::BestRightChild(std::span<const GradientSu
   return {GainOver(total, highest), at};
 }
 
+std::pair<double, size_t> SplitFinder::BestLeftChild(std::span<const GradientSum> lefts,
+                                                     GradientSum total, size_t min_rows,
+                                                     double lambda) const {
+  const auto rows = static_cast<int64_t>(std::max(min_rows, rules_.min_child_samples));
+  const auto allows = [&](GradientSum sum) {
+    return -static_cast<int64_t>(static_cast<int64_t>(scale_.Count(sum)) >= rows) &
+           -static_cast<int64_t>(scale_.Hessian(sum) >= rules_.min_child_weight);
+  };
+  // As in BestThreshold(), with masks for branches.
+  std::array<int64_t, kMaxBins> scores;
+  int64_t highest = 0;
+  for (size_t i = 0; i < lefts.size(); ++i) {
+    scores[i] = std::bit_cast<int64_t>(ChildrenScore(lefts[i], total, lambda)) & allows(lefts[i]) &
+                allows(total - lefts[i]);
+    highest = std::max(highest, scores[i]);
+  }
+  return {GainOver(total, std::bit_cast<double>(highest)),
+          std::find(scores.data(), scores.data() + lefts.size(), highest) - scores.data()};
+}
+
 // Tries each level against the rest, and then groups. The best of all groups is a run from one end
 // of the levels sorted by G / H (Fisher, 1958). That much freedom overfits, so the ratios are
 // smoothed, rare levels join no group, and groups pay an extra penalty. Gaps are one more level.
 Candidate SplitFinder::BestLevels(std::span<const GradientSum> bins, GradientSum total) const {
   Candidate best;
-  const auto improves = [&](GradientSum left, double lambda) {
-    if (!MayBeChild(left) || !MayBeChild(total - left)) return false;
-    const double gain = GainOver(total, ChildrenScore(left, total, lambda));
-    if (gain <= best.gain) return false;
-    best = {.left = left, .gain = gain};
-    return true;
-  };
-
-  using Ranked = std::pair<double, uint8_t>;
-  std::array<Ranked, kMaxBins> storage;
-  size_t common = 0;
   LevelSet left_levels;
-  for (size_t level = 0; level < bins.size(); ++level) {
-    const GradientSum sum = bins[level];
-    if (improves(sum, rules_.reg_lambda)) {
-      left_levels = {};
-      left_levels.Add(level);
-    }
-    if (static_cast<double>(scale_.Count(sum)) >= min_level_rows_) {
-      storage[common++] = {GradientScale::Gradient(sum) / (scale_.Hessian(sum) + rules_.cat_smooth),
-                           level};
-    }
+  if (const auto [gain, level] = BestLeftChild(bins, total, 1, rules_.reg_lambda); gain > 0) {
+    best = {.left = bins[level], .gain = gain};
+    left_levels.Add(level);
   }
-  const std::span ranked(storage.data(), common);
-  std::ranges::sort(ranked);
-  for (int end = 0; end < 2; ++end, std::ranges::reverse(ranked)) {
+
+  std::array<double, kMaxBins> ratios;
+  for (size_t level = 0; level < bins.size(); ++level) {
+    ratios[level] =
+        GradientScale::Gradient(bins[level]) / (scale_.Hessian(bins[level]) + rules_.cat_smooth);
+  }
+  std::array<uint8_t, kMaxBins> levels;
+  size_t common = 0;
+  for (size_t level = 0; level < bins.size(); ++level) {
+    levels[common] = level;
+    common += scale_.Count(bins[level]) >= min_level_rows_;
+  }
+  std::array<uint8_t, kMaxBins> ranked;
+  RankLevels({levels.data(), common}, ratios.data(), ranked.data());
+
+  const size_t most = std::min(rules_.max_cat_threshold, (common + 1) / 2);
+  for (const bool from_top : {false, true}) {
+    const auto level_at = [&](size_t i) { return ranked[from_top ? common - 1 - i : i]; };
+    std::array<GradientSum, kMaxBins / 2> groups;
     GradientSum left{};
-    LevelSet group;
-    for (size_t i = 0; i < std::min(rules_.max_cat_threshold, (common + 1) / 2); ++i) {
-      left += bins[ranked[i].second];
-      group.Add(ranked[i].second);
-      const size_t smaller = std::min(scale_.Count(left), scale_.Count(total - left));
-      if (smaller >= rules_.min_data_per_group &&
-          improves(left, rules_.reg_lambda + rules_.cat_l2)) {
-        left_levels = group;
-      }
-    }
+    for (size_t i = 0; i < most; ++i) groups[i] = left += bins[level_at(i)];
+    const auto [gain, last] = BestLeftChild({groups.data(), most}, total, rules_.min_data_per_group,
+                                            rules_.reg_lambda + rules_.cat_l2);
+    if (gain <= best.gain) continue;
+    best = {.left = groups[last], .gain = gain};
+    left_levels = {};
+    for (size_t i = 0; i <= last; ++i) left_levels.Add(level_at(i));
   }
   if (best.gain == 0) return best;
 
+  const bool right_is_larger = RightIsLarger(best.left, total);
   const auto goes_right = [&](size_t level) {
-    return scale_.Count(bins[level]) == 0 ? RightIsLarger(best.left, total)
-                                          : !left_levels.Contains(level);
+    return bins[level].empty() ? right_is_larger : !left_levels.Contains(level);
   };
   for (size_t level = 0; level + 1 < bins.size(); ++level) {
     if (goes_right(level)) best.right_levels.Add(level);

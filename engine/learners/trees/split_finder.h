@@ -63,13 +63,16 @@ class SplitFinder {
  private:
   double Shrunk(GradientSum sum) const;
   double ChildrenScore(GradientSum left, GradientSum total, double lambda) const;
+  // Like BestRightChild(), for the first of the best of at most 256, with `min_rows` on each side.
+  std::pair<double, size_t> BestLeftChild(std::span<const GradientSum> lefts, GradientSum total,
+                                          size_t min_rows, double lambda) const;
   double GainOver(GradientSum total, double children_score) const;
   bool MayBeChild(GradientSum sum) const;
   bool RightIsLarger(GradientSum left, GradientSum total) const;
 
   GradientScale scale_;
   SplitRules rules_;  // In steps.
-  double min_level_rows_;
+  size_t min_level_rows_;
 };
 
 }  // namespace fitd

@@ -19,14 +19,13 @@ from server import serve
 from tables import many_classes, messages, mixed, nonlinear, save
 from training import Workload, compare, median_time
 
-EVERY_ROUND = {"early_stopping_rounds": 0}
+# LightGBM's defaults, where fitd would choose by the data.
+LIKE_LIGHTGBM = {"learning_rate": 0.1, "num_leaves": 31, "early_stopping_rounds": 0}
 
 
 def boosting(table: Any, rows: int, **params: int) -> Workload:
     peers = {"LightGBM": lambda: lightgbm.LGBMClassifier(**params, verbose=-1)}
-    return Workload(
-        table, rows, "gradient_boosting", {**params, **EVERY_ROUND, "learning_rate": 0.1}, peers
-    )
+    return Workload(table, rows, "gradient_boosting", {**LIKE_LIGHTGBM, **params}, peers)
 
 
 def on_words(learner: str, params: dict[str, object], name: str, peer: Any) -> Workload:
@@ -46,7 +45,7 @@ SHAPES = {
     "categories": boosting(lambda rows: mixed(rows, 2, 20, 200), 200_000, n_estimators=100),
     "sparse": on_words(
         "gradient_boosting",
-        {"n_estimators": 50, "learning_rate": 0.1, **EVERY_ROUND},
+        {**LIKE_LIGHTGBM, "n_estimators": 50},
         "LightGBM",
         lambda: lightgbm.LGBMClassifier(n_estimators=50, verbose=-1),
     ),
@@ -77,7 +76,7 @@ def small() -> None:
 
 def on_file(path: str, target: str) -> None:
     def peer() -> None:
-        table = pd.read_csv(path).sample(frac=0.8, random_state=0)
+        table = pd.read_csv(path, skipinitialspace=True).sample(frac=0.8, random_state=0)
         y = table.pop(target)
         table = table.astype(dict.fromkeys(table.select_dtypes(exclude="number"), "category"))
         has_classes = y.dtype.kind not in "fi" or y.nunique() == 2
@@ -86,8 +85,8 @@ def on_file(path: str, target: str) -> None:
         )
 
     theirs, _ = median_time(peer)
-    params = "n_estimators=100", "learning_rate=0.1", "num_leaves=31", "early_stopping_rounds=0"
-    words = ["train", path, "--model=m", "--target", target, *(f"--param={p}" for p in params)]
+    words = ["train", path, "--model=m", "--target", target, "--param=n_estimators=100"]
+    words += [f"--param={key}={value}" for key, value in LIKE_LIGHTGBM.items()]
     with serve() as fitd:
         ours, _ = median_time(lambda: fitd.run(*words))
     print(f"{path}: LightGBM {theirs:.3f} s, fitd {ours:.3f} s, {theirs / ours:.2f}x")

@@ -74,7 +74,8 @@ class Workload:
         spec = {"learner": self.learner, "params": self.params, "search": self.search}
         columns = [{"name": self.column, "options": self.column_options}]
         targets = [] if self.loss is inertia else ["y"]
-        return json.dumps({**spec, "columns": columns, "targets": targets})
+        task = "TASK_CLASSIFICATION" if self.loss is error_rate else "TASK_UNSPECIFIED"
+        return json.dumps({**spec, "task": task, "columns": columns, "targets": targets})
 
     def upload(self, fitd: Fitd, train: pd.DataFrame) -> list[object]:
         """Returns the words that make fitctl train."""

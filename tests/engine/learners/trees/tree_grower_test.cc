@@ -41,6 +41,42 @@ TEST(Bins, RanksAgreeWithLowerBound) {
   }
 }
 
+TEST(SplitFinder, ManyLevelsPartWhereAPlainSortSays) {
+  Random random(3);
+  const GradientScale scale(256, 1e7, 256);
+  const SplitFinder finder({}, scale);
+  for (const size_t count : {2, 3, 40, 255, 256}) {
+    for (const double outlier : {0.0, 4.0, 1e6}) {
+      // A row in each level, with a hessian of 1.
+      std::vector<double> gradients(count);
+      for (double& gradient : gradients) gradient = std::floor(1000 * random.Uniform()) / 512 - 1;
+      gradients[count / 2] += outlier;
+      std::vector<GradientSum> bins;
+      for (const double gradient : gradients) bins.push_back(scale.Encode(gradient, 1));
+      const Candidate best =
+          finder.BestLevels(bins, std::accumulate(bins.begin(), bins.end(), GradientSum{}));
+
+      const double total = std::accumulate(gradients.begin(), gradients.end(), 0.0);
+      const auto gain = [&](double sum, double rows) {
+        const auto all = static_cast<double>(count);
+        return sum * sum / rows + (total - sum) * (total - sum) / (all - rows) -
+               total * total / all;
+      };
+      double right = 0, right_rows = 0;
+      for (size_t level = 0; level < count; ++level) {
+        if (level + 1 < count ? best.right_levels.Contains(level) : best.gaps_right)
+          right += gradients[level], ++right_rows;
+      }
+      std::ranges::sort(gradients);
+      double highest = 0, sum = 0;
+      for (size_t i = 0; i + 1 < count; ++i)
+        highest = std::max(highest, gain(sum += gradients[i], static_cast<double>(i + 1)));
+      EXPECT_NEAR(finder.Gain(best), highest, 1e-9 * highest) << count;
+      EXPECT_NEAR(gain(right, right_rows), highest, 1e-9 * highest) << count;
+    }
+  }
+}
+
 // Grows a tree in doubles from the raw values. It sums each candidate's rows anew, and tries every
 // subset of a category's levels.
 struct PlainGrower {
