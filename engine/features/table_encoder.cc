@@ -108,8 +108,9 @@ absl::StatusOr<FittedTable> TableEncoder::Fit(std::span<const ResolvedColumn> sp
     fields.push_back(specs[i].field);
   }
   encoder.ListFeatures(fields);
-  for (FeatureInfo& feature : encoder.features_)
-    feature.weight = specs[feature.column].options.Number("weight");
+  std::vector<double> weights;
+  for (const ResolvedColumn& spec : specs) weights.push_back(spec.options.Number("weight"));
+  for (FeatureInfo& feature : encoder.features_) feature.weight = weights[feature.column];
   return fitted;
 }
 
@@ -154,7 +155,7 @@ void TableEncoder::Save(ArchiveWriter out) const {
 }
 
 void TableEncoder::ListFeatures(std::span<const Field> fields) {
-  // A text may give a million features, so each is moved only once.
+  // A text may give a million features, so each is moved once at most.
   std::vector<std::vector<FeatureInfo>> lists;
   size_t dense = 0;
   size_t sparse = 0;
@@ -165,6 +166,10 @@ void TableEncoder::ListFeatures(std::span<const Field> fields) {
     if (own_dense < own.size()) sparse_columns_.push_back({column, static_cast<uint32_t>(sparse)});
     dense += own_dense;
     sparse += own.size() - own_dense;
+  }
+  if (lists.size() == 1 && dense == 0) {
+    features_ = std::move(lists[0]);
+    return;
   }
   features_.reserve(dense + sparse);
   for (const bool is_sparse : {false, true}) {

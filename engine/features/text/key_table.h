@@ -13,6 +13,10 @@
 
 namespace fitd {
 
+inline uint64_t PairKey(int32_t first, int32_t second) {
+  return static_cast<uint64_t>(first) << 32 | static_cast<uint32_t>(second);
+}
+
 class KeyTable {
  public:
   static constexpr int32_t kAbsent = -1;

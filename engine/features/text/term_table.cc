@@ -1,5 +1,7 @@
 #include "engine/features/text/term_table.h"
 
+#include <absl/strings/str_split.h>
+
 namespace fitd {
 
 TermId TermTable::AddToWords(std::string_view word) {
@@ -11,38 +13,28 @@ TermId TermTable::AddToWords(std::string_view word) {
   return term_of_word_[code];
 }
 
-TermId TermTable::AddSpelled(std::string_view term) {
-  TermId whole = kNoTerm;
-  while (!term.empty()) {
-    const std::string_view word = term.substr(0, term.find(' '));
-    term.remove_prefix(std::min(term.size(), word.size() + 1));
-    if (word.empty()) continue;
-    const TermId last = AddWord(word);
-    whole = whole == kNoTerm ? last : AddGroup(whole, last);
-  }
-  return whole;
-}
-
-std::vector<TermId> TermTable::AddAll(const TermTable& other) {
-  std::vector<TermId> ids(other.size(), kNoTerm);
-  for (size_t code = 0; code < other.term_of_word_.size(); ++code) {
-    ids[other.term_of_word_[code]] = AddWord(other.words_.levels()[code]);
-  }
-  terms_.reserve(size() + other.groups_.size());
+std::vector<TermId> TermTable::AddSpelled(std::span<const std::string> spellings) {
+  std::vector<TermId> ids(spellings.size(), kNoTerm);
+  terms_.reserve(size() + spellings.size());
+  groups_.Reserve(groups_.size() + std::ranges::count_if(spellings, [](const std::string& term) {
+                    return term.find(' ') != std::string::npos;
+                  }));
+  // A term's last word is joined on a few terms later, when its slot has reached the cache.
   constexpr size_t kAhead = 16;
-  for (size_t term = 0; term < ids.size(); ++term) {
-    const Term later = other.terms_[std::min(term + kAhead, ids.size() - 1)];
-    if (later.beginning != kNoTerm) PrefetchGroup(ids[later.beginning], ids[later.last]);
-    const auto [beginning, last] = other.terms_[term];
-    if (beginning != kNoTerm) ids[term] = AddGroup(ids[beginning], ids[last]);
+  TermId lasts[kAhead];
+  for (size_t i = 0; i < ids.size() + kAhead; ++i) {
+    TermId& last = lasts[i % kAhead];
+    const auto join = [&](TermId whole) { return whole == kNoTerm ? last : AddGroup(whole, last); };
+    if (i >= kAhead) ids[i - kAhead] = join(ids[i - kAhead]);
+    if (i >= ids.size()) continue;
+    last = kNoTerm;
+    for (const absl::string_view word : absl::StrSplit(spellings[i], ' ', absl::SkipEmpty())) {
+      ids[i] = join(ids[i]);
+      last = AddWord({word.data(), word.size()});
+    }
+    PrefetchGroup(ids[i], last);
   }
   return ids;
-}
-
-std::string TermTable::Spell(TermId term) const {
-  const auto [beginning, last] = terms_[term];
-  return beginning == kNoTerm ? std::string(words_.levels()[last])
-                              : Spell(beginning) + ' ' + Spell(last);
 }
 
 }  // namespace fitd

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstring>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -16,7 +17,14 @@ inline constexpr TermId kNoTerm = KeyTable::kAbsent;
 
 class TermTable {
  public:
+  struct Term {
+    TermId beginning;  // kNoTerm for a word.
+    TermId last;       // The last word's term; for a word, its place among words().
+  };
+
   size_t size() const { return terms_.size(); }
+  std::span<const Term> terms() const { return terms_; }
+  StringList words() const { return words_.levels(); }
 
   // These return the term's number, a new one if need be. Numbers count up from 0.
   TermId AddWord(std::string_view word) {
@@ -24,15 +32,13 @@ class TermTable {
     return short_words_.FindOrAdd(KeyOf(word), [&] { return AddToWords(word); });
   }
   TermId AddGroup(TermId beginning, TermId word) {
-    return groups_.FindOrAdd(KeyOf(beginning, word), [&] {
+    return groups_.FindOrAdd(PairKey(beginning, word), [&] {
       terms_.push_back({beginning, word});
       return static_cast<TermId>(size() - 1);
     });
   }
-  // A term as Spell() gives it.
-  TermId AddSpelled(std::string_view term);
-  // Returns the number that each of the other's terms has here.
-  std::vector<TermId> AddAll(const TermTable& other);
+  // Each term is words separated by spaces. An empty one gets kNoTerm.
+  std::vector<TermId> AddSpelled(std::span<const std::string> spellings);
 
   TermId FindWord(std::string_view word) const {
     if (IsShort(word)) return short_words_.Find(KeyOf(word));
@@ -40,25 +46,13 @@ class TermTable {
     return code == kGapCode ? kNoTerm : term_of_word_[code];
   }
   TermId FindGroup(TermId beginning, TermId word) const {
-    return groups_.Find(KeyOf(beginning, word));
+    return groups_.Find(PairKey(beginning, word));
   }
   void PrefetchGroup(TermId beginning, TermId word) const {
-    groups_.Prefetch(KeyOf(beginning, word));
+    groups_.Prefetch(PairKey(beginning, word));
   }
-
-  // The words, separated by spaces.
-  std::string Spell(TermId term) const;
 
  private:
-  struct Term {
-    TermId beginning;  // kNoTerm for a word.
-    TermId last;       // The last word's term; for a word, its code among `words_`.
-  };
-
-  static uint64_t KeyOf(TermId beginning, TermId word) {
-    return static_cast<uint64_t>(beginning) << 32 | static_cast<uint32_t>(word);
-  }
-
   // Most words fit in a key. None is empty or holds a zero byte, so keys tell them apart.
   static bool IsShort(std::string_view word) { return word.size() <= sizeof(uint64_t); }
   static uint64_t KeyOf(std::string_view word) {

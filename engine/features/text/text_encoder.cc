@@ -1,4 +1,5 @@
 // A text as an indicator for each pattern that it matches, and a weight for each term that it has.
+#include <absl/strings/str_cat.h>
 #include <absl/strings/str_split.h>
 #include <re2/re2.h>
 
@@ -59,6 +60,17 @@ struct Patterns {
   }
 };
 
+void AppendTerms(const Vocabulary& vocabulary, const std::string& column_name,
+                 const FeatureInfo& unnamed, std::vector<FeatureInfo>& features) {
+  const std::vector<std::string>& terms = vocabulary.terms();
+  const size_t first = features.size();
+  features.resize(first + terms.size(), unnamed);
+  ParallelBlocks(terms.size(), 16'384, [&](size_t begin, size_t end) {
+    for (size_t i = begin; i < end; ++i)
+      features[first + i].name = absl::StrCat(column_name, ":", terms[i]);
+  });
+}
+
 class TextEncoder : public ColumnEncoder {
  public:
   TextEncoder(Vocabulary vocabulary, Patterns patterns, bool sparse, bool indicator)
@@ -69,16 +81,12 @@ class TextEncoder : public ColumnEncoder {
 
   std::vector<FeatureInfo> Features(const std::string& column_name) const override {
     std::vector<FeatureInfo> features;
-    features.reserve(patterns_.written.size() + indicator_ + vocabulary_.terms().size());
     for (const std::string& pattern : patterns_.written) {
       features.push_back({fmt::format("{}~{}", column_name, pattern), FeatureKind::kIndicator});
     }
     if (indicator_) features.push_back(GapIndicator(column_name));
-    for (const std::string& term : vocabulary_.terms()) {
-      features.push_back({.name = fmt::format("{}:{}", column_name, term),
-                          .kind = FeatureKind::kCount,
-                          .sparse = sparse_});
-    }
+    AppendTerms(vocabulary_, column_name, {.kind = FeatureKind::kCount, .sparse = sparse_},
+                features);
     return features;
   }
 
@@ -129,11 +137,7 @@ class WordsEncoder final : public ColumnEncoder {
   std::vector<FeatureInfo> Features(const std::string& column_name) const override {
     std::vector<FeatureInfo> features = {
         {.name = column_name + ":(unknown)", .kind = FeatureKind::kWord, .sparse = true}};
-    for (const std::string& term : vocabulary_.terms()) {
-      features.push_back({.name = fmt::format("{}:{}", column_name, term),
-                          .kind = FeatureKind::kWord,
-                          .sparse = true});
-    }
+    AppendTerms(vocabulary_, column_name, {.kind = FeatureKind::kWord, .sparse = true}, features);
     return features;
   }
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "engine/base/parallel.h"
 #include "engine/base/wording.h"
@@ -14,7 +13,6 @@ namespace fitd {
 namespace {
 
 constexpr size_t kBlockRows = 1024;
-constexpr size_t kMaxDistinctTerms = 200'000'000;
 
 std::string_view TextAt(const Column& column, size_t row) {
   return column.IsGap(row) ? std::string_view() : column.levels[column.codes[row]];
@@ -51,72 +49,32 @@ struct Occurrences {
   }
 };
 
-// A stretch of the training rows, with term numbers of its own so that no thread waits for another.
-// The terms end up sorted, so how rows are shared out changes nothing.
-struct Shard {
-  TermTable table;
-  std::vector<Occurrences> blocks;
-  struct Tally {
+// Lists the occurrences in a stretch of the training rows, by term numbers of its own so that no
+// thread waits for another.
+CountedTerms CountTerms(const TextRule& rule, const Column& column, Rows rows,
+                        std::span<Occurrences> blocks) {
+  struct RowTally {
     uint32_t rows = 0;
     uint32_t last_row = ~0U;
   };
-  std::vector<Tally> tallies;
-  std::vector<TermId> merged;  // Each term's number among those of all shards.
-
-  void Read(const TextRule& rule, const Column& column, Rows rows) {
-    TermFinder finder(rule.language, rule.ngrams, table);
-    for (size_t i = 0; i < rows.size() && table.size() <= kMaxDistinctTerms; ++i) {
-      if (i % kBlockRows == 0) {
-        const size_t expected = blocks.empty() ? 0 : blocks.back().terms.size();
-        blocks.emplace_back().terms.reserve(expected + expected / 8);
-      }
-      const std::span<const TermId> found = finder.Occurrences(TextAt(column, rows[i]));
-      blocks.back().AddRow(found);
-      tallies.resize(table.size());
-      for (const TermId term : found) {
-        tallies[term].rows += tallies[term].last_row != i;
-        tallies[term].last_row = i;
-      }
+  CountedTerms counted;
+  std::vector<RowTally> tallies;
+  TermFinder finder(rule.language, rule.ngrams, counted.table);
+  for (size_t i = 0; i < rows.size() && tallies.size() <= kMaxDistinctTerms; ++i) {
+    const size_t block = i / kBlockRows;
+    if (i % kBlockRows == 0 && block > 0)
+      blocks[block].terms.reserve(blocks[block - 1].terms.size() * 9 / 8);
+    const std::span<const TermId> found = finder.Occurrences(TextAt(column, rows[i]));
+    blocks[block].AddRow(found);
+    tallies.resize(counted.table.size());
+    for (const TermId term : found) {
+      tallies[term].rows += tallies[term].last_row != i;
+      tallies[term].last_row = i;
     }
   }
-};
-
-struct Choice {
-  std::string spelling;
-  TermId term;
-};
-
-// The commonest terms, by spelling. Among equally common ones, those that sort first are taken.
-std::vector<Choice> ChooseTerms(const TermTable& table, std::span<const uint32_t> rows_with,
-                                TermLimits limits) {
-  std::vector<TermId> terms;
-  for (TermId term = 0; term < std::ssize(rows_with); ++term) {
-    if (rows_with[term] >= limits.min_count) terms.push_back(term);
-  }
-  size_t fewest = 0;
-  if (terms.size() > limits.max_terms) {
-    const auto rows_of = [&](TermId term) { return rows_with[term]; };
-    std::ranges::nth_element(terms, terms.begin() + limits.max_terms - 1, std::greater(), rows_of);
-    fewest = rows_with[terms[limits.max_terms - 1]];
-    std::erase_if(terms, [&](TermId term) { return rows_with[term] < fewest; });
-  }
-  std::vector<std::string> spellings(terms.size());
-  ParallelBlocks(terms.size(), 16'384, [&](size_t begin, size_t end) {
-    for (size_t i = begin; i < end; ++i) spellings[i] = table.Spell(terms[i]);
-  });
-  size_t places_for_fewest = limits.max_terms - std::ranges::count_if(terms, [&](TermId term) {
-                               return rows_with[term] > fewest;
-                             });
-  std::vector<Choice> chosen;
-  chosen.reserve(std::min(terms.size(), limits.max_terms));
-  for (const uint32_t i : SortedOrder(spellings)) {
-    if (rows_with[terms[i]] == fewest) {
-      if (places_for_fewest == 0) continue;
-      --places_for_fewest;
-    }
-    chosen.push_back({std::move(spellings[i]), terms[i]});
-  }
-  return chosen;
+  counted.rows_with.resize(tallies.size());
+  std::ranges::transform(tallies, counted.rows_with.begin(), &RowTally::rows);
+  return counted;
 }
 
 // Takes each occurrence of a feature in a text, ascending. Returns the number of entries written.
@@ -169,70 +127,52 @@ Vocabulary::Vocabulary(TextRule rule, std::vector<std::string> terms, std::vecto
     : rule_(std::move(rule)), terms_(std::move(terms)), rarities_(std::move(rarities)) {}
 
 void Vocabulary::IndexTerms() {
-  for (size_t index = 0; index < terms_.size(); ++index) {
-    const TermId term = table_.AddSpelled(terms_[index]);
-    index_of_.resize(table_.size(), -1);
-    if (term != kNoTerm && HasWeight(index)) index_of_[term] = static_cast<int32_t>(index);
+  const std::vector<TermId> ids = table_.AddSpelled(terms_);
+  index_of_.assign(table_.size(), -1);
+  for (size_t index = 0; index < ids.size(); ++index) {
+    if (ids[index] != kNoTerm && HasWeight(index))
+      index_of_[ids[index]] = static_cast<int32_t>(index);
   }
 }
 
 absl::StatusOr<Vocabulary::Fitted> Vocabulary::Fit(TextRule rule, TermLimits limits,
                                                    const Column& column, Rows rows) {
-  const size_t blocks = BlockCount(rows.size(), kBlockRows);
-  const size_t shard_blocks = BlockCount(blocks, ThreadCount());
-  std::vector<Shard> shards(BlockCount(blocks, shard_blocks));
+  std::vector<Occurrences> blocks(BlockCount(rows.size(), kBlockRows));
+  const size_t shard_blocks = BlockCount(blocks.size(), ThreadCount());
+  std::vector<CountedTerms> shards(BlockCount(blocks.size(), shard_blocks));
   ParallelBlocks(rows.size(), shard_blocks * kBlockRows, [&](size_t begin, size_t end) {
-    shards[begin / kBlockRows / shard_blocks].Read(rule, column, rows.Slice(begin, end));
+    shards[begin / kBlockRows / shard_blocks] = CountTerms(
+        rule, column, rows.Slice(begin, end), std::span(blocks).subspan(begin / kBlockRows));
   });
+  FITD_ASSIGN_OR_RETURN(ChosenTerms chosen, ChooseTerms(std::move(shards), limits));
 
-  TermTable all = std::move(shards[0].table);
-  shards[0].merged.resize(all.size());
-  std::iota(shards[0].merged.begin(), shards[0].merged.end(), 0);
-  std::vector<uint32_t> rows_with;
-  for (Shard& shard : shards) {
-    if (&shard != shards.data()) shard.merged = all.AddAll(std::exchange(shard.table, {}));
-    if (all.size() > kMaxDistinctTerms) {
-      return Error(reason::kLimitExceeded,
-                   "there are more than {} different terms; lower ngrams, or use fewer rows",
-                   kMaxDistinctTerms);
-    }
-    rows_with.resize(all.size());
-    for (size_t term = 0; term < shard.merged.size(); ++term)
-      rows_with[shard.merged[term]] += shard.tallies[term].rows;
-  }
-
-  std::vector<int32_t> index_of(all.size(), -1);
-  std::vector<Choice> chosen = ChooseTerms(std::exchange(all, {}), rows_with, limits);
-  Vocabulary vocabulary(std::move(rule), std::vector<std::string>(chosen.size()),
-                        std::vector<double>(chosen.size()));
+  Vocabulary vocabulary(std::move(rule), std::move(chosen.spellings),
+                        std::vector<double>(chosen.rows_with.size()));
+  ParallelBlocks(chosen.rows_with.size(), 16'384, [&](size_t begin, size_t end) {
+    for (size_t i = begin; i < end; ++i)
+      vocabulary.rarities_[i] = std::log(static_cast<double>(rows.size()) / chosen.rows_with[i]);
+  });
   size_t entries = 0;
-  for (size_t index = 0; index < chosen.size(); ++index) {
-    const TermId term = chosen[index].term;
-    vocabulary.terms_[index] = std::move(chosen[index].spelling);
-    vocabulary.rarities_[index] = std::log(static_cast<double>(rows.size()) / rows_with[term]);
-    if (!vocabulary.HasWeight(index)) continue;
-    index_of[term] = static_cast<int32_t>(index);
-    entries += rows_with[term];
+  bool drops_any = false;
+  for (size_t index = 0; index < chosen.rows_with.size(); ++index) {
+    entries += vocabulary.HasWeight(index) ? chosen.rows_with[index] : 0;
+    drops_any |= !vocabulary.HasWeight(index);
   }
-  ParallelFor(shards.size(), [&](size_t i) {
-    for (TermId& term : shards[i].merged) term = index_of[term];
+  ParallelFor(drops_any ? chosen.index_of.size() : 0, [&](size_t shard) {
+    std::ranges::replace_if(
+        chosen.index_of[shard],
+        [&](int32_t index) { return index >= 0 && !vocabulary.HasWeight(index); }, -1);
   });
 
   // Two tasks that cannot be divided run beside the sorting.
   SparseMatrix training;
-  std::vector<Occurrences> sorted(blocks);
-  ParallelFor(2 + blocks, [&](size_t task) {
+  ParallelFor(2 + blocks.size(), [&](size_t task) {
     if (task == 0) return vocabulary.IndexTerms();
     if (task == 1) return training.entries.resize(entries);
-    const size_t i = task - 2;
-    Shard& shard = shards[i / shard_blocks];
-    sorted[i] = std::move(shard.blocks[i % shard_blocks]);
-    sorted[i].SortAsFeatures(shard.merged);
+    blocks[task - 2].SortAsFeatures(chosen.index_of[(task - 2) / shard_blocks]);
   });
-  WeighBlocks(vocabulary.rule_, vocabulary.rarities_, sorted, training);
-  const size_t frequent = std::count_if(rows_with.begin(), rows_with.end(),
-                                        [&](size_t count) { return count >= limits.min_count; });
-  return Fitted{std::move(vocabulary), std::move(training), frequent};
+  WeighBlocks(vocabulary.rule_, vocabulary.rarities_, blocks, training);
+  return Fitted{std::move(vocabulary), std::move(training), chosen.frequent};
 }
 
 SparseMatrix Vocabulary::Weigh(const Column& column, Rows rows) const {

@@ -3,7 +3,7 @@
 
 #include "engine/features/column_encoder.h"
 #include "engine/features/text/language.h"
-#include "engine/features/text/term_table.h"
+#include "engine/features/text/term_census.h"
 
 namespace fitd {
 
@@ -15,11 +15,6 @@ struct TextRule {
   int ngrams = 1;
   Weighting weighting = Weighting::kTfIdf;
   bool normalized = true;  // To a Euclidean length of 1.
-};
-
-struct TermLimits {
-  size_t min_count;  // Of the training rows that have the term.
-  size_t max_terms;
 };
 
 // Immutable, so threads may share it.

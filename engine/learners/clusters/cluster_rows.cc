@@ -21,7 +21,7 @@ class DenseRows final : public ClusterRows {
   DenseRows(const TrainingData& data, const Metric& metric)
       : ClusterRows(data, metric),
         dims_(data.features.features().size()),
-        chunk_rows_(kStripRows * std::clamp<size_t>(2048 / dims_, 1, 64)) {}
+        chunk_rows_(kStripRows * std::clamp<size_t>(256 / dims_, 1, 8)) {}
 
   absl::Status Prepare(double memory_bytes) {
     const size_t rows = data().rows();

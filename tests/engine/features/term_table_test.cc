@@ -6,6 +6,7 @@
 
 #include "engine/base/random.h"
 #include "engine/features/text/sorting.h"
+#include "engine/features/text/term_census.h"
 
 namespace fitd {
 namespace {
@@ -17,24 +18,77 @@ std::string RandomWord(Random& random, size_t longest) {
   return word;
 }
 
-TEST(TermTable, TellsTermsApartAsAMapDoesAlsoAfterMerging) {
+TEST(TermTable, TellsTermsApartAsAMapDoes) {
   Random random(1);
-  TermTable table;
-  std::map<std::string, TermId> known;
-  for (int i = 0; i < 5000; ++i) {
-    std::string term = RandomWord(random, 11);
+  std::vector<std::string> terms(5000);
+  for (std::string& term : terms) {
+    term = RandomWord(random, 11);
     for (size_t more = random.Below(3); more > 0; --more) term += ' ' + RandomWord(random, 4);
-    const TermId id = table.AddSpelled(term);
-    ASSERT_EQ(known.try_emplace(term, id).first->second, id);
-    ASSERT_EQ(table.Spell(id), term);
-    ASSERT_EQ(table.FindWord(term), term.find(' ') == std::string::npos ? id : kNoTerm);
   }
-  TermTable merged;
-  merged.AddSpelled("aa b a");
-  const std::vector<TermId> ids = merged.AddAll(table);
-  for (const auto& [term, id] : known) {
-    ASSERT_EQ(merged.Spell(ids[id]), term);
-    ASSERT_EQ(merged.AddSpelled(term), ids[id]);
+  TermTable table;
+  const std::vector<TermId> ids = table.AddSpelled(terms);
+  std::map<std::string, TermId> id_of;
+  std::map<TermId, std::string> term_of;
+  for (size_t i = 0; i < terms.size(); ++i) {
+    ASSERT_EQ(id_of.try_emplace(terms[i], ids[i]).first->second, ids[i]);
+    ASSERT_EQ(term_of.try_emplace(ids[i], terms[i]).first->second, terms[i]);
+    ASSERT_EQ(table.FindWord(terms[i]), terms[i].find(' ') == std::string::npos ? ids[i] : kNoTerm);
+  }
+  EXPECT_EQ(table.AddSpelled(terms), ids);
+}
+
+// Counts up to 3 for every term, and adds them to `totals`.
+CountedTerms RandomCounts(Random& random, std::vector<std::string>& spellings,
+                          std::map<std::string, uint32_t>& totals) {
+  CountedTerms counted;
+  const auto count = [&](TermId term, const std::string& spelling) {
+    if (term < std::ssize(spellings)) return term;
+    spellings.push_back(spelling);
+    totals[spelling] += counted.rows_with.emplace_back(1 + random.Below(3));
+    return term;
+  };
+  while (spellings.size() < 20'000) {
+    std::string text = RandomWord(random, 11);
+    TermId whole = count(counted.table.AddWord(text), text);
+    for (size_t more = random.Below(3); more > 0; --more) {
+      const std::string word = RandomWord(random, 6);
+      const TermId last = count(counted.table.AddWord(word), word);
+      text += ' ' + word;
+      whole = count(counted.table.AddGroup(whole, last), text);
+    }
+  }
+  return counted;
+}
+
+TEST(ChooseTerms, TakesTheCommonestAsAPlainSortDoes) {
+  for (const TermLimits limits : {TermLimits{1, 1'000'000}, {2, 20'000}, {4, 1}, {10, 5}}) {
+    Random random(4);
+    std::map<std::string, uint32_t> totals;
+    std::vector<std::vector<std::string>> spellings(3);
+    std::vector<CountedTerms> counts(3);
+    for (size_t i = 0; i < 3; ++i) counts[i] = RandomCounts(random, spellings[i], totals);
+    const ChosenTerms chosen = ChooseTerms(std::move(counts), limits).value();
+
+    std::vector<std::pair<std::string, uint32_t>> expected(totals.begin(), totals.end());
+    std::erase_if(expected, [&](const auto& term) { return term.second < limits.min_count; });
+    ASSERT_EQ(chosen.frequent, expected.size());
+    std::ranges::sort(expected, [](const auto& a, const auto& b) {
+      return std::tie(b.second, a.first) < std::tie(a.second, b.first);
+    });
+    expected.resize(std::min(expected.size(), limits.max_terms));
+    std::ranges::sort(expected);
+    ASSERT_EQ(chosen.spellings.size(), expected.size());
+    std::map<std::string, int32_t> index_of;
+    for (int32_t i = 0; i < std::ssize(expected); ++i) {
+      ASSERT_EQ(std::pair(chosen.spellings[i], chosen.rows_with[i]), expected[i]);
+      index_of[expected[i].first] = i;
+    }
+    for (size_t i = 0; i < 3; ++i) {
+      for (size_t term = 0; term < spellings[i].size(); ++term) {
+        const auto found = index_of.find(spellings[i][term]);
+        ASSERT_EQ(chosen.index_of[i][term], found == index_of.end() ? -1 : found->second);
+      }
+    }
   }
 }
 
