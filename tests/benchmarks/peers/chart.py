@@ -12,10 +12,11 @@ DOUBLING = 70
 def ratios(page: str) -> list[tuple[str, float]]:
     found = []
     for block in page.split("\n\n"):
-        rows = [[cell.strip() for cell in line.split("|")] for line in block.splitlines()]
+        lines = block.replace("`", "").splitlines()
+        rows = [[cell.strip() for cell in line.split("|")] for line in lines]
         if rows and "Ratio" in rows[0]:
             column = rows[0].index("Ratio")
-            found += [(row[1].split(":")[0].strip("`"), float(row[column])) for row in rows[2:]]
+            found += [(row[1].split(":")[0], float(row[column])) for row in rows[2:]]
     return found
 
 
