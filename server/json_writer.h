@@ -1,5 +1,11 @@
 #pragma once
 
+// RapidJSON 1.1 learns that its stack must grow by adding to a null pointer, which UBSan reports.
+#ifdef __clang__
+#pragma clang attribute push(__attribute__((no_sanitize("pointer-overflow"))), apply_to = function)
+#include <rapidjson/internal/stack.h>
+#pragma clang attribute pop
+#endif
 #include <rapidjson/writer.h>
 
 #include <cmath>

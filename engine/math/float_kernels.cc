@@ -90,6 +90,10 @@ void MultiplyAll(const Product& whole) {
     p.a += first * p.a_depth_step;
     p.b += first * p.columns;
     p.depth = (stretch + 1) * whole.depth / stretches - first;
+    if (p.depth == 0) {  // A and B are not read and may be null, which takes no offset.
+      p.a = p.b = p.c;
+      p.a_row_step = 0;
+    }
     p.rectify &= stretch + 1 == stretches;
     if (stretch > 0) {
       p.start = p.c;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <numeric>
 
 #include "engine/base/random.h"
@@ -36,8 +37,12 @@ struct Moments {
 
 // `size` is a multiple of kLanes. Gaps fail every comparison, and so drop out without a branch.
 Moments BlockMoments(const double* values, size_t size) {
-  using Lanes = double __attribute__((vector_size(kLanes / 2 * sizeof(double)), aligned(8)));
-  const auto* vectors = reinterpret_cast<const Lanes*>(values);
+  using Lanes = double __attribute__((vector_size(kLanes / 2 * sizeof(double))));
+  const auto load = [values](size_t vector) {
+    Lanes lanes;
+    std::memcpy(&lanes, values + vector * kLanes / 2, sizeof lanes);
+    return lanes;
+  };
   const size_t count = size / kLanes * 2;
   const Lanes zero = {};
   Lanes present = zero;
@@ -46,7 +51,7 @@ Moments BlockMoments(const double* values, size_t size) {
   Lanes high[2] = {zero - kInfinity, zero - kInfinity};
   for (size_t i = 0; i < count; i += 2) {
     for (size_t k = 0; k < 2; ++k) {
-      const Lanes v = vectors[i + k];
+      const Lanes v = load(i + k);
       present += v < kInfinity ? zero + 1 : zero;
       sums[k] += v < kInfinity ? v : zero;
       low[k] = v < low[k] ? v : low[k];
@@ -64,9 +69,9 @@ Moments BlockMoments(const double* values, size_t size) {
   sums[0] = sums[1] = zero;
   for (size_t i = 0; i < count; i += 2) {
     // This pass reads the cache, which leaves memory free to bring the next block.
-    __builtin_prefetch(vectors + count + i);
+    __builtin_prefetch(values + size + i * kLanes / 2);
     for (size_t k = 0; k < 2; ++k) {
-      const Lanes v = vectors[i + k];
+      const Lanes v = load(i + k);
       const Lanes deviation = v < kInfinity ? v - moments.mean : zero;
       sums[k] += deviation * deviation;
     }

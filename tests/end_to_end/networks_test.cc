@@ -1,4 +1,5 @@
 // Arrays, continued training and tables larger than a job's memory, through a real server.
+#include <absl/base/config.h>
 #include <fmt/core.h>
 
 #include "engine/base/random.h"
@@ -40,7 +41,7 @@ TEST_F(Networks, AVersionRecordsItsParent) {
 }
 
 TEST_F(Networks, LearnersTrainOnFourTimesTheirMemory) {
-#ifdef __SANITIZE_ADDRESS__
+#ifdef ABSL_HAVE_ADDRESS_SANITIZER
   GTEST_SKIP() << "the sanitizer's own memory passes the limit";
 #endif
   // 100,000 rows of 210 numbers are 160 MB as columns. The classes come one after the other.
