@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <bit>
-#include <boost/sort/spreadsort/float_sort.hpp>
+#include <boost/sort/spreadsort/integer_sort.hpp>
 #include <cmath>
 #include <functional>
 
@@ -20,6 +20,12 @@ struct RowValue {
   bool operator<(const RowValue& other) const { return value < other.value; }
 };
 
+// Ordered as the values are. Boost's float_sort takes signed keys, whose range can overflow.
+uint64_t OrderedBits(double value) {
+  const auto bits = std::bit_cast<uint64_t>(value);
+  return std::signbit(value) ? ~bits : bits | uint64_t{1} << 63;
+}
+
 std::vector<RowValue> SortedWithoutGaps(std::span<const double> values) {
   std::vector<RowValue> sorted;
   sorted.reserve(values.size());
@@ -27,11 +33,9 @@ std::vector<RowValue> SortedWithoutGaps(std::span<const double> values) {
     // Adding 0 turns -0 into 0, so that equal values have equal bits.
     if (!std::isnan(values[row])) sorted.push_back({values[row] + 0.0, row});
   }
-  boost::sort::spreadsort::float_sort(
+  boost::sort::spreadsort::integer_sort(
       sorted.begin(), sorted.end(),
-      [](const RowValue& item, unsigned shift) {
-        return std::bit_cast<int64_t>(item.value) >> shift;
-      },
+      [](const RowValue& item, unsigned shift) { return OrderedBits(item.value) >> shift; },
       std::less<>());
   return sorted;
 }
