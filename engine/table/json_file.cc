@@ -124,6 +124,9 @@ class JsonParser : public RowParser {
     }
   }
 
+  // For fields that the file itself named: there, another spelling is another column.
+  void TakeOnlyExactNames() { folded_.clear(); }
+
   absl::StatusOr<Table> Parse(std::string_view& text, bool last) override {
     if (seeks_date_orders_ && !SettleDateOrders(text, last)) return Table{};
     const size_t bytes = text.size();
@@ -291,7 +294,9 @@ absl::StatusOr<Dataset> InferJson(std::string_view text, const ReadOptions& opti
   }
   Table strings;
   if (!words.empty()) {
-    FITD_ASSIGN_OR_RETURN(strings, JsonParser(options, words).Parse(text, /*last=*/true));
+    JsonParser parser(options, words);
+    parser.TakeOnlyExactNames();
+    FITD_ASSIGN_OR_RETURN(strings, parser.Parse(text, /*last=*/true));
   }
   for (size_t i = 0, word = 0; i < found.size(); ++i) {
     const std::string& name = rows.names()[i];

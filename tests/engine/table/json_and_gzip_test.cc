@@ -91,6 +91,11 @@ TEST(Json, CellsAreTypedAsInCsv) {
   EXPECT_THAT(ReasonsOf(dataset.warnings), ElementsAre("NESTED_COLUMN"));
 }
 
+TEST(Json, AColumnTakesNoCellsFromOneThatIsSpelledAlike) {
+  FITD_ASSERT_OK_AND_ASSIGN(const Dataset dataset, Infer(R"([{"id": "a"}, {"ID": 5}])"));
+  EXPECT_EQ(CellsOf(dataset), CellsOf(Infer("id,ID\na,\n,5\n").value()));
+}
+
 TEST(Json, ALaterDateDecidesTheOrderAsInCsv) {
   const std::string json = "{\"Day\": \"02/01/1970\"}\n{\"Day\": \"13/01/1970\"}\n";
   for (const DateOrder stored : {DateOrder::kUnknown, DateOrder::kMonthFirst}) {
