@@ -13,6 +13,8 @@ namespace fitd {
 namespace {
 
 constexpr double kDay = 86400;
+// About 28,500 years from 1970, which std::chrono's calendar still holds.
+constexpr double kFarthestInstant = 9e11;
 // Fewer rows than this for each indicator of a part would mostly fit noise.
 constexpr size_t kRowsPerIndicator = 5;
 
@@ -24,6 +26,7 @@ constexpr size_t kMostValues = 32;
 
 // The month and the day count from 1, the weekday from 1 for Monday, and the hour from 0.
 unsigned PartOf(Part part, double instant) {
+  instant = std::clamp(instant, -kFarthestInstant, kFarthestInstant);
   const double days = std::floor(instant / kDay);
   const std::chrono::sys_days day{std::chrono::days(static_cast<int64_t>(days))};
   switch (part) {
