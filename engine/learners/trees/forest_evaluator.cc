@@ -18,7 +18,7 @@ ForestEvaluator::ForestEvaluator(Forest forest, Layout layout) : forest_(std::mo
 }
 
 void ForestEvaluator::LayOutOnce() const {
-  absl::call_once(laid_out_, [this] {
+  std::call_once(laid_out_, [this] {
     if (ByteForest::Suits(forest_)) block_scorer_.emplace(bytes_.emplace(forest_));
     if (bytes_ && RowScorer::Suits(*bytes_)) {
       row_scorer_.emplace(*bytes_);

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <absl/base/call_once.h>
-
+#include <mutex>
 #include <optional>
 #include <span>
 
@@ -33,7 +32,7 @@ class ForestEvaluator {
   void LayOutOnce() const;
 
   Forest forest_;
-  mutable absl::once_flag laid_out_;
+  mutable std::once_flag laid_out_;
   mutable std::optional<ByteForest> bytes_;
   mutable std::optional<BlockScorer> block_scorer_;
   // One of these two scores the rows that are not scored as a block.

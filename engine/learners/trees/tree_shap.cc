@@ -184,7 +184,7 @@ void TreeShap::AddTree(size_t index, const RowToExplain& row, size_t lane, doubl
 
 double TreeShap::Attribute(const RowToExplain& row, size_t score, double weight,
                            std::span<double> parts) const {
-  absl::call_once(laid_out_, [&] { LayOut(row.features); });
+  std::call_once(laid_out_, [&] { LayOut(row.features); });
   double base = forest_.base[score];
   for (size_t index = 0; index < layouts_.size(); ++index) {
     const size_t lane = score - forest_.FirstOutputOf(index);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <absl/base/call_once.h>
+#include <mutex>
 
 #include "engine/learners/attribution.h"
 #include "engine/learners/trees/forest.h"
@@ -45,7 +45,7 @@ class TreeShap {
                std::span<double> parts) const;
 
   const Forest& forest_;
-  mutable absl::once_flag laid_out_;
+  mutable std::once_flag laid_out_;
   mutable std::vector<Layout> layouts_;
   mutable std::vector<Rule> rules_;  // By the number of points.
 };
