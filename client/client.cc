@@ -93,8 +93,8 @@ Request PredictionRequest(const std::string& model, const PredictOptions& option
 // move could undo somebody else's.
 template <typename Response, typename Request>
 absl::StatusOr<v1::AliasChange> ChangeAlias(const Connection& connection, const Options& options,
-                                            Request request, std::optional<int> expected_version) {
-  if (expected_version) request.set_expected_version(*expected_version);
+                                            Request request, std::optional<int> if_version) {
+  if (if_version) request.set_if_version(*if_version);
   return CallFor(&Response::mutable_change, connection, options, Repeat::kNever, request);
 }
 
@@ -326,7 +326,7 @@ absl::StatusOr<v1::ModelVersion> Client::GetVersion(const std::string& model) co
 
 absl::StatusOr<std::vector<v1::ModelVersion>> Client::ListVersions(const std::string& name) const {
   v1::ListVersionsRequest request;
-  request.set_name(name);
+  request.set_model(name);
   return ListAll(&v1::ListVersionsResponse::mutable_model_versions, *connection_, options_,
                  request);
 }
@@ -361,7 +361,7 @@ absl::StatusOr<v1::ModelVersion> Client::ImportVersion(const std::string& name, 
                                                        const std::string& target) const {
   v1::ImportVersionRequest request;
   request.set_target(target);
-  request.set_name(name);
+  request.set_model(name);
   v1::ImportVersionResponse response;
   const absl::Status status = SendFile(*connection_, options_, request, file, response);
   if (!status.ok()) return status;
@@ -387,10 +387,10 @@ absl::StatusOr<BackupSummary> Client::Backup(const std::string& folder) const {
 }
 
 absl::StatusOr<v1::AliasChange> Client::SetAlias(const std::string& model, const std::string& alias,
-                                                 std::optional<int> expected_version) const {
+                                                 std::optional<int> if_version) const {
   auto request = RequestFor<v1::SetAliasRequest>(model);
   request.set_alias(alias);
-  return ChangeAlias<v1::SetAliasResponse>(*connection_, options_, request, expected_version);
+  return ChangeAlias<v1::SetAliasResponse>(*connection_, options_, request, if_version);
 }
 
 absl::StatusOr<v1::AliasChange> Client::SetAlias(const v1::SetAliasRequest& request) const {
@@ -403,16 +403,16 @@ absl::StatusOr<v1::ExperimentReport> Client::GetExperiment(const std::string& mo
                  RequestFor<v1::GetExperimentRequest>(model));
 }
 
-absl::StatusOr<v1::AliasChange> Client::RollBackAlias(const std::string& model,
-                                                      std::optional<int> expected_version) const {
-  return ChangeAlias<v1::RollBackAliasResponse>(
-      *connection_, options_, RequestFor<v1::RollBackAliasRequest>(model), expected_version);
+absl::StatusOr<v1::AliasChange> Client::RollbackAlias(const std::string& model,
+                                                      std::optional<int> if_version) const {
+  return ChangeAlias<v1::RollbackAliasResponse>(
+      *connection_, options_, RequestFor<v1::RollbackAliasRequest>(model), if_version);
 }
 
 absl::StatusOr<v1::AliasChange> Client::DeleteAlias(const std::string& model,
-                                                    std::optional<int> expected_version) const {
+                                                    std::optional<int> if_version) const {
   return ChangeAlias<v1::DeleteAliasResponse>(
-      *connection_, options_, RequestFor<v1::DeleteAliasRequest>(model), expected_version);
+      *connection_, options_, RequestFor<v1::DeleteAliasRequest>(model), if_version);
 }
 
 absl::StatusOr<std::vector<v1::AliasChange>> Client::ListAliasHistory(

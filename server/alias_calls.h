@@ -8,7 +8,7 @@ namespace fitd {
 // Names the change in the call's line of the log.
 inline absl::StatusOr<v1::AliasChange> Noted(Call& call, absl::StatusOr<v1::AliasChange> change) {
   if (!change.ok()) return change;
-  call.set_result(fmt::format("{}@{}: {} to {}{}", change->name(), change->alias(),
+  call.set_result(fmt::format("{}@{}: {} to {}{}", change->model(), change->alias(),
                               change->previous_version(), change->version(),
                               change->action() == v1::ALIAS_ACTION_START_EXPERIMENT
                                   ? fmt::format(", trying {}", change->experiment().version())

@@ -54,7 +54,7 @@ inline constexpr OperationRule kOperationRules[] = {
     {"ImportVersion", Role::kTrain, true},
 
     {"SetAlias", Role::kAdmin, true},
-    {"RollBackAlias", Role::kAdmin, true},
+    {"RollbackAlias", Role::kAdmin, true},
     {"DeleteAlias", Role::kAdmin, true},
     {"DeleteVersions", Role::kAdmin, true},
     {"Backup", Role::kAdmin, true},

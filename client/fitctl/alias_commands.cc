@@ -11,7 +11,7 @@ std::optional<int> ExpectedVersion(const Arguments& arguments) {
 }
 
 std::string VersionText(const v1::AliasChange& change, int version) {
-  return version == 0 ? "" : fmt::format("{}:{}", change.name(), version);
+  return version == 0 ? "" : fmt::format("{}:{}", change.model(), version);
 }
 
 void PrintChange(const Arguments& arguments, const v1::AliasChange& change) {
@@ -19,17 +19,18 @@ void PrintChange(const Arguments& arguments, const v1::AliasChange& change) {
   if (PrintedJson(arguments, change)) return;
   if (change.has_comparison()) {
     const v1::Comparison& found = change.comparison();
-    Say(fmt::format("{} beats {}: {} {} against {} on {} (p = {:.2g}).", found.model(),
-                    found.rival(), found.metric(), Figure(found.score()),
-                    Figure(found.rival_score()), Count(found.rows(), "row"), found.p_value()));
+    Say(fmt::format("{} beats {}: {} {} against {} on {} (p = {:.2g}).", found.candidate(),
+                    found.present().empty() ? "the baseline" : found.present(), found.metric(),
+                    Figure(found.candidate_score()), Figure(found.present_score()),
+                    Count(found.rows(), "row"), found.p_value()));
   }
-  const std::string alias = change.name() + "@" + change.alias();
+  const std::string alias = change.model() + "@" + change.alias();
   const std::string before = VersionText(change, change.previous_version());
   const std::string after = VersionText(change, change.version());
   if (change.has_experiment()) {
     const bool begins = change.action() == v1::ALIAS_ACTION_START_EXPERIMENT;
     Say(fmt::format("{} stays {}, {} {}.", alias, after, begins ? "with" : "and no longer has",
-                    ExperimentText(change.name(), change.experiment())));
+                    ExperimentText(change.model(), change.experiment())));
   } else if (after.empty()) {
     Say(fmt::format("{} is removed; it was {}.", alias, before));
   } else if (before == after) {
@@ -54,14 +55,14 @@ void Promote(const Arguments& arguments) {
   v1::SetAliasRequest request;
   request.set_model(arguments.Text("MODEL"));
   request.set_alias(arguments.Text("ALIAS"));
-  if (const auto expected = ExpectedVersion(arguments)) request.set_expected_version(*expected);
+  if (const auto expected = ExpectedVersion(arguments)) request.set_if_version(*expected);
   for (const auto& [flag, kind] : {std::pair("--canary", v1::EXPERIMENT_KIND_CANARY),
                                    {"--shadow", v1::EXPERIMENT_KIND_SHADOW}}) {
     const std::optional<double> share = arguments.Number(flag);
     if (!share) continue;
     if (request.has_experiment()) FailUsage("give --canary or --shadow, not both");
     request.mutable_experiment()->set_kind(kind);
-    request.mutable_experiment()->set_share(*share);
+    request.mutable_experiment()->set_fraction(*share);
   }
   const std::string data = arguments.Text("--if-better-on");
   if (arguments.HasAny(ReadFlags()) && (data.empty() || data.starts_with(kDatasetPrefix))) {
@@ -72,8 +73,8 @@ void Promote(const Arguments& arguments) {
   PrintChange(arguments, Check(Server(arguments).SetAlias(request)));
 }
 
-void RollBack(const Arguments& arguments) {
-  PrintChange(arguments, Check(Server(arguments).RollBackAlias(arguments.Text("ALIAS"),
+void Rollback(const Arguments& arguments) {
+  PrintChange(arguments, Check(Server(arguments).RollbackAlias(arguments.Text("ALIAS"),
                                                                ExpectedVersion(arguments))));
 }
 
@@ -115,9 +116,9 @@ std::vector<Command> AliasCommands() {
                   Word("ALIAS", "Such as prod"),
                   condition,
                   {"--if-better-on", "DATA", "Only if it beats the alias's version on these rows"},
-                  {"--canary", "SHARE",
+                  {"--canary", "FRACTION",
                    "Leave the alias, and let the version answer this share of its calls"},
-                  {"--shadow", "SHARE",
+                  {"--shadow", "FRACTION",
                    "Leave the alias, and try the version on copies of this share"}},
                  ReadFlags()}),
            {"fitctl models promote churn:3 prod",
@@ -128,7 +129,7 @@ std::vector<Command> AliasCommands() {
            "End an alias's canary or shadow, or else undo its latest move",
            {alias, condition},
            {},
-           RollBack},
+           Rollback},
           {"unalias", "Remove an alias; its version stays", {alias, condition}, {}, Unalias},
           {"history",
            "List the moves of a model's aliases, the newest first",

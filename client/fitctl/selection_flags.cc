@@ -97,14 +97,14 @@ void ApplySearchFlags(const Arguments& arguments, v1::Search& search) {
   }
 }
 
-void ApplyDiagnosisFlags(const Arguments& arguments, v1::DiagnosisOptions& diagnose) {
-  if (arguments.Has("--learning-curve")) diagnose.set_learning_curve(true);
+void ApplyDiagnosisFlags(const Arguments& arguments, v1::DiagnosisOptions& diagnosis) {
+  if (arguments.Has("--learning-curve")) diagnosis.set_learning_curve(true);
   if (arguments.Has("--validation-curve")) {
-    *diagnose.mutable_validation_curve() =
+    *diagnosis.mutable_validation_curve() =
         ParseDimension("--validation-curve", arguments.Text("--validation-curve"));
   }
-  if (arguments.Has("--bias-variance")) diagnose.set_bias_variance(true);
-  if (arguments.Has("--permutation-importance")) diagnose.set_permutation_importance(true);
+  if (arguments.Has("--bias-variance")) diagnosis.set_bias_variance(true);
+  if (arguments.Has("--permutation-importance")) diagnosis.set_permutation_importance(true);
 }
 
 }  // namespace
@@ -145,7 +145,7 @@ void ApplySelectionFlags(const Arguments& arguments, v1::Spec& spec) {
   if (arguments.HasAny(SplittingFlags())) ApplySplittingFlags(arguments, *spec.mutable_splitting());
   if (arguments.HasAny(SearchFlags())) ApplySearchFlags(arguments, *spec.mutable_search());
   if (arguments.HasAny(DecisionFlags())) ApplyDecisionFlags(arguments, *spec.mutable_decision());
-  if (arguments.HasAny(DiagnosisFlags())) ApplyDiagnosisFlags(arguments, *spec.mutable_diagnose());
+  if (arguments.HasAny(DiagnosisFlags())) ApplyDiagnosisFlags(arguments, *spec.mutable_diagnosis());
 }
 
 void ApplyDecisionFlags(const Arguments& arguments, v1::DecisionOptions& decision) {

@@ -93,8 +93,8 @@ absl::StatusOr<v1::Comparison> Compare(const Pipeline& model, const Pipeline* ri
                         : loss == RowLoss::kMistake ? "error_rate"
                                                     : "negative_log_likelihood");
   comparison.set_rows(own.size());
-  comparison.set_score(score_of(own));
-  comparison.set_rival_score(score_of(gains));
+  comparison.set_candidate_score(score_of(own));
+  comparison.set_present_score(score_of(gains));
   // Rounding alone must not set a model apart from its equal.
   const double least_error = 1e-9 * std::abs(Mean::Of(gains).value) + 1e-300;
   std::ranges::transform(gains, own, gains.begin(), std::minus());

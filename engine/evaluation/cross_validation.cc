@@ -31,7 +31,7 @@ void Average(v1::CrossValidation& result) {
   for (const auto& [name, values] : metrics) {
     const Mean mean = Mean::Of(values);
     (*result.mutable_metrics())[name] = mean.value;
-    if (values.size() > 1) (*result.mutable_spread())[name] = mean.spread;
+    if (values.size() > 1) (*result.mutable_std_deviation())[name] = mean.spread;
     if (std::ssize(values) < result.folds_size()) partial.push_back(name);
   }
   for (const auto& [name, values] : baseline)

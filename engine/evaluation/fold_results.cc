@@ -43,7 +43,7 @@ absl::StatusOr<FoldResult> RunFold(const TrainingPlan& plan, const Folds& folds,
     evaluation.set_fold(folds.Name(fold));
     AddWarnings(result.warnings, *evaluation.mutable_warnings());
     for (const v1::Trial& trial : model.choice.trials) {
-      if (trial.weight() > 0) *evaluation.add_chosen() = trial;
+      if (trial.weight() > 0) *evaluation.add_chosen_trials() = trial;
     }
     result.evaluation = std::move(evaluation);
   }

@@ -102,8 +102,8 @@ void Put(const std::string& metric, const Range& range, v1::Evaluation& out) {
   if (!out.metrics().contains(metric) || !std::isfinite(range.low) || !std::isfinite(range.high))
     return;
   v1::Interval& interval = (*out.mutable_intervals())[metric];
-  interval.set_low(range.low);
-  interval.set_high(range.high);
+  interval.set_lower(range.low);
+  interval.set_upper(range.high);
 }
 
 void AddForCounts(const Outcome& outcome, v1::Evaluation& out) {

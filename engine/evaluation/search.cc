@@ -208,7 +208,7 @@ class Searcher {
       }
       out.set_explainability(ToMessage(trial.explainability));
       out.set_score(score->value);
-      if (score->count > 1) out.set_spread(score->spread);
+      if (score->count > 1) out.set_std_deviation(score->spread);
       if (&trial != best) continue;
       out.set_weight(1);
       choice.summary = objective_.Summarize(fitter_.folds().count(), score->value);

@@ -59,7 +59,7 @@ absl::StatusOr<double> ChooseThreshold(const TrainingPlan& plan, const Choice& c
 
 void CheckPredictionTime(const TrainingPlan& plan, FittedPipeline& fitted) {
   const ParamMap& params = plan.resolved.learner.params;
-  const auto setting = params.find("max_prediction_us");
+  const auto setting = params.find("max_prediction_microseconds");
   if (setting == params.end() || !std::holds_alternative<double>(setting->second)) return;
   const double taken = MicrosecondsPerRow(plan.table, fitted.rows, [&](const Table& one) {
     fitted.pipeline.Score(one, Rows::All(1)).IgnoreError();
@@ -70,7 +70,7 @@ void CheckPredictionTime(const TrainingPlan& plan, FittedPipeline& fitted) {
       {"PREDICTION_TOO_SLOW",
        fmt::format(
            "the model of all rows took {:.3g} microseconds for a row, more than its folds' had "
-           "suggested; train again with a lower max_prediction_us",
+           "suggested; train again with a lower max_prediction_microseconds",
            taken)});
 }
 

@@ -21,7 +21,7 @@ const LearnerSpec& AutoSpec() {
                   .type = ParamType::kBoolean,
                   .default_value = false,
                   .help = "Whether to choose only one linear model or small tree."},
-                 {.name = "max_prediction_us",
+                 {.name = "max_prediction_microseconds",
                   .type = ParamType::kNumber,
                   .default_value = "none",
                   .range = {.low = 0, .excludes_low = true},

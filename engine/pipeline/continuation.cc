@@ -50,7 +50,7 @@ absl::Status CheckUnchanged(const v1::Spec& given, const v1::Spec& own) {
   }
   const v1::DecisionOptions& decision = given.decision();
   const bool has_costs = decision.has_false_positive_cost() || decision.has_false_negative_cost();
-  if (given.has_search() || given.diagnose().ByteSizeLong() > 0 ||
+  if (given.has_search() || given.diagnosis().ByteSizeLong() > 0 ||
       (has_costs && !decision.has_threshold())) {
     return Error(reason::kInvalidRequest,
                  "a search, a threshold from costs and further diagnosis all fit from scratch, so "

@@ -41,7 +41,7 @@ ColumnBins BinsFor(const Field& field, const v1::ColumnProfile& profile, const C
     const bool has_many = profile.categories().levels() > 10;
     std::vector<std::string> levels;
     for (const v1::LevelCount& level : profile.categories().commonest()) {
-      if (!has_many || level.count() >= 10) levels.push_back(level.level());
+      if (!has_many || level.rows() >= 10) levels.push_back(level.level());
     }
     return ColumnBins::Among(std::move(levels));
   }
@@ -78,8 +78,8 @@ void Compare(std::span<const double> training, std::span<const double> recent, d
   for (size_t bin = 0; bin < training.size(); ++bin) {
     const double before = training[bin] / training_rows;
     v1::DriftBin& listed = *out.mutable_bins(static_cast<int>(bin));
-    listed.set_share(recent[bin]);
-    listed.set_training_share(before);
+    listed.set_fraction(recent[bin]);
+    listed.set_training_fraction(before);
     if (rows == 0 || before + recent[bin] == 0) continue;
     // A bin that is empty on one side may have been missed by chance.
     const double least = 0.5 / std::min(rows, training_rows);
@@ -92,8 +92,8 @@ void Compare(std::span<const double> training, std::span<const double> recent, d
   }
   out.set_score(score);
   out.set_p_value(ChiSquaredPValue(statistic, degrees));
-  out.set_gaps(recent.back());
-  out.set_training_gaps(training.back() / training_rows);
+  out.set_gap_fraction(recent.back());
+  out.set_training_gap_fraction(training.back() / training_rows);
 }
 
 }  // namespace
@@ -220,7 +220,7 @@ v1::Drift DriftBaseline::Judge(std::span<const Field> inputs, std::vector<double
       shares[bin] = sums[own.first_sum + bin] / std::max(sums[kWeights], 1.0);
     }
     Compare(own.counts, shares, rows, column);
-    column.set_unseen(sums[own.first_sum + shares.size()] / std::max(sums[kRows], 1.0));
+    column.set_unseen_fraction(sums[own.first_sum + shares.size()] / std::max(sums[kRows], 1.0));
     column.set_drifted(drift.has_verdict() && column.score() >= kLeastScore &&
                        column.p_value() * static_cast<double>(watched_.size()) < kFalseAlarmChance);
   }

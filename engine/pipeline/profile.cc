@@ -42,7 +42,7 @@ void ProfileLevels(const Column& column, std::span<const size_t> counts, v1::Cat
   for (auto code = codes.begin(); code != shown; ++code) {
     v1::LevelCount& level = *out.add_commonest();
     level.set_level(std::string(column.levels[*code]));
-    level.set_count(counts[*code]);
+    level.set_rows(counts[*code]);
   }
 }
 

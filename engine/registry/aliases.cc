@@ -22,7 +22,7 @@ struct Position {
 
 template <typename Request>
 std::optional<int32_t> Expected(const Request& request) {
-  return request.has_expected_version() ? std::optional(request.expected_version()) : std::nullopt;
+  return request.has_if_version() ? std::optional(request.if_version()) : std::nullopt;
 }
 
 absl::StatusOr<Reference> ParseAlias(const std::string& text) {
@@ -64,7 +64,7 @@ absl::StatusOr<Position> EarlierPosition(Transaction& transaction, const Referen
 v1::AliasChange DescribeChange(const Reference& alias, v1::AliasAction action, int32_t from,
                                int32_t to, const std::string& actor) {
   v1::AliasChange change;
-  change.set_name(alias.name);
+  change.set_model(alias.name);
   change.set_alias(alias.alias);
   change.set_action(action);
   change.set_previous_version(from);
@@ -82,9 +82,9 @@ absl::StatusOr<int64_t> Record(Transaction& transaction, const v1::AliasChange& 
       transaction.Query(
           "INSERT INTO alias_history (id, name, alias, version, replaced, record) VALUES ((SELECT "
           "coalesce(max(id), 0) + 1 FROM alias_history), ?1, ?2, ?3, ?4, ?5) RETURNING id",
-          {change.name(), change.alias(), change.version(), replaced,
+          {change.model(), change.alias(), change.version(), replaced,
            SqlBytes{change.SerializeAsString()}}));
-  FITD_RETURN_IF_ERROR(NoteChange(transaction, change.name()));
+  FITD_RETURN_IF_ERROR(NoteChange(transaction, change.model()));
   return entry[0][0].integer;
 }
 
@@ -94,11 +94,11 @@ absl::StatusOr<v1::AliasChange> Move(Transaction& transaction, v1::AliasChange c
                                      const Position& from, const Position& to) {
   FITD_ASSIGN_OR_RETURN(const int64_t entry, Record(transaction, change, from.move));
   FITD_RETURN_IF_ERROR(transaction.Run("DELETE FROM aliases WHERE name = ?1 AND alias = ?2",
-                                       {change.name(), change.alias()}));
+                                       {change.model(), change.alias()}));
   if (to.version == 0) return change;
-  FITD_RETURN_IF_ERROR(
-      transaction.Run("INSERT INTO aliases (name, alias, version, move) VALUES (?1, ?2, ?3, ?4)",
-                      {change.name(), change.alias(), to.version, to.move != 0 ? to.move : entry}));
+  FITD_RETURN_IF_ERROR(transaction.Run(
+      "INSERT INTO aliases (name, alias, version, move) VALUES (?1, ?2, ?3, ?4)",
+      {change.model(), change.alias(), to.version, to.move != 0 ? to.move : entry}));
   return change;
 }
 
@@ -106,12 +106,12 @@ absl::StatusOr<v1::AliasChange> StartExperiment(Transaction& transaction, v1::Al
   if (change.version() == 0 || change.version() == change.experiment().version()) {
     return Error(reason::kInvalidRequest,
                  "a canary or shadow runs beside another version; point {}@{} at that one first",
-                 change.name(), change.alias());
+                 change.model(), change.alias());
   }
   FITD_ASSIGN_OR_RETURN(const int64_t entry, Record(transaction, change, 0));
   FITD_RETURN_IF_ERROR(transaction.Run(
       "UPDATE aliases SET experiment = ?3, candidate = ?4 WHERE name = ?1 AND alias = ?2",
-      {change.name(), change.alias(), entry, change.experiment().version()}));
+      {change.model(), change.alias(), entry, change.experiment().version()}));
   return change;
 }
 
@@ -132,12 +132,12 @@ absl::StatusOr<std::optional<v1::AliasChange>> EndExperiment(Transaction& transa
 absl::Status CheckExperiment(const v1::Experiment& experiment) {
   if ((experiment.kind() == v1::EXPERIMENT_KIND_CANARY ||
        experiment.kind() == v1::EXPERIMENT_KIND_SHADOW) &&
-      experiment.share() > 0 && experiment.share() <= 1)
+      experiment.fraction() > 0 && experiment.fraction() <= 1)
     return absl::OkStatus();
   return Error(
       reason::kInvalidRequest,
       "a canary or shadow takes a share of the calls above 0 and at most 1, such as 0.1, not {}",
-      experiment.share());
+      experiment.fraction());
 }
 
 struct Rollback {
@@ -166,7 +166,7 @@ absl::StatusOr<Rollback> PlanRollback(Transaction& transaction, const Reference&
 absl::StatusOr<v1::AliasChange> Aliases::Apply(
     absl::FunctionRef<absl::StatusOr<v1::AliasChange>(Transaction&)> change) {
   FITD_ASSIGN_OR_RETURN(v1::AliasChange done, store_.catalog->Transact(change));
-  cache_.Refresh(done.name());
+  cache_.Refresh(done.model());
   return done;
 }
 
@@ -232,7 +232,7 @@ absl::StatusOr<v1::AliasChange> Aliases::Set(const v1::SetAliasRequest& request,
   });
 }
 
-absl::StatusOr<v1::AliasChange> Aliases::RollBack(const v1::RollBackAliasRequest& request,
+absl::StatusOr<v1::AliasChange> Aliases::Rollback(const v1::RollbackAliasRequest& request,
                                                   const std::string& actor) {
   FITD_ASSIGN_OR_RETURN(const Reference alias, ParseAlias(request.model()));
   FITD_ASSIGN_OR_RETURN(const auto ended, store_.catalog->Transact([&](Transaction& transaction) {
@@ -250,10 +250,10 @@ absl::StatusOr<v1::AliasChange> Aliases::RollBack(const v1::RollBackAliasRequest
     // Of two rollbacks at once, one is refused: nobody meant to go back two steps.
     FITD_ASSIGN_OR_RETURN(const Rollback plan,
                           PlanRollback(transaction, alias, first.from.version));
-    return Move(transaction,
-                DescribeChange(alias, v1::ALIAS_ACTION_ROLL_BACK, plan.from.version,
-                               plan.to.version, actor),
-                plan.from, plan.to);
+    return Move(
+        transaction,
+        DescribeChange(alias, v1::ALIAS_ACTION_ROLLBACK, plan.from.version, plan.to.version, actor),
+        plan.from, plan.to);
   });
 }
 

@@ -15,7 +15,7 @@ class Aliases {
 
   absl::StatusOr<v1::AliasChange> Set(const v1::SetAliasRequest& request,
                                       const std::string& actor = "", Deadline deadline = {});
-  absl::StatusOr<v1::AliasChange> RollBack(const v1::RollBackAliasRequest& request,
+  absl::StatusOr<v1::AliasChange> Rollback(const v1::RollbackAliasRequest& request,
                                            const std::string& actor = "");
   absl::StatusOr<v1::AliasChange> Delete(const v1::DeleteAliasRequest& request,
                                          const std::string& actor = "");

@@ -28,7 +28,7 @@ AnyRoute RouteTo(const StoredTarget& target, const ModelHandle& model,
   if (!target.experiment) return {model};
   const v1::Experiment& settings = target.experiment->settings;
   return {model, candidate, &candidate->tallies.OfExperiment(target.experiment->id),
-          settings.share(), settings.kind() == v1::EXPERIMENT_KIND_SHADOW};
+          settings.fraction(), settings.kind() == v1::EXPERIMENT_KIND_SHADOW};
 }
 
 }  // namespace

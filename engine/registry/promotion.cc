@@ -28,14 +28,15 @@ absl::StatusOr<v1::Comparison> PassGate(const LoadedModel& model, const LoadedMo
           model.pipeline, present == nullptr ? nullptr : &present->pipeline,
           [&](std::span<const Field> fields) { return datasets.Read(data, fields, ignored); },
           deadline));
-  found.set_model(model.name);
-  found.set_rival(present == nullptr ? "the baseline" : present->name);
+  found.set_candidate(model.name);
+  if (present != nullptr) found.set_present(present->name);
   if (found.p_value() < kSignificance) return found;
   return Error(reason::kNotBetter,
                "{} is {} than {}: {} {} against {} on {} (p = {:.2g}), so the alias stays",
-               found.model(),
-               found.score() < found.rival_score() ? "not clearly better" : "no better",
-               found.rival(), found.metric(), Rounded(found.score()), Rounded(found.rival_score()),
+               found.candidate(),
+               found.candidate_score() < found.present_score() ? "not clearly better" : "no better",
+               present == nullptr ? "the baseline" : present->name, found.metric(),
+               Rounded(found.candidate_score()), Rounded(found.present_score()),
                Count(found.rows(), "row"), found.p_value());
 }
 

@@ -149,7 +149,7 @@ absl::StatusOr<v1::ExperimentReport> Traffic::Experiment(const std::string& alia
   }));
   sums.resize(kExperimentSums);
   v1::ExperimentReport report;
-  report.set_alias(alias);
+  report.set_model(alias);
   *report.mutable_experiment() = experiment.settings;
   *report.mutable_present() = SideOf(target.version, sums);
   *report.mutable_candidate() =

@@ -72,7 +72,7 @@ absl::StatusOr<v1::ModelVersion> Versions::Get(const std::string& reference) con
 absl::StatusOr<v1::ListVersionsResponse> Versions::List(const v1::ListVersionsRequest& request,
                                                         const std::string& prefix) const {
   FITD_ASSIGN_OR_RETURN(const int64_t size, PageSize(request.page_size()));
-  Reference after{request.name()};
+  Reference after{request.model()};
   if (!request.page_token().empty()) {
     const absl::StatusOr<Reference> token = Reference::Parse(request.page_token());
     FITD_RETURN_IF_ERROR(InContext("page_token", token.status()));
@@ -80,9 +80,9 @@ absl::StatusOr<v1::ListVersionsResponse> Versions::List(const v1::ListVersionsRe
   }
   v1::ListVersionsResponse page;
   FITD_RETURN_IF_ERROR(store_.catalog->Read([&](Transaction& transaction) {
-    if (!request.name().empty() && request.page_token().empty()) {
-      FITD_RETURN_IF_ERROR(CheckName(request.name(), "model"));
-      FITD_RETURN_IF_ERROR(FindVersion(transaction, {request.name()}).status());
+    if (!request.model().empty() && request.page_token().empty()) {
+      FITD_RETURN_IF_ERROR(CheckName(request.model(), "model"));
+      FITD_RETURN_IF_ERROR(FindVersion(transaction, {request.model()}).status());
     }
     FITD_ASSIGN_OR_RETURN(
         const SqlRows rows,
@@ -90,7 +90,7 @@ absl::StatusOr<v1::ListVersionsResponse> Versions::List(const v1::ListVersionsRe
             "SELECT summary, name || ':' || version FROM versions WHERE (name, version) "
             "> (?1, ?2) AND ?3 IN ('', name) AND substr(name, 1, length(?5)) = ?5 "
             "ORDER BY name, version LIMIT ?4",
-            {after.name, after.version, request.name(), size + 1, prefix}));
+            {after.name, after.version, request.model(), size + 1, prefix}));
     FITD_RETURN_IF_ERROR(
         FillPage(rows, size, *page.mutable_model_versions(), *page.mutable_next_page_token()));
     for (v1::ModelVersion& record : *page.mutable_model_versions()) {

@@ -40,7 +40,7 @@ class RegistryService final : public v1::RegistryService::Service {
                             v1::ListVersionsResponse* response) override {
     Rpc rpc(backend_, context, "ListVersions");
     return rpc.Answer(response, [&]() -> absl::StatusOr<v1::ListVersionsResponse> {
-      if (!request->name().empty()) FITD_RETURN_IF_ERROR(rpc.Reach(request->name()));
+      if (!request->model().empty()) FITD_RETURN_IF_ERROR(rpc.Reach(request->model()));
       return rpc.registry().versions.List(*request, rpc.prefix());
     });
   }
@@ -63,12 +63,12 @@ class RegistryService final : public v1::RegistryService::Service {
     });
   }
 
-  grpc::Status RollBackAlias(ServerContext* context, const v1::RollBackAliasRequest* request,
-                             v1::RollBackAliasResponse* response) override {
-    Rpc rpc(backend_, context, "RollBackAlias");
+  grpc::Status RollbackAlias(ServerContext* context, const v1::RollbackAliasRequest* request,
+                             v1::RollbackAliasResponse* response) override {
+    Rpc rpc(backend_, context, "RollbackAlias");
     return rpc.Answer(response->mutable_change(), [&]() -> absl::StatusOr<v1::AliasChange> {
       FITD_RETURN_IF_ERROR(rpc.Reach(request->model()));
-      return Noted(rpc, rpc.registry().aliases.RollBack(*request, rpc.actor()));
+      return Noted(rpc, rpc.registry().aliases.Rollback(*request, rpc.actor()));
     });
   }
 
@@ -129,7 +129,7 @@ class RegistryService final : public v1::RegistryService::Service {
       FITD_RETURN_IF_ERROR(rpc.TakeSeat());
       v1::ImportVersionRequest piece;
       rpc.Read(*reader, piece);
-      const std::string name = piece.name();
+      const std::string name = piece.model();
       const std::string target = piece.target();
       FITD_RETURN_IF_ERROR(rpc.Reach(name));
       FITD_RETURN_IF_ERROR(CheckName(name, "model"));

@@ -108,7 +108,7 @@ const HttpRoute& FindRoute(const std::string& path, std::string& model) {
        Cost::kMayBlock,
        AnswerModelReady},
       {"POST", {"/v1/models/([^/]+):promote"}, "SetAlias", Cost::kMayBlock, PromoteOverHttp},
-      {"POST", {"/v1/models/([^/]+):rollback"}, "RollBackAlias", Cost::kMayBlock, RollBackOverHttp},
+      {"POST", {"/v1/models/([^/]+):rollback"}, "RollbackAlias", Cost::kMayBlock, RollbackOverHttp},
       {"POST", {"/v1/models/([^/]+):import"}, "ImportVersion", Cost::kMayBlock, ImportOverHttp},
       {"GET", {"/v1/models/([^/]+):drift"}, "GetDrift", Cost::kMayBlock, ReportDriftOverHttp},
       {"GET",

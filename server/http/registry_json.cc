@@ -46,11 +46,11 @@ absl::Status PromoteOverHttp(Call& call, const std::string& model, HttpRequest& 
   return Reply(SetAlias(call, asked), response);
 }
 
-absl::Status RollBackOverHttp(Call& call, const std::string& model, HttpRequest& request,
+absl::Status RollbackOverHttp(Call& call, const std::string& model, HttpRequest& request,
                               HttpResponse& response) {
   FITD_RETURN_IF_ERROR(call.Reach(model));
-  FITD_ASSIGN_OR_RETURN(const auto asked, Parse<v1::RollBackAliasRequest>(model, request.body));
-  return Reply(Noted(call, call.registry().aliases.RollBack(asked, call.actor())), response);
+  FITD_ASSIGN_OR_RETURN(const auto asked, Parse<v1::RollbackAliasRequest>(model, request.body));
+  return Reply(Noted(call, call.registry().aliases.Rollback(asked, call.actor())), response);
 }
 
 absl::Status ImportOverHttp(Call& call, const std::string& model, HttpRequest& request,

@@ -10,7 +10,7 @@ namespace fitd {
 using HttpHandler = absl::Status(Call&, const std::string& model, HttpRequest&, HttpResponse&);
 
 HttpHandler PromoteOverHttp;
-HttpHandler RollBackOverHttp;
+HttpHandler RollbackOverHttp;
 HttpHandler ImportOverHttp;
 HttpHandler ReportDriftOverHttp;
 HttpHandler ReportExperimentOverHttp;

@@ -166,7 +166,7 @@ absl::StatusOr<inference::ModelMetadataResponse> DescribeModel(Call& call,
   metadata.set_name(loaded->name.substr(0, loaded->name.find(':')));
   metadata.set_platform("fitd_pipeline");
   v1::ListVersionsRequest request;
-  request.set_name(metadata.name());
+  request.set_model(metadata.name());
   request.set_page_size(kMaxListedVersions);
   FITD_ASSIGN_OR_RETURN(const v1::ListVersionsResponse page,
                         call.registry().versions.List(request));

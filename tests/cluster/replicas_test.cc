@@ -178,7 +178,7 @@ TEST_F(Cluster, AnInstallationIsCopiedInWholeAndBackedUpAgain) {
   StartServer();
   EXPECT_EQ(everything(fitd().address()), before);
 
-  EXPECT_EQ(Must(node.client->RollBackAlias("line@prod")).version(), 1);
+  EXPECT_EQ(Must(node.client->RollbackAlias("line@prod")).version(), 1);
   EXPECT_EQ(TrainLineOn(node, 4).version(), 4);
   Must(
       node.client->Train("p", client::DatasetData("penguins"), client::MakeSpec("species", "lda")));

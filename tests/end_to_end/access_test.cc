@@ -37,7 +37,7 @@ size_t LeastTokenFor(const std::string& method) {
   const std::set<std::string> predict = {"Predict",        "PredictStream",       "ListLearners",
                                          "ModelInfer",     "ModelReady",          "ModelMetadata",
                                          "ServerMetadata", "ServerReflectionInfo"};
-  const std::set<std::string> admin = {"SetAlias", "RollBackAlias", "DeleteAlias", "DeleteVersions",
+  const std::set<std::string> admin = {"SetAlias", "RollbackAlias", "DeleteAlias", "DeleteVersions",
                                        "Backup"};
   return open.contains(method)      ? kOpen
          : predict.contains(method) ? kPredict
@@ -208,7 +208,7 @@ TEST_F(Access, APrefixHidesEveryOtherName) {
         team.ExportVersion("line").status(),
         team.ImportVersion("line", file()).status(),
         team.SetAlias("line", "prod").status(),
-        team.RollBackAlias("line@prod").status(),
+        team.RollbackAlias("line@prod").status(),
         team.DeleteAlias("line@prod").status(),
         team.ListAliasHistory("line").status(),
         team.Backup(Path("backup")).status()}) {

@@ -71,8 +71,9 @@ TEST_F(Promotion, ACanaryKeepsItsCallersAsItGrowsAndOutlastsARestart) {
   EXPECT_EQ(report.present().calls(), 2 * (400 - few.size()));
 
   EXPECT_EQ(
-      Http("POST", "/v1/models/line:2:promote",
-           R"({"alias": "prod", "experiment": {"kind": "EXPERIMENT_KIND_CANARY", "share": 0.6}})")
+      Http(
+          "POST", "/v1/models/line:2:promote",
+          R"({"alias": "prod", "experiment": {"kind": "EXPERIMENT_KIND_CANARY", "fraction": 0.6}})")
           .status,
       200);
   const std::set<int> many = KeysOnCanary();

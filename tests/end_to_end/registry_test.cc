@@ -29,14 +29,14 @@ class Registry : public EndToEnd {
 
 TEST_F(Registry, AliasesMoveAndRollBackAcrossACrash) {
   for (const char* version : {"line:1", "line:2", "line:3"}) Must(fitd().SetAlias(version, "prod"));
-  EXPECT_EQ(Must(fitd().RollBackAlias("line@prod")).version(), 2);
+  EXPECT_EQ(Must(fitd().RollbackAlias("line@prod")).version(), 2);
   StartServer();
   EXPECT_EQ(SlopeOf("line@prod"), 20);
   EXPECT_EQ(SlopeOf("line"), 30);
   EXPECT_THAT(Must(fitd().GetVersion("line:2")).aliases(), ElementsAre("prod"));
-  Must(fitd().RollBackAlias("line@prod"));
+  Must(fitd().RollbackAlias("line@prod"));
   EXPECT_EQ(SlopeOf("line@prod"), 10);
-  EXPECT_TRUE(Refused(fitd().RollBackAlias("line@prod"), reason::kNoEarlierVersion));
+  EXPECT_TRUE(Refused(fitd().RollbackAlias("line@prod"), reason::kNoEarlierVersion));
   Must(fitd().DeleteAlias("line@prod"));
   EXPECT_TRUE(Refused(fitd().GetVersion("line@prod"), reason::kModelNotFound));
 
@@ -51,7 +51,7 @@ TEST_F(Registry, AConditionalMoveNeedsTheExpectedVersion) {
   EXPECT_TRUE(Refused(fitd().SetAlias("line:2", "prod", 0), reason::kAliasMoved));
   EXPECT_TRUE(Refused(fitd().SetAlias("line:2", "prod", 3), reason::kAliasMoved));
   Must(fitd().SetAlias("line:2", "prod", 1));
-  EXPECT_TRUE(Refused(fitd().RollBackAlias("line@prod", 1), reason::kAliasMoved));
+  EXPECT_TRUE(Refused(fitd().RollbackAlias("line@prod", 1), reason::kAliasMoved));
   EXPECT_TRUE(Refused(fitd().DeleteAlias("line@prod", 1), reason::kAliasMoved));
   EXPECT_EQ(SlopeOf("line@prod"), 20);
 }

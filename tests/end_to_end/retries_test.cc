@@ -68,8 +68,8 @@ class ScriptedRegistry : public v1::RegistryService::Service {
                         v1::SetAliasResponse*) override {
     return script_.Next();
   }
-  grpc::Status RollBackAlias(ServerContext*, const v1::RollBackAliasRequest*,
-                             v1::RollBackAliasResponse*) override {
+  grpc::Status RollbackAlias(ServerContext*, const v1::RollbackAliasRequest*,
+                             v1::RollbackAliasResponse*) override {
     return script_.Next();
   }
   grpc::Status DeleteVersions(ServerContext*, const v1::DeleteVersionsRequest*,
@@ -151,7 +151,7 @@ TEST_F(Retries, ChangesToTheRegistryAreSentOnce) {
   script_.failures = 1'000'000;
   std::istringstream file("bytes");
   EXPECT_FALSE(Patient().SetAlias("m", "prod").ok());
-  EXPECT_FALSE(Patient().RollBackAlias("m@prod").ok());
+  EXPECT_FALSE(Patient().RollbackAlias("m@prod").ok());
   EXPECT_FALSE(Patient().DeleteVersions("m:1").ok());
   EXPECT_FALSE(Patient().ImportVersion("m", client::Source::Stream(file)).ok());
   EXPECT_EQ(script_.calls, 4);

@@ -123,8 +123,8 @@ Html ColumnCards(const v1::ModelVersion& version) {
   }
   std::vector<Bar> rises;
   for (const v1::ColumnImportance& shuffled : version.diagnosis().permutation_importances()) {
-    rises.push_back(
-        {shuffled.column(), shuffled.increase(), Figure(shuffled.increase()), shuffled.spread()});
+    rises.push_back({shuffled.column(), shuffled.increase(), Figure(shuffled.increase()),
+                     shuffled.std_deviation()});
   }
   const auto& ignored = version.spec().ignored_columns();
   return Cards({{"Importance", "Each column's share of what was learned from the training rows.",

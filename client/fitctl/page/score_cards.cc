@@ -47,7 +47,7 @@ Html Tile(const std::string& name, double score, const Doubt& doubt, const Metri
 Doubt IntervalOf(const v1::Evaluation& evaluation, const std::string& name, double score) {
   if (!evaluation.intervals().contains(name)) return {score, score};
   const v1::Interval& interval = evaluation.intervals().at(name);
-  return {interval.low(), interval.high(), "95% interval", IntervalText(evaluation, name)};
+  return {interval.lower(), interval.upper(), "95% interval", IntervalText(evaluation, name)};
 }
 
 // From the worst fold to the best.

@@ -32,7 +32,8 @@ TextTable BiasVarianceTable(const v1::BiasVariance& parts) {
 TextTable PermutationTable(const v1::Diagnosis& diagnosis) {
   TextTable table({"column", ">rise", ">std deviation"});
   for (const v1::ColumnImportance& importance : diagnosis.permutation_importances()) {
-    table.AddRow({importance.column(), Figure(importance.increase()), Figure(importance.spread())});
+    table.AddRow(
+        {importance.column(), Figure(importance.increase()), Figure(importance.std_deviation())});
   }
   return table;
 }

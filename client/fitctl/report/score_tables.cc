@@ -89,7 +89,7 @@ std::string ScoreText(const Metrics& metrics, const std::string& name) {
 std::string IntervalText(const v1::Evaluation& evaluation, const std::string& name) {
   if (!evaluation.intervals().contains(name)) return "";
   const v1::Interval& interval = evaluation.intervals().at(name);
-  return Figure(interval.low()) + " to " + Figure(interval.high());
+  return Figure(interval.lower()) + " to " + Figure(interval.upper());
 }
 
 std::string Headline(const v1::Evaluation& evaluation) {
@@ -112,7 +112,7 @@ TextTable MeansTable(const v1::CrossValidation& result) {
   TextTable table(
       {"metric", one_set ? ">model" : ">mean", ">std deviation", ">95% interval", ">baseline"});
   for (const std::string& name : MetricNames(result.metrics(), Detail::kFull)) {
-    table.AddRow({name, ScoreText(result.metrics(), name), ScoreText(result.spread(), name),
+    table.AddRow({name, ScoreText(result.metrics(), name), ScoreText(result.std_deviation(), name),
                   one_set ? IntervalText(result.pooled(), name) : "",
                   ScoreText(result.baseline(), name)});
   }
@@ -217,7 +217,7 @@ TextTable FoldsTable(const v1::CrossValidation& result) {
   for (const v1::Evaluation& fold : result.folds()) {
     std::vector<std::string> cells = {fold.fold(), Grouped(fold.rows())};
     for (const std::string& name : names) cells.push_back(ScoreText(fold.metrics(), name));
-    cells.push_back(ChoiceText(fold.chosen(), result.spec()));
+    cells.push_back(ChoiceText(fold.chosen_trials(), result.spec()));
     table.AddRow(cells);
   }
   return table;

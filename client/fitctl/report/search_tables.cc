@@ -154,7 +154,7 @@ TextTable TrialsTable(const v1::ModelVersion& version) {
   for (const int i : BestFirst(version)) {
     const v1::Trial& trial = version.trials(i);
     std::vector<std::string> cells = {Grouped(i + 1), FigureIf(trial.has_score(), trial.score()),
-                                      FigureIf(trial.has_spread(), trial.spread())};
+                                      FigureIf(trial.has_std_deviation(), trial.std_deviation())};
     if (own_columns) {
       for (const std::string& key : keys) {
         cells.push_back(trial.params().contains(key) ? ShortValueText(trial.params().at(key)) : "");

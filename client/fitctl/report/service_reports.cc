@@ -18,16 +18,17 @@ std::string Change(double before, double after) {
 
 void AddRow(const std::string& name, const v1::ColumnDrift& column, TextTable& table) {
   const auto grown = std::ranges::max_element(column.bins(), {}, [](const v1::DriftBin& bin) {
-    return bin.share() - bin.training_share();
+    return bin.fraction() - bin.training_fraction();
   });
   table.AddRow({name, column.drifted() ? "drifted" : "", fmt::format("{:.3f}", column.score()),
-                column.drifted() ? fmt::format("{}: from {}", grown->name(),
-                                               Change(grown->training_share(), grown->share()))
-                                 : "",
-                column.gaps() + column.training_gaps() > 0
-                    ? Change(column.training_gaps(), column.gaps())
+                column.drifted()
+                    ? fmt::format("{}: from {}", grown->name(),
+                                  Change(grown->training_fraction(), grown->fraction()))
                     : "",
-                column.unseen() > 0 ? Percent(column.unseen()) : ""});
+                column.gap_fraction() + column.training_gap_fraction() > 0
+                    ? Change(column.training_gap_fraction(), column.gap_fraction())
+                    : "",
+                column.unseen_fraction() > 0 ? Percent(column.unseen_fraction()) : ""});
 }
 
 }  // namespace
@@ -58,11 +59,11 @@ void PrintDrift(const v1::Drift& drift) {
 std::string ExperimentText(const std::string& name, const v1::Experiment& experiment) {
   return fmt::format("{}:{} as a {} on {} of its calls", name, experiment.version(),
                      EnumText(v1::ExperimentKind_Name(experiment.kind()), "EXPERIMENT_KIND_"),
-                     Percent(experiment.share()));
+                     Percent(experiment.fraction()));
 }
 
 void PrintExperiment(const v1::ExperimentReport& report) {
-  const std::string& alias = report.alias();
+  const std::string& alias = report.model();
   Say(fmt::format("{} has {}.", alias,
                   ExperimentText(alias.substr(0, alias.find('@')), report.experiment())));
   TextTable table({"version", ">calls", ">errors", ">ms a call"});

@@ -161,17 +161,17 @@ class Client {
   // is given it as --data-dir goes on from that moment.
   absl::StatusOr<BackupSummary> Backup(const std::string& folder) const;
 
-  // Aliases. With `expected_version`, one changes only if it points there now; 0 is nowhere.
+  // Aliases. With `if_version`, one changes only if it points there now; 0 is nowhere.
   absl::StatusOr<v1::AliasChange> SetAlias(const std::string& model, const std::string& alias,
-                                           std::optional<int> expected_version = {}) const;
+                                           std::optional<int> if_version = {}) const;
   // With a gate, a canary or a shadow.
   absl::StatusOr<v1::AliasChange> SetAlias(const v1::SetAliasRequest& request) const;
   // These three take "churn@prod".
   absl::StatusOr<v1::ExperimentReport> GetExperiment(const std::string& model) const;
-  absl::StatusOr<v1::AliasChange> RollBackAlias(const std::string& model,
-                                                std::optional<int> expected_version = {}) const;
+  absl::StatusOr<v1::AliasChange> RollbackAlias(const std::string& model,
+                                                std::optional<int> if_version = {}) const;
   absl::StatusOr<v1::AliasChange> DeleteAlias(const std::string& model,
-                                              std::optional<int> expected_version = {}) const;
+                                              std::optional<int> if_version = {}) const;
   // The newest first; for "churn" or "churn@prod".
   absl::StatusOr<std::vector<v1::AliasChange>> ListAliasHistory(const std::string& model) const;
 

@@ -255,7 +255,7 @@ absl::StatusOr<Choice> SearchAmongLearners(const TrainingPlan& plan, std::span<c
   const ParamMap& params = plan.resolved.learner.params;
   const bool blends =
       params.at("blend") == ParamValue(true) && params.at("explainable") == ParamValue(false);
-  const double* bound = std::get_if<double>(&params.at("max_prediction_us"));
+  const double* bound = std::get_if<double>(&params.at("max_prediction_microseconds"));
   Leaderboard board(fitter, scored, std::move(objective),
                     {blends ? kMaxMembers : 1, bound != nullptr ? *bound : HUGE_VAL});
   FITD_ASSIGN_OR_RETURN(

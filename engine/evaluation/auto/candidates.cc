@@ -163,7 +163,7 @@ std::vector<Candidate> FirstCandidates(const TrainingPlan& plan, std::span<const
                  {{"max_leaf_nodes", size}},
                  {{"min_samples_leaf", std::round(std::clamp(shape.rows / 50, 2.0, 50.0))}}});
   }
-  if (plan.resolved.learner.params.at("max_prediction_us") != ParamValue("none")) {
+  if (plan.resolved.learner.params.at("max_prediction_microseconds") != ParamValue("none")) {
     for (const double size : {8.0, 32.0}) {
       add(true, {"gradient_boosting",
                  {{"learning_rate", 0.25}, {"n_estimators", 40.0}},

@@ -130,7 +130,7 @@ v1::Trial Leaderboard::Describe(size_t index) const {
   trial.set_dropped(entry.dropped);
   trial.set_weight(weights_[index]);
   if (entry.score) trial.set_score(entry.score->value);
-  if (entry.score && entry.score->count > 1) trial.set_spread(entry.score->spread);
+  if (entry.score && entry.score->count > 1) trial.set_std_deviation(entry.score->spread);
   if (entry.fold_seconds > 0) trial.set_training_seconds(entry.fold_seconds);
   if (entry.microseconds > 0) trial.set_prediction_microseconds(entry.microseconds);
   return trial;
@@ -144,10 +144,10 @@ absl::StatusOr<Choice> Leaderboard::Conclude() const {
         fastest = std::min(fastest, ServingMicroseconds(entry));
     }
     if (std::isfinite(fastest)) {
-      return Error(
-          reason::kInvalidParameter,
-          "no model that was tried meets max_prediction_us={}; the fastest needs about {:.2g}",
-          bounds_.microseconds, fastest);
+      return Error(reason::kInvalidParameter,
+                   "no model that was tried meets max_prediction_microseconds={}; the fastest "
+                   "needs about {:.2g}",
+                   bounds_.microseconds, fastest);
     }
     return Error(reason::kUnsuitableData, "auto could fit no model: {}",
                  entries_.empty() ? "no learner suits this spec" : entries_.front().error);

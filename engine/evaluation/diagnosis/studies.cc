@@ -32,7 +32,7 @@ absl::StatusOr<Axis> ValidationAxis(const TrainingPlan& plan) {
                  "a validation curve varies a setting of one learner, so it does not go with auto");
   }
   google::protobuf::RepeatedPtrField<v1::Dimension> space;
-  *space.Add() = plan.resolved.spec.diagnose().validation_curve();
+  *space.Add() = plan.resolved.spec.diagnosis().validation_curve();
   FITD_ASSIGN_OR_RETURN(std::vector<Axis> axes, ResolveSpace(plan, space));
   if (axes[0].values.size() <= kMaxValidationPoints) return std::move(axes[0]);
   return Error(reason::kLimitExceeded, "a validation curve may have at most {} values",
@@ -216,7 +216,7 @@ absl::Status AddImportances(const Subject& subject, const WorkContext& context,
     v1::ColumnImportance& importance = importances.emplace_back();
     importance.set_column(pipeline.inputs[i].name);
     importance.set_increase(increase.value);
-    importance.set_spread(increase.spread);
+    importance.set_std_deviation(increase.spread);
   }
   std::ranges::stable_sort(importances, std::greater(), &v1::ColumnImportance::increase);
   out.mutable_permutation_importances()->Assign(importances.begin(), importances.end());
@@ -229,7 +229,7 @@ struct Study {
 };
 
 std::vector<Study> StudiesOf(const v1::Spec& spec) {
-  const v1::DiagnosisOptions& asked = spec.diagnose();
+  const v1::DiagnosisOptions& asked = spec.diagnosis();
   std::vector<Study> studies;
   if (asked.learning_curve()) studies.push_back({"learning curve", AddLearningCurve});
   if (asked.has_validation_curve()) studies.push_back({"validation curve", AddValidationCurve});
@@ -253,8 +253,8 @@ absl::Status CheckStudies(const TrainingPlan& plan, size_t held_out_rows) {
                  "the {} cannot be measured without held-out rows; raise --holdout",
                  studies[0].name);
   }
-  return plan.resolved.spec.diagnose().has_validation_curve() ? ValidationAxis(plan).status()
-                                                              : absl::OkStatus();
+  return plan.resolved.spec.diagnosis().has_validation_curve() ? ValidationAxis(plan).status()
+                                                               : absl::OkStatus();
 }
 
 absl::Status AddStudies(const TrainingPlan& plan, const Selected& model,

@@ -23,7 +23,7 @@ TEST(Diagnosis, NamesEachFault) {
 TEST(Diagnosis, StudiesAgreeWithTheTheoryOfLeastSquares) {
   const v1::Diagnosis found =
       Diagnose(SampleSpec("y", "linear_regression",
-                          "features: ['a', 'b', 'side', 'noise'] diagnose { learning_curve: true "
+                          "features: ['a', 'b', 'side', 'noise'] diagnosis { learning_curve: true "
                           "bias_variance: true permutation_importance: true }"));
   const auto& points = found.learning_curve().points();
   EXPECT_EQ(points.rbegin()->value().number_value(), 700);
@@ -40,7 +40,7 @@ TEST(Diagnosis, StudiesAgreeWithTheTheoryOfLeastSquares) {
 
 TEST(Diagnosis, AValidationCurveRunsFromOverfitToUnderfit) {
   const v1::Spec spec = PlainSpec(
-      "y", "knn", "diagnose { validation_curve { key: 'n_neighbors' low: 1 high: 400 } }");
+      "y", "knn", "diagnosis { validation_curve { key: 'n_neighbors' low: 1 high: 400 } }");
   const v1::ErrorCurve curve = Diagnose(spec).validation_curve();
   ASSERT_EQ(curve.points_size(), 9);
   EXPECT_EQ(curve.points(0).training_error(), 0);

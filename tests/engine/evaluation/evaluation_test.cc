@@ -136,7 +136,7 @@ TEST(CrossValidate, AFoldColumnGivesTheScoresWorkedOutByHand) {
   EXPECT_EQ(result.folds(2).fold(), "10");
   ExpectMetrics(result.folds(0).metrics(), {{"mae", 4}});
   ExpectMetrics(result.metrics(), {{"mae", 8.5 / 3}});
-  ExpectMetrics(result.spread(), {{"mae", std::sqrt((29.25 - 8.5 * 8.5 / 3) / 2)}});
+  ExpectMetrics(result.std_deviation(), {{"mae", std::sqrt((29.25 - 8.5 * 8.5 / 3) / 2)}});
   EXPECT_THAT(result.spec().features(), ElementsAre("x"));
   EXPECT_THAT(ReasonsOf(result.warnings()), Contains("METRIC_UNDEFINED_IN_FOLDS"));
 

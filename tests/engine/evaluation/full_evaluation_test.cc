@@ -34,8 +34,8 @@ TEST(Intervals, AShareHasWilsonsPublishedInterval) {
   std::fill_n(classes.begin(), 81, 1);
   const v1::Interval interval =
       MeasureTwoFully(classes, Numbers(263, 0.9)).intervals().at("accuracy");
-  EXPECT_NEAR(interval.low(), 0.2553, 5e-5);
-  EXPECT_NEAR(interval.high(), 0.3662, 5e-5);
+  EXPECT_NEAR(interval.lower(), 0.2553, 5e-5);
+  EXPECT_NEAR(interval.upper(), 0.3662, 5e-5);
 }
 
 TEST(Intervals, HoldTheTruthAboutNineteenTimesInTwenty) {
@@ -60,10 +60,10 @@ TEST(Intervals, HoldTheTruthAboutNineteenTimesInTwenty) {
   for (int trial = 0; trial < 500; ++trial) {
     const v1::Evaluation sample = draw(200);
     for (const auto& [name, interval] : sample.intervals()) {
-      hits[name] +=
-          interval.low() <= truth.metrics().at(name) && truth.metrics().at(name) <= interval.high()
-              ? 1
-              : 0;
+      hits[name] += interval.lower() <= truth.metrics().at(name) &&
+                            truth.metrics().at(name) <= interval.upper()
+                        ? 1
+                        : 0;
     }
   }
   EXPECT_EQ(hits.size(), 13U);

@@ -100,8 +100,10 @@ TEST(WithoutLabels, EachTaskAnswersScoresAndCrossValidates) {
     EXPECT_NEAR(EvaluateReloaded(model, csv, 9000).value().metrics().at(metric),
                 whole.metrics().at(metric), 1e-9)
         << learner;
-    EXPECT_TRUE(
-        CrossValidateOn(CloudsCsv(100), SpecFor(learner), false).value().spread().contains(metric));
+    EXPECT_TRUE(CrossValidateOn(CloudsCsv(100), SpecFor(learner), false)
+                    .value()
+                    .std_deviation()
+                    .contains(metric));
   }
   EXPECT_TRUE(Refused(TrainOn(csv, SpecFor("isolation_forest", {}, "cloud")),
                       reason::kUnsuitableData, {"needs two"}));

@@ -96,7 +96,7 @@ TEST(Search, NestedInCrossValidationItFindsNothingInNoise) {
       const v1::CrossValidation result,
       CrossValidateOn(csv, PlainSpec("noise", "knn", "search { method: SEARCH_METHOD_GRID }")));
   EXPECT_LT(result.metrics().at("r2"), 0.02);
-  for (const v1::Evaluation& fold : result.folds()) EXPECT_EQ(fold.chosen_size(), 1);
+  for (const v1::Evaluation& fold : result.folds()) EXPECT_EQ(fold.chosen_trials_size(), 1);
 }
 
 // The least value of a bowl that a method finds.
@@ -177,7 +177,7 @@ TEST(Auto, KeepsToItsBounds) {
   ASSERT_EQ(model.pipeline.members.size(), 1U);
   for (const v1::Trial& trial : model.record.trials())
     EXPECT_EQ(trial.explainability(), v1::EXPLAINABILITY_HIGH);
-  SetParams(spec, {{"max_prediction_us", 1e-6}});
+  SetParams(spec, {{"max_prediction_microseconds", 1e-6}});
   EXPECT_TRUE(Refused(TrainOn(csv, spec), reason::kInvalidParameter, {"the fastest needs"}));
 }
 

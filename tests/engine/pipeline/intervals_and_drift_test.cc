@@ -122,9 +122,9 @@ TEST_F(DriftTest, NamesWhatMovedUnlessThereAreTooFewRows) {
   }));
   const v1::Drift holed = Judge();
   EXPECT_THAT(Drifted(holed), ElementsAre("z", "colour"));
-  EXPECT_NEAR(holed.columns(1).gaps(), 0.55, 0.02);
-  EXPECT_NEAR(holed.columns(1).training_gaps(), 0.1, 0.02);
-  EXPECT_DOUBLE_EQ(holed.columns(2).unseen(), 0.1);
+  EXPECT_NEAR(holed.columns(1).gap_fraction(), 0.55, 0.02);
+  EXPECT_NEAR(holed.columns(1).training_gap_fraction(), 0.1, 0.02);
+  EXPECT_DOUBLE_EQ(holed.columns(2).unseen_fraction(), 0.1);
 }
 
 // The first batches are looked at far more closely than the last.

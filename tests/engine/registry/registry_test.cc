@@ -35,14 +35,14 @@ class RegistryTest : public RegistryFixture {
     v1::SetAliasRequest request;
     request.set_model(reference);
     request.set_alias("prod");
-    if (expected >= 0) request.set_expected_version(expected);
+    if (expected >= 0) request.set_if_version(expected);
     return registry_->aliases.Set(request);
   }
 
-  absl::StatusOr<v1::AliasChange> RollBack() {
-    v1::RollBackAliasRequest request;
+  absl::StatusOr<v1::AliasChange> Rollback() {
+    v1::RollbackAliasRequest request;
     request.set_model("m@prod");
-    return registry_->aliases.RollBack(request);
+    return registry_->aliases.Rollback(request);
   }
 
   absl::Status Delete(const std::string& reference, bool all_versions = false) {
@@ -84,14 +84,14 @@ TEST_F(RegistryTest, ABareNameFollowsTheNewestVersionAndNumbersAreNeverReused) {
 TEST_F(RegistryTest, RollbackUndoesMovesLikeAStack) {
   for (const int value : {10, 20, 30}) AddConstant("m", value);
   for (const char* reference : {"m:1", "m:2", "m:2", "m:3"}) FITD_ASSERT_OK(Promote(reference));
-  FITD_ASSERT_OK(RollBack());
+  FITD_ASSERT_OK(Rollback());
   EXPECT_EQ(Answer("m@prod"), 20);
   FITD_ASSERT_OK(Promote("m:3"));
   Reopen();
-  FITD_ASSERT_OK(RollBack());
-  FITD_ASSERT_OK(RollBack());
+  FITD_ASSERT_OK(Rollback());
+  FITD_ASSERT_OK(Rollback());
   EXPECT_EQ(Answer("m@prod"), 10);
-  EXPECT_TRUE(Refused(RollBack(), reason::kNoEarlierVersion));
+  EXPECT_TRUE(Refused(Rollback(), reason::kNoEarlierVersion));
 
   v1::ListAliasHistoryRequest request;
   request.set_model("m");
@@ -113,7 +113,7 @@ TEST_F(RegistryTest, AnAliasGuardsItsVersionAndMovesOnlyFromWhereItIsExpected) {
   EXPECT_TRUE(Refused(Delete("m:1"), reason::kInUse, {"m@prod"}));
   FITD_ASSERT_OK(Promote("m:2", /*expected=*/1));
   FITD_ASSERT_OK(Delete("m:1"));
-  EXPECT_TRUE(Refused(RollBack(), reason::kNoEarlierVersion, {"deleted"}));
+  EXPECT_TRUE(Refused(Rollback(), reason::kNoEarlierVersion, {"deleted"}));
   EXPECT_THAT(registry_->versions.Get("m")->aliases(), ElementsAre("prod"));
   EXPECT_TRUE(Refused(registry_->versions.Get("m@prd"), reason::kModelNotFound, {"\"prod\""}));
 }
