@@ -200,7 +200,7 @@ absl::StatusOr<CsvLayout> DetectLayout(std::string_view text, bool whole,
     }
   }
   if (const size_t begin = sample.rows[header].begin;
-      header > 0 && options.separator == 0 && text.substr(begin).starts_with("{\"")) {
+      header > 0 && text.substr(begin).starts_with("{\"")) {
     return Error(reason::kMalformedFile, "JSON starts on line {}; delete the lines above it",
                  LineAt(text, begin));
   }

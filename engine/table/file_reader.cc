@@ -28,9 +28,14 @@ absl::Status CheckIsText(std::string_view start) {
   return absl::OkStatus();
 }
 
-// Naming a separator says that it is CSV.
-std::optional<bool> ReadsAsJson(std::string_view text, bool whole, const ReadOptions& options) {
-  return options.separator != 0 ? false : IsJson(text, whole);
+// Empty while `text`, the file's start, is too short to tell.
+absl::StatusOr<std::optional<bool>> ReadsAsJson(std::string_view text, bool whole,
+                                                const ReadOptions& options) {
+  const std::optional<bool> is_json = IsJson(text, whole);
+  if (is_json != true || options.separator == 0) return is_json;
+  return Error(reason::kInvalidRequest,
+               "the file is JSON, which has no separator; leave out --separator, or if it is CSV, "
+               "put its first name in quotes");
 }
 
 }  // namespace
@@ -60,9 +65,10 @@ absl::StatusOr<std::string_view> TextDecoder::Decode(std::string_view bytes, boo
 absl::StatusOr<Dataset> InferFile(std::string_view bytes, ReadOptions& options) {
   TextDecoder decoder(options.encoding);
   FITD_ASSIGN_OR_RETURN(const std::string_view text, decoder.Decode(bytes, /*last=*/true));
-  FITD_ASSIGN_OR_RETURN(Dataset dataset, *ReadsAsJson(text, /*whole=*/true, options)
-                                             ? InferJson(text, options)
-                                             : InferCsv(text, options));
+  FITD_ASSIGN_OR_RETURN(const std::optional<bool> is_json,
+                        ReadsAsJson(text, /*whole=*/true, options));
+  FITD_ASSIGN_OR_RETURN(Dataset dataset,
+                        *is_json ? InferJson(text, options) : InferCsv(text, options));
   dataset.reread = [bytes, options](auto fields) { return ReadFile(bytes, options, fields); };
   return dataset;
 }
@@ -90,7 +96,7 @@ absl::StatusOr<Table> FileStream::Add(std::string_view bytes, bool last) {
 
 absl::StatusOr<Table> FileStream::Parse(std::string_view& text, bool last) {
   if (!parser_) {
-    const std::optional<bool> is_json = ReadsAsJson(text, last, options_);
+    FITD_ASSIGN_OR_RETURN(const std::optional<bool> is_json, ReadsAsJson(text, last, options_));
     if (!is_json) return Table{};
     parser_ = *is_json ? MakeJsonParser(options_, fields_) : MakeCsvParser(options_, fields_);
   }

@@ -1,105 +1,19 @@
 #include "engine/table/json_file.h"
 
-#include <absl/functional/function_ref.h>
-#include <simdjson.h>
+#include <absl/container/flat_hash_map.h>
 
 #include <algorithm>
 
-#include <absl/container/flat_hash_map.h>
 #include "engine/base/wording.h"
-#include "engine/table/arrays.h"
 #include "engine/table/category_builder.h"
 #include "engine/table/csv_layout.h"
 #include "engine/table/date_text.h"
-#include "engine/table/json_splitter.h"
+#include "engine/table/json_rows.h"
 #include "engine/table/number_text.h"
 #include "engine/table/spelling.h"
 
 namespace fitd {
 namespace {
-
-struct Cell {
-  enum Kind { kNull, kNumber, kWord, kList, kNested } kind;
-  std::string_view text;  // A number as it was written.
-};
-
-// Walks the cells of one object after the other, and numbers their names as they first appear.
-class JsonRows {
- public:
-  using Visit = absl::FunctionRef<absl::Status(size_t name, const Cell&)>;
-
-  // Returns false if `text` has no further complete object.
-  absl::StatusOr<bool> Next(std::string_view& text, bool last, Visit visit) {
-    FITD_ASSIGN_OR_RETURN(const std::string_view object, splitter_.Next(text, last));
-    if (object.empty()) return false;
-    padded_.assign(object).append(simdjson::SIMDJSON_PADDING, ' ');
-    ++objects_;
-    try {
-      simdjson::ondemand::document document =
-          parser_.iterate(padded_.data(), object.size(), padded_.size());
-      size_t guess = 0;
-      for (simdjson::ondemand::field field : document.get_object()) {
-        FITD_ASSIGN_OR_RETURN(const size_t name, NumberOf(Trim(field.unescaped_key()), guess));
-        FITD_RETURN_IF_ERROR(visit(name, ReadCell(field.value())));
-        guess = name + 1;
-      }
-    } catch (const simdjson::simdjson_error& error) {
-      if (error.error() == simdjson::UTF8_ERROR) return InvalidTextError(line(), object);
-      return Error(
-          reason::kMalformedFile,
-          "line {}: {} is not valid JSON; look for a missing or extra comma, colon or double quote",
-          line(), Quote(object));
-    }
-    return true;
-  }
-
-  size_t line() const { return splitter_.line(); }
-  const std::vector<std::string>& names() const { return names_; }
-
- private:
-  static Cell ReadCell(simdjson::ondemand::value value) {
-    const std::string_view token = Trim(value.raw_json_token());
-    if (token.starts_with('"')) return {Cell::kWord, Trim(value.get_string())};
-    if (token.starts_with('{')) return {Cell::kNested};
-    if (token.starts_with('[')) {
-      const std::string_view list = Trim(value.get_array().value().raw_json().value());
-      return {LooksLikeArray(list) ? Cell::kList : Cell::kNested, list};
-    }
-    if (token == "true" || token == "false") return {Cell::kWord, token};
-    // Python writes the last three.
-    if (token == "null" || token == "NaN") return {Cell::kNull};
-    if (token == "Infinity" || token == "-Infinity") return {Cell::kWord, token};
-    if (token.empty() || token.find_first_not_of("0123456789+-.eE") != std::string_view::npos) {
-      throw simdjson::simdjson_error(simdjson::TAPE_ERROR);
-    }
-    return {Cell::kNumber, token};
-  }
-
-  absl::StatusOr<size_t> NumberOf(std::string_view name, size_t guess) {
-    size_t number = guess;
-    if (guess >= names_.size() || names_[guess] != name) {
-      number = numbers_.try_emplace(std::string(name), names_.size()).first->second;
-    }
-    if (number == names_.size()) {
-      if (!IsValidText(name)) return InvalidTextError(line(), name);
-      if (number == kMaxColumns)
-        return Error(reason::kLimitExceeded, "the table has more than {} columns", kMaxColumns);
-      names_.emplace_back(name);
-      last_object_.push_back(0);
-    }
-    if (std::exchange(last_object_[number], objects_) != objects_) return number;
-    return Error(reason::kMalformedFile, "line {}: the object has {} twice; remove one", line(),
-                 Quote(name));
-  }
-
-  JsonSplitter splitter_;
-  simdjson::ondemand::parser parser_;
-  std::string padded_;
-  std::vector<std::string> names_;
-  absl::flat_hash_map<std::string, size_t> numbers_;
-  std::vector<size_t> last_object_;  // That had each name.
-  size_t objects_ = 0;
-};
 
 // Objects may leave out most names, so a small file could stand for a huge table.
 absl::Status CheckCells(size_t rows, size_t columns, size_t bytes) {
@@ -132,7 +46,7 @@ class JsonParser : public RowParser {
     const size_t bytes = text.size();
     std::vector<Sink> sinks(fields_.size());
     Table table;
-    const auto take = [&](size_t name, const Cell& cell) {
+    const auto take = [&](size_t name, const JsonCell& cell) {
       return Take(name, cell, table.rows, sinks);
     };
     for (;; ++table.rows) {
@@ -183,7 +97,7 @@ class JsonParser : public RowParser {
   bool SettleDateOrders(std::string_view text, bool last) {
     std::vector<DateOrderVote> votes(fields_.size());
     JsonRows rows;
-    const auto vote = [&](size_t name, const Cell& cell) {
+    const auto vote = [&](size_t name, const JsonCell& cell) {
       const size_t index = FieldOf(rows, name).first;
       if (index != kNoField && fields_[index].type == ColumnType::kDatetime) {
         votes[index].Add(cell.text);
@@ -207,14 +121,14 @@ class JsonParser : public RowParser {
     return true;
   }
 
-  absl::Status Take(size_t name, const Cell& cell, size_t row, std::vector<Sink>& sinks) {
+  absl::Status Take(size_t name, const JsonCell& cell, size_t row, std::vector<Sink>& sinks) {
     const auto [index, is_exact] = FieldOf(rows_, name);
     if (index == kNoField || sinks[index].exact_rows > row) return absl::OkStatus();
     Sink& sink = sinks[index];
     if (is_exact) sink.exact_rows = row + 1;
     const Field& field = fields_[index];
     const bool takes_lists = field.type == ColumnType::kArray;
-    if (cell.kind == Cell::kNested || (cell.kind == Cell::kList && !takes_lists)) {
+    if (cell.kind == JsonCell::kNested || (cell.kind == JsonCell::kList && !takes_lists)) {
       return Error(
           reason::kMalformedValue, "line {}, column {}: a cell must be {}", rows_.line(),
           Quote(field.name),
@@ -227,7 +141,7 @@ class JsonParser : public RowParser {
       return CheckDistinctValues(sink.levels, field.name);
     }
     const std::optional<double> value =
-        ParseCell(cell.text, field, cell.kind == Cell::kNumber ? '.' : decimal_mark_);
+        ParseCell(cell.text, field, cell.kind == JsonCell::kNumber ? '.' : decimal_mark_);
     if (!value) return BadCellError(fmt::format("line {}", rows_.line()), field, cell.text);
     sink.numbers.resize(row + 1, kGap);
     sink.numbers[row] = *value;
@@ -240,8 +154,8 @@ class JsonParser : public RowParser {
   absl::flat_hash_map<std::string, size_t> exact_;
   absl::flat_hash_map<std::string, size_t> folded_;
   JsonRows rows_;
-  std::vector<std::pair<size_t, bool>>
-      field_of_;  // For each name, and whether it is the field's own.
+  // For each name, and whether it is the field's own.
+  std::vector<std::pair<size_t, bool>> field_of_;
 };
 
 // A column while it has held only numbers.
@@ -251,13 +165,15 @@ struct Tentative {
   bool plain_integers = true;
   bool nested = false;
   bool has_lists = false;
+  bool has_numbers = false;
 
-  void Add(size_t row, const Cell& cell) {
-    nested |= cell.kind == Cell::kNested;
-    has_lists |= cell.kind == Cell::kList;
-    if (cell.kind == Cell::kNull || !all_numbers) return;
+  void Add(size_t row, const JsonCell& cell) {
+    nested |= cell.kind == JsonCell::kNested;
+    has_lists |= cell.kind == JsonCell::kList;
+    has_numbers |= cell.kind == JsonCell::kNumber;
+    if (cell.kind == JsonCell::kNull || !all_numbers) return;
     const std::optional<double> value =
-        cell.kind == Cell::kNumber ? ParseNumber(cell.text) : std::nullopt;
+        cell.kind == JsonCell::kNumber ? ParseNumber(cell.text) : std::nullopt;
     all_numbers = value && !HasLeadingZero(cell.text);
     if (!all_numbers) return;
     plain_integers = plain_integers && IsPlainInteger(cell.text);
@@ -266,13 +182,33 @@ struct Tentative {
   }
 };
 
+absl::StatusOr<Table> ParseOwnColumns(std::string_view text, const ReadOptions& options,
+                                      std::vector<Field> fields) {
+  if (fields.empty()) return Table{};
+  JsonParser parser(options, std::move(fields));
+  parser.TakeOnlyExactNames();
+  return parser.Parse(text, /*last=*/true);
+}
+
+// Inference sees only the cells' text. Beside a decimal comma the string "1.250" is 1250, but the
+// JSON number 1.250 is not, so columns of both are parsed again.
+absl::Status ReparseNumbers(std::string_view text, const ReadOptions& options,
+                            std::span<const size_t> places, Dataset& dataset) {
+  std::vector<Field> fields;
+  for (const size_t place : places) fields.push_back(dataset.columns[place].field());
+  FITD_ASSIGN_OR_RETURN(Table table, ParseOwnColumns(text, options, std::move(fields)));
+  for (size_t i = 0; i < places.size(); ++i)
+    dataset.columns[places[i]].values = std::move(table.columns[i]);
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::StatusOr<Dataset> InferJson(std::string_view text, const ReadOptions& options) {
   JsonRows rows;
   Dataset dataset;
   std::vector<Tentative> found;
-  const auto take = [&](size_t name, const Cell& cell) {
+  const auto take = [&](size_t name, const JsonCell& cell) {
     found.resize(rows.names().size());
     FITD_RETURN_IF_ERROR(CheckCells(dataset.rows + 1, found.size(), text.size()));
     found[name].Add(dataset.rows, cell);
@@ -292,12 +228,8 @@ absl::StatusOr<Dataset> InferJson(std::string_view text, const ReadOptions& opti
       words.push_back(
           {rows.names()[i], found[i].has_lists ? ColumnType::kArray : ColumnType::kCategory});
   }
-  Table strings;
-  if (!words.empty()) {
-    JsonParser parser(options, words);
-    parser.TakeOnlyExactNames();
-    FITD_ASSIGN_OR_RETURN(strings, parser.Parse(text, /*last=*/true));
-  }
+  FITD_ASSIGN_OR_RETURN(Table strings, ParseOwnColumns(text, options, std::move(words)));
+  std::vector<size_t> mixed;
   for (size_t i = 0, word = 0; i < found.size(); ++i) {
     const std::string& name = rows.names()[i];
     if (found[i].nested) continue;
@@ -311,9 +243,14 @@ absl::StatusOr<Dataset> InferJson(std::string_view text, const ReadOptions& opti
           InferredColumn{name, ColumnType::kArray, std::move(strings.columns[word++])}));
     } else {
       dataset.columns.push_back(InferColumn(name, std::move(strings.columns[word++]), options));
+      if (options.decimal_mark == ',' && found[i].has_numbers && !name.empty() &&
+          dataset.columns.back().values.type == ColumnType::kNumber) {
+        mixed.push_back(dataset.columns.size() - 1);
+      }
     }
     if (name.empty()) dataset.columns.pop_back();
   }
+  FITD_RETURN_IF_ERROR(ReparseNumbers(text, options, mixed, dataset));
   // One object of lists is a table stored column by column.
   for (size_t i = 0; i < found.size() && dataset.rows == 1; ++i) {
     if (found[i].has_lists) nested.push_back(rows.names()[i]);

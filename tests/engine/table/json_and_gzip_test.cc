@@ -105,6 +105,20 @@ TEST(Json, ALaterDateDecidesTheOrderAsInCsv) {
   }
 }
 
+TEST(Json, ADecimalCommaIsForStringsAlone) {
+  const std::string json = R"([{"n": 1.250}, {"n": "1.250"}, {"n": "2,5"}, {"n": "NA"}])";
+  FITD_ASSERT_OK_AND_ASSIGN(const Dataset dataset, Infer(json, {.decimal_mark = ','}));
+  EXPECT_EQ(CellsOf(dataset), (Cells{{"1.25"}, {"1250"}, {"2.5"}, {""}}));
+}
+
+TEST(Json, TakesNoSeparator) {
+  const std::string json = "{\"a\": 1, \"b\": 2}\n{\"a\": 3, \"b\": 4}\n";
+  EXPECT_TRUE(Refused(Infer(json, {','}), reason::kInvalidRequest, {"--separator"}));
+  FileStream stream({','}, {{"a", ColumnType::kNumber}});
+  EXPECT_TRUE(Refused(ReadInPieces(stream, json, [] { return 1; }), reason::kInvalidRequest));
+  EXPECT_THAT(Infer("\"[[a]]\",b\n1,2\n", {','}).value().names(), ElementsAre("[[a]]", "b"));
+}
+
 TEST(Json, RefusalsNameTheLine) {
   EXPECT_TRUE(Refused(Infer("// Saved today\n{\"a\": \"x\", \"b\": 2}\n{\"a\": \"y\", \"b\": 2}\n"),
                       reason::kMalformedFile, {"JSON starts on line 2"}));
