@@ -20,6 +20,10 @@ WordReducer::WordReducer(const Language& language)
           sb_stemmer_delete) {}
 
 std::string_view WordReducer::Reduce(std::string_view word) {
+  if (const auto known = language_.stems.find(absl::string_view(word.data(), word.size()));
+      known != language_.stems.end()) {
+    return known->second;
+  }
   const auto stops = [&](std::string_view text) {
     return language_.stop_words.contains(absl::string_view(text.data(), text.size()));
   };

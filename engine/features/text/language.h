@@ -1,6 +1,7 @@
 // What a language does to words: it drops the commonest, and cuts the others to their stems.
 #pragma once
 
+#include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
 
 #include <memory>
@@ -23,6 +24,9 @@ struct Language {
   // As WordSplitter spells them. One that ends in an apostrophe, such as "l'", is taken off the
   // front of a word.
   absl::flat_hash_set<std::string> stop_words;
+  // What the stemmer made of the training rows' words. Snowball's rules change between releases,
+  // and a stored model must go on finding its terms.
+  absl::flat_hash_map<std::string, std::string> stems;
 
   bool changes_words() const { return !stemmer.empty() || !stop_words.empty(); }
 };

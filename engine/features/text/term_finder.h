@@ -47,6 +47,15 @@ class TermFinder {
     return found_;
   }
 
+  // Calls visit(word, stem) for each spelling that it has reduced to a term.
+  template <typename Visit>
+  void ForEachReduced(Visit visit) const {
+    for (size_t code = 0; code < term_of_written_.size(); ++code) {
+      if (const TermId term = term_of_written_[code]; term >= 0)
+        visit(written_.levels()[code], terms_.words()[terms_.terms()[term].last]);
+    }
+  }
+
  private:
   static constexpr TermId kStopWord = -2;
 

@@ -1,5 +1,7 @@
 #include "engine/features/text/vocabulary.h"
 
+#include <absl/strings/str_cat.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -13,10 +15,6 @@ namespace fitd {
 namespace {
 
 constexpr size_t kBlockRows = 1024;
-
-std::string_view TextAt(const Column& column, size_t row) {
-  return column.IsGap(row) ? std::string_view() : column.levels[column.codes[row]];
-}
 
 // Every occurrence of a term in a block of rows.
 struct Occurrences {
@@ -52,7 +50,7 @@ struct Occurrences {
 // Lists the occurrences in a stretch of the training rows, by term numbers of its own so that no
 // thread waits for another.
 CountedTerms CountTerms(const TextRule& rule, const Column& column, Rows rows,
-                        std::span<Occurrences> blocks) {
+                        std::span<Occurrences> blocks, Stems& stems) {
   struct RowTally {
     uint32_t rows = 0;
     uint32_t last_row = ~0U;
@@ -74,6 +72,10 @@ CountedTerms CountTerms(const TextRule& rule, const Column& column, Rows rows,
   }
   counted.rows_with.resize(tallies.size());
   std::ranges::transform(tallies, counted.rows_with.begin(), &RowTally::rows);
+  if (!rule.language.stemmer.empty()) {
+    finder.ForEachReduced(
+        [&](std::string_view word, std::string_view stem) { stems.emplace_back(word, stem); });
+  }
   return counted;
 }
 
@@ -135,14 +137,23 @@ void Vocabulary::IndexTerms() {
   }
 }
 
+void Vocabulary::KeepStems(Stems stems) {
+  for (auto& [word, stem] : stems) {
+    if (table_.FindWord(stem) != kNoTerm)
+      rule_.language.stems.try_emplace(std::move(word), std::move(stem));
+  }
+}
+
 absl::StatusOr<Vocabulary::Fitted> Vocabulary::Fit(TextRule rule, TermLimits limits,
                                                    const Column& column, Rows rows) {
   std::vector<Occurrences> blocks(BlockCount(rows.size(), kBlockRows));
   const size_t shard_blocks = BlockCount(blocks.size(), ThreadCount());
   std::vector<CountedTerms> shards(BlockCount(blocks.size(), shard_blocks));
+  std::vector<Stems> stems(shards.size());
   ParallelBlocks(rows.size(), shard_blocks * kBlockRows, [&](size_t begin, size_t end) {
-    shards[begin / kBlockRows / shard_blocks] = CountTerms(
-        rule, column, rows.Slice(begin, end), std::span(blocks).subspan(begin / kBlockRows));
+    const size_t shard = begin / kBlockRows / shard_blocks;
+    shards[shard] = CountTerms(rule, column, rows.Slice(begin, end),
+                               std::span(blocks).subspan(begin / kBlockRows), stems[shard]);
   });
   FITD_ASSIGN_OR_RETURN(ChosenTerms chosen, ChooseTerms(std::move(shards), limits));
 
@@ -167,12 +178,26 @@ absl::StatusOr<Vocabulary::Fitted> Vocabulary::Fit(TextRule rule, TermLimits lim
   // Two tasks that cannot be divided run beside the sorting.
   SparseMatrix training;
   ParallelFor(2 + blocks.size(), [&](size_t task) {
-    if (task == 0) return vocabulary.IndexTerms();
+    if (task == 0) {
+      vocabulary.IndexTerms();
+      for (Stems& own : stems) vocabulary.KeepStems(std::move(own));
+      return;
+    }
     if (task == 1) return training.entries.resize(entries);
     blocks[task - 2].SortAsFeatures(chosen.index_of[(task - 2) / shard_blocks]);
   });
   WeighBlocks(vocabulary.rule_, vocabulary.rarities_, blocks, training);
   return Fitted{std::move(vocabulary), std::move(training), chosen.frequent};
+}
+
+void Vocabulary::AppendFeatures(const std::string& column_name, const FeatureInfo& unnamed,
+                                std::vector<FeatureInfo>& features) const {
+  const size_t first = features.size();
+  features.resize(first + terms_.size(), unnamed);
+  ParallelBlocks(terms_.size(), 16'384, [&](size_t begin, size_t end) {
+    for (size_t i = begin; i < end; ++i)
+      features[first + i].name = absl::StrCat(column_name, ":", terms_[i]);
+  });
 }
 
 SparseMatrix Vocabulary::Weigh(const Column& column, Rows rows) const {
@@ -194,6 +219,13 @@ void Vocabulary::Save(ArchiveWriter out) const {
   std::sort(stop_words.begin(), stop_words.end());
   out.PutText("stemmer", rule_.language.stemmer);
   out.PutStrings("stop_words", stop_words);
+  std::vector<std::string> words;
+  std::vector<std::string> stems;
+  for (const auto& entry : rule_.language.stems) words.push_back(entry.first);
+  std::ranges::sort(words);
+  for (const std::string& word : words) stems.push_back(rule_.language.stems.at(word));
+  out.PutStrings("stemmed_words", words);
+  out.PutStrings("stems", stems);
   out.PutScalar<uint8_t>("ngrams", rule_.ngrams);
   out.PutScalar("weighting", static_cast<uint8_t>(rule_.weighting));
   out.PutScalar<uint8_t>("normalized", rule_.normalized);
@@ -210,6 +242,11 @@ absl::StatusOr<Vocabulary> Vocabulary::Load(const ArchiveReader& in) {
   FITD_ASSIGN_OR_RETURN(rule.normalized, in.GetScalar<uint8_t>("normalized"));
   FITD_ASSIGN_OR_RETURN(std::vector<std::string> terms, in.GetStrings("terms"));
   FITD_ASSIGN_OR_RETURN(std::vector<double> rarities, in.GetFinite("rarities", terms.size()));
+  FITD_ASSIGN_OR_RETURN(std::vector<std::string> words, in.GetStrings("stemmed_words"));
+  FITD_ASSIGN_OR_RETURN(std::vector<std::string> stems, in.GetStrings("stems"));
+  if (stems.size() != words.size()) return in.Damaged("stems", "has the wrong size");
+  for (size_t i = 0; i < words.size(); ++i)
+    rule.language.stems.try_emplace(std::move(words[i]), std::move(stems[i]));
   rule.language.stop_words.insert(stop_words.begin(), stop_words.end());
   rule.weighting = static_cast<Weighting>(weighting);
 
@@ -237,8 +274,7 @@ SparseMatrix Vocabulary::ListWords(const Column& column, Rows rows, size_t most)
   TermFinder<const TermTable> finder(rule_.language, 1, table_);
   SparseMatrix words{{0}};
   rows.ForEach([&](size_t, size_t row) {
-    const std::span<const TermId> found =
-        finder.Words(column.IsGap(row) ? "" : column.levels[column.codes[row]]);
+    const std::span<const TermId> found = finder.Words(TextAt(column, row));
     for (const TermId term : found.first(std::min(most, found.size()))) {
       words.entries.push_back(
           {term == kNoTerm ? 0 : static_cast<uint32_t>(index_of_[term] + 1), 1});

@@ -17,6 +17,14 @@ struct TextRule {
   bool normalized = true;  // To a Euclidean length of 1.
 };
 
+// Words as they were written, each with its stem.
+using Stems = std::vector<std::pair<std::string, std::string>>;
+
+// A gap is an empty text.
+inline std::string_view TextAt(const Column& column, size_t row) {
+  return column.IsGap(row) ? std::string_view() : column.levels[column.codes[row]];
+}
+
 // Immutable, so threads may share it.
 class Vocabulary {
  public:
@@ -29,6 +37,10 @@ class Vocabulary {
   // Sorted. An entry's index is a place among them.
   const std::vector<std::string>& terms() const { return terms_; }
 
+  // Appends a copy of `unnamed` for each term, named as in "body:word".
+  void AppendFeatures(const std::string& column_name, const FeatureInfo& unnamed,
+                      std::vector<FeatureInfo>& features) const;
+
   SparseMatrix Weigh(const Column& column, Rows rows) const;
 
   // Each text's first `most` words in order, as 1 more than their index, or 0 for one that is not
@@ -40,6 +52,8 @@ class Vocabulary {
 
   // Makes the terms ready to be found in texts.
   void IndexTerms();
+  // After that, keeps the stems that are part of a term.
+  void KeepStems(Stems stems);
 
   // TF-IDF gives no weight to a term that every training row has.
   bool HasWeight(size_t index) const {

@@ -80,6 +80,24 @@ TEST(TextEncoder, StemsAndPassesOverStopWords) {
               ElementsAre(Key("c:haus")));
 }
 
+TEST(TextEncoder, KnownWordsKeepTheirStemsWhenTheStemmerChanges) {
+  const std::string csv = FileOf({"runners were running", "happiness", "a run"});
+  const ResolvedColumn spec =
+      ResolveColumn({"c", ColumnType::kText}, {{"language", "english"}}, {}).value();
+  const Table table = ReadFile(csv, {}, {&spec.field, 1}).value();
+  const Rows rows = Rows::All(table.rows);
+  const FittedTable fitted = TableEncoder::Fit({&spec, 1}, table, rows, kSparse, {}).value();
+  const ArchiveWriter out;
+  fitted.encoder.Save(out);
+  const std::string bytes = absl::StrReplaceAll(out.Bytes(), {{"english", "russian"}});
+  ASSERT_NE(bytes, out.Bytes());
+  FITD_ASSERT_OK_AND_ASSIGN(
+      const TableEncoder changed,
+      TableEncoder::Load(ArchiveReader::Open(bytes).value(), {&spec.field, 1}));
+  EXPECT_EQ(FeaturesOf(EncodedRows(changed, table, rows)),
+            FeaturesOf(EncodedRows(fitted.encoder, table, rows)));
+}
+
 TEST(TextEncoder, KeepsTheCommonestTerms) {
   const Strings training = {"a b c", "a b", "a d", "e"};
   EXPECT_THAT(Encode(training, training, Text({{"min_count", 2.0}})).features,
