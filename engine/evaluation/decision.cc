@@ -11,14 +11,11 @@ namespace fitd {
 absl::Status CheckDecision(const Outcome& outcome, const v1::DecisionOptions& decision) {
   const bool given = decision.has_threshold() || decision.has_false_positive_cost() ||
                      decision.has_false_negative_cost();
-  if (given && !IsSupervised(outcome.task)) {
-    return Error(reason::kInvalidRequest, "a threshold and costs are for two classes, not for {}",
-                 NameOf(outcome.task));
-  }
-  if (given && outcome.labels.size() != 2) {
+  if (given && (!outcome.classifies() || outcome.labels.size() != 2)) {
     return Error(reason::kInvalidRequest,
-                 "a threshold and costs are for two classes, but the model predicts {}",
-                 outcome.classifies() ? QuoteAll(outcome.labels) : "numbers");
+                 "a threshold and costs are for two classes, but {}; leave them out",
+                 outcome.classifies() ? "the model has " + QuoteAll(outcome.labels)
+                                      : fmt::format("the task is {}", NameOf(outcome.task)));
   }
   if (decision.has_threshold() && !outcome.has_probabilities) {
     return Error(reason::kInvalidRequest, "a threshold is a probability, and {}", kNoProbabilities);

@@ -6,6 +6,7 @@
 #include "engine/evaluation/decision.h"
 #include "engine/pipeline/messages.h"
 #include "engine/table/number_text.h"
+#include "engine/table/spelling.h"
 
 namespace fitd {
 namespace {
@@ -49,8 +50,7 @@ absl::StatusOr<Truth> Evaluator::ReadTruth(const Table& table) {
     }
     return truth;
   }
-  const bool numeric = std::all_of(outcome.labels.begin(), outcome.labels.end(),
-                                   [](const std::string& label) { return ParseNumber(label); });
+  const bool numeric = AreAllNumbers(outcome.labels);
   // As in training, 2.5 and 2.50 are one class where all labels are numbers.
   std::vector<int32_t> ids(columns[0].levels.size());
   for (size_t code = 0; code < ids.size(); ++code) {

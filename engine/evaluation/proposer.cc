@@ -4,6 +4,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "engine/base/wording.h"
+#include "engine/evaluation/settings.h"
 #include "engine/evaluation/splits.h"
 #include "engine/math/gaussian_process.h"
 
@@ -35,6 +37,11 @@ std::vector<double> Warp(std::span<const std::optional<double>> losses) {
   return warped;
 }
 
+void DropAllIdle(const TrainingPlan& plan, ParamMap& settings) {
+  DropIdleSettings(plan, settings);
+  DropIdleParams(plan, settings);
+}
+
 }  // namespace
 
 Proposer::Proposer(const TrainingPlan& plan, std::vector<Axis> axes)
@@ -42,7 +49,9 @@ Proposer::Proposer(const TrainingPlan& plan, std::vector<Axis> axes)
 
 absl::StatusOr<Proposer> Proposer::Create(const TrainingPlan& plan, const v1::Search& search) {
   FITD_ASSIGN_OR_RETURN(std::vector<Axis> axes, ResolveSpace(plan, search.space()));
+  FITD_RETURN_IF_ERROR(CheckSpecIsKept(plan, axes));
   Proposer proposer(plan, std::move(axes));
+  FITD_RETURN_IF_ERROR(proposer.CheckEveryAxisCounts());
   proposer.method_ = search.method();
   if (search.method() == v1::SEARCH_METHOD_UNSPECIFIED) {
     const bool listed =
@@ -54,6 +63,28 @@ absl::StatusOr<Proposer> Proposer::Create(const TrainingPlan& plan, const v1::Se
                                               : kDefaultTrials;
   if (proposer.method_ == v1::SEARCH_METHOD_GRID) FITD_RETURN_IF_ERROR(proposer.LayGrid(search));
   return proposer;
+}
+
+// A setting is dropped from the trials in which it is idle, but it must not be idle in all. Two of
+// its values have to stay, since a learner never refuses a parameter's default.
+absl::Status Proposer::CheckEveryAxisCounts() const {
+  Random random(0);
+  for (const Axis& axis : axes_) {
+    const size_t needed = axis.values.size() == 1 ? 1 : 2;
+    std::set<ParamValue> kept;
+    for (size_t draw = 0; kept.size() < needed; ++draw) {
+      if (draw == kCandidates) {
+        return Error(reason::kInvalidRequest,
+                     "the space varies {}, which has no effect in any trial; leave it out",
+                     Quote(axis.key));
+      }
+      Point point(axes_.size());
+      for (double& place : point) place = random.Uniform();
+      const ParamMap settings = SettingsAt(point);
+      if (settings.contains(axis.key)) kept.insert(settings.at(axis.key));
+    }
+  }
+  return absl::OkStatus();
 }
 
 absl::Status Proposer::LayGrid(const v1::Search& search) {
@@ -81,7 +112,7 @@ absl::Status Proposer::LayGrid(const v1::Search& search) {
     }
     grid_ = std::move(wider);
   }
-  for (ParamMap& settings : grid_) DropIdleSettings(plan_, settings);
+  for (ParamMap& settings : grid_) DropAllIdle(plan_, settings);
   std::erase_if(grid_,
                 [&](const ParamMap& settings) { return !proposed_.insert(settings).second; });
   if (search.has_trials() && grid_.size() > limit_) {
@@ -106,7 +137,7 @@ std::vector<ParamMap> Proposer::Next(std::span<const std::optional<double>> loss
 ParamMap Proposer::SettingsAt(const Point& point) const {
   ParamMap settings;
   for (size_t i = 0; i < axes_.size(); ++i) settings.emplace(axes_[i].key, axes_[i].At(point[i]));
-  DropIdleSettings(plan_, settings);
+  DropAllIdle(plan_, settings);
   return settings;
 }
 

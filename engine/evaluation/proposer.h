@@ -28,6 +28,7 @@ class Proposer {
   using Point = std::vector<double>;  // A place on each axis.
 
   Proposer(const TrainingPlan& plan, std::vector<Axis> axes);
+  absl::Status CheckEveryAxisCounts() const;
   absl::Status LayGrid(const v1::Search& search);
   ParamMap SettingsAt(const Point& point) const;
   Point Draw();

@@ -7,6 +7,7 @@
 #include "engine/base/wording.h"
 #include "engine/evaluation/crew.h"
 #include "engine/evaluation/proposer.h"
+#include "engine/evaluation/settings.h"
 #include "engine/evaluation/trial_scorer.h"
 #include "engine/pipeline/messages.h"
 

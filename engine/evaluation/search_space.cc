@@ -4,49 +4,11 @@
 #include <cmath>
 
 #include "engine/base/wording.h"
+#include "engine/evaluation/settings.h"
 #include "engine/pipeline/messages.h"
-#include "engine/table/number_text.h"
 
 namespace fitd {
 namespace {
-
-constexpr char kLearnerKey[] = "learner";
-constexpr char kStepsKey[] = "steps";
-constexpr std::string_view kBasePrefix = "base__";
-
-// "age:bins" as its owner and its option; a parameter has no owner.
-std::pair<std::string, std::string> SplitKey(const std::string& key) {
-  const size_t colon = key.rfind(':');
-  if (colon == std::string::npos) return {"", key};
-  return {key.substr(0, colon), key.substr(colon + 1)};
-}
-
-const ParamSpec* FindIn(std::span<const ParamSpec> table, std::string_view name) {
-  const auto found = std::ranges::find(table, name, &ParamSpec::name);
-  return found == table.end() ? nullptr : &*found;
-}
-
-const ParamSpec* FindParam(const TrainingPlan& plan, const LearnerSpec& learner,
-                           std::string_view name) {
-  const ParamSpec* base = FindIn(learner.params, "base");
-  if (base == nullptr || !name.starts_with(kBasePrefix)) return FindIn(learner.params, name);
-  const auto given = plan.resolved.learner.params.find("base");
-  const auto inner = FindLearner(
-      Spell(given == plan.resolved.learner.params.end() ? base->default_value : given->second));
-  return inner.ok() ? FindIn((*inner)->params, name.substr(kBasePrefix.size())) : nullptr;
-}
-
-// A column of the same name wins, unless the spec has that step.
-bool IsStep(const TrainingPlan& plan, const std::string& owner) {
-  const v1::Spec& spec = plan.resolved.spec;
-  return FindStep(owner).ok() && (std::ranges::count(spec.features(), owner) == 0 ||
-                                  std::ranges::count(spec.steps(), owner, &v1::Step::name) > 0);
-}
-
-std::vector<std::string> StepsIn(const ParamValue& value) {
-  if (const auto* names = std::get_if<std::vector<std::string>>(&value)) return *names;
-  return Spell(value) == "none" ? std::vector<std::string>() : std::vector{Spell(value)};
-}
 
 absl::StatusOr<std::vector<ParamValue>> ValuesOf(const v1::Dimension& dimension) {
   std::vector<ParamValue> values;
@@ -170,7 +132,7 @@ absl::StatusOr<std::vector<Axis>> DefaultSpace(const TrainingPlan& plan) {
   std::vector<Axis> axes;
   for (const auto& [key, value] : plan.resolved.learner.params) {
     const ParamSpec* param = FindParam(plan, learner, key);
-    if (param == nullptr || !param->search || plan.resolved.spec.params().contains(key)) continue;
+    if (param == nullptr || !param->search || IsGiven(plan, key)) continue;
     Axis axis{key};
     FITD_RETURN_IF_ERROR(SetRange(*param, *param->search, axis));
     // The given parameters may rule it out, as a linear kernel does gamma.
@@ -184,49 +146,6 @@ absl::StatusOr<std::vector<Axis>> DefaultSpace(const TrainingPlan& plan) {
 }
 
 }  // namespace
-
-ParamValue Axis::At(double place) const {
-  if (!values.empty())
-    return values[std::min(static_cast<size_t>(place * static_cast<double>(values.size())),
-                           values.size() - 1)];
-  // Each whole number owns the stretch that rounds to it.
-  const double from = whole ? low - 0.499 : low;
-  const double to = whole ? high + 0.499 : high;
-  const double value = log_scale ? std::exp(std::lerp(std::log(from), std::log(to), place))
-                                 : std::lerp(from, to, place);
-  // Four digits are easy to type again, unless the range is too narrow for them.
-  const double typed = ParseNumber(fmt::format("{:.3e}", value)).value_or(value);
-  const bool narrow = high - low < 0.1 * std::abs(value);
-  return std::clamp(whole ? std::round(value) : narrow ? value : typed, low, high);
-}
-
-double Axis::Snap(double place) const {
-  if (values.empty()) return place;
-  const auto count = static_cast<double>(values.size());
-  return (std::min(std::floor(place * count), count - 1) + 0.5) / count;
-}
-
-std::vector<ParamValue> Axis::Grid(size_t count) const {
-  if (!values.empty()) return values;
-  Axis plain = *this;
-  plain.whole = false;
-  std::vector<ParamValue> grid;
-  for (size_t i = 0; i < count; ++i) {
-    double value =
-        std::get<double>(plain.At(static_cast<double>(i) / static_cast<double>(count - 1)));
-    if (i == 0 || i + 1 == count) value = i == 0 ? low : high;
-    if (whole) value = std::round(value);
-    if (grid.empty() || grid.back() != ParamValue(value)) grid.emplace_back(value);
-  }
-  return grid;
-}
-
-bool Axis::IsOrdered() const {
-  return std::ranges::all_of(
-             values,
-             [](const ParamValue& value) { return std::holds_alternative<double>(value); }) &&
-         std::is_sorted(values.begin(), values.end());
-}
 
 absl::StatusOr<std::vector<Axis>> ResolveSpace(
     const TrainingPlan& plan, const google::protobuf::RepeatedPtrField<v1::Dimension>& space) {
@@ -258,55 +177,34 @@ absl::StatusOr<std::vector<Axis>> ResolveSpace(
   return axes;
 }
 
-void DropIdleSettings(const TrainingPlan& plan, ParamMap& settings) {
-  const LearnerSpec* learner = nullptr;
-  if (settings.contains(kLearnerKey))
-    learner = FindLearner(Spell(settings[kLearnerKey])).value_or(nullptr);
-  std::optional<std::vector<std::string>> steps;
-  if (settings.contains(kStepsKey)) steps = StepsIn(settings[kStepsKey]);
-  std::erase_if(settings, [&](const auto& setting) {
-    if (setting.first == kLearnerKey || setting.first == kStepsKey) return false;
-    const auto [owner, name] = SplitKey(setting.first);
-    if (owner.empty()) return learner != nullptr && FindParam(plan, *learner, name) == nullptr;
-    return steps && IsStep(plan, owner) && std::ranges::count(*steps, owner) == 0;
-  });
-}
-
-absl::StatusOr<ResolvedSpec> ApplySettings(const TrainingPlan& plan, const ParamMap& settings) {
-  v1::Spec spec = plan.resolved.spec;
-  spec.clear_search();
-  if (const auto learner = settings.find(kLearnerKey); learner != settings.end()) {
-    // The given parameters are for the given learner.
-    if (spec.learner() != Spell(learner->second)) spec.clear_params();
-    spec.set_learner(Spell(learner->second));
-  }
-  const auto step_named = [](auto& steps, const std::string& name) {
-    return std::ranges::find(steps, name, &v1::Step::name);
-  };
-  if (const auto steps = settings.find(kStepsKey); steps != settings.end()) {
-    const auto& given = plan.resolved.spec.steps();
-    spec.clear_steps();
-    for (const std::string& name : StepsIn(steps->second)) {
-      v1::Step& step = *spec.add_steps();
-      if (const auto same = step_named(given, name); same != given.end()) step = *same;
-      step.set_name(name);
+absl::Status CheckSpecIsKept(const TrainingPlan& plan, std::span<const Axis> axes) {
+  const v1::Spec& spec = plan.resolved.spec;
+  for (const Axis& axis : axes) {
+    if (axis.key == kLearnerKey) {
+      if (spec.params().empty() || std::ranges::count(axis.values, ParamValue(spec.learner())) > 0)
+        continue;
+      return Error(reason::kInvalidRequest,
+                   "--param is for {}, which the space does not try; name one that it tries with "
+                   "--learner, or leave out --param",
+                   spec.learner());
+    }
+    if (axis.key == kStepsKey) {
+      for (const v1::Step& step : spec.steps()) {
+        const auto has_step = [&](const ParamValue& value) {
+          return std::ranges::count(StepsIn(value), step.name()) > 0;
+        };
+        if (std::ranges::any_of(axis.values, has_step)) continue;
+        return Error(reason::kInvalidRequest,
+                     "the space of steps replaces --step {}; list it there, or leave it out",
+                     step.name());
+      }
+    } else if (IsGiven(plan, axis.key)) {
+      return Error(reason::kInvalidRequest,
+                   "{} is both set and varied by the space; leave out one of them",
+                   Quote(axis.key));
     }
   }
-  for (const auto& [key, value] : settings) {
-    if (key == kLearnerKey || key == kStepsKey) continue;
-    const auto [owner, name] = SplitKey(key);
-    ValueMap* options = spec.mutable_params();
-    if (const auto step = step_named(*spec.mutable_steps(), owner);
-        step != spec.mutable_steps()->end()) {
-      options = step->mutable_options();
-    } else if (!owner.empty()) {
-      v1::ColumnOptions& column = *spec.add_columns();
-      column.set_name(owner);
-      options = column.mutable_options();
-    }
-    (*options)[name] = ToValue(value);
-  }
-  return ResolveVariant(plan, spec);
+  return absl::OkStatus();
 }
 
 }  // namespace fitd

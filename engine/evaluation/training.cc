@@ -4,6 +4,7 @@
 
 #include "engine/base/wording.h"
 #include "engine/evaluation/assessment.h"
+#include "engine/evaluation/decision.h"
 #include "engine/evaluation/diagnosis/studies.h"
 #include "engine/evaluation/diagnosis/verdict.h"
 #include "engine/evaluation/splits.h"
@@ -14,6 +15,7 @@
 #include "engine/pipeline/explanation.h"
 #include "engine/pipeline/messages.h"
 #include "engine/pipeline/split_columns.h"
+#include "engine/table/spread_rows.h"
 
 namespace fitd {
 namespace {
@@ -21,6 +23,7 @@ namespace {
 constexpr double kDefaultHoldoutFraction = 0.2;
 constexpr size_t kMaxDefaultHoldoutRows = 20'000;
 constexpr size_t kReliableHoldoutRows = 30;
+constexpr size_t kRememberedRows = 4096;
 
 // Rows of the plan's table.
 RowSplit SplitForHoldout(const TrainingPlan& plan, std::optional<double> fraction) {
@@ -31,23 +34,12 @@ RowSplit SplitForHoldout(const TrainingPlan& plan, std::optional<double> fractio
                 plan.rows);
 }
 
-// One row from each of up to so many equal stretches.
-std::vector<RowIndex> SpreadSample(std::span<const RowIndex> rows, uint64_t seed) {
-  constexpr size_t kMostRows = 4096;
-  std::vector<RowIndex> sample(std::min(rows.size(), kMostRows));
-  Random random(seed, kSampleStream);
-  for (size_t i = 0; i < sample.size(); ++i) {
-    const size_t begin = i * rows.size() / sample.size();
-    sample[i] = rows[begin + random.Below((i + 1) * rows.size() / sample.size() - begin)];
-  }
-  return sample;
-}
-
 // What explanations, intervals and drift will need to know of the rows.
 void RememberRows(const TrainingPlan& plan, const RowSplit& split,
                   std::span<const double> held_out_scores, const v1::ModelVersion& record,
                   Pipeline& pipeline) {
-  const std::vector<RowIndex> sample = SpreadSample(split.train, plan.resolved.spec.seed());
+  Random random(plan.resolved.spec.seed(), kSampleStream);
+  const std::vector<RowIndex> sample = DrawSpread(Rows::List(split.train), kRememberedRows, random);
   AddBackgrounds(plan.table, Rows::Ascending(sample), pipeline);
   pipeline.drift = std::make_shared<DriftBaseline>(pipeline, record, plan.table,
                                                    Rows::Ascending(sample), held_out_scores);
@@ -65,9 +57,15 @@ absl::Status CheckTraining(const v1::Spec& spec, std::optional<double> holdout_f
                  *holdout_fraction);
   }
   if (NamesFolds(spec.splitting()) && !HasInnerFolds(spec)) {
-    return Error(
-        reason::kInvalidRequest,
-        "folds are for cross-validate, or for a search; train sets rows aside with --holdout");
+    return Error(reason::kInvalidRequest,
+                 "--folds, --fold-column, --validation and --repeats are for cross-validate, or "
+                 "for a search; train sets rows aside with --holdout");
+  }
+  if (holdout_fraction == 0 && spec.decision().has_threshold() && Costs::Of(spec.decision()) &&
+      spec.search().metric() != "cost_sensitive_accuracy") {
+    return Error(reason::kInvalidRequest,
+                 "beside --threshold, costs only score the held-out rows, and there are none; "
+                 "leave out the threshold or the costs, or raise --holdout");
   }
   return CheckSelection(spec);
 }

@@ -4,7 +4,7 @@
 
 #include "engine/base/parallel.h"
 #include "engine/evaluation/crew.h"
-#include "engine/evaluation/search_space.h"
+#include "engine/evaluation/settings.h"
 
 namespace fitd {
 namespace {

@@ -68,36 +68,6 @@ absl::Status CheckType(ColumnType type, const ParamMap& own, const std::string& 
   return absl::OkStatus();
 }
 
-// Refuses those of a column's own options that its others would leave without effect.
-absl::Status CheckCombination(ColumnType type, const Params& options, const ParamMap& own,
-                              const std::string& owner) {
-  std::vector<std::pair<std::string_view, std::string_view>> idle;
-  if (type == ColumnType::kNumber && options.Choice("bins") == "none") {
-    idle = {{"binning", "needs bins"}};
-  } else if (type == ColumnType::kNumber) {
-    idle = {{"degree", "does not go with bins"}, {"distribution", "does not go with bins"}};
-  } else if (type == ColumnType::kCategory && !options.Texts("order").empty()) {
-    idle = {{"encode", "does not go with order"}, {"smooth", "does not go with order"}};
-  } else if (type == ColumnType::kCategory && options.Choice("encode") != "target") {
-    idle = {{"smooth", "needs encode=target"}};
-  }
-  for (const auto& [name, problem] : idle) {
-    if (own.contains(name))
-      return Error(reason::kInvalidParameter, "the option {} of {} {}", Quote(name), owner,
-                   problem);
-  }
-  const bool indicators = type == ColumnType::kNumber
-                              ? options.Choice("bins") != "none"
-                              : type == ColumnType::kCategory && options.Texts("order").empty() &&
-                                    options.Choice("encode") != "target";
-  if (indicators && own.contains("scale") && options.Choice("scale") != "none" &&
-      options.Choice("scale") != "auto") {
-    return Error(reason::kInvalidParameter,
-                 "{} becomes indicators, which are never scaled; leave out scale", owner);
-  }
-  return absl::OkStatus();
-}
-
 }  // namespace
 
 absl::Status CheckWildcardOptions(const ParamMap& options) {
@@ -132,7 +102,6 @@ absl::StatusOr<ResolvedColumn> ResolveColumn(const Field& inferred, const ParamM
   }
   FITD_ASSIGN_OR_RETURN(Params options,
                         Params::Resolve(ColumnOptionTable(field.type), given, "option", owner));
-  FITD_RETURN_IF_ERROR(CheckCombination(field.type, options, own, owner));
 
   if (field.type != ColumnType::kDatetime) {
     field.date_order = DateOrder::kUnknown;

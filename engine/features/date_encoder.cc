@@ -165,10 +165,6 @@ absl::StatusOr<FittedEncoder> FitDateEncoder(const EncoderInput& input) {
   if (is_asked("instant")) {
     FITD_ASSIGN_OR_RETURN(instant, FitInstant(input));
     used.emplace_back("instant");
-  } else if (options.Boolean("indicator")) {
-    return Error(reason::kInvalidParameter,
-                 "the column {} needs the part \"instant\" to have a gap indicator",
-                 Quote(input.spec.field.name));
   }
   const bool one_hot = !input.needs.native_categories || !input.needs.native_gaps ||
                        options.Choice("encode") == "one_hot";

@@ -106,20 +106,13 @@ absl::Status FitScalings(const EncoderInput& input, std::string_view method, Num
 }
 
 absl::StatusOr<FeatureKind> ChooseKind(const EncoderInput& input) {
-  const Params& options = input.spec.options;
-  const std::string_view distribution = options.Choice("distribution");
+  const std::string_view distribution = input.spec.options.Choice("distribution");
   if (distribution == "gaussian") return FeatureKind::kNumber;
-  const std::string& name = input.spec.field.name;
-  if (options.Integer("degree") > 1 ||
-      (options.Choice("scale") != "auto" && options.Choice("scale") != "none")) {
-    return Error(reason::kInvalidParameter, "the column {} is {}, so it takes no degree or scale",
-                 Quote(name), distribution);
-  }
   if (distribution == "bernoulli") return FeatureKind::kIndicator;
   if (input.summary.numbers.min >= 0) return FeatureKind::kCount;
   return Error(reason::kUnsuitableData,
                "a multinomial column holds counts of 0 or more, but {} has {}; make it gaussian",
-               Quote(name), input.summary.numbers.min);
+               Quote(input.spec.field.name), input.summary.numbers.min);
 }
 
 }  // namespace

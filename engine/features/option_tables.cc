@@ -101,11 +101,12 @@ std::vector<ParamSpec> TextOptions() {
       Option("patterns", ParamType::kTexts, {},
              "Regular expressions (RE2); each adds an indicator of whether the text matches it."),
       Option("min_count", ParamType::kInteger, {"auto"},
-             "How many training rows must have a term; auto is 2, or 1 below 1,000 rows.",
+             "How many training rows must have a term; auto is 2, or except for rnn 1 below 1,000 "
+             "rows.",
              {.low = 1}),
       Option("max_terms", ParamType::kInteger, {"auto"},
-             "Keeps this many of the commonest terms; auto is a million, or 1,000 for a learner "
-             "that needs dense features.",
+             "Keeps this many of the commonest terms; auto is a million, 1,000 for a learner that "
+             "needs dense features, and 20,000 for rnn.",
              {1, 10'000'000}),
       Choice("weighting", {"auto", "binary", "count", "tfidf"},
              "A term's value in a text; auto is tfidf, or count for naive_bayes."),

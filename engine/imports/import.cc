@@ -9,6 +9,7 @@
 #include "engine/imports/code_groupings.h"
 #include "engine/imports/foreign_forest.h"
 #include "engine/pipeline/messages.h"
+#include "engine/table/row_parser.h"
 #include "engine/table/spelling.h"
 
 namespace fitd {
@@ -17,7 +18,6 @@ namespace {
 constexpr char kLearner[] = "gradient_boosting";
 
 std::string_view WithoutMark(std::string_view bytes) {
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
   return bytes.substr(bytes.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0);
 }
 

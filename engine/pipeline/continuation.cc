@@ -6,7 +6,7 @@
 #include "engine/features/level_index.h"
 #include "engine/pipeline/messages.h"
 #include "engine/pipeline/profile.h"
-#include "engine/table/number_text.h"
+#include "engine/table/spelling.h"
 
 namespace fitd {
 namespace {
@@ -73,7 +73,15 @@ absl::StatusOr<ResolvedSpec> ResolveContinuation(const v1::Spec& given,
   spec.set_positive_label(own.positive_label());
   *spec.mutable_targets() = own.targets();
   *spec.mutable_features() = own.features();
-  *spec.mutable_columns() = own.columns();
+  // The earlier time column, which may have had options, need not be in this table.
+  spec.clear_columns();
+  for (const v1::ColumnOptions& column : own.columns()) {
+    const std::string& name = column.name();
+    if (name != own.splitting().time_column() || name == given.splitting().time_column() ||
+        std::ranges::count(own.features(), name) > 0) {
+      *spec.add_columns() = column;
+    }
+  }
   *spec.mutable_steps() = own.steps();
   // An insertion leaves what is there: the request's own, and then what the parent's search chose.
   for (const v1::Trial& trial : parent.trials()) {
@@ -96,15 +104,14 @@ absl::StatusOr<ResolvedSpec> ResolveContinuation(const v1::Spec& given,
   for (size_t i = 0; i < columns.size(); ++i) {
     if (!taken.contains(i)) inputs.push_back(columns[i]);
   }
-  return ResolveSpec(spec, inputs);
+  return ResolveSpec(spec, inputs, Preprocessing::kInherited);
 }
 
 absl::Status AdoptLabels(TrainingPlan& plan) {
   const Outcome& parent = plan.parent->pipeline.outcome;
   const std::vector<std::string> written = std::exchange(plan.outcome.labels, parent.labels);
   const LevelIndex index(parent.labels);
-  const bool numeric = std::ranges::all_of(
-      parent.labels, [](const std::string& label) { return ParseNumber(label).has_value(); });
+  const bool numeric = AreAllNumbers(parent.labels);
   std::vector<int32_t> ids;
   ids.reserve(written.size());
   for (const std::string& label : written) ids.push_back(index.Find(label, numeric));

@@ -50,7 +50,7 @@ absl::Status DropRowsWithGaps(const Table& table, const ResolvedSpec& resolved,
     return Error(reason::kUnsuitableData,
                  "impute=drop leaves no training row: each has a gap in {}", QuoteAll(names));
   }
-  warnings.push_back({"ROWS_WITH_GAPS_DROPPED",
+  warnings.push_back({"ROWS_WITH_GAPS",
                       fmt::format("{} of {} left out for a gap in {}", before - rows.size(),
                                   Count(before, "training row"), QuoteAll(names)),
                       names.size() == 1 ? names[0] : ""});

@@ -7,8 +7,8 @@
 #include <cmath>
 
 #include "engine/base/parallel.h"
-#include "engine/base/random.h"
 #include "engine/base/wording.h"
+#include "engine/table/spread_rows.h"
 
 namespace fitd {
 namespace {
@@ -35,13 +35,9 @@ struct Sample {
 
 Sample TakeSample(const TrainingPlan& plan, size_t target) {
   Sample sample{.ranked = !plan.outcome.classifies()};
-  const size_t count = std::min(plan.rows.size(), kSampleRows);
   Random random(0);
-  for (size_t i = 0; i < count; ++i) {
-    const size_t begin = i * plan.rows.size() / count;
-    sample.rows.push_back(
-        plan.rows[begin + random.Below((i + 1) * plan.rows.size() / count - begin)]);
-  }
+  sample.rows = DrawSpread(Rows::List(plan.rows), kSampleRows, random);
+  const size_t count = sample.rows.size();
   random.Shuffle(std::span(sample.rows));
   for (const RowIndex row : sample.rows) {
     sample.targets.push_back(sample.ranked ? plan.truth.targets[target][row]

@@ -8,7 +8,7 @@
 namespace fitd {
 
 Warning RowsDroppedWarning(const Outcome& outcome, size_t rows) {
-  return {"ROWS_DROPPED",
+  return {"ROWS_WITHOUT_TARGET",
           fmt::format("left out {} with no value for the target {}", Count(rows, "row"),
                       QuoteAll(outcome.targets)),
           outcome.targets[0]};

@@ -95,7 +95,8 @@ StepSpec PcaStep() {
           [](const ArchiveReader& in, std::span<const FeatureInfo> inputs) {
             return Load("pca", Task::kProjection, in, inputs);
           },
-          FeatureNeeds{.sparse = true}};
+          FeatureNeeds{.sparse = true},
+          /*mixes_columns=*/true};
 }
 
 StepSpec LdaStep() {
@@ -111,6 +112,7 @@ StepSpec LdaStep() {
             return Load("lda", Task::kClassification, in, inputs);
           },
           CreateLearner("lda", {}).value().learner->needs(),
+          /*mixes_columns=*/true,
           /*uses_targets=*/true};
 }
 

@@ -1,125 +1,19 @@
 #include "engine/pipeline/resolved_spec.h"
 
 #include <algorithm>
-#include <map>
 
 #include "engine/base/wording.h"
 #include "engine/learners/all_learners.h"
 #include "engine/pipeline/auto_spec.h"
+#include "engine/pipeline/column_roles.h"
 #include "engine/pipeline/messages.h"
+#include "engine/pipeline/option_effects.h"
 #include "engine/pipeline/split_columns.h"
-#include "engine/pipeline/transition_log.h"
-#include "engine/table/spelling.h"
 
 namespace fitd {
 namespace {
 
 constexpr char kDefaultLearner[] = "gradient_boosting";
-constexpr std::string_view kTarget = "a target";
-constexpr std::string_view kFeature = "a feature";
-constexpr std::string_view kTime = "the time column";
-constexpr std::string_view kIgnored = "ignored";
-
-// What each column is for. No column has two roles.
-class Roles {
- public:
-  explicit Roles(std::span<const Field> columns) : roles_(columns.size()) {
-    for (const Field& column : columns) {
-      positions_.emplace(column.name, names_.size());
-      names_.push_back(column.name);
-    }
-  }
-
-  // Also gives `name` the table's spelling.
-  absl::StatusOr<size_t> Find(std::string& name) const {
-    if (const auto exact = positions_.find(name); exact != positions_.end()) return exact->second;
-    FITD_ASSIGN_OR_RETURN(const size_t position, FindColumn(names_, name));
-    name = names_[position];
-    return position;
-  }
-
-  absl::Status Assign(std::string& name, std::string_view role) {
-    FITD_ASSIGN_OR_RETURN(const size_t position, Find(name));
-    const std::string_view earlier = roles_[position];
-    // A column with another role is left out of the features anyway.
-    if (role == kIgnored && !earlier.empty() && earlier != kTarget && earlier != kFeature) {
-      return absl::OkStatus();
-    }
-    if (earlier == role) {
-      return Error(reason::kInvalidRequest, "the column {} is named twice as {}", Quote(name),
-                   role);
-    }
-    if (!earlier.empty()) {
-      return Error(reason::kInvalidRequest, "the column {} cannot be both {} and {}", Quote(name),
-                   earlier, role);
-    }
-    roles_[position] = role;
-    return absl::OkStatus();
-  }
-
-  std::string_view operator[](size_t position) const { return roles_[position]; }
-  const std::vector<std::string>& names() const { return names_; }
-
- private:
-  std::vector<std::string> names_;
-  std::map<std::string, size_t> positions_;
-  std::vector<std::string_view> roles_;
-};
-
-absl::Status AssignLogRoles(LogLayout layout, Roles& roles) {
-  FITD_RETURN_IF_ERROR(
-      InContext("the parameter reward", roles.Assign(layout.reward, "the reward")));
-  if (!layout.terminal.empty()) {
-    FITD_RETURN_IF_ERROR(
-        InContext("the parameter terminal", roles.Assign(layout.terminal, "the terminal column")));
-  }
-  for (size_t position = 0; position < roles.names().size(); ++position) {
-    std::string name = roles.names()[position];
-    if (!roles[position].empty() ||
-        !FoldSpelling(name).starts_with(FoldSpelling(layout.next_prefix)))
-      continue;
-    FITD_RETURN_IF_ERROR(roles.Assign(name, "part of the next state"));
-  }
-  return absl::OkStatus();
-}
-
-absl::Status AssignRoles(ResolvedSpec& resolved, Roles& roles) {
-  v1::Spec& spec = resolved.spec;
-  const Task task = resolved.learner.traits.tasks.front();
-  if (spec.targets().empty() && !IsUnlabelled(task)) {
-    return Error(reason::kInvalidRequest, "name the column {} with --target; {}",
-                 task == Task::kPolicy ? "of the actions" : "to predict",
-                 Suggest("", roles.names()));
-  }
-  for (std::string& name : *spec.mutable_targets()) {
-    FITD_RETURN_IF_ERROR(roles.Assign(name, kTarget));
-  }
-  if (!spec.weight_column().empty()) {
-    FITD_RETURN_IF_ERROR(roles.Assign(*spec.mutable_weight_column(), "the weight column"));
-  }
-  if (!spec.splitting().fold_column().empty()) {
-    FITD_RETURN_IF_ERROR(
-        roles.Assign(*spec.mutable_splitting()->mutable_fold_column(), "the fold column"));
-  }
-  if (!spec.splitting().group_column().empty()) {
-    FITD_RETURN_IF_ERROR(
-        roles.Assign(*spec.mutable_splitting()->mutable_group_column(), "the group column"));
-  }
-  for (std::string& name : *spec.mutable_features()) {
-    FITD_RETURN_IF_ERROR(roles.Assign(name, kFeature));
-  }
-  if (!spec.splitting().time_column().empty()) {
-    std::string& name = *spec.mutable_splitting()->mutable_time_column();
-    FITD_ASSIGN_OR_RETURN(const size_t position, roles.Find(name));
-    if (roles[position] != kFeature) FITD_RETURN_IF_ERROR(roles.Assign(name, kTime));
-  }
-  for (std::string& name : *spec.mutable_ignored_columns()) {
-    FITD_RETURN_IF_ERROR(roles.Assign(name, kIgnored));
-  }
-  return task == Task::kPolicy ? AssignLogRoles(LogLayoutOf(resolved.learner.params), roles)
-                               : absl::OkStatus();
-}
-
 absl::Status ResolveLearner(ResolvedSpec& resolved) {
   v1::Spec& spec = resolved.spec;
   if (spec.learner().empty()) spec.set_learner(kDefaultLearner);
@@ -128,6 +22,10 @@ absl::Status ResolveLearner(ResolvedSpec& resolved) {
     const LearnerSpec& search = AutoSpec();
     FITD_ASSIGN_OR_RETURN(const Params params,
                           Params::Resolve(search.params, given, "parameter", search.name));
+    if (given.contains("blend") && params.Boolean("blend") && params.Boolean("explainable")) {
+      return Error(reason::kInvalidParameter,
+                   "explainable=true chooses one model, so it cannot blend; leave out one of them");
+    }
     resolved.learner = {&search, search.traits, params.values()};
   } else {
     FITD_ASSIGN_OR_RETURN(resolved.learner, CreateLearner(spec.learner(), given));
@@ -162,22 +60,46 @@ std::vector<std::string> LearnersThat(absl::FunctionRef<bool(const LearnerTraits
   return names;
 }
 
-// Refuses an option that the learner would pass over.
-absl::Status CheckLearnerOptions(const ParamMap& given, const ConfiguredLearner& learner) {
+// Refuses an option that the learner would pass over, or that would not reach it.
+absl::Status CheckLearnerOptions(const ParamMap& given, const ResolvedSpec& resolved) {
   for (const char* option : kLearnerOptions) {
     const auto takes = [&](const LearnerTraits& traits) {
       return std::count(traits.column_options.begin(), traits.column_options.end(), option) > 0;
     };
-    if (!given.contains(option) || takes(learner.traits)) continue;
-    return Error(reason::kInvalidParameter,
-                 "the column option {} means nothing to {}; it is for {}", Quote(option),
-                 learner.spec->name, QuoteAll(LearnersThat(takes)));
+    if (!given.contains(option)) continue;
+    if (!takes(resolved.learner.traits)) {
+      return Error(reason::kInvalidParameter,
+                   "the column option {} has no effect on {}; leave it out, or choose from {}",
+                   Quote(option), resolved.spec.learner(), QuoteAll(LearnersThat(takes)));
+    }
+    for (const auto& [step, options] : resolved.steps) {
+      if (!step->mixes_columns) continue;
+      return Error(reason::kInvalidParameter,
+                   "the column option {} does not reach the learner through the step {}, which "
+                   "mixes the columns; leave out one of them",
+                   Quote(option), step->name);
+    }
   }
   return absl::OkStatus();
 }
 
-absl::Status ResolveColumns(std::span<const Field> columns, const Roles& roles,
-                            ResolvedSpec& resolved) {
+// A column that is no feature takes only the options that say how to read it, if it is read.
+absl::Status CheckOptionsOfOther(const std::string& name, std::string_view role,
+                                 const ParamMap& own) {
+  const bool is_time = role == ColumnRoles::kTime;
+  const bool is_target = role == ColumnRoles::kTarget;
+  for (const auto& [option, value] : own) {
+    if (option == "type" ? is_target || is_time : is_time && option == "date_order") continue;
+    return Error(reason::kInvalidParameter,
+                 "the column {} is {}, so its option {} has no effect; leave it out{}", Quote(name),
+                 role.empty() ? "not among the features" : role, Quote(option),
+                 is_time || role.empty() ? ", or list the column in --features" : "");
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ResolveColumns(std::span<const Field> columns, const ColumnRoles& roles,
+                            Preprocessing preprocessing, ResolvedSpec& resolved) {
   v1::Spec& spec = resolved.spec;
   ParamMap wildcard;
   std::vector<ParamMap> own(columns.size());
@@ -188,25 +110,26 @@ absl::Status ResolveColumns(std::span<const Field> columns, const Roles& roles,
       options = &own[position];
     }
     FITD_ASSIGN_OR_RETURN(const ParamMap given, ToParams(column.options()));
-    FITD_RETURN_IF_ERROR(CheckLearnerOptions(given, resolved.learner));
+    FITD_RETURN_IF_ERROR(CheckLearnerOptions(given, resolved));
     for (const auto& [name, value] : given) options->insert_or_assign(name, value);
   }
   FITD_RETURN_IF_ERROR(CheckWildcardOptions(wildcard));
 
+  const bool checks_effects = preprocessing == Preprocessing::kFitted;
+  OptionEffects effects(resolved, wildcard);
   for (size_t i = 0; i < columns.size(); ++i) {
     if (columns[i].name == spec.splitting().time_column()) {
       FITD_ASSIGN_OR_RETURN(const ResolvedColumn time, ResolveColumn(columns[i], own[i], {}));
       resolved.time = time.field;
-      if (roles[i] == kTime) continue;
     }
-    if (roles[i] == kFeature || (roles[i].empty() && spec.features().empty())) {
+    const bool is_listed = roles[i] == ColumnRoles::kFeature;
+    if (is_listed || (roles[i].empty() && spec.features().empty())) {
       FITD_ASSIGN_OR_RETURN(resolved.inputs.emplace_back(),
                             ResolveColumn(columns[i], own[i], wildcard));
-      if (roles[i] == kFeature || !own[i].empty()) resolved.named.insert(columns[i].name);
-    } else if (own[i].size() > (roles[i] == kTarget ? own[i].count("type") : 0)) {
-      return Error(reason::kInvalidParameter, "the column {} is {}, so it takes {}",
-                   Quote(columns[i].name), roles[i].empty() ? "not among the features" : roles[i],
-                   roles[i] == kTarget ? "only the option \"type\"" : "no options");
+      if (checks_effects) FITD_RETURN_IF_ERROR(effects.Settle(resolved.inputs.back(), own[i]));
+      if (is_listed || !own[i].empty()) resolved.named.insert(columns[i].name);
+    } else if (checks_effects) {
+      FITD_RETURN_IF_ERROR(CheckOptionsOfOther(columns[i].name, roles[i], own[i]));
     }
   }
   for (std::string& name : *spec.mutable_targets()) {
@@ -217,7 +140,7 @@ absl::Status ResolveColumns(std::span<const Field> columns, const Roles& roles,
                                                        ? ColumnType::kNumber
                                                        : ColumnType::kCategory});
   }
-  return absl::OkStatus();
+  return checks_effects ? effects.CheckWildcard() : absl::OkStatus();
 }
 
 // Refuses preprocessing that needs every row's target, unless the learner has those.
@@ -248,13 +171,14 @@ FeatureNeeds ResolvedSpec::needs() const {
   return needs;
 }
 
-absl::StatusOr<ResolvedSpec> ResolveSpec(const v1::Spec& spec, std::span<const Field> columns) {
+absl::StatusOr<ResolvedSpec> ResolveSpec(const v1::Spec& spec, std::span<const Field> columns,
+                                         Preprocessing preprocessing) {
   ResolvedSpec resolved{spec};
-  Roles roles(columns);
+  ColumnRoles roles(columns);
   FITD_RETURN_IF_ERROR(ResolveLearner(resolved));
   FITD_RETURN_IF_ERROR(AssignRoles(resolved, roles));
-  FITD_RETURN_IF_ERROR(ResolveColumns(columns, roles, resolved));
   FITD_RETURN_IF_ERROR(ResolveSteps(resolved));
+  FITD_RETURN_IF_ERROR(ResolveColumns(columns, roles, preprocessing, resolved));
   FITD_RETURN_IF_ERROR(CheckUsesOfTargets(resolved));
   FITD_RETURN_IF_ERROR(CheckSplitting(spec.splitting()));
   if (!v1::Task_IsValid(spec.task())) {

@@ -23,9 +23,14 @@ struct ResolvedSpec {
 
   // How the columns are to be encoded: for the first step that cares, or else for the learner.
   FeatureNeeds needs() const;
+  bool reads_sequences() const { return learner.learner && needs().sequences; }
 };
 
-absl::StatusOr<ResolvedSpec> ResolveSpec(const v1::Spec& spec, std::span<const Field> columns);
+// Inherited column options have had their effect in an earlier version, and are not asked for one.
+enum class Preprocessing { kFitted, kInherited };
+
+absl::StatusOr<ResolvedSpec> ResolveSpec(const v1::Spec& spec, std::span<const Field> columns,
+                                         Preprocessing preprocessing = Preprocessing::kFitted);
 
 // Refuses a task that the learner cannot do with these targets.
 absl::Status CheckTask(const ResolvedSpec& resolved, Task task);

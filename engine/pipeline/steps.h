@@ -17,6 +17,7 @@ struct StepSpec {
   absl::StatusOr<std::unique_ptr<const FeatureStep>> (*load)(const ArchiveReader& in,
                                                              std::span<const FeatureInfo> inputs);
   std::optional<FeatureNeeds> needs;  // Empty if it takes whatever the learner would.
+  bool mixes_columns = false;         // Whether nothing of a single column is left after it.
   bool uses_targets = false;
 };
 

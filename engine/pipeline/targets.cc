@@ -198,15 +198,24 @@ absl::Status CheckComparedLabels(const Outcome& outcome) {
       most == 2 ? "two" : fmt::format("from 2 to {}", most));
 }
 
+// Says why no label is positive; empty if one is.
+std::string WhyNoPositive(const Outcome& outcome) {
+  if (!outcome.classifies() && outcome.task != Task::kOutliers)
+    return fmt::format("the task is {}", NameOf(outcome.task));
+  if (outcome.targets.empty()) return "there is no --target";
+  if (outcome.labels.size() == 2) return "";
+  return fmt::format("{} has {}", Quote(outcome.targets[0]), QuoteAll(outcome.labels));
+}
+
 absl::Status ChoosePositive(std::span<const size_t> class_rows, TrainingPlan& plan) {
   Outcome& outcome = plan.outcome;
   const std::string& given = plan.resolved.spec.positive_label();
-  if (outcome.labels.size() != 2) {
-    if (given.empty()) return absl::OkStatus();
-    return Error(reason::kInvalidRequest, "a positive label is for two classes, but {} has {}",
-                 QuoteAll(outcome.targets),
-                 outcome.task == Task::kRegression ? "numbers" : QuoteAll(outcome.labels));
+  const std::string why_not = WhyNoPositive(outcome);
+  if (!given.empty() && !why_not.empty()) {
+    return Error(reason::kInvalidRequest, "--positive is for two classes, but {}; leave it out",
+                 why_not);
   }
+  if (outcome.labels.size() != 2) return absl::OkStatus();
   const LevelIndex index(outcome.labels);
   if (given.empty()) {
     outcome.positive = class_rows[0] < class_rows[1] ? 0 : 1;
@@ -217,7 +226,7 @@ absl::Status ChoosePositive(std::span<const size_t> class_rows, TrainingPlan& pl
     return Error(reason::kInvalidRequest, "the target {} has no label {}; {}",
                  Quote(outcome.targets[0]), Quote(given), Suggest(given, outcome.labels));
   }
-  plan.resolved.spec.set_positive_label(outcome.labels[outcome.positive]);
+  if (why_not.empty()) plan.resolved.spec.set_positive_label(outcome.labels[outcome.positive]);
   return absl::OkStatus();
 }
 

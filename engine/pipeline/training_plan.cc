@@ -56,7 +56,7 @@ bool ReadsArrays(const ResolvedSpec& resolved) {
 
 // Over all rows, so that a fault in a held-out one does not wait for the end of training.
 absl::Status CheckArrays(const TrainingPlan& plan) {
-  const bool as_sequences = plan.resolved.learner.learner && plan.resolved.needs().sequences;
+  const bool as_sequences = plan.resolved.reads_sequences();
   for (size_t i = 0; i < plan.resolved.inputs.size(); ++i) {
     const auto& [field, options] = plan.resolved.inputs[i];
     if (field.type != ColumnType::kArray) continue;
@@ -141,7 +141,10 @@ absl::Status ReadInputs(const Dataset& dataset, TrainingPlan& plan) {
     return Error(reason::kUnsuitableData, "the table has no column to learn from{}",
                  fields.empty() ? " besides the target" : ": " + plan.warnings.back().message);
   }
-  return absl::OkStatus();
+  // An option for "*" may have suited only the columns that were left out.
+  return plan.table.columns.size() < fields.size()
+             ? ResolveSpec(plan.resolved.spec, plan.columns).status()
+             : absl::OkStatus();
 }
 
 absl::Status ReadLog(const Dataset& dataset, TrainingPlan& plan) {

@@ -62,6 +62,11 @@ std::string FoldSpelling(std::string_view text, bool keep_case) {
   return length < 0 ? std::string(text) : std::string(reinterpret_cast<char*>(folded), length);
 }
 
+bool AreAllNumbers(const std::vector<std::string>& labels) {
+  return std::ranges::all_of(
+      labels, [](const std::string& label) { return ParseNumber(label).has_value(); });
+}
+
 void SortLabels(std::vector<std::string>& labels) {
   std::vector<std::pair<double, std::string>> keyed;
   bool numeric = true;

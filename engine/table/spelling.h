@@ -17,6 +17,8 @@ bool IsValidText(std::string_view text);
 // unless `keep_case`, letter case.
 std::string FoldSpelling(std::string_view text, bool keep_case = false);
 
+bool AreAllNumbers(const std::vector<std::string>& labels);
+
 // Sorts by value if all are numbers, and else by bytes.
 void SortLabels(std::vector<std::string>& labels);
 

@@ -5,7 +5,7 @@
 #include <cstring>
 #include <numeric>
 
-#include "engine/base/random.h"
+#include "engine/table/spread_rows.h"
 
 namespace fitd {
 namespace {
@@ -140,14 +140,8 @@ std::vector<double> SortedValues(std::span<const double> numbers, Rows rows, siz
   if (count == rows.size()) {
     rows.ForEach([&](size_t i, size_t row) { values[i] = numbers[row]; });
   } else {
-    // One random row from each stretch: a fixed stride could keep step with a cycle in the rows.
-    std::vector<RowIndex> drawn(count);
     Random random(0);
-    for (size_t i = 0, begin = 0; i < count; ++i) {
-      const size_t end = (i + 1) * rows.size() / count;
-      drawn[i] = rows[begin + random.Below(end - begin)];
-      begin = end;
-    }
+    const std::vector<RowIndex> drawn = DrawSpread(rows, count, random);
     // In a loop of their own, many of these reads miss the cache at once.
     for (size_t i = 0; i < count; ++i) values[i] = numbers[drawn[i]];
   }

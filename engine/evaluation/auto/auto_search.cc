@@ -8,7 +8,7 @@
 #include "engine/evaluation/auto/candidates.h"
 #include "engine/evaluation/auto/leaderboard.h"
 #include "engine/evaluation/search.h"
-#include "engine/evaluation/search_space.h"
+#include "engine/evaluation/settings.h"
 #include "engine/evaluation/splits.h"
 #include "engine/pipeline/split_columns.h"
 
@@ -80,8 +80,10 @@ class Race {
     return tried_[parent];
   }
 
-  // Returns whether the blend got better.
+  // Returns whether the blend got better. What the spec sets is never overridden.
   bool Try(Candidate candidate, const WorkContext& context) {
+    const auto is_given = [&](const auto& setting) { return IsGiven(plan_, setting.first); };
+    if (std::ranges::any_of(candidate.fixed, is_given)) return false;
     const bool stops_early = candidate.fixed.contains("validation_fraction");
     if (stops_early) candidate.fixed["learning_rate"] = learning_rate_;
     const absl::StatusOr<ResolvedSpec> resolved = ApplySettings(plan_, candidate.Settings());

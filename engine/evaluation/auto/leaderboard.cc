@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "engine/evaluation/auto/blend.h"
-#include "engine/evaluation/search_space.h"
+#include "engine/evaluation/settings.h"
 #include "engine/pipeline/messages.h"
 
 namespace fitd {

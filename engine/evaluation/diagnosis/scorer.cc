@@ -36,10 +36,4 @@ absl::StatusOr<double> ErrorScorer::ErrorOf(const Pipeline& pipeline,
   return Error(reason::kUnsuitableData, "the errors are too large to square; rescale the target");
 }
 
-std::vector<RowIndex> Thin(std::span<const RowIndex> rows, size_t count) {
-  std::vector<RowIndex> kept(std::min(count, rows.size()));
-  for (size_t i = 0; i < kept.size(); ++i) kept[i] = rows[i * rows.size() / kept.size()];
-  return kept;
-}
-
 }  // namespace fitd

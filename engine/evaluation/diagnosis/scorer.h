@@ -32,7 +32,7 @@ class ErrorScorer {
 // The most training rows that a diagnosis scores.
 inline constexpr size_t kMaxScoredTrainingRows = 2000;
 
-// At most `count` of `rows`, evenly spread.
-std::vector<RowIndex> Thin(std::span<const RowIndex> rows, size_t count);
+// With fewer, there is no verdict.
+inline constexpr size_t kFewestHeldOutRows = 10;
 
 }  // namespace fitd

@@ -5,9 +5,11 @@
 
 #include "engine/evaluation/diagnosis/scorer.h"
 #include "engine/evaluation/search_space.h"
+#include "engine/evaluation/settings.h"
 #include "engine/evaluation/splits.h"
 #include "engine/pipeline/auto_spec.h"
 #include "engine/pipeline/messages.h"
+#include "engine/table/spread_rows.h"
 
 namespace fitd {
 namespace {

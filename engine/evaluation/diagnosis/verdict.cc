@@ -5,14 +5,14 @@
 
 #include "engine/base/wording.h"
 #include "engine/evaluation/diagnosis/scorer.h"
-#include "engine/evaluation/search_space.h"
+#include "engine/evaluation/settings.h"
 #include "engine/evaluation/splits.h"
 #include "engine/pipeline/auto_spec.h"
+#include "engine/table/spread_rows.h"
 
 namespace fitd {
 namespace {
 
-constexpr size_t kFewestHeldOutRows = 10;
 constexpr size_t kFewestScoredTrainingRows = 250;
 // A model's skill is the share of the baseline's loss that it removes. These are differences of it.
 constexpr double kLargeGap = 0.15;

@@ -5,7 +5,6 @@
 #include <numeric>
 
 #include "engine/base/wording.h"
-#include "engine/evaluation/diagnosis/scorer.h"
 #include "engine/evaluation/metrics.h"
 #include "engine/evaluation/ranking.h"
 #include "engine/evaluation/unlabelled/cluster_measures.h"
@@ -13,6 +12,7 @@
 #include "engine/learners/all_learners.h"
 #include "engine/learners/blocks.h"
 #include "engine/learners/clusters/distance_model.h"
+#include "engine/table/spread_rows.h"
 
 namespace fitd {
 namespace {
@@ -158,7 +158,7 @@ class UnlabelledAssessment final : public Assessment {
 
   void MeasureOutliers(v1::Evaluation& out) const {
     const auto flagged = std::ranges::count(predictions_, 1);
-    PutMetric(out, "outlier_share", static_cast<double>(flagged) / static_cast<double>(rows_));
+    PutMetric(out, "outlier_fraction", static_cast<double>(flagged) / static_cast<double>(rows_));
     PutMetric(out, "mean_score", Mean::Of(strangeness_).value);
     out.set_summary(fmt::format("It takes {} of {} for outliers.", flagged, Count(rows_, "row")));
     if (outcome_.positive < 0) return;

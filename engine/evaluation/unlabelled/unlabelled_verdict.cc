@@ -3,11 +3,11 @@
 #include <cmath>
 
 #include "engine/evaluation/diagnosis/scorer.h"
+#include "engine/table/spread_rows.h"
 
 namespace fitd {
 namespace {
 
-constexpr size_t kFewestHeldOutRows = 10;
 constexpr double kLeastGainKept = 0.7;  // Of its gain over the baseline on the training rows.
 
 struct Losses {

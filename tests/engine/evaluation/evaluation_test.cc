@@ -200,7 +200,7 @@ TEST(Evaluator, ReadsLabelsAsTrainingDid) {
   FITD_ASSERT_OK_AND_ASSIGN(const v1::Evaluation result,
                             EvaluateOn(model.pipeline, {csv, "c,y\nnew,1\n"}));
   EXPECT_EQ(result.rows(), 5U);
-  EXPECT_THAT(ReasonsOf(result.warnings()), ElementsAre("ROWS_DROPPED", "UNSEEN_LEVELS"));
+  EXPECT_THAT(ReasonsOf(result.warnings()), ElementsAre("ROWS_WITHOUT_TARGET", "UNSEEN_LEVELS"));
   EXPECT_TRUE(Refused(EvaluateOn(model.pipeline, {csv, "c,y\na,3\n"}), reason::kMalformedValue,
                       {"row 6", "\"y\"", "no class \"3\""}));
 }

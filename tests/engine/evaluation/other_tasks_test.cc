@@ -92,7 +92,7 @@ TEST(WithoutLabels, EachTaskAnswersScoresAndCrossValidates) {
            {"pca", "reconstruction_error", {"component_1", "component_2"}},
            {"kernel_density", "log_likelihood", {"log_density"}},
            {"gaussian_mixture", "log_likelihood", {"prediction", "log_density"}},
-           {"isolation_forest", "outlier_share", {"prediction", "score"}}}) {
+           {"isolation_forest", "outlier_fraction", {"prediction", "score"}}}) {
     FITD_ASSERT_OK_AND_ASSIGN(const TrainedModel model,
                               TrainOn(CloudsCsv(200), SpecFor(learner), 0.2));
     EXPECT_EQ(NamesOf(PredictOn(model.pipeline, FileData("x,y\n1,2\n")).value().table()), columns);

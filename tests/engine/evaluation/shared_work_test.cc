@@ -1,7 +1,7 @@
 // Whatever folds and trials share must give what plain fits from scratch give.
 #include "engine/evaluation/fold_fitter.h"
 #include "engine/evaluation/fold_shortcuts.h"
-#include "engine/evaluation/search_space.h"
+#include "engine/evaluation/settings.h"
 #include "tests/support/specs.h"
 #include "tests/support/status_matchers.h"
 

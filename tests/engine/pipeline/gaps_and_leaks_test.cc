@@ -39,7 +39,7 @@ TEST(Impute, DropLeavesOutTrainingRowsButAnswersEveryRow) {
   v1::Spec spec = MakeSpec("y", "baseline");
   SetOptions(spec, "b", {{"impute", "drop"}});
   FITD_ASSERT_OK_AND_ASSIGN(const TrainedModel model, TrainOn(RelatedColumns(), spec));
-  EXPECT_THAT(ReasonsOf(model.record.warnings()), Contains("ROWS_WITH_GAPS_DROPPED"));
+  EXPECT_THAT(ReasonsOf(model.record.warnings()), Contains("ROWS_WITH_GAPS"));
   FITD_ASSERT_OK_AND_ASSIGN(const v1::PredictResponse response,
                             PredictOn(model.pipeline, FileData("a,colour,b\n50,red,\n")));
   EXPECT_DOUBLE_EQ(response.table().columns(0).numbers(0), 1.5);

@@ -204,7 +204,7 @@ TEST(Train, WarnsOfDoubtfulColumnsAndRows) {
   for (const auto& warning : model.record.warnings()) {
     warned.push_back(warning.reason() + " " + warning.column());
   }
-  EXPECT_THAT(warned, testing::UnorderedElementsAre("ROWS_DROPPED y", "SIMILAR_LABELS y",
+  EXPECT_THAT(warned, testing::UnorderedElementsAre("ROWS_WITHOUT_TARGET y", "SIMILAR_LABELS y",
                                                     "RARE_CLASSES y", "IDENTIFIER_COLUMN row",
                                                     "IDENTIFIER_COLUMN name", "EMPTY_COLUMN blank",
                                                     "MIXED_COLUMN rooms", "CONSTANT_COLUMN same"));
