@@ -76,8 +76,8 @@ struct DriftFamilies {
       Labels own = labels;
       own.push_back({"column", column->name()});
       Add(scores, own, column->score());
-      Add(gaps, own, column->gaps());
-      Add(unseen, own, column->unseen());
+      Add(gaps, own, column->gap_fraction());
+      Add(unseen, own, column->unseen_fraction());
     }
   }
 

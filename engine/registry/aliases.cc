@@ -140,14 +140,14 @@ absl::Status CheckExperiment(const v1::Experiment& experiment) {
       experiment.fraction());
 }
 
-struct Rollback {
+struct RollbackPlan {
   Position from;
   Position to;
   StoredVersion version;
 };
 
-absl::StatusOr<Rollback> PlanRollback(Transaction& transaction, const Reference& alias,
-                                      std::optional<int32_t> expected) {
+absl::StatusOr<RollbackPlan> PlanRollback(Transaction& transaction, const Reference& alias,
+                                          std::optional<int32_t> expected) {
   FITD_RETURN_IF_ERROR(FindVersion(transaction, alias).status());
   FITD_ASSIGN_OR_RETURN(const Position from, PresentPosition(transaction, alias, expected));
   FITD_ASSIGN_OR_RETURN(const Position to, EarlierPosition(transaction, alias, from));
@@ -158,7 +158,7 @@ absl::StatusOr<Rollback> PlanRollback(Transaction& transaction, const Reference&
                  alias.alias, to.version);
   }
   FITD_RETURN_IF_ERROR(version.status());
-  return Rollback{from, to, *version};
+  return RollbackPlan{from, to, *version};
 }
 
 }  // namespace
@@ -242,13 +242,14 @@ absl::StatusOr<v1::AliasChange> Aliases::Rollback(const v1::RollbackAliasRequest
     cache_.Refresh(alias.name);
     return *ended;
   }
-  FITD_ASSIGN_OR_RETURN(const Rollback first, store_.catalog->Read([&](Transaction& transaction) {
-    return PlanRollback(transaction, alias, Expected(request));
-  }));
+  FITD_ASSIGN_OR_RETURN(const RollbackPlan first,
+                        store_.catalog->Read([&](Transaction& transaction) {
+                          return PlanRollback(transaction, alias, Expected(request));
+                        }));
   FITD_RETURN_IF_ERROR(cache_.Load(first.version).status());
   return Apply([&](Transaction& transaction) -> absl::StatusOr<v1::AliasChange> {
     // Of two rollbacks at once, one is refused: nobody meant to go back two steps.
-    FITD_ASSIGN_OR_RETURN(const Rollback plan,
+    FITD_ASSIGN_OR_RETURN(const RollbackPlan plan,
                           PlanRollback(transaction, alias, first.from.version));
     return Move(
         transaction,
