@@ -7,13 +7,9 @@
 #include <thread>
 #include <vector>
 
-#include "engine/base/status.h"
+#include "engine/store/reasons.h"
 
 namespace fitd {
-
-namespace reason {
-inline constexpr Reason kOverloaded{kResourceExhausted, "OVERLOADED"};
-}
 
 // Threads for requests that are too slow for a network thread, with a bounded queue. Thread-safe.
 class WorkPool {

@@ -7,6 +7,7 @@
 #include "engine/pipeline/resolved_spec.h"
 #include "engine/registry/records.h"
 #include "engine/store/digest.h"
+#include "engine/store/reasons.h"
 
 namespace fitd {
 namespace {
@@ -34,8 +35,7 @@ absl::StatusOr<v1::Job> InsertOnce(Transaction& transaction, const StoredJob& st
   FITD_ASSIGN_OR_RETURN(const auto queued,
                         JobsInState(transaction, v1::JOB_STATE_QUEUED, max_queued));
   if (std::ssize(queued) == max_queued) {
-    return Error(reason::kLimitExceeded, "{} jobs are waiting already; try again later",
-                 max_queued);
+    return Error(reason::kOverloaded, "{} jobs are waiting already; try again later", max_queued);
   }
   FITD_ASSIGN_OR_RETURN(
       const SqlRows dataset,

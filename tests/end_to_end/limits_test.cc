@@ -4,7 +4,7 @@
 #include <random>
 #include <sstream>
 
-#include "server/work_pool.h"
+#include "engine/store/reasons.h"
 #include "tests/support/server_fixture.h"
 
 namespace fitd {
@@ -59,7 +59,7 @@ TEST_F(Limits, JobsAreBoundedInNumberAndTime) {
   *request.mutable_data() = client::DatasetData("noise");
   *request.mutable_spec() = client::MakeSpec("y", "baseline");
   Must(fitd().StartJob(request));
-  EXPECT_TRUE(Refused(fitd().StartJob(request), reason::kLimitExceeded, {"waiting"}));
+  EXPECT_TRUE(Refused(fitd().StartJob(request), reason::kOverloaded, {"waiting"}));
   StartServer({"--job-seconds", "1"});
   EXPECT_TRUE(Refused(client::ErrorOf(Must(fitd().WatchJob(id))), reason::kLimitExceeded,
                       {"--job-seconds"}));
