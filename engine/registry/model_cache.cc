@@ -1,5 +1,7 @@
 #include "engine/registry/model_cache.h"
 
+#include <spdlog/spdlog.h>
+
 #include <algorithm>
 
 #include "engine/pipeline/model_file.h"
@@ -86,7 +88,11 @@ absl::StatusOr<Route> ModelCache::ResolveRoute(const std::string& reference) {
     }
     absl::StatusOr<Route> route = LoadRoute(*target);
     // A candidate that cannot be had must not take the alias down with it.
-    if (!route.ok() && target->experiment) route = LoadRoute({target->version});
+    if (!route.ok() && target->experiment) {
+      const absl::Status failure = std::exchange(route, LoadRoute({target->version})).status();
+      if (route.ok())
+        spdlog::error("{} goes without its canary or shadow: {}", reference, MessageOf(failure));
+    }
     if (!route.ok()) {
       // The alias may have moved on and its old version been deleted in the meantime.
       const absl::StatusOr<StoredVersion> again = FindVersion(*store_.catalog, reference);

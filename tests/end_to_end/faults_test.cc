@@ -86,6 +86,16 @@ TEST_F(Faults, ADamagedBlobFailsItsOwnModelAlone) {
   EXPECT_EQ(SlopeOf("line:1"), 1);
 }
 
+TEST_F(Faults, ADamagedCanaryIsLoggedAndItsAliasGoesOn) {
+  for (const double slope : {1, 2}) TrainLine(slope);
+  Must(fitd().SetAlias("line:1", "prod"));
+  Output({"models", "promote", "line:2", "prod", "--canary", "1"});
+  fs::remove(BlobOf(Must(fitd().ExportVersion("line:2"))));
+  StartServer();
+  EXPECT_EQ(SlopeOf("line@prod"), 1);
+  EXPECT_THAT(server().err(), testing::HasSubstr("line@prod goes without its canary or shadow"));
+}
+
 TEST_F(Faults, AClientThatVanishesMidStreamLeavesNothing) {
   TrainLine(2);
   ASSERT_EQ(mkfifo(Path("pipe").c_str(), 0600), 0);
