@@ -3,6 +3,7 @@
 
 #include <set>
 
+#include "fitd/v1/status.pb.h"
 #include "grpc/reflection/v1alpha/reflection.grpc.pb.h"
 #include "server/grpc/rpc.h"
 #include "server/grpc/services.h"
@@ -21,6 +22,17 @@ void AddWithImports(const FileDescriptor& file, std::set<const FileDescriptor*>&
   files.add_file_descriptor_proto(message.SerializeAsString());
   for (int i = 0; i < file.dependency_count(); ++i)
     AddWithImports(*file.dependency(i), added, files);
+}
+
+// Errors carry a google.rpc.ErrorInfo, which a tool can show only if it is described.
+google::protobuf::FileDescriptorProto ErrorInfoFile() {
+  google::protobuf::FileDescriptorProto file;
+  file.set_name("google/rpc/error_details.proto");
+  file.set_package("google.rpc");
+  file.set_syntax("proto3");
+  v1::RpcErrorInfo::descriptor()->CopyTo(file.add_message_type());
+  file.mutable_message_type(0)->set_name("ErrorInfo");
+  return file;
 }
 
 class ReflectionService final : public reflection::ServerReflection::Service {
@@ -55,6 +67,9 @@ class ReflectionService final : public reflection::ServerReflection::Service {
       // No message has any.
       response.mutable_all_extension_numbers_response()->set_base_type_name(
           request.all_extension_numbers_of_type());
+    } else if (request.file_containing_symbol() == "google.rpc.ErrorInfo") {
+      response.mutable_file_descriptor_response()->add_file_descriptor_proto(
+          ErrorInfoFile().SerializeAsString());
     } else if (const FileDescriptor* file =
                    request.has_file_by_filename()
                        ? pool.FindFileByName(request.file_by_filename())

@@ -1,4 +1,6 @@
 // Tokens, roles and prefixes at every door.
+#include <google/protobuf/descriptor.pb.h>
+
 #include <csignal>
 #include <map>
 #include <set>
@@ -110,6 +112,18 @@ TEST_F(Access, EveryMethodThatTheServerListsNeedsItsRole) {
     }
   }
   EXPECT_GE(methods, 34);
+}
+
+TEST_F(Access, ReflectionDescribesTheDetailsOfErrors) {
+  reflection::ServerReflectionRequest request;
+  request.set_file_containing_symbol("google.rpc.ErrorInfo");
+  reflection::ServerReflectionResponse response;
+  FITD_ASSERT_OK(CallOnce(kReader, request, response));
+  google::protobuf::FileDescriptorProto file;
+  ASSERT_TRUE(file.ParseFromString(response.file_descriptor_response().file_descriptor_proto(0)));
+  google::protobuf::DescriptorPool pool;
+  ASSERT_NE(pool.BuildFile(file), nullptr);
+  EXPECT_EQ(pool.FindFieldByName("google.rpc.ErrorInfo.reason")->number(), 1);
 }
 
 TEST_F(Access, EveryRouteButHealthNeedsAToken) {
