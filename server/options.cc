@@ -2,6 +2,7 @@
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_replace.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <CLI/App.hpp>
@@ -28,25 +29,27 @@ std::string VariableFor(const std::string& name) {
   return "FITD_" + absl::AsciiStrToUpper(absl::StrReplaceAll(name, {{"-", "_"}}));
 }
 
+// `kind` is what help calls the value. It takes the place of CLI11's list of the flag's checks.
 template <typename Value>
-CLI::Option* Add(CLI::App& group, const std::string& name, Value& value, const std::string& help) {
-  return group.add_option("--" + name, value, help)
-      ->envname(VariableFor(name))
-      ->capture_default_str();
+CLI::Option* Add(CLI::App& group, const std::string& name, Value& value, const std::string& kind,
+                 std::string help) {
+  if (value != Value()) help += " (default: " + fmt::to_string(value) + ")";
+  return group.add_option("--" + name, value, help)->envname(VariableFor(name))->option_text(kind);
 }
 
 void AddBasics(CLI::App& app, ServerOptions& options) {
-  Add(app, "data-dir", options.store.folder, "The folder for datasets, models and jobs")
-      ->type_name("DIR");
-  Add(app, "listen", options.listen, "Where to serve gRPC; port 0 takes a free one")
-      ->type_name("HOST:PORT");
-  Add(app, "http-listen", options.http_listen, "Where to serve HTTP; nowhere by default")
-      ->type_name("HOST:PORT");
-  Add(app, "threads", options.threads, "Threads for each job and for requests; 0 is one per core")
+  Add(app, "data-dir", options.store.folder, "DIR", "The folder for datasets, models and jobs");
+  Add(app, "listen", options.listen, "HOST:PORT", "Where to serve gRPC; port 0 takes a free one");
+  Add(app, "http-listen", options.http_listen, "HOST:PORT",
+      "Where to serve HTTP (default: nowhere)");
+  Add(app, "threads", options.threads, "N",
+      "Threads for each job and for requests (default: one for each core)")
       ->check(CLI::Range(0, 4096));
-  Add(app, "log-level", options.log_level, "The least important messages to log")
+  Add(app, "log-level", options.log_level, "debug|info|warning|error",
+      "The least important messages to log")
       ->check(CLI::IsMember({"debug", "info", "warning", "error"}));
-  Add(app, "log-format", options.log_format, "auto is text on a terminal, and else JSON")
+  Add(app, "log-format", options.log_format, "auto|json|text",
+      "auto is text on a terminal, and else JSON")
       ->check(CLI::IsMember({"auto", "json", "text"}));
 }
 
@@ -54,12 +57,13 @@ void AddAccess(CLI::App& app, ServerOptions& options) {
   const auto add_file = [&](const std::string& name, std::string& path, const std::string& help) {
     // An empty path, as from an unset shell variable, must not turn the protection off.
     const auto is_named = [](const std::string& text) { return text.empty() ? "name a file" : ""; };
-    return Add(app, name, path, help)->type_name("FILE")->check(is_named)->group("Access");
+    return Add(app, name, path, "FILE", help)->check(is_named)->group("Access");
   };
   add_file("tokens-file", options.tokens_file,
            "Lines of NAME ROLE TOKEN [PREFIX]; SIGHUP rereads it");
   app.add_flag("--insecure", options.insecure, "Serve other machines although there are no tokens")
       ->envname(VariableFor("insecure"))
+      ->option_text(" ")
       ->group("Access");
   CLI::Option* certificate =
       add_file("tls-cert", options.tls_cert, "Serve TLS on both ports with this certificate");
@@ -77,14 +81,15 @@ void ReadVariable(const char* name, std::string& value) {
 void AddCluster(CLI::App& app, ServerOptions& options) {
   const auto add = [&](const std::string& name, auto& value, const std::string& type,
                        const std::string& help) {
-    return Add(app, name, value, help)->type_name(type)->group("Several machines");
+    return Add(app, name, value, type, help)->group("Several machines");
   };
   StoreOptions& store = options.store;
   add("catalog", store.catalog, "URL",
       "Keep the records in PostgreSQL: postgresql://USER@HOST/DATABASE");
   add("blobs", store.blobs, "DIR|URL",
       "Keep datasets and models in a shared folder, or s3://BUCKET/PREFIX");
-  add("role", options.role, "", "serve runs no jobs; work answers only health and metrics")
+  add("role", options.role, "all|serve|work",
+      "serve runs no jobs; work answers only health and metrics")
       ->check(CLI::IsMember({"all", "serve", "work"}));
   add("s3-endpoint", store.s3.endpoint, "URL",
       "The storage, if not Amazon's; or set AWS_ENDPOINT_URL");
@@ -92,7 +97,7 @@ void AddCluster(CLI::App& app, ServerOptions& options) {
   add("blob-cache-mb", store.cache_mb, "N", "The disk for copies of those datasets and models")
       ->check(CLI::Range(int64_t{0}, kVeryMany));
   add("max-connection-seconds", options.max_connection_seconds, "N",
-      "Have gRPC clients reconnect this often, and so find new replicas; 0 is never")
+      "Have gRPC clients reconnect this often, and so find new replicas (default: never)")
       ->check(CLI::Range(0, 1'000'000));
 
   // After the flags, so that --help shows none of them. Of two names, the later one wins.
@@ -106,7 +111,13 @@ void AddCluster(CLI::App& app, ServerOptions& options) {
   ReadVariable("AWS_CA_BUNDLE", store.s3.ca_file);
 }
 
-void CheckCombination(const ServerOptions& options) {
+void CheckCombination(const CLI::App& app, const ServerOptions& options) {
+  for (const char* flag : {"--s3-endpoint", "--s3-region"}) {
+    if (app.count(flag) > 0 && !options.store.blobs.starts_with("s3://"))
+      throw CLI::RequiresError(flag, "--blobs s3://BUCKET/PREFIX");
+  }
+  if (app.count("--blob-cache-mb") > 0 && options.store.blobs.empty())
+    throw CLI::RequiresError("--blob-cache-mb", "--blobs");
   if (!options.store.catalog.empty()) return;
   if (options.copies) throw CLI::RequiresError("copy", "--catalog");
   if (options.role != "all") throw CLI::RequiresError("--role " + options.role, "--catalog");
@@ -115,27 +126,26 @@ void CheckCombination(const ServerOptions& options) {
 void AddLimits(CLI::App& app, ServerOptions& options) {
   const auto add = [&](const std::string& name, auto& value, int64_t most,
                        const std::string& help) {
-    Add(app, name, value, help)
-        ->check(CLI::Range(int64_t{1}, most))
-        ->type_name("N")
-        ->group("Limits");
+    Add(app, name, value, "N", help)->check(CLI::Range(int64_t{1}, most))->group("Limits");
   };
-  options.job_memory_mb = MemoryMegabytes() / 2;
-  options.max_upload_mb = MemoryMegabytes() / 4;
   add("concurrent-jobs", options.concurrent_jobs, 256, "How many jobs run at a time");
   add("job-memory-mb", options.job_memory_mb, kVeryMany,
-      "The most memory for one job; by default half of all");
+      "The most memory for one job (default: half of all)");
   add("job-seconds", options.job_seconds, kVeryMany, "The longest that one job may run");
   add("max-queued-jobs", options.max_queued_jobs, kVeryMany, "How many jobs may wait");
   add("model-cache-mb", options.model_cache_mb, kVeryMany, "The memory for loaded models");
   add("max-request-mb", options.max_request_mb, 1024, "The largest message or HTTP body");
   add("max-upload-mb", options.max_upload_mb, kVeryMany,
-      "The largest dataset or model file; by default a quarter of all memory");
+      "The largest dataset or model file (default: a quarter of the memory)");
   add("max-connections", options.max_connections, kVeryMany, "Connections on each port");
   add("max-streams", options.max_streams, 10'000, "Streams and long calls in progress");
   add("max-queued-requests", options.max_queued_requests, kVeryMany,
       "Large predictions that may wait for a thread");
   add("drain-seconds", options.drain_seconds, 3600, "How long calls may go on after SIGTERM");
+
+  // After the flags, so that --help is the same on every machine.
+  options.job_memory_mb = MemoryMegabytes() / 2;
+  options.max_upload_mb = MemoryMegabytes() / 4;
 }
 
 }  // namespace
@@ -145,6 +155,8 @@ ServerOptions ParseOptions(int argc, char** argv) {
   CLI::App app("Trains, evaluates, versions and serves models of tables. Talk to it with fitctl.",
                "fitd");
   app.set_version_flag("--version", "fitd " FITD_VERSION);
+  app.get_formatter()->column_width(32);
+  app.footer("Every flag is also an environment variable: --data-dir is FITD_DATA_DIR.");
   AddBasics(app, options);
   AddAccess(app, options);
   AddCluster(app, options);
@@ -154,7 +166,7 @@ ServerOptions ParseOptions(int argc, char** argv) {
       ->callback([&] { options.copies = true; });
   try {
     app.parse(argc, argv);
-    CheckCombination(options);
+    CheckCombination(app, options);
   } catch (const CLI::ExtrasError&) {
     // One of them may be a URL with its password.
     for (const std::string& word : app.remaining(/*recurse=*/true)) {

@@ -143,6 +143,14 @@ TEST_F(Lifecycle, ASecondServerCannotShareTheFolderOrAPort) {
   EXPECT_THAT(refusal(Path("other"), free, http_address()), HasSubstr("--http-listen"));
 }
 
+TEST_F(Lifecycle, AFlagThatWouldDoNothingIsRefused) {
+  for (const std::string flag : {"--s3-region", "--s3-endpoint", "--blob-cache-mb"}) {
+    const Ended ended = Process(Program("fitd", {"--data-dir", data_dir(), flag, "1"})).Wait();
+    EXPECT_EQ(ended.status, 2);
+    EXPECT_THAT(ended.err, testing::HasSubstr(flag + " requires --blobs"));
+  }
+}
+
 TEST_F(Lifecycle, AStopLetsCallsInFlightFinishAndWaitsForNoIdleClient) {
   TrainLine(2);
   const std::string body = R"({"rows": [{"x": 4}]})";
