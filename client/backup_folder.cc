@@ -6,7 +6,7 @@
 
 #include <cstdlib>
 
-#include "client/file_error.h"
+#include "client/make_error.h"
 
 namespace fitd::client {
 namespace {

@@ -9,6 +9,7 @@
 
 #include "client/backup_folder.h"
 #include "client/calls.h"
+#include "client/make_error.h"
 #include "fitd/v1/job_service.pb.h"
 #include "grpc/health/v1/health.pb.h"
 
@@ -86,6 +87,7 @@ Request PredictionRequest(const std::string& model, const PredictOptions& option
   for (const v1::Output output : options.outputs) request.add_outputs(output);
   if (options.interval) request.set_interval(*options.interval);
   request.set_routing_key(options.routing_key);
+  for (const std::string& column : options.keep_columns) request.add_keep_columns(column);
   return request;
 }
 
@@ -105,6 +107,10 @@ std::string DefaultAddress() {
   return address != nullptr && *address != '\0' ? address : "127.0.0.1:50051";
 }
 
+std::string ReferenceTo(const v1::ModelVersion& version) {
+  return absl::StrCat(version.name(), ":", version.version());
+}
+
 absl::Status ErrorOf(const v1::Job& job) {
   if (job.state() == v1::JOB_STATE_CANCELLED) {
     return MakeError(absl::StatusCode::kCancelled, kJobCancelled,
@@ -117,6 +123,12 @@ absl::Status ErrorOf(const v1::Job& job) {
 PredictOptions PredictOptions::WithInterval(double level) const {
   PredictOptions changed = *this;
   changed.interval = level;
+  return changed;
+}
+
+PredictOptions PredictOptions::WithKeptColumns(std::vector<std::string> columns) const {
+  PredictOptions changed = *this;
+  changed.keep_columns = std::move(columns);
   return changed;
 }
 
@@ -134,7 +146,8 @@ PredictionStream::~PredictionStream() = default;
 absl::StatusOr<Predictions> PredictionStream::Predict(const std::string& model, v1::Data data,
                                                       const PredictOptions& options) {
   if (!data.dataset().empty()) {
-    return absl::InvalidArgumentError("a dataset is answered in batches; use PredictDataset");
+    return MakeError(absl::StatusCode::kInvalidArgument, "INVALID_REQUEST",
+                     "a dataset is answered in batches; use PredictDataset");
   }
   auto request = PredictionRequest<v1::PredictStreamRequest>(model, options);
   *request.mutable_data() = std::move(data);
@@ -147,7 +160,8 @@ absl::StatusOr<Predictions> PredictionStream::Predict(const std::string& model, 
     const Stream::Event event = stream_->Wait(response);
     if (event == Stream::Event::kResponse) return Predictions(std::move(*response.mutable_batch()));
     if (event != Stream::Event::kEnded) continue;
-    return stream_->status().ok() ? absl::UnavailableError("the server ended the stream")
+    return stream_->status().ok() ? MakeError(absl::StatusCode::kUnavailable, kUnreachable,
+                                              "the server ended the stream")
                                   : stream_->status();
   }
 }
@@ -169,12 +183,13 @@ absl::Status Client::Health() const {
   absl::Status status =
       Call(*connection_, options_, Repeat::kSafe, health::HealthCheckRequest(), response);
   if (!status.ok() || response.status() == health::HealthCheckResponse::SERVING) return status;
-  return absl::UnavailableError("fitd at " + address() + " is not ready for calls");
+  return MakeError(absl::StatusCode::kUnavailable, "SHUTTING_DOWN",
+                   "fitd at " + address() + " is not ready for calls");
 }
 
-absl::StatusOr<v1::ModelVersion> Client::Train(const std::string& name, v1::Data data,
+absl::StatusOr<v1::ModelVersion> Client::Train(const std::string& model, v1::Data data,
                                                v1::Spec spec) const {
-  auto request = RequestFor<v1::TrainRequest>(name);
+  auto request = RequestFor<v1::TrainRequest>(model);
   *request.mutable_data() = std::move(data);
   *request.mutable_spec() = std::move(spec);
   return Train(std::move(request));
@@ -186,11 +201,15 @@ absl::StatusOr<v1::ModelVersion> Client::Train(v1::TrainRequest request,
                   StartJob(std::move(request)), observer);
 }
 
-absl::StatusOr<v1::CrossValidation> Client::CrossValidate(v1::Data data, v1::Spec spec,
-                                                          const JobObserver& observer) const {
+absl::StatusOr<v1::CrossValidation> Client::CrossValidate(v1::Data data, v1::Spec spec) const {
   v1::CrossValidateRequest request;
   *request.mutable_data() = std::move(data);
   *request.mutable_spec() = std::move(spec);
+  return CrossValidate(std::move(request));
+}
+
+absl::StatusOr<v1::CrossValidation> Client::CrossValidate(v1::CrossValidateRequest request,
+                                                          const JobObserver& observer) const {
   return ResultOf(&v1::Job::mutable_cross_validation, *connection_, options_,
                   StartJob(std::move(request)), observer);
 }
@@ -324,11 +343,9 @@ absl::StatusOr<v1::ModelVersion> Client::GetVersion(const std::string& model) co
                  Repeat::kSafe, RequestFor<v1::GetVersionRequest>(model));
 }
 
-absl::StatusOr<std::vector<v1::ModelVersion>> Client::ListVersions(const std::string& name) const {
-  v1::ListVersionsRequest request;
-  request.set_model(name);
+absl::StatusOr<std::vector<v1::ModelVersion>> Client::ListVersions(const std::string& model) const {
   return ListAll(&v1::ListVersionsResponse::mutable_model_versions, *connection_, options_,
-                 request);
+                 RequestFor<v1::ListVersionsRequest>(model));
 }
 
 absl::StatusOr<std::vector<int>> Client::DeleteVersions(const std::string& model,
@@ -357,11 +374,10 @@ absl::StatusOr<std::string> Client::ExportVersion(const std::string& model) cons
   }
 }
 
-absl::StatusOr<v1::ModelVersion> Client::ImportVersion(const std::string& name, Source file,
+absl::StatusOr<v1::ModelVersion> Client::ImportVersion(const std::string& model, Source file,
                                                        const std::string& target) const {
-  v1::ImportVersionRequest request;
+  auto request = RequestFor<v1::ImportVersionRequest>(model);
   request.set_target(target);
-  request.set_model(name);
   v1::ImportVersionResponse response;
   const absl::Status status = SendFile(*connection_, options_, request, file, response);
   if (!status.ok()) return status;

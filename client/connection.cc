@@ -10,7 +10,7 @@
 #include <optional>
 
 #include "client/credentials.h"
-#include "fitd/errors.h"
+#include "client/make_error.h"
 #include "fitd/v1/status.pb.h"
 
 namespace fitd::client {

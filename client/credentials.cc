@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "fitd/errors.h"
+#include "client/make_error.h"
 #include "fitd/files.h"
 
 namespace fitd::client {

@@ -4,7 +4,7 @@
 #include <bit>
 #include <cmath>
 
-#include "fitd/errors.h"
+#include "client/make_error.h"
 
 namespace fitd::client {
 namespace {
@@ -63,6 +63,12 @@ v1::Data EmptyMatrix(const std::vector<std::string>& names) {
 
 std::span<const double> NumbersOf(const v1::Column& column) {
   return {column.numbers().data(), static_cast<size_t>(column.numbers_size())};
+}
+
+absl::Status NoSuchColumn(const std::string& kind, const std::string& column) {
+  return MakeError(absl::StatusCode::kInvalidArgument, "UNKNOWN_COLUMN",
+                   "the answer has no column of " + kind + " called \"" + column +
+                       "\"; check the name, and the outputs that Predict was asked for");
 }
 
 }  // namespace
@@ -152,12 +158,14 @@ absl::StatusOr<std::span<const double>> Predictions::Probabilities(const std::st
 
 absl::StatusOr<std::span<const double>> Predictions::Numbers(const std::string& column) const {
   const v1::Column& found = Find(column);
-  if (found.name().empty() || !found.strings().empty()) {
-    return MakeError(absl::StatusCode::kInvalidArgument, "UNKNOWN_COLUMN",
-                     "the answer has no column of numbers called \"" + column +
-                         "\"; check the name, and the outputs that Predict was asked for");
-  }
+  if (found.name().empty() || !found.strings().empty()) return NoSuchColumn("numbers", column);
   return NumbersOf(found);
+}
+
+absl::StatusOr<std::vector<std::string>> Predictions::Strings(const std::string& column) const {
+  const v1::Column& found = Find(column);
+  if (found.name().empty() || !found.numbers().empty()) return NoSuchColumn("strings", column);
+  return std::vector(found.strings().begin(), found.strings().end());
 }
 
 const v1::Column& Predictions::Find(const std::string& name) const {

@@ -2,6 +2,8 @@
 
 #include <absl/strings/cord.h>
 
+#include "client/make_error.h"
+
 namespace fitd::client {
 namespace {
 

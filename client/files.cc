@@ -12,7 +12,7 @@
 #include <memory>
 #include <system_error>
 
-#include "client/file_error.h"
+#include "client/make_error.h"
 
 namespace fitd::client {
 namespace {

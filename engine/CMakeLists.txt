@@ -5,6 +5,11 @@ function(fitd_layer folder)
   fitd_target(fitd_${folder})
   fitd_join_sources(fitd_${folder})
   target_link_libraries(fitd_${folder} ${ARGN})
+  if(FITD_COVERAGE)
+    # More optimization would merge and drop lines.
+    target_compile_options(fitd_${folder} PRIVATE --coverage -O1)
+    target_link_options(fitd_${folder} PUBLIC --coverage)
+  endif()
 endfunction()
 
 fitd_layer(base PUBLIC absl::status absl::statusor absl::strings absl::cord fmt::fmt
@@ -19,7 +24,10 @@ endif()
 add_library(fitd_numerics INTERFACE)
 target_link_libraries(fitd_numerics INTERFACE Eigen3::Eigen hwy::hwy Boost::headers)
 target_compile_definitions(fitd_numerics INTERFACE HWY_DISABLE_PCLMUL_AES EIGEN_DONT_PARALLELIZE)
-target_compile_options(fitd_numerics INTERFACE $<$<CONFIG:Release>:-O3> -fno-math-errno)
+if(NOT FITD_COVERAGE)
+  target_compile_options(fitd_numerics INTERFACE $<$<CONFIG:Release>:-O3>)
+endif()
+target_compile_options(fitd_numerics INTERFACE -fno-math-errno)
 
 fitd_layer(math PUBLIC fitd_base PRIVATE fitd_numerics)
 fitd_layer(table PUBLIC fitd_base absl::flat_hash_map
@@ -29,7 +37,7 @@ fitd_layer(features PUBLIC fitd_table
                     PRIVATE fitd_math fitd_numerics hwy::hwy_contrib PkgConfig::regex PkgConfig::utf8proc
                             ${FITD_STEMMER})
 fitd_layer(learners PUBLIC fitd_math PRIVATE fitd_numerics)
-fitd_layer(pipeline PUBLIC fitd_features fitd_learners fitd_messages PRIVATE ZLIB::ZLIB)
+fitd_layer(pipeline PUBLIC fitd_features fitd_learners fitd_messages PRIVATE absl::time ZLIB::ZLIB)
 fitd_layer(imports PUBLIC fitd_pipeline PRIVATE FastFloat::fast_float simdjson::simdjson)
 fitd_layer(evaluation PUBLIC fitd_pipeline PRIVATE fitd_math)
 fitd_layer(store PUBLIC fitd_base absl::cleanup

@@ -14,6 +14,16 @@ absl::StatusOr<Table> Read(Call& call, const v1::Data& data, std::span<const Fie
   return call.registry().datasets.Read(data, fields, warnings);
 }
 
+absl::StatusOr<Table> ReadToPredict(Call& call, const v1::Data& data, const Pipeline& pipeline,
+                                    const Predictor& predictor, std::vector<Warning>& warnings) {
+  if (data.has_matrix() && data.matrix().column_names().empty() &&
+      predictor.fields().size() > pipeline.inputs.size()) {
+    return Error(reason::kInvalidRequest,
+                 "a matrix without column_names has only the inputs, so no other can be kept");
+  }
+  return Read(call, data, predictor.fields(), warnings);
+}
+
 absl::StatusOr<v1::Evaluation> Conclude(const LoadedModel& model, const Evaluator& evaluator,
                                         std::vector<Warning> warnings) {
   FITD_ASSIGN_OR_RETURN(v1::Evaluation evaluation, evaluator.Finish(std::move(warnings)));
@@ -45,7 +55,8 @@ absl::StatusOr<size_t> PredictRows(Call& call, const Visit& visit, const v1::Dat
   const LoadedModel& model = visit.model();
   FITD_ASSIGN_OR_RETURN(const Predictor predictor, Predictor::Create(model.pipeline, options));
   std::vector<Warning> warnings;
-  FITD_ASSIGN_OR_RETURN(const Table table, Read(call, data, model.pipeline.inputs, warnings));
+  FITD_ASSIGN_OR_RETURN(const Table table,
+                        ReadToPredict(call, data, model.pipeline, predictor, warnings));
   response.set_model(model.name);
   AddWarnings(warnings, *response.mutable_warnings());
   FITD_RETURN_IF_ERROR(predictor.Predict(table, Rows::All(table.rows), response, call.deadline(),
@@ -92,8 +103,8 @@ absl::Status PredictSession::Take(const v1::PredictStreamRequest& request, size_
 
 absl::StatusOr<size_t> PredictSession::TakeRows(const v1::Data& data) {
   std::vector<Warning> warnings;
-  FITD_ASSIGN_OR_RETURN(const Table table,
-                        Read(call_, data, visit_->model().pipeline.inputs, warnings));
+  FITD_ASSIGN_OR_RETURN(const Table table, ReadToPredict(call_, data, visit_->model().pipeline,
+                                                         *predictor_, warnings));
   FITD_RETURN_IF_ERROR(SendAnswers(table, /*split=*/!data.dataset().empty(), &warnings));
   visit_->Shadow(data);
   return table.rows;
@@ -102,7 +113,7 @@ absl::StatusOr<size_t> PredictSession::TakeRows(const v1::Data& data) {
 absl::StatusOr<size_t> PredictSession::TakeChunk(const v1::FileChunk& chunk) {
   if (!file_) {
     FITD_ASSIGN_OR_RETURN(const ReadOptions options, ToReadOptions(chunk.options()));
-    file_.emplace(options, visit_->model().pipeline.inputs);
+    file_.emplace(options, std::vector(predictor_->fields().begin(), predictor_->fields().end()));
     *shadowed_file_.mutable_file()->mutable_options() = chunk.options();
   }
   if (std::string& kept = *shadowed_file_.mutable_file()->mutable_content();

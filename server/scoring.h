@@ -32,7 +32,8 @@ absl::StatusOr<ModelHandle> Resolve(Call& call, const std::string& model);
 template <typename Request>
 PredictOptions OptionsOf(const Request& request) {
   return {{request.outputs().data(), static_cast<size_t>(request.outputs().size())},
-          request.has_interval() ? std::optional(request.interval()) : std::nullopt};
+          request.has_interval() ? std::optional(request.interval()) : std::nullopt,
+          {request.keep_columns().data(), static_cast<size_t>(request.keep_columns().size())}};
 }
 
 // Returns the number of rows.

@@ -1,7 +1,7 @@
 // models: the aliases that put versions in service.
 #include "client/fitctl/report/service_reports.h"
 #include "client/fitctl/session.h"
-#include "client/fitctl/wording.h"
+#include "client/fitctl/text/wording.h"
 
 namespace fitd::fitctl {
 namespace {
@@ -74,12 +74,12 @@ void Promote(const Arguments& arguments) {
 }
 
 void Rollback(const Arguments& arguments) {
-  PrintChange(arguments, Check(Server(arguments).RollbackAlias(arguments.Text("ALIAS"),
+  PrintChange(arguments, Check(Server(arguments).RollbackAlias(arguments.Text("NAME@ALIAS"),
                                                                ExpectedVersion(arguments))));
 }
 
 void Unalias(const Arguments& arguments) {
-  PrintChange(arguments, Check(Server(arguments).DeleteAlias(arguments.Text("ALIAS"),
+  PrintChange(arguments, Check(Server(arguments).DeleteAlias(arguments.Text("NAME@ALIAS"),
                                                              ExpectedVersion(arguments))));
 }
 
@@ -100,14 +100,14 @@ void History(const Arguments& arguments) {
 
 void Experiment(const Arguments& arguments) {
   const v1::ExperimentReport report =
-      Check(Server(arguments).GetExperiment(arguments.Text("ALIAS")));
+      Check(Server(arguments).GetExperiment(arguments.Text("NAME@ALIAS")));
   if (!PrintedJson(arguments, report)) PrintExperiment(report);
 }
 
 }  // namespace
 
 std::vector<Command> AliasCommands() {
-  const Parameter alias = Word("ALIAS", "As in churn@prod");
+  const Parameter alias = Word("NAME@ALIAS", "As in churn@prod");
   const Parameter condition = {"--if-version", "N",
                                "Only if the alias points at this version now; 0 for nowhere"};
   return {{"promote",

@@ -1,12 +1,12 @@
 #include "client/fitctl/command.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <charconv>
 #include <cmath>
 
-#include "client/fitctl/terminal.h"
+#include "client/fitctl/text/terminal.h"
 
 namespace fitd::fitctl {
 namespace {
@@ -18,7 +18,53 @@ bool Parse(const std::string& text, Number& number) {
   return error == std::errc() && stop == end;
 }
 
+// The first of the flags that start most like `word`, if any does.
+std::string LikeliestFlag(const Command& command, const std::string& word) {
+  std::string likeliest;
+  ptrdiff_t longest = std::ssize("--x") - 1;
+  for (const Parameter& flag : Join({command.parameters, CommonFlags()})) {
+    const ptrdiff_t shared = std::ranges::mismatch(word, flag.name).in1 - word.begin();
+    if (shared <= longest) continue;
+    longest = shared;
+    likeliest = flag.name;
+  }
+  return likeliest;
+}
+
 }  // namespace
+
+std::string DescribeStray(const Command& command, const std::string& path,
+                          const std::string& word) {
+  if (word.starts_with('-')) {
+    const std::string flag = word.substr(0, word.find('='));
+    const std::string meant = LikeliestFlag(command, flag);
+    return fmt::format("there is no flag {}{}", flag,
+                       meant.empty() ? " here" : "; did you mean " + meant + '?');
+  }
+  if (command.subcommands.empty()) return fmt::format("\"{}\" is one word too many", word);
+  std::vector<std::string> names;
+  std::vector<std::string> nested;
+  for (const Command& subcommand : command.subcommands) {
+    names.push_back(subcommand.name);
+    if (std::ranges::count(subcommand.subcommands, word, &Command::name) > 0)
+      nested.push_back(fmt::format("`{} {} {}`", path, subcommand.name, word));
+  }
+  return fmt::format("there is no command \"{}\"; {}", word,
+                     nested.empty() ? fmt::format("choose from {}", fmt::join(names, ", "))
+                                    : fmt::format("did you mean {}?", fmt::join(nested, " or ")));
+}
+
+Command Program() {
+  return {
+      .name = "fitctl",
+      .summary = "Trains, scores and serves models on a fitd server.",
+      .examples = {"fitctl train penguins.csv --model penguins --target species",
+                   "fitctl predict penguins new_penguins.csv --probabilities",
+                   "fitctl models promote penguins:1 prod", "fitctl train --help"},
+      .subcommands = {TrainCommand(), PredictCommand(), EvaluateCommand(), CrossValidateCommand(),
+                      DatasetsCommand(), JobsCommand(), ModelsCommand(), LearnersCommand(),
+                      BackupCommand(), HealthCommand(), CompletionCommand()}};
+}
 
 Parameter Word(std::string name, std::string help) {
   return {std::move(name), "", std::move(help), Occurs::kRequired};

@@ -15,10 +15,13 @@ enum class Occurs { kOptional, kRequired, kRepeated };
 struct Parameter {
   // "--model" for a flag, or "DATA" for a word in its place.
   std::string name;
-  // What help calls a flag's value. A flag without one is a switch.
+  // What help calls a flag's value. A flag without one is a switch. Completion offers the words of
+  // "a|b", and knows kinds such as MODEL and FILE, also as the names of words.
   std::string value;
   std::string help;
   Occurs occurs = Occurs::kOptional;
+
+  bool is_flag() const { return name.starts_with('-'); }
 };
 using Parameters = std::vector<Parameter>;
 
@@ -56,9 +59,14 @@ struct Command {
   std::vector<Command> subcommands;
 };
 
+// Why `word` has no place after `command`, which `path` names, and what may have been meant.
+std::string DescribeStray(const Command& command, const std::string& path, const std::string& word);
+
 // The flags that every command takes.
 Parameters CommonFlags();
 
+// fitctl itself, with all of these as its subcommands.
+Command Program();
 Command TrainCommand();
 Command PredictCommand();
 Command EvaluateCommand();
@@ -70,5 +78,6 @@ std::vector<Command> AliasCommands();  // Part of that.
 Command LearnersCommand();
 Command HealthCommand();
 Command BackupCommand();
+Command CompletionCommand();
 
 }  // namespace fitd::fitctl

@@ -4,7 +4,7 @@
 #include <charconv>
 #include <cmath>
 
-#include "client/fitctl/unicode.h"
+#include "client/fitctl/text/unicode.h"
 
 namespace fitd::fitctl {
 namespace {

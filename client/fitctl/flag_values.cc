@@ -1,6 +1,9 @@
 #include "client/fitctl/flag_values.h"
 
+#include <fmt/core.h>
 #include <google/protobuf/util/json_util.h>
+
+#include "client/fitctl/text/terminal.h"
 
 namespace fitd::fitctl {
 
@@ -25,6 +28,19 @@ google::protobuf::Value ParseValue(const std::string& text) {
   google::protobuf::Value value;
   if (!google::protobuf::util::JsonStringToMessage(text, &value).ok()) value.set_string_value(text);
   return value;
+}
+
+std::vector<std::string> ColumnNames(const std::string& flag,
+                                     const std::vector<std::string>& lists) {
+  std::vector<std::string> names;
+  for (const std::string& list : lists) {
+    for (const std::string& name : SplitAtCommas(list)) {
+      if (name.empty()) FailUsage(fmt::format("{} has an empty name in \"{}\"", flag, list));
+      const bool quoted = name.size() > 2 && name.starts_with('"') && name.ends_with('"');
+      names.push_back(quoted ? name.substr(1, name.size() - 2) : name);
+    }
+  }
+  return names;
 }
 
 }  // namespace fitd::fitctl

@@ -2,12 +2,11 @@
 #include "client/fitctl/csv.h"
 #include "client/fitctl/output_files.h"
 #include "client/fitctl/page/report_pages.h"
-#include "client/fitctl/report/model_tables.h"
 #include "client/fitctl/report/printed_reports.h"
 #include "client/fitctl/selection_flags.h"
 #include "client/fitctl/session.h"
 #include "client/fitctl/spec_flags.h"
-#include "client/fitctl/wording.h"
+#include "client/fitctl/text/wording.h"
 #include "fitd/v1/job_service.pb.h"
 
 namespace fitd::fitctl {
@@ -113,7 +112,8 @@ void Run(const Arguments& arguments, Request request) {
   if (!json && trained) Note("");
   WarnOfResult(job);
   files.Announce();
-  if (!json && trained) Note("Next: fitctl predict " + Reference(job.model_version()) + " FILE");
+  if (!json && trained)
+    Note("Next: fitctl predict " + client::ReferenceTo(job.model_version()) + " FILE");
 }
 
 void Train(const Arguments& arguments) {

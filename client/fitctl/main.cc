@@ -9,31 +9,21 @@
 #include <iostream>
 
 #include "client/fitctl/command.h"
-#include "client/fitctl/terminal.h"
-#include "client/fitctl/unicode.h"
+#include "client/fitctl/completion.h"
+#include "client/fitctl/text/terminal.h"
+#include "client/fitctl/text/unicode.h"
 
 namespace fitd::fitctl {
 namespace {
 
-Command Program() {
-  return {.name = "fitctl",
-          .summary = "Trains, scores and serves models on a fitd server.",
-          .examples = {"fitctl train penguins.csv --model penguins --target species",
-                       "fitctl predict penguins new_penguins.csv --probabilities",
-                       "fitctl models promote penguins:1 prod", "fitctl train --help"},
-          .subcommands = {TrainCommand(), PredictCommand(), EvaluateCommand(),
-                          CrossValidateCommand(), DatasetsCommand(), JobsCommand(), ModelsCommand(),
-                          LearnersCommand(), BackupCommand(), HealthCommand()}};
-}
-
 void Declare(const Parameter& parameter, CLI::App& app) {
-  if (parameter.name.starts_with('-') && parameter.value.empty()) {
+  if (parameter.is_flag() && parameter.value.empty()) {
     app.add_flag(parameter.name, parameter.help)->disable_flag_override();
     return;
   }
   CLI::Option& option = *app.add_option(parameter.name, CLI::callback_t(), parameter.help);
   option.type_name(parameter.value)->required(parameter.occurs == Occurs::kRequired);
-  if (parameter.occurs == Occurs::kRepeated) option.take_all();
+  if (parameter.is_flag()) option.take_all();
 }
 
 void Declare(const Command& command, CLI::App& app) {
@@ -53,9 +43,10 @@ void Declare(const Command& command, CLI::App& app) {
 // Gathers what was given at each level, down to the command that was named.
 void Run(const Command& command, const CLI::App& app, Arguments& arguments) {
   for (const Parameter& parameter : Join({command.parameters, CommonFlags()})) {
-    for (const std::string& value : app.get_option(parameter.name)->results()) {
-      arguments.Add(parameter.name, value);
-    }
+    const std::vector<std::string>& values = app.get_option(parameter.name)->results();
+    if (values.size() > 1 && parameter.occurs != Occurs::kRepeated && !parameter.value.empty())
+      FailUsage(parameter.name + " may be given only once");
+    for (const std::string& value : values) arguments.Add(parameter.name, value);
   }
   if (command.run != nullptr) return command.run(arguments);
   for (const Command& subcommand : command.subcommands) {
@@ -67,10 +58,18 @@ void Run(const Command& command, const CLI::App& app, Arguments& arguments) {
   FailUsage("name one of these commands");
 }
 
-// "fitctl models promote", as far as the command line got.
-std::string NamedCommand(const CLI::App& app) {
-  const std::vector<CLI::App*> named = app.get_subcommands();
-  return app.get_name() + (named.empty() ? "" : " " + NamedCommand(*named.front()));
+// Says what is wrong with a command line, of the command that it got as far as.
+[[noreturn]] void Refuse(const Command& command, const CLI::App& app, const std::string& path,
+                         const CLI::ParseError& error) {
+  const std::vector<std::string> see = {"See: " + path + " --help"};
+  // A misspelled flag comes first, since it is often why another seems to be missing.
+  if (!app.remaining().empty())
+    FailUsage(DescribeStray(command, path, app.remaining().front()), see);
+  for (const Command& subcommand : command.subcommands) {
+    if (app.got_subcommand(subcommand.name))
+      Refuse(subcommand, *app.get_subcommand(subcommand.name), path + ' ' + subcommand.name, error);
+  }
+  FailUsage(error.what(), see);
 }
 
 [[noreturn]] void Main(int count, char** words) {
@@ -82,6 +81,7 @@ std::string NamedCommand(const CLI::App& app) {
   // So that a limit on the size of files fails the write, which is then cleaned up and reported.
   std::signal(SIGXFSZ, SIG_IGN);
   const Command program = Program();
+  if (count > 2 && words[1] == kCompleteFlag) PrintCompletions(program, {words + 2, words + count});
   CLI::App app(program.summary, program.name);
   app.get_formatter()->column_width(32);
   app.set_version_flag("--version", "fitctl " FITD_VERSION);
@@ -91,7 +91,7 @@ std::string NamedCommand(const CLI::App& app) {
   } catch (const CLI::Success& help) {
     Exit(app.exit(help));
   } catch (const CLI::ParseError& error) {
-    FailUsage(error.what(), {"See: " + NamedCommand(app) + " --help"});
+    Refuse(program, app, program.name, error);
   }
   Arguments arguments;
   Run(program, app, arguments);

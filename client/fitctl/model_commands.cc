@@ -5,7 +5,7 @@
 #include "client/fitctl/report/printed_reports.h"
 #include "client/fitctl/report/service_reports.h"
 #include "client/fitctl/session.h"
-#include "client/fitctl/wording.h"
+#include "client/fitctl/text/wording.h"
 
 namespace fitd::fitctl {
 namespace {
@@ -16,9 +16,9 @@ void List(const Arguments& arguments) {
   if (versions.empty()) return Note("There are no models. Make one with: fitctl train");
   TextTable table({"model", "aliases", "learner", "target", "held-out score", "created", ">size"});
   for (const v1::ModelVersion& version : versions) {
-    table.AddRow({Reference(version), CommaList(version.aliases()), version.spec().learner(),
-                  CommaList(version.spec().targets()), Headline(version.holdout()),
-                  TimeText(version.create_time()),
+    table.AddRow({client::ReferenceTo(version), CommaList(version.aliases()),
+                  version.spec().learner(), CommaList(version.spec().targets()),
+                  Headline(version.holdout()), TimeText(version.create_time()),
                   ByteSize(static_cast<double>(version.size_bytes()))});
   }
   Print(table);
@@ -41,11 +41,11 @@ void Export(const Arguments& arguments) {
   }
   // Resolved first, so that the version reported is the one saved even if an alias moves.
   const v1::ModelVersion version = Check(Server(arguments).GetVersion(arguments.Text("MODEL")));
-  const std::string file = Check(Server(arguments).ExportVersion(Reference(version)));
+  const std::string file = Check(Server(arguments).ExportVersion(client::ReferenceTo(version)));
   if (path == "-") return Write(file);
   Check(client::SaveFile(path, file));
   if (PrintedJson(arguments, version)) return;
-  Note(fmt::format("Saved {} as {} ({}).", Reference(version), path,
+  Note(fmt::format("Saved {} as {} ({}).", client::ReferenceTo(version), path,
                    ByteSize(static_cast<double>(file.size()))));
 }
 
@@ -53,7 +53,8 @@ void Import(const Arguments& arguments) {
   client::Source file = OpenFile(arguments.Text("FILE"), "uploading");
   const v1::ModelVersion version = Check(Server(arguments).ImportVersion(
       arguments.Text("NAME"), std::move(file), arguments.Text("--target")));
-  if (!PrintedJson(arguments, version)) Say(fmt::format("Imported {}.", Reference(version)));
+  if (!PrintedJson(arguments, version))
+    Say(fmt::format("Imported {}.", client::ReferenceTo(version)));
   if (!version.provenance().origin().empty()) WarnOf(version.warnings());
 }
 
@@ -94,7 +95,7 @@ Command ModelsCommand() {
                        Describe},
                       {"drift",
                        "Compare the rows that a version has lately answered with its training rows",
-                       {ModelWord(), {"--hours", "N", "How far back to look; 24 by default"}},
+                       {ModelWord(), {"--hours", "N", "How far back to look (default: 24)"}},
                        {},
                        Drift},
                       {"export",
@@ -107,7 +108,7 @@ Command ModelsCommand() {
                        {Word("NAME", "The model that gets it"),
                         Word("FILE", "The file, or - for standard input"),
                         {"--target", "COLUMN",
-                         "What a model of LightGBM or XGBoost predicts; by default \"target\""}},
+                         "What a model of LightGBM or XGBoost predicts (default: target)"}},
                        {},
                        Import},
                       {"delete",

@@ -4,7 +4,7 @@
 
 #include <filesystem>
 
-#include "client/fitctl/terminal.h"
+#include "client/fitctl/text/terminal.h"
 #include "fitd/files.h"
 
 namespace fitd::fitctl {

@@ -3,12 +3,13 @@
 #include <map>
 
 #include "client/fitctl/csv.h"
+#include "client/fitctl/flag_values.h"
 #include "client/fitctl/output_files.h"
 #include "client/fitctl/page/report_pages.h"
 #include "client/fitctl/report/printed_reports.h"
 #include "client/fitctl/selection_flags.h"
 #include "client/fitctl/session.h"
-#include "client/fitctl/wording.h"
+#include "client/fitctl/text/wording.h"
 
 namespace fitd::fitctl {
 namespace {
@@ -74,6 +75,7 @@ client::PredictOptions OptionsFrom(const Arguments& arguments) {
   client::PredictOptions options(outputs);
   options.interval = arguments.Number("--interval");
   options.routing_key = arguments.Text("--routing-key");
+  options.keep_columns = ColumnNames("--keep", arguments.All("--keep"));
   if (!alone.empty() && options.interval)
     FailUsage(alone + " prints only its own columns; leave out --interval");
   return options;
@@ -87,8 +89,19 @@ void NoteExplanation(const v1::Explanation& explanation) {
                                      Grouped(explanation.budget()))));
 }
 
+// `train` takes its file first, so it is an easy mistake to do that here too.
+std::string ModelArgument(const Arguments& arguments) {
+  std::error_code absent;
+  const std::string data = arguments.Text("DATA");
+  if (std::filesystem::is_regular_file(arguments.Text("MODEL"), absent) && data != "-" &&
+      !data.starts_with(kDatasetPrefix) && !std::filesystem::exists(data, absent)) {
+    FailUsage(fmt::format("the model comes before the file, and there is no file \"{}\"", data));
+  }
+  return arguments.Text("MODEL");
+}
+
 void Predict(const Arguments& arguments) {
-  const std::string model = arguments.Text("MODEL");
+  const std::string model = ModelArgument(arguments);
   const client::PredictOptions options = OptionsFrom(arguments);
   const bool json = arguments.Has("--json");
   CsvWriter csv(OutputIsTerminal());
@@ -124,7 +137,7 @@ void Predict(const Arguments& arguments) {
 v1::Evaluation Score(const Arguments& arguments) {
   v1::DecisionOptions decision;
   ApplyDecisionFlags(arguments, decision);
-  const std::string model = arguments.Text("MODEL");
+  const std::string model = ModelArgument(arguments);
   if (const auto dataset = NamedDataset(arguments)) {
     return Check(Server(arguments).Evaluate(model, client::DatasetData(*dataset), decision));
   }
@@ -157,6 +170,8 @@ Command PredictCommand() {
       "Print a model's answer for each row, as CSV",
       Join({{ModelWord(),
              DataWord(),
+             {"--keep", "A,B", "Repeat these columns, such as an id, in front of the answers",
+              Occurs::kRepeated},
              {"--probabilities", "", "Add each class's probability"},
              {"--explain", "", "Add each column's contribution to the answer"},
              {"--interval", "LEVEL",
@@ -169,7 +184,7 @@ Command PredictCommand() {
              {"--encoded", "", "Print instead the features that the learner sees"}},
             ReadFlags()}),
       {"fitctl predict penguins new_penguins.csv --probabilities",
-       "zcat big.csv.gz | fitctl predict churn@prod - > answers.csv"},
+       "fitctl predict churn@prod customers.csv.gz --keep customer_id > answers.csv"},
       Predict};
 }
 

@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "client/fitctl/flag_values.h"
-#include "client/fitctl/terminal.h"
+#include "client/fitctl/text/terminal.h"
 
 namespace fitd::fitctl {
 namespace {
@@ -124,7 +124,7 @@ Parameters SearchFlags() {
            "What to try: a parameter, COLUMN:OPTION, STEP:OPTION, steps or learner; repeatable",
            Occurs::kRepeated},
           {"--trials", "N", "The most settings to try (default: a whole grid, or 30)"},
-          {"--metric", "NAME", "What to compare trials by (default: log_loss or rmse)"},
+          {"--metric", "METRIC", "What to compare trials by (default: log_loss or rmse)"},
           {"--time-limit", "SECONDS", "About how long a search, or the learner auto, may take"}};
 }
 

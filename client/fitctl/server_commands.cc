@@ -2,14 +2,14 @@
 #include "client/fitctl/report/printed_reports.h"
 #include "client/fitctl/report/search_tables.h"
 #include "client/fitctl/session.h"
-#include "client/fitctl/wording.h"
+#include "client/fitctl/text/wording.h"
 
 namespace fitd::fitctl {
 namespace {
 
 // Accepts a dataset as other commands spell it, too.
 std::string DatasetName(const Arguments& arguments) {
-  std::string name = arguments.Text("NAME");
+  std::string name = arguments.Text("DATASET");
   if (name.starts_with(kDatasetPrefix)) name.erase(0, kDatasetPrefix.size());
   // To the server, an upload without a name is a temporary one.
   if (name.empty()) FailUsage("the dataset's name is empty");
@@ -82,7 +82,7 @@ void PrintLearner(const v1::Learner& learner) {
 }
 
 void Learners(const Arguments& arguments) {
-  const std::string name = arguments.Text("NAME");
+  const std::string name = arguments.Text("LEARNER");
   const auto learners = Check(Server(arguments).ListLearners(name));
   if (!name.empty() && learners.size() == 1) {
     if (!PrintedJson(arguments, learners[0])) PrintLearner(learners[0]);
@@ -96,7 +96,7 @@ void Learners(const Arguments& arguments) {
   }
   Print(table);
   Note("");
-  Note("For a learner's parameters: fitctl learners NAME");
+  Note("For a learner's parameters: fitctl learners LEARNER");
 }
 
 void Health(const Arguments& arguments) {
@@ -121,7 +121,7 @@ void Backup(const Arguments& arguments) {
 }  // namespace
 
 Command DatasetsCommand() {
-  const Parameter name = Word("NAME", "The dataset");
+  const Parameter name = Word("DATASET", "Its name");
   return {
       .name = "datasets",
       .summary = "Keep tables on the server, to send and parse them once",
@@ -144,7 +144,7 @@ Command DatasetsCommand() {
 Command LearnersCommand() {
   return {"learners",
           "List the learners, or one learner's parameters",
-          {{"NAME", "", "The learner to describe"}},
+          {{"LEARNER", "", "The learner to describe"}},
           {"fitctl learners gradient_boosting"},
           Learners};
 }

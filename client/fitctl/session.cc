@@ -2,7 +2,7 @@
 
 #include <google/protobuf/util/json_util.h>
 
-#include "client/fitctl/wording.h"
+#include "client/fitctl/text/wording.h"
 
 namespace fitd::fitctl {
 namespace {
@@ -33,12 +33,13 @@ client::Client Connect(const Arguments& arguments) {
 }  // namespace
 
 Parameters CommonFlags() {
-  return {{"--json", "", "Print the result as JSON"},
-          {"--server", "HOST:PORT", "The server (default: FITD_SERVER, or 127.0.0.1:50051)"},
-          {"--ca-cert", "FILE", "Use TLS, and trust this authority (default: FITD_CA_CERT)"},
-          {"--client-cert", "FILE", "Show this certificate (default: FITD_CLIENT_CERT)"},
-          {"--client-key", "FILE", "That certificate's key (default: FITD_CLIENT_KEY)"},
-          {"--timeout", "SECONDS", "Give up on a server that is silent for this long"}};
+  return {
+      {"--json", "", "Print the result as JSON"},
+      {"--server", "HOST:PORT", "The server (default: FITD_SERVER, or 127.0.0.1:50051)"},
+      {"--ca-cert", "FILE", "Use TLS, and trust this authority (default: FITD_CA_CERT)"},
+      {"--client-cert", "FILE", "Show this certificate (default: FITD_CLIENT_CERT)"},
+      {"--client-key", "FILE", "That certificate's key (default: FITD_CLIENT_KEY)"},
+      {"--timeout", "SECONDS", "Give up on a server that is silent for this long (default: 600)"}};
 }
 
 const client::Client& Server(const Arguments& arguments) {
@@ -56,6 +57,8 @@ void Check(const absl::Status& status, std::vector<std::string> advice) {
                    "If it uses TLS, write tls://HOST:PORT, or give --ca-cert FILE."});
   } else if (absl::IsUnauthenticated(status)) {
     advice.insert(advice.begin(), "fitctl takes its token from FITD_TOKEN.");
+  } else if (reason == "UNKNOWN_LEARNER") {
+    advice.insert(advice.begin(), "See them all with: fitctl learners");
   } else if (reason == client::kTimedOut) {
     advice.insert(advice.begin(), "To wait longer, use --timeout SECONDS.");
   }
@@ -67,11 +70,10 @@ Parameter ModelWord() { return Word("MODEL", "NAME for the newest version, NAME:
 Parameter DataWord() { return Word("DATA", "A file, - for standard input, or dataset:NAME"); }
 
 Parameters ReadFlags() {
-  return {
-      {"--separator", "CHARACTER", "Between cells, such as ';' or tab (default: detected)"},
-      {"--decimal-mark", "CHARACTER", "Within numbers: '.' or ',' (default: detected)"},
-      {"--encoding", "NAME", "Such as windows-1252 or utf-16 (default: UTF-8)"},
-      {"--date-order", "ORDER", "dmy or mdy, for dates such as 03/04/2025 (default: detected)"}};
+  return {{"--separator", "CHARACTER", "Between cells, such as ';' or tab (default: detected)"},
+          {"--decimal-mark", "CHARACTER", "Within numbers: '.' or ',' (default: detected)"},
+          {"--encoding", "ENCODING", "Such as windows-1252 or utf-16 (default: UTF-8)"},
+          {"--date-order", "dmy|mdy", "For dates such as 03/04/2025 (default: detected)"}};
 }
 
 v1::ReadOptions ReadOptionsFrom(const Arguments& arguments) {

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "client/fitctl/command.h"
-#include "client/fitctl/terminal.h"
+#include "client/fitctl/text/terminal.h"
 #include "fitd/client.h"
 
 namespace fitd::fitctl {

@@ -7,9 +7,9 @@
 
 #include "client/fitctl/flag_values.h"
 #include "client/fitctl/selection_flags.h"
-#include "client/fitctl/terminal.h"
-#include "client/fitctl/unicode.h"
-#include "client/fitctl/wording.h"
+#include "client/fitctl/text/terminal.h"
+#include "client/fitctl/text/unicode.h"
+#include "client/fitctl/text/wording.h"
 #include "fitd/files.h"
 
 namespace fitd::fitctl {
@@ -45,13 +45,7 @@ v1::Spec ReadSpec(const std::string& path) {
 void SetColumnList(const Arguments& arguments, const std::string& flag,
                    google::protobuf::RepeatedPtrField<std::string>& names) {
   if (arguments.Has(flag)) names.Clear();
-  for (const std::string& list : arguments.All(flag)) {
-    for (const std::string& name : SplitAtCommas(list)) {
-      if (name.empty()) FailUsage(fmt::format("{} has an empty name in \"{}\"", flag, list));
-      const bool quoted = name.size() > 2 && name.starts_with('"') && name.ends_with('"');
-      *names.Add() = quoted ? name.substr(1, name.size() - 2) : name;
-    }
-  }
+  for (const std::string& name : ColumnNames(flag, arguments.All(flag))) *names.Add() = name;
 }
 
 // Applies KEY=VALUE.
@@ -96,15 +90,15 @@ Parameters SpecFlags() {
   constexpr Occurs kRepeated = Occurs::kRepeated;
   const Parameters model = {
       {"--target", "COLUMN", "The column to predict; repeat it for several", kRepeated},
-      {"--task", "TASK", "classification or regression (default: by the target)"},
+      {"--task", "classification|regression", "What to answer (default: by the target)"},
       {"--positive", "LABEL", "Of two classes, the one that precision and recall speak of"},
-      {"--learner", "NAME", "One from `fitctl learners` (default: gradient_boosting)"},
-      {"--param", "KEY=VALUE", "A parameter from `fitctl learners NAME`; repeatable", kRepeated},
+      {"--learner", "LEARNER", "One from `fitctl learners` (default: gradient_boosting)"},
+      {"--param", "KEY=VALUE", "A parameter from `fitctl learners LEARNER`; repeatable", kRepeated},
       {"--features", "A,B", "Learn only from these columns", kRepeated},
       {"--ignore", "A,B", "Do not learn from these columns", kRepeated},
-      {"--column", "NAME:KEY=VALUE,...", "Options for a column, or '*' for all; repeatable",
+      {"--column", "COLUMN:KEY=VALUE,...", "Options for a column, or '*' for all; repeatable",
        kRepeated},
-      {"--step", "NAME[:KEY=VALUE,...]",
+      {"--step", "STEP[:KEY=VALUE,...]",
        "Transform the encoded features, as by polynomial; repeatable", kRepeated},
       {"--weight-column", "COLUMN", "How much each row counts"},
       {"--seed", "N", "Decides every random choice (default: 0)"}};

@@ -153,12 +153,17 @@ absl::StatusOr<Predictor> Predictor::Create(const Pipeline& pipeline,
     FITD_ASSIGN_OR_RETURN(predictor.error_bounds_,
                           pipeline.held_out_errors.Bounds(pipeline.outcome, *options.interval));
   }
+  if (!options.keep_columns.empty()) {
+    FITD_ASSIGN_OR_RETURN(predictor.kept_,
+                          KeptColumns::Find(pipeline.inputs, options.keep_columns));
+  }
   return predictor;
 }
 
 size_t Predictor::CellsPerRow() const {
   const Pipeline::Member& member = pipeline_.members.front();
   size_t cells = pipeline_.outcome.outputs() * (error_bounds_.empty() ? 1 : 3);
+  cells += kept_.size() * 4;  // As long as a UUID.
   if (explanation_) cells += ExplanationCellsPerRow(pipeline_);
   for (const v1::Output output : outputs_) {
     if (output == v1::OUTPUT_ENCODED) cells += member.features().size();
@@ -211,9 +216,11 @@ absl::Status Predictor::Predict(const Table& table, Rows rows, v1::PredictRespon
                         ScoreToServe(pipeline_, table, rows, CellsPerRow(), deadline, traffic));
   const auto& [scores, counts] = served;
   v1::Table& answer = *response.mutable_table();
+  FITD_RETURN_IF_ERROR(kept_.Add(table, rows, answer));
   for (const v1::Output output : outputs_)
     FITD_RETURN_IF_ERROR(AddOutput(output, table, rows, scores, deadline, answer));
   if (!error_bounds_.empty()) AddIntervals(pipeline_.outcome, error_bounds_, scores, answer);
+  FITD_RETURN_IF_ERROR(kept_.CheckDistinct(answer));
   if (explanation_) *response.mutable_explanation() = *explanation_;
   for (size_t i = 0; i < counts.size(); ++i) {
     if (counts[i].gaps + counts[i].unseen == 0) continue;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/base/tally.h"
+#include "engine/pipeline/kept_columns.h"
 #include "engine/pipeline/pipeline.h"
 #include "fitd/v1/model_service.pb.h"
 
@@ -13,6 +14,7 @@ inline constexpr size_t kMaxResponseCells = size_t{1} << 23;
 struct PredictOptions {
   std::span<const int> outputs;
   std::optional<double> interval;
+  std::span<const std::string* const> keep_columns;
 };
 
 // Pipeline::Score() within the limit on a response, which has `cells_per_row`. It counts the gaps
@@ -33,6 +35,11 @@ class Predictor {
  public:
   static absl::StatusOr<Predictor> Create(const Pipeline& pipeline, const PredictOptions& options);
 
+  // The columns that Predict() needs.
+  std::span<const Field> fields() const {
+    return kept_.size() > 0 ? kept_.fields() : pipeline_.inputs;
+  }
+
   // How many rows make a response of about a megabyte, and in good time.
   size_t BatchRows() const;
 
@@ -51,6 +58,7 @@ class Predictor {
   std::vector<v1::Output> outputs_;
   std::optional<v1::Explanation> explanation_;
   std::vector<double> error_bounds_;  // Empty without an interval.
+  KeptColumns kept_;
 };
 
 // Adds the columns that Predict gives for the prediction and, if there are any, the probabilities.

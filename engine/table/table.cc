@@ -89,7 +89,7 @@ absl::StatusOr<std::vector<size_t>> FindColumns(std::span<const std::string> nam
   for (size_t i = 0; i < names.size(); ++i) {
     if (!taken[i] && !names[i].empty()) others.push_back(names[i]);
   }
-  return Error(reason::kUnknownColumn, "the rows lack the column{} {}, which the model needs{}",
+  return Error(reason::kUnknownColumn, "the rows lack the column{} {}, which this call needs{}",
                missing.size() == 1 ? "" : "s", QuoteAll(missing),
                others.empty() ? ""
                               : fmt::format("; to rename a column to {}, {}", Quote(missing[0]),

@@ -2,12 +2,11 @@
 
 #include <re2/re2.h>
 
-#include <charconv>
-
 #include "engine/base/wording.h"
 #include "server/http/inference_json.h"
 #include "server/http/registry_json.h"
 #include "server/http/rows_json.h"
+#include "server/http/url.h"
 #include "server/inference/adapter.h"
 #include "server/json_writer.h"
 #include "server/metrics.h"
@@ -70,20 +69,6 @@ absl::Status AnswerUnknown(Call&, const std::string&, HttpRequest& request, Http
   return Error(http_reason::kUnknownRoute,
                "there is no route {}; to predict, POST to /v1/models/MODEL:predict",
                Quote(request.path));
-}
-
-// Clients encode the ":" and "@" of a reference.
-std::string PercentDecode(std::string_view text) {
-  std::string plain;
-  for (size_t at = 0; at < text.size(); ++at) {
-    unsigned char byte = 0;
-    const char* digits = text.begin() + at + 1;
-    const bool encoded = text[at] == '%' && at + 2 < text.size() &&
-                         std::from_chars(digits, digits + 2, byte, 16).ptr == digits + 2;
-    plain += encoded ? static_cast<char>(byte) : text[at];
-    if (encoded) at += 2;
-  }
-  return plain;
 }
 
 const HttpRoute& FindRoute(const std::string& path, std::string& model) {

@@ -94,8 +94,10 @@ class Session : public std::enable_shared_from_this<Session<Stream>> {
       return;
     const auto& head = parser_->get();
     const std::string_view target = head.target();
+    const size_t path_end = std::min(target.find('?'), target.size());
     request_ = {head.method() == http::verb::head ? "GET" : head.method_string(),
-                std::string(target.substr(0, target.find('?'))),
+                std::string(target.substr(0, path_end)),
+                std::string(target.substr(std::min(path_end + 1, target.size()))),
                 head[http::field::authorization],
                 head["X-Request-Id"],
                 head[http::field::content_encoding],

@@ -9,7 +9,8 @@ namespace fitd {
 
 struct HttpRequest {
   std::string method;  // HEAD arrives as GET.
-  std::string path;    // Percent-encoded, and without the query.
+  std::string path;    // Percent-encoded.
+  std::string query;   // The same; what follows the "?".
   // Headers; empty if absent.
   std::string authorization;
   std::string request_id;

@@ -1,9 +1,12 @@
 #include "server/http/registry_json.h"
 
+#include <absl/strings/numbers.h>
 #include <google/protobuf/util/json_util.h>
 
 #include "engine/base/wording.h"
+#include "engine/table/spelling.h"
 #include "server/alias_calls.h"
+#include "server/http/url.h"
 
 namespace fitd {
 namespace {
@@ -11,7 +14,9 @@ namespace {
 namespace util = google::protobuf::util;
 
 template <typename Request>
-absl::StatusOr<Request> Parse(const std::string& model, const std::string& body) {
+absl::StatusOr<Request> Parse(const std::string& model, const HttpRequest& http) {
+  FITD_RETURN_IF_ERROR(OnlyParameter(http.query).status());
+  const std::string& body = http.body;
   Request request;
   if (const auto status = util::JsonStringToMessage(body.empty() ? "{}" : body, &request);
       !status.ok()) {
@@ -38,7 +43,7 @@ absl::Status Reply(const absl::StatusOr<Message>& message, HttpResponse& respons
 
 absl::Status PromoteOverHttp(Call& call, const std::string& model, HttpRequest& request,
                              HttpResponse& response) {
-  FITD_ASSIGN_OR_RETURN(const auto asked, Parse<v1::SetAliasRequest>(model, request.body));
+  FITD_ASSIGN_OR_RETURN(const auto asked, Parse<v1::SetAliasRequest>(model, request));
   // Protobuf's parser drops a null from a list of numbers, which would shift a column.
   if (asked.if_better_on().has_table())
     return Error(reason::kInvalidRequest,
@@ -49,29 +54,38 @@ absl::Status PromoteOverHttp(Call& call, const std::string& model, HttpRequest& 
 absl::Status RollbackOverHttp(Call& call, const std::string& model, HttpRequest& request,
                               HttpResponse& response) {
   FITD_RETURN_IF_ERROR(call.Reach(model));
-  FITD_ASSIGN_OR_RETURN(const auto asked, Parse<v1::RollbackAliasRequest>(model, request.body));
+  FITD_ASSIGN_OR_RETURN(const auto asked, Parse<v1::RollbackAliasRequest>(model, request));
   return Reply(Noted(call, call.registry().aliases.Rollback(asked, call.actor())), response);
 }
 
 absl::Status ImportOverHttp(Call& call, const std::string& model, HttpRequest& request,
                             HttpResponse& response) {
   FITD_RETURN_IF_ERROR(call.Reach(model));
+  FITD_ASSIGN_OR_RETURN(const auto target, OnlyParameter(request.query, "target"));
+  if (!IsValidText(target.value_or("")))
+    return Error(reason::kInvalidRequest, "the target's name is no UTF-8 text");
   FITD_ASSIGN_OR_RETURN(Draft draft, call.registry().store.blobs->NewDraft());
   FITD_RETURN_IF_ERROR(draft.Append(request.body));
-  const auto version = call.registry().versions.Import(model, std::move(draft), call.actor());
+  const auto version =
+      call.registry().versions.Import(model, std::move(draft), call.actor(), target.value_or(""));
   if (version.ok()) call.set_result(VersionName(model, version->version()));
   return Reply(version, response);
 }
 
-absl::Status ReportDriftOverHttp(Call& call, const std::string& model, HttpRequest&,
+absl::Status ReportDriftOverHttp(Call& call, const std::string& model, HttpRequest& request,
                                  HttpResponse& response) {
   FITD_RETURN_IF_ERROR(call.Reach(model));
-  return Reply(call.registry().traffic.Drift(model, std::nullopt), response);
+  FITD_ASSIGN_OR_RETURN(const auto text, OnlyParameter(request.query, "hours"));
+  std::optional<int> hours;
+  if (text && !absl::SimpleAtoi(*text, &hours.emplace()))
+    return Error(reason::kInvalidRequest, "hours takes a whole number, not {}", Quote(*text));
+  return Reply(call.registry().traffic.Drift(model, hours), response);
 }
 
-absl::Status ReportExperimentOverHttp(Call& call, const std::string& model, HttpRequest&,
+absl::Status ReportExperimentOverHttp(Call& call, const std::string& model, HttpRequest& request,
                                       HttpResponse& response) {
   FITD_RETURN_IF_ERROR(call.Reach(model));
+  FITD_RETURN_IF_ERROR(OnlyParameter(request.query).status());
   return Reply(call.registry().traffic.Experiment(model), response);
 }
 

@@ -5,6 +5,7 @@
 
 #include "engine/base/wording.h"
 #include "engine/table/json_splitter.h"
+#include "server/http/url.h"
 #include "server/json_writer.h"
 #include "server/scoring.h"
 
@@ -40,6 +41,15 @@ absl::Status ReadOutputs(json::array names, v1::PredictRequest& request) {
   return absl::OkStatus();
 }
 
+absl::Status ReadKeptNames(json::array names, v1::PredictRequest& request) {
+  for (auto element : names) {
+    std::string_view name;
+    FITD_RETURN_IF_ERROR(Check(element.get(name)));
+    request.add_keep_columns(std::string(name));
+  }
+  return absl::OkStatus();
+}
+
 absl::Status ReadMember(std::string_view name, json::value value, v1::PredictRequest& request) {
   if (name == "interval") {
     double level = 0;
@@ -53,12 +63,14 @@ absl::Status ReadMember(std::string_view name, json::value value, v1::PredictReq
     request.set_routing_key(std::string(key));
     return absl::OkStatus();
   }
-  if (name != "outputs" && (name != "rows" || request.has_data()))
-    return Malformed(Quote(name) +
-                     R"( has no place beside "rows", "outputs", "interval" and "routing_key")");
+  if (name != "outputs" && name != "keep_columns" && (name != "rows" || request.has_data())) {
+    return Malformed(Quote(name) + R"( has no place beside "rows", "outputs", "interval", )"
+                                   R"("keep_columns" and "routing_key")");
+  }
   json::array list;
   FITD_RETURN_IF_ERROR(Check(value.get(list)));
   if (name == "outputs") return ReadOutputs(list, request);
+  if (name == "keep_columns") return ReadKeptNames(list, request);
   // The rows stay text, and are read as a file of them would be, so that `2.50` keeps its spelling.
   std::string_view rows;
   FITD_RETURN_IF_ERROR(Check(list.raw_json().get(rows)));
@@ -146,6 +158,7 @@ void WriteAnswer(const v1::PredictResponse& answer, size_t rows, std::string& bo
 
 absl::Status PredictJsonRows(Call& call, const std::string& model, HttpRequest& request,
                              HttpResponse& response) {
+  FITD_RETURN_IF_ERROR(OnlyParameter(request.query).status());
   v1::PredictRequest asked;
   const absl::Status read = ReadBody(request.body, asked);
   FITD_ASSIGN_OR_RETURN(const Visit visit, Visit::Start(call, model, asked.routing_key()));

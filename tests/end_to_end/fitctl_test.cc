@@ -234,7 +234,7 @@ TEST_F(CommandLine, ModelsArePromotedCopiedAndDeleted) {
             "line@prod is now line:2; it was line:1.\n");
   Output({"models", "rollback", "line@prod"});
   EXPECT_THAT(Output({"models", "history", "line"}),
-              ContainsRegex("prod +roll back +line:2 +line:1"));
+              ContainsRegex("prod +rollback +line:2 +line:1"));
 
   const std::string file = WriteFile("line.fitd", "precious");
   Refusal(1, {"models", "export", "line:9", file});
@@ -284,6 +284,20 @@ TEST_F(CommandLine, MistakesAreNamed) {
               HasSubstr("for files"));
   EXPECT_THAT(Refusal(2, {"models"}), HasSubstr("promote"));
   EXPECT_THAT(Must(fitd().ListJobs()), IsEmpty());
+}
+
+TEST_F(CommandLine, AMistypedLineSaysWhatMayHaveBeenMeant) {
+  const std::pair<Words, std::string> cases[] = {
+      {{"promote", "churn", "prod"}, "did you mean `fitctl models promote`?"},
+      {{"model", "list"}, R"(no command "model"; choose from train, predict)"},
+      {{"jobs", "kill"}, "choose from list, describe, watch, cancel"},
+      {{"train", "a.csv", "--modle", "m"}, "no flag --modle; did you mean --model?"},
+      {{"health", "--verbose=secret"}, "no flag --verbose here"},
+      {{"learners", "ridge", "lasso"}, R"("lasso" is one word too many)"},
+      {{"train", "a.csv", "--model", "m", "--seed", "1", "--seed", "2"},
+       "--seed may be given only once"},
+      {{"predict", kPenguins, "birds"}, "the model comes before the file"}};
+  for (const auto& [words, message] : cases) EXPECT_THAT(Refusal(2, words), HasSubstr(message));
 }
 
 TEST_F(CommandLine, WithNoServerItSaysHowToStartOne) {

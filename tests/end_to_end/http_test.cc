@@ -53,6 +53,13 @@ TEST_F(JsonRows, GiveExactlyTheAnswersOfGrpc) {
   EXPECT_THAT(reply.body, HasSubstr(R"({"column":"island","gaps":2,"unseen":1})"));
 }
 
+TEST_F(JsonRows, KeepTheColumnsThatAreAskedFor) {
+  TrainLine(2);
+  EXPECT_THAT(
+      Post(R"({"rows": [{"x": 1, "id": 12345678901234567891}], "keep_columns": ["id"]})").body,
+      HasSubstr(R"([{"id":"12345678901234567891","prediction":)"));
+}
+
 TEST_F(JsonRows, LabelsStayText) {
   const std::string label = "a\"b\\</c>\té";
   Must(fitd().Train("odd",
@@ -93,6 +100,8 @@ TEST_F(JsonRows, MistakesAreNamed) {
   EXPECT_EQ(Post(R"({"rows": [{}]})", "%FF%00").status, 400);
   EXPECT_EQ(Post("x", "line", "Content-Encoding: gzip\r\n").status, 400);
   EXPECT_THAT(Http("GET", "/v1/models/line:predict").head, HasSubstr("Allow: POST"));
+  EXPECT_THAT(Http("POST", "/v1/models/line:predict?interval=0.9", R"({"rows": [{"x": 1}]})").body,
+              HasSubstr("takes no query"));
   EXPECT_EQ(Http("GET", "/nothing").status, 404);
   const HttpConnection garbled(http_address());
   garbled.Send("how do you do\r\n\r\n");
@@ -107,7 +116,7 @@ TEST_F(JsonRows, AConnectionCarriesChunkedPipelinedAndAnnouncedBodies) {
   connection.Send("POST " + path + " HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n2\r\n" +
                   body.substr(0, 2) + "\r\n10\r\n" + body.substr(2) + "\r\n0\r\n\r\n" +
                   HttpHead("POST", path, body.size()) + body +
-                  HttpHead("POST", path + "?trace=1", body.size(), "Expect: 100-continue\r\n"));
+                  HttpHead("POST", path + "?", body.size(), "Expect: 100-continue\r\n"));
   for (int i = 0; i < 3; ++i) {
     if (i == 2) {
       EXPECT_EQ(connection.Receive().status, 100);

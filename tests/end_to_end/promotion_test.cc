@@ -117,6 +117,9 @@ TEST_F(Promotion, DriftOutlastsARestartAndReachesTheMetrics) {
   EXPECT_EQ(Metric(R"(fitd_drifted_columns{model="wide",version="1"})"), 1);
   EXPECT_GT(Metric(R"(fitd_drift_score{model="wide",version="1",column="x"})"), 1);
   EXPECT_THAT(Http("GET", "/v1/models/wide:drift").body, HasSubstr(R"("drifted":true)"));
+  EXPECT_THAT(Http("GET", "/v1/models/wide:drift?hours=2").body, HasSubstr(R"("rows":"300")"));
+  for (const std::string query : {"hours=169", "hours=many", "days=2", "hours=1&hours=2"})
+    EXPECT_EQ(Http("GET", "/v1/models/wide:drift?" + query).status, 400) << query;
 }
 
 TEST_F(Promotion, AModelFromElsewhereIsImportedAndExplainedOverHttp) {
@@ -130,6 +133,8 @@ TEST_F(Promotion, AModelFromElsewhereIsImportedAndExplainedOverHttp) {
   EXPECT_THAT(Http("POST", "/v1/models/guest:predict", "{" + row + R"(, "interval": 0.9})").body,
               HasSubstr("held-out rows"));
   EXPECT_THAT(Refusal(1, {"models", "drift", "guest"}), HasSubstr("trained elsewhere"));
+  EXPECT_THAT(Http("POST", "/v1/models/guest:import?target=has+b%C3%B6ught", ReadFile(file)).body,
+              HasSubstr(R"("targets":["has böught"])"));
   Output({"models", "import", "guest", file, "--target", "bought"});
   EXPECT_THAT(
       Output({"evaluate", "guest",

@@ -4,7 +4,7 @@
 #include "client/fitctl/report/diagnosis_tables.h"
 #include "client/fitctl/report/score_tables.h"
 #include "client/fitctl/report/search_tables.h"
-#include "client/fitctl/unicode.h"
+#include "client/fitctl/text/unicode.h"
 #include "tests/fitctl/sample_results.h"
 
 namespace fitd::fitctl {

@@ -2,7 +2,7 @@
 
 #include <absl/strings/str_replace.h>
 
-#include "client/fitctl/unicode.h"
+#include "client/fitctl/text/unicode.h"
 
 namespace fitd::fitctl {
 

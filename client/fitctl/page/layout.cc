@@ -7,8 +7,8 @@
 #include <algorithm>
 
 #include "client/fitctl/page/style.h"
-#include "client/fitctl/unicode.h"
-#include "client/fitctl/wording.h"
+#include "client/fitctl/text/unicode.h"
+#include "client/fitctl/text/wording.h"
 
 namespace fitd::fitctl {
 namespace {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "client/fitctl/page/html.h"
-#include "client/fitctl/text_table.h"
+#include "client/fitctl/text/text_table.h"
 
 namespace fitd::fitctl {
 

@@ -8,7 +8,7 @@
 #include "client/fitctl/page/plot.h"
 #include "client/fitctl/page/setting_axis.h"
 #include "client/fitctl/report/model_tables.h"
-#include "client/fitctl/wording.h"
+#include "client/fitctl/text/wording.h"
 
 namespace fitd::fitctl {
 namespace {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "client/fitctl/unicode.h"
+#include "client/fitctl/text/unicode.h"
 
 namespace fitd::fitctl {
 namespace {

@@ -14,7 +14,8 @@
 #include "client/fitctl/report/diagnosis_tables.h"
 #include "client/fitctl/report/model_tables.h"
 #include "client/fitctl/report/score_tables.h"
-#include "client/fitctl/wording.h"
+#include "client/fitctl/text/wording.h"
+#include "fitd/client.h"
 
 namespace fitd::fitctl {
 namespace {
@@ -83,7 +84,7 @@ std::string ReportPage(const v1::ModelVersion& version) {
       version.has_holdout() ? fmt::format("scored on {} that it never saw", Grouped(holdout.rows()))
                             : "none were held out, so it has no scores";
   return Document(
-      {"Training report", Reference(version),
+      {"Training report", client::ReferenceTo(version),
        fmt::format("{}. Fitted on {}; {}.", Purpose(version.spec()),
                    Count(version.provenance().training_rows(), "row"), scored)},
       VerdictBanner(version) + ScoreTiles(holdout) +

@@ -7,7 +7,7 @@
 
 #include "client/fitctl/page/layout.h"
 #include "client/fitctl/page/plot.h"
-#include "client/fitctl/wording.h"
+#include "client/fitctl/text/wording.h"
 
 namespace fitd::fitctl {
 namespace {

@@ -5,7 +5,7 @@
 #include "client/fitctl/page/layout.h"
 #include "client/fitctl/page/plot.h"
 #include "client/fitctl/report/score_tables.h"
-#include "client/fitctl/wording.h"
+#include "client/fitctl/text/wording.h"
 
 namespace fitd::fitctl {
 namespace {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "client/fitctl/page/html.h"
-#include "client/fitctl/text_table.h"
+#include "client/fitctl/text/text_table.h"
 #include "fitd/v1/evaluation.pb.h"
 
 namespace fitd::fitctl {

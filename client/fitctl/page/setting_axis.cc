@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "client/fitctl/wording.h"
+#include "client/fitctl/text/wording.h"
 
 namespace fitd::fitctl {
 

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "client/fitctl/wording.h"
+#include "client/fitctl/text/wording.h"
 
 namespace fitd::fitctl {
 namespace {

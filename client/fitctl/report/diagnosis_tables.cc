@@ -1,6 +1,6 @@
 #include "client/fitctl/report/diagnosis_tables.h"
 
-#include "client/fitctl/wording.h"
+#include "client/fitctl/text/wording.h"
 
 namespace fitd::fitctl {
 

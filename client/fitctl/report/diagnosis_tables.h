@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "client/fitctl/text_table.h"
+#include "client/fitctl/text/text_table.h"
 #include "fitd/v1/diagnosis.pb.h"
 
 namespace fitd::fitctl {

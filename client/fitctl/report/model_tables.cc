@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "client/fitctl/report/column_profiles.h"
-#include "client/fitctl/wording.h"
+#include "client/fitctl/text/wording.h"
 
 namespace fitd::fitctl {
 namespace {
@@ -30,10 +30,6 @@ bool HasOneOutput(const v1::ModelVersion& version) {
 }
 
 }  // namespace
-
-std::string Reference(const v1::ModelVersion& version) {
-  return fmt::format("{}:{}", version.name(), version.version());
-}
 
 std::string Purpose(const v1::Spec& spec) {
   std::string purpose = spec.learner() + ", " + EnumText(v1::Task_Name(spec.task()), "TASK_");

@@ -4,13 +4,11 @@
 #include <string>
 #include <vector>
 
-#include "client/fitctl/text_table.h"
+#include "client/fitctl/text/text_table.h"
 #include "fitd/v1/model_version.pb.h"
 
 namespace fitd::fitctl {
 
-// "churn:3".
-std::string Reference(const v1::ModelVersion& version);
 // "gradient_boosting, classification of species".
 std::string Purpose(const v1::Spec& spec);
 

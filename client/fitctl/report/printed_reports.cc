@@ -9,9 +9,10 @@
 #include "client/fitctl/report/diagnosis_tables.h"
 #include "client/fitctl/report/model_tables.h"
 #include "client/fitctl/report/search_tables.h"
-#include "client/fitctl/terminal.h"
-#include "client/fitctl/unicode.h"
-#include "client/fitctl/wording.h"
+#include "client/fitctl/text/terminal.h"
+#include "client/fitctl/text/unicode.h"
+#include "client/fitctl/text/wording.h"
+#include "fitd/client.h"
 
 namespace fitd::fitctl {
 namespace {
@@ -123,10 +124,10 @@ void PrintRules(const v1::ModelVersion& version, const Limit& limit) {
 }  // namespace
 
 void PrintVersion(const v1::ModelVersion& version, Detail detail) {
-  const std::string describe = "models describe " + Reference(version);
+  const std::string describe = "models describe " + client::ReferenceTo(version);
   const Limit limit = LimitOf(detail, describe);
   const v1::Provenance& source = version.provenance();
-  Say(fmt::format("{}: {}, fitted {}", Reference(version), Purpose(version.spec()),
+  Say(fmt::format("{}: {}, fitted {}", client::ReferenceTo(version), Purpose(version.spec()),
                   source.origin().empty() ? "on " + Count(source.training_rows(), "row")
                                           : "by " + source.origin()));
   if (detail == Detail::kFull) {

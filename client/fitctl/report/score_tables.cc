@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "client/fitctl/report/search_tables.h"
-#include "client/fitctl/wording.h"
+#include "client/fitctl/text/wording.h"
 
 namespace fitd::fitctl {
 namespace {
@@ -37,7 +37,7 @@ constexpr KnownMetric kKnownMetrics[] = {
     {"adjusted_rand_index", true, "Agreement of clusters and labels; 0 by chance, 1 if perfect"},
     {"explained_variance", true, "The share of the rows' variance that the components keep"},
     {"reconstruction_error", true, "A row's squared distance from its copy; lower is better"},
-    {"outlier_share", true, "The share of rows taken for outliers"},
+    {"outlier_fraction", true, "The share of rows taken for outliers"},
     {"policy_value", true, "The discounted reward that following it should earn, by the log"},
     {"coverage", true, "The share of states in which the log tried its action"},
     {"normalized_mutual_info", false,

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "client/fitctl/text_table.h"
+#include "client/fitctl/text/text_table.h"
 #include "fitd/v1/evaluation.pb.h"
 
 namespace fitd::fitctl {

@@ -9,7 +9,7 @@
 #include <set>
 #include <tuple>
 
-#include "client/fitctl/wording.h"
+#include "client/fitctl/text/wording.h"
 
 namespace fitd::fitctl {
 namespace {

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "client/fitctl/terminal.h"
-#include "client/fitctl/wording.h"
+#include "client/fitctl/text/terminal.h"
+#include "client/fitctl/text/wording.h"
 
 namespace fitd::fitctl {
 namespace {

@@ -50,15 +50,20 @@ struct PredictOptions {
   PredictOptions(Outputs chosen) : outputs(std::move(chosen)) {}
 
   PredictOptions WithInterval(double level) const;
+  PredictOptions WithKeptColumns(std::vector<std::string> columns) const;
   PredictOptions WithRoutingKey(std::string key) const;
 
   Outputs outputs;
   std::optional<double> interval;
   std::string routing_key;
+  std::vector<std::string> keep_columns;
 };
 
 // FITD_SERVER, or else 127.0.0.1:50051.
 std::string DefaultAddress();
+
+// The `model` that means exactly this version, as in "churn:3".
+std::string ReferenceTo(const v1::ModelVersion& version);
 
 // Why `job` failed or was cancelled; OK for any other job.
 absl::Status ErrorOf(const v1::Job& job);
@@ -95,11 +100,12 @@ class Client {
   absl::Status Health() const;
 
   // Training. These wait for the job, and return its failure as their own.
-  absl::StatusOr<v1::ModelVersion> Train(const std::string& name, v1::Data data,
+  absl::StatusOr<v1::ModelVersion> Train(const std::string& model, v1::Data data,
                                          v1::Spec spec) const;
   absl::StatusOr<v1::ModelVersion> Train(v1::TrainRequest request,
                                          const JobObserver& observer = {}) const;
-  absl::StatusOr<v1::CrossValidation> CrossValidate(v1::Data data, v1::Spec spec,
+  absl::StatusOr<v1::CrossValidation> CrossValidate(v1::Data data, v1::Spec spec) const;
+  absl::StatusOr<v1::CrossValidation> CrossValidate(v1::CrossValidateRequest request,
                                                     const JobObserver& observer = {}) const;
   // These return the job as it stands after the request's `wait`. A request without a `request_id`
   // is given one, so that a retry never starts a second job.
@@ -144,15 +150,15 @@ class Client {
   // Versions.
   absl::StatusOr<v1::ModelVersion> GetVersion(const std::string& model) const;
   // In brief; those of every model, or of the one of that name.
-  absl::StatusOr<std::vector<v1::ModelVersion>> ListVersions(const std::string& name = "") const;
+  absl::StatusOr<std::vector<v1::ModelVersion>> ListVersions(const std::string& model = "") const;
   // Deletes "churn:3", or with `all_versions` all of "churn". Returns the numbers that are gone.
   absl::StatusOr<std::vector<int>> DeleteVersions(const std::string& model,
                                                   bool all_versions = false) const;
   // The bytes of the model file, which SaveFile() can keep.
   absl::StatusOr<std::string> ExportVersion(const std::string& model) const;
-  // From such a file, or from LightGBM's text or XGBoost's JSON, for which `target` names the
-  // target.
-  absl::StatusOr<v1::ModelVersion> ImportVersion(const std::string& name, Source file,
+  // From such a file, or from LightGBM's text or XGBoost's JSON, which need the name of their
+  // `target`.
+  absl::StatusOr<v1::ModelVersion> ImportVersion(const std::string& model, Source file,
                                                  const std::string& target = "") const;
   // Over the present hour and `hours` before it; by default 24.
   absl::StatusOr<v1::Drift> GetDrift(const std::string& model, std::optional<int> hours = {}) const;

@@ -92,6 +92,9 @@ class Predictions {
   // Any column of numbers, such as "prediction_price" or an encoded feature.
   absl::StatusOr<std::span<const double>> Numbers(const std::string& column) const;
 
+  // Any column of strings, such as one that was kept.
+  absl::StatusOr<std::vector<std::string>> Strings(const std::string& column) const;
+
   // All of it, with the counts of gaps and unseen levels.
   const v1::PredictResponse& response() const { return response_; }
 

@@ -17,7 +17,4 @@ inline constexpr char kJobCancelled[] = "JOB_CANCELLED";
 // The name that programs may rely on, such as "UNKNOWN_COLUMN", or "" if `status` has none.
 std::string ReasonOf(const absl::Status& status);
 
-absl::Status MakeError(absl::StatusCode code, const std::string& reason,
-                       const std::string& message);
-
 }  // namespace fitd::client

@@ -1,8 +1,8 @@
-#include "client/fitctl/text_table.h"
+#include "client/fitctl/text/text_table.h"
 
 #include <algorithm>
 
-#include "client/fitctl/unicode.h"
+#include "client/fitctl/text/unicode.h"
 
 namespace fitd::fitctl {
 

@@ -1,4 +1,4 @@
-#include "client/fitctl/unicode.h"
+#include "client/fitctl/text/unicode.h"
 
 #include <fmt/core.h>
 #include <utf8proc.h>

@@ -1,4 +1,4 @@
-// Not for users, who have client.h.
+// How the client makes the errors that errors.h describes.
 #pragma once
 
 #include <cerrno>
@@ -7,6 +7,9 @@
 #include "fitd/errors.h"
 
 namespace fitd::client {
+
+absl::Status MakeError(absl::StatusCode code, const std::string& reason,
+                       const std::string& message);
 
 inline absl::Status FileError(const std::string& verb, const std::string& name, int error = errno) {
   return MakeError(absl::ErrnoToStatusCode(error), kLocalFile,

@@ -1,4 +1,4 @@
-#include "client/fitctl/terminal.h"
+#include "client/fitctl/text/terminal.h"
 
 #include <fmt/core.h>
 #include <sys/ioctl.h>
@@ -13,7 +13,7 @@
 #include <cstring>
 #include <set>
 
-#include "client/fitctl/unicode.h"
+#include "client/fitctl/text/unicode.h"
 
 namespace fitd::fitctl {
 namespace {

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "client/fitctl/text_table.h"
+#include "client/fitctl/text/text_table.h"
 
 namespace fitd::fitctl {
 

@@ -1,4 +1,4 @@
-#include "client/fitctl/wording.h"
+#include "client/fitctl/text/wording.h"
 
 #include <absl/strings/ascii.h>
 #include <absl/time/time.h>

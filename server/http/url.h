@@ -1,0 +1,20 @@
+// The parts of a request's target.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "engine/base/status.h"
+
+namespace fitd {
+
+// Clients encode the ":" and "@" of a reference.
+std::string PercentDecode(std::string_view text);
+
+// The value of `name`, if `query` is "name=value". Any other is refused, unless it is empty. A
+// route that has no parameter gives no name.
+absl::StatusOr<std::optional<std::string>> OnlyParameter(std::string_view query,
+                                                         std::string_view name = "");
+
+}  // namespace fitd
