@@ -11,6 +11,12 @@ namespace {
 // Bounds each feature's part of a score, so that their sum stays finite.
 constexpr double kHuge = 1e200;
 
+absl::StatusOr<double> LoadNotNegative(const ArchiveReader& in, std::string_view name) {
+  FITD_ASSIGN_OR_RETURN(const std::vector<double> values, in.GetFinite(name, 1));
+  if (values[0] < 0) return in.Damaged(name, "is out of range");
+  return values[0];
+}
+
 }  // namespace
 
 BayesModel::BayesModel(std::span<const FeatureInfo> features, BayesSums sums,
@@ -72,26 +78,29 @@ void BayesModel::AddFeature(size_t j, size_t k, std::span<const double> x, doubl
 }
 
 void BayesModel::Save(ArchiveWriter out) const {
-  out.Put("class_weights", sums_.tables.biases);
+  out.Put("class_totals", sums_.tables.biases);
   out.Borrow("sums", std::span(sums_.tables.values));
   out.Put("number_weights", sums_.number_weights);
-  out.Put("settings", std::vector{sums_.unit, smoothing_.alpha, smoothing_.variance_share,
-                                  smoothing_.fit_prior ? 1.0 : 0.0});
+  out.PutScalar("weight_unit", sums_.unit);
+  out.PutScalar("alpha", smoothing_.alpha);
+  out.PutScalar("var_smoothing", smoothing_.variance_share);
+  out.PutScalar("fit_prior", static_cast<uint8_t>(smoothing_.fit_prior));
 }
 
 absl::StatusOr<std::unique_ptr<const Model>> LoadBayesModel(const ArchiveReader& in,
                                                             const ModelShape& shape) {
   BayesSums sums(shape);
-  FITD_ASSIGN_OR_RETURN(sums.tables.biases, in.GetFinite("class_weights", shape.outputs));
+  FITD_ASSIGN_OR_RETURN(sums.tables.biases, in.GetFinite("class_totals", shape.outputs));
   FITD_ASSIGN_OR_RETURN(sums.tables.values, in.GetFinite("sums", sums.tables.values.size()));
   FITD_ASSIGN_OR_RETURN(sums.number_weights,
                         in.GetFinite("number_weights", sums.number_weights.size()));
-  FITD_ASSIGN_OR_RETURN(const std::vector<double> settings, in.GetFinite("settings", 4));
-  if (settings[0] <= 0 || std::ranges::min(settings) < 0)
-    return in.Damaged("settings", "is out of range");
-  sums.unit = settings[0];
+  FITD_ASSIGN_OR_RETURN(sums.unit, LoadNotNegative(in, "weight_unit"));
+  if (sums.unit == 0) return in.Damaged("weight_unit", "is out of range");
+  FITD_ASSIGN_OR_RETURN(const double alpha, LoadNotNegative(in, "alpha"));
+  FITD_ASSIGN_OR_RETURN(const double variance_share, LoadNotNegative(in, "var_smoothing"));
+  FITD_ASSIGN_OR_RETURN(const uint8_t fit_prior, in.GetScalar<uint8_t>("fit_prior"));
   return std::make_unique<BayesModel>(shape.features, std::move(sums),
-                                      BayesSmoothing{settings[1], settings[2], settings[3] != 0});
+                                      BayesSmoothing{alpha, variance_share, fit_prior != 0});
 }
 
 }  // namespace fitd

@@ -88,9 +88,10 @@ Feeder Feeder::Fit(const FeatureSource& rows, Shape main, size_t first) {
 absl::StatusOr<Feeder> Feeder::Load(const ArchiveReader& in,
                                     std::span<const FeatureInfo> features) {
   FITD_ASSIGN_OR_RETURN(const auto numbers, in.Get<uint32_t>("shape", 5));
+  if (numbers[0] > Shape::kWords) return in.Damaged("shape", "is out of range");
   Feeder feeder;
   const Shape& main =
-      feeder.main_ = {static_cast<Shape::Kind>(numbers[0] & 3), numbers[1], numbers[2], numbers[3]};
+      feeder.main_ = {static_cast<Shape::Kind>(numbers[0]), numbers[1], numbers[2], numbers[3]};
   feeder.first_ = numbers[4];
   feeder.dense_ = CountDense(features);
   const double size = static_cast<double>(main.channels) * static_cast<double>(main.height) *
