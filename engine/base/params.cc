@@ -128,6 +128,8 @@ absl::StatusOr<Params> Params::Resolve(std::span<const ParamSpec> table, const P
                    Quote(spec.name), owner, DescribeAllowed(spec), Show(value));
     }
     params.values_.emplace(spec.name, value);
+    if (value != spec.default_value)
+      params.replaced_defaults_.emplace(spec.name, spec.default_value);
   }
   for (const auto& [name, value] : given) {
     if (!params.values_.contains(name)) {

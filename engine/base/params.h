@@ -87,9 +87,17 @@ class Params {
   // The list, or the one number.
   std::vector<double> Integers(std::string_view name) const;
 
+  // Whether the entry differs from its default.
+  bool IsSet(std::string_view name) const { return At(name) != Default(name); }
+  const ParamValue& Default(std::string_view name) const {
+    const auto replaced = replaced_defaults_.find(name);
+    return replaced == replaced_defaults_.end() ? At(name) : replaced->second;
+  }
+
   // With another value, which must be allowed, for one entry.
   Params With(const std::string& name, ParamValue value) const {
     Params changed = *this;
+    changed.replaced_defaults_.try_emplace(name, At(name));
     changed.values_.at(name) = std::move(value);
     return changed;
   }
@@ -100,6 +108,7 @@ class Params {
   const ParamValue& At(std::string_view name) const { return values_.at(std::string(name)); }
 
   ParamMap values_;
+  ParamMap replaced_defaults_;
 };
 
 }  // namespace fitd

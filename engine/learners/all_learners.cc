@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/base/wording.h"
+#include "engine/learners/param_rules.h"
 
 namespace fitd {
 
@@ -16,14 +17,13 @@ constexpr std::string_view kBasePrefix = "base__";
 
 LearnerSpec WithCommonParams(LearnerSpec spec) {
   if (spec.traits.Does(Task::kClassification) && spec.traits.row_weights) {
-    spec.params.push_back(
-        {.name = std::string(kClassWeight),
-         .type = ParamType::kNamedNumbers,
-         .default_value = "none",
-         .range = {.low = 0, .excludes_low = true},
-         .choices = {"none", "balanced"},
-         .help =
-             R"(Weighs each class's rows, as in {"Yes": 5}; balanced gives every class the same total.)"});
+    spec.params.push_back({.name = std::string(kClassWeight),
+                           .type = ParamType::kNamedNumbers,
+                           .default_value = "none",
+                           .range = kPositive,
+                           .choices = {"none", "balanced"},
+                           .help = "Weighs each class's rows, as in {\"Yes\": 5}; balanced gives "
+                                   "every class the same total."});
   }
   return spec;
 }

@@ -9,7 +9,7 @@ std::vector<double> BaselineAnswer(const TrainingData& data) {
   long double total = 0;
   for (size_t row = 0; row < rows; ++row) {
     if (!data.classes.empty() && data.classes[row] < 0) continue;
-    const long double weight = data.weights.empty() ? 1 : data.weights[row];
+    const long double weight = data.weight(row);
     total += weight;
     if (data.task == Task::kClassification) {
       sums[data.classes[row]] += weight;

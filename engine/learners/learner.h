@@ -50,6 +50,7 @@ struct TrainingData {
   const Transitions* transitions = nullptr;  // For a policy.
 
   size_t rows() const { return features.rows(); }
+  double weight(size_t row) const { return weights.empty() ? 1 : weights[row]; }
   std::string OutputName(size_t output) const {
     return output_names.empty() ? std::to_string(output) : output_names[output];
   }

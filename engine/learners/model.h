@@ -43,6 +43,15 @@ struct ModelShape {
   size_t outputs;  // The number of classes, targets or actions; 0 for a task without labels.
 };
 
+// How many scores give `outputs` values: one for each, but of two classes only class 1 has one,
+// since it decides the other.
+constexpr size_t ScoreCount(Task task, size_t outputs) {
+  return task == Task::kClassification && outputs == 2 ? 1 : outputs;
+}
+constexpr size_t ScoreCount(const ModelShape& shape) {
+  return ScoreCount(shape.task, shape.outputs);
+}
+
 // What some models can tell of a row besides their answer.
 enum class Detail {
   kComponents,

@@ -92,4 +92,16 @@ inline std::vector<double> PredictAll(const Model& model, const Problem& problem
   return out;
 }
 
+inline std::string Bytes(const Model& model) {
+  const ArchiveWriter out;
+  model.Save(out);
+  return out.Bytes();
+}
+
+inline std::vector<std::string> Reasons(const FitReport& report) {
+  std::vector<std::string> reasons;
+  for (const Warning& warning : report.warnings) reasons.push_back(warning.reason);
+  return reasons;
+}
+
 }  // namespace fitd

@@ -38,8 +38,8 @@ struct BayesSums {
   // Its biases are the classes' weights. A number has the mean and the deviation, and the others
   // sums.
   BayesTables tables;
-  std::vector<double>
-      number_weights;  // For each dense feature and class: of the rows without a gap.
+  // For each dense feature and class: of the rows without a gap.
+  std::vector<double> number_weights;
   double unit = 1;
 };
 

@@ -4,7 +4,8 @@
 #include "engine/base/parallel.h"
 #include "engine/learners/bayes/bayes_model.h"
 #include "engine/learners/bayes/bayes_report.h"
-#include "engine/learners/linear/design.h"
+#include "engine/learners/param_rules.h"
+#include "engine/learners/row_weights.h"
 #include "engine/math/ordered_sum.h"
 
 namespace fitd {
@@ -138,6 +139,11 @@ class NaiveBayes : public Learner {
         BayesSmoothing{params_.Number("alpha"), params_.Number("var_smoothing"),
                        params_.Boolean("fit_prior")});
     FitReport report{.learned = DescribeBayes(data, *model)};
+    const size_t numbers = std::ranges::count(features, FeatureKind::kNumber, &FeatureInfo::kind);
+    WarnOfIdle(params_, {numbers == features.size(), {"alpha"}, "where every feature is Gaussian"},
+               report.warnings);
+    WarnOfIdle(params_, {numbers == 0, {"var_smoothing"}, "where no feature is Gaussian"},
+               report.warnings);
     return FitResult{std::move(model), std::move(report)};
   }
 
@@ -177,8 +183,7 @@ LearnerSpec NaiveBayesSpec() {
            {.name = "fit_prior",
             .type = ParamType::kBoolean,
             .default_value = true,
-            .help =
-                "Whether the classes' shares count; if not, all are equally likely beforehand."}},
+            .help = "Whether the prior is the classes' shares of the rows; else it is uniform."}},
           {{"alpha", {0.01, 10}}}),
       .create = [](const Params& params) -> absl::StatusOr<std::unique_ptr<const Learner>> {
         return std::make_unique<NaiveBayes>(params);

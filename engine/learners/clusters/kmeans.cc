@@ -4,7 +4,9 @@
 #include "engine/base/wording.h"
 #include "engine/learners/clusters/distance_model.h"
 #include "engine/learners/clusters/lloyd.h"
+#include "engine/learners/convergence.h"
 #include "engine/learners/feature_table.h"
+#include "engine/learners/param_rules.h"
 
 namespace fitd {
 namespace {
@@ -135,34 +137,21 @@ class KMeans final : public Learner {
     FITD_ASSIGN_OR_RETURN(const auto rows, ClusterRows::Create(data, metric, context.memory_bytes));
     FitReport report;
     const auto asked = static_cast<size_t>(params_.Integer("n_clusters"));
-    double restarts =
-        std::clamp(std::floor(2e8 / static_cast<double>(data.rows() * asked *
-                                                        std::min<size_t>(features.size(), 200))),
-                   1.0, 10.0);
-    if (params_.Choice("n_init") == "auto") {
-      report.chosen["n_init"] = restarts;
-    } else {
-      restarts = params_.Number("n_init");
-    }
+    const auto work =
+        static_cast<double>(data.rows() * asked * std::min<size_t>(features.size(), 200));
+    const size_t restarts = Chooser(params_, report.chosen)
+                                .Integer("n_init", std::clamp(std::floor(2e8 / work), 1.0, 10.0));
     const Clustering found = FindClusters(
-        *rows,
-        {asked, static_cast<size_t>(restarts), params_.Integer("max_iter"), params_.Number("tol")},
-        context);
+        *rows, {asked, restarts, params_.Integer("max_iter"), params_.Number("tol")}, context);
 
     const size_t clusters = found.centers.columns();
-    report.stop_reason = found.converged ? StopReason::kConverged : StopReason::kIterationLimit;
-    report.iterations = found.rounds;
     if (clusters < asked) {
       report.warnings.push_back(
           {"FEWER_CLUSTERS",
            fmt::format("the rows are distinct enough for only {}, not n_clusters={}",
                        Count(clusters, "cluster"), asked)});
     }
-    if (!found.converged) {
-      report.warnings.push_back(
-          {"NOT_CONVERGED", fmt::format("rows still changed clusters after {}; raise max_iter",
-                                        Count(found.rounds, "round"))});
-    }
+    ReportConvergence(found.converged, found.rounds, "raise max_iter or tol", report);
     Describe(*rows, found, report);
     std::vector<double> centers(found.centers.data(),
                                 found.centers.data() + features.size() * clusters);
@@ -192,37 +181,38 @@ LearnerSpec KMeansSpec() {
                  .column_options = {"weight"},
                  .explainability = Explainability::kHigh},
       .params =
-          {{"n_clusters",
-            kInteger,
-            8.0,
-            {1, kMaxClusters},
-            {},
-            false,
-            "The number of clusters.",
-            SearchRange{2, 12}},
-           {"metric",
-            kChoice,
-            "euclidean",
-            {},
-            {"euclidean", "manhattan"},
-            false,
-            "What a row costs: its squared distance to a mean, or its absolute distance to a "
-            "median."},
-           {"n_init",
-            kInteger,
-            "auto",
-            {1, 10'000},
-            {"auto"},
-            true,
-            "The starts, of which the best is kept; auto is 10, or fewer for much data."},
-           {"max_iter", kInteger, 300.0, {.low = 1}, {}, true, "The most rounds of each start."},
-           {"tol",
-            kNumber,
-            1e-4,
-            {.low = 0},
-            {},
-            true,
-            "Stops once the centers move less than this share of a feature's mean variance."}},
+          {{.name = "n_clusters",
+            .type = kInteger,
+            .default_value = 8.0,
+            .range = {1, kMaxClusters},
+            .help = "The number of clusters.",
+            .search = SearchRange{2, 12}},
+           {.name = "metric",
+            .type = kChoice,
+            .default_value = "euclidean",
+            .choices = {"euclidean", "manhattan"},
+            .help = "What is minimized: the rows' squared distances to means, or their Manhattan "
+                    "distances to medians."},
+           {.name = "n_init",
+            .type = kInteger,
+            .default_value = "auto",
+            .range = {1, 10'000},
+            .choices = {"auto"},
+            .log_scale = true,
+            .help = "The starts, of which the best is kept; auto is 10, or fewer for much data."},
+           {.name = "max_iter",
+            .type = kInteger,
+            .default_value = 300.0,
+            .range = {.low = 1},
+            .log_scale = true,
+            .help = "The most iterations of each start."},
+           {.name = "tol",
+            .type = kNumber,
+            .default_value = 1e-4,
+            .range = {.low = 0},
+            .log_scale = true,
+            .help =
+                "Stops once the centers move less than this share of a feature's mean variance."}},
       .create = [](const Params& params) -> absl::StatusOr<std::unique_ptr<const Learner>> {
         return std::make_unique<KMeans>(params);
       },

@@ -6,7 +6,7 @@
 
 #include "engine/base/parallel.h"
 #include "engine/learners/clusters/seeding.h"
-#include "engine/learners/trees/weighted_quantile.h"
+#include "engine/math/weighted_quantile.h"
 
 namespace fitd {
 namespace {

@@ -4,6 +4,7 @@
 #include "engine/base/random.h"
 #include "engine/base/wording.h"
 #include "engine/learners/clusters/lloyd.h"
+#include "engine/learners/convergence.h"
 #include "engine/learners/density/density_model.h"
 #include "engine/learners/density/mixture.h"
 #include "engine/learners/feature_table.h"
@@ -159,8 +160,7 @@ class GaussianMixture final : public Learner {
   FitReport Describe(const MixtureFit& fit, const DensityFrame& frame,
                      const TrainingData& data) const {
     const Mixture& mixture = fit.mixture;
-    FitReport report{fit.converged ? StopReason::kConverged : StopReason::kIterationLimit,
-                     std::ssize(fit.log_likelihoods)};
+    FitReport report;
     for (const double likelihood : fit.log_likelihoods)
       report.training_losses.push_back(-frame.InOwnUnits(likelihood));
     const auto rows = static_cast<double>(data.rows());
@@ -191,15 +191,12 @@ class GaussianMixture final : public Learner {
       report.warnings.push_back(
           {"COMPONENT_COLLAPSED",
            fmt::format("{} of {} shrank to a point or a flat sheet, where only reg_covar limits "
-                       "the density; lower "
-                       "n_components, raise reg_covar, or leave out columns with few values",
+                       "the density; lower n_components, raise reg_covar, or leave out columns "
+                       "with few values",
                        fit.collapsed, Count(mixture.size(), "component"))});
     }
-    if (!fit.converged) {
-      report.warnings.push_back(
-          {"NOT_CONVERGED", fmt::format("the likelihood still rose after {}; raise max_iter",
-                                        Count(report.iterations, "round"))});
-    }
+    ReportConvergence(fit.converged, std::ssize(fit.log_likelihoods), "raise max_iter or tol",
+                      report);
     return report;
   }
 
@@ -214,46 +211,45 @@ LearnerSpec GaussianMixtureSpec() {
   using enum ParamType;
   return {
       .name = "gaussian_mixture",
-      .summary = "A density made of a few bell-shaped clouds, which also serve as soft clusters.",
+      .summary = "A density made of a few Gaussian components, which also serve as soft clusters.",
       .traits = {.tasks = {Task::kDensity}, .explainability = Explainability::kMedium},
-      .params =
-          {{"n_components",
-            kInteger,
-            1.0,
-            {1, kMaxComponents},
-            {},
-            false,
-            "The number of clouds.",
-            SearchRange{1, 12}},
-           {"covariance_type",
-            kChoice,
-            "full",
-            {},
-            {"full", "tied", "diag", "spherical"},
-            false,
-            "Each cloud's shape: any, one for all, along the features, or round."},
-           {"reg_covar",
-            kNumber,
-            1e-6,
-            {1e-100, 1e100},
-            {},
-            true,
-            "Added to each variance of the scaled features, so that no cloud shrinks to nothing."},
-           {"n_init",
-            kInteger,
-            1.0,
-            {1, 10'000},
-            {},
-            true,
-            "The starts from k-means, of which the best is kept."},
-           {"max_iter", kInteger, 100.0, {.low = 1}, {}, true, "The most rounds of each start."},
-           {"tol",
-            kNumber,
-            1e-3,
-            {.low = 0},
-            {},
-            true,
-            "Stops once the mean log likelihood gains less than this."}},
+      .params = {{.name = "n_components",
+                  .type = kInteger,
+                  .default_value = 1.0,
+                  .range = {1, kMaxComponents},
+                  .help = "The number of Gaussian components.",
+                  .search = SearchRange{1, 12}},
+                 {.name = "covariance_type",
+                  .type = kChoice,
+                  .default_value = "full",
+                  .choices = {"full", "tied", "diag", "spherical"},
+                  .help = "Each component's covariance: its own, one for all, diagonal, or a "
+                          "single variance."},
+                 {.name = "reg_covar",
+                  .type = kNumber,
+                  .default_value = 1e-6,
+                  .range = {1e-100, 1e100},
+                  .log_scale = true,
+                  .help = "Added to each variance of the scaled features, so that no component "
+                          "shrinks to nothing."},
+                 {.name = "n_init",
+                  .type = kInteger,
+                  .default_value = 1.0,
+                  .range = {1, 10'000},
+                  .log_scale = true,
+                  .help = "The starts from k-means, of which the best is kept."},
+                 {.name = "max_iter",
+                  .type = kInteger,
+                  .default_value = 100.0,
+                  .range = {.low = 1},
+                  .log_scale = true,
+                  .help = "The most iterations of each start."},
+                 {.name = "tol",
+                  .type = kNumber,
+                  .default_value = 1e-3,
+                  .range = {.low = 0},
+                  .log_scale = true,
+                  .help = "Stops once the mean log likelihood gains less than this."}},
       .create = [](const Params& params) -> absl::StatusOr<std::unique_ptr<const Learner>> {
         return std::make_unique<GaussianMixture>(params);
       },

@@ -182,19 +182,19 @@ class KernelDensity final : public Learner {
 LearnerSpec KernelDensitySpec() {
   return {
       .name = "kernel_density",
-      .summary = "A smooth density, from a bell curve around each training row.",
+      .summary = "A smooth density, from a Gaussian kernel around each training row.",
       .traits = {.tasks = {Task::kDensity},
                  .is_quadratic = true,
                  .explainability = Explainability::kMedium},
-      .params = {{"bandwidth",
-                  ParamType::kNumber,
-                  "auto",
-                  {kLeastBandwidth, Points::kLargest},
-                  {"auto", "scott", "silverman"},
-                  true,
-                  "The bell curve's standard deviation, in scaled features; auto has the best "
-                  "leave-one-out likelihood.",
-                  SearchRange{0.02, 3}}},
+      .params = {{.name = "bandwidth",
+                  .type = ParamType::kNumber,
+                  .default_value = "auto",
+                  .range = {kLeastBandwidth, Points::kLargest},
+                  .choices = {"auto", "scott", "silverman"},
+                  .log_scale = true,
+                  .help = "The kernel's standard deviation, in scaled features; auto has the best "
+                          "leave-one-out likelihood.",
+                  .search = SearchRange{0.02, 3}}},
       .create = [](const Params& params) -> absl::StatusOr<std::unique_ptr<const Learner>> {
         return std::make_unique<KernelDensity>(params);
       },

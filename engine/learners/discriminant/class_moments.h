@@ -6,6 +6,7 @@
 
 #include "engine/learners/learner.h"
 #include "engine/learners/linear/design.h"
+#include "engine/learners/row_weights.h"
 #include "engine/math/matrix.h"
 
 namespace fitd {

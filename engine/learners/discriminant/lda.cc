@@ -182,8 +182,7 @@ class Lda : public Learner {
     fit.model =
         std::make_unique<LdaModel>(std::move(fit.model), std::move(projection.model), axes.size());
     for (size_t i = 0; i < shares.size(); ++i) {
-      fit.report.statistics.emplace_back(fmt::format("explained_variance_ratio_{}", i + 1),
-                                         shares[i]);
+      fit.report.statistics.emplace_back(fmt::format("explained_variance_{}", i + 1), shares[i]);
     }
     fit.report.learned.push_back(moments.MeansTable());
     if (factored.shrinkage > 0) {

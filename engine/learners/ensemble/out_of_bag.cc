@@ -24,10 +24,7 @@ void OutOfBag::Add(const Model& member, std::span<const double> counts) {
 }
 
 // The wider type keeps sums of huge weights and targets finite.
-long double OutOfBag::Weight(size_t row) const {
-  if (votes_[row] == 0) return 0;
-  return data_.weights.empty() ? 1 : data_.weights[row];
-}
+long double OutOfBag::Weight(size_t row) const { return votes_[row] == 0 ? 0 : data_.weight(row); }
 
 double OutOfBag::Accuracy() const {
   long double right = 0, total = 0;

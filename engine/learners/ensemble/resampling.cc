@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "engine/base/wording.h"
+#include "engine/learners/param_rules.h"
 
 namespace fitd {
 
@@ -14,7 +15,7 @@ std::vector<ParamSpec> ResamplingParams(double default_members) {
       {"n_estimators", kInteger, default_members, {1, kMaxMembers}, {}, true,
        "The number of models that are averaged."},
       {"bootstrap", kBoolean, true, {}, {}, false, "Whether rows are drawn with replacement."},
-      {"max_samples", kNumber, 1.0, {.low = 0, .excludes_low = true}, {}, false,
+      {"max_samples", kNumber, 1.0, kPositive, {}, false,
        "The rows drawn for each model: a share if up to 1, and else a count."},
       {"oob_score", kBoolean, false, {}, {}, false,
        "Whether to report the accuracy, or r2, of each row by the models that did not see it."},
@@ -26,11 +27,11 @@ absl::Status CheckResamplingParams(const Params& params) {
   const double samples = params.Number("max_samples");
   if (samples > 1 && samples != std::floor(samples)) {
     return Error(reason::kInvalidParameter,
-                 "\"max_samples\" is {}; give a share up to 1, or a whole number", samples);
+                 "max_samples={} is neither a share up to 1 nor a whole number", samples);
   }
   if (params.Boolean("oob_score") && !params.Boolean("bootstrap") && samples == 1) {
     return Error(reason::kInvalidParameter,
-                 "\"oob_score\" needs rows that some models do not see; set bootstrap=true, or "
+                 "oob_score=true needs rows that some models do not see; set bootstrap=true, or "
                  "max_samples below 1");
   }
   return absl::OkStatus();
@@ -56,7 +57,7 @@ absl::StatusOr<Resampler> Resampler::Create(const Params& params, size_t rows, u
   const auto all = static_cast<double>(rows);
   if (samples > all) {
     return Error(reason::kInvalidParameter,
-                 "\"max_samples\" is {}, but training has only {}; lower it, or give a share",
+                 "max_samples={} is more than the {} to train on; lower it, or give a share",
                  samples, Count(rows, "row"));
   }
   Resampler resampler;

@@ -27,8 +27,7 @@ RowSample::RowSample(const TrainingData& all, std::span<const double> counts, bo
     table_rows_.push_back(all.RowNumber(row) - 1);
     if (!all.classes.empty()) classes_.push_back(all.classes[row]);
     if (!as_weights) continue;
-    weights_.push_back(std::min(counts[row] * (all.weights.empty() ? 1 : all.weights[row]),
-                                std::numeric_limits<double>::max()));
+    weights_.push_back(std::min(counts[row] * all.weight(row), std::numeric_limits<double>::max()));
   }
   if (std::ranges::all_of(weights_, [](double weight) { return weight == 1; })) weights_.clear();
   for (size_t first = 0; first < all.targets.size(); first += all.rows()) {

@@ -6,8 +6,10 @@
 
 #include "engine/base/parallel.h"
 #include "engine/base/wording.h"
+#include "engine/learners/convergence.h"
 #include "engine/learners/learner.h"
 #include "engine/learners/neighbors/neighbor_search.h"
+#include "engine/learners/param_rules.h"
 #include "engine/learners/shares.h"
 
 namespace fitd {
@@ -155,9 +157,9 @@ class LabelSpreading final : public Learner {
     std::vector<double> flows(graph.size() * classes);
     std::vector<double> next(flows.size());
     std::vector<double> changes(graph.size());
-    report.stop_reason = StopReason::kIterationLimit;
-    while (report.stop_reason != StopReason::kConverged &&
-           report.iterations < params_.Integer("max_iter")) {
+    bool converged = false;
+    int64_t iterations = 0;
+    for (; !converged && iterations < params_.Integer("max_iter"); ++iterations) {
       ParallelBlocks(graph.size(), 1024, [&](size_t begin, size_t end) {
         for (size_t row = begin; row < end; ++row) {
           const std::span<double> own = std::span(next).subspan(row * classes, classes);
@@ -175,15 +177,9 @@ class LabelSpreading final : public Learner {
         }
       });
       std::swap(flows, next);
-      ++report.iterations;
-      if (std::ranges::max(changes) <= params_.Number("tol"))
-        report.stop_reason = StopReason::kConverged;
+      converged = std::ranges::max(changes) <= params_.Number("tol");
     }
-    if (report.stop_reason != StopReason::kConverged) {
-      report.warnings.push_back(
-          {"NOT_CONVERGED", fmt::format("labels still spread after {}; raise max_iter",
-                                        Count(report.iterations, "round"))});
-    }
+    ReportConvergence(converged, iterations, "raise max_iter or tol", report);
     return flows;
   }
 
@@ -204,37 +200,37 @@ LearnerSpec LabelSpreadingSpec() {
                  .explainability = Explainability::kMedium,
                  .unlabelled_rows = true},
       .params =
-          {{"n_neighbors",
-            kInteger,
-            7.0,
-            {1, 1000},
-            {},
-            true,
-            "How many of its nearest rows each row is linked to.",
-            SearchRange{3, 30}},
-           {"alpha",
-            kNumber,
-            0.9,
-            {0, 1, true, true},
-            {},
-            false,
-            "The share of a label that each link passes on: larger values spread it farther.",
-            SearchRange{0.2, 0.99}},
-           {"metric",
-            kChoice,
-            "euclidean",
-            {},
-            {"euclidean", "cosine"},
-            false,
-            "How distance is measured."},
-           {"max_iter", kInteger, 1000.0, {.low = 1}, {}, true, "The most rounds of spreading."},
-           {"tol",
-            kNumber,
-            1e-3,
-            {.low = 0},
-            {},
-            true,
-            "Stops once no row's labels grow by more than this share."}},
+          {{.name = "n_neighbors",
+            .type = kInteger,
+            .default_value = 7.0,
+            .range = {1, 1000},
+            .log_scale = true,
+            .help = "How many of its nearest rows each row is linked to.",
+            .search = SearchRange{3, 30}},
+           {.name = "alpha",
+            .type = kNumber,
+            .default_value = 0.9,
+            .range = kProperShare,
+            .help =
+                "The share of a label that each link passes on: larger values spread it farther.",
+            .search = SearchRange{0.2, 0.99}},
+           {.name = "metric",
+            .type = kChoice,
+            .default_value = "euclidean",
+            .choices = {"euclidean", "cosine"},
+            .help = "How distance is measured."},
+           {.name = "max_iter",
+            .type = kInteger,
+            .default_value = 1000.0,
+            .range = {.low = 1},
+            .log_scale = true,
+            .help = "The most iterations of spreading."},
+           {.name = "tol",
+            .type = kNumber,
+            .default_value = 1e-3,
+            .range = {.low = 0},
+            .log_scale = true,
+            .help = "Stops once no row's labels grow by more than this share."}},
       .create = [](const Params& params) -> absl::StatusOr<std::unique_ptr<const Learner>> {
         return std::make_unique<LabelSpreading>(params);
       },

@@ -4,6 +4,7 @@
 #include "engine/learners/attribution.h"
 #include "engine/learners/blocks.h"
 #include "engine/learners/ensemble/row_sample.h"
+#include "engine/learners/param_rules.h"
 
 namespace fitd {
 namespace {
@@ -147,23 +148,22 @@ LearnerSpec SelfTrainingSpec() {
                  .row_weights = true,
                  .sparse = true,
                  .unlabelled_rows = true},
-      .params =
-          {{"base",
-            kText,
-            "logistic_regression",
-            {},
-            {},
-            false,
-            "The classifier; base__KEY sets its KEY."},
-           {"threshold",
-            kNumber,
-            0.75,
-            {0, 1, false, true},
-            {},
-            false,
-            "The probability above which an answer becomes a label.",
-            SearchRange{0.6, 0.99}},
-           {"max_iter", kInteger, 10.0, {1, 10'000}, {}, true, "The most rounds of labelling."}},
+      .params = {{.name = "base",
+                  .type = kText,
+                  .default_value = "logistic_regression",
+                  .help = "The classifier; base__KEY sets its KEY."},
+                 {.name = "threshold",
+                  .type = kNumber,
+                  .default_value = 0.75,
+                  .range = kShareBelowOne,
+                  .help = "The probability above which an answer becomes a label.",
+                  .search = SearchRange{0.6, 0.99}},
+                 {.name = "max_iter",
+                  .type = kInteger,
+                  .default_value = 10.0,
+                  .range = {1, 10'000},
+                  .log_scale = true,
+                  .help = "The most iterations of labelling and refitting."}},
       .create_around = [](const Params& params,
                           BaseLearner base) -> absl::StatusOr<std::unique_ptr<const Learner>> {
         return std::make_unique<SelfTraining>(params, std::move(base));

@@ -1,4 +1,5 @@
 #include "engine/learners/kernel/kernel_choice.h"
+#include "engine/learners/param_rules.h"
 
 #include <algorithm>
 #include <cmath>
@@ -8,8 +9,6 @@ namespace fitd {
 namespace {
 
 using enum Kernel::Kind;
-
-constexpr double kDefaultDegree = 3;
 
 // Of all values of all features, taken as one sample.
 double PooledVariance(const Points& points, size_t features) {
@@ -46,13 +45,13 @@ std::vector<ParamSpec> WithKernelParams(const KernelDefaults& defaults,
       {.name = "gamma",
        .type = ParamType::kNumber,
        .default_value = defaults.gamma,
-       .range = {.low = 0, .excludes_low = true},
+       .range = kPositive,
        .choices = {"scale", "auto"},
        .log_scale = true,
        .help = "Of poly and rbf; auto is 1 / features, and scale divides that by their variance."},
       {.name = "degree",
        .type = ParamType::kInteger,
-       .default_value = kDefaultDegree,
+       .default_value = 3.0,
        .range = {.low = 1, .high = 100},
        .help = "The power of the poly kernel."},
       {.name = "coef0",
@@ -64,8 +63,7 @@ std::vector<ParamSpec> WithKernelParams(const KernelDefaults& defaults,
   return params;
 }
 
-absl::StatusOr<KernelChoice> KernelChoice::Parse(const Params& params,
-                                                 const KernelDefaults& defaults) {
+absl::StatusOr<KernelChoice> KernelChoice::Parse(const Params& params) {
   const std::string_view name = params.Choice("kernel");
   KernelChoice choice;
   Kernel& kernel = choice.kernel_;
@@ -75,13 +73,11 @@ absl::StatusOr<KernelChoice> KernelChoice::Parse(const Params& params,
   kernel.coef0 = params.Number("coef0");
   kernel.degree = static_cast<uint32_t>(params.Integer("degree"));
 
-  std::string_view stray;
-  if (kernel.kind == kLinear && choice.gamma_rule_ != defaults.gamma) stray = "gamma";
-  if (kernel.kind != kPoly && kernel.degree != kDefaultDegree) stray = "degree";
-  if (kernel.kind != kPoly && kernel.coef0 != defaults.coef0) stray = "coef0";
-  if (stray.empty()) return choice;
-  return Error(reason::kInvalidParameter, "kernel={} has no {}; leave it out, or use kernel={}",
-               name, stray, stray == "gamma" ? "rbf" : "poly");
+  const std::string condition = fmt::format("with kernel={}", name);
+  FITD_RETURN_IF_ERROR(RefuseIdle(
+      params, {{kernel.kind == kLinear, {"gamma"}, condition, "use kernel=rbf"},
+               {kernel.kind != kPoly, {"degree", "coef0"}, condition, "use kernel=poly"}}));
+  return choice;
 }
 
 absl::StatusOr<Kernel> KernelChoice::Resolve(const Points& points, size_t features,

@@ -23,7 +23,7 @@ std::vector<ParamSpec> WithKernelParams(const KernelDefaults& defaults,
 class KernelChoice {
  public:
   // Refuses a parameter that the chosen kernel does not have.
-  static absl::StatusOr<KernelChoice> Parse(const Params& params, const KernelDefaults& defaults);
+  static absl::StatusOr<KernelChoice> Parse(const Params& params);
 
   bool is_linear() const { return kernel_.kind == Kernel::Kind::kLinear; }
 

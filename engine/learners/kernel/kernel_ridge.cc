@@ -45,7 +45,8 @@ class RidgeProblem {
     System system{
         Gram(points_, PointIndex<double>(points_, kernel_.pairing())),
         Matrix(data_.rows(), data_.outputs, {data_.targets.begin(), data_.targets.end()})};
-    for (size_t row = 0; row < data_.rows(); ++row) system.a(row, row) += alpha_ / Weight(row);
+    for (size_t row = 0; row < data_.rows(); ++row)
+      system.a(row, row) += alpha_ / data_.weight(row);
     return system;
   }
 
@@ -76,8 +77,6 @@ class RidgeProblem {
   }
 
  private:
-  double Weight(size_t row) const { return data_.weights.empty() ? 1 : data_.weights[row]; }
-
   Matrix Gram(const Points& points, const PointIndex<double>& index) const {
     Matrix gram(points.size(), points.size());
     FillKernel(kernel_, index, points, Rows::All(points.size()), gram);
@@ -95,10 +94,11 @@ class RidgeProblem {
       Matrix weighted(count, size);
       ParallelBlocks(size, kPointStep, [&](size_t begin, size_t end) {
         for (size_t i = 0; i < count; ++i) {
-          const double root = std::sqrt(Weight(first + i));
+          const double root = std::sqrt(data_.weight(first + i));
           for (size_t j = begin; j < end; ++j) weighted(i, j) = root * terms(j, i);
           for (size_t k = 0; k < data_.outputs; ++k) {
-            const double target = Weight(first + i) * data_.targets[k * data_.rows() + first + i];
+            const double target =
+                data_.weight(first + i) * data_.targets[k * data_.rows() + first + i];
             for (size_t j = begin; j < end; ++j) system.b(j, k) += target * terms(j, i);
           }
         }
@@ -232,7 +232,7 @@ class KernelRidge : public Learner {
 };
 
 absl::StatusOr<std::unique_ptr<const Learner>> CreateKernelRidge(const Params& params) {
-  FITD_ASSIGN_OR_RETURN(KernelChoice kernel, KernelChoice::Parse(params, kRidgeDefaults));
+  FITD_ASSIGN_OR_RETURN(KernelChoice kernel, KernelChoice::Parse(params));
   return std::make_unique<KernelRidge>(
       std::move(kernel), params.Number("alpha"),
       params.Choice("n_components") == "auto" ? 0 : params.Integer("n_components"));

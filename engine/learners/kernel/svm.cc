@@ -5,15 +5,16 @@
 #include "engine/base/parallel.h"
 #include "engine/base/random.h"
 #include "engine/base/wording.h"
+#include "engine/learners/convergence.h"
 #include "engine/learners/kernel/kernel_choice.h"
 #include "engine/learners/kernel/pair_model.h"
 #include "engine/learners/kernel/svm_result.h"
+#include "engine/learners/param_rules.h"
 
 namespace fitd {
 namespace {
 
 constexpr KernelDefaults kDefaults{.kernel = "rbf", .gamma = "scale", .coef0 = 0};
-constexpr double kDefaultEpsilon = 0.1;
 constexpr size_t kMaxClasses = 256;         // They make 32,640 machines.
 constexpr size_t kMaxKernelRows = 200'000;  // Time grows with the square of the rows, or faster.
 
@@ -52,9 +53,21 @@ std::vector<std::vector<RowIndex>> GroupRows(const TrainingData& data, size_t mo
   return groups;
 }
 
+void ReportMachines(std::span<const Machine> machines, FitReport& report) {
+  bool converged = true;
+  int64_t steps = 0;
+  for (const Machine& machine : machines) {
+    converged &= machine.result.converged;
+    steps += machine.result.steps;
+  }
+  ReportConvergence(converged, steps, "scale the columns, lower C, or raise max_iter or tol",
+                    report);
+}
+
 class Svm : public Learner {
  public:
-  explicit Svm(Settings settings) : settings_(std::move(settings)) {}
+  Svm(Params params, Settings settings)
+      : params_(std::move(params)), settings_(std::move(settings)) {}
 
   FeatureNeeds needs() const override { return {.sparse = true}; }
 
@@ -108,7 +121,7 @@ class Svm : public Learner {
       machines[pair] = trainer.Train(rows);
     });
 
-    ReportConvergence(machines, fit.report);
+    ReportMachines(machines, fit.report);
     FITD_ASSIGN_OR_RETURN(auto scorer,
                           JoinMachines(data, points, kernel, center, machines, fit.report));
     fit.model = data.task == Task::kRegression
@@ -119,14 +132,10 @@ class Svm : public Learner {
 
  private:
   absl::Status CheckTask(const TrainingData& data) const {
-    if (data.task == Task::kRegression && settings_.probability) {
-      return Error(reason::kInvalidParameter,
-                   "probability=true is for classes, but the target is a number; leave it out");
-    }
-    if (data.task == Task::kClassification && settings_.dual.epsilon != kDefaultEpsilon) {
-      return Error(reason::kInvalidParameter,
-                   "epsilon is for a numeric target, but this one has classes; leave it out");
-    }
+    const bool classifies = data.task == Task::kClassification;
+    FITD_RETURN_IF_ERROR(
+        RefuseIdle(params_, {{!classifies, {"probability"}, "on a target of numbers"},
+                             {classifies, {"epsilon"}, "on a target of classes"}}));
     if (data.outputs <= kMaxClasses) return absl::OkStatus();
     return Error(reason::kUnsuitableData,
                  "svm trains a machine for each pair of classes and takes at most {} classes, but "
@@ -147,43 +156,30 @@ class Svm : public Learner {
     return kMaxKernelRows;
   }
 
-  void ReportConvergence(std::span<const Machine> machines, FitReport& report) const {
-    report.stop_reason = StopReason::kConverged;
-    for (const Machine& machine : machines) {
-      report.iterations += machine.result.steps;
-      if (!machine.result.converged) report.stop_reason = StopReason::kIterationLimit;
-    }
-    if (report.stop_reason == StopReason::kConverged) return;
-    report.warnings.push_back(
-        {"NOT_CONVERGED",
-         fmt::format("svm stopped after {} without reaching tol={}; scale the columns, lower C, "
-                     "or raise max_iter or tol",
-                     Count(report.iterations, "step"), settings_.dual.tolerance)});
-  }
-
+  Params params_;
   Settings settings_;
 };
 
 absl::StatusOr<std::unique_ptr<const Learner>> CreateSvm(const Params& params) {
-  FITD_ASSIGN_OR_RETURN(KernelChoice kernel, KernelChoice::Parse(params, kDefaults));
+  FITD_ASSIGN_OR_RETURN(KernelChoice kernel, KernelChoice::Parse(params));
   if (params.Integer("max_iter") == 0) {
-    return Error(reason::kInvalidParameter, "max_iter=0 allows no step; use -1, or at least 1");
+    return Error(reason::kInvalidParameter,
+                 "max_iter=0 allows no iteration; use -1, or at least 1");
   }
   const bool all_rows = params.Choice("max_samples") == "auto";
   return std::make_unique<Svm>(
-      Settings{std::move(kernel),
-               params.Number("C"),
-               params.Boolean("probability"),
-               static_cast<size_t>(all_rows ? 0 : params.Integer("max_samples")),
-               {.epsilon = params.Number("epsilon"),
-                .tolerance = params.Number("tol"),
-                .max_steps = std::max<int64_t>(0, params.Integer("max_iter")),
-                .shrinking = params.Boolean("shrinking"),
-                .cache_bytes = static_cast<size_t>(params.Number("cache_size") * 0x1p20)}});
+      params, Settings{std::move(kernel),
+                       params.Number("C"),
+                       params.Boolean("probability"),
+                       static_cast<size_t>(all_rows ? 0 : params.Integer("max_samples")),
+                       {.epsilon = params.Number("epsilon"),
+                        .tolerance = params.Number("tol"),
+                        .max_steps = std::max<int64_t>(0, params.Integer("max_iter")),
+                        .shrinking = params.Boolean("shrinking"),
+                        .cache_bytes = static_cast<size_t>(params.Number("cache_size") * 0x1p20)}});
 }
 
 std::vector<ParamSpec> OwnParams() {
-  constexpr ParamRange kPositive{.low = 0, .excludes_low = true};
   return {
       {.name = "C",
        .type = ParamType::kNumber,
@@ -193,7 +189,7 @@ std::vector<ParamSpec> OwnParams() {
        .help = "The cost of a row's error: larger values fit the training rows more closely."},
       {.name = "epsilon",
        .type = ParamType::kNumber,
-       .default_value = kDefaultEpsilon,
+       .default_value = 0.1,
        .range = {.low = 0},
        .help = "For a numeric target: the largest error, in its units, that costs nothing."},
       {.name = "probability",
@@ -210,7 +206,8 @@ std::vector<ParamSpec> OwnParams() {
        .type = ParamType::kInteger,
        .default_value = -1.0,
        .range = {.low = -1},
-       .help = "The most steps for each machine; -1 stops only a solver that is hopelessly slow."},
+       .help = "The most iterations for each pair of classes, or for the target; -1 stops only a "
+               "solver that is hopelessly slow."},
       {.name = "shrinking",
        .type = ParamType::kBoolean,
        .default_value = true,

@@ -16,10 +16,6 @@ namespace {
 // The score, in favor of the class that has rows, where the other has none.
 constexpr double kUnopposed = 20;
 
-double WeightOf(const TrainingData& data, RowIndex row) {
-  return data.weights.empty() ? 1 : data.weights[row];
-}
-
 // Whether the general solver is the quicker one for the linear kernel. Its steps grow in number
 // with C times the kernel's values.
 bool SuitsPairSteps(const Points& points, std::span<const RowIndex> rows, size_t features,
@@ -46,7 +42,7 @@ Machine SvmTrainer::Train(std::span<const RowIndex> rows) const {
   std::vector<DualVariable> variables;
   size_t positives = 0;
   for (const RowIndex row : rows) {
-    const double bound = c * WeightOf(data, row);
+    const double bound = c * data.weight(row);
     if (data.task == Task::kRegression) {
       variables.push_back({-bound, bound, data.targets[row]});
     } else if (data.classes[row] == positive) {
@@ -104,7 +100,7 @@ Sigmoid SvmTrainer::Calibrate(std::span<const RowIndex> rows) const {
     });
     for (size_t i = 0; i < scores.size(); ++i) {
       const RowIndex row = split.held_out[i];
-      held_out.push_back({scores[i], is_positive(row), WeightOf(data, row)});
+      held_out.push_back({scores[i], is_positive(row), data.weight(row)});
     }
   }
   return FitSigmoid(held_out);

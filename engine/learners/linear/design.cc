@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <limits>
 #include <numeric>
 
 #include "engine/base/parallel.h"
@@ -123,14 +122,6 @@ std::vector<double> Design::Origin() const {
     origin.push_back(frames_[term].Apply(-info.center / info.scale));
   }
   return origin;
-}
-
-RowWeights::RowWeights(std::span<const double> weights, size_t rows)
-    : weights_(weights), total_(static_cast<double>(rows)) {
-  if (uniform()) return;
-  const long double sum = std::accumulate(weights.begin(), weights.end(), 0.0L);
-  mean_ = static_cast<double>(sum / rows);
-  total_ = static_cast<double>(std::min<long double>(sum, std::numeric_limits<double>::max()));
 }
 
 }  // namespace fitd

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "engine/learners/linear/design.h"
+#include "engine/learners/row_weights.h"
 #include "engine/math/coordinate_descent.h"
 
 namespace fitd {

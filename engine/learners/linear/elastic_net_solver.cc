@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "engine/base/parallel.h"
-#include "engine/base/wording.h"
 #include "engine/learners/linear/design_columns.h"
 
 namespace fitd {
@@ -213,16 +211,6 @@ std::vector<LinearScore> SolvePath(const WeightedRows& rows, const Matrix& gram,
                 spread, path, std::span(scores).subspan(target), count);
   }
   return scores;
-}
-
-void ReportConvergence(const ElasticNetSolution& solution, std::string_view remedy,
-                       FitReport& report) {
-  report.iterations = solution.rounds;
-  report.stop_reason = solution.converged ? StopReason::kConverged : StopReason::kIterationLimit;
-  if (solution.converged) return;
-  report.warnings.push_back(
-      {"NOT_CONVERGED", fmt::format("the solver stopped after {} without converging; {}",
-                                    Count(solution.rounds, "iteration"), remedy)});
 }
 
 double BytesToSolveElasticNet(size_t rows, std::span<const FeatureInfo> features) {

@@ -3,6 +3,7 @@
 
 #include "engine/learners/linear/least_squares.h"
 #include "engine/learners/linear/linear_model.h"
+#include "engine/learners/row_weights.h"
 
 namespace fitd {
 
@@ -43,10 +44,6 @@ std::vector<LinearScore> SolvePath(const Design& design, std::span<const double>
 std::vector<LinearScore> SolvePath(const WeightedRows& rows, const Matrix& gram,
                                    const std::vector<bool>& standardized,
                                    std::span<const ElasticNetSettings> path);
-
-// Fills in the report's iterations, why they stopped, and any warning about it.
-void ReportConvergence(const ElasticNetSolution& solution, std::string_view remedy,
-                       FitReport& report);
 
 double BytesToSolveElasticNet(size_t rows, std::span<const FeatureInfo> features);
 

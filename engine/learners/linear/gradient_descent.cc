@@ -2,132 +2,21 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <numeric>
+#include <utility>
 
-#include "engine/base/buffer.h"
 #include "engine/base/parallel.h"
 #include "engine/base/random.h"
 #include "engine/base/wording.h"
+#include "engine/learners/convergence.h"
 #include "engine/learners/linear/elastic_net_solver.h"
+#include "engine/learners/linear/linear_model.h"
 #include "engine/learners/row_windows.h"
-#include "engine/math/eigen_views.h"
 #include "engine/math/ordered_sum.h"
-#include "engine/math/softmax.h"
 
 namespace fitd {
 namespace {
-
-// The rows with their loss. The variables are all coefficients of one score, then of the next.
-class RowLosses {
- public:
-  RowLosses(const TrainingData& data, const Design& design, LinearLoss loss, bool framed,
-            size_t most_rows)
-      : data_(data),
-        design_(design),
-        weights_(data.weights, data.rows()),
-        sparse_(design.sparse()),
-        loss_(loss),
-        scores_(ScoreCount(data.task, data.outputs)),
-        terms_(design.terms()),
-        width_(design.dense_terms()),
-        dense_(most_rows * width_),
-        target_frames_(scores_) {
-    for (size_t k = 0; k < scores_ && framed && data.task == Task::kRegression; ++k) {
-      target_frames_[k] = MeasureFrame(data.targets.subspan(k * data.rows(), data.rows()));
-    }
-  }
-
-  // Copies some ascending rows. The other functions then take places among those.
-  void Load(std::vector<RowIndex> rows) {
-    rows_ = std::move(rows);
-    ParallelBlocks(rows_.size(), 256, [&](size_t begin, size_t end) {
-      double values[256];
-      for (size_t term = 0; term < width_; ++term) {
-        design_.Read(term, Rows::Ascending(std::span(rows_).subspan(begin, end - begin)), values);
-        for (size_t place = begin; place < end; ++place)
-          dense_[place * width_ + term] = values[place - begin];
-      }
-    });
-  }
-
-  size_t loaded() const { return rows_.size(); }
-  size_t scores() const { return scores_; }
-  size_t width() const { return width_; }
-  const Frame& target_frame(size_t score) const { return target_frames_[score]; }
-  std::span<const SparseEntry> sparse(size_t place) const { return sparse_[rows_[place]]; }
-
-  // Adds the rows' weighted gradients at x to `gradient`, and returns their weighted loss.
-  double Add(std::span<const RowIndex> rows, const double* x, double* gradient) const {
-    thread_local std::vector<double> values;
-    values.resize(scores_ + 1);
-    double total = 0;
-    for (size_t i = 0; i < rows.size(); ++i) {
-      const size_t row = rows_[rows[i]];
-      __builtin_prefetch(&dense_[rows[std::min(i + 4, rows.size() - 1)] * width_]);
-      const auto dense = View(&dense_[rows[i] * width_], width_);
-      for (size_t k = 0; k < scores_; ++k) {
-        const double* own = x + k * terms_;
-        values[k] = dense.dot(View(own, width_));
-        for (const auto [index, value] : sparse_[row]) values[k] += value * own[width_ + index];
-      }
-      const double weight = weights_.relative(row);
-      total += weight * Differentiate(row, values);
-      for (size_t k = 0; k < scores_; ++k) {
-        const double slope = weight * values[k];
-        if (slope == 0) continue;
-        double* own = gradient + k * terms_;
-        View(own, width_) += slope * dense;
-        for (const auto [index, value] : sparse_[row]) own[width_ + index] += slope * value;
-      }
-    }
-    return total;
-  }
-
- private:
-  // Replaces the scores by the loss's slope in each, and returns the loss. One more value is spare.
-  double Differentiate(size_t row, std::span<double> values) const {
-    const size_t first_scored = data_.outputs - scores_;
-    if (loss_ == LinearLoss::kLog) {
-      // Of two classes, the first scores 0 and stands last here.
-      values.back() = 0;
-      Softmax(values.first(data_.outputs));
-      double& actual = values[(data_.classes[row] + first_scored) % data_.outputs];
-      const double loss = -std::log(std::max(actual, 1e-300));
-      actual -= 1;
-      return loss;
-    }
-    double loss = 0;
-    for (size_t k = 0; k < scores_; ++k) {
-      const double target =
-          data_.task == Task::kRegression
-              ? target_frames_[k].Apply(data_.targets[k * data_.rows() + row])
-              : (static_cast<size_t>(data_.classes[row]) == first_scored + k ? 1 : -1);
-      const double error = values[k] - target;
-      if (loss_ == LinearLoss::kSquared) {
-        loss += error * error / 2;
-        values[k] = error;
-      } else if (loss_ == LinearLoss::kAbsolute || error * target < 0) {
-        loss += std::abs(error);
-        values[k] = error == 0 ? 0 : std::copysign(1, error);
-      } else {
-        values[k] = 0;  // Beyond the hinge.
-      }
-    }
-    return loss;
-  }
-
-  const TrainingData& data_;
-  const Design& design_;
-  const RowWeights weights_;
-  const SparseRows sparse_;
-  const LinearLoss loss_;
-  const size_t scores_;
-  const size_t terms_;
-  const size_t width_;
-  std::vector<RowIndex> rows_;
-  Buffer<double> dense_;  // Row after row.
-  std::vector<Frame> target_frames_;
-};
 
 // The coefficients, and the steps on them. The penalty acts as a flow towards 0 for as long as the
 // steps' sizes add up to, which has a closed form. So a word's coefficient need not be touched
@@ -320,9 +209,10 @@ absl::StatusOr<FitResult> Descend(const TrainingData& data, const DescentPlan& p
   std::vector<RowIndex> order;
   Random random(context.seed);
 
-  ElasticNetSolution solution{.converged = false};
+  bool converged = false;
+  int64_t epochs = 0;
   double first_objective = 0;
-  while (!solution.converged && solution.rounds < plan.max_epochs) {
+  while (!converged && epochs < plan.max_epochs) {
     if (plan.shuffle) windows.Shuffle(random);
     double loss = 0;
     for (size_t window = 0; window < windows.count(); ++window) {
@@ -339,27 +229,27 @@ absl::StatusOr<FitResult> Descend(const TrainingData& data, const DescentPlan& p
       }
     }
     const double objective = loss / static_cast<double>(data.rows()) + stepper.Settle();
-    if (solution.rounds++ == 0) first_objective = objective;
+    if (epochs++ == 0) first_objective = objective;
     if (!std::isfinite(objective) || (!framed && objective > 100 * first_objective)) {
-      return Error(
-          reason::kUnsuitableData,
-          "the loss grew without bound in epoch {}; lower eta0, or use learning_rate=adagrad",
-          solution.rounds);
+      return Error(reason::kUnsuitableData,
+                   "the loss diverged in epoch {}; lower eta0, or use learning_rate=adagrad",
+                   epochs);
     }
-    solution.converged = schedule.IsDoneAfter(objective);
+    converged = schedule.IsDoneAfter(objective);
     // Most fits settle within some tens of epochs, however many they are allowed.
-    const auto epochs = static_cast<double>(solution.rounds);
-    context.progress(
-        std::max(epochs / static_cast<double>(plan.max_epochs), epochs / (epochs + 20)));
+    const auto done = static_cast<double>(epochs);
+    context.progress(std::max(done / static_cast<double>(plan.max_epochs), done / (done + 20)));
   }
-  solution.scores = stepper.Scores();
+  const std::vector<LinearScore> scores = stepper.Scores();
   const bool ranks = data.task == Task::kClassification && plan.loss != LinearLoss::kLog;
-  FITD_ASSIGN_OR_RETURN(
-      FitResult fit, MakeLinearFit(data, design, solution.scores, {.rank_scale = ranks ? 2.0 : 0}));
-  ReportConvergence(solution, "raise max_iter or tol", fit.report);
-  // Stopping early is what keeps the earlier rows' part.
-  if (context.parent != nullptr) fit.report.warnings.clear();
-  if (plan.l1 > 0) ReportSparsity(solution.scores, "lower alpha", fit.report);
+  FITD_ASSIGN_OR_RETURN(FitResult fit,
+                        MakeLinearFit(data, design, scores, {.rank_scale = ranks ? 2.0 : 0}));
+  fit.report.iterations = epochs;
+  fit.report.stop_reason = converged ? StopReason::kConverged : StopReason::kIterationLimit;
+  // With a parent, stopping early is what keeps the earlier rows' part.
+  if (!converged && context.parent == nullptr)
+    fit.report.warnings.push_back(NotConverged(Count(epochs, "epoch"), "raise max_iter or tol"));
+  if (plan.l1 > 0) ReportSparsity(scores, "lower alpha", fit.report);
   return fit;
 }
 

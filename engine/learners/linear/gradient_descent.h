@@ -1,11 +1,10 @@
 // Batch, minibatch and one-row gradient descent on linear scores.
 #pragma once
 
-#include "engine/learners/linear/linear_model.h"
+#include "engine/learners/linear/row_losses.h"
 
 namespace fitd {
 
-enum class LinearLoss { kSquared, kAbsolute, kLog, kHinge };
 enum class StepRule { kAdaGrad, kConstant, kInverseScaling, kAdaptive };
 
 struct DescentPlan {

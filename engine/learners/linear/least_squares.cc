@@ -1,5 +1,7 @@
 #include "engine/learners/linear/least_squares.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 #include <numeric>
@@ -7,7 +9,6 @@
 
 #include "engine/base/buffer.h"
 #include "engine/base/parallel.h"
-#include "engine/base/status.h"
 #include "engine/base/wording.h"
 #include "engine/math/decompositions.h"
 #include "engine/math/ordered_sum.h"

@@ -150,10 +150,6 @@ std::vector<Coefficient> Tabulate(const Design& design, const LinearScore& score
 
 }  // namespace
 
-size_t ScoreCount(Task task, size_t outputs) {
-  return task == Task::kClassification && outputs == 2 ? 1 : outputs;
-}
-
 std::vector<std::optional<double>> StandardErrors(const Design& design, const Matrix& r,
                                                   size_t size, size_t offset) {
   // The variance of c'b is c'(R'R)^-1 c, the squared length of R'^-1 c: a sum with no cancellation.

@@ -12,9 +12,6 @@
 
 namespace fitd {
 
-// One for each target or class; but of two classes only class 1 is scored, against 0 for class 0.
-size_t ScoreCount(Task task, size_t outputs);
-
 // A fitted score, in the units of a Design.
 struct LinearScore {
   std::vector<double> coefficients;  // For each term.

@@ -2,6 +2,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "engine/learners/convergence.h"
 #include "engine/learners/learner.h"
 #include "engine/learners/linear/elastic_net_solver.h"
 #include "engine/learners/linear/held_out_rows.h"
@@ -43,7 +44,8 @@ absl::StatusOr<FitResult> FitSparse(const TrainingData& data, std::span<const do
       design, targets, RowWeights(data.weights, data.rows()), {.max_rounds = 30}, context);
   FITD_ASSIGN_OR_RETURN(
       FitResult fit, MakeLinearFit(data, design, solution.scores, {.rank_scale = RankScale(data)}));
-  ReportConvergence(solution, "a learner with a penalty suits text better", fit.report);
+  ReportConvergence(solution.converged, solution.rounds,
+                    "a learner with a penalty suits text better", fit.report);
   if (design.terms() > data.rows()) {
     fit.report.warnings.push_back(
         {"ALIASED_TERMS",
@@ -86,7 +88,7 @@ absl::StatusOr<FitResult> FitDense(const TrainingData& data, std::span<const dou
       statistics.emplace_back(
           data.outputs == 1 ? std::string(name) : fmt::format("{}_{}", name, target + 1), value);
     };
-    report("r_squared", 1 - residual_squares / centered_squares);
+    report("r2", 1 - residual_squares / centered_squares);
     if (!testable) continue;
     // Of a row with the mean weight.
     const double deviation = std::sqrt(residual_squares / freedom) / frame.factor;

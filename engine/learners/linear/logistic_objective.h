@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "engine/learners/linear/design_tiles.h"
+#include "engine/learners/row_weights.h"
 #include "engine/math/lbfgs.h"
 #include "engine/math/matrix.h"
 

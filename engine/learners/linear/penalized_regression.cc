@@ -3,16 +3,16 @@
 #include <cmath>
 
 #include "engine/base/parallel.h"
+#include "engine/learners/convergence.h"
 #include "engine/learners/linear/elastic_net_solver.h"
 #include "engine/learners/linear/held_out_rows.h"
 #include "engine/learners/linear/least_squares.h"
+#include "engine/learners/param_rules.h"
 #include "engine/learners/shortcuts.h"
 #include "engine/math/decompositions.h"
 
 namespace fitd {
 namespace {
-
-constexpr ParamRange kPositive{.low = 0, .excludes_low = true};
 
 // Ridge regression is least squares with a further row sqrt(penalty) e_j for each slope. QR of
 // those rows under the design's own triangle keeps the digits that the normal equations would lose.
@@ -50,11 +50,7 @@ class PenalizedRegression : public Learner,
                             public LeaveOneOutLearner {
  public:
   PenalizedRegression(const Params& params, double l1_ratio, bool is_ridge)
-      : alpha_(params.Number("alpha")),
-        l1_ratio_(l1_ratio),
-        max_rounds_(params.Integer("max_iter")),
-        tolerance_(params.Number("tol")),
-        is_ridge_(is_ridge) {}
+      : params_(params), l1_ratio_(l1_ratio), is_ridge_(is_ridge) {}
 
   FeatureNeeds needs() const override { return {.sparse = true}; }
 
@@ -65,17 +61,22 @@ class PenalizedRegression : public Learner,
   absl::StatusOr<FitResult> Fit(const TrainingData& data,
                                 const FitContext& context) const override {
     const RowWeights weights(data.weights, data.rows());
-    const ElasticNetSettings settings = SettingsFor(alpha_, weights.total());
+    const ElasticNetSettings settings = SettingsFor(params_.Number("alpha"), weights.total());
     const Design design(data.features, FramesForPenalty(settings.l2));
     if (settings.l1 == 0 && SuitsGram(data.rows(), design.features())) {
       const WeightedRows rows(design, data.targets, weights);
       Matrix r = RidgeTriangle(rows, settings.l2);
-      return MakeLinearFit(data, design, SolveRidge(rows, r));
+      FITD_ASSIGN_OR_RETURN(FitResult fit, MakeLinearFit(data, design, SolveRidge(rows, r)));
+      WarnOfIdle(params_,
+                 {true, {"max_iter", "tol"}, "on features that are solved without iterating"},
+                 fit.report.warnings);
+      return fit;
     }
     const ElasticNetSolution solution =
         SolveElasticNet(design, data.targets, weights, settings, context);
     FITD_ASSIGN_OR_RETURN(FitResult fit, MakeLinearFit(data, design, solution.scores));
-    ReportConvergence(solution, "raise max_iter, or penalize more with a higher alpha", fit.report);
+    ReportConvergence(solution.converged, solution.rounds,
+                      "raise max_iter, or penalize more with a higher alpha", fit.report);
     if (settings.l1 > 0) ReportSparsity(solution.scores, "lower alpha", fit.report);
     return fit;
   }
@@ -123,7 +124,7 @@ class PenalizedRegression : public Learner,
         !SuitsGram(data.rows(), data.features.features()))
       return {};
     const RowWeights weights({}, data.rows());
-    const double l2 = SettingsFor(alpha_, weights.total()).l2;
+    const double l2 = SettingsFor(params_.Number("alpha"), weights.total()).l2;
     const Design design(data.features, FramesForPenalty(l2));
     const WeightedRows rows(design, data.targets, weights);
     Matrix r = RidgeTriangle(rows, l2);
@@ -136,8 +137,8 @@ class PenalizedRegression : public Learner,
   // mean.
   ElasticNetSettings SettingsFor(double alpha, double rows) const {
     const double l2 = alpha * (1 - l1_ratio_);
-    return {alpha * l1_ratio_, is_ridge_ ? std::min(l2 / rows, 1e300) : l2, max_rounds_,
-            tolerance_};
+    return {alpha * l1_ratio_, is_ridge_ ? std::min(l2 / rows, 1e300) : l2,
+            params_.Integer("max_iter"), params_.Number("tol")};
   }
 
   std::vector<ElasticNetSettings> PathFor(std::span<const double> alphas, double rows,
@@ -151,44 +152,45 @@ class PenalizedRegression : public Learner,
     return path;
   }
 
-  double alpha_;
+  Params params_;
   double l1_ratio_;
-  int64_t max_rounds_;
-  double tolerance_;
   bool is_ridge_;
 };
 
 LearnerSpec CommonSpec(std::string name, std::string summary, SearchRange alphas) {
-  return {.name = std::move(name),
-          .summary = std::move(summary),
-          .traits = {.tasks = {Task::kRegression},
-                     .several_targets = true,
-                     .row_weights = true,
-                     .exact_weights = true,
-                     .sparse = true,
-                     .explainability = Explainability::kHigh},
-          .params = {{.name = "alpha",
-                      .type = ParamType::kNumber,
-                      .default_value = 1.0,
-                      .range = {.low = 0},
-                      .log_scale = true,
-                      .help = "The penalty's strength: larger values shrink more.",
-                      .search = alphas},
-                     {.name = "max_iter",
-                      .type = ParamType::kInteger,
-                      .default_value = 1000.0,
-                      .range = {.low = 1},
-                      .log_scale = true,
-                      .help = "The most passes over all coefficients, where the solver iterates."},
-                     {.name = "tol",
-                      .type = ParamType::kNumber,
-                      .default_value = 1e-4,
-                      .range = kPositive,
-                      .log_scale = true,
-                      .help = "How nearly the conditions for a minimum must hold."}},
-          .load = LoadLinearModel,
-          .if_overfit = "raise alpha",
-          .if_underfit = "lower alpha, or add --step polynomial"};
+  return {
+      .name = std::move(name),
+      .summary = std::move(summary),
+      .traits = {.tasks = {Task::kRegression},
+                 .several_targets = true,
+                 .row_weights = true,
+                 .exact_weights = true,
+                 .sparse = true,
+                 .explainability = Explainability::kHigh},
+      .params =
+          {{.name = "alpha",
+            .type = ParamType::kNumber,
+            .default_value = 1.0,
+            .range = {.low = 0},
+            .log_scale = true,
+            .help = "The penalty's strength: larger values shrink more.",
+            .search = alphas},
+           {.name = "max_iter",
+            .type = ParamType::kInteger,
+            .default_value = 1000.0,
+            .range = {.low = 1},
+            .log_scale = true,
+            .help =
+                "The most iterations, where the solver iterates; each visits all coefficients."},
+           {.name = "tol",
+            .type = ParamType::kNumber,
+            .default_value = 1e-4,
+            .range = kPositive,
+            .log_scale = true,
+            .help = "How nearly the conditions for a minimum must hold."}},
+      .load = LoadLinearModel,
+      .if_overfit = "raise alpha",
+      .if_underfit = "lower alpha, or add --step polynomial"};
 }
 
 using Created = absl::StatusOr<std::unique_ptr<const Learner>>;

@@ -7,6 +7,7 @@
 #include "engine/learners/neighbors/bandwidth.h"
 #include "engine/learners/neighbors/metric.h"
 #include "engine/learners/neighbors/point_index.h"
+#include "engine/learners/param_rules.h"
 
 namespace fitd {
 namespace {
@@ -120,7 +121,8 @@ absl::StatusOr<std::unique_ptr<const Model>> LoadKernelRegression(const ArchiveR
 LearnerSpec KernelRegressionSpec() {
   return {
       .name = "kernel_regression",
-      .summary = "The mean of the training targets, weighted by a bell curve of their distance.",
+      .summary =
+          "The mean of the training targets, weighted by a Gaussian kernel of their distance.",
       .traits = {.tasks = {Task::kRegression},
                  .several_targets = true,
                  .row_weights = true,
@@ -131,10 +133,10 @@ LearnerSpec KernelRegressionSpec() {
           {{.name = "bandwidth",
             .type = ParamType::kNumber,
             .default_value = "auto",
-            .range = {.low = 0, .excludes_low = true},
+            .range = kPositive,
             .choices = {"auto"},
             .log_scale = true,
-            .help = "The bell curve's standard deviation, in scaled features; auto has the "
+            .help = "The kernel's standard deviation, in scaled features; auto has the "
                     "least leave-one-out error."}},
           {{"bandwidth", {0.03, 10}}}),
       .create = CreateKernelRegression,

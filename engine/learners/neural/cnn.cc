@@ -2,6 +2,8 @@
 
 #include "engine/base/wording.h"
 #include "engine/learners/neural/network_learner.h"
+#include "engine/learners/neural/network_params.h"
+#include "engine/learners/param_rules.h"
 
 namespace fitd {
 namespace {
@@ -72,58 +74,63 @@ class Cnn final : public NetworkLearner {
   }
 };
 
+absl::StatusOr<std::unique_ptr<const Learner>> CreateCnn(const Params& params) {
+  FITD_RETURN_IF_ERROR(CheckNetworkParams(params));
+  const bool no_filters = params.Integers("filters").empty();
+  const bool no_dense = params.Integers("hidden_layer_sizes").empty();
+  FITD_RETURN_IF_ERROR(RefuseIdle(
+      params, {{no_filters,
+                {"kernel_size", "stride", "padding", "pooling", "residual"},
+                "with filters=[]",
+                "add a convolution"},
+               {no_dense, {"dropout"}, "with hidden_layer_sizes=[]", "add a layer"},
+               {no_filters && no_dense, {"activation"}, "without hidden layers", "add one"}}));
+  return std::make_unique<Cnn>(params);
+}
+
 }  // namespace
 
 LearnerSpec CnnSpec() {
   using enum ParamType;
   LearnerSpec spec = NetworkSpec(
       "cnn", "A convolutional network, for images and other arrays of one shape.",
-      {{"input_shape",
-        kIntegers,
-        "auto",
-        {1, 65'536},
-        {"auto"},
-        false,
-        "The height, the width and any channels of the image that the columns form; auto is the "
-        "array column's."},
+      {{.name = "input_shape",
+        .type = kIntegers,
+        .default_value = "auto",
+        .range = {1, 65'536},
+        .choices = {"auto"},
+        .help = "The height, the width and any channels of the image that the columns form; auto "
+                "is the array column's."},
        SizesParam("filters", {32, 64}, "The channels that each convolution gives."),
-       {"kernel_size", kInteger, 3.0, {1, 256}, {}, false, "The side of a filter."},
-       {"stride",
-        kInteger,
-        1.0,
-        {1, 256},
-        {},
-        false,
-        "How far a filter moves from one place to the next."},
-       {"padding",
-        kChoice,
-        "same",
-        {},
-        {"same", "valid"},
-        false,
-        "Whether zeros around the image keep its size."},
-       {"pooling",
-        kChoice,
-        "max",
-        {},
-        {"max", "average", "none"},
-        false,
-        "What halves the image's sides after each convolution."},
-       {"residual",
-        kBoolean,
-        false,
-        {},
-        {},
-        false,
-        "Whether two more convolutions, with a skip connection, follow each."},
+       {.name = "kernel_size",
+        .type = kInteger,
+        .default_value = 3.0,
+        .range = {1, 256},
+        .help = "The side of a filter."},
+       {.name = "stride",
+        .type = kInteger,
+        .default_value = 1.0,
+        .range = {1, 256},
+        .help = "How far a filter moves from one place to the next."},
+       {.name = "padding",
+        .type = kChoice,
+        .default_value = "same",
+        .choices = {"same", "valid"},
+        .help = "Whether zeros around the image keep its size."},
+       {.name = "pooling",
+        .type = kChoice,
+        .default_value = "max",
+        .choices = {"max", "average", "none"},
+        .help = "The pooling that halves the image's sides after each convolution."},
+       {.name = "residual",
+        .type = kBoolean,
+        .default_value = false,
+        .help = "Whether two more convolutions, with a skip connection, follow each."},
        SizesParam("hidden_layer_sizes", {128}, "The units of each dense layer after those."),
        ActivationParam()},
       {1e-3, 0.3, "none"});
   spec.traits.reads = Reads::kImages;
-  spec.create = [](const Params& params) -> absl::StatusOr<std::unique_ptr<const Learner>> {
-    FITD_RETURN_IF_ERROR(CheckNetworkParams(params, CnnSpec().params));
-    return std::make_unique<Cnn>(params);
-  };
+  spec.create = CreateCnn;
   return spec;
 }
 

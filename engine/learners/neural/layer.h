@@ -16,8 +16,8 @@ struct Shape {
   enum Kind : uint8_t { kFlat, kImage, kSequence, kWords };
 
   Kind kind = kFlat;
-  size_t channels =
-      0;  // Of kWords: how many there are. Each step is then one number, that of its word.
+  // Of kWords: how many there are. Each step is then one number, that of its word.
+  size_t channels = 0;
   size_t height = 1;
   size_t width = 1;
 

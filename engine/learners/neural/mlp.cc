@@ -1,4 +1,7 @@
+#include <algorithm>
 #include "engine/learners/neural/network_learner.h"
+#include "engine/learners/neural/network_params.h"
+#include "engine/learners/param_rules.h"
 
 namespace fitd {
 namespace {
@@ -23,6 +26,19 @@ class Mlp final : public NetworkLearner {
   }
 };
 
+absl::StatusOr<std::unique_ptr<const Learner>> CreateMlp(const Params& params) {
+  FITD_RETURN_IF_ERROR(CheckNetworkParams(params));
+  const std::vector<double> sizes = params.Integers("hidden_layer_sizes");
+  FITD_RETURN_IF_ERROR(RefuseIdle(
+      params,
+      {{sizes.empty(), {"activation", "dropout"}, "with hidden_layer_sizes=[]", "add a layer"},
+       {std::ranges::adjacent_find(sizes) == sizes.end(),
+        {"residual"},
+        "unless two hidden layers in a row have the same size",
+        "change hidden_layer_sizes"}}));
+  return std::make_unique<Mlp>(params);
+}
+
 }  // namespace
 
 LearnerSpec MlpSpec() {
@@ -30,19 +46,13 @@ LearnerSpec MlpSpec() {
       NetworkSpec("mlp", "A neural network of dense layers.",
                   {SizesParam("hidden_layer_sizes", {128, 128}, "The units of each hidden layer."),
                    ActivationParam(),
-                   {"residual",
-                    ParamType::kBoolean,
-                    false,
-                    {},
-                    {},
-                    false,
-                    "Whether a layer as wide as the one before adds to its input, which lets deep "
-                    "networks learn."}},
+                   {.name = "residual",
+                    .type = ParamType::kBoolean,
+                    .default_value = false,
+                    .help = "Whether a layer as wide as the one before adds to its input, which "
+                            "lets deep networks learn."}},
                   {1e-3, 0, "none"});
-  spec.create = [](const Params& params) -> absl::StatusOr<std::unique_ptr<const Learner>> {
-    FITD_RETURN_IF_ERROR(CheckNetworkParams(params, MlpSpec().params));
-    return std::make_unique<Mlp>(params);
-  };
+  spec.create = CreateMlp;
   return spec;
 }
 

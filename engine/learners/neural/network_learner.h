@@ -35,20 +35,4 @@ class NetworkLearner : public Learner {
   Params params_;
 };
 
-struct NetworkDefaults {
-  double rate;
-  double dropout;
-  ParamValue clip_norm;
-};
-
-ParamSpec ActivationParam();
-ParamSpec SizesParam(std::string name, std::vector<double> sizes, std::string help);
-
-// `own` are the parameters that shape the default layers, or the input.
-LearnerSpec NetworkSpec(std::string name, std::string summary, std::vector<ParamSpec> own,
-                        const NetworkDefaults& defaults);
-
-// Refuses `layers` that do not parse, or that stand beside a parameter of the default ones.
-absl::Status CheckNetworkParams(const Params& params, std::span<const ParamSpec> table);
-
 }  // namespace fitd

@@ -14,7 +14,6 @@ namespace {
 constexpr size_t kPieceSize = 4096;
 constexpr size_t kPiecesPerTask = 8;
 constexpr size_t kTileSide = 8;
-constexpr float kSquareRate = 0.999F;
 constexpr float kEpsilon = 1e-8F;
 
 }  // namespace
@@ -55,7 +54,7 @@ void Optimizer::ForEachPiece(Visit visit) {
 
 void Optimizer::Step(std::span<std::vector<float>> shards, double rate) {
   mean_decay_ *= plan_.momentum;
-  square_decay_ *= kSquareRate;
+  square_decay_ *= plan_.square_rate;
   double factor = 1;
   if (plan_.clip_norm > 0) {
     ForEachPiece([&](size_t i) {
@@ -87,6 +86,7 @@ void Optimizer::Update(const Piece& piece, float* __restrict slopes, float facto
   const auto l1 = static_cast<float>(penalized ? plan_.l1 : 0);
   const auto l2 = static_cast<float>(penalized ? plan_.l2 : 0);
   const auto momentum = static_cast<float>(plan_.momentum);
+  const float square_rate = plan_.square_rate;
   const auto step = static_cast<float>(
       plan_.adam ? rate * std::sqrt(1 - square_decay_) / (1 - mean_decay_) : rate);
   float* __restrict weights = weights_.data();
@@ -106,7 +106,7 @@ void Optimizer::Update(const Piece& piece, float* __restrict slopes, float facto
   for (size_t i = piece.begin; i < piece.end; ++i) {
     const float slope = take_slope(i);
     means[i] = slope + momentum * (means[i] - slope);
-    squares[i] = slope * slope + kSquareRate * (squares[i] - slope * slope);
+    squares[i] = slope * slope + square_rate * (squares[i] - slope * slope);
     weights[i] -= step * means[i] / (std::sqrt(squares[i]) + kEpsilon);
   }
 }

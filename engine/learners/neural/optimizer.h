@@ -5,11 +5,12 @@
 namespace fitd {
 
 struct OptimizerPlan {
-  bool adam = true;  // Else gradient descent with momentum.
-  double momentum = 0.9;
+  bool adam = true;       // Else gradient descent with momentum.
+  double momentum = 0.9;  // Of Adam: the decay rate of the slopes' mean.
   double l1 = 0;
   double l2 = 0;
-  double clip_norm = 0;  // 0 for none.
+  double clip_norm = 0;        // 0 for none.
+  float square_rate = 0.999F;  // Of Adam: the decay rate of the mean of their squares.
 };
 
 // A network's weights, and the steps on them.

@@ -1,4 +1,6 @@
 #include "engine/learners/neural/network_learner.h"
+#include "engine/learners/neural/network_params.h"
+#include "engine/learners/param_rules.h"
 
 namespace fitd {
 namespace {
@@ -23,8 +25,10 @@ class Rnn final : public NetworkLearner {
                    "rnn reads one array or text column, but there are several; leave out the "
                    "others with --ignore");
     }
-    return Input{
-        {steps[0].kind == FeatureKind::kWord ? Shape::kWords : Shape::kSequence, steps.size()}};
+    const bool words = steps[0].kind == FeatureKind::kWord;
+    FITD_RETURN_IF_ERROR(RefuseIdle(
+        params(), {{!words, {"embedding_size"}, "on an array column, which has no words"}}));
+    return Input{{words ? Shape::kWords : Shape::kSequence, steps.size()}};
   }
 
   std::string DefaultLayers(const Shape& input) const override {
@@ -40,41 +44,42 @@ class Rnn final : public NetworkLearner {
   }
 };
 
+absl::StatusOr<std::unique_ptr<const Learner>> CreateRnn(const Params& params) {
+  FITD_RETURN_IF_ERROR(CheckNetworkParams(params));
+  FITD_RETURN_IF_ERROR(RefuseIdle(params, {{params.Integers("hidden_layer_sizes").empty(),
+                                            {"cell", "dropout"},
+                                            "with hidden_layer_sizes=[]",
+                                            "add a layer"}}));
+  return std::make_unique<Rnn>(params);
+}
+
 }  // namespace
 
 LearnerSpec RnnSpec() {
   using enum ParamType;
   LearnerSpec spec = NetworkSpec(
       "rnn", "A recurrent network, for sequences of any length and for the words of a text.",
-      {{"cell",
-        kChoice,
-        "lstm",
-        {},
-        {"lstm", "gru", "simple"},
-        false,
-        "What carries the state from one step to the next."},
+      {{.name = "cell",
+        .type = kChoice,
+        .default_value = "lstm",
+        .choices = {"lstm", "gru", "simple"},
+        .help = "The kind of each recurrent layer."},
        SizesParam("hidden_layer_sizes", {64}, "The units of each recurrent layer."),
-       {"embedding_size",
-        kInteger,
-        32.0,
-        {1, 65'536},
-        {},
-        true,
-        "The numbers that stand for a word."},
-       {"pooling",
-        kChoice,
-        "auto",
-        {},
-        {"auto", "last", "max", "average"},
-        false,
-        "What of the steps' states gives the answer; auto is last, or max for words."}},
+       {.name = "embedding_size",
+        .type = kInteger,
+        .default_value = 32.0,
+        .range = {1, 65'536},
+        .log_scale = true,
+        .help = "The length of the vector that stands for a word."},
+       {.name = "pooling",
+        .type = kChoice,
+        .default_value = "auto",
+        .choices = {"auto", "last", "max", "average"},
+        .help = "How the steps' states become one vector; auto is last, or max for words."}},
       {3e-3, 0, 1.0});
   spec.traits.sparse = true;
   spec.traits.reads = Reads::kSequences;
-  spec.create = [](const Params& params) -> absl::StatusOr<std::unique_ptr<const Learner>> {
-    FITD_RETURN_IF_ERROR(CheckNetworkParams(params, RnnSpec().params));
-    return std::make_unique<Rnn>(params);
-  };
+  spec.create = CreateRnn;
   return spec;
 }
 

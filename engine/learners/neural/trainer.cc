@@ -7,7 +7,7 @@
 
 #include "engine/base/buffer.h"
 #include "engine/base/parallel.h"
-#include "engine/learners/linear/design.h"
+#include "engine/learners/row_weights.h"
 #include "engine/learners/row_windows.h"
 #include "engine/math/float_kernels.h"
 

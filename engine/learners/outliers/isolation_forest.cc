@@ -11,6 +11,7 @@
 #include "engine/learners/blocks.h"
 #include "engine/learners/learner.h"
 #include "engine/learners/neighbors/points.h"
+#include "engine/learners/param_rules.h"
 #include "engine/learners/stored_features.h"
 
 namespace fitd {
@@ -30,8 +31,8 @@ struct Trees {
   std::vector<uint32_t> roots;
   std::vector<uint32_t> features;
   std::vector<uint32_t> skips;  // From a node to its right child; 0 in a leaf.
-  std::vector<double>
-      values;  // The most that goes left; in a leaf, the depth as a share of the expected.
+  // The most that goes left; in a leaf, the depth as a share of the expected.
+  std::vector<double> values;
 };
 
 class Grower {
@@ -224,23 +225,29 @@ LearnerSpec IsolationForestSpec() {
       .summary = "Scores how strange a row is, by how few random splits set it apart.",
       .traits = {.tasks = {Task::kOutliers}},
       .params =
-          {{"n_estimators", kInteger, 100.0, {1, 10'000}, {}, true, "The number of trees."},
-           {"max_samples",
-            kNumber,
-            "auto",
-            {.low = 0, .excludes_low = true},
-            {"auto"},
-            true,
-            "The rows drawn for each tree: a share if up to 1, and else a count; auto is 256.",
-            SearchRange{32, 4096}},
-           {"contamination",
-            kNumber,
-            "auto",
-            {0, 0.5, true},
-            {"auto"},
-            true,
-            "The share of the training rows that are called outliers; auto calls any score above "
-            "0.5 one."}},
+          {{.name = "n_estimators",
+            .type = kInteger,
+            .default_value = 100.0,
+            .range = {1, 10'000},
+            .log_scale = true,
+            .help = "The number of trees."},
+           {.name = "max_samples",
+            .type = kNumber,
+            .default_value = "auto",
+            .range = kPositive,
+            .choices = {"auto"},
+            .log_scale = true,
+            .help =
+                "The rows drawn for each tree: a share if up to 1, and else a count; auto is 256.",
+            .search = SearchRange{32, 4096}},
+           {.name = "contamination",
+            .type = kNumber,
+            .default_value = "auto",
+            .range = {.low = 0, .high = 0.5, .excludes_low = true},
+            .choices = {"auto"},
+            .log_scale = true,
+            .help = "The share of the training rows that are called outliers; auto calls any score "
+                    "above 0.5 one."}},
       .create = [](const Params& params) -> absl::StatusOr<std::unique_ptr<const Learner>> {
         return std::make_unique<IsolationForest>(params);
       },

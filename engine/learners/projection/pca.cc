@@ -1,10 +1,10 @@
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <numeric>
 
 #include "engine/base/wording.h"
 #include "engine/learners/feature_table.h"
+#include "engine/learners/param_rules.h"
 #include "engine/learners/projection/principal_axes.h"
 #include "engine/math/pairwise.h"
 
@@ -123,8 +123,7 @@ class ProjectionModel final : public Model {
 
 // How many of the variances are more than rounding.
 size_t RankOf(const PrincipalAxes& found, size_t rows) {
-  const double least = found.total_variance * 8 * std::numeric_limits<double>::epsilon() *
-                       std::sqrt(found.means.size());
+  const double least = found.total_variance * found.rounding * std::sqrt(found.means.size());
   return std::min<size_t>(rows - 1, std::ranges::count_if(found.axes.values, [&](double value) {
                             return value > least;
                           }));
@@ -194,7 +193,7 @@ class Pca final : public Learner {
     Describe(found, asked, report);
     report.learned.push_back(FeatureTable("Loadings", features, axes, "component_", 1));
     if (params_.Choice("svd_solver") == "auto")
-      report.chosen["svd_solver"] = IsExact(features.size()) ? "full" : "randomized";
+      report.chosen["svd_solver"] = IsExact(features.size()) ? "covariance_eigh" : "randomized";
     return FitResult{std::make_unique<ProjectionModel>(std::move(found.means), std::move(loadings),
                                                        std::move(scales), CountDense(features)),
                      std::move(report)};
@@ -202,13 +201,19 @@ class Pca final : public Learner {
 
  private:
   bool IsExact(size_t width) const {
-    if (params_.Choice("svd_solver") != "auto") return params_.Choice("svd_solver") == "full";
+    if (params_.Choice("svd_solver") != "auto") return params_.Choice("svd_solver") != "randomized";
     return width <= 500 ||
            (width <= 2000 && (wanted_ < 1 || 10 * wanted_ > static_cast<double>(width)));
   }
 
   absl::StatusOr<PrincipalAxes> Solve(const TrainingData& data, const FitContext& context) const {
-    if (IsExact(data.features.features().size())) return FindAllAxes(data.features);
+    if (params_.Choice("svd_solver") == "full") {
+      if (!data.features.features().back().sparse) return FindAxesBySvd(data.features);
+      return Error(reason::kInvalidParameter,
+                   "svd_solver=full takes no sparse features, such as words; use covariance_eigh "
+                   "or randomized");
+    }
+    if (IsExact(data.features.features().size())) return FindAxesByCovariance(data.features);
     if (wanted_ >= 1)
       return FindLeadingAxes(data.features, static_cast<size_t>(std::min(wanted_, 1e9)), context);
     for (size_t count = 16;; count *= 4) {
@@ -259,34 +264,30 @@ LearnerSpec PcaSpec() {
       .traits = {.tasks = {Task::kProjection},
                  .sparse = true,
                  .explainability = Explainability::kHigh},
-      .params = {{"n_components",
-                  kNumber,
-                  "auto",
-                  {.low = 0, .excludes_low = true},
-                  {"auto"},
-                  false,
-                  "How many to keep or, if below 1, the share of the variance that they must "
-                  "explain; auto is all, up to 100."},
-                 {"whiten",
-                  kBoolean,
-                  false,
-                  {},
-                  {},
-                  false,
-                  "Whether each component is scaled to the variance 1."},
-                 {"svd_solver",
-                  kChoice,
-                  "auto",
-                  {},
-                  {"auto", "full", "randomized"},
-                  false,
-                  "Exact, or iterating from a random start; auto is exact for up to 500 features, "
-                  "or 2,000 with many components."}},
+      .params = {{.name = "n_components",
+                  .type = kNumber,
+                  .default_value = "auto",
+                  .range = kPositive,
+                  .choices = {"auto"},
+                  .help = "How many to keep or, if below 1, the share of the variance that they "
+                          "must explain; auto is all, up to 100."},
+                 {.name = "whiten",
+                  .type = kBoolean,
+                  .default_value = false,
+                  .help = "Whether each component is scaled to the variance 1."},
+                 {.name = "svd_solver",
+                  .type = kChoice,
+                  .default_value = "auto",
+                  .choices = {"auto", "full", "covariance_eigh", "randomized"},
+                  .help = "An SVD of the rows, the covariance's eigenvectors, or iterating from a "
+                          "random start; auto is covariance_eigh for up to 500 features, or 2,000 "
+                          "with many components, and else randomized."}},
       .create = [](const Params& params) -> absl::StatusOr<std::unique_ptr<const Learner>> {
         if (params.Choice("n_components") != "auto" && params.Number("n_components") > 1 &&
             params.Number("n_components") != std::floor(params.Number("n_components"))) {
           return Error(reason::kInvalidParameter,
-                       "n_components must be a whole number, or a share below 1");
+                       "n_components={} is neither a share below 1 nor a whole number",
+                       params.Number("n_components"));
         }
         return std::make_unique<Pca>(params);
       },

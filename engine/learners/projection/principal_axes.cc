@@ -6,8 +6,10 @@
 #include "engine/base/buffer.h"
 #include "engine/base/parallel.h"
 #include "engine/base/random.h"
+#include "engine/learners/linear/least_squares.h"
 #include "engine/math/eigen_views.h"
 #include "engine/math/ordered_sum.h"
+#include "engine/math/svd.h"
 #include "engine/math/tile_kernels.h"
 
 namespace fitd {
@@ -138,7 +140,27 @@ RowMajor Orthonormalize(RowMajor vectors) {
 
 }  // namespace
 
-absl::StatusOr<PrincipalAxes> FindAllAxes(const FeatureSource& rows) {
+// In the R of the QR of [1, X], the first row holds the means, and the rest is an R of X less its
+// means, which has the same singular values and right vectors.
+absl::StatusOr<PrincipalAxes> FindAxesBySvd(const FeatureSource& rows) {
+  const Design design(rows);
+  const RowWeights weights({}, rows.rows());
+  const Matrix r = Triangle(WeightedRows(design, {}, weights));
+  const double root = std::sqrt(static_cast<double>(rows.rows() - 1));
+  PrincipalAxes found{.rounding = 1e-26};
+  Matrix centered(r.rows() - 1, r.columns() - 1);
+  for (size_t term = 1; term < design.terms(); ++term) {
+    const Frame& frame = design.frame(term);
+    found.means.push_back(frame.shift + r(0, term) / r(0, 0) / frame.factor);
+    View(centered.column(term - 1)) = View(r.column(term).subspan(1)) / root / frame.factor;
+  }
+  found.total_variance = View(centered).squaredNorm();
+  FITD_RETURN_IF_ERROR(CheckFinite(found.total_variance));
+  found.axes = EigenOfGram(centered);
+  return found;
+}
+
+absl::StatusOr<PrincipalAxes> FindAxesByCovariance(const FeatureSource& rows) {
   const size_t width = rows.features().size();
   if (rows.features().back().sparse) {
     const Covariance covariance(rows);

@@ -7,6 +7,7 @@
 #include "engine/learners/ensemble/members.h"
 #include "engine/learners/ensemble/resampling.h"
 #include "engine/learners/learner.h"
+#include "engine/learners/param_rules.h"
 #include "engine/learners/shares.h"
 #include "engine/learners/trees/averaged_model.h"
 #include "engine/learners/trees/boosted_model.h"
@@ -166,11 +167,7 @@ class AdaBoost : public Learner {
   absl::StatusOr<FitResult> Fit(const TrainingData& data,
                                 const FitContext& context) const override {
     const bool classifies = data.task == Task::kClassification;
-    if (classifies && params_.Choice("loss") != "linear") {
-      return Error(
-          reason::kInvalidParameter,
-          "\"loss\" applies only to a target of numbers; leave it out, or set another task");
-    }
+    FITD_RETURN_IF_ERROR(RefuseIdle(params_, {{classifies, {"loss"}, "on a target of classes"}}));
     FitReport report;
     FITD_ASSIGN_OR_RETURN(
         const CartRules rules,
@@ -206,7 +203,8 @@ LearnerSpec AdaBoostSpec() {
           {"loss", kChoice, "linear", {}, {"linear", "square", "exponential"}, false,
            "For numbers: how a row's error, as a share of the largest, becomes its loss."},
           {"max_depth", kInteger, "auto", {.low = 1}, {"auto", "none"}, false,
-           "The most splits on the way to a leaf; auto is 1 for classes and 3 for numbers."}}), {{"n_estimators", {20, 500}}, {"learning_rate", {0.03, 2}}}),
+           "The most splits on the way to a leaf; auto is 1 for classes and 3 for numbers."}}),
+          {{"n_estimators", {20, 500}}, {"learning_rate", {0.03, 2}}}),
       // clang-format on
       .create = [](const Params& params) -> absl::StatusOr<std::unique_ptr<const Learner>> {
         return std::make_unique<AdaBoost>(params);

@@ -11,7 +11,8 @@
 
 #include "engine/base/buffer.h"
 #include "engine/base/parallel.h"
-#include "engine/learners/trees/weighted_quantile.h"
+#include "engine/learners/trees/unit.h"
+#include "engine/math/weighted_quantile.h"
 
 namespace fitd {
 namespace {
@@ -170,12 +171,8 @@ class RegressionLoss : public WeightedLoss {
   double score_unit() const override { return unit_; }
 
  protected:
-  explicit RegressionLoss(const TrainingData& training) : WeightedLoss(training) {
-    double largest = 0x1p-1000;  // Keeps the unit's reciprocal finite.
-    for (const double target : training.targets) largest = std::max(largest, std::abs(target));
-    unit_ = std::ldexp(1.0, std::ilogb(largest));
-    per_unit_ = 1 / unit_;
-  }
+  explicit RegressionLoss(const TrainingData& training)
+      : WeightedLoss(training), unit_(UnitOf(training.targets)), per_unit_(1 / unit_) {}
 
   double Target(size_t row) const { return data().targets[row] * per_unit_; }
 
@@ -227,7 +224,8 @@ class QuantileLoss : public RegressionLoss {
 
   std::vector<double> BaseScores() const override {
     std::vector<WeightedValue> targets(data().rows());
-    for (size_t row = 0; row < targets.size(); ++row) targets[row] = {Target(row), Weight(row)};
+    for (size_t row = 0; row < targets.size(); ++row)
+      targets[row] = {Target(row), data().weight(row)};
     return {WeightedQuantile(targets, alpha_)};
   }
 
@@ -250,8 +248,9 @@ class QuantileLoss : public RegressionLoss {
     ParallelFor(tree.leaves(), [&](size_t leaf) {
       std::vector<WeightedValue> residuals;
       residuals.reserve(rows.SampledCount(leaf));
-      rows.ForEachSampled(
-          leaf, [&](size_t row) { residuals.push_back({Target(row) - scores[row], Weight(row)}); });
+      rows.ForEachSampled(leaf, [&](size_t row) {
+        residuals.push_back({Target(row) - scores[row], data().weight(row)});
+      });
       tree.leaf_values[leaf] = WeightedQuantile(residuals, alpha_);
     });
   }
@@ -262,8 +261,6 @@ class QuantileLoss : public RegressionLoss {
   }
 
  private:
-  double Weight(size_t row) const { return data().weights.empty() ? 1 : data().weights[row]; }
-
   double alpha_;
   double slope_;
 };

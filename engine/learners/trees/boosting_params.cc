@@ -3,14 +3,12 @@
 #include <algorithm>
 #include <cmath>
 
-#include "engine/base/wording.h"
+#include "engine/learners/convergence.h"
+#include "engine/learners/param_rules.h"
 
 namespace fitd {
 namespace {
 
-constexpr double kDefaultAlpha = 0.9;
-constexpr ParamRange kShare{.low = 0, .high = 1, .excludes_low = true};
-constexpr ParamRange kProperShare{.low = 0, .high = 1, .excludes_low = true, .excludes_high = true};
 constexpr ParamRange kNotNegative{.low = 0};
 // With fewer rows, the held-out ones are too few to say when to stop.
 constexpr double kFewestRowsToStopEarly = 200;
@@ -19,28 +17,6 @@ ParamSpec Auto(std::string name, ParamType type, ParamRange range, bool log_scal
                std::string help) {
   return {std::move(name), type, "auto", range, {"auto"}, log_scale, std::move(help)};
 }
-
-// Reads parameters, and notes what each "auto" became.
-class Chooser {
- public:
-  Chooser(const Params& params, ParamMap& chosen) : params_(params), chosen_(chosen) {}
-
-  bool IsAuto(std::string_view name) const { return params_.Choice(name) == "auto"; }
-
-  template <typename T>
-  T Value(std::string_view name, T automatic) {
-    if (!IsAuto(name)) return std::get<T>(params_.values().find(name)->second);
-    chosen_[std::string(name)] = automatic;
-    return automatic;
-  }
-  size_t Integer(std::string_view name, double automatic) {
-    return static_cast<size_t>(Value(name, std::round(automatic)));
-  }
-
- private:
-  const Params& params_;
-  ParamMap& chosen_;
-};
 
 absl::Status ChooseObjective(const TrainingData& data, Chooser& choose, BoostingPlan& plan) {
   const bool classifies = data.task == Task::kClassification;
@@ -53,9 +29,9 @@ absl::Status ChooseObjective(const TrainingData& data, Chooser& choose, Boosting
     return absl::OkStatus();
   }
   return Error(reason::kInvalidParameter,
-               "the objective {} does not suit a target of {}; use {}, or set another task",
-               Quote(plan.objective),
-               classifies ? fmt::format("{} classes", data.outputs) : "numbers", Quote(natural));
+               "objective={} does not suit a target of {}; use {}, or set another task",
+               plan.objective, classifies ? fmt::format("{} classes", data.outputs) : "numbers",
+               natural);
 }
 
 void ChooseRounds(const TrainingData& data, Chooser& choose, BoostingPlan& plan) {
@@ -70,16 +46,13 @@ void ChooseRounds(const TrainingData& data, Chooser& choose, BoostingPlan& plan)
     plan.split = data.inner_split(fraction);
     plan.refit = choose.Value("refit", fraction > 0.1);
     if (plan.split.held_out.empty() || plan.split.train.empty()) {
-      plan.warnings.push_back(
-          {"NO_EARLY_STOPPING",
-           fmt::format("early stopping is off, because none of the {} could be set aside for it; "
-                       "add rows or groups, or set early_stopping_rounds=0",
-                       Count(data.rows(), "row"))});
+      plan.warnings.push_back(NoEarlyStopping(data.rows(), "early_stopping_rounds=0"));
       plan.patience = 0;
       plan.split = {};
       plan.chosen.erase("validation_fraction");
       plan.chosen.erase("refit");
-      choose.Integer("early_stopping_rounds", 0);
+      // What is reported must be valid to train with again, and a 0 contradicts what was asked.
+      if (!asked) choose.Integer("early_stopping_rounds", 0);
     }
   }
   const double total_rate = plan.patience > 0 ? 100 : rows < kFewestRowsToStopEarly ? 5 : 10;
@@ -116,11 +89,12 @@ std::vector<ParamSpec> BoostingParams() {
       {"objective", kChoice, "auto", {},
        {"auto", "binary", "multiclass", "regression", "regression_l1", "quantile"}, false,
        "The loss: log loss for classes; squared, absolute or pinball loss for numbers."},
-      {"alpha", kNumber, kDefaultAlpha, kProperShare, {}, false,
+      {"alpha", kNumber, 0.9, kProperShare, {}, false,
        "The quantile that objective=quantile predicts."},
       Auto("n_estimators", kInteger, {1, 1'000'000}, true,
            "The number of rounds; with early stopping, the most."),
-      Auto("learning_rate", kNumber, kShare, true, "The share of each tree's step that is taken."),
+      Auto("learning_rate", kNumber, kShareAboveZero, true,
+           "The share of each tree's step that is taken."),
       Auto("num_leaves", kInteger, {2, 131'072}, true, "The most leaves in a tree."),
       {"max_depth", kInteger, -1.0, {.low = -1}, {}, false,
        "The most splits on the way to a leaf; -1 or 0 sets no limit."},
@@ -131,8 +105,9 @@ std::vector<ParamSpec> BoostingParams() {
            "The least sum of weighted second derivatives in a leaf."),
       {"min_split_gain", kNumber, 0.0, kNotNegative, {}, false,
        "The gain that a split must exceed."},
-      Auto("subsample", kNumber, kShare, false, "The share of the rows drawn for each round."),
-      Auto("colsample_bytree", kNumber, kShare, false,
+      Auto("subsample", kNumber, kShareAboveZero, false,
+           "The share of the rows drawn for each round."),
+      Auto("colsample_bytree", kNumber, kShareAboveZero, false,
            "The share of the features drawn for each tree."),
       {"reg_alpha", kNumber, 0.0, kNotNegative, {}, false, "The L1 penalty on leaf values."},
       Auto("reg_lambda", kNumber, kNotNegative, false, "The L2 penalty on leaf values."),
@@ -154,22 +129,16 @@ std::vector<ParamSpec> BoostingParams() {
 }
 
 absl::Status CheckBoostingParams(const Params& params) {
-  if (params.Number("alpha") != kDefaultAlpha && params.Choice("objective") != "quantile") {
-    return Error(reason::kInvalidParameter,
-                 "\"alpha\" is the quantile to predict, so it needs objective=quantile; the L1 "
-                 "penalty is \"reg_alpha\"");
-  }
-  const auto is_given = [&](std::string_view name) { return params.Choice(name) != "auto"; };
-  if (is_given("early_stopping_rounds") && params.Integer("early_stopping_rounds") == 0) {
-    for (const std::string_view name : {"validation_fraction", "refit"}) {
-      if (!is_given(name)) continue;
-      return Error(reason::kInvalidParameter,
-                   "{} belongs to early stopping, which early_stopping_rounds=0 turns off; leave "
-                   "out one of them",
-                   Quote(name));
-    }
-  }
-  return absl::OkStatus();
+  const bool never_stops =
+      params.IsSet("early_stopping_rounds") && params.Integer("early_stopping_rounds") == 0;
+  return RefuseIdle(params, {{params.Choice("objective") != "quantile",
+                              {"alpha"},
+                              "without objective=quantile",
+                              "set that, or reg_alpha for an L1 penalty"},
+                             {never_stops,
+                              {"validation_fraction", "refit"},
+                              "with early_stopping_rounds=0",
+                              "raise early_stopping_rounds"}});
 }
 
 absl::StatusOr<BoostingPlan> PlanBoosting(const Params& params, const TrainingData& data,
@@ -197,6 +166,14 @@ absl::StatusOr<BoostingPlan> PlanBoosting(const Params& params, const TrainingDa
       .growth = ChooseGrowth(params, data, choose),
       .seed = seed};
   ChooseRounds(data, choose, plan);
+  const bool has_levels =
+      std::ranges::count(data.features.features(), FeatureKind::kCategory, &FeatureInfo::kind) > 0;
+  WarnOfIdle(params,
+             {!has_levels,
+              {"cat_smooth", "cat_l2", "min_data_per_group", "max_cat_threshold"},
+              "where no feature is a category"},
+             plan.warnings);
+  if (!has_levels) plan.chosen.erase("min_data_per_group");
   return plan;
 }
 

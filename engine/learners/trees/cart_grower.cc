@@ -9,6 +9,7 @@
 #include "engine/learners/trees/cart_criteria.h"
 #include "engine/learners/trees/cart_search.h"
 #include "engine/learners/trees/pruning.h"
+#include "engine/learners/trees/unit.h"
 
 namespace fitd {
 namespace {
@@ -17,13 +18,6 @@ namespace {
 constexpr double kLeastWeight = 0x1p-400;
 // Searching this many values takes several times as long as handing them to another thread.
 constexpr size_t kValuesPerTask = 2048;
-
-// The largest power of two that is at most the largest magnitude, and has a finite reciprocal.
-double UnitOf(std::span<const double> values) {
-  double largest = 0x1p-1000;
-  for (const double value : values) largest = std::max(largest, std::abs(value));
-  return std::ldexp(1.0, std::ilogb(largest));
-}
 
 // The growth of one tree.
 template <typename Criterion>
@@ -239,7 +233,7 @@ CartGrower::CartGrower(const TrainingData& data, const CartRules& rules)
     : data_(data),
       rules_(rules),
       features_(data.features),
-      leaf_width_(ScoreCount({data.task, data.features.features(), data.outputs})),
+      leaf_width_(ScoreCount(data.task, data.outputs)),
       weights_(data.rows(), 1) {
   const double weight_unit = UnitOf(data.weights);
   for (size_t row = 0; row < data.weights.size(); ++row) {

@@ -1,9 +1,8 @@
 #include "engine/learners/trees/cart_params.h"
+#include "engine/learners/param_rules.h"
 
 #include <algorithm>
 #include <cmath>
-
-#include "engine/base/wording.h"
 
 namespace fitd {
 namespace {
@@ -19,7 +18,7 @@ absl::StatusOr<size_t> FeatureCount(const ParamValue& value, size_t features) {
   if (const auto* number = std::get_if<double>(&value)) {
     if (*number > 1 && *number != std::floor(*number)) {
       return Error(reason::kInvalidParameter,
-                   "\"max_features\" is {}; give a share below 1, or a whole number", *number);
+                   "max_features={} is neither a share below 1 nor a whole number", *number);
     }
     count = *number < 1 ? *number * all : *number;
   } else if (std::get<std::string>(value) == "sqrt") {
@@ -49,11 +48,14 @@ std::vector<ParamSpec> WithCartParams(std::vector<ParamSpec> own) {
       {"min_weight_fraction_leaf", kNumber, 0.0, {0, 0.5}, {}, false,
        "The least share of the total weight in a leaf."},
       {"min_impurity_decrease", kNumber, 0.0, {.low = 0}, {}, false,
-       "The least fall in impurity, times the node's share of the weight, that a split must bring."},
-      {"max_features", kNumber, "all", {.low = 0, .excludes_low = true}, {"all", "sqrt", "log2"}, false,
-       "The features drawn for each split: a share if below 1, and else a count."},
+       "The least fall in impurity, times the node's share of the weight, that a split must "
+       "bring."},
+      {"max_features", kNumber, "all", kPositive, {"all", "sqrt", "log2"}, false,
+       "The features drawn for each split: a share if below 1, and else a count, so 1 is one "
+       "feature."},
       {"ccp_alpha", kNumber, 0.0, {.low = 0}, {}, true,
-       "Prunes each branch that lowers the tree's impurity by no more than this for each leaf it adds."},
+       "Prunes each branch that lowers the tree's impurity by no more than this for each "
+       "leaf it adds."},
   };
   // clang-format on
   for (const ParamSpec& param : shared) {
@@ -73,8 +75,8 @@ absl::StatusOr<CartRules> ChooseCartRules(const Params& params, const TrainingDa
   const auto& criterion = std::get<std::string>(values.at("criterion"));
   if ((criterion == "squared_error") == classifies) {
     return Error(reason::kInvalidParameter,
-                 "the criterion {} does not suit a target of {}; use {}, or set another task",
-                 Quote(criterion), classifies ? "classes" : "numbers",
+                 "criterion={} does not suit a target of {}; use {}, or set another task",
+                 criterion, classifies ? "classes" : "numbers",
                  classifies ? "gini or entropy" : "squared_error");
   }
   FITD_ASSIGN_OR_RETURN(const size_t max_features,

@@ -84,11 +84,6 @@ struct Forest {
   bool IsBounded() const;
 };
 
-// How many outputs a forest needs. Two classes take one, since it decides the other.
-inline size_t ScoreCount(const ModelShape& shape) {
-  return shape.task == Task::kClassification && shape.outputs == 2 ? 1 : shape.outputs;
-}
-
 // Refuses a newly grown forest that is not bounded.
 absl::Status CheckBounded(const Forest& forest);
 

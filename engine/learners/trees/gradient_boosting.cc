@@ -71,8 +71,7 @@ Forest Boost(const TrainingData& data, const BoostingPlan& plan, const FitContex
     Booster booster(binned, data.weights, *loss, plan.rules, plan.split.held_out);
     report = BoostUntilStale(booster, plan, [&](double share) { context.progress(share * done); });
     double weight = 0;
-    for (const RowIndex row : plan.split.held_out)
-      weight += data.weights.empty() ? 1 : data.weights[row];
+    for (const RowIndex row : plan.split.held_out) weight += data.weight(row);
     for (double& sum : report.validation_losses)
       sum *= loss->score_unit() * loss->gradient_unit() / weight;
     if (!plan.refit) return std::move(booster).TakeForest(report.iterations);

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "engine/learners/trees/weighted_quantile.h"
+#include "engine/math/weighted_quantile.h"
 
 namespace fitd {
 

@@ -3,6 +3,7 @@
 #include "engine/learners/ensemble/out_of_bag.h"
 #include "engine/learners/ensemble/resampling.h"
 #include "engine/learners/learner.h"
+#include "engine/learners/param_rules.h"
 #include "engine/learners/trees/averaged_model.h"
 #include "engine/learners/trees/cart_params.h"
 #include "engine/learners/trees/forest_prefixes.h"
@@ -105,13 +106,14 @@ class RandomForest : public Learner, public PathLearner {
 
 std::vector<ParamSpec> ForestParams() {
   std::vector<ParamSpec> params = ResamplingParams(100);
-  params.push_back({.name = "max_features",
-                    .type = ParamType::kNumber,
-                    .default_value = "auto",
-                    .range = {.low = 0, .excludes_low = true},
-                    .choices = {"auto", "all", "sqrt", "log2"},
-                    .help = "The features drawn for each split: a share if below 1, and else a "
-                            "count; auto is sqrt for classes and all for numbers."});
+  params.push_back(
+      {.name = "max_features",
+       .type = ParamType::kNumber,
+       .default_value = "auto",
+       .range = kPositive,
+       .choices = {"auto", "all", "sqrt", "log2"},
+       .help = "The features drawn for each split: a share if below 1, and else a "
+               "count, so 1 is one feature; auto is sqrt for classes and all for numbers."});
   params.push_back({.name = "exact_thresholds",
                     .type = ParamType::kBoolean,
                     .default_value = false,

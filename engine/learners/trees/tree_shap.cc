@@ -9,9 +9,9 @@
 // its size.
 #include "engine/learners/trees/tree_shap.h"
 
+#include <boost/math/quadrature/gauss.hpp>
 #include <cmath>
 #include <map>
-#include <numbers>
 #include <utility>
 
 namespace fitd {
@@ -20,15 +20,21 @@ namespace {
 // Exact for paths of up to twice as many players.
 constexpr size_t kMaxPoints = 128;
 
-// P_n(x) and its slope.
-std::pair<double, double> Legendre(size_t n, double x) {
-  double value = 1;
-  double before = 0;
-  for (double k = 1; k <= static_cast<double>(n); ++k) {
-    before = std::exchange(value, ((2 * k - 1) * x * value - (k - 1) * before) / k);
+// Gauss-Legendre quadrature on [0, 1], with an even number of points.
+template <size_t kPoints>
+struct GaussRule {
+  GaussRule() {
+    // It lists the half above 0 of the rule on [-1, 1].
+    using Gauss = boost::math::quadrature::gauss<double, kPoints>;
+    for (size_t p = 0; p < kPoints; ++p) {
+      points[p] = (1 + (p % 2 == 0 ? -1 : 1) * Gauss::abscissa()[p / 2]) / 2;
+      weights[p] = Gauss::weights()[p / 2] / 2;
+    }
   }
-  return {value, static_cast<double>(n) * (x * value - before) / (x * x - 1)};
-}
+
+  std::array<double, kPoints> points;
+  std::array<double, kPoints> weights;
+};
 
 bool GoesRight(const Tree& tree, const Split& split, double value) {
   if (split.level_set == Split::kNumeric)
@@ -89,18 +95,8 @@ TreeShap::Layout TreeShap::LayOut(const Tree& tree, size_t width,
 }
 
 void TreeShap::LayOut(std::span<const FeatureInfo> features) const {
-  rules_.resize(kMaxPoints + 1);
-  for (const Tree& tree : forest_.trees) {
-    const size_t n = layouts_.emplace_back(LayOut(tree, forest_.leaf_width, features)).points;
-    // The roots of P_n, by Newton's method.
-    for (Rule& rule = rules_[n]; rule.points.size() < n;) {
-      double x = std::cos(std::numbers::pi * (static_cast<double>(rule.points.size()) + 0.75) /
-                          (static_cast<double>(n) + 0.5));
-      for (int step = 0; step < 6; ++step) x -= Legendre(n, x).first / Legendre(n, x).second;
-      rule.points.push_back((1 - x) / 2);
-      rule.weights.push_back(1 / ((1 - x * x) * std::pow(Legendre(n, x).second, 2)));
-    }
-  }
+  for (const Tree& tree : forest_.trees)
+    layouts_.push_back(LayOut(tree, forest_.leaf_width, features));
 }
 
 template <size_t kPoints>
@@ -108,15 +104,15 @@ void TreeShap::AddTree(size_t index, const RowToExplain& row, size_t lane, doubl
                        std::span<double> parts) const {
   using Values = std::array<double, kPoints>;
   struct State {
-    Values sum;   // On the way down, the product so far; on the way up, its sum over the leaves, by
-                  // their values.
-    Values gain;  // g(t).
+    // On the way down, the product so far; on the way up, its sum over the leaves, by their values.
+    Values sum;
+    Values gain;     // g(t).
     Values inverse;  // 1 / f(t), if the row passes.
     bool passes;
   };
   const Tree& tree = forest_.trees[index];
   const std::vector<Edge>& edges = layouts_[index].edges;
-  const Rule& rule = rules_[kPoints];
+  static const GaussRule<kPoints> rule;
   thread_local std::vector<State> storage;
   storage.resize(std::max(storage.size(), edges.size() + 1));
   State* const states = &storage[1];  // So that the edge -1 is a player before its first split.

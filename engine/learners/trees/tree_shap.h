@@ -32,12 +32,6 @@ class TreeShap {
     std::vector<double> expected;  // The mean leaf.
     size_t points = 0;
   };
-  // Gauss-Legendre quadrature on [0, 1].
-  struct Rule {
-    std::vector<double> points;
-    std::vector<double> weights;
-  };
-
   void LayOut(std::span<const FeatureInfo> features) const;
   static Layout LayOut(const Tree& tree, size_t width, std::span<const FeatureInfo> features);
   template <size_t kPoints>
@@ -47,7 +41,6 @@ class TreeShap {
   const Forest& forest_;
   mutable std::once_flag laid_out_;
   mutable std::vector<Layout> layouts_;
-  mutable std::vector<Rule> rules_;  // By the number of points.
 };
 
 }  // namespace fitd

@@ -201,12 +201,6 @@ class Conformance : public testing::TestWithParam<Case> {
     FITD_ASSERT_OK(Load(Bytes(*fit->model), train));
   }
 
-  static std::string Bytes(const Model& model) {
-    const ArchiveWriter out;
-    model.Save(out);
-    return out.Bytes();
-  }
-
   static absl::StatusOr<std::unique_ptr<const Model>> Load(const std::string& bytes,
                                                            const Problem& problem) {
     FITD_ASSIGN_OR_RETURN(const ArchiveReader in, ArchiveReader::Open(bytes));
@@ -425,18 +419,16 @@ TEST_P(Conformance, AnswersRowsFarFromTheTrainingData) {
   ExpectSoundAnswers(*fit.model, far);
 }
 
-TEST_P(Conformance, ReportsProgressMemoryAndWhatAutoBecame) {
+TEST_P(Conformance, ReportsProgressAndMemory) {
   const Problem problem = Sample(300, 1);
   std::vector<double> shares = {0};
-  FITD_ASSERT_OK_AND_ASSIGN(
-      const FitResult fit,
+  FITD_ASSERT_OK(
       learner_->Fit(problem.data(), {.progress = [&](double done) { shares.push_back(done); }}));
   shares.push_back(1);
   EXPECT_TRUE(std::ranges::is_sorted(shares));
   EXPECT_GT(learner_->EstimateBytes(100, problem.shape()), 0);
   EXPECT_GE(learner_->EstimateBytes(1'000'000, problem.shape()),
             learner_->EstimateBytes(100, problem.shape()));
-  FITD_ASSERT_OK(CreateLearner(spec().name, fit.report.chosen));
 }
 
 INSTANTIATE_TEST_SUITE_P(EveryLearner, Conformance, testing::ValuesIn(AllCases()),

@@ -93,7 +93,7 @@ TEST(Lda, ProjectsOntoFishersAxes) {
               ElementsAre(DoubleNear(1, 1e-10), DoubleNear(0, 1e-10), DoubleNear(1, 1e-10)));
   EXPECT_NEAR(between[1], 0, 1e-9);
   EXPECT_GT(between[0], between[2]);
-  EXPECT_NEAR(Statistic(fit, "explained_variance_ratio_1"), between[0] / (between[0] + between[2]),
+  EXPECT_NEAR(Statistic(fit, "explained_variance_1"), between[0] / (between[0] + between[2]),
               1e-10);
   EXPECT_TRUE(
       Refused(FitLearner("lda", problem, {{"n_components", 3.0}}), reason::kInvalidParameter));

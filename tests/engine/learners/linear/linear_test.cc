@@ -36,7 +36,7 @@ TEST(LinearRegression, MatchesTheTextbookFormulasInTheColumnsOwnUnits) {
   const double angle = std::atan(t / std::sqrt(3));  // Gives Student's t with 3 degrees of freedom.
   EXPECT_NEAR(*table[1].p_value, 1 - (2 * angle + std::sin(2 * angle)) / std::numbers::pi, 1e-13);
   EXPECT_NEAR(Statistic(fit, "residual_std_error"), std::sqrt(variance), 1e-14);
-  EXPECT_NEAR(Statistic(fit, "r_squared"), 0.6, 1e-14);
+  EXPECT_NEAR(Statistic(fit, "r2"), 0.6, 1e-14);
   EXPECT_EQ(Statistic(fit, "degrees_of_freedom"), 3);
   EXPECT_NEAR(PredictAll(*fit.model, problem)[4], 5.2, 1e-14);
 }
@@ -88,7 +88,7 @@ TEST(LinearRegression, ScalesWithItsTargetsAndFeatures) {
   EXPECT_EQ(found.output, 1);
   EXPECT_NEAR(found.estimate / -1e300, expected.estimate, 1e-13);
   EXPECT_NEAR(*found.std_error / 1e300, *expected.std_error, 1e-13);
-  EXPECT_NEAR(Statistic(fit, "r_squared_2"), Statistic(plain, "r_squared"), 1e-13);
+  EXPECT_NEAR(Statistic(fit, "r2_2"), Statistic(plain, "r2"), 1e-13);
 
   for (double& value : problem.columns[0]) value *= 1e-100;
   EXPECT_TRUE(Refused(FitLearner(kLinear, problem), reason::kUnsuitableData, {"\"x0\"", "units"}));

@@ -185,7 +185,7 @@ TEST(Knn, ListsNeighborsByTheirRowInTheTable) {
   const RowIndex table_rows[] = {3, 8};
   data.table_rows = table_rows;
   FITD_ASSERT_OK_AND_ASSIGN(const FitResult fit, CreateLearner("knn", {})->learner->Fit(data, {}));
-  EXPECT_EQ(fit.report.warnings.at(0).reason, "FEW_ROWS");
+  EXPECT_EQ(fit.report.warnings.at(0).reason, "FEWER_NEIGHBORS");
   EXPECT_THAT(fit.model->DetailColumns(Detail::kNeighbors),
               ElementsAre("neighbor_1", "distance_1", "neighbor_2", "distance_2"));
   const double x = 4;

@@ -148,6 +148,19 @@ TEST(Network, NamesTheLayerThatCannotBe) {
   EXPECT_TRUE(Refused(build("dense(60000) dense(60000)"), reason::kLimitExceeded, {"layer 2"}));
 }
 
+TEST(Optimizer, AdamForgetsAtItsTwoRates) {
+  const Network network = Network::Build("", {{Shape::kFlat, 1}}, 1).value();
+  Optimizer optimizer(network, {0, 0}, {.momentum = 0.5, .square_rate = 0.75F});
+  for (const float slope : {4.0F, 1.0F}) {
+    std::vector<Floats> shards = {{slope, 0}};
+    optimizer.Step(shards, 1);
+  }
+  // Each is a mean of the two slopes, in which the earlier counts by the rate.
+  const double mean = (0.5 * 4 + 1) / 1.5;
+  const double square = (0.75 * 16 + 1) / 1.75;
+  EXPECT_NEAR(optimizer.weights()[0], -1 - mean / std::sqrt(square), 1e-5);
+}
+
 TEST(Optimizer, StepsAsTheFormulasSay) {
   const Network network = Network::Build("", {{Shape::kFlat, 1}}, 1).value();
   const auto after = [&](const OptimizerPlan& plan, int steps) {

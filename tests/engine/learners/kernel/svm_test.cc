@@ -1,10 +1,8 @@
-
 #include "engine/learners/kernel/calibration.h"
 #include "engine/learners/kernel/kernel_solver.h"
 #include "engine/learners/kernel/linear_solver.h"
 #include "engine/learners/kernel/scorer.h"
-#include "engine/math/decompositions.h"
-#include "tests/support/clouds.h"
+#include "tests/support/kernels.h"
 #include "tests/support/simd_targets.h"
 #include "tests/support/status_matchers.h"
 
@@ -16,84 +14,6 @@ using enum Task;
 using testing::DoubleNear;
 using testing::ElementsAre;
 using testing::Pointwise;
-
-const Kernel kKernels[] = {{kLinear}, {kPoly, 0.2, 0.5, 3}, {kRbf, 0.3}};
-
-double PlainKernel(const Kernel& kernel, const Problem& a, size_t i, const Problem& b, size_t j) {
-  if (kernel.kind == kRbf) {
-    return std::exp(-kernel.gamma * SumOverFeatures(a, i, b, j, SquaredDifference));
-  }
-  return std::pow(kernel.gamma * SumOverFeatures(a, i, b, j, std::multiplies()) + kernel.coef0,
-                  kernel.degree);
-}
-
-ParamMap ParamsOf(const Kernel& kernel, ParamMap params = {}) {
-  params["kernel"] = kernel.kind == kLinear ? "linear" : kernel.kind == kPoly ? "poly" : "rbf";
-  if (kernel.kind != kLinear) params["gamma"] = kernel.gamma;
-  if (kernel.kind == kPoly) params["coef0"] = kernel.coef0;
-  return params;
-}
-
-std::vector<double> Answers(std::string_view learner, const Problem& train, const Problem& asked,
-                            const ParamMap& params) {
-  return PredictAll(*FitLearner(learner, train, params).value().model, asked);
-}
-
-std::vector<double> PlainRidge(const Kernel& kernel, const Problem& train, const Problem& asked,
-                               double alpha) {
-  const size_t rows = train.rows();
-  Matrix gram(rows, rows);
-  for (size_t j = 0; j < rows; ++j) {
-    for (size_t i = 0; i <= j; ++i) gram(i, j) = PlainKernel(kernel, train, i, train, j);
-    gram(j, j) += alpha / train.weights[j];
-  }
-  const Matrix factor = CholeskyFactor(gram).value();
-  Matrix c(rows, train.outputs, train.targets);
-  for (size_t k = 0; k < train.outputs; ++k) SolveFactored(factor, c.column(k));
-  std::vector<double> answers(asked.rows() * train.outputs);
-  for (size_t i = 0; i < answers.size(); ++i) {
-    for (size_t j = 0; j < rows; ++j) {
-      answers[i] +=
-          c(j, i % train.outputs) * PlainKernel(kernel, asked, i / train.outputs, train, j);
-    }
-  }
-  return answers;
-}
-
-TEST(KernelRidge, IsTheClosedFormOnEveryInstructionSet) {
-  for (const size_t words : {0, 3}) {
-    Problem train = Cloud(410, 3, words, 1, kRegression, 2);
-    const Problem asked = Cloud(7, 3, words, 2, kRegression, 2);
-    AddRandomWeights(train);
-    for (const Kernel& kernel : kKernels) {
-      const std::vector<double> expected = PlainRidge(kernel, train, asked, 0.4);
-      OnEverySimdTarget([&] {
-        EXPECT_THAT(Answers("kernel_ridge", train, asked, ParamsOf(kernel, {{"alpha", 0.4}})),
-                    Pointwise(DoubleNear(1e-9), expected));
-      });
-    }
-  }
-}
-
-TEST(KernelRidge, LandmarksThatSpanTheKernelLoseNothing) {
-  Problem train = Cloud(300, 2, 0, 1);
-  const Problem asked = Cloud(7, 2, 0, 2);
-  AddRandomWeights(train);
-  // A cubic in two features has ten terms.
-  EXPECT_THAT(
-      Answers("kernel_ridge", train, asked, ParamsOf(kKernels[1], {{"n_components", 40.0}})),
-      Pointwise(DoubleNear(1e-5), PlainRidge(kKernels[1], train, asked, 1)));
-}
-
-TEST(KernelRidge, WarnsOfASingularKernel) {
-  Problem train = Cloud(50, 2, 0, 1);
-  const std::vector<double> least_squares = Answers("kernel_ridge", train, train, {{"alpha", 0.0}});
-  train.Add({"copy"}, train.columns[0]);
-  FITD_ASSERT_OK_AND_ASSIGN(const FitResult fit,
-                            FitLearner("kernel_ridge", train, {{"alpha", 0.0}}));
-  EXPECT_EQ(fit.report.warnings.at(0).reason, "SINGULAR_KERNEL");
-  EXPECT_THAT(PredictAll(*fit.model, train), Pointwise(DoubleNear(1e-8), least_squares));
-}
 
 std::vector<DualVariable> Start(const Problem& problem, double c) {
   std::vector<DualVariable> variables;
@@ -292,19 +212,13 @@ TEST(Svm, ScalesGammaByTheVarianceOfAllValues) {
   EXPECT_DOUBLE_EQ(std::get<double>(FitLearner("svm", train)->report.chosen["gamma"]), 1 / 7.0);
 }
 
-TEST(Svm, KeepsToItsLimitsAndRefusesStrayParameters) {
+TEST(Svm, KeepsToItsLimits) {
   const Problem classes = Cloud(600, 3, 0, 1, kClassification, 2);
   FITD_ASSERT_OK_AND_ASSIGN(FitResult fit, FitLearner("svm", classes, {{"max_iter", 5.0}}));
   EXPECT_EQ(fit.report.iterations, 5);
   EXPECT_EQ(fit.report.warnings.at(0).reason, "NOT_CONVERGED");
   FITD_ASSERT_OK_AND_ASSIGN(fit, FitLearner("svm", classes, {{"max_samples", 20.0}, {"C", 0.01}}));
   EXPECT_THAT(fit.report.statistics.at(0).second, DoubleNear(19, 2));
-  for (const ParamMap& params : {ParamMap{{"degree", 2.0}}, ParamMap{{"epsilon", 1.0}},
-                                 ParamMap{{"kernel", "linear"}, {"gamma", 1.0}}}) {
-    EXPECT_TRUE(Refused(FitLearner("svm", classes, params), reason::kInvalidParameter));
-  }
-  EXPECT_TRUE(Refused(FitLearner("svm", Cloud(9, 2, 0, 1), {{"probability", true}}),
-                      reason::kInvalidParameter));
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-#include "engine/learners/trees/weighted_quantile.h"
+#include "engine/math/weighted_quantile.h"
 
 #include <algorithm>
 
