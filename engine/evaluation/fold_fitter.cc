@@ -4,8 +4,8 @@
 #include <array>
 #include <bit>
 #include <cmath>
-
 #include <numeric>
+
 #include "engine/evaluation/fold_shortcuts.h"
 #include "engine/evaluation/row_timing.h"
 #include "engine/evaluation/splits.h"

@@ -3,13 +3,11 @@
 #include <algorithm>
 #include <cmath>
 
+#include "engine/features/training_levels.h"
 #include "engine/learners/shortcuts.h"
 
 namespace fitd {
 namespace {
-
-// More levels than this may be pooled, by counts that differ from fold to fold.
-constexpr size_t kMaxStableLevels = 64;
 
 bool HasStableOptions(const ResolvedColumn& input) {
   const Params& options = input.options;
@@ -30,8 +28,9 @@ std::vector<double> WithStableFeatures(
   if (!prepared.ok()) return {};
   for (size_t i = 0; i < resolved.inputs.size(); ++i) {
     const ColumnSummary& summary = (*prepared)->columns()[i].summary;
+    // Fills and pools come from counts that differ from fold to fold.
     if (summary.numbers.gaps + summary.levels.gaps > 0 ||
-        summary.levels.counts.size() > kMaxStableLevels)
+        summary.levels.counts.size() > kMaxUnpooledLevels)
       return {};
   }
   const absl::StatusOr<TrainingData> data = (*prepared)->DataFor(resolved, options);

@@ -1,10 +1,10 @@
 #include "engine/evaluation/folds.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <numeric>
 
-#include <bit>
 #include "engine/base/wording.h"
 #include "engine/evaluation/splits.h"
 #include "engine/pipeline/split_columns.h"

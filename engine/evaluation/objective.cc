@@ -1,8 +1,8 @@
 #include "engine/evaluation/objective.h"
 
 #include <algorithm>
-
 #include <cmath>
+
 #include "engine/base/wording.h"
 #include "engine/evaluation/assessment.h"
 #include "engine/evaluation/decision.h"

@@ -9,8 +9,7 @@
 namespace fitd {
 namespace {
 
-// In a set of more than kLargeSet levels, those with fewer than kRareRows rows share one.
-constexpr size_t kLargeSet = 64;
+// In a large set, the levels with fewer rows than this share one.
 constexpr size_t kRareRows = 5;
 constexpr char kPooledName[] = "(rare)";
 
@@ -87,7 +86,7 @@ class CategoryEncoder : public ColumnEncoder {
 
 // How many of the commonest levels keep a code of their own.
 size_t CountKept(std::span<const Level> levels) {
-  if (levels.size() <= kLargeSet) return levels.size();
+  if (levels.size() <= kMaxUnpooledLevels) return levels.size();
   const size_t common = std::count_if(levels.begin(), levels.end(),
                                       [](const Level& level) { return level.rows >= kRareRows; });
   return common == levels.size() && common <= kMaxLevels ? common

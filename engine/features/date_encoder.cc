@@ -1,11 +1,12 @@
 // A date as its instant, and as parts of the calendar in UTC.
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 #include <chrono>
 #include <cmath>
 #include <utility>
 
-#include <fmt/format.h>
 #include "engine/base/wording.h"
 #include "engine/features/column_encoder.h"
 

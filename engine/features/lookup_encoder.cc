@@ -1,7 +1,6 @@
 #include "engine/features/lookup_encoder.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "engine/table/spelling.h"
 

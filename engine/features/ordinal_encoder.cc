@@ -1,5 +1,4 @@
 // Numbers a category's levels from 1, in the order that the user gives.
-#include <cmath>
 #include <set>
 
 #include "engine/base/wording.h"

@@ -14,8 +14,9 @@ constexpr size_t kMaxProducts = 100'000;
 // The numbers of the features that are multiplied, ascending.
 using Factors = std::vector<uint32_t>;
 
-// Leaves out what would repeat another term or always be 0: a power of an indicator, and a product
-// of two indicators of one column.
+// Leaves out a power of an indicator, which repeats it, and a product of two indicators of one
+// column, which for levels and bins is always 0. A model file has only the degree, so a change here
+// changes the format.
 bool MayExtend(const Factors& factors, uint32_t next, std::span<const FeatureInfo> inputs,
                bool interaction_only) {
   const FeatureInfo& added = inputs[next];
@@ -204,6 +205,11 @@ absl::StatusOr<std::unique_ptr<const FeatureStep>> FitPolynomialStep(const Param
                  "a polynomial of degree {} in {} has more than {} terms; lower the degree, or use "
                  "svm or kernel_ridge with kernel=poly",
                  degree, Count(CountDense(input.features()), "feature"), kMaxProducts);
+  }
+  if (degree > 1 && step->features().size() == input.features().size()) {
+    return Error(reason::kInvalidParameter,
+                 "the step polynomial has no effect: it finds no numbers or indicators to "
+                 "multiply; leave it out");
   }
   FITD_RETURN_IF_ERROR(CheckRange(*step, input, degree));
   return step;

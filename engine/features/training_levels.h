@@ -6,6 +6,9 @@
 
 namespace fitd {
 
+// Among more levels than this, the rare ones are pooled.
+inline constexpr size_t kMaxUnpooledLevels = 64;
+
 // The spellings that mean one level, the commonest first.
 struct Level {
   std::vector<std::string> spellings;

@@ -5,8 +5,8 @@
 #include <cfloat>
 #include <cmath>
 #include <map>
-
 #include <utility>
+
 #include "engine/base/wording.h"
 #include "engine/imports/foreign_forest.h"
 #include "engine/table/number_text.h"

@@ -4,7 +4,6 @@
 #include <cfloat>
 #include <cmath>
 
-#include "engine/base/wording.h"
 #include "engine/pipeline/messages.h"
 
 namespace fitd {

@@ -1,8 +1,8 @@
 #include "engine/pipeline/describe.h"
 
+#include <algorithm>
 #include <cmath>
 
-#include <algorithm>
 #include "engine/base/parallel.h"
 #include "engine/pipeline/messages.h"
 #include "engine/pipeline/model_file.h"

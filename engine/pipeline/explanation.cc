@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <list>
 #include <map>
 
-#include <list>
 #include "engine/base/parallel.h"
 #include "engine/base/wording.h"
 #include "engine/pipeline/messages.h"

@@ -1,8 +1,8 @@
 #include "engine/pipeline/fit.h"
 
 #include <algorithm>
-
 #include <cmath>
+
 #include "engine/base/parallel.h"
 #include "engine/base/wording.h"
 #include "engine/pipeline/class_weights.h"

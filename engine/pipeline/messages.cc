@@ -4,6 +4,7 @@
 #include <google/protobuf/io/zero_copy_stream_impl_lite.h>
 
 #include <cmath>
+
 #include "engine/base/wording.h"
 #include "engine/table/date_text.h"
 

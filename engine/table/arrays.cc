@@ -4,9 +4,9 @@
 #include <simdjson.h>
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 
-#include <bit>
 #include "engine/base/wording.h"
 
 namespace fitd {

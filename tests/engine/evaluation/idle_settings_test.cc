@@ -133,6 +133,9 @@ TEST(IdleSettings, AFieldWithoutEffectIsRefused) {
   EXPECT_TRUE(Refused(
       CrossValidateOn(csv, SampleSpec("amount", "ridge", "diagnosis { bias_variance: true }")),
       reason::kInvalidRequest, {"for train"}));
+  EXPECT_TRUE(Refused(TrainOn(csv, SampleSpec("amount", "ridge",
+                                              "features: 'colour' steps { name: 'polynomial' }")),
+                      reason::kInvalidParameter, {"polynomial has no effect"}));
   v1::Spec spec = SampleSpec("flag", "auto");
   SetParams(spec, {{"blend", true}, {"explainable", true}});
   EXPECT_TRUE(Refused(TrainOn(csv, spec), reason::kInvalidParameter, {"cannot blend"}));
