@@ -148,7 +148,7 @@ class Svm : public Learner {
     if (settings_.kernel.is_linear() || rows <= kMaxKernelRows) return rows;
     report.chosen["max_samples"] = static_cast<double>(kMaxKernelRows);
     report.warnings.push_back(
-        {"SAMPLED_ROWS",
+        {"TRAINED_ON_SAMPLE",
          fmt::format(
              "svm's time grows with the square of the rows, so it was trained on {} of the "
              "{}, drawn at random; raise max_samples, or use kernel=linear, which takes all",

@@ -171,7 +171,7 @@ class AdaBoost : public Learner {
     FitReport report;
     FITD_ASSIGN_OR_RETURN(
         const CartRules rules,
-        ChooseCartRules(params_, data, {{"max_depth", classifies ? 1.0 : 3.0}}, report.chosen));
+        ChooseCartRules(params_, data, {{"max_depth", classifies ? 1.0 : 3.0}}, report));
     Boosting boosting(data, rules, params_, context.seed);
     std::optional<StopReason> stop;
     const int64_t rounds = params_.Integer("n_estimators");

@@ -65,12 +65,12 @@ std::vector<ParamSpec> WithCartParams(std::vector<ParamSpec> own) {
 }
 
 absl::StatusOr<CartRules> ChooseCartRules(const Params& params, const TrainingData& data,
-                                          ParamMap automatic, ParamMap& chosen) {
+                                          ParamMap automatic, FitReport& report) {
   const bool classifies = data.task == Task::kClassification;
   automatic.emplace("criterion", classifies ? "gini" : "squared_error");
   ParamMap values = params.values();
   for (const auto& [name, value] : automatic) {
-    if (params.Choice(name) == "auto") values[name] = chosen[name] = value;
+    if (params.Choice(name) == "auto") values[name] = report.chosen[name] = value;
   }
   const auto& criterion = std::get<std::string>(values.at("criterion"));
   if ((criterion == "squared_error") == classifies) {
@@ -81,6 +81,12 @@ absl::StatusOr<CartRules> ChooseCartRules(const Params& params, const TrainingDa
   }
   FITD_ASSIGN_OR_RETURN(const size_t max_features,
                         FeatureCount(values.at("max_features"), data.features.features().size()));
+  // JSON does not tell 1 from 1.0, which in scikit-learn are a count and a share.
+  if (values.at("max_features") == ParamValue(1.0) && data.features.features().size() > 1) {
+    report.warnings.push_back(
+        {"ONE_FEATURE_A_SPLIT",
+         "max_features=1 draws one feature for each split; for all of them, use max_features=all"});
+  }
   return CartRules{.entropy = criterion == "entropy",
                    .max_depth = LimitOf(values.at("max_depth")),
                    .max_leaf_nodes = LimitOf(values.at("max_leaf_nodes")),

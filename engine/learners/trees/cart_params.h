@@ -16,8 +16,8 @@ inline constexpr FeatureNeeds kCartNeeds{
 std::vector<ParamSpec> WithCartParams(std::vector<ParamSpec> own);
 
 // `automatic` has what the learner's own "auto" values mean for this task. Whatever was left at
-// "auto" is noted in `chosen`.
+// "auto" is noted in the report.
 absl::StatusOr<CartRules> ChooseCartRules(const Params& params, const TrainingData& data,
-                                          ParamMap automatic, ParamMap& chosen);
+                                          ParamMap automatic, FitReport& report);
 
 }  // namespace fitd

@@ -19,7 +19,7 @@ class DecisionTree : public Learner {
   absl::StatusOr<FitResult> Fit(const TrainingData& data,
                                 const FitContext& context) const override {
     FitReport report;
-    FITD_ASSIGN_OR_RETURN(const CartRules rules, ChooseCartRules(params_, data, {}, report.chosen));
+    FITD_ASSIGN_OR_RETURN(const CartRules rules, ChooseCartRules(params_, data, {}, report));
     const CartGrower grower(data, rules);
     Random random(context.seed);
     CartTree grown = grower.Grow(grower.weights(), random);

@@ -49,9 +49,8 @@ class RandomForest : public Learner, public PathLearner {
                                 const FitContext& context) const override {
     FitReport report;
     const char* max_features = data.task == Task::kClassification ? "sqrt" : "all";
-    FITD_ASSIGN_OR_RETURN(
-        CartRules rules,
-        ChooseCartRules(params_, data, {{"max_features", max_features}}, report.chosen));
+    FITD_ASSIGN_OR_RETURN(CartRules rules,
+                          ChooseCartRules(params_, data, {{"max_features", max_features}}, report));
     rules.exact_thresholds = params_.Boolean("exact_thresholds");
     FITD_ASSIGN_OR_RETURN(const Resampler resampler,
                           Resampler::Create(params_, data.rows(), context.seed));

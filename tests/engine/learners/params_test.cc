@@ -126,6 +126,14 @@ TEST(IdleParameters, OfFeaturesThatAreAbsentBringAWarning) {
   }
 }
 
+TEST(AmbiguousParameters, AMaxFeaturesOfOneSaysThatItIsACount) {
+  const Problem problem = Cloud(60, 3, 0, 1);
+  EXPECT_THAT(Reasons(FitLearner("random_forest", problem, {{"max_features", 1.0}})->report),
+              ElementsAre("ONE_FEATURE_A_SPLIT"));
+  EXPECT_THAT(Reasons(FitLearner("random_forest", problem, {{"max_features", 2.0}})->report),
+              IsEmpty());
+}
+
 // A version shows each parameter with what "auto" became, and people copy those.
 void ExpectResolvedParamsToRepeat(const std::string& learner, const Problem& problem,
                                   const ParamMap& given = {}) {
