@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(fitd VERSION 0.1.0 LANGUAGES C CXX
+project(fitd VERSION 1.0.0 LANGUAGES C CXX
         DESCRIPTION "Trains, evaluates, versions and serves models of tables")
 
 include(CMakeDependentOption)
@@ -9,6 +9,7 @@ option(FITD_WERROR "Treat warnings as errors" OFF)
 option(FITD_PORTABLE "Also run on x86-64 processors without AVX2, more slowly" OFF)
 option(FITD_JOIN_SOURCES "Compile each folder's sources together, which speeds a clean build" ON)
 option(FITD_STATIC_GRPC "Link gRPC, Protocol Buffers and Abseil statically" ON)
+option(FITD_COVERAGE "Count which of the engine's lines run" OFF)
 set(FITD_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 include(GNUInstallDirs)

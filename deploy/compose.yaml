@@ -1,4 +1,5 @@
-# One server with its data in a volume. docs/deployment.md says how to write the tokens file.
+# One server with its data in a volume.
+# docs/operations/deployment.md says how to write the tokens file.
 services:
   fitd:
     build: ..

@@ -8,7 +8,7 @@
 
 namespace fitd {
 
-// docs/server.md says what each means.
+// docs/operations.md says what each means.
 struct ServerOptions {
   bool copies = false;  // `fitd copy`, which serves nothing.
   StoreOptions store{.folder = "fitd-data"};

@@ -1,5 +1,6 @@
 find_package(GTest CONFIG REQUIRED)
 find_package(benchmark CONFIG REQUIRED)
+find_package(Python3 REQUIRED)
 
 # A library of helpers for tests.
 function(fitd_test_support name)
@@ -67,19 +68,22 @@ add_dependencies(cluster_test fitd fitctl)
 fitd_service_test(chart helm,kubectl,kube-apiserver,etcd,docker-compose
                   ${CMAKE_CURRENT_SOURCE_DIR}/deployment/chart $<TARGET_FILE_DIR:fitd>)
 
-add_executable(reference_page tools/reference_page.cc)
-fitd_target(reference_page)
-target_link_libraries(reference_page PRIVATE fitd_pipeline)
-add_test(NAME reference_page_is_current
-         COMMAND sh -c [["$0" | diff -u "$1" - || ! echo "run scripts/update-reference"]]
-                 $<TARGET_FILE:reference_page> ${PROJECT_SOURCE_DIR}/docs/reference.md)
+fitd_sources(sources tools/reference)
+add_executable(reference ${sources})
+fitd_target(reference)
+fitd_join_sources(reference)
+target_compile_options(reference PRIVATE -O0)
+target_compile_definitions(reference PRIVATE FITD_PROTO_DIR="${PROJECT_SOURCE_DIR}/proto")
+target_link_libraries(reference PRIVATE fitd_pipeline fitd_store fitctl_parts)
+add_test(NAME reference_is_current
+         COMMAND ${PROJECT_SOURCE_DIR}/scripts/update-reference --check $<TARGET_FILE_DIR:fitd>)
+
+add_subdirectory(compatibility)
 
 add_test(NAME demo COMMAND ${PROJECT_SOURCE_DIR}/scripts/demo $<TARGET_FILE_DIR:fitd>)
 
-foreach(page clients model-life)
-  add_test(NAME ${page}_page COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/deployment/page-examples
-                                     $<TARGET_FILE_DIR:fitd> ${page}.md)
-endforeach()
+add_subdirectory(manual)
+
 # A sanitized library needs its run-time, which another project would not link.
 if(NOT FITD_SANITIZE)
   add_test(NAME packages COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/deployment/packages ${PROJECT_BINARY_DIR})

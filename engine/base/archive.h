@@ -1,5 +1,5 @@
 // Named, typed arrays in one run of bytes: the body of model files and of stored tables.
-// docs/model-file.md gives the layout. Reading runs no code and copies nothing.
+// docs/compatibility/model-file.md gives the layout. Reading runs no code and copies nothing.
 #pragma once
 
 #include <absl/functional/function_ref.h>

@@ -1,4 +1,4 @@
-// Scores from answers. docs/evaluation.md defines each; they agree with scikit-learn's.
+// Scores from answers. docs/evaluation/metrics.md defines each; they agree with scikit-learn's.
 #pragma once
 
 #include <optional>

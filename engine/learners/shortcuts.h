@@ -1,6 +1,6 @@
 // Ways in which a learner can spare a search, or a cross-validation, fits from scratch. Each gives
-// what those fits would, up to rounding and the solver's tolerance. docs/search.md lists who has
-// which.
+// what those fits would, up to rounding and the solver's tolerance. docs/evaluation/search.md lists
+// who has which.
 #pragma once
 
 #include <map>

@@ -1,5 +1,5 @@
 // A model file: a header with a format version and a checksum, then an archive with the version's
-// record and its pipeline. docs/model-file.md gives the layout.
+// record and its pipeline. docs/compatibility/model-file.md gives the layout.
 #pragma once
 
 #include "engine/pipeline/pipeline.h"

@@ -5,7 +5,7 @@
 
 namespace fitd {
 
-// The catalog, and the blobs that it refers to. docs/storage.md describes them.
+// The catalog, and the blobs that it refers to. docs/operations/storage.md describes them.
 struct Store {
   // Creates the folder if need be, and refuses one that another process has open.
   static absl::StatusOr<Store> Open(const StoreOptions& options);

@@ -1,4 +1,4 @@
-// Dates and times as people write them. docs/tables.md lists the spellings.
+// Dates and times as people write them. docs/data.md lists the spellings.
 #pragma once
 
 #include <optional>

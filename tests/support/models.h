@@ -138,7 +138,7 @@ inline std::string BytesOf(const TrainedModel& model) {
 
 inline constexpr size_t kModelHeaderBytes = 24;
 
-// Makes the header agree with a changed body, by the layout in docs/model-file.md.
+// Makes the header agree with a changed body, by the layout in docs/compatibility/model-file.md.
 inline void Reseal(std::string& file) {
   const uint64_t size = file.size() - kModelHeaderBytes;
   const uint32_t checksum =

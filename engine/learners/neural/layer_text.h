@@ -1,5 +1,6 @@
 // The notation of the parameter `layers`, as in "conv(32) max_pool [ conv(32) ] dense(64,
-// activation=tanh)". docs/neural-networks.md defines it. Model files keep their network in it.
+// activation=tanh)". docs/learners/neural-networks.md defines it. Model files keep their network in
+// it.
 #pragma once
 
 #include "engine/base/params.h"
