@@ -1,5 +1,6 @@
 # Two serving replicas and two workers, with PostgreSQL and S3 storage.
-# docs/operations/cluster.md says how to write the secrets. Other containers reach the replicas as serve:50051, and the host on two ports.
+# docs/operations/cluster.md says how to write the secrets.
+# Other containers reach the replicas as serve:50051, and the host on two ports.
 name: fitd-cluster
 
 x-fitd: &fitd

@@ -71,6 +71,8 @@ TEST_F(Cluster, AJobOutlastsTheDatabaseAndTheReplicaThatAcceptedIt) {
   Postgres().Kill();
   EXPECT_TRUE(Eventually([&] { return worker.HasLogged("cannot record the end"); }));
   Postgres().Start();
+  // While one call finds out that the database is back, the others are still refused.
+  EXPECT_TRUE(Eventually([&] { return other.client->GetJob(job.id()).ok(); }));
   const v1::Job ended = Must(other.client->WatchJob(job.id()));
   EXPECT_EQ(ended.state(), v1::JOB_STATE_SUCCEEDED);
   EXPECT_EQ(ended.attempts(), 1);

@@ -48,7 +48,7 @@ v1::Evaluation SampleClassification(int classes) {
                 "precision": 0.75, "recall": 0.6, "false_positive_rate": 0.1},
     "baseline": {"accuracy": 0.7, "balanced_accuracy": 0.5, "roc_auc": 0.5, "log_loss": 0.61},
     "baseline_meaning": "The baseline always answers the classes' shares.",
-    "intervals": {"accuracy": {"low": 0.76, "high": 0.9}},
+    "intervals": {"accuracy": {"lower": 0.76, "upper": 0.9}},
     "undefined_metrics": {"f1": "no row is positive"},
     "warnings": [{"message": "A level is new."}]})");
   for (int i = 0; i < classes; ++i) {
@@ -103,7 +103,7 @@ v1::ModelVersion SampleVersion(const v1::Evaluation& holdout) {
                        "validation_loss": [0.62, 0.5, 0.52]},
     "search": {"metric": "accuracy", "higher_is_better": true, "folds": 5, "score": 0.9},
     "trials": [
-      {"learner": "svm", "params": {"C": 0.001, "kernel": "rbf"}, "score": 0.7, "spread": 0.02},
+      {"learner": "svm", "params": {"C": 0.001, "kernel": "rbf"}, "score": 0.7, "std_deviation": 0.02},
       {"learner": "svm", "params": {"C": 100, "kernel": "poly"}, "error": "it diverged"},
       {"learner": "svm", "params": {"C": 0.1, "kernel": "rbf"}, "score": 0.9, "weight": 1},
       {"learner": "svm", "params": {"C": 3.14159265, "kernel": "linear"}, "score": 0.8}],
@@ -117,8 +117,8 @@ v1::ModelVersion SampleVersion(const v1::Evaluation& holdout) {
         {"value": "rbf", "training_error": 0.01, "held_out_error": 0.13},
         {"value": "linear", "training_error": 0.1, "held_out_error": 0.15}]},
       "bias_variance": {"bias_and_noise": 0.09, "variance": 0.03, "samples": 20},
-      "permutation_importances": [{"column": "plan", "increase": 0.08, "spread": 0.01},
-                                  {"column": "age", "increase": -0.004, "spread": 0.005}]}})");
+      "permutation_importances": [{"column": "plan", "increase": 0.08, "std_deviation": 0.01},
+                                  {"column": "age", "increase": -0.004, "std_deviation": 0.005}]}})");
   *version.mutable_holdout() = holdout;
   return version;
 }
@@ -140,9 +140,9 @@ v1::CrossValidation SampleCrossValidation() {
   auto result = Parse<v1::CrossValidation>(R"({
     "spec": {"targets": ["left"], "learner": "svm", "params": {"kernel": "rbf"},
              "splitting": {"fold_column": "region"}},
-    "metrics": {"accuracy": 0.85}, "spread": {"accuracy": 0.07}, "baseline": {"accuracy": 0.7},
+    "metrics": {"accuracy": 0.85}, "std_deviation": {"accuracy": 0.07}, "baseline": {"accuracy": 0.7},
     "folds": [{"fold": "north", "rows": 60, "metrics": {"accuracy": 0.8},
-               "chosen": [{"learner": "svm", "params": {"C": 10}, "weight": 1}]},
+               "chosen_trials": [{"learner": "svm", "params": {"C": 10}, "weight": 1}]},
               {"fold": "south", "rows": 40, "metrics": {"accuracy": 0.9}}]})");
   *result.mutable_pooled() = SampleClassification(3);
   return result;
