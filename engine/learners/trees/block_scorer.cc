@@ -17,6 +17,7 @@ namespace {
 namespace hn = hwy::HWY_NAMESPACE;
 using Bytes = hn::CappedTag<int8_t, 64>;
 using ByteVector = hn::Vec<Bytes>;
+using Test = ByteForest::Test;
 constexpr size_t kStride = FeatureBlock::kMaxRows;
 
 HWY_INLINE hn::Mask<Bytes> InTable(const uint8_t* levels, const BlockScorer::LevelTable& table) {
@@ -55,10 +56,11 @@ void FindLeaves(std::span<const ByteForest::Step> steps, const BlockScorer::Leve
     ByteVector at0 = hn::Zero(d), at1 = at0, at2 = at0, at3 = at0;
     const BlockScorer::LevelTable* table = tables;
     for (const ByteForest::Step& step : steps) {
-      const uint8_t* in = codes + step.channel * kStride + row;
+      const uint8_t* in =
+          codes + (2 * step.channel + (step.test == Test::kHigherRankOrGap)) * kStride + row;
       const ByteVector from = hn::Set(d, step.leaf);
       const ByteVector to = hn::Set(d, step.new_leaf);
-      if (step.is_category) {
+      if (step.test == Test::kLevelSet) {
         at0 = Move(at0, InTable(in, *table), from, to);
         at1 = Move(at1, InTable(in + lanes, *table), from, to);
         at2 = Move(at2, InTable(in + 2 * lanes, *table), from, to);
@@ -116,24 +118,31 @@ BlockScorer::BlockScorer(const ByteForest& forest) : forest_(forest) {
   for (const LevelSet& set : forest.level_sets) level_tables_.push_back(TableOf(set));
 }
 
+// Each channel has two runs of codes. A gap has the lowest rank in the first, and the highest in
+// the second.
 void BlockScorer::Encode(const FeatureBlock& rows, uint8_t* codes) const {
   for (const ByteForest::Channel& channel : forest_.channels) {
     const std::span values(rows.feature(channel.feature), rows.rows);
     if (channel.is_category()) {
       std::ranges::transform(values, codes, LevelOf);
     } else {
-      RankValues(channel.thresholds, values, channel.gap_rank(), codes);
+      RankValues(channel.thresholds, values, /*gap_rank=*/0, codes);
       std::transform(codes, codes + rows.rows, codes, ByteForest::Signed);
+      std::transform(codes, codes + rows.rows, values.begin(), codes + kStride,
+                     [](uint8_t rank, double value) -> uint8_t {
+                       return std::isnan(value) ? ByteForest::Signed(ByteForest::kChannelThresholds)
+                                                : rank;
+                     });
     }
     // The vectors run past the last row.
-    std::fill(codes + rows.rows, codes + kStride, 0);
-    codes += kStride;
+    for (int run = 0; run < 2; ++run, codes += kStride)
+      std::fill(codes + rows.rows, codes + kStride, 0);
   }
 }
 
 void BlockScorer::AddLeaves(const FeatureBlock& rows, std::span<double> out) const {
   thread_local Buffer<uint8_t> codes;
-  const size_t bytes = forest_.channels.size() * kStride;
+  const size_t bytes = 2 * forest_.channels.size() * kStride;
   if (codes.size() < bytes) codes = Buffer<uint8_t>(bytes);
   Encode(rows, codes.data());
 

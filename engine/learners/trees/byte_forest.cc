@@ -11,22 +11,23 @@ struct Input {
   std::vector<double> thresholds;
   size_t first_channel = 0;
 };
-using InputKey = std::pair<uint32_t, bool>;
 
-InputKey KeyOf(const Split& split) {
-  return {split.feature, split.gaps_right && split.level_set == Split::kNumeric};
+ByteForest::Test TestOf(const Split& split) {
+  using enum ByteForest::Test;
+  if (split.level_set != Split::kNumeric) return kLevelSet;
+  return split.gaps_right ? kHigherRankOrGap : kHigherRank;
 }
 
-std::map<InputKey, Input> MakeChannels(const Forest& forest,
+std::map<uint32_t, Input> MakeChannels(const Forest& forest,
                                        std::vector<ByteForest::Channel>& channels) {
-  std::map<InputKey, Input> inputs;
+  std::map<uint32_t, Input> inputs;
   for (const Tree& tree : forest.trees) {
     for (const Split& split : tree.splits) {
-      Input& input = inputs[KeyOf(split)];
+      Input& input = inputs[split.feature];
       if (split.level_set == Split::kNumeric) input.thresholds.push_back(split.threshold);
     }
   }
-  for (auto& [key, input] : inputs) {
+  for (auto& [feature, input] : inputs) {
     std::vector<double>& all = input.thresholds;
     std::ranges::sort(all);
     all.erase(std::unique(all.begin(), all.end()), all.end());
@@ -34,7 +35,7 @@ std::map<InputKey, Input> MakeChannels(const Forest& forest,
     auto next = all.begin();
     do {
       const auto end = next + std::min<ptrdiff_t>(ByteForest::kChannelThresholds, all.end() - next);
-      channels.push_back({key.first, key.second, {next, end}});
+      channels.push_back({feature, {next, end}});
       next = end;
     } while (next != all.end());
   }
@@ -51,11 +52,11 @@ bool ByteForest::Suits(const Forest& forest) {
 }
 
 ByteForest::ByteForest(const Forest& forest) : outputs(forest.outputs()), starts(1) {
-  const std::map<InputKey, Input> inputs = MakeChannels(forest, channels);
+  const std::map<uint32_t, Input> inputs = MakeChannels(forest, channels);
   for (const Tree& tree : forest.trees) {
     for (size_t i = 0; i < tree.splits.size(); ++i) {
       const Split& split = tree.splits[i];
-      const Input& input = inputs.at(KeyOf(split));
+      const Input& input = inputs.at(split.feature);
       const size_t rank =
           std::ranges::lower_bound(input.thresholds, split.threshold) - input.thresholds.begin();
       steps.push_back(
@@ -63,8 +64,8 @@ ByteForest::ByteForest(const Forest& forest) : outputs(forest.outputs()), starts
            .rank = Signed(rank % kChannelThresholds),
            .leaf = static_cast<int8_t>(split.leaf),
            .new_leaf = static_cast<int8_t>(i + 1),
-           .is_category = split.level_set != Split::kNumeric});
-      if (steps.back().is_category) level_sets.push_back(tree.RightLevels(split));
+           .test = TestOf(split)});
+      if (steps.back().test == Test::kLevelSet) level_sets.push_back(tree.RightLevels(split));
     }
     leaf_values.insert(leaf_values.end(), tree.leaf_values.begin(), tree.leaf_values.end());
     starts.push_back({static_cast<uint32_t>(steps.size()), static_cast<uint32_t>(level_sets.size()),

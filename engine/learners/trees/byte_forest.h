@@ -17,22 +17,27 @@ struct ByteForest {
   static constexpr size_t kChannelThresholds = 255;
 
   // One byte of a row: a category's level, or a number's rank among some thresholds. A feature has
-  // a channel for each way that gaps go, and more if a byte cannot rank all its thresholds.
+  // several only if a byte cannot rank all its thresholds.
   struct Channel {
     uint32_t feature;
-    bool gaps_right;
     std::vector<double> thresholds;  // Ascending; none for a category.
 
     bool is_category() const { return thresholds.empty(); }
-    uint8_t gap_rank() const { return gaps_right ? kChannelThresholds : 0; }
+  };
+
+  // What goes right.
+  enum class Test : uint8_t {
+    kHigherRank,
+    kHigherRankOrGap,
+    kLevelSet,  // The next of its tree's.
   };
 
   struct Step {
     uint32_t channel;
-    int8_t rank;  // A higher one goes right.
+    int8_t rank;
     int8_t leaf;
     int8_t new_leaf;
-    bool is_category;  // If so, it takes its tree's next level set in place of `rank`.
+    Test test;
   };
 
   struct TreeStart {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <utility>
 
 #include "engine/base/parallel.h"
 
@@ -20,7 +21,7 @@ namespace hn = hwy::HWY_NAMESPACE;
 // Writes the leaf that the row reaches in each tree of a band. `ranks` are `tables` runs of 16, and
 // `right_trees` has a word for each step and one to spare. Where the number of tables is a
 // constant, they stay in registers.
-template <bool kHasCategories, typename Count>
+template <bool kHasLevels, typename Count>
 HWY_INLINE void ReplayBand(std::span<const RowScorer::BandStep> steps,
                            const int8_t* HWY_RESTRICT ranks, Count tables,
                            const uint64_t* right_trees, uint8_t* HWY_RESTRICT leaves) {
@@ -29,8 +30,8 @@ HWY_INLINE void ReplayBand(std::span<const RowScorer::BandStep> steps,
   std::fill_n(leaves, RowScorer::kBandTrees, 0);
   for (size_t i = 0; i < steps.size(); ++i) {
     for (size_t t = 0; t < RowScorer::kBandTrees; ++t) {
-      const bool right =
-          (ranks[steps[i].channel[t]] > steps[i].rank[t]) | (right_trees[i] >> t & 1);
+      const bool right = (ranks[steps[i].channel[t]] > steps[i].rank[t]) |
+                         (kHasLevels && (right_trees[i] >> t & 1));
       if (right & (leaves[t] == static_cast<uint8_t>(steps[i].leaf[t]))) leaves[t] = i + 1;
     }
   }
@@ -53,42 +54,43 @@ HWY_INLINE void ReplayBand(std::span<const RowScorer::BandStep> steps,
                               rank);
       }
       auto right = hn::Gt(rank, hn::Load(d, &step.rank[lane]));
-      if constexpr (kHasCategories) {
+      if constexpr (kHasLevels) {
         right = hn::Or(right, hn::LoadMaskBits(d, right_bits));
         right_bits += sizeof(uint64_t);
       }
       new_leaf = hn::Add(new_leaf, hn::Set(du, 1));
       const auto is_here = hn::Eq(at, hn::BitCast(du, hn::Load(d, &step.leaf[lane])));
-      // A new leaf has a higher number than any before it.
-      at = hn::Max(
-          at, hn::IfThenElseZero(is_here, hn::IfThenElseZero(hn::RebindMask(du, right), new_leaf)));
+      const auto moves = hn::And(is_here, hn::RebindMask(du, right));
+      // Without mask registers a blend costs more than this: a new leaf has the highest number yet.
+      at = HWY_TARGET <= HWY_AVX3 ? hn::IfThenElse(moves, new_leaf, at)
+                                  : hn::Max(at, hn::IfThenElseZero(moves, new_leaf));
     }
     hn::StoreU(at, du, leaves + lane);
   }
 #endif
 }
 
-template <bool kHasCategories>
+template <bool kHasLevels>
 void ReplayBands(std::span<const RowScorer::BandStep> steps, std::span<const size_t> starts,
                  const int8_t* ranks, size_t tables, const uint64_t* right_trees, uint8_t* leaves) {
   for (size_t band = 0; band + 1 < starts.size(); ++band, leaves += RowScorer::kBandTrees) {
     const auto own = steps.subspan(starts[band], starts[band + 1] - starts[band]);
     const uint64_t* right = right_trees + starts[band];
     if (tables == 1) {
-      ReplayBand<kHasCategories>(own, ranks, std::integral_constant<size_t, 1>(), right, leaves);
+      ReplayBand<kHasLevels>(own, ranks, std::integral_constant<size_t, 1>(), right, leaves);
     } else if (tables == 2) {
-      ReplayBand<kHasCategories>(own, ranks, std::integral_constant<size_t, 2>(), right, leaves);
+      ReplayBand<kHasLevels>(own, ranks, std::integral_constant<size_t, 2>(), right, leaves);
     } else {
-      ReplayBand<kHasCategories>(own, ranks, tables, right, leaves);
+      ReplayBand<kHasLevels>(own, ranks, tables, right, leaves);
     }
   }
 }
 
 void FindLeaves(std::span<const RowScorer::BandStep> steps, std::span<const size_t> starts,
-                const int8_t* ranks, size_t tables, bool has_categories,
-                const uint64_t* right_trees, uint8_t* leaves) {
-  (has_categories ? ReplayBands<true> : ReplayBands<false>)(steps, starts, ranks, tables,
-                                                            right_trees, leaves);
+                const int8_t* ranks, size_t tables, bool has_levels, const uint64_t* right_trees,
+                uint8_t* leaves) {
+  (has_levels ? ReplayBands<true> : ReplayBands<false>)(steps, starts, ranks, tables, right_trees,
+                                                        leaves);
 }
 
 }  // namespace
@@ -115,14 +117,19 @@ std::vector<size_t> BandStarts(const ByteForest& forest) {
   return starts;
 }
 
-// Calls visit(tree, index of the step in it, channel, levels) for each step on a category.
+// Calls visit(tree, index of the step in it, channel, levels) for each step that sends levels
+// right. A number's gap counts as a level.
 template <typename Visit>
 void ForEachLevelSet(const ByteForest& forest, Visit visit) {
+  LevelSet gap;
+  gap.Add(LevelOf(NAN));
   auto set = forest.level_sets.begin();
   for (size_t tree = 0; tree < forest.trees(); ++tree) {
     const std::span<const ByteForest::Step> steps = forest.StepsOf(tree);
     for (size_t i = 0; i < steps.size(); ++i) {
-      if (steps[i].is_category) visit(tree, i, steps[i].channel, *set++);
+      using enum ByteForest::Test;
+      if (steps[i].test != kHigherRank)
+        visit(tree, i, steps[i].channel, steps[i].test == kLevelSet ? *set++ : gap);
     }
   }
 }
@@ -180,7 +187,7 @@ RowScorer::RowScorer(const ByteForest& forest) : forest_(forest), band_starts_(B
     for (const ByteForest::Step& step : forest.StepsOf(tree)) {
       BandStep& band_step = steps_[next++];
       band_step.leaf[lane] = step.leaf;
-      if (step.is_category) continue;
+      if (step.test == ByteForest::Test::kLevelSet) continue;
       band_step.channel[lane] = step.channel;
       band_step.rank[lane] = step.rank;
     }
@@ -192,7 +199,6 @@ RowScorer::RowScorer(const ByteForest& forest) : forest_(forest), band_starts_(B
 }
 
 void RowScorer::LayOutLevels() {
-  if (forest_.level_sets.empty()) return;
   const std::vector<LevelSet> tested = TestedLevels(forest_);
   run_of_level_.resize(tested.size());
   size_t runs = 1;
@@ -209,21 +215,21 @@ void RowScorer::LayOutLevels() {
   });
 }
 
-void RowScorer::Encode(const FeatureBlock& rows, size_t row, int8_t* ranks,
+bool RowScorer::Encode(const FeatureBlock& rows, size_t row, int8_t* ranks,
                        uint64_t* right_trees) const {
   const size_t steps = steps_.size();
-  std::fill_n(right_trees, steps, 0);
+  bool has_levels = false;
   for (size_t c = 0; c < forest_.channels.size(); ++c) {
     const ByteForest::Channel& channel = forest_.channels[c];
     const double value = rows.feature(channel.feature)[row];
-    if (channel.is_category()) {
-      const uint64_t* words = &right_trees_[run_of_level_[c][LevelOf(value)] * steps];
-      for (size_t step = 0; step < steps; ++step) right_trees[step] |= words[step];
-    } else {
-      ranks[c] = ByteForest::Signed(std::isnan(value) ? channel.gap_rank()
-                                                      : rank_tables_[c].CountBelow(value));
-    }
+    const bool is_level = channel.is_category() || std::isnan(value);
+    ranks[c] = ByteForest::Signed(is_level ? 0 : rank_tables_[c].CountBelow(value));
+    if (!is_level) continue;
+    if (!std::exchange(has_levels, true)) std::fill_n(right_trees, steps, 0);
+    const uint64_t* words = &right_trees_[run_of_level_[c][LevelOf(value)] * steps];
+    for (size_t step = 0; step < steps; ++step) right_trees[step] |= words[step];
   }
+  return has_levels;
 }
 
 void RowScorer::AddLeaves(const FeatureBlock& rows, size_t row, std::span<double> out) const {
@@ -233,12 +239,12 @@ void RowScorer::AddLeaves(const FeatureBlock& rows, size_t row, std::span<double
   if (right_trees.size() <= steps_.size()) right_trees.resize(steps_.size() + 1);
   if (leaves.size() < bands * kBandTrees) leaves.resize(bands * kBandTrees);
   alignas(16) std::array<int8_t, kMaxChannels> ranks{};
-  Encode(rows, row, ranks.data(), right_trees.data());
+  const bool has_levels = Encode(rows, row, ranks.data(), right_trees.data());
 
   const size_t tables = BlockCount(forest_.channels.size(), kTableChannels);
   const uint8_t* reached = leaves.data();
   const auto find_leaves = HWY_DYNAMIC_DISPATCH(FindLeaves);
-  find_leaves(steps_, band_starts_, ranks.data(), tables, !right_trees_.empty(), right_trees.data(),
+  find_leaves(steps_, band_starts_, ranks.data(), tables, has_levels, right_trees.data(),
               leaves.data());
   for (size_t output = 0; output < out.size(); ++output) {
     double sum = out[output];

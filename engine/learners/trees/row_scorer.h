@@ -46,14 +46,15 @@ class RowScorer {
   };
 
   void LayOutLevels();
-  void Encode(const FeatureBlock& rows, size_t row, int8_t* ranks, uint64_t* right_trees) const;
+  // Returns whether it wrote `right_trees`, which a row of numbers without gaps does not need.
+  bool Encode(const FeatureBlock& rows, size_t row, int8_t* ranks, uint64_t* right_trees) const;
 
   const ByteForest& forest_;
   std::vector<size_t> band_starts_;  // Each band's first step, and then the end.
   std::vector<BandStep> steps_;
   std::vector<RankTable> rank_tables_;  // For each channel.
-  // Runs of a word for each step: the trees in which one level of one category goes right there.
-  // The first run is all zeros, for the levels that never do.
+  // Runs of a word for each step: the trees in which one level of one category, or the gap of
+  // one number, goes right there. The first run is all zeros, for the levels that never do.
   std::vector<uint64_t> right_trees_;
   std::vector<std::array<uint32_t, 256>> run_of_level_;  // For each channel.
 };
