@@ -167,6 +167,8 @@ void TableEncoder::ListFeatures(std::span<const Field> fields) {
     dense += own_dense;
     sparse += own.size() - own_dense;
   }
+  are_all_plain_ =
+      std::ranges::all_of(plain_numbers_, [](const auto& plain) { return plain.has_value(); });
   if (lists.size() == 1 && dense == 0) {
     features_ = std::move(lists[0]);
     return;
@@ -185,6 +187,7 @@ void TableEncoder::ListFeatures(std::span<const Field> fields) {
 }
 
 std::vector<BoundColumn> TableEncoder::Bind(const Table& table, Rows rows) const {
+  if (are_all_plain_ && !regression_) return {};
   std::vector<BoundColumn> columns(encoders_.size());
   for (size_t i = 0; i < columns.size(); ++i) {
     columns[i].column = &table.columns[i];
@@ -198,7 +201,9 @@ std::vector<BoundColumn> TableEncoder::Bind(const Table& table, Rows rows) const
 }
 
 EncodedRows::EncodedRows(const TableEncoder& encoder, const Table& table, Rows rows)
-    : EncodedRows(encoder, encoder.Bind(table, rows), rows) {}
+    : EncodedRows(encoder, encoder.Bind(table, rows), rows) {
+  if (columns_.empty()) plain_table_ = &table;
+}
 
 EncodedRows::EncodedRows(const TableEncoder& encoder, std::vector<BoundColumn> columns, Rows rows)
     : encoder_(encoder), rows_(rows), columns_(std::move(columns)) {
@@ -228,16 +233,18 @@ void EncodedRows::JoinSparseColumns() {
 void EncodedRows::Read(size_t feature, Rows positions, double* out) const {
   const auto [column, own] = encoder_.origins_[feature];
   const ColumnEncoder& encoder = *encoder_.encoders_[column];
+  const BoundColumn plain{&ColumnAt(column)};
+  const BoundColumn& bound = plain_table_ != nullptr ? plain : columns_[column];
   if (positions.is_range()) {
     const Rows rows = rows_.Slice(positions[0], positions[0] + positions.size());
-    return encoder.Encode(columns_[column], own, {rows, positions}, out);
+    return encoder.Encode(bound, own, {rows, positions}, out);
   }
   RowIndex rows[512];
   for (size_t begin = 0; begin < positions.size(); begin += std::size(rows)) {
     const size_t count = std::min(std::size(rows), positions.size() - begin);
     for (size_t i = 0; i < count; ++i) rows[i] = rows_[positions[begin + i]];
-    encoder.Encode(columns_[column], own,
-                   {Rows::List({rows, count}), positions.Slice(begin, begin + count)}, out + begin);
+    encoder.Encode(bound, own, {Rows::List({rows, count}), positions.Slice(begin, begin + count)},
+                   out + begin);
   }
 }
 
@@ -246,23 +253,23 @@ void EncodedRows::ReadRow(size_t position, std::span<double> out) const {
   const CellPlaces cell{Rows::Range(row, row + 1), Rows::Range(position, position + 1)};
   for (size_t feature = 0; feature < out.size(); ++feature) {
     const auto [column, own] = encoder_.origins_[feature];
-    const BoundColumn& bound = columns_[column];
-    if (const auto& plain = encoder_.plain_numbers_[column]; plain && bound.worked_out.empty()) {
-      out[feature] = (*plain)(bound.column->numbers[row]);
+    const auto& plain = encoder_.plain_numbers_[column];
+    if (plain_table_ != nullptr || (plain && columns_[column].worked_out.empty())) {
+      out[feature] = (*plain)(ColumnAt(column).numbers[row]);
     } else {
-      encoder_.encoders_[column]->Encode(bound, own, cell, &out[feature]);
+      encoder_.encoders_[column]->Encode(columns_[column], own, cell, &out[feature]);
     }
   }
 }
 
 CellCounts EncodedRows::Count(size_t column) const {
-  const BoundColumn& bound = columns_[column];
+  const Column& cells = ColumnAt(column);
   CellCounts counts;
-  rows_.ForEach([&](size_t, size_t row) { counts.gaps += bound.column->IsGap(row); });
-  if (bound.ids.empty()) return counts;
+  rows_.ForEach([&](size_t, size_t row) { counts.gaps += cells.IsGap(row); });
+  if (plain_table_ != nullptr || columns_[column].ids.empty()) return counts;
   rows_.ForEach([&](size_t, size_t row) {
-    const int32_t code = bound.column->codes[row];
-    counts.unseen += code != kGapCode && bound.ids[code] == kUnseenCode;
+    const int32_t code = cells.codes[row];
+    counts.unseen += code != kGapCode && columns_[column].ids[code] == kUnseenCode;
   });
   return counts;
 }

@@ -48,6 +48,7 @@ class TableEncoder {
   std::vector<FeatureInfo> features_;
   std::vector<Origin> origins_;  // Of the dense features.
   std::vector<SparseColumn> sparse_columns_;
+  bool are_all_plain_ = false;
 };
 
 // What fitting found out about one column.
@@ -87,9 +88,14 @@ class EncodedRows final : public FeatureSource {
 
  private:
   void JoinSparseColumns();
+  const Column& ColumnAt(size_t column) const {
+    return plain_table_ != nullptr ? plain_table_->columns[column] : *columns_[column].column;
+  }
 
   const TableEncoder& encoder_;
   Rows rows_;
+  // Plain numbers need no binding, so where all columns are such, there is only the table.
+  const Table* plain_table_ = nullptr;
   std::vector<BoundColumn> columns_;
   SparseMatrix sparse_;
 };

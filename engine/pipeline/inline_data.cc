@@ -74,12 +74,14 @@ class InlineColumns {
     return true;
   }
 
+  // What the columns that were read from a matrix view.
+  const std::shared_ptr<double[]>& matrix() const { return matrix_; }
+
   // As the caller sent it: strings are not yet parsed.
   absl::Status Read(size_t position, Column& column) {
     if (data_.has_matrix()) {
       if (!matrix_) TransposeMatrix();
       column.numbers = {matrix_.get() + position * rows_, rows_};
-      column.storage = matrix_;
     } else if (data_.has_table()) {
       FITD_RETURN_IF_ERROR(ReadTableColumn(position, column));
     } else {
@@ -267,6 +269,16 @@ absl::Status CheckCells(size_t rows, size_t columns) {
                rows, columns, kMaxInlineCells);
 }
 
+// For training, which takes the table apart, so that each column must keep its own values alive.
+absl::StatusOr<Table> DecodeApart(const v1::Data& data, std::span<const Field> fields) {
+  std::vector<Warning> none;
+  FITD_ASSIGN_OR_RETURN(Table table, DecodeData(data, fields, none));
+  for (Column& column : table.columns) {
+    if (!column.storage) column.storage = table.storage;
+  }
+  return table;
+}
+
 }  // namespace
 
 absl::Status CheckOneSource(const v1::Data& data) {
@@ -301,6 +313,7 @@ absl::StatusOr<Table> DecodeData(const v1::Data& data, std::span<const Field> fi
     FITD_RETURN_IF_ERROR(columns.Read(positions.empty() ? i : positions[i], column));
     if (column.type != fields[i].type) FITD_RETURN_IF_ERROR(ConvertTo(fields[i], column));
   }
+  table.storage = columns.matrix();
   return table;
 }
 
@@ -313,8 +326,7 @@ absl::StatusOr<Dataset> InferData(const std::shared_ptr<const v1::Data>& data) {
     return Error(reason::kEmptyTable, "the table has no rows");
   }
   Dataset dataset{.rows = columns.rows(), .reread = [data](std::span<const Field> fields) {
-                    std::vector<Warning> none;
-                    return DecodeData(*data, fields, none);
+                    return DecodeApart(*data, fields);
                   }};
   for (const std::string& name : names) {
     if (name.empty() || !IsValidText(name)) {
@@ -322,6 +334,7 @@ absl::StatusOr<Dataset> InferData(const std::shared_ptr<const v1::Data>& data) {
     }
     Column column;
     FITD_RETURN_IF_ERROR(columns.Read(dataset.columns.size(), column));
+    if (data->has_matrix()) column.storage = columns.matrix();
     const ColumnType type = column.type;
     dataset.columns.push_back(type == ColumnType::kCategory
                                   ? InferColumn(name, std::move(column), {})

@@ -87,6 +87,8 @@ struct Column {
 struct Table {
   size_t rows = 0;
   std::vector<Column> columns;
+  // What all columns view, if they share it. Counting an owner for each shows in a small request.
+  std::shared_ptr<const void> storage;
 };
 
 Column NumberColumn(std::vector<double> numbers);
