@@ -19,8 +19,9 @@ client::Client Connect(const Arguments& arguments) {
     FailUsage(
         fmt::format("a server's address is HOST:PORT or tls://HOST:PORT, not \"{}\"", address));
   }
-  // Somebody is waiting, and would rather hear at once that the server is down.
-  client::Options options{.timeout = absl::Seconds(timeout), .retry_for = absl::ZeroDuration()};
+  // Long enough for a fitd that the line before has started, and no longer: somebody is waiting,
+  // and would rather hear that the server is down.
+  client::Options options{.timeout = absl::Seconds(timeout), .retry_for = absl::Milliseconds(500)};
   client::Credentials& credentials = options.credentials;
   for (const auto& [flag, path] : {std::pair{"--ca-cert", &credentials.ca_cert},
                                    {"--client-cert", &credentials.client_cert},
