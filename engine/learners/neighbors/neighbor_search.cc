@@ -83,6 +83,9 @@ class NeighborSearch::Scan {
     // A row of zeros stands at right angles to every row.
     if (metric.kind() == kCosine && (total_ == 0 || search_.totals_[row] == 0)) return 2;
     const double sum = PairSum(metric.pairing(), point_, search_.points_[row]);
+    // All texts that share no word with the query are equally far, but their lengths are 1 only to
+    // rounding, which differs between processors and must not decide their order.
+    if (metric.kind() == kCosine && std::abs(sum - 2) < 1e-13) return 2;
     return metric.kind() == kJaccard ? JaccardDistance(sum, total_ + search_.totals_[row]) : sum;
   }
 

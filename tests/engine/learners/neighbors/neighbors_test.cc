@@ -87,6 +87,13 @@ TEST(NeighborSearch, PutsTheEarlierOfEquallyNearRowsFirst) {
   }
 }
 
+TEST(NeighborSearch, TakesAllRowsAtRightAnglesAsEquallyFar) {
+  Problem train = Cloud(200, 6, 0, 1);
+  Problem asked = Cloud(4, 6, 0, 2);
+  for (size_t j = 0; j < 6; ++j) std::ranges::fill((j < 3 ? train : asked).columns[j], 0);
+  ExpectPlainSearchAgrees(kCosine, train, asked, /*exact=*/true);
+}
+
 TEST(NeighborSearch, IsExactWhereFloatsCannotTellRowsApart) {
   const auto spoiled = [](Problem problem) {
     for (size_t row = 0; row < problem.rows(); ++row) {
