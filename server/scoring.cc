@@ -5,7 +5,6 @@
 namespace fitd {
 namespace {
 
-constexpr size_t kMaxQuickBytes = size_t{64} << 10;
 constexpr float kMaxQuickNanoseconds = 500e3;
 
 absl::StatusOr<Table> Read(Call& call, const v1::Data& data, std::span<const Field> fields,

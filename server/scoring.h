@@ -11,6 +11,8 @@
 
 namespace fitd {
 
+inline constexpr size_t kMaxQuickBytes = size_t{64} << 10;
+
 // Whether a request for `model` is so quick that it may stay on its network thread: the version is
 // loaded, and its last request says that this one takes well under a millisecond.
 bool IsQuick(Backend& backend, const std::string& model, size_t request_bytes);

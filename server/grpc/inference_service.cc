@@ -10,8 +10,8 @@ namespace {
 
 using grpc::ServerContext;
 using Inference = inference::GRPCInferenceService;
-using LiveMethod = Inference::WithAsyncMethod_ServerLive<Inference::Service>;
-using InferenceMethods = Inference::WithAsyncMethod_ModelInfer<LiveMethod>;
+using LiveMethod = Inference::WithRawMethod_ServerLive<Inference::Service>;
+using InferenceMethods = Inference::WithRawMethod_ModelInfer<LiveMethod>;
 
 constexpr QueuedMethod<LiveMethod, inference::ServerLiveRequest, inference::ServerLiveResponse>
     kLiveMethod = {"ServerLive", &LiveMethod::RequestServerLive,

@@ -12,7 +12,7 @@ namespace fitd {
 namespace {
 
 using grpc::ServerContext;
-using ModelMethods = v1::ModelService::WithAsyncMethod_Predict<StreamMethod>;
+using ModelMethods = v1::ModelService::WithRawMethod_Predict<StreamMethod>;
 
 constexpr QueuedMethod<ModelMethods, v1::PredictRequest, v1::PredictResponse> kPredictMethod = {
     "Predict", &ModelMethods::RequestPredict, IsQuick<v1::PredictRequest>, Predict};

@@ -3,23 +3,29 @@
 
 #include <google/protobuf/arena.h>
 #include <grpcpp/support/async_unary_call.h>
+#include <grpcpp/support/byte_buffer.h>
 
 #include "server/grpc/call_queue.h"
 #include "server/grpc/rpc.h"
+#include "server/scoring.h"
 
 namespace fitd {
 
 template <typename Service, typename Request, typename Response>
 struct QueuedMethod {
   Operation operation;
-  // The generated function that asks for the method's next call.
-  void (Service::*ask)(grpc::ServerContext*, Request*, grpc::ServerAsyncResponseWriter<Response>*,
-                       grpc::CompletionQueue*, grpc::ServerCompletionQueue*, void*);
+  // The generated function that asks for the method's next call, with its messages as bytes.
+  void (Service::*ask)(grpc::ServerContext*, grpc::ByteBuffer*,
+                       grpc::ServerAsyncResponseWriter<grpc::ByteBuffer>*, grpc::CompletionQueue*,
+                       grpc::ServerCompletionQueue*, void*);
   // Requests that are not quick move to the pool. Both take the request's size in bytes.
   bool (*is_quick)(Backend&, const Request&, size_t);
   absl::Status (*handle)(Call&, const Request&, size_t, Response&);
 };
 
+// The messages are parsed and written here and not by gRPC, so that a request that is large or
+// has no right token costs the queue's thread nothing, and a small one's messages live on the
+// stack, in memory that the call before left in the cache.
 template <typename Service, typename Request, typename Response>
 class QueuedCall final : public CallQueue::Resident {
  public:
@@ -30,14 +36,19 @@ class QueuedCall final : public CallQueue::Resident {
   }
 
  private:
+  enum class Place { kQueue, kLeavingQueue, kPool };
+
   void Begin() {
     new QueuedCall(queue_, service_, method_);
     Backend& backend = queue_.backend();
     status_ = call_.emplace(backend, method_.operation, HeadersOf(context_, backend)).Admit();
     if (!status_.ok()) return Send();
-    request_bytes_ = request_.ByteSizeLong();
-    if (method_.is_quick(backend, request_, request_bytes_)) return queue_.Defer(*this);
-    const absl::Status taken = backend.pool.Submit(request_bytes_, [this] {
+    request_.Length() <= kMaxQuickBytes ? queue_.Defer(*this) : MoveToPool();
+  }
+
+  void MoveToPool() {
+    place_ = Place::kPool;
+    const absl::Status taken = queue_.backend().pool.Submit(request_.Length(), [this] {
       Work();
       Send();
     });
@@ -47,24 +58,41 @@ class QueuedCall final : public CallQueue::Resident {
   }
 
   void Work() override {
-    status_ =
-        call_->Run([this] { return method_.handle(*call_, request_, request_bytes_, response_); });
+    status_ = call_->Run([this] { return Answer(); });
   }
 
-  void Send() override { writer_.Finish(response_, Finish(*call_, context_, status_), &sent_); }
+  absl::Status Answer() {
+    alignas(std::max_align_t) char first_block[8192];
+    google::protobuf::Arena arena(first_block, sizeof(first_block));
+    Request& request = *google::protobuf::Arena::CreateMessage<Request>(&arena);
+    const size_t bytes = request_.Length();
+    FITD_RETURN_IF_ERROR(Parse(request_, request));
+    if (place_ == Place::kPool) {
+      request_.Clear();
+    } else if (!method_.is_quick(queue_.backend(), request, bytes)) {
+      place_ = Place::kLeavingQueue;
+      return absl::OkStatus();
+    }
+    Response& response = *google::protobuf::Arena::CreateMessage<Response>(&arena);
+    FITD_RETURN_IF_ERROR(method_.handle(*call_, request, bytes, response));
+    return Serialize(response, response_);
+  }
+
+  void Send() override {
+    if (place_ == Place::kLeavingQueue) return MoveToPool();
+    writer_.Finish(response_, Finish(*call_, context_, status_), &sent_);
+  }
 
   Service& service_;
   const QueuedMethod<Service, Request, Response>& method_;
   CallQueue::Step arrived_{[this](bool ok) { ok ? Begin() : delete this; }};
   CallQueue::Step sent_{[this](bool) { delete this; }};
-  alignas(std::max_align_t) char first_block_[4096];
-  google::protobuf::Arena arena_{first_block_, sizeof(first_block_)};
-  Request& request_ = *google::protobuf::Arena::CreateMessage<Request>(&arena_);
-  Response& response_ = *google::protobuf::Arena::CreateMessage<Response>(&arena_);
+  grpc::ByteBuffer request_;
+  grpc::ByteBuffer response_;
   grpc::ServerContext context_;
-  grpc::ServerAsyncResponseWriter<Response> writer_{&context_};
+  grpc::ServerAsyncResponseWriter<grpc::ByteBuffer> writer_{&context_};
   std::optional<Call> call_;
-  size_t request_bytes_ = 0;
+  Place place_ = Place::kQueue;
   absl::Status status_;
 };
 

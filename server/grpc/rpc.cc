@@ -1,6 +1,7 @@
 #include "server/grpc/rpc.h"
 
 #include <grpc/grpc_security_constants.h>
+#include <grpcpp/support/proto_buffer_reader.h>
 
 #include "fitd/v1/status.pb.h"
 
@@ -53,6 +54,24 @@ CallHeaders HeadersOf(const grpc::ServerContext& context, const Backend& backend
     headers.deadline.time = Deadline::Clock::now() + (deadline - std::chrono::system_clock::now());
   }
   return headers;
+}
+
+absl::Status Parse(grpc::ByteBuffer& bytes, google::protobuf::MessageLite& message) {
+  grpc::ProtoBufferReader reader(&bytes);
+  if (reader.status().ok() && message.ParseFromZeroCopyStream(&reader)) return absl::OkStatus();
+  return Error(reason::kInvalidRequest,
+               "the request cannot be read as {}; a common cause is a string that is not UTF-8",
+               message.GetTypeName());
+}
+
+absl::Status Serialize(const google::protobuf::MessageLite& message, grpc::ByteBuffer& bytes) {
+  const size_t size = message.ByteSizeLong();
+  if (size > std::numeric_limits<int>::max())
+    return Error(reason::kLimitExceeded, "the answer would pass 2 GB; send fewer rows");
+  grpc::Slice slice(size);
+  message.SerializeWithCachedSizesToArray(const_cast<uint8_t*>(slice.begin()));
+  grpc::ByteBuffer(&slice, 1).Swap(&bytes);
+  return absl::OkStatus();
 }
 
 grpc::Status Finish(Call& call, grpc::ServerContext& context, const absl::Status& status) {

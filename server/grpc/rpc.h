@@ -2,6 +2,7 @@
 #pragma once
 
 #include <grpcpp/server_context.h>
+#include <grpcpp/support/byte_buffer.h>
 #include <grpcpp/support/status.h>
 #include <grpcpp/support/sync_stream.h>
 
@@ -10,6 +11,9 @@
 namespace fitd {
 
 CallHeaders HeadersOf(const grpc::ServerContext& context, const Backend& backend);
+
+absl::Status Parse(grpc::ByteBuffer& bytes, google::protobuf::MessageLite& message);
+absl::Status Serialize(const google::protobuf::MessageLite& message, grpc::ByteBuffer& bytes);
 
 // Ends a call: its status becomes gRPC's, with the reason in the details.
 grpc::Status Finish(Call& call, grpc::ServerContext& context, const absl::Status& status);

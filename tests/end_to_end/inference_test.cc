@@ -221,6 +221,15 @@ TEST_F(Inference, HttpMixesJsonAndBinaryTensors) {
   EXPECT_EQ(Http("GET", "/v2/models/plane/versions/2/ready").status, 404);
 }
 
+TEST_F(Inference, ARequestThatCannotBeParsedIsRefusedWithItsCause) {
+  // A small one is parsed on the network thread, and a large one in the pool.
+  for (const size_t bytes : {8, 1 << 20}) {
+    const absl::Status status = Infer("caf\xE9", "", {std::string(bytes, '\0')}).status();
+    EXPECT_TRUE(absl::IsInvalidArgument(status)) << status;
+    EXPECT_THAT(status.message(), HasSubstr("not UTF-8"));
+  }
+}
+
 TEST_F(Inference, HttpRefusesWhatCouldBeMisread) {
   const auto tensor = [](const std::string& rest) {
     return R"({"inputs": [{"name": "all", "datatype": "FP32", "shape": [2, 2], )" + rest + "}]}";
