@@ -18,79 +18,138 @@ namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-// Writes the leaf that the row reaches in each tree of a band. `ranks` are `tables` runs of 16, and
-// `right_trees` has a word for each step and one to spare. Where the number of tables is a
-// constant, they stay in registers.
+constexpr size_t kBandTrees = RowScorer::kBandTrees;
+
+// One output's sum over the trees. Their order is fixed, so each addition waits for the one before.
+class LeafSum {
+ public:
+  LeafSum(const ByteForest& forest, const uint8_t* leaves, size_t output, double base)
+      : starts_(forest.starts.data()),
+        values_(forest.leaf_values.data()),
+        leaves_(leaves),
+        outputs_(forest.outputs),
+        tree_(output),
+        sum_(base) {}
+
+  // Returns whether there was a tree left before `end`.
+  HWY_INLINE bool AddOne(size_t end) {
+    if (tree_ >= end) return false;
+    sum_ += values_[starts_[tree_].leaf + leaves_[tree_]];
+    tree_ += outputs_;
+    return true;
+  }
+
+  HWY_INLINE double Finish(size_t trees) {
+    while (AddOne(trees)) continue;
+    return sum_;
+  }
+
+ private:
+  const ByteForest::TreeStart* starts_;
+  const double* values_;
+  const uint8_t* leaves_;
+  size_t outputs_;
+  size_t tree_;
+  double sum_;
+};
+
+// Writes the leaf that the row reaches in each tree of the band that starts with `first_tree`.
+// `ranks` are `tables` runs of 16, and `right_trees` has a word for each step and one to spare.
+// Where the number of tables is a constant, they stay in registers. The leaves of earlier bands
+// are added to `sum` between the steps, where its waits cost nothing.
 template <bool kHasLevels, typename Count>
-HWY_INLINE void ReplayBand(std::span<const RowScorer::BandStep> steps,
+HWY_INLINE void ReplayBand(std::span<const RowScorer::BandStep> steps, size_t first_tree,
                            const int8_t* HWY_RESTRICT ranks, Count tables,
-                           const uint64_t* right_trees, uint8_t* HWY_RESTRICT leaves) {
+                           const uint64_t* right_trees, uint8_t* leaves, LeafSum& sum) {
+  leaves += first_tree;
 #if HWY_TARGET == HWY_SCALAR
   static_cast<void>(tables);
-  std::fill_n(leaves, RowScorer::kBandTrees, 0);
+  static_cast<void>(sum);
+  std::fill_n(leaves, kBandTrees, 0);
   for (size_t i = 0; i < steps.size(); ++i) {
-    for (size_t t = 0; t < RowScorer::kBandTrees; ++t) {
-      const bool right = (ranks[steps[i].channel[t]] > steps[i].rank[t]) |
+    for (size_t t = 0; t < kBandTrees; ++t) {
+      const bool right = (ranks[steps[i].channel[t] + 128] > steps[i].rank[t]) |
                          (kHasLevels && (right_trees[i] >> t & 1));
       if (right & (leaves[t] == static_cast<uint8_t>(steps[i].leaf[t]))) leaves[t] = i + 1;
     }
   }
 #else
-  const hn::CappedTag<int8_t, RowScorer::kBandTrees> d;
+  const hn::CappedTag<int8_t, kBandTrees> d;
   const hn::RebindToUnsigned<decltype(d)> du;
-  for (size_t lane = 0; lane < RowScorer::kBandTrees; lane += hn::Lanes(d)) {
-    auto at = hn::Zero(du);
-    auto new_leaf = hn::Zero(du);
-    [[maybe_unused]] const auto* right_bits =
-        reinterpret_cast<const uint8_t*>(right_trees) + lane / 8;
-    for (const RowScorer::BandStep& step : steps) {
-      const auto channel = hn::BitCast(d, hn::Load(du, &step.channel[lane]));
-      const auto entry = hn::And(channel, hn::Set(d, 15));
-      const auto table_start = hn::Xor(channel, entry);
-      auto rank = hn::TableLookupBytes(hn::LoadDup128(d, ranks), entry);
-      for (size_t start = 16; start < 16 * tables; start += 16) {
-        const auto found = hn::TableLookupBytes(hn::LoadDup128(d, ranks + start), entry);
-        rank = hn::IfThenElse(hn::Eq(table_start, hn::Set(d, static_cast<int8_t>(start))), found,
-                              rank);
-      }
-      auto right = hn::Gt(rank, hn::Load(d, &step.rank[lane]));
-      if constexpr (kHasLevels) {
-        right = hn::Or(right, hn::LoadMaskBits(d, right_bits));
-        right_bits += sizeof(uint64_t);
-      }
-      new_leaf = hn::Add(new_leaf, hn::Set(du, 1));
-      const auto is_here = hn::Eq(at, hn::BitCast(du, hn::Load(d, &step.leaf[lane])));
-      const auto moves = hn::And(is_here, hn::RebindMask(du, right));
-      // Without mask registers a blend costs more than this: a new leaf has the highest number yet.
-      at = HWY_TARGET <= HWY_AVX3 ? hn::IfThenElse(moves, new_leaf, at)
-                                  : hn::Max(at, hn::IfThenElseZero(moves, new_leaf));
+  using Leaves = hn::Vec<decltype(du)>;
+  const auto advance = [&](size_t i, size_t lane, Leaves at, Leaves new_leaf) HWY_ATTR {
+    const RowScorer::BandStep& step = steps[i];
+    const auto channel = hn::Load(d, &step.channel[lane]);
+    const auto entry = hn::And(channel, hn::Set(d, 15));
+    auto rank = hn::TableLookupBytes(hn::LoadDup128(d, ranks), entry);
+    for (size_t start = 16; start < 16 * tables; start += 16) {
+      const auto found = hn::TableLookupBytes(hn::LoadDup128(d, ranks + start), entry);
+      rank =
+          hn::IfThenElse(hn::Gt(channel, hn::Set(d, ByteForest::Signed(start - 1))), found, rank);
     }
-    hn::StoreU(at, du, leaves + lane);
+    auto right = hn::Gt(rank, hn::Load(d, &step.rank[lane]));
+    if constexpr (kHasLevels) {
+      const auto* bits = reinterpret_cast<const uint8_t*>(right_trees + i);
+      right = hn::Or(right, hn::LoadMaskBits(d, bits + lane / 8));
+    }
+    const auto is_here = hn::Eq(at, hn::BitCast(du, hn::Load(d, &step.leaf[lane])));
+    const auto moves = hn::And(is_here, hn::RebindMask(du, right));
+    // Without mask registers a blend costs more than this: a new leaf has the highest number yet.
+    return HWY_TARGET <= HWY_AVX3 ? hn::IfThenElse(moves, new_leaf, at)
+                                  : hn::Max(at, hn::IfThenElseZero(moves, new_leaf));
+  };
+  // Two vectors at a time, since each step of one waits for its last.
+  const size_t lanes = hn::Lanes(d);
+  const bool has_two = lanes < kBandTrees;
+  for (size_t lane = 0; lane < kBandTrees; lane += 2 * lanes) {
+    Leaves low = hn::Zero(du);
+    Leaves high = low;
+    Leaves new_leaf = low;
+    for (size_t i = 0; i < steps.size(); ++i) {
+      new_leaf = hn::Add(new_leaf, hn::Set(du, 1));
+      low = advance(i, lane, low, new_leaf);
+      if (has_two) high = advance(i, lane + lanes, high, new_leaf);
+      sum.AddOne(first_tree);
+      sum.AddOne(first_tree);
+    }
+    hn::StoreU(low, du, leaves + lane);
+    if (has_two) hn::StoreU(high, du, leaves + lane + lanes);
   }
 #endif
 }
 
 template <bool kHasLevels>
-void ReplayBands(std::span<const RowScorer::BandStep> steps, std::span<const size_t> starts,
-                 const int8_t* ranks, size_t tables, const uint64_t* right_trees, uint8_t* leaves) {
-  for (size_t band = 0; band + 1 < starts.size(); ++band, leaves += RowScorer::kBandTrees) {
-    const auto own = steps.subspan(starts[band], starts[band + 1] - starts[band]);
-    const uint64_t* right = right_trees + starts[band];
+void Replay(const ByteForest& forest, std::span<const RowScorer::BandStep> steps,
+            std::span<const size_t> starts, const int8_t* ranks, const uint64_t* right_trees,
+            uint8_t* leaves, std::span<double> out) {
+  const size_t tables = BlockCount(forest.channels.size(), RowScorer::kTableChannels);
+  LeafSum first(forest, leaves, 0, out[0]);
+  for (size_t band = 0; band + 1 < starts.size(); ++band) {
+    const auto replay = [&](auto count) HWY_ATTR {
+      ReplayBand<kHasLevels>(steps.subspan(starts[band], starts[band + 1] - starts[band]),
+                             band * kBandTrees, ranks, count, right_trees + starts[band], leaves,
+                             first);
+    };
     if (tables == 1) {
-      ReplayBand<kHasLevels>(own, ranks, std::integral_constant<size_t, 1>(), right, leaves);
+      replay(std::integral_constant<size_t, 1>());
     } else if (tables == 2) {
-      ReplayBand<kHasLevels>(own, ranks, std::integral_constant<size_t, 2>(), right, leaves);
+      replay(std::integral_constant<size_t, 2>());
     } else {
-      ReplayBand<kHasLevels>(own, ranks, tables, right, leaves);
+      replay(tables);
     }
   }
+  out[0] = first.Finish(forest.trees());
+  for (size_t output = 1; output < out.size(); ++output)
+    out[output] = LeafSum(forest, leaves, output, out[output]).Finish(forest.trees());
 }
 
-void FindLeaves(std::span<const RowScorer::BandStep> steps, std::span<const size_t> starts,
-                const int8_t* ranks, size_t tables, bool has_levels, const uint64_t* right_trees,
-                uint8_t* leaves) {
-  (has_levels ? ReplayBands<true> : ReplayBands<false>)(steps, starts, ranks, tables, right_trees,
-                                                        leaves);
+HWY_FLATTEN void AddReachedLeaves(const ByteForest& forest,
+                                  std::span<const RowScorer::BandStep> steps,
+                                  std::span<const size_t> starts, const int8_t* ranks,
+                                  bool has_levels, const uint64_t* right_trees, uint8_t* leaves,
+                                  std::span<double> out) {
+  has_levels ? Replay<true>(forest, steps, starts, ranks, right_trees, leaves, out)
+             : Replay<false>(forest, steps, starts, ranks, right_trees, leaves, out);
 }
 
 }  // namespace
@@ -101,11 +160,10 @@ HWY_AFTER_NAMESPACE();
 namespace fitd {
 namespace {
 
-HWY_EXPORT(FindLeaves);
+HWY_EXPORT(AddReachedLeaves);
 
 constexpr size_t kBandTrees = RowScorer::kBandTrees;
 constexpr size_t kMaxChannels = 256;
-constexpr size_t kTableChannels = 16;
 
 std::vector<size_t> BandStarts(const ByteForest& forest) {
   std::vector<size_t> starts(1);
@@ -179,6 +237,7 @@ bool RowScorer::Suits(const ByteForest& forest) {
 
 RowScorer::RowScorer(const ByteForest& forest) : forest_(forest), band_starts_(BandStarts(forest)) {
   BandStep idle{};
+  idle.channel.fill(ByteForest::Signed(0));
   idle.rank.fill(std::numeric_limits<int8_t>::max());
   steps_.assign(band_starts_.back(), idle);
   for (size_t tree = 0; tree < forest.trees(); ++tree) {
@@ -188,7 +247,7 @@ RowScorer::RowScorer(const ByteForest& forest) : forest_(forest), band_starts_(B
       BandStep& band_step = steps_[next++];
       band_step.leaf[lane] = step.leaf;
       if (step.test == ByteForest::Test::kLevelSet) continue;
-      band_step.channel[lane] = step.channel;
+      band_step.channel[lane] = ByteForest::Signed(step.channel);
       band_step.rank[lane] = step.rank;
     }
   }
@@ -240,19 +299,9 @@ void RowScorer::AddLeaves(const FeatureBlock& rows, size_t row, std::span<double
   if (leaves.size() < bands * kBandTrees) leaves.resize(bands * kBandTrees);
   alignas(16) std::array<int8_t, kMaxChannels> ranks{};
   const bool has_levels = Encode(rows, row, ranks.data(), right_trees.data());
-
-  const size_t tables = BlockCount(forest_.channels.size(), kTableChannels);
-  const uint8_t* reached = leaves.data();
-  const auto find_leaves = HWY_DYNAMIC_DISPATCH(FindLeaves);
-  find_leaves(steps_, band_starts_, ranks.data(), tables, has_levels, right_trees.data(),
-              leaves.data());
-  for (size_t output = 0; output < out.size(); ++output) {
-    double sum = out[output];
-    for (size_t tree = output; tree < forest_.trees(); tree += out.size()) {
-      sum += forest_.leaf_values[forest_.starts[tree].leaf + reached[tree]];
-    }
-    out[output] = sum;
-  }
+  const auto add_leaves = HWY_DYNAMIC_DISPATCH(AddReachedLeaves);
+  add_leaves(forest_, steps_, band_starts_, ranks.data(), has_levels, right_trees.data(),
+             leaves.data(), out);
 }
 
 }  // namespace fitd

@@ -14,11 +14,12 @@ namespace fitd {
 class RowScorer {
  public:
   static constexpr size_t kBandTrees = 64;
+  static constexpr size_t kTableChannels = 16;
 
   // The same step of each tree of a band. A category's step, and one that a shorter tree does not
   // have, holds the highest rank, so that no number goes right.
   struct alignas(64) BandStep {
-    std::array<uint8_t, kBandTrees> channel;
+    std::array<int8_t, kBandTrees> channel;  // Less 128, like the ranks.
     std::array<int8_t, kBandTrees> rank;
     std::array<int8_t, kBandTrees> leaf;
   };
