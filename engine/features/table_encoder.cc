@@ -262,15 +262,22 @@ void EncodedRows::ReadRow(size_t position, std::span<double> out) const {
   }
 }
 
-CellCounts EncodedRows::Count(size_t column) const {
-  const Column& cells = ColumnAt(column);
-  CellCounts counts;
-  rows_.ForEach([&](size_t, size_t row) { counts.gaps += cells.IsGap(row); });
-  if (plain_table_ != nullptr || columns_[column].ids.empty()) return counts;
-  rows_.ForEach([&](size_t, size_t row) {
-    const int32_t code = cells.codes[row];
-    counts.unseen += code != kGapCode && columns_[column].ids[code] == kUnseenCode;
-  });
+std::vector<CellCounts> EncodedRows::Counts() const {
+  std::vector<CellCounts> counts(encoder_.encoders_.size());
+  for (size_t i = 0; i < counts.size(); ++i) {
+    const Column& cells = ColumnAt(i);
+    size_t gaps = 0;
+    rows_.ForEach([&](size_t, size_t row) { gaps += cells.IsGap(row); });
+    counts[i].gaps = gaps;
+  }
+  for (size_t i = 0; i < columns_.size(); ++i) {
+    const BoundColumn& bound = columns_[i];
+    if (bound.ids.empty()) continue;
+    rows_.ForEach([&](size_t, size_t row) {
+      const int32_t code = bound.column->codes[row];
+      counts[i].unseen += code != kGapCode && bound.ids[code] == kUnseenCode;
+    });
+  }
   return counts;
 }
 

@@ -84,7 +84,8 @@ class EncodedRows final : public FeatureSource {
   void ReadRow(size_t position, std::span<double> out) const override;
   SparseRows sparse() const override { return sparse_.view(); }
 
-  CellCounts Count(size_t column) const;
+  // By column.
+  std::vector<CellCounts> Counts() const;
 
  private:
   void JoinSparseColumns();

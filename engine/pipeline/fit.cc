@@ -161,12 +161,13 @@ absl::Status PreparedRows::InheritPreprocessing() {
   FITD_ASSIGN_OR_RETURN(member_, CopyPreprocessing(plan_.parent->pipeline));
   const MemberRows& features = features_.emplace(member_, plan_.table, view);
   columns_.resize(plan_.table.columns.size());
+  const std::vector<CellCounts> counts = features.encoded().Counts();
   ParallelFor(columns_.size(), [&](size_t i) {
     ColumnReport& column = columns_[i];
     column = {Summarize(plan_.table.columns[i], view),
               plan_.parent->record.inputs(static_cast<int>(i)).treatment()};
     const std::string& name = plan_.resolved.inputs[i].field.name;
-    if (const size_t unseen = features.encoded().Count(i).unseen; unseen > 0) {
+    if (const size_t unseen = counts[i].unseen; unseen > 0) {
       column.warnings.push_back({"UNSEEN_LEVELS",
                                  fmt::format("the column {} has {} with a level that the earlier "
                                              "version never saw, and that it cannot learn",

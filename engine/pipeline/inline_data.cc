@@ -79,10 +79,15 @@ class InlineColumns {
 
   // As the caller sent it: strings are not yet parsed.
   absl::Status Read(size_t position, Column& column) {
-    if (data_.has_matrix()) {
-      if (!matrix_) TransposeMatrix();
-      column.numbers = {matrix_.get() + position * rows_, rows_};
-    } else if (data_.has_table()) {
+    if (!data_.has_matrix()) return ReadCells(position, column);
+    if (!matrix_) TransposeMatrix();
+    column.numbers = {matrix_.get() + position * rows_, rows_};
+    return matrix_is_finite_ ? absl::OkStatus() : CheckFinite(position, column);
+  }
+
+ private:
+  absl::Status ReadCells(size_t position, Column& column) {
+    if (data_.has_table()) {
       FITD_RETURN_IF_ERROR(ReadTableColumn(position, column));
     } else {
       FITD_ASSIGN_OR_RETURN(column, ObjectColumn(NameAt(position)));
@@ -93,13 +98,16 @@ class InlineColumns {
       return Error(reason::kMalformedValue, "the column {} holds a NUL character; remove it",
                    Quote(NameAt(position)));
     }
+    return CheckFinite(position, column);
+  }
+
+  absl::Status CheckFinite(size_t position, const Column& column) const {
     const auto infinite = std::ranges::find_if(column.numbers, IsInfinite);
     if (infinite == column.numbers.end()) return absl::OkStatus();
     return NotANumberError(fmt::format("row {}", infinite - column.numbers.begin() + 1),
                            NameAt(position), FormatNumber(*infinite));
   }
 
- private:
   const std::string& NameAt(size_t position) const {
     const auto at = static_cast<int>(position);
     if (data_.has_table()) return data_.table().columns(at).name();
@@ -160,6 +168,7 @@ class InlineColumns {
     } else {
       Transpose<double>(data_.matrix().float64(), rows_, width_, matrix_.get());
     }
+    matrix_is_finite_ = std::none_of(matrix_.get(), matrix_.get() + rows_ * width_, IsInfinite);
   }
 
   absl::Status ReadTableColumn(size_t position, Column& column) {
@@ -243,6 +252,7 @@ class InlineColumns {
   size_t width_ = 0;
   std::vector<std::string> object_names_;
   std::shared_ptr<double[]> matrix_;
+  bool matrix_is_finite_ = false;  // Apart from gaps.
   std::shared_ptr<uint64_t[]> cell_sizes_;
 };
 
@@ -307,7 +317,9 @@ absl::StatusOr<Table> DecodeData(const v1::Data& data, std::span<const Field> fi
     FITD_ASSIGN_OR_RETURN(positions, FindColumns(names, fields));
   }
   FITD_RETURN_IF_ERROR(CheckCells(columns.rows(), fields.size()));
-  Table table{columns.rows(), std::vector<Column>(fields.size())};
+  // Copies of one, since GCC clears each new one with `rep stos`, which is slow to start.
+  static const Column kEmpty;
+  Table table{columns.rows(), std::vector(fields.size(), kEmpty)};
   for (size_t i = 0; i < fields.size(); ++i) {
     Column& column = table.columns[i];
     FITD_RETURN_IF_ERROR(columns.Read(positions.empty() ? i : positions[i], column));

@@ -126,10 +126,7 @@ absl::StatusOr<std::vector<double>> Pipeline::Score(const Table& table, Rows row
       for (size_t i = 0; i < own.size(); ++i) scores[first * outputs + i] += member.weight * own[i];
     });
     FITD_RETURN_IF_ERROR(deadline.Check());
-    if (counts != nullptr && &member == &members.front()) {
-      counts->resize(inputs.size());
-      for (size_t i = 0; i < inputs.size(); ++i) (*counts)[i] = seen.encoded().Count(i);
-    }
+    if (counts != nullptr && &member == &members.front()) *counts = seen.encoded().Counts();
   }
   const auto bad = std::find_if(scores.begin(), scores.end(),
                                 [](double score) { return !std::isfinite(score); });

@@ -1,5 +1,7 @@
 #include "server/inference/adapter.h"
 
+#include <absl/container/inlined_vector.h>
+
 #include "engine/base/wording.h"
 #include "engine/pipeline/inline_data.h"
 #include "server/inference/inputs.h"
@@ -23,7 +25,9 @@ struct OutputTensor {
   bool is_text() const { return source == kLabel || source == kVerdict; }
 };
 
-std::vector<OutputTensor> OutputsOf(const Pipeline& pipeline) {
+using OutputTensors = absl::InlinedVector<OutputTensor, 2>;
+
+OutputTensors OutputsOf(const Pipeline& pipeline) {
   using enum OutputTensor::Source;
   const Outcome& outcome = pipeline.outcome;
   const size_t width = outcome.outputs();
@@ -34,7 +38,7 @@ std::vector<OutputTensor> OutputsOf(const Pipeline& pipeline) {
     if (!outcome.has_probabilities) return {{"prediction", kLabel}};
     return {{"prediction", kLabel}, {"probabilities", kScores, width}};
   }
-  std::vector<OutputTensor> outputs;
+  OutputTensors outputs;
   for (size_t k = 0; k < width; ++k) {
     const bool is_verdict = k == 0 && outcome.task == Task::kOutliers;
     outputs.push_back({outcome.columns[k], is_verdict ? kVerdict : kScores, 1, k});
@@ -45,11 +49,11 @@ std::vector<OutputTensor> OutputsOf(const Pipeline& pipeline) {
   return outputs;
 }
 
-absl::StatusOr<std::vector<OutputTensor>> ChooseOutputs(
-    const Pipeline& pipeline, const inference::ModelInferRequest& request) {
-  std::vector<OutputTensor> all = OutputsOf(pipeline);
+absl::StatusOr<OutputTensors> ChooseOutputs(const Pipeline& pipeline,
+                                            const inference::ModelInferRequest& request) {
+  OutputTensors all = OutputsOf(pipeline);
   if (request.outputs().empty()) return all;
-  std::vector<OutputTensor> chosen;
+  OutputTensors chosen;
   for (const auto& asked : request.outputs()) {
     const auto found = std::ranges::find(all, asked.name(), &OutputTensor::name);
     if (found == all.end()) {
@@ -112,7 +116,7 @@ absl::StatusOr<size_t> InferRows(const Visit& visit, const inference::ModelInfer
                                  inference::ModelInferResponse& response) {
   const LoadedModel& model = visit.model();
   const Pipeline& pipeline = model.pipeline;
-  FITD_ASSIGN_OR_RETURN(const std::vector<OutputTensor> outputs, ChooseOutputs(pipeline, request));
+  FITD_ASSIGN_OR_RETURN(const OutputTensors outputs, ChooseOutputs(pipeline, request));
   v1::Data data;
   FITD_RETURN_IF_ERROR(ReadInputs(request, pipeline.inputs, data));
   FITD_RETURN_IF_ERROR(CheckOneSource(data));

@@ -72,7 +72,8 @@ absl::Status ReadInputs(const inference::ModelInferRequest& request, std::span<c
   // An empty entry leaves room for a typed tensor among raw ones.
   const auto raw_of = [&](int i) { return raws.empty() || raws[i].empty() ? nullptr : &raws[i]; };
   for (int i = 0; i < raws.size(); ++i) {
-    if (raw_of(i) == nullptr || tensors[i].contents().ByteSizeLong() == 0) continue;
+    if (raw_of(i) == nullptr || !tensors[i].has_contents()) continue;
+    if (tensors[i].contents().ByteSizeLong() == 0) continue;
     return Error(reason::kInvalidRequest, "the tensor {} has both raw and typed contents",
                  Quote(tensors[i].name()));
   }

@@ -71,7 +71,7 @@ inline absl::StatusOr<Encoded> TryEncode(const Strings& training, const Strings&
   return Encoded{
       FeaturesOf(rows),
       FeaturesOf(EncodedRows(fitted.encoder, std::move(fitted.training), Rows::All(seen.rows))),
-      rows.Count(0), ReasonsOf(fitted.reports[0].warnings)};
+      rows.Counts()[0], ReasonsOf(fitted.reports[0].warnings)};
 }
 
 inline Encoded Encode(const Strings& training, const Strings& unseen, const ParamMap& options = {},
