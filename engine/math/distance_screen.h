@@ -1,9 +1,9 @@
-// Rules out pairs of vectors that are far apart, at half the cost of measuring them.
+// Rules out pairs of vectors that are far apart, at a fraction of the cost of measuring them.
 //
-// |q - x|^2 = |q|^2 + |x|^2 - 2 q.x takes one multiply-add for each coordinate. In floats it is
-// wrong by less than (dims + 4) e (|q|^2 + |x|^2), for their precision e, so with both squares
-// lowered by twice that share it is a lower bound. That is safe at any scale, but rules out little
-// where neighbours are far closer to each other than to the origin.
+// Vectors are drawn into a ball, which moves no two of them apart, and rounded to a grid, which
+// moves each by at most sqrt(dims) / 2 steps. There |q - x|^2 = |q|^2 + |x|^2 - 2 q.x is exact in
+// integers, and one instruction multiplies twice as many coordinates of 16 bits as floats. So no
+// near pair is lost at any scale, but little is ruled out within a few steps or outside the ball.
 #pragma once
 
 #include <cstdint>
@@ -15,12 +15,13 @@ namespace fitd {
 
 class DistanceScreen {
  public:
-  // It refers to `points`, of which there are `count`.
-  DistanceScreen(const Panels<float>& points, size_t count);
+  using Pair = uint32_t;  // Two coordinates on the grid.
 
-  // What Pass() needs to know of a query: its squared length, and the largest squared distance
-  // that must get through. That is finite.
-  float Cutoff(double squared_length, float limit) const;
+  struct Queries {
+    std::vector<Pair> pairs;  // Query after query.
+    std::vector<int32_t> squared_lengths;
+    std::vector<int32_t> cutoffs;
+  };
 
   // Of a run of kPointStep points, those that may be within a query's limit.
   struct Passed {
@@ -29,14 +30,25 @@ class DistanceScreen {
     uint64_t bits;
   };
 
-  // Replaces `passed` by the runs of the block in which any point passes.
-  void Pass(PairBlock<float> block, const float* cutoffs, std::vector<Passed>& passed) const;
+  // There is at least one point, and one coordinate.
+  DistanceScreen(const Panels<float>& points, size_t count);
+
+  // `count` queries, one after the other. Every point passes for them until they get a limit.
+  Queries Prepare(const float* coordinates, size_t count) const;
+
+  // Sets the largest squared distance that must get through for one query.
+  void Limit(Queries& queries, size_t query, float limit) const;
+
+  // Replaces `passed` by the runs in which any point passes. `first_point` and `height` are
+  // multiples of kPointStep.
+  void Pass(const Queries& queries, size_t first_point, size_t height,
+            std::vector<Passed>& passed) const;
 
  private:
-  double LoweredHalf(double squared_length) const;
-
-  const Panels<float>& points_;
-  std::vector<float> halves_;  // LoweredHalf() of each point, and infinity for the padding.
+  size_t dims_;
+  double steps_per_unit_;
+  Panels<Pair> points_;
+  std::vector<int32_t> starts_;  // -|x|^2 / 2, rounded up, and the lowest integer for the padding.
 };
 
 }  // namespace fitd

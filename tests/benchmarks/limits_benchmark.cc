@@ -1,4 +1,4 @@
-// The inner kernels on one core, beside plain loops that reach its limits. The rate is of float
+// The inner kernels on one core, beside plain loops that reach its limits. The rate is of
 // operations, of bytes read from memory, or of 16-byte additions to the first-level cache.
 #include <benchmark/benchmark.h>
 
@@ -27,6 +27,29 @@ size_t MultiplyAdd(float factor, size_t rounds) {
   }
   for (const auto& chain : chains) benchmark::DoNotOptimize(hn::GetLane(chain));
   return 2 * kChains * hn::Lanes(d) * rounds;
+}
+
+// The same on integers of 16 bits, whose products are added up in 32.
+size_t MultiplyAddIntegers(size_t rounds) {
+#if HWY_TARGET == HWY_SCALAR
+  return MultiplyAdd(0.5F, rounds);
+#else
+  const hn::ScalableTag<int32_t> d;
+  const hn::Repartition<int16_t, decltype(d)> d16;
+  constexpr size_t kChains = 12;
+  hn::Vec<decltype(d)> chains[kChains];
+  for (size_t c = 0; c < kChains; ++c) chains[c] = hn::Iota(d, static_cast<int32_t>(c));
+  auto rest = hn::Zero(d);
+  for (size_t i = 0; i < rounds; ++i) {
+#pragma GCC unroll 12
+    for (auto& chain : chains) {
+      const auto factor = hn::BitCast(d16, chain);
+      chain = hn::ReorderWidenMulAccumulate(d, factor, factor, chain, rest);
+    }
+  }
+  for (const auto& chain : chains) benchmark::DoNotOptimize(hn::GetLane(hn::Add(chain, rest)));
+  return 2 * kChains * hn::Lanes(d16) * rounds;
+#endif
 }
 
 // Reads four places at once, which keeps more requests in flight than one would.
@@ -59,6 +82,7 @@ namespace fitd {
 namespace {
 
 HWY_EXPORT(MultiplyAdd);
+HWY_EXPORT(MultiplyAddIntegers);
 HWY_EXPORT(SumQuarters);
 
 constexpr size_t kDims = 28;
@@ -125,16 +149,22 @@ void OperationsOfKernelRows(benchmark::State& state) {
 }
 BENCHMARK(OperationsOfKernelRows);
 
-void OperationsOfTheNeighborScreen(benchmark::State& state) {
+void IntegerOperationsLimit(benchmark::State& state) {
+  const auto work = [] { return HWY_DYNAMIC_DISPATCH(MultiplyAddIntegers)(10'000); };
+  Rate(state, work(), work);
+}
+BENCHMARK(IntegerOperationsLimit);
+
+void IntegerOperationsOfTheNeighborScreen(benchmark::State& state) {
   const Panels<float> points = UniformPoints(kPoints);
   const Buffer<float> queries = Uniforms(kQueries * kDims);
   const DistanceScreen screen(points, kPoints);
-  const std::vector<float> cutoffs(kQueries, screen.Cutoff(kDims, 0));
+  DistanceScreen::Queries prepared = screen.Prepare(queries.data(), kQueries);
+  for (size_t query = 0; query < kQueries; ++query) screen.Limit(prepared, query, 0);
   std::vector<DistanceScreen::Passed> passed;
-  Rate(state, 2 * kPoints * kQueries * kDims,
-       [&] { screen.Pass({queries.data(), kQueries, 0, kPoints}, cutoffs.data(), passed); });
+  Rate(state, 2 * kPoints * kQueries * kDims, [&] { screen.Pass(prepared, 0, kPoints, passed); });
 }
-BENCHMARK(OperationsOfTheNeighborScreen);
+BENCHMARK(IntegerOperationsOfTheNeighborScreen);
 
 void OperationsOfNearestCenters(benchmark::State& state) {
   constexpr size_t kCenters = 32;

@@ -33,8 +33,10 @@ class Knn : public Learner, public PathLearner, public LeaveOneOutLearner {
   }
 
   double EstimateBytes(size_t rows, const ModelShape& shape) const override {
+    // The points, their index and its screen.
+    constexpr size_t kCellBytes = sizeof(double) + sizeof(float) + sizeof(int16_t);
     return static_cast<double>(rows) *
-           static_cast<double>(CountDense(shape.features) * (sizeof(double) + sizeof(float)) + 8);
+           static_cast<double>(CountDense(shape.features) * kCellBytes + 8);
   }
 
   absl::StatusOr<FitResult> Fit(const TrainingData& data,

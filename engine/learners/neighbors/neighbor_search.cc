@@ -73,7 +73,7 @@ class NeighborSearch::Scan {
     return nearest_.bar() < RankedRow{0, static_cast<RowIndex>(row)};
   }
 
-  float Cutoff() const { return search_.screen_->Cutoff(length_ * length_, limit_); }
+  float limit() const { return limit_; }
 
  private:
   bool squared() const { return search_.metric_.pairing() == Pairing::kSquaredDifference; }
@@ -126,7 +126,8 @@ NeighborSearch::NeighborSearch(Metric metric, Points points)
     return;
   }
   index_.emplace(points_, metric_.pairing());
-  if (metric_.pairing() == Pairing::kSquaredDifference && !points_.has_sparse()) {
+  if (metric_.pairing() == Pairing::kSquaredDifference && !points_.has_sparse() &&
+      points_.dims() > 0) {
     screen_.emplace(index_->panels(), points_.size());
   }
 }
@@ -135,8 +136,7 @@ void NeighborSearch::ScanScreened(const PointIndex<float>::Queries& queries,
                                   std::span<Scan> scans) const {
   // Past this many, the index's sums for a whole run cost less than measuring each point.
   constexpr int kFewPoints = 4;
-  std::vector<float> cutoffs;
-  for (const Scan& scan : scans) cutoffs.push_back(scan.Cutoff());
+  DistanceScreen::Queries screened = screen_->Prepare(queries.dense.data(), scans.size());
   std::vector<DistanceScreen::Passed> passed;
   const auto follow_up = [&](size_t query, PointTile run, uint64_t bits) {
     Scan& scan = scans[query];
@@ -150,13 +150,16 @@ void NeighborSearch::ScanScreened(const PointIndex<float>::Queries& queries,
         scan.Measure(static_cast<RowIndex>(run.begin + std::countr_zero(bits)));
       }
     }
-    cutoffs[query] = scan.Cutoff();
+    screen_->Limit(screened, query, scan.limit());
   };
   const size_t tiles = index_->tile_count();
   for (size_t number = 0, step = ScatteringStep(tiles); number < tiles; ++number) {
     const PointTile tile = index_->tile(number * step % tiles);
-    screen_->Pass({queries.dense.data(), scans.size(), tile.begin, tile.height}, cutoffs.data(),
-                  passed);
+    screen_->Pass(screened, tile.begin, tile.height, passed);
+    for (const auto [query, first, bits] : passed) {
+      const std::span<const double> row = points_[first + std::countr_zero(bits)].dense;
+      for (size_t j = 0; j < row.size(); j += 8) __builtin_prefetch(&row[j]);
+    }
     for (const auto [query, first, bits] : passed) {
       follow_up(query, {first, std::min(kPointStep, points_.size() - first), kPointStep}, bits);
     }
