@@ -4,6 +4,7 @@
 
 #include <cstring>
 
+#include "engine/base/parallel.h"
 #include "engine/pipeline/messages.h"
 
 namespace fitd {
@@ -23,9 +24,17 @@ struct Header {
 static_assert(sizeof(Header) == 24 && kMagic.size() == sizeof(Header::magic));
 
 uint32_t AddToChecksum(uint32_t checksum, std::string_view bytes) {
-  // zlib starts over when it is given a null pointer.
-  if (bytes.empty()) return checksum;
-  return crc32_z(checksum, reinterpret_cast<const Bytef*>(bytes.begin()), bytes.size());
+  constexpr size_t kPieceBytes = size_t{1} << 20;
+  std::vector<uLong> pieces(BlockCount(bytes.size(), kPieceBytes));
+  ParallelBlocks(bytes.size(), kPieceBytes, [&](size_t begin, size_t end) {
+    pieces[begin / kPieceBytes] =
+        crc32_z(0, reinterpret_cast<const Bytef*>(&bytes[begin]), end - begin);
+  });
+  for (size_t i = 0; i < pieces.size(); ++i) {
+    const size_t size = std::min(kPieceBytes, bytes.size() - i * kPieceBytes);
+    checksum = crc32_combine(checksum, pieces[i], static_cast<z_off_t>(size));
+  }
+  return checksum;
 }
 
 }  // namespace

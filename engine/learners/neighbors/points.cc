@@ -1,6 +1,7 @@
 #include "engine/learners/neighbors/points.h"
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <functional>
 #include <limits>
@@ -136,11 +137,14 @@ absl::StatusOr<Points> Points::Load(const ArchiveReader& in,
   }
   const size_t size = starts.empty() ? dense.size() / dims : starts.size() - 1;
   if (dense.size() != size * dims) return in.Damaged("dense", "has the wrong size");
-  if (!AllWithin(dense, -kLargestWeighted, kLargestWeighted)) {
-    return in.Damaged("dense", "is out of range");
-  }
   Points points(size, dims);
-  std::ranges::copy(dense, points.dense_.data());
+  std::atomic<bool> in_range = true;
+  ParallelBlocks(dense.size(), size_t{1} << 15, [&](size_t begin, size_t end) {
+    const std::span piece = dense.subspan(begin, end - begin);
+    if (!AllWithin(piece, -kLargestWeighted, kLargestWeighted)) in_range = false;
+    std::ranges::copy(piece, points.dense_.data() + begin);
+  });
+  if (!in_range) return in.Damaged("dense", "is out of range");
   if (starts.empty()) return points;
 
   FITD_ASSIGN_OR_RETURN(const auto indices, in.Get<uint32_t>("indices", starts.back()));

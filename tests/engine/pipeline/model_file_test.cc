@@ -82,6 +82,16 @@ INSTANTIATE_TEST_SUITE_P(EveryLearner, ModelFile, testing::ValuesIn(SampleSpecs(
                            return test.param.learner() + "_" + test.param.targets(0);
                          });
 
+TEST(ModelFormat, ALargeFileHasThePlainChecksum) {
+  TrainedModel model = TrainOn(SampleCsv(30), SampleSpecs()[0]).value();
+  model.record.mutable_spec()->add_targets(std::string(2'500'000, 'y'));
+  const std::string bytes = BytesOf(model);
+  std::string resealed = bytes;
+  Reseal(resealed);
+  EXPECT_TRUE(resealed == bytes);
+  EXPECT_TRUE(ReadModelFile(bytes).ok());
+}
+
 TEST(ModelFormat, ANewerOneAsksForAnUpgrade) {
   std::string bytes = BytesOf(TrainOn(SampleCsv(30), SampleSpecs()[0]).value());
   bytes[8] = kModelFormatVersion + 1;
