@@ -116,17 +116,19 @@ struct MarkVotes {
   size_t sure = 0;      // Such as 1.5 and 1,250.5 for the point.
   size_t grouped = 0;   // Those of them such as 1,250.5.
   size_t doubtful = 0;  // Such as 1.250, where the mark could also group thousands.
+  std::string_view first_doubtful;
 
   void Add(const std::string& cell) {
     if (cell.find(mark) == std::string::npos || !ParseWrittenNumber(cell, mark)) return;
     ++(ParseWrittenNumber(cell, mark == '.' ? ',' : '.') ? doubtful : sure);
     grouped += !ParseNumber(cell, mark);
+    if (doubtful == 1 && first_doubtful.empty()) first_doubtful = cell;
   }
 };
 
 // A mark only where some cell leaves no doubt. Otherwise cells with commas are no numbers, and
 // whoever needs them as numbers is told about the option.
-char DetectDecimalMark(const Sample& sample, size_t header) {
+char DetectDecimalMark(const Sample& sample, size_t header, std::vector<Warning>& warnings) {
   MarkVotes points{'.'};
   MarkVotes commas{','};
   for (const SampleRow& row : std::span(sample.rows).subspan(header + 1)) {
@@ -141,7 +143,16 @@ char DetectDecimalMark(const Sample& sample, size_t header) {
   // Beside a decimal comma 1.250 is a thousand, so sure points must not stand next to such a cell.
   const bool is_mixed = points.sure > 0 && points.doubtful > 0;
   const bool commas_lead = commas.sure > points.sure + points.doubtful;
-  return sample.separator != ',' && commas_lead && !is_mixed ? ',' : 0;
+  if (sample.separator == ',') return 0;
+  if (commas_lead && !is_mixed) return ',';
+  // Where commas do not separate, the file may be from a country whose points group thousands.
+  if (points.doubtful > 0 && points.sure <= commas.sure) {
+    warnings.push_back({"DECIMAL_MARK_ASSUMED",
+                        fmt::format("the point in cells such as {} was taken as a decimal mark; if "
+                                    "it groups thousands, give --decimal-mark ,",
+                                    Quote(points.first_doubtful))});
+  }
+  return 0;
 }
 
 std::vector<DateOrder> DetectDateOrders(const Sample& sample, size_t header, size_t columns) {
@@ -205,10 +216,11 @@ absl::StatusOr<CsvLayout> DetectLayout(std::string_view text, bool whole,
                  LineAt(text, begin));
   }
   CsvLayout layout{.separator = sample.separator,
-                   .decimal_mark = options.decimal_mark != 0 ? options.decimal_mark
-                                                             : DetectDecimalMark(sample, header),
+                   .decimal_mark = options.decimal_mark,
                    .header_line = LineAt(text, sample.rows[header].begin),
                    .body_offset = sample.rows[header].end};
+  if (layout.decimal_mark == 0)
+    layout.decimal_mark = DetectDecimalMark(sample, header, layout.warnings);
   if (header > 0) {
     layout.warnings.push_back(
         {"TITLE_SKIPPED", fmt::format("line {} was taken as the header, and {} above it as a title",

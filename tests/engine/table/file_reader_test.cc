@@ -156,6 +156,20 @@ TEST(InferFile, LeavesThousandsInDoubtToTheOption) {
   EXPECT_EQ(CellsOf(Infer(mixed)->Read(fields).value()), Cells{{"1.045"}});
 }
 
+TEST(InferFile, WarnsOfPointsThatMayGroupThousands) {
+  const auto reasons = [](std::string_view bytes, const ReadOptions& options = {}) {
+    return ReasonsOf(Infer(bytes, options)->warnings);
+  };
+  for (const std::string_view bytes : {"a;n\n7;462.000\n", "a\tn\n7\t1.931\n"}) {
+    EXPECT_THAT(reasons(bytes), ElementsAre("DECIMAL_MARK_ASSUMED"));
+    EXPECT_TRUE(reasons(bytes, {.decimal_mark = '.'}).empty());
+  }
+  EXPECT_THAT(Infer("a;n\n7;462.000\n")->warnings[0].message, testing::HasSubstr("462.000"));
+  for (const std::string_view bytes : {"a,n\n7,462.000\n", "a;n\n0.125;462.000\n", "a;n\n7;4\n"}) {
+    EXPECT_TRUE(reasons(bytes).empty()) << bytes;
+  }
+}
+
 TEST(ReadFile, FindsColumnsAcrossOrderAndSpellingOrNamesTheNearest) {
   const std::vector<Field> fields = {{"größe", kNumber}, {"weight", kNumber}};
   FITD_ASSERT_OK_AND_ASSIGN(const Table table,
