@@ -156,6 +156,7 @@ void NeighborSearch::ScanScreened(const PointIndex<float>::Queries& queries,
   for (size_t number = 0, step = ScatteringStep(tiles); number < tiles; ++number) {
     const PointTile tile = index_->tile(number * step % tiles);
     screen_->Pass(screened, tile.begin, tile.height, passed);
+    // The screen reads only its own copy, so a row that passes is not yet in the cache.
     for (const auto [query, first, bits] : passed) {
       const std::span<const double> row = points_[first + std::countr_zero(bits)].dense;
       for (size_t j = 0; j < row.size(); j += 8) __builtin_prefetch(&row[j]);

@@ -107,7 +107,7 @@ TEST(NeighborSearch, IsExactWhereFloatsCannotTellRowsApart) {
   }
 }
 
-// The offsets span those at which a product of floats loses the last digits of a distance, and all.
+// The offsets span those at which the screen's grid loses the last digits of a distance, and all.
 TEST(NeighborSearch, IsExactInClustersAtAnyDistanceAndScale) {
   for (const auto& [offset, unit] :
        {std::pair{30.0, 1.0}, {300, 1}, {3000, 1}, {3e4, 1}, {300, 1e-22}, {300, 1e13}}) {
