@@ -7,7 +7,7 @@
 
 namespace fitd {
 
-inline constexpr uint32_t kModelFormatVersion = 1;
+inline constexpr uint32_t kModelFormatVersion = 2;
 
 struct TrainedModel {
   v1::ModelVersion record;
