@@ -6,10 +6,11 @@
 
 #include <algorithm>
 #include <atomic>
+#include <future>
 #include <optional>
-#include <thread>
 #include <vector>
 
+#include "engine/base/loop_deadline.h"
 #include "engine/base/loop_runner.h"
 
 namespace fitd {
@@ -22,17 +23,26 @@ void RunOnPool(size_t count, absl::FunctionRef<void(size_t)> body) {
   const auto work = [&] {
     for (size_t i = next++; i < count; i = next++) body(i);
   };
-  std::vector<std::jthread> helpers;
-  while (helpers.size() + 1 < std::min<size_t>(count, ThreadCount())) helpers.emplace_back(work);
+  std::vector<std::future<void>> helpers;
+  while (helpers.size() + 1 < std::min<size_t>(count, ThreadCount()))
+    helpers.push_back(std::async(std::launch::async, work));
   work();
+  for (std::future<void>& helper : helpers) helper.get();
 #else
   tbb::this_task_arena::isolate([&] { tbb::parallel_for(size_t{0}, count, body); });
 #endif
 }
 
 LoopRunner loop_runner = RunOnPool;
+thread_local Deadline loop_deadline;
 
 }  // namespace
+
+LoopDeadline::LoopDeadline(Deadline deadline) : outer_(loop_deadline) {
+  loop_deadline.time = std::min(deadline.time, outer_.time);
+}
+
+LoopDeadline::~LoopDeadline() { loop_deadline = outer_; }
 
 void SetThreadCount(int threads) {
   static auto& limit = *new std::optional<tbb::global_control>;
@@ -49,7 +59,14 @@ void SetLoopRunner(LoopRunner runner) { loop_runner = runner; }
 
 void ParallelFor(size_t count, absl::FunctionRef<void(size_t)> body) {
   if (count == 0) return;
-  count == 1 ? body(0) : loop_runner(count, body);
+  if (count == 1) return body(0);
+  const Deadline deadline = loop_deadline;
+  if (deadline.time == Deadline().time) return loop_runner(count, body);
+  loop_runner(count, [&](size_t i) {
+    if (deadline.HasPassed()) throw OutOfTime();
+    const LoopDeadline inherited(deadline);
+    body(i);
+  });
 }
 
 void ParallelBlocks(size_t count, size_t block_size, absl::FunctionRef<void(size_t, size_t)> body) {

@@ -6,6 +6,8 @@
 #include <span>
 #include <utility>
 
+#include "engine/base/hash.h"
+
 namespace fitd {
 
 // SplitMix64 (Steele, Lea and Flood, 2014), with its own distributions: those of the standard
@@ -13,9 +15,9 @@ namespace fitd {
 class Random {
  public:
   // Each `stream` of one seed is an independent sequence: give one to each tree, fold or block.
-  explicit Random(uint64_t seed, uint64_t stream = 0) : state_(Mix(Mix(seed) + stream)) {}
+  explicit Random(uint64_t seed, uint64_t stream = 0) : state_(MixBits(MixBits(seed) + stream)) {}
 
-  uint64_t Next() { return Mix(state_ += 0x9E3779B97F4A7C15); }
+  uint64_t Next() { return MixBits(state_ += 0x9E3779B97F4A7C15); }
 
   // In [0, bound), with a bias below bound / 2^64.
   uint64_t Below(uint64_t bound) {
@@ -37,12 +39,6 @@ class Random {
   }
 
  private:
-  static uint64_t Mix(uint64_t x) {
-    x = (x ^ (x >> 30)) * 0xBF58476D1CE4E5B9;
-    x = (x ^ (x >> 27)) * 0x94D049BB133111EB;
-    return x ^ (x >> 31);
-  }
-
   uint64_t state_;
 };
 

@@ -24,18 +24,33 @@ struct Answers {
   std::span<const double> operator[](size_t row) const { return {values + row * stride, outputs}; }
 };
 
-enum class RowLoss {
-  kSquared,   // The mean over the targets; for classes, the Brier score.
-  kAbsolute,  // The mean over the targets.
-  kLog,
-  kMistake,  // 1 for a wrong class.
-};
+// The loss that a model of this outcome was trained for; without probabilities, its mistakes.
+RowLoss TrainedLoss(const Outcome& outcome);
 
-// The loss that is fair to the outcome's kind of answer, and that one bad row cannot swamp.
-RowLoss PlainLoss(const Outcome& outcome);
-
+// A class that the model lacks has the probability 0.
 std::vector<double> RowLosses(RowLoss loss, const Outcome& outcome, const Truth& truth,
                               const Answers& answers);
+
+// RowLosses(), scaled so that their plain mean is the one weighted by the outcome's class weights,
+// and by the rows' `weights` if there are any.
+std::vector<double> WeightedLosses(RowLoss loss, const Outcome& outcome, const Truth& truth,
+                                   const Answers& answers, std::vector<double> weights = {});
+
+// The metric that the mean of such losses is reported as, and its value.
+std::string MetricOf(RowLoss loss, const Outcome& outcome);
+double MetricValue(RowLoss loss, const Outcome& outcome, std::span<const double> losses);
+
+// The one prediction that suits these rows best: the classes' frequencies, or each target's mean or
+// quantile.
+std::vector<double> BestConstant(const Outcome& outcome, const Truth& truth);
+
+// Turns probabilities that were fitted under the class weights `from` into those that suit `to`. By
+// Bayes' rule, a class's weight multiplies its odds. Empty weights are all 1.
+void ChangeClassWeights(std::span<const double> from, std::span<const double> to,
+                        std::span<double> probabilities);
+
+// A baseline as it would be if it had been fitted under the outcome's class weights.
+std::vector<double> WithClassWeights(std::span<const double> baseline, const Outcome& outcome);
 
 // The mean of some values, with their sample standard deviation.
 struct Mean {
@@ -47,9 +62,12 @@ struct Mean {
   double std_error() const;
 };
 
+inline constexpr double kOneSidedZ = 1.645;
+
 // Whether the losses `own` are lower than the same rows' `other`, by more than chance would make
-// them one time in twenty.
-bool IsClearlyLower(std::span<const double> own, std::span<const double> other);
+// them one time in twenty. See Truth::DesignEffect().
+bool IsClearlyLower(std::span<const double> own, std::span<const double> other,
+                    double design_effect = 1);
 
 // To about four digits, for a sentence.
 std::string Rounded(double value);

@@ -1,9 +1,15 @@
 #pragma once
 
-#include "engine/pipeline/resolved_spec.h"
+#include "engine/evaluation/work.h"
 #include "fitd/v1/search.pb.h"
 
 namespace fitd {
+
+// Predictions for rows that the models which made them were not fitted on.
+struct OutOfFoldScores {
+  Truth truth;
+  std::vector<double> scores;
+};
 
 // What to fit, and how that was found.
 struct Choice {
@@ -16,7 +22,25 @@ struct Choice {
   std::vector<v1::Trial> trials;
   std::optional<v1::SearchSummary> summary;
   std::vector<Warning> warnings;
-  size_t max_rows = kMaxRows;  // The most that there is time to train on.
+  std::optional<OutOfFoldScores> out_of_fold;  // If the search has them at hand.
 };
+
+struct Selected {
+  Choice choice;
+  FittedPipeline fitted;  // All but its pipeline speaks of the heaviest part.
+};
+
+// What else a job has to do within the time limit of "auto".
+struct OtherWork {
+  double seconds_spent = 0;
+  size_t rows_to_score = 0;
+  int fits = 0;  // Of the chosen model, on about as many rows again.
+};
+
+// Fits a choice on `rows`, without a threshold. `ready` may have a finished fit for some of the
+// parts, which is moved from only if all the others succeed.
+absl::StatusOr<FittedPipeline> FitChoice(const TrainingPlan& plan, const Choice& choice,
+                                         std::span<const RowIndex> rows, const WorkContext& context,
+                                         std::span<FittedPipeline* const> ready = {});
 
 }  // namespace fitd

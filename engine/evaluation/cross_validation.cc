@@ -5,12 +5,14 @@
 #include "engine/base/wording.h"
 #include "engine/evaluation/answers.h"
 #include "engine/evaluation/decision.h"
+#include "engine/evaluation/diagnosis/later_rows.h"
 #include "engine/evaluation/diagnosis/studies.h"
 #include "engine/evaluation/fold_results.h"
 #include "engine/evaluation/full_evaluation.h"
 #include "engine/evaluation/selection.h"
 #include "engine/evaluation/splits.h"
 #include "engine/evaluation/training.h"
+#include "engine/pipeline/class_weights.h"
 #include "engine/pipeline/messages.h"
 #include "engine/pipeline/predict.h"
 
@@ -77,15 +79,21 @@ OutOfFold Pool(const TrainingPlan& plan, const Folds& folds, std::span<const Fol
   return pooled;
 }
 
-// A baseline for each fold would rank the rows by their folds' means, and so below chance.
-std::vector<double> PooledBaseline(const Outcome& outcome, const Truth& truth) {
-  std::vector<double> answer(outcome.outputs());
-  for (const int32_t label : truth.classes) ++answer[label];
-  for (size_t k = 0; k < answer.size(); ++k) {
-    answer[k] = outcome.classifies() ? answer[k] / static_cast<double>(truth.rows())
-                                     : Mean::Of(truth.targets[k]).value;
-  }
-  return answer;
+// Shuffled folds flatter a model that relies on a date just as a holdout does.
+absl::Status AddLaterRows(const TrainingPlan& plan, const WorkContext& context,
+                          v1::CrossValidation& result) {
+  const RowSplit split = SplitForHoldout(plan, std::nullopt);
+  FITD_ASSIGN_OR_RETURN(const Selected model, Select(plan, split.train, {}, context.Part(0, 0.5)));
+  FITD_ASSIGN_OR_RETURN(const std::optional<LaterRowsCheck> later,
+                        CheckLaterRows(plan, model, split.held_out, context.Part(0.5, 1)));
+  if (!later) return absl::OkStatus();
+  *result.mutable_later_rows() = later->scores;
+  const Warning warning{
+      "WORSE_ON_LATER_ROWS",
+      fmt::format("the folds may flatter the model. {}; {}", later->summary, later->advice),
+      later->scores.column()};
+  if (later->is_much_worse) AddWarnings({&warning, 1}, *result.mutable_warnings());
+  return absl::OkStatus();
 }
 
 v1::Table ListPredictions(const Folds& folds, const OutOfFold& pooled) {
@@ -129,10 +137,14 @@ absl::StatusOr<v1::CrossValidation> CrossValidate(const v1::Spec& spec, const Da
                  plan.rows.size());
   }
   FITD_ASSIGN_OR_RETURN(const Folds folds, Folds::Make(plan, plan.rows, spec.splitting()));
-  FITD_ASSIGN_OR_RETURN(std::vector<FoldResult> results, RunFolds(plan, folds, context));
+  const bool checks_later_rows = MayRelyOnDate(plan) && spec.splitting().fold_column().empty();
+  const double folded = checks_later_rows ? 0.7 : 1;
+  FITD_ASSIGN_OR_RETURN(std::vector<FoldResult> results,
+                        RunFolds(plan, folds, context.Part(0, folded)));
 
   v1::CrossValidation result;
   *result.mutable_spec() = plan.resolved.spec;
+  result.set_duplicate_rows(plan.duplicate_rows);
   AddWarnings(plan.warnings, *result.mutable_warnings());
   AddWarnings(folds.warnings(), *result.mutable_warnings());
   std::set<std::pair<std::string, std::string>> warned;
@@ -148,15 +160,30 @@ absl::StatusOr<v1::CrossValidation> CrossValidate(const v1::Spec& spec, const Da
   Average(result);
   if (!IsSupervised(plan.outcome.task)) return result;
 
-  const OutOfFold pooled = Pool(plan, folds, results);
+  OutOfFold pooled = Pool(plan, folds, results);
   FITD_RETURN_IF_ERROR(CheckDecision(pooled.outcome, spec.decision()));
   const Truth truth = TruthOf(plan, pooled.rows);
-  *result.mutable_pooled() = MeasureFully(pooled.outcome, truth, pooled.scores,
-                                          PooledBaseline(plan.outcome, truth), spec.decision());
+  // A baseline for each fold would rank the rows by their folds' means, and so below chance.
+  const std::vector<double> baseline = BestConstant(plan.outcome, truth);
+  if (plan.outcome.classifies()) {
+    FITD_ASSIGN_OR_RETURN(pooled.outcome.class_weights,
+                          ClassWeights(plan.outcome, plan.resolved.learner.params, baseline));
+  }
+  *result.mutable_pooled() =
+      MeasureFully(pooled.outcome, truth, pooled.scores, baseline, spec.decision());
   if (with_predictions) *result.mutable_predictions() = ListPredictions(folds, pooled);
   if (folds.is_pooled()) {
     *result.mutable_metrics() = result.pooled().metrics();
     *result.mutable_baseline() = result.pooled().baseline();
+  }
+  if (checks_later_rows) {
+    WorkContext alone = context.Part(folded, 1, "scoring on later rows");
+    alone.crew = nullptr;  // The other machines have been dismissed.
+    if (const absl::Status status = AddLaterRows(plan, alone, result); !status.ok()) {
+      const Warning warning{"DIAGNOSIS_INCOMPLETE",
+                            fmt::format("scoring on later rows: {}", MessageOf(status))};
+      AddWarnings({&warning, 1}, *result.mutable_warnings());
+    }
   }
   return result;
 }

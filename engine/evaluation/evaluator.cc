@@ -13,6 +13,7 @@ namespace {
 
 // Ranking needs every score at once; this keeps them within 2 GiB of the server's memory.
 constexpr size_t kMaxScores = size_t{1} << 28;
+constexpr size_t kMaxUnknownLabels = 1000;  // Each adds a row and a column to the confusion matrix.
 
 }  // namespace
 
@@ -50,29 +51,50 @@ absl::StatusOr<Truth> Evaluator::ReadTruth(const Table& table) {
     }
     return truth;
   }
+  const Column& column = columns[0];
   const bool numeric = AreAllNumbers(outcome.labels);
-  // As in training, 2.5 and 2.50 are one class where all labels are numbers.
-  std::vector<int32_t> ids(columns[0].levels.size());
-  for (size_t code = 0; code < ids.size(); ++code) {
-    ids[code] = labels_.Find(columns[0].levels[code], numeric || columns[0].spelled_by_fitd);
-    const bool takes_any = IsUnlabelled(outcome.task) && outcome.task != Task::kOutliers;
-    if (ids[code] != kUnseenCode || !takes_any || (numeric && IsGapWord(columns[0].levels[code])))
-      continue;
-    ids[code] =
-        new_labels_.emplace(columns[0].levels[code], outcome.labels.size() + new_labels_.size())
-            .first->second;
-  }
-  for (const int32_t code : columns[0].codes) {
-    const int32_t id = code == kGapCode ? kGapCode : ids[code];
-    if (id == kUnseenCode && !(numeric && IsGapWord(columns[0].levels[code]))) {
-      const std::string_view label = columns[0].levels[code];
-      return Error(reason::kMalformedValue, "row {}, column {}: the model has no class {}; {}",
-                   rows_seen_ + truth.classes.size() + 1, Quote(outcome.targets[0]), Quote(label),
-                   Suggest(label, outcome.labels));
+  std::vector<int32_t> ids(column.levels.size(), kUnseenCode);
+  for (const int32_t code : column.codes) {
+    if (code != kGapCode && ids[code] == kUnseenCode) {
+      const std::string_view label = column.levels[code];
+      // As in training, 2.5 and 2.50 are one class where all labels are numbers.
+      ids[code] = labels_.Find(label, numeric || column.spelled_by_fitd);
+      if (ids[code] == kUnseenCode && numeric && IsGapWord(label)) ids[code] = kGapCode;
+      if (ids[code] == kUnseenCode) {
+        FITD_ASSIGN_OR_RETURN(ids[code], AdmitLabel(label, rows_seen_ + truth.classes.size() + 1));
+      }
     }
-    truth.classes.push_back(id);
+    const int32_t id = truth.classes.emplace_back(code == kGapCode ? kGapCode : ids[code]);
+    if (id != kGapCode) ++(id < std::ssize(outcome.labels) ? known_rows_ : unknown_rows_);
   }
+  if (outcome.classifies()) truth.unknown_labels = unknown_labels_;
   return truth;
+}
+
+// A classifier is wrong about such a row, and clusters can be compared with any labels.
+absl::StatusOr<int32_t> Evaluator::AdmitLabel(std::string_view label, size_t row) {
+  const Outcome& outcome = pipeline_.outcome;
+  if (outcome.task == Task::kPolicy || outcome.task == Task::kOutliers) {
+    return Error(reason::kMalformedValue, "row {}, column {}: the model has no class {}; {}", row,
+                 Quote(outcome.targets[0]), Quote(label), Suggest(label, outcome.labels));
+  }
+  const auto [entry, added] =
+      unknown_ids_.emplace(FoldSpelling(label), outcome.labels.size() + unknown_labels_.size());
+  if (added) unknown_labels_.emplace_back(label);
+  if (!outcome.classifies() || unknown_labels_.size() <= kMaxUnknownLabels) return entry->second;
+  return Error(reason::kLimitExceeded,
+               "row {}, column {}: there are more than {} labels that the model lacks, such as {}; "
+               "check that this column is the target",
+               row, Quote(outcome.targets[0]), kMaxUnknownLabels, Quote(label));
+}
+
+absl::Status Evaluator::CheckLabels() const {
+  const Outcome& outcome = pipeline_.outcome;
+  // A score of 0 would blame the model for labels that are merely spelled another way.
+  if (!outcome.classifies() || known_rows_ > 0 || unknown_rows_ == 0) return absl::OkStatus();
+  return Error(reason::kMalformedValue,
+               "the column {} has only labels that the model lacks: {}. The model's are {}",
+               Quote(outcome.targets[0]), QuoteAll(unknown_labels_), QuoteAll(outcome.labels));
 }
 
 absl::Status Evaluator::Add(const Table& table, Deadline deadline) {
@@ -111,6 +133,15 @@ absl::StatusOr<v1::Evaluation> Evaluator::Finish(std::vector<Warning> warnings) 
   if (rows_scored_ == 0) {
     return Error(reason::kEmptyTable, "no row has a value for the target {}",
                  QuoteAll(outcome.targets));
+  }
+  FITD_RETURN_IF_ERROR(CheckLabels());
+  if (outcome.classifies() && unknown_rows_ > 0) {
+    warnings.push_back(
+        {"UNKNOWN_LABELS",
+         fmt::format("the target {} has {} with a label that the model lacks, counted as wrong: {}",
+                     Quote(outcome.targets[0]), Count(unknown_rows_, "row"),
+                     QuoteAll(unknown_labels_)),
+         outcome.targets[0]});
   }
   if (rows_scored_ < rows_seen_) {
     warnings.push_back(RowsDroppedWarning(outcome, rows_seen_ - rows_scored_));

@@ -20,6 +20,8 @@ class Evaluator {
 
   // The right answers in a table of fields(), as the pipeline numbers its labels.
   absl::StatusOr<Truth> ReadTruth(const Table& table);
+  // Refuses the rows so far if the model has none of their labels.
+  absl::Status CheckLabels() const;
 
   // `warnings` are those from reading the rows.
   absl::StatusOr<v1::Evaluation> Finish(std::vector<Warning> warnings) const;
@@ -27,10 +29,15 @@ class Evaluator {
  private:
   Evaluator(const Pipeline& pipeline, const v1::DecisionOptions& decision);
 
+  absl::StatusOr<int32_t> AdmitLabel(std::string_view label, size_t row);
+
   const Pipeline& pipeline_;
   std::unique_ptr<Assessment> assessment_;
   LevelIndex labels_;
-  std::map<std::string, int32_t> new_labels_;  // Clusters can be compared with any.
+  std::vector<std::string> unknown_labels_;
+  std::map<std::string, int32_t> unknown_ids_;  // By their folded spelling.
+  size_t known_rows_ = 0;
+  size_t unknown_rows_ = 0;
   size_t rows_scored_ = 0;
   size_t rows_seen_ = 0;
   std::vector<size_t> unseen_;  // For each input.

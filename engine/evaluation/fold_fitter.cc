@@ -57,6 +57,12 @@ FoldFitter::FoldFitter(const TrainingPlan& plan, Folds folds)
   if (folds_.count() <= kMaxSharingFolds) shared_.resize(folds_.count());
 }
 
+Truth FoldFitter::AllTruth(size_t folds) const {
+  Truth all;
+  for (const Truth& own : std::span(truths_).first(folds)) all.Append(own, Rows::All(own.rows()));
+  return all;
+}
+
 absl::StatusOr<std::vector<FoldAnswers>> FoldFitter::Predict(const ResolvedSpec& resolved,
                                                              std::span<const double> path,
                                                              size_t first, size_t last,
@@ -104,11 +110,11 @@ absl::StatusOr<FoldAnswers> FoldFitter::PredictFold(const ResolvedSpec& resolved
     RowSplit split = folds_.Split(fold);
     FITD_ASSIGN_OR_RETURN(auto training, PreparedRows::Create(plan_, resolved, split.train));
     shared = std::make_unique<Shared>();
-    shared->key = std::move(key);
     shared->held_out = std::move(split.held_out);
     shared->training = std::move(training);
     shared->held_out_features.emplace(shared->training->member(), plan_.table,
                                       Rows::Ascending(shared->held_out));
+    shared->key = std::move(key);  // Last, since time may run out at any step.
   }
   const FitOptions options = context.ForFit(plan_);
   FITD_ASSIGN_OR_RETURN(const TrainingData data, shared->training->DataFor(resolved, options));

@@ -41,6 +41,8 @@ class FoldFitter {
   size_t count() const { return folds_.is_pooled() ? 1 : folds_.count(); }
   // Of the rows that a fold holds out, in the table's order.
   const Truth& truth(size_t fold) const { return truths_[fold]; }
+  // Those of the first so many folds, one after the other.
+  Truth AllTruth(size_t folds) const;
 
   void TimeRows() { times_rows_ = true; }
 

@@ -81,6 +81,9 @@ std::vector<double> PredictLeavingOut(const TrainingPlan& plan, const ResolvedSp
        FindLoneLevels(plan, rows, [](size_t at) { return static_cast<int64_t>(at); })) {
     scores[position * outputs] = NAN;
   }
+  for (size_t position = 0; position < rows.size(); ++position) {
+    if (plan.truth.HasCopies(rows[position])) scores[position * outputs] = NAN;
+  }
   return scores;
 }
 

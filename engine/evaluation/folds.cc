@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
-#include <numeric>
 
 #include "engine/base/wording.h"
 #include "engine/evaluation/splits.h"
@@ -38,9 +37,13 @@ absl::StatusOr<Folds> Folds::Make(const TrainingPlan& plan, std::span<const RowI
   }
   if (rows.size() < 2) return TooFew(rows.size(), "row", 2);
   if (folds.pooled_ && !grouped) {
-    folds.per_repeat_ = rows.size();
-    std::vector<int32_t>& own = folds.of_position_.emplace_back(rows.size());
-    std::iota(own.begin(), own.end(), 0);
+    const std::vector<RowIndex> first_copies = plan.truth.FirstCopies(rows);
+    std::vector<int32_t>& own = folds.of_position_.emplace_back();
+    for (size_t i = 0; i < rows.size(); ++i) {
+      const bool is_copy = !first_copies.empty() && first_copies[i] != i;
+      own.push_back(is_copy ? own[first_copies[i]] : static_cast<int32_t>(folds.per_repeat_++));
+    }
+    if (folds.per_repeat_ < 2) return TooFew(1, "distinct row", 2);
     return folds;
   }
   const size_t repeats = std::max(splitting.repeats(), 1);
@@ -117,15 +120,23 @@ absl::Status Folds::Validate(const TrainingPlan& plan, double fraction, size_t r
   return absl::OkStatus();
 }
 
-// Dealing one class after the other keeps both the folds and each class within one row of even.
+// Dealing one class after the other keeps both the folds and each class within one row of even. A
+// fold that got several copies at once sits out until the others have caught up.
 absl::Status Folds::Deal(const TrainingPlan& plan, size_t repeat) {
   if (rows_.size() < per_repeat_) return TooFew(rows_.size(), "row", per_repeat_);
-  size_t dealt = 0;
-  for (const auto& stratum : ShuffleByClass(plan.truth, rows_, RandomFor(plan, repeat))) {
+  const Strata strata(plan.truth, rows_, RandomFor(plan, repeat));
+  std::vector<size_t> sizes(per_repeat_);
+  size_t turn = 0;
+  for (const std::vector<RowIndex>& stratum : strata.classes()) {
     for (const RowIndex position : stratum) {
-      of_position_[repeat][position] = static_cast<int32_t>(dealt++ % per_repeat_);
+      while (sizes[turn % per_repeat_] > turn / per_repeat_) ++turn;
+      const size_t fold = turn++ % per_repeat_;
+      of_position_[repeat][position] = static_cast<int32_t>(fold);
+      sizes[fold] += strata.RowsOf(position);
     }
   }
+  if (turn < per_repeat_) return TooFew(turn, "distinct row", per_repeat_);
+  strata.PassToCopies(of_position_[repeat]);
   return absl::OkStatus();
 }
 

@@ -26,7 +26,7 @@ class Folds {
   bool is_partition() const { return !ordered_ && per_repeat_ > 1; }
   // Whether the folds are too small to be scored alone.
   bool is_pooled() const { return pooled_; }
-  // Whether fold i is just the row at position i.
+  // Whether each fold is just one row, with any copies of it.
   bool is_row_by_row() const { return pooled_ && names_.empty(); }
 
   const std::vector<Warning>& warnings() const { return warnings_; }

@@ -88,27 +88,52 @@ void AddResiduals(const Outcome& outcome, const Truth& truth, const Answers& ans
   }
 }
 
+constexpr std::string_view kNoBetter = " These rows do not show it to be better.";
+
+std::string SummarizeQuantile(const Outcome& outcome, const Truth& truth, const Answers& answers,
+                              const v1::Evaluation& out) {
+  size_t covered = 0;
+  for (size_t row = 0; row < truth.rows(); ++row)
+    covered += truth.targets[0][row] <= answers[row][0] ? 1 : 0;
+  return fmt::format(
+      "The target is at or below its prediction in {:.1f}% of {}, where it aims for {:.4g}%. Its "
+      "pinball loss is {}; always answering the {} has {}.",
+      100 * static_cast<double>(covered) / static_cast<double>(truth.rows()),
+      Count(truth.rows(), "row"), 100 * outcome.loss.quantile,
+      Rounded(out.metrics().at("pinball_loss")), StatisticOf(outcome),
+      Rounded(out.baseline().at("pinball_loss")));
+}
+
 std::string Summarize(const Outcome& outcome, const Truth& truth, const Answers& answers,
                       std::span<const double> baseline, const v1::Evaluation& out) {
-  const auto is_clearly_better = [&](RowLoss loss) {
-    return IsClearlyLower(RowLosses(loss, outcome, truth, answers),
-                          RowLosses(loss, outcome, truth, Answers::Constant(baseline)));
-  };
+  const bool is_better =
+      IsClearlyLower(WeightedLosses(TrainedLoss(outcome), outcome, truth, answers),
+                     WeightedLosses(TrainedLoss(outcome), outcome, truth,
+                                    Answers::Constant(WithClassWeights(baseline, outcome))),
+                     truth.DesignEffect());
   const std::string rows = Count(truth.rows(), "row");
-  constexpr std::string_view kNoBetter = " These rows do not show it to be better.";
+  std::string_view remark = is_better ? "" : kNoBetter;
   if (!outcome.classifies()) {
-    if (!out.metrics().contains("mae") || !out.baseline().contains("mae")) return "";
-    return fmt::format(
-        "On {} it is off by {} on average; always answering the mean is off by {}.{}", rows,
-        Rounded(out.metrics().at("mae")), Rounded(out.baseline().at("mae")),
-        is_clearly_better(RowLoss::kSquared) ? "" : kNoBetter);
+    const bool is_pinball = outcome.loss.kind == RowLoss::kPinball;
+    const char* metric = is_pinball ? "pinball_loss" : "mae";
+    if (!out.metrics().contains(metric) || !out.baseline().contains(metric)) return "";
+    if (is_pinball) return SummarizeQuantile(outcome, truth, answers, out) + std::string(remark);
+    return fmt::format("On {} it is off by {} on average; always answering the {} is off by {}.{}",
+                       rows, Rounded(out.metrics().at("mae")), StatisticOf(outcome),
+                       Rounded(out.baseline().at("mae")), remark);
   }
-  std::string_view remark;
-  if (!is_clearly_better(RowLoss::kMistake)) {
-    remark = is_clearly_better(PlainLoss(outcome))
-                 ? " Its probabilities are clearly the better, so judge it by them, or set a "
-                   "threshold from costs."
-                 : kNoBetter;
+  if (IsClearlyLower(RowLosses(RowLoss::kMistake, outcome, truth, answers),
+                     RowLosses(RowLoss::kMistake, outcome, truth, Answers::Constant(baseline)),
+                     truth.DesignEffect())) {
+    remark = "";
+  } else if (is_better && !outcome.class_weights.empty()) {
+    remark = " Its class weights trade accuracy for recall, so judge it by balanced_accuracy.";
+  } else if (is_better) {
+    remark = outcome.threshold ? " Its probabilities are clearly the better, so judge it by them."
+                               : " Its probabilities are clearly the better, so judge it by them, "
+                                 "or set a threshold from costs.";
+  } else if (out.intervals().contains("roc_auc") && out.intervals().at("roc_auc").lower() > 0.5) {
+    remark = " Only its ranking of the rows is clearly better than chance.";
   }
   return fmt::format("It is right for {:.1f}% of {}; always answering {} is right for {:.1f}%.{}",
                      100 * out.metrics().at("accuracy"), rows,

@@ -8,7 +8,9 @@
 namespace fitd {
 namespace {
 
-constexpr double kZ = 1.959963984540054;
+// Each range below takes z, which is this for independent rows. Copies count for fewer rows, and z
+// grows with the root of their design effect.
+constexpr double kNormalZ = 1.959963984540054;
 
 struct Range {
   double low = NAN;
@@ -21,25 +23,25 @@ struct Range {
 };
 
 // Wilson's (1927) interval for a share, which stays honest near 0 and 1.
-Range ShareRange(double hits, double count) {
-  const double center = (hits + kZ * kZ / 2) / (count + kZ * kZ);
-  const double half =
-      kZ * std::sqrt(hits * (count - hits) / count + kZ * kZ / 4) / (count + kZ * kZ);
+Range ShareRange(double z, double hits, double count) {
+  const double center = (hits + z * z / 2) / (count + z * z);
+  const double half = z * std::sqrt(hits * (count - hits) / count + z * z / 4) / (count + z * z);
   return {hits == 0 ? 0 : center - half, hits == count ? 1 : center + half};
 }
 
 // Losses are positive and skewed, so the logarithm of their mean is nearer to normal than the mean.
-Range LogRange(double value, double relative_error) {
-  return {value * std::exp(-kZ * relative_error), value * std::exp(kZ * relative_error)};
+Range LogRange(double z, double value, double relative_error) {
+  return {value * std::exp(-z * relative_error), value * std::exp(z * relative_error)};
 }
 
-Range MeanRange(std::span<const double> losses) {
+Range MeanRange(double z, std::span<const double> losses) {
   const Mean mean = Mean::Of(losses);
-  return LogRange(mean.value, mean.std_error() / mean.value);
+  return LogRange(z, mean.value, mean.std_error() / mean.value);
 }
 
 // 1 - r2 is the ratio of two means, whose logarithm varies as each row's difference of shares.
-Range ExplainedRange(std::span<const double> actual, std::span<const double> squared_errors) {
+Range ExplainedRange(double z, std::span<const double> actual,
+                     std::span<const double> squared_errors) {
   const Mean target = Mean::Of(actual);
   const double variance =
       target.spread * target.spread * (1 - 1 / static_cast<double>(target.count));
@@ -49,21 +51,20 @@ Range ExplainedRange(std::span<const double> actual, std::span<const double> squ
     influences[row] =
         squared_errors[row] / error - std::pow(actual[row] - target.value, 2) / variance;
   }
-  const Range left = LogRange(error / variance, Mean::Of(influences).std_error());
+  const Range left = LogRange(z, error / variance, Mean::Of(influences).std_error());
   return {1 - left.high, 1 - left.low};
 }
 
 // Normal in the log-odds, which keeps it between 0 and 1.
-Range OddsRange(double share, double std_error) {
+Range OddsRange(double z, double share, double std_error) {
   if (std_error == 0) return {};
-  return LogRange(share / (1 - share), std_error / (share * (1 - share))).Through([](double odds) {
-    return odds / (1 + odds);
-  });
+  return LogRange(z, share / (1 - share), std_error / (share * (1 - share)))
+      .Through([](double odds) { return odds / (1 + odds); });
 }
 
 // Several classes' areas come from the same rows. The mean of their errors bounds their mean's
 // error, however they are related.
-Range AreaRange(const Outcome& outcome, const Truth& truth, const Answers& answers) {
+Range AreaRange(double z, const Outcome& outcome, const Truth& truth, const Answers& answers) {
   std::vector<RankingScores> rankings(outcome.positive < 0 ? outcome.outputs() : 1);
   ParallelFor(rankings.size(), [&](size_t k) {
     rankings[k] =
@@ -76,12 +77,12 @@ Range AreaRange(const Outcome& outcome, const Truth& truth, const Answers& answe
     areas.push_back(*ranking.roc_auc);
     errors.push_back(std::sqrt(ranking.roc_auc_variance.value_or(NAN)));
   }
-  return OddsRange(Mean::Of(areas).value, Mean::Of(errors).value);
+  return OddsRange(z, Mean::Of(areas).value, Mean::Of(errors).value);
 }
 
 // The classes' recalls are independent, so the distances to their own intervals' ends add in
 // squares (Newcombe, 1998).
-Range BalancedRange(const v1::Evaluation& out) {
+Range BalancedRange(double z, const v1::Evaluation& out) {
   double sum = 0;
   double classes = 0;
   Range reach{0, 0};
@@ -89,7 +90,7 @@ Range BalancedRange(const v1::Evaluation& out) {
     const double rows = out.classes(k).rows();
     if (rows == 0) continue;
     const double hits = out.confusion().rows(k).counts(k);
-    const Range own = ShareRange(hits, rows);
+    const Range own = ShareRange(z, hits, rows);
     reach = {std::hypot(reach.low, hits / rows - own.low),
              std::hypot(reach.high, own.high - hits / rows)};
     sum += hits / rows;
@@ -106,23 +107,26 @@ void Put(const std::string& metric, const Range& range, v1::Evaluation& out) {
   interval.set_upper(range.high);
 }
 
-void AddForCounts(const Outcome& outcome, v1::Evaluation& out) {
+void AddForCounts(double z, const Outcome& outcome, v1::Evaluation& out) {
   const auto count = [&](int32_t actual, int32_t predicted) -> double {
     return out.confusion().rows(actual).counts(predicted);
   };
   double correct = 0;
   for (int32_t k = 0; k < out.confusion().rows_size(); ++k) correct += count(k, k);
-  Put("accuracy", ShareRange(correct, out.rows()), out);
-  Put("balanced_accuracy", BalancedRange(out), out);
+  Put("accuracy", ShareRange(z, correct, out.rows()), out);
+  Put("balanced_accuracy", BalancedRange(z, out), out);
   if (outcome.positive < 0) return;
   const int32_t yes = outcome.positive;
   const int32_t no = 1 - yes;
   const double hits = count(yes, yes);
-  Put("precision", ShareRange(hits, hits + count(no, yes)), out);
-  Put("recall", ShareRange(hits, hits + count(yes, no)), out);
-  Put("specificity", ShareRange(count(no, no), count(no, no) + count(no, yes)), out);
+  const double positives = out.classes(yes).rows();
+  double alarms = 0;
+  for (int32_t k = 0; k < out.confusion().rows_size(); ++k) alarms += count(k, yes);
+  Put("precision", ShareRange(z, hits, alarms), out);
+  Put("recall", ShareRange(z, hits, positives), out);
+  Put("specificity", ShareRange(z, count(no, no), out.rows() - positives), out);
   // F1 = 2 J / (1 + J), where J = TP / (TP + FP + FN) is a plain share.
-  Put("f1", ShareRange(hits, out.rows() - count(no, no)).Through([](double j) {
+  Put("f1", ShareRange(z, hits, positives + alarms - hits).Through([](double j) {
     return 2 * j / (1 + j);
   }),
       out);
@@ -130,23 +134,32 @@ void AddForCounts(const Outcome& outcome, v1::Evaluation& out) {
 
 }  // namespace
 
+void AddRocAucInterval(const RankingScores& ranking, v1::Evaluation& evaluation) {
+  if (!ranking.roc_auc || !ranking.roc_auc_variance) return;
+  Put("roc_auc", OddsRange(kNormalZ, *ranking.roc_auc, std::sqrt(*ranking.roc_auc_variance)),
+      evaluation);
+}
+
 void AddIntervals(const Outcome& outcome, const Truth& truth, const Answers& answers,
                   v1::Evaluation& evaluation) {
   if (truth.rows() < 2) return;
+  const double z = kNormalZ * std::sqrt(truth.DesignEffect());
   const auto losses = [&](RowLoss loss) { return RowLosses(loss, outcome, truth, answers); };
   const std::vector<double> squared = losses(RowLoss::kSquared);
   if (outcome.classifies()) {
-    AddForCounts(outcome, evaluation);
-    Put("brier", MeanRange(squared), evaluation);
-    Put("log_loss", MeanRange(losses(RowLoss::kLog)), evaluation);
-    Put("roc_auc", AreaRange(outcome, truth, answers), evaluation);
+    AddForCounts(z, outcome, evaluation);
+    Put("brier", MeanRange(z, squared), evaluation);
+    Put("log_loss", MeanRange(z, losses(RowLoss::kLog)), evaluation);
+    Put("roc_auc", AreaRange(z, outcome, truth, answers), evaluation);
     return;
   }
-  Put("mse", MeanRange(squared), evaluation);
-  Put("mae", MeanRange(losses(RowLoss::kAbsolute)), evaluation);
+  Put("mse", MeanRange(z, squared), evaluation);
+  Put("mae", MeanRange(z, losses(RowLoss::kAbsolute)), evaluation);
+  if (outcome.loss.kind == RowLoss::kPinball)
+    Put("pinball_loss", MeanRange(z, losses(RowLoss::kPinball)), evaluation);
   if (outcome.outputs() > 1) return;
-  Put("rmse", MeanRange(squared).Through([](double mse) { return std::sqrt(mse); }), evaluation);
-  Put("r2", ExplainedRange(truth.targets[0], squared), evaluation);
+  Put("rmse", MeanRange(z, squared).Through([](double mse) { return std::sqrt(mse); }), evaluation);
+  Put("r2", ExplainedRange(z, truth.targets[0], squared), evaluation);
 }
 
 }  // namespace fitd

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/evaluation/answers.h"
+#include "engine/evaluation/ranking.h"
 #include "fitd/v1/evaluation.pb.h"
 
 namespace fitd {
@@ -8,5 +8,8 @@ namespace fitd {
 // Adds 95% confidence intervals for the main metrics to what Measure() made of the same answers.
 void AddIntervals(const Outcome& outcome, const Truth& truth, const Answers& answers,
                   v1::Evaluation& evaluation);
+
+// Only that of "roc_auc", for a ranking that is no classifier's.
+void AddRocAucInterval(const RankingScores& ranking, v1::Evaluation& evaluation);
 
 }  // namespace fitd

@@ -17,7 +17,8 @@ std::optional<double> Ratio(double part, double whole) {
 }
 
 // Several targets count alike.
-void MeasureNumbers(const Truth& truth, const Answers& answers, v1::Evaluation& out) {
+void MeasureNumbers(const Outcome& outcome, const Truth& truth, const Answers& answers,
+                    v1::Evaluation& out) {
   const long double rows = truth.rows();
   const long double targets = truth.targets.size();
   long double mse = 0;
@@ -48,6 +49,10 @@ void MeasureNumbers(const Truth& truth, const Answers& answers, v1::Evaluation& 
   PutMetric(out, "rmse", static_cast<double>(rmse));
   PutMetric(out, "mae", static_cast<double>(mae));
   PutMetric(out, "r2", r2, "the target has the same value in every row");
+  if (outcome.loss.kind == RowLoss::kPinball) {
+    PutMetric(out, "pinball_loss",
+              Mean::Of(RowLosses(RowLoss::kPinball, outcome, truth, answers)).value);
+  }
 }
 
 // One class against the rest.
@@ -65,10 +70,12 @@ struct ClassTally {
 std::vector<ClassTally> TallyClasses(const Outcome& outcome, const Truth& truth,
                                      const Answers& answers, bool ranks,
                                      v1::ConfusionMatrix& confusion) {
-  const size_t classes = outcome.labels.size();
-  for (const std::string& label : outcome.labels) {
-    confusion.add_labels(label);
-    confusion.add_rows()->mutable_counts()->Resize(static_cast<int>(classes), 0);
+  const size_t classes = outcome.labels.size() + truth.unknown_labels.size();
+  for (const auto* labels : {&outcome.labels, &truth.unknown_labels}) {
+    for (const std::string& label : *labels) {
+      confusion.add_labels(label);
+      confusion.add_rows()->mutable_counts()->Resize(static_cast<int>(classes), 0);
+    }
   }
   std::vector<ClassTally> tallies(classes);
   for (size_t row = 0; row < truth.rows(); ++row) {
@@ -79,7 +86,7 @@ std::vector<ClassTally> TallyClasses(const Outcome& outcome, const Truth& truth,
     ++tallies[predicted].predicted;
     tallies[actual].correct += actual == predicted;
   }
-  ParallelFor(ranks ? classes : 0, [&](size_t k) {
+  ParallelFor(ranks ? outcome.labels.size() : 0, [&](size_t k) {
     tallies[k].ranking = ScoreRanking(RankedScores::Of(truth, answers, k));
   });
   return tallies;
@@ -115,14 +122,15 @@ void MeasureTwoClasses(const Outcome& outcome, std::span<const ClassTally> talli
   const ClassTally& positive = tallies[outcome.positive];
   const ClassTally& negative = tallies[1 - outcome.positive];
   const std::string label = Quote(outcome.labels[outcome.positive]);
-  const double false_positives = positive.predicted - positive.correct;
+  // A row of a class that the model lacks is no positive, and is wrong whatever its prediction.
+  const double others = out.rows() - positive.actual;
+  const double false_positives = others - negative.correct;
   const double false_negatives = positive.actual - positive.correct;
   PutMetric(out, "precision", positive.precision(), "no row was predicted as " + label);
   PutMetric(out, "recall", positive.recall(), "no row is " + label);
   PutMetric(out, "f1", positive.f1(), "no row is, or was predicted as, " + label);
-  PutMetric(out, "specificity", negative.recall(), "every row is " + label);
-  PutMetric(out, "false_positive_rate", Ratio(false_positives, negative.actual),
-            "every row is " + label);
+  PutMetric(out, "specificity", Ratio(negative.correct, others), "every row is " + label);
+  PutMetric(out, "false_positive_rate", Ratio(false_positives, others), "every row is " + label);
   PutMetric(out, "roc_auc", positive.ranking.roc_auc, kOneClass);
   PutMetric(out, "pr_auc", positive.ranking.average_precision, "no row is " + label);
   if (const std::optional<Costs> costs = Costs::Of(decision)) {
@@ -164,7 +172,7 @@ void MeasureClasses(const Outcome& outcome, const Truth& truth, const Answers& a
     const ClassTally& tally = tallies[k];
     correct += tally.correct;
     v1::ClassScores& scores = *out.add_classes();
-    scores.set_label(outcome.labels[k]);
+    scores.set_label(out.confusion().labels(static_cast<int>(k)));
     scores.set_rows(static_cast<uint32_t>(tally.actual));
     for (const auto& [name, value] : {std::pair("precision", tally.precision()),
                                       {"recall", tally.recall()},
@@ -178,7 +186,7 @@ void MeasureClasses(const Outcome& outcome, const Truth& truth, const Answers& a
   PutMetric(out, "accuracy", accuracy);
   PutMetric(out, "balanced_accuracy", MeanOver(tallies, &ClassTally::recall));
   MeasureProbabilities(outcome, truth, answers, out);
-  if (tallies.size() == 2) {
+  if (outcome.labels.size() == 2) {
     MeasureTwoClasses(outcome, tallies, decision, out);
   } else {
     MeasureManyClasses(tallies, accuracy, out);
@@ -193,7 +201,7 @@ v1::Evaluation MeasureAnswers(const Outcome& outcome, const Truth& truth, const 
   if (outcome.classifies()) {
     MeasureClasses(WithThreshold(outcome, decision), truth, answers, decision, ranks, out);
   } else {
-    MeasureNumbers(truth, answers, out);
+    MeasureNumbers(outcome, truth, answers, out);
   }
   return out;
 }
@@ -209,6 +217,12 @@ void PutMetric(v1::Evaluation& out, const std::string& name, std::optional<doubl
   }
 }
 
+std::string StatisticOf(const Outcome& outcome) {
+  if (!outcome.loss.predicts_quantile()) return "mean";
+  return outcome.loss.quantile == 0.5 ? "median"
+                                      : fmt::format("{} quantile", outcome.loss.quantile);
+}
+
 v1::Evaluation Measure(const Outcome& outcome, const Truth& truth, std::span<const double> scores,
                        std::span<const double> baseline, const v1::DecisionOptions& decision) {
   v1::Evaluation evaluation = MeasureAnswers(outcome, truth, Answers::Of(scores, outcome.outputs()),
@@ -220,8 +234,9 @@ v1::Evaluation Measure(const Outcome& outcome, const Truth& truth, std::span<con
     }
   }
   evaluation.set_baseline_meaning(
-      outcome.classifies() ? "The baseline always answers the training rows' class shares."
-                           : "The baseline always answers the training mean.");
+      outcome.classifies()
+          ? "The baseline always answers the training rows' class shares."
+          : fmt::format("The baseline always answers the training {}.", StatisticOf(outcome)));
   *evaluation.mutable_baseline() =
       MeasureAnswers(outcome, truth, Answers::Constant(baseline), decision, /*ranks=*/true)
           .metrics();

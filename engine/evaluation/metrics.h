@@ -19,6 +19,9 @@ std::optional<double> MeasureOne(const std::string& metric, const Outcome& outco
                                  const Truth& truth, const Answers& answers,
                                  const v1::DecisionOptions& decision);
 
+// What a regressor predicts of its target: "mean", "median" or such as "0.9 quantile".
+std::string StatisticOf(const Outcome& outcome);
+
 // Records a metric, or else why it has no value.
 void PutMetric(v1::Evaluation& out, const std::string& name, std::optional<double> value,
                std::string_view why_undefined = "");

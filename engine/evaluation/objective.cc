@@ -26,7 +26,13 @@ std::vector<std::string> MetricsWithoutAnswers(const TrainingPlan& plan) {
 
 // bayes_error is left out: it never looks at the right answers.
 std::vector<std::string> MetricsFor(const TrainingPlan& plan) {
-  if (plan.outcome.task == Task::kRegression) return {"rmse", "mse", "mae", "r2"};
+  if (plan.outcome.task == Task::kRegression) {
+    std::vector<std::string> names = {"rmse", "mse", "mae", "r2"};
+    const std::string trained = MetricOf(plan.outcome.loss.kind, plan.outcome);
+    std::erase(names, trained);
+    names.insert(names.begin(), trained);
+    return names;
+  }
   if (!plan.outcome.classifies()) return MetricsWithoutAnswers(plan);
   std::vector<std::string> names = {"log_loss",          "brier",   "accuracy",
                                     "balanced_accuracy", "roc_auc", "pr_auc"};
@@ -43,11 +49,11 @@ std::vector<std::string> MetricsFor(const TrainingPlan& plan) {
 }  // namespace
 
 absl::StatusOr<Objective> Objective::Create(const TrainingPlan& plan, const std::string& name) {
-  constexpr std::string_view kLosses[] = {"rmse",        "mse",
-                                          "mae",         "log_loss",
-                                          "brier",       "false_positive_rate",
-                                          "inertia",     "reconstruction_error",
-                                          "bellman_rmse"};
+  constexpr std::string_view kLosses[] = {"rmse",         "mse",
+                                          "mae",          "log_loss",
+                                          "brier",        "false_positive_rate",
+                                          "inertia",      "reconstruction_error",
+                                          "bellman_rmse", "pinball_loss"};
   const std::vector<std::string> names = MetricsFor(plan);
   if (names.empty()) {
     return Error(reason::kInvalidRequest,

@@ -20,28 +20,30 @@ bool ChoosesThreshold(const v1::Spec& spec) {
   return Costs::Of(spec.decision()) && !spec.decision().has_threshold();
 }
 
-absl::StatusOr<Choice> Choose(const TrainingPlan& plan, std::span<const RowIndex> rows,
-                              const v1::Splitting& splitting, const WorkContext& context) {
-  const v1::Spec& spec = plan.resolved.spec;
-  if (spec.learner() == kAutoLearner) return SearchAmongLearners(plan, rows, splitting, context);
-  if (!spec.has_search()) return Choice{{{1, {}, plan.resolved}}};
-  FITD_ASSIGN_OR_RETURN(Folds folds, Folds::Make(plan, rows, splitting));
-  FoldFitter fitter(plan, std::move(folds));
-  FITD_ASSIGN_OR_RETURN(Choice choice, Search(fitter, context));
-  std::ranges::copy(fitter.folds().warnings(), std::back_inserter(choice.warnings));
-  return choice;
+absl::StatusOr<Selected> ChooseAndFit(const TrainingPlan& plan, std::span<const RowIndex> rows,
+                                      const v1::Splitting& splitting, const WorkContext& context) {
+  Choice choice{{{1, {}, plan.resolved}}};
+  const double searched = plan.resolved.spec.has_search() ? 0.85 : 0;
+  if (plan.resolved.spec.has_search()) {
+    FITD_ASSIGN_OR_RETURN(Folds folds, Folds::Make(plan, rows, splitting));
+    FoldFitter fitter(plan, std::move(folds));
+    FITD_ASSIGN_OR_RETURN(choice, Search(fitter, context.Part(0, searched)));
+    std::ranges::copy(fitter.folds().warnings(), std::back_inserter(choice.warnings));
+  }
+  FITD_ASSIGN_OR_RETURN(FittedPipeline fitted,
+                        FitChoice(plan, choice, rows, context.Part(searched, 1)));
+  return Selected{std::move(choice), std::move(fitted)};
 }
 
-// A model is too sure of its own training rows, so the threshold comes from out-of-fold answers.
-absl::StatusOr<double> ChooseThreshold(const TrainingPlan& plan, const Choice& choice,
-                                       std::span<const RowIndex> rows,
-                                       const v1::Splitting& splitting, const WorkContext& context) {
+absl::StatusOr<OutOfFoldScores> PredictOutOfFold(const TrainingPlan& plan, const Choice& choice,
+                                                 std::span<const RowIndex> rows,
+                                                 const v1::Splitting& splitting,
+                                                 const WorkContext& context) {
+  if (choice.out_of_fold) return *choice.out_of_fold;
   FITD_ASSIGN_OR_RETURN(Folds folds, Folds::Make(plan, rows, splitting));
   FoldFitter fitter(plan, std::move(folds));
-  Truth truth;
-  for (size_t fold = 0; fold < fitter.count(); ++fold)
-    truth.Append(fitter.truth(fold), Rows::All(fitter.truth(fold).rows()));
-  std::vector<double> scores(2 * truth.rows());
+  Truth truth = fitter.AllTruth(fitter.count());
+  std::vector<double> scores(plan.outcome.outputs() * truth.rows());
   double done = 0;
   for (const Choice::Part& part : choice.parts) {
     FITD_ASSIGN_OR_RETURN(const auto answers,
@@ -53,8 +55,7 @@ absl::StatusOr<double> ChooseThreshold(const TrainingPlan& plan, const Choice& c
       for (const double score : fold.scores) *sum++ += part.weight * score;
     }
   }
-  return CheapestThreshold(RankedScores::Of(truth, Answers::Of(scores, 2), plan.outcome.positive),
-                           Costs::Of(plan.resolved.spec.decision()).value_or(Costs{1, 1}));
+  return OutOfFoldScores{std::move(truth), std::move(scores)};
 }
 
 void CheckPredictionTime(const TrainingPlan& plan, FittedPipeline& fitted) {
@@ -105,43 +106,18 @@ bool HasInnerFolds(const v1::Spec& spec) {
   return spec.has_search() || spec.learner() == kAutoLearner || ChoosesThreshold(spec);
 }
 
-absl::StatusOr<FittedPipeline> FitChoice(const TrainingPlan& plan, const Choice& choice,
-                                         std::span<const RowIndex> rows,
-                                         const WorkContext& context) {
-  const std::vector<RowIndex> sample = Sample(plan, rows, choice.max_rows);
-  std::vector<FittedPipeline> fits(choice.parts.size());
-  FITD_RETURN_IF_ERROR(ForEachFit(fits.size(), "model", FitOrder::kSideBySide, context,
-                                  [&](size_t i, const WorkContext& own) -> absl::Status {
-                                    FITD_ASSIGN_OR_RETURN(
-                                        fits[i], FitPipeline(plan, choice.parts[i].resolved, sample,
-                                                             own.ForFit(plan)));
-                                    fits[i].pipeline.members[0].weight = choice.parts[i].weight;
-                                    return absl::OkStatus();
-                                  }));
-  FittedPipeline& fitted = fits.front();
-  for (FittedPipeline& other : std::span(fits).subspan(1))
-    fitted.pipeline.members.push_back(std::move(other.pipeline.members[0]));
-  // What a setting of "auto" became says more than the setting.
-  fitted.params.insert(choice.parts[0].settings.begin(), choice.parts[0].settings.end());
-  if (sample.size() < rows.size()) {
-    fitted.report.warnings.push_back(
-        {"TRAINED_ON_SAMPLE",
-         fmt::format(
-             "the time limit allowed training on {} of the {}; raise --time-limit to use all",
-             sample.size(), Count(rows.size(), "row"))});
-  }
-  return std::move(fitted);
-}
-
 absl::StatusOr<Selected> Select(const TrainingPlan& plan, std::span<const RowIndex> rows,
-                                const v1::Splitting& splitting, const WorkContext& context) {
+                                const v1::Splitting& splitting, const WorkContext& context,
+                                const OtherWork& other_work) {
   const v1::Spec& spec = plan.resolved.spec;
   FITD_RETURN_IF_ERROR(CheckDecision(plan.outcome, spec.decision()));
-  const double end = ChoosesThreshold(spec) ? 0.6 : 1;
-  const double searched = spec.has_search() || spec.learner() == kAutoLearner ? 0.85 * end : 0;
-  FITD_ASSIGN_OR_RETURN(Choice choice, Choose(plan, rows, splitting, context.Part(0, searched)));
-  FITD_ASSIGN_OR_RETURN(FittedPipeline fitted,
-                        FitChoice(plan, choice, rows, context.Part(searched, end)));
+  const bool is_auto = spec.learner() == kAutoLearner;
+  const double end = ChoosesThreshold(spec) && !is_auto ? 0.6 : 1;
+  FITD_ASSIGN_OR_RETURN(
+      Selected selected,
+      is_auto ? SearchAmongLearners(plan, rows, splitting, other_work, context.Part(0, end))
+              : ChooseAndFit(plan, rows, splitting, context.Part(0, end)));
+  auto& [choice, fitted] = selected;
   std::ranges::copy(choice.warnings, std::back_inserter(fitted.report.warnings));
   CheckPredictionTime(plan, fitted);
 
@@ -153,11 +129,15 @@ absl::StatusOr<Selected> Select(const TrainingPlan& plan, std::span<const RowInd
   FITD_RETURN_IF_ERROR(CheckDecision(outcome, spec.decision()));
   outcome = WithThreshold(outcome, spec.decision());
   if (ChoosesThreshold(spec)) {
-    FITD_ASSIGN_OR_RETURN(outcome.threshold,
-                          ChooseThreshold(plan, choice, fitted.rows, splitting,
-                                          context.Part(end, 1, "choosing a threshold")));
+    // A model is too sure of its own training rows.
+    FITD_ASSIGN_OR_RETURN(const OutOfFoldScores unseen,
+                          PredictOutOfFold(plan, choice, fitted.rows, splitting,
+                                           context.Part(end, 1, "choosing a threshold")));
+    outcome.threshold = CheapestThreshold(
+        RankedScores::Of(unseen.truth, Answers::Of(unseen.scores, 2), plan.outcome.positive),
+        Costs::Of(spec.decision()).value_or(Costs{1, 1}));
   }
-  return Selected{std::move(choice), std::move(fitted)};
+  return selected;
 }
 
 }  // namespace fitd

@@ -12,18 +12,9 @@ absl::Status CheckSelection(const v1::Spec& spec);
 // Whether fitting the spec compares fits on folds of its own.
 bool HasInnerFolds(const v1::Spec& spec);
 
-struct Selected {
-  Choice choice;
-  FittedPipeline fitted;  // All but its pipeline speaks of the heaviest part.
-};
-
 // `splitting` is for the inner folds. No row but `rows` affects the result.
 absl::StatusOr<Selected> Select(const TrainingPlan& plan, std::span<const RowIndex> rows,
-                                const v1::Splitting& splitting, const WorkContext& context);
-
-// Fits a choice again, without a threshold.
-absl::StatusOr<FittedPipeline> FitChoice(const TrainingPlan& plan, const Choice& choice,
-                                         std::span<const RowIndex> rows,
-                                         const WorkContext& context);
+                                const v1::Splitting& splitting, const WorkContext& context,
+                                const OtherWork& other_work = {});
 
 }  // namespace fitd

@@ -15,11 +15,18 @@ void HoldByClass(const Truth& truth, std::span<const RowIndex> rows, size_t coun
   // Rounding the running total, not each class's share, keeps the sum at `count`.
   size_t seen = 0;
   size_t taken = 0;
-  for (const std::vector<RowIndex>& stratum : ShuffleByClass(truth, rows, random)) {
-    seen += stratum.size();
+  const Strata strata(truth, rows, random);
+  for (const std::vector<RowIndex>& stratum : strata.classes()) {
+    for (const RowIndex position : stratum) seen += strata.RowsOf(position);
     const size_t due = (seen * count + rows.size() / 2) / rows.size();
-    for (size_t i = 1; i < stratum.size() && taken < due; ++i, ++taken) held[stratum[i]] = true;
+    for (size_t i = 1; i < stratum.size() && taken < due; ++i) {
+      // Copies go only if that brings the count nearer.
+      if (taken > 0 && 2 * taken + strata.RowsOf(stratum[i]) > 2 * due) continue;
+      held[stratum[i]] = true;
+      taken += strata.RowsOf(stratum[i]);
+    }
   }
+  strata.PassToCopies(held);
 }
 
 void HoldByGroup(const TrainingPlan& plan, std::span<const RowIndex> rows, size_t count,
@@ -65,16 +72,16 @@ RowSplit Divide(const std::vector<bool>& held) {
 
 }  // namespace
 
-std::vector<std::vector<RowIndex>> ShuffleByClass(const Truth& truth,
-                                                  std::span<const RowIndex> rows, Random random) {
-  std::vector<std::vector<RowIndex>> strata;
+Strata::Strata(const Truth& truth, std::span<const RowIndex> rows, Random random)
+    : first_copies_(truth.FirstCopies(rows)), sizes_(first_copies_.size()) {
+  for (const RowIndex first : first_copies_) ++sizes_[first];
   for (RowIndex position = 0; position < rows.size(); ++position) {
+    if (RowsOf(position) == 0) continue;
     const size_t stratum = ClassOf(truth, rows[position]);
-    if (stratum >= strata.size()) strata.resize(stratum + 1);
-    strata[stratum].push_back(position);
+    if (stratum >= classes_.size()) classes_.resize(stratum + 1);
+    classes_[stratum].push_back(position);
   }
-  for (std::vector<RowIndex>& stratum : strata) random.Shuffle(std::span(stratum));
-  return strata;
+  for (std::vector<RowIndex>& stratum : classes_) random.Shuffle(std::span(stratum));
 }
 
 std::vector<std::vector<RowIndex>> ShuffleGroups(const RowSets& groups,
@@ -115,6 +122,16 @@ RowSplit ToRows(RowSplit positions, std::span<const RowIndex> rows) {
     for (RowIndex& position : *part) position = rows[position];
   }
   return positions;
+}
+
+RowSplit SplitForHoldout(const TrainingPlan& plan, std::optional<double> fraction) {
+  constexpr double kDefaultFraction = 0.2;
+  constexpr size_t kMaxDefaultRows = 20'000;
+  const auto rows = static_cast<double>(plan.rows.size());
+  size_t count = std::llround(fraction.value_or(kDefaultFraction) * rows);
+  if (!fraction) count = std::min(count, kMaxDefaultRows);
+  return ToRows(SetAside(plan, plan.rows, count, Random(plan.resolved.spec.seed(), kHoldoutStream)),
+                plan.rows);
 }
 
 std::vector<RowIndex> Sample(const TrainingPlan& plan, std::span<const RowIndex> rows,

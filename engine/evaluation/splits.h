@@ -1,4 +1,5 @@
-// Seeded ways to divide some ascending rows of a plan's table: by class, by group or by time.
+// Seeded ways to divide some ascending rows of a plan's table: by class, by group or by time. None
+// parts a row from its copies.
 #pragma once
 
 #include "engine/base/random.h"
@@ -17,9 +18,28 @@ enum Stream : uint64_t {
   kShuffleStream = uint64_t{5} << 48,
 };
 
-// The positions in `rows` of each class, shuffled. Regression has one class.
-std::vector<std::vector<RowIndex>> ShuffleByClass(const Truth& truth,
-                                                  std::span<const RowIndex> rows, Random random);
+// The positions in some rows of each class, shuffled. Regression has one class. Of a row's copies
+// only the first is listed, and stands for all of them.
+class Strata {
+ public:
+  Strata(const Truth& truth, std::span<const RowIndex> rows, Random random);
+
+  const std::vector<std::vector<RowIndex>>& classes() const { return classes_; }
+  // How many rows a position stands for.
+  size_t RowsOf(RowIndex position) const { return sizes_.empty() ? 1 : sizes_[position]; }
+
+  // Gives each copy what the listed position has.
+  template <typename T>
+  void PassToCopies(std::vector<T>& by_position) const {
+    for (size_t i = 0; i < first_copies_.size(); ++i)
+      by_position[i] = by_position[first_copies_[i]];
+  }
+
+ private:
+  std::vector<RowIndex> first_copies_;
+  std::vector<RowIndex> sizes_;
+  std::vector<std::vector<RowIndex>> classes_;
+};
 
 // The positions in `rows` of each group that occurs. The groups are shuffled.
 std::vector<std::vector<RowIndex>> ShuffleGroups(const RowSets& groups,
@@ -37,7 +57,10 @@ RowSplit SetAside(const TrainingPlan& plan, std::span<const RowIndex> rows, size
 // Replaces positions in `rows` by the rows themselves.
 RowSplit ToRows(RowSplit positions, std::span<const RowIndex> rows);
 
-// At most `count` of `rows`, at random and each class in proportion. Every class keeps a row.
+// The rows of the plan's table that Train fits on and holds out.
+RowSplit SplitForHoldout(const TrainingPlan& plan, std::optional<double> fraction);
+
+// About `count` of `rows`, at random and each class in proportion. Every class keeps a row.
 std::vector<RowIndex> Sample(const TrainingPlan& plan, std::span<const RowIndex> rows,
                              size_t count);
 

@@ -1,10 +1,11 @@
 #include "engine/evaluation/training.h"
 
-#include <cmath>
+#include <algorithm>
 
 #include "engine/base/wording.h"
 #include "engine/evaluation/assessment.h"
 #include "engine/evaluation/decision.h"
+#include "engine/evaluation/diagnosis/scorer.h"
 #include "engine/evaluation/diagnosis/studies.h"
 #include "engine/evaluation/diagnosis/verdict.h"
 #include "engine/evaluation/splits.h"
@@ -20,21 +21,11 @@
 namespace fitd {
 namespace {
 
-constexpr double kDefaultHoldoutFraction = 0.2;
-constexpr size_t kMaxDefaultHoldoutRows = 20'000;
 constexpr size_t kReliableHoldoutRows = 30;
 constexpr size_t kRememberedRows = 4096;
+constexpr size_t kMaxRememberedFits = 32;
 
-// Rows of the plan's table.
-RowSplit SplitForHoldout(const TrainingPlan& plan, std::optional<double> fraction) {
-  const auto rows = static_cast<double>(plan.rows.size());
-  size_t count = std::llround(fraction.value_or(kDefaultHoldoutFraction) * rows);
-  if (!fraction) count = std::min(count, kMaxDefaultHoldoutRows);
-  return ToRows(SetAside(plan, plan.rows, count, Random(plan.resolved.spec.seed(), kHoldoutStream)),
-                plan.rows);
-}
-
-// What explanations, intervals and drift will need to know of the rows.
+// What explanations, intervals, drift and the promotion gate will need to know of the rows.
 void RememberRows(const TrainingPlan& plan, const RowSplit& split,
                   std::span<const double> held_out_scores, const v1::ModelVersion& record,
                   Pipeline& pipeline) {
@@ -47,6 +38,19 @@ void RememberRows(const TrainingPlan& plan, const RowSplit& split,
     pipeline.held_out_errors =
         HeldOutErrors::Of(pipeline.outcome, TruthOf(plan, split.held_out), held_out_scores);
   }
+  if (plan.row_hashes.empty()) return;
+  pipeline.seen_rows = {SeenRows::Of(plan, split.train)};
+  if (plan.parent == nullptr) return;
+  const std::vector<SeenRows>& earlier = plan.parent->pipeline.seen_rows;
+  std::copy_n(earlier.begin(), std::min(earlier.size(), kMaxRememberedFits - 1),
+              std::back_inserter(pipeline.seen_rows));
+}
+
+// The model is good whether or not its diagnosis is.
+void WarnIfFailed(const absl::Status& diagnosed, v1::ModelVersion& record) {
+  if (diagnosed.ok()) return;
+  const Warning warning{"DIAGNOSIS_INCOMPLETE", std::string(MessageOf(diagnosed))};
+  AddWarnings({&warning, 1}, *record.mutable_warnings());
 }
 
 }  // namespace
@@ -74,6 +78,7 @@ absl::StatusOr<TrainedModel> Train(const v1::Spec& spec, std::optional<double> h
                                    const Dataset& dataset, const WorkContext& context,
                                    const TrainedModel* parent) {
   FITD_RETURN_IF_ERROR(CheckTraining(spec, holdout_fraction));
+  const Stopwatch watch;
   context.progress(0, "reading");
   FITD_ASSIGN_OR_RETURN(TrainingPlan plan, PlanTraining(spec, dataset, parent));
   const RowSplit split = SplitForHoldout(plan, holdout_fraction);
@@ -85,9 +90,14 @@ absl::StatusOr<TrainedModel> Train(const v1::Spec& spec, std::optional<double> h
                      "scores every row",
                      Count(split.held_out.size(), "row"))});
   }
-  const double trained = AsksForStudies(spec) ? 0.3 : 0.97;
-  FITD_ASSIGN_OR_RETURN(Selected model,
-                        Select(plan, split.train, spec.splitting(), context.Part(0.02, trained)));
+  const bool may_refit = MayRelyOnDate(plan) && !split.held_out.empty();
+  const double diagnosed = AsksForStudies(spec) ? 0.3 : 0.97;
+  const double trained = may_refit && !HasInnerFolds(spec) ? diagnosed / 2 : diagnosed;
+  const OtherWork other_work{.seconds_spent = watch.seconds(),
+                             .rows_to_score = split.held_out.size() + kMaxScoredTrainingRows,
+                             .fits = may_refit ? 1 : 0};
+  FITD_ASSIGN_OR_RETURN(Selected model, Select(plan, split.train, spec.splitting(),
+                                               context.Part(0.02, trained), other_work));
 
   context.progress(trained, "scoring");
   const Pipeline& pipeline = model.fitted.pipeline;
@@ -105,17 +115,21 @@ absl::StatusOr<TrainedModel> Train(const v1::Spec& spec, std::optional<double> h
     FITD_ASSIGN_OR_RETURN(*record.mutable_projection(),
                           ProjectRows(plan, pipeline, model.fitted.rows));
   }
-  *record.mutable_diagnosis() =
-      IsSupervised(plan.outcome.task)
-          ? Judge(plan, model, split.held_out, scores, context.Part(trained, trained, "scoring"))
-          : JudgeWithoutAnswers(plan, model, split.held_out, record.holdout());
-  // The model is good whether or not its studies are.
-  const absl::Status studied = AddStudies(plan, model, split.held_out, context.Part(trained, 1),
-                                          *record.mutable_diagnosis());
-  if (!studied.ok()) {
-    const Warning warning{"DIAGNOSIS_INCOMPLETE", std::string(MessageOf(studied))};
-    AddWarnings({&warning, 1}, *record.mutable_warnings());
+  v1::Diagnosis& diagnosis = *record.mutable_diagnosis();
+  if (IsSupervised(plan.outcome.task)) {
+    diagnosis = Judge(plan, model, split.held_out, scores, record.holdout(),
+                      context.Part(trained, trained, "scoring"));
+    const auto checked = CheckLaterRows(plan, model, split.held_out,
+                                        context.Part(trained, diagnosed, "scoring on later rows"));
+    WarnIfFailed(InContext("scoring on later rows", checked.status()), record);
+    const std::optional<LaterRowsCheck> later = checked.value_or(std::nullopt);
+    if (later) *record.mutable_later_rows() = later->scores;
+    Reconsider(plan, later, diagnosis);
+  } else {
+    diagnosis = JudgeWithoutAnswers(plan, model, split.held_out, record.holdout());
   }
+  WarnIfFailed(AddStudies(plan, model, split.held_out, context.Part(diagnosed, 1), diagnosis),
+               record);
   RememberRows(plan, split, scores, record, model.fitted.pipeline);
   return TrainedModel{std::move(record), std::move(model.fitted.pipeline)};
 }

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cmath>
 #include <mutex>
 
+#include "engine/base/loop_deadline.h"
 #include "engine/base/parallel.h"
 #include "engine/evaluation/splits.h"
 
@@ -65,13 +67,16 @@ absl::Status ForEachFit(size_t count, std::string_view noun, FitOrder order,
   return absl::OkStatus();
 }
 
-// An exception is the one way out of a solver's inner loops that costs them nothing.
 std::optional<absl::Status> RunWithin(double seconds, const WorkContext& context,
                                       absl::FunctionRef<absl::Status(const WorkContext&)> work) {
-  struct OutOfTime : std::exception {};
-  const Stopwatch watch;
+  Deadline deadline;
+  if (std::isfinite(seconds)) {
+    deadline.time = Deadline::Clock::now() + std::chrono::duration_cast<Deadline::Clock::duration>(
+                                                 std::chrono::duration<double>(seconds));
+  }
+  const LoopDeadline for_loops(deadline);
   const auto progress = [&](double done, std::string_view stage) {
-    if (done < 1 && watch.seconds() > seconds) throw OutOfTime();
+    if (done < 1 && deadline.HasPassed()) throw OutOfTime();
     context.progress(done, stage);
   };
   try {

@@ -78,6 +78,8 @@ struct EncoderTargets {
   std::span<const double> numbers;  // All rows of one target, then of the next.
   std::span<const double> weights;  // Empty if all are 1.
   uint64_t seed = 0;
+  // For each row, the position of the first of its copies; empty if no row has any.
+  std::span<const RowIndex> first_copies;
 };
 
 // What an encoder is fitted on.

@@ -102,6 +102,8 @@ TrainingRows PlaceRows(const EncoderInput& input, const LevelIds& known, const B
     rows.folds.push_back(i % kFolds);
   });
   Random(input.targets.seed).Shuffle(std::span(rows.folds));
+  const std::span<const RowIndex> first_copies = input.targets.first_copies;
+  for (size_t i = 0; i < first_copies.size(); ++i) rows.folds[i] = rows.folds[first_copies[i]];
   return rows;
 }
 

@@ -15,6 +15,7 @@
 #include "engine/base/warning.h"
 #include "engine/features/feature_source.h"
 #include "engine/learners/model.h"
+#include "engine/learners/remedy.h"
 
 namespace fitd {
 
@@ -48,9 +49,13 @@ struct TrainingData {
   std::span<const std::string> output_names;
   std::span<const RowIndex> table_rows;
   const Transitions* transitions = nullptr;  // For a policy.
+  // For each row, the first of its copies, which may be itself; empty if no row has any. A learner
+  // that scores itself on some rows must not have fitted their copies.
+  std::span<const RowIndex> first_copies;
 
   size_t rows() const { return features.rows(); }
   double weight(size_t row) const { return weights.empty() ? 1 : weights[row]; }
+  size_t FirstCopy(size_t row) const { return first_copies.empty() ? row : first_copies[row]; }
   std::string OutputName(size_t output) const {
     return output_names.empty() ? std::to_string(output) : output_names[output];
   }
@@ -134,6 +139,8 @@ class Learner {
 
   virtual FeatureNeeds needs() const = 0;
 
+  virtual TrainingLoss LossFor(Task /*task*/) const { return {}; }
+
   // Roughly the least memory that Fit() allocates, so that hopeless work is refused at once.
   virtual double EstimateBytes(size_t rows, const ModelShape& shape) const = 0;
 
@@ -203,9 +210,8 @@ struct LearnerSpec {
 
   // What to use when a job has too little memory, as in "kernel=linear".
   std::string leaner_alternative;
-  // What to try when its model overfits or underfits, as in "raise alpha".
-  std::string if_overfit;
-  std::string if_underfit;
+  std::vector<Remedy> if_overfit;
+  std::vector<Remedy> if_underfit;
   ParamMap default_base_params;  // A wrapper's defaults for its default base.
 };
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <span>
 
 #include <string>
@@ -35,6 +36,25 @@ constexpr bool IsSupervised(Task task) {
   return task == Task::kClassification || task == Task::kRegression;
 }
 constexpr bool IsUnlabelled(Task task) { return !IsSupervised(task) && task != Task::kPolicy; }
+
+// What one row costs. Stored by number.
+enum class RowLoss : uint8_t {
+  kSquared,   // The mean over the targets; for classes, the Brier score.
+  kAbsolute,  // The mean over the targets.
+  kLog,
+  kPinball,
+  kMistake,  // 1 for a wrong class.
+};
+
+// What a learner minimizes, and so what its model is judged by. The squared error also stands for
+// learners that estimate means or probabilities in some other way.
+struct TrainingLoss {
+  RowLoss kind = RowLoss::kSquared;
+  double quantile = 0.5;
+
+  bool predicts_quantile() const { return kind == RowLoss::kAbsolute || kind == RowLoss::kPinball; }
+  bool operator==(const TrainingLoss&) const = default;
+};
 
 // What goes into a model and what comes out. The pipeline stores it, so models need not.
 struct ModelShape {

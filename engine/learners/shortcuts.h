@@ -20,7 +20,7 @@ class SharedWork {
     SharedWork& shared = *context.shared;
     // Only the latest is kept, so that a search along the key cannot fill the memory.
     if (shared.key_ != key) {
-      shared.value_.reset();
+      shared = {};
       shared.value_ = make();
       shared.key_ = key;
     }

@@ -1,6 +1,7 @@
 #include "engine/math/weighted_quantile.h"
 
 #include <algorithm>
+#include <vector>
 
 namespace fitd {
 
@@ -19,6 +20,14 @@ double WeightedQuantile(std::span<WeightedValue> items, double alpha) {
     if (lower < wanted) wanted -= lower;
   }
   return items[0].value;
+}
+
+double WeightedQuantile(std::span<const double> values, std::span<const double> weights,
+                        double alpha) {
+  std::vector<WeightedValue> items(values.size());
+  for (size_t i = 0; i < items.size(); ++i)
+    items[i] = {values[i], weights.empty() ? 1 : weights[i]};
+  return WeightedQuantile(items, alpha);
 }
 
 }  // namespace fitd

@@ -13,4 +13,8 @@ struct WeightedValue {
 // It reorders `items`, of which there must be one.
 double WeightedQuantile(std::span<WeightedValue> items, double alpha);
 
+// Empty `weights` are all 1.
+double WeightedQuantile(std::span<const double> values, std::span<const double> weights,
+                        double alpha);
+
 }  // namespace fitd

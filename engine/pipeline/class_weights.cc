@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "engine/base/wording.h"
 #include "engine/features/level_index.h"
@@ -12,16 +11,13 @@ namespace fitd {
 namespace {
 
 // Gives each class that occurs the same total, and keeps the sum of all weights.
-std::vector<double> BalancedFactors(size_t labels, std::span<const int32_t> classes,
-                                    std::span<const double> weights) {
-  std::vector<double> totals(labels);
-  for (size_t row = 0; row < classes.size(); ++row) {
-    if (classes[row] >= 0) totals[classes[row]] += weights[row];
-  }
-  const double each = std::accumulate(totals.begin(), totals.end(), 0.0) /
-                      static_cast<double>(labels - std::count(totals.begin(), totals.end(), 0));
-  for (double& total : totals) total = each / total;
-  return totals;
+std::vector<double> BalancedFactors(std::span<const double> fractions) {
+  const auto classes =
+      static_cast<double>(std::ssize(fractions) - std::ranges::count(fractions, 0));
+  std::vector<double> factors;
+  for (const double fraction : fractions)
+    factors.push_back(fraction > 0 ? 1 / (classes * fraction) : 1);
+  return factors;
 }
 
 absl::StatusOr<std::vector<double>> NamedFactors(const Outcome& outcome,
@@ -41,25 +37,28 @@ absl::StatusOr<std::vector<double>> NamedFactors(const Outcome& outcome,
 
 }  // namespace
 
-absl::Status ApplyClassWeights(const Outcome& outcome, const ParamMap& params,
-                               std::span<const int32_t> classes, std::vector<double>& weights) {
+absl::StatusOr<std::vector<double>> ClassWeights(const Outcome& outcome, const ParamMap& params,
+                                                 std::span<const double> fractions) {
   const auto setting = params.find(kClassWeight);
-  if (setting == params.end() || setting->second == ParamValue("none")) return absl::OkStatus();
+  if (setting == params.end() || setting->second == ParamValue("none"))
+    return std::vector<double>();
   if (!outcome.classifies()) {
     return Error(reason::kInvalidParameter,
                  "class_weight is for classification, but {} is predicted as a number; weigh rows "
                  "with --weight-column",
                  QuoteAll(outcome.targets));
   }
-  weights.resize(classes.size(), 1);
   const auto* given = std::get_if<NamedNumbers>(&setting->second);
-  FITD_ASSIGN_OR_RETURN(const std::vector<double> factors,
-                        given != nullptr
-                            ? NamedFactors(outcome, *given)
-                            : BalancedFactors(outcome.labels.size(), classes, weights));
+  return given != nullptr ? NamedFactors(outcome, *given) : BalancedFactors(fractions);
+}
+
+absl::Status ApplyClassWeights(std::span<const double> class_weights,
+                               std::span<const int32_t> classes, std::vector<double>& weights) {
+  if (class_weights.empty()) return absl::OkStatus();
+  weights.resize(classes.size(), 1);
   for (size_t row = 0; row < classes.size(); ++row) {
     if (classes[row] < 0) continue;
-    weights[row] *= factors[classes[row]];
+    weights[row] *= class_weights[classes[row]];
     if (weights[row] > 0 && std::isfinite(weights[row])) continue;
     return Error(reason::kUnsuitableData, "class_weight takes a row's weight out of range");
   }

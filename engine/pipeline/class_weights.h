@@ -5,9 +5,13 @@
 
 namespace fitd {
 
-// Multiplies the `weights` of rows with `classes` by the learner's `class_weight`, if it has
-// one. Empty weights are all 1.
-absl::Status ApplyClassWeights(const Outcome& outcome, const ParamMap& params,
+// What the learner's `class_weight` makes each class's rows count for; empty if it has none.
+// `fractions` are the classes' parts of all rows' weight.
+absl::StatusOr<std::vector<double>> ClassWeights(const Outcome& outcome, const ParamMap& params,
+                                                 std::span<const double> fractions);
+
+// Multiplies the `weights` of rows with `classes` by those. Empty weights are all 1.
+absl::Status ApplyClassWeights(std::span<const double> class_weights,
                                std::span<const int32_t> classes, std::vector<double>& weights);
 
 }  // namespace fitd

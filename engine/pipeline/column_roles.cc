@@ -83,14 +83,19 @@ absl::Status AssignRoles(ResolvedSpec& resolved, ColumnRoles& roles) {
   for (std::string& name : *spec.mutable_features()) {
     FITD_RETURN_IF_ERROR(roles.Assign(name, ColumnRoles::kFeature));
   }
+  for (std::string& name : *spec.mutable_ignored_columns()) {
+    FITD_RETURN_IF_ERROR(roles.Assign(name, ColumnRoles::kIgnored));
+  }
   if (!spec.splitting().time_column().empty()) {
     std::string& name = *spec.mutable_splitting()->mutable_time_column();
     FITD_ASSIGN_OR_RETURN(const size_t position, roles.Find(name));
-    if (roles[position] != ColumnRoles::kFeature)
+    // A date's hour or weekday often says much about a target. Without a target, it would only set
+    // every later row apart from the training rows.
+    const bool stays_feature = roles[position].empty() && IsSupervised(task);
+    if (!stays_feature && roles[position] != ColumnRoles::kFeature &&
+        roles[position] != ColumnRoles::kIgnored) {
       FITD_RETURN_IF_ERROR(roles.Assign(name, ColumnRoles::kTime));
-  }
-  for (std::string& name : *spec.mutable_ignored_columns()) {
-    FITD_RETURN_IF_ERROR(roles.Assign(name, ColumnRoles::kIgnored));
+    }
   }
   return task == Task::kPolicy ? AssignLogRoles(LogLayoutOf(resolved.learner.params), roles)
                                : absl::OkStatus();

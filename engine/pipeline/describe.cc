@@ -154,6 +154,7 @@ v1::ModelVersion DescribeFit(const TrainingPlan& plan, const FittedPipeline& fit
   std::ranges::merge(fitted.rows, fitted.unlabelled, std::back_inserter(rows));
   AddInputs(plan, Rows::Ascending(rows), fitted, record);
   record.mutable_provenance()->set_training_rows(rows.size());
+  record.mutable_provenance()->set_duplicate_rows(plan.duplicate_rows);
   if (plan.parent != nullptr) {
     const v1::Provenance& earlier = plan.parent->record.provenance();
     record.mutable_provenance()->set_earlier_rows(earlier.earlier_rows() + earlier.training_rows());

@@ -5,6 +5,7 @@
 
 #include "engine/base/parallel.h"
 #include "engine/base/wording.h"
+#include "engine/math/weighted_quantile.h"
 #include "engine/pipeline/class_weights.h"
 #include "engine/pipeline/continuation.h"
 
@@ -127,6 +128,7 @@ absl::StatusOr<std::unique_ptr<PreparedRows>> PreparedRows::Create(const Trainin
     return Error(reason::kUnsuitableData, "impute=drop leaves no training row with a target");
   }
   self.classes_ = std::move(truth.classes);
+  self.first_copies_ = plan.truth.FirstCopies(self.rows_);
   for (const auto& target : truth.targets)
     self.targets_.insert(self.targets_.end(), target.begin(), target.end());
   if (!plan.weights.empty()) {
@@ -142,10 +144,11 @@ absl::StatusOr<std::unique_ptr<PreparedRows>> PreparedRows::Create(const Trainin
 absl::Status PreparedRows::FitPreprocessing(const ResolvedSpec& resolved) {
   const Rows view = Rows::Ascending(rows_);
   const uint64_t seed = resolved.spec.seed();
-  FITD_ASSIGN_OR_RETURN(FittedTable encoded,
-                        TableEncoder::Fit(resolved.inputs, plan_.table, view, resolved.needs(),
-                                          {plan_.outcome.output_names(), classes_,
-                                           plan_.outcome.positive, targets_, weights_, seed}));
+  FITD_ASSIGN_OR_RETURN(
+      FittedTable encoded,
+      TableEncoder::Fit(resolved.inputs, plan_.table, view, resolved.needs(),
+                        {plan_.outcome.output_names(), classes_, plan_.outcome.positive, targets_,
+                         weights_, seed, first_copies_}));
   member_.encoder = std::move(encoded.encoder);
   columns_ = std::move(encoded.reports);
   MemberRows& features = features_.emplace(member_.encoder, std::move(encoded.training), view);
@@ -199,7 +202,20 @@ TrainingData PreparedRows::Data() const {
           {},
           outcome.output_names(),
           rows_,
-          transitions_ ? &*transitions_ : nullptr};
+          transitions_ ? &*transitions_ : nullptr,
+          first_copies_};
+}
+
+// Class weights are a setting of the learner, so the baseline knows nothing of them.
+std::vector<double> PreparedRows::Baseline(const TrainingLoss& loss) const {
+  if (!IsSupervised(plan_.outcome.task)) return {};
+  if (!loss.predicts_quantile()) return BaselineAnswer(Data());
+  std::vector<double> quantiles;
+  for (size_t first = 0; first < targets_.size(); first += rows_.size()) {
+    quantiles.push_back(WeightedQuantile(std::span(targets_).subspan(first, rows_.size()), weights_,
+                                         loss.quantile));
+  }
+  return quantiles;
 }
 
 absl::StatusOr<TrainingData> PreparedRows::DataFor(const ResolvedSpec& resolved,
@@ -207,9 +223,11 @@ absl::StatusOr<TrainingData> PreparedRows::DataFor(const ResolvedSpec& resolved,
   const Outcome& outcome = plan_.outcome;
   const ModelShape shape{outcome.task, member_.features(), outcome.outputs()};
   FITD_RETURN_IF_ERROR(CheckFeasible(resolved, rows_.size(), shape, options.memory_bytes));
+  FITD_ASSIGN_OR_RETURN(class_weights_,
+                        ClassWeights(outcome, resolved.learner.params,
+                                     outcome.classifies() ? Baseline({}) : std::vector<double>()));
   class_weighted_ = weights_;
-  FITD_RETURN_IF_ERROR(
-      ApplyClassWeights(outcome, resolved.learner.params, classes_, class_weighted_));
+  FITD_RETURN_IF_ERROR(ApplyClassWeights(class_weights_, classes_, class_weighted_));
   TrainingData data = Data();
   data.weights = class_weighted_;
   data.inner_split = [this, &options](double fraction) { return options.split(rows_, fraction); };
@@ -235,8 +253,11 @@ absl::StatusOr<FittedPipeline> PreparedRows::Finish(const ResolvedSpec& resolved
   pipeline.outcome = plan_.outcome;
   pipeline.outcome.columns = result.model->OutputColumns();
   pipeline.outcome.has_probabilities = result.model->gives_probabilities();
-  // Class weights are a setting of the learner, so the baseline knows nothing of them.
-  if (IsSupervised(data.task)) pipeline.baseline = BaselineAnswer(Data());
+  // A part of "auto" was chosen by the search's loss, not by its own.
+  if (plan_.resolved.learner.learner != nullptr)
+    pipeline.outcome.loss = resolved.learner.learner->LossFor(data.task);
+  pipeline.outcome.class_weights = std::move(class_weights_);
+  pipeline.baseline = Baseline(pipeline.outcome.loss);
 
   transitions_.reset();
   next_features_.reset();

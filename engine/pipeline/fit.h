@@ -53,6 +53,7 @@ class PreparedRows {
   absl::Status FitPreprocessing(const ResolvedSpec& resolved);
   absl::Status InheritPreprocessing();
   TrainingData Data() const;
+  std::vector<double> Baseline(const TrainingLoss& loss) const;
   void AddTransitions();
 
   const TrainingPlan& plan_;
@@ -60,7 +61,9 @@ class PreparedRows {
   std::vector<int32_t> classes_;
   std::vector<double> targets_;
   std::vector<double> weights_;
+  std::vector<double> class_weights_;
   std::vector<double> class_weighted_;
+  std::vector<RowIndex> first_copies_;
   Pipeline::Member member_;
   std::optional<MemberRows> features_;
   std::vector<uint8_t> ends_;

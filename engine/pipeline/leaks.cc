@@ -36,7 +36,12 @@ struct Sample {
 Sample TakeSample(const TrainingPlan& plan, size_t target) {
   Sample sample{.ranked = !plan.outcome.classifies()};
   Random random(0);
-  sample.rows = DrawSpread(Rows::List(plan.rows), kSampleRows, random);
+  const std::vector<RowIndex> drawn = DrawSpread(Rows::List(plan.rows), kSampleRows, random);
+  // Copies of a row would lie side by side in any column's order.
+  const std::vector<RowIndex> first_copies = plan.truth.FirstCopies(drawn);
+  for (size_t i = 0; i < drawn.size(); ++i) {
+    if (first_copies.empty() || first_copies[i] == i) sample.rows.push_back(drawn[i]);
+  }
   const size_t count = sample.rows.size();
   random.Shuffle(std::span(sample.rows));
   for (const RowIndex row : sample.rows) {
@@ -87,8 +92,9 @@ void WarnOfLeaks(TrainingPlan& plan) {
     ParallelFor(inputs.size(),
                 [&](size_t i) { decides[i] = Decides(plan.table.columns[i], sample); });
     for (size_t i = 0; i < inputs.size(); ++i) {
-      if (decides[i] == 0) continue;
       const std::string& name = inputs[i].field.name;
+      // The time is known beforehand, and scores on later rows cannot gain by it unfairly.
+      if (decides[i] == 0 || name == plan.resolved.spec.splitting().time_column()) continue;
       plan.warnings.push_back(
           {"TARGET_LEAK",
            fmt::format("the column {} alone all but decides the target {}; if it is only known "

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "engine/base/parallel.h"
+#include "engine/pipeline/format_1.h"
 #include "engine/pipeline/messages.h"
 
 namespace fitd {
@@ -83,6 +84,8 @@ absl::StatusOr<TrainedModel> ReadModelFile(std::string_view bytes) {
     return in.Damaged("record", "is no model version");
   }
   FITD_ASSIGN_OR_RETURN(model.pipeline, Pipeline::Load(in.Section("pipeline")));
+  if (header.format_version == 1)
+    FITD_RETURN_IF_ERROR(RecoverTrainingLoss(in.Section("pipeline"), model));
   return model;
 }
 

@@ -33,6 +33,22 @@ absl::StatusOr<std::vector<Field>> LoadInputs(const ArchiveReader& in) {
   return inputs;
 }
 
+absl::Status LoadLoss(const ArchiveReader& in, Outcome& outcome) {
+  if (!in.Has("loss")) return absl::OkStatus();
+  FITD_ASSIGN_OR_RETURN(const uint8_t kind, in.GetScalar<uint8_t>("loss"));
+  FITD_ASSIGN_OR_RETURN(const double quantile, in.GetScalar<double>("quantile"));
+  const TrainingLoss loss = outcome.loss = {static_cast<RowLoss>(kind), quantile};
+  const bool suits = loss.kind == RowLoss::kSquared ||
+                     (outcome.classifies() ? loss.kind == RowLoss::kLog : loss.predicts_quantile());
+  if (!suits || !(quantile > 0 && quantile < 1)) return in.Damaged("loss", "is out of range");
+  if (!in.Has("class_weights")) return absl::OkStatus();
+  FITD_ASSIGN_OR_RETURN(outcome.class_weights,
+                        in.GetFinite("class_weights", outcome.labels.size()));
+  if (!outcome.classifies() || std::ranges::min(outcome.class_weights) <= 0)
+    return in.Damaged("class_weights", "is out of range");
+  return absl::OkStatus();
+}
+
 absl::StatusOr<Outcome> LoadOutcome(const ArchiveReader& in) {
   Outcome outcome;
   FITD_ASSIGN_OR_RETURN(const std::string_view task, in.GetText("task"));
@@ -59,6 +75,7 @@ absl::StatusOr<Outcome> LoadOutcome(const ArchiveReader& in) {
   if (classes == 2 ? outcome.positive != 0 && outcome.positive != 1 : outcome.positive != -1) {
     return in.Damaged("positive", "is out of range");
   }
+  FITD_RETURN_IF_ERROR(LoadLoss(in, outcome));
   FITD_ASSIGN_OR_RETURN(const double threshold, in.GetScalar<double>("threshold"));
   if (std::isnan(threshold)) return outcome;
   if (!outcome.classifies() || classes != 2 || threshold < 0 || threshold > 1)
@@ -163,7 +180,12 @@ void Pipeline::Save(ArchiveWriter out) const {
   out.PutStrings("labels", outcome.labels);
   out.PutScalar("positive", outcome.positive);
   out.PutScalar("threshold", outcome.threshold.value_or(kGap));
+  out.PutScalar("loss", static_cast<uint8_t>(outcome.loss.kind));
+  out.PutScalar("quantile", outcome.loss.quantile);
+  if (!outcome.class_weights.empty()) out.Put("class_weights", outcome.class_weights);
   out.Put("baseline", baseline);
+  for (size_t i = 0; i < seen_rows.size(); ++i)
+    seen_rows[i].Save(out.Section(fmt::format("seen_rows{}", i)));
   held_out_errors.Save(out);
   if (drift) drift->Save(out.Section("drift"));
 
@@ -210,6 +232,12 @@ absl::StatusOr<Pipeline> Pipeline::Load(const ArchiveReader& in) {
   }
   FITD_ASSIGN_OR_RETURN(pipeline.held_out_errors, HeldOutErrors::Load(in, pipeline.outcome));
   FITD_ASSIGN_OR_RETURN(pipeline.drift, DriftBaseline::Load(in.Section("drift"), pipeline));
+  while (true) {
+    const ArchiveReader section = in.Section(fmt::format("seen_rows{}", pipeline.seen_rows.size()));
+    if (!section.Has("bits")) break;
+    FITD_ASSIGN_OR_RETURN(pipeline.seen_rows.emplace_back(),
+                          SeenRows::Load(section, pipeline.inputs.size()));
+  }
   return pipeline;
 }
 

@@ -9,6 +9,7 @@
 #include "engine/features/table_encoder.h"
 #include "engine/pipeline/conformal.h"
 #include "engine/pipeline/outcome.h"
+#include "engine/pipeline/seen_rows.h"
 
 namespace fitd {
 
@@ -38,6 +39,7 @@ struct Pipeline {
   std::vector<Member> members;   // Usually one. Their weights sum to 1.
   HeldOutErrors held_out_errors;
   std::shared_ptr<const DriftBaseline> drift;  // Null if the training rows are not known.
+  std::vector<SeenRows> seen_rows;  // Of this fit, and then of those that it went on from.
 
   // outcome.outputs() finite scores for each of `rows`, row after row. The first columns of `table`
   // are the `inputs`. A few rows stay on the calling thread. `counts`, if given, gets one entry for

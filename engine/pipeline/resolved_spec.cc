@@ -84,16 +84,16 @@ absl::Status CheckLearnerOptions(const ParamMap& given, const ResolvedSpec& reso
 }
 
 // A column that is no feature takes only the options that say how to read it, if it is read.
-absl::Status CheckOptionsOfOther(const std::string& name, std::string_view role,
+absl::Status CheckOptionsOfOther(const std::string& name, std::string_view role, bool is_time,
                                  const ParamMap& own) {
-  const bool is_time = role == ColumnRoles::kTime;
   const bool is_target = role == ColumnRoles::kTarget;
   for (const auto& [option, value] : own) {
     if (option == "type" ? is_target || is_time : is_time && option == "date_order") continue;
-    return Error(reason::kInvalidParameter,
-                 "the column {} is {}, so its option {} has no effect; leave it out{}", Quote(name),
-                 role.empty() ? "not among the features" : role, Quote(option),
-                 is_time || role.empty() ? ", or list the column in --features" : "");
+    return Error(
+        reason::kInvalidParameter,
+        "the column {} is {}, so its option {} has no effect; leave it out{}", Quote(name),
+        role.empty() ? "not among the features" : role, Quote(option),
+        role == ColumnRoles::kTime || role.empty() ? ", or list the column in --features" : "");
   }
   return absl::OkStatus();
 }
@@ -118,7 +118,8 @@ absl::Status ResolveColumns(std::span<const Field> columns, const ColumnRoles& r
   const bool checks_effects = preprocessing == Preprocessing::kFitted;
   OptionEffects effects(resolved, wildcard);
   for (size_t i = 0; i < columns.size(); ++i) {
-    if (columns[i].name == spec.splitting().time_column()) {
+    const bool is_time = columns[i].name == spec.splitting().time_column();
+    if (is_time) {
       FITD_ASSIGN_OR_RETURN(const ResolvedColumn time, ResolveColumn(columns[i], own[i], {}));
       resolved.time = time.field;
     }
@@ -129,7 +130,7 @@ absl::Status ResolveColumns(std::span<const Field> columns, const ColumnRoles& r
       if (checks_effects) FITD_RETURN_IF_ERROR(effects.Settle(resolved.inputs.back(), own[i]));
       if (is_listed || !own[i].empty()) resolved.named.insert(columns[i].name);
     } else if (checks_effects) {
-      FITD_RETURN_IF_ERROR(CheckOptionsOfOther(columns[i].name, roles[i], own[i]));
+      FITD_RETURN_IF_ERROR(CheckOptionsOfOther(columns[i].name, roles[i], is_time, own[i]));
     }
   }
   for (std::string& name : *spec.mutable_targets()) {

@@ -7,6 +7,7 @@
 #include "engine/base/wording.h"
 #include "engine/features/column_encoder.h"
 #include "engine/pipeline/continuation.h"
+#include "engine/pipeline/duplicates.h"
 #include "engine/pipeline/leaks.h"
 #include "engine/pipeline/split_columns.h"
 #include "engine/pipeline/targets.h"
@@ -84,7 +85,8 @@ bool Vet(const Field& field, const Column& column, const InferredColumn& inferre
     return named;
   }
   if (field.type == ColumnType::kNumber) {
-    if (!named && IsNumberedIdentifier(field.name, column.numbers)) {
+    const bool is_time = field.name == plan.resolved.spec.splitting().time_column();
+    if (!named && !is_time && IsNumberedIdentifier(field.name, column.numbers)) {
       warn("IDENTIFIER_COLUMN",
            "looks like a row number or an identifier, which says nothing about new rows; if so, "
            "leave it out with --ignore");
@@ -181,7 +183,14 @@ absl::StatusOr<TrainingPlan> PlanTraining(const v1::Spec& spec, const Dataset& d
   FITD_RETURN_IF_ERROR(parent != nullptr ? CheckParentInputs(plan) : CheckArrays(plan));
   FITD_RETURN_IF_ERROR(ReadSplitColumns(dataset, plan));
   if (plan.outcome.task == Task::kPolicy) FITD_RETURN_IF_ERROR(ReadLog(dataset, plan));
+  FindDuplicates(plan);
   if (IsSupervised(plan.outcome.task)) WarnOfLeaks(plan);
+  // What "auto" minimizes is its search's default metric.
+  const Learner* learner = plan.resolved.learner.learner.get();
+  plan.outcome.loss =
+      learner != nullptr
+          ? learner->LossFor(plan.outcome.task)
+          : TrainingLoss{plan.outcome.classifies() ? RowLoss::kLog : RowLoss::kSquared};
   return plan;
 }
 

@@ -186,12 +186,12 @@ absl::StatusOr<v1::AliasChange> Aliases::Vet(const v1::SetAliasRequest& request,
   const v1::Data& data = request.if_better_on();
   FITD_ASSIGN_OR_RETURN(const ModelHandle other,
                         rival.empty() ? ModelHandle() : cache_.Resolve(rival));
-  FITD_ASSIGN_OR_RETURN(*findings.mutable_comparison(),
-                        PassGate(model, other.get(), data, datasets_, deadline));
   const std::string hash = data.has_file()
                                ? Sha256(data.file().content())
                                : datasets_.Get(data.dataset()).value_or(v1::Dataset()).data_hash();
-  AddWarnings(WarnOfSeenRows(record, hash), *findings.mutable_warnings());
+  FITD_RETURN_IF_ERROR(CheckNotTrainingFile(record, hash));
+  FITD_ASSIGN_OR_RETURN(*findings.mutable_comparison(),
+                        PassGate(model, other.get(), data, datasets_, deadline));
   return findings;
 }
 

@@ -16,6 +16,19 @@ std::string NameOf(const v1::ModelVersion& version) {
   return VersionName(version.name(), version.version());
 }
 
+absl::Status TrainedOn(const std::string& model, const std::string& rows) {
+  return Error(
+      reason::kComparedOnTrainingRows,
+      "{} was trained on {}, so they would flatter it and the alias stays; compare on rows "
+      "that it has not seen",
+      model, rows);
+}
+
+std::string PartOfRows(double fraction) {
+  return fraction > 0.99 ? "these rows"
+                         : fmt::format("about {:.0f}% of these rows", 100 * fraction);
+}
+
 }  // namespace
 
 absl::StatusOr<v1::Comparison> PassGate(const LoadedModel& model, const LoadedModel* present,
@@ -23,21 +36,28 @@ absl::StatusOr<v1::Comparison> PassGate(const LoadedModel& model, const LoadedMo
                                         Deadline deadline) {
   std::vector<Warning> ignored;
   FITD_ASSIGN_OR_RETURN(
-      v1::Comparison found,
+      Comparison comparison,
       Compare(
           model.pipeline, present == nullptr ? nullptr : &present->pipeline,
           [&](std::span<const Field> fields) { return datasets.Read(data, fields, ignored); },
           deadline));
+  if (comparison.seen_by_model > 0)
+    return TrainedOn(model.name, PartOfRows(comparison.seen_by_model));
+  v1::Comparison& found = comparison.result;
   found.set_candidate(model.name);
   if (present != nullptr) found.set_present(present->name);
   if (found.p_value() < kSignificance) return found;
   return Error(reason::kNotBetter,
-               "{} is {} than {}: {} {} against {} on {} (p = {:.2g}), so the alias stays",
+               "{} is {} than {}: {} {} against {} on {} (p = {:.2g}), so the alias stays{}",
                found.candidate(),
                found.candidate_score() < found.present_score() ? "not clearly better" : "no better",
                present == nullptr ? "the baseline" : present->name, found.metric(),
                Rounded(found.candidate_score()), Rounded(found.present_score()),
-               Count(found.rows(), "row"), found.p_value());
+               Count(found.rows(), "row"), found.p_value(),
+               comparison.seen_by_rival > 0
+                   ? fmt::format("; but {} was trained on {}, which flatters it", found.present(),
+                                 PartOfRows(comparison.seen_by_rival))
+                   : "");
 }
 
 std::vector<Warning> WarnOfChanges(const v1::ModelVersion& model, const v1::ModelVersion& present) {
@@ -72,11 +92,9 @@ std::vector<Warning> WarnOfChanges(const v1::ModelVersion& model, const v1::Mode
   return warnings;
 }
 
-std::vector<Warning> WarnOfSeenRows(const v1::ModelVersion& model, const std::string& data_hash) {
-  if (data_hash.empty() || model.provenance().data_hash() != data_hash) return {};
-  return {
-      {"COMPARED_ON_TRAINING_ROWS",
-       fmt::format("{} was trained on these very rows, so its score is too good", NameOf(model))}};
+absl::Status CheckNotTrainingFile(const v1::ModelVersion& model, const std::string& data_hash) {
+  if (data_hash.empty() || model.provenance().data_hash() != data_hash) return absl::OkStatus();
+  return TrainedOn(NameOf(model), "the rows of this very file");
 }
 
 }  // namespace fitd

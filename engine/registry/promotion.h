@@ -9,10 +9,11 @@ namespace fitd {
 
 namespace reason {
 inline constexpr Reason kNotBetter{kFailedPrecondition, "NOT_BETTER"};
-}
+inline constexpr Reason kComparedOnTrainingRows{kFailedPrecondition, "COMPARED_ON_TRAINING_ROWS"};
+}  // namespace reason
 
 // Refuses `model` unless it is clearly better on `data` than `present`; or, if that is null, than
-// the baseline.
+// the baseline. Refuses rows that `model` was trained on.
 absl::StatusOr<v1::Comparison> PassGate(const LoadedModel& model, const LoadedModel* present,
                                         const v1::Data& data, const Datasets& datasets,
                                         Deadline deadline);
@@ -20,7 +21,7 @@ absl::StatusOr<v1::Comparison> PassGate(const LoadedModel& model, const LoadedMo
 // What callers of `present` would notice of `model`.
 std::vector<Warning> WarnOfChanges(const v1::ModelVersion& model, const v1::ModelVersion& present);
 
-// Warns if `data_hash` is that of the rows that `model` was trained on.
-std::vector<Warning> WarnOfSeenRows(const v1::ModelVersion& model, const std::string& data_hash);
+// Refuses the very file that `model` was trained on, which its rows alone do not always show.
+absl::Status CheckNotTrainingFile(const v1::ModelVersion& model, const std::string& data_hash);
 
 }  // namespace fitd

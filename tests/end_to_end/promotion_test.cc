@@ -47,6 +47,18 @@ TEST_F(Promotion, TheGateNeedsAClearGainAndShowsBothScores) {
   EXPECT_EQ(std::distance(std::filesystem::directory_iterator(data_dir() + "/blobs"), {}), 2);
 }
 
+TEST_F(Promotion, TheGateRefusesTheCandidatesTrainingRows) {
+  const std::string rows = WriteFile("rows.csv", LineCsv(100, 3));
+  Output({"train", rows, "--model", "line", "--target", "y", "--learner", "ridge"});
+  const auto refusal = [&](const std::string& file) {
+    return Refusal(1, {"models", "promote", "line:3", "prod", "--if-better-on", file});
+  };
+  EXPECT_THAT(refusal(rows), HasSubstr("line:3 was trained on the rows of this very file"));
+  EXPECT_THAT(refusal(WriteFile("more.csv", LineCsv(160, 3))),
+              testing::ContainsRegex("line:3 was trained on about [45].% of these rows"));
+  EXPECT_EQ(Answerer(), "line:1");
+}
+
 TEST_F(Promotion, WarnsOfAColumnThatCallersMustNowSend) {
   Must(fitd().Train("line", client::FileData("x,extra,y\n1,5,2\n2,3,4\n3,9,6\n4,1,8\n5,2,10\n"),
                     client::MakeSpec("y", "ridge")));

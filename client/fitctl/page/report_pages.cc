@@ -32,8 +32,10 @@ Html Paragraph(const std::string& text) {
 
 std::string ToneOf(v1::Verdict verdict) {
   if (verdict == v1::VERDICT_GOOD_FIT) return "good";
-  if (verdict == v1::VERDICT_UNDERFIT || verdict == v1::VERDICT_OVERFIT) return "doubt";
-  return verdict == v1::VERDICT_NO_BETTER_THAN_BASELINE ? "bad" : "plain";
+  if (verdict == v1::VERDICT_UNKNOWN || verdict == v1::VERDICT_UNSPECIFIED) return "plain";
+  const bool is_useless =
+      verdict == v1::VERDICT_NO_BETTER_THAN_BASELINE || verdict == v1::VERDICT_NEGLIGIBLE_SKILL;
+  return is_useless ? "bad" : "doubt";
 }
 
 Html VerdictBanner(const v1::ModelVersion& version) {
@@ -76,6 +78,13 @@ Html AnswersAndScores(const v1::Evaluation& evaluation) {
   return AnswerCards(evaluation) + AllScores(ScoresTable(evaluation, Detail::kFull), evaluation);
 }
 
+Html LaterRowsSection(const v1::LaterRows& later) {
+  if (!later.has_evaluation()) return {};
+  return Section("On later rows",
+                 Cards({{"Scores", LaterRowsText(later) + ".",
+                         TableOf(ScoresTable(later.evaluation(), Detail::kSummary))}}));
+}
+
 }  // namespace
 
 std::string ReportPage(const v1::ModelVersion& version) {
@@ -92,7 +101,8 @@ std::string ReportPage(const v1::ModelVersion& version) {
           Section("The training rows",
                   ProjectionCards(version.projection(), version.explained_variance())) +
           Section("On held-out rows", AnswersAndScores(holdout)) +
-          Section("The fit", FitCards(version)) + Section("The search", SearchCards(version)) +
+          LaterRowsSection(version.later_rows()) + Section("The fit", FitCards(version)) +
+          Section("The search", SearchCards(version)) +
           Section("The columns", ColumnCards(version)) + Section("The model", ModelCards(version)));
 }
 
@@ -121,6 +131,7 @@ std::string ReportPage(const v1::CrossValidation& result) {
           Section(spec.splitting().repeats() > 1 ? "On the rows left out in the first repeat"
                                                  : "On the rows left out",
                   together) +
+          LaterRowsSection(result.later_rows()) +
           Section("The spec",
                   Cards({{"Parameters given", "", TableOf(ParamsTable(spec.params()))}})));
 }

@@ -111,6 +111,7 @@ TextTable FactsTable(const v1::ModelVersion& version) {
   add("job", provenance.job_id());
   add("dataset", provenance.dataset());
   add("data SHA-256", provenance.data_hash());
+  if (provenance.duplicate_rows() > 0) add("duplicate rows", Grouped(provenance.duplicate_rows()));
   add("weight column", version.spec().weight_column());
   add("group column", version.spec().splitting().group_column());
   add("time column", version.spec().splitting().time_column());

@@ -86,6 +86,10 @@ void PrintScores(const v1::Evaluation& evaluation, Detail detail, const Limit& l
   }
 }
 
+void PrintLaterRows(const v1::LaterRows& later, Detail detail) {
+  PrintSection(LaterRowsText(later) + ":", ScoresTable(later.evaluation(), detail));
+}
+
 void PrintSummary(const v1::Evaluation& evaluation) {
   if (evaluation.summary().empty()) return;
   Say();
@@ -142,6 +146,7 @@ void PrintVersion(const v1::ModelVersion& version, Detail detail) {
   if (version.has_holdout()) {
     Heading(fmt::format("Scores on {} that it never saw:", Count(version.holdout().rows(), "row")));
     PrintScores(version.holdout(), detail, limit);
+    PrintLaterRows(version.later_rows(), detail);
   } else {
     Heading("No rows were held out, so it has no scores.");
   }
@@ -188,6 +193,7 @@ void PrintCrossValidation(const v1::CrossValidation& result) {
   if (pooled.classes_size() > 2) {
     PrintSection("", ClassesTable(pooled), {kSummaryRows, "--json has them all"});
   }
+  PrintLaterRows(result.later_rows(), Detail::kSummary);
   PrintSummary(pooled);
 }
 

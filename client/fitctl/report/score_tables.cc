@@ -28,6 +28,7 @@ constexpr KnownMetric kKnownMetrics[] = {
     {"f1", true, "Precision and recall in one figure"},
     {"f1_macro", true, "Precision and recall in one figure, classes counting alike"},
     {"cost_sensitive_accuracy", true, "Accuracy with each mistake weighted by its cost"},
+    {"pinball_loss", true, "The error of a quantile, each side weighted to suit; lower is better"},
     {"rmse", true, "The typical error, large ones counting more; lower is better"},
     {"mae", true, "The mean size of an error; lower is better"},
     {"r2", true, "The share of the target's variance that is explained"},
@@ -104,6 +105,12 @@ TextTable ScoresTable(const v1::Evaluation& evaluation, Detail detail) {
                   ScoreText(evaluation.baseline(), name)});
   }
   return table;
+}
+
+std::string LaterRowsText(const v1::LaterRows& later) {
+  return fmt::format("Scores on the latest {} by {}, of a second fit on the {} before them",
+                     Count(later.evaluation().rows(), "row"), later.column(),
+                     Grouped(later.training_rows()));
 }
 
 TextTable MeansTable(const v1::CrossValidation& result) {

@@ -27,6 +27,8 @@ std::string Headline(const v1::Evaluation& evaluation);
 
 // These two have a metric's name in each row's first cell.
 TextTable ScoresTable(const v1::Evaluation& evaluation, Detail detail);
+// The heading of the second score of a model that relies on a date.
+std::string LaterRowsText(const v1::LaterRows& later);
 TextTable MeansTable(const v1::CrossValidation& result);
 // What is undefined, what the baseline is, and how probabilities became decisions.
 std::vector<std::string> ScoreNotes(const v1::Evaluation& evaluation);

@@ -115,6 +115,7 @@ std::string ChoiceText(const Trials& trials, const v1::Spec& spec) {
 
 std::string SearchText(const v1::ModelVersion& version) {
   const v1::SearchSummary& search = version.search();
+  if (search.folds() == 0) return "The first model, with no time to compare others";
   return fmt::format("{}, compared by {} {} of the training rows",
                      Count(version.trials_size(), HasLeaderboard(version) ? "candidate" : "trial"),
                      search.metric(),
@@ -122,6 +123,7 @@ std::string SearchText(const v1::ModelVersion& version) {
 }
 
 std::vector<std::string> SearchNotes(const v1::ModelVersion& version) {
+  if (version.search().folds() == 0) return {};
   std::vector<std::string> notes = {
       fmt::format("Chose {}.", ChoiceText(version.trials(), version.spec())),
       fmt::format("Its {} there is {}. Being the best of many flatters it.",

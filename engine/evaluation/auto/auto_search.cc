@@ -2,14 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
-#include <set>
 
 #include "engine/base/parallel.h"
-#include "engine/evaluation/auto/candidates.h"
-#include "engine/evaluation/auto/leaderboard.h"
+#include "engine/evaluation/auto/race.h"
 #include "engine/evaluation/search.h"
 #include "engine/evaluation/settings.h"
-#include "engine/evaluation/splits.h"
 #include "engine/pipeline/split_columns.h"
 
 namespace fitd {
@@ -17,254 +14,169 @@ namespace {
 
 constexpr double kDefaultSeconds = 30;
 constexpr size_t kMaxMembers = 6;
-constexpr size_t kRacingFolds = 2;
 constexpr size_t kEnoughScoredRows = 5000;  // More would hardly change which model wins.
-constexpr size_t kPatience = 25;            // Variations in a row that gain nothing.
-// Shares of the time limit.
-constexpr double kMostForRefit = 0.33;
-constexpr double kMostForCandidate = 0.15;
-constexpr double kAimForBoosting = 0.045;
+// Fractions of the time limit. The plan leaves some for storing the model, and for estimates that
+// prove too low; a last fit that goes on too long even so is abandoned.
+constexpr double kPlanned = 0.96;
+constexpr double kLatestEnd = 1.02;
+constexpr double kAimForFirstEntry = 0.15;
+// Of the first model's time: one fit with known rounds on the rows of one fold.
+constexpr double kFoldCost = 0.35;
+constexpr double kMostForDefaultOnText = 0.6;
 
-class Race {
- public:
-  Race(FoldFitter& fitter, size_t folds, Leaderboard board, size_t all_rows, double seconds,
-       Stopwatch watch)
-      : fitter_(fitter),
-        plan_(fitter.plan()),
-        folds_(folds),
-        board_(std::move(board)),
-        all_rows_(all_rows),
-        seconds_(seconds),
-        watch_(watch),
-        fold_rows_(fitter.folds().Split(folds - 1).train) {}
-
-  absl::StatusOr<Choice> Run(const WorkContext& context) {
-    for (const Candidate& candidate : FirstCandidates(plan_, fold_rows_)) {
-      if (MayGoOn()) Try(candidate, context);
-    }
-    Random random(plan_.resolved.spec.seed(), kSearchStream);
-    for (size_t stale = 0; stale < kPatience && board_.has_leader() && MayGoOn(); ++stale) {
-      if (Try(Vary(DrawParent(random), random), context)) stale = 0;
-    }
-    const double left = std::max(seconds_ - watch_.seconds(), 0.1 * seconds_);
-    board_.Reblend(left);
-    FITD_ASSIGN_OR_RETURN(Choice choice, board_.Conclude());
-    if (board_.refit_seconds() > 1.5 * left) {
-      choice.max_rows = std::max(
-          fitter_.folds().rows().size(),
-          static_cast<size_t>(static_cast<double>(all_rows_) * left / board_.refit_seconds()));
-    }
-    return choice;
-  }
-
- private:
-  double SecondsLeft() const {
-    return seconds_ - watch_.seconds() -
-           std::min(board_.SecondsToReserve(), kMostForRefit * seconds_);
-  }
-
-  bool MayGoOn() const {
-    const v1::Search& search = plan_.resolved.spec.search();
-    if (search.has_trials() && std::ssize(tried_) >= search.trials()) return false;
-    return !board_.has_leader() || SecondsLeft() > 0.02 * seconds_;
-  }
-
-  // A member of the blend, with the chance of its weight.
-  const Candidate& DrawParent(Random& random) const {
-    double draw = random.Uniform();
-    size_t parent = 0;
-    for (size_t i = 0; i < tried_.size() && draw >= 0; ++i) {
-      if (board_.weights()[i] > 0) parent = i;
-      draw -= board_.weights()[i];
-    }
-    return tried_[parent];
-  }
-
-  // Returns whether the blend got better. What the spec sets is never overridden.
-  bool Try(Candidate candidate, const WorkContext& context) {
-    const auto is_given = [&](const auto& setting) { return IsGiven(plan_, setting.first); };
-    if (std::ranges::any_of(candidate.fixed, is_given)) return false;
-    const bool stops_early = candidate.fixed.contains("validation_fraction");
-    if (stops_early) candidate.fixed["learning_rate"] = learning_rate_;
-    const absl::StatusOr<ResolvedSpec> resolved = ApplySettings(plan_, candidate.Settings());
-    if (!resolved.ok() || !Suits(*resolved) || !seen_.insert(candidate.Settings()).second)
-      return false;
-
-    std::string stage = fmt::format("trial {}: {}", tried_.size() + 1, candidate.learner);
-    double allowed = HUGE_VAL;
-    if (board_.has_leader()) {
-      stage += fmt::format(", best {} {}", board_.objective().name(), Rounded(board_.score()));
-      // Boosting is the likeliest winner, so its first run may take longer than the rest.
-      const double share =
-          candidate.boosts() && !has_boosted_ ? 3 * kMostForCandidate : kMostForCandidate;
-      allowed = std::min(SecondsLeft(), share * seconds_);
-    }
-    const double done = std::min(watch_.seconds() / seconds_, 1.0);
-    Entry entry{candidate.learner, resolved->learner.traits.explainability, candidate.Settings()};
-    const Stopwatch watch;
-    const std::optional<absl::Status> status = RunWithin(
-        allowed, context.Part(done, done, stage),
-        [&](const WorkContext& timed) { return Fit(candidate, *resolved, timed, entry); });
-    if (!status || !status->ok()) {
-      entry.dropped = !status;
-      entry.error = status ? MessageOf(*status) : "it would have taken too long";
-    }
-    if (stops_early && (!has_boosted_ || !status)) {
-      // The rounds, and so the time, go as 1 / the rate, and a lower rate is nearly always better.
-      const double rate = learning_rate_ * watch.seconds() / (kAimForBoosting * seconds_);
-      learning_rate_ =
-          std::clamp(std::round(200 * std::min(rate, 2 * learning_rate_)) / 200, 0.02, 0.3);
-    }
-    has_boosted_ |= candidate.boosts() && status;
-    tried_.push_back(std::move(candidate));
-    return board_.Add(std::move(entry),
-                      std::min(kMostForRefit * seconds_, seconds_ - watch_.seconds()));
-  }
-
-  bool Suits(const ResolvedSpec& resolved) const {
-    if (plan_.resolved.learner.params.at("explainable") == ParamValue(false)) return true;
-    return resolved.learner.traits.explainability == Explainability::kHigh &&
-           resolved.steps.size() == plan_.resolved.steps.size();
-  }
-
-  absl::Status Fit(const Candidate& candidate, const ResolvedSpec& resolved,
-                   const WorkContext& context, Entry& entry) {
-    std::vector<FoldAnswers> answers;
-    for (const size_t last : {std::min(kRacingFolds, folds_), folds_}) {
-      if (last == answers.size()) break;
-      const Stopwatch watch;
-      FITD_ASSIGN_OR_RETURN(
-          std::vector<FoldAnswers> more,
-          fitter_.Predict(resolved, candidate.path, answers.size(), last, context));
-      if (answers.empty()) {
-        entry.lanes = static_cast<double>(std::min<size_t>(last, ThreadCount()));
-        entry.fold_seconds = watch.seconds() * entry.lanes / static_cast<double>(last);
-        if (fitter_.folds().is_pooled())
-          entry.fold_seconds /= static_cast<double>(fitter_.folds().count());
-      }
-      std::ranges::move(more, std::back_inserter(answers));
-      Settle(candidate, resolved, answers, entry);
-      if (!board_.IsFastEnough(entry)) return Drop("it scores a row too slowly", entry);
-      if (last < folds_ && !board_.IsPromising(entry))
-        return Drop(fmt::format("it was behind after {} folds", last), entry);
-    }
-    if (!candidate.path.empty()) {
-      FITD_ASSIGN_OR_RETURN(const ResolvedSpec settled, ApplySettings(plan_, entry.settings));
-      FITD_ASSIGN_OR_RETURN(const auto timed, fitter_.Predict(settled, {}, 0, 1, context));
-      entry.microseconds = timed[0].microseconds_per_row;
-      if (!board_.IsFastEnough(entry)) return Drop("it scores a row too slowly", entry);
-    }
-    FITD_ASSIGN_OR_RETURN(entry.score, board_.objective().Score(fitter_, folds_, [&](size_t fold) {
-      return Answers::Of(entry.scores[fold], plan_.outcome.outputs());
-    }));
-    return absl::OkStatus();
-  }
-
-  static absl::Status Drop(std::string why, Entry& entry) {
-    entry.dropped = true;
-    entry.error = std::move(why);
-    entry.scores.clear();
-    return absl::OkStatus();
-  }
-
-  // Picks the path's best value, or the rounds for a fit that has no rows to stop by.
-  void Settle(const Candidate& candidate, const ResolvedSpec& resolved,
-              std::span<const FoldAnswers> answers, Entry& entry) const {
-    const size_t outputs = plan_.outcome.outputs();
-    const size_t values = std::max<size_t>(candidate.path.size(), 1);
-    std::vector<double> losses(values);
-    ParallelFor(candidate.path.size(), [&](size_t i) {
-      const auto score = board_.objective().Score(fitter_, answers.size(), [&](size_t fold) {
-        return answers[fold].At(i, values, outputs);
-      });
-      losses[i] = score.ok() ? board_.objective().Loss(score->value) : HUGE_VAL;
-    });
-    const size_t best = std::ranges::min_element(losses) - losses.begin();
-    if (!candidate.path.empty())
-      entry.settings[std::string(PathParamOf(resolved))] = candidate.path[best];
-    double rounds = 0;
-    entry.scores.assign(answers.size(), {});
-    for (size_t fold = 0; fold < answers.size(); ++fold) {
-      const Answers own = answers[fold].At(best, values, outputs);
-      for (size_t row = 0; row < fitter_.truth(fold).rows(); ++row) {
-        std::ranges::copy(own[row], std::back_inserter(entry.scores[fold]));
-      }
-      rounds += static_cast<double>(answers[fold].iterations) / static_cast<double>(answers.size());
-    }
-    entry.microseconds = answers[0].microseconds_per_row;
-    const double more_rows =
-        static_cast<double>(all_rows_) / static_cast<double>(fold_rows_.size());
-    entry.growth = resolved.learner.traits.is_quadratic ? more_rows * more_rows : more_rows;
-    if (!candidate.fixed.contains("validation_fraction")) return;
-    // More rows bear more rounds, and early stopping saw fewer than even a fold has.
-    const double more_rounds = std::min(1.15 * std::cbrt(more_rows), 1.6);
-    entry.settings.erase("validation_fraction");
-    entry.settings.erase("refit");
-    entry.settings["n_estimators"] = std::ceil(rounds * more_rounds);
-    entry.growth *= more_rounds / 1.2;
-  }
-
-  FoldFitter& fitter_;
-  const TrainingPlan& plan_;
-  const size_t folds_;
-  Leaderboard board_;
-  const size_t all_rows_;
-  const double seconds_;
-  const Stopwatch watch_;
-  const std::vector<RowIndex> fold_rows_;
-  std::vector<Candidate> tried_;  // One for each of the board's entries.
-  std::set<ParamMap> seen_;
-  double learning_rate_ = 0.1;
-  bool has_boosted_ = false;
+// The model that is fitted on all rows before any other is tried.
+struct FirstModel {
+  FittedPipeline fitted;
+  Candidate candidate;  // That fits it again.
+  double seconds;
+  bool replaces_default = false;  // Since that would have taken too long.
 };
 
+std::optional<FirstModel> FitFirst(const TrainingPlan& plan, std::span<const RowIndex> rows,
+                                   const Candidate& candidate, const WorkContext& context) {
+  const Stopwatch watch;
+  const absl::StatusOr<ResolvedSpec> resolved = ApplySettings(plan, candidate.Settings());
+  if (!resolved.ok() || !IsAllowed(plan, *resolved)) return std::nullopt;
+  absl::StatusOr<FittedPipeline> fitted = FitPipeline(plan, *resolved, rows, context.ForFit(plan));
+  if (!fitted.ok()) return std::nullopt;
+  Candidate again = WithChosenParams(candidate, fitted->params);
+  return FirstModel{*std::move(fitted), std::move(again), watch.seconds()};
+}
+
+// The default model, or a linear one where the spec rules that out. On texts, boosting can take
+// many times as long as a linear model and seldom does better, so there it is not waited for.
+std::optional<FirstModel> FitFirst(const TrainingPlan& plan, std::span<const RowIndex> rows,
+                                   const Race::Budget& budget, const WorkContext& context) {
+  const Candidate boosting{"gradient_boosting"};
+  const bool has_text = HasText(plan);
+  std::optional<FirstModel> first =
+      FitFirst(plan, rows, has_text ? PlainLinear(plan) : boosting, context);
+  if (!first) return FitFirst(plan, rows, has_text ? boosting : PlainLinear(plan), context);
+  if (!has_text) return first;
+  const double seconds =
+      kMostForDefaultOnText * budget.SecondsLeft() / (1 + budget.other_work.fits);
+  std::optional<FirstModel> boosted;
+  first->replaces_default = !RunWithin(seconds, context, [&](const WorkContext& timed) {
+    boosted = FitFirst(plan, rows, boosting, timed);
+    return absl::OkStatus();
+  });
+  return boosted ? std::move(boosted) : std::move(first);
+}
+
 // Folds that the user did not ask for: repeated for few rows, so that luck does not pick the
-// winner.
-v1::Splitting OwnSplitting(const TrainingPlan& plan, size_t rows, v1::Splitting splitting) {
+// winner, and just one for many. Time-ordered folds cannot be used in part.
+v1::Splitting OwnSplitting(const TrainingPlan& plan, size_t rows, size_t affordable_folds,
+                           v1::Splitting splitting) {
   if (NamesFolds(splitting)) return splitting;
-  if (!plan.times.empty() && rows > 4 * kEnoughScoredRows) {
-    splitting.set_validation_fraction(0.2);
-  } else if (plan.times.empty()) {
+  const bool is_ordered = !plan.times.empty();
+  if (rows > (is_ordered ? 4 : 20) * kEnoughScoredRows || (is_ordered && affordable_folds < 3)) {
+    splitting.set_validation_fraction(
+        std::min(0.2, 4.0 * kEnoughScoredRows / static_cast<double>(rows)));
+  } else if (!is_ordered) {
     splitting.set_repeats(rows < 500 ? 3 : rows < 1500 ? 2 : 1);
   }
   return splitting;
 }
 
+Leaderboard::Bounds BoundsOf(const ParamMap& params) {
+  const bool blends =
+      params.at("blend") == ParamValue(true) && params.at("explainable") == ParamValue(false);
+  const double* bound = std::get_if<double>(&params.at("max_prediction_microseconds"));
+  return {blends ? kMaxMembers : 1, bound != nullptr ? *bound : HUGE_VAL};
+}
+
+std::optional<Warning> WarnOfShortLimit(const FirstModel& first, double seconds_so_far,
+                                        double limit, bool has_compared) {
+  std::string problem;
+  if (seconds_so_far > limit) {
+    problem = fmt::format(
+        "not even one fit was possible in it: the result is the first, a {} model, "
+        "which was done after {:.3g} s",
+        first.candidate.learner, seconds_so_far);
+  } else if (first.replaces_default) {
+    problem = "the default model would have taken too much of it, so only quicker ones were tried";
+  } else if (!has_compared) {
+    problem =
+        fmt::format("no time was left to compare others with the first model, which took {:.3g} s",
+                    first.seconds);
+  } else {
+    return std::nullopt;
+  }
+  return Warning{
+      "TIME_LIMIT_TOO_SHORT",
+      fmt::format("the time limit of {:.3g} s is too short, and {}; try --time-limit {:.0f}", limit,
+                  problem, std::ceil(std::max(seconds_so_far + 5 * first.seconds, 4 * limit)))};
+}
+
 }  // namespace
 
-absl::StatusOr<Choice> SearchAmongLearners(const TrainingPlan& plan, std::span<const RowIndex> rows,
-                                           const v1::Splitting& splitting,
-                                           const WorkContext& context) {
-  const Stopwatch watch;
+absl::StatusOr<Selected> SearchAmongLearners(const TrainingPlan& plan,
+                                             std::span<const RowIndex> rows,
+                                             const v1::Splitting& splitting,
+                                             const OtherWork& other_work,
+                                             const WorkContext& context) {
   const v1::Search& search = plan.resolved.spec.search();
-  const double seconds = TimeLimitOf(search).value_or(kDefaultSeconds);
+  const double limit = TimeLimitOf(search).value_or(kDefaultSeconds);
+  const Race::Budget budget{
+      kPlanned * limit - other_work.seconds_spent, {}, rows.size(), other_work};
   FITD_ASSIGN_OR_RETURN(Objective objective, Objective::Create(plan, search.metric()));
-  // About as many cells as a dozen boosted models can be fitted on in the time.
-  const double cells = 30'000 * seconds * ThreadCount();
-  const auto columns = static_cast<double>(std::max<size_t>(plan.resolved.inputs.size(), 15));
-  const std::vector<RowIndex> sample =
-      Sample(plan, rows, static_cast<size_t>(std::clamp(cells / columns, 5000.0, 1e9)));
-  FITD_ASSIGN_OR_RETURN(Folds folds,
-                        Folds::Make(plan, sample, OwnSplitting(plan, sample.size(), splitting)));
+  const Leaderboard::Bounds bounds = BoundsOf(plan.resolved.learner.params);
+
+  std::optional<FirstModel> first = FitFirst(plan, rows, budget, context.Part(0, 0, "first model"));
+  const double seconds_so_far = other_work.seconds_spent + budget.watch.seconds();
+  const double fold_seconds = first ? kFoldCost * first->seconds : 0;
+  const auto affordable =
+      static_cast<size_t>(std::clamp(kAimForFirstEntry * limit / fold_seconds, 1.0, 1e3));
+  FITD_ASSIGN_OR_RETURN(
+      Folds folds, Folds::Make(plan, rows, OwnSplitting(plan, rows.size(), affordable, splitting)));
   FoldFitter fitter(plan, std::move(folds));
   fitter.TimeRows();
   size_t scored = fitter.count();
   if (!NamesFolds(splitting) && plan.times.empty()) {
-    scored =
-        std::clamp(BlockCount(kEnoughScoredRows, fitter.truth(0).rows()), kRacingFolds, scored);
+    const size_t enough =
+        std::max<size_t>(BlockCount(kEnoughScoredRows, fitter.truth(0).rows()), 2);
+    scored = std::min({scored, enough, affordable});
   }
 
-  const ParamMap& params = plan.resolved.learner.params;
-  const bool blends =
-      params.at("blend") == ParamValue(true) && params.at("explainable") == ParamValue(false);
-  const double* bound = std::get_if<double>(&params.at("max_prediction_microseconds"));
-  Leaderboard board(fitter, scored, std::move(objective),
-                    {blends ? kMaxMembers : 1, bound != nullptr ? *bound : HUGE_VAL});
-  FITD_ASSIGN_OR_RETURN(
-      Choice choice,
-      Race(fitter, scored, std::move(board), rows.size(), seconds, watch).Run(context));
-  choice.warnings = fitter.folds().warnings();
-  return choice;
+  Leaderboard board(fitter, scored, std::move(objective), bounds);
+  Race race(fitter, scored, board, budget);
+  // Under a bound on the prediction time, the default model is no result until it has been timed.
+  const double spare = std::isfinite(bounds.microseconds)
+                           ? HUGE_VAL
+                           : budget.SecondsLeft() - 1.5 * other_work.fits * fold_seconds;
+  const bool can_compare =
+      !first || race.EnterFitted(first->candidate, spare < fold_seconds ? 0 : spare, context);
+  if (can_compare) race.Run(context);
+  board.Settle(budget.SecondsLeft());
+
+  Selected selected;
+  const auto finish = [&](const WorkContext& timed) -> absl::Status {
+    FITD_ASSIGN_OR_RETURN(selected.choice, board.Conclude());
+    std::vector<FittedPipeline*> ready;
+    for (const Choice::Part& part : selected.choice.parts)
+      ready.push_back(first && part.settings == first->candidate.Settings() ? &first->fitted
+                                                                            : nullptr);
+    FITD_ASSIGN_OR_RETURN(selected.fitted, FitChoice(plan, selected.choice, rows, timed, ready));
+    return absl::OkStatus();
+  };
+  const WorkContext last = context.Part(0.9, 1);
+  if (!board.has_fitted_entry()) {
+    FITD_RETURN_IF_ERROR(finish(last));
+  } else if (const double left = budget.SecondsLeft() + (kLatestEnd - kPlanned) * limit;
+             !RunWithin(left / (1 + other_work.fits), last, finish)
+                  .value_or(absl::CancelledError())
+                  .ok()) {
+    board.ChooseFittedEntry();
+    FITD_RETURN_IF_ERROR(finish(last));
+  }
+  selected.choice.warnings = fitter.folds().warnings();
+  const auto was_fitted = [](const Entry& entry) { return entry.fold_seconds > 0; };
+  const bool has_compared =
+      search.trials() == 1 || std::ranges::count_if(board.entries(), was_fitted) > 1;
+  if (const auto warning =
+          first ? WarnOfShortLimit(*first, seconds_so_far, limit, has_compared) : std::nullopt)
+    selected.choice.warnings.push_back(*warning);
+  return selected;
 }
 
 }  // namespace fitd

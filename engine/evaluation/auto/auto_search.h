@@ -1,14 +1,15 @@
 #pragma once
 
 #include "engine/evaluation/choice.h"
-#include "engine/evaluation/work.h"
 
 namespace fitd {
 
-// Chooses a model or a blend for `rows` of a plan whose learner is "auto", and leaves time to fit
-// it.
-absl::StatusOr<Choice> SearchAmongLearners(const TrainingPlan& plan, std::span<const RowIndex> rows,
-                                           const v1::Splitting& splitting,
-                                           const WorkContext& context);
+// Fits the default model on `rows` of a plan whose learner is "auto", and then spends the rest of
+// the time limit on finding and fitting a better model or blend.
+absl::StatusOr<Selected> SearchAmongLearners(const TrainingPlan& plan,
+                                             std::span<const RowIndex> rows,
+                                             const v1::Splitting& splitting,
+                                             const OtherWork& other_work,
+                                             const WorkContext& context);
 
 }  // namespace fitd

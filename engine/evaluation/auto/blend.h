@@ -10,8 +10,8 @@ namespace fitd {
 // Weights for `count` models, by forward selection with replacement (Caruana and others, 2004).
 // They sum to 1, and most are 0. A further model must earn its place by a margin.
 //
-// loss(weights) is called from several threads. It is infinite for a blend that is not allowed, but
-// not for any single model.
+// loss(weights) is called from several threads. It is infinite for a blend that is not allowed;
+// some single model must be allowed.
 std::vector<double> ChooseBlend(size_t count,
                                 absl::FunctionRef<double(std::span<const double>)> loss);
 

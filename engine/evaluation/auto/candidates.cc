@@ -13,6 +13,8 @@ namespace {
 // Below this, the rows that early stopping would set aside are too few to trust, and all folds
 // together choose the rounds.
 constexpr double kRowsToStopEarly = 2500;
+constexpr double kTextPenalty =
+    0.03;  // A text's terms are scaled to a length of 1, and so are small.
 
 double ThreeDigits(double value) {
   return ParseNumber(fmt::format("{:.2e}", value)).value_or(value);
@@ -38,9 +40,9 @@ struct Shape {
 
 Shape ShapeOf(const TrainingPlan& plan, std::span<const RowIndex> rows) {
   Shape shape{plan.outcome.classifies(), static_cast<double>(rows.size())};
+  shape.has_text = HasText(plan);
   for (size_t i = 0; i < plan.resolved.inputs.size(); ++i) {
     const ColumnType type = plan.resolved.inputs[i].field.type;
-    shape.has_text |= type == ColumnType::kText;
     shape.numbers += type == ColumnType::kNumber ? 1 : 0;
     if (type == ColumnType::kCategory) {
       const std::vector<size_t> counts =
@@ -126,7 +128,7 @@ std::vector<Candidate> FirstCandidates(const TrainingPlan& plan, std::span<const
   const auto add = [&](bool suits, Candidate candidate) {
     if (suits) list.push_back(std::move(candidate));
   };
-  add(true, Linear(shape, shape.has_text ? 0.03 : 1));
+  add(true, Linear(shape, shape.has_text ? kTextPenalty : 1));
   add(shape.has_image, {"cnn", {}, {{"dropout", 0.3}}});
   add(true, Boosting(shape, leaves, 10, 0.7));
   add(true, Boosting(shape, leaves / 4, 5, 0.5));
@@ -171,6 +173,33 @@ std::vector<Candidate> FirstCandidates(const TrainingPlan& plan, std::span<const
     }
   }
   return list;
+}
+
+bool HasText(const TrainingPlan& plan) {
+  return std::ranges::any_of(plan.resolved.inputs, [](const ResolvedColumn& input) {
+    return input.field.type == ColumnType::kText;
+  });
+}
+
+Candidate PlainLinear(const TrainingPlan& plan) {
+  if (!plan.outcome.classifies()) return {"ridge"};
+  return Linear({.classifies = true}, HasText(plan) ? kTextPenalty : 1);
+}
+
+Candidate WithChosenParams(Candidate candidate, const ParamMap& params) {
+  if (!candidate.boosts()) return candidate;
+  // With the rounds given, it need not stop early, which halves its time.
+  for (const char* name : {"n_estimators", "learning_rate"})
+    candidate.fixed[name] = params.at(name);
+  for (const char* name : {"num_leaves", "min_child_samples", "colsample_bytree"})
+    candidate.loose[name] = params.at(name);
+  return candidate;
+}
+
+bool IsAllowed(const TrainingPlan& plan, const ResolvedSpec& variant) {
+  if (plan.resolved.learner.params.at("explainable") == ParamValue(false)) return true;
+  return variant.learner.traits.explainability == Explainability::kHigh &&
+         variant.steps.size() == plan.resolved.steps.size();
 }
 
 Candidate Vary(Candidate parent, Random& random) {

@@ -21,7 +21,18 @@ struct Candidate {
 // the task or the spec rules out are among them.
 std::vector<Candidate> FirstCandidates(const TrainingPlan& plan, std::span<const RowIndex> rows);
 
-// A neighbour of `parent`, which has loose parameters.
+bool HasText(const TrainingPlan& plan);
+
+// A linear model that needs no search.
+Candidate PlainLinear(const TrainingPlan& plan);
+
+// `candidate` with what its learner chose for itself in a fit that reported `params`.
+Candidate WithChosenParams(Candidate candidate, const ParamMap& params);
+
+// Whether the spec's wish for an explainable model, if it has one, admits `variant`.
+bool IsAllowed(const TrainingPlan& plan, const ResolvedSpec& variant);
+
+// `parent` with its loose parameters moved a little.
 Candidate Vary(Candidate parent, Random& random);
 
 }  // namespace fitd

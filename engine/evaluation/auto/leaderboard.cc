@@ -40,13 +40,31 @@ double Leaderboard::LossOf(std::span<const double> weights, size_t folds, const 
   return score.ok() ? objective_.Loss(score->value) : HUGE_VAL;
 }
 
+// Over all folds, one after the other.
+std::vector<double> Leaderboard::ScoresOf(std::span<const double> weights) const {
+  std::vector<double> mixed;
+  for (size_t i = 0; i < weights.size(); ++i) {
+    size_t at = 0;
+    for (size_t fold = 0; fold < folds_ && weights[i] > 0; ++fold) {
+      const std::vector<double>& own = entries_[i].scores[fold];
+      mixed.resize(std::max(mixed.size(), at + own.size()));
+      for (const double score : own) mixed[at++] += weights[i] * score;
+    }
+  }
+  return mixed;
+}
+
+bool Leaderboard::has_fitted_entry() const {
+  return !entries_.empty() && entries_[0].is_fitted && IsFastEnough(entries_[0]);
+}
+
 // Members are fitted side by side, as folds were, and one alone gains little from the idle cores.
-double Leaderboard::RefitSeconds(std::span<const double> weights) const {
+double Leaderboard::FinalSeconds(std::span<const double> weights) const {
   double shared = 0;
   double longest = 0;
   for (size_t i = 0; i < weights.size(); ++i) {
     if (weights[i] == 0) continue;
-    const double seconds = entries_[i].fold_seconds * entries_[i].growth;
+    const double seconds = entries_[i].final_seconds;
     shared += seconds / entries_[i].lanes;
     longest = std::max(longest, seconds);
   }
@@ -54,9 +72,9 @@ double Leaderboard::RefitSeconds(std::span<const double> weights) const {
 }
 
 double Leaderboard::SecondsToReserve() const {
-  if (!leader_ || bounds_.members == 1) return refit_seconds();
+  if (!leader_ || bounds_.members == 1) return final_seconds();
   const Entry& leader = entries_[*leader_];
-  return std::max(1.2 * refit_seconds(), 4.5 * leader.fold_seconds * leader.growth / leader.lanes);
+  return std::max(1.2 * final_seconds(), 4.5 * leader.fold_seconds * leader.growth / leader.lanes);
 }
 
 bool Leaderboard::IsFastEnough(const Entry& entry) const {
@@ -72,7 +90,7 @@ bool Leaderboard::IsPromising(const Entry& entry) const {
          LossOf(weights_, folds, &entry, kTrialWeight) < LossOf(weights_, folds);
 }
 
-bool Leaderboard::Add(Entry entry, double refit_seconds) {
+bool Leaderboard::Add(Entry entry, double seconds_left) {
   const double before = leader_ ? LossOf(weights_, folds_) : HUGE_VAL;
   const double loss = entry.score ? objective_.Loss(entry.score->value) : HUGE_VAL;
   const bool leads = entry.score && (!leader_ || loss < LossOf({}, folds_, &entries_[*leader_], 1));
@@ -82,19 +100,21 @@ bool Leaderboard::Add(Entry entry, double refit_seconds) {
   entries_.push_back(std::move(entry));
   weights_.push_back(0);
   if (!helps) return false;
-  Reblend(refit_seconds);
+  Reblend(seconds_left);
   const double after = LossOf(weights_, folds_);
   return after + 5e-4 * std::abs(after) < before;
 }
 
-void Leaderboard::Reblend(double refit_seconds) {
+void Leaderboard::Reblend(double seconds_left) {
   if (!leader_) return;
   // Only what could help is in the pool, which keeps blending quick however many trials there are.
   std::vector<size_t> pool = {*leader_};
+  const bool can_fall_back = has_fitted_entry() && entries_[0].score;
+  if (can_fall_back && *leader_ != 0) pool.push_back(0);
   const bool blended = std::ranges::any_of(weights_, [](double weight) { return weight > 0; });
   const double present = blended ? LossOf(weights_, folds_) : HUGE_VAL;
   for (size_t i = 0; i < entries_.size() && blended; ++i) {
-    if (i == *leader_ || !entries_[i].score) continue;
+    if (std::ranges::count(pool, i) > 0 || !entries_[i].score) continue;
     if (weights_[i] > 0 || LossOf(weights_, folds_, &entries_[i], kTrialWeight / 2) < present)
       pool.push_back(i);
   }
@@ -112,11 +132,38 @@ void Leaderboard::Reblend(double refit_seconds) {
       ++members;
       microseconds += ServingMicroseconds(entries_[i]);
     }
+    const bool is_last_resort = members == 1 && (!can_fall_back || weights[0] > 0);
     const bool allowed =
-        members == 1 || (members <= bounds_.members && microseconds <= bounds_.microseconds &&
-                         RefitSeconds(weights) <= refit_seconds);
+        is_last_resort || (members <= bounds_.members && microseconds <= bounds_.microseconds &&
+                           FinalSeconds(weights) <= seconds_left);
     return allowed ? LossOf(weights, folds_) : HUGE_VAL;
   }));
+}
+
+// The best of many blends is partly the luckiest, above all where a few rows make up most of the
+// loss. So it must gain more than a standard error.
+bool Leaderboard::BeatsFittedEntry() const {
+  const Outcome& outcome = fitter_.plan().outcome;
+  const RowLoss loss = outcome.loss.kind;
+  if (objective_.name() != MetricOf(loss, outcome)) return true;
+  const Truth truth = fitter_.AllTruth(std::min(folds_, fitter_.folds().per_repeat()));
+  const auto losses_of = [&](std::span<const double> weights) {
+    return RowLosses(loss, outcome, truth, Answers::Of(ScoresOf(weights), outcome.outputs()));
+  };
+  std::vector<double> gains = losses_of({{1.0}});
+  std::ranges::transform(gains, losses_of(weights_), gains.begin(), std::minus());
+  const Mean gain = Mean::Of(gains);
+  return gain.value > gain.std_error() * std::sqrt(truth.DesignEffect());
+}
+
+void Leaderboard::Settle(double seconds_left) {
+  Reblend(seconds_left);
+  if (has_fitted_entry() && (!entries_[0].score || !BeatsFittedEntry())) ChooseFittedEntry();
+}
+
+void Leaderboard::ChooseFittedEntry() {
+  std::ranges::fill(weights_, 0);
+  weights_[0] = 1;
 }
 
 v1::Trial Leaderboard::Describe(size_t index) const {
@@ -137,7 +184,7 @@ v1::Trial Leaderboard::Describe(size_t index) const {
 }
 
 absl::StatusOr<Choice> Leaderboard::Conclude() const {
-  if (!leader_) {
+  if (!leader_ && !has_fitted_entry()) {
     double fastest = HUGE_VAL;
     for (const Entry& entry : entries_) {
       if (entry.microseconds > 0 && !IsFastEnough(entry))
@@ -167,7 +214,10 @@ absl::StatusOr<Choice> Leaderboard::Conclude() const {
     choice.parts.push_back({weights_[i], entries_[i].settings, std::move(resolved)});
   }
   std::ranges::stable_sort(choice.parts, std::greater(), &Choice::Part::weight);
-  choice.summary = objective_.Summarize(folds_, score());
+  const bool is_scored = !has_fitted_entry() || entries_[0].score;
+  choice.summary = is_scored ? objective_.Summarize(folds_, score()) : objective_.Summarize(0, 0);
+  if (is_scored && fitter_.plan().outcome.positive >= 0)
+    choice.out_of_fold = {fitter_.AllTruth(folds_), ScoresOf(weights_)};
   return choice;
 }
 

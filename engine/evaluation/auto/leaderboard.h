@@ -14,10 +14,12 @@ struct Entry {
   std::optional<Mean> score;                // Set if it may be chosen.
   std::string error;                        // Else why not.
   bool dropped = false;
-  double fold_seconds = 0;  // How long one fit took, beside the others that ran with it.
-  double lanes = 1;         // How many ran at a time.
-  double growth = 1;        // How many times as long its fit on all rows should take.
-  double microseconds = 0;  // To score one row.
+  double fold_seconds = 0;   // How long one fit took, beside the others that ran with it.
+  double lanes = 1;          // How many ran at a time.
+  double growth = 1;         // How many times as long its fit on all rows should take.
+  double microseconds = 0;   // To score one row.
+  bool is_fitted = false;    // Whether its fit on all rows is done. Only the first entry's can be.
+  double final_seconds = 0;  // What the rest of the job should take, if it is chosen.
 };
 
 // The entries of "auto", and their best blend within the bounds.
@@ -38,8 +40,10 @@ class Leaderboard {
   bool has_leader() const { return leader_.has_value(); }
   // The blend's score. There must be a leader.
   double score() const { return objective_.Loss(LossOf(weights_, folds_)); }
-  // About how long it takes to fit the blend on all rows.
-  double refit_seconds() const { return RefitSeconds(weights_); }
+  // Whether the first entry is fitted and within the bounds, and so a result whatever else happens.
+  bool has_fitted_entry() const;
+  // About how long it takes to fit the blend on all rows, and to score it.
+  double final_seconds() const { return FinalSeconds(weights_); }
   // The time to keep for that. It leaves room for a few more members, which gain more than a few
   // more trials.
   double SecondsToReserve() const;
@@ -48,9 +52,11 @@ class Leaderboard {
   // Whether, on the folds that it has, it comes near the best entry or would improve the blend.
   bool IsPromising(const Entry& entry) const;
 
-  // Returns whether the blend got better. A blend of several must be quick to fit.
-  bool Add(Entry entry, double refit_seconds);
-  void Reblend(double refit_seconds);
+  // Returns whether the blend got better. It must be possible to finish it in `seconds_left`.
+  bool Add(Entry entry, double seconds_left);
+  // Chooses the last blend.
+  void Settle(double seconds_left);
+  void ChooseFittedEntry();
 
   // Fails if no entry may be chosen.
   absl::StatusOr<Choice> Conclude() const;
@@ -59,7 +65,10 @@ class Leaderboard {
   // `extra` takes `share` of the blend.
   double LossOf(std::span<const double> weights, size_t folds, const Entry* extra = nullptr,
                 double share = 0) const;
-  double RefitSeconds(std::span<const double> weights) const;
+  std::vector<double> ScoresOf(std::span<const double> weights) const;
+  double FinalSeconds(std::span<const double> weights) const;
+  void Reblend(double seconds_left);
+  bool BeatsFittedEntry() const;
   v1::Trial Describe(size_t index) const;
 
   const FoldFitter& fitter_;

@@ -1,33 +1,61 @@
 #pragma once
 
+#include "engine/base/random.h"
 #include "engine/evaluation/answers.h"
 #include "engine/pipeline/pipeline.h"
 #include "engine/pipeline/training_plan.h"
 
 namespace fitd {
 
-// The one measure of error that a diagnosis speaks in. It views the plan.
+// The one measure of error that a diagnosis speaks in: the loss that the model was trained for,
+// with the same weights of rows and classes. All rows are the plan's, which it views.
 class ErrorScorer {
  public:
   // `outcome` is that of the model under study.
   ErrorScorer(const TrainingPlan& plan, const Outcome& outcome)
-      : plan_(plan), loss_(PlainLoss(outcome)) {}
+      : ErrorScorer(plan, outcome, TrainedLoss(outcome)) {}
+  ErrorScorer(const TrainingPlan& plan, Outcome outcome, RowLoss loss)
+      : plan_(plan), outcome_(std::move(outcome)), loss_(loss) {}
 
-  std::string metric() const;
+  std::string metric() const { return MetricOf(loss_, outcome_); }
+  bool is_weighted() const { return !plan_.weights.empty() || !outcome_.class_weights.empty(); }
 
-  std::vector<double> Losses(const Outcome& outcome, std::span<const RowIndex> rows,
-                             const Answers& answers) const;
+  // Each is scaled by its row's weight, so that their plain mean is the weighted one.
+  std::vector<double> Losses(std::span<const RowIndex> rows, const Answers& answers) const;
   absl::StatusOr<std::vector<double>> Losses(const Pipeline& pipeline,
                                              std::span<const RowIndex> rows) const;
+  // `constant` knows nothing of class weights.
+  std::vector<double> BaselineLosses(std::span<const double> constant,
+                                     std::span<const RowIndex> rows) const;
+  // After the cells of one input have been shuffled among the rows.
+  absl::StatusOr<std::vector<double>> LossesShuffling(size_t input, const Pipeline& pipeline,
+                                                      std::span<const RowIndex> rows,
+                                                      Random& random) const;
 
   // In the metric's units.
-  double ErrorOf(std::span<const double> losses) const;
+  double ErrorOf(std::span<const double> losses) const {
+    return MetricValue(loss_, outcome_, losses);
+  }
   absl::StatusOr<double> ErrorOf(const Pipeline& pipeline, std::span<const RowIndex> rows) const;
 
+  bool IsClearlyLower(std::span<const RowIndex> rows, std::span<const double> own,
+                      std::span<const double> other) const;
+
  private:
+  std::vector<double> Losses(std::span<const RowIndex> rows, std::vector<double> scores,
+                             const Outcome& theirs) const;
+
   const TrainingPlan& plan_;
+  Outcome outcome_;
   RowLoss loss_;
 };
+
+// The fraction of the baseline's loss that a model removes.
+double SkillOf(std::span<const double> losses, std::span<const double> baseline);
+
+// Less is too little to be of use: Cohen's (1988) bound for a small effect, as a fraction of
+// variance.
+inline constexpr double kNegligibleSkill = 0.02;
 
 // The most training rows that a diagnosis scores.
 inline constexpr size_t kMaxScoredTrainingRows = 2000;

@@ -9,6 +9,7 @@
 #include "engine/evaluation/splits.h"
 #include "engine/pipeline/auto_spec.h"
 #include "engine/pipeline/messages.h"
+#include "engine/table/gather.h"
 #include "engine/table/spread_rows.h"
 
 namespace fitd {
@@ -115,30 +116,18 @@ absl::Status AddValidationCurve(const Subject& subject, const WorkContext& conte
       *out.mutable_validation_curve());
 }
 
-// The `rows` of a column, which may repeat, as a column of their own.
-Column Gather(const Column& column, std::span<const RowIndex> rows) {
-  if (column.type == ColumnType::kNumber) {
-    std::vector<double> numbers;
-    numbers.reserve(rows.size());
-    for (const RowIndex row : rows) numbers.push_back(column.numbers[row]);
-    return NumberColumn(std::move(numbers));
-  }
-  const auto codes = std::make_shared<std::vector<int32_t>>();
-  for (const RowIndex row : rows) codes->push_back(column.codes[row]);
-  return {.type = column.type, .codes = *codes, .levels = column.levels, .storage = codes};
-}
-
-// A plan of only `rows`. The copies of one row form a group, so that no inner split parts them.
+// A plan of only `rows`, in which a row that stands twice has a copy.
 TrainingPlan Resample(const TrainingPlan& plan, std::span<const RowIndex> rows) {
-  TrainingPlan copy{plan.resolved, plan.outcome, {rows.size()}};
-  for (const Column& column : plan.table.columns)
-    copy.table.columns.push_back(Gather(column, rows));
+  TrainingPlan copy{plan.resolved, plan.outcome, Gather(plan.table, rows)};
   copy.truth.Append(plan.truth, Rows::List(rows));
-  const bool grouped = !plan.groups.names.empty();
-  copy.groups.names.resize(grouped ? plan.groups.names.size() : plan.table.rows);
+  copy.truth.copy_sets.clear();
+  copy.groups.names = plan.groups.names;
+  const std::vector<RowIndex> first_copies = plan.truth.FirstCopies(rows);
   for (const RowIndex row : rows) {
+    const RowIndex first = plan.truth.HasCopies(row) ? rows[first_copies[copy.rows.size()]] : row;
+    copy.truth.copy_sets.push_back(static_cast<int32_t>(first));
     copy.rows.push_back(copy.rows.size());
-    copy.groups.of_row.push_back(grouped ? plan.groups.of_row[row] : static_cast<int32_t>(row));
+    if (!plan.groups.names.empty()) copy.groups.of_row.push_back(plan.groups.of_row[row]);
     if (!plan.weights.empty()) copy.weights.push_back(plan.weights[row]);
     if (!plan.times.empty()) copy.times.push_back(plan.times[row]);
   }
@@ -193,25 +182,17 @@ absl::Status AddImportances(const Subject& subject, const WorkContext& context,
   const Pipeline& pipeline = subject.model.fitted.pipeline;
   const std::vector<RowIndex> rows = Thin(subject.held_out, kMaxStudiedRows);
   FITD_ASSIGN_OR_RETURN(const double whole, subject.scorer.ErrorOf(pipeline, rows));
-  Table table{rows.size()};
-  for (const Column& column : plan.table.columns) table.columns.push_back(Gather(column, rows));
   std::vector<v1::ColumnImportance> importances;
-  for (size_t i = 0; i < table.columns.size(); ++i) {
-    context.progress(static_cast<double>(i) / static_cast<double>(table.columns.size()), "");
+  const size_t inputs = pipeline.inputs.size();
+  for (size_t i = 0; i < inputs; ++i) {
+    context.progress(static_cast<double>(i) / static_cast<double>(inputs), "");
     std::vector<double> increases;
-    std::vector<RowIndex> order = rows;
     Random random(plan.resolved.spec.seed(), kShuffleStream + i);
     for (size_t shuffle = 0; shuffle < kShuffles; ++shuffle) {
-      random.Shuffle(std::span(order));
-      table.columns[i] = Gather(plan.table.columns[i], order);
-      FITD_ASSIGN_OR_RETURN(const std::vector<double> scores,
-                            pipeline.Score(table, Rows::All(table.rows)));
-      increases.push_back(
-          subject.scorer.ErrorOf(subject.scorer.Losses(
-              pipeline.outcome, rows, Answers::Of(scores, plan.outcome.outputs()))) -
-          whole);
+      FITD_ASSIGN_OR_RETURN(const std::vector<double> losses,
+                            subject.scorer.LossesShuffling(i, pipeline, rows, random));
+      increases.push_back(subject.scorer.ErrorOf(losses) - whole);
     }
-    table.columns[i] = Gather(plan.table.columns[i], rows);
     const Mean increase = Mean::Of(increases);
     if (!std::isfinite(increase.spread))
       return Error(reason::kUnsuitableData, "the errors are too large to square");

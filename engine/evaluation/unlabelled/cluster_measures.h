@@ -7,6 +7,11 @@
 
 namespace fitd {
 
+// Kaufman and Rousseeuw's (1990) bounds: up to the first there is no substantial structure, and up
+// to the second a weak one.
+inline constexpr double kWeakSilhouette = 0.25;
+inline constexpr double kGoodSilhouette = 0.5;
+
 // The mean over the points of (b - a) / max(a, b), where a is the mean distance within the point's
 // own cluster and b that to the nearest other; a lone point counts 0 (Rousseeuw, 1987). It needs
 // two clusters, and fewer than points. Squared differences give Euclidean distances.

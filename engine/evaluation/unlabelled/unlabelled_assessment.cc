@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "engine/base/wording.h"
+#include "engine/evaluation/intervals.h"
 #include "engine/evaluation/metrics.h"
 #include "engine/evaluation/ranking.h"
 #include "engine/evaluation/unlabelled/cluster_measures.h"
@@ -139,10 +140,9 @@ class UnlabelledAssessment final : public Assessment {
         points, own != nullptr ? own->metric().pairing() : Pairing::kSquaredDifference, clusters);
     PutMetric(out, "silhouette", silhouette, "it needs two clusters, and fewer clusters than rows");
     if (silhouette) {
-      // The bounds are Kaufman and Rousseeuw's (1990).
-      const std::string_view how = *silhouette > 0.5    ? "stand well apart"
-                                   : *silhouette > 0.25 ? "touch one another"
-                                                        : "are cuts through one cloud";
+      const std::string_view how = *silhouette > kGoodSilhouette   ? "stand well apart"
+                                   : *silhouette > kWeakSilhouette ? "touch one another"
+                                                                   : "are cuts through one cloud";
       *out.mutable_summary() +=
           fmt::format(" With a silhouette of {:.2f}, the clusters {}.", *silhouette, how);
     }
@@ -179,6 +179,7 @@ class UnlabelledAssessment final : public Assessment {
     PutMetric(out, "recall", ratio(alarms[0], static_cast<double>(scores[0].size())), none);
     const RankingScores ranking = ScoreRanking({std::move(scores[0]), std::move(scores[1])});
     PutMetric(out, "roc_auc", ranking.roc_auc, "all labelled rows are of one kind");
+    AddRocAucInterval(ranking, out);
     PutMetric(out, "pr_auc", ranking.average_precision, none);
     out.set_positive_label(outcome_.labels[outcome_.positive]);
   }

@@ -2,13 +2,16 @@
 
 #include <cmath>
 
+#include "engine/evaluation/diagnosis/advice.h"
 #include "engine/evaluation/diagnosis/scorer.h"
+#include "engine/evaluation/unlabelled/cluster_measures.h"
 #include "engine/table/spread_rows.h"
 
 namespace fitd {
 namespace {
 
 constexpr double kLeastGainKept = 0.7;  // Of its gain over the baseline on the training rows.
+constexpr double kNegligibleRocAuc = 0.6;
 
 struct Losses {
   std::vector<double> own;
@@ -35,22 +38,33 @@ v1::Diagnosis Verdict(v1::Verdict verdict, const std::string& summary,
   return out;
 }
 
-v1::Diagnosis JudgeByHoldout(Task task, const LearnerSpec& learner, const v1::Evaluation& holdout) {
-  const bool is_policy = task == Task::kPolicy;
+v1::Diagnosis JudgeByHoldout(const TrainingPlan& plan, const Selected& model,
+                             const v1::Evaluation& holdout) {
+  const bool is_policy = plan.outcome.task == Task::kPolicy;
   const std::string metric = is_policy ? "policy_value" : "roc_auc";
-  if (!holdout.metrics().contains(metric) || (is_policy && !holdout.baseline().contains(metric))) {
-    return Verdict(
-        v1::VERDICT_UNKNOWN, "The held-out rows cannot tell how good it is.",
-        is_policy ? learner.if_underfit : "name a column that marks known outliers with --target");
+  v1::Diagnosis out = Verdict(v1::VERDICT_UNKNOWN, "The held-out rows cannot tell how good it is.");
+  if (holdout.metrics().contains(metric) && (!is_policy || holdout.baseline().contains(metric))) {
+    const double own = holdout.metrics().at(metric);
+    const double baseline = is_policy ? holdout.baseline().at(metric) : 0.5;
+    const double at_least =
+        holdout.intervals().contains(metric) ? holdout.intervals().at(metric).lower() : own;
+    const std::string figures =
+        fmt::format("its {} is {} on held-out rows, where {} has {}.", metric, Rounded(own),
+                    is_policy ? "the log's own way" : "chance", Rounded(baseline));
+    if (at_least <= baseline) {
+      out = Verdict(v1::VERDICT_NO_BETTER_THAN_BASELINE,
+                    "It is no better than the baseline: " + figures);
+    } else if (!is_policy && own < kNegligibleRocAuc) {
+      out = Verdict(v1::VERDICT_NEGLIGIBLE_SKILL,
+                    "It beats chance by too little to be of use: " + figures);
+    } else {
+      return Verdict(v1::VERDICT_GOOD_FIT, "It beats the baseline: " + figures);
+    }
+  } else if (plan.outcome.targets.empty()) {
+    out.add_advice("name a column that marks known outliers with --target");
   }
-  const double own = holdout.metrics().at(metric);
-  const double baseline = is_policy ? holdout.baseline().at(metric) : 0.5;
-  const std::string figures =
-      fmt::format("its {} is {} on held-out rows, where {} has {}.", metric, Rounded(own),
-                  is_policy ? "the log's own way" : "chance", Rounded(baseline));
-  if (own > baseline) return Verdict(v1::VERDICT_GOOD_FIT, "It beats the baseline: " + figures);
-  return Verdict(v1::VERDICT_NO_BETTER_THAN_BASELINE,
-                 "It is no better than the baseline: " + figures, learner.if_underfit);
+  AdviseOnLearner(plan, model, Fault::kUnderfit, out);
+  return out;
 }
 
 }  // namespace
@@ -61,12 +75,10 @@ v1::Diagnosis JudgeWithoutAnswers(const TrainingPlan& plan, const Selected& mode
   if (held_out.size() < kFewestHeldOutRows) {
     return Verdict(v1::VERDICT_UNKNOWN,
                    "Too few rows were held out to tell how it does on new ones.",
-                   "score it with cross-validate, or hold rows out with --holdout");
+                   "score it with cross-validate, or hold out more rows with --holdout");
   }
   const Task task = plan.outcome.task;
-  const LearnerSpec& learner = *model.choice.parts[0].resolved.learner.spec;
-  if (task == Task::kPolicy || task == Task::kOutliers)
-    return JudgeByHoldout(task, learner, holdout);
+  if (task == Task::kPolicy || task == Task::kOutliers) return JudgeByHoldout(plan, model, holdout);
   const Losses training(model.fitted.pipeline, plan.table,
                         Thin(model.fitted.rows, kMaxScoredTrainingRows));
   const Losses unseen(model.fitted.pipeline, plan.table,
@@ -85,12 +97,26 @@ v1::Diagnosis JudgeWithoutAnswers(const TrainingPlan& plan, const Selected& mode
       unseen.gain() < kLeastGainKept * training.gain() &&
       Mean::Of(unseen.own).value > errors[0] + 2 * Mean::Of(unseen.own).std_error();
   v1::Diagnosis out = Verdict(v1::VERDICT_GOOD_FIT, "It holds for new rows: " + figures);
+  const auto silhouette = holdout.metrics().find("silhouette");
   if (!IsClearlyLower(unseen.own, unseen.baseline)) {
     out = Verdict(v1::VERDICT_NO_BETTER_THAN_BASELINE,
-                  "It is no better than the baseline: " + figures,
-                  overfits ? learner.if_overfit : learner.if_underfit);
+                  "It is no better than the baseline: " + figures);
+    AdviseOnLearner(plan, model, overfits ? Fault::kOverfit : Fault::kUnderfit, out);
   } else if (overfits) {
-    out = Verdict(v1::VERDICT_OVERFIT, "It overfits: " + figures, learner.if_overfit);
+    out = Verdict(v1::VERDICT_OVERFIT, "It overfits: " + figures);
+    AdviseOnLearner(plan, model, Fault::kOverfit, out);
+  } else if (task == Task::kClustering && silhouette != holdout.metrics().end() &&
+             silhouette->second <= kWeakSilhouette) {
+    // Any cuts lower the cost, whether or not there are clusters.
+    out = Verdict(v1::VERDICT_NEGLIGIBLE_SKILL,
+                  fmt::format("It has found no distinct clusters, with a silhouette of {:.2f}, "
+                              "although {}",
+                              silhouette->second, figures),
+                  "try other values of n_clusters, or leave out columns that say little");
+  } else if (task != Task::kDensity && SkillOf(unseen.own, unseen.baseline) < kNegligibleSkill) {
+    out = Verdict(v1::VERDICT_NEGLIGIBLE_SKILL,
+                  "It beats the baseline by too little to be of use: " + figures);
+    AdviseOnLearner(plan, model, Fault::kUnderfit, out);
   }
   out.set_metric(metric);
   out.set_training_error(errors[0]);

@@ -189,8 +189,8 @@ LearnerSpec NaiveBayesSpec() {
         return std::make_unique<NaiveBayes>(params);
       },
       .load = LoadBayesModel,
-      .if_overfit = "raise alpha",
-      .if_underfit = "use logistic_regression, which allows for related columns",
+      .if_overfit = {Remedy::Raise("alpha")},
+      .if_underfit = {Remedy::Other("use logistic_regression, which allows for related columns")},
   };
 }
 

@@ -217,8 +217,8 @@ LearnerSpec KMeansSpec() {
         return std::make_unique<KMeans>(params);
       },
       .load = CentersModel::Load,
-      .if_overfit = "lower n_clusters",
-      .if_underfit = "raise n_clusters",
+      .if_overfit = {Remedy::Lower("n_clusters")},
+      .if_underfit = {Remedy::Raise("n_clusters")},
   };
 }
 

@@ -255,8 +255,9 @@ LearnerSpec GaussianMixtureSpec() {
       },
       .load = MixtureModel::Load,
       .leaner_alternative = "covariance_type=diag",
-      .if_overfit = "lower n_components, raise reg_covar, or use covariance_type=diag",
-      .if_underfit = "raise n_components",
+      .if_overfit = {Remedy::Lower("n_components"), Remedy::Raise("reg_covar"),
+                     Remedy::Set("covariance_type", "diag")},
+      .if_underfit = {Remedy::Raise("n_components")},
   };
 }
 

@@ -200,8 +200,8 @@ LearnerSpec KernelDensitySpec() {
       },
       .load = KernelDensityModel::Load,
       .leaner_alternative = "gaussian_mixture",
-      .if_overfit = "raise bandwidth",
-      .if_underfit = "leave bandwidth at auto, or use gaussian_mixture",
+      .if_overfit = {Remedy::Raise("bandwidth")},
+      .if_underfit = {Remedy::Set("bandwidth", "auto"), Remedy::Other("use gaussian_mixture")},
   };
 }
 

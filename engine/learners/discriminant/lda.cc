@@ -235,8 +235,8 @@ LearnerSpec LdaSpec() {
       },
       .load = LoadLda,
       .leaner_alternative = "logistic_regression",
-      .if_overfit = "raise shrinkage",
-      .if_underfit = "use qda, or add --step polynomial",
+      .if_overfit = {Remedy::Raise("shrinkage")},
+      .if_underfit = {Remedy::Other("use qda"), Remedy::AddStep("polynomial")},
   };
 }
 

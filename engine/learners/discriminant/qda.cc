@@ -166,8 +166,8 @@ LearnerSpec QdaSpec() {
       },
       .load = LoadQda,
       .leaner_alternative = "lda or naive_bayes",
-      .if_overfit = "raise shrinkage, or use lda",
-      .if_underfit = "lower shrinkage and reg_param",
+      .if_overfit = {Remedy::Raise("shrinkage"), Remedy::Other("use lda")},
+      .if_underfit = {Remedy::Lower("shrinkage"), Remedy::Lower("reg_param")},
   };
 }
 

@@ -110,6 +110,7 @@ class Bagging : public Learner {
   Bagging(Params params, BaseLearner base) : params_(std::move(params)), base_(std::move(base)) {}
 
   FeatureNeeds needs() const override { return base_.learner->needs(); }
+  TrainingLoss LossFor(Task task) const override { return base_.learner->LossFor(task); }
 
   double EstimateBytes(size_t rows, const ModelShape& shape) const override {
     const auto all = static_cast<double>(rows);
@@ -130,9 +131,10 @@ class Bagging : public Learner {
                    base_.spec->name);
     }
     FITD_ASSIGN_OR_RETURN(
-        const Resampler resampler,
+        Resampler resampler,
         Resampler::Create(params_, data.rows(), context.seed,
                           takes_weights ? std::span<const double>() : data.weights));
+    resampler.KeepTogether(data.first_copies);
     Members members(resampler.members());
     std::vector<FitReport> reports(members.size());
     std::vector<absl::Status> statuses(members.size());
@@ -192,8 +194,8 @@ LearnerSpec BaggingSpec() {
       },
       .load_around = BaggedModel::Load,
       .leaner_alternative = "a smaller max_samples",
-      .if_overfit = "raise n_estimators, or lower max_samples",
-      .if_underfit = "choose a more flexible base",
+      .if_overfit = {Remedy::Raise("n_estimators"), Remedy::Lower("max_samples")},
+      .if_underfit = {Remedy::Other("choose a more flexible base")},
   };
 }
 

@@ -71,6 +71,14 @@ absl::StatusOr<Resampler> Resampler::Create(const Params& params, size_t rows, u
 }
 
 std::vector<double> Resampler::Counts(size_t member) const {
+  std::vector<double> counts = DrawEachRow(member);
+  if (first_copies_.empty()) return counts;
+  std::vector<double> together(rows_);
+  for (size_t row = 0; row < rows_; ++row) together[row] = counts[first_copies_[row]];
+  return std::ranges::max(together) > 0 ? together : counts;
+}
+
+std::vector<double> Resampler::DrawEachRow(size_t member) const {
   Random random(seed_, 2 * member);
   if (bootstrap_ && !odds_.empty()) return DrawByWeight(odds_, draws_, random);
   std::vector<double> counts(rows_);

@@ -6,6 +6,7 @@
 
 #include "engine/base/params.h"
 #include "engine/base/random.h"
+#include "engine/base/rows.h"
 
 namespace fitd {
 
@@ -37,6 +38,10 @@ class Resampler {
   static absl::StatusOr<Resampler> Create(const Params& params, size_t rows, uint64_t seed,
                                           std::span<const double> odds = {});
 
+  // Draws all copies of a row as one, so that a row that is out of the bag is truly unseen. It
+  // views TrainingData::first_copies.
+  void KeepTogether(std::span<const RowIndex> first_copies) { first_copies_ = first_copies; }
+
   size_t members() const { return members_; }
 
   // How often each row is in the member's sample.
@@ -48,12 +53,15 @@ class Resampler {
  private:
   Resampler() = default;
 
+  std::vector<double> DrawEachRow(size_t member) const;
+
   size_t members_ = 0;
   size_t rows_ = 0;
   size_t draws_ = 0;
   bool bootstrap_ = true;
   uint64_t seed_ = 0;
   std::span<const double> odds_;
+  std::span<const RowIndex> first_copies_;
 };
 
 }  // namespace fitd

@@ -23,7 +23,12 @@ RowSample::RowSample(const TrainingData& all, std::span<const double> counts, bo
       split_mutex_(split_mutex),
       rows_(ListRows(counts, as_weights)),
       sparse_(all.features.sparse(), Rows::List(rows_)) {
+  // A row that was drawn twice has a copy too.
+  std::vector<RowIndex> firsts(all.rows(), rows_.size());
   for (const RowIndex row : rows_) {
+    RowIndex& first = firsts[all.FirstCopy(row)];
+    first = std::min<RowIndex>(first, first_copies_.size());
+    first_copies_.push_back(first);
     table_rows_.push_back(all.RowNumber(row) - 1);
     if (!all.classes.empty()) classes_.push_back(all.classes[row]);
     if (!as_weights) continue;
@@ -44,7 +49,8 @@ TrainingData RowSample::data() const {
           .weights = weights_,
           .inner_split = [this](double fraction) { return InnerSplit(fraction); },
           .output_names = all_.output_names,
-          .table_rows = table_rows_};
+          .table_rows = table_rows_,
+          .first_copies = first_copies_};
 }
 
 void RowSample::Read(size_t feature, Rows rows, double* out) const {

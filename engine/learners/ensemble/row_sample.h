@@ -36,6 +36,7 @@ class RowSample : public FeatureSource {
   std::vector<double> targets_;
   std::vector<double> weights_;
   std::vector<RowIndex> table_rows_;
+  std::vector<RowIndex> first_copies_;
 };
 
 }  // namespace fitd

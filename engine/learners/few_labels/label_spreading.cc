@@ -236,8 +236,9 @@ LearnerSpec LabelSpreadingSpec() {
       },
       .load = SpreadModel::Load,
       .leaner_alternative = "self_training",
-      .if_overfit = "raise n_neighbors, or label more rows",
-      .if_underfit = "lower n_neighbors or alpha, or leave out columns that say little",
+      .if_overfit = {Remedy::Raise("n_neighbors"), Remedy::Other("label more rows")},
+      .if_underfit = {Remedy::Lower("n_neighbors"), Remedy::Lower("alpha"),
+                      Remedy::Other("leave out columns that say little")},
   };
 }
 

@@ -50,6 +50,7 @@ class SelfTraining final : public Learner {
         base_(std::move(base)) {}
 
   FeatureNeeds needs() const override { return base_.learner->needs(); }
+  TrainingLoss LossFor(Task task) const override { return base_.learner->LossFor(task); }
 
   double EstimateBytes(size_t rows, const ModelShape& shape) const override {
     return base_.learner->EstimateBytes(rows, shape) +
@@ -169,8 +170,8 @@ LearnerSpec SelfTrainingSpec() {
         return std::make_unique<SelfTraining>(params, std::move(base));
       },
       .load_around = SelfTrainedModel::Load,
-      .if_overfit = "raise threshold, or label more rows",
-      .if_underfit = "choose a more flexible base",
+      .if_overfit = {Remedy::Raise("threshold"), Remedy::Other("label more rows")},
+      .if_underfit = {Remedy::Other("choose a more flexible base")},
   };
 }
 

@@ -271,8 +271,8 @@ LearnerSpec KernelRidgeSpec() {
       .create = CreateKernelRidge,
       .load = LoadScoreModel,
       .leaner_alternative = "a smaller n_components",
-      .if_overfit = "raise alpha, or lower gamma",
-      .if_underfit = "use kernel=rbf, lower alpha, or raise gamma",
+      .if_overfit = {Remedy::Raise("alpha"), Remedy::Lower("gamma")},
+      .if_underfit = {Remedy::Set("kernel", "rbf"), Remedy::Lower("alpha"), Remedy::Raise("gamma")},
   };
 }
 

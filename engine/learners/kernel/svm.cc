@@ -245,8 +245,8 @@ LearnerSpec SvmSpec() {
             return shape.task == Task::kRegression ? LoadScoreModel(in, shape)
                                                    : LoadPairModel(in, shape);
           },
-      .if_overfit = "lower C or gamma",
-      .if_underfit = "use kernel=rbf, or raise C or gamma",
+      .if_overfit = {Remedy::Lower("C"), Remedy::Lower("gamma")},
+      .if_underfit = {Remedy::Set("kernel", "rbf"), Remedy::Raise("C"), Remedy::Raise("gamma")},
   };
 }
 

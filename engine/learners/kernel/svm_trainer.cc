@@ -1,6 +1,7 @@
 #include "engine/learners/kernel/svm_trainer.h"
 
 #include <algorithm>
+#include <map>
 
 #include "engine/base/parallel.h"
 #include "engine/base/random.h"
@@ -78,19 +79,27 @@ Machine SvmTrainer::Train(std::span<const RowIndex> rows) const {
 Sigmoid SvmTrainer::Calibrate(std::span<const RowIndex> rows) const {
   constexpr size_t kFolds = 5;
   // Dealt out in turn, a class after the other, so that each fold has its share of both.
-  std::vector<RowIndex> order(rows.begin(), rows.end());
+  // Only one of a row's copies is dealt, and the others follow it.
+  std::map<size_t, std::vector<RowIndex>> copies;
+  std::vector<RowIndex> order;
+  for (const RowIndex row : rows) {
+    std::vector<RowIndex>& own = copies[data.FirstCopy(row)];
+    if (own.empty()) order.push_back(row);
+    own.push_back(row);
+  }
   Random(options.seed).Shuffle(std::span(order));
   const auto is_positive = [&](RowIndex row) { return data.classes[row] == positive; };
   const size_t negatives = std::ranges::stable_partition(order, is_positive).size();
   // A class needs a row to learn from while another is held out. Failing that, scores stand as they
   // are.
-  if (std::min(negatives, rows.size() - negatives) < 2) return {};
+  if (std::min(negatives, order.size() - negatives) < 2) return {};
 
   std::vector<HeldOutScore> held_out;
   for (size_t fold = 0; fold < kFolds; ++fold) {
     RowSplit split;
     for (size_t i = 0; i < order.size(); ++i) {
-      (i % kFolds == fold ? split.held_out : split.train).push_back(order[i]);
+      std::ranges::copy(copies[data.FirstCopy(order[i])],
+                        std::back_inserter(i % kFolds == fold ? split.held_out : split.train));
     }
     const std::unique_ptr<const Scorer> scorer = ScorerOf(Train(split.train), kernel, points);
     std::vector<double> scores(split.held_out.size());

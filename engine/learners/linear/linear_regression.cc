@@ -162,8 +162,8 @@ LearnerSpec LinearRegressionSpec() {
       .create = CreateLeastSquares,
       .load = LoadLinearModel,
       .leaner_alternative = "ridge or sgd",
-      .if_overfit = "use ridge or lasso",
-      .if_underfit = "add --step polynomial, or give a column the option degree or bins",
+      .if_overfit = {Remedy::Other("use ridge or lasso")},
+      .if_underfit = {Remedy::AddStep("polynomial")},
   };
 }
 
@@ -179,8 +179,8 @@ LearnerSpec IndicatorRegressionSpec() {
       .create = CreateLeastSquares,
       .load = LoadLinearModel,
       .leaner_alternative = "logistic_regression or sgd",
-      .if_overfit = "use logistic_regression",
-      .if_underfit = "use lda, or add --step polynomial",
+      .if_overfit = {Remedy::Other("use logistic_regression")},
+      .if_underfit = {Remedy::Other("use lda"), Remedy::AddStep("polynomial")},
   };
 }
 

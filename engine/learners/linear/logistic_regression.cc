@@ -11,6 +11,8 @@ class LogisticRegression : public Learner {
  public:
   explicit LogisticRegression(const LogisticSettings& settings) : settings_(settings) {}
 
+  TrainingLoss LossFor(Task /*task*/) const override { return {RowLoss::kLog}; }
+
   FeatureNeeds needs() const override {
     return {.drop_first_level = !settings_.penalized, .sparse = settings_.penalized};
   }
@@ -104,8 +106,8 @@ LearnerSpec LogisticRegressionSpec() {
           {{"C", {1e-3, 1000}}}),
       .create = CreateLogisticRegression,
       .load = LoadLinearModel,
-      .if_overfit = "lower C",
-      .if_underfit = "raise C, or add --step polynomial",
+      .if_overfit = {Remedy::Lower("C")},
+      .if_underfit = {Remedy::Raise("C"), Remedy::AddStep("polynomial")},
   };
 }
 

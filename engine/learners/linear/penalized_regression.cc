@@ -189,8 +189,8 @@ LearnerSpec CommonSpec(std::string name, std::string summary, SearchRange alphas
             .log_scale = true,
             .help = "How nearly the conditions for a minimum must hold."}},
       .load = LoadLinearModel,
-      .if_overfit = "raise alpha",
-      .if_underfit = "lower alpha, or add --step polynomial"};
+      .if_overfit = {Remedy::Raise("alpha")},
+      .if_underfit = {Remedy::Lower("alpha"), Remedy::AddStep("polynomial")}};
 }
 
 using Created = absl::StatusOr<std::unique_ptr<const Learner>>;

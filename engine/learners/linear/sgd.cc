@@ -14,6 +14,12 @@ class Sgd : public Learner {
 
   FeatureNeeds needs() const override { return {.sparse = true}; }
 
+  TrainingLoss LossFor(Task task) const override {
+    const std::string_view loss = params_.Choice("loss");
+    if (task == Task::kClassification) return {RowLoss::kLog};
+    return {loss == "absolute_error" ? RowLoss::kAbsolute : RowLoss::kSquared};
+  }
+
   double EstimateBytes(size_t rows, const ModelShape& shape) const override {
     return sizeof(double) * (static_cast<double>(rows) +
                              7.0 * shape.features.size() * ScoreCount(shape.task, shape.outputs));
@@ -181,8 +187,8 @@ LearnerSpec SgdSpec() {
       .params = WithSearchRanges(SgdParams(), {{"alpha", {1e-6, 1}}}),
       .create = CreateSgd,
       .load = LoadLinearModel,
-      .if_overfit = "raise alpha",
-      .if_underfit = "lower alpha, or add --step polynomial",
+      .if_overfit = {Remedy::Raise("alpha")},
+      .if_underfit = {Remedy::Lower("alpha"), Remedy::AddStep("polynomial")},
   };
 }
 

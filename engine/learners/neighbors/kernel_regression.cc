@@ -141,8 +141,8 @@ LearnerSpec KernelRegressionSpec() {
           {{"bandwidth", {0.03, 10}}}),
       .create = CreateKernelRegression,
       .load = LoadKernelRegression,
-      .if_overfit = "raise bandwidth",
-      .if_underfit = "lower bandwidth",
+      .if_overfit = {Remedy::Raise("bandwidth")},
+      .if_underfit = {Remedy::Lower("bandwidth")},
   };
 }
 

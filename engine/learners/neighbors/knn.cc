@@ -136,8 +136,9 @@ LearnerSpec KnnSpec() {
           {{"n_neighbors", {1, 50}}}),
       .create = CreateKnn,
       .load = KnnModel::Load,
-      .if_overfit = "raise n_neighbors",
-      .if_underfit = "lower n_neighbors, or leave out columns that say little",
+      .if_overfit = {Remedy::Raise("n_neighbors")},
+      .if_underfit = {Remedy::Lower("n_neighbors"),
+                      Remedy::Other("leave out columns that say little")},
   };
 }
 

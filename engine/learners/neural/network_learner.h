@@ -13,6 +13,10 @@ class NetworkLearner : public Learner {
 
   // It standardizes for itself, so that an image's pixels are treated alike.
   FeatureNeeds needs() const override { return {.standardized = false}; }
+
+  TrainingLoss LossFor(Task task) const override {
+    return {task == Task::kClassification ? RowLoss::kLog : RowLoss::kSquared};
+  }
   double EstimateBytes(size_t rows, const ModelShape& shape) const final;
   absl::StatusOr<FitResult> Fit(const TrainingData& data, const FitContext& context) const final;
 

@@ -157,8 +157,9 @@ LearnerSpec NetworkSpec(std::string name, std::string summary, std::vector<Param
           .params = std::move(own),
           .load = NetworkModel::Load,
           .leaner_alternative = "smaller layers or a smaller batch_size",
-          .if_overfit = "raise dropout or alpha, or use smaller layers",
-          .if_underfit = "use larger layers, or raise max_iter"};
+          .if_overfit = {Remedy::Raise("dropout"), Remedy::Raise("alpha"),
+                         Remedy::Other("use smaller layers")},
+          .if_underfit = {Remedy::Other("use larger layers"), Remedy::RunLonger("max_iter")}};
 }
 
 std::vector<std::string_view> ShapingParams(const Params& params) {

@@ -211,7 +211,8 @@ LearnerSpec FittedQSpec() {
         return std::make_unique<FittedQ>(params, std::move(base));
       },
       .load_around = ActionValues::Load,
-      .if_underfit = "log more varied actions, or add columns that describe the state",
+      .if_underfit = {Remedy::Other(
+          "log more varied actions, or add columns that describe the state")},
       .default_base_params = {{"n_estimators", 20.0}, {"min_samples_leaf", 3.0}},
   };
 }

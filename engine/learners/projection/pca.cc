@@ -293,8 +293,8 @@ LearnerSpec PcaSpec() {
       },
       .load = ProjectionModel::Load,
       .leaner_alternative = "svd_solver=randomized with fewer components",
-      .if_overfit = "lower n_components",
-      .if_underfit = "raise n_components",
+      .if_overfit = {Remedy::Lower("n_components")},
+      .if_underfit = {Remedy::Raise("n_components")},
   };
 }
 

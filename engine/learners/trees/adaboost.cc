@@ -214,8 +214,8 @@ LearnerSpec AdaBoostSpec() {
             return shape.task == Task::kClassification ? BoostedModel::Load(in, shape)
                                                        : MedianModel::Load(in, shape);
           },
-      .if_overfit = "lower n_estimators or learning_rate",
-      .if_underfit = "raise n_estimators or max_depth",
+      .if_overfit = {Remedy::Lower("n_estimators"), Remedy::Lower("learning_rate")},
+      .if_underfit = {Remedy::Raise("n_estimators"), Remedy::Raise("max_depth")},
   };
 }
 

@@ -54,8 +54,9 @@ LearnerSpec DecisionTreeSpec() {
         return std::make_unique<DecisionTree>(params);
       },
       .load = AveragedModel::Load,
-      .if_overfit = "lower max_depth, or raise min_samples_leaf or ccp_alpha",
-      .if_underfit = "raise max_depth, or lower min_samples_leaf",
+      .if_overfit = {Remedy::Lower("max_depth"), Remedy::Raise("min_samples_leaf"),
+                     Remedy::Raise("ccp_alpha")},
+      .if_underfit = {Remedy::Raise("max_depth"), Remedy::Lower("min_samples_leaf")},
   };
 }
 

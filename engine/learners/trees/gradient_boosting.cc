@@ -94,6 +94,13 @@ class GradientBoosting : public Learner, public PathLearner {
     return {.native_categories = true, .native_gaps = true, .standardized = false, .sparse = true};
   }
 
+  TrainingLoss LossFor(Task task) const override {
+    if (task == Task::kClassification) return {RowLoss::kLog};
+    const std::string_view objective = params_.Choice("objective");
+    if (objective == "quantile") return {RowLoss::kPinball, params_.Number("alpha")};
+    return {objective == "regression_l1" ? RowLoss::kAbsolute : RowLoss::kSquared};
+  }
+
   double EstimateBytes(size_t rows, const ModelShape& shape) const override {
     const size_t per_row = 2 * CountDense(shape.features) + sizeof(GradientSum) + sizeof(uint16_t) +
                            ScoreCount(shape) * sizeof(double);
@@ -171,8 +178,10 @@ LearnerSpec GradientBoostingSpec() {
         return std::make_unique<GradientBoosting>(params);
       },
       .load = BoostedModel::Load,
-      .if_overfit = "lower num_leaves or learning_rate, or raise min_child_samples",
-      .if_underfit = "raise n_estimators or num_leaves",
+      .if_overfit = {Remedy::Lower("num_leaves"), Remedy::Lower("learning_rate"),
+                     Remedy::Raise("min_child_samples")},
+      .if_underfit = {Remedy::RunLonger("n_estimators"), Remedy::Raise("num_leaves"),
+                      Remedy::Raise("max_depth")},
   };
 }
 

@@ -52,8 +52,9 @@ class RandomForest : public Learner, public PathLearner {
     FITD_ASSIGN_OR_RETURN(CartRules rules,
                           ChooseCartRules(params_, data, {{"max_features", max_features}}, report));
     rules.exact_thresholds = params_.Boolean("exact_thresholds");
-    FITD_ASSIGN_OR_RETURN(const Resampler resampler,
+    FITD_ASSIGN_OR_RETURN(Resampler resampler,
                           Resampler::Create(params_, data.rows(), context.seed));
+    resampler.KeepTogether(data.first_copies);
     Forest forest = GrowForest(data, rules, resampler, context, report);
     FITD_RETURN_IF_ERROR(CheckBounded(forest));
 
@@ -136,8 +137,9 @@ LearnerSpec RandomForestSpec() {
       },
       .load = AveragedModel::Load,
       .leaner_alternative = "a larger min_samples_leaf, or a smaller max_samples",
-      .if_overfit = "raise min_samples_leaf, or lower max_features",
-      .if_underfit = "lower min_samples_leaf, or raise max_depth or max_features",
+      .if_overfit = {Remedy::Raise("min_samples_leaf"), Remedy::Lower("max_features")},
+      .if_underfit = {Remedy::Lower("min_samples_leaf"), Remedy::Raise("max_depth"),
+                      Remedy::Raise("max_features")},
   };
 }
 

@@ -201,8 +201,6 @@ TEST(Evaluator, ReadsLabelsAsTrainingDid) {
                             EvaluateOn(model.pipeline, {csv, "c,y\nnew,1\n"}));
   EXPECT_EQ(result.rows(), 5U);
   EXPECT_THAT(ReasonsOf(result.warnings()), ElementsAre("ROWS_WITHOUT_TARGET", "UNSEEN_LEVELS"));
-  EXPECT_TRUE(Refused(EvaluateOn(model.pipeline, {csv, "c,y\na,3\n"}), reason::kMalformedValue,
-                      {"row 6", "\"y\"", "no class \"3\""}));
 }
 
 }  // namespace

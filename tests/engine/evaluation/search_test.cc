@@ -1,3 +1,4 @@
+#include <atomic>
 #include <thread>
 
 #include "engine/base/parallel.h"
@@ -167,6 +168,41 @@ TEST(Auto, BeatsALinearModelAndStoresWhatItScored) {
   FITD_ASSERT_OK_AND_ASSIGN(const TrainedModel stored, ReadModelFile(BytesOf(model)));
   EXPECT_EQ(PredictOn(stored.pipeline, FileData(csv)).value().SerializeAsString(),
             PredictOn(model.pipeline, FileData(csv)).value().SerializeAsString());
+}
+
+TEST(Auto, WithNoTimeGivesTheDefaultModelAndSaysSo) {
+  const std::string csv = PlainCsv(400);
+  FITD_ASSERT_OK_AND_ASSIGN(
+      const TrainedModel model,
+      TrainOn(csv, PlainSpec("bent", "auto", "search { time_limit { nanos: 1000 } }"), 0.25));
+  FITD_ASSERT_OK_AND_ASSIGN(const TrainedModel plain, TrainOn(csv, PlainSpec("bent", ""), 0.25));
+  EXPECT_EQ(model.record.holdout().metrics().at("rmse"),
+            plain.record.holdout().metrics().at("rmse"));
+  ASSERT_EQ(model.record.trials_size(), 1);
+  EXPECT_EQ(model.record.trials(0).weight(), 1);
+  EXPECT_EQ(model.record.search().folds(), 0U);
+  ASSERT_THAT(ReasonsOf(model.record.warnings()), testing::ElementsAre("TIME_LIMIT_TOO_SHORT"));
+  EXPECT_THAT(model.record.warnings(0).message(), testing::HasSubstr("not even one fit"));
+}
+
+TEST(Auto, ChoosesAThresholdFromItsOwnFolds) {
+  const v1::Spec spec = PlainSpec("flag", "auto",
+                                  "search { trials: 2 time_limit { seconds: 600 } } "
+                                  "decision { false_negative_cost: 9 }");
+  // For true probabilities the best is 1 / (1 + 9).
+  EXPECT_NEAR(TrainOn(PlainCsv(1500), spec).value().record.threshold(), 0.1, 0.07);
+}
+
+TEST(TimeLimit, EndsWorkThatNeverReportsProgress) {
+  std::atomic<int> pieces = 0;
+  const auto work = [&](const WorkContext&) {
+    ParallelFor(2, [&](size_t) { ParallelFor(1000, [&](size_t) { ++pieces; }); });
+    return absl::OkStatus();
+  };
+  EXPECT_FALSE(RunWithin(0, {}, work).has_value());
+  EXPECT_EQ(pieces, 0);
+  EXPECT_TRUE(RunWithin(HUGE_VAL, {}, work).has_value());
+  EXPECT_EQ(pieces, 2000);
 }
 
 TEST(Auto, KeepsToItsBounds) {

@@ -1,0 +1,26 @@
+// Abandons work that has run out of time. An exception is the one way out of a solver's inner loops
+// that costs them nothing.
+#pragma once
+
+#include <exception>
+
+#include "engine/base/deadline.h"
+
+namespace fitd {
+
+struct OutOfTime : std::exception {};
+
+// While it lives, every parallel loop that this thread starts, and every loop within those, throws
+// OutOfTime in place of its next piece of work once the deadline has passed.
+class LoopDeadline {
+ public:
+  explicit LoopDeadline(Deadline deadline);
+  LoopDeadline(const LoopDeadline&) = delete;
+  LoopDeadline& operator=(const LoopDeadline&) = delete;
+  ~LoopDeadline();
+
+ private:
+  Deadline outer_;
+};
+
+}  // namespace fitd

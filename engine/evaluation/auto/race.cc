@@ -1,0 +1,195 @@
+#include "engine/evaluation/auto/race.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "engine/base/parallel.h"
+#include "engine/evaluation/settings.h"
+#include "engine/evaluation/splits.h"
+
+namespace fitd {
+namespace {
+
+constexpr size_t kRacingFolds = 2;
+constexpr size_t kPatience = 25;  // Variations in a row that gain nothing.
+// Fractions of the time limit.
+constexpr double kMostForRefit = 0.33;
+constexpr double kMostForCandidate = 0.15;
+constexpr double kAimForBoosting = 0.045;
+constexpr double kBatchSpeedup = 4;  // Over scoring each row alone; it is seldom less.
+
+absl::Status Drop(std::string why, Entry& entry) {
+  entry.dropped = true;
+  entry.error = std::move(why);
+  entry.scores.clear();
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+bool Race::EnterFitted(Candidate candidate, double seconds, const WorkContext& context) {
+  const absl::StatusOr<ResolvedSpec> resolved = ApplySettings(plan_, candidate.Settings());
+  if (!resolved.ok()) return false;
+  seen_.insert(candidate.Settings());
+  Entry entry{.is_fitted = true};
+  const bool in_time = ScoreWithin(seconds, candidate, *resolved, context, entry);
+  Enter(std::move(candidate), std::move(entry));
+  return in_time;
+}
+
+void Race::Run(const WorkContext& context) {
+  for (const Candidate& candidate : FirstCandidates(plan_, fold_rows_)) {
+    if (MayGoOn()) Try(candidate, context);
+  }
+  Random random(plan_.resolved.spec.seed(), kSearchStream);
+  for (size_t stale = 0; stale < kPatience && board_.has_leader() && MayGoOn(); ++stale) {
+    if (Try(Vary(DrawParent(random), random), context)) stale = 0;
+  }
+}
+
+double Race::SecondsToSpare() const {
+  const double for_blend = std::min(board_.SecondsToReserve(), kMostForRefit * budget_.seconds);
+  return budget_.SecondsLeft() - std::max(for_blend, board_.final_seconds());
+}
+
+bool Race::MayGoOn() const {
+  const v1::Search& search = plan_.resolved.spec.search();
+  if (search.has_trials() && std::ssize(tried_) >= search.trials()) return false;
+  return !board_.has_leader() || SecondsToSpare() > 0.02 * budget_.seconds;
+}
+
+// A member of the blend, with the chance of its weight.
+const Candidate& Race::DrawParent(Random& random) const {
+  double draw = random.Uniform();
+  size_t parent = 0;
+  for (size_t i = 0; i < tried_.size() && draw >= 0; ++i) {
+    if (board_.weights()[i] > 0) parent = i;
+    draw -= board_.weights()[i];
+  }
+  return tried_[parent];
+}
+
+// Returns whether the blend got better. What the spec sets is never overridden.
+bool Race::Try(Candidate candidate, const WorkContext& context) {
+  const auto is_given = [&](const auto& setting) { return IsGiven(plan_, setting.first); };
+  if (std::ranges::any_of(candidate.fixed, is_given)) return false;
+  const bool stops_early = candidate.fixed.contains("validation_fraction");
+  if (stops_early) candidate.fixed["learning_rate"] = learning_rate_;
+  const absl::StatusOr<ResolvedSpec> resolved = ApplySettings(plan_, candidate.Settings());
+  if (!resolved.ok() || !IsAllowed(plan_, *resolved) || !seen_.insert(candidate.Settings()).second)
+    return false;
+
+  // Boosting is the likeliest winner, so its first run may take longer than the rest.
+  const double fraction = (candidate.boosts() && !has_boosted_ ? 2 : 1) * kMostForCandidate;
+  const double allowed =
+      board_.has_leader() ? std::min(SecondsToSpare(), fraction * budget_.seconds) : HUGE_VAL;
+  Entry entry;
+  const Stopwatch watch;
+  const bool in_time = ScoreWithin(allowed, candidate, *resolved, context, entry);
+  if (stops_early && (!has_boosted_ || !in_time)) {
+    // The rounds, and so the time, go as 1 / the rate, and a lower rate is nearly always better.
+    const double rate = learning_rate_ * watch.seconds() / (kAimForBoosting * budget_.seconds);
+    learning_rate_ =
+        std::clamp(std::round(200 * std::min(rate, 2 * learning_rate_)) / 200, 0.02, 0.3);
+  }
+  has_boosted_ |= candidate.boosts() && in_time;
+  return Enter(std::move(candidate), std::move(entry));
+}
+
+bool Race::ScoreWithin(double seconds, const Candidate& candidate, const ResolvedSpec& resolved,
+                       const WorkContext& context, Entry& entry) {
+  std::string stage = fmt::format("trial {}: {}", tried_.size() + 1, candidate.learner);
+  if (board_.has_leader())
+    stage += fmt::format(", best {} {}", board_.objective().name(), Rounded(board_.score()));
+  const double done = budget_.SecondsLeft() > 0 ? budget_.watch.seconds() / budget_.seconds : 1;
+  entry.learner = candidate.learner;
+  entry.explainability = resolved.learner.traits.explainability;
+  entry.settings = candidate.Settings();
+  const std::optional<absl::Status> status =
+      RunWithin(seconds, context.Part(done, done, stage),
+                [&](const WorkContext& timed) { return Fit(candidate, resolved, timed, entry); });
+  if (!status || !status->ok()) {
+    entry.dropped = !status;
+    entry.error = status ? MessageOf(*status) : "it would have taken too long";
+  }
+  return status.has_value();
+}
+
+bool Race::Enter(Candidate candidate, Entry entry) {
+  const OtherWork& other = budget_.other_work;
+  entry.final_seconds =
+      (other.fits + (entry.is_fitted ? 0 : 1)) * entry.fold_seconds * entry.growth +
+      1e-6 * entry.microseconds * static_cast<double>(other.rows_to_score) / kBatchSpeedup;
+  tried_.push_back(std::move(candidate));
+  return board_.Add(std::move(entry), budget_.SecondsLeft());
+}
+
+absl::Status Race::Fit(const Candidate& candidate, const ResolvedSpec& resolved,
+                       const WorkContext& context, Entry& entry) {
+  std::vector<FoldAnswers> answers;
+  for (const size_t last : {std::min(kRacingFolds, folds_), folds_}) {
+    if (last == answers.size()) break;
+    const Stopwatch watch;
+    FITD_ASSIGN_OR_RETURN(std::vector<FoldAnswers> more,
+                          fitter_.Predict(resolved, candidate.path, answers.size(), last, context));
+    if (answers.empty()) {
+      entry.lanes = static_cast<double>(std::min<size_t>(last, ThreadCount()));
+      entry.fold_seconds = watch.seconds() * entry.lanes / static_cast<double>(last);
+      if (fitter_.folds().is_pooled())
+        entry.fold_seconds /= static_cast<double>(fitter_.folds().count());
+    }
+    std::ranges::move(more, std::back_inserter(answers));
+    Settle(candidate, resolved, answers, entry);
+    if (!board_.IsFastEnough(entry)) return Drop("it scores a row too slowly", entry);
+    if (last < folds_ && !board_.IsPromising(entry))
+      return Drop(fmt::format("it was behind after {} folds", last), entry);
+  }
+  if (!candidate.path.empty()) {
+    FITD_ASSIGN_OR_RETURN(const ResolvedSpec settled, ApplySettings(plan_, entry.settings));
+    FITD_ASSIGN_OR_RETURN(const auto timed, fitter_.Predict(settled, {}, 0, 1, context));
+    entry.microseconds = timed[0].microseconds_per_row;
+    if (!board_.IsFastEnough(entry)) return Drop("it scores a row too slowly", entry);
+  }
+  FITD_ASSIGN_OR_RETURN(entry.score, board_.objective().Score(fitter_, folds_, [&](size_t fold) {
+    return Answers::Of(entry.scores[fold], plan_.outcome.outputs());
+  }));
+  return absl::OkStatus();
+}
+
+// Picks the path's best value, or the rounds for a fit that has no rows to stop by.
+void Race::Settle(const Candidate& candidate, const ResolvedSpec& resolved,
+                  std::span<const FoldAnswers> answers, Entry& entry) const {
+  const size_t outputs = plan_.outcome.outputs();
+  const size_t values = std::max<size_t>(candidate.path.size(), 1);
+  std::vector<double> losses(values);
+  ParallelFor(candidate.path.size(), [&](size_t i) {
+    const auto score = board_.objective().Score(
+        fitter_, answers.size(), [&](size_t fold) { return answers[fold].At(i, values, outputs); });
+    losses[i] = score.ok() ? board_.objective().Loss(score->value) : HUGE_VAL;
+  });
+  const size_t best = std::ranges::min_element(losses) - losses.begin();
+  if (!candidate.path.empty())
+    entry.settings[std::string(PathParamOf(resolved))] = candidate.path[best];
+  double rounds = 0;
+  entry.scores.assign(answers.size(), {});
+  for (size_t fold = 0; fold < answers.size(); ++fold) {
+    const Answers own = answers[fold].At(best, values, outputs);
+    for (size_t row = 0; row < fitter_.truth(fold).rows(); ++row) {
+      std::ranges::copy(own[row], std::back_inserter(entry.scores[fold]));
+    }
+    rounds += static_cast<double>(answers[fold].iterations) / static_cast<double>(answers.size());
+  }
+  entry.microseconds = answers[0].microseconds_per_row;
+  const double more_rows =
+      static_cast<double>(budget_.all_rows) / static_cast<double>(fold_rows_.size());
+  entry.growth = resolved.learner.traits.is_quadratic ? more_rows * more_rows : more_rows;
+  if (!candidate.fixed.contains("validation_fraction")) return;
+  // More rows bear more rounds, and early stopping saw fewer than even a fold has.
+  const double more_rounds = std::min(1.15 * std::cbrt(more_rows), 1.6);
+  entry.settings.erase("validation_fraction");
+  entry.settings.erase("refit");
+  entry.settings["n_estimators"] = std::ceil(rounds * more_rounds);
+  entry.growth *= more_rounds / 1.2;
+}
+
+}  // namespace fitd

@@ -1,0 +1,358 @@
+// Equal rows are not always copies. In a table of a few categories they coincide by chance, new
+// rows will do so too, and keeping them together would hide from the model what it is meant to
+// learn. So a set of rows with equal inputs counts as copies only if chance does not explain it:
+//
+// 1. If the columns were independent, a row would have these inputs with the chance p, the product
+//    of its cells' chances. Among n rows, m - 1 further ones then have a chance of at most
+//    (n p)^(m - 1) / (m - 1)!. A test of all sets together picks those that are too large for that.
+// 2. Columns are seldom independent, so rows crowd in some places. A set with many rows around it
+//    that differ in just one cell is expected to be that much larger. This excuses a few sets only:
+//    where most rows repeat, the whole table was copied.
+// 3. A shop's address and size recur in all of its sales. Such rows have a target each, so they
+// show
+//    by disagreeing on it, which copies do not.
+// 4. Where the inputs do recur, a numeric target that recurs with them to its last digit still
+// marks
+//    a copy.
+#include "engine/pipeline/duplicates.h"
+
+#include <absl/container/flat_hash_map.h>
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <numeric>
+
+#include "engine/base/hash.h"
+#include "engine/base/parallel.h"
+#include "engine/base/wording.h"
+#include "engine/table/row_hashes.h"
+#include "engine/table/spread_rows.h"
+
+namespace fitd {
+namespace {
+
+using RowSet = std::vector<RowIndex>;  // Ascending.
+
+constexpr size_t kRowsForFrequencies = 16'384;
+constexpr size_t kFewValues = 32;  // A column with no more is as good as a category.
+constexpr double kCommonInputs = 1e-3;
+constexpr double kFewSets = 0.25;      // Of the distinct rows.
+constexpr double kCrowdingMargin = 3;  // The one cell, too, may depend on the others.
+constexpr double kRareTarget = 0.05;
+constexpr double kFalseDiscoveryRate = 0.05;
+// Of how often two rows at random disagree on the target. It leaves room for a few wrong labels.
+constexpr double kMostDisagreement = 0.2;
+
+// The sets of two or more `rows` with one key, in the order of their first rows.
+template <typename Key>
+std::vector<RowSet> EqualSets(std::span<const RowIndex> rows, Key key) {
+  absl::flat_hash_map<uint64_t, size_t> counts;
+  for (const RowIndex row : rows) ++counts[key(row)];
+  absl::flat_hash_map<uint64_t, size_t> places;
+  std::vector<RowSet> sets;
+  for (const RowIndex row : rows) {
+    if (counts[key(row)] < 2) continue;
+    const auto [place, added] = places.try_emplace(key(row), sets.size());
+    (added ? sets.emplace_back() : sets[place->second]).push_back(row);
+  }
+  return sets;
+}
+
+// Most rows are unique, and a bitmap that fits the cache shows it far sooner than a hash table.
+std::vector<RowIndex> RowsThatMayRepeat(const TrainingPlan& plan) {
+  const size_t mask = std::bit_ceil(16 * plan.rows.size()) - 1;
+  std::vector<bool> seen(mask + 1);
+  std::vector<bool> seen_twice(mask + 1);
+  for (const RowIndex row : plan.rows) {
+    const size_t slot = plan.row_hashes[row] & mask;
+    (seen[slot] ? seen_twice : seen)[slot] = true;
+  }
+  std::vector<RowIndex> rows;
+  std::ranges::copy_if(plan.rows, std::back_inserter(rows),
+                       [&](RowIndex row) { return seen_twice[plan.row_hashes[row] & mask]; });
+  return rows;
+}
+
+uint64_t CellKey(const Column& column, RowIndex row) {
+  return column.type == ColumnType::kNumber ? HashNumber(column.numbers[row]) : column.codes[row];
+}
+
+// The chance that a new row has a given cell, judged from a sample. The rows in question are left
+// out of it, since copies would vouch for one another.
+class CellChances {
+ public:
+  CellChances(const Column& column, ColumnType type, std::span<const RowIndex> sample, size_t rows)
+      : column_(column), sample_(sample), rows_(static_cast<double>(rows)) {
+    std::vector<double> values;
+    for (const RowIndex row : sample) {
+      if (++counts_[CellKey(column_, row)] == 1 && HoldsNumbers(type) && !column.IsGap(row))
+        values.push_back(column.numbers[row]);
+    }
+    std::ranges::sort(values);
+    for (size_t i = 1; i < values.size(); ++i) step_ = std::min(step_, values[i] - values[i - 1]);
+    if (values.size() > 1) least_ = OnGrid(values.back() - values.front());
+    values_recur_ = type == ColumnType::kCategory || counts_.size() <= kFewValues;
+  }
+
+  // Of any one number, if the column's numbers were spread evenly over `width`.
+  double OnGrid(double width) const { return 1 / (std::min(width / step_, 1e12) + 1); }
+
+  // Of the cell that the rows of `set` share, `sampled` of which are in the sample.
+  double Of(const RowSet& set, size_t sampled) const {
+    const auto found = counts_.find(CellKey(column_, set[0]));
+    const size_t others = found == counts_.end() ? 0 : std::max(found->second, sampled) - sampled;
+    return static_cast<double>(others) / static_cast<double>(sample_.size()) +
+           (values_recur_ ? static_cast<double>(set.size()) / rows_ : least_);
+  }
+
+  // That two rows at random differ.
+  double Disagreement() const {
+    size_t same = 0;
+    for (const auto& [key, count] : counts_) same += count * count;
+    return 1 - static_cast<double>(same) / std::pow(sample_.size(), 2);
+  }
+
+ private:
+  const Column& column_;
+  std::span<const RowIndex> sample_;
+  double rows_;
+  absl::flat_hash_map<uint64_t, size_t> counts_;
+  double step_ = HUGE_VAL;
+  double least_ = 1e-9;
+  bool values_recur_;
+};
+
+// The bound on the chance of a set of `size` rows, where `expected` would have its cells.
+double ChanceOfSet(size_t size, double expected) {
+  double chance = 1;
+  for (size_t further = 1; further < size && chance > 0 && chance < 1e100; ++further)
+    chance *= expected / static_cast<double>(further);
+  return chance;
+}
+
+// The largest of `chances` that counts as significant among so many `tests`, by the procedure of
+// Benjamini and Hochberg (1995); -1 if none does. Many repeats, each possible alone, thus convict
+// together.
+double SignificanceLevel(std::vector<double> chances, size_t tests) {
+  std::ranges::sort(chances);
+  for (size_t rank = chances.size(); rank > 0; --rank) {
+    const double level =
+        kFalseDiscoveryRate * static_cast<double>(rank) / static_cast<double>(tests);
+    if (chances[rank - 1] <= level) return chances[rank - 1];
+  }
+  return -1;
+}
+
+class DuplicateFinder {
+ public:
+  DuplicateFinder(const TrainingPlan& plan, std::vector<RowSet> equal_inputs)
+      : plan_(plan), sets_(std::move(equal_inputs)), distinct_(plan.rows.size()) {
+    Random random(0);
+    sample_ = DrawSpread(Rows::List(plan.rows), kRowsForFrequencies, random);
+    for (const RowSet& set : sets_) {
+      distinct_ -= set.size() - 1;
+      sampled_.push_back(Sampled(set));
+    }
+  }
+
+  std::vector<RowSet> Find() const {
+    const std::vector<bool> unlikely = TestInputs();
+    std::vector<RowSet> copies;
+    if (!IsSupervised(plan_.outcome.task)) {
+      for (size_t i = 0; i < sets_.size(); ++i) {
+        if (unlikely[i]) copies.push_back(sets_[i]);
+      }
+      return copies;
+    }
+    const bool classifies = plan_.outcome.classifies();
+    const Column column = classifies
+                              ? Column{.type = ColumnType::kCategory, .codes = plan_.truth.classes}
+                              : Column{.numbers = plan_.truth.targets[0]};
+    const CellChances target(column, column.type, sample_, plan_.rows.size());
+    std::vector<std::vector<RowSet>> equal_targets;
+    equal_targets.reserve(sets_.size());
+    for (const RowSet& set : sets_)
+      equal_targets.push_back(EqualSets(set, [&](RowIndex row) { return CellKey(column, row); }));
+    const bool inputs_recur =
+        Disagreement(unlikely, equal_targets) > kMostDisagreement * target.Disagreement();
+
+    std::vector<RowSet> suspects;
+    std::vector<double> chances;
+    for (size_t i = 0; i < sets_.size(); ++i) {
+      const RowSet& set = sets_[i];
+      const std::vector<RowSet>& parts = equal_targets[i];
+      if (parts.empty()) continue;
+      const size_t largest = std::ranges::max(parts, {}, &RowSet::size).size();
+      if (unlikely[i] && (!inputs_recur ||
+                          (largest == set.size() && target.Of(set, Sampled(set)) < kRareTarget))) {
+        copies.push_back(set);
+      } else if (!classifies && 3 * largest <= set.size()) {  // Else it may be a list price.
+        const auto [low, high] =
+            std::ranges::minmax(set, {}, [&](RowIndex row) { return column.numbers[row]; });
+        // A bell curve's peak is about twice as high as an even spread over the same range.
+        const double nearby = 2 * target.OnGrid(column.numbers[high] - column.numbers[low]);
+        for (const RowSet& part : parts) {
+          const double chance = nearby + target.Of(part, Sampled(part));
+          suspects.push_back(part);
+          chances.push_back(ChanceOfSet(part.size(), static_cast<double>(set.size()) * chance));
+        }
+      }
+    }
+    size_t tests = plan_.rows.size();
+    for (const RowSet& part : suspects) tests -= part.size() - 1;
+    const double level = SignificanceLevel(chances, tests);
+    for (size_t i = 0; i < suspects.size(); ++i) {
+      if (chances[i] <= level) copies.push_back(std::move(suspects[i]));
+    }
+    return copies;
+  }
+
+ private:
+  size_t Sampled(const RowSet& set) const {
+    return std::ranges::count_if(
+        set, [&](RowIndex row) { return std::ranges::binary_search(sample_, row); });
+  }
+
+  CellChances ChancesOf(uint32_t input) const {
+    return {plan_.table.columns[input], plan_.resolved.inputs[input].field.type, sample_,
+            plan_.rows.size()};
+  }
+
+  // For each set, the chance that a row has its inputs if the columns are independent.
+  std::vector<double> IndependentChances() const {
+    std::vector<double> chances(sets_.size(), 1);
+    for (const uint32_t input : plan_.hashed_inputs) {
+      if (std::ranges::max(chances) < 1e-30) break;  // More columns could only confirm it.
+      const CellChances cells = ChancesOf(input);
+      ParallelBlocks(sets_.size(), 4096, [&](size_t begin, size_t end) {
+        for (size_t i = begin; i < end; ++i)
+          chances[i] *= std::min(cells.Of(sets_[i], sampled_[i]), 1.0);
+      });
+    }
+    return chances;
+  }
+
+  // Raises each set's chance to what the rows around it suggest: their frequency, times the odds of
+  // the one cell in which they differ.
+  void AllowForCrowding(std::vector<double>& chances) const {
+    std::vector<RowIndex> rows = sample_;
+    for (const RowSet& set : sets_) rows.push_back(set[0]);
+    // A sum, so that any one cell can be taken out again.
+    const auto term = [&](uint32_t input, size_t i) {
+      return MixBits(CellKey(plan_.table.columns[input], rows[i]) + MixBits(input + 1));
+    };
+    std::vector<uint64_t> sums(rows.size());
+    for (const uint32_t input : plan_.hashed_inputs) {
+      for (size_t i = 0; i < rows.size(); ++i) sums[i] += term(input, i);
+    }
+    absl::flat_hash_map<uint64_t, size_t> counts;
+    for (const uint32_t input : plan_.hashed_inputs) {
+      const auto key = [&](size_t i) { return sums[i] - term(input, i); };
+      counts.clear();
+      for (size_t i = sample_.size(); i < rows.size(); ++i) counts[key(i)] = 0;
+      for (size_t i = 0; i < sample_.size(); ++i) {
+        if (const auto found = counts.find(key(i)); found != counts.end()) ++found->second;
+      }
+      std::optional<CellChances> cells;
+      for (size_t i = 0; i < sets_.size(); ++i) {
+        const size_t count = counts[key(sample_.size() + i)];
+        if (count <= sampled_[i]) continue;
+        if (!cells) cells.emplace(ChancesOf(input));
+        const double cell = std::min(cells->Of(sets_[i], sampled_[i]), 0.99);
+        const double around =
+            static_cast<double>(count - sampled_[i]) / static_cast<double>(sample_.size());
+        chances[i] = std::max(chances[i], kCrowdingMargin * around * cell / (1 - cell));
+      }
+    }
+  }
+
+  // Whether each set is too large for the chance of its inputs.
+  std::vector<bool> Test(std::vector<double> chances) const {
+    const auto rows = static_cast<double>(plan_.rows.size());
+    for (size_t i = 0; i < sets_.size(); ++i)
+      chances[i] = chances[i] < kCommonInputs ? ChanceOfSet(sets_[i].size(), rows * chances[i]) : 1;
+    const double level = SignificanceLevel(chances, distinct_);
+    std::vector<bool> unlikely;
+    unlikely.reserve(chances.size());
+    for (const double chance : chances) unlikely.push_back(chance <= level);
+    return unlikely;
+  }
+
+  std::vector<bool> TestInputs() const {
+    std::vector<double> chances = IndependentChances();
+    std::vector<bool> unlikely = Test(chances);
+    const auto count = static_cast<double>(std::ranges::count(unlikely, true));
+    if (count == 0 || count > kFewSets * static_cast<double>(distinct_)) return unlikely;
+    AllowForCrowding(chances);
+    return Test(std::move(chances));
+  }
+
+  // The fraction of a set's pairs of rows that differ in their target, averaged over some sets.
+  double Disagreement(const std::vector<bool>& counts,
+                      std::span<const std::vector<RowSet>> equal_targets) const {
+    const auto pairs = [](const RowSet& set) {
+      return static_cast<double>(set.size() * (set.size() - 1));
+    };
+    double sum = 0;
+    for (size_t i = 0; i < sets_.size(); ++i) {
+      if (!counts[i]) continue;
+      sum += 1;
+      for (const RowSet& part : equal_targets[i]) sum -= pairs(part) / pairs(sets_[i]);
+    }
+    return sum / std::max<double>(1, std::ranges::count(counts, true));
+  }
+
+  const TrainingPlan& plan_;
+  std::vector<RowSet> sets_;
+  size_t distinct_;
+  std::vector<RowIndex> sample_;
+  std::vector<size_t> sampled_;  // Of each set's rows.
+};
+
+// An export often numbers its rows anew, copies included.
+std::vector<uint32_t> InputsButIdentifiers(const TrainingPlan& plan) {
+  std::vector<uint32_t> inputs(plan.resolved.inputs.size());
+  std::iota(inputs.begin(), inputs.end(), 0);
+  std::vector<uint32_t> others = inputs;
+  std::erase_if(others, [&](uint32_t input) {
+    return std::ranges::any_of(plan.warnings, [&](const Warning& warning) {
+      return warning.reason == "IDENTIFIER_COLUMN" &&
+             warning.column == plan.resolved.inputs[input].field.name;
+    });
+  });
+  return others.empty() ? inputs : others;
+}
+
+}  // namespace
+
+void FindDuplicates(TrainingPlan& plan) {
+  // A log of decisions visits the same states again and again.
+  if (plan.outcome.task == Task::kPolicy) return;
+  plan.hashed_inputs = InputsButIdentifiers(plan);
+  plan.row_hashes = HashRows(plan.table, plan.hashed_inputs);
+  // Rows of different groups or times are different rows, and splits that follow those keep the
+  // others together.
+  std::vector<RowSet> sets = EqualSets(RowsThatMayRepeat(plan), [&](RowIndex row) {
+    return plan.row_hashes[row] ^ (plan.times.empty() ? 0 : HashNumber(plan.times[row])) ^
+           (plan.groups.of_row.empty() ? 0 : HashNumber(plan.groups.of_row[row]));
+  });
+  if (sets.empty()) return;
+  sets = DuplicateFinder(plan, std::move(sets)).Find();
+  if (sets.empty()) return;
+  plan.truth.copy_sets.assign(plan.table.rows, Truth::kNoCopies);
+  for (size_t set = 0; set < sets.size(); ++set) {
+    for (const RowIndex row : sets[set]) plan.truth.copy_sets[row] = static_cast<int32_t>(set);
+    plan.duplicate_rows += sets[set].size() - 1;
+  }
+  const RowSet& first = std::ranges::min(sets);
+  plan.warnings.push_back(
+      {"DUPLICATE_ROWS",
+       fmt::format("{} of the {} {} an earlier row, as row {} does row {}; copies stay on the same "
+                   "side of every split{}, and each still counts in training",
+                   plan.duplicate_rows, Count(plan.rows.size(), "row"),
+                   plan.duplicate_rows == 1 ? "repeats" : "repeat", first[1] + 1, first[0] + 1,
+                   plan.folds.names.empty() ? "" : " but the fold column's")});
+}
+
+}  // namespace fitd

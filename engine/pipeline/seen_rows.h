@@ -1,0 +1,33 @@
+// Tells whether a table consists of a model's training rows, without holding any of them.
+#pragma once
+
+#include "engine/base/archive.h"
+#include "engine/pipeline/outcome.h"
+#include "engine/table/table.h"
+
+namespace fitd {
+
+struct TrainingPlan;
+
+// A Bloom filter of the rows of one fit. Of a large table it has only the rows whose hash is small,
+// and the same rule samples the rows that are looked up.
+class SeenRows {
+ public:
+  // `rows` are the plan's.
+  static SeenRows Of(const TrainingPlan& plan, std::span<const RowIndex> rows);
+  static absl::StatusOr<SeenRows> Load(const ArchiveReader& in, size_t inputs);
+  void Save(ArchiveWriter out) const;
+
+  // The fraction of `rows` that the fit saw, if that is clearly more than new rows would have in
+  // common with it; else 0. The table starts with the model's inputs, and the truth is for all of
+  // its rows.
+  double FractionIn(const Table& table, const Truth& truth, std::span<const RowIndex> rows) const;
+
+ private:
+  std::vector<uint32_t> inputs_;
+  uint64_t largest_hash_ = 0;
+  std::vector<uint64_t> bits_;
+  double coincidence_ = 0;  // The fraction of new rows that is expected to equal a training row.
+};
+
+}  // namespace fitd

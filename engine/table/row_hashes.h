@@ -1,0 +1,16 @@
+// Hashes of rows by their values, whichever file they came from. Model files store what is derived
+// from them, so they must never change.
+#pragma once
+
+#include "engine/table/table.h"
+
+namespace fitd {
+
+// Numbers that agree to about 11 digits are one, since a program that saves a table again may round
+// the last few. So are all missing values, and 0 and -0.
+uint64_t HashNumber(double value);
+
+// One hash for each row of `table`, from its cells in `columns`.
+std::vector<uint64_t> HashRows(const Table& table, std::span<const uint32_t> columns);
+
+}  // namespace fitd
