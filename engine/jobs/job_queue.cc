@@ -3,6 +3,7 @@
 #include "engine/evaluation/training.h"
 #include "engine/jobs/worker.h"
 #include "engine/pipeline/continuation.h"
+#include "engine/pipeline/messages.h"
 #include "engine/pipeline/profile.h"
 #include "engine/pipeline/resolved_spec.h"
 #include "engine/registry/records.h"
@@ -14,11 +15,19 @@ namespace {
 
 constexpr size_t kMaxRequestIdBytes = 128;
 
+// A retry may wait for another time.
+template <typename Request>
+std::string HashOf(Request request) {
+  request.clear_wait();
+  return Sha256(SerializeInOrder(request));
+}
+
 // `rest` is the part of `request` that the job's process needs.
 template <typename Request>
 StoredJob NewJob(v1::JobKind kind, const Request& request, Request rest, const std::string& actor) {
   *rest.mutable_spec() = request.spec();
   StoredJob stored{.request = rest.SerializeAsString(), .dataset = request.data().dataset()};
+  if (!request.request_id().empty()) stored.request_hash = HashOf(request);
   stored.job.set_id(RandomId());
   stored.job.set_kind(kind);
   stored.job.set_actor(actor);
@@ -30,7 +39,7 @@ StoredJob NewJob(v1::JobKind kind, const Request& request, Request rest, const s
 
 absl::StatusOr<v1::Job> InsertOnce(Transaction& transaction, const StoredJob& stored,
                                    int64_t max_queued) {
-  FITD_ASSIGN_OR_RETURN(const auto earlier, FindRequest(transaction, stored.job.request_id()));
+  FITD_ASSIGN_OR_RETURN(const auto earlier, FindRequest(transaction, stored));
   if (earlier) return *earlier;
   FITD_ASSIGN_OR_RETURN(const auto queued,
                         JobsInState(transaction, v1::JOB_STATE_QUEUED, max_queued));
@@ -115,7 +124,7 @@ absl::StatusOr<v1::Job> JobQueue::Accept(StoredJob& stored, const v1::Data& data
   // Asked first, since the first job may have taken its temporary dataset with it.
   Catalog& catalog = *registry_.store.catalog;
   FITD_ASSIGN_OR_RETURN(const auto earlier, catalog.Read([&](Transaction& transaction) {
-    return FindRequest(transaction, stored.job.request_id());
+    return FindRequest(transaction, stored);
   }));
   if (earlier) return *earlier;
 

@@ -1,9 +1,39 @@
 #include "engine/jobs/job_records.h"
 
 #include "engine/base/wording.h"
+#include "engine/pipeline/messages.h"
+#include "engine/registry/datasets.h"
 #include "engine/registry/records.h"
+#include "engine/store/digest.h"
+#include "fitd/v1/model_service.pb.h"
 
 namespace fitd {
+namespace {
+
+constexpr Reason kRequestIdReused{absl::StatusCode::kAlreadyExists, "REQUEST_ID_REUSED"};
+
+std::string RequestKey(const v1::Job& job) {
+  return Sha256(fmt::format("{}:{}{}", job.actor().size(), job.actor(), job.request_id()));
+}
+
+template <typename Request>
+std::string SpecBytes(const std::string& stored_request) {
+  Request request;
+  return request.ParseFromString(stored_request) ? SerializeInOrder(request.spec()) : "";
+}
+
+bool IsSameRequest(const StoredJob& earlier, const StoredJob& asked) {
+  if (earlier.job.kind() != asked.job.kind()) return false;
+  if (!earlier.request_hash.empty()) return earlier.request_hash == asked.request_hash;
+  // A job from before the column request_hash: this much is known of its request.
+  const auto spec = asked.job.kind() == v1::JOB_KIND_TRAIN ? SpecBytes<v1::TrainRequest>
+                                                           : SpecBytes<v1::CrossValidateRequest>;
+  return earlier.job.model() == asked.job.model() &&
+         earlier.job.dataset() == (IsTemporaryDataset(asked.dataset) ? "" : asked.dataset) &&
+         spec(earlier.request) == spec(asked.request);
+}
+
+}  // namespace
 
 bool HasEnded(const v1::Job& job) {
   return job.state() != v1::JOB_STATE_QUEUED && job.state() != v1::JOB_STATE_RUNNING;
@@ -20,13 +50,25 @@ absl::StatusOr<StoredJob> FindJob(Transaction& transaction, const std::string& i
 }
 
 absl::StatusOr<std::optional<v1::Job>> FindRequest(Transaction& transaction,
-                                                   const std::string& request_id) {
+                                                   const StoredJob& asked) {
+  const std::string& id = asked.job.request_id();
+  if (id.empty()) return std::nullopt;
   FITD_ASSIGN_OR_RETURN(
       const SqlRows rows,
-      transaction.Query("SELECT record FROM jobs WHERE request_id = ?1", {request_id}));
-  std::optional<v1::Job> job;
-  if (!rows.empty()) FITD_RETURN_IF_ERROR(ParseRecord(rows[0][0], job.emplace()));
-  return job;
+      transaction.Query(
+          "SELECT record, request, request_hash FROM jobs WHERE request_id IN (?1, ?2)",
+          {RequestKey(asked.job), id}));
+  for (const SqlRow& row : rows) {
+    StoredJob earlier{.request = row[1].text, .request_hash = row[2].text};
+    FITD_RETURN_IF_ERROR(ParseRecord(row[0], earlier.job));
+    if (earlier.job.actor() != asked.job.actor() || earlier.job.request_id() != id) continue;
+    if (IsSameRequest(earlier, asked)) return std::move(earlier.job);
+    return Error(kRequestIdReused,
+                 "the request_id {} started the job {} with a different request; give each request "
+                 "an id of its own",
+                 Quote(id), earlier.job.id());
+  }
+  return std::nullopt;
 }
 
 absl::StatusOr<std::vector<std::string>> JobsInState(Transaction& transaction, v1::JobState state,
@@ -54,14 +96,15 @@ absl::StatusOr<v1::ListJobsResponse> ListJobs(Transaction& transaction,
 
 absl::Status InsertJob(Transaction& transaction, const StoredJob& stored) {
   const v1::Job& job = stored.job;
+  const std::string key = RequestKey(job);
   SqlParameter request_id;
-  if (!job.request_id().empty()) request_id = std::string_view(job.request_id());
+  if (!job.request_id().empty()) request_id = std::string_view(key);
   return transaction.Run(
-      "INSERT INTO jobs (position, id, request_id, state, dataset, request, summary, record) "
-      "VALUES "
-      "((SELECT coalesce(max(position), 0) + 1 FROM jobs), ?1, ?2, ?3, ?4, ?5, ?6, ?6)",
+      "INSERT INTO jobs (position, id, request_id, state, dataset, request, summary, record, "
+      "request_hash) VALUES "
+      "((SELECT coalesce(max(position), 0) + 1 FROM jobs), ?1, ?2, ?3, ?4, ?5, ?6, ?6, ?7)",
       {job.id(), request_id, int64_t{job.state()}, stored.dataset, SqlBytes{stored.request},
-       SqlBytes{job.SerializeAsString()}});
+       SqlBytes{job.SerializeAsString()}, stored.request_hash});
 }
 
 absl::Status UpdateJob(Transaction& transaction, v1::JobState state, v1::Job& job) {

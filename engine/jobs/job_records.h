@@ -10,15 +10,18 @@ namespace fitd {
 
 struct StoredJob {
   v1::Job job;
-  std::string request;  // A TrainRequest or CrossValidateRequest, without its data.
-  std::string dataset;  // The name of the one that it holds until it ends, even if temporary.
+  std::string request;       // A TrainRequest or CrossValidateRequest, without its data.
+  std::string dataset;       // The name of the one that it holds until it ends, even if temporary.
+  std::string request_hash;  // Of all that a retry must repeat. Empty without a request_id.
 };
 
 bool HasEnded(const v1::Job& job);
 
 absl::StatusOr<StoredJob> FindJob(Transaction& transaction, const std::string& id);
+// The job that the same caller started under the same request_id, if any. It is refused unless that
+// was the same request.
 absl::StatusOr<std::optional<v1::Job>> FindRequest(Transaction& transaction,
-                                                   const std::string& request_id);
+                                                   const StoredJob& asked);
 // The ids of up to `limit` jobs in `state`, oldest first.
 absl::StatusOr<std::vector<std::string>> JobsInState(Transaction& transaction, v1::JobState state,
                                                      int64_t limit);

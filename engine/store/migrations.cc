@@ -111,6 +111,11 @@ CREATE VIEW used_blobs AS
   SELECT source_blob AS hash FROM datasets
   UNION ALL SELECT columns_blob FROM datasets
   UNION ALL SELECT model_blob FROM versions;
+)",
+                                       R"(
+-- The SHA-256 of the request that has the job's request_id. Where it is set, the column request_id
+-- holds a hash of the caller and the id, so that two callers may use one id.
+ALTER TABLE jobs ADD COLUMN request_hash TEXT;
 )"};
 
 constexpr RecordTable kRecordTables[] = {

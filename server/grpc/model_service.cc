@@ -46,8 +46,6 @@ absl::StatusOr<v1::Job> SubmitAndWait(Rpc& rpc, const ServerContext& context,
   FITD_RETURN_IF_ERROR(rpc.TakeSeat());
   JobQueue& jobs = rpc.backend().jobs;
   FITD_ASSIGN_OR_RETURN(const v1::Job job, jobs.Submit(request, rpc.actor()));
-  if (!rpc.MaySee(job))
-    return Error(reason::kNotAllowed, "another's job has this request_id; choose a new one");
   rpc.set_result(job.id());
   const nanoseconds wait = seconds(std::clamp<int64_t>(request.wait().seconds(), 0, kYearSeconds)) +
                            nanoseconds(request.wait().nanos());

@@ -208,7 +208,6 @@ TEST_F(Access, APrefixHidesEveryOtherName) {
         team.Train("line", rows, spec).status(),
         team.Train("billing-line", client::DatasetData("birds"), spec).status(),
         team.Train(continued).status(),
-        team.Train(replayed).status(),
         team.CrossValidate(client::DatasetData("birds"), spec).status(),
         team.UploadDataset("other", file()).status(),
         team.GetDataset("birds").status(),
@@ -234,6 +233,7 @@ TEST_F(Access, APrefixHidesEveryOtherName) {
   EXPECT_THAT(Must(team.ListJobs()), SizeIs(2));
   EXPECT_EQ(MessageOf(team.GetVersion("billing-nothing-like-it").status()),
             R"(there is no model "billing-nothing-like-it")");
+  EXPECT_EQ(Must(team.Train(replayed)).name(), "billing-copy") << "each caller has its own ids";
 }
 
 TEST_F(Access, APredictTokenCannotReadADatasetThroughAModel) {

@@ -2,6 +2,7 @@
 
 #include "engine/jobs/job_main.h"
 #include "engine/jobs/piece_records.h"
+#include "engine/store/migrations.h"
 #include "tests/support/registry_fixture.h"
 
 namespace fitd {
@@ -46,6 +47,46 @@ class JobQueueTest : public RegistryFixture {
 
   JobQueue queue_{*registry_};
 };
+
+TEST_F(JobQueueTest, ARequestIdStandsForOneRequestOfOneCaller) {
+  FITD_ASSERT_OK_AND_ASSIGN(const v1::Job job, queue_.Submit(Request("once"), "ann"));
+  v1::TrainRequest patient = Request("once");
+  patient.mutable_wait()->set_seconds(9);
+  EXPECT_EQ(queue_.Submit(patient, "ann")->id(), job.id());
+
+  std::vector others(4, Request("once"));
+  others[0].set_model("other");
+  others[1].mutable_spec()->set_learner("ridge");
+  others[2].mutable_data()->mutable_file()->mutable_content()->append("5,11\n");
+  others[3].set_holdout_fraction(0);
+  for (const v1::TrainRequest& other : others)
+    EXPECT_EQ(ReasonOf(queue_.Submit(other, "ann").status()), "REQUEST_ID_REUSED");
+  v1::CrossValidateRequest validation;
+  validation.set_request_id("once");
+  *validation.mutable_data() = patient.data();
+  *validation.mutable_spec() = patient.spec();
+  EXPECT_EQ(ReasonOf(queue_.Submit(validation, "ann").status()), "REQUEST_ID_REUSED");
+
+  FITD_ASSERT_OK_AND_ASSIGN(const v1::Job bobs, queue_.Submit(validation, "bob"));
+  EXPECT_NE(bobs.id(), job.id());
+  EXPECT_EQ(queue_.Submit(validation, "bob")->id(), bobs.id());
+  EXPECT_EQ(queue_.List({})->jobs_size(), 2);
+}
+
+TEST_F(JobQueueTest, ARequestIdOfTheFirstSchemaOutlivesItsMigration) {
+  FITD_ASSERT_OK_AND_ASSIGN(const v1::Job job, queue_.Submit(Request("once"), "ann"));
+  FITD_ASSERT_OK(catalog().Transact([](Transaction& transaction) {
+    return transaction.Define(
+        "UPDATE jobs SET request_id = 'once'; ALTER TABLE jobs DROP COLUMN request_hash; "
+        "DELETE FROM migrations WHERE step = 2");
+  }));
+  FITD_ASSERT_OK(catalog().Migrate(Migrations().first(2)));
+  EXPECT_EQ(queue_.Submit(Request("once"), "ann")->id(), job.id());
+  v1::TrainRequest other = Request("once");
+  other.mutable_spec()->set_learner("ridge");
+  EXPECT_EQ(ReasonOf(queue_.Submit(other, "ann").status()), "REQUEST_ID_REUSED");
+  EXPECT_NE(queue_.Submit(Request("once"), "bob")->id(), job.id());
+}
 
 TEST_F(JobQueueTest, ARepeatedRequestYieldsOneJobAndOneVersion) {
   FITD_ASSERT_OK_AND_ASSIGN(const v1::Job job, queue_.Submit(Request("once")));
