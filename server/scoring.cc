@@ -8,19 +8,21 @@ namespace {
 constexpr float kMaxQuickNanoseconds = 500e3;
 
 absl::StatusOr<Table> Read(Call& call, const v1::Data& data, std::span<const Field> fields,
-                           std::vector<Warning>& warnings) {
+                           std::vector<Warning>& warnings,
+                           EmptyRows empty_rows = EmptyRows::kSkip) {
   FITD_RETURN_IF_ERROR(call.Reach(data));
-  return call.registry().datasets.Read(data, fields, warnings);
+  return call.registry().datasets.Read(data, fields, warnings, empty_rows);
 }
 
 absl::StatusOr<Table> ReadToPredict(Call& call, const v1::Data& data, const Pipeline& pipeline,
                                     const Predictor& predictor, std::vector<Warning>& warnings) {
-  if (data.has_matrix() && data.matrix().column_names().empty() &&
-      predictor.fields().size() > pipeline.inputs.size()) {
+  const bool has_only_inputs = data.has_matrix() && data.matrix().column_names().empty();
+  if (has_only_inputs && !predictor.needs_only_inputs()) {
     return Error(reason::kInvalidRequest,
                  "a matrix without column_names has only the inputs, so no other can be kept");
   }
-  return Read(call, data, predictor.fields(), warnings);
+  return Read(call, data, has_only_inputs ? pipeline.inputs : predictor.fields(), warnings,
+              EmptyRows::kKeep);
 }
 
 absl::StatusOr<v1::Evaluation> Conclude(const LoadedModel& model, const Evaluator& evaluator,
@@ -112,7 +114,8 @@ absl::StatusOr<size_t> PredictSession::TakeRows(const v1::Data& data) {
 absl::StatusOr<size_t> PredictSession::TakeChunk(const v1::FileChunk& chunk) {
   if (!file_) {
     FITD_ASSIGN_OR_RETURN(const ReadOptions options, ToReadOptions(chunk.options()));
-    file_.emplace(options, std::vector(predictor_->fields().begin(), predictor_->fields().end()));
+    file_.emplace(options, std::vector(predictor_->fields().begin(), predictor_->fields().end()),
+                  EmptyRows::kKeep);
     *shadowed_file_.mutable_file()->mutable_options() = chunk.options();
   }
   if (std::string& kept = *shadowed_file_.mutable_file()->mutable_content();

@@ -26,9 +26,10 @@ bool LooksLikeFormula(std::string_view text) {
     return false;
   const std::string_view rest = text.substr(start + 1);
   if (text[start] == '=' || text[start] == '@' || rest.starts_with('-')) return true;
+  if (rest.find_first_not_of("0123456789.,") == std::string_view::npos) return false;
   double number = 0;
   const auto [end, error] = std::from_chars(rest.begin(), rest.end(), number);
-  return !rest.empty() && (error != std::errc() || end != rest.end() || !std::isfinite(number));
+  return error != std::errc() || end != rest.end() || !std::isfinite(number);
 }
 
 }  // namespace

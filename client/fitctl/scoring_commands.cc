@@ -1,4 +1,5 @@
 // predict and evaluate.
+#include <algorithm>
 #include <filesystem>
 #include <map>
 
@@ -20,8 +21,14 @@ class InputTally {
   void Add(const client::Predictions& batch) {
     rows_ += batch.rows();
     for (const v1::InputCounts& input : batch.response().inputs()) {
-      if (input.gaps() > 0) gaps_[input.column()] += input.gaps();
-      if (input.unseen() > 0) unseen_[input.column()] += input.unseen();
+      if (input.gaps() > 0) gaps_[input.column()].rows += input.gaps();
+      if (input.unseen() == 0) continue;
+      auto& [rows, values] = unseen_[input.column()];
+      rows += input.unseen();
+      for (const std::string& value : input.unseen_values()) {
+        if (values.size() < kMostValues && std::ranges::count(values, value) == 0)
+          values.push_back(value);
+      }
     }
   }
 
@@ -29,22 +36,31 @@ class InputTally {
 
   void Report() const {
     if (!gaps_.empty()) Note(fmt::format("note: gaps in {}", Describe(gaps_)));
-    if (!unseen_.empty()) Warn("levels that training never saw in " + Describe(unseen_));
+    if (!unseen_.empty()) Warn("categories that training never saw in " + Describe(unseen_));
   }
 
  private:
-  using Counts = std::map<std::string, size_t>;
+  static constexpr size_t kMostValues = 5;
+
+  struct Cells {
+    size_t rows = 0;
+    std::vector<std::string> values;  // The first few.
+  };
+  using Counts = std::map<std::string, Cells>;
 
   std::string Describe(const Counts& counts) const {
     constexpr size_t kMostNamed = 10;
     std::string text;
     size_t named = 0;
-    for (const auto& [column, count] : counts) {
+    for (const auto& [column, cells] : counts) {
       if (named == kMostNamed) {
         return text + " and " + Count(counts.size() - named, "more column");
       }
-      text += fmt::format("{}\"{}\" ({} of {})", named++ == 0 ? "" : ", ", column, Grouped(count),
-                          Count(rows_, "row"));
+      text += fmt::format("{}\"{}\" ({} of {}", named++ == 0 ? "" : ", ", column,
+                          Grouped(cells.rows), Count(rows_, "row"));
+      for (size_t i = 0; i < cells.values.size(); ++i)
+        text += fmt::format("{} {:?}", i == 0 ? ", such as" : ",", cells.values[i]);
+      text += ')';
     }
     return text;
   }

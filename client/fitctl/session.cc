@@ -72,9 +72,11 @@ Parameter DataWord() { return Word("DATA", "A file, - for standard input, or dat
 
 Parameters ReadFlags() {
   return {{"--separator", "CHARACTER", "Between cells, such as ';' or tab (default: detected)"},
-          {"--decimal-mark", "CHARACTER", "Within numbers: '.' or ',' (default: detected)"},
+          {"--decimal-mark", "CHARACTER",
+           "Within numbers: '.' or ',' (default: detected in training, and then the model's)"},
           {"--encoding", "ENCODING", "Such as windows-1252 or utf-16 (default: UTF-8)"},
-          {"--date-order", "dmy|mdy", "For dates such as 03/04/2025 (default: detected)"}};
+          {"--date-order", "dmy|mdy",
+           "For dates such as 03/04/2025 (default: detected in training, and then the model's)"}};
 }
 
 v1::ReadOptions ReadOptionsFrom(const Arguments& arguments) {

@@ -38,6 +38,8 @@ std::vector<Field> Evaluator::fields() const {
   }
   if (outcome.task == Task::kPolicy)
     std::ranges::copy(LogFields(outcome.log, pipeline_.inputs), std::back_inserter(fields));
+  for (size_t i = 0; i < outcome.truth_formats.size(); ++i)
+    fields[pipeline_.inputs.size() + i].format = outcome.truth_formats[i];
   return fields;
 }
 
@@ -123,7 +125,11 @@ absl::Status Evaluator::Add(const Table& table, Deadline deadline) {
   FITD_RETURN_IF_ERROR(assessment_->Add({table, truth, log, rows}, scores));
   rows_scored_ += rows.size();
   rows_seen_ += table.rows;
-  for (size_t i = 0; i < counts.size(); ++i) unseen_[i] += counts[i].unseen;
+  for (size_t i = 0; i < counts.size(); ++i) {
+    if (counts[i].unseen == 0) continue;
+    unseen_[i].rows += counts[i].unseen;
+    pipeline_.members.front().encoder.NameUnseen(i, table, rows, unseen_[i].values);
+  }
   return absl::OkStatus();
 }
 
@@ -147,12 +153,13 @@ absl::StatusOr<v1::Evaluation> Evaluator::Finish(std::vector<Warning> warnings) 
     warnings.push_back(RowsDroppedWarning(outcome, rows_seen_ - rows_scored_));
   }
   for (size_t i = 0; i < unseen_.size(); ++i) {
-    if (unseen_[i] == 0) continue;
+    if (unseen_[i].rows == 0) continue;
     const std::string& column = pipeline_.inputs[i].name;
-    warnings.push_back({"UNSEEN_LEVELS",
-                        fmt::format("the column {} has {} with a level that training never saw",
-                                    Quote(column), Count(unseen_[i], "row")),
-                        column});
+    warnings.push_back(
+        {"UNSEEN_LEVELS",
+         fmt::format("the column {} has {} with a category that training never saw, such as {}",
+                     Quote(column), Count(unseen_[i].rows, "row"), QuoteAll(unseen_[i].values)),
+         column});
   }
   v1::Evaluation evaluation = assessment_->Finish(Depth::kFull);
   AddWarnings(warnings, *evaluation.mutable_warnings());

@@ -27,6 +27,12 @@ class Evaluator {
   absl::StatusOr<v1::Evaluation> Finish(std::vector<Warning> warnings) const;
 
  private:
+  // The rows with a category that training never saw.
+  struct Unseen {
+    size_t rows = 0;
+    std::vector<std::string> values;  // The first few.
+  };
+
   Evaluator(const Pipeline& pipeline, const v1::DecisionOptions& decision);
 
   absl::StatusOr<int32_t> AdmitLabel(std::string_view label, size_t row);
@@ -40,7 +46,7 @@ class Evaluator {
   size_t unknown_rows_ = 0;
   size_t rows_scored_ = 0;
   size_t rows_seen_ = 0;
-  std::vector<size_t> unseen_;  // For each input.
+  std::vector<Unseen> unseen_;  // For each input.
 };
 
 }  // namespace fitd

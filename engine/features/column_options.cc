@@ -103,15 +103,16 @@ absl::StatusOr<ResolvedColumn> ResolveColumn(const Field& inferred, const ParamM
   FITD_ASSIGN_OR_RETURN(Params options,
                         Params::Resolve(ColumnOptionTable(field.type), given, "option", owner));
 
+  if (field.type != ColumnType::kNumber) field.format = {field.format.date_order};
   if (field.type != ColumnType::kDatetime) {
-    field.date_order = DateOrder::kUnknown;
-  } else if (field.date_order == DateOrder::kUnknown) {
-    field.date_order = DateOrderNamed(options.Choice("date_order"));
+    field.format.date_order = DateOrder::kUnknown;
+  } else if (field.format.date_order == DateOrder::kUnknown) {
+    field.format.date_order = DateOrderNamed(options.Choice("date_order"));
   } else if (own.contains("date_order") && options.Choice("date_order") != "auto" &&
-             options.Choice("date_order") != NameOf(field.date_order)) {
+             options.Choice("date_order") != NameOf(field.format.date_order)) {
     return Error(reason::kInvalidParameter,
                  "{} was read as {}, which its option date_order={} contradicts", owner,
-                 NameOf(field.date_order), options.Choice("date_order"));
+                 NameOf(field.format.date_order), options.Choice("date_order"));
   }
   return ResolvedColumn{std::move(field), std::move(options)};
 }

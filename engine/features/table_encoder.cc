@@ -7,6 +7,7 @@
 #include "engine/features/gap_regression.h"
 #include "engine/features/imported_encoder.h"
 #include "engine/features/level_index.h"
+#include "engine/table/spelling.h"
 
 namespace fitd {
 namespace {
@@ -152,6 +153,20 @@ absl::Status TableEncoder::Check(std::span<const Field> fields, const Table& tab
 void TableEncoder::Save(ArchiveWriter out) const {
   for (size_t i = 0; i < encoders_.size(); ++i) encoders_[i]->Save(out.Section(std::to_string(i)));
   if (regression_) regression_->Save(out.Section("regression"));
+}
+
+void TableEncoder::NameUnseen(size_t column, const Table& table, Rows rows,
+                              std::vector<std::string>& values) const {
+  constexpr size_t kMostValues = 5;
+  if (values.size() >= kMostValues) return;
+  const Column& cells = table.columns[column];
+  std::vector<int32_t> ids = encoders_[column]->Bind(cells, rows).ids;
+  for (size_t i = 0; i < rows.size() && !ids.empty() && values.size() < kMostValues; ++i) {
+    const int32_t code = cells.codes[rows[i]];
+    if (code == kGapCode || std::exchange(ids[code], kGapCode) != kUnseenCode) continue;
+    std::string value = Shorten(cells.levels[code]);
+    if (std::ranges::count(values, value) == 0) values.push_back(std::move(value));
+  }
 }
 
 void TableEncoder::ListFeatures(std::span<const Field> fields) {

@@ -24,6 +24,11 @@ class TableEncoder {
   // Refuses an array of the wrong shape.
   absl::Status Check(std::span<const Field> fields, const Table& table, Rows rows) const;
 
+  // Adds to `values` the categories of a column that training never saw, in the order of `rows`,
+  // until it has five. Long ones are cut.
+  void NameUnseen(size_t column, const Table& table, Rows rows,
+                  std::vector<std::string>& values) const;
+
  private:
   friend class EncodedRows;
   friend class GapRegression;

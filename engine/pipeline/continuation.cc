@@ -100,6 +100,8 @@ absl::StatusOr<ResolvedSpec> ResolveContinuation(const v1::Spec& given,
   for (const v1::InputColumn& input : parent.inputs()) inputs.push_back(FieldOf(input.profile()));
   for (const Field& column : columns) names.push_back(column.name);
   FITD_ASSIGN_OR_RETURN(const std::vector<size_t> positions, FindColumns(names, inputs));
+  for (size_t i = 0; i < positions.size(); ++i)
+    inputs[i].format = inputs[i].format.Or(columns[positions[i]].format);
   const std::set<size_t> taken(positions.begin(), positions.end());
   for (size_t i = 0; i < columns.size(); ++i) {
     if (!taken.contains(i)) inputs.push_back(columns[i]);

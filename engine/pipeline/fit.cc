@@ -171,11 +171,14 @@ absl::Status PreparedRows::InheritPreprocessing() {
               plan_.parent->record.inputs(static_cast<int>(i)).treatment()};
     const std::string& name = plan_.resolved.inputs[i].field.name;
     if (const size_t unseen = counts[i].unseen; unseen > 0) {
-      column.warnings.push_back({"UNSEEN_LEVELS",
-                                 fmt::format("the column {} has {} with a level that the earlier "
-                                             "version never saw, and that it cannot learn",
-                                             Quote(name), Count(unseen, "row")),
-                                 name});
+      std::vector<std::string> values;
+      member_.encoder.NameUnseen(i, plan_.table, view, values);
+      column.warnings.push_back(
+          {"UNSEEN_LEVELS",
+           fmt::format("the column {} has {} with a category that the earlier "
+                       "version never saw and cannot learn, such as {}",
+                       Quote(name), Count(unseen, "row"), QuoteAll(values)),
+           name});
     }
   });
   return absl::OkStatus();

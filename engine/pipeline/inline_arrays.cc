@@ -67,7 +67,7 @@ absl::StatusOr<Column> ReadListCells(std::span<const Value* const> cells, const 
   return Collect(
       cells.size(), name, [&](size_t row, ArrayBuilder& builder) -> std::optional<std::string> {
         const Value& cell = *cells[row];
-        if (cell.has_null_value() || cell.kind_case() == Value::KIND_NOT_SET) return std::nullopt;
+        if (cell.has_null_value()) return std::nullopt;
         ArrayShape shape;
         for (const Value* first = &cell; first->has_list_value() && shape.rank < kMaxArrayRank;
              first = &first->list_value().values(0)) {

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <functional>
+#include <optional>
 #include <set>
 
 #include "engine/base/parallel.h"
@@ -11,6 +13,7 @@
 #include "engine/pipeline/messages.h"
 #include "engine/table/arrays.h"
 #include "engine/table/category_builder.h"
+#include "engine/table/decimal_marks.h"
 #include "engine/table/file_reader.h"
 #include "engine/table/number_text.h"
 #include "engine/table/spelling.h"
@@ -38,6 +41,16 @@ void Transpose(const std::string& bytes, size_t rows, size_t width, double* colu
 }
 
 bool IsInfinite(double value) { return std::isinf(value); }
+
+// What stands for a name that a row lacks.
+const Value& NullCell() {
+  static const Value* const kNull = [] {
+    auto* null = new Value;
+    null->set_null_value(google::protobuf::NULL_VALUE);
+    return null;
+  }();
+  return *kNull;
+}
 
 // One of the three inline forms, as columns of numbers or strings.
 class InlineColumns {
@@ -77,20 +90,21 @@ class InlineColumns {
   // What the columns that were read from a matrix view.
   const std::shared_ptr<double[]>& matrix() const { return matrix_; }
 
-  // As the caller sent it: strings are not yet parsed.
-  absl::Status Read(size_t position, Column& column) {
-    if (!data_.has_matrix()) return ReadCells(position, column);
+  // As the caller sent it: strings are not yet parsed. Numbers that stand among strings are spelled
+  // with `decimal_mark`, so that the column's format gives them back.
+  absl::Status Read(size_t position, Column& column, char decimal_mark = 0) {
+    if (!data_.has_matrix()) return ReadCells(position, column, decimal_mark);
     if (!matrix_) TransposeMatrix();
     column.numbers = {matrix_.get() + position * rows_, rows_};
     return matrix_is_finite_ ? absl::OkStatus() : CheckFinite(position, column);
   }
 
  private:
-  absl::Status ReadCells(size_t position, Column& column) {
+  absl::Status ReadCells(size_t position, Column& column, char decimal_mark) {
     if (data_.has_table()) {
       FITD_RETURN_IF_ERROR(ReadTableColumn(position, column));
     } else {
-      FITD_ASSIGN_OR_RETURN(column, ObjectColumn(NameAt(position)));
+      FITD_ASSIGN_OR_RETURN(column, ObjectColumn(NameAt(position), decimal_mark));
     }
     // Protobuf has checked for UTF-8, but lets through NUL, which no label or level may hold.
     if (column.type == ColumnType::kCategory &&
@@ -202,12 +216,16 @@ class InlineColumns {
     column.storage = cell_sizes_;
   }
 
-  absl::StatusOr<Column> ObjectColumn(const std::string& name) const {
+  absl::StatusOr<Column> ObjectColumn(const std::string& name, char decimal_mark) const {
     std::vector<const Value*> cells;
     bool has_words = false;
     for (const auto& row : data_.rows()) {
       const auto cell = row.fields().find(name);
-      const Value& value = cell == row.fields().end() ? Value::default_instance() : cell->second;
+      const Value& value = cell == row.fields().end() ? NullCell() : cell->second;
+      if (LacksKind(value)) {
+        return Error(reason::kMalformedValue, "row {}, column {}: a value {}", cells.size() + 1,
+                     Quote(name), kLacksKind);
+      }
       if (value.has_struct_value()) {
         return Error(reason::kMalformedValue, "row {}, column {}: a cell cannot be an object",
                      cells.size() + 1, Quote(name));
@@ -217,10 +235,8 @@ class InlineColumns {
     }
     if (const auto list = std::ranges::find_if(cells, &Value::has_list_value);
         list != cells.end()) {
-      const auto is_gap = [](const Value* cell) {
-        return cell->has_null_value() || cell->kind_case() == Value::KIND_NOT_SET;
-      };
-      if (std::all_of(cells.begin(), list, is_gap)) return ReadListCells(cells, name);
+      if (std::all_of(cells.begin(), list, std::mem_fn(&Value::has_null_value)))
+        return ReadListCells(cells, name);
       return Error(reason::kMalformedValue, "row {}, column {}: a list stands among single values",
                    list - cells.begin() + 1, Quote(name));
     }
@@ -240,7 +256,9 @@ class InlineColumns {
       } else if (std::isnan(number_of(cell))) {
         codes.push_back(builder.Intern(Trim(cell->string_value())));
       } else {
-        codes.push_back(builder.Intern(FormatNumber(cell->number_value())));
+        std::string text = FormatNumber(cell->number_value());
+        if (decimal_mark != 0) std::ranges::replace(text, '.', decimal_mark);
+        codes.push_back(builder.Intern(text));
       }
     }
     return std::move(builder).Build(std::move(codes));
@@ -256,11 +274,18 @@ class InlineColumns {
   std::shared_ptr<uint64_t[]> cell_sizes_;
 };
 
-absl::Status ConvertTo(const Field& field, Column& column) {
+absl::Status ConvertTo(const Field& field, Column& column,
+                       std::optional<DecimalMarkVotes>& open_marks) {
   if (column.type == ColumnType::kNumber && field.type != ColumnType::kNumber) {
     column = NumbersAsCategory(column.numbers);
   }
   if (column.type == ColumnType::kCategory && HoldsNumbers(field.type)) {
+    if (field.type == ColumnType::kNumber && field.format.decimal_mark == 0) {
+      if (!open_marks) open_marks.emplace();
+      for (size_t code = 0; code < column.levels.size(); ++code)
+        open_marks->Watch(column.levels[code]);
+      FITD_RETURN_IF_ERROR(CheckOneMark(*open_marks));
+    }
     FITD_ASSIGN_OR_RETURN(column, ParseLevels(column, field));
   }
   if (column.type == ColumnType::kCategory && field.type == ColumnType::kArray) {
@@ -301,10 +326,10 @@ absl::Status CheckOneSource(const v1::Data& data) {
 }
 
 absl::StatusOr<Table> DecodeData(const v1::Data& data, std::span<const Field> fields,
-                                 std::vector<Warning>& warnings) {
+                                 std::vector<Warning>& warnings, EmptyRows empty_rows) {
   if (data.has_file()) {
     FITD_ASSIGN_OR_RETURN(const ReadOptions options, ToReadOptions(data.file().options()));
-    FileStream file(options, {fields.begin(), fields.end()});
+    FileStream file(options, {fields.begin(), fields.end()}, empty_rows);
     FITD_ASSIGN_OR_RETURN(Table table, file.Add(data.file().content(), /*last=*/true));
     for (Warning& warning : file.warnings()) warnings.push_back(std::move(warning));
     return table;
@@ -320,10 +345,13 @@ absl::StatusOr<Table> DecodeData(const v1::Data& data, std::span<const Field> fi
   // Copies of one, since GCC clears each new one with `rep stos`, which is slow to start.
   static const Column kEmpty;
   Table table{columns.rows(), std::vector(fields.size(), kEmpty)};
+  std::optional<DecimalMarkVotes> open_marks;
   for (size_t i = 0; i < fields.size(); ++i) {
     Column& column = table.columns[i];
-    FITD_RETURN_IF_ERROR(columns.Read(positions.empty() ? i : positions[i], column));
-    if (column.type != fields[i].type) FITD_RETURN_IF_ERROR(ConvertTo(fields[i], column));
+    FITD_RETURN_IF_ERROR(
+        columns.Read(positions.empty() ? i : positions[i], column, fields[i].format.decimal_mark));
+    if (column.type != fields[i].type)
+      FITD_RETURN_IF_ERROR(ConvertTo(fields[i], column, open_marks));
   }
   table.storage = columns.matrix();
   return table;
@@ -337,9 +365,10 @@ absl::StatusOr<Dataset> InferData(const std::shared_ptr<const v1::Data>& data) {
   if (columns.rows() == 0 || names.empty()) {
     return Error(reason::kEmptyTable, "the table has no rows");
   }
-  Dataset dataset{.rows = columns.rows(), .reread = [data](std::span<const Field> fields) {
-                    return DecodeApart(*data, fields);
-                  }};
+  Dataset dataset{
+      .rows = columns.rows(),
+      .reread = [data](std::span<const Field> fields, EmptyRows /*empty_rows*/,
+                       std::vector<Warning>& /*warnings*/) { return DecodeApart(*data, fields); }};
   for (const std::string& name : names) {
     if (name.empty() || !IsValidText(name)) {
       return Error(reason::kInvalidRequest, "column {} has no name", dataset.columns.size() + 1);

@@ -3,6 +3,7 @@
 #include <absl/strings/ascii.h>
 #include <google/protobuf/io/zero_copy_stream_impl_lite.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "engine/base/wording.h"
@@ -12,9 +13,19 @@ namespace fitd {
 
 using google::protobuf::Value;
 
+bool LacksKind(const Value& value) {
+  if (value.has_list_value()) return std::ranges::any_of(value.list_value().values(), LacksKind);
+  if (!value.has_struct_value()) return value.kind_case() == Value::KIND_NOT_SET;
+  const ValueMap& fields = value.struct_value().fields();
+  return std::any_of(fields.begin(), fields.end(),
+                     [](const auto& field) { return LacksKind(field.second); });
+}
+
 absl::StatusOr<ParamMap> ToParams(const ValueMap& values) {
   ParamMap params;
   for (const auto& [name, value] : values) {
+    if (LacksKind(value))
+      return Error(reason::kInvalidParameter, "a value of {} {}", Quote(name), kLacksKind);
     if (value.has_bool_value()) {
       params.emplace(name, value.bool_value());
     } else if (value.has_number_value()) {

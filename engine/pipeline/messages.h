@@ -16,6 +16,13 @@ namespace fitd {
 
 using ValueMap = google::protobuf::Map<std::string, google::protobuf::Value>;
 
+// Whether `value`, or one within it, has no kind set. That is no null: a client sends it when the
+// kind's name is misspelled, as Node's gRPC does for number_value in place of numberValue.
+bool LacksKind(const google::protobuf::Value& value);
+inline constexpr char kLacksKind[] =
+    "has no kind set; set one of null_value, number_value, string_value, bool_value, list_value "
+    "and struct_value, spelled as your client spells fields";
+
 // A null value counts as not given.
 absl::StatusOr<ParamMap> ToParams(const ValueMap& values);
 google::protobuf::Value ToValue(const ParamValue& value);

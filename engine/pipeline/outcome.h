@@ -7,6 +7,7 @@
 #include "engine/base/rows.h"
 #include "engine/base/warning.h"
 #include "engine/learners/model.h"
+#include "engine/table/column_format.h"
 
 namespace fitd {
 
@@ -24,13 +25,15 @@ struct LogLayout {
 struct Outcome {
   Task task = Task::kRegression;
   std::vector<std::string> targets;
-  std::vector<std::string> labels;  // The target's, or the actions; sorted.
+  std::vector<std::string> labels;  // The target's, or the actions. Training sorts them.
   int32_t positive = -1;            // The positive class, if there are exactly two.
   bool has_probabilities = true;    // Else a classifier's scores only rank.
   std::optional<double> threshold;  // The least probability at which the answer is positive.
 
   std::vector<std::string> columns;  // Without labels: the model's OutputColumns().
   LogLayout log;
+  // How each target is written, and then a policy's reward. Those that are not listed are open.
+  std::vector<ColumnFormat> truth_formats;
 
   TrainingLoss loss;
   std::vector<double> class_weights;  // What each class's rows counted for in training, or empty.

@@ -21,13 +21,10 @@ absl::StatusOr<std::vector<std::string>> LoadNames(const ArchiveReader& in, std:
 absl::StatusOr<std::vector<Field>> LoadInputs(const ArchiveReader& in) {
   FITD_ASSIGN_OR_RETURN(const std::vector<std::string> names, LoadNames(in, "input_names"));
   FITD_ASSIGN_OR_RETURN(const auto types, in.Get<uint8_t>("input_types", names.size()));
-  FITD_ASSIGN_OR_RETURN(const auto orders, in.Get<uint8_t>("input_date_orders", names.size()));
+  FITD_ASSIGN_OR_RETURN(const auto formats, LoadFormats(in, "input_", names.size()));
   std::vector<Field> inputs;
   for (size_t i = 0; i < names.size(); ++i) {
-    inputs.push_back(
-        {names[i], static_cast<ColumnType>(types[i]), static_cast<DateOrder>(orders[i])});
-    if (!IsKnown(inputs.back().date_order))
-      return in.Damaged("input_date_orders", "is out of range");
+    inputs.push_back({names[i], static_cast<ColumnType>(types[i]), formats[i]});
     if (!IsKnown(inputs.back().type)) return in.Damaged("input_types", "is out of range");
   }
   return inputs;
@@ -47,6 +44,10 @@ absl::Status LoadLoss(const ArchiveReader& in, Outcome& outcome) {
   if (!outcome.classifies() || std::ranges::min(outcome.class_weights) <= 0)
     return in.Damaged("class_weights", "is out of range");
   return absl::OkStatus();
+}
+
+size_t CountTruthColumns(const Outcome& outcome) {
+  return outcome.targets.size() + (outcome.task == Task::kPolicy ? 1 : 0);
 }
 
 absl::StatusOr<Outcome> LoadOutcome(const ArchiveReader& in) {
@@ -72,6 +73,8 @@ absl::StatusOr<Outcome> LoadOutcome(const ArchiveReader& in) {
       return in.Damaged("log_columns", "is out of range");
     outcome.log = {names[0], names[1], names[2], discount};
   }
+  FITD_ASSIGN_OR_RETURN(outcome.truth_formats,
+                        LoadFormats(in, "truth_", CountTruthColumns(outcome)));
   if (classes == 2 ? outcome.positive != 0 && outcome.positive != 1 : outcome.positive != -1) {
     return in.Damaged("positive", "is out of range");
   }
@@ -161,15 +164,18 @@ std::vector<double> Pipeline::ScoreDetail(Detail detail, const Table& table, Row
 void Pipeline::Save(ArchiveWriter out) const {
   std::vector<std::string> names;
   std::vector<uint8_t> types;
-  std::vector<uint8_t> orders;
+  std::vector<ColumnFormat> formats;
   for (const Field& input : inputs) {
     names.push_back(input.name);
     types.push_back(static_cast<uint8_t>(input.type));
-    orders.push_back(static_cast<uint8_t>(input.date_order));
+    formats.push_back(input.format);
   }
   out.PutStrings("input_names", names);
   out.Put("input_types", types);
-  out.Put("input_date_orders", orders);
+  SaveFormats(formats, "input_", out);
+  formats = outcome.truth_formats;
+  formats.resize(CountTruthColumns(outcome));
+  SaveFormats(formats, "truth_", out);
   out.PutText("task", NameOf(outcome.task));
   if (outcome.task == Task::kPolicy) {
     out.PutStrings("log_columns",

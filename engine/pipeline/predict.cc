@@ -228,6 +228,10 @@ absl::Status Predictor::Predict(const Table& table, Rows rows, v1::PredictRespon
     input.set_column(pipeline_.inputs[i].name);
     input.set_gaps(counts[i].gaps);
     input.set_unseen(counts[i].unseen);
+    if (counts[i].unseen == 0) continue;
+    std::vector<std::string> values;
+    pipeline_.members.front().encoder.NameUnseen(i, table, rows, values);
+    input.mutable_unseen_values()->Assign(values.begin(), values.end());
   }
   return absl::OkStatus();
 }

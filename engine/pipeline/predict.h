@@ -40,6 +40,9 @@ class Predictor {
     return kept_.size() > 0 ? kept_.fields() : pipeline_.inputs;
   }
 
+  // Whether the inputs alone will do, as long as they arrive as numbers.
+  bool needs_only_inputs() const { return kept_.are_all_inputs(); }
+
   // How many rows make a response of about a megabyte, and in good time.
   size_t BatchRows() const;
 

@@ -67,8 +67,13 @@ v1::ColumnProfile ProfileColumn(const Field& field, const Column& column, Rows r
   v1::ColumnProfile profile;
   profile.set_name(field.name);
   profile.set_type(static_cast<v1::ColumnType>(field.type));
-  if (field.date_order != DateOrder::kUnknown)
-    profile.set_date_order(std::string(NameOf(field.date_order)));
+  const ColumnFormat& format = field.format;
+  if (field.type == ColumnType::kDatetime && format.date_order != DateOrder::kUnknown)
+    profile.set_date_order(std::string(NameOf(format.date_order)));
+  if (field.type == ColumnType::kNumber && format.decimal_mark != 0) {
+    profile.set_decimal_mark(std::string(1, format.decimal_mark));
+    profile.set_digit_grouping(format.digit_grouping);
+  }
   profile.set_gaps(summary.numbers.gaps + summary.levels.gaps);
   if (column.type == ColumnType::kArray) {
     ProfileArrays(column, rows, *profile.mutable_arrays());
@@ -86,8 +91,11 @@ Field FieldOf(const v1::ColumnProfile& profile) {
                 static_cast<int>(ColumnType::kText) == v1::COLUMN_TYPE_TEXT &&
                 static_cast<int>(ColumnType::kDatetime) == v1::COLUMN_TYPE_DATETIME &&
                 static_cast<int>(ColumnType::kArray) == v1::COLUMN_TYPE_ARRAY);
-  return {profile.name(), static_cast<ColumnType>(profile.type()),
-          DateOrderNamed(profile.date_order())};
+  const std::string& mark = profile.decimal_mark();
+  return {profile.name(),
+          static_cast<ColumnType>(profile.type()),
+          {DateOrderNamed(profile.date_order()), mark == "." || mark == "," ? mark[0] : '\0',
+           profile.digit_grouping()}};
 }
 
 }  // namespace fitd

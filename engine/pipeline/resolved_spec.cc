@@ -137,9 +137,10 @@ absl::Status ResolveColumns(std::span<const Field> columns, const ColumnRoles& r
     FITD_ASSIGN_OR_RETURN(const size_t position, roles.Find(name));
     FITD_ASSIGN_OR_RETURN(const ResolvedColumn target,
                           ResolveColumn(columns[position], own[position], {}));
-    resolved.targets.push_back({target.field.name, target.field.type == ColumnType::kNumber
-                                                       ? ColumnType::kNumber
-                                                       : ColumnType::kCategory});
+    resolved.targets.push_back(
+        {target.field.name,
+         target.field.type == ColumnType::kNumber ? ColumnType::kNumber : ColumnType::kCategory,
+         columns[position].format});
   }
   return checks_effects ? effects.CheckWildcard() : absl::OkStatus();
 }

@@ -237,7 +237,10 @@ absl::Status ReadTargets(const Dataset& dataset, TrainingPlan& plan) {
   FITD_ASSIGN_OR_RETURN(outcome.task, ChooseTask(dataset, plan.resolved));
   FITD_RETURN_IF_ERROR(CheckTask(plan.resolved, outcome.task));
   plan.resolved.spec.set_task(ToMessage(outcome.task));
-  for (const Field& target : plan.resolved.targets) outcome.targets.push_back(target.name);
+  for (const Field& target : plan.resolved.targets) {
+    outcome.targets.push_back(target.name);
+    outcome.truth_formats.push_back(target.format);
+  }
 
   const bool has_labels = outcome.task != Task::kRegression && !outcome.targets.empty();
   FITD_RETURN_IF_ERROR(has_labels ? ReadLabels(dataset, plan) : ReadNumbers(dataset, plan));

@@ -163,6 +163,8 @@ absl::Status ReadLog(const Dataset& dataset, TrainingPlan& plan) {
         "or leave the column out with --ignore",
         Quote(input.field.name), Quote(layout.next_prefix + input.field.name));
   }
+  FITD_ASSIGN_OR_RETURN(const size_t reward, FindColumn(dataset.names(), layout.reward));
+  plan.outcome.truth_formats.push_back(dataset.columns[reward].format);
   FITD_ASSIGN_OR_RETURN(const Table table, dataset.Read(LogFields(layout, inputs)));
   FITD_ASSIGN_OR_RETURN(plan.log, ParseLog(layout, table.columns, plan.table, plan.rows));
   return absl::OkStatus();
@@ -213,7 +215,7 @@ absl::StatusOr<ResolvedSpec> ResolveVariant(const TrainingPlan& plan, const v1::
   for (size_t i = 0; i < variant.inputs.size(); ++i) {
     const Field& field = plan.resolved.inputs[i].field;
     if (variant.inputs[i].field.type == field.type &&
-        variant.inputs[i].field.date_order == field.date_order)
+        variant.inputs[i].field.format == field.format)
       continue;
     return Error(reason::kInvalidParameter, "a search cannot vary how the column {} is read",
                  Quote(field.name));

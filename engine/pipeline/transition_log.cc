@@ -29,7 +29,7 @@ std::vector<Field> LogFields(const LogLayout& layout, std::span<const Field> inp
   if (!layout.terminal.empty()) fields.push_back({layout.terminal, ColumnType::kCategory});
   if (layout.discount == 0) return fields;
   for (const Field& input : inputs)
-    fields.push_back({layout.next_prefix + input.name, input.type, input.date_order});
+    fields.push_back({layout.next_prefix + input.name, input.type, input.format});
   return fields;
 }
 

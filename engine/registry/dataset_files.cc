@@ -16,10 +16,10 @@ absl::StatusOr<Dataset> ParseInline(std::string_view bytes) {
   return InferData(data);
 }
 
-absl::StatusOr<Dataset> MapColumns(const DatasetFiles& files) {
+absl::StatusOr<Dataset> MapColumns(const DatasetFiles& files, const ReadOptions& options) {
   FITD_ASSIGN_OR_RETURN(const auto mapped, MappedFile::Open(files.columns_path));
   FITD_ASSIGN_OR_RETURN(const ArchiveReader archive, ArchiveReader::Open(mapped->bytes()));
-  FITD_ASSIGN_OR_RETURN(Dataset dataset, Dataset::Load(archive, mapped));
+  FITD_ASSIGN_OR_RETURN(Dataset dataset, Dataset::Load(archive, mapped, options));
   for (const v1::Warning& warning : files.record.warnings()) {
     dataset.warnings.push_back({warning.reason(), warning.message(), warning.column()});
   }
@@ -35,11 +35,9 @@ absl::StatusOr<Dataset> OpenDataset(DatasetFiles& files) {
   FITD_ASSIGN_OR_RETURN(ReadOptions options, ToReadOptions(files.record.read_options()));
   FITD_ASSIGN_OR_RETURN(Dataset dataset, files.columns_path.empty()
                                              ? InferFile(source->bytes(), options)
-                                             : MapColumns(files));
+                                             : MapColumns(files, options));
   *files.record.mutable_read_options() = ToMessage(options);
-  dataset.reread = [source, options](std::span<const Field> fields) {
-    return ReadFile(source->bytes(), options, fields);
-  };
+  dataset.reread = RereadOf(source->bytes(), options, source);
   return dataset;
 }
 

@@ -78,6 +78,11 @@ absl::Status Insert(Transaction& transaction, const StoredDataset& stored) {
        expiry, SqlBytes{summary.SerializeAsString()}, SqlBytes{record.SerializeAsString()}});
 }
 
+// These and the bytes decide the columns, whose stored form may differ between releases.
+std::string ReadOptionsOf(const StoredDataset& stored) {
+  return SerializeInOrder(stored.files.record.read_options());
+}
+
 // Returns the dataset that had the name, if any. Storing the same again changes nothing, so an
 // upload can be retried.
 absl::StatusOr<StoredDataset> Put(Transaction& transaction, StoredDataset& stored, bool replace) {
@@ -88,7 +93,8 @@ absl::StatusOr<StoredDataset> Put(Transaction& transaction, StoredDataset& store
   } else if (!earlier.ok()) {
     return earlier;
   } else if (earlier->source_blob == stored.source_blob &&
-             earlier->columns_blob == stored.columns_blob) {
+             (earlier->columns_blob == stored.columns_blob ||
+              ReadOptionsOf(*earlier) == ReadOptionsOf(stored))) {
     stored = *earlier;
     return earlier;
   } else if (replace) {
@@ -215,16 +221,15 @@ absl::StatusOr<DatasetFiles> Datasets::Locate(const std::string& name) const {
 }
 
 absl::StatusOr<Table> Datasets::Read(const v1::Data& data, std::span<const Field> fields,
-                                     std::vector<Warning>& warnings) const {
+                                     std::vector<Warning>& warnings, EmptyRows empty_rows) const {
   FITD_RETURN_IF_ERROR(CheckOneSource(data));
-  if (data.dataset().empty()) return DecodeData(data, fields, warnings);
+  if (data.dataset().empty()) return DecodeData(data, fields, warnings, empty_rows);
   FITD_ASSIGN_OR_RETURN(DatasetFiles files, Locate(data.dataset()));
   if (files.is_inline) {
     return Error(reason::kInvalidRequest, "the dataset {} belongs to a job", Quote(data.dataset()));
   }
   FITD_ASSIGN_OR_RETURN(const Dataset dataset, OpenDataset(files));
-  warnings = dataset.warnings;
-  return dataset.Read(fields);
+  return dataset.ReadForModel(fields, empty_rows, warnings);
 }
 
 absl::Status Datasets::Delete(const std::string& name) {

@@ -23,9 +23,11 @@ class Datasets {
                                                 const std::string& prefix = "") const;
   absl::StatusOr<DatasetFiles> Locate(const std::string& name) const;
 
-  // The rows of `data`, in any of its forms, read as `fields`. The result may view `data`.
+  // The rows of `data`, in any of its forms, read as a model's `fields`. The result may view
+  // `data`.
   absl::StatusOr<Table> Read(const v1::Data& data, std::span<const Field> fields,
-                             std::vector<Warning>& warnings) const;
+                             std::vector<Warning>& warnings,
+                             EmptyRows empty_rows = EmptyRows::kSkip) const;
 
   absl::Status Delete(const std::string& name);
   // Deletes the dataset if it is temporary and no job needs it any more.

@@ -16,7 +16,8 @@ absl::StatusOr<v1::Table> Answer(const Pipeline& pipeline, const v1::Data& data,
   std::vector<Warning> ignored;
   try {
     FITD_ASSIGN_OR_RETURN(const Predictor predictor, Predictor::Create(pipeline, {outputs}));
-    FITD_ASSIGN_OR_RETURN(const Table table, DecodeData(data, pipeline.inputs, ignored));
+    FITD_ASSIGN_OR_RETURN(const Table table,
+                          DecodeData(data, pipeline.inputs, ignored, EmptyRows::kKeep));
     v1::PredictResponse response;
     FITD_RETURN_IF_ERROR(predictor.Predict(table, Rows::All(table.rows), response, {}, traffic));
     return std::move(*response.mutable_table());

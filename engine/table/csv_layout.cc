@@ -6,7 +6,6 @@
 
 #include "engine/base/wording.h"
 #include "engine/table/csv_cursor.h"
-#include "engine/table/date_text.h"
 #include "engine/table/number_text.h"
 #include "engine/table/spelling.h"
 #include "engine/table/table.h"
@@ -14,6 +13,9 @@
 namespace fitd {
 namespace {
 
+// How much of a file's start decides its layout.
+constexpr size_t kSampleRows = 1000;
+constexpr size_t kSampleBytes = size_t{256} << 10;
 // The sample goes on past kSampleBytes until it has this many.
 constexpr size_t kFewestSampleRows = 4;
 
@@ -110,63 +112,6 @@ size_t FindHeader(const Sample& sample) {
   return 0;
 }
 
-// The cells that speak for one decimal mark.
-struct MarkVotes {
-  char mark;
-  size_t sure = 0;      // Such as 1.5 and 1,250.5 for the point.
-  size_t grouped = 0;   // Those of them such as 1,250.5.
-  size_t doubtful = 0;  // Such as 1.250, where the mark could also group thousands.
-  std::string_view first_doubtful;
-
-  void Add(const std::string& cell) {
-    if (cell.find(mark) == std::string::npos || !ParseWrittenNumber(cell, mark)) return;
-    ++(ParseWrittenNumber(cell, mark == '.' ? ',' : '.') ? doubtful : sure);
-    grouped += !ParseNumber(cell, mark);
-    if (doubtful == 1 && first_doubtful.empty()) first_doubtful = cell;
-  }
-};
-
-// A mark only where some cell leaves no doubt. Otherwise cells with commas are no numbers, and
-// whoever needs them as numbers is told about the option.
-char DetectDecimalMark(const Sample& sample, size_t header, std::vector<Warning>& warnings) {
-  MarkVotes points{'.'};
-  MarkVotes commas{','};
-  for (const SampleRow& row : std::span(sample.rows).subspan(header + 1)) {
-    for (const std::string& cell : row.cells) {
-      points.Add(cell);
-      commas.Add(cell);
-    }
-  }
-  // A lone cell with grouped digits is more likely a slip than the way the file writes numbers.
-  if (points.grouped > 1 && commas.sure == 0) return '.';
-  if (commas.grouped > 1 && points.sure == 0) return ',';
-  // Beside a decimal comma 1.250 is a thousand, so sure points must not stand next to such a cell.
-  const bool is_mixed = points.sure > 0 && points.doubtful > 0;
-  const bool commas_lead = commas.sure > points.sure + points.doubtful;
-  if (sample.separator == ',') return 0;
-  if (commas_lead && !is_mixed) return ',';
-  // Where commas do not separate, the file may be from a country whose points group thousands.
-  if (points.doubtful > 0 && points.sure <= commas.sure) {
-    warnings.push_back({"DECIMAL_MARK_ASSUMED",
-                        fmt::format("the point in cells such as {} was taken as a decimal mark; if "
-                                    "it groups thousands, give --decimal-mark ,",
-                                    Quote(points.first_doubtful))});
-  }
-  return 0;
-}
-
-std::vector<DateOrder> DetectDateOrders(const Sample& sample, size_t header, size_t columns) {
-  std::vector<DateOrderVote> votes(columns);
-  for (const SampleRow& row : std::span(sample.rows).subspan(header + 1)) {
-    for (size_t i = 0; i < std::min(columns, row.cells.size()); ++i) votes[i].Add(row.cells[i]);
-  }
-  std::vector<DateOrder> orders(columns, DateOrder::kUnknown);
-  for (size_t i = 0; i < columns; ++i) {
-    if (votes[i].is_unanimous()) orders[i] = votes[i].order();
-  }
-  return orders;
-}
-
 absl::Status NameColumns(const Sample& sample, size_t header, CsvLayout& layout) {
   layout.names = sample.rows[header].cells;
   std::vector<std::string>& names = layout.names;
@@ -216,18 +161,17 @@ absl::StatusOr<CsvLayout> DetectLayout(std::string_view text, bool whole,
                  LineAt(text, begin));
   }
   CsvLayout layout{.separator = sample.separator,
-                   .decimal_mark = options.decimal_mark,
                    .header_line = LineAt(text, sample.rows[header].begin),
                    .body_offset = sample.rows[header].end};
-  if (layout.decimal_mark == 0)
-    layout.decimal_mark = DetectDecimalMark(sample, header, layout.warnings);
   if (header > 0) {
     layout.warnings.push_back(
         {"TITLE_SKIPPED", fmt::format("line {} was taken as the header, and {} above it as a title",
                                       layout.header_line, Quote(sample.rows[0].cells[0]))});
   }
   FITD_RETURN_IF_ERROR(NameColumns(sample, header, layout));
-  layout.date_orders = DetectDateOrders(sample, header, layout.names.size());
+  for (const SampleRow& row : std::span(sample.rows).subspan(header + 1)) {
+    for (const std::string& cell : row.cells) layout.marks.Add(cell);
+  }
   return layout;
 }
 

@@ -5,19 +5,16 @@
 #include <string_view>
 #include <vector>
 
+#include "engine/table/decimal_marks.h"
 #include "engine/table/row_parser.h"
 
 namespace fitd {
 
-// How much of a file's start decides how it is read.
-inline constexpr size_t kSampleRows = 1000;
-inline constexpr size_t kSampleBytes = size_t{256} << 10;
-
 struct CsvLayout {
   char separator = ',';
-  char decimal_mark = 0;           // As ParseWrittenNumber() takes it.
   std::vector<std::string> names;  // One for each cell of a row; empty for a column to pass over.
-  std::vector<DateOrder> date_orders;  // For each of those: what its first rows leave no doubt of.
+  // Of the first rows. They may warn of a reading or refuse it, but never change it.
+  DecimalMarkVotes marks;
   size_t header_line = 1;
   size_t body_offset = 0;
   std::vector<Warning> warnings;

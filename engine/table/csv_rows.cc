@@ -32,7 +32,8 @@ struct Sink {
   uint32_t category = 0;  // Among the wanted categories.
   bool tentative = false;
   bool is_date = false;
-  DateOrder date_order = DateOrder::kUnknown;
+  char mark = '.';  // That of a bare number.
+  ColumnFormat format;
 };
 
 struct Block {
@@ -42,13 +43,13 @@ struct Block {
   size_t first_slot = 0;
 
   size_t stop = 0;  // Where the first row that it did not take starts.
-  size_t rows = 0;
-  size_t inner_blank_rows = 0;
-  size_t trailing_blank_rows = 0;
+  EmptyLines lines;
   bool needs_more = false;
   absl::Status error;
   std::vector<NumberFindings> findings;
   std::vector<CategoryBuilder> categories;  // Codes are the block's own until they are merged.
+
+  size_t rows() const { return lines.rows(); }
 };
 
 class BlockParser {
@@ -59,27 +60,27 @@ class BlockParser {
         layout_(layout),
         sinks_(sinks),
         block_(block),
-        cursor_(source.text, start, layout.separator, sinks.size(), source.whole),
-        number_format_(fast_float::chars_format::general, layout.decimal_mark == ',' ? ',' : '.') {
+        cursor_(source.text, start, layout.separator, sinks.size(), source.whole) {
     block.stop = start;
   }
 
   void Parse() {
     while (block_.stop < block_.end) {
       const bool blank = cursor_.SkipBlankRow();
-      // A bare line end is only spacing, unless the file has one column, where it may be a gap.
-      const bool has_cells = sinks_.size() == 1 || !CsvCursor::IsLineEnd(source_.text[block_.stop]);
-      if (!blank) ParseRow(block_.first_slot + block_.rows);
+      if (!blank) ParseRow(block_.first_slot + block_.rows());
       block_.needs_more = cursor_.fault() == CsvFault::kNeedsMore;
       const size_t reach = block_.needs_more ? source_.text.size() : cursor_.offset();
       if (reach - block_.stop > kMaxRowBytes) block_.error = RowTooLongError(Line());
       if (block_.needs_more || !block_.error.ok()) return;
-      block_.stop = cursor_.offset();
-      if (blank) {
-        block_.trailing_blank_rows += has_cells;
+      const size_t begin = std::exchange(block_.stop, cursor_.offset());
+      if (!blank) {
+        block_.lines.AddRow();
+      } else if (sinks_.size() == 1 ||
+                 source_.text.substr(begin, block_.stop - begin).find(layout_.separator) !=
+                     std::string_view::npos) {
+        block_.lines.AddEmptyRow();
       } else {
-        ++block_.rows;
-        block_.inner_blank_rows += std::exchange(block_.trailing_blank_rows, 0);
+        block_.lines.AddBlankLine();
       }
     }
   }
@@ -123,15 +124,20 @@ class BlockParser {
     // Most cells are a bare number, which is parsed without looking for the cell's end first.
     double value = 0;
     const char* begin = cursor_.CellStart();
-    if (begin != cursor_.end() && number_format_.decimal_point != layout_.separator) {
+    if (begin != cursor_.end() && sink.mark != layout_.separator) {
       // Signs follow no pattern, so they are applied here without the parser's branch on them.
       const bool negative = *begin == '-';
       const char* digits = begin + negative;
-      const char* stop =
-          ParseShortDecimal(digits, cursor_.end(), number_format_.decimal_point, value);
-      if (stop == nullptr || !cursor_.EndCellAt(stop)) stop = TakeLongNumber(digits, value);
+      const char* stop = ParseShortDecimal(digits, cursor_.end(), sink.mark, value);
+      if (stop == nullptr || !cursor_.EndCellAt(stop))
+        stop = TakeLongNumber(digits, sink.mark, value);
       if (stop != nullptr) {
-        if (sink.tentative) NoteSpelling({begin, stop}, block_.findings[sink.column]);
+        if (sink.tentative) {
+          NoteBareNumber({begin, stop}, sink.mark, block_.findings[sink.column]);
+        } else if (sink.format.decimal_mark == 0 && stop - digits > 4 && stop[-4] == '.' &&
+                   cursor_.fault() == CsvFault::kNone) {
+          block_.findings[sink.column].marks.Watch({begin, stop});
+        }
         return std::bit_cast<double>(std::bit_cast<uint64_t>(value) | uint64_t{negative} << 63);
       }
     }
@@ -140,33 +146,41 @@ class BlockParser {
 
   // Passes the cell and returns its end, if it is a bare number. These two are kept out of the loop
   // over cells, whose registers they would take.
-  [[gnu::noinline]] const char* TakeLongNumber(const char* digits, double& value) {
+  [[gnu::noinline]] const char* TakeLongNumber(const char* digits, char mark, double& value) {
     if (digits == cursor_.end() || *digits < '0') return nullptr;
-    const auto [stop, error] =
-        fast_float::from_chars_advanced(digits, cursor_.end(), value, number_format_);
+    const auto [stop, error] = fast_float::from_chars_advanced(
+        digits, cursor_.end(), value,
+        fast_float::parse_options(fast_float::chars_format::general, mark));
     return error == std::errc() && std::isfinite(value) && cursor_.EndCellAt(stop) ? stop : nullptr;
   }
 
   [[gnu::noinline]] double ParseOtherCell(const Sink& sink, size_t position) {
     const std::string_view cell = cursor_.NextCell();
     if (cell.empty()) return kGap;
-    const std::optional<double> parsed = ParseNumberOrGap(cell, layout_.decimal_mark);
+    const std::optional<double> parsed = ParseNumberOrGap(cell, sink.format);
+    // The rest of an incomplete row is still to come, and 1.250 may yet become 1.2505.
+    if (cursor_.fault() != CsvFault::kNone) return kGap;
+    NumberFindings& findings = block_.findings[sink.column];
     if (sink.tentative) {
-      NoteSpelling(cell, block_.findings[sink.column]);
-      if (!parsed) block_.findings[sink.column].all_numbers = false;
+      NoteSpelling(cell, findings);
+      findings.marks.Add(cell);
+      if (!parsed) findings.all_numbers = false;
     } else if (!parsed && block_.error.ok()) {
-      block_.error = NotANumberError(fmt::format("line {}", Line()), layout_.names[position], cell);
+      block_.error = NotANumberError(fmt::format("line {}", Line()), layout_.names[position], cell,
+                                     sink.format);
+    } else if (sink.format.decimal_mark == 0) {
+      findings.marks.Watch(cell);
     }
     return parsed.value_or(kGap);
   }
 
   double ParseDateCell(const Sink& sink, size_t position) {
     const std::string_view cell = cursor_.NextCell();
-    const std::optional<double> parsed = ParseDateOrGap(cell, sink.date_order);
+    const std::optional<double> parsed = ParseDateOrGap(cell, sink.format.date_order);
     if (!parsed && block_.error.ok()) {
       block_.error =
           BadCellError(fmt::format("line {}", Line()),
-                       {layout_.names[position], ColumnType::kDatetime, sink.date_order}, cell);
+                       {layout_.names[position], ColumnType::kDatetime, sink.format}, cell);
     }
     return parsed.value_or(kGap);
   }
@@ -174,6 +188,14 @@ class BlockParser {
   static void NoteSpelling(std::string_view cell, NumberFindings& findings) {
     if (HasLeadingZero(cell)) findings.all_numbers = false;
     if (findings.plain_integers) findings.plain_integers = IsPlainInteger(cell);
+  }
+
+  // One cell that leaves no doubt of the mark is enough, so most columns soon stop voting.
+  static void NoteBareNumber(std::string_view cell, char mark, NumberFindings& findings) {
+    NoteSpelling(cell, findings);
+    const MarkVotes& votes = mark == '.' ? findings.marks.points : findings.marks.commas;
+    if (findings.plain_integers || votes.sure > 0) return;
+    if (votes.doubtful == 0 || !HasTwoReadings(cell, mark)) findings.marks.Add(cell);
   }
 
   int32_t ParseCategoryCell(const Sink& sink) {
@@ -200,7 +222,6 @@ class BlockParser {
   std::span<const Sink> sinks_;
   Block& block_;
   CsvCursor cursor_;
-  fast_float::parse_options number_format_;
 };
 
 // Cuts the text into blocks, and returns the number of slots that they need.
@@ -235,9 +256,9 @@ void PackNumbers(std::span<const Block> blocks, double* numbers) {
   size_t row = 0;
   for (const Block& block : blocks) {
     if (row != block.first_slot) {
-      std::memmove(numbers + row, numbers + block.first_slot, block.rows * sizeof(double));
+      std::memmove(numbers + row, numbers + block.first_slot, block.rows() * sizeof(double));
     }
-    row += block.rows;
+    row += block.rows();
   }
 }
 
@@ -249,7 +270,7 @@ absl::StatusOr<Column> MergeCategories(std::string_view name, std::span<Block> b
   for (Block& block : blocks) {
     const CategoryBuilder own = std::move(block.categories[category]);
     merged_codes.assign(own.levels().size(), kGapCode);
-    for (size_t i = 0; i < block.rows; ++i, ++row) {
+    for (size_t i = 0; i < block.rows(); ++i, ++row) {
       const int32_t code = codes[block.first_slot + i];
       if (code != kGapCode && merged_codes[code] == kGapCode) {
         merged_codes[code] = merged.Intern(own.levels()[code]);
@@ -264,13 +285,12 @@ absl::StatusOr<Column> MergeCategories(std::string_view name, std::span<Block> b
 
 void AddUp(const Block& block, CsvRows& result) {
   result.bytes_read = block.stop;
-  result.table.rows += block.rows;
-  if (block.rows > 0) result.inner_blank_rows += std::exchange(result.trailing_blank_rows, 0);
-  result.inner_blank_rows += block.inner_blank_rows;
-  result.trailing_blank_rows += block.trailing_blank_rows;
+  result.table.rows += block.rows();
+  result.empty_lines.Append(block.lines);
   for (size_t i = 0; i < result.findings.size(); ++i) {
     result.findings[i].all_numbers &= block.findings[i].all_numbers;
     result.findings[i].plain_integers &= block.findings[i].plain_integers;
+    result.findings[i].marks.Add(block.findings[i].marks);
   }
 }
 
@@ -294,7 +314,8 @@ absl::StatusOr<CsvRows> ParseCsvRows(const CsvText& rows, const CsvLayout& layou
     sink = {.column = i,
             .tentative = wanted[i].tentative,
             .is_date = wanted[i].type == ColumnType::kDatetime,
-            .date_order = wanted[i].date_order};
+            .mark = wanted[i].format.decimal_mark == ',' ? ',' : '.',
+            .format = wanted[i].format};
     if (HoldsNumbers(wanted[i].type)) {
       sink.numbers = numbers->data() + (i - codes.size()) * slots;
     } else {

@@ -6,7 +6,8 @@
 #include <vector>
 
 #include "engine/table/csv_layout.h"
-#include "engine/table/table.h"
+#include "engine/table/decimal_marks.h"
+#include "engine/table/empty_rows.h"
 
 namespace fitd {
 
@@ -22,22 +23,22 @@ struct WantedColumn {
   ColumnType type;
   // For numbers: a cell that is no number, or is a code like 007, is reported, not refused.
   bool tentative = false;
-  DateOrder date_order = DateOrder::kUnknown;
+  ColumnFormat format;
 };
 
-// What was seen in a tentative column.
+// What was seen in a column of numbers that is tentative, or whose decimal mark is open.
 struct NumberFindings {
   bool all_numbers = true;     // If not, the column's values mean nothing.
   bool plain_integers = true;  // Every cell is empty or passes IsPlainInteger().
+  // Of the cells without grouped digits, it tells only whether there are any of a kind.
+  DecimalMarkVotes marks;
 };
 
 struct CsvRows {
   Table table;
   std::vector<NumberFindings> findings;  // One for each column.
   size_t bytes_read = 0;
-  // Rows with no value at all that stand before a row with one. They are not in the table.
-  size_t inner_blank_rows = 0;
-  size_t trailing_blank_rows = 0;
+  EmptyLines empty_lines;  // They are not in the table.
 };
 
 // Of several faults, reports the first in the file. `block_bytes` is the unit of parallel work, and

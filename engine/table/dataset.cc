@@ -4,6 +4,8 @@
 
 #include "engine/table/arrays.h"
 #include "engine/table/category_builder.h"
+#include "engine/table/decimal_marks.h"
+#include "engine/table/empty_rows.h"
 
 namespace fitd {
 namespace {
@@ -33,6 +35,62 @@ absl::StatusOr<Column> LoadValues(const ArchiveReader& in, size_t rows) {
   return column;
 }
 
+// Whether `field` would read the column's cells as the values that it holds.
+bool HoldsValuesOf(const InferredColumn& column, const Field& field) {
+  if (column.values.type == ColumnType::kCategory || column.type != field.type) return false;
+  const ColumnFormat& own = column.format;
+  if (field.type == ColumnType::kDatetime)
+    return own.date_order == DateOrder::kUnknown || own.date_order == field.format.date_order;
+  if (field.type == ColumnType::kArray || column.keeps_spelling || own.decimal_mark == 0)
+    return true;
+  return own.decimal_mark == field.format.Or({.decimal_mark = '.'}).decimal_mark &&
+         (field.format.digit_grouping || !own.digit_grouping);
+}
+
+// Takes from the columns what they can give for `fields`, and parses the
+// rest again.
+absl::StatusOr<Table> ReadColumns(const Dataset& dataset, std::span<const Field> fields,
+                                  bool uses_inferred_formats) {
+  FITD_ASSIGN_OR_RETURN(const std::vector<size_t> positions, FindColumns(dataset.names(), fields));
+  Table table{dataset.rows, std::vector<Column>(fields.size())};
+  std::vector<Field> to_reread;
+  std::vector<size_t> places;
+  for (size_t i = 0; i < fields.size(); ++i) {
+    const InferredColumn& column = dataset.columns[positions[i]];
+    Field field{column.name, fields[i].type, dataset.named_format.Or(fields[i].format)};
+    if (uses_inferred_formats) field.format = field.format.Or(column.format);
+    const bool wants_strings =
+        field.type == ColumnType::kCategory || field.type == ColumnType::kText;
+    if (wants_strings ? column.values.type == ColumnType::kCategory
+                      : HoldsValuesOf(column, field)) {
+      table.columns[i] = column.values;
+    } else if (wants_strings && column.keeps_spelling) {
+      table.columns[i] = NumbersAsCategory(column.values.numbers);
+    } else {
+      to_reread.push_back(std::move(field));
+      places.push_back(i);
+    }
+  }
+  if (to_reread.empty()) return table;
+  std::vector<Warning> known;
+  FITD_ASSIGN_OR_RETURN(Table again, dataset.reread(to_reread, EmptyRows::kSkip, known));
+  if (again.rows != dataset.rows) {
+    return Error(reason::kDamagedFile, "the dataset's bytes and columns differ; upload it again");
+  }
+  for (size_t i = 0; i < places.size(); ++i) table.columns[places[i]] = std::move(again.columns[i]);
+  return table;
+}
+
+// Release 1.0.0 stored a date order in each column's section, and read all numbers with a point
+// unless the options name a mark.
+absl::StatusOr<ColumnFormat> LoadFirstFormat(const ArchiveReader& section,
+                                             const ReadOptions& options) {
+  FITD_ASSIGN_OR_RETURN(const uint8_t order, section.GetScalar<uint8_t>("date_order"));
+  if (!IsKnown(static_cast<DateOrder>(order)))
+    return section.Damaged("date_order", "is out of range");
+  return options.named_format().Or({static_cast<DateOrder>(order), '.'});
+}
+
 }  // namespace
 
 std::vector<std::string> Dataset::names() const {
@@ -42,44 +100,36 @@ std::vector<std::string> Dataset::names() const {
 }
 
 absl::StatusOr<Table> Dataset::Read(std::span<const Field> fields) const {
-  FITD_ASSIGN_OR_RETURN(const std::vector<size_t> positions, FindColumns(names(), fields));
-  Table table{rows, std::vector<Column>(fields.size())};
-  std::vector<Field> to_reread;
-  std::vector<size_t> places;
-  for (size_t i = 0; i < fields.size(); ++i) {
-    const InferredColumn& column = columns[positions[i]];
-    const ColumnType wanted = fields[i].type;
-    const bool wants_strings = wanted == ColumnType::kCategory || wanted == ColumnType::kText;
-    const bool has_strings = column.values.type == ColumnType::kCategory;
-    if (wants_strings ? has_strings : !has_strings && column.type == wanted) {
-      table.columns[i] = column.values;
-    } else if (wants_strings && column.keeps_spelling) {
-      table.columns[i] = NumbersAsCategory(column.values.numbers);
-    } else {
-      const bool decided = column.date_order != DateOrder::kUnknown;
-      to_reread.push_back(
-          {column.name, fields[i].type, decided ? column.date_order : fields[i].date_order});
-      places.push_back(i);
-    }
-  }
-  if (to_reread.empty()) return table;
-  FITD_ASSIGN_OR_RETURN(Table again, reread(to_reread));
-  if (again.rows != rows) {
-    return Error(reason::kDamagedFile, "the dataset's bytes and columns differ; upload it again");
-  }
-  for (size_t i = 0; i < places.size(); ++i) table.columns[places[i]] = std::move(again.columns[i]);
-  return table;
+  return ReadColumns(*this, fields, /*uses_inferred_formats=*/true);
+}
+
+absl::StatusOr<Table> Dataset::ReadForModel(std::span<const Field> fields, EmptyRows empty_rows,
+                                            std::vector<Warning>& doubts) const {
+  doubts = warnings;
+  // The columns lack the empty rows, and a warning may be about a decimal mark that the model
+  // knows.
+  const bool is_in_doubt = std::ranges::any_of(warnings, [&](const Warning& warning) {
+    return warning.reason == kAssumedMarkWarning ||
+           (warning.reason == kEmptyRowsWarning && empty_rows == EmptyRows::kKeep);
+  });
+  if (!is_in_doubt) return ReadColumns(*this, fields, /*uses_inferred_formats=*/false);
+  std::vector<Field> overridden(fields.begin(), fields.end());
+  for (Field& field : overridden) field.format = named_format.Or(field.format);
+  return reread(overridden, empty_rows, doubts);
 }
 
 void Dataset::Save(ArchiveWriter out) const {
   out.PutScalar<uint64_t>("rows", rows);
   out.PutStrings("names", names());
+  std::vector<ColumnFormat> formats;
+  for (const InferredColumn& column : columns) formats.push_back(column.format);
+  SaveFormats(formats, "column_", out);
+  SaveFormats({&named_format, 1}, "named_", out);
   for (size_t i = 0; i < columns.size(); ++i) {
     const InferredColumn& column = columns[i];
     ArchiveWriter section = out.Section(std::to_string(i));
     section.PutScalar("type", static_cast<uint8_t>(column.type));
     section.PutScalar<uint8_t>("keeps_spelling", column.keeps_spelling);
-    section.PutScalar("date_order", static_cast<uint8_t>(column.date_order));
     section.PutText("stray_value", column.stray_value);
     if (column.values.type == ColumnType::kNumber) {
       section.Borrow("numbers", column.values.numbers);
@@ -93,19 +143,25 @@ void Dataset::Save(ArchiveWriter out) const {
 }
 
 absl::StatusOr<Dataset> Dataset::Load(const ArchiveReader& in,
-                                      const std::shared_ptr<const void>& storage) {
+                                      const std::shared_ptr<const void>& storage,
+                                      const ReadOptions& options) {
   Dataset dataset;
   FITD_ASSIGN_OR_RETURN(dataset.rows, in.GetScalar<uint64_t>("rows"));
   FITD_ASSIGN_OR_RETURN(std::vector<std::string> names, in.GetStrings("names"));
+  const bool has_formats = in.Has("column_date_orders");
+  FITD_ASSIGN_OR_RETURN(const auto formats, LoadFormats(in, "column_", names.size()));
+  FITD_ASSIGN_OR_RETURN(const auto named, LoadFormats(in, "named_", 1));
+  dataset.named_format = has_formats ? named[0] : options.named_format();
   for (size_t i = 0; i < names.size(); ++i) {
     const ArchiveReader section = in.Section(std::to_string(i));
     InferredColumn& column = dataset.columns.emplace_back(InferredColumn{std::move(names[i])});
     FITD_ASSIGN_OR_RETURN(const uint8_t type, section.GetScalar<uint8_t>("type"));
     column.type = static_cast<ColumnType>(type);
     if (!IsKnown(column.type)) return section.Damaged("type", "is out of range");
-    FITD_ASSIGN_OR_RETURN(const uint8_t order, section.GetScalar<uint8_t>("date_order"));
-    column.date_order = static_cast<DateOrder>(order);
-    if (!IsKnown(column.date_order)) return section.Damaged("date_order", "is out of range");
+    column.format = formats[i];
+    if (!has_formats) {
+      FITD_ASSIGN_OR_RETURN(column.format, LoadFirstFormat(section, options));
+    }
     FITD_ASSIGN_OR_RETURN(column.keeps_spelling, section.GetScalar<uint8_t>("keeps_spelling"));
     FITD_ASSIGN_OR_RETURN(column.stray_value, section.GetText("stray_value"));
     FITD_ASSIGN_OR_RETURN(column.values, LoadValues(section, dataset.rows));

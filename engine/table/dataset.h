@@ -16,38 +16,49 @@ struct InferredColumn {
   Column values;
   bool keeps_spelling = false;  // Numbers only: FormatNumber() gives back what was written.
   std::string stray_value;      // A cell that is no number or date, in a column that mostly is.
-  DateOrder date_order = DateOrder::kUnknown;
+  ColumnFormat format;
 
-  Field field() const { return {name, type, date_order}; }
+  Field field() const { return {name, type, format}; }
 };
 
-// Decides the type of a column that was read as strings.
-InferredColumn InferColumn(std::string name, Column strings, const ReadOptions& options);
+// Decides the type of a column that was read as strings, and what `known` leaves open of its
+// format.
+InferredColumn InferColumn(std::string name, Column strings, const ColumnFormat& known);
 
 // Makes a column of strings one of arrays, if all of them look like that. It returns whether they
 // did.
 bool InferArrays(InferredColumn& column);
 
 // The numbers or dates that the levels of `strings` spell. An error names the field and the row.
-absl::StatusOr<Column> ParseLevels(const Column& strings, const Field& field,
-                                   char decimal_mark = 0);
+absl::StatusOr<Column> ParseLevels(const Column& strings, const Field& field);
 
 struct Dataset {
+  using Reread = std::function<absl::StatusOr<Table>(std::span<const Field>, EmptyRows,
+                                                     std::vector<Warning>&)>;
+
   size_t rows = 0;
   std::vector<InferredColumn> columns;
   std::vector<Warning> warnings;
   // Parses the original bytes again. It is for what the columns cannot give: a number's spelling
-  // (2.50), or the line of a cell that is no number.
-  std::function<absl::StatusOr<Table>(std::span<const Field>)> reread;
+  // (2.50), another format, empty rows, or the line of a cell that is no number.
+  Reread reread;
+  ColumnFormat named_format;  // What the user said of the file, which overrides any field's format.
 
   std::vector<std::string> names() const;
+  // For training: what a field's format leaves open is as inferred from the column.
   absl::StatusOr<Table> Read(std::span<const Field> fields) const;
+  // For a fitted model: gives what FileStream would, so nothing that was inferred from these rows
+  // has a say. Sets `doubts` to the warnings about that reading.
+  absl::StatusOr<Table> ReadForModel(std::span<const Field> fields, EmptyRows empty_rows,
+                                     std::vector<Warning>& doubts) const;
 
   // `out` borrows the columns. Warnings and `reread` are not saved.
   void Save(ArchiveWriter out) const;
-  // The columns view the archive's bytes, which `storage` keeps alive.
+  // The columns view the archive's bytes, which `storage` keeps alive. `options` are as
+  // InferFile() left them.
   static absl::StatusOr<Dataset> Load(const ArchiveReader& in,
-                                      const std::shared_ptr<const void>& storage);
+                                      const std::shared_ptr<const void>& storage,
+                                      const ReadOptions& options = {});
 };
 
 }  // namespace fitd

@@ -230,23 +230,27 @@ DateOrder DateOrderNamed(std::string_view name) {
                          : DateOrder::kUnknown;
 }
 
-std::optional<double> ParseCell(std::string_view cell, const Field& field, char decimal_mark) {
-  return field.type == ColumnType::kDatetime ? ParseDateOrGap(cell, field.date_order)
-                                             : ParseNumberOrGap(cell, decimal_mark);
+std::optional<double> ParseCell(std::string_view cell, const Field& field) {
+  return field.type == ColumnType::kDatetime ? ParseDateOrGap(cell, field.format.date_order)
+                                             : ParseNumberOrGap(cell, field.format);
 }
 
 absl::Status BadCellError(std::string_view place, const Field& field, std::string_view cell) {
-  if (field.type != ColumnType::kDatetime) return NotANumberError(place, field.name, cell);
+  if (field.type != ColumnType::kDatetime)
+    return NotANumberError(place, field.name, cell, field.format);
   std::string_view problem =
       "is not a date; write it as 2025-04-03 or 2025-04-03T14:30:00Z, or leave the cell empty for "
       "a gap";
   if (DateOrderVote().Add(cell)) {
     problem =
-        field.date_order == DateOrder::kUnknown
-            ? "could have its day or its month first; say which with --date-order dmy or mdy, or "
-              "in training with the column's option date_order"
-            : "has its day and month in another order than the column; write all dates alike, or "
-              "name the file's order with --date-order";
+        field.format.date_order == DateOrder::kUnknown
+            ? "could have its day or its month first; write it as 2025-04-03, or say which with "
+              "--date-order dmy or mdy, or in training with the column's option date_order"
+        : field.format.date_order == DateOrder::kDayFirst
+            ? "has its day and month in another order than the column, whose day comes first; "
+              "write it as 2025-04-03, or name the file's order with --date-order mdy"
+            : "has its day and month in another order than the column, whose month comes first; "
+              "write it as 2025-04-03, or name the file's order with --date-order dmy";
   }
   return Error(reason::kMalformedValue, "{}, column {}: {} {}", place, Quote(field.name),
                Quote(cell), problem);

@@ -29,7 +29,6 @@ class DateOrderVote {
   bool Add(std::string_view text);
 
   DateOrder order() const;
-  bool is_unanimous() const { return day_first_ == 0 || month_first_ == 0; }
 
  private:
   size_t day_first_ = 0;
@@ -41,7 +40,7 @@ std::string_view NameOf(DateOrder order);
 DateOrder DateOrderNamed(std::string_view name);
 
 // A cell of a column of numbers or dates, or else the refusal of it. `place` is such as "line 12".
-std::optional<double> ParseCell(std::string_view cell, const Field& field, char decimal_mark);
+std::optional<double> ParseCell(std::string_view cell, const Field& field);
 absl::Status BadCellError(std::string_view place, const Field& field, std::string_view cell);
 
 }  // namespace fitd

@@ -67,9 +67,11 @@ absl::StatusOr<Dataset> InferFile(std::string_view bytes, ReadOptions& options) 
   FITD_ASSIGN_OR_RETURN(const std::string_view text, decoder.Decode(bytes, /*last=*/true));
   FITD_ASSIGN_OR_RETURN(const std::optional<bool> is_json,
                         ReadsAsJson(text, /*whole=*/true, options));
+  const ColumnFormat named = options.named_format();
   FITD_ASSIGN_OR_RETURN(Dataset dataset,
                         *is_json ? InferJson(text, options) : InferCsv(text, options));
-  dataset.reread = [bytes, options](auto fields) { return ReadFile(bytes, options, fields); };
+  dataset.named_format = named;
+  dataset.reread = RereadOf(bytes, options);
   return dataset;
 }
 
@@ -78,8 +80,26 @@ absl::StatusOr<Table> ReadFile(std::string_view bytes, const ReadOptions& option
   return FileStream(options, {fields.begin(), fields.end()}).Add(bytes, /*last=*/true);
 }
 
-FileStream::FileStream(ReadOptions options, std::vector<Field> fields)
-    : options_(std::move(options)), fields_(std::move(fields)), decoder_(options_.encoding) {}
+Dataset::Reread RereadOf(std::string_view bytes, ReadOptions options,
+                         std::shared_ptr<const void> storage) {
+  options.decimal_mark = 0;
+  options.date_order = DateOrder::kUnknown;
+  return [bytes, options, storage = std::move(storage)](
+             std::span<const Field> fields, EmptyRows empty_rows, std::vector<Warning>& warnings) {
+    FileStream file(options, {fields.begin(), fields.end()}, empty_rows);
+    absl::StatusOr<Table> table = file.Add(bytes, /*last=*/true);
+    warnings = file.warnings();
+    return table;
+  };
+}
+
+FileStream::FileStream(ReadOptions options, std::vector<Field> fields, EmptyRows empty_rows)
+    : options_(std::move(options)),
+      fields_(std::move(fields)),
+      empty_rows_(empty_rows),
+      decoder_(options_.encoding) {
+  for (Field& field : fields_) field.format = options_.named_format().Or(field.format);
+}
 
 absl::StatusOr<Table> FileStream::Add(std::string_view bytes, bool last) {
   FITD_ASSIGN_OR_RETURN(std::string_view text, decoder_.Decode(bytes, last));
@@ -98,7 +118,7 @@ absl::StatusOr<Table> FileStream::Parse(std::string_view& text, bool last) {
   if (!parser_) {
     FITD_ASSIGN_OR_RETURN(const std::optional<bool> is_json, ReadsAsJson(text, last, options_));
     if (!is_json) return Table{};
-    parser_ = *is_json ? MakeJsonParser(options_, fields_) : MakeCsvParser(options_, fields_);
+    parser_ = *is_json ? MakeJsonParser(fields_) : MakeCsvParser(options_, fields_, empty_rows_);
   }
   FITD_ASSIGN_OR_RETURN(Table table, parser_->Parse(text, last));
   for (size_t i = 0; i < table.columns.size(); ++i) {

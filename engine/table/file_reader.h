@@ -16,6 +16,10 @@ absl::StatusOr<Dataset> InferFile(std::string_view bytes, ReadOptions& options);
 absl::StatusOr<Table> ReadFile(std::string_view bytes, const ReadOptions& options,
                                std::span<const Field> fields);
 
+// A Dataset::reread for `bytes`. It leaves numbers and dates to the fields' formats.
+Dataset::Reread RereadOf(std::string_view bytes, ReadOptions options,
+                         std::shared_ptr<const void> storage = nullptr);
+
 // Turns a file's bytes into UTF-8, a piece at a time.
 class TextDecoder {
  public:
@@ -38,7 +42,9 @@ class TextDecoder {
 // Reads a file of any size in bounded memory. However its bytes are cut, the rows are the same.
 class FileStream {
  public:
-  FileStream(ReadOptions options, std::vector<Field> fields);
+  // Each cell is read by its field's format, as far as `options` do not override it.
+  FileStream(ReadOptions options, std::vector<Field> fields,
+             EmptyRows empty_rows = EmptyRows::kSkip);
 
   // Takes the next bytes, and returns the rows that are ready, which may be none.
   absl::StatusOr<Table> Add(std::string_view bytes, bool last);
@@ -51,6 +57,7 @@ class FileStream {
 
   ReadOptions options_;
   std::vector<Field> fields_;
+  EmptyRows empty_rows_;
   TextDecoder decoder_;
   std::unique_ptr<RowParser> parser_;
   size_t rows_ = 0;

@@ -8,6 +8,7 @@
 #include "engine/table/category_builder.h"
 #include "engine/table/csv_layout.h"
 #include "engine/table/date_text.h"
+#include "engine/table/decimal_marks.h"
 #include "engine/table/json_rows.h"
 #include "engine/table/number_text.h"
 #include "engine/table/spelling.h"
@@ -26,13 +27,13 @@ absl::Status CheckCells(size_t rows, size_t columns, size_t bytes) {
 
 class JsonParser : public RowParser {
  public:
-  JsonParser(const ReadOptions& options, std::vector<Field> fields)
-      : decimal_mark_(options.decimal_mark), fields_(std::move(fields)) {
+  explicit JsonParser(std::vector<Field> fields)
+      : fields_(std::move(fields)), repeated_as_(fields_.size(), kNoField) {
     for (size_t i = 0; i < fields_.size(); ++i) {
-      if (options.date_order != DateOrder::kUnknown) fields_[i].date_order = options.date_order;
-      seeks_date_orders_ |=
-          options.date_order == DateOrder::kUnknown && fields_[i].type == ColumnType::kDatetime;
-      exact_.emplace(fields_[i].name, i);
+      if (const auto [first, added] = exact_.emplace(fields_[i].name, i); !added) {
+        repeated_as_[first->second] = i;
+        continue;
+      }
       const auto [entry, added] = folded_.emplace(FoldSpelling(fields_[i].name), i);
       if (!added) entry->second = kNoField;
     }
@@ -42,7 +43,6 @@ class JsonParser : public RowParser {
   void TakeOnlyExactNames() { folded_.clear(); }
 
   absl::StatusOr<Table> Parse(std::string_view& text, bool last) override {
-    if (seeks_date_orders_ && !SettleDateOrders(text, last)) return Table{};
     const size_t bytes = text.size();
     std::vector<Sink> sinks(fields_.size());
     Table table;
@@ -54,6 +54,7 @@ class JsonParser : public RowParser {
       if (!found) break;
       FITD_RETURN_IF_ERROR(CheckCells(table.rows + 1, fields_.size(), bytes));
     }
+    FITD_RETURN_IF_ERROR(CheckOneMark(open_marks_));
     // Only now is a name known to be absent, and not just a gap in every row so far.
     if (last && !rows_.names().empty())
       FITD_RETURN_IF_ERROR(FindColumns(rows_.names(), fields_).status());
@@ -80,11 +81,11 @@ class JsonParser : public RowParser {
     size_t exact_rows = 0;  // One past the last row that had the field's very name.
   };
 
-  // The field that a name of `rows` stands for. Every pass over the file numbers the names alike.
-  std::pair<size_t, bool> FieldOf(const JsonRows& rows, size_t name) {
+  // The field that a name of the file stands for.
+  std::pair<size_t, bool> FieldOf(size_t name) {
     if (name == field_of_.size()) {
-      const auto same = exact_.find(rows.names()[name]);
-      const auto alike = folded_.find(FoldSpelling(rows.names()[name]));
+      const auto same = exact_.find(rows_.names()[name]);
+      const auto alike = folded_.find(FoldSpelling(rows_.names()[name]));
       field_of_.emplace_back(same != exact_.end()     ? same->second
                              : alike != folded_.end() ? alike->second
                                                       : kNoField,
@@ -93,40 +94,16 @@ class JsonParser : public RowParser {
     return field_of_[name];
   }
 
-  // Takes the orders that the first objects leave no doubt of. Returns false if it needs more text.
-  bool SettleDateOrders(std::string_view text, bool last) {
-    std::vector<DateOrderVote> votes(fields_.size());
-    JsonRows rows;
-    const auto vote = [&](size_t name, const JsonCell& cell) {
-      const size_t index = FieldOf(rows, name).first;
-      if (index != kNoField && fields_[index].type == ColumnType::kDatetime) {
-        votes[index].Add(cell.text);
-      }
-      return absl::OkStatus();
-    };
-    std::string_view sample = text.substr(0, kSampleBytes);
-    for (size_t row = 0; row < kSampleRows; ++row) {
-      const absl::StatusOr<bool> found = rows.Next(sample, /*last=*/false, vote);
-      if (!found.ok()) break;  // The fault will show again when the rows are read.
-      if (*found) continue;
-      if (!last && text.size() < kSampleBytes) return false;
-      break;
-    }
-    for (size_t i = 0; i < fields_.size(); ++i) {
-      if (votes[i].is_unanimous() && votes[i].order() != DateOrder::kUnknown) {
-        fields_[i].date_order = votes[i].order();
-      }
-    }
-    seeks_date_orders_ = false;
-    return true;
+  absl::Status Take(size_t name, const JsonCell& cell, size_t row, std::vector<Sink>& sinks) {
+    const auto [index, is_exact] = FieldOf(name);
+    if (index == kNoField || sinks[index].exact_rows > row) return absl::OkStatus();
+    if (is_exact) sinks[index].exact_rows = row + 1;
+    if (const size_t again = repeated_as_[index]; again != kNoField)
+      FITD_RETURN_IF_ERROR(Put(fields_[again], cell, row, sinks[again]));
+    return Put(fields_[index], cell, row, sinks[index]);
   }
 
-  absl::Status Take(size_t name, const JsonCell& cell, size_t row, std::vector<Sink>& sinks) {
-    const auto [index, is_exact] = FieldOf(rows_, name);
-    if (index == kNoField || sinks[index].exact_rows > row) return absl::OkStatus();
-    Sink& sink = sinks[index];
-    if (is_exact) sink.exact_rows = row + 1;
-    const Field& field = fields_[index];
+  absl::Status Put(const Field& field, const JsonCell& cell, size_t row, Sink& sink) {
     const bool takes_lists = field.type == ColumnType::kArray;
     if (cell.kind == JsonCell::kNested || (cell.kind == JsonCell::kList && !takes_lists)) {
       return Error(
@@ -140,17 +117,21 @@ class JsonParser : public RowParser {
       sink.codes[row] = sink.levels.Intern(cell.text);
       return CheckDistinctValues(sink.levels, field.name);
     }
+    // A format is for strings: JSON's own numbers always have a decimal point.
+    const bool is_typed = cell.kind == JsonCell::kNumber && field.type == ColumnType::kNumber;
     const std::optional<double> value =
-        ParseCell(cell.text, field, cell.kind == JsonCell::kNumber ? '.' : decimal_mark_);
+        is_typed ? ParseNumber(cell.text) : ParseCell(cell.text, field);
+    if (!is_typed && field.type == ColumnType::kNumber && field.format.decimal_mark == 0)
+      open_marks_.Watch(cell.text);
     if (!value) return BadCellError(fmt::format("line {}", rows_.line()), field, cell.text);
     sink.numbers.resize(row + 1, kGap);
     sink.numbers[row] = *value;
     return absl::OkStatus();
   }
 
-  char decimal_mark_;
-  bool seeks_date_orders_ = false;
   std::vector<Field> fields_;
+  std::vector<size_t> repeated_as_;  // For each field: a later one of the same name, if any.
+  DecimalMarkVotes open_marks_;
   absl::flat_hash_map<std::string, size_t> exact_;
   absl::flat_hash_map<std::string, size_t> folded_;
   JsonRows rows_;
@@ -182,21 +163,20 @@ struct Tentative {
   }
 };
 
-absl::StatusOr<Table> ParseOwnColumns(std::string_view text, const ReadOptions& options,
-                                      std::vector<Field> fields) {
+absl::StatusOr<Table> ParseOwnColumns(std::string_view text, std::vector<Field> fields) {
   if (fields.empty()) return Table{};
-  JsonParser parser(options, std::move(fields));
+  JsonParser parser(std::move(fields));
   parser.TakeOnlyExactNames();
   return parser.Parse(text, /*last=*/true);
 }
 
 // Inference sees only the cells' text. Beside a decimal comma the string "1.250" is 1250, but the
 // JSON number 1.250 is not, so columns of both are parsed again.
-absl::Status ReparseNumbers(std::string_view text, const ReadOptions& options,
-                            std::span<const size_t> places, Dataset& dataset) {
+absl::Status ReparseNumbers(std::string_view text, std::span<const size_t> places,
+                            Dataset& dataset) {
   std::vector<Field> fields;
   for (const size_t place : places) fields.push_back(dataset.columns[place].field());
-  FITD_ASSIGN_OR_RETURN(Table table, ParseOwnColumns(text, options, std::move(fields)));
+  FITD_ASSIGN_OR_RETURN(Table table, ParseOwnColumns(text, std::move(fields)));
   for (size_t i = 0; i < places.size(); ++i)
     dataset.columns[places[i]].values = std::move(table.columns[i]);
   return absl::OkStatus();
@@ -228,21 +208,23 @@ absl::StatusOr<Dataset> InferJson(std::string_view text, const ReadOptions& opti
       words.push_back(
           {rows.names()[i], found[i].has_lists ? ColumnType::kArray : ColumnType::kCategory});
   }
-  FITD_ASSIGN_OR_RETURN(Table strings, ParseOwnColumns(text, options, std::move(words)));
+  FITD_ASSIGN_OR_RETURN(Table strings, ParseOwnColumns(text, std::move(words)));
   std::vector<size_t> mixed;
   for (size_t i = 0, word = 0; i < found.size(); ++i) {
     const std::string& name = rows.names()[i];
     if (found[i].nested) continue;
     if (found[i].all_numbers) {
       found[i].numbers.resize(dataset.rows, kGap);
-      dataset.columns.push_back({name, ColumnType::kNumber,
-                                 NumberColumn(std::move(found[i].numbers)),
-                                 found[i].plain_integers});
+      dataset.columns.push_back({.name = name,
+                                 .values = NumberColumn(std::move(found[i].numbers)),
+                                 .keeps_spelling = found[i].plain_integers,
+                                 .format = options.named_format()});
     } else if (found[i].has_lists) {
       InferArrays(dataset.columns.emplace_back(
           InferredColumn{name, ColumnType::kArray, std::move(strings.columns[word++])}));
     } else {
-      dataset.columns.push_back(InferColumn(name, std::move(strings.columns[word++]), options));
+      dataset.columns.push_back(
+          InferColumn(name, std::move(strings.columns[word++]), options.named_format()));
       if (options.decimal_mark == ',' && found[i].has_numbers && !name.empty() &&
           dataset.columns.back().values.type == ColumnType::kNumber) {
         mixed.push_back(dataset.columns.size() - 1);
@@ -250,7 +232,7 @@ absl::StatusOr<Dataset> InferJson(std::string_view text, const ReadOptions& opti
     }
     if (name.empty()) dataset.columns.pop_back();
   }
-  FITD_RETURN_IF_ERROR(ReparseNumbers(text, options, mixed, dataset));
+  FITD_RETURN_IF_ERROR(ReparseNumbers(text, mixed, dataset));
   // One object of lists is a table stored column by column.
   for (size_t i = 0; i < found.size() && dataset.rows == 1; ++i) {
     if (found[i].has_lists) nested.push_back(rows.names()[i]);
@@ -271,8 +253,8 @@ absl::StatusOr<Dataset> InferJson(std::string_view text, const ReadOptions& opti
   return dataset;
 }
 
-std::unique_ptr<RowParser> MakeJsonParser(const ReadOptions& options, std::vector<Field> fields) {
-  return std::make_unique<JsonParser>(options, std::move(fields));
+std::unique_ptr<RowParser> MakeJsonParser(std::vector<Field> fields) {
+  return std::make_unique<JsonParser>(std::move(fields));
 }
 
 }  // namespace fitd

@@ -85,15 +85,41 @@ bool IsGapWord(std::string_view text) {
   });
 }
 
-std::optional<double> ParseWrittenNumber(std::string_view text, char known_mark) {
-  if (known_mark == 0) return ParseNumber(text);
-  const std::optional<double> value = ParseNumber(text, known_mark);
-  return value ? value : ParseGrouped(text, known_mark);
+std::optional<double> ParseWrittenNumber(std::string_view text, char decimal_mark) {
+  const std::optional<double> value = ParseNumber(text, decimal_mark);
+  return value ? value : ParseGrouped(text, decimal_mark);
 }
 
-std::optional<double> ParseNumberOrGap(std::string_view text, char known_mark) {
-  if (const std::optional<double> value = ParseWrittenNumber(text, known_mark)) return value;
+std::optional<double> ParseFormattedNumber(std::string_view text, const ColumnFormat& format) {
+  const char mark = format.decimal_mark == 0 ? '.' : format.decimal_mark;
+  std::optional<double> value = ParseNumber(text, mark);
+  if (value) return value;
+  if (format.digit_grouping) value = ParseGrouped(text, mark);
+  if (format.decimal_mark == 0 && !HasTwoReadings(text, ',')) {
+    value = ParseGrouped(text, '.');
+    if (!value) value = ParseWrittenNumber(text, ',');
+  }
+  if (value || !format.booleans) return value;
+  if (absl::EqualsIgnoreCase({text.data(), text.size()}, "true")) return 1;
+  if (absl::EqualsIgnoreCase({text.data(), text.size()}, "false")) return 0;
+  return std::nullopt;
+}
+
+std::optional<double> ParseNumberOrGap(std::string_view text, const ColumnFormat& format) {
+  if (const std::optional<double> value = ParseFormattedNumber(text, format)) return value;
   return text.empty() || IsGapWord(text) ? std::optional(kGap) : std::nullopt;
+}
+
+bool HasTwoReadings(std::string_view text, char mark) {
+  if (text.size() < 5 || text[text.size() - 4] != mark) return false;
+  if (text.starts_with('-') || text.starts_with('+')) {
+    text.remove_prefix(1);
+  } else if (text.starts_with(kUnicodeMinus)) {
+    text.remove_prefix(kUnicodeMinus.size());
+  }
+  const std::string_view first = TakeDigits(text);
+  return !first.empty() && first.size() <= 3 && first[0] != '0' && text.size() == 4 &&
+         std::all_of(text.begin() + 1, text.end(), IsDigit);
 }
 
 bool IsPlainInteger(std::string_view text) {
@@ -120,22 +146,31 @@ bool LooksLikeNumber(std::string_view text) {
 
 std::string FormatNumber(double value) { return fmt::format("{}", value == 0 ? 0.0 : value); }
 
-absl::Status NotANumberError(std::string_view place, std::string_view column,
-                             std::string_view cell) {
+absl::Status NotANumberError(std::string_view place, std::string_view column, std::string_view cell,
+                             const ColumnFormat& format) {
+  const bool fits_point = ParseWrittenNumber(cell, '.').has_value();
+  const bool fits_comma = ParseWrittenNumber(cell, ',').has_value();
+  std::string_view manner;
+  if ((fits_point || fits_comma) && format.decimal_mark != 0) {
+    manner = format.decimal_mark == ',' ? " as the column writes them, with a decimal comma"
+             : format.digit_grouping
+                 ? " as the column writes them, with a decimal point"
+                 : " as the column writes them, with a decimal point and no grouped digits";
+  }
   std::string_view advice = "correct it, or leave the cell empty for a gap";
   if (IsInfinite(cell)) {
     advice = "numbers must be finite, so correct it, or leave the cell empty for a gap";
-  } else if (ParseWrittenNumber(cell, '.') && ParseWrittenNumber(cell, ',')) {
+  } else if (fits_point && fits_comma) {
     advice = "say how the file writes numbers: --decimal-mark . for 1,250.5, or , for 1.250,5";
-  } else if (ParseWrittenNumber(cell, '.')) {
+  } else if (fits_point) {
     advice = "if the file's decimal mark is a point, say so with --decimal-mark .";
-  } else if (ParseWrittenNumber(cell, ',')) {
+  } else if (fits_comma) {
     advice = "if the file's decimal mark is a comma, say so with --decimal-mark ,";
   } else if (LooksLikeNumber(cell)) {
     advice = "write it without units or brackets, and with any minus in front";
   }
-  return Error(reason::kMalformedValue, "{}, column {}: {} is not a number; {}", place,
-               Quote(column), Quote(cell), advice);
+  return Error(reason::kMalformedValue, "{}, column {}: {} is not a number{}; {}", place,
+               Quote(column), Quote(cell), manner, advice);
 }
 
 }  // namespace fitd

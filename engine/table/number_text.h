@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "engine/base/status.h"
+#include "engine/table/column_format.h"
 
 namespace fitd {
 
@@ -15,12 +16,18 @@ std::optional<double> ParseNumber(std::string_view text, char decimal_mark = '.'
 // Whether `text` is one of the words that mean a gap among numbers, such as NA.
 bool IsGapWord(std::string_view text);
 
-// A number in a file whose `known_mark` was named or shown beyond doubt, which lets the other mark,
-// a space or an apostrophe group thousands. With 0 the mark is a point, and nothing groups.
-std::optional<double> ParseWrittenNumber(std::string_view text, char known_mark);
+// ParseNumber(), where the other mark, a space or an apostrophe may also group thousands.
+std::optional<double> ParseWrittenNumber(std::string_view text, char decimal_mark);
 
-// ParseWrittenNumber(), or kGap for an empty cell or a gap word.
-std::optional<double> ParseNumberOrGap(std::string_view text, char known_mark = 0);
+// A number in `format`. Where its decimal mark is open, 1.250 is read with a point, and any other
+// cell if it has just one reading.
+std::optional<double> ParseFormattedNumber(std::string_view text, const ColumnFormat& format);
+
+// ParseFormattedNumber(), or kGap for an empty cell or a gap word.
+std::optional<double> ParseNumberOrGap(std::string_view text, const ColumnFormat& format = {});
+
+// Whether `mark` could be the decimal mark of `text` or group its thousands, as in 1.250.
+bool HasTwoReadings(std::string_view text, char mark);
 
 // Whether a number is written like a code, such as 007.
 inline bool HasLeadingZero(std::string_view number) {
@@ -41,7 +48,7 @@ bool LooksLikeNumber(std::string_view text);
 std::string FormatNumber(double value);
 
 // The refusal of `cell` in a column of numbers. `place` is such as "line 12".
-absl::Status NotANumberError(std::string_view place, std::string_view column,
-                             std::string_view cell);
+absl::Status NotANumberError(std::string_view place, std::string_view column, std::string_view cell,
+                             const ColumnFormat& format = {});
 
 }  // namespace fitd

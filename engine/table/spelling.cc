@@ -62,6 +62,15 @@ std::string FoldSpelling(std::string_view text, bool keep_case) {
   return length < 0 ? std::string(text) : std::string(reinterpret_cast<char*>(folded), length);
 }
 
+std::string Shorten(std::string_view text) {
+  constexpr size_t kMostBytes = 80;
+  constexpr std::string_view kEllipsis = "...";
+  if (text.size() <= kMostBytes) return std::string(text);
+  size_t end = kMostBytes - kEllipsis.size();
+  while (end > 0 && (text[end] & 0xC0) == 0x80) --end;
+  return std::string(text.substr(0, end)).append(kEllipsis);
+}
+
 bool AreAllNumbers(const std::vector<std::string>& labels) {
   return std::ranges::all_of(
       labels, [](const std::string& label) { return ParseNumber(label).has_value(); });

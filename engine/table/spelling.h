@@ -17,6 +17,9 @@ bool IsValidText(std::string_view text);
 // unless `keep_case`, letter case.
 std::string FoldSpelling(std::string_view text, bool keep_case = false);
 
+// At most 80 bytes: a longer text is cut between two characters, and ends in "...".
+std::string Shorten(std::string_view text);
+
 bool AreAllNumbers(const std::vector<std::string>& labels);
 
 // Sorts by value if all are numbers, and else by bytes.

@@ -3,6 +3,7 @@
 #include <absl/container/flat_hash_map.h>
 
 #include <algorithm>
+#include <set>
 
 #include "engine/base/wording.h"
 #include "engine/table/spelling.h"
@@ -68,26 +69,31 @@ absl::StatusOr<std::vector<size_t>> FindColumns(std::span<const std::string> nam
 
   NameIndex index(names);
   positions.assign(fields.size(), kAmbiguous);
-  std::vector<bool> taken(names.size());
+  std::vector<const std::string*> taken(names.size());  // By the field of this name.
   // Exact matches go first, so that "x" cannot also stand in for a missing "X".
   for (const bool exact : {true, false}) {
     for (size_t i = 0; i < fields.size(); ++i) {
       if (index.HasExactly(fields[i].name) != exact) continue;
       const size_t position = index.Find(fields[i].name);
-      if (position == kAmbiguous || (!exact && taken[position])) continue;
+      if (position == kAmbiguous ||
+          (taken[position] != nullptr && *taken[position] != fields[i].name)) {
+        continue;
+      }
       positions[i] = position;
-      taken[position] = true;
+      taken[position] = &fields[i].name;
     }
   }
   std::vector<std::string> missing;
+  std::set<std::string_view> listed;
   for (size_t i = 0; i < fields.size(); ++i) {
-    if (positions[i] == kAmbiguous) missing.push_back(fields[i].name);
+    if (positions[i] == kAmbiguous && listed.insert(fields[i].name).second)
+      missing.push_back(fields[i].name);
   }
   if (missing.empty()) return positions;
 
   std::vector<std::string> others;
   for (size_t i = 0; i < names.size(); ++i) {
-    if (!taken[i] && !names[i].empty()) others.push_back(names[i]);
+    if (taken[i] == nullptr && !names[i].empty()) others.push_back(names[i]);
   }
   return Error(reason::kUnknownColumn, "the rows lack the column{} {}, which this call needs{}",
                missing.size() == 1 ? "" : "s", QuoteAll(missing),

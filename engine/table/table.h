@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "engine/base/status.h"
+#include "engine/table/column_format.h"
 
 namespace fitd {
 
@@ -21,7 +22,7 @@ inline constexpr size_t kMaxDistinctValues = 50'000'000;  // In a column of cate
 inline constexpr double kGap = std::numeric_limits<double>::quiet_NaN();
 inline constexpr int32_t kGapCode = -1;
 
-// Both are stored by number.
+// Stored by number.
 enum class ColumnType : uint8_t {
   kNumber = 1,
   kCategory = 2,
@@ -29,7 +30,6 @@ enum class ColumnType : uint8_t {
   kDatetime = 4,
   kArray = 5
 };
-enum class DateOrder : uint8_t { kUnknown = 0, kDayFirst = 1, kMonthFirst = 2 };
 
 inline constexpr ColumnType kColumnTypes[] = {ColumnType::kNumber, ColumnType::kCategory,
                                               ColumnType::kText, ColumnType::kDatetime,
@@ -44,7 +44,6 @@ constexpr std::string_view NameOf(ColumnType type) {
 constexpr bool IsKnown(ColumnType type) {
   return type >= ColumnType::kNumber && type <= ColumnType::kArray;
 }
-constexpr bool IsKnown(DateOrder order) { return order <= DateOrder::kMonthFirst; }
 
 // Dates are held as numbers, the seconds since 1970 in UTC, and texts as a category's levels.
 constexpr bool HoldsNumbers(ColumnType type) {
@@ -54,7 +53,7 @@ constexpr bool HoldsNumbers(ColumnType type) {
 struct Field {
   std::string name;
   ColumnType type;
-  DateOrder date_order = DateOrder::kUnknown;  // How to read a date such as 03/04/2025.
+  ColumnFormat format;
 };
 
 // Strings laid end to end.
@@ -97,7 +96,8 @@ Column NumberColumn(std::vector<double> numbers);
 // (see FoldSpelling) will do. Else the error suggests the nearest.
 absl::StatusOr<size_t> FindColumn(std::span<const std::string> names, std::string_view name);
 
-// FindColumn() for each field, in time linear in the number of names.
+// FindColumn() for each field, in time linear in the number of names. A column may be asked for
+// twice: as numbers or dates, and as written.
 absl::StatusOr<std::vector<size_t>> FindColumns(std::span<const std::string> names,
                                                 std::span<const Field> fields);
 

@@ -24,14 +24,18 @@ struct Tally {
 
 // Each of these returns whether the column is of its type, and if so makes it that.
 
-bool InferNumbers(std::span<const size_t> counts, char decimal_mark, InferredColumn& column) {
+bool InferNumbers(std::span<const size_t> counts, InferredColumn& column) {
+  const ColumnFormat format = column.format.Or({.decimal_mark = '.'});
   Tally numbers;
   Tally dressed;  // Numbers with units or thousands separators.
   Tally words;
   std::string_view first_stray;
   for (size_t code = 0; code < counts.size(); ++code) {
     const std::string_view level = column.values.levels[code];
-    if (ParseWrittenNumber(level, decimal_mark)) {
+    // Only whole numbers leave the decimal mark open.
+    if (column.format.decimal_mark == 0 && !IsPlainInteger(level) && !IsGapWord(level))
+      column.format = format;
+    if (ParseFormattedNumber(level, format)) {
       if (HasLeadingZero(level)) return false;
       numbers.Add(counts[code]);
     } else if (!IsGapWord(level)) {
@@ -41,7 +45,7 @@ bool InferNumbers(std::span<const size_t> counts, char decimal_mark, InferredCol
   }
   if (first_stray.empty()) {
     column.type = ColumnType::kNumber;
-    column.values = *ParseLevels(column.values, column.field(), decimal_mark);
+    column.values = *ParseLevels(column.values, column.field());
     return true;
   }
   const size_t numeric_rows = numbers.rows + dressed.rows;
@@ -55,7 +59,7 @@ bool InferNumbers(std::span<const size_t> counts, char decimal_mark, InferredCol
   return column.type == ColumnType::kNumber;
 }
 
-bool InferDates(std::span<const size_t> counts, DateOrder given, InferredColumn& column) {
+bool InferDates(std::span<const size_t> counts, InferredColumn& column) {
   DateOrderVote vote;
   Tally dates;
   Tally others;
@@ -72,7 +76,7 @@ bool InferDates(std::span<const size_t> counts, DateOrder given, InferredColumn&
   }
   if (dates.rows <= others.rows && dates.levels <= kFewLevels) return false;
   column.type = ColumnType::kDatetime;
-  column.date_order = given != DateOrder::kUnknown ? given : vote.order();
+  column.format = column.format.Or({vote.order()});
   column.stray_value = first_stray;
   // If some cell is bad or ambiguous, the strings stay, and using them as dates names its line.
   if (auto instants = ParseLevels(column.values, column.field()); instants.ok()) {
@@ -120,24 +124,27 @@ bool InferArrays(InferredColumn& column) {
   return true;
 }
 
-InferredColumn InferColumn(std::string name, Column strings, const ReadOptions& options) {
+InferredColumn InferColumn(std::string name, Column strings, const ColumnFormat& known) {
   const std::vector<size_t> counts = CountLevels(strings, Rows::All(strings.codes.size())).counts;
-  InferredColumn column{std::move(name), ColumnType::kCategory, std::move(strings)};
+  InferredColumn column{.name = std::move(name),
+                        .type = ColumnType::kCategory,
+                        .values = std::move(strings),
+                        .format = known};
   // A few that recur, such as "[0, 10]", are more likely the names of ranges.
   const bool varied =
       counts.size() > kFewLevels || (!counts.empty() && std::ranges::max(counts) == 1);
   if (varied && InferArrays(column)) return column;
-  if (!InferNumbers(counts, options.decimal_mark, column) && column.stray_value.empty() &&
-      !InferDates(counts, options.date_order, column) && IsText(column.values)) {
+  if (!InferNumbers(counts, column) && column.stray_value.empty() && !InferDates(counts, column) &&
+      IsText(column.values)) {
     column.type = ColumnType::kText;
   }
   return column;
 }
 
-absl::StatusOr<Column> ParseLevels(const Column& strings, const Field& field, char decimal_mark) {
+absl::StatusOr<Column> ParseLevels(const Column& strings, const Field& field) {
   std::vector<double> values(strings.levels.size());
   for (size_t code = 0; code < values.size(); ++code) {
-    const std::optional<double> value = ParseCell(strings.levels[code], field, decimal_mark);
+    const std::optional<double> value = ParseCell(strings.levels[code], field);
     if (!value) {
       const auto row = std::find(strings.codes.begin(), strings.codes.end(), code);
       return BadCellError(fmt::format("row {}", row - strings.codes.begin() + 1), field,

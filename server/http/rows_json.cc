@@ -136,6 +136,9 @@ void WriteAnswer(const v1::PredictResponse& answer, size_t rows, std::string& bo
         .Number(input.gaps())
         .Text("unseen")
         .Number(input.unseen());
+    out.Text("unseen_values")->StartArray();
+    for (const std::string& value : input.unseen_values()) out.Text(value);
+    out->EndArray();
     out->EndObject();
   }
   out->EndArray();

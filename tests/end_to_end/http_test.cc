@@ -50,7 +50,8 @@ TEST_F(JsonRows, GiveExactlyTheAnswersOfGrpc) {
     EXPECT_EQ(rows[row].fields().at("probability_Gentoo").number_value(),
               Must(expected.Probabilities("Gentoo"))[row]);
   }
-  EXPECT_THAT(reply.body, HasSubstr(R"({"column":"island","gaps":2,"unseen":1})"));
+  EXPECT_THAT(reply.body,
+              HasSubstr(R"({"column":"island","gaps":2,"unseen":1,"unseen_values":["Atlantis"]})"));
 }
 
 TEST_F(JsonRows, KeepTheColumnsThatAreAskedFor) {

@@ -24,7 +24,9 @@ inline void CheckReading(std::string_view bytes) {
   Random random(bytes.size());
   FileStream stream({}, FieldsOf(*dataset));
   const auto cells = ReadInPieces(stream, bytes, [&] { return random.Below(16); });
-  const Strings reasons = ReasonsOf(dataset->warnings);
+  Strings reasons = ReasonsOf(dataset->warnings);
+  // A stream is told each column's decimal mark, and so assumes none.
+  std::erase(reasons, "DECIMAL_MARK_ASSUMED");
   // A stream is not told of a column that was left out, and may take it for one spelled alike.
   if (std::ranges::count(reasons, "NESTED_COLUMN") > 0) return;
   Require(cells.ok() && *cells == CellsOf(*dataset), "a stream gives the rows of the whole file");

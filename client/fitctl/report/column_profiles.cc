@@ -37,8 +37,9 @@ std::string ContentsText(const v1::ColumnProfile& profile) {
   }
   if (profile.has_numbers()) {
     const v1::NumberProfile& numbers = profile.numbers();
-    return fmt::format("{:.10g} to {:.10g}, mean {}", numbers.min(), numbers.max(),
-                       Figure(numbers.mean()));
+    return fmt::format("{:.10g} to {:.10g}, mean {}{}", numbers.min(), numbers.max(),
+                       Figure(numbers.mean()),
+                       profile.decimal_mark() == "," ? " (decimal comma)" : "");
   }
   if (profile.has_arrays()) {
     const std::string smallest =

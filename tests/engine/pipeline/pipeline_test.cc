@@ -59,7 +59,8 @@ TEST(Predict, EveryFormOfInputGivesTheSameAnswers) {
       outputs.push_back(v1::OUTPUT_PROBABILITIES);
     FITD_ASSERT_OK_AND_ASSIGN(const auto expected, PredictOn(model.pipeline, forms[0], outputs));
     ASSERT_EQ(expected.inputs_size(), 3);
-    EXPECT_EQ(expected.inputs(2).ShortDebugString(), "column: \"colour\" gaps: 1 unseen: 1");
+    EXPECT_EQ(expected.inputs(2).ShortDebugString(),
+              "column: \"colour\" gaps: 1 unseen: 1 unseen_values: \"pink\"");
     for (const v1::Data& data : forms) {
       FITD_ASSERT_OK_AND_ASSIGN(const auto answer, PredictOn(model.pipeline, data, outputs));
       EXPECT_EQ(answer.DebugString(), expected.DebugString());

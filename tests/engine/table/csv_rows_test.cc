@@ -145,7 +145,7 @@ TEST(CsvRows, DamagedFilesGiveTheSameResultAtEveryBlockSize) {
       ASSERT_EQ(cut.status(), whole.status()) << seed;
       if (!whole.ok()) continue;
       ASSERT_EQ(CellsOf(cut->table), CellsOf(whole->table)) << seed;
-      ASSERT_EQ(cut->inner_blank_rows, whole->inner_blank_rows) << seed;
+      ASSERT_EQ(cut->empty_lines, whole->empty_lines) << seed;
     }
   }
   EXPECT_GT(refused, 100U);
@@ -190,6 +190,38 @@ TEST(FileStream, CountsLinesAndEmptyRowsAcrossPieces) {
     FileStream bad({}, fields);
     EXPECT_TRUE(Refused(ReadInPieces(bad, bytes + "a,big\r\n", [&] { return size; }),
                         reason::kMalformedValue, {"line 3602", "\"size\"", "\"big\""}));
+  }
+}
+
+TEST(FileStream, KeepsEmptyRowsInPlaceHoweverTheBytesAreCut) {
+  for (const size_t columns : {1, 2}) {
+    Random random(columns);
+    std::string bytes = columns == 1 ? "n\r\n" : "n,word\r\n";
+    const std::string empty_row = columns == 1 ? "\r\n" : " ,\r\n";
+    Cells expected;
+    size_t blank_lines = 0;
+    for (int row = 0; row < 1500; ++row) {
+      for (; random.Below(4) == 0; expected.emplace_back(columns)) bytes += empty_row;
+      for (; columns > 1 && random.Below(9) == 0; ++blank_lines) bytes += " \r\n";
+      bytes += fmt::format("{}{}\r\n", row, columns == 1 ? "" : ",w");
+      expected.push_back({std::to_string(row), "w"});
+      expected.back().resize(columns);
+    }
+    // Quotes say that a row is meant, also at the end.
+    bytes += (columns == 1 ? "\"\"\r\n" : "\"\",\r\n") + empty_row + empty_row;
+    expected.emplace_back(columns);
+    std::vector<Field> fields = {{"n", ColumnType::kNumber}, {"word", ColumnType::kCategory}};
+    fields.resize(columns);
+    for (const size_t largest : {3, 50, 5000, 1 << 20}) {
+      FileStream stream({}, fields, EmptyRows::kKeep);
+      ASSERT_EQ(ReadInPieces(stream, bytes, [&] { return random.Below(largest); }).value(),
+                expected);
+      ASSERT_EQ(stream.warnings().size(), 1U);
+      EXPECT_EQ(stream.warnings()[0].message,
+                fmt::format("skipped {}2 empty rows at the end of the file",
+                            columns == 1 ? "" : fmt::format("{} blank lines and ", blank_lines)));
+    }
+    EXPECT_EQ(Infer(bytes)->rows, 1501U) << "training skips them";
   }
 }
 

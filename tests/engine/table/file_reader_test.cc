@@ -110,7 +110,7 @@ TEST(InferFile, RefusalsSayWhereAndWhatToDo) {
 }
 
 TEST(ReadFile, NeverGuessesAtANumber) {
-  const std::vector<Field> fields = {{"weight", kNumber}};
+  const std::vector<Field> fields = {{"weight", kNumber, {.decimal_mark = '.'}}};
   for (const std::string cell :
        {"1,250", "1,250.5", "1,25.5", "1 250", "$12", "inf", "1e999", "0x10", "1 2", "-", "--5"}) {
     EXPECT_TRUE(Refused(ReadFile("weight;n\n1;1\n" + cell + ";2\n", {}, fields),
@@ -156,6 +156,26 @@ TEST(InferFile, LeavesThousandsInDoubtToTheOption) {
   EXPECT_EQ(CellsOf(Infer(mixed)->Read(fields).value()), Cells{{"1.045"}});
 }
 
+// Long enough that the first rows are tried on their own.
+TEST(InferFile, ACellFarDownStillDecidesTheDecimalMark) {
+  for (const bool comes_first : {false, true}) {
+    std::string rows;
+    for (int i = 0; i < 9000; ++i)
+      rows += fmt::format("{}.250;{};1,{:03}\n", 1 + i % 900, i, i % 1000);
+    const std::string deciding = "1.000,5;1;0,5\n";
+    const std::string bytes = "a;n;b\n" + (comes_first ? deciding + rows : rows + deciding);
+    FITD_ASSERT_OK_AND_ASSIGN(const Dataset dataset, Infer(bytes));
+    EXPECT_EQ(CellsOf(dataset)[comes_first ? 2 : 1], (Strings{"2250", "1", "1.001"}));
+    EXPECT_TRUE(dataset.warnings.empty());
+    for (const InferredColumn& column : dataset.columns) EXPECT_EQ(column.format.decimal_mark, ',');
+  }
+}
+
+TEST(InferFile, EachColumnHasADecimalMarkOfItsOwn) {
+  FITD_ASSERT_OK_AND_ASSIGN(const Dataset dataset, Infer("a;b\n0,5;0.5\n1,250;1.250\n"));
+  EXPECT_EQ(CellsOf(dataset), (Cells{{"0.5", "0.5"}, {"1.25", "1.25"}}));
+}
+
 TEST(InferFile, WarnsOfPointsThatMayGroupThousands) {
   const auto reasons = [](std::string_view bytes, const ReadOptions& options = {}) {
     return ReasonsOf(Infer(bytes, options)->warnings);
@@ -187,13 +207,14 @@ TEST(Dataset, NumbersReadAsACategoryKeepTheirSpelling) {
 }
 
 TEST(Dataset, SurvivesAnArchive) {
-  FITD_ASSERT_OK_AND_ASSIGN(const Dataset dataset, Infer("a,b,c\n1.5,x,\n,y,\n3,,\n"));
+  FITD_ASSERT_OK_AND_ASSIGN(const Dataset dataset, Infer("a;b;c\n1,5;x;\n;y;\n3;;\n"));
   const ArchiveWriter out;
   dataset.Save(out);
   const std::string bytes = out.Bytes();
   FITD_ASSERT_OK_AND_ASSIGN(const ArchiveReader in, ArchiveReader::Open(bytes));
   FITD_ASSERT_OK_AND_ASSIGN(const Dataset loaded, Dataset::Load(in, nullptr));
   EXPECT_EQ(loaded.names(), dataset.names());
+  EXPECT_EQ(loaded.columns[0].format, dataset.columns[0].format);
   EXPECT_EQ(CellsOf(loaded), CellsOf(dataset));
 }
 

@@ -96,15 +96,6 @@ TEST(Json, AColumnTakesNoCellsFromOneThatIsSpelledAlike) {
   EXPECT_EQ(CellsOf(dataset), CellsOf(Infer("id,ID\na,\n,5\n").value()));
 }
 
-TEST(Json, ALaterDateDecidesTheOrderAsInCsv) {
-  const std::string json = "{\"Day\": \"02/01/1970\"}\n{\"Day\": \"13/01/1970\"}\n";
-  for (const DateOrder stored : {DateOrder::kUnknown, DateOrder::kMonthFirst}) {
-    FileStream stream({}, {{"day", ColumnType::kDatetime, stored}});
-    FITD_ASSERT_OK_AND_ASSIGN(const Cells cells, ReadInPieces(stream, json, [] { return 3; }));
-    EXPECT_EQ(cells, (Cells{{"86400"}, {"1036800"}}));
-  }
-}
-
 TEST(Json, ADecimalCommaIsForStringsAlone) {
   const std::string json = R"([{"n": 1.250}, {"n": "1.250"}, {"n": "2,5"}, {"n": "NA"}])";
   FITD_ASSERT_OK_AND_ASSIGN(const Dataset dataset, Infer(json, {.decimal_mark = ','}));
