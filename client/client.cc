@@ -376,8 +376,17 @@ absl::StatusOr<std::string> Client::ExportVersion(const std::string& model) cons
 
 absl::StatusOr<v1::ModelVersion> Client::ImportVersion(const std::string& model, Source file,
                                                        const std::string& target) const {
+  return ImportModel(model, std::move(file), {.target = target});
+}
+
+absl::StatusOr<v1::ModelVersion> Client::ImportModel(const std::string& model, Source file,
+                                                     const ImportOptions& options) const {
   auto request = RequestFor<v1::ImportVersionRequest>(model);
-  request.set_target(target);
+  request.set_target(options.target);
+  request.mutable_labels()->Assign(options.labels.begin(), options.labels.end());
+  if (options.missing) request.set_missing(*options.missing);
+  request.set_sparse(options.sparse);
+  if (options.rounds) request.set_rounds(*options.rounds);
   v1::ImportVersionResponse response;
   const absl::Status status = SendFile(*connection_, options_, request, file, response);
   if (!status.ok()) return status;

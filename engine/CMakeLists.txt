@@ -37,8 +37,9 @@ fitd_layer(features PUBLIC fitd_table
                     PRIVATE fitd_math fitd_numerics hwy::hwy_contrib PkgConfig::regex PkgConfig::utf8proc
                             ${FITD_STEMMER})
 fitd_layer(learners PUBLIC fitd_math PRIVATE fitd_numerics)
-fitd_layer(pipeline PUBLIC fitd_features fitd_learners fitd_messages PRIVATE absl::time ZLIB::ZLIB)
-fitd_layer(imports PUBLIC fitd_pipeline PRIVATE FastFloat::fast_float simdjson::simdjson)
+fitd_layer(pipeline PUBLIC fitd_features fitd_learners fitd_messages PRIVATE ZLIB::ZLIB)
+fitd_layer(imports PUBLIC fitd_pipeline
+                   PRIVATE FastFloat::fast_float nlohmann_json::nlohmann_json simdjson::simdjson)
 fitd_layer(evaluation PUBLIC fitd_pipeline PRIVATE fitd_math)
 fitd_layer(store PUBLIC fitd_base absl::cleanup
                  PRIVATE CURL::libcurl OpenSSL::Crypto PkgConfig::regex PostgreSQL::PostgreSQL

@@ -1,4 +1,7 @@
 // models: versions.
+#include <cmath>
+
+#include "client/fitctl/flag_values.h"
 #include "client/fitctl/output_files.h"
 #include "client/fitctl/page/report_pages.h"
 #include "client/fitctl/report/model_tables.h"
@@ -50,9 +53,15 @@ void Export(const Arguments& arguments) {
 }
 
 void Import(const Arguments& arguments) {
+  const client::ImportOptions options{
+      .target = arguments.Text("--target"),
+      .labels = ColumnNames("--labels", arguments.All("--labels")),
+      .missing = arguments.Text("--missing") == "nan" ? NAN : arguments.Number("--missing"),
+      .sparse = arguments.Has("--sparse"),
+      .rounds = arguments.Whole("--rounds")};
   client::Source file = OpenFile(arguments.Text("FILE"), "uploading");
-  const v1::ModelVersion version = Check(Server(arguments).ImportVersion(
-      arguments.Text("NAME"), std::move(file), arguments.Text("--target")));
+  const v1::ModelVersion version =
+      Check(Server(arguments).ImportModel(arguments.Text("NAME"), std::move(file), options));
   if (!PrintedJson(arguments, version))
     Say(fmt::format("Imported {}.", client::ReferenceTo(version)));
   if (!version.provenance().origin().empty()) WarnOf(version.warnings());
@@ -87,36 +96,44 @@ Command ModelsCommand() {
       .summary = "Inspect, promote, roll back, copy and delete model versions",
       .examples = {"fitctl models promote churn:3 prod", "fitctl models rollback churn@prod",
                    "fitctl models export churn@prod churn.fitd"},
-      .subcommands = {{"list", "List versions", {{"NAME", "", "Only this model's"}}, {}, List},
-                      {"describe",
-                       "Show all that is known of a version",
-                       {ModelWord(), ReportFlag()},
-                       {},
-                       Describe},
-                      {"drift",
-                       "Compare the rows that a version has lately answered with its training rows",
-                       {ModelWord(), {"--hours", "N", "How far back to look (default: 24)"}},
-                       {},
-                       Drift},
-                      {"export",
-                       "Save a version as a file",
-                       {ModelWord(), Word("FILE", "Where to save it, or - for standard output")},
-                       {},
-                       Export},
-                      {"import",
-                       "Store an exported file, or one of LightGBM or XGBoost, as a new version",
-                       {Word("NAME", "The model that gets it"),
-                        Word("FILE", "The file, or - for standard input"),
-                        {"--target", "COLUMN",
-                         "What a model of LightGBM or XGBoost predicts (default: target)"}},
-                       {},
-                       Import},
-                      {"delete",
-                       "Delete versions that no alias points at",
-                       {Word("MODEL", "NAME:3, or NAME with --all-versions"),
-                        {"--all-versions", "", "Delete the whole model"}},
-                       {},
-                       Delete}}};
+      .subcommands = {
+          {"list", "List versions", {{"NAME", "", "Only this model's"}}, {}, List},
+          {"describe",
+           "Show all that is known of a version",
+           {ModelWord(), ReportFlag()},
+           {},
+           Describe},
+          {"drift",
+           "Compare the rows that a version has lately answered with its training rows",
+           {ModelWord(), {"--hours", "N", "How far back to look (default: 24)"}},
+           {},
+           Drift},
+          {"export",
+           "Save a version as a file",
+           {ModelWord(), Word("FILE", "Where to save it, or - for standard output")},
+           {},
+           Export},
+          {"import",
+           "Store an exported file, or one of LightGBM or XGBoost, as a new version",
+           {Word("NAME", "The model that gets it"),
+            Word("FILE", "The file, or - for standard input"),
+            {"--target", "COLUMN",
+             "What a model of LightGBM or XGBoost predicts (default: target)"},
+            {"--labels", "A,B",
+             "Its classes' labels, in the order of their numbers (default: the file's, or "
+             "0,1,...)"},
+            {"--missing", "NUMBER",
+             "What marked a missing value in XGBoost's training (default: the file's, or nan)"},
+            {"--sparse", "", "XGBoost was trained on a sparse matrix, so 0 is a missing value"},
+            {"--rounds", "N", "Use only XGBoost's first N boosting rounds"}},
+           {},
+           Import},
+          {"delete",
+           "Delete versions that no alias points at",
+           {Word("MODEL", "NAME:3, or NAME with --all-versions"),
+            {"--all-versions", "", "Delete the whole model"}},
+           {},
+           Delete}}};
   const std::vector<Command> aliases = AliasCommands();
   command.subcommands.insert(command.subcommands.begin() + 2, aliases.begin(), aliases.end());
   return command;

@@ -1,6 +1,7 @@
 #include "engine/features/imported_encoder.h"
 
 #include <algorithm>
+#include <cfloat>
 #include <numeric>
 
 #include "engine/features/level_index.h"
@@ -46,6 +47,10 @@ class ImportedEncoder final : public ColumnEncoder {
                      : bound.ids[column.codes[row]];
       });
     }
+    for (const float missing : rule_.missing_values) {
+      for (double& value : std::span(out, cells.rows.size()))
+        value = std::abs(value) <= FLT_MAX && static_cast<float>(value) == missing ? kGap : value;
+    }
     if (feature == 0) return;
     const size_t first_table = rule_.has_zero_as_gap ? 2 : 1;
     for (double& value : std::span(out, cells.rows.size())) {
@@ -72,6 +77,7 @@ class ImportedEncoder final : public ColumnEncoder {
     out.Put("table_sizes", sizes);
     out.Put("codes", all.codes);
     out.Put("classes", all.classes);
+    if (!rule_.missing_values.empty()) out.Put("missing_values", rule_.missing_values);
   }
 
  private:
@@ -101,6 +107,11 @@ LoadedEncoder LoadImportedEncoder(const ArchiveReader& in) {
   if (!std::ranges::all_of(levels, IsValidText)) return in.Damaged("levels", "is no text");
   FITD_ASSIGN_OR_RETURN(const auto flags, in.Get<uint8_t>("flags", 3));
   ImportedRule rule{std::move(levels), flags[0] != 0, flags[1] != 0, flags[2] != 0};
+  if (in.Has("missing_values")) {
+    FITD_ASSIGN_OR_RETURN(const auto missing, in.Get<float>("missing_values"));
+    if (missing.size() > 2) return in.Damaged("missing_values", "has the wrong size");
+    rule.missing_values.assign(missing.begin(), missing.end());
+  }
   FITD_ASSIGN_OR_RETURN(const auto sizes, in.Get<uint64_t>("table_sizes"));
   FITD_ASSIGN_OR_RETURN(auto codes, in.Get<int32_t>("codes"));
   FITD_ASSIGN_OR_RETURN(auto classes, in.Get<uint8_t>("classes", codes.size()));

@@ -23,6 +23,7 @@ struct ImportedRule {
   bool has_zero_as_gap = false;
   bool is_float32 = false;  // A number is rounded to a float before it is cut to a code.
   std::vector<CodeClasses> tables;
+  std::vector<float> missing_values;  // A number or code that rounds to one of these is missing.
 };
 
 std::unique_ptr<const ColumnEncoder> MakeImportedEncoder(ImportedRule rule);

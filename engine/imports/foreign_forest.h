@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/base/warning.h"
+#include "engine/imports/import_options.h"
 #include "engine/learners/trees/boosted_model.h"
 
 namespace fitd {
@@ -49,10 +50,12 @@ struct ForeignForest {
   std::vector<double> base;  // For each score.
   std::vector<ForeignTree> trees;
   std::vector<Warning> warnings;
+  std::vector<std::string> labels;    // Of the classes in order, if the file says.
+  std::vector<float> missing_values;  // What counts as missing in any column, besides NaN.
 };
 
 absl::StatusOr<ForeignForest> ReadLightGbm(std::string_view text);
-absl::StatusOr<ForeignForest> ReadXgboost(std::string_view json);
+absl::StatusOr<ForeignForest> ReadXgboost(std::string_view json, const ImportOptions& options);
 
 template <typename... Args>
 absl::Status Unsupported(fmt::format_string<Args...> what, Args&&... args) {

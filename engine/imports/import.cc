@@ -4,10 +4,12 @@
 #include <cfloat>
 #include <cmath>
 #include <numeric>
+#include <set>
 
 #include "engine/base/wording.h"
 #include "engine/imports/code_groupings.h"
 #include "engine/imports/foreign_forest.h"
+#include "engine/imports/ubjson.h"
 #include "engine/pipeline/messages.h"
 #include "engine/table/row_parser.h"
 #include "engine/table/spelling.h"
@@ -25,14 +27,15 @@ bool IsLightGbm(std::string_view bytes) {
   return bytes.starts_with("tree\n") || bytes.starts_with("tree\r\n");
 }
 
-// What people often have instead, and what to do about it; or "".
+// What people often have instead, and what to do about it.
 std::string_view OtherFormatOf(std::string_view bytes) {
-  if (bytes.starts_with("{L") || bytes.starts_with("binf"))
-    return "XGBoost's binary formats; give save_model() a name that ends in .json";
+  if (bytes.starts_with("binf"))
+    return "XGBoost's old binary format; give save_model() a name that ends in .json";
   if (bytes.starts_with('\x80')) return "a Python pickle; use the model's save_model()";
   if (bytes.starts_with('[') || bytes.starts_with("booster["))
     return "XGBoost's dump_model(); use save_model()";
-  return "";
+  return "this file, which is no model file of fitd, no text of LightGBM, and no JSON or UBJSON of "
+         "XGBoost. Before release 2.1, XGBoost's save_model() needs a name that ends in .json";
 }
 
 // Turns the trees into a Forest, and finds which features they need of each column.
@@ -146,7 +149,9 @@ absl::Status CheckNames(const ForeignForest& foreign, const std::string& target)
     names.push_back(column.name);
   }
   if (names.empty()) return DamagedImport("number of columns");
-  if (!IsValidText(target) || std::ranges::count(names, target) > 0) {
+  if (!IsValidText(target))
+    return Error(reason::kInvalidRequest, "the target's name is no UTF-8 text");
+  if (std::ranges::count(names, target) > 0) {
     return Error(reason::kInvalidRequest,
                  "the target cannot be {}, as an input is; name it with --target", Quote(target));
   }
@@ -198,11 +203,13 @@ void AddInputs(ForeignForest& foreign, std::vector<ImportedRule> rules, TrainedM
     ImportedRule& rule = rules[i];
     rule.levels = std::move(foreign.columns[i].levels);
     rule.is_float32 = foreign.is_float32;
+    rule.missing_values = foreign.missing_values;
     // JSON and spreadsheets each spell these two their own way.
     rule.keep_case = rule.levels != std::vector<std::string>{"false", "true"};
     const Field& field = model.pipeline.inputs.emplace_back(
         Field{foreign.columns[i].name,
-              rule.levels.empty() ? ColumnType::kNumber : ColumnType::kCategory});
+              rule.levels.empty() ? ColumnType::kNumber : ColumnType::kCategory,
+              {.booleans = rule.levels.empty()}});
     model.record.mutable_spec()->add_features(field.name);
     v1::InputColumn& input = *model.record.add_inputs();
     input.mutable_profile()->set_name(field.name);
@@ -218,26 +225,55 @@ void AddInputs(ForeignForest& foreign, std::vector<ImportedRule> rules, TrainedM
   member.background.resize(member.features().size(), kGap);
 }
 
-absl::StatusOr<ForeignForest> Read(std::string_view bytes) {
-  if (const std::string_view other = OtherFormatOf(bytes); !other.empty())
-    return Unsupported("{}", other);
+absl::StatusOr<ForeignForest> Read(std::string_view bytes, const ImportOptions& options) {
+  if (!IsLightGbm(bytes) && !bytes.starts_with('{')) return Unsupported("{}", OtherFormatOf(bytes));
   if (bytes.size() > kMaxImportBytes) {
     return Error(reason::kLimitExceeded, "a file of LightGBM or XGBoost may have at most {} MB",
                  kMaxImportBytes >> 20);
   }
-  return IsLightGbm(bytes) ? ReadLightGbm(bytes) : ReadXgboost(bytes);
+  if (IsUbjson(bytes)) {
+    FITD_ASSIGN_OR_RETURN(const std::string json, UbjsonToJson(bytes, kMaxImportBytes));
+    return ReadXgboost(json, options);
+  }
+  if (!IsLightGbm(bytes)) return ReadXgboost(bytes, options);
+  if (!options.missing && !options.sparse && !options.rounds) return ReadLightGbm(bytes);
+  return Error(reason::kInvalidRequest,
+               "--missing, --sparse and --rounds are for XGBoost; a file of LightGBM records what "
+               "is missing, and holds only the rounds that count");
+}
+
+// Those that were given, or else those of the file, or else the classes' numbers.
+absl::StatusOr<std::vector<std::string>> LabelsOf(const ForeignForest& foreign,
+                                                  const std::vector<std::string>& given) {
+  if (!foreign.classifies && given.empty()) return given;
+  if (!foreign.classifies) {
+    return Error(reason::kInvalidRequest,
+                 "the model's objective {} predicts a number, so leave out --labels",
+                 Quote(foreign.objective));
+  }
+  const size_t classes = std::max<size_t>(foreign.base.size(), 2);
+  std::vector<std::string> labels = given.empty() ? foreign.labels : given;
+  for (size_t i = 0; given.empty() && foreign.labels.empty() && i < classes; ++i)
+    labels.push_back(std::to_string(i));
+  for (std::string& label : labels) label = std::string(Trim(label));
+  const std::set<std::string> distinct(labels.begin(), labels.end());
+  if (labels.size() == classes && distinct.size() == classes && !distinct.contains("") &&
+      std::ranges::all_of(labels, IsValidText)) {
+    return labels;
+  }
+  return Error(reason::kInvalidRequest,
+               "the model has {} classes, so it needs as many different labels, not {}; give them "
+               "with --labels, in the order of the classes' numbers",
+               classes, QuoteAll(labels));
 }
 
 }  // namespace
 
-bool IsForeignModel(std::string_view bytes) {
-  bytes = WithoutMark(bytes);
-  return IsLightGbm(bytes) || bytes.starts_with('{') || !OtherFormatOf(bytes).empty();
-}
-
-absl::StatusOr<TrainedModel> ImportModel(std::string_view bytes, const std::string& target) {
-  FITD_ASSIGN_OR_RETURN(ForeignForest foreign, Read(WithoutMark(bytes)));
+absl::StatusOr<TrainedModel> ImportModel(std::string_view bytes, const ImportOptions& options) {
+  FITD_ASSIGN_OR_RETURN(ForeignForest foreign, Read(WithoutMark(bytes), options));
+  const std::string target = options.target.empty() ? "target" : options.target;
   FITD_RETURN_IF_ERROR(CheckNames(foreign, target));
+  FITD_ASSIGN_OR_RETURN(std::vector<std::string> labels, LabelsOf(foreign, options.labels));
   const size_t rounds = foreign.trees.size() / foreign.base.size();
   if (foreign.base.size() == 2) JoinTwoScores(foreign);
   Converter converter(foreign);
@@ -245,10 +281,8 @@ absl::StatusOr<TrainedModel> ImportModel(std::string_view bytes, const std::stri
 
   TrainedModel model;
   Outcome& outcome = model.pipeline.outcome;
-  outcome = {foreign.classifies ? Task::kClassification : Task::kRegression, {target}};
-  while (foreign.classifies && outcome.labels.size() < std::max<size_t>(forest.outputs(), 2)) {
-    outcome.labels.push_back(std::to_string(outcome.labels.size()));
-  }
+  outcome = {
+      foreign.classifies ? Task::kClassification : Task::kRegression, {target}, std::move(labels)};
   if (outcome.labels.size() == 2) outcome.positive = 1;
   model.pipeline.baseline = BaselineOf(foreign, forest, outcome);
   if (!std::ranges::all_of(model.pipeline.baseline, [](double x) { return std::isfinite(x); }))

@@ -9,6 +9,7 @@
 #include "engine/base/wording.h"
 #include "engine/features/imported_encoder.h"
 #include "engine/imports/foreign_forest.h"
+#include "engine/imports/pandas_categories.h"
 #include "engine/table/number_text.h"
 #include "engine/table/spelling.h"
 
@@ -180,42 +181,65 @@ std::string_view LineAfter(std::string_view text, const std::string& start) {
   return Trim(TakeUntil(text, '\n'));
 }
 
-// The Python package lists the levels of each column of pandas's type "category", but not which
-// columns those are. They can be matched only if they are just those that the trees took as
-// categories.
-absl::Status ReadLevels(std::string_view trailer, ForeignForest& forest) {
+// In feature_infos, a number has "[min:max]", a categorical feature its codes between colons, with
+// -1 for a missing value, and a constant feature "none".
+absl::StatusOr<std::vector<FeatureRange>> ReadRanges(std::string_view infos,
+                                                     std::string_view trailer, size_t count) {
+  std::vector<FeatureRange> ranges(count);
+  for (FeatureRange& range : ranges) {
+    std::string_view info = TakeUntil(infos, ' ');
+    range.is_known = !info.empty() && info != "none";
+    range.is_categorical = range.is_known && !info.starts_with('[');
+    if (info.starts_with('[')) {
+      info.remove_prefix(1);
+      range.min = ParseNumber(TakeUntil(info, ':')).value_or(-HUGE_VAL);
+      range.max = ParseNumber(TakeUntil(info, ']')).value_or(HUGE_VAL);
+    }
+    while (range.is_categorical && !info.empty())
+      range.max = std::max(range.max, ParseNumber(TakeUntil(info, ':')).value_or(HUGE_VAL));
+  }
+  // Only the parameter tells of a constant feature. A model that was loaded and saved may lack it.
+  std::string_view listed = LineAfter(trailer, "[categorical_feature:");
+  for (listed = TakeUntil(listed, ']'); !listed.empty();) {
+    const double column = ParseNumber(TakeUntil(listed, ',')).value_or(-1);
+    if (column < 0 || column >= static_cast<double>(count))
+      return DamagedImport("categorical_feature");
+    FeatureRange& range = ranges[static_cast<size_t>(column)];
+    range.is_categorical |= !range.is_known;
+  }
+  return ranges;
+}
+
+absl::Status ReadLevels(std::string_view infos, std::string_view trailer, ForeignForest& forest) {
   const std::string_view json = LineAfter(trailer, "pandas_categorical:");
   if (json.empty() || json == "null" || json == "[]") return absl::OkStatus();
   simdjson::dom::parser parser;
-  simdjson::dom::array lists;
-  if (parser.parse(std::string(json)).get(lists) != simdjson::SUCCESS)
+  simdjson::dom::array written;
+  if (parser.parse(std::string(json)).get(written) != simdjson::SUCCESS)
     return DamagedImport("pandas_categorical");
-  std::string_view listed = LineAfter(trailer, "[categorical_feature:");
-  std::map<size_t, ForeignColumn*> columns;
-  for (listed = TakeUntil(listed, ']'); !listed.empty();) {
-    const double column = ParseNumber(TakeUntil(listed, ',')).value_or(-1);
-    if (column < 0 || column >= static_cast<double>(forest.columns.size()))
-      return DamagedImport("categorical_feature");
-    columns[static_cast<size_t>(column)] = &forest.columns[static_cast<size_t>(column)];
-  }
-  if (columns.size() != lists.size()) {
-    return Unsupported(
-        "a model whose pandas categories are not just its categorical_feature, since the file "
-        "does not say which columns have them; train on unordered categories, or on their codes");
-  }
-  auto list = lists.begin();
-  for (const auto& [number, column] : columns) {
+  std::vector<std::vector<std::string>> lists;
+  for (const simdjson::dom::element list : written) {
     simdjson::dom::array levels;
-    if ((*list++).get(levels) != simdjson::SUCCESS) return DamagedImport("pandas_categorical");
+    if (list.get(levels) != simdjson::SUCCESS || lists.size() == forest.columns.size())
+      return DamagedImport("pandas_categorical");
+    lists.emplace_back();
     for (const simdjson::dom::element level : levels) {
-      if (!level.is_string() && !level.is_number() && !level.is_bool()) {
-        return Unsupported("the pandas categories of {}, which are no texts or numbers",
-                           Quote(column->name));
-      }
-      column->levels.push_back(level.is_string() ? std::string(level.get_string().value_unsafe())
-                                                 : simdjson::minify(level));
+      if (!level.is_string() && !level.is_number() && !level.is_bool())
+        return Unsupported("pandas categories that are no texts or numbers");
+      lists.back().push_back(level.is_string() ? std::string(level.get_string().value_unsafe())
+                                               : simdjson::minify(level));
     }
   }
+  FITD_ASSIGN_OR_RETURN(const auto ranges, ReadRanges(infos, trailer, forest.columns.size()));
+  const std::optional<std::vector<size_t>> columns = MatchCategories(lists, ranges);
+  if (!columns) {
+    return Unsupported(
+        "a model whose pandas categories could belong to several of its columns, since the file "
+        "does not say which have them; delete its last line, pandas_categorical, and send each "
+        "category's position in that line's list, counted from 0");
+  }
+  for (size_t i = 0; i < lists.size(); ++i)
+    forest.columns[(*columns)[i]].levels = std::move(lists[i]);
   return absl::OkStatus();
 }
 
@@ -253,7 +277,7 @@ absl::StatusOr<ForeignForest> ReadLightGbm(std::string_view text) {
     for (ForeignNode& node : tree.nodes)
       node.value /= node.left == ForeignNode::kNone ? static_cast<double>(rounds) : 1;
   }
-  FITD_RETURN_IF_ERROR(ReadLevels(text, forest));
+  FITD_RETURN_IF_ERROR(ReadLevels(header.Text("feature_infos"), text, forest));
   return forest;
 }
 

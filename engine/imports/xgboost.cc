@@ -37,14 +37,16 @@ std::vector<Json> ListAt(const Json& root, std::string_view path) {
   return items;
 }
 
-// Older releases write NaN, which is no JSON, as the threshold of a categorical split. A list is no
-// number either.
+// XGBoost and Python write NaN and Infinity, which are no JSON. A list is no number either, and
+// 1e39 is beyond any float.
 std::string WithoutNans(std::string json) {
   bool is_in_text = false;
   for (size_t at = 0; at < json.size(); ++at) {
     if (json[at] == '"') is_in_text = !is_in_text;
     if (!is_in_text && json[at] == 'N' && json.compare(at, 3, "NaN") == 0)
       json.replace(at, 3, "[ ]");
+    if (!is_in_text && json[at] == 'I' && json.compare(at, 8, "Infinity") == 0)
+      json.replace(at, 8, "1e39    ");
     if (json[at] == '\\') ++at;
   }
   return json;
@@ -72,6 +74,12 @@ absl::StatusOr<std::vector<int32_t>> Integers(const Json& root, std::string_view
   }
   if (integers.size() != count.value_or(integers.size())) return DamagedImport(path);
   return integers;
+}
+
+// A number, also one that is written as text; or NaN.
+double NumberOf(const Json& value) {
+  return value.is_number() ? value.get_double().value_unsafe()
+                           : ParseNumber(TextOf(value)).value_or(NAN);
 }
 
 float ToFloat(double value) {
@@ -230,26 +238,89 @@ absl::Status ReadColumns(const Json& learner, ForeignForest& forest) {
   return absl::OkStatus();
 }
 
-// Early stopping leaves the later rounds in the file.
-absl::StatusOr<size_t> CountTreesToKeep(const Json& learner, size_t trees, ForeignForest& forest) {
-  if (IsAbsent(At(learner, "attributes/best_iteration"))) return trees;
+// Before release 2, a scikit-learn estimator saves its labels and its missing value.
+absl::Status ReadEstimator(const Json& estimator, const ImportOptions& options,
+                           ForeignForest& forest) {
+  for (const Json& label : ListAt(estimator, "classes_")) {
+    if (label.is_array() || label.is_object()) return DamagedImport("classes_");
+    forest.labels.push_back(label.is_string() ? TextOf(label)
+                            : label.type().value_unsafe() == simdjson::dom::element_type::DOUBLE
+                                ? FormatNumber(label.get_double().value_unsafe())
+                                : simdjson::minify(label.value_unsafe()));
+  }
+  const double missing = options.missing.value_or(NumberOf(At(estimator, "missing")));
+  if (std::abs(missing) <= FLT_MAX) forest.missing_values.push_back(static_cast<float>(missing));
+  if (options.sparse) forest.missing_values.push_back(0);
+  return absl::OkStatus();
+}
+
+// Release 1.6 began to record num_parallel_tree. Earlier ones tell it by best_ntree_limit, which is
+// that many times best_iteration + 1; or, with classes, by the run of trees for the first class.
+absl::StatusOr<size_t> CountParallelTrees(const Json& learner, const Json& estimator,
+                                          std::span<const int32_t> scores) {
+  FITD_ASSIGN_OR_RETURN(
+      const size_t recorded,
+      CountAt(learner, "gradient_booster/model/gbtree_model_param/num_parallel_tree", INT32_MAX));
+  if (recorded > 0) return recorded;
+  const auto second = std::ranges::find_if(scores, [](int32_t score) { return score != 0; });
+  if (second != scores.end()) return std::max<size_t>(second - scores.begin(), 1);
+  for (const Json& source : {At(learner, "attributes"), estimator}) {
+    const double ratio =
+        NumberOf(At(source, "best_ntree_limit")) / (NumberOf(At(source, "best_iteration")) + 1);
+    if (ratio >= 1 && ratio <= INT32_MAX) return static_cast<size_t>(ratio);
+  }
+  return 1;
+}
+
+// Early stopping leaves its later rounds in the file, and further training leaves its
+// best_iteration there, so the attribute alone does not say where the model ends. The object that
+// saved the file does: a Booster predicts with all rounds, and an estimator stops at
+// best_iteration.
+bool StopsAtBestIteration(const Json& estimator, double best_rounds, size_t rounds) {
+  if (IsAbsent(estimator)) return false;
+  // The last fit added at most n_estimators rounds, so a best one before those is stale.
+  const bool is_stale =
+      best_rounds + NumberOf(At(estimator, "n_estimators")) <= static_cast<double>(rounds);
+  return !is_stale;
+}
+
+absl::StatusOr<size_t> CountRoundsToKeep(const Json& learner, const Json& estimator, size_t rounds,
+                                         const ImportOptions& options, ForeignForest& forest) {
+  if (options.rounds) {
+    if (*options.rounds >= 1 && *options.rounds <= rounds) return *options.rounds;
+    return Error(reason::kInvalidRequest, "the model has {}, so --rounds cannot be {}",
+                 Count(rounds, "round"), *options.rounds);
+  }
+  // Releases 1.4 to 1.7 write best_iteration after any training, but best_score only after early
+  // stopping.
+  if (IsAbsent(At(learner, "attributes/best_score")) ||
+      IsAbsent(At(learner, "attributes/best_iteration"))) {
+    return rounds;
+  }
   FITD_ASSIGN_OR_RETURN(const size_t best,
                         CountAt(learner, "attributes/best_iteration", INT32_MAX));
-  FITD_ASSIGN_OR_RETURN(
-      const size_t parallel,
-      CountAt(learner, "gradient_booster/model/gbtree_model_param/num_parallel_tree", 1 << 16));
-  const size_t kept = (best + 1) * std::max<size_t>(parallel, 1) * forest.base.size();
-  if (kept >= trees) return trees;
+  const size_t best_rounds = best + 1;
+  if (best_rounds >= rounds) return rounds;
+  if (StopsAtBestIteration(estimator, static_cast<double>(best_rounds), rounds)) {
+    forest.warnings.push_back(
+        {"BEST_ITERATION_USED",
+         fmt::format(
+             "only the {} up to best_iteration count, as in the scikit-learn estimator that "
+             "saved the file; if it was trained further after early stopping, give --rounds {}",
+             Count(best_rounds, "round"), rounds)});
+    return best_rounds;
+  }
   forest.warnings.push_back(
-      {"BEST_ITERATION_USED", fmt::format("only the {} up to best_iteration count, as in XGBoost's "
-                                          "scikit-learn classes; its Booster.predict would use all",
-                                          Count(best + 1, "round"))});
-  return kept;
+      {"BEST_ITERATION_IGNORED",
+       fmt::format("all {} count, as in Booster.predict; to stop at the best_iteration that early "
+                   "stopping recorded, give --rounds {}",
+                   Count(rounds, "round"), best_rounds)});
+  return rounds;
 }
 
 }  // namespace
 
-absl::StatusOr<ForeignForest> ReadXgboost(std::string_view json) {
+absl::StatusOr<ForeignForest> ReadXgboost(std::string_view json, const ImportOptions& options) {
   simdjson::dom::parser parser;
   const Json document = parser.parse(WithoutNans(std::string(json)));
   if (IsAbsent(document)) {
@@ -274,7 +345,24 @@ absl::StatusOr<ForeignForest> ReadXgboost(std::string_view json) {
   const std::vector<Json> trees = ListAt(learner, "gradient_booster/model/trees");
   FITD_ASSIGN_OR_RETURN(const auto scores,
                         Integers(learner, "gradient_booster/model/tree_info", trees.size()));
-  FITD_ASSIGN_OR_RETURN(const size_t kept, CountTreesToKeep(learner, trees.size(), forest));
+  simdjson::dom::parser estimator_parser;
+  const Json saved = At(learner, "attributes/scikit_learn");
+  const Json estimator =
+      IsAbsent(saved) ? saved : estimator_parser.parse(WithoutNans(TextOf(saved)));
+  if (!IsAbsent(saved) && !estimator.is_object()) return DamagedImport("attribute scikit_learn");
+  FITD_RETURN_IF_ERROR(ReadEstimator(estimator, options, forest));
+  FITD_ASSIGN_OR_RETURN(const size_t parallel, CountParallelTrees(learner, estimator, scores));
+  // From release 2 the file says where each round starts, and they need not be equally long.
+  FITD_ASSIGN_OR_RETURN(const auto starts,
+                        Integers(learner, "gradient_booster/model/iteration_indptr"));
+  const size_t width = parallel * forest.base.size();
+  const size_t rounds = starts.empty() ? (trees.size() + width - 1) / width : starts.size() - 1;
+  FITD_ASSIGN_OR_RETURN(const size_t used,
+                        CountRoundsToKeep(learner, estimator, rounds, options, forest));
+  const size_t kept = used == rounds   ? trees.size()
+                      : starts.empty() ? used * width
+                                       : static_cast<size_t>(starts[used]);
+  if (kept > trees.size()) return DamagedImport("iteration_indptr");
   for (size_t i = 0, codes = 0; i < kept; ++i) {
     FITD_ASSIGN_OR_RETURN(forest.trees.emplace_back(), ReadTree(trees[i], codes));
     forest.trees.back().score = scores[i];

@@ -57,10 +57,13 @@ absl::Status WriteModelFile(const TrainedModel& model,
   return body.WriteTo(sink);
 }
 
+bool IsModelFile(std::string_view bytes) {
+  return bytes.starts_with(kMagic.substr(0, kMagic.find('\r')));
+}
+
 absl::StatusOr<TrainedModel> ReadModelFile(std::string_view bytes) {
   if (bytes.size() < sizeof(Header) || !bytes.starts_with(kMagic)) {
-    return Error(reason::kDamagedFile,
-                 "this is not a fitd model file, nor LightGBM's text or XGBoost's JSON");
+    return Error(reason::kDamagedFile, "this is not a fitd model file, or its start is damaged");
   }
   Header header;
   std::memcpy(&header, bytes.begin(), sizeof(header));

@@ -18,6 +18,9 @@ struct TrainedModel {
 absl::Status WriteModelFile(const TrainedModel& model,
                             absl::FunctionRef<absl::Status(std::string_view)> sink);
 
+// Whether `bytes` start as a model file does, even one that is damaged.
+bool IsModelFile(std::string_view bytes);
+
 // Copies what it needs from `bytes`, which start on an 8-byte boundary and may be anything at all.
 absl::StatusOr<TrainedModel> ReadModelFile(std::string_view bytes);
 

@@ -42,10 +42,9 @@ absl::StatusOr<std::vector<StoredVersion>> RemoveVersions(Transaction& transacti
   return removed;
 }
 
-absl::StatusOr<Draft> Convert(std::string_view foreign, const std::string& target,
+absl::StatusOr<Draft> Convert(std::string_view foreign, const ImportOptions& options,
                               BlobStore& blobs) {
-  FITD_ASSIGN_OR_RETURN(const TrainedModel model,
-                        ImportModel(foreign, target.empty() ? "target" : target));
+  FITD_ASSIGN_OR_RETURN(const TrainedModel model, ImportModel(foreign, options));
   FITD_ASSIGN_OR_RETURN(Draft draft, blobs.NewDraft());
   FITD_RETURN_IF_ERROR(
       WriteModelFile(model, [&](std::string_view piece) { return draft.Append(piece); }));
@@ -136,16 +135,17 @@ absl::StatusOr<std::shared_ptr<const MappedFile>> Versions::Export(
 
 absl::StatusOr<v1::ModelVersion> Versions::Import(const std::string& name, Draft file,
                                                   const std::string& actor,
-                                                  const std::string& target) {
+                                                  const ImportOptions& options) {
   FITD_RETURN_IF_ERROR(CheckName(name, "model"));
   FITD_ASSIGN_OR_RETURN(const auto mapped, MappedFile::Map(file.file()));
-  if (IsForeignModel(mapped->bytes())) {
-    FITD_ASSIGN_OR_RETURN(Draft converted, Convert(mapped->bytes(), target, *store_.blobs));
+  if (!IsModelFile(mapped->bytes())) {
+    FITD_ASSIGN_OR_RETURN(Draft converted, Convert(mapped->bytes(), options, *store_.blobs));
     return Import(name, std::move(converted), actor);
   }
-  if (!target.empty())
+  if (options != ImportOptions())
     return Error(reason::kInvalidRequest,
-                 "fitd's own model files name their target; leave out --target");
+                 "fitd's own model files record all that they need; leave out --target, --labels, "
+                 "--missing, --sparse and --rounds");
   FITD_ASSIGN_OR_RETURN(TrainedModel model, ReadModelFile(mapped->bytes()));
   model.record.mutable_provenance()->clear_job_id();
   model.record.set_actor(actor);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/imports/import_options.h"
 #include "engine/registry/model_cache.h"
 #include "fitd/v1/registry_service.pb.h"
 
@@ -18,11 +19,11 @@ class Versions {
                                                     const std::string& actor = "");
 
   absl::StatusOr<std::shared_ptr<const MappedFile>> Export(const std::string& reference) const;
-  // Stores `file` as the next version of the model `name`, if it loads. `target` is for a file of
+  // Stores `file` as the next version of the model `name`, if it loads. `options` are for a file of
   // another library.
   absl::StatusOr<v1::ModelVersion> Import(const std::string& name, Draft file,
                                           const std::string& actor = "",
-                                          const std::string& target = "");
+                                          const ImportOptions& options = {});
 
  private:
   Store& store_;

@@ -7,6 +7,14 @@
 namespace fitd {
 namespace {
 
+ImportOptions ImportOptionsOf(const v1::ImportVersionRequest& first) {
+  return {.target = first.target(),
+          .labels = {first.labels().begin(), first.labels().end()},
+          .missing = first.has_missing() ? std::optional(first.missing()) : std::nullopt,
+          .sparse = first.sparse(),
+          .rounds = first.has_rounds() ? std::optional(first.rounds()) : std::nullopt};
+}
+
 using grpc::ServerContext;
 
 // Sends `bytes` as the content of as many messages like `piece` as they need.
@@ -130,7 +138,7 @@ class RegistryService final : public v1::RegistryService::Service {
       v1::ImportVersionRequest piece;
       rpc.Read(*reader, piece);
       const std::string name = piece.model();
-      const std::string target = piece.target();
+      const ImportOptions options = ImportOptionsOf(piece);
       FITD_RETURN_IF_ERROR(rpc.Reach(name));
       FITD_RETURN_IF_ERROR(CheckName(name, "model"));
       FITD_ASSIGN_OR_RETURN(Draft draft, rpc.registry().store.blobs->NewDraft());
@@ -139,7 +147,7 @@ class RegistryService final : public v1::RegistryService::Service {
       } while (rpc.Read(*reader, piece));
       v1::ModelVersion& version = *response->mutable_model_version();
       FITD_ASSIGN_OR_RETURN(
-          version, rpc.registry().versions.Import(name, std::move(draft), rpc.actor(), target));
+          version, rpc.registry().versions.Import(name, std::move(draft), rpc.actor(), options));
       rpc.set_result(VersionName(name, version.version()));
       return absl::OkStatus();
     });

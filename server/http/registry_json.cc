@@ -1,10 +1,10 @@
 #include "server/http/registry_json.h"
 
 #include <absl/strings/numbers.h>
+#include <absl/strings/str_split.h>
 #include <google/protobuf/util/json_util.h>
 
 #include "engine/base/wording.h"
-#include "engine/table/spelling.h"
 #include "server/alias_calls.h"
 #include "server/http/url.h"
 
@@ -39,6 +39,34 @@ absl::Status Reply(const absl::StatusOr<Message>& message, HttpResponse& respons
   return Error(reason::kDamagedFile, "the answer has no JSON form");
 }
 
+// `labels` may repeat, so that a label can hold a comma; if it stands once, it is split at commas.
+absl::StatusOr<ImportOptions> ReadImportOptions(std::string_view query) {
+  ImportOptions options;
+  for (const auto& [name, value] : ParametersOf(query)) {
+    bool is_valid = false;
+    if (name == "labels") {
+      options.labels.push_back(value);
+      is_valid = true;
+    } else if (name == "target") {
+      is_valid = std::exchange(options.target, value).empty();
+    } else if (name == "missing") {
+      is_valid = !options.missing && absl::SimpleAtod(value, &options.missing.emplace());
+    } else if (name == "rounds") {
+      is_valid = !options.rounds && absl::SimpleAtoi(value, &options.rounds.emplace());
+    } else if (name == "sparse") {
+      is_valid = absl::SimpleAtob(value, &options.sparse);
+    }
+    if (is_valid) continue;
+    return Error(reason::kInvalidRequest,
+                 "this route takes only target=COLUMN, labels=A,B, missing=NUMBER, sparse=true and "
+                 "rounds=N, not {}",
+                 Quote(query));
+  }
+  if (options.labels.size() == 1)
+    options.labels = absl::StrSplit(std::string(options.labels[0]), ',');
+  return options;
+}
+
 }  // namespace
 
 absl::Status PromoteOverHttp(Call& call, const std::string& model, HttpRequest& request,
@@ -61,13 +89,11 @@ absl::Status RollbackOverHttp(Call& call, const std::string& model, HttpRequest&
 absl::Status ImportOverHttp(Call& call, const std::string& model, HttpRequest& request,
                             HttpResponse& response) {
   FITD_RETURN_IF_ERROR(call.Reach(model));
-  FITD_ASSIGN_OR_RETURN(const auto target, OnlyParameter(request.query, "target"));
-  if (!IsValidText(target.value_or("")))
-    return Error(reason::kInvalidRequest, "the target's name is no UTF-8 text");
+  FITD_ASSIGN_OR_RETURN(const ImportOptions options, ReadImportOptions(request.query));
   FITD_ASSIGN_OR_RETURN(Draft draft, call.registry().store.blobs->NewDraft());
   FITD_RETURN_IF_ERROR(draft.Append(request.body));
   const auto version =
-      call.registry().versions.Import(model, std::move(draft), call.actor(), target.value_or(""));
+      call.registry().versions.Import(model, std::move(draft), call.actor(), options);
   if (version.ok()) call.set_result(VersionName(model, version->version()));
   return Reply(version, response);
 }

@@ -20,6 +20,19 @@ std::string PercentDecode(std::string_view text) {
   return plain;
 }
 
+std::vector<std::pair<std::string, std::string>> ParametersOf(std::string_view query) {
+  std::vector<std::pair<std::string, std::string>> parameters;
+  while (!query.empty()) {
+    std::string part(query.substr(0, query.find('&')));
+    query.remove_prefix(std::min(part.size() + 1, query.size()));
+    std::ranges::replace(part, '+', ' ');
+    const size_t equals = std::min(part.find('='), part.size());
+    parameters.emplace_back(PercentDecode(part.substr(0, equals)),
+                            PercentDecode(part.substr(std::min(equals + 1, part.size()))));
+  }
+  return parameters;
+}
+
 absl::StatusOr<std::optional<std::string>> OnlyParameter(std::string_view query,
                                                          std::string_view name) {
   if (query.empty()) return std::nullopt;
@@ -28,9 +41,7 @@ absl::StatusOr<std::optional<std::string>> OnlyParameter(std::string_view query,
     return Error(reason::kInvalidRequest, "this route takes {}, not {}",
                  name.empty() ? "no query" : fmt::format("only ?{}=...", name), Quote(query));
   }
-  std::string value(query.substr(name.size() + 1));
-  std::ranges::replace(value, '+', ' ');
-  return PercentDecode(value);
+  return ParametersOf(query).front().second;
 }
 
 }  // namespace fitd

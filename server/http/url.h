@@ -4,6 +4,8 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include "engine/base/status.h"
 
@@ -11,6 +13,9 @@ namespace fitd {
 
 // Clients encode the ":" and "@" of a reference.
 std::string PercentDecode(std::string_view text);
+
+// The names and values of a query's parameters, decoded and in order.
+std::vector<std::pair<std::string, std::string>> ParametersOf(std::string_view query);
 
 // The value of `name`, if `query` is "name=value". Any other is refused, unless it is empty. A
 // route that has no parameter gives no name.

@@ -154,5 +154,29 @@ TEST_F(Promotion, AModelFromElsewhereIsImportedAndExplainedOverHttp) {
       HasSubstr("accuracy"));
 }
 
+TEST_F(Promotion, AnImportTakesWhatItsFileDoesNotRecord) {
+  const std::string file = FITD_EXAMPLES_DIR "/../tests/imports/xgboost_binary.json";
+  const auto version =
+      Json<v1::ModelVersion>({"models", "import", "guest", file, "--labels", "stay,leave",
+                              "--missing", "-999", "--sparse", "--rounds", "2", "--json"});
+  EXPECT_EQ(version.spec().positive_label(), "leave");
+  EXPECT_EQ(version.iterations(), 2);
+  const std::string route = "/v1/models/guest:import?";
+  EXPECT_EQ(
+      Http("POST", route + "labels=stay,leave&missing=-999&sparse=true&rounds=2", ReadFile(file))
+          .status,
+      200);
+  const std::string missing =
+      Output({"predict", "guest:1", WriteFile("missing.csv", "x,n,colour,shop\n,,red,7\n"),
+              "--probabilities"});
+  const std::string marked = WriteFile("marked.csv", "x,n,colour,shop\n-999,False,red,7\n");
+  for (const char* model : {"guest:1", "guest:2"})
+    EXPECT_EQ(Output({"predict", model, marked, "--probabilities"}), missing);
+  for (const std::string query : {"missing=none", "label=a,b", "rounds=0", "labels=a"})
+    EXPECT_EQ(Http("POST", route + query, ReadFile(file)).status, 400) << query;
+  EXPECT_THAT(Http("POST", "/v1/models/guest:import", "a,b\n").body,
+              HasSubstr("UNSUPPORTED_MODEL"));
+}
+
 }  // namespace
 }  // namespace fitd

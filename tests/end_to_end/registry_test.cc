@@ -101,10 +101,11 @@ TEST_F(Registry, AnExportedVersionImportsUnlessItIsDamaged) {
   const std::string file = Must(fitd().ExportVersion("line:2"));
   std::string flipped = file;
   flipped[file.size() / 2] ^= 1;
-  for (const std::string& damaged :
-       {flipped, file.substr(0, file.size() - 1), file + "x", std::string(), LineCsv(50, 1)}) {
+  for (const std::string& damaged : {flipped, file.substr(0, file.size() - 1), file + "x"}) {
     EXPECT_TRUE(Refused(Import(damaged), reason::kDamagedFile));
   }
+  for (const std::string& other : {std::string(), LineCsv(50, 1)})
+    EXPECT_EQ(client::ReasonOf(Import(other).status()), "UNSUPPORTED_MODEL");
   EXPECT_THAT(Must(fitd().ListVersions()), SizeIs(3));
 
   const v1::ModelVersion copy = Must(Import(file));

@@ -29,6 +29,15 @@ struct UploadOptions {
   bool replace = false;
 };
 
+// What a file of LightGBM or XGBoost does not record. ImportVersionRequest documents each.
+struct ImportOptions {
+  std::string target;
+  std::vector<std::string> labels;
+  std::optional<double> missing;
+  bool sparse = false;
+  std::optional<uint32_t> rounds;
+};
+
 struct BackupSummary {
   int64_t files = 0;
   int64_t bytes = 0;
@@ -156,10 +165,13 @@ class Client {
                                                   bool all_versions = false) const;
   // The bytes of the model file, which SaveFile() can keep.
   absl::StatusOr<std::string> ExportVersion(const std::string& model) const;
-  // From such a file, or from LightGBM's text or XGBoost's JSON, which need the name of their
-  // `target`.
+  // From such a file, or from LightGBM's text or XGBoost's JSON or UBJSON, which need the name of
+  // their `target`.
   absl::StatusOr<v1::ModelVersion> ImportVersion(const std::string& model, Source file,
                                                  const std::string& target = "") const;
+  // The same, with all that such a file may lack.
+  absl::StatusOr<v1::ModelVersion> ImportModel(const std::string& model, Source file,
+                                               const ImportOptions& options) const;
   // Over the present hour and `hours` before it; by default 24.
   absl::StatusOr<v1::Drift> GetDrift(const std::string& model, std::optional<int> hours = {}) const;
 

@@ -8,6 +8,7 @@
 #include <filesystem>
 #include "engine/imports/code_groupings.h"
 #include "engine/imports/foreign_forest.h"
+#include "engine/imports/pandas_categories.h"
 #include "engine/table/spelling.h"
 #include "tests/support/models.h"
 #include "tests/support/status_matchers.h"
@@ -27,8 +28,8 @@ std::string Changed(const std::string& text, const std::string& from, const std:
 }
 
 // By way of a model file, as the server does.
-Pipeline Imported(const std::string& bytes) {
-  return ReadModelFile(BytesOf(ImportModel(bytes, "y").value())).value().pipeline;
+Pipeline Imported(const std::string& bytes, const ImportOptions& options = {}) {
+  return ReadModelFile(BytesOf(ImportModel(bytes, options).value())).value().pipeline;
 }
 
 std::vector<double> Predictions(const std::string& model, const std::string& csv) {
@@ -53,6 +54,79 @@ TEST(Import, AnswersAndExplainsAsTheLibraryThatTrainedIt) {
                   testing::Pointwise(testing::DoubleNear(2e-6), column.values.numbers))
           << column.name;
     }
+  }
+}
+
+TEST(Import, PredictsAsTheReleaseThatWroteTheFile) {
+  size_t models = 0;
+  for (const auto& entry : std::filesystem::directory_iterator(FITD_IMPORTS_DIR "/releases")) {
+    if (!entry.is_directory()) continue;
+    const std::string release = entry.path().filename();
+    const std::string csv = Sample("releases/" + release + "/predictions.csv");
+    FITD_ASSERT_OK_AND_ASSIGN(const Dataset home, Infer(csv));
+    for (const InferredColumn& expected : home.columns) {
+      SCOPED_TRACE(release + "/" + expected.name);
+      ImportOptions options{.sparse = expected.name.starts_with("sparse")};
+      // From release 2 on, the file does not record it.
+      if (expected.name.starts_with("missing") && release >= "xgboost_2") options.missing = -999;
+      const Pipeline pipeline =
+          Imported(Sample("releases/" + release + "/" + expected.name), options);
+      FITD_ASSERT_OK_AND_ASSIGN(const auto answer,
+                                PredictOn(pipeline, FileData(Sample("releases/rows.csv"))));
+      if (pipeline.outcome.classifies()) {
+        Cells labels;
+        for (const std::string& label : answer.table().columns(0).strings())
+          labels.push_back({label});
+        EXPECT_EQ(labels, CellsOf(Table{home.rows, {expected.values}}));
+      } else {
+        EXPECT_THAT(NumbersOf(answer, "prediction"),
+                    testing::Pointwise(testing::DoubleNear(2e-6), expected.values.numbers));
+      }
+      ++models;
+    }
+  }
+  EXPECT_EQ(models, 42U);
+}
+
+TEST(Import, TakesTheRoundsThatAreAskedFor) {
+  // Its first round is the model that stopped early.
+  const std::string continued = Sample("releases/xgboost_1.5.1/continued.json");
+  const v1::Data rows = FileData(Sample("releases/rows.csv"));
+  EXPECT_THAT(ReasonsOf(ImportModel(continued)->record.warnings()),
+              testing::ElementsAre("BEST_ITERATION_IGNORED"));
+  const std::string stopped = Sample("releases/xgboost_1.5.1/stopped.json");
+  EXPECT_THAT(
+      NumbersOf(PredictOn(Imported(continued, {.rounds = 1}), rows).value(), "prediction"),
+      testing::Pointwise(testing::DoubleNear(1e-6),
+                         NumbersOf(PredictOn(Imported(stopped), rows).value(), "prediction")));
+  EXPECT_EQ(ImportModel(stopped, {.rounds = 2})->record.iterations(), 4) << "two trees a round";
+  EXPECT_TRUE(Refused(ImportModel(stopped, {.rounds = 3}), reason::kInvalidRequest, {"2 rounds"}));
+}
+
+TEST(Import, GivesEachClassItsLabel) {
+  const std::string model = Sample("xgboost_multiclass.json");
+  const v1::Data rows = FileData(Sample("rows.csv"));
+  const std::string csv = Sample("xgboost_multiclass.csv");
+  FITD_ASSERT_OK_AND_ASSIGN(const Dataset home, Infer(csv));
+  FITD_ASSERT_OK_AND_ASSIGN(
+      const auto answer,
+      PredictOn(Imported(model, {.labels = {"z", "a", "m"}}), rows, {v1::OUTPUT_PROBABILITIES}));
+  EXPECT_THAT(NumbersOf(answer, "probability_z"),
+              testing::Pointwise(testing::DoubleNear(2e-6), home.columns[0].values.numbers));
+  for (const Strings& labels : {Strings{"a", "b"}, {"a", "b", "a"}, {"a", "b", " "}})
+    EXPECT_TRUE(
+        Refused(ImportModel(model, {.labels = labels}), reason::kInvalidRequest, {"3 classes"}));
+  EXPECT_TRUE(Refused(ImportModel(Sample("xgboost_poisson.json"), {.labels = {"a", "b"}}),
+                      reason::kInvalidRequest, {"--labels"}));
+  EXPECT_TRUE(Refused(ImportModel(Sample("lightgbm_binary.txt"), {.sparse = true}),
+                      reason::kInvalidRequest, {"--sparse"}));
+}
+
+TEST(Import, BoundsWhatAFewBytesOfUbjsonCanAnnounce) {
+  for (const std::string& value :
+       {std::string(100'000, '['), std::string("[$Z#L\x0F\x7F\x7F\x7F\x7F\x7F\x7F\x7F"),
+        std::string("SL\x0F\x7F\x7F\x7F\x7F\x7F\x7F\x7F"), std::string("Si\x01\xFF}")}) {
+    EXPECT_TRUE(Refused(ImportModel("{i\x01k" + value), reason::kDamagedFile));
   }
 }
 
@@ -109,32 +183,54 @@ TEST(Import, RefusesByNameWhatItCannotFollow) {
        "cross_entropy_lambda"},
       {Changed(light, "objective=poisson", "objective=regression sqrt"), "sqrt"},
       {Changed(light, "is_linear=0", "is_linear=1"), "linear_tree"},
-      {Changed(light, "[categorical_feature: 2,3]", "[categorical_feature: 3]"), "pandas"},
+      // Either of two columns could have had the categories 10, 20 and 50.
+      {Changed(Sample("releases/lightgbm_4.7.0/ordered.txt"), "-1:3:1:2:5:0:4", "-1:1:2:0"),
+       "pandas"},
       {Changed(boost, "count:poisson", "survival:cox"), "survival:cox"},
       {Changed(boost, R"("name":"gbtree")", R"("name":"gblinear")"), "gblinear"},
       {Changed(boost, R"("num_target":"1")", R"("num_target":"2")"), "several targets"},
-      {"{L", ".json"},
+      {"binf", ".json"},
+      {"a,b\n1,2\n", "no model file"},
+      {"", "no model file"},
       {"\x80\x04", "pickle"},
       {R"({"tree_info": []})", "dump_model"}};
   for (const auto& [bytes, word] : cases) {
-    EXPECT_TRUE(IsForeignModel(bytes));
-    EXPECT_TRUE(Refused(ImportModel(bytes, "y"), reason::kUnsupportedModel, {word}));
+    EXPECT_TRUE(Refused(ImportModel(bytes), reason::kUnsupportedModel, {word}));
   }
-  EXPECT_TRUE(Refused(ImportModel(light, "x"), reason::kInvalidRequest, {"--target"}));
+  EXPECT_TRUE(Refused(ImportModel(light, {"x"}), reason::kInvalidRequest, {"--target"}));
 }
 
 TEST(Import, RefusesAFileThatIsCutShortOrLoops) {
-  for (const char* name : {"lightgbm_binary.txt", "xgboost_binary.json"}) {
+  for (const char* name :
+       {"lightgbm_binary.txt", "xgboost_binary.json", "releases/xgboost_3.4.2/forest.ubj"}) {
     const std::string whole = Sample(name);
     for (size_t size = 20; size + 2 < whole.size(); size += 7) {
       // That is where the file ends if it is not from Python.
       if (Trim(whole.substr(0, size)).ends_with("end of parameters")) continue;
-      EXPECT_FALSE(ImportModel(whole.substr(0, size), "y").ok()) << name << ' ' << size;
+      EXPECT_FALSE(ImportModel(whole.substr(0, size)).ok()) << name << ' ' << size;
     }
   }
-  EXPECT_TRUE(
-      Refused(ImportModel(Changed(LightStump(0, "1"), "left_child=-1", "left_child=0"), "y"),
-              reason::kDamagedFile));
+  EXPECT_TRUE(Refused(ImportModel(Changed(LightStump(0, "1"), "left_child=-1", "left_child=0")),
+                      reason::kDamagedFile));
+}
+
+TEST(PandasCategories, GoToTheOneColumnThatFitsOrToNone) {
+  using Columns = std::vector<size_t>;
+  const auto match = [](const Strings& list, const std::vector<FeatureRange>& features) {
+    return MatchCategories({&list, 1}, features);
+  };
+  const Strings words = {"S", "M", "L"};
+  const Strings numbers = {"10", "20", "50"};
+  const FeatureRange flag{false, true, 0, 1};
+  const FeatureRange ordered{false, true, 0, 2};
+  const FeatureRange three_codes{true, true, 0, 2};
+  const FeatureRange six_codes{true, true, 0, 5};
+  EXPECT_EQ(match(numbers, {flag, three_codes}), Columns{1});
+  EXPECT_EQ(match(numbers, {six_codes, ordered}), Columns{1});
+  EXPECT_EQ(match(words, {flag, ordered, six_codes}), Columns{1});
+  EXPECT_EQ(match(numbers, {ordered, three_codes}), std::nullopt);
+  EXPECT_EQ(match(numbers, {flag, ordered, six_codes}), std::nullopt) << "50 may be unused";
+  EXPECT_EQ(match(words, {ordered, ordered}), std::nullopt);
 }
 
 TEST(CodeGroupings, WritesEverySplitExactlyHoweverManyCodesThereAre) {
