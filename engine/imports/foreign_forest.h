@@ -45,6 +45,7 @@ struct ForeignForest {
   bool classifies =
       false;  // One score is the log-odds of the second class, and several go through a softmax.
   BoostedModel::Link link = BoostedModel::Link::kNone;
+  TrainingLoss loss;  // Of a regression.
   bool is_float32 = false;
   std::vector<ForeignColumn> columns;
   std::vector<double> base;  // For each score.

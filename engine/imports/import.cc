@@ -158,11 +158,14 @@ absl::Status CheckNames(const ForeignForest& foreign, const std::string& target)
   return CheckColumnNames(names);
 }
 
-// The answer for the mean of the trees' leaves.
+// The answer for the mean of the trees' leaves. A quantile of all rows is not the mean of theirs,
+// but boosting starts from it, and LightGBM folds that start into the first tree.
 std::vector<double> BaselineOf(const ForeignForest& foreign, const Forest& forest,
                                const Outcome& outcome) {
   Forest constant{forest.base};
+  const size_t first_trees = foreign.origin == "lightgbm" ? 1 : 0;
   for (size_t index = 0; index < forest.trees.size(); ++index) {
+    if (outcome.loss.predicts_quantile() && index == first_trees) break;
     const Tree& tree = forest.trees[index];
     constant.base[forest.FirstOutputOf(index)] += std::inner_product(
         tree.leaf_values.begin(), tree.leaf_values.end(), tree.leaf_shares.begin(), 0.0);
@@ -284,6 +287,8 @@ absl::StatusOr<TrainedModel> ImportModel(std::string_view bytes, const ImportOpt
   outcome = {
       foreign.classifies ? Task::kClassification : Task::kRegression, {target}, std::move(labels)};
   if (outcome.labels.size() == 2) outcome.positive = 1;
+  if (!(foreign.loss.quantile > 0 && foreign.loss.quantile < 1)) return DamagedImport("quantile");
+  outcome.loss = foreign.loss;
   model.pipeline.baseline = BaselineOf(foreign, forest, outcome);
   if (!std::ranges::all_of(model.pipeline.baseline, [](double x) { return std::isfinite(x); }))
     return DamagedImport("leaf value");

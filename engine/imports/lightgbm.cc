@@ -277,6 +277,12 @@ absl::StatusOr<ForeignForest> ReadLightGbm(std::string_view text) {
     for (ForeignNode& node : tree.nodes)
       node.value /= node.left == ForeignNode::kNone ? static_cast<double>(rounds) : 1;
   }
+  if (forest.objective == "regression_l1") forest.loss = {RowLoss::kAbsolute};
+  // A model that was loaded and saved again may have lost its parameters.
+  if (std::string_view alpha = LineAfter(text, "[alpha:");
+      forest.objective == "quantile" && !alpha.empty()) {
+    forest.loss = {RowLoss::kPinball, ParseNumber(TakeUntil(alpha, ']')).value_or(NAN)};
+  }
   FITD_RETURN_IF_ERROR(ReadLevels(header.Text("feature_infos"), text, forest));
   return forest;
 }

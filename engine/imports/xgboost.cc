@@ -167,6 +167,14 @@ absl::Status ReadObjective(const Json& learner, ForeignForest& forest) {
       {"multi:softprob", kNone},
       {"multi:softmax", kNone}};
   forest.objective = TextOf(At(learner, "objective/name"));
+  if (forest.objective == "reg:absoluteerror") forest.loss = {RowLoss::kAbsolute};
+  if (forest.objective == "reg:quantileerror") {
+    // A list of one number, whose brackets differ between releases.
+    std::string alpha = TextOf(At(learner, "objective/quantile_loss_param/quantile_alpha"));
+    std::erase_if(
+        alpha, [](char c) { return std::string_view("[](),").find(c) != std::string_view::npos; });
+    forest.loss = {RowLoss::kPinball, ParseNumber(alpha).value_or(NAN)};
+  }
   const auto link = kLinks.find(forest.objective);
   if (link == kLinks.end()) return Unsupported("XGBoost's objective {}", Quote(forest.objective));
   const bool has_classes = forest.objective.starts_with("multi:");

@@ -57,6 +57,18 @@ TEST(Import, AnswersAndExplainsAsTheLibraryThatTrainedIt) {
   }
 }
 
+TEST(Import, AQuantileModelIsKnownAsOne) {
+  EXPECT_EQ(
+      Imported(Changed(Sample("lightgbm_poisson.txt"), "objective=poisson", "objective=quantile"))
+          .outcome.loss,
+      (TrainingLoss{RowLoss::kPinball, 0.9}));
+  EXPECT_EQ(
+      Imported(Changed(Sample("xgboost_poisson.json"), R"("count:poisson")",
+                       R"("reg:quantileerror","quantile_loss_param":{"quantile_alpha":"[8E-1]"})"))
+          .outcome.loss,
+      (TrainingLoss{RowLoss::kPinball, 0.8}));
+}
+
 TEST(Import, PredictsAsTheReleaseThatWroteTheFile) {
   size_t models = 0;
   for (const auto& entry : std::filesystem::directory_iterator(FITD_IMPORTS_DIR "/releases")) {
