@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 
+#include "client/decimal_one.h"
 #include "client/make_error.h"
 
 namespace fitd::client {
@@ -49,11 +50,6 @@ google::protobuf::Value ToMessage(const Value& value) {
   return message;
 }
 
-void Fill(const NamedValues& values,
-          google::protobuf::Map<std::string, google::protobuf::Value>& fields) {
-  for (const auto& [name, value] : values) fields[name] = ToMessage(value);
-}
-
 v1::Data EmptyMatrix(const std::vector<std::string>& names) {
   static_assert(std::endian::native == std::endian::little, "Matrix holds little-endian numbers");
   v1::Data data;
@@ -74,7 +70,8 @@ absl::Status NoSuchColumn(const std::string& kind, const std::string& column) {
 }  // namespace
 
 RowBuilder& RowBuilder::Add(const NamedValues& cells) {
-  Fill(cells, *data_.add_rows()->mutable_fields());
+  auto& fields = *data_.add_rows()->mutable_fields();
+  for (const auto& [name, value] : cells) fields[name] = ToMessage(value);
   return *this;
 }
 
@@ -136,7 +133,11 @@ v1::Spec MakeSpec(const std::string& target, const std::string& learner,
   v1::Spec spec;
   spec.add_targets(target);
   spec.set_learner(learner);
-  Fill(params, *spec.mutable_params());
+  for (const auto& [name, value] : params) {
+    const auto* number = std::get_if<double>(&value);
+    (*spec.mutable_params())[name] =
+        ToMessage(number != nullptr && *number == 1 ? Value(std::string(kDecimalOne)) : value);
+  }
   return spec;
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <google/protobuf/util/json_util.h>
 
+#include "client/decimal_one.h"
 #include "client/fitctl/text/terminal.h"
 
 namespace fitd::fitctl {
@@ -27,6 +28,13 @@ std::vector<std::string> SplitAtCommas(const std::string& text) {
 google::protobuf::Value ParseValue(const std::string& text) {
   google::protobuf::Value value;
   if (!google::protobuf::util::JsonStringToMessage(text, &value).ok()) value.set_string_value(text);
+  return value;
+}
+
+google::protobuf::Value ParseHyperparameter(const std::string& text) {
+  google::protobuf::Value value = ParseValue(text);
+  if (value.number_value() == 1 && text.find_first_of(".eE") != std::string::npos)
+    value.set_string_value(client::kDecimalOne);
   return value;
 }
 

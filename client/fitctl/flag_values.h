@@ -18,4 +18,7 @@ std::vector<std::string> ColumnNames(const std::string& flag,
 // JSON where `text` parses as JSON, and else a string.
 google::protobuf::Value ParseValue(const std::string& text);
 
+// The same for a hyperparameter, where 1.0 must stay apart from 1.
+google::protobuf::Value ParseHyperparameter(const std::string& text);
+
 }  // namespace fitd::fitctl

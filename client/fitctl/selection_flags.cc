@@ -61,7 +61,7 @@ v1::Dimension ParseDimension(const std::string& flag, const std::string& text) {
     const auto low = dotted ? ParseNumber(part.substr(0, dots)) : std::nullopt;
     const auto high = dotted ? ParseNumber(part.substr(dots + 2)) : std::nullopt;
     if (!low && !high) {
-      *dimension.add_values() = ParseValue(part);
+      *dimension.add_values() = ParseHyperparameter(part);
       continue;
     }
     // 0...5 could end at 5 or at .5.

@@ -1,46 +1,18 @@
 #include "client/fitctl/spec_flags.h"
 
 #include <fmt/core.h>
-#include <google/protobuf/util/json_util.h>
 
 #include <algorithm>
 
 #include "client/fitctl/flag_values.h"
 #include "client/fitctl/selection_flags.h"
+#include "client/fitctl/spec_file.h"
 #include "client/fitctl/text/terminal.h"
-#include "client/fitctl/text/unicode.h"
-#include "client/fitctl/text/wording.h"
-#include "fitd/files.h"
 
 namespace fitd::fitctl {
 namespace {
 
 using google::protobuf::Value;
-using google::protobuf::util::JsonStringToMessage;
-
-v1::Spec ReadSpec(const std::string& path) {
-  constexpr size_t kLargestSpec = 16'000'000;
-  client::Source file = client::Source::File(path);
-  std::string json;
-  std::string piece;
-  for (bool more = true; more; json += piece) {
-    const absl::StatusOr<bool> read = file.Read(piece);
-    if (!read.ok()) Fail(std::string(read.status().message()));
-    if (json.size() > kLargestSpec) {
-      Fail(fmt::format("\"{}\" is no spec: it is over {}", path, ByteSize(kLargestSpec)));
-    }
-    more = *read;
-  }
-  if (json.starts_with("\xEF\xBB\xBF")) json.erase(0, 3);
-  if (!IsUtf8(json)) Fail(fmt::format("\"{}\" is not UTF-8 text; save it as that", path));
-  v1::Spec spec;
-  if (const auto status = JsonStringToMessage(json, &spec); !status.ok()) {
-    const std::string cause = status.message().ToString();
-    Fail(fmt::format("\"{}\" is no spec: {}", path, cause.substr(0, cause.find('\n'))),
-         {R"(A spec looks like: {"targets": ["species"], "params": {"max_depth": 4}})"});
-  }
-  return spec;
-}
 
 void SetColumnList(const Arguments& arguments, const std::string& flag,
                    google::protobuf::RepeatedPtrField<std::string>& names) {
@@ -48,21 +20,23 @@ void SetColumnList(const Arguments& arguments, const std::string& flag,
   for (const std::string& name : ColumnNames(flag, arguments.All(flag))) *names.Add() = name;
 }
 
+using ValueParser = Value (*)(const std::string&);
+
 // Applies KEY=VALUE.
-void Assign(const std::string& flag, const std::string& assignment,
+void Assign(const std::string& flag, const std::string& assignment, ValueParser parse,
             google::protobuf::Map<std::string, Value>& values) {
   const size_t equals = assignment.find('=');
   if (equals == 0 || equals == std::string::npos) {
     FailUsage(fmt::format("{} needs KEY=VALUE, not \"{}\"", flag, assignment));
   }
-  values[assignment.substr(0, equals)] = ParseValue(assignment.substr(equals + 1));
+  values[assignment.substr(0, equals)] = parse(assignment.substr(equals + 1));
 }
 
 // Applies NAME:KEY=VALUE,... to the entry of that name, which it adds if need be. Both a name and a
 // value may hold colons, but a key cannot.
 template <typename Entry>
 void SetOptions(const std::string& flag, std::string_view example, const std::string& text,
-                google::protobuf::RepeatedPtrField<Entry>& entries) {
+                ValueParser parse, google::protobuf::RepeatedPtrField<Entry>& entries) {
   const size_t equals = text.find('=', text.find(':'));
   const size_t colon = equals == std::string::npos ? 0 : text.rfind(':', equals);
   if (colon == 0) {
@@ -74,7 +48,7 @@ void SetOptions(const std::string& flag, std::string_view example, const std::st
   Entry& entry = known != entries.end() ? *known : *entries.Add();
   entry.set_name(name);
   for (const std::string& option : SplitAtCommas(text.substr(colon + 1))) {
-    Assign(flag, option, *entry.mutable_options());
+    Assign(flag, option, parse, *entry.mutable_options());
   }
 }
 
@@ -117,19 +91,19 @@ v1::Spec SpecFrom(const Arguments& arguments) {
   if (arguments.Has("--positive")) spec.set_positive_label(arguments.Text("--positive"));
   if (arguments.Has("--learner")) spec.set_learner(arguments.Text("--learner"));
   for (const std::string& param : arguments.All("--param")) {
-    Assign("--param", param, *spec.mutable_params());
+    Assign("--param", param, ParseHyperparameter, *spec.mutable_params());
   }
   SetColumnList(arguments, "--features", *spec.mutable_features());
   SetColumnList(arguments, "--ignore", *spec.mutable_ignored_columns());
   for (const std::string& column : arguments.All("--column")) {
-    SetOptions("--column", "age:impute=median", column, *spec.mutable_columns());
+    SetOptions("--column", "age:impute=median", column, ParseValue, *spec.mutable_columns());
   }
   if (arguments.Has("--step")) spec.clear_steps();
   for (const std::string& step : arguments.All("--step")) {
     if (step.find_first_of(":=") == std::string::npos) {
       spec.add_steps()->set_name(step);
     } else {
-      SetOptions("--step", "polynomial:degree=3", step, *spec.mutable_steps());
+      SetOptions("--step", "polynomial:degree=3", step, ParseHyperparameter, *spec.mutable_steps());
     }
   }
   if (arguments.Has("--weight-column")) spec.set_weight_column(arguments.Text("--weight-column"));

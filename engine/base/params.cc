@@ -66,6 +66,15 @@ std::vector<ParamSpec> WithSearchRanges(std::vector<ParamSpec> table,
   return table;
 }
 
+bool IsCountOrFraction(const ParamSpec& spec) {
+  return spec.type == ParamType::kNumber && std::ranges::count(spec.choices, "all") > 0;
+}
+
+ParamValue ReadDecimalOne(const ParamSpec& spec, const ParamValue& value) {
+  if (value != ParamValue(kDecimalOne) || Allows(spec, value)) return value;
+  return IsCountOrFraction(spec) ? ParamValue("all") : ParamValue(1.0);
+}
+
 bool Allows(const ParamSpec& spec, const ParamValue& value) {
   if (const auto* word = std::get_if<std::string>(&value)) {
     return spec.type == ParamType::kText || spec.type == ParamType::kTexts ||
@@ -122,7 +131,8 @@ absl::StatusOr<Params> Params::Resolve(std::span<const ParamSpec> table, const P
   for (const ParamSpec& spec : table) {
     names.push_back(spec.name);
     const auto found = given.find(spec.name);
-    const ParamValue& value = found == given.end() ? spec.default_value : found->second;
+    const ParamValue value =
+        found == given.end() ? spec.default_value : ReadDecimalOne(spec, found->second);
     if (!Allows(spec, value)) {
       return Error(reason::kInvalidParameter, "the {} {} of {} must be {}, not {}", noun,
                    Quote(spec.name), owner, DescribeAllowed(spec), Show(value));

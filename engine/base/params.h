@@ -42,6 +42,8 @@ struct ParamRange {
 struct SearchRange {
   double low;
   double high;
+  // If set, both ends are multiples of this function of a numeric target's standard deviation.
+  double (*unit)(double target_deviation) = nullptr;
 };
 
 struct ParamSpec {
@@ -59,6 +61,17 @@ struct ParamSpec {
 // `table`, with a default search range for some of its entries.
 std::vector<ParamSpec> WithSearchRanges(std::vector<ParamSpec> table,
                                         const std::map<std::string, SearchRange>& ranges);
+
+// The API's numbers do not tell 1.0 from 1, which in scikit-learn are a fraction and a count. So a
+// client that can tell them apart sends 1.0 as this string.
+inline constexpr char kDecimalOne[] = "1.0";
+
+// Whether a number below 1 is a fraction and any other a count, so that the whole is the word
+// "all".
+bool IsCountOrFraction(const ParamSpec& spec);
+
+// Turns kDecimalOne into "all" for a count or fraction, and into 1 for anything else but a text.
+ParamValue ReadDecimalOne(const ParamSpec& spec, const ParamValue& value);
 
 bool Allows(const ParamSpec& spec, const ParamValue& value);
 

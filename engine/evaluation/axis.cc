@@ -6,6 +6,13 @@
 #include "engine/table/number_text.h"
 
 namespace fitd {
+namespace {
+
+ParamValue ValueOnAxis(const Axis& axis, double number) {
+  return axis.fractions && number == 1 ? ParamValue("all") : number;
+}
+
+}  // namespace
 
 ParamValue Axis::At(double place) const {
   if (!values.empty())
@@ -19,7 +26,8 @@ ParamValue Axis::At(double place) const {
   // Four digits are easy to type again, unless the range is too narrow for them.
   const double typed = ParseNumber(fmt::format("{:.3e}", value)).value_or(value);
   const bool narrow = high - low < 0.1 * std::abs(value);
-  return std::clamp(whole ? std::round(value) : narrow ? value : typed, low, high);
+  const double rounded = whole ? std::round(value) : narrow ? value : typed;
+  return ValueOnAxis(*this, std::clamp(rounded, low, high));
 }
 
 double Axis::Snap(double place) const {
@@ -31,14 +39,14 @@ double Axis::Snap(double place) const {
 std::vector<ParamValue> Axis::Grid(size_t count) const {
   if (!values.empty()) return values;
   Axis plain = *this;
-  plain.whole = false;
+  plain.whole = plain.fractions = false;
   std::vector<ParamValue> grid;
   for (size_t i = 0; i < count; ++i) {
     double value =
         std::get<double>(plain.At(static_cast<double>(i) / static_cast<double>(count - 1)));
     if (i == 0 || i + 1 == count) value = i == 0 ? low : high;
-    if (whole) value = std::round(value);
-    if (grid.empty() || grid.back() != ParamValue(value)) grid.emplace_back(value);
+    const ParamValue step = ValueOnAxis(*this, whole ? std::round(value) : value);
+    if (grid.empty() || grid.back() != step) grid.push_back(step);
   }
   return grid;
 }

@@ -12,6 +12,7 @@ struct Axis {
   double high = 0;
   bool log_scale = false;
   bool whole = false;
+  bool fractions = false;  // Whether 1, at the top of the range, stands for "all".
 
   // The value at a place from 0 to 1.
   ParamValue At(double place) const;

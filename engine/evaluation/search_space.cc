@@ -6,6 +6,8 @@
 #include "engine/base/wording.h"
 #include "engine/evaluation/settings.h"
 #include "engine/pipeline/messages.h"
+#include "engine/table/number_text.h"
+#include "engine/table/summary.h"
 
 namespace fitd {
 namespace {
@@ -19,10 +21,32 @@ absl::StatusOr<std::vector<ParamValue>> ValuesOf(const v1::Dimension& dimension)
     if (value.empty())
       return Error(reason::kInvalidParameter, "the space of {} holds a null",
                    Quote(dimension.key()));
-    if (std::ranges::count(values, value.begin()->second) == 0)
-      values.push_back(value.begin()->second);
+    values.push_back(value.begin()->second);
   }
   return values;
+}
+
+void RemoveRepeats(std::vector<ParamValue>& values) {
+  for (auto value = values.begin(); value != values.end();)
+    value = std::find(values.begin(), value, *value) == value ? value + 1 : values.erase(value);
+}
+
+// The target's scale counts only to the nearest power of ten. That keeps the ends easy to read, and
+// all but independent of the rows that are held out.
+SearchRange DefaultRange(const TrainingPlan& plan, const ParamSpec& param) {
+  const SearchRange range = *param.search;
+  if (range.unit == nullptr || plan.outcome.task != Task::kRegression) return range;
+  double deviation = HUGE_VAL;
+  for (const auto& target : plan.truth.targets) {
+    const double own = SummarizeNumbers(target, Rows::Ascending(plan.rows)).std_deviation;
+    if (own > 0) deviation = std::min(deviation, own);
+  }
+  if (!std::isfinite(deviation)) return range;
+  const double exponent = std::clamp(std::round(std::log10(range.unit(deviation))), -290.0, 290.0);
+  const auto scaled = [&](double end) {
+    return *ParseNumber(fmt::format("{:.3e}", end * std::pow(10, exponent)));
+  };
+  return {scaled(range.low), scaled(range.high)};
 }
 
 // Finds the declarations of a space's keys.
@@ -111,13 +135,16 @@ absl::Status SetRange(const ParamSpec& param, SearchRange range, Axis& axis) {
   axis.high = range.high;
   axis.log_scale = param.log_scale && range.low > 0;
   axis.whole = param.type == ParamType::kInteger || param.type == ParamType::kIntegers;
+  axis.fractions = IsCountOrFraction(param) && range.high == 1;
   return absl::OkStatus();
 }
 
-absl::Status Complete(const v1::Dimension& dimension, const ParamSpec& param, Axis& axis) {
+absl::Status Complete(const TrainingPlan& plan, const v1::Dimension& dimension,
+                      const ParamSpec& param, Axis& axis) {
   if (dimension.has_low()) return SetRange(param, {dimension.low(), dimension.high()}, axis);
+  for (ParamValue& value : axis.values) value = ReadDecimalOne(param, value);
   if (!axis.values.empty()) return absl::OkStatus();
-  if (param.search) return SetRange(param, *param.search, axis);
+  if (param.search) return SetRange(param, DefaultRange(plan, param), axis);
   if (param.type == ParamType::kBoolean) axis.values = {false, true};
   if (param.type == ParamType::kChoice)
     axis.values.assign(param.choices.begin(), param.choices.end());
@@ -134,7 +161,7 @@ absl::StatusOr<std::vector<Axis>> DefaultSpace(const TrainingPlan& plan) {
     const ParamSpec* param = FindParam(plan, learner, key);
     if (param == nullptr || !param->search || IsGiven(plan, key)) continue;
     Axis axis{key};
-    FITD_RETURN_IF_ERROR(SetRange(*param, *param->search, axis));
+    FITD_RETURN_IF_ERROR(SetRange(*param, DefaultRange(plan, *param), axis));
     // The given parameters may rule it out, as a linear kernel does gamma.
     if (ApplySettings(plan, {{key, axis.At(0.37)}}).ok()) axes.push_back(std::move(axis));
   }
@@ -172,8 +199,9 @@ absl::StatusOr<std::vector<Axis>> ResolveSpace(
   for (int i = 0; i < space.size(); ++i) {
     if (axes[i].key == kLearnerKey || axes[i].key == kStepsKey) continue;
     FITD_ASSIGN_OR_RETURN(const ParamSpec* param, declarations.Find(axes[i].key));
-    FITD_RETURN_IF_ERROR(Complete(space[i], *param, axes[i]));
+    FITD_RETURN_IF_ERROR(Complete(plan, space[i], *param, axes[i]));
   }
+  for (Axis& axis : axes) RemoveRepeats(axis.values);
   return axes;
 }
 

@@ -1,20 +1,23 @@
 // Turns a category into level codes for trees, or into one indicator for each level.
 #include <algorithm>
-#include <numeric>
 
 #include "engine/base/wording.h"
-#include "engine/features/training_levels.h"
+#include "engine/features/paged_encoder.h"
+#include "engine/features/target_encoder.h"
 #include "engine/table/spelling.h"
 
 namespace fitd {
 namespace {
 
-// In a large set, the levels with fewer rows than this share one.
-constexpr size_t kRareRows = 5;
 constexpr char kPooledName[] = "(rare)";
 
 // Stored by number.
-enum class Encoding : uint8_t { kCodes = 1, kOneHot = 2, kOneHotWithoutFirst = 3 };
+enum class Encoding : uint8_t {
+  kCodes = 1,
+  kOneHot = 2,
+  kOneHotWithoutFirst = 3,
+  kSparseOneHot = 4
+};
 
 struct CategoryRule {
   std::vector<std::string> names;  // Of the levels, sorted; the pool of rare ones comes last.
@@ -39,15 +42,29 @@ class CategoryEncoder : public ColumnEncoder {
                           .level_names = rule_.names});
     } else {
       for (size_t id = FirstLevel(); id < rule_.names.size(); ++id) {
-        features.push_back({column_name + "=" + rule_.names[id], FeatureKind::kIndicator});
+        features.push_back({.name = column_name + "=" + rule_.names[id],
+                            .kind = FeatureKind::kIndicator,
+                            .sparse = is_sparse()});
       }
     }
-    if (rule_.indicator) features.push_back(GapIndicator(column_name));
+    if (rule_.indicator)
+      features.insert(is_sparse() ? features.begin() : features.end(), GapIndicator(column_name));
     return features;
   }
 
   BoundColumn Bind(const Column& column, Rows rows) const override {
-    return {&column, index_.FindAll(column, rows)};
+    BoundColumn bound{&column, index_.FindAll(column, rows)};
+    if (!is_sparse()) return bound;
+    // An unknown level sets no indicator, since their training means would fill its row.
+    SparseMatrix& indicators = bound.terms;
+    indicators.starts.reserve(rows.size() + 1);
+    indicators.entries.reserve(rows.size());
+    indicators.starts.push_back(0);
+    rows.ForEach([&, id_of = rule_.levels.Reader(bound)](size_t, size_t row) {
+      if (id_of(row) >= 0) indicators.entries.push_back({static_cast<uint32_t>(id_of(row)), 1});
+      indicators.starts.push_back(indicators.entries.size());
+    });
+    return bound;
   }
 
   void Encode(const BoundColumn& bound, size_t feature, CellPlaces cells,
@@ -57,7 +74,7 @@ class CategoryEncoder : public ColumnEncoder {
     const size_t level = feature + FirstLevel();
     if (rule_.encoding == Encoding::kCodes && feature == 0) {
       rows.ForEach([&](size_t i, size_t row) { out[i] = id_of(row) < 0 ? kGap : id_of(row); });
-    } else if (rule_.encoding != Encoding::kCodes && level < rule_.names.size()) {
+    } else if (rule_.encoding != Encoding::kCodes && !is_sparse() && level < rule_.names.size()) {
       // Not knowing the level is neutral: the indicator takes its training mean.
       rows.ForEach([&, share = rule_.shares[level]](size_t i, size_t row) {
         const int32_t id = id_of(row);
@@ -78,19 +95,17 @@ class CategoryEncoder : public ColumnEncoder {
   }
 
  private:
+  bool is_sparse() const { return rule_.encoding == Encoding::kSparseOneHot; }
   size_t FirstLevel() const { return rule_.encoding == Encoding::kOneHotWithoutFirst; }
 
   CategoryRule rule_;
   LevelIndex index_;
 };
 
-// How many of the commonest levels keep a code of their own.
+// How many of the commonest levels stay apart.
 size_t CountKept(std::span<const Level> levels) {
   if (levels.size() <= kMaxUnpooledLevels) return levels.size();
-  const size_t common = std::count_if(levels.begin(), levels.end(),
-                                      [](const Level& level) { return level.rows >= kRareRows; });
-  return common == levels.size() && common <= kMaxLevels ? common
-                                                         : std::min<size_t>(common, kMaxLevels - 1);
+  return std::ranges::count_if(levels, [](const Level& level) { return level.rows >= kRareRows; });
 }
 
 void NumberLevels(std::span<const Level> levels, size_t kept, CategoryRule& rule) {
@@ -111,25 +126,6 @@ void NumberLevels(std::span<const Level> levels, size_t kept, CategoryRule& rule
   for (double& share : rule.shares) share /= total;
 }
 
-std::vector<Warning> LevelWarnings(const std::string& column, std::span<const Level> levels,
-                                   size_t kept) {
-  std::vector<Warning> warnings = SpellingWarnings(column, levels);
-  const auto rows_of = [](std::span<const Level> some) {
-    return std::accumulate(some.begin(), some.end(), size_t{0},
-                           [](size_t sum, const Level& level) { return sum + level.rows; });
-  };
-  // Pooling a few rare levels loses nothing worth a warning.
-  if (kept < levels.size() && (levels[kept].rows >= kRareRows ||
-                               rows_of(levels.subspan(kept)) > rows_of(levels.first(kept)))) {
-    warnings.push_back(
-        {"LEVELS_POOLED",
-         fmt::format("the column {} has {} levels; the {} rarest were pooled into one",
-                     Quote(column), levels.size(), levels.size() - kept),
-         column});
-  }
-  return warnings;
-}
-
 std::string Describe(const CategoryRule& rule, size_t levels, size_t kept) {
   std::string text = Count(levels, "level");
   if (kept < levels) text += fmt::format(" ({} rare ones pooled)", levels - kept);
@@ -148,16 +144,27 @@ absl::StatusOr<FittedEncoder> FitCategoryEncoder(const EncoderInput& input) {
   const Params& options = input.spec.options;
   CategoryRule rule{.levels = {.keep_case = options.Choice("case") == "keep"},
                     .indicator = options.Boolean("indicator")};
-  if (!input.needs.native_categories || options.Choice("encode") == "one_hot") {
-    rule.encoding =
-        input.needs.drop_first_level ? Encoding::kOneHotWithoutFirst : Encoding::kOneHot;
-  }
+  const FeatureNeeds& needs = input.needs;
+  const bool automatic = options.Choice("encode") == "auto";
   const std::vector<Level> levels = GatherLevels(input);
-  const size_t kept = CountKept(levels);
+  size_t kept = CountKept(levels);
+  const bool is_wide = std::min(kept + 1, levels.size()) > kMaxLevels;
+  if (needs.native_categories && automatic) {
+    if (levels.size() > kMaxLevels && !needs.wide_categories) return FitPagedEncoder(input, levels);
+  } else if (is_wide && needs.sparse) {
+    rule.encoding = Encoding::kSparseOneHot;
+  } else {
+    rule.encoding = needs.drop_first_level ? Encoding::kOneHotWithoutFirst : Encoding::kOneHot;
+    // Dense indicators would take rows times levels.
+    if (is_wide && automatic) {
+      if (HasTargets(input.targets)) return FitTargetEncoder(input);
+      kept = kMaxLevels - 1;
+    }
+  }
   NumberLevels(levels, kept, rule);
   std::string treatment = Describe(rule, levels.size(), kept);
   return FittedEncoder{std::make_unique<CategoryEncoder>(std::move(rule)), std::move(treatment),
-                       LevelWarnings(input.spec.field.name, levels, kept)};
+                       PoolingWarnings(input.spec.field.name, levels, kept)};
 }
 
 LoadedEncoder LoadCategoryEncoder(const ArchiveReader& in) {
@@ -168,11 +175,10 @@ LoadedEncoder LoadCategoryEncoder(const ArchiveReader& in) {
   FITD_ASSIGN_OR_RETURN(const uint8_t encoding, in.GetScalar<uint8_t>("encoding"));
   FITD_ASSIGN_OR_RETURN(rule.indicator, in.GetScalar<uint8_t>("indicator"));
   rule.encoding = static_cast<Encoding>(encoding);
-  if (rule.names.size() > kMaxLevels) return in.Damaged("names", "is too long");
   if (!std::all_of(rule.names.begin(), rule.names.end(), IsValidText)) {
     return in.Damaged("names", "is no text");
   }
-  if (rule.encoding < Encoding::kCodes || rule.encoding > Encoding::kOneHotWithoutFirst) {
+  if (rule.encoding < Encoding::kCodes || rule.encoding > Encoding::kSparseOneHot) {
     return in.Damaged("encoding", "is out of range");
   }
   return std::make_unique<CategoryEncoder>(std::move(rule));

@@ -78,8 +78,7 @@ struct EncoderTargets {
   std::span<const double> numbers;  // All rows of one target, then of the next.
   std::span<const double> weights;  // Empty if all are 1.
   uint64_t seed = 0;
-  // For each row, the position of the first of its copies; empty if no row has any.
-  std::span<const RowIndex> first_copies;
+  std::span<const int32_t> groups;  // Rows that no split may part share a number. It may be empty.
 };
 
 // What an encoder is fitted on.
@@ -121,6 +120,7 @@ absl::StatusOr<FittedEncoder> FitArrayEncoder(const EncoderInput& input);
 LoadedEncoder LoadNumberEncoder(const ArchiveReader& in);
 LoadedEncoder LoadBinEncoder(const ArchiveReader& in);
 LoadedEncoder LoadCategoryEncoder(const ArchiveReader& in);
+LoadedEncoder LoadPagedEncoder(const ArchiveReader& in);
 LoadedEncoder LoadLookupEncoder(const ArchiveReader& in);
 LoadedEncoder LoadDateEncoder(const ArchiveReader& in);
 LoadedEncoder LoadTextEncoder(const ArchiveReader& in);

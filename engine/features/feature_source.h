@@ -16,6 +16,7 @@ namespace fitd {
 // How a learner wants columns encoded. A user's column options override it.
 struct FeatureNeeds {
   bool native_categories = false;  // One feature of level codes, not an indicator for each level.
+  bool wide_categories = false;    // With that: a feature may have more than kMaxLevels codes.
   bool native_gaps = false;        // NaN for a gap, not an imputed value.
   bool standardized = true;
   bool drop_first_level = false;  // So that a column's indicators and an intercept are independent.
@@ -39,7 +40,7 @@ enum class FeatureKind : uint8_t {
 struct FeatureInfo {
   std::string name;  // "age", "colour=red".
   FeatureKind kind = FeatureKind::kNumber;
-  int levels = 0;  // Of a category: at most kMaxLevels.
+  int levels = 0;  // Of a category: at most kMaxLevels, unless `wide_categories`.
   // feature = (value in the column's own units - center) / scale.
   double center = 0;
   double scale = 1;
@@ -61,7 +62,7 @@ inline size_t CountDense(std::span<const FeatureInfo> features) {
          features.begin();
 }
 
-// Past this many levels the rarest share one code, so that with a gap they fit in a byte.
+// So many codes fit in a byte, with one to spare for a gap.
 inline constexpr int kMaxLevels = 255;
 
 struct SparseEntry {

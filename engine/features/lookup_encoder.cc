@@ -64,7 +64,7 @@ std::unique_ptr<const ColumnEncoder> MakeLookupEncoder(LookupRule rule) {
   return std::make_unique<LookupEncoder>(std::move(rule));
 }
 
-LoadedEncoder LoadLookupEncoder(const ArchiveReader& in) {
+absl::StatusOr<LookupRule> LoadLookupRule(const ArchiveReader& in) {
   LookupRule rule;
   FITD_ASSIGN_OR_RETURN(rule.scalings, LoadScalings(in));
   const size_t width = rule.scalings.size();
@@ -79,6 +79,11 @@ LoadedEncoder LoadLookupEncoder(const ArchiveReader& in) {
   FITD_ASSIGN_OR_RETURN(rule.values, in.GetFinite("values", values.size() / width * width));
   FITD_ASSIGN_OR_RETURN(rule.levels, LevelIds::Load(in, values.size() / width));
   FITD_ASSIGN_OR_RETURN(rule.indicator, in.GetScalar<uint8_t>("indicator"));
+  return rule;
+}
+
+LoadedEncoder LoadLookupEncoder(const ArchiveReader& in) {
+  FITD_ASSIGN_OR_RETURN(LookupRule rule, LoadLookupRule(in));
   return MakeLookupEncoder(std::move(rule));
 }
 

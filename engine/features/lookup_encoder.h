@@ -19,4 +19,7 @@ struct LookupRule {
 // Where a bound column has `worked_out` numbers, they stand for those of the rule.
 std::unique_ptr<const ColumnEncoder> MakeLookupEncoder(LookupRule rule);
 
+// Reads what such an encoder saved.
+absl::StatusOr<LookupRule> LoadLookupRule(const ArchiveReader& in);
+
 }  // namespace fitd

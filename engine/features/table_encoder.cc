@@ -57,6 +57,7 @@ LoadedEncoder LoadEncoder(const ArchiveReader& in, ColumnType type) {
   } kLoaders[] = {{"number", ColumnType::kNumber, LoadNumberEncoder},
                   {"bins", ColumnType::kNumber, LoadBinEncoder},
                   {"category", ColumnType::kCategory, LoadCategoryEncoder},
+                  {"paged", ColumnType::kCategory, LoadPagedEncoder},
                   {"lookup", ColumnType::kCategory, LoadLookupEncoder},
                   {"date", ColumnType::kDatetime, LoadDateEncoder},
                   {"text", ColumnType::kText, LoadTextEncoder},

@@ -4,19 +4,21 @@
 //
 // A training row gets the value that the other folds give its level. Its own target would otherwise
 // be part of its feature, and a learner would trust that more than new rows deserve.
+#include "engine/features/target_encoder.h"
+
 #include <algorithm>
 #include <array>
 #include <numeric>
 
 #include "engine/base/random.h"
 #include "engine/base/wording.h"
-#include "engine/features/lookup_encoder.h"
 
 namespace fitd {
 namespace {
 
 constexpr size_t kFolds = 5;
 constexpr size_t kMaxValues = size_t{1} << 27;
+constexpr size_t kMostAutomaticClasses = 8;
 
 struct Tally {
   double weight = 0;
@@ -97,49 +99,72 @@ TrainingRows PlaceRows(const EncoderInput& input, const LevelIds& known, const B
   TrainingRows rows{.weights = {input.targets.weights.begin(), input.targets.weights.end()},
                     .levels = levels};
   rows.weights.resize(input.rows.size(), 1);
+  for (size_t i = 0; i < input.targets.classes.size(); ++i) {
+    if (input.targets.classes[i] < 0) rows.weights[i] = 0;  // An unlabelled row.
+  }
   input.rows.ForEach([&, id_of = known.Reader(bound)](size_t i, size_t row) {
     rows.ids.push_back(id_of(row) < 0 ? static_cast<int32_t>(levels) : id_of(row));
     rows.folds.push_back(i % kFolds);
   });
   Random(input.targets.seed).Shuffle(std::span(rows.folds));
-  const std::span<const RowIndex> first_copies = input.targets.first_copies;
-  for (size_t i = 0; i < first_copies.size(); ++i) rows.folds[i] = rows.folds[first_copies[i]];
+  for (size_t i = 0; i < input.targets.groups.size(); ++i)
+    rows.folds[i] = Random(input.targets.seed, input.targets.groups[i]).Below(kFolds);
   return rows;
 }
 
-// A target's numbers, or whether each row is of a class.
-std::vector<double> TargetOf(const EncoderTargets& targets, size_t feature, size_t rows) {
+// A feature for each of many classes would multiply the table. Unless encode=target asks for that,
+// there is one for each bit of a class's number, which together still tell all classes apart.
+bool UsesClassBits(const EncoderInput& input) {
+  return !input.targets.classes.empty() && input.targets.names.size() > kMostAutomaticClasses &&
+         input.spec.options.Choice("encode") != "target";
+}
+
+std::vector<std::string> FeatureSuffixes(const EncoderInput& input) {
+  const EncoderTargets& targets = input.targets;
+  if (!HasTargets(targets)) return {};
+  if (targets.positive >= 0 || targets.names.size() == 1) return {""};
+  std::vector<std::string> suffixes;
+  if (UsesClassBits(input)) {
+    for (size_t rest = targets.names.size() - 1; rest > 0; rest /= 2)
+      suffixes.push_back(fmt::format(":class_bit_{}", suffixes.size()));
+  } else {
+    for (const std::string& output : targets.names) suffixes.push_back(":" + output);
+  }
+  return suffixes;
+}
+
+// A target's numbers, or whether each row is of a class, or of a class with a bit.
+std::vector<double> TargetOf(const EncoderInput& input, size_t feature) {
+  const EncoderTargets& targets = input.targets;
+  const size_t rows = input.rows.size();
   if (targets.classes.empty()) {
     const std::span<const double> numbers = targets.numbers.subspan(feature * rows, rows);
     return {numbers.begin(), numbers.end()};
   }
   const int32_t wanted = targets.positive >= 0 ? targets.positive : static_cast<int32_t>(feature);
   std::vector<double> hits(rows);
-  for (size_t i = 0; i < rows; ++i) hits[i] = targets.classes[i] == wanted;
+  const bool by_bits = UsesClassBits(input);
+  for (size_t i = 0; i < rows; ++i)
+    hits[i] = by_bits ? (targets.classes[i] >> feature & 1) != 0 : targets.classes[i] == wanted;
   return hits;
 }
 
 }  // namespace
 
-absl::StatusOr<FittedEncoder> FitTargetEncoder(const EncoderInput& input) {
+absl::StatusOr<MeanTargets> FitMeanTargets(const EncoderInput& input,
+                                           std::span<const Level> levels) {
   const Params& options = input.spec.options;
-  const EncoderTargets& targets = input.targets;
   const std::string& name = input.spec.field.name;
   LookupRule rule{.levels = {.keep_case = options.Choice("case") == "keep"},
+                  .suffixes = FeatureSuffixes(input),
                   .indicator = options.Boolean("indicator")};
-  if (targets.positive >= 0 || targets.names.size() == 1) {
-    rule.suffixes = {""};
-  } else {
-    for (const std::string& output : targets.names) rule.suffixes.push_back(":" + output);
-  }
   const size_t width = rule.suffixes.size();
-  if (width > 1 && input.rows.size() * width > kMaxValues) {
+  if (options.Choice("encode") == "target" && width > 1 && input.rows.size() * width > kMaxValues) {
     return Error(reason::kLimitExceeded,
                  "encode=target would give the column {} a number for each of {} and {}, past the "
                  "limit of {}; use encode=one_hot",
                  Quote(name), Count(input.rows.size(), "row"), Count(width, "output"), kMaxValues);
   }
-  const std::vector<Level> levels = GatherLevels(input);
   for (size_t id = 0; id < levels.size(); ++id)
     rule.levels.Add(levels[id], static_cast<int32_t>(id));
   rule.values.resize(levels.size() * width);
@@ -150,15 +175,22 @@ absl::StatusOr<FittedEncoder> FitTargetEncoder(const EncoderInput& input) {
       options.Choice("smooth") == "auto" ? std::nullopt : std::optional(options.Number("smooth"));
   const std::string_view scale = ScaleMethod(input);
   for (size_t feature = 0; feature < width; ++feature) {
-    const std::vector<double>& values = training.worked_out.emplace_back(
-        AddTarget(rows, TargetOf(targets, feature, input.rows.size()), smooth, rule));
+    const std::vector<double>& values =
+        training.worked_out.emplace_back(AddTarget(rows, TargetOf(input, feature), smooth, rule));
     rule.scalings.push_back(
         ChooseScaling(scale, SummarizeNumbers(values, Rows::All(values.size()))));
   }
-  return FittedEncoder{MakeLookupEncoder(std::move(rule)),
-                       fmt::format("{}, each as its mean target (cross-fitted){}",
-                                   Count(levels.size(), "level"), DescribeScaling(scale)),
-                       SpellingWarnings(name, levels), std::move(training)};
+  return MeanTargets{std::move(rule), std::move(training)};
+}
+
+absl::StatusOr<FittedEncoder> FitTargetEncoder(const EncoderInput& input) {
+  const std::vector<Level> levels = GatherLevels(input);
+  FITD_ASSIGN_OR_RETURN(MeanTargets means, FitMeanTargets(input, levels));
+  return FittedEncoder{
+      MakeLookupEncoder(std::move(means.rule)),
+      fmt::format("{}, each as its mean target (cross-fitted){}", Count(levels.size(), "level"),
+                  DescribeScaling(ScaleMethod(input))),
+      SpellingWarnings(input.spec.field.name, levels), std::move(means.training)};
 }
 
 }  // namespace fitd

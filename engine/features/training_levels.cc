@@ -57,6 +57,25 @@ std::vector<Warning> SpellingWarnings(const std::string& column, std::span<const
            column}};
 }
 
+std::vector<Warning> PoolingWarnings(const std::string& column, std::span<const Level> levels,
+                                     size_t kept) {
+  std::vector<Warning> warnings = SpellingWarnings(column, levels);
+  const auto rows_of = [](std::span<const Level> some) {
+    return std::accumulate(some.begin(), some.end(), size_t{0},
+                           [](size_t sum, const Level& level) { return sum + level.rows; });
+  };
+  // Pooling a few rare levels loses nothing worth a warning.
+  if (kept < levels.size() && (levels[kept].rows >= kRareRows ||
+                               rows_of(levels.subspan(kept)) > rows_of(levels.first(kept)))) {
+    warnings.push_back(
+        {"LEVELS_POOLED",
+         fmt::format("the column {} has {} levels; the {} rarest were pooled into one",
+                     Quote(column), levels.size(), levels.size() - kept),
+         column});
+  }
+  return warnings;
+}
+
 void LevelIds::Add(const Level& level, int32_t id) {
   if (level.fills_gaps) gap_id = id;
   spellings.insert(spellings.end(), level.spellings.begin(), level.spellings.end());

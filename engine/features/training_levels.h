@@ -8,6 +8,8 @@ namespace fitd {
 
 // Among more levels than this, the rare ones are pooled.
 inline constexpr size_t kMaxUnpooledLevels = 64;
+// A level with fewer training rows is rare.
+inline constexpr size_t kRareRows = 5;
 
 // The spellings that mean one level, the commonest first.
 struct Level {
@@ -22,6 +24,10 @@ struct Level {
 std::vector<Level> GatherLevels(const EncoderInput& input);
 
 std::vector<Warning> SpellingWarnings(const std::string& column, std::span<const Level> levels);
+
+// Those, and one if keeping only the first `kept` levels apart loses much.
+std::vector<Warning> PoolingWarnings(const std::string& column, std::span<const Level> levels,
+                                     size_t kept);
 
 // Which id each cell of a category stands for.
 struct LevelIds {

@@ -144,11 +144,24 @@ absl::StatusOr<std::unique_ptr<PreparedRows>> PreparedRows::Create(const Trainin
 absl::Status PreparedRows::FitPreprocessing(const ResolvedSpec& resolved) {
   const Rows view = Rows::Ascending(rows_);
   const uint64_t seed = resolved.spec.seed();
-  FITD_ASSIGN_OR_RETURN(
-      FittedTable encoded,
-      TableEncoder::Fit(resolved.inputs, plan_.table, view, resolved.needs(),
-                        {plan_.outcome.output_names(), classes_, plan_.outcome.positive, targets_,
-                         weights_, seed, first_copies_}));
+  // Copies are always of one group.
+  std::vector<int32_t> groups(first_copies_.begin(), first_copies_.end());
+  if (!plan_.groups.of_row.empty()) {
+    groups.clear();
+    for (const RowIndex row : rows_) groups.push_back(plan_.groups.of_row[row]);
+  }
+  EncoderTargets targets;
+  if (IsSupervised(plan_.outcome.task)) {
+    targets = {plan_.outcome.output_names(),
+               classes_,
+               plan_.outcome.positive,
+               targets_,
+               weights_,
+               seed,
+               groups};
+  }
+  FITD_ASSIGN_OR_RETURN(FittedTable encoded, TableEncoder::Fit(resolved.inputs, plan_.table, view,
+                                                               resolved.needs(), targets));
   member_.encoder = std::move(encoded.encoder);
   columns_ = std::move(encoded.reports);
   MemberRows& features = features_.emplace(member_.encoder, std::move(encoded.training), view);

@@ -14,6 +14,14 @@ namespace fitd {
 namespace {
 
 constexpr char kDefaultLearner[] = "gradient_boosting";
+
+// So that the stored spec says what each kDecimalOne turned out to mean.
+void RecordDecimalOnes(const ParamMap& resolved, ValueMap& given) {
+  for (auto& [name, value] : given) {
+    if (value.string_value() == kDecimalOne) value = ToValue(resolved.at(name));
+  }
+}
+
 absl::Status ResolveLearner(ResolvedSpec& resolved) {
   v1::Spec& spec = resolved.spec;
   if (spec.learner().empty()) spec.set_learner(kDefaultLearner);
@@ -30,6 +38,7 @@ absl::Status ResolveLearner(ResolvedSpec& resolved) {
   } else {
     FITD_ASSIGN_OR_RETURN(resolved.learner, CreateLearner(spec.learner(), given));
   }
+  RecordDecimalOnes(resolved.learner.params, *spec.mutable_params());
   if (!spec.weight_column().empty() && !resolved.learner.traits.row_weights) {
     return Error(reason::kInvalidRequest, "{} takes no row weights; leave out --weight-column",
                  spec.learner());
@@ -38,7 +47,7 @@ absl::Status ResolveLearner(ResolvedSpec& resolved) {
 }
 
 absl::Status ResolveSteps(ResolvedSpec& resolved) {
-  for (const v1::Step& step : resolved.spec.steps()) {
+  for (v1::Step& step : *resolved.spec.mutable_steps()) {
     FITD_ASSIGN_OR_RETURN(const StepSpec* spec, FindStep(step.name()));
     for (const auto& earlier : resolved.steps) {
       if (earlier.first != spec) continue;
@@ -47,6 +56,7 @@ absl::Status ResolveSteps(ResolvedSpec& resolved) {
     FITD_ASSIGN_OR_RETURN(const ParamMap given, ToParams(step.options()));
     FITD_ASSIGN_OR_RETURN(
         Params options, Params::Resolve(spec->options, given, "option", "the step " + spec->name));
+    RecordDecimalOnes(options.values(), *step.mutable_options());
     resolved.steps.emplace_back(spec, std::move(options));
   }
   return absl::OkStatus();

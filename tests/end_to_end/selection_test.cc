@@ -37,6 +37,33 @@ class Selection : public EndToEnd {
   std::string Page() const { return ReadFile(Path("page.html")); }
 };
 
+TEST_F(Selection, OnePointZeroIsAFractionAndOneACount) {
+  const Words command = {"train", Shops(),     "--model",       "m",     "--target",
+                         "y",     "--learner", "decision_tree", "--json"};
+  const auto meant = [&](const Words& flags) {
+    const auto version = Json<v1::ModelVersion>(With(command, flags));
+    const google::protobuf::Value& value = version.params().at("max_features");
+    return value.has_string_value() ? value.string_value()
+                                    : fmt::format("{}", value.number_value());
+  };
+  EXPECT_EQ(meant({"--param", "max_features=1.0"}), "all");
+  EXPECT_EQ(meant({"--param", "max_features=1"}), "1");
+  EXPECT_EQ(meant({"--space", "max_features=1.0"}), "all");
+  EXPECT_EQ(
+      meant({"--spec", WriteFile("a.json", R"({"seed": 1.0, "params": {"max_features": 1.00}})")}),
+      "all");
+  EXPECT_EQ(meant({"--spec",
+                   WriteFile("b.json", R"({"params": {"max_features": 1, "max_depth": 1.0}})")}),
+            "1");
+  const auto ridge =
+      Json<v1::ModelVersion>({"train", Shops(), "--model", "m", "--target", "y", "--learner",
+                              "ridge", "--param", "alpha=1.0", "--json"});
+  EXPECT_EQ(ridge.spec().params().at("alpha").number_value(), 1);
+  const v1::Spec spec = client::MakeSpec("y", "", {{"fraction", 1.0}, {"count", 1}});
+  EXPECT_EQ(spec.params().at("fraction").string_value(), "1.0");
+  EXPECT_EQ(spec.params().at("count").number_value(), 1);
+}
+
 TEST_F(Selection, EachSplitIsMadeAndNamed) {
   const Words command = {"cross-validate", Shops(), "--target", "y", "--learner", "ridge"};
   const std::vector<std::tuple<Words, int, std::string>> splits = {

@@ -24,7 +24,10 @@ class ConstantModel : public Model {
 class Baseline : public Learner {
  public:
   FeatureNeeds needs() const override {
-    return {.native_categories = true, .native_gaps = true, .standardized = false};
+    return {.native_categories = true,
+            .wide_categories = true,
+            .native_gaps = true,
+            .standardized = false};
   }
 
   double EstimateBytes(size_t /*rows*/, const ModelShape& shape) const override {

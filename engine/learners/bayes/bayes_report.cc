@@ -43,7 +43,11 @@ LearnedTable Distributions(const TrainingData& data, const BayesModel& model) {
       break;
     }
     if (info.kind == FeatureKind::kCategory) {
-      for (size_t level = 0; level < info.level_names.size(); ++level) {
+      if (info.level_names.size() > kMaxReportLines) {
+        table.title +=
+            fmt::format(", with the first {} categories of {}", kMaxReportLines, info.name);
+      }
+      for (size_t level = 0; level < std::min(info.level_names.size(), kMaxReportLines); ++level) {
         add(info.name + "=" + info.level_names[level], "probability", tables.entry(j, level),
             exponential);
       }

@@ -117,6 +117,7 @@ class NaiveBayes : public Learner {
 
   FeatureNeeds needs() const override {
     return {.native_categories = true,
+            .wide_categories = true,
             .native_gaps = true,
             .standardized = false,
             .sparse = true,

@@ -1,5 +1,6 @@
 #include "engine/learners/kernel/kernel_choice.h"
 #include "engine/learners/param_rules.h"
+#include "engine/learners/row_weights.h"
 
 #include <algorithm>
 #include <cmath>
@@ -11,23 +12,25 @@ namespace {
 using enum Kernel::Kind;
 
 // Of all values of all features, taken as one sample.
-double PooledVariance(const Points& points, size_t features) {
+double PooledVariance(const Points& points, const RowWeights& weights, size_t features) {
   const double count = static_cast<double>(points.size()) * static_cast<double>(features);
   const auto for_each_stored = [&](auto use) {
     for (size_t row = 0; row < points.size(); ++row) {
-      std::ranges::for_each(points[row].dense, use);
-      std::ranges::for_each(points[row].values, use);
+      const double weight = weights.relative(row);
+      for (const double value : points[row].dense) use(weight, value);
+      for (const double value : points[row].values) use(weight, value);
     }
   };
   double sum = 0;
   double zeros = count;
-  for_each_stored([&](double value) {
-    sum += value;
-    --zeros;
+  for_each_stored([&](double weight, double value) {
+    sum += weight * value;
+    zeros -= weight;
   });
   const double mean = sum / count;
-  double squares = zeros * mean * mean;
-  for_each_stored([&](double value) { squares += (value - mean) * (value - mean); });
+  double squares = std::max(zeros, 0.0) * mean * mean;
+  for_each_stored(
+      [&](double weight, double value) { squares += weight * (value - mean) * (value - mean); });
   return squares / count;
 }
 
@@ -80,11 +83,14 @@ absl::StatusOr<KernelChoice> KernelChoice::Parse(const Params& params) {
   return choice;
 }
 
-absl::StatusOr<Kernel> KernelChoice::Resolve(const Points& points, size_t features,
-                                             FitReport& report) const {
+absl::StatusOr<Kernel> KernelChoice::Resolve(const Points& points, std::span<const double> weights,
+                                             size_t features, FitReport& report) const {
   Kernel kernel = kernel_;
   if (!is_linear() && !gamma_rule_.empty()) {
-    const double variance = gamma_rule_ == "scale" ? PooledVariance(points, features) : 1;
+    const double variance =
+        gamma_rule_ == "scale"
+            ? PooledVariance(points, RowWeights(weights, points.size()), features)
+            : 1;
     kernel.gamma = variance > 1e-300 ? 1 / (static_cast<double>(features) * variance) : 1;
     report.chosen["gamma"] = kernel.gamma;
   }

@@ -27,8 +27,10 @@ class KernelChoice {
 
   bool is_linear() const { return kernel_.kind == Kernel::Kind::kLinear; }
 
-  // Settles gamma and reports it. Refuses points on which the kernel would overflow.
-  absl::StatusOr<Kernel> Resolve(const Points& points, size_t features, FitReport& report) const;
+  // Settles gamma and reports it. Refuses points on which the kernel would overflow. The
+  // points' `weights`, which may be empty, count in gamma=scale.
+  absl::StatusOr<Kernel> Resolve(const Points& points, std::span<const double> weights,
+                                 size_t features, FitReport& report) const;
 
  private:
   Kernel kernel_;

@@ -11,7 +11,7 @@
 namespace fitd {
 namespace {
 
-constexpr KernelDefaults kRidgeDefaults{.kernel = "linear", .gamma = "auto", .coef0 = 1};
+constexpr KernelDefaults kRidgeDefaults{.kernel = "rbf", .gamma = "scale", .coef0 = 1};
 
 // A system of this size takes 800 MB, and a few seconds to solve.
 constexpr size_t kMaxExactSize = 10'000;
@@ -173,8 +173,14 @@ class KernelRidge : public Learner {
     FitResult fit;
     FITD_ASSIGN_OR_RETURN(Points points, Points::Read(data.features));
     FITD_ASSIGN_OR_RETURN(const Kernel kernel,
-                          kernel_.Resolve(points, features.size(), fit.report));
-    const RidgeProblem problem(data, context, points, kernel, alpha_);
+                          kernel_.Resolve(points, data.weights, features.size(), fit.report));
+    // The penalty draws predictions towards the intercept, which is therefore the mean.
+    const std::vector<double> means = BaselineAnswer(data);
+    std::vector<double> targets(data.targets.begin(), data.targets.end());
+    for (size_t i = 0; i < targets.size(); ++i) targets[i] -= means[i / data.rows()];
+    TrainingData centered = data;
+    centered.targets = targets;
+    const RidgeProblem problem(centered, context, points, kernel, alpha_);
     const size_t components = Components(data.rows());
     const bool slopes = SolvesForSlopes(data.rows(), features);
     System system;
@@ -195,10 +201,9 @@ class KernelRidge : public Learner {
                        "penalty was used; raise alpha",
                        alpha_)});
     }
-    std::vector<double> zeros(data.outputs);
     fit.model = MakeScoreModel(
-        slopes ? MakeLinearScorer(std::move(solution.x), zeros)
-               : MakeKernelScorer({kernel, std::move(points), std::move(solution.x), zeros}),
+        slopes ? MakeLinearScorer(std::move(solution.x), means)
+               : MakeKernelScorer({kernel, std::move(points), std::move(solution.x), means}),
         CountDense(features));
     return fit;
   }
@@ -243,7 +248,7 @@ absl::StatusOr<std::unique_ptr<const Learner>> CreateKernelRidge(const Params& p
 LearnerSpec KernelRidgeSpec() {
   return {
       .name = "kernel_ridge",
-      .summary = "Ridge regression on a kernel's features, with no intercept.",
+      .summary = "Ridge regression on a kernel's features, fitted to the centered target.",
       .traits = {.tasks = {Task::kRegression},
                  .several_targets = true,
                  .row_weights = true,

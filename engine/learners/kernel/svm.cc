@@ -10,6 +10,7 @@
 #include "engine/learners/kernel/pair_model.h"
 #include "engine/learners/kernel/svm_result.h"
 #include "engine/learners/param_rules.h"
+#include "engine/learners/target_scale.h"
 
 namespace fitd {
 namespace {
@@ -20,10 +21,23 @@ constexpr size_t kMaxKernelRows = 200'000;  // Time grows with the square of the
 
 struct Settings {
   KernelChoice kernel;
-  double c;
   bool probability;
   size_t max_samples;  // 0 for "auto".
-  DualOptions dual;
+  DualOptions dual;    // But for what depends on the target.
+};
+
+// The solvers' guards and starting points suit a target of about 1, so they get
+// (target - center) / unit. With C, epsilon and tol divided by the unit too, the problem is the
+// same.
+struct TargetFrame {
+  double center = 0;
+  double unit = 1;  // A power of two, so that it loses nothing.
+
+  void Restore(Machine& machine) const {
+    for (double& coefficient : machine.coefficients) coefficient *= unit;
+    for (double& slope : machine.slopes) slope *= unit;
+    machine.result.intercept = machine.result.intercept * unit + center;
+  }
 };
 
 // Moves the mean of the dense features to 0, and returns it. With a free intercept the linear
@@ -86,10 +100,19 @@ class Svm : public Learner {
     FITD_ASSIGN_OR_RETURN(Points points, Points::Read(data.features));
     const std::vector<double> center =
         settings_.kernel.is_linear() ? Center(points) : std::vector<double>();
-    FITD_ASSIGN_OR_RETURN(
-        const Kernel kernel,
-        settings_.kernel.Resolve(points, data.features.features().size(), fit.report));
+    FITD_ASSIGN_OR_RETURN(const Kernel kernel,
+                          settings_.kernel.Resolve(points, /*weights=*/{},
+                                                   data.features.features().size(), fit.report));
     const auto groups = GroupRows(data, RowLimit(data.rows(), fit.report), context.seed);
+
+    const double deviation = TargetDeviation(data);
+    const TargetFrame frame{data.task == Task::kRegression ? BaselineAnswer(data)[0] : 0,
+                            std::ldexp(1.0, std::ilogb(deviation))};
+    std::vector<double> targets(data.targets.begin(), data.targets.end());
+    for (double& target : targets) target = target / frame.unit - frame.center / frame.unit;
+    TrainingData framed = data;
+    framed.targets = targets;
+    const Costs costs = ChooseCosts(data.task, deviation, frame.unit, fit.report.chosen);
 
     std::vector<std::pair<int32_t, int32_t>> pairs;
     for (int32_t b = 0; b < std::ssize(groups); ++b) {
@@ -104,10 +127,9 @@ class Svm : public Learner {
       const auto [a, b] = pairs[pair];
       std::vector<RowIndex> rows;
       std::ranges::set_union(groups[a], groups[b], std::back_inserter(rows));
-      SvmTrainer trainer{data, points, kernel, settings_.c, settings_.dual, b};
+      SvmTrainer trainer{framed, points, kernel, costs.c, costs.dual, b};
       trainer.options.seed = Random(context.seed, pair).Next();
       trainer.options.cache_bytes /= std::min<size_t>(pairs.size(), ThreadCount());
-      if (data.task == Task::kClassification) trainer.options.epsilon = 0;
       if (settings_.probability) sigmoids[pair] = trainer.Calibrate(rows);
       // The gap falls by about the same factor in each stretch of time.
       trainer.options.progress = [&, first = 0.0, own = 0.0](double gap) mutable {
@@ -119,6 +141,7 @@ class Svm : public Learner {
         context.progress(std::min(done, 1.0));
       };
       machines[pair] = trainer.Train(rows);
+      frame.Restore(machines[pair]);
     });
 
     ReportMachines(machines, fit.report);
@@ -131,6 +154,23 @@ class Svm : public Learner {
   }
 
  private:
+  struct Costs {
+    double c;
+    DualOptions dual;
+  };
+
+  // In multiples of `unit`. The defaults are scikit-learn's for a standardized target.
+  Costs ChooseCosts(Task task, double deviation, double unit, ParamMap& chosen) const {
+    Chooser choose(params_, chosen);
+    const double c = choose.Value("C", deviation);
+    Costs costs{std::clamp(c / unit, 1e-300, 1e300), settings_.dual};
+    if (task == Task::kRegression)
+      costs.dual.epsilon = std::min(choose.Value("epsilon", 0.1 * deviation) / unit, 1e300);
+    // A small C keeps the predictions within a small part of the target's range.
+    costs.dual.tolerance = choose.Value("tol", 1e-3 * std::min(deviation, std::max(c, 1.0))) / unit;
+    return costs;
+  }
+
   absl::Status CheckTask(const TrainingData& data) const {
     const bool classifies = data.task == Task::kClassification;
     FITD_RETURN_IF_ERROR(
@@ -169,12 +209,9 @@ absl::StatusOr<std::unique_ptr<const Learner>> CreateSvm(const Params& params) {
   const bool all_rows = params.Choice("max_samples") == "auto";
   return std::make_unique<Svm>(
       params, Settings{std::move(kernel),
-                       params.Number("C"),
                        params.Boolean("probability"),
                        static_cast<size_t>(all_rows ? 0 : params.Integer("max_samples")),
-                       {.epsilon = params.Number("epsilon"),
-                        .tolerance = params.Number("tol"),
-                        .max_steps = std::max<int64_t>(0, params.Integer("max_iter")),
+                       {.max_steps = std::max<int64_t>(0, params.Integer("max_iter")),
                         .shrinking = params.Boolean("shrinking"),
                         .cache_bytes = static_cast<size_t>(params.Number("cache_size") * 0x1p20)}});
 }
@@ -183,25 +220,31 @@ std::vector<ParamSpec> OwnParams() {
   return {
       {.name = "C",
        .type = ParamType::kNumber,
-       .default_value = 1.0,
+       .default_value = "auto",
        .range = kPositive,
+       .choices = {"auto"},
        .log_scale = true,
-       .help = "The cost of a row's error: larger values fit the training rows more closely."},
+       .help = "The cost of a row's error: larger values fit the training rows more closely; auto "
+               "is 1 for classes, and else the target's standard deviation."},
       {.name = "epsilon",
        .type = ParamType::kNumber,
-       .default_value = 0.1,
+       .default_value = "auto",
        .range = {.low = 0},
-       .help = "For a numeric target: the largest error, in its units, that costs nothing."},
+       .choices = {"auto"},
+       .help = "For a numeric target: the largest error, in its units, that costs nothing; auto is "
+               "a tenth of its standard deviation."},
       {.name = "probability",
        .type = ParamType::kBoolean,
        .default_value = false,
        .help = "Whether to give calibrated probabilities, which takes five more fits."},
       {.name = "tol",
        .type = ParamType::kNumber,
-       .default_value = 1e-3,
+       .default_value = "auto",
        .range = kPositive,
+       .choices = {"auto"},
        .log_scale = true,
-       .help = "How closely the conditions of optimality must be met."},
+       .help = "How closely the conditions of optimality must be met; auto is 0.001, scaled to a "
+               "numeric target."},
       {.name = "max_iter",
        .type = ParamType::kInteger,
        .default_value = -1.0,
@@ -238,7 +281,7 @@ LearnerSpec SvmSpec() {
                  .sparse = true,
                  .is_quadratic = true},
       .params = WithSearchRanges(WithKernelParams(kDefaults, OwnParams()),
-                                 {{"C", {0.01, 1000}}, {"gamma", {1e-4, 10}}}),
+                                 {{"C", {0.01, 1000, InTargetUnits}}, {"gamma", {1e-4, 10}}}),
       .create = CreateSvm,
       .load =
           [](const ArchiveReader& in, const ModelShape& shape) {

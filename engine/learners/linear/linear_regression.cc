@@ -36,7 +36,8 @@ double RankScale(const TrainingData& data) {
   return data.outputs == 2 ? 3 : 6;
 }
 
-// Words outnumber what a triangle could hold, so this iterates, and has no standard errors.
+// Sparse features outnumber what a triangle could hold, so this iterates, and has no standard
+// errors.
 absl::StatusOr<FitResult> FitSparse(const TrainingData& data, std::span<const double> targets,
                                     const FitContext& context) {
   const Design design(data.features);
@@ -45,12 +46,12 @@ absl::StatusOr<FitResult> FitSparse(const TrainingData& data, std::span<const do
   FITD_ASSIGN_OR_RETURN(
       FitResult fit, MakeLinearFit(data, design, solution.scores, {.rank_scale = RankScale(data)}));
   ReportConvergence(solution.converged, solution.rounds,
-                    "a learner with a penalty suits text better", fit.report);
+                    "a learner with a penalty suits so many features better", fit.report);
   if (design.terms() > data.rows()) {
     fit.report.warnings.push_back(
         {"ALIASED_TERMS",
-         "there are more words than rows, so the data do not determine the "
-         "coefficients; a learner with a penalty suits text better"});
+         "there are more features than rows, so the data do not determine the "
+         "coefficients; a learner with a penalty suits them better"});
   }
   return fit;
 }

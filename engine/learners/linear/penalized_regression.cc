@@ -9,6 +9,7 @@
 #include "engine/learners/linear/least_squares.h"
 #include "engine/learners/param_rules.h"
 #include "engine/learners/shortcuts.h"
+#include "engine/learners/target_scale.h"
 #include "engine/math/decompositions.h"
 
 namespace fitd {
@@ -43,6 +44,10 @@ std::vector<LinearScore> SolveRidge(const WeightedRows& rows, Matrix& r) {
   }
   return scores;
 }
+
+// An L1 penalty is in the target's units, and an L2 penalty has none. Where one alpha sets both, it
+// must follow the smaller of the two scales, or one penalty would flatten the model.
+double UnitOfMixedPenalty(double unit_of_l1) { return std::min(unit_of_l1, 1.0); }
 
 class PenalizedRegression : public Learner,
                             public PathLearner,
@@ -207,8 +212,8 @@ LearnerSpec RidgeSpec() {
 }
 
 LearnerSpec LassoSpec() {
-  LearnerSpec spec =
-      CommonSpec("lasso", "Least squares that sets weak coefficients to exactly 0.", {1e-4, 1e3});
+  LearnerSpec spec = CommonSpec("lasso", "Least squares that sets weak coefficients to exactly 0.",
+                                {1e-5, 1, InTargetUnits});
   spec.create = [](const Params& params) -> Created {
     return std::make_unique<PenalizedRegression>(params, /*l1_ratio=*/1, /*is_ridge=*/false);
   };
@@ -219,7 +224,7 @@ LearnerSpec ElasticNetSpec() {
   LearnerSpec spec =
       CommonSpec("elastic_net",
                  "A lasso with some of ridge's penalty, which keeps correlated features together.",
-                 {1e-4, 100});
+                 {1e-4, 100, UnitOfMixedPenalty});
   spec.params.insert(spec.params.begin() + 1,
                      {.name = "l1_ratio",
                       .type = ParamType::kNumber,

@@ -4,9 +4,19 @@
 #include "engine/learners/linear/gradient_descent.h"
 #include "engine/learners/linear/linear_model.h"
 #include "engine/learners/param_rules.h"
+#include "engine/learners/target_scale.h"
 
 namespace fitd {
 namespace {
+
+// Beside the squared error an L1 penalty is in the target's units, and beside the absolute error an
+// L2 penalty is in their inverse. Neither part may outweigh 0.0001 on a standardized target.
+double DefaultAlpha(const TrainingData& data, std::string_view loss, double l1_ratio) {
+  const bool squared = loss == "squared_error";
+  if (l1_ratio == (squared ? 0 : 1)) return 1e-4;
+  const double unit = squared ? TargetDeviation(data) : 1 / TargetDeviation(data);
+  return 1e-4 * (l1_ratio == 0 || l1_ratio == 1 ? unit : std::min(unit, 1.0));
+}
 
 class Sgd : public Learner {
  public:
@@ -47,8 +57,9 @@ class Sgd : public Learner {
                    loss);
     }
     const std::string_view penalty = params_.Choice("penalty");
-    const double alpha = penalty == "none" ? 0 : params_.Number("alpha");
     const double l1_ratio = penalty == "elasticnet" ? params_.Number("l1_ratio") : penalty == "l1";
+    const double alpha =
+        penalty == "none" ? 0 : choose.Value("alpha", DefaultAlpha(data, loss, l1_ratio));
     const std::string_view rule = params_.Choice("learning_rate");
     const size_t batch_rows =
         params_.Choice("batch_size") == "all"
@@ -111,10 +122,12 @@ std::vector<ParamSpec> SgdParams() {
        .help = "How the coefficients are shrunk."},
       {.name = "alpha",
        .type = kNumber,
-       .default_value = 1e-4,
+       .default_value = "auto",
        .range = {.low = 0},
+       .choices = {"auto"},
        .log_scale = true,
-       .help = "The penalty's strength."},
+       .help = "The penalty's strength; auto is 0.0001, scaled to a numeric target where the loss "
+               "and the penalty differ in their units."},
       {.name = "l1_ratio",
        .type = kNumber,
        .default_value = 0.15,

@@ -150,12 +150,15 @@ void FixSign(std::span<double> axis) {
   for (double& loading : axis) loading = -loading;
 }
 
+// A count, or below 1 a fraction of the variance.
+double WantedComponents(const Params& params) {
+  if (params.Choice("n_components") == "auto") return kMostAutoComponents;
+  return params.Choice("n_components") == "all" ? HUGE_VAL : params.Number("n_components");
+}
+
 class Pca final : public Learner {
  public:
-  explicit Pca(Params params)
-      : params_(std::move(params)),
-        wanted_(params_.Choice("n_components") == "auto" ? kMostAutoComponents
-                                                         : params_.Number("n_components")) {}
+  explicit Pca(Params params) : params_(std::move(params)), wanted_(WantedComponents(params_)) {}
 
   FeatureNeeds needs() const override { return {.sparse = true}; }
 
@@ -241,9 +244,9 @@ class Pca final : public Learner {
       table.title += fmt::format(" (the first {} of {})", kMaxReportLines, count);
     report.learned.push_back(std::move(table));
     report.statistics.emplace_back("explained_variance", explained);
-    if (wanted_ < 1 || params_.Choice("n_components") == "auto")
-      report.chosen["n_components"] = static_cast<double>(count);
-    if (count == asked || params_.Choice("n_components") == "auto") return;
+    const bool is_word = !params_.Choice("n_components").empty();
+    if (wanted_ < 1 || is_word) report.chosen["n_components"] = static_cast<double>(count);
+    if (count == asked || is_word) return;
     report.warnings.push_back(
         {"FEWER_COMPONENTS", fmt::format("n_components={} cannot be met: the training rows give "
                                          "{}, which explain {:.1f}% of the variance",
@@ -268,9 +271,9 @@ LearnerSpec PcaSpec() {
                   .type = kNumber,
                   .default_value = "auto",
                   .range = kPositive,
-                  .choices = {"auto"},
-                  .help = "How many to keep or, if below 1, the share of the variance that they "
-                          "must explain; auto is all, up to 100."},
+                  .choices = {"auto", "all"},
+                  .help = "A count to keep, or a fraction of the variance to explain, such as 0.9 "
+                          "or 1.0; auto is all, up to 100."},
                  {.name = "whiten",
                   .type = kBoolean,
                   .default_value = false,
@@ -283,11 +286,10 @@ LearnerSpec PcaSpec() {
                           "random start; auto is covariance_eigh for up to 500 features, or 2,000 "
                           "with many components, and else randomized."}},
       .create = [](const Params& params) -> absl::StatusOr<std::unique_ptr<const Learner>> {
-        if (params.Choice("n_components") != "auto" && params.Number("n_components") > 1 &&
-            params.Number("n_components") != std::floor(params.Number("n_components"))) {
+        if (const double wanted = WantedComponents(params);
+            wanted > 1 && wanted != std::floor(wanted)) {
           return Error(reason::kInvalidParameter,
-                       "n_components={} is neither a share below 1 nor a whole number",
-                       params.Number("n_components"));
+                       "n_components={} is neither a share below 1 nor a whole number", wanted);
         }
         return std::make_unique<Pca>(params);
       },

@@ -31,12 +31,16 @@ Booster::Booster(const BinnedFeatures& data, std::span<const double> weights, Bo
       held_out_(held_out),
       random_(rules.seed),
       grower_(data, InUnitsOf(loss, rules.growth)),
-      forest_{.base = loss.BaseScores(), .first_sparse = data.features()},
+      forest_{.base = loss.BaseScores(),
+              .leaf_width = loss.leaf_width(),
+              .first_sparse = data.features()},
       scores_(forest_.outputs() * data.rows()),
       gradients_(data.rows()),
       gains_(data.all_features()) {
-  for (size_t output = 0; output < forest_.outputs(); ++output) {
-    std::fill_n(&scores_[output * data.rows()], data.rows(), forest_.base[output]);
+  double* scores = scores_.data();
+  for (size_t output = 0; output < forest_.outputs(); output += forest_.leaf_width) {
+    for (size_t row = 0; row < data.rows(); ++row)
+      scores = std::copy_n(&forest_.base[output], forest_.leaf_width, scores);
   }
   if (!held_out.empty() || rules.subsample < 1) {
     may_train_.assign(data.rows(), 1);
@@ -47,7 +51,7 @@ Booster::Booster(const BinnedFeatures& data, std::span<const double> weights, Bo
 
 void Booster::AddRound() {
   if (rules_.subsample < 1) SampleRows();
-  for (size_t output = 0; output < forest_.outputs(); ++output) {
+  for (size_t output = 0; output < forest_.outputs(); output += forest_.leaf_width) {
     SampleFeatures();
     const GradientScale scale = loss_.Differentiate(scores_.span(), output, gradients_.span());
     Tree tree = grower_.Grow(
@@ -92,6 +96,19 @@ void Booster::SampleFeatures() {
 
 void Booster::AddToScores(const Tree& tree, size_t output) {
   const RowPartition& rows = grower_.partition();
+  if (const size_t width = forest_.leaf_width; width > 1) {
+    return ParallelFor(rows.shards() * tree.leaves(), [&](size_t task) {
+      const size_t shard = task / tree.leaves();
+      const size_t leaf = task % tree.leaves();
+      const double* values = &tree.leaf_values[leaf * width];
+      for (const auto offsets : {rows.Sampled(leaf, shard), rows.Others(leaf, shard)}) {
+        for (const uint16_t offset : offsets) {
+          double* scores = &scores_[(shard * kShardRows + offset) * width];
+          for (size_t k = 0; k < width; ++k) scores[k] += values[k];
+        }
+      }
+    });
+  }
   ParallelFor(rows.shards(), [&](size_t shard) {
     double* scores = &scores_[output * data_.rows() + shard * kShardRows];
     for (size_t leaf = 0; leaf < tree.leaves(); ++leaf) {
@@ -116,7 +133,7 @@ double Booster::HeldOutLoss() const {
 }
 
 Forest Booster::TakeForest(size_t rounds) && {
-  forest_.trees.resize(rounds * forest_.outputs());
+  forest_.trees.resize(rounds * forest_.trees_per_round());
   const double unit = loss_.score_unit();
   for (double& value : forest_.base) value *= unit;
   for (Tree& tree : forest_.trees) {

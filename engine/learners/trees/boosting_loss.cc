@@ -67,15 +67,6 @@ class WeightedLoss : public BoostingLoss {
     return scale;
   }
 
-  // The logarithm of each class's share. One with no row counts as a hundredth of a row.
-  std::vector<double> LogPriors() const {
-    std::vector<double> priors = BaselineAnswer(data_);
-    for (double& prior : priors) {
-      prior = std::log(prior > 0 ? prior : 0.01 / static_cast<double>(data_.rows()));
-    }
-    return priors;
-  }
-
   const TrainingData& data() const { return data_; }
 
  private:
@@ -88,7 +79,7 @@ class BinaryLoss : public WeightedLoss {
   explicit BinaryLoss(const TrainingData& training) : WeightedLoss(training) {}
 
   std::vector<double> BaseScores() const override {
-    const std::vector<double> priors = LogPriors();
+    const std::vector<double> priors = LogPriors(data());
     return {priors[1] - priors[0]};
   }
 
@@ -118,7 +109,7 @@ class SoftmaxLoss : public WeightedLoss {
   explicit SoftmaxLoss(const TrainingData& training)
       : WeightedLoss(training), rows_(training.rows()), log_totals_(rows_) {}
 
-  std::vector<double> BaseScores() const override { return LogPriors(); }
+  std::vector<double> BaseScores() const override { return LogPriors(data()); }
 
   GradientScale Differentiate(Scores scores, size_t output, std::span<GradientSum> out) override {
     // All classes step at once, and their scores have one degree of freedom too many: Friedman
@@ -279,6 +270,13 @@ std::unique_ptr<BoostingLoss> MakeSquaredLoss(const TrainingData& data) {
 std::unique_ptr<BoostingLoss> MakeQuantileLoss(const TrainingData& data, double alpha,
                                                double slope) {
   return std::make_unique<QuantileLoss>(data, alpha, slope);
+}
+
+std::vector<double> LogPriors(const TrainingData& data) {
+  std::vector<double> priors = BaselineAnswer(data);
+  for (double& prior : priors)
+    prior = std::log(prior > 0 ? prior : 0.01 / static_cast<double>(data.rows()));
+  return priors;
 }
 
 double TotalWeight(const TrainingData& data) {

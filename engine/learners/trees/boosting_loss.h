@@ -11,7 +11,8 @@
 
 namespace fitd {
 
-// Every row's sum of trees so far: all rows of one output, then of the next.
+// Every row's sum of trees so far: all rows of one output, then of the next. The outputs of a
+// vector leaf lie side by side.
 using Scores = std::span<const double>;
 
 // The loss of one set of training data, whose rows must outlive it. One fit uses it at a time.
@@ -19,8 +20,12 @@ class BoostingLoss {
  public:
   virtual ~BoostingLoss() = default;
 
-  // The best constant score for each output. A round grows one tree for each.
+  // The best constant score for each output.
   virtual std::vector<double> BaseScores() const = 0;
+
+  // As in Forest. A round grows a tree for each output, or one for all: then only output 0 is
+  // differentiated, and RefitLeaves() must give each leaf its vector.
+  virtual size_t leaf_width() const { return 1; }
 
   // Writes each row's weighted derivatives by one output's score, and returns their scale. A round
   // asks for its outputs in order, and all are taken at the scores that it started with.
@@ -46,6 +51,9 @@ std::unique_ptr<BoostingLoss> MakeSquaredLoss(const TrainingData& data);
 // `slope` times the pinball loss. With `alpha` 0.5 and `slope` 2 it is the absolute error.
 std::unique_ptr<BoostingLoss> MakeQuantileLoss(const TrainingData& data, double alpha,
                                                double slope);
+
+// The logarithm of each class's share. One with no row counts as a hundredth of a row.
+std::vector<double> LogPriors(const TrainingData& data);
 
 // The number of rows, if they have no weights.
 double TotalWeight(const TrainingData& data);

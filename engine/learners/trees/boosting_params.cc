@@ -72,6 +72,8 @@ GrowthRules ChooseGrowth(const Params& params, const TrainingData& data, Chooser
       .min_split_gain = params.Number("min_split_gain"),
       .reg_alpha = params.Number("reg_alpha"),
       .reg_lambda = choose.Value("reg_lambda", mean_weight / static_cast<double>(data.outputs)),
+      .max_delta_step =
+          data.task == Task::kClassification ? choose.Value("max_delta_step", 4.0) : 0,
       .cat_smooth = params.Number("cat_smooth"),
       .cat_l2 = params.Number("cat_l2"),
       .min_data_per_group = choose.Integer("min_data_per_group", std::clamp(rows / 20, 1.0, 100.0)),
@@ -111,6 +113,10 @@ std::vector<ParamSpec> BoostingParams() {
            "The share of the features drawn for each tree."),
       {"reg_alpha", kNumber, 0.0, kNotNegative, {}, false, "The L1 penalty on leaf values."},
       Auto("reg_lambda", kNumber, kNotNegative, false, "The L2 penalty on leaf values."),
+      Auto("max_delta_step", kNumber, kNotNegative, false,
+           "For classes: the largest value of a leaf, before learning_rate; 0 sets no limit."),
+      {"multi_strategy", kChoice, "auto", {}, {"auto", "one_output_per_tree", "multi_output_tree"},
+       false, "For three or more classes: whether a round grows a tree for each, or one for all."},
       {"cat_smooth", kNumber, 10.0, kNotNegative, {}, false,
        "Damps rare levels when levels are grouped; one with fewer rows joins no group."},
       {"cat_l2", kNumber, 10.0, kNotNegative, {}, false,
@@ -141,12 +147,31 @@ absl::Status CheckBoostingParams(const Params& params) {
                               "raise early_stopping_rounds"}});
 }
 
+bool HasVectorLeaves(const Params& params, const ModelShape& shape) {
+  const std::string_view strategy = params.Choice("multi_strategy");
+  if (strategy != "auto") return strategy == "multi_output_tree";
+  // With fewer classes a tree for each is affordable, and at times more accurate. That holds for
+  // longer on sparse features such as words, where each class has its own few that matter, and for
+  // a given number of rounds, in which one tree gets less far.
+  const bool favors_own_trees =
+      CountDense(shape.features) < shape.features.size() || params.IsSet("n_estimators");
+  return shape.task == Task::kClassification && shape.outputs >= (favors_own_trees ? 100 : 20);
+}
+
 absl::StatusOr<BoostingPlan> PlanBoosting(const Params& params, const TrainingData& data,
                                           uint64_t seed) {
   const auto rows = static_cast<double>(data.rows());
   BoostingPlan plan;
   Chooser choose(params, plan.chosen);
   FITD_RETURN_IF_ERROR(ChooseObjective(data, choose, plan));
+  FITD_RETURN_IF_ERROR(RefuseIdle(
+      params, {{data.task != Task::kClassification, {"max_delta_step"}, "on a target of numbers"},
+               {data.outputs < 3, {"multi_strategy"}, "without three or more classes"}}));
+  plan.vector_leaves = HasVectorLeaves(params, {data.task, data.features.features(), data.outputs});
+  if (data.outputs > 2) {
+    choose.Value<std::string>("multi_strategy",
+                              plan.vector_leaves ? "multi_output_tree" : "one_output_per_tree");
+  }
   plan.alpha = params.Number("alpha");
   const auto features = static_cast<double>(data.features.features().size());
   // In a short, wide table, searching fine bins would take most of the time and gain little.

@@ -13,9 +13,13 @@ std::vector<ParamSpec> BoostingParams();
 // Refuses parameters that contradict each other, or that would have no effect.
 absl::Status CheckBoostingParams(const Params& params);
 
+// Whether a round grows one tree for all classes.
+bool HasVectorLeaves(const Params& params, const ModelShape& shape);
+
 struct BoostingPlan {
   std::string objective;
   double alpha = 0;
+  bool vector_leaves = false;
   size_t max_bin = 0;
   size_t rounds = 0;    // With early stopping, the most.
   size_t patience = 0;  // 0 turns early stopping off.

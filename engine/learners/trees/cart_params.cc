@@ -51,8 +51,7 @@ std::vector<ParamSpec> WithCartParams(std::vector<ParamSpec> own) {
        "The least fall in impurity, times the node's share of the weight, that a split must "
        "bring."},
       {"max_features", kNumber, "all", kPositive, {"all", "sqrt", "log2"}, false,
-       "The features drawn for each split: a share if below 1, and else a count, so 1 is one "
-       "feature."},
+       "The features drawn for each split: a fraction such as 0.5 or 1.0, or a count such as 1."},
       {"ccp_alpha", kNumber, 0.0, {.low = 0}, {}, true,
        "Prunes each branch that lowers the tree's impurity by no more than this for each "
        "leaf it adds."},
@@ -81,7 +80,7 @@ absl::StatusOr<CartRules> ChooseCartRules(const Params& params, const TrainingDa
   }
   FITD_ASSIGN_OR_RETURN(const size_t max_features,
                         FeatureCount(values.at("max_features"), data.features.features().size()));
-  // JSON does not tell 1 from 1.0, which in scikit-learn are a count and a share.
+  // Not every client can tell 1 from 1.0, which are a count and a fraction.
   if (values.at("max_features") == ParamValue(1.0) && data.features.features().size() > 1) {
     report.warnings.push_back(
         {"ONE_FEATURE_A_SPLIT",

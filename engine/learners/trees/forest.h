@@ -78,6 +78,8 @@ struct Forest {
   size_t first_sparse = std::numeric_limits<size_t>::max();
 
   size_t outputs() const { return base.size(); }
+  // How many trees in a row add to every output once.
+  size_t trees_per_round() const { return outputs() / leaf_width; }
   size_t FirstOutputOf(size_t tree) const { return tree * leaf_width % outputs(); }
 
   // Whether every output is finite, whatever the row.

@@ -6,6 +6,7 @@
 #include "engine/learners/trees/booster.h"
 #include "engine/learners/trees/boosting_params.h"
 #include "engine/learners/trees/forest_prefixes.h"
+#include "engine/learners/trees/vector_leaf_loss.h"
 
 namespace fitd {
 namespace {
@@ -14,6 +15,7 @@ std::unique_ptr<BoostingLoss> MakeLoss(const BoostingPlan& plan, const TrainingD
   if (plan.objective == "regression") return MakeSquaredLoss(data);
   if (plan.objective == "regression_l1") return MakeQuantileLoss(data, 0.5, 2);
   if (plan.objective == "quantile") return MakeQuantileLoss(data, plan.alpha, 1);
+  if (plan.vector_leaves) return MakeVectorLeafLoss(data, plan.rules.growth.split, plan.rules.seed);
   return MakeLogLoss(data);
 }
 
@@ -102,8 +104,9 @@ class GradientBoosting : public Learner, public PathLearner {
   }
 
   double EstimateBytes(size_t rows, const ModelShape& shape) const override {
+    const size_t per_score = sizeof(double) + (HasVectorLeaves(params_, shape) ? sizeof(float) : 0);
     const size_t per_row = 2 * CountDense(shape.features) + sizeof(GradientSum) + sizeof(uint16_t) +
-                           ScoreCount(shape) * sizeof(double);
+                           ScoreCount(shape) * per_score;
     return static_cast<double>(rows) * static_cast<double>(per_row);
   }
 
@@ -148,7 +151,7 @@ class GradientBoosting : public Learner, public PathLearner {
         GradientBoosting(params_.With("n_estimators", values.back())).Fit(data, context));
     const Forest& forest = static_cast<const BoostedModel&>(*fit.model).forest();
     std::vector<size_t> trees(values.begin(), values.end());
-    for (size_t& count : trees) count *= forest.outputs();
+    for (size_t& count : trees) count *= forest.trees_per_round();
     return PredictAtPrefixes(
         forest, std::move(trees), data.outputs,
         [task = data.task, scores = forest.outputs()](size_t, size_t rows, std::span<double> out) {

@@ -112,8 +112,8 @@ std::vector<ParamSpec> ForestParams() {
        .default_value = "auto",
        .range = kPositive,
        .choices = {"auto", "all", "sqrt", "log2"},
-       .help = "The features drawn for each split: a share if below 1, and else a "
-               "count, so 1 is one feature; auto is sqrt for classes and all for numbers."});
+       .help = "The features drawn for each split: a fraction such as 0.5 or 1.0, or a count such "
+               "as 1; auto is sqrt for classes and all for numbers."});
   params.push_back({.name = "exact_thresholds",
                     .type = ParamType::kBoolean,
                     .default_value = false,

@@ -60,6 +60,8 @@ SplitFinder::SplitFinder(const SplitRules& rules, const GradientScale& scale)
   rules_.cat_l2 = steps(rules.cat_l2, scale.per_hessian());
   rules_.min_split_gain =
       rules.min_split_gain * scale.per_gradient() / scale.per_hessian() * scale.per_gradient();
+  if (rules.max_delta_step > 0)
+    least_curvature_ = steps(1 / rules.max_delta_step, scale.per_hessian() / scale.per_gradient());
 }
 
 inline double SplitFinder::Shrunk(GradientSum sum) const {
@@ -67,18 +69,24 @@ inline double SplitFinder::Shrunk(GradientSum sum) const {
   return 0.5 * (excess + std::abs(excess));  // max(excess, 0), in a form that vectorizes.
 }
 
+inline double SplitFinder::Curvature(GradientSum sum, double shrunk, double lambda) const {
+  // Neither is negative, so their bits order them, and an integer maximum vectorizes.
+  return std::bit_cast<double>(std::max(std::bit_cast<int64_t>(scale_.Hessian(sum) + lambda),
+                                        std::bit_cast<int64_t>(shrunk * least_curvature_)));
+}
+
 inline double SplitFinder::ChildrenScore(GradientSum left, GradientSum total, double lambda) const {
   const GradientSum right = total - left;
   const double g_left = Shrunk(left);
   const double g_right = Shrunk(right);
-  const double h_left = scale_.Hessian(left) + lambda;
-  const double h_right = scale_.Hessian(right) + lambda;
+  const double h_left = Curvature(left, g_left, lambda);
+  const double h_right = Curvature(right, g_right, lambda);
   return (g_left * g_left * h_right + g_right * g_right * h_left) / (h_left * h_right);
 }
 
 double SplitFinder::GainOver(GradientSum total, double children_score) const {
   const double g = Shrunk(total);
-  const double gain = children_score - g * g / (scale_.Hessian(total) + rules_.reg_lambda);
+  const double gain = children_score - g * g / Curvature(total, g, rules_.reg_lambda);
   return gain > std::max(rules_.min_split_gain, kRounding * children_score) ? gain : 0;
 }
 
@@ -96,7 +104,7 @@ bool SplitFinder::RightIsLarger(GradientSum left, GradientSum total) const {
 }
 
 double SplitFinder::LeafValue(GradientSum sum) const {
-  const double step = Shrunk(sum) / (scale_.Hessian(sum) + rules_.reg_lambda);
+  const double step = Shrunk(sum) / Curvature(sum, Shrunk(sum), rules_.reg_lambda);
   return std::copysign(step, -GradientScale::Gradient(sum)) *
          (scale_.per_hessian() / scale_.per_gradient());
 }

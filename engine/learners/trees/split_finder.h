@@ -16,6 +16,7 @@ struct SplitRules {
   double min_split_gain = 0;
   double reg_alpha = 0;
   double reg_lambda = 0;
+  double max_delta_step = 0;
   double cat_smooth = 0;
   double cat_l2 = 0;
   size_t min_data_per_group = 1;
@@ -37,6 +38,10 @@ struct Candidate {
 // and hessians to H take the value -T(G) / (H + lambda), where T shrinks G towards 0 by alpha. That
 // lowers the loss by half their score, T(G)^2 / (H + lambda). A split gains the scores of its
 // children less that of their parent.
+//
+// Where the loss is nearly flat, as for a rare class, H says nothing about the loss a long step
+// away. So H + lambda is raised to at least |T(G)| / max_delta_step, which bounds the value, and
+// keeps the search from favouring such leaves for gains that they would never bring.
 class SplitFinder {
  public:
   SplitFinder(const SplitRules& rules, const GradientScale& scale);
@@ -62,6 +67,7 @@ class SplitFinder {
 
  private:
   double Shrunk(GradientSum sum) const;
+  double Curvature(GradientSum sum, double shrunk, double lambda) const;
   double ChildrenScore(GradientSum left, GradientSum total, double lambda) const;
   // Like BestRightChild(), for the first of the best of at most 256, with `min_rows` on each side.
   std::pair<double, size_t> BestLeftChild(std::span<const GradientSum> lefts, GradientSum total,
@@ -71,7 +77,8 @@ class SplitFinder {
   bool RightIsLarger(GradientSum left, GradientSum total) const;
 
   GradientScale scale_;
-  SplitRules rules_;  // In steps.
+  SplitRules rules_;            // In steps.
+  double least_curvature_ = 0;  // For each step of the gradient.
   size_t min_level_rows_;
 };
 

@@ -4,6 +4,7 @@
 #include "engine/base/parallel.h"
 #include "engine/evaluation/auto/blend.h"
 #include "engine/evaluation/proposer.h"
+#include "engine/evaluation/search_space.h"
 #include "tests/support/specs.h"
 #include "tests/support/status_matchers.h"
 
@@ -133,6 +134,34 @@ TEST(Proposer, AGridIsEvenInTheLogarithm) {
   const Axis axis{.low = 0.01, .high = 100, .log_scale = true};
   EXPECT_THAT(axis.Grid(5), testing::ElementsAre(ParamValue(0.01), ParamValue(0.1), ParamValue(1.0),
                                                  ParamValue(10.0), ParamValue(100.0)));
+}
+
+TEST(SearchSpace, ADecimalOneOrTheTopOfARangeOfFractionsIsAll) {
+  const std::string csv = PlainCsv(50);
+  const auto grid = [&](const std::string& dimension) {
+    const v1::Spec spec = PlainSpec("y", "random_forest", "search { space {" + dimension + "} }");
+    return ResolveSpace(PlanOn(csv, spec), spec.search().space()).value()[0].Grid(3);
+  };
+  using Values = std::vector<ParamValue>;
+  const std::string ones = "values { string_value: '1.0' } values { number_value: 1 }";
+  EXPECT_EQ(grid("key: 'max_features' " + ones), (Values{"all", 1.0}));
+  EXPECT_EQ(grid("key: 'min_samples_leaf' " + ones), Values{1.0});
+  EXPECT_EQ(grid("key: 'max_features' low: 0.5 high: 1"), (Values{0.5, 0.75, "all"}));
+}
+
+TEST(SearchSpace, DefaultRangesFollowTheTargetsScale) {
+  // The target's standard deviation is 120,000.
+  std::string csv = "x,y\n";
+  for (int x = 0; x < 20; ++x) csv += fmt::format("{},{}\n", x, x % 2 * 240'000);
+  const auto first_range = [&](const char* learner) {
+    v1::Spec spec = MakeSpec("y", learner);
+    spec.set_task(v1::TASK_REGRESSION);
+    const Axis axis = ResolveSpace(PlanOn(csv, spec), {}).value()[0];
+    return std::tuple(axis.key, axis.low, axis.high);
+  };
+  EXPECT_EQ(first_range("svm"), std::tuple("C", 1e3, 1e8));
+  EXPECT_EQ(first_range("lasso"), std::tuple("alpha", 1.0, 1e5));
+  EXPECT_EQ(first_range("ridge"), std::tuple("alpha", 1e-3, 1e4));
 }
 
 TEST(Work, ATimeLimitStopsFitsThatRunSideBySide) {

@@ -99,12 +99,65 @@ TEST(CategoryEncoder, PoolsRareLevelsAndWarnsWhenThatLosesMuch) {
   EXPECT_THAT(few.features["c=(rare)"], ElementsAre(1, 0));
   EXPECT_THAT(few.warnings, ElementsAre());
   EXPECT_THAT(with_rare_levels(10).warnings, ElementsAre("LEVELS_POOLED"));
+}
 
+// 300 levels of 5 rows, which sort by their numbers.
+Strings ManyLevels() {
   Strings many;
-  for (int i = 0; i < 1500; ++i) many.push_back(fmt::format("level{}", i % 300));
-  const Encoded capped = Encode(many, {"level0"});
+  for (int i = 0; i < 1500; ++i) many.push_back(fmt::format("v{:03}", i % 300));
+  return many;
+}
+
+TEST(CategoryEncoder, GivesEachOfManyLevelsASparseIndicator) {
+  Encoded sparse = Encode(ManyLevels(), {"v000", "v299", "new", ""}, {{"indicator", true}},
+                          {.drop_first_level = true, .sparse = true});
+  EXPECT_EQ(sparse.features.size(), 301U);
+  EXPECT_THAT(sparse.features["c=v000"], ElementsAre(1, 0, 0, 0));
+  EXPECT_THAT(sparse.features["c=v299"], ElementsAre(0, 1, 0, 0));
+  EXPECT_THAT(sparse.features["c=(missing)"], ElementsAre(0, 0, 0, 1));
+  EXPECT_EQ(sparse.counts.unseen, 1U);
+  EXPECT_THAT(sparse.warnings, ElementsAre());
+}
+
+TEST(CategoryEncoder, PoolsCommonLevelsOnlyForADenseLearnerWithoutATargetAndUnasked) {
+  const Encoded capped = Encode(ManyLevels(), {"v000"});
   EXPECT_EQ(std::ssize(capped.features), kMaxLevels);
   EXPECT_THAT(capped.warnings, ElementsAre("LEVELS_POOLED"));
+  EXPECT_EQ(Encode(ManyLevels(), {"v000"}, {{"encode", "one_hot"}}).features.size(), 300U);
+}
+
+TEST(CategoryEncoder, GivesTreesPagesOfCodesAndStatistics) {
+  const Strings names = {"y"};
+  Numbers targets;
+  for (int i = 0; i < 1500; ++i) targets.push_back(i % 300);
+  Encoded paged = Encode(ManyLevels(), {"v007", "v253", "v254", "v299", "new"}, {}, kTrees,
+                         {.names = names, .numbers = targets});
+  const auto gap = testing::IsNan();
+  EXPECT_THAT(paged.features["c:page_1"], ElementsAre(7, 253, 254, 254, gap));
+  EXPECT_THAT(paged.features["c:page_2"], ElementsAre(46, 46, 0, 45, gap));
+  // Nothing varies within a level, so nothing is smoothed.
+  EXPECT_THAT(paged.features["c:mean_target"], Near({7, 253, 254, 299, 149.5}, 1e-6));
+  EXPECT_THAT(paged.features["c:count"], ElementsAre(5, 5, 5, 5, 0));
+  EXPECT_THAT(paged.warnings, ElementsAre());
+}
+
+TEST(CategoryEncoder, LeavesUnlabelledRowsOutOfTheMeans) {
+  const Strings names = {"no", "yes"};
+  std::vector<int32_t> classes(1500, -1);
+  for (int i = 0; i < 900; ++i) classes[i] = i % 2;
+  Encoded paged = Encode(ManyLevels(), {"v000", "v001", "new"}, {}, kTrees,
+                         {.names = names, .classes = classes, .positive = 1});
+  EXPECT_THAT(paged.features["c:mean_target"], Near({0, 1, 0.5}, 1e-9));
+}
+
+TEST(CategoryEncoder, KeepsAGroupsTargetsOutOfItsOwnMeans) {
+  const Strings names = {"y"};
+  Numbers targets;
+  std::vector<int32_t> groups;
+  for (int i = 0; i < 1500; ++i) targets.push_back(groups.emplace_back(i % 300));
+  Encoded paged = Encode(ManyLevels(), {"v000"}, {}, kTrees,
+                         {.names = names, .numbers = targets, .groups = groups});
+  EXPECT_THAT(paged.training["c:mean_target"], Near(Numbers(1500, 149.5), 1e-9));
 }
 
 TEST(ColumnOptions, TheWildcardSetsWhatSuitsAndYieldsToAColumnsOwn) {

@@ -40,7 +40,7 @@ std::vector<IdleCase> IdleCases() {
       {"svm", "gamma", 2.0, {{"kernel", "linear"}}},
       {"svm", "degree", 2.0, {}, poly},
       {"svm", "coef0", 2.0, {}, poly},
-      {"kernel_ridge", "gamma", 2.0, {}, poly},
+      {"kernel_ridge", "gamma", 2.0, {{"kernel", "linear"}}},
       {"gradient_boosting", "alpha", 0.2, {}, {{"objective", "quantile"}}},
       {"gradient_boosting", "validation_fraction", 0.4, all_rounds},
       {"gradient_boosting", "refit", false, all_rounds},
@@ -97,6 +97,7 @@ TEST(IdleParameters, OfTheOtherTaskAreRefused) {
       {"knn", {{"ties", "grow"}}, kClassification},
       {"svm", {{"probability", true}}, kClassification},
       {"svm", {{"epsilon", 1.0}}, kRegression},
+      {"gradient_boosting", {{"max_delta_step", 1.0}}, kClassification},
       {"adaboost", {{"loss", "square"}}, kRegression}};
   for (const auto& [learner, given, task] : cases) {
     SCOPED_TRACE(learner);
@@ -132,6 +133,25 @@ TEST(AmbiguousParameters, AMaxFeaturesOfOneSaysThatItIsACount) {
               ElementsAre("ONE_FEATURE_A_SPLIT"));
   EXPECT_THAT(Reasons(FitLearner("random_forest", problem, {{"max_features", 2.0}})->report),
               IsEmpty());
+}
+
+TEST(AmbiguousParameters, ADecimalOneIsAllOfACountOrFractionAndElseTheNumber) {
+  const Problem numbers = Cloud(60, 3, 0, 1);
+  Problem points = numbers;
+  points.task = kProjection;
+  const std::tuple<const char*, const char*, ParamValue, const Problem&> cases[] = {
+      {"random_forest", "max_features", 3.0, numbers},
+      {"random_forest", "max_samples", 60.0, numbers},
+      {"random_forest", "min_samples_leaf", 1.0, numbers},
+      {"bagging", "base__max_features", 3.0, numbers},
+      {"pca", "n_components", 3.0, points},
+      {"sgd", "batch_size", 1.0, numbers},
+      {"lasso", "alpha", 1.0, numbers}};
+  for (const auto& [learner, name, meant, problem] : cases) {
+    EXPECT_TRUE(Bytes(*FitLearner(learner, problem, {{name, kDecimalOne}}).value().model) ==
+                Bytes(*FitLearner(learner, problem, {{name, meant}}).value().model))
+        << learner << " " << name;
+  }
 }
 
 // A version shows each parameter with what "auto" became, and people copy those.

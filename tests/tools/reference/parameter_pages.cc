@@ -33,7 +33,8 @@ void PrintLearner(const LearnerSpec& learner) {
   for (const ParamSpec& param : learner.params) {
     if (param.search)
       ranges.push_back(
-          fmt::format("`{}={}..{}`", param.name, param.search->low, param.search->high));
+          fmt::format("`{}={}..{}`{}", param.name, param.search->low, param.search->high,
+                      param.search->unit == nullptr ? "" : " (scaled to a numeric target)"));
   }
   if (!ranges.empty()) fmt::print("\nA search varies {} by default.\n", fmt::join(ranges, ", "));
 }

@@ -21,9 +21,17 @@ std::vector<double> PlainRidge(const Kernel& kernel, const Problem& train, const
   }
   const Matrix factor = CholeskyFactor(gram).value();
   Matrix c(rows, train.outputs, train.targets);
-  for (size_t k = 0; k < train.outputs; ++k) SolveFactored(factor, c.column(k));
+  std::vector<double> means;
+  for (size_t k = 0; k < train.outputs; ++k) {
+    const std::span<double> target = c.column(k);
+    means.push_back(std::inner_product(target.begin(), target.end(), train.weights.begin(), 0.0) /
+                    std::reduce(train.weights.begin(), train.weights.end()));
+    for (double& value : target) value -= means[k];
+    SolveFactored(factor, target);
+  }
   std::vector<double> answers(asked.rows() * train.outputs);
   for (size_t i = 0; i < answers.size(); ++i) {
+    answers[i] = means[i % train.outputs];
     for (size_t j = 0; j < rows; ++j) {
       answers[i] +=
           c(j, i % train.outputs) * PlainKernel(kernel, asked, i / train.outputs, train, j);
@@ -59,10 +67,10 @@ TEST(KernelRidge, LandmarksThatSpanTheKernelLoseNothing) {
 
 TEST(KernelRidge, WarnsOfASingularKernel) {
   Problem train = Cloud(50, 2, 0, 1);
-  const std::vector<double> least_squares = Answers("kernel_ridge", train, train, {{"alpha", 0.0}});
+  const ParamMap unpenalized = {{"kernel", "linear"}, {"alpha", 0.0}};
+  const std::vector<double> least_squares = Answers("kernel_ridge", train, train, unpenalized);
   train.Add({"copy"}, train.columns[0]);
-  FITD_ASSERT_OK_AND_ASSIGN(const FitResult fit,
-                            FitLearner("kernel_ridge", train, {{"alpha", 0.0}}));
+  FITD_ASSERT_OK_AND_ASSIGN(const FitResult fit, FitLearner("kernel_ridge", train, unpenalized));
   EXPECT_EQ(fit.report.warnings.at(0).reason, "SINGULAR_KERNEL");
   EXPECT_THAT(PredictAll(*fit.model, train), Pointwise(DoubleNear(1e-8), least_squares));
 }

@@ -1,0 +1,21 @@
+// Target encoding as a part of another encoder.
+#pragma once
+
+#include "engine/features/lookup_encoder.h"
+
+namespace fitd {
+
+inline bool HasTargets(const EncoderTargets& targets) {
+  return !targets.classes.empty() || !targets.numbers.empty();
+}
+
+struct MeanTargets {
+  LookupRule rule;       // A level's id is its position among the levels.
+  BoundColumn training;  // With each feature's cross-fitted values.
+};
+
+// `levels` are those of GatherLevels(). Without HasTargets(), the rule has no feature yet.
+absl::StatusOr<MeanTargets> FitMeanTargets(const EncoderInput& input,
+                                           std::span<const Level> levels);
+
+}  // namespace fitd
