@@ -23,4 +23,7 @@ class LoopDeadline {
   Deadline outer_;
 };
 
+// Does the same for a serial loop that may run for long without reporting progress.
+void CheckLoopDeadline();
+
 }  // namespace fitd

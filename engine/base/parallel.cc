@@ -44,6 +44,10 @@ LoopDeadline::LoopDeadline(Deadline deadline) : outer_(loop_deadline) {
 
 LoopDeadline::~LoopDeadline() { loop_deadline = outer_; }
 
+void CheckLoopDeadline() {
+  if (loop_deadline.HasPassed()) throw OutOfTime();
+}
+
 void SetThreadCount(int threads) {
   static auto& limit = *new std::optional<tbb::global_control>;
   limit.reset();
@@ -59,12 +63,13 @@ void SetLoopRunner(LoopRunner runner) { loop_runner = runner; }
 
 void ParallelFor(size_t count, absl::FunctionRef<void(size_t)> body) {
   if (count == 0) return;
+  CheckLoopDeadline();
   if (count == 1) return body(0);
   const Deadline deadline = loop_deadline;
   if (deadline.time == Deadline().time) return loop_runner(count, body);
   loop_runner(count, [&](size_t i) {
-    if (deadline.HasPassed()) throw OutOfTime();
     const LoopDeadline inherited(deadline);
+    CheckLoopDeadline();
     body(i);
   });
 }

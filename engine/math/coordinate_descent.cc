@@ -5,6 +5,8 @@
 #include <limits>
 #include <numeric>
 
+#include "engine/base/loop_deadline.h"
+
 namespace fitd {
 namespace {
 
@@ -63,6 +65,7 @@ class Descent {
     std::vector<double> product(size);
     double previous = std::numeric_limits<double>::infinity();
     for (int64_t step = 0; step < max_steps; ++step) {
+      CheckLoopDeadline();
       double length = 0;  // Of the residual, squared, in the preconditioner's norm.
       bool settled = true;
       for (size_t i = 0; i < size; ++i) {
@@ -153,6 +156,7 @@ DescentResult MinimizeWithPenalty(Quadratic& quadratic, std::span<const Penalty>
   std::vector<size_t> all(x.size());
   std::iota(all.begin(), all.end(), 0);
   for (int64_t round = 1; round <= options.max_rounds; ++round) {
+    CheckLoopDeadline();
     if (descent.Sweep(all)) return {true, round};
     for (int sweep = 0; sweep < kSweepsOfSupport; ++sweep) descent.Sweep(descent.Support());
     // Early on, the support is still wrong and not worth solving exactly.

@@ -87,7 +87,9 @@ Candidate Boosting(const Shape& shape, double leaves, double leaf_rows, double c
 Candidate Linear(const Shape& shape, double strength, ParamMap fixed = {}) {
   if (shape.classifies)
     return {"logistic_regression", std::move(fixed), {{"C", ThreeDigits(1 / strength)}}};
-  return {"ridge", std::move(fixed), {}, Geometric(0.01, 3, 12)};
+  // On sparse features, the weakest penalties take many times as long as the rest, and seldom win.
+  const bool is_sparse = shape.has_text || shape.most_levels > kMaxLevels;
+  return {"ridge", std::move(fixed), {}, is_sparse ? Geometric(0.3, 3, 7) : Geometric(0.01, 3, 12)};
 }
 
 Candidate Forest(double leaf_rows, double columns) {

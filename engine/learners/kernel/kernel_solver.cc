@@ -4,6 +4,7 @@
 #include <limits>
 #include <numeric>
 
+#include "engine/base/loop_deadline.h"
 #include "engine/learners/kernel/kernel_choice.h"
 #include "engine/learners/kernel/kernel_rows.h"
 #include "engine/learners/kernel/pair_steps.h"
@@ -66,6 +67,7 @@ class Decomposition {
     KernelRows<T> kernel_rows(points, kernel_, own_bytes);
     std::vector<RowIndex> chosen;
     while (steps_ < options_.max_steps) {
+      CheckLoopDeadline();
       const Extremes extremes = FindExtremes(variables, options_.epsilon);
       if (extremes.Meet(tolerance)) return;
       options_.progress(extremes.gap() / options_.tolerance);

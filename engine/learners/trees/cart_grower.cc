@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "engine/base/loop_deadline.h"
 #include "engine/base/parallel.h"
 #include "engine/learners/trees/bins.h"
 #include "engine/learners/trees/cart_criteria.h"
@@ -45,6 +46,7 @@ class Growth {
     AddLeaf();
     Open(0, rows_, 0);
     while (!open_.empty() && tree().leaves() < rules_.max_leaf_nodes) {
+      CheckLoopDeadline();
       if (is_best_first()) std::ranges::pop_heap(open_, {}, GainOf);
       const OpenLeaf leaf = open_.back();
       open_.pop_back();
