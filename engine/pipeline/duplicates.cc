@@ -10,10 +10,10 @@
 //    where most rows repeat, the whole table was copied.
 // 3. A shop's address and size recur in all of its sales. Such rows have a target each, so they
 // show
-//    by disagreeing on it, which copies do not.
+//    by disagreeing on it far more often than copies do.
 // 4. Where the inputs do recur, a numeric target that recurs with them to its last digit still
 // marks
-//    a copy.
+//    a copy. So does a table in which every row stands a multiple of some number of times.
 #include "engine/pipeline/duplicates.h"
 
 #include <absl/container/flat_hash_map.h>
@@ -21,11 +21,14 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <map>
 #include <numeric>
+#include <ranges>
 
 #include "engine/base/hash.h"
 #include "engine/base/parallel.h"
 #include "engine/base/wording.h"
+#include "engine/pipeline/coincidence.h"
 #include "engine/table/row_hashes.h"
 #include "engine/table/spread_rows.h"
 
@@ -35,14 +38,14 @@ namespace {
 using RowSet = std::vector<RowIndex>;  // Ascending.
 
 constexpr size_t kRowsForFrequencies = 16'384;
-constexpr size_t kFewValues = 32;  // A column with no more is as good as a category.
+constexpr size_t kLargeSet = 10;  // Rows are seldom copied more often.
 constexpr double kCommonInputs = 1e-3;
 constexpr double kFewSets = 0.25;      // Of the distinct rows.
 constexpr double kCrowdingMargin = 3;  // The one cell, too, may depend on the others.
 constexpr double kRareTarget = 0.05;
-constexpr double kFalseDiscoveryRate = 0.05;
-// Of how often two rows at random disagree on the target. It leaves room for a few wrong labels.
-constexpr double kMostDisagreement = 0.2;
+// Of how often two rows at random disagree on the target. Copies may have been labelled anew.
+constexpr double kMostDisagreement = 0.5;
+constexpr double kMostDisagreementInLargeSets = 0.2;
 
 // The sets of two or more `rows` with one key, in the order of their first rows.
 template <typename Key>
@@ -74,74 +77,23 @@ std::vector<RowIndex> RowsThatMayRepeat(const TrainingPlan& plan) {
   return rows;
 }
 
-uint64_t CellKey(const Column& column, RowIndex row) {
-  return column.type == ColumnType::kNumber ? HashNumber(column.numbers[row]) : column.codes[row];
-}
-
-// The chance that a new row has a given cell, judged from a sample. The rows in question are left
-// out of it, since copies would vouch for one another.
-class CellChances {
- public:
-  CellChances(const Column& column, ColumnType type, std::span<const RowIndex> sample, size_t rows)
-      : column_(column), sample_(sample), rows_(static_cast<double>(rows)) {
-    std::vector<double> values;
-    for (const RowIndex row : sample) {
-      if (++counts_[CellKey(column_, row)] == 1 && HoldsNumbers(type) && !column.IsGap(row))
-        values.push_back(column.numbers[row]);
-    }
-    std::ranges::sort(values);
-    for (size_t i = 1; i < values.size(); ++i) step_ = std::min(step_, values[i] - values[i - 1]);
-    if (values.size() > 1) least_ = OnGrid(values.back() - values.front());
-    values_recur_ = type == ColumnType::kCategory || counts_.size() <= kFewValues;
-  }
-
-  // Of any one number, if the column's numbers were spread evenly over `width`.
-  double OnGrid(double width) const { return 1 / (std::min(width / step_, 1e12) + 1); }
-
-  // Of the cell that the rows of `set` share, `sampled` of which are in the sample.
-  double Of(const RowSet& set, size_t sampled) const {
-    const auto found = counts_.find(CellKey(column_, set[0]));
-    const size_t others = found == counts_.end() ? 0 : std::max(found->second, sampled) - sampled;
-    return static_cast<double>(others) / static_cast<double>(sample_.size()) +
-           (values_recur_ ? static_cast<double>(set.size()) / rows_ : least_);
-  }
-
-  // That two rows at random differ.
-  double Disagreement() const {
-    size_t same = 0;
-    for (const auto& [key, count] : counts_) same += count * count;
-    return 1 - static_cast<double>(same) / std::pow(sample_.size(), 2);
-  }
-
- private:
-  const Column& column_;
-  std::span<const RowIndex> sample_;
-  double rows_;
-  absl::flat_hash_map<uint64_t, size_t> counts_;
-  double step_ = HUGE_VAL;
-  double least_ = 1e-9;
-  bool values_recur_;
-};
-
-// The bound on the chance of a set of `size` rows, where `expected` would have its cells.
-double ChanceOfSet(size_t size, double expected) {
-  double chance = 1;
-  for (size_t further = 1; further < size && chance > 0 && chance < 1e100; ++further)
-    chance *= expected / static_cast<double>(further);
-  return chance;
-}
-
-// The largest of `chances` that counts as significant among so many `tests`, by the procedure of
-// Benjamini and Hochberg (1995); -1 if none does. Many repeats, each possible alone, thus convict
-// together.
-double SignificanceLevel(std::vector<double> chances, size_t tests) {
-  std::ranges::sort(chances);
-  for (size_t rank = chances.size(); rank > 0; --rank) {
-    const double level =
-        kFalseDiscoveryRate * static_cast<double>(rank) / static_cast<double>(tests);
-    if (chances[rank - 1] <= level) return chances[rank - 1];
-  }
-  return -1;
+// A table that was saved several times over has each row a multiple of that many times, even where
+// its rows also coincide by chance. Returns that number, or 1. `equal_rows` has, for each set of
+// equal inputs, its sets of equal targets; `distinct` also counts the single rows.
+size_t TimesCopied(std::span<const std::vector<RowSet>> equal_rows, size_t distinct) {
+  constexpr size_t kFewestDistinctRows = 30;
+  std::map<size_t, size_t> sets_of_size;
+  for (const RowSet& set : equal_rows | std::views::join) ++sets_of_size[set.size()];
+  if (distinct < kFewestDistinctRows || sets_of_size.empty()) return 1;
+  const auto [times, commonest] =
+      *std::ranges::max_element(sets_of_size, {}, [](const auto& entry) { return entry.second; });
+  size_t multiples = 0;
+  for (const auto& [size, sets] : sets_of_size) multiples += size % times == 0 ? sets : 0;
+  // Without any sign of chance among the originals, it is as likely a designed experiment.
+  const size_t coincidences =
+      multiples - commonest +
+      std::ranges::count_if(equal_rows, [](const auto& sets) { return sets.size() > 1; });
+  return 10 * multiples >= 9 * distinct && coincidences >= 3 ? times : 1;
 }
 
 class DuplicateFinder {
@@ -174,8 +126,10 @@ class DuplicateFinder {
     equal_targets.reserve(sets_.size());
     for (const RowSet& set : sets_)
       equal_targets.push_back(EqualSets(set, [&](RowIndex row) { return CellKey(column, row); }));
-    const bool inputs_recur =
-        Disagreement(unlikely, equal_targets) > kMostDisagreement * target.Disagreement();
+    const bool inputs_recur = InputsRecur(unlikely, equal_targets, target.Disagreement());
+    size_t distinct_rows = plan_.rows.size();
+    for (const RowSet& part : equal_targets | std::views::join) distinct_rows -= part.size() - 1;
+    const size_t times = TimesCopied(equal_targets, distinct_rows);
 
     std::vector<RowSet> suspects;
     std::vector<double> chances;
@@ -187,6 +141,15 @@ class DuplicateFinder {
       if (unlikely[i] && (!inputs_recur ||
                           (largest == set.size() && target.Of(set, Sampled(set)) < kRareTarget))) {
         copies.push_back(set);
+      } else if (times > 1) {
+        // Which copy is of which original makes no difference.
+        for (const RowSet& part : parts) {
+          for (auto first = part.begin(); part.end() - first > 1;) {
+            const auto last =
+                first + std::min<ptrdiff_t>(static_cast<ptrdiff_t>(times), part.end() - first);
+            copies.emplace_back(std::exchange(first, last), last);
+          }
+        }
       } else if (!classifies && 3 * largest <= set.size()) {  // Else it may be a list price.
         const auto [low, high] =
             std::ranges::minmax(set, {}, [&](RowIndex row) { return column.numbers[row]; });
@@ -199,9 +162,7 @@ class DuplicateFinder {
         }
       }
     }
-    size_t tests = plan_.rows.size();
-    for (const RowSet& part : suspects) tests -= part.size() - 1;
-    const double level = SignificanceLevel(chances, tests);
+    const double level = SignificanceLevel(chances, distinct_rows);
     for (size_t i = 0; i < suspects.size(); ++i) {
       if (chances[i] <= level) copies.push_back(std::move(suspects[i]));
     }
@@ -259,6 +220,8 @@ class DuplicateFinder {
         const size_t count = counts[key(sample_.size() + i)];
         if (count <= sampled_[i]) continue;
         if (!cells) cells.emplace(ChancesOf(input));
+        // A common profile, with some variants around it.
+        if (sets_[i].size() > kLargeSet && cells->values_recur()) chances[i] = 1;
         const double cell = std::min(cells->Of(sets_[i], sampled_[i]), 0.99);
         const double around =
             static_cast<double>(count - sampled_[i]) / static_cast<double>(sample_.size());
@@ -288,19 +251,24 @@ class DuplicateFinder {
     return Test(std::move(chances));
   }
 
-  // The fraction of a set's pairs of rows that differ in their target, averaged over some sets.
-  double Disagreement(const std::vector<bool>& counts,
-                      std::span<const std::vector<RowSet>> equal_targets) const {
+  // Whether the rows of the `unlikely` sets disagree on the target too often to be copies.
+  bool InputsRecur(const std::vector<bool>& unlikely,
+                   std::span<const std::vector<RowSet>> equal_targets, double at_random) const {
     const auto pairs = [](const RowSet& set) {
       return static_cast<double>(set.size() * (set.size() - 1));
     };
-    double sum = 0;
+    double disagreement = 0;
+    double allowed = 0;
     for (size_t i = 0; i < sets_.size(); ++i) {
-      if (!counts[i]) continue;
-      sum += 1;
-      for (const RowSet& part : equal_targets[i]) sum -= pairs(part) / pairs(sets_[i]);
+      if (!unlikely[i]) continue;
+      double agreement = 0;
+      for (const RowSet& part : equal_targets[i]) agreement += pairs(part) / pairs(sets_[i]);
+      const auto rows = static_cast<double>(sets_[i].size());
+      disagreement += rows * (1 - agreement);
+      allowed +=
+          rows * at_random * (rows > kLargeSet ? kMostDisagreementInLargeSets : kMostDisagreement);
     }
-    return sum / std::max<double>(1, std::ranges::count(counts, true));
+    return disagreement > allowed;
   }
 
   const TrainingPlan& plan_;

@@ -82,6 +82,15 @@ bool Decides(const Column& column, const Sample& sample) {
          change - unavoidable <= kLeftOver * by_chance;
 }
 
+// The time of a row is known beforehand, and scores on later rows show what it is worth. A date
+// that only some rows have, such as that of a cancellation, may well be a leak.
+bool IsPlainTime(const TrainingPlan& plan, size_t input) {
+  const Field& field = plan.resolved.inputs[input].field;
+  const auto is_missing = [&](RowIndex row) { return plan.table.columns[input].IsGap(row); };
+  return field.name == plan.resolved.spec.splitting().time_column() ||
+         (field.type == ColumnType::kDatetime && std::ranges::none_of(plan.rows, is_missing));
+}
+
 }  // namespace
 
 void WarnOfLeaks(TrainingPlan& plan) {
@@ -93,8 +102,7 @@ void WarnOfLeaks(TrainingPlan& plan) {
                 [&](size_t i) { decides[i] = Decides(plan.table.columns[i], sample); });
     for (size_t i = 0; i < inputs.size(); ++i) {
       const std::string& name = inputs[i].field.name;
-      // The time is known beforehand, and scores on later rows cannot gain by it unfairly.
-      if (decides[i] == 0 || name == plan.resolved.spec.splitting().time_column()) continue;
+      if (decides[i] == 0 || IsPlainTime(plan, i)) continue;
       plan.warnings.push_back(
           {"TARGET_LEAK",
            fmt::format("the column {} alone all but decides the target {}; if it is only known "

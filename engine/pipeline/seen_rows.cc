@@ -21,7 +21,7 @@ constexpr size_t kRowsPerWord = 8;
 constexpr double kLeastOverlap = 0.02;
 // However many copies the training rows had, most of a new table's rows should not be among them.
 constexpr double kMostCopies = 0.5;
-constexpr double kSureZ = 4;
+constexpr double kSureZ = 3.3;
 
 uint64_t WithTargets(uint64_t hash, const Truth& truth, RowIndex row) {
   if (!truth.classes.empty()) hash = MixBits(hash + truth.classes[row]);
@@ -50,8 +50,12 @@ SeenRows SeenRows::Of(const TrainingPlan& plan, std::span<const RowIndex> rows) 
     bool are_copies = false;
   };
   absl::flat_hash_map<uint64_t, Equal> equals;
+  for (const RowIndex row : plan.rows)
+    seen.sums_[1] += WithTargets(plan.row_hashes[row], truth, row);
+  seen.fitted_fraction_ = static_cast<double>(rows.size()) / static_cast<double>(plan.rows.size());
   for (const RowIndex row : rows) {
     const uint64_t hash = WithTargets(plan.row_hashes[row], truth, row);
+    seen.sums_[0] += hash;
     if (hash > seen.largest_hash_) continue;
     Equal& equal = equals[hash];
     ++equal.rows;
@@ -66,49 +70,99 @@ SeenRows SeenRows::Of(const TrainingPlan& plan, std::span<const RowIndex> rows) 
   for (const auto& [hash, equal] : equals) {
     for (const uint64_t probe : ProbesOf(hash, seen.bits_.size()))
       seen.bits_[probe / 64] |= uint64_t{1} << probe % 64;
+    ++seen.rows_by_count_[std::min(equal.rows, seen.rows_by_count_.size()) - 1];
     const auto count = static_cast<double>(equal.rows);
     all += count;
     repeated += count > 1 ? count : 0;
     by_chance += count > 1 && !equal.are_copies ? count : 0;
   }
+  seen.rows_ = all;
   seen.coincidence_ = std::min(repeated / all, std::max(by_chance / all, kMostCopies));
   return seen;
 }
 
-double SeenRows::FractionIn(const Table& table, const Truth& truth,
-                            std::span<const RowIndex> rows) const {
+// All but the sum are of the sampled rows.
+struct SeenRows::Matches {
+  uint64_t sum = 0;
+  double rows = 0;
+  double new_rows = 0;
+  double new_squares = 0;  // Of how often each new row stands.
+  double distinct_new = 0;
+  double distinct_seen = 0;
+};
+
+SeenRows::Matches SeenRows::Match(const Table& table, const Truth& truth,
+                                  std::span<const RowIndex> rows) const {
   const std::vector<uint64_t> hashes = HashRows(table, inputs_);
-  absl::flat_hash_map<uint64_t, size_t> counts;
+  absl::flat_hash_map<uint64_t, double> counts;
+  Matches matches;
   for (const RowIndex row : rows) {
-    if (const uint64_t hash = WithTargets(hashes[row], truth, row); hash <= largest_hash_)
-      ++counts[hash];
+    const uint64_t hash = WithTargets(hashes[row], truth, row);
+    matches.sum += hash;
+    if (hash <= largest_hash_) ++counts[hash];
   }
-  if (counts.empty()) return 0;
-  size_t sampled = 0;
-  size_t squares = 0;
-  size_t found = 0;
   const auto is_set = [&](uint64_t probe) { return (bits_[probe / 64] >> probe % 64 & 1) != 0; };
   for (const auto& [hash, count] : counts) {
-    sampled += count;
-    squares += count * count;
-    found += std::ranges::all_of(ProbesOf(hash, bits_.size()), is_set) ? count : 0;
+    matches.rows += count;
+    const bool is_seen = std::ranges::all_of(ProbesOf(hash, bits_.size()), is_set);
+    ++(is_seen ? matches.distinct_seen : matches.distinct_new);
+    if (is_seen) continue;
+    matches.new_rows += count;
+    matches.new_squares += count * count;
   }
+  return matches;
+}
+
+// The fraction of all other rows that the filter takes for seen.
+double SeenRows::FalseMatches() const {
   double set_bits = 0;
   for (const uint64_t word : bits_) set_bits += std::popcount(word);
-  const double false_matches = std::pow(set_bits / static_cast<double>(64 * bits_.size()), 3);
-  const double expected = false_matches + (1 - false_matches) * coincidence_;
-  const double fraction = static_cast<double>(found) / static_cast<double>(sampled);
-  // Equal rows match or miss together.
-  const double std_error = std::sqrt(expected * (1 - expected) * static_cast<double>(squares)) /
-                           static_cast<double>(sampled);
-  if (fraction <= expected + kLeastOverlap + kSureZ * std_error) return 0;
-  return (fraction - false_matches) / (1 - false_matches);
+  return std::pow(set_bits / static_cast<double>(64 * bits_.size() + 1), 3);
+}
+
+bool SeenRows::HasTooFewNewRows(const Matches& matches) const {
+  const double expected = (1 - FalseMatches()) * (1 - coincidence_);
+  // Equal new rows pass or match together, and the coincidence is itself an estimate.
+  const double clustering = (matches.new_squares + 1) / (matches.new_rows + 1);
+  const double variance = clustering * expected * (1 - expected) / matches.rows +
+                          2 * coincidence_ * (1 - coincidence_) / rows_;
+  return matches.new_rows / matches.rows <
+         (1 - kLeastOverlap) * expected - kSureZ * std::sqrt(variance);
+}
+
+// Where most rows coincide anyway, the rare ones tell. A row that stood r times among n is among m
+// new ones with a chance of at most about 1 - exp(-r m / n).
+bool SeenRows::HasTooManyRareRows(const Matches& matches) const {
+  double expected = rows_by_count_.back();
+  double variance = 0;
+  for (size_t count = 1; count < rows_by_count_.size(); ++count) {
+    const double missed = std::exp(-static_cast<double>(count) * matches.rows / rows_);
+    expected += rows_by_count_[count - 1] * (1 - missed);
+    variance += rows_by_count_[count - 1] * missed * (1 - missed);
+  }
+  const double false_matches = matches.distinct_new * FalseMatches() / (1 - FalseMatches());
+  return matches.distinct_seen - false_matches >
+         expected + 1 + kSureZ * std::sqrt(variance + false_matches);
+}
+
+double SeenRows::FractionIn(const Table& table, const Truth& truth,
+                            std::span<const RowIndex> rows) const {
+  const Matches matches = Match(table, truth, rows);
+  if (matches.sum == sums_[0]) return 1;
+  if (matches.sum == sums_[1]) return fitted_fraction_;
+  if (matches.rows == 0 || (!HasTooFewNewRows(matches) && !HasTooManyRareRows(matches))) return 0;
+  const double expected = (1 - FalseMatches()) * (1 - coincidence_) * matches.rows;
+  return std::max(1 - matches.new_rows / std::max(expected, 1.0), kLeastOverlap);
 }
 
 void SeenRows::Save(ArchiveWriter out) const {
   out.Put("inputs", inputs_);
+  out.Put<uint64_t>("sums", sums_);
+  out.PutScalar("fitted_fraction", fitted_fraction_);
   out.PutScalar("largest_hash", largest_hash_);
   out.Put("bits", bits_);
+  out.Put<uint32_t>("rows_by_count", rows_by_count_);
+  out.PutScalar("rows", rows_);
   out.PutScalar("coincidence", coincidence_);
 }
 
@@ -118,13 +172,22 @@ absl::StatusOr<SeenRows> SeenRows::Load(const ArchiveReader& in, size_t inputs) 
   if (own.size() > inputs || std::ranges::any_of(own, [&](uint32_t i) { return i >= inputs; }))
     return in.Damaged("inputs", "is out of range");
   seen.inputs_.assign(own.begin(), own.end());
+  FITD_ASSIGN_OR_RETURN(const auto sums, in.Get<uint64_t>("sums", seen.sums_.size()));
+  std::ranges::copy(sums, seen.sums_.begin());
+  FITD_ASSIGN_OR_RETURN(seen.fitted_fraction_, in.GetScalar<double>("fitted_fraction"));
   FITD_ASSIGN_OR_RETURN(seen.largest_hash_, in.GetScalar<uint64_t>("largest_hash"));
   FITD_ASSIGN_OR_RETURN(const auto bits, in.Get<uint64_t>("bits"));
   if (bits.empty()) return in.Damaged("bits", "is empty");
   seen.bits_.assign(bits.begin(), bits.end());
+  FITD_ASSIGN_OR_RETURN(const auto counts,
+                        in.Get<uint32_t>("rows_by_count", seen.rows_by_count_.size()));
+  std::ranges::copy(counts, seen.rows_by_count_.begin());
+  FITD_ASSIGN_OR_RETURN(seen.rows_, in.GetScalar<double>("rows"));
+  if (!(seen.rows_ >= 1)) return in.Damaged("rows", "is out of range");
   FITD_ASSIGN_OR_RETURN(seen.coincidence_, in.GetScalar<double>("coincidence"));
-  if (!(seen.coincidence_ >= 0 && seen.coincidence_ <= 1))
-    return in.Damaged("coincidence", "is out of range");
+  for (const double fraction : {seen.coincidence_, seen.fitted_fraction_}) {
+    if (!(fraction >= 0 && fraction <= 1)) return in.Damaged("coincidence", "is out of range");
+  }
   return seen;
 }
 

@@ -1,6 +1,8 @@
 // Tells whether a table consists of a model's training rows, without holding any of them.
 #pragma once
 
+#include <array>
+
 #include "engine/base/archive.h"
 #include "engine/pipeline/outcome.h"
 #include "engine/table/table.h"
@@ -24,9 +26,22 @@ class SeenRows {
   double FractionIn(const Table& table, const Truth& truth, std::span<const RowIndex> rows) const;
 
  private:
+  struct Matches;
+
+  Matches Match(const Table& table, const Truth& truth, std::span<const RowIndex> rows) const;
+  bool HasTooFewNewRows(const Matches& matches) const;
+  bool HasTooManyRareRows(const Matches& matches) const;
+  double FalseMatches() const;
+
   std::vector<uint32_t> inputs_;
+  // Sums of row hashes, which no order changes: of the fit's rows, and of the whole table's.
+  std::array<uint64_t, 2> sums_ = {};
+  double fitted_fraction_ = 1;
   uint64_t largest_hash_ = 0;
   std::vector<uint64_t> bits_;
+  // The number of the filter's distinct rows that stand once, twice and so on, and last all others.
+  std::array<uint32_t, 8> rows_by_count_ = {};
+  double rows_ = 1;         // In the filter, with repeats.
   double coincidence_ = 0;  // The fraction of new rows that is expected to equal a training row.
 };
 

@@ -65,17 +65,20 @@ std::optional<FirstModel> FitFirst(const TrainingPlan& plan, std::span<const Row
 
 // Folds that the user did not ask for: repeated for few rows, so that luck does not pick the
 // winner, and just one for many. Time-ordered folds cannot be used in part.
-v1::Splitting OwnSplitting(const TrainingPlan& plan, size_t rows, size_t affordable_folds,
-                           v1::Splitting splitting) {
-  if (NamesFolds(splitting)) return splitting;
+absl::StatusOr<Folds> MakeFolds(const TrainingPlan& plan, std::span<const RowIndex> rows,
+                                size_t affordable_folds, v1::Splitting splitting) {
+  if (NamesFolds(splitting)) return Folds::Make(plan, rows, splitting);
+  const size_t count = rows.size();
   const bool is_ordered = !plan.times.empty();
-  if (rows > (is_ordered ? 4 : 20) * kEnoughScoredRows || (is_ordered && affordable_folds < 3)) {
-    splitting.set_validation_fraction(
-        std::min(0.2, 4.0 * kEnoughScoredRows / static_cast<double>(rows)));
-  } else if (!is_ordered) {
-    splitting.set_repeats(rows < 500 ? 3 : rows < 1500 ? 2 : 1);
+  if (!is_ordered) splitting.set_repeats(count < 500 ? 3 : count < 1500 ? 2 : 1);
+  if (is_ordered ? count <= 4 * kEnoughScoredRows && affordable_folds >= 3
+                 : count <= 20 * kEnoughScoredRows) {
+    // There may be too few groups or times.
+    if (absl::StatusOr<Folds> folds = Folds::Make(plan, rows, splitting); folds.ok()) return folds;
   }
-  return splitting;
+  splitting.set_validation_fraction(
+      std::min(0.2, 4.0 * kEnoughScoredRows / static_cast<double>(count)));
+  return Folds::Make(plan, rows, splitting);
 }
 
 Leaderboard::Bounds BoundsOf(const ParamMap& params) {
@@ -127,8 +130,7 @@ absl::StatusOr<Selected> SearchAmongLearners(const TrainingPlan& plan,
   const double fold_seconds = first ? kFoldCost * first->seconds : 0;
   const auto affordable =
       static_cast<size_t>(std::clamp(kAimForFirstEntry * limit / fold_seconds, 1.0, 1e3));
-  FITD_ASSIGN_OR_RETURN(
-      Folds folds, Folds::Make(plan, rows, OwnSplitting(plan, rows.size(), affordable, splitting)));
+  FITD_ASSIGN_OR_RETURN(Folds folds, MakeFolds(plan, rows, affordable, splitting));
   FoldFitter fitter(plan, std::move(folds));
   fitter.TimeRows();
   size_t scored = fitter.count();

@@ -18,6 +18,34 @@ constexpr double kMuchLessSkill = 0.1;
 
 bool IsDate(const ResolvedColumn& input) { return input.field.type == ColumnType::kDatetime; }
 
+// A date, with the numbers that rise or fall with it and so can stand in for it, as a row number
+// does.
+std::vector<size_t> WithStandIns(size_t date, const Table& table, std::span<const RowIndex> rows) {
+  constexpr double kLeastCorrelation = 0.95;
+  const Column& dates = table.columns[date];
+  std::vector<size_t> inputs = {date};
+  for (size_t i = 0; i < table.columns.size(); ++i) {
+    const Column& column = table.columns[i];
+    if (i == date || column.type != ColumnType::kNumber) continue;
+    std::vector<double> times;
+    std::vector<double> values;
+    for (const RowIndex row : rows) {
+      if (dates.IsGap(row) || column.IsGap(row)) continue;
+      times.push_back(dates.numbers[row]);
+      values.push_back(column.numbers[row]);
+    }
+    const Mean time = Mean::Of(times);
+    const Mean value = Mean::Of(values);
+    double sum = 0;
+    for (size_t k = 0; k < times.size(); ++k)
+      sum += (times[k] - time.value) * (values[k] - value.value);
+    const double most = time.spread * value.spread * static_cast<double>(times.size());
+    if (times.size() >= kFewestHeldOutRows && std::abs(sum) > kLeastCorrelation * most)
+      inputs.push_back(i);
+  }
+  return inputs;
+}
+
 // The input of dates whose shuffling costs most, if it clearly costs anything.
 absl::StatusOr<std::optional<size_t>> DateReliedOn(const TrainingPlan& plan,
                                                    const Pipeline& pipeline,
@@ -30,8 +58,9 @@ absl::StatusOr<std::optional<size_t>> DateReliedOn(const TrainingPlan& plan,
   for (size_t i = 0; i < plan.resolved.inputs.size(); ++i) {
     if (!IsDate(plan.resolved.inputs[i])) continue;
     Random random(plan.resolved.spec.seed(), kShuffleStream + i);
-    FITD_ASSIGN_OR_RETURN(const std::vector<double> shuffled,
-                          scorer.LossesShuffling(i, pipeline, rows, random));
+    FITD_ASSIGN_OR_RETURN(
+        const std::vector<double> shuffled,
+        scorer.LossesShuffling(WithStandIns(i, plan.table, rows), pipeline, rows, random));
     if (Mean::Of(shuffled).value <= highest || !scorer.IsClearlyLower(rows, intact, shuffled))
       continue;
     highest = Mean::Of(shuffled).value;
@@ -108,8 +137,9 @@ absl::StatusOr<std::optional<LaterRowsCheck>> CheckLaterRows(const TrainingPlan&
       Rounded(later.error), Count(split.held_out.size(), "row"),
       has_no_skill ? ", where a constant could do as well" : "");
   check.advice = fmt::format(
-      "if it is to predict rows with later dates, expect the second score, and name {} with "
+      "if it is to predict rows with later dates, expect the second score, and {}name {} with "
       "--time-column{} so that all scores and choices rest on later rows",
+      ordered.rows.size() < plan.rows.size() ? "remove the rows without a date and " : "",
       Quote(column), plan.groups.names.empty() ? "" : " in place of --group-column");
   return check;
 }

@@ -34,14 +34,15 @@ std::vector<double> ErrorScorer::BaselineLosses(std::span<const double> constant
   return Losses(rows, Answers::Constant(WithClassWeights(constant, outcome_)));
 }
 
-absl::StatusOr<std::vector<double>> ErrorScorer::LossesShuffling(size_t input,
+absl::StatusOr<std::vector<double>> ErrorScorer::LossesShuffling(std::span<const size_t> inputs,
                                                                  const Pipeline& pipeline,
                                                                  std::span<const RowIndex> rows,
                                                                  Random& random) const {
   Table table = Gather(plan_.table, rows);
   std::vector<RowIndex> order(rows.begin(), rows.end());
   random.Shuffle(std::span(order));
-  table.columns[input] = Gather(plan_.table.columns[input], order);
+  for (const size_t input : inputs)
+    table.columns[input] = Gather(plan_.table.columns[input], order);
   FITD_ASSIGN_OR_RETURN(std::vector<double> scores, pipeline.Score(table, Rows::All(table.rows)));
   return Losses(rows, std::move(scores), pipeline.outcome);
 }

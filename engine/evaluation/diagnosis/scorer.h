@@ -27,8 +27,9 @@ class ErrorScorer {
   // `constant` knows nothing of class weights.
   std::vector<double> BaselineLosses(std::span<const double> constant,
                                      std::span<const RowIndex> rows) const;
-  // After the cells of one input have been shuffled among the rows.
-  absl::StatusOr<std::vector<double>> LossesShuffling(size_t input, const Pipeline& pipeline,
+  // After the cells of some inputs have been shuffled among the rows, all in the same way.
+  absl::StatusOr<std::vector<double>> LossesShuffling(std::span<const size_t> inputs,
+                                                      const Pipeline& pipeline,
                                                       std::span<const RowIndex> rows,
                                                       Random& random) const;
 

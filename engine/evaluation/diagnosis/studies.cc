@@ -190,7 +190,7 @@ absl::Status AddImportances(const Subject& subject, const WorkContext& context,
     Random random(plan.resolved.spec.seed(), kShuffleStream + i);
     for (size_t shuffle = 0; shuffle < kShuffles; ++shuffle) {
       FITD_ASSIGN_OR_RETURN(const std::vector<double> losses,
-                            subject.scorer.LossesShuffling(i, pipeline, rows, random));
+                            subject.scorer.LossesShuffling({&i, 1}, pipeline, rows, random));
       increases.push_back(subject.scorer.ErrorOf(losses) - whole);
     }
     const Mean increase = Mean::Of(increases);

@@ -69,11 +69,13 @@ class Judgement {
     out_.set_metric(scorer_.metric());
     out_.set_verdict(v1::VERDICT_UNKNOWN);
     if (!MeasureErrors()) return out_;
-    const bool beats_baseline =
-        scorer_.IsClearlyLower(held_out_, own_, baseline_) || (skill_ > 0 && RanksWell());
+    // An error rate says little about overfitting, or about a good ranking of a rare class.
+    const bool has_probabilities = pipeline_.outcome.has_probabilities;
+    const bool beats_baseline = scorer_.IsClearlyLower(held_out_, own_, baseline_) ||
+                                (has_probabilities && skill_ > 0 && RanksWell());
     if (beats_baseline) {
       Compare(context);
-    } else if (RanksWell() && has_gap_) {
+    } else if (has_probabilities && RanksWell() && has_gap_) {
       Find(v1::VERDICT_OVERFIT, fmt::format("It overfits: {}.", figures_), Fault::kOverfit);
     } else if (RanksWell()) {
       BlameCalibration(figures_);
@@ -200,21 +202,25 @@ class Judgement {
     const bool has_probabilities = pipeline_.outcome.has_probabilities;
     const auto area = holdout_.metrics().find("roc_auc");
     Find(v1::VERDICT_POORLY_CALIBRATED,
-         fmt::format("It tells the classes apart{}, but its {} are no better than the baseline's: "
-                     "{}.",
-                     area == holdout_.metrics().end()
-                         ? ""
-                         : fmt::format(", with a roc_auc of {}", Rounded(area->second)),
-                     has_probabilities ? "probabilities" : "labels", figures));
-    if (has_gap_) AdviseOnLearner(plan_, model_, Fault::kOverfit, out_);
+         fmt::format(
+             "It tells the classes apart{}, but its {} are not clearly better than the baseline's: "
+             "{}.",
+             area == holdout_.metrics().end()
+                 ? ""
+                 : fmt::format(", with a roc_auc of {}", Rounded(area->second)),
+             has_probabilities ? "probabilities" : "labels", figures));
     if (!has_probabilities) {
+      if (pipeline_.outcome.class_weights.empty())
+        out_.add_advice("use class_weight=balanced, so that it also predicts the rarer classes");
       out_.add_advice(
           fmt::format("choose a threshold, which needs probabilities: {}", kNoProbabilities));
-    } else if (TrainedLoss(pipeline_.outcome) != RowLoss::kLog) {
+      return;
+    }
+    const bool by_log = TrainedLoss(pipeline_.outcome) == RowLoss::kLog;
+    if (has_gap_ || by_log) AdviseOnLearner(plan_, model_, Fault::kOverfit, out_);
+    if (!by_log) {
       out_.add_advice(
           "for probabilities that can be relied on, use logistic_regression or gradient_boosting");
-    } else if (!has_gap_) {
-      AdviseOnLearner(plan_, model_, Fault::kOverfit, out_);
     }
   }
 

@@ -46,10 +46,31 @@ TEST(Comparison, KnowsTheRowsOfALargeTableAndOfAnEarlierFit) {
   EXPECT_NEAR(both.seen_by_rival, 1, 1e-9);
 }
 
-TEST(Comparison, NewRowsOfFewCategoriesAreNotTakenForTrainingRows) {
+TEST(Comparison, TellsNewRowsOfFewCategoriesFromTheTrainingTable) {
   const v1::Spec spec = SampleSpec("flag", "naive_bayes", "features: ['colour', 'kind']");
-  EXPECT_EQ(CompareOn(SampleCsv(500, 1), StoredModel(SampleCsv(500), spec)).value().seen_by_model,
-            0);
+  const std::string csv = SampleCsv(500);
+  const TrainedModel model = StoredModel(csv, spec, {}, 0.2);
+  EXPECT_EQ(CompareOn(SampleCsv(500, 1), model).value().seen_by_model, 0);
+  const std::string start = SampleCsv(200);
+  const std::string reordered = SampleCsv(0) + csv.substr(start.size()) + Body(start);
+  EXPECT_DOUBLE_EQ(CompareOn(reordered, model).value().seen_by_model, 0.8);
+}
+
+TEST(Comparison, RareRowsBetrayATableWhoseOthersCoincide) {
+  const auto table = [](size_t rows, uint64_t seed) {
+    Random random(seed);
+    std::string csv = "a,b,y\n";
+    for (size_t row = 0; row < rows; ++row) {
+      const auto a = static_cast<int>(std::exp(1.2 * random.Normal()));
+      const auto b = static_cast<int>(std::exp(random.Normal()));
+      csv += fmt::format("{},{},{}\n", a, b, random.Below(2));
+    }
+    return csv;
+  };
+  const TrainedModel model = StoredModel(table(1500, 0), MakeSpec("y", "lda"), {}, 0.2);
+  EXPECT_GT(CompareOn(table(1490, 0), model).value().seen_by_model, 0.5);
+  for (uint64_t seed = 1; seed <= 40; ++seed)
+    EXPECT_EQ(CompareOn(table(100 * seed, seed), model).value().seen_by_model, 0) << seed;
 }
 
 TEST(Comparison, JudgesAQuantileByThePinballLoss) {

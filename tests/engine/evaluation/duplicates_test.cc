@@ -66,6 +66,26 @@ TEST(Duplicates, AreCountedInEveryKindOfTable) {
             200U);
 }
 
+TEST(Duplicates, AreFoundAmongFewCategoriesIfTheWholeTableWasCopied) {
+  const auto coin_flip = [](Random& random) {
+    const std::string cells = Categories(random, 4, 4);
+    return cells + std::to_string(random.Below(2));
+  };
+  EXPECT_EQ(DuplicatesIn(Repeated("a,b,c,d,y", 300, 5, coin_flip)), 1200U);
+  EXPECT_EQ(DuplicatesIn(Repeated("a,b,c,d,y", 1500, 1, coin_flip)), 0U);
+}
+
+TEST(Duplicates, AreFoundDespiteSomeConflictingLabels) {
+  const std::string csv = Repeated("a,b,y", 1500, 1, [row = 0](Random& random) mutable {
+    Random original(row++ % 300);
+    const double a = original.Normal();
+    const double b = original.Normal();
+    return fmt::format("{:.5f},{:.5f},{}", a, b,
+                       original.Below(2) ^ (random.Below(10) == 0 ? 1 : 0));
+  });
+  EXPECT_EQ(DuplicatesIn(csv), 1200U);
+}
+
 TEST(Duplicates, AreFoundBesideARowNumber) {
   std::string csv;
   size_t line = 0;
@@ -96,6 +116,16 @@ TEST(Duplicates, RowsThatCoincideByChanceAreNone) {
     return fmt::format("{}{},{}", extras, random.Below(1000), has_extras ? "yes" : "no");
   };
   EXPECT_EQ(duplicates("a,b,c,d,e,f,fee,y", customer), 0U);
+  const auto noisy_profile = [](Random& random) {
+    Random profile(random.Below(40));
+    std::string cells;
+    for (int column = 0; column < 8; ++column) {
+      const std::string usual = Categories(profile, 1, 4);
+      cells += random.Below(30) == 0 ? Categories(random, 1, 4) : usual;
+    }
+    return cells + std::to_string(profile.Below(2));
+  };
+  EXPECT_EQ(duplicates("a,b,c,d,e,f,g,h,y", noisy_profile), 0U);
   // A price list, in which the product decides the price.
   const auto sale = [](Random& random) {
     const uint64_t product = random.Below(300);

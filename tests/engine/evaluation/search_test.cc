@@ -214,6 +214,12 @@ TEST(Auto, WithNoTimeGivesTheDefaultModelAndSaysSo) {
   EXPECT_THAT(model.record.warnings(0).message(), testing::HasSubstr("not even one fit"));
 }
 
+TEST(Auto, CopesWithFewerGroupsThanFolds) {
+  const v1::Spec spec = SampleSpec(
+      "amount", "auto", "features: 'x' search { trials: 2 } splitting { group_column: 'colour' }");
+  EXPECT_GT(TrainOn(SampleCsv(300), spec, 0.3).value().record.holdout().metrics().at("r2"), 0);
+}
+
 TEST(Auto, ChoosesAThresholdFromItsOwnFolds) {
   const v1::Spec spec = PlainSpec("flag", "auto",
                                   "search { trials: 2 time_limit { seconds: 600 } } "

@@ -1,3 +1,5 @@
+#include <absl/strings/str_split.h>
+
 #include <chrono>
 
 #include "tests/support/specs.h"
@@ -108,6 +110,13 @@ TEST(Verdict, ProbabilitiesThatAreTooSureAreNoGoodFit) {
   EXPECT_EQ(record.diagnosis().verdict(), v1::VERDICT_POORLY_CALIBRATED);
 }
 
+TEST(Verdict, LabelsThatMissARareClassCallForClassWeights) {
+  const v1::Diagnosis diagnosis =
+      RecordOf(RareClass(), "svm", {{"kernel", "linear"}, {"C", 0.001}}).diagnosis();
+  EXPECT_EQ(diagnosis.verdict(), v1::VERDICT_POORLY_CALIBRATED);
+  EXPECT_THAT(diagnosis.advice(0), HasSubstr("class_weight=balanced"));
+}
+
 TEST(Verdict, ALeakIsNoGoodFit) {
   const v1::Diagnosis diagnosis = RecordOf(NoisyLine(1000, 500), "ridge").diagnosis();
   EXPECT_EQ(diagnosis.verdict(), v1::VERDICT_SUSPECTED_LEAK);
@@ -205,6 +214,24 @@ TEST(LaterRows, ACycleHoldsAndAnIdleDateIsNotChecked) {
   const std::string idle =
       DailyCsv([](int, double x, Random& random) { return 2 * x + random.Normal(); });
   EXPECT_FALSE(RecordOf(idle, "").has_later_rows());
+}
+
+TEST(LaterRows, ARowNumberDoesNotHideTheDate) {
+  std::string csv;
+  int line = 0;
+  for (const absl::string_view row : absl::StrSplit(RandomWalk(), '\n', absl::SkipEmpty())) {
+    csv += fmt::format("{},{}\n", line == 0 ? "id" : std::to_string(line), std::string(row));
+    ++line;
+  }
+  // Of equal splits a tree takes the first, so it never uses the date's instant.
+  const v1::ModelVersion record = RecordOf(csv, "decision_tree", {{"max_depth", 2.0}});
+  EXPECT_EQ(record.diagnosis().verdict(), v1::VERDICT_WORSE_ON_LATER_ROWS);
+}
+
+TEST(LaterRows, ATrendThatGoesOnIsNoLeak) {
+  const std::string csv =
+      DailyCsv([](int day, double, Random& random) { return day + random.Normal(); });
+  EXPECT_EQ(RecordOf(csv, "linear_regression").diagnosis().verdict(), v1::VERDICT_GOOD_FIT);
 }
 
 TEST(TimeColumn, IsAFeatureUnlessItIsIgnored) {

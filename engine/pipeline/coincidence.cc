@@ -1,0 +1,69 @@
+#include "engine/pipeline/coincidence.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "engine/table/row_hashes.h"
+
+namespace fitd {
+namespace {
+
+constexpr size_t kFewValues = 32;  // A column with no more is as good as a category.
+constexpr double kFalseDiscoveryRate = 0.05;
+
+}  // namespace
+
+uint64_t CellKey(const Column& column, RowIndex row) {
+  return column.type == ColumnType::kNumber ? HashNumber(column.numbers[row]) : column.codes[row];
+}
+
+CellChances::CellChances(const Column& column, ColumnType type, std::span<const RowIndex> sample,
+                         size_t rows)
+    : column_(column),
+      sampled_rows_(static_cast<double>(sample.size())),
+      rows_(static_cast<double>(rows)) {
+  std::vector<double> values;
+  for (const RowIndex row : sample) {
+    if (++counts_[CellKey(column, row)] == 1 && HoldsNumbers(type) && !column.IsGap(row))
+      values.push_back(column.numbers[row]);
+  }
+  std::ranges::sort(values);
+  for (size_t i = 1; i < values.size(); ++i) step_ = std::min(step_, values[i] - values[i - 1]);
+  if (values.size() > 1) least_ = OnGrid(values.back() - values.front());
+  values_recur_ = type == ColumnType::kCategory || counts_.size() <= kFewValues;
+}
+
+double CellChances::Of(std::span<const RowIndex> set, size_t sampled) const {
+  const auto found = counts_.find(CellKey(column_, set[0]));
+  const size_t others = found == counts_.end() ? 0 : std::max(found->second, sampled) - sampled;
+  return static_cast<double>(others) / sampled_rows_ +
+         (values_recur_ ? static_cast<double>(set.size()) / rows_ : least_);
+}
+
+// With the bound first, the minimum also catches the NaN of an infinite width and step.
+double CellChances::OnGrid(double width) const { return 1 / (std::min(1e12, width / step_) + 1); }
+
+double CellChances::Disagreement() const {
+  size_t same = 0;
+  for (const auto& [key, count] : counts_) same += count * count;
+  return 1 - static_cast<double>(same) / (sampled_rows_ * sampled_rows_);
+}
+
+double ChanceOfSet(size_t size, double expected) {
+  double chance = 1;
+  for (size_t further = 1; further < size && chance > 0 && chance < 1e100; ++further)
+    chance *= expected / static_cast<double>(further);
+  return chance;
+}
+
+double SignificanceLevel(std::vector<double> chances, size_t tests) {
+  std::ranges::sort(chances);
+  for (size_t rank = chances.size(); rank > 0; --rank) {
+    const double level =
+        kFalseDiscoveryRate * static_cast<double>(rank) / static_cast<double>(tests);
+    if (chances[rank - 1] <= level) return chances[rank - 1];
+  }
+  return -1;
+}
+
+}  // namespace fitd
