@@ -43,6 +43,7 @@ class Call {
 
   Backend& backend() const { return backend_; }
   Registry& registry() const { return backend_.registry; }
+  Role role() const { return caller_->role; }
   Deadline deadline() const { return headers_.deadline; }
   const std::string& prefix() const { return caller_->prefix; }
   // Who is recorded as having made a change.

@@ -25,6 +25,22 @@ absl::StatusOr<Table> ReadToPredict(Call& call, const v1::Data& data, const Pipe
               EmptyRows::kKeep);
 }
 
+// The other outputs tell of the training data: its words and categories, its typical values, or
+// where its rows lie.
+bool ShowsOnlyOwnRows(int output) {
+  return output != v1::OUTPUT_ENCODED && output != v1::OUTPUT_RECONSTRUCTION &&
+         output != v1::OUTPUT_NEIGHBORS;
+}
+
+absl::StatusOr<Predictor> PredictorFor(const Call& call, const Pipeline& pipeline,
+                                       const PredictOptions& options) {
+  if (call.role() >= Role::kTrain || std::ranges::all_of(options.outputs, ShowsOnlyOwnRows))
+    return Predictor::Create(pipeline, options);
+  return Error(reason::kNotAllowed,
+               "encoded features, reconstructions and neighbours reveal the training data, so they "
+               "need the role train");
+}
+
 absl::StatusOr<v1::Evaluation> Conclude(const LoadedModel& model, const Evaluator& evaluator,
                                         std::vector<Warning> warnings) {
   FITD_ASSIGN_OR_RETURN(v1::Evaluation evaluation, evaluator.Finish(std::move(warnings)));
@@ -54,7 +70,7 @@ absl::StatusOr<ModelHandle> Resolve(Call& call, const std::string& model) {
 absl::StatusOr<size_t> PredictRows(Call& call, const Visit& visit, const v1::Data& data,
                                    const PredictOptions& options, v1::PredictResponse& response) {
   const LoadedModel& model = visit.model();
-  FITD_ASSIGN_OR_RETURN(const Predictor predictor, Predictor::Create(model.pipeline, options));
+  FITD_ASSIGN_OR_RETURN(const Predictor predictor, PredictorFor(call, model.pipeline, options));
   std::vector<Warning> warnings;
   FITD_ASSIGN_OR_RETURN(const Table table,
                         ReadToPredict(call, data, model.pipeline, predictor, warnings));
@@ -94,7 +110,7 @@ absl::Status PredictSession::Take(const v1::PredictStreamRequest& request, size_
   if (!file_) {
     FITD_ASSIGN_OR_RETURN(visit_, Visit::Start(call_, request.model(), request.routing_key()));
     FITD_ASSIGN_OR_RETURN(Predictor predictor,
-                          Predictor::Create(visit_->model().pipeline, OptionsOf(request)));
+                          PredictorFor(call_, visit_->model().pipeline, OptionsOf(request)));
     predictor_.emplace(std::move(predictor));
   }
   return visit_->Metered(request.has_chunk() ? 0 : request_bytes, [&] {

@@ -4,6 +4,7 @@
 
 #include "engine/base/wording.h"
 #include "server/http/inference_json.h"
+#include "server/http/origin.h"
 #include "server/http/registry_json.h"
 #include "server/http/rows_json.h"
 #include "server/http/url.h"
@@ -179,6 +180,8 @@ HttpExchange::~HttpExchange() = default;
 absl::Status HttpExchange::Admit() {
   const auto& [request, model, route, call] = *state_;
   FITD_RETURN_IF_ERROR(state_->call.Admit());
+  if (route.operation.rule().role != Role::kAnyone)
+    FITD_RETURN_IF_ERROR(CheckOrigin(request, call.backend().options));
   if (!route.method.empty() && route.method != request.method) {
     return Error(http_reason::kWrongMethod, "this route takes {}", route.method);
   }

@@ -101,7 +101,9 @@ class Session : public std::enable_shared_from_this<Session<Stream>> {
                 head[http::field::authorization],
                 head["X-Request-Id"],
                 head[http::field::content_encoding],
-                head["Inference-Header-Content-Length"]};
+                head["Inference-Header-Content-Length"],
+                head[http::field::host],
+                head[http::field::origin]};
     exchange_.emplace(shared_.backend, request_);
     if (error)
       return Refuse(

@@ -16,6 +16,8 @@ struct HttpRequest {
   std::string request_id;
   std::string content_encoding;
   std::string json_length;  // Inference-Header-Content-Length.
+  std::string host;
+  std::string origin;
   std::string body;
 };
 

@@ -262,6 +262,40 @@ TEST_F(Access, ChangesRecordWhoMadeThem) {
   EXPECT_TRUE(Refused(fitd().GetVersion("line:2"), reason::kModelNotFound, {"deleted by \"ops\""}));
 }
 
+TEST_F(Access, OutputsThatRevealTrainingDataNeedTheRoleTrain) {
+  for (const std::string output : {"encoded", "reconstruction", "neighbors"}) {
+    const std::string body = R"({"rows": [{"x": 1}], "outputs": [")" + output + "\"]}";
+    EXPECT_EQ(Http("POST", "/v1/models/line:predict", body, Bearer(kReader)).status, 403) << output;
+    EXPECT_NE(Http("POST", "/v1/models/line:predict", body, Bearer(kTrainer)).status, 403);
+  }
+  v1::PredictStreamRequest request;
+  request.set_model("line");
+  *request.mutable_data() = client::MatrixData(std::vector{1.0});
+  request.add_outputs(v1::OUTPUT_ENCODED);
+  v1::PredictStreamResponse response;
+  EXPECT_TRUE(Refused(CallOnce(kReader, request, response), reason::kNotAllowed, {"role train"}));
+}
+
+TEST_F(Access, WithoutTokensAForeignWebPageIsRefused) {
+  const auto status = [&](const std::string& host, const std::string& more = "") {
+    const HttpConnection connection(http_address());
+    connection.Send("GET /v2/models/line HTTP/1.1\r\nHost: " + host + "\r\n" + more + "\r\n");
+    return connection.Receive().status;
+  };
+  EXPECT_EQ(status("fitd.example", "Origin: https://app.example\r\n" + Bearer(kReader)), 200);
+  StartServer();
+  for (const char* host : {"localhost", "LOCALHOST:8080", "127.0.0.1:1", "[::1]", "[::1]:80"})
+    EXPECT_EQ(status(host), 200) << host;
+  EXPECT_EQ(status("localhost:80", "Origin: http://localhost:80\r\n"), 200);
+  for (const char* origin : {"https://app.example", "http://localhost:81", "null"})
+    EXPECT_EQ(status("localhost:80", fmt::format("Origin: {}\r\n", origin)), 403) << origin;
+  for (const char* host : {"app.example", "localhost.app.example:80", "127.0.0.1.app.example"})
+    EXPECT_EQ(status(host), 403) << host;
+  StartServer({"--insecure"});
+  EXPECT_EQ(status("fitd.example"), 200);
+  EXPECT_EQ(status("fitd.example", "Origin: https://app.example\r\n"), 403);
+}
+
 TEST_F(Access, SighupSwapsTheTokensUnlessTheFileIsBroken) {
   const std::string fresh(24, 'f');
   const v1::Data row = client::MatrixData(std::vector{1.0});
