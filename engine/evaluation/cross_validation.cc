@@ -164,10 +164,11 @@ absl::StatusOr<v1::CrossValidation> CrossValidate(const v1::Spec& spec, const Da
   FITD_RETURN_IF_ERROR(CheckDecision(pooled.outcome, spec.decision()));
   const Truth truth = TruthOf(plan, pooled.rows);
   // A baseline for each fold would rank the rows by their folds' means, and so below chance.
-  const std::vector<double> baseline = BestConstant(plan.outcome, truth);
+  std::vector<double> baseline = BestConstant(plan.outcome, truth);
   if (plan.outcome.classifies()) {
-    FITD_ASSIGN_OR_RETURN(pooled.outcome.class_weights,
-                          ClassWeights(plan.outcome, plan.resolved.learner.params, baseline));
+    FITD_ASSIGN_OR_RETURN(
+        pooled.outcome.class_weights,
+        ClassWeights(plan.outcome, plan.resolved.learner.params, [&] { return baseline; }));
   }
   *result.mutable_pooled() =
       MeasureFully(pooled.outcome, truth, pooled.scores, baseline, spec.decision());

@@ -38,7 +38,7 @@ void RememberRows(const TrainingPlan& plan, const RowSplit& split,
     pipeline.held_out_errors =
         HeldOutErrors::Of(pipeline.outcome, TruthOf(plan, split.held_out), held_out_scores);
   }
-  if (plan.row_hashes.empty()) return;
+  if (plan.row_keys.empty()) return;
   pipeline.seen_rows = {SeenRows::Of(plan, split.train)};
   if (plan.parent == nullptr) return;
   const std::vector<SeenRows>& earlier = plan.parent->pipeline.seen_rows;

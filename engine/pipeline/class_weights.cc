@@ -37,8 +37,9 @@ absl::StatusOr<std::vector<double>> NamedFactors(const Outcome& outcome,
 
 }  // namespace
 
-absl::StatusOr<std::vector<double>> ClassWeights(const Outcome& outcome, const ParamMap& params,
-                                                 std::span<const double> fractions) {
+absl::StatusOr<std::vector<double>> ClassWeights(
+    const Outcome& outcome, const ParamMap& params,
+    absl::FunctionRef<std::vector<double>()> fractions) {
   const auto setting = params.find(kClassWeight);
   if (setting == params.end() || setting->second == ParamValue("none"))
     return std::vector<double>();
@@ -49,7 +50,7 @@ absl::StatusOr<std::vector<double>> ClassWeights(const Outcome& outcome, const P
                  QuoteAll(outcome.targets));
   }
   const auto* given = std::get_if<NamedNumbers>(&setting->second);
-  return given != nullptr ? NamedFactors(outcome, *given) : BalancedFactors(fractions);
+  return given != nullptr ? NamedFactors(outcome, *given) : BalancedFactors(fractions());
 }
 
 absl::Status ApplyClassWeights(std::span<const double> class_weights,

@@ -1,14 +1,17 @@
 #pragma once
 
+#include <absl/functional/function_ref.h>
+
 #include "engine/base/params.h"
 #include "engine/pipeline/outcome.h"
 
 namespace fitd {
 
 // What the learner's `class_weight` makes each class's rows count for; empty if it has none.
-// `fractions` are the classes' parts of all rows' weight.
-absl::StatusOr<std::vector<double>> ClassWeights(const Outcome& outcome, const ParamMap& params,
-                                                 std::span<const double> fractions);
+// `fractions` gives the classes' parts of all rows' weight.
+absl::StatusOr<std::vector<double>> ClassWeights(
+    const Outcome& outcome, const ParamMap& params,
+    absl::FunctionRef<std::vector<double>()> fractions);
 
 // Multiplies the `weights` of rows with `classes` by those. Empty weights are all 1.
 absl::Status ApplyClassWeights(std::span<const double> class_weights,

@@ -62,19 +62,57 @@ std::vector<RowSet> EqualSets(std::span<const RowIndex> rows, Key key) {
   return sets;
 }
 
-// Most rows are unique, and a bitmap that fits the cache shows it far sooner than a hash table.
-std::vector<RowIndex> RowsThatMayRepeat(const TrainingPlan& plan) {
-  const size_t mask = std::bit_ceil(16 * plan.rows.size()) - 1;
-  std::vector<bool> seen(mask + 1);
-  std::vector<bool> seen_twice(mask + 1);
-  for (const RowIndex row : plan.rows) {
-    const size_t slot = plan.row_hashes[row] & mask;
-    (seen[slot] ? seen_twice : seen)[slot] = true;
+// Most rows are unique, and a bitmap that fits the cache shows it far sooner than a hash table. It
+// keeps about one in eight of those, so it is applied again with other bits of the keys.
+std::vector<RowIndex> RowsThatMayRepeat(std::span<const uint64_t> keys,
+                                        std::span<const RowIndex> rows, int shift) {
+  const size_t mask = std::bit_ceil(8 * rows.size() + 4) - 1;
+  // Two bits for each slot: whether it was hit, and whether twice.
+  std::vector<uint8_t> slots(mask / 4 + 1);
+  for (const RowIndex row : rows) {
+    const size_t slot = keys[row] >> shift & mask;
+    const unsigned hit = 1U << 2 * (slot % 4);
+    slots[slot / 4] |= hit | (slots[slot / 4] & hit) << 1;
   }
-  std::vector<RowIndex> rows;
-  std::ranges::copy_if(plan.rows, std::back_inserter(rows),
-                       [&](RowIndex row) { return seen_twice[plan.row_hashes[row] & mask]; });
-  return rows;
+  std::vector<RowIndex> kept(rows.size() + 1);
+  size_t count = 0;
+  for (const RowIndex row : rows) {
+    const size_t slot = keys[row] >> shift & mask;
+    kept[count] = row;
+    count += slots[slot / 4] >> (2 * (slot % 4) + 1) & 1;
+  }
+  kept.resize(count);
+  return kept;
+}
+
+// How many of the first hashed inputs make two different rows unlikely to agree in all of them. Too
+// few would only cost time.
+size_t CountKeyInputs(const TrainingPlan& plan) {
+  const std::vector<RowIndex> sample = Thin(plan.rows, 512);
+  double agreeing_pairs = std::pow(plan.rows.size(), 2);
+  size_t count = 0;
+  while (count < plan.hashed_inputs.size() && agreeing_pairs > 1) {
+    const Column& column = plan.table.columns[plan.hashed_inputs[count++]];
+    agreeing_pairs *= 1 - CellChances(column, column.type, sample, sample.size()).Disagreement();
+  }
+  return count;
+}
+
+// The sets of rows with equal inputs. Rows of different groups or times are different rows, and
+// splits that follow those keep the others together.
+std::vector<RowSet> EqualInputs(const TrainingPlan& plan) {
+  const std::vector<RowIndex> rows =
+      RowsThatMayRepeat(plan.row_keys, RowsThatMayRepeat(plan.row_keys, plan.rows, 0), 32);
+  const std::vector<uint64_t> hashes =
+      HashRows(plan.table, plan.hashed_inputs, Rows::Ascending(rows));
+  std::vector<RowIndex> positions(rows.size());
+  std::iota(positions.begin(), positions.end(), 0);
+  std::vector<RowSet> sets = EqualSets(positions, [&](RowIndex i) {
+    return hashes[i] ^ (plan.times.empty() ? 0 : HashNumber(plan.times[rows[i]])) ^
+           (plan.groups.of_row.empty() ? 0 : HashNumber(plan.groups.of_row[rows[i]]));
+  });
+  for (RowIndex& position : sets | std::views::join) position = rows[position];
+  return sets;
 }
 
 // A table that was saved several times over has each row a multiple of that many times, even where
@@ -298,13 +336,10 @@ void FindDuplicates(TrainingPlan& plan) {
   // A log of decisions visits the same states again and again.
   if (plan.outcome.task == Task::kPolicy) return;
   plan.hashed_inputs = InputsButIdentifiers(plan);
-  plan.row_hashes = HashRows(plan.table, plan.hashed_inputs);
-  // Rows of different groups or times are different rows, and splits that follow those keep the
-  // others together.
-  std::vector<RowSet> sets = EqualSets(RowsThatMayRepeat(plan), [&](RowIndex row) {
-    return plan.row_hashes[row] ^ (plan.times.empty() ? 0 : HashNumber(plan.times[row])) ^
-           (plan.groups.of_row.empty() ? 0 : HashNumber(plan.groups.of_row[row]));
-  });
+  plan.key_inputs = CountKeyInputs(plan);
+  plan.row_keys = HashRows(plan.table, std::span(plan.hashed_inputs).first(plan.key_inputs),
+                           Rows::All(plan.table.rows));
+  std::vector<RowSet> sets = EqualInputs(plan);
   if (sets.empty()) return;
   sets = DuplicateFinder(plan, std::move(sets)).Find();
   if (sets.empty()) return;

@@ -6,7 +6,7 @@
 
 namespace fitd {
 
-// The step of PlanTraining() that fills in the plan's row hashes, and its duplicates if it has any.
+// The step of PlanTraining() that fills in the plan's row keys, and its duplicates if it has any.
 void FindDuplicates(TrainingPlan& plan);
 
 }  // namespace fitd

@@ -239,9 +239,8 @@ absl::StatusOr<TrainingData> PreparedRows::DataFor(const ResolvedSpec& resolved,
   const Outcome& outcome = plan_.outcome;
   const ModelShape shape{outcome.task, member_.features(), outcome.outputs()};
   FITD_RETURN_IF_ERROR(CheckFeasible(resolved, rows_.size(), shape, options.memory_bytes));
-  FITD_ASSIGN_OR_RETURN(class_weights_,
-                        ClassWeights(outcome, resolved.learner.params,
-                                     outcome.classifies() ? Baseline({}) : std::vector<double>()));
+  FITD_ASSIGN_OR_RETURN(
+      class_weights_, ClassWeights(outcome, resolved.learner.params, [&] { return Baseline({}); }));
   class_weighted_ = weights_;
   FITD_RETURN_IF_ERROR(ApplyClassWeights(class_weights_, classes_, class_weighted_));
   TrainingData data = Data();

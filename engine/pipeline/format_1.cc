@@ -10,8 +10,9 @@ absl::Status RecoverTrainingLoss(const ArchiveReader& in, TrainedModel& model) {
   Outcome& outcome = pipeline.outcome;
   const ParamMap params = ToParams(model.record.params()).value_or(ParamMap());
   if (outcome.classifies()) {
-    outcome.class_weights =
-        ClassWeights(outcome, params, pipeline.baseline).value_or(std::vector<double>());
+    outcome.class_weights = ClassWeights(outcome, params, [&] {
+                              return pipeline.baseline;
+                            }).value_or(std::vector<double>());
     return absl::OkStatus();
   }
   const auto objective = params.find("objective");

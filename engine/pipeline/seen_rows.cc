@@ -30,6 +30,17 @@ uint64_t WithTargets(uint64_t hash, const Truth& truth, RowIndex row) {
   return hash;
 }
 
+uint64_t SumOf(std::span<const uint64_t> keys, const Truth& truth, std::span<const RowIndex> rows) {
+  uint64_t sum = 0;
+  for (const RowIndex row : rows) {
+    const uint64_t target = !truth.classes.empty()  ? truth.classes[row]
+                            : truth.targets.empty() ? 0
+                                                    : HashNumber(truth.targets[0][row]);
+    sum += keys[row] * (2 * target + 1);
+  }
+  return sum;
+}
+
 std::array<uint64_t, 3> ProbesOf(uint64_t hash, size_t words) {
   std::array<uint64_t, 3> probes;
   for (uint64_t& probe : probes) probe = (hash = MixBits(hash + 1)) % (64 * words);
@@ -41,7 +52,8 @@ std::array<uint64_t, 3> ProbesOf(uint64_t hash, size_t words) {
 SeenRows SeenRows::Of(const TrainingPlan& plan, std::span<const RowIndex> rows) {
   SeenRows seen;
   seen.inputs_ = plan.hashed_inputs;
-  seen.largest_hash_ =
+  seen.key_inputs_ = plan.key_inputs;
+  seen.largest_key_ =
       rows.size() <= kMaxFilteredRows ? UINT64_MAX : UINT64_MAX / rows.size() * kMaxFilteredRows;
   const Truth none;
   const Truth& truth = IsSupervised(plan.outcome.task) ? plan.truth : none;
@@ -50,13 +62,15 @@ SeenRows SeenRows::Of(const TrainingPlan& plan, std::span<const RowIndex> rows) 
     bool are_copies = false;
   };
   absl::flat_hash_map<uint64_t, Equal> equals;
-  for (const RowIndex row : plan.rows)
-    seen.sums_[1] += WithTargets(plan.row_hashes[row], truth, row);
+  seen.sums_[0] = SumOf(plan.row_keys, truth, rows);
+  seen.sums_[1] =
+      rows.size() == plan.rows.size() ? seen.sums_[0] : SumOf(plan.row_keys, truth, plan.rows);
   seen.fitted_fraction_ = static_cast<double>(rows.size()) / static_cast<double>(plan.rows.size());
-  for (const RowIndex row : rows) {
-    const uint64_t hash = WithTargets(plan.row_hashes[row], truth, row);
-    seen.sums_[0] += hash;
-    if (hash > seen.largest_hash_) continue;
+  const std::vector<RowIndex> sample = seen.SampleOf(plan.row_keys, rows);
+  const std::vector<uint64_t> hashes = HashRows(plan.table, seen.inputs_, Rows::List(sample));
+  for (size_t i = 0; i < sample.size(); ++i) {
+    const RowIndex row = sample[i];
+    const uint64_t hash = WithTargets(hashes[i], truth, row);
     Equal& equal = equals[hash];
     ++equal.rows;
     equal.are_copies |= plan.truth.HasCopies(row);
@@ -81,6 +95,14 @@ SeenRows SeenRows::Of(const TrainingPlan& plan, std::span<const RowIndex> rows) 
   return seen;
 }
 
+std::vector<RowIndex> SeenRows::SampleOf(std::span<const uint64_t> keys,
+                                         std::span<const RowIndex> rows) const {
+  std::vector<RowIndex> sample;
+  std::ranges::copy_if(rows, std::back_inserter(sample),
+                       [&](RowIndex row) { return keys[row] <= largest_key_; });
+  return sample;
+}
+
 // All but the sum are of the sampled rows.
 struct SeenRows::Matches {
   uint64_t sum = 0;
@@ -93,14 +115,13 @@ struct SeenRows::Matches {
 
 SeenRows::Matches SeenRows::Match(const Table& table, const Truth& truth,
                                   std::span<const RowIndex> rows) const {
-  const std::vector<uint64_t> hashes = HashRows(table, inputs_);
+  const std::vector<uint64_t> keys =
+      HashRows(table, std::span(inputs_).first(key_inputs_), Rows::All(table.rows));
+  Matches matches{SumOf(keys, truth, rows)};
+  const std::vector<RowIndex> sample = SampleOf(keys, rows);
+  const std::vector<uint64_t> hashes = HashRows(table, inputs_, Rows::List(sample));
   absl::flat_hash_map<uint64_t, double> counts;
-  Matches matches;
-  for (const RowIndex row : rows) {
-    const uint64_t hash = WithTargets(hashes[row], truth, row);
-    matches.sum += hash;
-    if (hash <= largest_hash_) ++counts[hash];
-  }
+  for (size_t i = 0; i < sample.size(); ++i) ++counts[WithTargets(hashes[i], truth, sample[i])];
   const auto is_set = [&](uint64_t probe) { return (bits_[probe / 64] >> probe % 64 & 1) != 0; };
   for (const auto& [hash, count] : counts) {
     matches.rows += count;
@@ -157,9 +178,10 @@ double SeenRows::FractionIn(const Table& table, const Truth& truth,
 
 void SeenRows::Save(ArchiveWriter out) const {
   out.Put("inputs", inputs_);
+  out.PutScalar("key_inputs", key_inputs_);
   out.Put<uint64_t>("sums", sums_);
   out.PutScalar("fitted_fraction", fitted_fraction_);
-  out.PutScalar("largest_hash", largest_hash_);
+  out.PutScalar("largest_key", largest_key_);
   out.Put("bits", bits_);
   out.Put<uint32_t>("rows_by_count", rows_by_count_);
   out.PutScalar("rows", rows_);
@@ -172,10 +194,12 @@ absl::StatusOr<SeenRows> SeenRows::Load(const ArchiveReader& in, size_t inputs) 
   if (own.size() > inputs || std::ranges::any_of(own, [&](uint32_t i) { return i >= inputs; }))
     return in.Damaged("inputs", "is out of range");
   seen.inputs_.assign(own.begin(), own.end());
+  FITD_ASSIGN_OR_RETURN(seen.key_inputs_, in.GetScalar<uint64_t>("key_inputs"));
+  if (seen.key_inputs_ > own.size()) return in.Damaged("key_inputs", "is out of range");
   FITD_ASSIGN_OR_RETURN(const auto sums, in.Get<uint64_t>("sums", seen.sums_.size()));
   std::ranges::copy(sums, seen.sums_.begin());
   FITD_ASSIGN_OR_RETURN(seen.fitted_fraction_, in.GetScalar<double>("fitted_fraction"));
-  FITD_ASSIGN_OR_RETURN(seen.largest_hash_, in.GetScalar<uint64_t>("largest_hash"));
+  FITD_ASSIGN_OR_RETURN(seen.largest_key_, in.GetScalar<uint64_t>("largest_key"));
   FITD_ASSIGN_OR_RETURN(const auto bits, in.Get<uint64_t>("bits"));
   if (bits.empty()) return in.Damaged("bits", "is empty");
   seen.bits_.assign(bits.begin(), bits.end());

@@ -11,7 +11,7 @@ namespace fitd {
 
 struct TrainingPlan;
 
-// A Bloom filter of the rows of one fit. Of a large table it has only the rows whose hash is small,
+// A Bloom filter of the rows of one fit. Of a large table it has only the rows whose key is small,
 // and the same rule samples the rows that are looked up.
 class SeenRows {
  public:
@@ -29,15 +29,19 @@ class SeenRows {
   struct Matches;
 
   Matches Match(const Table& table, const Truth& truth, std::span<const RowIndex> rows) const;
+  std::vector<RowIndex> SampleOf(std::span<const uint64_t> keys,
+                                 std::span<const RowIndex> rows) const;
   bool HasTooFewNewRows(const Matches& matches) const;
   bool HasTooManyRareRows(const Matches& matches) const;
   double FalseMatches() const;
 
   std::vector<uint32_t> inputs_;
-  // Sums of row hashes, which no order changes: of the fit's rows, and of the whole table's.
+  uint64_t key_inputs_ = 0;  // As in TrainingPlan.
+  // Sums of the keys and targets, which no order changes: of the fit's rows, and of the whole
+  // table's.
   std::array<uint64_t, 2> sums_ = {};
   double fitted_fraction_ = 1;
-  uint64_t largest_hash_ = 0;
+  uint64_t largest_key_ = 0;
   std::vector<uint64_t> bits_;
   // The number of the filter's distinct rows that stand once, twice and so on, and last all others.
   std::array<uint32_t, 8> rows_by_count_ = {};

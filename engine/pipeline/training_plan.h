@@ -31,9 +31,11 @@ struct TrainingPlan {
   std::vector<RowIndex> unlabelled;      // Rows without a target, for a learner that uses them.
   TransitionLog log;                     // Of a policy.
   const TrainedModel* parent = nullptr;  // The version that training goes on from, if any.
-  std::vector<uint32_t> hashed_inputs;   // Those that tell rows apart.
-  std::vector<uint64_t> row_hashes;      // Of those, for every row of the table; not of a policy.
-  size_t duplicate_rows = 0;             // That repeat an earlier one. The truth says which.
+  std::vector<uint32_t> hashed_inputs;   // Those that tell rows apart. A policy has none.
+  // The first so many of those already tell nearly all rows apart, and cost far less to read.
+  size_t key_inputs = 0;
+  std::vector<uint64_t> row_keys;  // Their hash, for every row of the table.
+  size_t duplicate_rows = 0;       // That repeat an earlier one. The truth says which.
 };
 
 // The plan views `parent`.

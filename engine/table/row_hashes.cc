@@ -18,7 +18,11 @@ uint64_t RoundedBits(double value) {
                            : (std::bit_cast<uint64_t>(value + 0.0) + half) >> kDroppedBits;
 }
 
-// One multiplication for each cell keeps the pass as fast as memory.
+uint64_t HashLevel(const Column& column, size_t code) {
+  const std::string_view level = column.levels[code];
+  return HashText(column.type == ColumnType::kArray ? level : Trim(level));
+}
+
 uint64_t AddCell(uint64_t hash, uint64_t cell) {
   hash = (hash ^ cell) * 0x9E3779B97F4A7C15;
   return hash ^ (hash >> 29);
@@ -28,30 +32,34 @@ uint64_t AddCell(uint64_t hash, uint64_t cell) {
 
 uint64_t HashNumber(double value) { return MixBits(RoundedBits(value)); }
 
-std::vector<uint64_t> HashRows(const Table& table, std::span<const uint32_t> columns) {
+std::vector<uint64_t> HashRows(const Table& table, std::span<const uint32_t> columns, Rows rows) {
+  // Only where categories stand more than once does it pay to hash them beforehand.
   std::vector<std::vector<uint64_t>> of_level(columns.size());
   ParallelFor(columns.size(), [&](size_t i) {
     const Column& column = table.columns[columns[i]];
-    for (size_t code = 0; code < column.levels.size(); ++code) {
-      const std::string_view level = column.levels[code];
-      of_level[i].push_back(HashText(column.type == ColumnType::kArray ? level : Trim(level)));
-    }
+    if (2 * column.levels.size() > rows.size()) return;
+    for (size_t code = 0; code < column.levels.size(); ++code)
+      of_level[i].push_back(HashLevel(column, code));
   });
-  std::vector<uint64_t> hashes(table.rows, 1);
-  ParallelBlocks(table.rows, 2048, [&](size_t begin, size_t end) {
+  std::vector<uint64_t> hashes(rows.size(), 1);
+  ParallelBlocks(rows.size(), 2048, [&](size_t begin, size_t end) {
+    const std::span<uint64_t> own = std::span(hashes).subspan(begin, end - begin);
     for (size_t i = 0; i < columns.size(); ++i) {
       const Column& column = table.columns[columns[i]];
       if (column.type == ColumnType::kNumber) {
-        for (size_t row = begin; row < end; ++row)
-          hashes[row] = AddCell(hashes[row], RoundedBits(column.numbers[row]));
+        rows.Slice(begin, end).ForEach([&](size_t at, size_t row) {
+          own[at] = AddCell(own[at], RoundedBits(column.numbers[row]));
+        });
         continue;
       }
-      for (size_t row = begin; row < end; ++row) {
+      rows.Slice(begin, end).ForEach([&](size_t at, size_t row) {
         const int32_t code = column.codes[row];
-        hashes[row] = AddCell(hashes[row], code == kGapCode ? kMissingCell : of_level[i][code]);
-      }
+        own[at] = AddCell(own[at], code == kGapCode      ? kMissingCell
+                                   : of_level[i].empty() ? HashLevel(column, code)
+                                                         : of_level[i][code]);
+      });
     }
-    for (size_t row = begin; row < end; ++row) hashes[row] = MixBits(hashes[row]);
+    for (uint64_t& hash : own) hash = MixBits(hash);
   });
   return hashes;
 }

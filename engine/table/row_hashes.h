@@ -2,6 +2,7 @@
 // from them, so they must never change.
 #pragma once
 
+#include "engine/base/rows.h"
 #include "engine/table/table.h"
 
 namespace fitd {
@@ -10,7 +11,7 @@ namespace fitd {
 // the last few. So are all missing values, and 0 and -0.
 uint64_t HashNumber(double value);
 
-// One hash for each row of `table`, from its cells in `columns`.
-std::vector<uint64_t> HashRows(const Table& table, std::span<const uint32_t> columns);
+// One hash for each of `rows` of `table`, from its cells in `columns`.
+std::vector<uint64_t> HashRows(const Table& table, std::span<const uint32_t> columns, Rows rows);
 
 }  // namespace fitd

@@ -158,7 +158,9 @@ class Judgement {
       return Find(v1::VERDICT_OVERFIT, fmt::format("It overfits: {}.", beside_probe),
                   Fault::kOverfit);
     }
-    double skill = skill_;
+    // On few rows, the baseline may be off by luck, as a negative r2 shows.
+    const std::vector<double> best = BestConstant(pipeline_.outcome, TruthOf(plan_, held_out_));
+    double skill = std::min(skill_, SkillOf(own_, scorer_.BaselineLosses(best, held_out_)));
     if (plan_.outcome.classifies() && TrainedLoss(pipeline_.outcome) == RowLoss::kSquared) {
       // The Brier score understates skill at a rare class, and forgives being sure and wrong.
       const ErrorScorer by_log(plan_, pipeline_.outcome, RowLoss::kLog);
@@ -183,9 +185,7 @@ class Judgement {
       BlameCalibration(figures_);
     } else {
       Find(v1::VERDICT_NEGLIGIBLE_SKILL,
-           fmt::format("It beats the baseline by too little to be of use, removing {:.2g}% of its "
-                       "loss: {}.",
-                       100 * skill_, figures_),
+           fmt::format("It beats the baseline by too little to be of use: {}.", figures_),
            has_gap_ ? Fault::kOverfit : Fault::kUnderfit);
     }
   }
