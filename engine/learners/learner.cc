@@ -1,9 +1,18 @@
 #include "engine/learners/learner.h"
 
+#include <algorithm>
+
 namespace fitd {
 
 std::vector<double> BaselineAnswer(const TrainingData& data) {
   const size_t rows = data.rows();
+  if (data.task == Task::kClassification && data.weights.empty()) {
+    std::vector<size_t> counts(data.outputs + 1);  // First those without a class.
+    for (const int32_t label : data.classes) ++counts[std::max(label + 1, 0)];
+    std::vector<double> fractions(counts.begin() + 1, counts.end());
+    for (double& fraction : fractions) fraction /= static_cast<double>(rows - counts[0]);
+    return fractions;
+  }
   // The wider type keeps sums of huge targets finite.
   std::vector<long double> sums(data.outputs);
   long double total = 0;

@@ -101,8 +101,8 @@ size_t CountKeyInputs(const TrainingPlan& plan) {
 // The sets of rows with equal inputs. Rows of different groups or times are different rows, and
 // splits that follow those keep the others together.
 std::vector<RowSet> EqualInputs(const TrainingPlan& plan) {
-  const std::vector<RowIndex> rows =
-      RowsThatMayRepeat(plan.row_keys, RowsThatMayRepeat(plan.row_keys, plan.rows, 0), 32);
+  std::vector<RowIndex> rows = RowsThatMayRepeat(plan.row_keys, plan.rows, 0);
+  for (const int shift : {24, 36}) rows = RowsThatMayRepeat(plan.row_keys, rows, shift);
   const std::vector<uint64_t> hashes =
       HashRows(plan.table, plan.hashed_inputs, Rows::Ascending(rows));
   std::vector<RowIndex> positions(rows.size());
