@@ -4,7 +4,6 @@
 #include <bit>
 #include <cmath>
 
-#include "client/decimal_one.h"
 #include "client/make_error.h"
 
 namespace fitd::client {

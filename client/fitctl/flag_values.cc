@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 #include <google/protobuf/util/json_util.h>
 
-#include "client/decimal_one.h"
 #include "client/fitctl/text/terminal.h"
+#include "fitd/data.h"
 
 namespace fitd::fitctl {
 

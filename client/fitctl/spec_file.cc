@@ -3,11 +3,11 @@
 #include <fmt/core.h>
 #include <google/protobuf/util/json_util.h>
 
-#include "client/decimal_one.h"
 #include "client/fitctl/flag_values.h"
 #include "client/fitctl/text/terminal.h"
 #include "client/fitctl/text/unicode.h"
 #include "client/fitctl/text/wording.h"
+#include "fitd/data.h"
 #include "fitd/files.h"
 
 namespace fitd::fitctl {

@@ -69,6 +69,10 @@ v1::Data DatasetData(const std::string& name);
 // The bytes of a small file.
 v1::Data FileData(std::string content, const v1::ReadOptions& options = {});
 
+// The API's numbers do not tell 1.0 from 1, but for a hyperparameter such as max_features they are
+// a fraction and a count. So 1.0 is sent as this string, which the server takes for any number.
+inline constexpr char kDecimalOne[] = "1.0";
+
 // A spec with its commonest fields; no learner means the server's default.
 //   MakeSpec("churn", "logistic_regression", {{"C", 0.5}})
 v1::Spec MakeSpec(const std::string& target, const std::string& learner = "",
