@@ -193,6 +193,9 @@ Candidate WithChosenParams(Candidate candidate, const ParamMap& params) {
   // With the rounds given, it need not stop early, which halves its time.
   for (const char* name : {"n_estimators", "learning_rate"})
     candidate.fixed[name] = params.at(name);
+  // Given rounds would otherwise change which kind of tree it grows for many classes.
+  if (const ParamValue& strategy = params.at("multi_strategy"); strategy != ParamValue("auto"))
+    candidate.fixed["multi_strategy"] = strategy;
   for (const char* name : {"num_leaves", "min_child_samples", "colsample_bytree"})
     candidate.loose[name] = params.at(name);
   return candidate;
