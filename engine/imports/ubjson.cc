@@ -51,7 +51,7 @@ class JsonTranscriber final : public nlohmann::json::json_sax_t {
   template <typename Value>
   bool Write(const Value& value) {
     if (std::exchange(follows_value_, true)) json_ += ',';
-    fmt::format_to(std::back_inserter(json_), "{}", value);
+    json_ += fmt::format("{}", value);
     return json_.size() <= most_bytes_;
   }
   bool Open(char bracket) {
