@@ -9,11 +9,9 @@
 //    that differ in just one cell is expected to be that much larger. This excuses a few sets only:
 //    where most rows repeat, the whole table was copied.
 // 3. A shop's address and size recur in all of its sales. Such rows have a target each, so they
-// show
-//    by disagreeing on it far more often than copies do.
+//    show by disagreeing on it far more often than copies do.
 // 4. Where the inputs do recur, a numeric target that recurs with them to its last digit still
-// marks
-//    a copy. So does a table in which every row stands a multiple of some number of times.
+//    marks a copy. So does a table in which every row stands a multiple of some number of times.
 #include "engine/pipeline/duplicates.h"
 
 #include <absl/container/flat_hash_map.h>

@@ -13,8 +13,8 @@ namespace {
 // Below this, the rows that early stopping would set aside are too few to trust, and all folds
 // together choose the rounds.
 constexpr double kRowsToStopEarly = 2500;
-constexpr double kTextPenalty =
-    0.03;  // A text's terms are scaled to a length of 1, and so are small.
+// A text's terms are scaled to a length of 1, and so are small.
+constexpr double kTextPenalty = 0.03;
 
 double ThreeDigits(double value) {
   return ParseNumber(fmt::format("{:.2e}", value)).value_or(value);
