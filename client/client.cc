@@ -338,6 +338,13 @@ absl::StatusOr<v1::Job> Client::CancelJob(const std::string& id) const {
                  request);
 }
 
+absl::Status Client::DeleteJob(const std::string& id) const {
+  v1::DeleteJobRequest request;
+  request.set_id(id);
+  v1::DeleteJobResponse response;
+  return Call(*connection_, options_, Repeat::kNever, request, response);
+}
+
 absl::StatusOr<v1::ModelVersion> Client::GetVersion(const std::string& model) const {
   return CallFor(&v1::GetVersionResponse::mutable_model_version, *connection_, options_,
                  Repeat::kSafe, RequestFor<v1::GetVersionRequest>(model));

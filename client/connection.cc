@@ -3,6 +3,7 @@
 #include <absl/strings/str_cat.h>
 #include <absl/time/clock.h>
 #include <google/protobuf/descriptor.h>
+#include <grpcpp/channel.h>
 #include <grpcpp/create_channel.h>
 #include <grpcpp/generic/generic_stub.h>
 #include <grpcpp/impl/codegen/proto_utils.h>
@@ -83,6 +84,8 @@ Connection::Connection(std::string address, const Credentials& credentials)
   arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 1000);
   // Despite its name, this is how long one attempt to connect may take.
   arguments.SetInt(GRPC_ARG_MIN_RECONNECT_BACKOFF_MS, 5000);
+  // By default a name is resolved at most every 30 s, which outlasts a rolling update.
+  arguments.SetInt(GRPC_ARG_DNS_MIN_TIME_BETWEEN_RESOLUTIONS_MS, 500);
   // Else a new client would inherit the failures and pauses of others in this process.
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
   // A name with several addresses is a set of replicas, any of which can answer any call.
@@ -104,7 +107,14 @@ bool Connection::connected() const {
 }
 
 void Connection::AwaitConnected(absl::Time deadline) const {
-  if (channel_) channel_->WaitForConnected(absl::ToChronoTime(deadline));
+  if (!channel_) return;
+  // After a name has failed to resolve, as that of a service without pods does, gRPC's pauses grow
+  // to two minutes, and no argument bounds them.
+  while (!channel_->WaitForConnected(
+             absl::ToChronoTime(std::min(deadline, absl::Now() + absl::Seconds(1)))) &&
+         absl::Now() < deadline) {
+    grpc::experimental::ChannelResetConnectionBackoff(channel_.get());
+  }
 }
 
 absl::Status Connection::Call(const Message& request, Message& response,

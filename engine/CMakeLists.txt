@@ -42,7 +42,7 @@ fitd_layer(imports PUBLIC fitd_pipeline
                    PRIVATE FastFloat::fast_float nlohmann_json::nlohmann_json simdjson::simdjson)
 fitd_layer(evaluation PUBLIC fitd_pipeline PRIVATE fitd_math)
 fitd_layer(store PUBLIC fitd_base absl::cleanup
-                 PRIVATE CURL::libcurl OpenSSL::Crypto PkgConfig::regex PostgreSQL::PostgreSQL
+                 PRIVATE absl::time Boost::headers CURL::libcurl OpenSSL::Crypto PkgConfig::regex PostgreSQL::PostgreSQL
                          pugixml::pugixml SQLite::SQLite3)
 fitd_layer(registry PUBLIC fitd_evaluation fitd_imports fitd_store PRIVATE spdlog::spdlog)
 fitd_layer(jobs PUBLIC fitd_evaluation fitd_registry PRIVATE spdlog::spdlog)

@@ -4,7 +4,7 @@ fitd_target(fitd)
 target_compile_definitions(fitd PRIVATE FITD_VERSION="${PROJECT_VERSION}")
 target_link_libraries(
   fitd PRIVATE fitd_jobs fitd_services fitd_health fitd_inference_service fitd_reflection_service
-               Boost::headers CLI11::CLI11 OpenSSL::SSL PkgConfig::prometheus PkgConfig::regex
+               Boost::headers CLI11::CLI11 gRPC::grpc OpenSSL::SSL PkgConfig::prometheus PkgConfig::regex
                simdjson::simdjson spdlog::spdlog)
 
 set_source_files_properties(options.cc PROPERTIES COMPILE_OPTIONS -O0)

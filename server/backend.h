@@ -2,6 +2,7 @@
 
 #include "engine/base/parallel.h"
 #include "engine/jobs/job_queue.h"
+#include "server/memory_budget.h"
 #include "server/options.h"
 #include "server/seats.h"
 #include "server/tokens.h"
@@ -20,11 +21,19 @@ struct Backend {
   Backend(const ServerOptions& chosen, Store store)
       : options(chosen),
         registry(std::move(store), options.model_cache_mb << 20),
-        jobs(registry, options.max_queued_jobs),
+        jobs(registry, {options.max_queued_jobs, options.max_queued_jobs_per_token,
+                        options.max_running_jobs_per_token}),
         tokens(options.tokens_file),
         seats(options.max_streams),
-        // More threads than cores, since some wait for a model to load.
-        pool(2 * ThreadCount() + 2, options.max_queued_requests, options.buffered_bytes()) {}
+        memory(options.request_memory_mb << 20),
+        pool(PoolLimits(options)) {}
+
+  static WorkPool::Limits PoolLimits(const ServerOptions& options) {
+    // More threads than cores, since some wait for a model to load.
+    const size_t threads = 2 * ThreadCount() + 2;
+    return {threads, 8 * threads, static_cast<size_t>(options.max_queued_requests),
+            options.buffered_bytes()};
+  }
 
   const ServerOptions options;
   const bool is_worker = options.role == "work";
@@ -35,8 +44,11 @@ struct Backend {
   std::atomic<int64_t> calls_in_flight = 0;
   std::atomic<bool> ready = false;
   Seats seats;
+  MemoryBudget memory;
   WorkPool pool;
-  WorkPool shadows{1, 256, size_t{16} << 20};
+  WorkPool shadows{{1, 1, 256, size_t{16} << 20}};
+  // For the metrics, which must get through an overload. The bound on connections bounds its queue.
+  WorkPool monitoring{{2, 2, SIZE_MAX, SIZE_MAX}};
 };
 
 }  // namespace fitd

@@ -40,7 +40,7 @@ absl::Status Call::Admit() {
   const OperationRule& rule = operation_.rule();
   if (rule.role == Role::kAnyone) return absl::OkStatus();
   FITD_ASSIGN_OR_RETURN(caller_, backend_.tokens.Identify(headers_.authorization));
-  if (backend_.is_worker && !rule.is_answered_by_workers()) {
+  if (backend_.is_worker && !rule.is_monitoring()) {
     return Error(kWorkerOnly, "this fitd only runs jobs; call one whose --role is serve or all");
   }
   is_admitted_ = caller_->role >= rule.role;
@@ -50,13 +50,20 @@ absl::Status Call::Admit() {
 }
 
 absl::Status Call::Run(absl::FunctionRef<absl::Status()> handler) {
-  try {
+  return UnlessOutOfRoom([&] {
     if (!is_admitted_) FITD_RETURN_IF_ERROR(Admit());
-    FITD_RETURN_IF_ERROR(headers_.deadline.Check());
+    FITD_RETURN_IF_ERROR(deadline().Check());
     return handler();
-  } catch (const std::bad_alloc&) {
-    return Error(reason::kOutOfMemory, "the server has too little memory for this request");
-  }
+  });
+}
+
+std::string Call::caller_key() const {
+  const std::string name = actor();
+  return name.empty() ? headers_.peer_host() : name;
+}
+
+WorkPool::Task Call::TaskFor(std::string subject, size_t bytes) const {
+  return {caller_key(), std::move(subject), bytes, deadline()};
 }
 
 absl::Status Call::Finish(const absl::Status& status) {
@@ -81,12 +88,18 @@ void Call::Log(const absl::Status& status, std::chrono::nanoseconds time) {
                                                      : LogLevel::kDebug;
   if (!IsLogged(level) || (!status.ok() && !MayLogRefusal())) return;
   if (request_id_.empty()) request_id_ = RandomId();
-  fitd::Log(level, status.ok() ? "done" : MessageOf(status),
+  // These quote cells, which must not outlast their dataset in the log.
+  const bool quotes_data = absl::IsInvalidArgument(status) || absl::IsResourceExhausted(status);
+  fitd::Log(level,
+            status.ok()   ? "done"
+            : quotes_data ? WithoutValues(MessageOf(status))
+                          : std::string(MessageOf(status)),
             {{"request_id", request_id_},
              {"operation", operation_.rule().name},
              {"actor", actor()},
              {"subject", IsPlainWord(subject_, kMaxSubjectBytes) ? subject_ : Quote(subject_)},
              {"result", result_},
+             {"model_id", model_id_},
              {"code", absl::StatusCodeToString(status.code())},
              {"reason", ReasonOf(status)},
              {"seconds", std::chrono::duration<double>(time).count()}});

@@ -15,6 +15,7 @@ struct CallHeaders {
   std::string_view request_id;
   std::string_view certificate_name;
   Deadline deadline;
+  std::function<std::string()> peer_host;
 };
 
 class Call {
@@ -30,6 +31,27 @@ class Call {
   // Runs `handler` if the caller is admitted and the deadline has not passed.
   absl::Status Run(absl::FunctionRef<absl::Status()> handler);
 
+  // Stops the call's work soon, since its caller has left. Any thread may call it.
+  void Cancel() { is_cancelled_ = true; }
+
+  // Tells callers apart, so that they can take turns: the actor, or else the host.
+  std::string caller_key() const;
+  // A task of this call for a pool, without its work.
+  WorkPool::Task TaskFor(std::string subject, size_t bytes) const;
+  // Returns what `work` does, a Status or StatusOr, having run it on the pool in the caller's turn.
+  template <typename Work>
+  auto InTurn(Work work) {
+    std::invoke_result_t<Work> result;
+    const absl::Status begun = backend_.pool.Await(TaskFor(subject_, 0), [&] {
+      FITD_RETURN_IF_ERROR(deadline().Check());
+      result = work();
+      return absl::OkStatus();
+    });
+    return begun.ok() ? std::move(result) : begun;
+  }
+  // Counts memory that the call will hold until it ends.
+  absl::Status Reserve(size_t bytes) { return memory_.Grow(bytes); }
+
   // Counts and logs the call, and returns the status that its caller may see.
   absl::Status Finish(const absl::Status& status);
 
@@ -44,7 +66,7 @@ class Call {
   Backend& backend() const { return backend_; }
   Registry& registry() const { return backend_.registry; }
   Role role() const { return caller_->role; }
-  Deadline deadline() const { return headers_.deadline; }
+  Deadline deadline() const { return {headers_.deadline.time, &is_cancelled_}; }
   const std::string& prefix() const { return caller_->prefix; }
   // Who is recorded as having made a change.
   std::string actor() const;
@@ -53,6 +75,8 @@ class Call {
 
   // Names in the log what the call made, such as a job.
   void set_result(std::string result) { result_ = std::move(result); }
+  // Names in the log the version that the call used or made.
+  void set_model_id(const std::string& id) { model_id_ = id; }
 
  private:
   void Log(const absl::Status& status, std::chrono::nanoseconds time);
@@ -66,6 +90,9 @@ class Call {
   std::string request_id_;
   std::string subject_;
   std::string result_;
+  std::string model_id_;
+  std::atomic<bool> is_cancelled_ = false;
+  MemoryBudget::Share memory_{backend_.memory};
 };
 
 }  // namespace fitd

@@ -102,21 +102,23 @@ void Listener::Accept(const File& socket, const Receiver& receiver) {
     return;
   }
   Enable(descriptor, IPPROTO_TCP, TCP_NODELAY);
-  {
-    const std::lock_guard lock(mutex_);
-    if (connections_.size() >= max_connections_) {
-      const auto open = Survey();
-      if (open.size() >= max_connections_) {
-        if (open.rbegin()->first < kLeastQuietTime) {
-          close(descriptor);
-          return;
-        }
-        Close(open.rbegin()->second);
-      }
+  std::unique_lock lock(mutex_);
+  if (connections_.size() >= max_connections_) {
+    const auto open = Survey();
+    for (auto quietest = open.rbegin();
+         connections_.size() >= max_connections_ && quietest->first >= kLeastQuietTime;
+         ++quietest) {
+      Close(quietest->second);
     }
-    connections_[descriptor] = InodeOf(descriptor);
   }
-  receiver(descriptor);
+  const size_t others = connections_.size();
+  if (others >= max_connections_ + spares_) {
+    close(descriptor);
+    return;
+  }
+  connections_[descriptor] = InodeOf(descriptor);
+  lock.unlock();
+  receiver(descriptor, others >= max_connections_);
 }
 
 // Quiet is judged by what the server sent, so a request that drips in byte by byte is quiet too.

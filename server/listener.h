@@ -7,20 +7,21 @@
 #include <thread>
 #include <vector>
 
-#include "engine/store/file.h"
+#include "engine/base/file.h"
 #include "server/address.h"
 
 namespace fitd {
 
 // Accepts one port's connections and hands them to a front end. It keeps their number bounded,
 // which gRPC's own listener cannot: at the bound, the connection that has been quiet longest makes
-// room, or if all are busy, the new one is closed.
+// room, or if all are busy, the new one is a spare, or failing that is closed.
 class Listener {
  public:
-  // Given a socket to own, which does not block.
-  using Receiver = std::function<void(int descriptor)>;
+  // Given a socket to own, which does not block. A spare one is past the bound, and must end soon.
+  using Receiver = std::function<void(int descriptor, bool is_spare)>;
 
-  explicit Listener(size_t max_connections) : max_connections_(max_connections) {}
+  explicit Listener(size_t max_connections, size_t spares = 0)
+      : max_connections_(max_connections), spares_(spares) {}
   ~Listener() { Stop(); }
 
   // Returns the address with the port that was taken.
@@ -39,6 +40,7 @@ class Listener {
   void Close(int descriptor);
 
   const size_t max_connections_;
+  const size_t spares_;
   std::vector<File> sockets_;
   std::mutex mutex_;
   // The front ends close their sockets unseen, and the number is then reused; the inode tells.

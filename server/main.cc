@@ -1,11 +1,11 @@
 #include <spdlog/spdlog.h>
-#include <sys/resource.h>
 
 #include <csignal>
 #include <future>
 
 #include <absl/cleanup/cleanup.h>
 #include <filesystem>
+#include "engine/base/ticker.h"
 #include "engine/base/wording.h"
 #include "engine/jobs/job_main.h"
 #include "engine/store/backup.h"
@@ -14,9 +14,13 @@
 #include "server/http/http_server.h"
 #include "server/listener.h"
 #include "server/logging.h"
+#include "server/resource_limits.h"
 
 namespace fitd {
 namespace {
+
+// Past the bound on connections, for health checks and metrics.
+constexpr size_t kSpareHttpConnections = 8;
 
 // Call before any thread starts. Jobs inherit the mask, so a signal to the whole process group
 // leaves it to the server to stop and requeue them.
@@ -29,14 +33,6 @@ sigset_t BlockSignals() {
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
   return signals;
-}
-
-// The usual soft limit of 1,024 descriptors is below the bound on connections.
-void AllowAllDescriptors() {
-  rlimit limit{};
-  getrlimit(RLIMIT_NOFILE, &limit);
-  limit.rlim_cur = limit.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 absl::StatusOr<Address> Bind(Listener& listener, std::string_view flag, const std::string& text,
@@ -56,6 +52,17 @@ void AwaitStopSignal(const sigset_t& signals, Tokens& tokens) {
       spdlog::error("keeping the earlier tokens: {}", MessageOf(count.status()));
     }
   }
+}
+
+// Whatever renews a certificate, such as Kubernetes, seldom can send a signal.
+std::jthread WatchCertificate(Tls& tls) {
+  if (!tls.current()) return {};
+  return Every(std::chrono::seconds(1), [&tls, last = absl::Status()]() mutable {
+    const absl::StatusOr<bool> changed = tls.Load();
+    if (changed.value_or(false)) spdlog::info("read the TLS files again");
+    if (std::exchange(last, changed.status()) != changed.status() && !changed.ok())
+      spdlog::error("keeping the earlier certificate: {}", MessageOf(changed.status()));
+  });
 }
 
 // Returns when every call has had its answer, or else ends the process once their time is up.
@@ -85,17 +92,21 @@ void Drain(Backend& backend, GrpcServer& grpc, const std::vector<Listener*>& lis
   }
 }
 
-absl::Status RunServer(const ServerOptions& options) {
+absl::Status RunServer(ServerOptions options) {
   const sigset_t signals = BlockSignals();
-  AllowAllDescriptors();
+  FitToMachine(options);
+  for (const std::string& warning : options.warnings) spdlog::warn("{}", warning);
   SetThreadCount(options.threads);
-  FITD_ASSIGN_OR_RETURN(const Tls tls, Tls::Load(options));
+  Tls tls(options);
+  FITD_RETURN_IF_ERROR(tls.Load().status());
+  const std::jthread certificate_watcher = WatchCertificate(tls);
   FITD_ASSIGN_OR_RETURN(Store store, Store::Open(options.store));
+  SpillToDisk(options.store.folder + "/drafts", ServerOptions::kTableBytes);
   Backend backend(options, std::move(store));
   if (backend.tokens.enabled()) FITD_RETURN_IF_ERROR(backend.tokens.Load().status());
 
   Listener grpc_port(options.max_connections);
-  Listener http_port(options.max_connections);
+  Listener http_port(options.max_connections, kSpareHttpConnections);
   FITD_ASSIGN_OR_RETURN(const Address grpc_address,
                         Bind(grpc_port, "--listen", options.listen, options));
   Address http_address;
@@ -104,11 +115,10 @@ absl::Status RunServer(const ServerOptions& options) {
                           Bind(http_port, "--http-listen", options.http_listen, options));
   }
   FITD_ASSIGN_OR_RETURN(const auto grpc, GrpcServer::Start(backend, tls));
-  if (options.role != "serve") {
-    FITD_RETURN_IF_ERROR(backend.jobs.Start(
-        options.concurrent_jobs,
-        {options.threads, options.job_memory_mb << 20, std::chrono::seconds(options.job_seconds)}));
-  }
+  backend.jobs.Start(
+      options.role == "serve" ? 0 : options.concurrent_jobs,
+      {options.threads, options.job_memory_mb << 20, std::chrono::seconds(options.job_seconds)},
+      std::chrono::seconds(options.job_retention_seconds));
 
   backend.ready = true;
   spdlog::info("fitd {} keeps its records in {}, and its blobs in {}", FITD_VERSION,
@@ -117,10 +127,10 @@ absl::Status RunServer(const ServerOptions& options) {
   std::optional<HttpServer> http;
   if (!options.http_listen.empty()) {
     http.emplace(backend, tls);
-    http_port.Start([&](int socket) { http->Adopt(socket); });
+    http_port.Start([&](int socket, bool is_spare) { http->Adopt(socket, is_spare); });
     spdlog::info("serving HTTP on {}", http_address.ToString());
   }
-  grpc_port.Start([&](int socket) { grpc->Adopt(socket); });
+  grpc_port.Start([&](int socket, bool /*is_spare*/) { grpc->Adopt(socket); });
   spdlog::info("serving gRPC on {}", grpc_address.ToString());
 
   AwaitStopSignal(signals, backend.tokens);

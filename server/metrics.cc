@@ -7,6 +7,7 @@
 
 #include <fstream>
 
+#include "engine/registry/service_state.h"
 #include "server/backend.h"
 
 namespace fitd {
@@ -20,6 +21,8 @@ using enum prometheus::MetricType;
 
 constexpr size_t kMaxVersions = 500;
 constexpr size_t kMaxDriftColumns = 5;  // Of each version.
+// A catalog that has been silent for longer would hold the page up until a scrape times out.
+constexpr double kMaxCatalogSilenceSeconds = 2;
 
 void Add(MetricFamily& family, Labels labels, double value) {
   ClientMetric& metric = family.metric.emplace_back();
@@ -89,6 +92,11 @@ struct DriftFamilies {
                       Gauge};
 };
 
+Labels LabelsOf(const std::string& version) {
+  const size_t colon = version.find(':');
+  return {{"model", version.substr(0, colon)}, {"version", version.substr(colon + 1)}};
+}
+
 void AddModels(const std::vector<ModelHandle>& models, Page& page) {
   std::vector<std::pair<uint64_t, const LoadedModel*>> by_use;
   for (const ModelHandle& model : models) by_use.emplace_back(model->last_used, model.get());
@@ -98,18 +106,35 @@ void AddModels(const std::vector<ModelHandle>& models, Page& page) {
   MetricFamily seconds{"fitd_prediction_seconds", "A version's work on a request.", Histogram};
   MetricFamily rows{"fitd_predicted_rows_total", "Rows that a version answered.", Counter};
   MetricFamily errors{"fitd_prediction_errors_total", "Requests that a version refused.", Counter};
-  DriftFamilies drift;
   for (const auto& [last_used, model] : by_use) {
-    const size_t colon = model->name.find(':');
-    const Labels labels = {{"model", model->name.substr(0, colon)},
-                           {"version", model->name.substr(colon + 1)}};
+    const Labels labels = LabelsOf(model->name);
     Add(seconds, labels, model->usage.calls);
     Add(rows, labels, model->usage.rows);
     Add(errors, labels, model->usage.errors);
-    if (const auto verdict = model->tallies.verdict()) drift.AddVersion(labels, *verdict);
   }
-  page.insert(page.end(), {seconds, rows, errors, drift.drifted, drift.prediction, drift.scores,
-                           drift.gaps, drift.unseen});
+  page.insert(page.end(), {seconds, rows, errors});
+}
+
+absl::Status AddService(const Registry& registry, const ModelCache::Contents& cache, Page& page) {
+  FITD_ASSIGN_OR_RETURN(const ServiceState state, ReadServiceState(*registry.store.catalog, cache));
+  MetricFamily numbers{"fitd_alias_version", "The version that an alias serves.", Gauge};
+  MetricFamily infos{"fitd_alias_info", "Always 1, for joins with a version's series.", Gauge};
+  for (const auto& [alias, version] : state.aliases) {
+    Add(numbers, {{"model", version.name}, {"alias", alias}}, version.version);
+    Add(infos,
+        {{"model", version.name},
+         {"alias", alias},
+         {"version", std::to_string(version.version)},
+         {"model_id", ModelIdOf(version.blob)}},
+        1);
+  }
+  page.insert(page.end(), {numbers, infos});
+  FITD_ASSIGN_OR_RETURN(const auto verdicts, registry.traffic.Verdicts(state.versions));
+  DriftFamilies drift;
+  for (const auto& [version, verdict] : verdicts) drift.AddVersion(LabelsOf(version), verdict);
+  page.insert(page.end(),
+              {drift.drifted, drift.prediction, drift.scores, drift.gaps, drift.unseen});
+  return absl::OkStatus();
 }
 
 void AddCache(const ModelCache::Contents& cache, Page& page) {
@@ -121,17 +146,15 @@ void AddCache(const ModelCache::Contents& cache, Page& page) {
             cache.evictions);
 }
 
-void AddJobs(const JobQueue& queue, Page& page) {
-  // The rest of the page matters most when the catalog fails.
-  auto counts = queue.CountByState();
-  if (!counts.ok()) return;
+absl::Status AddJobs(const JobQueue& queue, Page& page) {
+  FITD_ASSIGN_OR_RETURN(auto counts, queue.CountByState());
   MetricFamily& jobs = page.emplace_back(MetricFamily{"fitd_jobs", "Jobs in each state.", Gauge});
   for (int number = v1::JOB_STATE_QUEUED; number <= v1::JobState_MAX; ++number) {
     const auto state = static_cast<v1::JobState>(number);
     const std::string& name = v1::JobState_Name(state);
-    Add(jobs, {{"state", absl::AsciiStrToLower(name.substr(name.rfind('_') + 1))}},
-        (*counts)[state]);
+    Add(jobs, {{"state", absl::AsciiStrToLower(name.substr(name.rfind('_') + 1))}}, counts[state]);
   }
+  return absl::OkStatus();
 }
 
 }  // namespace
@@ -142,8 +165,13 @@ std::string MetricsPage(const Backend& backend) {
   const ModelCache::Contents cache = backend.registry.models.contents();
   AddModels(cache.models, page);
   AddCache(cache, page);
-  AddJobs(backend.jobs, page);
-  if (const auto& follower = backend.registry.follower) {
+  const auto& follower = backend.registry.follower;
+  // The rest of the page matters most when the catalog fails.
+  if ((!follower || follower->silent_seconds() < kMaxCatalogSilenceSeconds) &&
+      AddJobs(backend.jobs, page).ok() && !backend.is_worker) {
+    AddService(backend.registry, cache, page).IgnoreError();
+  }
+  if (follower) {
     AddSingle(page,
               {"fitd_catalog_lag_seconds",
                "Since the loaded versions were last known to be current.", Gauge},

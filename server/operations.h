@@ -14,7 +14,7 @@ struct OperationRule {
   Role role;
   bool audited = false;  // Logged also when it succeeds.
 
-  bool is_answered_by_workers() const { return role == Role::kAnyone || name == "Metrics"; }
+  bool is_monitoring() const { return role == Role::kAnyone || name == "Metrics"; }
 };
 
 inline constexpr OperationRule kOperationRules[] = {
@@ -44,6 +44,7 @@ inline constexpr OperationRule kOperationRules[] = {
     {"ListJobs", Role::kTrain},
     {"WatchJob", Role::kTrain},
     {"CancelJob", Role::kTrain, true},
+    {"DeleteJob", Role::kTrain, true},
     // A version's record and its file tell much about the training rows.
     {"GetVersion", Role::kTrain},
     {"ListVersions", Role::kTrain},

@@ -3,27 +3,16 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_replace.h>
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
-#include <fstream>
 #include <iostream>
 
 namespace fitd {
 namespace {
 
 constexpr int64_t kVeryMany = 1'000'000'000;
-
-// That of the machine, or of the container if it has less.
-size_t MemoryMegabytes() {
-  size_t bytes = static_cast<size_t>(sysconf(_SC_PHYS_PAGES)) * getpagesize();
-  if (size_t limit = 0; std::ifstream("/sys/fs/cgroup/memory.max") >> limit) {
-    bytes = std::min(bytes, limit);
-  }
-  return bytes >> 20;
-}
 
 std::string VariableFor(const std::string& name) {
   return "FITD_" + absl::AsciiStrToUpper(absl::StrReplaceAll(name, {{"-", "_"}}));
@@ -94,6 +83,12 @@ void AddCluster(CLI::App& app, ServerOptions& options) {
   add("s3-endpoint", store.s3.endpoint, "URL",
       "The storage, if not Amazon's; or set AWS_ENDPOINT_URL");
   add("s3-region", store.s3.region, "NAME", "The bucket's region; or set AWS_REGION");
+  add("s3-addressing", store.s3.addressing, "auto|path|virtual",
+      "Whether the bucket's name goes in the path or the host; auto is virtual only at Amazon")
+      ->check(CLI::IsMember({"auto", "path", "virtual"}));
+  S3CredentialOptions& credentials = store.s3.credentials;
+  add("sts-endpoint", credentials.sts_endpoint, "URL",
+      "Where to exchange AWS_WEB_IDENTITY_TOKEN_FILE for keys; or set AWS_ENDPOINT_URL_STS");
   add("blob-cache-mb", store.cache_mb, "N", "The disk for copies of those datasets and models")
       ->check(CLI::Range(int64_t{0}, kVeryMany));
   add("max-connection-seconds", options.max_connection_seconds, "N",
@@ -105,14 +100,20 @@ void AddCluster(CLI::App& app, ServerOptions& options) {
   ReadVariable("AWS_ENDPOINT_URL_S3", store.s3.endpoint);
   ReadVariable("AWS_DEFAULT_REGION", store.s3.region);
   ReadVariable("AWS_REGION", store.s3.region);
-  ReadVariable("AWS_ACCESS_KEY_ID", store.s3.access_key);
-  ReadVariable("AWS_SECRET_ACCESS_KEY", store.s3.secret_key);
-  ReadVariable("AWS_SESSION_TOKEN", store.s3.session_token);
+  ReadVariable("AWS_ACCESS_KEY_ID", credentials.keys.access_key);
+  ReadVariable("AWS_SECRET_ACCESS_KEY", credentials.keys.secret_key);
+  ReadVariable("AWS_SESSION_TOKEN", credentials.keys.session_token);
+  ReadVariable("AWS_WEB_IDENTITY_TOKEN_FILE", credentials.token_file);
+  ReadVariable("AWS_ROLE_ARN", credentials.role);
+  ReadVariable("AWS_ROLE_SESSION_NAME", credentials.session_name);
+  ReadVariable("AWS_ENDPOINT_URL_STS", credentials.sts_endpoint);
+  ReadVariable("AWS_SHARED_CREDENTIALS_FILE", credentials.file);
+  ReadVariable("AWS_PROFILE", credentials.profile);
   ReadVariable("AWS_CA_BUNDLE", store.s3.ca_file);
 }
 
 void CheckCombination(const CLI::App& app, const ServerOptions& options) {
-  for (const char* flag : {"--s3-endpoint", "--s3-region"}) {
+  for (const char* flag : {"--s3-endpoint", "--s3-region", "--s3-addressing", "--sts-endpoint"}) {
     if (app.count(flag) > 0 && !options.store.blobs.starts_with("s3://"))
       throw CLI::RequiresError(flag, "--blobs s3://BUCKET/PREFIX");
   }
@@ -130,22 +131,28 @@ void AddLimits(CLI::App& app, ServerOptions& options) {
   };
   add("concurrent-jobs", options.concurrent_jobs, 256, "How many jobs run at a time");
   add("job-memory-mb", options.job_memory_mb, kVeryMany,
-      "The most memory for one job (default: half of all)");
+      "The most memory for one job (default: half of all, or a share of a container's)");
   add("job-seconds", options.job_seconds, kVeryMany, "The longest that one job may run");
   add("max-queued-jobs", options.max_queued_jobs, kVeryMany, "How many jobs may wait");
+  add("max-queued-jobs-per-token", options.max_queued_jobs_per_token, kVeryMany,
+      "How many of them one token's name may have (default: fewer than the places left)");
+  add("max-running-jobs-per-token", options.max_running_jobs_per_token, kVeryMany,
+      "How many jobs of one token's name run at a time, on all workers (default: any number)");
+  add("job-retention-seconds", options.job_retention_seconds, kVeryMany,
+      "How long a job's record is kept after it ends");
   add("model-cache-mb", options.model_cache_mb, kVeryMany, "The memory for loaded models");
+  add("request-memory-mb", options.request_memory_mb, kVeryMany,
+      "The memory that evaluations and imports in progress share (default: an eighth of all)");
   add("max-request-mb", options.max_request_mb, 1024, "The largest message or HTTP body");
   add("max-upload-mb", options.max_upload_mb, kVeryMany,
-      "The largest dataset or model file (default: a quarter of the memory)");
+      "The largest file (default: any dataset, and a model file of a quarter of the memory)");
   add("max-connections", options.max_connections, kVeryMany, "Connections on each port");
   add("max-streams", options.max_streams, 10'000, "Streams and long calls in progress");
   add("max-queued-requests", options.max_queued_requests, kVeryMany,
       "Large predictions that may wait for a thread");
+  add("http-idle-seconds", options.http_idle_seconds, kVeryMany,
+      "How long an HTTP connection may wait for its next request");
   add("drain-seconds", options.drain_seconds, 3600, "How long calls may go on after SIGTERM");
-
-  // After the flags, so that --help is the same on every machine.
-  options.job_memory_mb = MemoryMegabytes() / 2;
-  options.max_upload_mb = MemoryMegabytes() / 4;
 }
 
 }  // namespace

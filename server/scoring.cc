@@ -1,5 +1,6 @@
 #include "server/scoring.h"
 
+#include "engine/base/loop_deadline.h"
 #include "engine/pipeline/messages.h"
 
 namespace fitd {
@@ -11,7 +12,8 @@ absl::StatusOr<Table> Read(Call& call, const v1::Data& data, std::span<const Fie
                            std::vector<Warning>& warnings,
                            EmptyRows empty_rows = EmptyRows::kSkip) {
   FITD_RETURN_IF_ERROR(call.Reach(data));
-  return call.registry().datasets.Read(data, fields, warnings, empty_rows);
+  return Within(call.deadline(),
+                [&] { return call.registry().datasets.Read(data, fields, warnings, empty_rows); });
 }
 
 absl::StatusOr<Table> ReadToPredict(Call& call, const v1::Data& data, const Pipeline& pipeline,
@@ -45,7 +47,14 @@ absl::StatusOr<v1::Evaluation> Conclude(const LoadedModel& model, const Evaluato
                                         std::vector<Warning> warnings) {
   FITD_ASSIGN_OR_RETURN(v1::Evaluation evaluation, evaluator.Finish(std::move(warnings)));
   evaluation.set_model(model.name);
+  evaluation.set_model_id(model.id);
   return evaluation;
+}
+
+absl::Status AddRows(Call& call, const LoadedModel& model, const Table& table,
+                     Evaluator& evaluator) {
+  FITD_RETURN_IF_ERROR(call.Reserve(table.rows * Evaluator::BytesPerRow(model.pipeline)));
+  return evaluator.Add(table, call.deadline());
 }
 
 }  // namespace
@@ -64,7 +73,9 @@ bool IsQuick(Backend& backend, const std::string& model, size_t request_bytes) {
 
 absl::StatusOr<ModelHandle> Resolve(Call& call, const std::string& model) {
   FITD_RETURN_IF_ERROR(call.Reach(model));
-  return call.registry().models.Resolve(model);
+  FITD_ASSIGN_OR_RETURN(ModelHandle loaded, call.registry().models.Resolve(model));
+  call.set_model_id(loaded->id);
+  return loaded;
 }
 
 absl::StatusOr<size_t> PredictRows(Call& call, const Visit& visit, const v1::Data& data,
@@ -75,6 +86,7 @@ absl::StatusOr<size_t> PredictRows(Call& call, const Visit& visit, const v1::Dat
   FITD_ASSIGN_OR_RETURN(const Table table,
                         ReadToPredict(call, data, model.pipeline, predictor, warnings));
   response.set_model(model.name);
+  response.set_model_id(model.id);
   AddWarnings(warnings, *response.mutable_warnings());
   FITD_RETURN_IF_ERROR(predictor.Predict(table, Rows::All(table.rows), response, call.deadline(),
                                          &model.tallies.drift()));
@@ -86,7 +98,7 @@ absl::Status Predict(Call& call, const v1::PredictRequest& request, size_t reque
                      v1::PredictResponse& response) {
   FITD_ASSIGN_OR_RETURN(const Visit visit,
                         Visit::Start(call, request.model(), request.routing_key()));
-  return visit.Metered(request_bytes, [&] {
+  return visit.Metered(AsksForExplanation(request) ? 0 : request_bytes, [&] {
     return PredictRows(call, visit, request.data(), OptionsOf(request), response);
   });
 }
@@ -95,14 +107,18 @@ absl::StatusOr<v1::Evaluation> Evaluate(Call& call, const v1::EvaluateRequest& r
   FITD_ASSIGN_OR_RETURN(const ModelHandle model, Resolve(call, request.model()));
   FITD_ASSIGN_OR_RETURN(Evaluator evaluator,
                         Evaluator::Create(model->pipeline, request.decision()));
-  std::vector<Warning> warnings;
-  FITD_ASSIGN_OR_RETURN(const Table table,
-                        Read(call, request.data(), evaluator.fields(), warnings));
-  FITD_RETURN_IF_ERROR(evaluator.Add(table, call.deadline()));
-  return Conclude(*model, evaluator, std::move(warnings));
+  return call.InTurn([&]() -> absl::StatusOr<v1::Evaluation> {
+    std::vector<Warning> warnings;
+    FITD_ASSIGN_OR_RETURN(const Table table,
+                          Read(call, request.data(), evaluator.fields(), warnings));
+    FITD_RETURN_IF_ERROR(AddRows(call, *model, table, evaluator));
+    return Conclude(*model, evaluator, std::move(warnings));
+  });
 }
 
-absl::Status PredictSession::Take(const v1::PredictStreamRequest& request, size_t request_bytes) {
+absl::Status PredictSession::Take(const v1::PredictStreamRequest& request, size_t request_bytes,
+                                  bool is_quick) {
+  is_quick_ = is_quick;
   // A stream may outlast its token.
   FITD_RETURN_IF_ERROR(call_.Admit());
   if (file_ && !request.has_chunk())
@@ -113,15 +129,17 @@ absl::Status PredictSession::Take(const v1::PredictStreamRequest& request, size_
                           PredictorFor(call_, visit_->model().pipeline, OptionsOf(request)));
     predictor_.emplace(std::move(predictor));
   }
-  return visit_->Metered(request.has_chunk() ? 0 : request_bytes, [&] {
-    return request.has_chunk() ? TakeChunk(request.chunk()) : TakeRows(request.data());
-  });
+  return visit_->Metered(
+      request.has_chunk() || AsksForExplanation(request) ? 0 : request_bytes,
+      [&] { return request.has_chunk() ? TakeChunk(request.chunk()) : TakeRows(request.data()); });
 }
 
 absl::StatusOr<size_t> PredictSession::TakeRows(const v1::Data& data) {
   std::vector<Warning> warnings;
-  FITD_ASSIGN_OR_RETURN(const Table table, ReadToPredict(call_, data, visit_->model().pipeline,
-                                                         *predictor_, warnings));
+  FITD_ASSIGN_OR_RETURN(const Table table, Compute([&] {
+                          return ReadToPredict(call_, data, visit_->model().pipeline, *predictor_,
+                                               warnings);
+                        }));
   FITD_RETURN_IF_ERROR(SendAnswers(table, /*split=*/!data.dataset().empty(), &warnings));
   visit_->Shadow(data);
   return table.rows;
@@ -138,16 +156,18 @@ absl::StatusOr<size_t> PredictSession::TakeChunk(const v1::FileChunk& chunk) {
       visit_->is_shadowed() && kept.size() <= Visit::kMaxShadowedBytes) {
     kept += chunk.content();
   }
-  FITD_ASSIGN_OR_RETURN(const Table table, file_->Add(chunk.content(), chunk.last()));
+  size_t rows = 0;
+  FITD_RETURN_IF_ERROR(
+      file_->Add(chunk.content(), chunk.last(), [&](const Table& table, bool last) {
+        rows += table.rows;
+        const std::vector<Warning> warnings = last ? file_->warnings() : std::vector<Warning>();
+        return SendAnswers(table, /*split=*/true, last ? &warnings : nullptr);
+      }));
   if (chunk.last()) {
-    const std::vector<Warning> warnings = file_->warnings();
-    FITD_RETURN_IF_ERROR(SendAnswers(table, /*split=*/true, &warnings));
     file_.reset();
     visit_->Shadow(std::exchange(shadowed_file_, {}));
-  } else if (table.rows > 0) {
-    FITD_RETURN_IF_ERROR(SendAnswers(table, /*split=*/true, nullptr));
   }
-  return table.rows;
+  return rows;
 }
 
 absl::Status PredictSession::SendAnswers(const Table& table, bool split,
@@ -159,8 +179,11 @@ absl::Status PredictSession::SendAnswers(const Table& table, bool split,
     v1::PredictStreamResponse response;
     v1::PredictResponse& batch = *response.mutable_batch();
     batch.set_model(visit_->model().name);
-    FITD_RETURN_IF_ERROR(predictor_->Predict(table, Rows::Range(begin, end), batch,
-                                             call_.deadline(), &visit_->model().tallies.drift()));
+    batch.set_model_id(visit_->model().id);
+    FITD_RETURN_IF_ERROR(Compute([&] {
+      return predictor_->Predict(table, Rows::Range(begin, end), batch, call_.deadline(),
+                                 &visit_->model().tallies.drift());
+    }));
     if (warnings != nullptr && end == table.rows) {
       response.set_last(true);
       AddWarnings(*warnings, *batch.mutable_warnings());
@@ -171,8 +194,10 @@ absl::Status PredictSession::SendAnswers(const Table& table, bool split,
   return absl::OkStatus();
 }
 
-FileEvaluation::FileEvaluation(ModelHandle model, Evaluator evaluator, const ReadOptions& options)
-    : model_(std::move(model)),
+FileEvaluation::FileEvaluation(Call& call, ModelHandle model, Evaluator evaluator,
+                               const ReadOptions& options)
+    : call_(call),
+      model_(std::move(model)),
       evaluator_(std::move(evaluator)),
       file_(options, evaluator_.fields()) {}
 
@@ -181,16 +206,19 @@ absl::StatusOr<FileEvaluation> FileEvaluation::Start(Call& call,
   FITD_ASSIGN_OR_RETURN(ModelHandle model, Resolve(call, first.model()));
   FITD_ASSIGN_OR_RETURN(Evaluator evaluator, Evaluator::Create(model->pipeline, first.decision()));
   FITD_ASSIGN_OR_RETURN(const ReadOptions options, ToReadOptions(first.chunk().options()));
-  return FileEvaluation(std::move(model), std::move(evaluator), options);
+  return FileEvaluation(call, std::move(model), std::move(evaluator), options);
 }
 
-absl::Status FileEvaluation::Take(const v1::FileChunk& chunk, Deadline deadline) {
-  FITD_ASSIGN_OR_RETURN(const Table table, file_.Add(chunk.content(), chunk.last()));
-  return evaluator_.Add(table, deadline);
+absl::Status FileEvaluation::Take(const v1::FileChunk& chunk) {
+  return call_.InTurn([&] {
+    return file_.Add(chunk.content(), chunk.last(), [&](const Table& table, bool /*last*/) {
+      return AddRows(call_, *model_, table, evaluator_);
+    });
+  });
 }
 
 absl::StatusOr<v1::Evaluation> FileEvaluation::Finish() const {
-  return Conclude(*model_, evaluator_, file_.warnings());
+  return call_.InTurn([&] { return Conclude(*model_, evaluator_, file_.warnings()); });
 }
 
 }  // namespace fitd

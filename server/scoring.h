@@ -17,14 +17,18 @@ inline constexpr size_t kMaxQuickBytes = size_t{64} << 10;
 // loaded, and its last request says that this one takes well under a millisecond.
 bool IsQuick(Backend& backend, const std::string& model, size_t request_bytes);
 
+template <typename Request>
+bool AsksForExplanation(const Request& request) {
+  return std::ranges::count(request.outputs(), v1::OUTPUT_EXPLANATION) > 0;
+}
+
 // The same for a request of Predict or PredictStream. The size of a dataset's name or of a gzipped
 // file says nothing of the work.
 template <typename Request>
 bool IsQuick(Backend& backend, const Request& request, size_t request_bytes) {
   const v1::Data& data = request.data();
   return request.has_data() && data.dataset().empty() && !data.has_file() &&
-         std::ranges::count(request.outputs(), v1::OUTPUT_EXPLANATION) == 0 &&
-         IsQuick(backend, request.model(), request_bytes);
+         !AsksForExplanation(request) && IsQuick(backend, request.model(), request_bytes);
 }
 
 // The version that the caller may use, held for as long as the result lives.
@@ -54,10 +58,15 @@ class PredictSession {
 
   PredictSession(Call& call, Send send) : call_(call), send_(std::move(send)) {}
 
-  absl::Status Take(const v1::PredictStreamRequest& request, size_t request_bytes);
+  // Unless it `is_quick`, its work takes turns in the pool.
+  absl::Status Take(const v1::PredictStreamRequest& request, size_t request_bytes, bool is_quick);
   bool is_inside_file() const { return file_.has_value(); }
 
  private:
+  template <typename Work>
+  auto Compute(Work work) {
+    return is_quick_ ? work() : call_.InTurn(work);
+  }
   // These two return the number of rows.
   absl::StatusOr<size_t> TakeRows(const v1::Data& data);
   absl::StatusOr<size_t> TakeChunk(const v1::FileChunk& chunk);
@@ -66,6 +75,7 @@ class PredictSession {
 
   Call& call_;
   Send send_;
+  bool is_quick_ = false;
   std::optional<Visit> visit_;
   v1::Data shadowed_file_;
   std::optional<Predictor> predictor_;
@@ -77,12 +87,13 @@ class FileEvaluation {
  public:
   static absl::StatusOr<FileEvaluation> Start(Call& call, const v1::EvaluateStreamRequest& first);
 
-  absl::Status Take(const v1::FileChunk& chunk, Deadline deadline);
+  absl::Status Take(const v1::FileChunk& chunk);
   absl::StatusOr<v1::Evaluation> Finish() const;
 
  private:
-  FileEvaluation(ModelHandle model, Evaluator evaluator, const ReadOptions& options);
+  FileEvaluation(Call& call, ModelHandle model, Evaluator evaluator, const ReadOptions& options);
 
+  Call& call_;
   ModelHandle model_;
   Evaluator evaluator_;
   FileStream file_;

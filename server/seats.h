@@ -5,21 +5,28 @@
 #include <functional>
 #include <list>
 #include <mutex>
+#include <thread>
 
 #include "engine/base/status.h"
 
 namespace fitd {
 
 // Bounds the calls that hold a thread for long. When all seats are taken, the call that has waited
-// longest for its caller loses its own, so idle streams keep nobody out. Thread-safe.
+// longest for its caller loses its own, so idle streams keep nobody out. If none is idle, the
+// caller with the most seats loses one to a caller with fewer. Thread-safe.
 class Seats {
   using Clock = std::chrono::steady_clock;
 
  public:
   class Seat {
    public:
-    // `evict` makes the call end soon. It is called from another thread, while the seat lives.
-    Seat(Seats& seats, std::function<void()> evict) : seats_(seats), evict_(std::move(evict)) {}
+    // `evict` makes the call end soon, and `watch`, if given, is called many times a second. Both
+    // are called from another thread, while the seat lives.
+    Seat(Seats& seats, std::string caller, std::function<void()> evict, std::function<void()> watch)
+        : seats_(seats),
+          caller_(std::move(caller)),
+          evict_(std::move(evict)),
+          watch_(std::move(watch)) {}
     Seat(const Seat&) = delete;
     Seat& operator=(const Seat&) = delete;
     ~Seat();
@@ -39,17 +46,25 @@ class Seats {
     }
 
    private:
+    friend class Seats;
+
     Seats& seats_;
+    const std::string caller_;
     const std::function<void()> evict_;
+    const std::function<void()> watch_;
     std::atomic<Clock::time_point> idle_since_ = Clock::time_point::max();
   };
 
-  explicit Seats(size_t count) : count_(count) {}
+  explicit Seats(size_t count);
 
  private:
+  // Null if none may be taken. It needs `mutex_`.
+  Seat* FindSeatFor(const std::string& caller) const;
+
   const size_t count_;
   std::mutex mutex_;
   std::list<Seat*> taken_;
+  std::jthread watcher_;
 };
 
 }  // namespace fitd

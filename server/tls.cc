@@ -3,15 +3,34 @@
 #include <openssl/err.h>
 #include <openssl/ssl.h>
 
-#include "engine/store/file.h"
+#include <fstream>
+#include <sstream>
+
+#include "engine/base/file.h"
 #include "server/options.h"
 
 namespace fitd {
 namespace {
 
-absl::StatusOr<std::string> Read(const std::string& path) {
-  FITD_ASSIGN_OR_RETURN(const auto file, MappedFile::Open(path));
-  return std::string(file->bytes());
+// Not mapped, since a file that shrinks meanwhile would end the process.
+absl::StatusOr<std::string> ReadPem(const std::string& path) {
+  if (path.empty()) return "";
+  std::ifstream file(path);
+  if (!file) return SystemError("open", path);
+  return (std::ostringstream() << file.rdbuf()).str();
+}
+
+absl::StatusOr<TlsIdentity> ReadIdentity(const ServerOptions& options) {
+  TlsIdentity identity;
+  FITD_ASSIGN_OR_RETURN(identity.certificate, ReadPem(options.tls_cert));
+  FITD_ASSIGN_OR_RETURN(identity.key, ReadPem(options.tls_key));
+  FITD_ASSIGN_OR_RETURN(identity.client_authority, ReadPem(options.tls_client_ca));
+  return identity;
+}
+
+bool HaveSameFiles(const TlsIdentity& a, const TlsIdentity& b) {
+  return a.certificate == b.certificate && a.key == b.key &&
+         a.client_authority == b.client_authority;
 }
 
 absl::Status Check(int result, std::string_view flag, const std::string& path,
@@ -22,15 +41,8 @@ absl::Status Check(int result, std::string_view flag, const std::string& path,
                cause == nullptr ? "it is not" : cause);
 }
 
-}  // namespace
-
-absl::StatusOr<Tls> Tls::Load(const ServerOptions& options) {
-  Tls tls;
-  if (options.tls_cert.empty()) return tls;
-  FITD_ASSIGN_OR_RETURN(tls.certificate, Read(options.tls_cert));
-  FITD_ASSIGN_OR_RETURN(tls.key, Read(options.tls_key));
-  tls.context = {SSL_CTX_new(TLS_server_method()), SSL_CTX_free};
-  SSL_CTX* context = tls.context.get();
+absl::Status SetUpContext(const ServerOptions& options, SSL_CTX* context) {
+  ERR_clear_error();
   SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION);
   // Else OpenSSL would ask the terminal for a passphrase.
   SSL_CTX_set_default_passwd_cb(context, [](char*, int, int, void*) { return 0; });
@@ -40,16 +52,31 @@ absl::StatusOr<Tls> Tls::Load(const ServerOptions& options) {
       Check(SSL_CTX_use_PrivateKey_file(context, options.tls_key.c_str(), SSL_FILETYPE_PEM) == 1 &&
                 SSL_CTX_check_private_key(context) == 1,
             "--tls-key", options.tls_key, "that certificate's key in PEM, without a passphrase"));
-  if (options.tls_client_ca.empty()) return tls;
+  if (options.tls_client_ca.empty()) return absl::OkStatus();
 
-  FITD_ASSIGN_OR_RETURN(tls.client_authority, Read(options.tls_client_ca));
   FITD_RETURN_IF_ERROR(Check(SSL_CTX_load_verify_file(context, options.tls_client_ca.c_str()),
                              "--tls-client-ca", options.tls_client_ca, "a certificate in PEM"));
   SSL_CTX_set_verify(context, SSL_VERIFY_PEER | SSL_VERIFY_FAIL_IF_NO_PEER_CERT, nullptr);
   // Without a name for its sessions, OpenSSL fails a verified client that tries to resume one.
   constexpr unsigned char kSessions[] = "fitd";
   SSL_CTX_set_session_id_context(context, kSessions, sizeof(kSessions));
-  return tls;
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<bool> Tls::Load() {
+  if (options_.tls_cert.empty()) return false;
+  FITD_ASSIGN_OR_RETURN(TlsIdentity identity, ReadIdentity(options_));
+  if (const auto earlier = current(); earlier && HaveSameFiles(*earlier, identity)) return false;
+  identity.context = {SSL_CTX_new(TLS_server_method()), SSL_CTX_free};
+  FITD_RETURN_IF_ERROR(SetUpContext(options_, identity.context.get()));
+  // OpenSSL has read the files for itself, and must have checked these very bytes.
+  FITD_ASSIGN_OR_RETURN(const TlsIdentity again, ReadIdentity(options_));
+  if (!HaveSameFiles(again, identity))
+    return Error(reason::kMalformedFile, "the TLS files changed while they were read");
+  current_ = std::make_shared<const TlsIdentity>(std::move(identity));
+  return true;
 }
 
 }  // namespace fitd

@@ -10,8 +10,8 @@
 #include <array>
 #include <fstream>
 
+#include "engine/base/file.h"
 #include "engine/registry/reference.h"
-#include "engine/store/file.h"
 #include "engine/table/csv_layout.h"
 
 namespace fitd {

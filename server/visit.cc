@@ -29,7 +29,11 @@ absl::StatusOr<Visit> Visit::Start(Call& call, const std::string& reference,
   FITD_ASSIGN_OR_RETURN(Route route, call.registry().models.ResolveRoute(reference));
   const bool is_picked =
       route.candidate && PlaceOf(routing_key, route.candidate->name) < route.share;
-  return Visit(call.backend(), std::move(route), is_picked);
+  if (reference.find(':') != std::string::npos)
+    route.model->usage.last_pinned_call.store(SteadySeconds(), std::memory_order_relaxed);
+  Visit visit(call.backend(), std::move(route), is_picked);
+  call.set_model_id(visit.model().id);
+  return visit;
 }
 
 absl::Status Visit::Metered(size_t request_bytes,
@@ -57,7 +61,10 @@ void Visit::Shadow(const v1::Data& data) const {
   if (!is_shadowed()) return;
   const size_t bytes = data.ByteSizeLong();
   if (bytes > kMaxShadowedBytes || !data.dataset().empty() ||
-      !backend_->shadows.Submit(bytes, [route = route_, data] { RunShadow(route, data); }).ok()) {
+      !backend_->shadows
+           .Submit({.bytes = bytes,
+                    .run = [route = route_, data](const absl::Status&) { RunShadow(route, data); }})
+           .ok()) {
     route_.tally->Update(kExperimentSums, [](std::span<double> sums) { ++sums[kSkippedCalls]; });
   }
 }

@@ -19,6 +19,7 @@ class Visit {
   bool is_shadowed() const { return is_picked_ && route_.is_shadow; }
 
   // Runs `predict`, which returns how many rows it answered, and adds that to the version's usage.
+  // `request_bytes` is 0 for a request whose size says nothing of the next one's cost.
   absl::Status Metered(size_t request_bytes,
                        absl::FunctionRef<absl::StatusOr<size_t>()> predict) const;
 

@@ -28,6 +28,7 @@ std::string DetailText(const v1::Job& job) {
   if (job.state() == v1::JOB_STATE_RUNNING) {
     return fmt::format("{:.0f}% {}", 100 * job.progress(), job.stage());
   }
+  if (job.state() == v1::JOB_STATE_QUEUED) return job.stage();
   if (!job.has_start_time() || !job.has_end_time()) return "";
   const double seconds =
       static_cast<double>(job.end_time().seconds() - job.start_time().seconds()) +
@@ -76,12 +77,25 @@ void WarnOfResult(const v1::Job& job) {
 }
 
 void PrintResult(const v1::Job& job) {
+  if (job.erased()) {
+    if (job.has_model_version())
+      Say(fmt::format("It trained {}, which has been deleted.",
+                      client::ReferenceTo(job.model_version())));
+    if (!job.has_cross_validation()) return;
+    Say("Its dataset has been deleted, so only the mean scores are left:");
+    TextTable scores({"", ">"});
+    for (const auto& [name, value] : Sorted(job.cross_validation().metrics()))
+      scores.AddRow({name, Figure(value)});
+    return Print(scores);
+  }
   if (job.has_cross_validation()) PrintCrossValidation(job.cross_validation());
   if (job.has_model_version()) PrintVersion(job.model_version(), Detail::kSummary);
 }
 
 void SaveReport(const Arguments& arguments, const v1::Job& job, OutputFiles& files) {
   if (!arguments.Has("--report")) return;
+  if (job.erased() && job.state() == v1::JOB_STATE_SUCCEEDED)
+    Fail("the job's result was erased with its version or dataset, so there is no report");
   if (job.has_cross_validation()) files.Save("--report", ReportPage(job.cross_validation()));
   if (job.has_model_version()) files.Save("--report", ReportPage(job.model_version()));
 }
@@ -189,6 +203,12 @@ void CancelJob(const Arguments& arguments) {
           : fmt::format("Job {} had already {}.", job.id(), StateText(job)));
 }
 
+void DeleteJob(const Arguments& arguments) {
+  const std::string id = arguments.Text("ID");
+  Check(Server(arguments).DeleteJob(id));
+  if (!PrintedJson(arguments, v1::DeleteJobResponse())) Say(fmt::format("Deleted job {}.", id));
+}
+
 Parameter NoWaitFlag() { return {"--no-wait", "", "Print the job's id instead of its result"}; }
 
 }  // namespace
@@ -232,7 +252,7 @@ Command JobsCommand() {
   const Parameter id = Word("ID", "From `fitctl jobs list` or --no-wait");
   return {
       .name = "jobs",
-      .summary = "Follow and cancel trainings and cross-validations",
+      .summary = "Follow, cancel and delete trainings and cross-validations",
       .examples = {"fitctl jobs watch \"$(fitctl train big.csv --model m --target y --no-wait)\""},
       .subcommands = {{"list",
                        "List jobs, the newest first",
@@ -245,7 +265,12 @@ Command JobsCommand() {
                        {id, ReportFlag()},
                        {},
                        WatchJob},
-                      {"cancel", "Stop a job", {id}, {}, CancelJob}}};
+                      {"cancel", "Stop a job", {id}, {}, CancelJob},
+                      {"delete",
+                       "Delete the record of a job that has ended; its version stays",
+                       {id},
+                       {},
+                       DeleteJob}}};
 }
 
 }  // namespace fitd::fitctl

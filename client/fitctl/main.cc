@@ -10,6 +10,7 @@
 
 #include "client/fitctl/command.h"
 #include "client/fitctl/completion.h"
+#include "client/fitctl/session.h"
 #include "client/fitctl/text/terminal.h"
 #include "client/fitctl/text/unicode.h"
 
@@ -48,6 +49,7 @@ void Run(const Command& command, const CLI::App& app, Arguments& arguments) {
       FailUsage(parameter.name + " may be given only once");
     for (const std::string& value : values) arguments.Add(parameter.name, value);
   }
+  if (arguments.Has("--json")) PrintErrorsAsJson();
   if (command.run != nullptr) return command.run(arguments);
   for (const Command& subcommand : command.subcommands) {
     if (app.got_subcommand(subcommand.name)) {

@@ -45,6 +45,8 @@ void Export(const Arguments& arguments) {
   // Resolved first, so that the version reported is the one saved even if an alias moves.
   const v1::ModelVersion version = Check(Server(arguments).GetVersion(arguments.Text("MODEL")));
   const std::string file = Check(Server(arguments).ExportVersion(client::ReferenceTo(version)));
+  if (version.holds_training_rows())
+    Warn("the file holds training rows, so share it only with those who may see the data");
   if (path == "-") return Write(file);
   Check(client::SaveFile(path, file));
   if (PrintedJson(arguments, version)) return;

@@ -111,11 +111,14 @@ void Backup(const Arguments& arguments) {
   const std::string folder = arguments.Text("FOLDER");
   ShowProgress("backing up", std::nullopt);
   const client::BackupSummary backup = Check(Server(arguments).Backup(folder));
-  Say(arguments.Has("--json")
-          ? fmt::format(R"({{"files": {}, "bytes": {}}})", backup.files, backup.bytes)
-          : fmt::format("Saved {} ({}) in {}.", Count(backup.files, "file"),
-                        ByteSize(static_cast<double>(backup.bytes)), folder));
+  Say(arguments.Has("--json") ? fmt::format(R"({{"files": {}, "bytes": {}, "missing_files": {}}})",
+                                            backup.files, backup.bytes, backup.warnings.size())
+                              : fmt::format("Saved {} ({}) in {}.", Count(backup.files, "file"),
+                                            ByteSize(static_cast<double>(backup.bytes)), folder));
   for (const v1::Warning& warning : backup.warnings) Warn(warning.message());
+  if (backup.warnings.empty()) return;
+  Fail(fmt::format("the backup is incomplete: it lacks {}", Count(backup.warnings.size(), "file")),
+       {"Import or upload the same bytes again to repair them, or delete what needs them."});
 }
 
 }  // namespace

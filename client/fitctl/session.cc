@@ -2,6 +2,7 @@
 
 #include <google/protobuf/util/json_util.h>
 
+#include "client/fitctl/text/unicode.h"
 #include "client/fitctl/text/wording.h"
 
 namespace fitd::fitctl {
@@ -9,6 +10,18 @@ namespace {
 
 // The server is silent while it reads a large file or scores a large dataset.
 constexpr double kDefaultTimeoutSeconds = 600;
+
+constexpr int kRefusedByGate = 3;
+
+bool prints_errors_as_json = false;
+
+void PrintErrorAsJson(const absl::Status& status) {
+  v1::Error error;
+  error.set_code(status.raw_code());
+  error.set_message(Printable(std::string(status.message())));
+  error.set_reason(client::ReasonOf(status));
+  Write(fmt::format("{{\"error\": {}}}\n", ToJson(error, /*indent=*/false)));
+}
 
 client::Client Connect(const Arguments& arguments) {
   const double timeout = arguments.Number("--timeout").value_or(kDefaultTimeoutSeconds);
@@ -48,6 +61,8 @@ const client::Client& Server(const Arguments& arguments) {
   return client;
 }
 
+void PrintErrorsAsJson() { prints_errors_as_json = true; }
+
 void Check(const absl::Status& status, std::vector<std::string> advice) {
   if (status.ok()) return;
   const std::string reason = client::ReasonOf(status);
@@ -63,7 +78,9 @@ void Check(const absl::Status& status, std::vector<std::string> advice) {
   } else if (reason == client::kTimedOut) {
     advice.insert(advice.begin(), "To wait longer, use --timeout SECONDS.");
   }
-  Fail(std::string(status.message()), advice);
+  if (prints_errors_as_json && !HasWrittenOutput()) PrintErrorAsJson(status);
+  const bool is_of_gate = reason == "NOT_BETTER" || reason == "COMPARED_ON_TRAINING_ROWS";
+  Fail(std::string(status.message()), advice, is_of_gate ? kRefusedByGate : EXIT_FAILURE);
 }
 
 Parameter ModelWord() { return Word("MODEL", "NAME for the newest version, NAME:3 or NAME@ALIAS"); }

@@ -19,6 +19,8 @@ inline constexpr std::string_view kDatasetPrefix = "dataset:";
 // The client for --server. It lasts until the program ends.
 const client::Client& Server(const Arguments& arguments);
 
+// From now on, Check() also prints an error as JSON, unless output has begun.
+void PrintErrorsAsJson();
 // Ends the program on an error, with its message and `advice`.
 void Check(const absl::Status& status, std::vector<std::string> advice = {});
 template <typename T>

@@ -35,4 +35,10 @@ class Buffer {
   std::unique_ptr<void, FreeBuffer> memory_{nullptr, FreeBuffer{0}};
 };
 
+// The memory that some vectors take for their elements.
+template <typename... Vectors>
+size_t BytesOf(const Vectors&... vectors) {
+  return (... + (vectors.capacity() * sizeof(typename Vectors::value_type)));
+}
+
 }  // namespace fitd

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <chrono>
 
 #include "engine/base/status.h"
@@ -10,17 +11,24 @@ namespace reason {
 inline constexpr Reason kDeadlinePassed{kDeadlineExceeded, "DEADLINE_PASSED"};
 }
 
-// When the caller stops waiting, so that further work is wasted.
+// When the caller stops waiting, so that further work is wasted: at a set time, or when it leaves.
 struct Deadline {
   using Clock = std::chrono::steady_clock;
 
-  bool HasPassed() const { return time != Clock::time_point::max() && Clock::now() >= time; }
+  bool can_pass() const { return time != Clock::time_point::max() || cancelled != nullptr; }
+  bool HasPassed() const { return IsCancelled() || IsOver(); }
   absl::Status Check() const {
-    return HasPassed() ? Error(reason::kDeadlinePassed, "the call's deadline passed")
-                       : absl::OkStatus();
+    if (IsOver()) return Error(reason::kDeadlinePassed, "the call's deadline passed");
+    return IsCancelled() ? Error(reason::kCallCancelled, "the caller has gone") : absl::OkStatus();
+  }
+
+  bool IsOver() const { return time != Clock::time_point::max() && Clock::now() >= time; }
+  bool IsCancelled() const {
+    return cancelled != nullptr && cancelled->load(std::memory_order_relaxed);
   }
 
   Clock::time_point time = Clock::time_point::max();
+  const std::atomic<bool>* cancelled = nullptr;
 };
 
 }  // namespace fitd

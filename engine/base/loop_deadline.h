@@ -26,4 +26,16 @@ class LoopDeadline {
 // Does the same for a serial loop that may run for long without reporting progress.
 void CheckLoopDeadline();
 
+// Returns what `work` does, a Status or StatusOr, unless it is abandoned at the deadline.
+template <typename Work>
+std::invoke_result_t<Work> Within(Deadline deadline, Work work) {
+  try {
+    const LoopDeadline limit(deadline);
+    return work();
+  } catch (const OutOfTime&) {
+    FITD_RETURN_IF_ERROR(deadline.Check());
+    throw;
+  }
+}
+
 }  // namespace fitd

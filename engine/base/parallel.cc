@@ -40,6 +40,7 @@ thread_local Deadline loop_deadline;
 
 LoopDeadline::LoopDeadline(Deadline deadline) : outer_(loop_deadline) {
   loop_deadline.time = std::min(deadline.time, outer_.time);
+  if (deadline.cancelled != nullptr) loop_deadline.cancelled = deadline.cancelled;
 }
 
 LoopDeadline::~LoopDeadline() { loop_deadline = outer_; }
@@ -66,7 +67,7 @@ void ParallelFor(size_t count, absl::FunctionRef<void(size_t)> body) {
   CheckLoopDeadline();
   if (count == 1) return body(0);
   const Deadline deadline = loop_deadline;
-  if (deadline.time == Deadline().time) return loop_runner(count, body);
+  if (!deadline.can_pass()) return loop_runner(count, body);
   loop_runner(count, [&](size_t i) {
     const LoopDeadline inherited(deadline);
     CheckLoopDeadline();

@@ -43,6 +43,7 @@ inline constexpr Reason kOutOfMemory{kResourceExhausted, "OUT_OF_MEMORY"};
 inline constexpr Reason kDiskFull{kResourceExhausted, "DISK_FULL"};
 inline constexpr Reason kCallCancelled{kCancelled, "CANCELLED"};
 inline constexpr Reason kShuttingDown{kUnavailable, "SHUTTING_DOWN"};
+inline constexpr Reason kOutOfResources{kUnavailable, "OUT_OF_RESOURCES"};
 inline constexpr Reason kDamagedFile{kDataLoss, "DAMAGED_FILE"};
 inline constexpr Reason kStorageFailure{kInternal, "STORAGE_FAILURE"};
 inline constexpr Reason kJobCrashed{kInternal, "JOB_CRASHED"};

@@ -68,6 +68,20 @@ std::string Suggest(std::string_view name, std::span<const std::string> valid) {
   return fmt::format("choose from {}", QuoteAll(valid));
 }
 
+std::string WithoutValues(std::string_view message) {
+  std::string masked;
+  for (size_t open = 0; (open = message.find('"')) != std::string_view::npos;) {
+    size_t end = open + 1;
+    while (end < message.size() && message[end] != '"') end += message[end] == '\\' ? 2 : 1;
+    end = std::min(end + 1, message.size());
+    const std::string_view before = message.substr(0, open);
+    const bool is_name = before.ends_with("column ") || before.ends_with("target ");
+    masked.append(before).append(is_name ? message.substr(open, end - open) : R"("...")");
+    message.remove_prefix(end);
+  }
+  return masked.append(message);
+}
+
 std::string Count(size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }

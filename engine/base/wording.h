@@ -21,4 +21,8 @@ std::string Suggest(std::string_view name, std::span<const std::string> valid);
 // "1 row", "2 rows".
 std::string Count(size_t count, std::string_view noun);
 
+// `message` with "..." for each quoted text but the name of a column or target, for a place that
+// outlasts the data, such as the log.
+std::string WithoutValues(std::string_view message);
+
 }  // namespace fitd

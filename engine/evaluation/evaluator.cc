@@ -11,8 +11,7 @@
 namespace fitd {
 namespace {
 
-// Ranking needs every score at once; this keeps them within 2 GiB of the server's memory.
-constexpr size_t kMaxScores = size_t{1} << 28;
+constexpr size_t kBatchScores = size_t{1} << 20;
 constexpr size_t kMaxUnknownLabels = 1000;  // Each adds a row and a column to the confusion matrix.
 
 }  // namespace
@@ -27,6 +26,12 @@ absl::StatusOr<Evaluator> Evaluator::Create(const Pipeline& pipeline,
                                             const v1::DecisionOptions& decision) {
   FITD_RETURN_IF_ERROR(CheckDecision(pipeline.outcome, decision));
   return Evaluator(pipeline, decision);
+}
+
+// Ranking needs every score at once, in a vector that may just have doubled, and a sorted copy of
+// one class's on each thread.
+size_t Evaluator::BytesPerRow(const Pipeline& pipeline) {
+  return (2 * pipeline.outcome.outputs() + 4) * sizeof(double);
 }
 
 std::vector<Field> Evaluator::fields() const {
@@ -100,13 +105,19 @@ absl::Status Evaluator::CheckLabels() const {
 }
 
 absl::Status Evaluator::Add(const Table& table, Deadline deadline) {
-  if (table.rows == 0) return absl::OkStatus();
-  const Outcome& outcome = pipeline_.outcome;
-  if ((rows_scored_ + table.rows) * outcome.outputs() > kMaxScores) {
-    return Error(reason::kLimitExceeded,
-                 "this model can be scored on at most {} rows; use a sample",
-                 kMaxScores / pipeline_.outcome.outputs());
+  if (rows_seen_ + table.rows > kMaxRows)
+    return Error(reason::kLimitExceeded, "at most {} rows can be scored; use a sample", kMaxRows);
+  const size_t batch_rows = kBatchScores / pipeline_.outcome.outputs() + 1;
+  for (size_t begin = 0; begin < table.rows; begin += batch_rows) {
+    const Table batch = Slice(table, begin, std::min(table.rows, begin + batch_rows));
+    FITD_RETURN_IF_ERROR(AddBatch(batch, deadline));
+    for (const Column& column : batch.columns) Evict(column);
   }
+  return absl::OkStatus();
+}
+
+absl::Status Evaluator::AddBatch(const Table& table, Deadline deadline) {
+  const Outcome& outcome = pipeline_.outcome;
   FITD_ASSIGN_OR_RETURN(const Truth truth, ReadTruth(table));
   std::vector<RowIndex> known;
   for (RowIndex row = 0; row < table.rows; ++row) {

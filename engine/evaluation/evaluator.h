@@ -13,6 +13,9 @@ class Evaluator {
   static absl::StatusOr<Evaluator> Create(const Pipeline& pipeline,
                                           const v1::DecisionOptions& decision);
 
+  // About the most memory that it takes for each row.
+  static size_t BytesPerRow(const Pipeline& pipeline);
+
   // The columns that Add() needs: the inputs, the targets, and for a policy the rest of its log.
   std::vector<Field> fields() const;
 
@@ -35,6 +38,7 @@ class Evaluator {
 
   Evaluator(const Pipeline& pipeline, const v1::DecisionOptions& decision);
 
+  absl::Status AddBatch(const Table& table, Deadline deadline);
   absl::StatusOr<int32_t> AdmitLabel(std::string_view label, size_t row);
 
   const Pipeline& pipeline_;

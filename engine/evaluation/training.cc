@@ -27,8 +27,9 @@ constexpr size_t kMaxRememberedFits = 32;
 
 // What explanations, intervals, drift and the promotion gate will need to know of the rows.
 void RememberRows(const TrainingPlan& plan, const RowSplit& split,
-                  std::span<const double> held_out_scores, const v1::ModelVersion& record,
+                  std::span<const double> held_out_scores, v1::ModelVersion& record,
                   Pipeline& pipeline) {
+  record.set_holds_training_rows(pipeline.holds_training_rows());
   Random random(plan.resolved.spec.seed(), kSampleStream);
   const std::vector<RowIndex> sample = DrawSpread(Rows::List(split.train), kRememberedRows, random);
   AddBackgrounds(plan.table, Rows::Ascending(sample), pipeline);

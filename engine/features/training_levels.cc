@@ -11,7 +11,7 @@ namespace fitd {
 
 std::vector<Level> GatherLevels(const EncoderInput& input) {
   const bool keep_case = input.spec.options.Choice("case") == "keep";
-  const std::vector<size_t>& counts = input.summary.levels.counts;
+  const std::span<const size_t> counts = input.summary.levels.counts;
   const StringList& written = input.column.levels;
   std::vector<size_t> codes(counts.size());
   std::iota(codes.begin(), codes.end(), 0);

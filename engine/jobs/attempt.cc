@@ -5,6 +5,7 @@
 #include <sys/socket.h>
 
 #include "engine/base/ticker.h"
+#include "engine/base/wording.h"
 #include "engine/jobs/job_process.h"
 #include "engine/jobs/piece_records.h"
 #include "engine/pipeline/messages.h"
@@ -14,6 +15,9 @@ namespace fitd {
 namespace {
 
 constexpr auto kReportRetryInterval = std::chrono::seconds(1);
+// A job that is over its caller's share gives way once another has waited for this long, and for a
+// tenth of the time that would be lost.
+constexpr auto kLeastWaitToDisplace = std::chrono::seconds(2);
 
 // A job's end, before the catalog knows of it.
 struct Ending {
@@ -29,11 +33,13 @@ Ending Failure(const absl::Status& status) {
 
 class Attempt {
  public:
-  Attempt(Registry& registry, JobBoard& board, const JobLimits& limits, const Lease& lease)
+  Attempt(Registry& registry, JobBoard& board, const JobLimits& limits, const JobQuotas& quotas,
+          const Lease& lease)
       : registry_(registry),
         catalog_(*registry.store.catalog),
         board_(board),
         limits_(limits),
+        quotas_(quotas),
         lease_(lease),
         id_(lease.stored.job.id()) {}
 
@@ -42,25 +48,28 @@ class Attempt {
     std::jthread renewer;
     if (catalog_.is_shared())
       renewer = Every(LeaseWatch::kRenewalInterval, [this] { RenewLease(); });
-    absl::StatusOr<Ending> result = Execute();
-    if (!result.ok()) process_.reset();
+    std::jthread yielder;
+    if (lease_.is_owner && !lease_.stored.job.actor().empty())
+      yielder = Every(kReportRetryInterval, [this] { YieldIfOverShare(); });
+    absl::StatusOr<Ending> result = Patiently([this] { return Execute(); });
+    yielder = {};
     const bool was_stopped = !result.ok() && board_.ShouldStop(lease_.id);
     if (was_stopped || !lease_.is_owner) {
-      // If this fails, the lease lapses all the same.
-      catalog_.Transact([&](Transaction& transaction) { return GiveUp(transaction, lease_); })
-          .IgnoreError();
-      if (lease_.is_owner) spdlog::info("job {} stopped here", id_);
+      GiveBackLease();
       return !was_stopped;
     }
     Ending ending = result.ok() ? *std::move(result) : Failure(result.status());
-    for (absl::Status saved = Finish(ending); !saved.ok() && !board_.closed();
-         saved = Finish(ending)) {
-      spdlog::error("cannot record the end of job {}: {}", id_, MessageOf(saved));
+    for (bool is_first = true;; is_first = false) {
+      const absl::Status saved = Finish(ending);
+      if (saved.ok() || board_.closed()) return true;
+      NoteWait(saved, is_first);
       // Dropping the model may make room for the news that it could not be stored.
-      if (!absl::IsUnavailable(saved)) ending = Failure(saved);
-      Pause();
+      if (!absl::IsUnavailable(saved) && !ending.report.has_error()) {
+        ending = Failure(saved);
+      } else {
+        Pause();
+      }
     }
-    return true;
   }
 
  private:
@@ -70,15 +79,39 @@ class Attempt {
       board_.Wait(board_.revision(), until);
   }
 
-  // An outage is not the job's fault, so it waits.
+  void NoteWait(const absl::Status& cause, bool is_first) const {
+    if (is_first) spdlog::warn("job {} waits: {}", id_, MessageOf(cause));
+    board_.PostWait(lease_.id, cause);
+  }
+
+  // An outage, or a lack of descriptors or processes, is not the job's fault, so it waits.
   template <typename Step>
   std::invoke_result_t<Step> Patiently(Step step) const {
     for (bool is_first = true;; is_first = false) {
       auto result = step();
       if (!absl::IsUnavailable(result.status()) || board_.ShouldStop(lease_.id)) return result;
-      if (is_first) spdlog::warn("job {} waits: {}", id_, MessageOf(result.status()));
+      NoteWait(result.status(), is_first);
       Pause();
     }
+  }
+
+  // In a shared catalog, a lease that cannot be given back lapses. Elsewhere nothing would end it.
+  void GiveBackLease() const {
+    const auto give_up = [&](Transaction& transaction) { return GiveUp(transaction, lease_); };
+    while (!catalog_.TransactToFree(give_up).ok() && !catalog_.is_shared() && !board_.closed())
+      Pause();
+    if (lease_.is_owner) spdlog::info("job {} stopped here", id_);
+  }
+
+  void YieldIfOverShare() {
+    const auto now = JobBoard::Clock::now();
+    const absl::StatusOr<bool> is_over = catalog_.Read(
+        [&](Transaction& transaction) { return IsOverFairShare(transaction, id_, quotas_); });
+    if (!is_over.value_or(false)) within_share_time_ = now;
+    const JobBoard::Clock::duration waited = now - within_share_time_;
+    if (waited <= kLeastWaitToDisplace || waited < (now - start_time_) / 10) return;
+    spdlog::info("job {} gives way to another caller's, and will run again", id_);
+    board_.AskToStop(lease_.id);
   }
 
   void RenewLease() const {
@@ -98,7 +131,7 @@ class Attempt {
     while (true) {
       const absl::StatusOr<Offer> offer = ReceiveOffer(socket);
       if (!offer.ok()) return;
-      const auto deal = Patiently([&] { return Trade(catalog_, lease_, *offer); });
+      const auto deal = Patiently([&] { return Trade(catalog_, lease_, *offer, quotas_); });
       if (deal.ok() && !deal->has_value()) return board_.AskToStop(lease_.id);
       if (!deal.ok())
         spdlog::error("job {} cannot share its work: {}", id_, MessageOf(deal.status()));
@@ -130,9 +163,9 @@ class Attempt {
   absl::StatusOr<Ending> Execute() {
     const StoredJob& stored = lease_.stored;
     BlobStore& blobs = *registry_.store.blobs;
-    FITD_ASSIGN_OR_RETURN(const DatasetFiles dataset,
-                          Patiently([&] { return registry_.datasets.Locate(stored.dataset); }));
-    FITD_ASSIGN_OR_RETURN(std::string parent, Patiently([&] { return ReadParent(); }));
+    absl::Cleanup end_process = [this] { process_.reset(); };
+    FITD_ASSIGN_OR_RETURN(const DatasetFiles dataset, registry_.datasets.Locate(stored.dataset));
+    FITD_ASSIGN_OR_RETURN(std::string parent, ReadParent());
     FITD_ASSIGN_OR_RETURN(const Draft draft, blobs.NewDraft());
     const JobPart part = !catalog_.is_shared() ? JobPart::kAlone
                          : lease_.is_owner     ? JobPart::kOwner
@@ -142,16 +175,21 @@ class Attempt {
                                                       draft.file()));
     Ending ending;
     FITD_ASSIGN_OR_RETURN(ending.report, AwaitProcess());
+    if (const v1::Error& error = ending.report.error();
+        error.reason() == reason::kOutOfResources.name)
+      return MakeError(reason::kOutOfResources, error.message());
     if (ending.report.has_model_version() && lease_.is_owner) {
       FITD_ASSIGN_OR_RETURN(ending.model_file, Patiently([&] { return blobs.Publish(draft); }));
     }
+    std::move(end_process).Cancel();
     return ending;
   }
 
   // The version and the job's success are one transaction, so a job yields one version or none.
   absl::Status Finish(const Ending& ending) const {
-    v1::Job job = lease_.stored.job;
-    FITD_RETURN_IF_ERROR(catalog_.Transact([&](Transaction& transaction) {
+    v1::Job job;
+    FITD_RETURN_IF_ERROR(catalog_.TransactToFree([&](Transaction& transaction) {
+      job = lease_.stored.job;
       FITD_ASSIGN_OR_RETURN(const bool held, Renew(transaction, lease_));
       if (!held) return absl::OkStatus();
       job.MergeFrom(ending.report);
@@ -167,10 +205,11 @@ class Attempt {
     board_.AnnounceChange();
     if (job.has_model_version()) {
       registry_.models.Refresh(job.model());
-      spdlog::info("job {} stored {}", id_,
-                   VersionName(job.model(), job.model_version().version()));
+      spdlog::info("job {} stored {} with the model id {}", id_,
+                   VersionName(job.model(), job.model_version().version()),
+                   job.model_version().model_id());
     } else if (job.has_error()) {
-      spdlog::warn("job {} failed: {}", id_, job.error().message());
+      spdlog::warn("job {} failed: {}", id_, WithoutValues(job.error().message()));
     } else {
       spdlog::info("job {} {}", id_, job.has_cross_validation() ? "succeeded" : "stopped here");
     }
@@ -181,16 +220,20 @@ class Attempt {
   Catalog& catalog_;
   JobBoard& board_;
   const JobLimits& limits_;
+  const JobQuotas& quotas_;
   const Lease& lease_;
   const std::string& id_;
+  const JobBoard::Clock::time_point start_time_ = JobBoard::Clock::now();
+  JobBoard::Clock::time_point within_share_time_ = start_time_;
   // Reaped last: the result need not wait while the system takes the child's memory back.
   std::unique_ptr<JobProcess> process_;
 };
 
 }  // namespace
 
-bool RunAttempt(Registry& registry, JobBoard& board, const JobLimits& limits, const Lease& lease) {
-  return Attempt(registry, board, limits, lease).Run();
+bool RunAttempt(Registry& registry, JobBoard& board, const JobLimits& limits,
+                const JobQuotas& quotas, const Lease& lease) {
+  return Attempt(registry, board, limits, quotas, lease).Run();
 }
 
 }  // namespace fitd

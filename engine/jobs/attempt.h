@@ -9,6 +9,7 @@ namespace fitd {
 
 // Does what a lease is for in a child process, stores the end, and gives the lease back. The lease
 // must be on the board. Returns false if a helper left although there was more to do.
-bool RunAttempt(Registry& registry, JobBoard& board, const JobLimits& limits, const Lease& lease);
+bool RunAttempt(Registry& registry, JobBoard& board, const JobLimits& limits,
+                const JobQuotas& quotas, const Lease& lease);
 
 }  // namespace fitd

@@ -1,6 +1,13 @@
 #include "engine/jobs/job_board.h"
 
 namespace fitd {
+namespace {
+
+std::string WaitingStage(const absl::Status& cause) {
+  return cause.ok() ? "" : fmt::format("waiting: {}", MessageOf(cause));
+}
+
+}  // namespace
 
 uint64_t JobBoard::revision() const {
   const std::lock_guard lock(mutex_);
@@ -43,8 +50,19 @@ void JobBoard::PostProgress(const std::string& lease, const v1::Job& report) {
   AnnounceChange();
 }
 
+void JobBoard::PostWait(const std::string& lease, const absl::Status& cause) {
+  const std::lock_guard lock(mutex_);
+  running_.at(lease).stage = WaitingStage(cause);
+}
+
+void JobBoard::PostQueueWait(const absl::Status& cause) {
+  const std::lock_guard lock(mutex_);
+  queue_stage_ = WaitingStage(cause);
+}
+
 void JobBoard::FillProgress(v1::Job& job) const {
   const std::lock_guard lock(mutex_);
+  if (job.state() == v1::JOB_STATE_QUEUED) job.set_stage(queue_stage_);
   for (const auto& [lease, entry] : running_) {
     if (job.state() != v1::JOB_STATE_RUNNING || entry.job != job.id() || entry.stop) continue;
     job.set_progress(entry.progress);

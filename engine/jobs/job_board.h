@@ -6,6 +6,7 @@
 #include <mutex>
 #include <string>
 
+#include "engine/base/status.h"
 #include "fitd/v1/job.pb.h"
 
 namespace fitd {
@@ -28,6 +29,10 @@ class JobBoard {
   bool is_busy() const;
 
   void PostProgress(const std::string& lease, const v1::Job& report);
+  // Shows why the holder of a lease waits, and keeps its progress.
+  void PostWait(const std::string& lease, const absl::Status& cause);
+  // Shows on queued jobs why none can start; or with OK, no longer.
+  void PostQueueWait(const absl::Status& cause);
   void FillProgress(v1::Job& job) const;
 
   // `id` is that of a job or of a lease.
@@ -50,6 +55,7 @@ class JobBoard {
   mutable std::condition_variable changed_;
   uint64_t revision_ = 0;
   bool closed_ = false;
+  std::string queue_stage_;
   std::map<std::string, Entry> running_;  // By lease.
 };
 

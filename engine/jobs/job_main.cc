@@ -2,8 +2,10 @@
 
 #include <fcntl.h>
 #include <google/protobuf/util/delimited_message_util.h>
+#include <sched.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <chrono>
@@ -34,12 +36,34 @@ void Report(const v1::Job& news) {
   _exit(0);
 }
 
+// A thread that wakes to answer a call must get a core at once, but the lowest priority would leave
+// a job next to nothing beside any busy program. So it is only somewhat lower, and a batch thread
+// never takes a core from another. From Linux 6.12 on, a long slice also lets any other take the
+// job's.
+void LowerPriority() {
+  constexpr int kNice = 4;
+  constexpr uint64_t kSliceNanoseconds = 10'000'000;
+  // The kernel's struct sched_attr, which glibc declares only from 2.41 on.
+  const struct {
+    uint32_t size = 48;
+    uint32_t policy = SCHED_BATCH;
+    uint64_t flags = 0;
+    int32_t nice = std::min(getpriority(PRIO_PROCESS, 0) + kNice, PRIO_MAX - 1);
+    uint32_t priority = 0;
+    uint64_t runtime = kSliceNanoseconds;
+    uint64_t deadline = 0;
+    uint64_t period = 0;
+  } attributes;
+  if (syscall(SYS_sched_setattr, 0, &attributes, 0) != 0)
+    setpriority(PRIO_PROCESS, 0, attributes.nice);
+}
+
 // Before any thread starts, since each inherits its priority.
 void YieldToServer(int32_t server) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (getppid() != server) _exit(1);
   prctl(PR_SET_NAME, "fitd-job");
-  setpriority(PRIO_PROCESS, 0, PRIO_MAX - 1);
+  LowerPriority();
   // If the machine runs out of memory, the kernel is to end this process and not the server.
   if (const auto file = File::Open("/proc/self/oom_score_adj", O_WRONLY); file.ok()) {
     file->Write("1000").IgnoreError();

@@ -21,6 +21,7 @@ namespace {
 
 // Memory is checked this often. A process can touch about 100 MB of new pages in that time.
 constexpr int kWatchMilliseconds = 20;
+constexpr int kLoaderFailed = 127;
 
 // Gives the child `files` as the descriptors from kOrderDescriptor on, and none of the others.
 absl::StatusOr<pid_t> Spawn(const std::array<int, 4>& files) {
@@ -43,6 +44,8 @@ absl::StatusOr<pid_t> Spawn(const std::array<int, 4>& files) {
   pid_t process = 0;
   // This path stays the running program even after an upgrade has replaced its file.
   errno = posix_spawn(&process, "/proc/self/exe", &actions, nullptr, arguments.data(), environ);
+  // That is how a descriptor past the limit is refused.
+  if (errno == EBADF) errno = EMFILE;
   if (errno != 0) return SystemError("start", "the job's process");
   return process;
 }
@@ -138,6 +141,8 @@ absl::Status JobProcess::CheckMemory() const {
 absl::Status JobProcess::ExplainDeath() {
   int status = 0;
   waitpid(std::exchange(process_, 0), &status, 0);
+  if (WIFEXITED(status) && WEXITSTATUS(status) == kLoaderFailed)
+    return Error(reason::kOutOfResources, "the job's process could not load its libraries");
   if (!WIFSIGNALED(status)) {
     return Error(reason::kJobCrashed, "the job's process exited with {}; fitd's log may say why",
                  WEXITSTATUS(status));

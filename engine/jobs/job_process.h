@@ -5,8 +5,8 @@
 
 #include <memory>
 
+#include "engine/base/file.h"
 #include "engine/jobs/job_order.h"
-#include "engine/store/file.h"
 
 namespace fitd {
 

@@ -1,6 +1,10 @@
 #include "engine/jobs/job_queue.h"
 
+#include <spdlog/spdlog.h>
+
+#include "engine/base/ticker.h"
 #include "engine/evaluation/training.h"
+#include "engine/jobs/job_retention.h"
 #include "engine/jobs/worker.h"
 #include "engine/pipeline/continuation.h"
 #include "engine/pipeline/messages.h"
@@ -8,7 +12,6 @@
 #include "engine/pipeline/resolved_spec.h"
 #include "engine/registry/records.h"
 #include "engine/store/digest.h"
-#include "engine/store/reasons.h"
 
 namespace fitd {
 namespace {
@@ -38,14 +41,10 @@ StoredJob NewJob(v1::JobKind kind, const Request& request, Request rest, const s
 }
 
 absl::StatusOr<v1::Job> InsertOnce(Transaction& transaction, const StoredJob& stored,
-                                   int64_t max_queued) {
+                                   const JobQuotas& quotas) {
   FITD_ASSIGN_OR_RETURN(const auto earlier, FindRequest(transaction, stored));
   if (earlier) return *earlier;
-  FITD_ASSIGN_OR_RETURN(const auto queued,
-                        JobsInState(transaction, v1::JOB_STATE_QUEUED, max_queued));
-  if (std::ssize(queued) == max_queued) {
-    return Error(reason::kOverloaded, "{} jobs are waiting already; try again later", max_queued);
-  }
+  FITD_RETURN_IF_ERROR(CheckQueueRoom(transaction, stored.job.actor(), quotas));
   FITD_ASSIGN_OR_RETURN(
       const SqlRows dataset,
       transaction.Query("SELECT 1 FROM datasets WHERE name = ?1", {stored.dataset}));
@@ -56,19 +55,34 @@ absl::StatusOr<v1::Job> InsertOnce(Transaction& transaction, const StoredJob& st
 
 }  // namespace
 
-JobQueue::JobQueue(Registry& registry, int64_t max_queued)
-    : registry_(registry), max_queued_(max_queued) {}
+JobQueue::JobQueue(Registry& registry, const JobQuotas& quotas)
+    : registry_(registry), quotas_(quotas) {}
 
 JobQueue::~JobQueue() { Stop(); }
 
-absl::Status JobQueue::Start(int workers, const JobLimits& limits) {
-  workers_ = std::make_unique<Workers>(registry_, board_, limits);
-  return workers_->Start(workers);
+void JobQueue::Start(int workers, const JobLimits& limits, std::chrono::seconds retention) {
+  auto tidy = [this, retention, has_failed = false]() mutable {
+    const absl::Status status = TidyEndedJobs(*registry_.store.catalog, retention);
+    if (!std::exchange(has_failed, !status.ok()) && has_failed)
+      spdlog::warn("cannot erase or delete ended jobs: {}", MessageOf(status));
+  };
+  tidy();
+  registry_.datasets.ReleaseExpired();
+  housekeepers_.push_back(Every(std::chrono::seconds(1), tidy));
+  housekeepers_.push_back(Every(std::chrono::minutes(1), [this] {
+    registry_.datasets.ReleaseExpired();
+    if (const absl::Status swept = registry_.store.blobs->Sweep(); !swept.ok())
+      spdlog::warn("cannot sweep the blobs: {}", MessageOf(swept));
+  }));
+  if (workers == 0) return;
+  workers_ = std::make_unique<Workers>(registry_, board_, limits, quotas_);
+  workers_->Start(workers);
 }
 
 void JobQueue::Stop() {
   board_.Close();
   workers_.reset();
+  housekeepers_.clear();
 }
 
 absl::StatusOr<v1::Job> JobQueue::Submit(const v1::TrainRequest& request,
@@ -135,7 +149,7 @@ absl::StatusOr<v1::Job> JobQueue::Accept(StoredJob& stored, const v1::Data& data
   for (const v1::ColumnProfile& column : dataset.columns()) columns.push_back(FieldOf(column));
   FITD_RETURN_IF_ERROR(check(columns));
   return catalog.Transact(
-      [&](Transaction& transaction) { return InsertOnce(transaction, stored, max_queued_); });
+      [&](Transaction& transaction) { return InsertOnce(transaction, stored, quotas_); });
 }
 
 absl::StatusOr<v1::Job> JobQueue::Get(const std::string& id) const {
@@ -165,7 +179,7 @@ void JobQueue::FillProgress(v1::Job& job) const {
 
 absl::StatusOr<v1::Job> JobQueue::Cancel(const std::string& id) {
   StoredJob stored;
-  FITD_RETURN_IF_ERROR(registry_.store.catalog->Transact([&](Transaction& transaction) {
+  FITD_RETURN_IF_ERROR(registry_.store.catalog->TransactToFree([&](Transaction& transaction) {
     FITD_ASSIGN_OR_RETURN(stored, FindJob(transaction, id));
     if (HasEnded(stored.job)) return absl::OkStatus();
     return UpdateJob(transaction, v1::JOB_STATE_CANCELLED, stored.job);
@@ -174,6 +188,14 @@ absl::StatusOr<v1::Job> JobQueue::Cancel(const std::string& id) {
   board_.AnnounceChange();
   registry_.datasets.Release(stored.dataset);
   return std::move(stored.job);
+}
+
+absl::Status JobQueue::Delete(const std::string& id) {
+  return registry_.store.catalog->TransactToFree([&](Transaction& transaction) {
+    FITD_ASSIGN_OR_RETURN(const StoredJob stored, FindJob(transaction, id));
+    if (HasEnded(stored.job)) return DeleteJob(transaction, id);
+    return Error(reason::kInUse, "the job {} has not ended; wait for it, or cancel it", id);
+  });
 }
 
 absl::StatusOr<std::map<v1::JobState, int64_t>> JobQueue::CountByState() const {

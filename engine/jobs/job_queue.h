@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "engine/jobs/fair_share.h"
 #include "engine/jobs/job_board.h"
 #include "engine/jobs/job_order.h"
 #include "engine/jobs/job_records.h"
@@ -15,11 +16,13 @@ class Workers;
 // The durable queue of training and cross-validation, with its workers. Thread-safe.
 class JobQueue {
  public:
-  explicit JobQueue(Registry& registry, int64_t max_queued = 1000);
+  explicit JobQueue(Registry& registry, const JobQuotas& quotas = {});
   ~JobQueue();
 
-  // Picks up what an earlier run left, and from then on runs up to `workers` jobs at a time.
-  absl::Status Start(int workers, const JobLimits& limits);
+  // Picks up what an earlier run left, and from then on runs up to `workers` jobs at a time, which
+  // may be none. A job is deleted when it has been over for `retention`.
+  void Start(int workers, const JobLimits& limits,
+             std::chrono::seconds retention = std::chrono::days(30));
   // Puts running jobs back in the queue, and ends all waiting.
   void Stop();
 
@@ -32,6 +35,7 @@ class JobQueue {
   absl::StatusOr<v1::Job> Get(const std::string& id) const;
   absl::StatusOr<v1::ListJobsResponse> List(const v1::ListJobsRequest& request) const;
   absl::StatusOr<v1::Job> Cancel(const std::string& id);
+  absl::Status Delete(const std::string& id);
   // How many jobs are in each state that has any.
   absl::StatusOr<std::map<v1::JobState, int64_t>> CountByState() const;
 
@@ -50,9 +54,10 @@ class JobQueue {
   void FillProgress(v1::Job& job) const;
 
   Registry& registry_;
-  const int64_t max_queued_;
+  const JobQuotas quotas_;
   JobBoard board_;
   std::unique_ptr<Workers> workers_;
+  std::vector<std::jthread> housekeepers_;
 };
 
 }  // namespace fitd

@@ -1,9 +1,13 @@
 #include "engine/jobs/job_records.h"
 
+#include <google/protobuf/util/time_util.h>
+
 #include "engine/base/wording.h"
 #include "engine/pipeline/messages.h"
 #include "engine/registry/datasets.h"
+#include "engine/registry/job_erasure.h"
 #include "engine/registry/records.h"
+#include "engine/registry/reference.h"
 #include "engine/store/digest.h"
 #include "fitd/v1/model_service.pb.h"
 
@@ -71,15 +75,6 @@ absl::StatusOr<std::optional<v1::Job>> FindRequest(Transaction& transaction,
   return std::nullopt;
 }
 
-absl::StatusOr<std::vector<std::string>> JobsInState(Transaction& transaction, v1::JobState state,
-                                                     int64_t limit) {
-  FITD_ASSIGN_OR_RETURN(
-      const SqlRows rows,
-      transaction.Query("SELECT id FROM jobs WHERE state = ?1 ORDER BY position LIMIT ?2",
-                        {int64_t{state}, limit}));
-  return FirstCells(rows);
-}
-
 absl::StatusOr<v1::ListJobsResponse> ListJobs(Transaction& transaction,
                                               const v1::ListJobsRequest& request) {
   FITD_ASSIGN_OR_RETURN(const int64_t size, PageSize(request.page_size()));
@@ -101,15 +96,20 @@ absl::Status InsertJob(Transaction& transaction, const StoredJob& stored) {
   if (!job.request_id().empty()) request_id = std::string_view(key);
   return transaction.Run(
       "INSERT INTO jobs (position, id, request_id, state, dataset, request, summary, record, "
-      "request_hash) VALUES "
-      "((SELECT coalesce(max(position), 0) + 1 FROM jobs), ?1, ?2, ?3, ?4, ?5, ?6, ?6, ?7)",
+      "request_hash, actor) VALUES "
+      "((SELECT coalesce(max(position), 0) + 1 FROM jobs), ?1, ?2, ?3, ?4, ?5, ?6, ?6, ?7, ?8)",
       {job.id(), request_id, int64_t{job.state()}, stored.dataset, SqlBytes{stored.request},
-       SqlBytes{job.SerializeAsString()}, stored.request_hash});
+       SqlBytes{job.SerializeAsString()}, stored.request_hash, job.actor()});
 }
 
 absl::Status UpdateJob(Transaction& transaction, v1::JobState state, v1::Job& job) {
   job.set_state(state);
-  if (state == v1::JOB_STATE_RUNNING) *job.mutable_start_time() = Now();
+  if (state == v1::JOB_STATE_RUNNING) {
+    *job.mutable_start_time() = Now();
+    FITD_RETURN_IF_ERROR(transaction.Run(
+        "UPDATE jobs SET start_milliseconds = ?2 WHERE id = ?1",
+        {job.id(), google::protobuf::util::TimeUtil::TimestampToMilliseconds(job.start_time())}));
+  }
   if (state == v1::JOB_STATE_QUEUED) job.clear_progress();
   if (state == v1::JOB_STATE_SUCCEEDED) job.set_progress(1);
   if (state != v1::JOB_STATE_RUNNING) {
@@ -119,18 +119,33 @@ absl::Status UpdateJob(Transaction& transaction, v1::JobState state, v1::Job& jo
   if (HasEnded(job)) {
     FITD_RETURN_IF_ERROR(transaction.Run("DELETE FROM pieces WHERE job = ?1", {job.id()}));
     *job.mutable_end_time() = Now();
-    FITD_RETURN_IF_ERROR(
-        transaction.Run("UPDATE jobs SET dataset = NULL WHERE id = ?1", {job.id()}));
+    FITD_RETURN_IF_ERROR(NoteEnd(transaction, job.id(), SourceOf(job)));
   }
   return SaveJob(transaction, job);
 }
 
 absl::Status SaveJob(Transaction& transaction, const v1::Job& job) {
-  v1::Job summary = job;
-  if (!summary.has_error()) summary.clear_result();
-  return transaction.Run("UPDATE jobs SET state = ?2, summary = ?3, record = ?4 WHERE id = ?1",
-                         {job.id(), int64_t{job.state()}, SqlBytes{summary.SerializeAsString()},
-                          SqlBytes{job.SerializeAsString()}});
+  return transaction.Run(
+      "UPDATE jobs SET state = ?2, summary = ?3, record = ?4 WHERE id = ?1",
+      {job.id(), int64_t{job.state()}, SqlBytes{SummaryOf(job).SerializeAsString()},
+       SqlBytes{job.SerializeAsString()}});
+}
+
+absl::Status DeleteJob(Transaction& transaction, const std::string& id) {
+  return transaction.Run("DELETE FROM jobs WHERE id = ?1", {id});
+}
+
+std::string SourceOf(const v1::Job& job) {
+  if (job.has_model_version())
+    return VersionName(job.model_version().name(), job.model_version().version());
+  if (!job.dataset().empty()) return job.dataset();
+  return job.has_cross_validation() ? "" : "~" + job.id();
+}
+
+absl::Status NoteEnd(Transaction& transaction, const std::string& id, const std::string& source) {
+  return transaction.Run(
+      "UPDATE jobs SET dataset = NULL, end_seconds = ?2, source = nullif(?3, '') WHERE id = ?1",
+      {id, Now().seconds(), source});
 }
 
 }  // namespace fitd

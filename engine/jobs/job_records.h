@@ -22,9 +22,6 @@ absl::StatusOr<StoredJob> FindJob(Transaction& transaction, const std::string& i
 // was the same request.
 absl::StatusOr<std::optional<v1::Job>> FindRequest(Transaction& transaction,
                                                    const StoredJob& asked);
-// The ids of up to `limit` jobs in `state`, oldest first.
-absl::StatusOr<std::vector<std::string>> JobsInState(Transaction& transaction, v1::JobState state,
-                                                     int64_t limit);
 absl::StatusOr<v1::ListJobsResponse> ListJobs(Transaction& transaction,
                                               const v1::ListJobsRequest& request);
 
@@ -34,5 +31,14 @@ absl::Status InsertJob(Transaction& transaction, const StoredJob& stored);
 absl::Status UpdateJob(Transaction& transaction, v1::JobState state, v1::Job& job);
 
 absl::Status SaveJob(Transaction& transaction, const v1::Job& job);
+// The job must have ended.
+absl::Status DeleteJob(Transaction& transaction, const std::string& id);
+
+// The version or dataset whose values an ended job's record may hold. For rows that came with the
+// request, it is a temporary name; or empty, if the record is the cross-validation that was asked
+// for.
+std::string SourceOf(const v1::Job& job);
+// Starts the job's retention.
+absl::Status NoteEnd(Transaction& transaction, const std::string& id, const std::string& source);
 
 }  // namespace fitd

@@ -27,10 +27,11 @@ absl::StatusOr<std::optional<Lease>> Grant(Transaction& transaction, const std::
 
 }  // namespace
 
-absl::StatusOr<std::optional<Lease>> ClaimJob(Transaction& transaction, const std::string& lease) {
-  FITD_ASSIGN_OR_RETURN(const auto jobs, JobsInState(transaction, v1::JOB_STATE_QUEUED, 1));
-  if (jobs.empty()) return std::nullopt;
-  return Grant(transaction, lease, jobs[0], /*is_owner=*/true);
+absl::StatusOr<std::optional<Lease>> ClaimJob(Transaction& transaction, const std::string& lease,
+                                              const JobQuotas& quotas) {
+  FITD_ASSIGN_OR_RETURN(const std::optional<NextJob> next, FindNextJob(transaction, quotas));
+  if (!next) return std::nullopt;
+  return Grant(transaction, lease, next->id, /*is_owner=*/true);
 }
 
 absl::StatusOr<std::vector<std::string>> JobsWantingHelp(Transaction& transaction) {
@@ -97,13 +98,14 @@ absl::StatusOr<std::vector<StoredJob>> LeaseWatch::Check(Catalog& catalog) {
   FITD_ASSIGN_OR_RETURN(const SqlRows ownerless,
                         catalog.Query(kFindOwnerless, {int64_t{v1::JOB_STATE_RUNNING}}));
   if (lapsed.empty() && ownerless.empty()) return std::vector<StoredJob>();
-  return catalog.Transact([&](Transaction& transaction) -> absl::StatusOr<std::vector<StoredJob>> {
-    for (const SqlRow& lease : lapsed) {
-      FITD_RETURN_IF_ERROR(transaction.Run("DELETE FROM leases WHERE id = ?1 AND beats = ?2",
-                                           {lease[0].text, lease[1].integer}));
-    }
-    return RecoverJobs(transaction);
-  });
+  return catalog.TransactToFree(
+      [&](Transaction& transaction) -> absl::StatusOr<std::vector<StoredJob>> {
+        for (const SqlRow& lease : lapsed) {
+          FITD_RETURN_IF_ERROR(transaction.Run("DELETE FROM leases WHERE id = ?1 AND beats = ?2",
+                                               {lease[0].text, lease[1].integer}));
+        }
+        return RecoverJobs(transaction);
+      });
 }
 
 }  // namespace fitd

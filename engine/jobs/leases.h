@@ -5,7 +5,7 @@
 #include <chrono>
 #include <map>
 
-#include "engine/jobs/job_records.h"
+#include "engine/jobs/fair_share.h"
 
 namespace fitd {
 
@@ -17,8 +17,9 @@ struct Lease {
 
 // Each of these is one step of the caller's transaction.
 
-// Starts the oldest queued job, if there is one.
-absl::StatusOr<std::optional<Lease>> ClaimJob(Transaction& transaction, const std::string& lease);
+// Starts the job whose turn it is, if there is one.
+absl::StatusOr<std::optional<Lease>> ClaimJob(Transaction& transaction, const std::string& lease,
+                                              const JobQuotas& quotas);
 // The running jobs that could use another helper.
 absl::StatusOr<std::vector<std::string>> JobsWantingHelp(Transaction& transaction);
 absl::StatusOr<std::optional<Lease>> ClaimHelp(Transaction& transaction, const std::string& lease,

@@ -9,8 +9,12 @@ constexpr int64_t kMaxResultsAtOnce = 256;
 
 class Trader {
  public:
-  Trader(Transaction& transaction, const Lease& lease, const Offer& offer)
-      : transaction_(transaction), lease_(lease), job_(lease.stored.job.id()), offer_(offer) {}
+  Trader(Transaction& transaction, const Lease& lease, const Offer& offer, const JobQuotas& quotas)
+      : transaction_(transaction),
+        lease_(lease),
+        job_(lease.stored.job.id()),
+        offer_(offer),
+        quotas_(quotas) {}
 
   // Waiting for others' results takes many offers, which need not be writers.
   absl::StatusOr<std::optional<Deal>> Look() {
@@ -54,8 +58,8 @@ class Trader {
  private:
   absl::StatusOr<bool> IsNeededElsewhere() {
     if (lease_.is_owner) return false;
-    FITD_ASSIGN_OR_RETURN(const auto queued, JobsInState(transaction_, v1::JOB_STATE_QUEUED, 1));
-    return !queued.empty();
+    FITD_ASSIGN_OR_RETURN(const std::optional<NextJob> next, FindNextJob(transaction_, quotas_));
+    return next.has_value();
   }
 
   // Pieces are dealt in their order.
@@ -109,20 +113,21 @@ class Trader {
   const Lease& lease_;
   const std::string& job_;
   const Offer& offer_;
+  const JobQuotas& quotas_;
 };
 
 }  // namespace
 
-absl::StatusOr<std::optional<Deal>> Trade(Catalog& catalog, const Lease& lease,
-                                          const Offer& offer) {
+absl::StatusOr<std::optional<Deal>> Trade(Catalog& catalog, const Lease& lease, const Offer& offer,
+                                          const JobQuotas& quotas) {
   if (offer.done.empty() && offer.pieces > 0) {
     FITD_ASSIGN_OR_RETURN(std::optional<Deal> deal, catalog.Read([&](Transaction& transaction) {
-      return Trader(transaction, lease, offer).Look();
+      return Trader(transaction, lease, offer, quotas).Look();
     }));
     if (deal) return deal;
   }
   return catalog.Transact(
-      [&](Transaction& transaction) { return Trader(transaction, lease, offer).Trade(); });
+      [&](Transaction& transaction) { return Trader(transaction, lease, offer, quotas).Trade(); });
 }
 
 }  // namespace fitd

@@ -8,6 +8,7 @@ namespace fitd {
 
 // Stores the offer's results, and gives the lease free pieces. Repeating it does no harm. Empty if
 // the lease has ended; which a helper's does here, when a job of its own is waiting for it.
-absl::StatusOr<std::optional<Deal>> Trade(Catalog& catalog, const Lease& lease, const Offer& offer);
+absl::StatusOr<std::optional<Deal>> Trade(Catalog& catalog, const Lease& lease, const Offer& offer,
+                                          const JobQuotas& quotas);
 
 }  // namespace fitd

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/store/file.h"
+#include "engine/base/file.h"
 
 namespace fitd {
 

@@ -9,31 +9,36 @@
 namespace fitd {
 namespace {
 
-constexpr auto kHousekeepingInterval = std::chrono::minutes(1);
+constexpr auto kIdleInterval = std::chrono::minutes(1);
 // How often a worker looks for what other processes have queued.
 constexpr auto kLookInterval = std::chrono::milliseconds(100);
 constexpr auto kRetryInterval = std::chrono::seconds(1);
 
 }  // namespace
 
-absl::Status Workers::Start(int count) {
-  const bool is_shared = catalog_.is_shared();
-  FITD_ASSIGN_OR_RETURN(
-      const auto recovered,
-      catalog_.Transact([&](Transaction& transaction) -> absl::StatusOr<std::vector<StoredJob>> {
-        // Where this is the only process, their holders are dead.
-        if (!is_shared) FITD_RETURN_IF_ERROR(transaction.Run("DELETE FROM leases"));
-        return RecoverJobs(transaction);
-      }));
-  NoteRecovered(recovered);
-  registry_.datasets.ReleaseExpired();
-  threads_.push_back(Every(kHousekeepingInterval, [this] { KeepHouse(); }));
-  if (is_shared) {
+void Workers::Start(int count) {
+  // A full disk must not keep the server from starting. Claim() tries again, and says why.
+  RecoverOnce().IgnoreError();
+  if (catalog_.is_shared()) {
     threads_.push_back(Every(LeaseWatch::kInterval, [this, watch = LeaseWatch()]() mutable {
       NoteRecovered(watch.Check(catalog_).value_or(std::vector<StoredJob>()));
     }));
   }
   for (int i = 0; i < count; ++i) threads_.emplace_back([this] { WorkThroughQueue(); });
+}
+
+absl::Status Workers::RecoverOnce() {
+  if (has_recovered_) return absl::OkStatus();
+  FITD_ASSIGN_OR_RETURN(
+      const auto recovered,
+      catalog_.TransactToFree(
+          [&](Transaction& transaction) -> absl::StatusOr<std::vector<StoredJob>> {
+            // Where this is the only process, their holders are dead.
+            if (!catalog_.is_shared()) FITD_RETURN_IF_ERROR(transaction.Run("DELETE FROM leases"));
+            return RecoverJobs(transaction);
+          }));
+  has_recovered_ = true;
+  NoteRecovered(recovered);
   return absl::OkStatus();
 }
 
@@ -46,30 +51,23 @@ void Workers::NoteRecovered(const std::vector<StoredJob>& jobs) {
   }
 }
 
-void Workers::KeepHouse() {
-  registry_.datasets.ReleaseExpired();
-  if (const absl::Status swept = registry_.store.blobs->Sweep(); !swept.ok()) {
-    spdlog::warn("cannot sweep the blobs: {}", MessageOf(swept));
-  }
-}
-
 void Workers::WorkThroughQueue() {
   bool has_failed = false;
   for (uint64_t revision = board_.revision(); !board_.closed(); revision = board_.revision()) {
     const absl::StatusOr<std::optional<Lease>> claimed = Claim();
+    board_.PostQueueWait(claimed.status());
     if (!std::exchange(has_failed, !claimed.ok()) && has_failed) {
       spdlog::error("cannot start a job: {}", MessageOf(claimed.status()));
     }
     if (has_failed || !claimed->has_value()) {
-      board_.Wait(revision,
-                  JobBoard::Clock::now() + (has_failed             ? kRetryInterval
-                                            : catalog_.is_shared() ? kLookInterval
-                                                                   : kHousekeepingInterval));
+      board_.Wait(revision, JobBoard::Clock::now() + (has_failed             ? kRetryInterval
+                                                      : catalog_.is_shared() ? kLookInterval
+                                                                             : kIdleInterval));
       continue;
     }
     const Lease& lease = **claimed;
     board_.AnnounceChange();
-    if (RunAttempt(registry_, board_, limits_, lease) && !lease.is_owner) {
+    if (RunAttempt(registry_, board_, limits_, quotas_, lease) && !lease.is_owner) {
       const std::lock_guard lock(claiming_);
       helped_.insert(lease.stored.job.id());
     }
@@ -88,10 +86,11 @@ absl::StatusOr<std::optional<Lease>> Workers::Claim() {
 }
 
 absl::StatusOr<std::optional<Lease>> Workers::ClaimAs(const std::string& lease) {
-  std::vector<std::string> queued;
+  FITD_RETURN_IF_ERROR(RecoverOnce());
+  std::optional<NextJob> queued;
   std::vector<std::string> wanting_help;
   FITD_RETURN_IF_ERROR(catalog_.Read([&](Transaction& transaction) {
-    FITD_ASSIGN_OR_RETURN(queued, JobsInState(transaction, v1::JOB_STATE_QUEUED, 1));
+    FITD_ASSIGN_OR_RETURN(queued, FindNextJob(transaction, quotas_));
     FITD_ASSIGN_OR_RETURN(wanting_help, JobsWantingHelp(transaction));
     return absl::OkStatus();
   }));
@@ -101,14 +100,14 @@ absl::StatusOr<std::optional<Lease>> Workers::ClaimAs(const std::string& lease) 
 
   const auto now = JobBoard::Clock::now();
   const auto since = std::exchange(deferring_since_, std::nullopt).value_or(now);
-  if (queued.empty() && (wanting_help.empty() || board_.is_busy())) return std::nullopt;
+  if (!queued && (wanting_help.empty() || board_.is_busy())) return std::nullopt;
   if (catalog_.is_shared() && board_.is_busy() && now < since + 3 * kLookInterval) {
     deferring_since_ = since;
     return std::nullopt;
   }
   return catalog_.Transact([&](Transaction& transaction) {
-    auto claimed = queued.empty() ? ClaimHelp(transaction, lease, wanting_help[0])
-                                  : ClaimJob(transaction, lease);
+    auto claimed = queued ? ClaimJob(transaction, lease, quotas_)
+                          : ClaimHelp(transaction, lease, wanting_help[0]);
     // Before anyone can see it running, so that no cancellation goes unheard.
     if (claimed.ok() && claimed->has_value()) board_.Enter(lease, (*claimed)->stored.job.id());
     return claimed;

@@ -105,6 +105,11 @@ class Model {
   virtual void PredictDetail(Detail /*detail*/, const FeatureBlock& /*rows*/,
                              std::span<double> /*out*/) const {}
 
+  // Whether it answers from training rows that it keeps, which its file then reveals.
+  virtual bool holds_training_rows() const { return false; }
+  // The memory that it takes by now, if that can be more than twice what it saves; else 0.
+  virtual size_t memory_bytes() const { return 0; }
+
   virtual void Save(ArchiveWriter out) const = 0;
 };
 

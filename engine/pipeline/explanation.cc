@@ -7,6 +7,7 @@
 
 #include "engine/base/parallel.h"
 #include "engine/base/wording.h"
+#include "engine/pipeline/background.h"
 #include "engine/pipeline/messages.h"
 #include "engine/pipeline/sampled_shapley.h"
 
@@ -22,30 +23,6 @@ std::optional<ScoreUnit> ExactUnit(const Pipeline& pipeline, const Pipeline::Mem
   const bool suits =
       member.steps.empty() && (pipeline.members.size() == 1 || unit == ScoreUnit::kOutput);
   return suits ? unit : std::nullopt;
-}
-
-// Row after row.
-std::vector<double> ReadDense(const FeatureSource& source, Rows positions) {
-  const size_t dense = CountDense(source.features());
-  std::vector<double> values(positions.size() * dense);
-  std::vector<double> column(positions.size());
-  for (size_t feature = 0; feature < dense; ++feature) {
-    source.Read(feature, positions, column.data());
-    for (size_t row = 0; row < column.size(); ++row) values[row * dense + feature] = column[row];
-  }
-  return values;
-}
-
-std::vector<double> DenseMeans(const FeatureSource& source) {
-  std::vector<double> means(CountDense(source.features()));
-  ParallelFor(means.size(), [&](size_t feature) {
-    std::vector<double> column(source.rows());
-    source.Read(feature, Rows::All(column.size()), column.data());
-    double mean = 0;
-    for (const double value : column) mean += value / static_cast<double>(column.size());
-    means[feature] = source.features()[feature].kind == FeatureKind::kCategory ? kGap : mean;
-  });
-  return means;
 }
 
 size_t SubjectCount(const Outcome& outcome) {
@@ -120,15 +97,10 @@ void ExplainRow(const Pipeline& pipeline, const Pipeline::Member& member, const 
 
 void AddBackgrounds(const Table& table, Rows sample, Pipeline& pipeline) {
   if (pipeline.outcome.task == Task::kProjection) return;
-  std::vector<RowIndex> few(std::min(sample.size(), kBackgroundRows));
-  for (size_t i = 0; i < few.size(); ++i)
-    few[i] = sample[(2 * i + 1) * sample.size() / (2 * few.size())];
   for (Pipeline::Member& member : pipeline.members) {
     if (CountDense(member.encoder.features()) == 0) continue;
-    member.background =
-        ExactUnit(pipeline, member)
-            ? DenseMeans(EncodedRows(member.encoder, table, sample))
-            : ReadDense(EncodedRows(member.encoder, table, Rows::List(few)), Rows::All(few.size()));
+    const EncodedRows rows(member.encoder, table, sample);
+    member.background = ExactUnit(pipeline, member) ? DenseMeans(rows) : SyntheticRows(rows);
   }
 }
 
@@ -141,7 +113,8 @@ absl::StatusOr<v1::Explanation> DescribeExplanation(const Pipeline& pipeline) {
   v1::Explanation explanation;
   for (const Pipeline::Member& member : pipeline.members) {
     if (member.background.size() < CountDense(member.encoder.features())) {
-      return Error(reason::kInvalidRequest, "the model keeps no training rows to compare with");
+      return Error(reason::kInvalidRequest,
+                   "the model knows nothing of its training rows to compare with");
     }
     if (!ExactUnit(pipeline, member))
       explanation.set_budget(explanation.budget() + kSamplingBudget);
@@ -203,7 +176,9 @@ absl::Status AddExplanations(const Pipeline& pipeline, const Table& table, Rows 
         WordParts words;
         auto source = sources.begin();
         for (const Pipeline::Member& member : pipeline.members) {
-          const std::vector<double> dense = ReadDense(*source, Rows::Range(position, position + 1));
+          std::vector<double> dense(CountDense(source->features()));
+          for (size_t feature = 0; feature < dense.size(); ++feature)
+            source->Read(feature, Rows::Range(position, position + 1), &dense[feature]);
           const RowToExplain row{source->features(), dense, source->sparse()[position],
                                  member.background, output};
           ExplainRow(pipeline, member, row, position, deadline, answers[subject], words);

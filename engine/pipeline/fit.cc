@@ -13,7 +13,7 @@ namespace fitd {
 namespace {
 
 bool IsConstant(const ColumnSummary& summary) {
-  const std::vector<size_t>& counts = summary.levels.counts;
+  const std::span<const size_t> counts = summary.levels.counts;
   const size_t levels = counts.size() - std::count(counts.begin(), counts.end(), 0);
   const bool one_number = summary.numbers.values > 0 && summary.numbers.min == summary.numbers.max;
   return (one_number || levels == 1) && summary.numbers.gaps + summary.levels.gaps == 0;

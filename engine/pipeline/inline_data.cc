@@ -330,7 +330,7 @@ absl::StatusOr<Table> DecodeData(const v1::Data& data, std::span<const Field> fi
   if (data.has_file()) {
     FITD_ASSIGN_OR_RETURN(const ReadOptions options, ToReadOptions(data.file().options()));
     FileStream file(options, {fields.begin(), fields.end()}, empty_rows);
-    FITD_ASSIGN_OR_RETURN(Table table, file.Add(data.file().content(), /*last=*/true));
+    FITD_ASSIGN_OR_RETURN(Table table, file.ReadAll(data.file().content()));
     for (Warning& warning : file.warnings()) warnings.push_back(std::move(warning));
     return table;
   }

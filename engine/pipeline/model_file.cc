@@ -89,6 +89,13 @@ absl::StatusOr<TrainedModel> ReadModelFile(std::string_view bytes) {
   FITD_ASSIGN_OR_RETURN(model.pipeline, Pipeline::Load(in.Section("pipeline")));
   if (header.format_version == 1)
     FITD_RETURN_IF_ERROR(RecoverTrainingLoss(in.Section("pipeline"), model));
+  // Until records had this field, a background of more than the means was made of real rows.
+  const auto has_rows = [](const Pipeline::Member& member) {
+    return member.background.size() > CountDense(member.encoder.features());
+  };
+  model.record.set_holds_training_rows(model.pipeline.holds_training_rows() ||
+                                       (!model.record.has_holds_training_rows() &&
+                                        std::ranges::any_of(model.pipeline.members, has_rows)));
   return model;
 }
 

@@ -161,6 +161,11 @@ std::vector<double> Pipeline::ScoreDetail(Detail detail, const Table& table, Row
   return PredictInBlocks(*member.model, MemberRows(member, table, rows).source(), detail);
 }
 
+bool Pipeline::holds_training_rows() const {
+  return std::ranges::any_of(
+      members, [](const Member& member) { return member.model->holds_training_rows(); });
+}
+
 void Pipeline::Save(ArchiveWriter out) const {
   std::vector<std::string> names;
   std::vector<uint8_t> types;

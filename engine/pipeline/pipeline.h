@@ -23,7 +23,7 @@ struct Pipeline {
     TableEncoder encoder;
     std::vector<std::unique_ptr<const FeatureStep>> steps;
     std::unique_ptr<const Model> model;
-    // What an explanation sets a row against: the encoder's dense features of some training rows,
+    // What an explanation sets a row against: the encoder's dense features of some synthetic rows,
     // row after row; or where the model needs no more, just their means. It may be empty.
     std::vector<double> background;
 
@@ -50,6 +50,8 @@ struct Pipeline {
 
   // Like Score(), for the first member's DetailColumns().
   std::vector<double> ScoreDetail(Detail detail, const Table& table, Rows rows) const;
+
+  bool holds_training_rows() const;
 
   void Save(ArchiveWriter out) const;
   static absl::StatusOr<Pipeline> Load(const ArchiveReader& in);

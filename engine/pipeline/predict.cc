@@ -4,6 +4,7 @@
 #include <cmath>
 #include <optional>
 
+#include "engine/base/loop_deadline.h"
 #include "engine/base/wording.h"
 #include "engine/pipeline/drift.h"
 #include "engine/pipeline/explanation.h"
@@ -119,10 +120,13 @@ absl::StatusOr<ServedScores> ScoreToServe(const Pipeline& pipeline, const Table&
 }
 
 absl::StatusOr<std::vector<double>> DetailToServe(const Pipeline& pipeline, Detail detail,
-                                                  const Table& table, Rows rows) {
-  std::vector<double> values = pipeline.ScoreDetail(detail, table, rows);
-  FITD_RETURN_IF_ERROR(CheckFinite(values));
-  return values;
+                                                  const Table& table, Rows rows,
+                                                  Deadline deadline) {
+  return Within(deadline, [&]() -> absl::StatusOr<std::vector<double>> {
+    std::vector<double> values = pipeline.ScoreDetail(detail, table, rows);
+    FITD_RETURN_IF_ERROR(CheckFinite(values));
+    return values;
+  });
 }
 
 Predictor::Predictor(const Pipeline& pipeline, std::span<const int> outputs) : pipeline_(pipeline) {
@@ -198,7 +202,7 @@ absl::Status Predictor::AddOutput(v1::Output output, const Table& table, Rows ro
     }
   } else if (const auto detail = DetailOf(pipeline_.outcome, output)) {
     FITD_ASSIGN_OR_RETURN(const std::vector<double> values,
-                          DetailToServe(pipeline_, *detail, table, rows));
+                          DetailToServe(pipeline_, *detail, table, rows, deadline));
     if (detail == Detail::kReconstruction) {
       AddReconstruction(pipeline_, values, rows.size(), answer);
     } else {

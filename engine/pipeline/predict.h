@@ -28,7 +28,7 @@ absl::StatusOr<ServedScores> ScoreToServe(const Pipeline& pipeline, const Table&
 
 // Pipeline::ScoreDetail(), which refuses what overflows.
 absl::StatusOr<std::vector<double>> DetailToServe(const Pipeline& pipeline, Detail detail,
-                                                  const Table& table, Rows rows);
+                                                  const Table& table, Rows rows, Deadline deadline);
 
 // The columns that a caller asked of one pipeline, which it views.
 class Predictor {

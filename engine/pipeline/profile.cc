@@ -9,6 +9,7 @@ namespace fitd {
 namespace {
 
 constexpr size_t kQuantileSampleRows = 4096;
+constexpr size_t kMaxSampledRows = size_t{1} << 20;
 constexpr int kQuantileSteps = 20;
 constexpr size_t kCommonestLevels = 32;
 // Free text would otherwise make a profile as large as its column.
@@ -20,16 +21,18 @@ void ProfileNumbers(const Column& column, Rows rows, const NumberSummary& summar
   out.set_max(summary.max);
   out.set_mean(summary.mean);
   out.set_std_deviation(summary.std_deviation);
-  // The fewer rows have a value, the more must be looked at.
+  // The fewer rows have a value, the more must be looked at; and all of them cost less memory than
+  // a list of most.
+  const size_t needed = kQuantileSampleRows * rows.size() / summary.values;
   const std::vector<double> sorted =
-      SortedValues(column.numbers, rows, kQuantileSampleRows * rows.size() / summary.values);
+      SortedValues(column.numbers, rows, needed > kMaxSampledRows ? rows.size() : needed);
   for (int step = 1; step < kQuantileSteps && !sorted.empty(); ++step) {
     out.add_quantiles(Quantile(sorted, static_cast<double>(step) / kQuantileSteps));
   }
 }
 
 void ProfileLevels(const Column& column, std::span<const size_t> counts, v1::CategoryProfile& out) {
-  std::vector<size_t> codes;
+  SpillVector<size_t> codes;
   for (size_t code = 0; code < counts.size(); ++code) {
     if (counts[code] > 0) codes.push_back(code);
   }

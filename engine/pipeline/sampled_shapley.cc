@@ -5,6 +5,7 @@
 
 #include "engine/base/random.h"
 #include "engine/learners/blocks.h"
+#include "engine/pipeline/background.h"
 
 namespace fitd {
 namespace {

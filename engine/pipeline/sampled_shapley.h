@@ -7,7 +7,6 @@ namespace fitd {
 
 inline constexpr size_t kSamplingBudget = 4096;  // Predictions for one row.
 inline constexpr size_t kMaxSampledColumns = 1500;
-inline constexpr size_t kBackgroundRows = 32;
 
 // As Attributable::Attribute(), for any member's output. It turns a background row into `row` one
 // column or word at a time, in random orders, and credits each with the change that it makes

@@ -8,6 +8,7 @@ namespace fitd {
 namespace {
 
 constexpr auto kPause = std::chrono::milliseconds(200);
+constexpr int64_t kChecksumModulus = 1'000'000'007;
 
 }  // namespace
 
@@ -23,14 +24,41 @@ double ChangeFollower::lag_seconds() const {
   return std::chrono::duration<double>(Clock::now() - in_step_time_.load()).count();
 }
 
+double ChangeFollower::silent_seconds() const {
+  return std::chrono::duration<double>(Clock::now() - answer_time_.load()).count();
+}
+
+absl::StatusOr<std::vector<std::string>> ChangeFollower::FindChanges() {
+  std::vector<std::string> changed;
+  FITD_ASSIGN_OR_RETURN(
+      const SqlRows sum,
+      catalog_.Query("SELECT CAST(sum(revision % ?1) AS BIGINT) FROM models", {kChecksumModulus}));
+  if (sum[0][0].integer == checksum_) return changed;
+  FITD_ASSIGN_OR_RETURN(const SqlRows rows, catalog_.Query("SELECT name, revision FROM models"));
+  std::map<std::string, int64_t> earlier = std::exchange(revisions_, {});
+  checksum_ = 0;
+  for (const SqlRow& row : rows) {
+    const int64_t revision = revisions_[row[0].text] = row[1].integer;
+    checksum_ += revision % kChecksumModulus;
+    const auto known = earlier.extract(row[0].text);
+    if (!known || known.mapped() != revision) changed.push_back(row[0].text);
+  }
+  for (const auto& [vanished, revision] : earlier) changed.push_back(vanished);
+  return changed;
+}
+
 absl::Status ChangeFollower::Step() {
   const Clock::time_point start = Clock::now();
-  FITD_ASSIGN_OR_RETURN(
-      const SqlRows changed,
-      catalog_.Query("SELECT name, revision FROM models WHERE revision > ?1", {revision_}));
-  for (const SqlRow& row : changed) {
-    revision_ = std::max(revision_, row[1].integer);
-    if (!cache_.Invalidate(row[0].text).empty()) due_.insert(row[0].text);
+  const bool is_after_outage = std::exchange(is_catalog_away_, true);
+  FITD_ASSIGN_OR_RETURN(std::vector<std::string> changed, FindChanges());
+  is_catalog_away_ = false;
+  answer_time_ = Clock::now();
+  // A change may have been made, served from here and lost again between two looks.
+  if (is_after_outage) {
+    for (const ModelHandle& model : cache_.contents().models) changed.push_back(model->stored.name);
+  }
+  for (const std::string& name : changed) {
+    if (!cache_.Invalidate(name).empty()) due_.insert(name);
   }
   absl::Status failure;
   for (auto each = catching_up_.begin(); each != catching_up_.end();) {

@@ -1,8 +1,8 @@
 #include "engine/registry/dataset_files.h"
 
+#include "engine/base/file.h"
 #include "engine/pipeline/inline_data.h"
 #include "engine/pipeline/messages.h"
-#include "engine/store/file.h"
 #include "engine/table/file_reader.h"
 
 namespace fitd {

@@ -1,10 +1,12 @@
 #include "engine/registry/datasets.h"
 
+#include "engine/base/loop_deadline.h"
 #include "engine/base/parallel.h"
 #include "engine/base/wording.h"
 #include "engine/pipeline/inline_data.h"
 #include "engine/pipeline/messages.h"
 #include "engine/pipeline/profile.h"
+#include "engine/registry/job_erasure.h"
 #include "engine/registry/records.h"
 #include "engine/registry/reference.h"
 #include "engine/store/digest.h"
@@ -46,6 +48,8 @@ absl::Status Remove(Transaction& transaction, const std::string& name) {
     return Error(reason::kInUse, "the job {} uses the dataset {}; wait for it, or cancel it",
                  jobs[0][0].text, Quote(name));
   }
+  // A temporary one goes when its job ends, before the caller has read why that failed.
+  if (!IsTemporaryDataset(name)) FITD_RETURN_IF_ERROR(EraseJobsOf(transaction, name));
   return transaction.Run("DELETE FROM datasets WHERE name = ?1", {name});
 }
 
@@ -60,6 +64,7 @@ void Describe(const Dataset& dataset, v1::Dataset& record) {
     v1::ColumnProfile& profile = *record.mutable_columns(static_cast<int>(i));
     profile = ProfileColumn(column.field(), column.values, rows, Summarize(column.values, rows));
     profile.set_stray_value(column.stray_value);
+    Evict(column.values);
   });
 }
 
@@ -127,12 +132,13 @@ absl::StatusOr<Blob> SaveColumns(const Dataset& dataset, BlobStore& blobs) {
 bool IsTemporaryDataset(std::string_view name) { return name.starts_with('~'); }
 
 absl::StatusOr<v1::Dataset> Datasets::Add(const std::string& name, Draft file,
-                                          const v1::ReadOptions& options, bool replace) {
+                                          const v1::ReadOptions& options, bool replace,
+                                          Deadline deadline) {
   if (!name.empty()) FITD_RETURN_IF_ERROR(CheckName(name, "dataset"));
   DatasetFiles files;
   files.record.set_name(name);
   *files.record.mutable_read_options() = options;
-  return Keep(std::move(files), std::move(file), replace);
+  return Keep(std::move(files), std::move(file), replace, deadline);
 }
 
 absl::StatusOr<v1::Dataset> Datasets::FindOrAdd(const v1::Data& data) {
@@ -143,15 +149,17 @@ absl::StatusOr<v1::Dataset> Datasets::FindOrAdd(const v1::Data& data) {
   FITD_ASSIGN_OR_RETURN(Draft source, store_.blobs->NewDraft());
   FITD_RETURN_IF_ERROR(
       source.Append(data.has_file() ? data.file().content() : SerializeInOrder(data)));
-  return Keep(std::move(files), std::move(source), /*replace=*/false);
+  return Keep(std::move(files), std::move(source), /*replace=*/false, {});
 }
 
-absl::StatusOr<v1::Dataset> Datasets::Keep(DatasetFiles files, Draft source, bool replace) {
+absl::StatusOr<v1::Dataset> Datasets::Keep(DatasetFiles files, Draft source, bool replace,
+                                           Deadline deadline) {
   files.source_path = source.file().path();
   absl::StatusOr<Blob> columns = Blob();
   absl::StatusOr<Blob> bytes;
   {
-    FITD_ASSIGN_OR_RETURN(const Dataset dataset, OpenDataset(files));
+    FITD_ASSIGN_OR_RETURN(const Dataset dataset,
+                          Within(deadline, [&] { return OpenDataset(files); }));
     ParallelFor(2, [&](size_t task) {
       if (task == 1) {
         bytes = store_.blobs->Publish(source);
@@ -170,13 +178,13 @@ absl::StatusOr<v1::Dataset> Datasets::Keep(DatasetFiles files, Draft source, boo
   record.set_size_bytes(static_cast<int64_t>(bytes->size));
   record.set_data_hash(bytes->hash);
   StoredDataset stored{std::move(files), bytes->hash, columns->hash};
-  FITD_ASSIGN_OR_RETURN(
-      const StoredDataset earlier,
-      store_.catalog->Transact([&](Transaction& transaction) -> absl::StatusOr<StoredDataset> {
-        FITD_RETURN_IF_ERROR(bytes->enlist(transaction));
-        FITD_RETURN_IF_ERROR(columns->enlist(transaction));
-        return Put(transaction, stored, replace);
-      }));
+  const auto put = [&](Transaction& transaction) -> absl::StatusOr<StoredDataset> {
+    FITD_RETURN_IF_ERROR(bytes->enlist(transaction));
+    FITD_RETURN_IF_ERROR(columns->enlist(transaction));
+    return Put(transaction, stored, replace);
+  };
+  FITD_ASSIGN_OR_RETURN(const StoredDataset earlier, replace ? store_.catalog->TransactToFree(put)
+                                                             : store_.catalog->Transact(put));
   CollectBlobs(earlier, *store_.blobs);
   return std::move(stored.files.record);
 }
@@ -211,9 +219,10 @@ absl::StatusOr<DatasetFiles> Datasets::Locate(const std::string& name) const {
     return InContext(fmt::format("upload the dataset {} again", Quote(name)), source.status());
   }
   FITD_RETURN_IF_ERROR(source.status());
-  const BlobFile columns = stored.files.is_inline
-                               ? BlobFile()
-                               : store_.blobs->Fetch(stored.columns_blob).value_or(BlobFile());
+  const absl::StatusOr<BlobFile> fetched =
+      stored.files.is_inline ? BlobFile() : store_.blobs->Fetch(stored.columns_blob);
+  if (absl::IsUnavailable(fetched.status())) return fetched.status();
+  const BlobFile columns = fetched.value_or(BlobFile());
   stored.files.source_path = source->path;
   stored.files.columns_path = columns.path;
   stored.files.pins = {source->pin, columns.pin};
@@ -241,7 +250,6 @@ absl::Status Datasets::Delete(const std::string& name) {
                               return found;
                             }));
   CollectBlobs(stored, *store_.blobs);
-  store_.catalog->RefillReserve();
   return absl::OkStatus();
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/base/deadline.h"
 #include "engine/registry/dataset_files.h"
 #include "engine/store/store.h"
 
@@ -12,7 +13,8 @@ class Datasets {
 
   // Reads an uploaded file and stores it. An empty `name` makes it temporary.
   absl::StatusOr<v1::Dataset> Add(const std::string& name, Draft file,
-                                  const v1::ReadOptions& options, bool replace);
+                                  const v1::ReadOptions& options, bool replace,
+                                  Deadline deadline = {});
 
   // The dataset that `data` names, or else a temporary one with its rows.
   absl::StatusOr<v1::Dataset> FindOrAdd(const v1::Data& data);
@@ -36,7 +38,8 @@ class Datasets {
   void ReleaseExpired();
 
  private:
-  absl::StatusOr<v1::Dataset> Keep(DatasetFiles files, Draft source, bool replace);
+  absl::StatusOr<v1::Dataset> Keep(DatasetFiles files, Draft source, bool replace,
+                                   Deadline deadline);
 
   Store& store_;
 };

@@ -5,7 +5,7 @@
 #include "engine/base/tally.h"
 #include "engine/pipeline/pipeline.h"
 #include "engine/registry/usage.h"
-#include "fitd/v1/drift.pb.h"
+#include "engine/registry/version_records.h"
 
 namespace fitd {
 
@@ -34,27 +34,21 @@ class Tallies {
     (id == kDrift ? drift_ : OfExperiment(id)).Add(taken);
   }
 
-  // As it was last judged, for the metrics; or null.
-  std::shared_ptr<const v1::Drift> verdict() const {
-    const std::lock_guard lock(mutex_);
-    return verdict_;
-  }
-  void set_verdict(v1::Drift verdict) {
-    const std::lock_guard lock(mutex_);
-    verdict_ = std::make_shared<const v1::Drift>(std::move(verdict));
-  }
-
  private:
   Tally drift_;
   mutable std::mutex mutex_;
   std::map<int64_t, Tally> experiments_;
-  std::shared_ptr<const v1::Drift> verdict_;
 };
 
 struct LoadedModel {
+  // The memory that it takes by now, which grows with the first explanation.
+  size_t bytes() const;
+
+  StoredVersion stored;
   std::string name;  // As in "churn:3".
+  std::string id;
   Pipeline pipeline;
-  size_t bytes = 0;
+  size_t file_bytes = 0;
   mutable std::atomic<uint64_t> last_used = 0;  // By the cache's clock.
   mutable Usage usage;
   mutable Tallies tallies;

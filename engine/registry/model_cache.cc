@@ -3,15 +3,15 @@
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
+#include <set>
 
 #include "engine/pipeline/model_file.h"
 
 namespace fitd {
 namespace {
 
-// A loaded model holds its file's arrays, and a layout of them that is built for speed. Trees,
-// which take most, come to between two and three times their file.
-constexpr size_t kLoadedBytesPerFileByte = 3;
+// Its file's arrays, and an index or a second layout of some. Trees take more, and say so.
+constexpr size_t kLoadedBytesPerFileByte = 2;
 // Its names, tables and routes, which in a small model outweigh the arrays.
 constexpr size_t kLeastLoadedBytes = size_t{32} << 10;
 
@@ -34,6 +34,12 @@ AnyRoute RouteTo(const StoredTarget& target, const ModelHandle& model,
 }
 
 }  // namespace
+
+size_t LoadedModel::bytes() const {
+  size_t reported = 0;
+  for (const Pipeline::Member& member : pipeline.members) reported += member.model->memory_bytes();
+  return std::max(reported, file_bytes * kLoadedBytesPerFileByte) + kLeastLoadedBytes;
+}
 
 ModelCache::ModelCache(Store& store, size_t capacity_bytes)
     : store_(store),
@@ -80,7 +86,7 @@ absl::StatusOr<Route> ModelCache::ResolveRoute(const std::string& reference) {
     const absl::StatusOr<StoredTarget> target = FindTarget(*store_.catalog, reference);
     if (!target.ok()) {
       lock.lock();
-      // A version's number always means the same, so it needs no catalog.
+      // What a number meant is the best that is known while the catalog is away.
       const auto numbered = loaded_.find(reference);
       if (absl::IsUnavailable(target.status()) && numbered != loaded_.end())
         return Route{numbered->second};
@@ -96,7 +102,7 @@ absl::StatusOr<Route> ModelCache::ResolveRoute(const std::string& reference) {
     if (!route.ok()) {
       // The alias may have moved on and its old version been deleted in the meantime.
       const absl::StatusOr<StoredVersion> again = FindVersion(*store_.catalog, reference);
-      if (again.ok() && again->version == target->version.version) return route;
+      if (again.ok() && *again == target->version) return route;
       continue;
     }
     lock.lock();
@@ -121,8 +127,10 @@ absl::StatusOr<ModelHandle> ModelCache::ReadFromDisk(const StoredVersion& versio
   } catch (const std::bad_alloc&) {
     return Error(reason::kOutOfMemory, "the server has too little memory for it");
   }
+  model->stored = version;
   model->name = VersionName(version.name, version.version);
-  model->bytes = file->bytes().size() * kLoadedBytesPerFileByte + kLeastLoadedBytes;
+  model->id = ModelIdOf(version.blob);
+  model->file_bytes = file->bytes().size();
   return model;
 }
 
@@ -130,38 +138,33 @@ absl::StatusOr<ModelHandle> ModelCache::Load(const StoredVersion& version) {
   const std::string name = VersionName(version.name, version.version);
   std::vector<ModelHandle> unused;  // Freed after the lock is released.
   std::unique_lock lock(mutex_);
-  if (const auto found = loaded_.find(name); found != loaded_.end()) {
-    found->second->last_used = clock_.load();
-    return found->second;
+  if (const ModelHandle model = FindLoaded(version)) {
+    model->last_used = clock_.load();
+    return model;
   }
-  if (const auto found = loading_.find(name); found != loading_.end()) {
+  const std::string key = name + "/" + version.blob;
+  if (const auto found = loading_.find(key); found != loading_.end()) {
     const auto pending = found->second;
     lock.unlock();
     return pending.get();
   }
   std::promise<absl::StatusOr<ModelHandle>> promise;
-  loading_[name] = promise.get_future().share();
+  loading_[key] = promise.get_future().share();
   lock.unlock();
 
   absl::StatusOr<ModelHandle> model = ReadFromDisk(version);
   if (!model.ok()) model = InContext("cannot load " + name, model.status());
 
   lock.lock();
-  loading_.erase(name);
+  loading_.erase(key);
   promise.set_value(model);
   if (!model.ok()) return model;
-  while (!loaded_.empty() && loaded_bytes_ + (*model)->bytes > capacity_bytes_) {
-    const auto oldest = std::min_element(
-        loaded_.begin(), loaded_.end(),
-        [](const auto& a, const auto& b) { return a.second->last_used < b.second->last_used; });
-    Retire(std::string(oldest->first));
-    ++evictions_;
-  }
+  Retire(name);
+  MakeRoomFor(**model);
   // Two ticks, so that a model that is used from now on counts as newer than this one.
   (*model)->last_used = clock_.fetch_add(2) + 1;
   loaded_[name] = *model;
   ++loads_;
-  loaded_bytes_ += (*model)->bytes;
   unused = TakeUnused();
   return model;
 }
@@ -192,20 +195,20 @@ absl::Status ModelCache::Reroute(const std::string& name, const Targets& prepare
   for (const auto& [reference, target] : targets) {
     // If it has moved yet again, its new version is loaded at the next CatchUp().
     const auto earlier = prepared.find(reference);
-    if (earlier == prepared.end() || earlier->second.version.version == target.version.version)
+    if (earlier == prepared.end() || earlier->second.version == target.version)
       SetRoute(reference, target, routes);
   }
   Publish(std::move(routes));
   return absl::OkStatus();
 }
 
-std::vector<std::string> ModelCache::Invalidate(const std::string& name) {
+std::vector<ModelHandle> ModelCache::Invalidate(const std::string& name) {
   const std::lock_guard lock(mutex_);
   ++refreshes_;
-  std::vector<std::string> versions;
+  std::vector<ModelHandle> versions;
   for (auto each = loaded_.lower_bound(name + ":");
        each != loaded_.end() && ModelOf(each->first) == name; ++each) {
-    versions.push_back(each->first);
+    versions.push_back(each->second);
   }
   return versions;
 }
@@ -218,11 +221,14 @@ absl::Status ModelCache::CatchUp(const std::string& name) {
       return loaded;
   }
   FITD_RETURN_IF_ERROR(Reroute(name, targets));
-  for (const std::string& version : Invalidate(name)) {
-    absl::Status exists = FindVersion(*store_.catalog, version).status();
-    if (absl::IsUnavailable(exists)) return exists;
-    if (absl::IsNotFound(exists)) Unload(version);
+  std::vector<std::string> gone;
+  for (const ModelHandle& model : Invalidate(name)) {
+    const absl::StatusOr<StoredVersion> stored = FindVersion(*store_.catalog, model->name);
+    if (absl::IsUnavailable(stored.status())) return stored.status();
+    if (stored.ok() ? *stored != model->stored : absl::IsNotFound(stored.status()))
+      gone.push_back(model->name);
   }
+  for (const std::string& version : gone) Unload(version);
   return absl::OkStatus();
 }
 
@@ -235,19 +241,20 @@ void ModelCache::Unload(const std::string& version) {
 
 ModelCache::Contents ModelCache::contents() const {
   const std::lock_guard lock(mutex_);
-  Contents contents{{}, loaded_bytes_, capacity_bytes_, loads_, evictions_};
-  for (const auto& [name, model] : loaded_) contents.models.push_back(model);
+  Contents contents{.capacity_bytes = capacity_bytes_, .loads = loads_, .evictions = evictions_};
+  for (const auto& [name, model] : loaded_) {
+    contents.models.push_back(model);
+    contents.bytes += model->bytes();
+  }
+  for (const auto& [reference, route] : *routes_) contents.routes[reference] = route.model.lock();
   return contents;
 }
 
 void ModelCache::SetRoute(const std::string& reference, const StoredTarget& target,
                           Routes& routes) const {
-  const auto find = [&](const StoredVersion& version) {
-    const auto found = loaded_.find(VersionName(version.name, version.version));
-    return found == loaded_.end() ? nullptr : found->second;
-  };
-  const ModelHandle model = find(target.version);
-  const ModelHandle candidate = target.experiment ? find(target.experiment->candidate) : nullptr;
+  const ModelHandle model = FindLoaded(target.version);
+  const ModelHandle candidate =
+      target.experiment ? FindLoaded(target.experiment->candidate) : nullptr;
   if (model && (candidate || !target.experiment)) {
     routes[reference] = RouteTo<WeakRoute>(target, model, candidate);
   } else {
@@ -260,11 +267,35 @@ void ModelCache::Publish(Routes routes) {
   generation_.store(NewGeneration(), std::memory_order_release);
 }
 
+ModelHandle ModelCache::FindLoaded(const StoredVersion& version) const {
+  const auto found = loaded_.find(VersionName(version.name, version.version));
+  return found != loaded_.end() && found->second->stored == version ? found->second : nullptr;
+}
+
+void ModelCache::MakeRoomFor(const LoadedModel& newest) {
+  std::vector<std::tuple<uint64_t, size_t, std::string>> by_age;
+  std::multiset<size_t> sizes = {newest.bytes()};
+  size_t total = newest.bytes();
+  for (const auto& [name, model] : loaded_) {
+    const size_t bytes = model->bytes();
+    by_age.emplace_back(model->last_used, bytes, name);
+    sizes.insert(bytes);
+    total += bytes;
+  }
+  std::ranges::sort(by_age);
+  for (const auto& [last_used, bytes, name] : by_age) {
+    if (total <= capacity_bytes_ || total - *sizes.rbegin() <= capacity_bytes_ / 4) return;
+    Retire(name);
+    ++evictions_;
+    sizes.erase(sizes.find(bytes));
+    total -= bytes;
+  }
+}
+
 void ModelCache::Retire(const std::string& name) {
   auto entry = loaded_.extract(name);
   if (entry.empty()) return;
   const ModelHandle& model = retired_.emplace_back(std::move(entry.mapped()));
-  loaded_bytes_ -= model->bytes;
   Routes routes = *routes_;
   absl::erase_if(routes, [&](const auto& route) {
     return route.second.model.lock() == model || route.second.candidate.lock() == model;

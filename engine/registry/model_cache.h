@@ -25,7 +25,8 @@ struct BasicRoute {
 using Route = BasicRoute<ModelHandle>;
 
 // Thread-safe. Past `capacity_bytes`, the models that were used longest ago are dropped; the latest
-// one always stays.
+// one always stays. Beside a model that takes most of the capacity or more, the others keep a
+// quarter of it, since else they and that one would evict each other at every call.
 class ModelCache {
  public:
   ModelCache(Store& store, size_t capacity_bytes);
@@ -49,7 +50,7 @@ class ModelCache {
 
   // For a change that another server made, call the first; and if it names any loaded versions, the
   // second until it succeeds. The old versions answer until the new ones are loaded.
-  std::vector<std::string> Invalidate(const std::string& name);
+  std::vector<ModelHandle> Invalidate(const std::string& name);
   absl::Status CatchUp(const std::string& name);
 
   // `version` is as in "churn:3".
@@ -57,6 +58,7 @@ class ModelCache {
 
   struct Contents {
     std::vector<ModelHandle> models;
+    std::map<std::string, ModelHandle> routes;  // What the references in use mean here.
     size_t bytes = 0;
     size_t capacity_bytes = 0;
     uint64_t loads = 0;
@@ -81,6 +83,9 @@ class ModelCache {
   // Removes the reference instead, if a version that it needs is not loaded.
   void SetRoute(const std::string& reference, const StoredTarget& target, Routes& routes) const;
   void Publish(Routes routes);
+  // Null unless that very model is loaded: after a failover, its number may mean another.
+  ModelHandle FindLoaded(const StoredVersion& version) const;
+  void MakeRoomFor(const LoadedModel& newest);
   void Retire(const std::string& name);
   std::vector<ModelHandle> TakeUnused();
 
@@ -94,8 +99,8 @@ class ModelCache {
   std::shared_ptr<const Routes> routes_;
   uint64_t refreshes_ = 0;
   std::map<std::string, ModelHandle> loaded_;
-  std::map<std::string, std::shared_future<absl::StatusOr<ModelHandle>>> loading_;
-  size_t loaded_bytes_ = 0;
+  std::map<std::string, std::shared_future<absl::StatusOr<ModelHandle>>>
+      loading_;  // By name and id.
   uint64_t loads_ = 0;
   uint64_t evictions_ = 0;
   // Dropped while requests still held them. Kept so that no request pays for freeing one.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/base/loop_deadline.h"
 #include "engine/base/wording.h"
 #include "engine/evaluation/answers.h"
 #include "engine/evaluation/comparison.h"
@@ -35,12 +36,14 @@ absl::StatusOr<v1::Comparison> PassGate(const LoadedModel& model, const LoadedMo
                                         const v1::Data& data, const Datasets& datasets,
                                         Deadline deadline) {
   std::vector<Warning> ignored;
-  FITD_ASSIGN_OR_RETURN(
-      Comparison comparison,
-      Compare(
-          model.pipeline, present == nullptr ? nullptr : &present->pipeline,
-          [&](std::span<const Field> fields) { return datasets.Read(data, fields, ignored); },
-          deadline));
+  FITD_ASSIGN_OR_RETURN(Comparison comparison,
+                        Compare(
+                            model.pipeline, present == nullptr ? nullptr : &present->pipeline,
+                            [&](std::span<const Field> fields) {
+                              return Within(deadline,
+                                            [&] { return datasets.Read(data, fields, ignored); });
+                            },
+                            deadline));
   if (comparison.seen_by_model > 0)
     return TrainedOn(model.name, PartOfRows(comparison.seen_by_model));
   v1::Comparison& found = comparison.result;

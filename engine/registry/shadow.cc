@@ -14,16 +14,14 @@ absl::StatusOr<v1::Table> Answer(const Pipeline& pipeline, const v1::Data& data,
   if (pipeline.outcome.classifies() && pipeline.outcome.has_probabilities)
     outputs.push_back(v1::OUTPUT_PROBABILITIES);
   std::vector<Warning> ignored;
-  try {
+  return UnlessOutOfRoom([&]() -> absl::StatusOr<v1::Table> {
     FITD_ASSIGN_OR_RETURN(const Predictor predictor, Predictor::Create(pipeline, {outputs}));
     FITD_ASSIGN_OR_RETURN(const Table table,
                           DecodeData(data, pipeline.inputs, ignored, EmptyRows::kKeep));
     v1::PredictResponse response;
     FITD_RETURN_IF_ERROR(predictor.Predict(table, Rows::All(table.rows), response, {}, traffic));
     return std::move(*response.mutable_table());
-  } catch (const std::bad_alloc&) {
-    return Error(reason::kOutOfMemory, "the server has too little memory for it");
-  }
+  });
 }
 
 std::vector<double> Differences(const v1::Table& present, const v1::Table& candidate) {

@@ -5,6 +5,7 @@
 
 #include "engine/base/ticker.h"
 #include "engine/pipeline/drift.h"
+#include "engine/registry/records.h"
 #include "engine/registry/shadow.h"
 
 namespace fitd {
@@ -13,6 +14,7 @@ namespace {
 constexpr auto kSaveInterval = std::chrono::seconds(5);
 constexpr int32_t kDefaultHours = 24;
 constexpr int32_t kKeptHours = 7 * 24;
+constexpr size_t kMaxVerdicts = 500;
 
 int64_t PresentHour() { return std::time(nullptr) / 3600; }
 
@@ -23,8 +25,9 @@ void AddStored(const SqlCell& stored, std::vector<double>& sums) {
   std::ranges::transform(own, sums, sums.begin(), std::plus());
 }
 
-absl::StatusOr<std::vector<double>> SumsSince(Transaction& transaction, const Reference& version,
-                                              int64_t experiment, int64_t hour) {
+absl::StatusOr<std::vector<double>> SumsSince(Transaction& transaction,
+                                              const StoredVersion& version, int64_t experiment,
+                                              int64_t hour) {
   FITD_ASSIGN_OR_RETURN(
       const SqlRows rows,
       transaction.Query(
@@ -36,8 +39,8 @@ absl::StatusOr<std::vector<double>> SumsSince(Transaction& transaction, const Re
   return sums;
 }
 
-absl::Status AddToCatalog(Transaction& transaction, const Reference& version, int64_t experiment,
-                          std::vector<double> sums) {
+absl::Status AddToCatalog(Transaction& transaction, const StoredVersion& version,
+                          int64_t experiment, std::vector<double> sums) {
   const int64_t hour = experiment == Tallies::kDrift ? PresentHour() : 0;
   FITD_ASSIGN_OR_RETURN(
       const SqlRows earlier,
@@ -48,22 +51,30 @@ absl::Status AddToCatalog(Transaction& transaction, const Reference& version, in
   for (const SqlRow& row : earlier) {
     if (row[1].integer == hour) AddStored(row[0], sums);
   }
-  // The version may have been deleted.
   return transaction.Run(
-      "INSERT INTO tallies SELECT name, version, ?3, ?4, ?5 FROM versions WHERE name = ?1 AND "
-      "version = ?2",
+      "INSERT INTO tallies VALUES (?1, ?2, ?3, ?4, ?5)",
       {version.name, version.version, experiment, hour,
        SqlBytes{{reinterpret_cast<const char*>(sums.data()), sums.size() * sizeof(double)}}});
 }
 
-absl::StatusOr<v1::Drift> Judge(Catalog& catalog, const LoadedModel& model, int32_t hours) {
-  FITD_ASSIGN_OR_RETURN(std::vector<double> sums, catalog.Read([&](Transaction& transaction) {
-    return SumsSince(transaction, *Reference::Parse(model.name), Tallies::kDrift,
-                     PresentHour() - hours);
-  }));
+absl::StatusOr<v1::Drift> Judge(Transaction& transaction, const LoadedModel& model, int32_t hours) {
+  FITD_ASSIGN_OR_RETURN(
+      std::vector<double> sums,
+      SumsSince(transaction, model.stored, Tallies::kDrift, PresentHour() - hours));
   v1::Drift drift = model.pipeline.drift->Judge(model.pipeline.inputs, std::move(sums));
   drift.set_model(model.name);
   return drift;
+}
+
+absl::Status SaveVerdict(Transaction& transaction, const LoadedModel& model) {
+  FITD_ASSIGN_OR_RETURN(v1::Drift drift, Judge(transaction, model, kDefaultHours));
+  // The metrics need no bins, which are most of its size.
+  for (v1::ColumnDrift& column : *drift.mutable_columns()) column.clear_bins();
+  return transaction.Run(
+      "INSERT INTO drift_verdicts VALUES (?1, ?2, ?3, ?4) ON CONFLICT (name, version) DO UPDATE "
+      "SET hour = ?3, record = ?4",
+      {model.stored.name, model.stored.version, PresentHour(),
+       SqlBytes{drift.SerializeAsString()}});
 }
 
 v1::ExperimentSide SideOf(const StoredVersion& version, std::span<const double> sums) {
@@ -90,23 +101,22 @@ absl::Status Traffic::Save(const LoadedModel& model) {
   const std::map<int64_t, std::vector<double>> taken = model.tallies.Take();
   if (taken.empty()) return absl::OkStatus();
   absl::Status saved = catalog_.Transact([&](Transaction& transaction) {
-    for (const auto& [experiment, sums] : taken) {
-      FITD_RETURN_IF_ERROR(
-          AddToCatalog(transaction, *Reference::Parse(model.name), experiment, sums));
-    }
-    return absl::OkStatus();
+    // The version may have been deleted, or lost in a failover.
+    const StoredVersion& version = model.stored;
+    FITD_ASSIGN_OR_RETURN(
+        const SqlRows found,
+        transaction.Query(
+            "SELECT 1 FROM versions WHERE name = ?1 AND version = ?2 AND model_blob = ?3",
+            {version.name, version.version, version.blob}));
+    if (found.empty()) return absl::OkStatus();
+    for (const auto& [experiment, sums] : taken)
+      FITD_RETURN_IF_ERROR(AddToCatalog(transaction, version, experiment, sums));
+    return taken.contains(Tallies::kDrift) ? SaveVerdict(transaction, model) : absl::OkStatus();
   });
   if (!saved.ok()) {
     for (const auto& [experiment, sums] : taken) model.tallies.PutBack(experiment, sums);
-    return saved;
   }
-  if (!taken.contains(Tallies::kDrift)) return absl::OkStatus();
-  FITD_ASSIGN_OR_RETURN(v1::Drift drift, Judge(catalog_, model, kDefaultHours));
-  // The metrics need no bins, which are most of its size.
-  for (v1::ColumnDrift& column : *drift.mutable_columns())
-    column.mutable_bins()->DeleteSubrange(0, column.bins_size());
-  model.tallies.set_verdict(std::move(drift));
-  return absl::OkStatus();
+  return saved;
 }
 
 void Traffic::SaveAll() {
@@ -129,7 +139,31 @@ absl::StatusOr<v1::Drift> Traffic::Drift(const std::string& reference,
                  model->name);
   }
   FITD_RETURN_IF_ERROR(Save(*model));
-  return Judge(catalog_, *model, hours.value_or(kDefaultHours));
+  return catalog_.Read([&](Transaction& transaction) {
+    return Judge(transaction, *model, hours.value_or(kDefaultHours));
+  });
+}
+
+absl::StatusOr<std::map<std::string, v1::Drift>> Traffic::Verdicts(
+    const std::set<std::string>& versions) const {
+  using Found = std::map<std::string, v1::Drift>;
+  return catalog_.Read([&](Transaction& transaction) -> absl::StatusOr<Found> {
+    FITD_ASSIGN_OR_RETURN(
+        const SqlRows judged,
+        transaction.Query("SELECT name, version FROM drift_verdicts WHERE hour >= ?1",
+                          {PresentHour() - kDefaultHours}));
+    Found verdicts;
+    for (const SqlRow& row : judged) {
+      const std::string name = VersionName(row[0].text, static_cast<int32_t>(row[1].integer));
+      if (!versions.contains(name) || verdicts.size() == kMaxVerdicts) continue;
+      FITD_ASSIGN_OR_RETURN(
+          const SqlRows record,
+          transaction.Query("SELECT record FROM drift_verdicts WHERE name = ?1 AND version = ?2",
+                            {row[0].text, row[1].integer}));
+      FITD_RETURN_IF_ERROR(ParseRecord(record[0][0], verdicts[name]));
+    }
+    return verdicts;
+  });
 }
 
 absl::StatusOr<v1::ExperimentReport> Traffic::Experiment(const std::string& alias) {
@@ -144,8 +178,7 @@ absl::StatusOr<v1::ExperimentReport> Traffic::Experiment(const std::string& alia
   if (const Route route = cache_.Find(alias); route.candidate)
     FITD_RETURN_IF_ERROR(Save(*route.candidate));
   FITD_ASSIGN_OR_RETURN(std::vector<double> sums, catalog_.Read([&](Transaction& transaction) {
-    return SumsSince(transaction, {experiment.candidate.name, experiment.candidate.version},
-                     experiment.id, 0);
+    return SumsSince(transaction, experiment.candidate, experiment.id, 0);
   }));
   sums.resize(kExperimentSums);
   v1::ExperimentReport report;

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <set>
 #include <thread>
 
 #include "engine/registry/model_cache.h"
+#include "fitd/v1/drift.pb.h"
 
 namespace fitd {
 
@@ -15,6 +17,9 @@ class Traffic {
 
   // Over the present hour and `hours` before it.
   absl::StatusOr<v1::Drift> Drift(const std::string& reference, std::optional<int32_t> hours);
+  // Those of `versions`, such as "churn:3", whose drift was judged within a day, without the bins.
+  absl::StatusOr<std::map<std::string, v1::Drift>> Verdicts(
+      const std::set<std::string>& versions) const;
   absl::StatusOr<v1::ExperimentReport> Experiment(const std::string& alias);
 
  private:

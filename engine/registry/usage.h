@@ -10,6 +10,10 @@
 
 namespace fitd {
 
+inline int64_t SteadySeconds() {
+  return std::chrono::steady_clock::now().time_since_epoch() / std::chrono::seconds(1);
+}
+
 // A histogram of how long calls took.
 struct Latencies {
   static constexpr std::array kUpperSeconds = {25e-6, 1e-4, 25e-5, 1e-3, 25e-4, 0.01,
@@ -31,6 +35,8 @@ struct Usage {
   Latencies calls;
   std::atomic<uint64_t> rows = 0;
   std::atomic<uint64_t> errors = 0;
+  // When it was last asked for by its number, by SteadySeconds(); or 0.
+  std::atomic<int64_t> last_pinned_call = 0;
   // What a byte of request cost last time, which tells whether the next will be quick.
   std::atomic<float> nanoseconds_per_byte = std::numeric_limits<float>::infinity();
 };

@@ -1,6 +1,9 @@
 #include "engine/registry/version_records.h"
 
 #include <google/protobuf/util/time_util.h>
+
+#include <random>
+
 #include "engine/base/wording.h"
 #include "engine/registry/records.h"
 #include "fitd/v1/registry_service.pb.h"
@@ -127,6 +130,7 @@ absl::Status AddVersion(Transaction& transaction, const std::string& name, const
   record.set_version(static_cast<int32_t>(next[0][0].integer));
   *record.mutable_create_time() = Now();
   record.set_size_bytes(static_cast<int64_t>(file.size));
+  record.set_model_id(ModelIdOf(file.hash));
   record.clear_aliases();
   return transaction.Run(
       "INSERT INTO versions (name, version, model_blob, summary, record) VALUES (?1, ?2, ?3, ?4, "
@@ -146,8 +150,8 @@ absl::Status AddAliases(Transaction& transaction, v1::ModelVersion& record) {
 
 absl::Status NoteChange(Transaction& transaction, const std::string& name) {
   return transaction.Run(
-      "UPDATE models SET revision = (SELECT max(revision) + 1 FROM models) WHERE name = ?1",
-      {name});
+      "UPDATE models SET revision = (SELECT max(revision) + ?2 FROM models) WHERE name = ?1",
+      {name, int64_t{1} + std::random_device()() % (1 << 28)});
 }
 
 }  // namespace fitd

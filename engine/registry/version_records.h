@@ -13,7 +13,12 @@ struct StoredVersion {
   std::string name;
   int32_t version = 0;
   std::string blob;
+
+  bool operator==(const StoredVersion&) const = default;
 };
+
+// A version's `model_id`.
+inline std::string ModelIdOf(const std::string& blob) { return blob.substr(0, 16); }
 
 struct StoredExperiment {
   int64_t id = 0;
@@ -45,7 +50,8 @@ absl::Status AddVersion(Transaction& transaction, const std::string& name, const
 // Fills in the aliases that point at the record's version.
 absl::Status AddAliases(Transaction& transaction, v1::ModelVersion& record);
 
-// Lets other servers see that the model's versions or aliases have changed.
+// Lets other servers see that the model's versions or aliases have changed. Revisions rise by
+// random steps, so that a catalog that has gone back in time does not give out the same ones again.
 absl::Status NoteChange(Transaction& transaction, const std::string& name);
 
 }  // namespace fitd

@@ -3,6 +3,7 @@
 #include "engine/base/wording.h"
 #include "engine/imports/import.h"
 #include "engine/pipeline/model_file.h"
+#include "engine/registry/job_erasure.h"
 #include "engine/registry/records.h"
 
 namespace fitd {
@@ -35,6 +36,8 @@ absl::StatusOr<std::vector<StoredVersion>> RemoveVersions(Transaction& transacti
   for (const SqlRow& row : rows) {
     removed.push_back({reference.name, static_cast<int32_t>(row[0].integer), row[1].text});
     FITD_RETURN_IF_ERROR(
+        EraseJobsOf(transaction, VersionName(reference.name, removed.back().version)));
+    FITD_RETURN_IF_ERROR(
         transaction.Run("INSERT INTO deleted_versions (name, version, actor, delete_seconds) "
                         "VALUES (?1, ?2, ?3, ?4)",
                         {reference.name, row[0].integer, actor, Now().seconds()}));
@@ -63,9 +66,21 @@ absl::StatusOr<v1::ModelVersion> Versions::Get(const std::string& reference) con
                           {found.name, found.version}));
     v1::ModelVersion record;
     FITD_RETURN_IF_ERROR(ParseRecord(rows[0][0], record));
+    record.set_model_id(ModelIdOf(found.blob));
     FITD_RETURN_IF_ERROR(AddAliases(transaction, record));
     return record;
   });
+}
+
+absl::StatusOr<v1::ModelVersion> Versions::Describe(const std::string& reference) const {
+  FITD_ASSIGN_OR_RETURN(v1::ModelVersion record, Get(reference));
+  if (record.has_holds_training_rows()) return record;
+  // An earlier release did not record it. A file that cannot be read leaves it unknown.
+  if (const auto file = Export(VersionName(record.name(), record.version())); file.ok()) {
+    if (const auto model = ReadModelFile((*file)->bytes()); model.ok())
+      record.set_holds_training_rows(model->record.holds_training_rows());
+  }
+  return record;
 }
 
 absl::StatusOr<v1::ListVersionsResponse> Versions::List(const v1::ListVersionsRequest& request,
@@ -85,14 +100,16 @@ absl::StatusOr<v1::ListVersionsResponse> Versions::List(const v1::ListVersionsRe
     }
     FITD_ASSIGN_OR_RETURN(
         const SqlRows rows,
-        transaction.Query(
-            "SELECT summary, name || ':' || version FROM versions WHERE (name, version) "
-            "> (?1, ?2) AND ?3 IN ('', name) AND substr(name, 1, length(?5)) = ?5 "
-            "ORDER BY name, version LIMIT ?4",
-            {after.name, after.version, request.model(), size + 1, prefix}));
+        transaction.Query("SELECT summary, name || ':' || version, model_blob FROM versions WHERE "
+                          "(name, version) "
+                          "> (?1, ?2) AND ?3 IN ('', name) AND substr(name, 1, length(?5)) = ?5 "
+                          "ORDER BY name, version LIMIT ?4",
+                          {after.name, after.version, request.model(), size + 1, prefix}));
     FITD_RETURN_IF_ERROR(
         FillPage(rows, size, *page.mutable_model_versions(), *page.mutable_next_page_token()));
-    for (v1::ModelVersion& record : *page.mutable_model_versions()) {
+    for (int i = 0; i < page.model_versions_size(); ++i) {
+      v1::ModelVersion& record = *page.mutable_model_versions(i);
+      record.set_model_id(ModelIdOf(rows[i][2].text));
       FITD_RETURN_IF_ERROR(AddAliases(transaction, record));
     }
     return absl::OkStatus();
@@ -120,7 +137,6 @@ absl::StatusOr<v1::DeleteVersionsResponse> Versions::Delete(
     store_.blobs->Collect(version.blob);
     response.add_versions(version.version);
   }
-  store_.catalog->RefillReserve();
   std::sort(response.mutable_versions()->begin(), response.mutable_versions()->end());
   return response;
 }

@@ -12,6 +12,8 @@ class Versions {
   Versions(Store& store, ModelCache& cache) : store_(store), cache_(cache) {}
 
   absl::StatusOr<v1::ModelVersion> Get(const std::string& reference) const;
+  // The same, with what only the model file may tell.
+  absl::StatusOr<v1::ModelVersion> Describe(const std::string& reference) const;
   // Of the models whose names start with `prefix`.
   absl::StatusOr<v1::ListVersionsResponse> List(const v1::ListVersionsRequest& request,
                                                 const std::string& prefix = "") const;

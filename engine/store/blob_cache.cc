@@ -39,15 +39,23 @@ absl::StatusOr<BlobFile> BlobCache::Get(const std::string& hash,
 
 void BlobCache::Forget(const std::string& hash) {
   const std::lock_guard lock(mutex_);
-  if (const auto entry = entries_.find(hash); entry != entries_.end() && entry->second.users == 0) {
-    Drop(hash);
-  }
+  const auto entry = entries_.find(hash);
+  if (entry == entries_.end()) return;
+  entry->second.is_forgotten = true;
+  if (entry->second.users == 0) Drop(hash);
+}
+
+std::vector<std::string> BlobCache::Hashes() {
+  const std::lock_guard lock(mutex_);
+  std::vector<std::string> hashes;
+  for (const auto& [hash, entry] : entries_) hashes.push_back(hash);
+  return hashes;
 }
 
 void BlobCache::Release(const std::string& hash) {
   const std::lock_guard lock(mutex_);
   Entry& entry = entries_.at(hash);
-  if (--entry.users == 0 && entry.bytes == 0) Drop(hash);
+  if (--entry.users == 0 && (entry.bytes == 0 || entry.is_forgotten)) Drop(hash);
   Shrink();
 }
 

@@ -19,13 +19,15 @@ class BlobCache {
   absl::StatusOr<BlobFile> Get(const std::string& hash,
                                absl::FunctionRef<absl::StatusOr<const Draft*>()> obtain);
 
-  // Drops the copy, unless it is in use.
+  // Drops the copy, as soon as it is not in use.
   void Forget(const std::string& hash);
+  std::vector<std::string> Hashes();
 
  private:
   struct Entry {
     size_t bytes = 0;
     int users = 0;
+    bool is_forgotten = false;
     uint64_t last_used = 0;
     std::mutex obtaining;
   };

@@ -80,7 +80,7 @@ absl::Status BlobFolder::Adopt(const Draft& draft, const std::string& hash) {
 absl::StatusOr<size_t> BlobFolder::Verify(const std::string& hash) {
   const std::string path = PathOf(hash);
   const absl::StatusOr<File> file = File::Open(path, O_RDONLY);
-  if (!file.ok() && access(path.c_str(), F_OK) != 0) {
+  if (!file.ok() && access(path.c_str(), F_OK) != 0 && errno == ENOENT) {
     return Error(reason::kDamagedFile, "its file {} is missing", path);
   }
   FITD_RETURN_IF_ERROR(file.status());

@@ -32,7 +32,7 @@ SqlParameter SqlCell::AsParameter() const {
 
 absl::Status Catalog::Migrate(std::span<const char* const> migrations) {
   for (bool more = true; more;) {
-    FITD_ASSIGN_OR_RETURN(more, Transact([&](Transaction& transaction) {
+    FITD_ASSIGN_OR_RETURN(more, TransactToFree([&](Transaction& transaction) {
                             return MigrateOnce(transaction, migrations);
                           }));
   }

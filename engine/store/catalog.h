@@ -90,17 +90,13 @@ class Catalog {
     return RunAs(Access::kLongRead, work);
   }
 
-  // Transact() for work that deletes. On a full disk it tries again in the room that the catalog
-  // keeps in reserve, since even a deletion must first be written.
+  // Transact() for work that deletes, or that ends a job. On a full disk it runs again in the room
+  // that the catalog keeps in reserve, since even a deletion must first be written. Within seconds,
+  // the files of an embedded catalog no longer hold what it deleted or overwrote.
   template <typename Work>
   auto TransactToFree(Work work) {
-    auto result = Transact(work);
-    if (ReasonOf(StatusPart(result)) != reason::kDiskFull.name) return result;
-    ReleaseReserve();
-    return Transact(work);
+    return RunAs(Access::kFree, work);
   }
-  // Call once room has been made.
-  virtual void RefillReserve() const {}
 
   // Read() and Transact() of one statement.
   absl::StatusOr<SqlRows> Query(std::string_view sql,
@@ -113,11 +109,10 @@ class Catalog {
   }
 
  protected:
-  enum class Access { kRead, kLongRead, kWrite };
+  enum class Access { kRead, kLongRead, kWrite, kFree };
 
   virtual absl::Status Commit(Access access,
                               absl::FunctionRef<absl::Status(Transaction&)> work) = 0;
-  virtual void ReleaseReserve() const {}
 
  private:
   static absl::Status StatusPart(const absl::Status& status) { return status; }
@@ -137,8 +132,10 @@ class Catalog {
   }
 };
 
-// Creates the file if need be.
-absl::StatusOr<std::unique_ptr<Catalog>> OpenSqlite(const std::string& path);
+// Creates the file if need be. `reserve_path` is for a file that holds room for a full disk; a
+// catalog that nothing is deleted from needs none.
+absl::StatusOr<std::unique_ptr<Catalog>> OpenSqlite(const std::string& path,
+                                                    const std::string& reserve_path = "");
 
 // `url` is libpq's, as in postgresql://user@host/database. No message repeats it.
 absl::StatusOr<std::unique_ptr<Catalog>> OpenPostgres(const std::string& url);

@@ -116,6 +116,31 @@ CREATE VIEW used_blobs AS
 -- The SHA-256 of the request that has the job's request_id. Where it is set, the column request_id
 -- holds a hash of the caller and the id, so that two callers may use one id.
 ALTER TABLE jobs ADD COLUMN request_hash TEXT;
+)",
+                                       R"(
+-- For taking turns among callers.
+ALTER TABLE jobs ADD COLUMN actor TEXT NOT NULL DEFAULT '';
+ALTER TABLE jobs ADD COLUMN start_milliseconds INTEGER NOT NULL DEFAULT 0;
+CREATE INDEX jobs_by_actor ON jobs (actor, start_milliseconds);
+
+-- Set when a job ends, or else when one that ended under an earlier schema is first seen.
+ALTER TABLE jobs ADD COLUMN end_seconds INTEGER;
+-- The version, as in churn:3, or the dataset whose values its record may hold. NULL once erased.
+ALTER TABLE jobs ADD COLUMN source TEXT;
+CREATE INDEX jobs_by_end ON jobs (end_seconds);
+CREATE INDEX jobs_by_source ON jobs (source);
+
+-- A version's drift as it was last judged, for the metrics.
+CREATE TABLE drift_verdicts (
+  name TEXT NOT NULL,
+  version INTEGER NOT NULL,
+  hour INTEGER NOT NULL,
+  record BLOB NOT NULL,
+  PRIMARY KEY (name, version),
+  FOREIGN KEY (name, version) REFERENCES versions ON DELETE CASCADE);
+
+-- Counts the deletions of blobs, so that every machine learns to drop its copies.
+ALTER TABLE blob_home ADD COLUMN deletions INTEGER NOT NULL DEFAULT 0;
 )"};
 
 constexpr RecordTable kRecordTables[] = {
@@ -126,6 +151,7 @@ constexpr RecordTable kRecordTables[] = {
     {"alias_history", "id"},
     {"aliases", "name, alias"},
     {"tallies", "name, version, experiment, hour"},
+    {"drift_verdicts", "name, version"},
     {"jobs", "position"},
 };
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/store/file.h"
+#include "engine/base/file.h"
 #include "engine/store/store_options.h"
 
 namespace fitd {

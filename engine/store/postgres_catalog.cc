@@ -38,7 +38,7 @@ class PostgresCatalog final : public Catalog {
     FITD_ASSIGN_OR_RETURN(Connection connection, Take());
     const absl::Cleanup give_back = [&] { GiveBack(std::move(connection)); };
     FITD_RETURN_IF_ERROR(
-        Begin(access == Access::kWrite ? kBeginToWrite : kBeginToRead, connection));
+        Begin(access >= Access::kWrite ? kBeginToWrite : kBeginToRead, connection));
     const absl::Status status = work(*connection);
     const absl::Status ended = connection->RunScript(status.ok() ? "COMMIT" : "ROLLBACK");
     return status.ok() ? ended : status;

@@ -71,11 +71,17 @@ absl::Status PostgresConnection::CheckUrl(const std::string& url) {
 
 absl::StatusOr<std::unique_ptr<PostgresConnection>> PostgresConnection::Open(
     const std::string& url) {
-  // The URL comes after the defaults, so that it may override them.
-  const std::array<const char*, 6> keys = {"connect_timeout",           "keepalives_idle",
-                                           "fallback_application_name", "dbname",
-                                           "client_encoding",           nullptr};
-  const std::array<const char*, 6> values = {"5", "30", "fitd", url.c_str(), "UTF8", nullptr};
+  // The URL comes after the defaults, so that it may override them. Of several hosts, libpq would
+  // otherwise take the first that answers, even a standby.
+  const std::array<const char*, 7> keys = {"connect_timeout",
+                                           "keepalives_idle",
+                                           "target_session_attrs",
+                                           "fallback_application_name",
+                                           "dbname",
+                                           "client_encoding",
+                                           nullptr};
+  const std::array<const char*, 7> values = {"5",         "30",   "read-write", "fitd",
+                                             url.c_str(), "UTF8", nullptr};
   PGconn* raw = PQconnectdbParams(keys.data(), values.data(), /*expand_dbname=*/1);
   auto connection = std::make_unique<PostgresConnection>(raw);
   if (PQstatus(raw) != CONNECTION_OK || PQsetnonblocking(raw, 1) != 0) {

@@ -2,7 +2,6 @@
 
 #include <absl/strings/escaping.h>
 #include <absl/strings/str_replace.h>
-#include <curl/curl.h>
 #include <openssl/evp.h>
 #include <unistd.h>
 
@@ -11,8 +10,9 @@
 #include <random>
 #include <thread>
 
+#include "engine/base/mapped_memory.h"
+#include "engine/store/curl_request.h"
 #include "engine/store/digest.h"
-#include "engine/store/reasons.h"
 
 namespace fitd {
 namespace {
@@ -30,27 +30,22 @@ bool HasBody(const S3Request& request) {
   return IsMethod(request, "PUT") || IsMethod(request, "POST");
 }
 
-std::string Escape(const std::string& text) {
-  const std::unique_ptr<char, void (*)(void*)> escaped(
-      curl_easy_escape(nullptr, text.data(), static_cast<int>(text.size())), curl_free);
-  return escaped.get();
-}
-
-// A dot in the bucket's name would not match Amazon's certificate as a part of the host.
+// Unless told, a bucket is a part of the host only at Amazon, and there only if it has no dot,
+// which would not match the certificate.
 std::string BucketUrl(const std::string& bucket, const S3Options& options) {
-  const std::string& endpoint = options.endpoint;
-  if (!endpoint.empty())
-    return endpoint.substr(0, endpoint.find_last_not_of('/') + 1) + "/" + bucket;
-  return bucket.find('.') == std::string::npos
-             ? fmt::format("https://{}.s3.{}.amazonaws.com", bucket, options.region)
-             : fmt::format("https://s3.{}.amazonaws.com/{}", options.region, bucket);
+  const bool is_amazon = options.endpoint.empty();
+  std::string url =
+      is_amazon ? fmt::format("https://s3.{}.amazonaws.com", options.region) : options.endpoint;
+  url.erase(url.find_last_not_of('/') + 1);
+  const bool is_in_host = options.addressing == "auto"
+                              ? is_amazon && bucket.find('.') == std::string::npos
+                              : options.addressing == "virtual";
+  return is_in_host ? url.insert(url.find("//") + 2, bucket + ".") : url + "/" + bucket;
 }
 
 // The server checks the body against both digests. Buckets with object locks demand the MD5.
-std::vector<std::string> HeadersFor(const S3Request& request, const S3Options& options) {
+std::vector<std::string> HeadersFor(const S3Request& request) {
   std::vector<std::string> headers = {"x-amz-content-sha256: " + Sha256(request.body)};
-  if (!options.session_token.empty())
-    headers.push_back("x-amz-security-token: " + options.session_token);
   if (!HasBody(request)) return headers;
   headers.emplace_back("Content-Type: application/octet-stream");
   std::array<unsigned char, 16> md5{};
@@ -100,14 +95,13 @@ absl::StatusOr<S3Reply> Interpret(long status, S3Reply reply, const std::string&
     return Error(reason::kBlobsAway, "the storage at {} is unavailable: HTTP {} {:.64}", url,
                  status, code);
   }
-  const std::string_view advice = code == "NoSuchBucket" ? "create the bucket, or check --blobs"
-                                  : code == "RequestTimeTooSkewed" ? "set this machine's clock"
-                                  : status / 100 == 3 || code == "AuthorizationHeaderMalformed"
-                                      ? "check --s3-region"
-                                  : status == 403 || code == "ExpiredToken"
-                                      ? "check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, and "
-                                        "that they may list, get, put and delete"
-                                      : "check --s3-endpoint";
+  const std::string_view advice =
+      code == "NoSuchBucket"           ? "create the bucket, or check --blobs"
+      : code == "RequestTimeTooSkewed" ? "set this machine's clock"
+      : status / 100 == 3 || code == "AuthorizationHeaderMalformed" ? "check --s3-region"
+      : status == 403 || code == "ExpiredToken"
+          ? "check the AWS credentials, and that they may list, get, put and delete"
+          : "check --s3-endpoint";
   return Error(reason::kMisconfigured, "the storage at {} refuses with HTTP {} {:.64}; {}", url,
                status, code, advice);
 }
@@ -126,7 +120,7 @@ absl::StatusOr<S3Reply> S3Client::Send(const S3Request& request) {
   idle_.pop_back();
   lock.unlock();
 
-  const std::vector<std::string> headers = HeadersFor(request, options_);
+  const std::vector<std::string> headers = HeadersFor(request);
   absl::StatusOr<S3Reply> reply = SendOnce(request, headers, handle.get());
   const auto deadline = std::chrono::steady_clock::now() + kPatience;
   for (int attempt = 1; attempt < kAttempts && absl::IsUnavailable(reply.status()) &&
@@ -138,23 +132,26 @@ absl::StatusOr<S3Reply> S3Client::Send(const S3Request& request) {
                                 std::uniform_real_distribution(0.5, 1.0)(random));
     reply = SendOnce(request, headers, handle.get());
   }
+  Evict(request.body);
   lock.lock();
   idle_.push_back(std::move(handle));
   return reply;
 }
 
 std::string S3Client::UrlOf(const S3Request& request) const {
-  std::string url = bucket_url_ + "/" + absl::StrReplaceAll(Escape(request.key), {{"%2F", "/"}});
+  std::string url =
+      bucket_url_ + "/" + absl::StrReplaceAll(PercentEncode(request.key), {{"%2F", "/"}});
   char separator = '?';
   for (const auto& [name, value] : request.query) {
-    url += std::exchange(separator, '&') + name + "=" + Escape(value);
+    url += std::exchange(separator, '&') + name + "=" + PercentEncode(value);
   }
   return url;
 }
 
 absl::StatusOr<S3Reply> S3Client::SendOnce(const S3Request& request,
-                                           const std::vector<std::string>& headers,
-                                           void* curl) const {
+                                           std::vector<std::string> headers, void* curl) {
+  FITD_ASSIGN_OR_RETURN(const S3Keys keys, credentials_.Current());
+  if (!keys.session_token.empty()) headers.push_back("x-amz-security-token: " + keys.session_token);
   if (const File* file = request.download;
       file != nullptr &&
       (ftruncate(file->descriptor(), 0) != 0 || lseek(file->descriptor(), 0, SEEK_SET) != 0)) {
@@ -165,15 +162,12 @@ absl::StatusOr<S3Reply> S3Client::SendOnce(const S3Request& request,
     list.reset(curl_slist_append(list.release(), header.c_str()));
   Receiver receiver{curl, request.download};
 
-  curl_easy_reset(curl);
-  curl_easy_setopt(curl, CURLOPT_URL, UrlOf(request).c_str());
-  curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
+  PrepareRequest(curl, UrlOf(request), options_.ca_file);
   curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, request.method);
   curl_easy_setopt(curl, CURLOPT_HTTPHEADER, list.get());
   curl_easy_setopt(curl, CURLOPT_AWS_SIGV4, fmt::format("aws:amz:{}:s3", options_.region).c_str());
-  curl_easy_setopt(curl, CURLOPT_USERNAME, options_.access_key.c_str());
-  curl_easy_setopt(curl, CURLOPT_PASSWORD, options_.secret_key.c_str());
-  if (!options_.ca_file.empty()) curl_easy_setopt(curl, CURLOPT_CAINFO, options_.ca_file.c_str());
+  curl_easy_setopt(curl, CURLOPT_USERNAME, keys.access_key.c_str());
+  curl_easy_setopt(curl, CURLOPT_PASSWORD, keys.secret_key.c_str());
   if (HasBody(request)) {
     curl_easy_setopt(curl, CURLOPT_POSTFIELDS, request.body.empty() ? "" : request.body.begin());
     curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE,
@@ -183,20 +177,13 @@ absl::StatusOr<S3Reply> S3Client::SendOnce(const S3Request& request,
   curl_easy_setopt(curl, CURLOPT_WRITEDATA, &receiver);
   curl_easy_setopt(curl, CURLOPT_BUFFERSIZE, 512L << 10);
   curl_easy_setopt(curl, CURLOPT_UPLOAD_BUFFERSIZE, 512L << 10);
-  curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
-  curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, 5L);
   // Less than a byte a second. S3 sends spaces while it completes an upload.
   curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
   curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, IsMethod(request, "POST") ? 120L : 20L);
 
   const CURLcode code = curl_easy_perform(curl);
   FITD_RETURN_IF_ERROR(receiver.failure);
-  if (code != CURLE_OK) {
-    const bool lasts = code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CACERT_BADFILE ||
-                       code == CURLE_URL_MALFORMAT;
-    return Error(lasts ? reason::kMisconfigured : reason::kBlobsAway,
-                 "the storage at {} is unavailable: {}", bucket_url_, curl_easy_strerror(code));
-  }
+  if (code != CURLE_OK) return TransferError(code, "the storage at " + bucket_url_);
   curl_header* etag = nullptr;
   const bool has_etag = curl_easy_header(curl, "ETag", 0, CURLH_HEADER, -1, &etag) == CURLHE_OK;
   return Interpret(receiver.HttpStatus(),

@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "engine/store/object_store.h"
+#include "engine/store/s3_credentials.h"
 
 namespace fitd {
 
@@ -34,12 +35,13 @@ class S3Client {
   // libcurl's, which keeps its connection open.
   using Handle = std::unique_ptr<void, void (*)(void*)>;
 
-  absl::StatusOr<S3Reply> SendOnce(const S3Request& request,
-                                   const std::vector<std::string>& headers, void* curl) const;
+  absl::StatusOr<S3Reply> SendOnce(const S3Request& request, std::vector<std::string> headers,
+                                   void* curl);
   std::string UrlOf(const S3Request& request) const;
 
   const S3Options options_;
   const std::string bucket_url_;
+  S3Credentials credentials_{options_};
   std::mutex mutex_;
   std::vector<Handle> idle_;
 };

@@ -119,20 +119,13 @@ absl::StatusOr<std::unique_ptr<ObjectStore>> OpenS3Objects(const std::string& ur
     return Error(reason::kMisconfigured,
                  "--blobs is not of the form s3://BUCKET/PREFIX, in letters, digits and _ . = -");
   }
-  if (!RE2::FullMatch(options.endpoint, R"(|https?://[\w.:\[\]-]+(/[\w./-]*)?)")) {
-    return Error(reason::kMisconfigured, "--s3-endpoint is not of the form https://HOST:PORT");
+  for (const auto& [flag, endpoint] : {std::pair("--s3-endpoint", options.endpoint),
+                                       {"--sts-endpoint", options.credentials.sts_endpoint}}) {
+    if (!RE2::FullMatch(endpoint, R"(|https?://[\w.:\[\]-]+(/[\w./-]*)?)"))
+      return Error(reason::kMisconfigured, "{} is not of the form https://HOST:PORT", flag);
   }
   if (!RE2::FullMatch(options.region, R"([\w-]+)")) {
     return Error(reason::kMisconfigured, "--s3-region is not a name such as us-east-1");
-  }
-  if (options.access_key.empty() || options.secret_key.empty()) {
-    return Error(reason::kMisconfigured, "{} needs AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY",
-                 url);
-  }
-  if (!RE2::FullMatch(options.access_key + options.secret_key + options.session_token,
-                      "[[:graph:]]+")) {
-    return Error(reason::kMisconfigured,
-                 "one of the AWS_... credentials has a space or a line break");
   }
   return std::make_unique<S3Objects>(bucket, prefix.empty() ? "" : prefix.substr(1) + "/", options);
 }

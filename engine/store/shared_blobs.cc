@@ -8,9 +8,13 @@
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_split.h>
 
+#include <sys/mman.h>
+
 #include <ctime>
 #include <optional>
+#include <set>
 
+#include "engine/base/ticker.h"
 #include "engine/store/blob_cache.h"
 #include "engine/store/digest.h"
 #include "engine/store/reasons.h"
@@ -20,6 +24,7 @@ namespace {
 
 constexpr int64_t kDaySeconds = int64_t{24} * 3600;
 constexpr int64_t kSweepIntervalSeconds = 3600;
+constexpr auto kDeletionCheckInterval = std::chrono::seconds(1);
 // An object may be enlisted for so long after its upload began, and is swept after twice that. The
 // difference allows for clocks that disagree.
 constexpr int64_t kEnlistSeconds = 2 * kDaySeconds;
@@ -41,11 +46,16 @@ absl::StatusOr<SqlRows> UnlistUnused(Transaction& transaction, const std::string
   // A keeper whose process has died counts for a day.
   FITD_RETURN_IF_ERROR(transaction.Run("DELETE FROM blob_keepers WHERE start_seconds < ?1",
                                        {NowSeconds() - kDaySeconds}));
-  return transaction.Query(
-      "DELETE FROM blob_objects WHERE hash BETWEEN ?1 AND ?2 AND NOT EXISTS (SELECT 1 FROM "
-      "blob_keepers) AND NOT EXISTS (SELECT 1 FROM used_blobs WHERE used_blobs.hash = "
-      "blob_objects.hash) RETURNING object, hash",
-      {hash, std::string_view(hash.empty() ? "g" : hash.c_str())});
+  FITD_ASSIGN_OR_RETURN(
+      SqlRows unused,
+      transaction.Query(
+          "DELETE FROM blob_objects WHERE hash BETWEEN ?1 AND ?2 AND NOT EXISTS (SELECT 1 FROM "
+          "blob_keepers) AND NOT EXISTS (SELECT 1 FROM used_blobs WHERE used_blobs.hash = "
+          "blob_objects.hash) RETURNING object, hash",
+          {hash, std::string_view(hash.empty() ? "g" : hash.c_str())}));
+  if (!unused.empty())
+    FITD_RETURN_IF_ERROR(transaction.Run("UPDATE blob_home SET deletions = deletions + 1"));
+  return unused;
 }
 
 class SharedBlobs final : public BlobStore {
@@ -56,7 +66,12 @@ class SharedBlobs final : public BlobStore {
 
   absl::Status Open() {
     FITD_RETURN_IF_ERROR(cache_.Open());
-    return PairWithCatalog();
+    FITD_RETURN_IF_ERROR(PairWithCatalog());
+    upkeep_ = Every(kDeletionCheckInterval, [this] {
+      DropDeletedCopies().IgnoreError();
+      RetryDeletions().IgnoreError();
+    });
+    return absl::OkStatus();
   }
 
   absl::StatusOr<Draft> NewDraft() const override { return cache_.NewDraft(); }
@@ -71,8 +86,10 @@ class SharedBlobs final : public BlobStore {
 
     // The new object replaces an earlier one, which repairs that if it is damaged.
     const std::shared_ptr<std::vector<std::string>> involved(
-        new std::vector{object}, [this](const std::vector<std::string>* objects) {
+        new std::vector{object}, [this, hash](const std::vector<std::string>* objects) {
           for (const std::string& each : *objects) DeleteUnlessListed(each).IgnoreError();
+          const auto listed = catalog_.Query("SELECT 1 FROM blob_objects WHERE hash = ?1", {hash});
+          if (!listed.ok() || listed->empty()) cache_.Forget(hash);
           delete objects;
         });
     const auto enlist = [=](Transaction& transaction) {
@@ -96,8 +113,9 @@ class SharedBlobs final : public BlobStore {
     });
   }
 
-  // What fails here is left to Sweep().
-  void Collect(const std::string& hash) override { DeleteUnused(hash).IgnoreError(); }
+  void Collect(const std::string& hash) override {
+    if (!DeleteUnused(hash).ok()) has_failed_to_collect_ = true;
+  }
 
   absl::Status Sweep() override {
     FITD_ASSIGN_OR_RETURN(
@@ -132,9 +150,8 @@ class SharedBlobs final : public BlobStore {
         const SqlRows home,
         catalog_.Transact([](Transaction& transaction) -> absl::StatusOr<SqlRows> {
           FITD_RETURN_IF_ERROR(
-              transaction.Run("INSERT INTO blob_home SELECT ?1, 0, 0 WHERE NOT EXISTS (SELECT 1 "
-                              "FROM blob_home) AND NOT "
-                              "EXISTS (SELECT 1 FROM used_blobs)",
+              transaction.Run("INSERT INTO blob_home SELECT ?1, 0, 0, 0 WHERE NOT EXISTS (SELECT 1 "
+                              "FROM blob_home) AND NOT EXISTS (SELECT 1 FROM used_blobs)",
                               {RandomId()}));
           return transaction.Query("SELECT installation, is_marked FROM blob_home");
         }));
@@ -144,16 +161,18 @@ class SharedBlobs final : public BlobStore {
                    "with `fitd copy`");
     }
     const std::string& installation = home[0][0].text;
-    FITD_ASSIGN_OR_RETURN(const Draft marker, NewDraft());
-    FITD_ASSIGN_OR_RETURN(const bool found, objects_->Get(kMarker, marker.file()));
-    FITD_ASSIGN_OR_RETURN(const auto named, MappedFile::Map(marker.file()));
+    // In memory, so that a process can start on a full disk.
+    const File marker(memfd_create(kMarker, MFD_CLOEXEC), "a file in memory");
+    if (marker.descriptor() < 0) return SystemError("create", marker.path());
+    FITD_ASSIGN_OR_RETURN(const bool found, objects_->Get(kMarker, marker));
+    FITD_ASSIGN_OR_RETURN(const auto named, MappedFile::Map(marker));
     if (found ? named->bytes() != installation : home[0][1].integer != 0) {
       return Error(
           reason::kMisconfigured, "{} {}; check --catalog and --blobs", objects_->location(),
           found ? "holds the blobs of another catalog" : "does not hold this catalog's blobs");
     }
     if (!found) FITD_RETURN_IF_ERROR(objects_->Put(kMarker, installation));
-    return catalog_.Change("UPDATE blob_home SET is_marked = 1").status();
+    return catalog_.Change("UPDATE blob_home SET is_marked = 1 WHERE is_marked = 0").status();
   }
 
   absl::StatusOr<Draft> Download(const std::string& hash) {
@@ -184,7 +203,38 @@ class SharedBlobs final : public BlobStore {
                             return UnlistUnused(transaction, hash);
                           }));
     for (const SqlRow& row : unused) cache_.Forget(row[1].text);
-    for (const SqlRow& row : unused) FITD_RETURN_IF_ERROR(objects_->Delete(row[0].text));
+    return DeleteObjects(FirstCells(unused));
+  }
+
+  // What the storage does not take now is tried again until it does, or else left to Sweep().
+  absl::Status DeleteObjects(std::vector<std::string> objects) {
+    absl::Status status;
+    while (!objects.empty() && (status = objects_->Delete(objects.back())).ok()) objects.pop_back();
+    const std::lock_guard lock(mutex_);
+    undeleted_.insert(undeleted_.end(), objects.begin(), objects.end());
+    return status;
+  }
+
+  absl::Status RetryDeletions() {
+    if (has_failed_to_collect_.exchange(false)) Collect("");
+    std::unique_lock lock(mutex_);
+    std::vector<std::string> objects = std::exchange(undeleted_, {});
+    lock.unlock();
+    return DeleteObjects(std::move(objects));
+  }
+
+  // A copy that is dropped while its blob is about to be enlisted is simply fetched again.
+  absl::Status DropDeletedCopies() {
+    FITD_ASSIGN_OR_RETURN(const SqlRows home, catalog_.Query("SELECT deletions FROM blob_home"));
+    if (home.empty() || home[0][0].integer == known_deletions_) return absl::OkStatus();
+    const std::vector<std::string> copies = cache_.Hashes();
+    FITD_ASSIGN_OR_RETURN(const SqlRows rows, catalog_.Query("SELECT hash FROM blob_objects"));
+    const std::vector<std::string> hashes = FirstCells(rows);
+    const std::set<std::string_view> listed(hashes.begin(), hashes.end());
+    for (const std::string& hash : copies) {
+      if (!listed.contains(hash)) cache_.Forget(hash);
+    }
+    known_deletions_ = home[0][0].integer;
     return absl::OkStatus();
   }
 
@@ -195,12 +245,17 @@ class SharedBlobs final : public BlobStore {
     if (listed.empty()) {
       FITD_ASSIGN_OR_RETURN(listed, catalog_.Change(kFind, {object}));
     }
-    return listed.empty() ? objects_->Delete(object) : absl::OkStatus();
+    return listed.empty() ? DeleteObjects({object}) : absl::OkStatus();
   }
 
   const std::unique_ptr<ObjectStore> objects_;
   BlobCache cache_;
   Catalog& catalog_;
+  int64_t known_deletions_ = -1;
+  std::atomic<bool> has_failed_to_collect_ = false;
+  std::mutex mutex_;
+  std::vector<std::string> undeleted_;
+  std::jthread upkeep_;
 };
 
 }  // namespace

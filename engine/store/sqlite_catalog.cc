@@ -1,18 +1,18 @@
 #include <absl/cleanup/cleanup.h>
-#include <fcntl.h>
 #include <sqlite3.h>
-#include <unistd.h>
 
-#include <filesystem>
 #include <mutex>
 
+#include "engine/base/file.h"
+#include "engine/base/ticker.h"
 #include "engine/store/catalog.h"
-#include "engine/store/file.h"
+#include "engine/store/disk_reserve.h"
 
 namespace fitd {
 namespace {
 
-constexpr off_t kReserveBytes = 1 << 20;
+constexpr int kBusyMilliseconds = 10'000;
+constexpr auto kUpkeepInterval = std::chrono::seconds(1);
 
 int Bind(sqlite3_stmt* statement, int index, const SqlParameter& parameter) {
   // SQLite takes a null pointer for NULL, not for the empty string.
@@ -49,7 +49,17 @@ class SqliteConnection final : public Transaction {
     const int code = sqlite3_open_v2(path.c_str(), &database, flags, nullptr);
     database_.reset(database);
     FITD_RETURN_IF_ERROR(Check(code));
-    return Define("PRAGMA busy_timeout = 10000");
+    return Check(sqlite3_busy_timeout(database, kBusyMilliseconds));
+  }
+
+  // Moves the write-ahead log into the database and empties it, unless a reader still needs it.
+  absl::Status EmptyLog() {
+    sqlite3_busy_timeout(database_.get(), 0);
+    const absl::Cleanup restore = [this] {
+      sqlite3_busy_timeout(database_.get(), kBusyMilliseconds);
+    };
+    return Check(sqlite3_wal_checkpoint_v2(database_.get(), nullptr, SQLITE_CHECKPOINT_TRUNCATE,
+                                           nullptr, nullptr));
   }
 
   absl::StatusOr<SqlRows> Execute(std::string_view sql,
@@ -90,11 +100,18 @@ class SqliteConnection final : public Transaction {
  private:
   absl::Status Check(int code) const {
     if (code == SQLITE_OK || code == SQLITE_DONE) return absl::OkStatus();
-    const Reason& cause = code == SQLITE_FULL ? reason::kDiskFull
-                          : code == SQLITE_CORRUPT || code == SQLITE_NOTADB
-                              ? reason::kDamagedFile
-                              : reason::kStorageFailure;
+    const bool is_of_system = code == SQLITE_IOERR || code == SQLITE_CANTOPEN;
+    const Reason& cause = code == SQLITE_FULL                               ? reason::kDiskFull
+                          : code == SQLITE_CORRUPT || code == SQLITE_NOTADB ? reason::kDamagedFile
+                          : is_of_system ? ReasonForErrno(SystemErrno())
+                                         : reason::kStorageFailure;
     return Error(cause, "the catalog failed: {}", sqlite3_errmsg(database_.get()));
+  }
+
+  // SQLite does not record it for a failed commit, and then the last call's is the best there is.
+  int SystemErrno() const {
+    const int recorded = sqlite3_system_errno(database_.get());
+    return recorded != 0 ? recorded : errno;
   }
 
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> database_{nullptr, sqlite3_close};
@@ -102,28 +119,28 @@ class SqliteConnection final : public Transaction {
 
 class SqliteCatalog final : public Catalog {
  public:
-  explicit SqliteCatalog(std::string path) : path_(std::move(path)) {}
+  SqliteCatalog(std::string path, const std::string& reserve_path)
+      : path_(std::move(path)), reserve_(reserve_path) {}
 
   absl::Status Open() {
-    FITD_RETURN_IF_ERROR(connection_.Open(path_, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE));
-    // In write-ahead mode only FULL syncs at every commit, which "nothing acknowledged is lost"
-    // needs.
-    return connection_.Define(R"(
-        PRAGMA auto_vacuum = FULL;
-        PRAGMA journal_mode = WAL;
-        PRAGMA synchronous = FULL;
-        PRAGMA foreign_keys = ON;)");
+    FITD_RETURN_IF_ERROR(WithReserve([this] {
+      FITD_RETURN_IF_ERROR(connection_.Open(path_, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE));
+      // In write-ahead mode only FULL syncs at every commit, which "nothing acknowledged is lost"
+      // needs.
+      return connection_.Define(R"(
+          PRAGMA auto_vacuum = FULL;
+          PRAGMA journal_mode = WAL;
+          PRAGMA synchronous = FULL;
+          PRAGMA secure_delete = ON;
+          PRAGMA foreign_keys = ON;)");
+    }));
+    reserve_.Refill();
+    upkeep_ = Every(kUpkeepInterval, [this] { KeepUp(); });
+    return absl::OkStatus();
   }
 
   bool is_shared() const override { return false; }
   std::string location() const override { return path_; }
-
-  void RefillReserve() const override {
-    // Where there is no room for it, the server is still of use.
-    if (const auto file = File::Open(ReservePath(), O_WRONLY | O_CREAT); file.ok()) {
-      posix_fallocate(file->descriptor(), 0, kReserveBytes);
-    }
-  }
 
  private:
   absl::Status Commit(Access access, absl::FunctionRef<absl::Status(Transaction&)> work) override {
@@ -134,23 +151,38 @@ class SqliteCatalog final : public Catalog {
       return reader.Commit(work);
     }
     const std::lock_guard lock(mutex_);
-    return connection_.Commit(work);
+    if (access != Access::kFree) return connection_.Commit(work);
+    log_holds_deleted_data_ = true;
+    return WithReserve([&] { return connection_.Commit(work); });
   }
 
-  std::string ReservePath() const {
-    return std::filesystem::path(path_).replace_filename("reserve");
+  absl::Status WithReserve(absl::FunctionRef<absl::Status()> write) {
+    absl::Status status = write();
+    while (ReasonOf(status) == reason::kDiskFull.name && reserve_.Release()) status = write();
+    return status;
   }
-  void ReleaseReserve() const override { unlink(ReservePath().c_str()); }
+
+  // Deleting zeroes the bytes in a page, but the log has the page's earlier versions too.
+  void KeepUp() {
+    const std::lock_guard lock(mutex_);
+    if (log_holds_deleted_data_)
+      log_holds_deleted_data_ = !WithReserve([this] { return connection_.EmptyLog(); }).ok();
+    reserve_.Refill();
+  }
 
   const std::string path_;
+  const DiskReserve reserve_;
   std::mutex mutex_;
   SqliteConnection connection_;
+  bool log_holds_deleted_data_ = true;  // A crash may have come between.
+  std::jthread upkeep_;
 };
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Catalog>> OpenSqlite(const std::string& path) {
-  auto catalog = std::make_unique<SqliteCatalog>(path);
+absl::StatusOr<std::unique_ptr<Catalog>> OpenSqlite(const std::string& path,
+                                                    const std::string& reserve_path) {
+  auto catalog = std::make_unique<SqliteCatalog>(path, reserve_path);
   FITD_RETURN_IF_ERROR(InContext(path, catalog->Open()));
   return catalog;
 }

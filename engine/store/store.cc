@@ -33,7 +33,7 @@ absl::StatusOr<std::unique_ptr<Catalog>> OpenCatalog(const StoreOptions& options
                  "{} has blobs but no catalog.sqlite; restore it, or choose another --data-dir",
                  options.folder);
   }
-  return OpenSqlite(path);
+  return OpenSqlite(path, options.folder + "/reserve");
 }
 
 // Null if the blobs are in the data folder.
@@ -71,7 +71,6 @@ absl::StatusOr<Store> Store::Open(const StoreOptions& options) {
   FITD_ASSIGN_OR_RETURN(File lock, Lock(options.folder));
   FITD_ASSIGN_OR_RETURN(std::unique_ptr<Catalog> catalog, OpenCatalog(options));
   FITD_RETURN_IF_ERROR(InContext(catalog->location(), catalog->Migrate(Migrations())));
-  catalog->RefillReserve();
   FITD_ASSIGN_OR_RETURN(auto blobs, OpenBlobs(options, std::move(objects), *catalog));
   return Store{std::move(lock), std::move(catalog), std::move(blobs)};
 }

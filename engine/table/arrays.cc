@@ -99,13 +99,14 @@ std::string ArrayBuilder::AddJson(std::string_view text) {
   return fault.empty() ? Add(shape, values) : std::string(fault);
 }
 
-Column ArrayBuilder::Build(std::vector<int32_t> codes) && {
+Column ArrayBuilder::Build(std::span<const int32_t> codes) && {
   struct Storage {
     ArrayBuilder arrays;
-    std::vector<int32_t> codes;
+    SpillVector<int32_t> codes;
   };
-  const auto storage = std::make_shared<const Storage>(Storage{std::move(*this), std::move(codes)});
-  const std::vector<float>& packed = storage->arrays.packed_;
+  const auto storage =
+      std::make_shared<const Storage>(Storage{std::move(*this), {codes.begin(), codes.end()}});
+  const SpillVector<float>& packed = storage->arrays.packed_;
   return {.type = ColumnType::kArray,
           .codes = storage->codes,
           .levels = {{reinterpret_cast<const char*>(packed.data()), packed.size() * sizeof(float)},
@@ -132,7 +133,7 @@ absl::StatusOr<Column> ParseArrays(const Column& strings, const std::string& nam
                               strings.codes.begin()),
                  Quote(name), Quote(strings.levels[code]), fault);
   }
-  return std::move(builder).Build({strings.codes.begin(), strings.codes.end()});
+  return std::move(builder).Build(strings.codes);
 }
 
 bool ArePackedArrays(const StringList& levels) {

@@ -40,11 +40,11 @@ class ArrayBuilder {
   std::string AddJson(std::string_view text);
 
   // `codes` number the arrays in the order that they were added.
-  Column Build(std::vector<int32_t> codes) &&;
+  Column Build(std::span<const int32_t> codes) &&;
 
  private:
-  std::vector<float> packed_;
-  std::vector<uint64_t> ends_;
+  SpillVector<float> packed_;
+  SpillVector<uint64_t> ends_;
 };
 
 // Whether `text` is a list that holds nothing but lists and what may be numbers.

@@ -29,8 +29,8 @@ inline size_t CategoryBuilder::Probe(std::string_view level, uint32_t hash) cons
 }
 
 void CategoryBuilder::Grow() {
-  const std::vector<Slot> old =
-      std::exchange(slots_, std::vector<Slot>(std::max<size_t>(16, 2 * slots_.size())));
+  const SpillVector<Slot> old =
+      std::exchange(slots_, SpillVector<Slot>(std::max<size_t>(16, 2 * slots_.size())));
   const size_t mask = slots_.size() - 1;
   for (const Slot slot : old) {
     if (slot.code == kGapCode) continue;
@@ -64,16 +64,17 @@ absl::Status CheckDistinctValues(const CategoryBuilder& builder, std::string_vie
                Quote(column), kMaxDistinctValues);
 }
 
-Column CategoryBuilder::Build(std::vector<int32_t> codes) && {
+Column CategoryBuilder::Build(std::span<const int32_t> codes,
+                              std::shared_ptr<const void> owner) && {
   struct Storage {
-    std::vector<int32_t> codes;
-    std::string text;
-    std::vector<uint64_t> ends;
+    std::shared_ptr<const void> owner_of_codes;
+    SpillString text;
+    SpillVector<uint64_t> ends;
   };
   const auto storage =
-      std::make_shared<Storage>(Storage{std::move(codes), std::move(text_), std::move(ends_)});
+      std::make_shared<Storage>(Storage{std::move(owner), std::move(text_), std::move(ends_)});
   return {.type = ColumnType::kCategory,
-          .codes = storage->codes,
+          .codes = codes,
           .levels = {storage->text, storage->ends},
           .storage = storage};
 }
@@ -81,7 +82,7 @@ Column CategoryBuilder::Build(std::vector<int32_t> codes) && {
 Column NumbersAsCategory(std::span<const double> numbers) {
   CategoryBuilder builder;
   absl::flat_hash_map<double, int32_t> known;
-  std::vector<int32_t> codes(numbers.size(), kGapCode);
+  SpillVector<int32_t> codes(numbers.size(), kGapCode);
   for (size_t row = 0; row < numbers.size(); ++row) {
     if (std::isnan(numbers[row])) continue;
     const auto [entry, added] = known.try_emplace(numbers[row]);

@@ -19,7 +19,12 @@ class CategoryBuilder {
   StringList levels() const { return {text_, ends_}; }
 
   // The column whose rows have `codes`.
-  Column Build(std::vector<int32_t> codes) &&;
+  template <typename Codes = std::vector<int32_t>>
+  Column Build(Codes codes) && {
+    const auto owner = std::make_shared<const Codes>(std::move(codes));
+    return std::move(*this).Build(*owner, owner);
+  }
+  Column Build(std::span<const int32_t> codes, std::shared_ptr<const void> owner) &&;
 
  private:
   // An open-addressed table that points into the one copy of the text, which may be gigabytes.
@@ -32,9 +37,9 @@ class CategoryBuilder {
   size_t Probe(std::string_view level, uint32_t hash) const;
   void Grow();
 
-  std::vector<Slot> slots_;  // A power of two of them, at most half in use.
-  std::string text_;
-  std::vector<uint64_t> ends_;
+  SpillVector<Slot> slots_;  // A power of two of them, at most half in use.
+  SpillString text_;
+  SpillVector<uint64_t> ends_;
 };
 
 // Refuses more than kMaxDistinctValues.

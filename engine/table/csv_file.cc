@@ -59,6 +59,7 @@ absl::StatusOr<NumberFormats> SettleMarks(const CsvText& body, const CsvLayout& 
   std::vector<DecimalMarkVotes> votes(wanted.size());
   ParallelFor(wanted.size(), [&](size_t i) {
     votes[i] = wanted[i].tentative ? parsed.findings[i].marks : VotesOf(parsed.table.columns[i]);
+    Evict(parsed.table.columns[i]);
   });
   NumberFormats formats = InferNumberFormats(votes, layout.separator);
   const auto had_other_mark = [&](size_t i) {
@@ -74,6 +75,7 @@ absl::Status CheckNoTotals(const Dataset& dataset, std::string_view text) {
     const std::span<const int32_t> codes = column.values.codes;
     if (codes.empty() || codes.back() == kGapCode ||
         std::count(codes.begin(), codes.end(), codes.back()) > 1) {
+      Evict(column.values);
       return false;
     }
     const std::string word = FoldSpelling(column.values.levels[codes.back()]);
@@ -216,6 +218,7 @@ absl::StatusOr<Dataset> InferCsv(std::string_view text, ReadOptions& options) {
                                               .values = std::move(values),
                                               .keeps_spelling = parsed.findings[i].plain_integers,
                                               .format = format};
+    Evict(dataset.columns[i].values);
   });
   FITD_RETURN_IF_ERROR(CheckNoTotals(dataset, text));
   return dataset;

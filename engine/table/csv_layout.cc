@@ -152,7 +152,8 @@ absl::StatusOr<CsvLayout> DetectLayout(std::string_view text, bool whole,
   const size_t header = FindHeader(sample);
   for (size_t i = 0; i <= header; ++i) {
     for (const std::string& cell : sample.rows[i].cells) {
-      if (!IsValidText(cell)) return InvalidTextError(LineAt(text, sample.rows[i].begin), cell);
+      if (!IsValidText(cell))
+        return InvalidTextError(fmt::format("line {}", LineAt(text, sample.rows[i].begin)), cell);
     }
   }
   if (const size_t begin = sample.rows[header].begin;
@@ -177,18 +178,18 @@ absl::StatusOr<CsvLayout> DetectLayout(std::string_view text, bool whole,
 
 bool NeedsMoreText(const absl::Status& status) { return absl::IsOutOfRange(status); }
 
-absl::Status InvalidTextError(size_t line, std::string_view cell) {
+absl::Status InvalidTextError(std::string_view place, std::string_view cell) {
   // UTF-16 has a zero byte in every other place, so a single one is more likely a stray.
   if (std::ranges::count(cell, '\0') == 1) {
     return Error(reason::kMalformedFile,
-                 "line {}: {} holds a NUL character; delete it, or name the file's encoding with "
+                 "{}: {} holds a NUL character; delete it, or name the file's encoding with "
                  "--encoding, such as utf-16",
-                 line, Quote(cell));
+                 place, Quote(cell));
   }
   return Error(reason::kMalformedFile,
-               "line {}: {} is not UTF-8 text; name the file's encoding with --encoding, such as "
+               "{}: {} is not UTF-8 text; name the file's encoding with --encoding, such as "
                "windows-1252 or utf-16",
-               line, Quote(cell));
+               place, Quote(cell));
 }
 
 absl::Status OpenQuoteError(size_t line) {

@@ -28,7 +28,7 @@ absl::StatusOr<CsvLayout> DetectLayout(std::string_view text, bool whole,
 bool NeedsMoreText(const absl::Status& status);
 
 // Refusals that the header and the rows share.
-absl::Status InvalidTextError(size_t line, std::string_view cell);
+absl::Status InvalidTextError(std::string_view place, std::string_view cell);
 absl::Status OpenQuoteError(size_t line);
 absl::Status RowTooLongError(size_t line);
 

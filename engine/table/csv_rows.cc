@@ -1,7 +1,8 @@
 // The text is cut into blocks at line ends. A block's line count bounds its rows, so each gets its
-// own run of slots in the final columns, and all are parsed at once on the guess that they start at
-// the start of a row. A quoted line end makes that guess wrong; it shows when the block before
-// stops somewhere else, and the block is then parsed again from there.
+// own run of slots in the final columns, and a batch of blocks is parsed at once on the guess that
+// they start at the start of a row. A quoted line end makes that guess wrong; it shows when the
+// block before stops somewhere else, and the block is then parsed again from there. Only one batch
+// of the text and of the columns has to be in memory.
 #include "engine/table/csv_rows.h"
 
 #include <fast_float/fast_float.h>
@@ -11,7 +12,7 @@
 #include <cmath>
 #include <cstring>
 
-#include "engine/base/buffer.h"
+#include "engine/base/mapped_memory.h"
 #include "engine/base/parallel.h"
 #include "engine/base/wording.h"
 #include "engine/table/category_builder.h"
@@ -40,6 +41,7 @@ struct Block {
   size_t begin;  // It holds the rows that start from here
   size_t end;    // to before here.
   size_t first_line = 0;
+  size_t slots = 0;
   size_t first_slot = 0;
 
   size_t stop = 0;  // Where the first row that it did not take starts.
@@ -206,7 +208,7 @@ class BlockParser {
     const size_t known = levels.levels().size();
     const int32_t code = levels.Intern(cell);
     if (code == static_cast<int32_t>(known) && !IsValidText(cell) && block_.error.ok()) {
-      block_.error = InvalidTextError(Line(), cell);
+      block_.error = InvalidTextError(fmt::format("line {}", Line()), cell);
     }
     return code;
   }
@@ -233,66 +235,167 @@ size_t CutIntoBlocks(const CsvText& source, size_t width, size_t block_bytes,
                                    text.end(), CsvCursor::IsLineEnd);
     if (end != text.end() && *end++ == '\r' && end != text.end() && *end == '\n') ++end;
     blocks.push_back({begin, static_cast<size_t>(end - text.begin())});
+    Evict(text.substr(begin, blocks.back().end - begin));
   }
   std::vector<size_t> lines(blocks.size());
   ParallelFor(blocks.size(), [&](size_t i) {
-    lines[i] = CountLineEnds(text.substr(blocks[i].begin, blocks[i].end - blocks[i].begin));
+    const std::string_view own = text.substr(blocks[i].begin, blocks[i].end - blocks[i].begin);
+    lines[i] = CountLineEnds(own);
+    Evict(own);
   });
+
   size_t line = source.first_line;
-  size_t slot = 0;
+  size_t slots = 0;
   for (size_t i = 0; i < blocks.size(); ++i) {
-    blocks[i].first_line = line;
-    blocks[i].first_slot = slot;
-    line += lines[i];
+    blocks[i].first_line = std::exchange(line, line + lines[i]);
     // A row also takes a byte for each cell, which keeps many blank lines from costing memory.
     const size_t unterminated = i + 1 == blocks.size();
-    slot += std::min(lines[i] + unterminated, (blocks[i].end - blocks[i].begin) / width + 1);
+    blocks[i].slots =
+        std::min(lines[i] + unterminated, (blocks[i].end - blocks[i].begin) / width + 1);
+    slots += blocks[i].slots;
   }
-  return slot;
+  return slots;
 }
 
-// Closes the holes that blocks with fewer rows than slots left.
-void PackNumbers(std::span<const Block> blocks, double* numbers) {
-  size_t row = 0;
-  for (const Block& block : blocks) {
-    if (row != block.first_slot) {
-      std::memmove(numbers + row, numbers + block.first_slot, block.rows() * sizeof(double));
-    }
-    row += block.rows();
-  }
+// Enough to keep every thread busy; but each block has findings for every column.
+size_t BlocksPerBatch(size_t columns) {
+  constexpr size_t kMaxBlocks = 64;
+  constexpr size_t kMaxFindings = size_t{1} << 16;
+  const auto threads = static_cast<size_t>(ThreadCount());
+  return std::clamp<size_t>(std::min(4 * threads, kMaxFindings / (columns + 1)), 2, kMaxBlocks);
 }
 
-absl::StatusOr<Column> MergeCategories(std::string_view name, std::span<Block> blocks,
-                                       size_t category, std::vector<int32_t> codes) {
-  CategoryBuilder merged;
-  std::vector<int32_t> merged_codes;
-  size_t row = 0;
-  for (Block& block : blocks) {
-    const CategoryBuilder own = std::move(block.categories[category]);
-    merged_codes.assign(own.levels().size(), kGapCode);
-    for (size_t i = 0; i < block.rows(); ++i, ++row) {
-      const int32_t code = codes[block.first_slot + i];
-      if (code != kGapCode && merged_codes[code] == kGapCode) {
-        merged_codes[code] = merged.Intern(own.levels()[code]);
+// The wanted columns as they fill, batch by batch.
+class ColumnFiller {
+ public:
+  ColumnFiller(const CsvText& source, const CsvLayout& layout, std::span<const WantedColumn> wanted,
+               size_t slots)
+      : source_(source),
+        layout_(layout),
+        wanted_(wanted),
+        levels_(std::ranges::count(wanted, false,
+                                   [](const auto& column) { return HoldsNumbers(column.type); })),
+        number_count_((wanted.size() - levels_.size()) * slots),
+        code_count_(levels_.size() * slots),
+        sinks_(layout.names.size()),
+        result_{.findings = std::vector<NumberFindings>(wanted.size())} {
+    for (uint32_t i = 0, categories = 0; i < wanted.size(); ++i) {
+      Sink& sink = sinks_[wanted[i].position];
+      sink = {.column = i,
+              .tentative = wanted[i].tentative,
+              .is_date = wanted[i].type == ColumnType::kDatetime,
+              .mark = wanted[i].format.decimal_mark == ',' ? ',' : '.',
+              .format = wanted[i].format};
+      if (HoldsNumbers(wanted[i].type)) {
+        sink.numbers = numbers_.get() + (i - categories) * slots;
+      } else {
+        sink.category = categories++;
+        sink.codes = codes_.get() + sink.category * slots;
       }
-      codes[row] = code == kGapCode ? kGapCode : merged_codes[code];
     }
-    FITD_RETURN_IF_ERROR(CheckDistinctValues(merged, name));
   }
-  codes.resize(row);
-  return std::move(merged).Build(std::move(codes));
-}
 
-void AddUp(const Block& block, CsvRows& result) {
-  result.bytes_read = block.stop;
-  result.table.rows += block.rows();
-  result.empty_lines.Append(block.lines);
-  for (size_t i = 0; i < result.findings.size(); ++i) {
-    result.findings[i].all_numbers &= block.findings[i].all_numbers;
-    result.findings[i].plain_integers &= block.findings[i].plain_integers;
-    result.findings[i].marks.Add(block.findings[i].marks);
+  // Returns false if it ends in a row whose rest is still to come.
+  absl::StatusOr<bool> AddBatch(std::span<Block> batch) {
+    size_t slot = result_.table.rows;
+    for (Block& block : batch) block.first_slot = std::exchange(slot, slot + block.slots);
+    ParallelFor(batch.size(), [&](size_t i) { Parse(batch[i], batch[i].begin); });
+    for (size_t i = 0; i < batch.size(); ++i) {
+      if (batch[i].begin != result_.bytes_read) Parse(batch[i], result_.bytes_read);
+      FITD_RETURN_IF_ERROR(batch[i].error);
+      AddUp(batch[i]);
+      if (batch[i].needs_more) batch = batch.first(i + 1);
+    }
+    const size_t columns_per_task = batch.size() > 1 ? 1 : std::max<size_t>(wanted_.size(), 1);
+    ParallelBlocks(wanted_.size(), columns_per_task, [&](size_t begin, size_t end) {
+      for (const WantedColumn& column : wanted_.subspan(begin, end - begin)) {
+        const Sink& sink = sinks_[column.position];
+        HoldsNumbers(column.type) ? PackNumbers(batch, sink) : MergeCategories(batch, sink);
+      }
+    });
+    for (const WantedColumn& column : wanted_) {
+      if (HoldsNumbers(column.type)) continue;
+      FITD_RETURN_IF_ERROR(CheckDistinctValues(levels_[sinks_[column.position].category],
+                                               layout_.names[column.position]));
+    }
+    Evict(source_.text.substr(batch.front().begin, batch.back().end - batch.front().begin));
+    Evict(std::as_bytes(std::span(numbers_.get(), number_count_)));
+    Evict(std::as_bytes(std::span(codes_.get(), code_count_)));
+    return !batch.back().needs_more;
   }
-}
+
+  CsvRows Finish() && {
+    const size_t rows = result_.table.rows;
+    result_.table.columns.reserve(wanted_.size());
+    for (const WantedColumn& column : wanted_) {
+      const Sink& sink = sinks_[column.position];
+      result_.table.columns.push_back(
+          HoldsNumbers(column.type)
+              ? Column{.numbers = {sink.numbers, rows}, .storage = numbers_}
+              : std::move(levels_[sink.category]).Build({sink.codes, rows}, codes_));
+    }
+    return std::move(result_);
+  }
+
+ private:
+  void Parse(Block& block, size_t start) const {
+    block = {block.begin, block.end, block.first_line, block.slots, block.first_slot};
+    block.findings.resize(wanted_.size());
+    block.categories.resize(levels_.size());
+    BlockParser(source_, layout_, sinks_, block, start).Parse();
+  }
+
+  void AddUp(const Block& block) {
+    result_.bytes_read = block.stop;
+    result_.table.rows += block.rows();
+    result_.empty_lines.Append(block.lines);
+    for (size_t i = 0; i < wanted_.size(); ++i) {
+      result_.findings[i].all_numbers &= block.findings[i].all_numbers;
+      result_.findings[i].plain_integers &= block.findings[i].plain_integers;
+      result_.findings[i].marks.Add(block.findings[i].marks);
+    }
+  }
+
+  // These two close the holes that blocks with fewer rows than slots left.
+  static void PackNumbers(std::span<const Block> batch, const Sink& sink) {
+    size_t row = batch.front().first_slot;
+    for (const Block& block : batch) {
+      if (row != block.first_slot) {
+        std::memmove(sink.numbers + row, sink.numbers + block.first_slot,
+                     block.rows() * sizeof(double));
+      }
+      row += block.rows();
+    }
+  }
+
+  void MergeCategories(std::span<Block> batch, const Sink& sink) {
+    CategoryBuilder& merged = levels_[sink.category];
+    std::vector<int32_t> merged_codes;
+    size_t row = batch.front().first_slot;
+    for (Block& block : batch) {
+      const CategoryBuilder own = std::move(block.categories[sink.category]);
+      merged_codes.assign(own.levels().size(), kGapCode);
+      for (size_t i = 0; i < block.rows(); ++i, ++row) {
+        const int32_t code = sink.codes[block.first_slot + i];
+        if (code != kGapCode && merged_codes[code] == kGapCode) {
+          merged_codes[code] = merged.Intern(own.levels()[code]);
+        }
+        sink.codes[row] = code == kGapCode ? kGapCode : merged_codes[code];
+      }
+    }
+  }
+
+  const CsvText& source_;
+  const CsvLayout& layout_;
+  const std::span<const WantedColumn> wanted_;
+  std::vector<CategoryBuilder> levels_;  // For each wanted category.
+  const size_t number_count_;
+  const size_t code_count_;
+  const std::shared_ptr<double[]> numbers_ = MakeSpillArray<double>(number_count_);
+  const std::shared_ptr<int32_t[]> codes_ = MakeSpillArray<int32_t>(code_count_);
+  std::vector<Sink> sinks_;
+  CsvRows result_;
+};
 
 }  // namespace
 
@@ -303,64 +406,16 @@ absl::StatusOr<CsvRows> ParseCsvRows(const CsvText& rows, const CsvLayout& layou
   if (slots > kMaxRows) {
     return Error(reason::kLimitExceeded, "the file has more than {} lines", kMaxRows);
   }
-
-  const size_t number_columns = std::count_if(
-      wanted.begin(), wanted.end(), [](const auto& column) { return HoldsNumbers(column.type); });
-  const auto numbers = std::make_shared<Buffer<double>>(number_columns * slots);
-  std::vector<std::vector<int32_t>> codes;
-  std::vector<Sink> sinks(layout.names.size());
-  for (uint32_t i = 0; i < wanted.size(); ++i) {
-    Sink& sink = sinks[wanted[i].position];
-    sink = {.column = i,
-            .tentative = wanted[i].tentative,
-            .is_date = wanted[i].type == ColumnType::kDatetime,
-            .mark = wanted[i].format.decimal_mark == ',' ? ',' : '.',
-            .format = wanted[i].format};
-    if (HoldsNumbers(wanted[i].type)) {
-      sink.numbers = numbers->data() + (i - codes.size()) * slots;
-    } else {
-      sink.category = codes.size();
-      sink.codes = codes.emplace_back(slots).data();
-    }
+  ColumnFiller columns(rows, layout, wanted, slots);
+  const size_t batch_size = BlocksPerBatch(wanted.size());
+  for (size_t first = 0; first < blocks.size(); first += batch_size) {
+    const auto batch =
+        std::span(blocks).subspan(first, std::min(batch_size, blocks.size() - first));
+    FITD_ASSIGN_OR_RETURN(const bool goes_on, columns.AddBatch(batch));
+    if (!goes_on) break;
+    for (Block& done : batch) done = {};
   }
-
-  const auto parse = [&](Block& block, size_t start) {
-    block = {block.begin, block.end, block.first_line, block.first_slot};
-    block.findings.resize(wanted.size());
-    block.categories.resize(codes.size());
-    BlockParser(rows, layout, sinks, block, start).Parse();
-  };
-  ParallelFor(blocks.size(), [&](size_t i) { parse(blocks[i], blocks[i].begin); });
-
-  CsvRows result{.findings = std::vector<NumberFindings>(wanted.size())};
-  for (size_t i = 0; i < blocks.size(); ++i) {
-    if (blocks[i].begin != result.bytes_read) parse(blocks[i], result.bytes_read);
-    FITD_RETURN_IF_ERROR(blocks[i].error);
-    AddUp(blocks[i], result);
-    if (blocks[i].needs_more) blocks.resize(i + 1);
-  }
-
-  result.table.columns.resize(wanted.size());
-  const size_t columns_per_task = blocks.size() > 1 ? 1 : std::max<size_t>(wanted.size(), 1);
-  std::vector<absl::Status> refusals(wanted.size());
-  ParallelBlocks(wanted.size(), columns_per_task, [&](size_t begin, size_t end) {
-    for (size_t i = begin; i < end; ++i) {
-      const Sink& sink = sinks[wanted[i].position];
-      if (HoldsNumbers(wanted[i].type)) {
-        PackNumbers(blocks, sink.numbers);
-        result.table.columns[i] = {.numbers = {sink.numbers, result.table.rows},
-                                   .storage = numbers};
-      } else {
-        absl::StatusOr<Column> merged =
-            MergeCategories(layout.names[wanted[i].position], blocks, sink.category,
-                            std::move(codes[sink.category]));
-        refusals[i] = merged.status();
-        if (merged.ok()) result.table.columns[i] = *std::move(merged);
-      }
-    }
-  });
-  for (const absl::Status& refusal : refusals) FITD_RETURN_IF_ERROR(refusal);
-  return result;
+  return std::move(columns).Finish();
 }
 
 }  // namespace fitd

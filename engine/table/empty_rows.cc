@@ -37,7 +37,7 @@ absl::Status EmptyLines::Restore(Table& table) {
   }
   const size_t first_row = rows_ - table.rows;
   const auto spread = [&]<typename T>(std::span<const T> values, T missing) {
-    std::vector<T> all;
+    SpillVector<T> all;
     all.reserve(values.size() + added);
     auto next = values.begin();
     for (const Run& run : inner) {
@@ -55,7 +55,7 @@ absl::Status EmptyLines::Restore(Table& table) {
     }
     // The levels stay where they are.
     const auto storage =
-        std::make_shared<std::pair<std::vector<int32_t>, decltype(column.storage)>>(
+        std::make_shared<std::pair<SpillVector<int32_t>, decltype(column.storage)>>(
             spread(column.codes, kGapCode), column.storage);
     column.codes = storage->first;
     column.storage = storage;

@@ -44,7 +44,7 @@ class EmptyLines {
   void AddRun(Run run);
 
   size_t rows_ = 0;
-  std::vector<Run> runs_;  // Of empty rows, in order.
+  SpillVector<Run> runs_;  // Of empty rows, in order.
   size_t inner_blank_lines_ = 0;
   size_t trailing_blank_lines_ = 0;
 };

@@ -8,26 +8,6 @@
 namespace fitd {
 namespace {
 
-constexpr size_t kSignatureBytes = 8;
-
-absl::Status CheckIsText(std::string_view start) {
-  static constexpr std::pair<std::string_view, std::string_view> kSignatures[] = {
-      {"PK\x03\x04", "an Excel workbook or a ZIP archive"},
-      {"\xD0\xCF\x11\xE0", "an Excel workbook"},
-      {"PAR1\x15", "a Parquet file"},
-      {"ARROW1", "an Arrow or Feather file"},
-      {"\x28\xB5\x2F\xFD", "a Zstandard archive"},
-      {"\xFD\x37zXZ", "an xz archive"},
-      {"%PDF-", "a PDF document"}};
-  for (const auto& [signature, kind] : kSignatures) {
-    if (start.starts_with(signature)) {
-      return Error(reason::kMalformedFile,
-                   "the file is {}; save it as CSV or JSON, gzipped if you like", kind);
-    }
-  }
-  return absl::OkStatus();
-}
-
 // Empty while `text`, the file's start, is too short to tell.
 absl::StatusOr<std::optional<bool>> ReadsAsJson(std::string_view text, bool whole,
                                                 const ReadOptions& options) {
@@ -40,31 +20,9 @@ absl::StatusOr<std::optional<bool>> ReadsAsJson(std::string_view text, bool whol
 
 }  // namespace
 
-absl::StatusOr<std::string_view> TextDecoder::Decode(std::string_view bytes, bool last) {
-  if (!started_) {
-    if (!head_.empty() || bytes.size() < kSignatureBytes) bytes = head_ += bytes;
-    if (bytes.size() < kSignatureBytes && !last) return std::string_view();
-    started_ = true;
-    FITD_RETURN_IF_ERROR(CheckIsText(bytes));
-    if (bytes.starts_with(kGzipSignature)) gunzip_.emplace();
-    if (!encoding_.empty()) {
-      FITD_ASSIGN_OR_RETURN(transcoder_, Transcoder::Open(encoding_));
-    }
-  }
-  if (gunzip_) {
-    unpacked_.clear();
-    FITD_RETURN_IF_ERROR(gunzip_->Append(bytes, last, unpacked_));
-    bytes = unpacked_;
-  }
-  if (!transcoder_) return bytes;
-  transcoded_.clear();
-  FITD_RETURN_IF_ERROR(transcoder_->Append(bytes, last, transcoded_));
-  return transcoded_;
-}
-
 absl::StatusOr<Dataset> InferFile(std::string_view bytes, ReadOptions& options) {
   TextDecoder decoder(options.encoding);
-  FITD_ASSIGN_OR_RETURN(const std::string_view text, decoder.Decode(bytes, /*last=*/true));
+  FITD_ASSIGN_OR_RETURN(const std::string_view text, decoder.DecodeAll(bytes));
   FITD_ASSIGN_OR_RETURN(const std::optional<bool> is_json,
                         ReadsAsJson(text, /*whole=*/true, options));
   const ColumnFormat named = options.named_format();
@@ -77,7 +35,7 @@ absl::StatusOr<Dataset> InferFile(std::string_view bytes, ReadOptions& options) 
 
 absl::StatusOr<Table> ReadFile(std::string_view bytes, const ReadOptions& options,
                                std::span<const Field> fields) {
-  return FileStream(options, {fields.begin(), fields.end()}).Add(bytes, /*last=*/true);
+  return FileStream(options, {fields.begin(), fields.end()}).ReadAll(bytes);
 }
 
 Dataset::Reread RereadOf(std::string_view bytes, ReadOptions options,
@@ -87,7 +45,7 @@ Dataset::Reread RereadOf(std::string_view bytes, ReadOptions options,
   return [bytes, options, storage = std::move(storage)](
              std::span<const Field> fields, EmptyRows empty_rows, std::vector<Warning>& warnings) {
     FileStream file(options, {fields.begin(), fields.end()}, empty_rows);
-    absl::StatusOr<Table> table = file.Add(bytes, /*last=*/true);
+    absl::StatusOr<Table> table = file.ReadAll(bytes);
     warnings = file.warnings();
     return table;
   };
@@ -101,17 +59,31 @@ FileStream::FileStream(ReadOptions options, std::vector<Field> fields, EmptyRows
   for (Field& field : fields_) field.format = options_.named_format().Or(field.format);
 }
 
-absl::StatusOr<Table> FileStream::Add(std::string_view bytes, bool last) {
-  FITD_ASSIGN_OR_RETURN(std::string_view text, decoder_.Decode(bytes, last));
-  if (last && pending_.empty()) return Parse(text, last);
-  pending_ += text;
-  if (!last && pending_.size() < retry_at_) return Table{};
-  std::string_view rest = pending_;
-  FITD_ASSIGN_OR_RETURN(Table table, Parse(rest, last));
-  pending_.erase(0, pending_.size() - rest.size());
-  // Doubling keeps the work linear when one row arrives in many small pieces.
-  retry_at_ = 2 * pending_.size();
-  return table;
+absl::Status FileStream::Add(std::string_view bytes, bool last,
+                             absl::FunctionRef<absl::Status(const Table&, bool last)> take) {
+  const auto parse = [&](bool is_end) {
+    std::string_view rest = pending_;
+    FITD_ASSIGN_OR_RETURN(const Table table, Parse(rest, is_end));
+    pending_.erase(0, pending_.size() - rest.size());
+    // Doubling keeps the work linear when one row arrives in many small pieces.
+    retry_at_ = 2 * pending_.size();
+    return is_end || table.rows > 0 ? take(table, is_end) : absl::OkStatus();
+  };
+  // Each piece is parsed when the next has come, so that the end goes with the last one.
+  bool has_piece = false;
+  FITD_RETURN_IF_ERROR(decoder_.Decode(bytes, last, [&](std::string_view text) {
+    if (text.empty()) return absl::OkStatus();
+    if (std::exchange(has_piece, true) && pending_.size() >= retry_at_)
+      FITD_RETURN_IF_ERROR(parse(/*is_end=*/false));
+    pending_ += text;
+    return absl::OkStatus();
+  }));
+  return last || pending_.size() >= retry_at_ ? parse(last) : absl::OkStatus();
+}
+
+absl::StatusOr<Table> FileStream::ReadAll(std::string_view bytes) {
+  FITD_ASSIGN_OR_RETURN(std::string_view text, decoder_.DecodeAll(bytes));
+  return Parse(text, /*last=*/true);
 }
 
 absl::StatusOr<Table> FileStream::Parse(std::string_view& text, bool last) {

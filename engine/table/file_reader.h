@@ -4,9 +4,8 @@
 #include <optional>
 
 #include "engine/table/dataset.h"
-#include "engine/table/gunzip.h"
 #include "engine/table/row_parser.h"
-#include "engine/table/transcoder.h"
+#include "engine/table/text_decoder.h"
 
 namespace fitd {
 
@@ -20,25 +19,6 @@ absl::StatusOr<Table> ReadFile(std::string_view bytes, const ReadOptions& option
 Dataset::Reread RereadOf(std::string_view bytes, ReadOptions options,
                          std::shared_ptr<const void> storage = nullptr);
 
-// Turns a file's bytes into UTF-8, a piece at a time.
-class TextDecoder {
- public:
-  explicit TextDecoder(std::string encoding) : encoding_(std::move(encoding)) {}
-
-  // Returns the next text, which is `bytes` itself where they need no change, and else lasts until
-  // the next call.
-  absl::StatusOr<std::string_view> Decode(std::string_view bytes, bool last);
-
- private:
-  std::string encoding_;
-  bool started_ = false;
-  std::string head_;  // The first pieces, while they are too short to hold a signature.
-  std::optional<Gunzip> gunzip_;
-  std::string unpacked_;
-  std::optional<Transcoder> transcoder_;
-  std::string transcoded_;
-};
-
 // Reads a file of any size in bounded memory. However its bytes are cut, the rows are the same.
 class FileStream {
  public:
@@ -46,8 +26,12 @@ class FileStream {
   FileStream(ReadOptions options, std::vector<Field> fields,
              EmptyRows empty_rows = EmptyRows::kSkip);
 
-  // Takes the next bytes, and returns the rows that are ready, which may be none.
-  absl::StatusOr<Table> Add(std::string_view bytes, bool last);
+  // Takes the next bytes, and gives `take` the rows that are ready, a few megabytes of text at a
+  // time. The last table, and only that, may have no rows.
+  absl::Status Add(std::string_view bytes, bool last,
+                   absl::FunctionRef<absl::Status(const Table&, bool last)> take);
+  // In place of Add(), for all the bytes at once.
+  absl::StatusOr<Table> ReadAll(std::string_view bytes);
 
   // Complete after the last piece.
   std::vector<Warning> warnings() const;

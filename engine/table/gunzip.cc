@@ -11,7 +11,7 @@ namespace {
 
 constexpr size_t kAlwaysAllowedBytes = size_t{256} << 20;
 constexpr size_t kMaxGrowth = 200;
-constexpr size_t kMaxBytes = size_t{16} << 30;
+constexpr size_t kUnpackedPieceBytes = size_t{4} << 20;
 
 }  // namespace
 
@@ -24,7 +24,9 @@ Gunzip::Gunzip()
   if (inflateInit2(stream_.get(), MAX_WBITS + kGzipOnly) != Z_OK) throw std::bad_alloc();
 }
 
-absl::Status Gunzip::Append(std::string_view bytes, bool last, std::string& out) {
+absl::Status Gunzip::Unpack(std::string_view bytes, bool last,
+                            absl::FunctionRef<absl::Status(std::string_view)> take) {
+  std::string out;
   z_stream& stream = *stream_;
   for (bool filled = false; !bytes.empty() || (filled && !at_end_);) {
     if (std::exchange(at_end_, false)) inflateReset(&stream);
@@ -44,14 +46,17 @@ absl::Status Gunzip::Append(std::string_view bytes, bool last, std::string& out)
     bytes.remove_prefix(offered - stream.avail_in);
     packed_ += offered - stream.avail_in;
     unpacked_ += sizeof(buffer) - stream.avail_out;
-    if (unpacked_ > std::clamp(kMaxGrowth * packed_, kAlwaysAllowedBytes, kMaxBytes)) {
-      return Error(
-          reason::kLimitExceeded,
-          "the gzip file unpacks to more than {} times its size or {} GiB; send it unpacked",
-          kMaxGrowth, kMaxBytes >> 30);
+    if (unpacked_ > std::max(kMaxGrowth * packed_, kAlwaysAllowedBytes)) {
+      return Error(reason::kLimitExceeded,
+                   "the gzip file unpacks to more than {} times its size; send it unpacked",
+                   kMaxGrowth);
     }
     out.append(reinterpret_cast<const char*>(buffer), sizeof(buffer) - stream.avail_out);
+    if (out.size() < kUnpackedPieceBytes) continue;
+    FITD_RETURN_IF_ERROR(take(out));
+    out.clear();
   }
+  FITD_RETURN_IF_ERROR(take(out));
   if (!last || at_end_) return absl::OkStatus();
   return Error(reason::kMalformedFile, "the gzip file is cut short; copy or pack it again");
 }

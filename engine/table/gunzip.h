@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/functional/function_ref.h>
+
 #include <memory>
 #include <string>
 #include <string_view>
@@ -13,13 +15,14 @@ namespace fitd {
 inline constexpr std::string_view kGzipSignature = "\x1F\x8B";
 
 // Unpacks a gzip file, a piece at a time. Tables shrink about tenfold, so it refuses one that grows
-// to more than 200 times its size once it is past 256 MiB, or past 16 GiB at all.
+// to more than 200 times its size once it is past 256 MiB.
 class Gunzip {
  public:
   Gunzip();
 
-  // Appends to `out`.
-  absl::Status Append(std::string_view bytes, bool last, std::string& out);
+  // Gives `take` what `bytes` unpack to, a few megabytes at a time.
+  absl::Status Unpack(std::string_view bytes, bool last,
+                      absl::FunctionRef<absl::Status(std::string_view)> take);
 
  private:
   std::shared_ptr<z_stream_s> stream_;

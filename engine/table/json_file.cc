@@ -75,8 +75,8 @@ class JsonParser : public RowParser {
   static constexpr size_t kNoField = SIZE_MAX;
 
   struct Sink {
-    std::vector<double> numbers;
-    std::vector<int32_t> codes;
+    SpillVector<double> numbers;
+    SpillVector<int32_t> codes;
     CategoryBuilder levels;
     size_t exact_rows = 0;  // One past the last row that had the field's very name.
   };
@@ -107,12 +107,12 @@ class JsonParser : public RowParser {
     const bool takes_lists = field.type == ColumnType::kArray;
     if (cell.kind == JsonCell::kNested || (cell.kind == JsonCell::kList && !takes_lists)) {
       return Error(
-          reason::kMalformedValue, "line {}, column {}: a cell must be {}", rows_.line(),
+          reason::kMalformedValue, "{}, column {}: a cell must be {}", rows_.place(),
           Quote(field.name),
           takes_lists ? "a list of numbers, or null" : "a number, a string, true, false or null");
     }
     if (!HoldsNumbers(field.type)) {
-      if (!IsValidText(cell.text)) return InvalidTextError(rows_.line(), cell.text);
+      if (!IsValidText(cell.text)) return InvalidTextError(rows_.place(), cell.text);
       sink.codes.resize(row + 1, kGapCode);
       sink.codes[row] = sink.levels.Intern(cell.text);
       return CheckDistinctValues(sink.levels, field.name);
@@ -123,7 +123,7 @@ class JsonParser : public RowParser {
         is_typed ? ParseNumber(cell.text) : ParseCell(cell.text, field);
     if (!is_typed && field.type == ColumnType::kNumber && field.format.decimal_mark == 0)
       open_marks_.Watch(cell.text);
-    if (!value) return BadCellError(fmt::format("line {}", rows_.line()), field, cell.text);
+    if (!value) return BadCellError(rows_.place(), field, cell.text);
     sink.numbers.resize(row + 1, kGap);
     sink.numbers[row] = *value;
     return absl::OkStatus();
@@ -141,7 +141,7 @@ class JsonParser : public RowParser {
 
 // A column while it has held only numbers.
 struct Tentative {
-  std::vector<double> numbers;
+  SpillVector<double> numbers;
   bool all_numbers = true;
   bool plain_integers = true;
   bool nested = false;

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "engine/base/loop_deadline.h"
+#include "engine/base/mapped_memory.h"
 #include "engine/base/wording.h"
 #include "engine/table/arrays.h"
 #include "engine/table/csv_layout.h"
@@ -9,6 +11,8 @@
 
 namespace fitd {
 namespace {
+
+constexpr size_t kEvictionBytes = size_t{4} << 20;
 
 JsonCell ReadCell(simdjson::ondemand::value value) {
   const std::string_view token = Trim(value.raw_json_token());
@@ -36,15 +40,23 @@ inline absl::StatusOr<size_t> JsonRows::NumberOf(std::string_view name, size_t g
     number = numbers_.try_emplace(std::string(name), names_.size()).first->second;
   }
   if (number == names_.size()) {
-    if (!IsValidText(name)) return InvalidTextError(line(), name);
+    if (!IsValidText(name)) return InvalidTextError(place(), name);
     if (number == kMaxColumns)
       return Error(reason::kLimitExceeded, "the table has more than {} columns", kMaxColumns);
     names_.emplace_back(name);
     last_object_.push_back(0);
   }
   if (std::exchange(last_object_[number], objects_) != objects_) return number;
-  return Error(reason::kMalformedFile, "line {}: the object has {} twice; remove one", line(),
+  return Error(reason::kMalformedFile, "{}: the object has {} twice; remove one", place(),
                Quote(name));
+}
+
+// A program writes a whole array on one line.
+std::string JsonRows::place() const {
+  const size_t line = splitter_.line();
+  if (!splitter_.is_array()) return fmt::format("line {}", line);
+  return line == 1 ? fmt::format("row {}", objects_)
+                   : fmt::format("row {} on line {}", objects_, line);
 }
 
 absl::StatusOr<bool> JsonRows::Next(std::string_view& text, bool last, Visit visit) {
@@ -52,6 +64,11 @@ absl::StatusOr<bool> JsonRows::Next(std::string_view& text, bool last, Visit vis
   if (object.empty()) return false;
   padded_.assign(object).append(simdjson::SIMDJSON_PADDING, ' ');
   ++objects_;
+  if (last && (resident_bytes_ += object.size()) > kEvictionBytes) {
+    Evict(std::string_view(text.begin() - resident_bytes_, text.begin()));
+    resident_bytes_ = 0;
+    CheckLoopDeadline();
+  }
   try {
     simdjson::ondemand::document document =
         parser_.iterate(padded_.data(), object.size(), padded_.size());
@@ -62,11 +79,11 @@ absl::StatusOr<bool> JsonRows::Next(std::string_view& text, bool last, Visit vis
       guess = name + 1;
     }
   } catch (const simdjson::simdjson_error& error) {
-    if (error.error() == simdjson::UTF8_ERROR) return InvalidTextError(line(), object);
+    if (error.error() == simdjson::UTF8_ERROR) return InvalidTextError(place(), object);
     return Error(
         reason::kMalformedFile,
-        "line {}: {} is not valid JSON; look for a missing or extra comma, colon or double quote",
-        line(), Quote(object));
+        "{}: {} is not valid JSON; look for a missing or extra comma, colon or double quote",
+        place(), Quote(object));
   }
   return true;
 }

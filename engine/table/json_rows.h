@@ -24,7 +24,8 @@ class JsonRows {
   // Returns false if `text` has no further complete object.
   absl::StatusOr<bool> Next(std::string_view& text, bool last, Visit visit);
 
-  size_t line() const { return splitter_.line(); }
+  // Of the last object, as in "line 3" or "row 501".
+  std::string place() const;
   const std::vector<std::string>& names() const { return names_; }
 
  private:
@@ -37,6 +38,7 @@ class JsonRows {
   absl::flat_hash_map<std::string, size_t> numbers_;
   std::vector<size_t> last_object_;  // That had each name.
   size_t objects_ = 0;
+  size_t resident_bytes_ = 0;  // Of the text before the next object.
 };
 
 }  // namespace fitd

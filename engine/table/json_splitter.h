@@ -21,6 +21,7 @@ class JsonSplitter {
 
   // Where the object that was just returned starts.
   size_t line() const { return object_line_; }
+  bool is_array() const { return place_ != Place::kStart && place_ != Place::kBetweenLines; }
 
  private:
   enum class Place { kStart, kBetweenLines, kArrayStart, kAfterElement, kAfterComma, kAfterArray };

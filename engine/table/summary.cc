@@ -119,7 +119,7 @@ NumberSummary SummarizeNumbers(std::span<const double> numbers, Rows rows) {
 }
 
 LevelCounts CountLevels(const Column& column, Rows rows) {
-  LevelCounts result{std::vector<size_t>(column.levels.size())};
+  LevelCounts result{SpillVector<size_t>(column.levels.size())};
   rows.ForEach([&](size_t, size_t row) {
     const int32_t code = column.codes[row];
     ++(code == kGapCode ? result.gaps : result.counts[code]);
@@ -135,10 +135,13 @@ ColumnSummary Summarize(const Column& column, Rows rows) {
 
 std::vector<double> SortedValues(std::span<const double> numbers, Rows rows, size_t limit) {
   const size_t count = std::min(rows.size(), limit);
-  std::vector<double> values(count);
+  std::vector<double> values;
   if (count == rows.size()) {
-    rows.ForEach([&](size_t i, size_t row) { values[i] = numbers[row]; });
+    rows.ForEach([&](size_t, size_t row) {
+      if (!std::isnan(numbers[row])) values.push_back(numbers[row]);
+    });
   } else {
+    values.resize(count);
     Random random(0);
     const std::vector<RowIndex> drawn = DrawSpread(rows, count, random);
     // In a loop of their own, many of these reads miss the cache at once.

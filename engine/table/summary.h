@@ -20,7 +20,7 @@ struct NumberSummary {
 };
 
 struct LevelCounts {
-  std::vector<size_t> counts;  // For each code.
+  SpillVector<size_t> counts;  // For each code.
   size_t gaps = 0;
 };
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "engine/base/mapped_memory.h"
 #include "engine/base/wording.h"
 #include "engine/table/spelling.h"
 
@@ -43,9 +44,22 @@ class NameIndex {
 
 }  // namespace
 
-Column NumberColumn(std::vector<double> numbers) {
-  auto storage = std::make_shared<const std::vector<double>>(std::move(numbers));
-  return {.type = ColumnType::kNumber, .numbers = *storage, .storage = storage};
+Table Slice(const Table& table, size_t begin, size_t end) {
+  Table slice{end - begin, table.columns};
+  for (Column& column : slice.columns) {
+    if (column.type == ColumnType::kNumber) {
+      column.numbers = column.numbers.subspan(begin, slice.rows);
+    } else {
+      column.codes = column.codes.subspan(begin, slice.rows);
+    }
+  }
+  return slice;
+}
+
+void Evict(const Column& column) {
+  Evict(std::as_bytes(column.numbers));
+  Evict(std::as_bytes(column.codes));
+  Evict(column.levels.text);
 }
 
 absl::StatusOr<size_t> FindColumn(std::span<const std::string> names, std::string_view name) {

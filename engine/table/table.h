@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "engine/base/spill.h"
 #include "engine/base/status.h"
 #include "engine/table/column_format.h"
 
@@ -90,7 +91,17 @@ struct Table {
   std::shared_ptr<const void> storage;
 };
 
-Column NumberColumn(std::vector<double> numbers);
+template <typename Numbers = std::vector<double>>
+Column NumberColumn(Numbers numbers) {
+  const auto storage = std::make_shared<const Numbers>(std::move(numbers));
+  return {.type = ColumnType::kNumber, .numbers = *storage, .storage = storage};
+}
+
+// The rows from `begin` to before `end`. It views `table`.
+Table Slice(const Table& table, size_t begin, size_t end);
+
+// Says that the column's values will not be needed soon.
+void Evict(const Column& column);
 
 // The position of `name` among `names`. Failing an exact match, one that differs only in spelling
 // (see FoldSpelling) will do. Else the error suggests the nearest.

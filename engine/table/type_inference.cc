@@ -125,7 +125,7 @@ bool InferArrays(InferredColumn& column) {
 }
 
 InferredColumn InferColumn(std::string name, Column strings, const ColumnFormat& known) {
-  const std::vector<size_t> counts = CountLevels(strings, Rows::All(strings.codes.size())).counts;
+  const SpillVector<size_t> counts = CountLevels(strings, Rows::All(strings.codes.size())).counts;
   InferredColumn column{.name = std::move(name),
                         .type = ColumnType::kCategory,
                         .values = std::move(strings),
@@ -142,7 +142,7 @@ InferredColumn InferColumn(std::string name, Column strings, const ColumnFormat&
 }
 
 absl::StatusOr<Column> ParseLevels(const Column& strings, const Field& field) {
-  std::vector<double> values(strings.levels.size());
+  SpillVector<double> values(strings.levels.size());
   for (size_t code = 0; code < values.size(); ++code) {
     const std::optional<double> value = ParseCell(strings.levels[code], field);
     if (!value) {
@@ -152,7 +152,7 @@ absl::StatusOr<Column> ParseLevels(const Column& strings, const Field& field) {
     }
     values[code] = *value;
   }
-  std::vector<double> numbers;
+  SpillVector<double> numbers;
   numbers.reserve(strings.codes.size());
   for (const int32_t code : strings.codes)
     numbers.push_back(code == kGapCode ? kGap : values[code]);

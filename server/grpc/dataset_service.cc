@@ -32,9 +32,12 @@ class DatasetService final : public v1::DatasetService::Service {
 
       FITD_ASSIGN_OR_RETURN(Draft draft, rpc.registry().store.blobs->NewDraft());
       FITD_RETURN_IF_ERROR(rpc.ReadChunks(*reader, message, [&](const v1::FileChunk& chunk) {
-        return rpc.AppendUpload(draft, chunk.content());
+        return rpc.AppendUpload(draft, chunk.content(), backend_.options.max_upload_mb);
       }));
-      return rpc.registry().datasets.Add(name, std::move(draft), options, replace);
+      return rpc.InTurn([&] {
+        return rpc.registry().datasets.Add(name, std::move(draft), options, replace,
+                                           rpc.deadline());
+      });
     });
   }
 

@@ -4,12 +4,12 @@
 #include <grpc/support/log.h>
 #include <grpcpp/health_check_service_interface.h>
 #include <grpcpp/resource_quota.h>
-#include <grpcpp/security/server_credentials.h>
 #include <grpcpp/server.h>
 #include <grpcpp/server_builder.h>
 
 #include "grpc/health/v1/health.pb.h"
 #include "server/grpc/call_queue.h"
+#include "server/grpc/credentials.h"
 #include "server/grpc/services.h"
 #include "server/logging.h"
 
@@ -21,16 +21,8 @@ constexpr int kShortCallThreads = 128;
 constexpr int kMaxCallsPerConnection = 512;
 // A peer that vanishes without a word would hold its streams for ever.
 constexpr int kKeepAliveMilliseconds = 60'000;
-
-std::shared_ptr<grpc::ServerCredentials> CredentialsFor(const Tls& tls) {
-  if (!tls.context) return grpc::InsecureServerCredentials();
-  grpc::SslServerCredentialsOptions options(
-      tls.client_authority.empty() ? GRPC_SSL_DONT_REQUEST_CLIENT_CERTIFICATE
-                                   : GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY);
-  options.pem_root_certs = tls.client_authority;
-  options.pem_key_cert_pairs.push_back({tls.key, tls.certificate});
-  return grpc::SslServerCredentials(options);
-}
+// gRPC's own default ends the connection of a client that pings more often than every five minutes.
+constexpr int kLeastPingMilliseconds = 500;
 
 std::vector<GrpcService> MakeServices(Backend& backend) {
   std::vector<GrpcService> services = {MakeModelService(backend), MakeDatasetService(backend),
@@ -50,6 +42,10 @@ void SetLimits(const ServerOptions& options, grpc::ServerBuilder& builder) {
                                .SetMaxThreads(options.max_streams + kShortCallThreads));
   builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS, kMaxCallsPerConnection);
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, kKeepAliveMilliseconds);
+  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS,
+                             kLeastPingMilliseconds);
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
   // Calls in progress go on, for however long, on the old connection.
   if (options.max_connection_seconds > 0) {
     builder.AddChannelArgument(GRPC_ARG_MAX_CONNECTION_AGE_MS,
@@ -60,6 +56,7 @@ void SetLimits(const ServerOptions& options, grpc::ServerBuilder& builder) {
 }  // namespace
 
 struct GrpcServer::State {
+  std::shared_ptr<grpc::ServerCredentials> credentials;
   std::vector<GrpcService> services;
   std::vector<std::unique_ptr<CallQueue>> queues;
   std::unique_ptr<grpc::experimental::ExternalConnectionAcceptor> acceptor;
@@ -84,8 +81,9 @@ absl::StatusOr<std::unique_ptr<GrpcServer>> GrpcServer::Start(Backend& backend, 
   auto result = std::make_unique<GrpcServer>();
   State& state = *result->state_;
   grpc::ServerBuilder builder;
+  state.credentials = CredentialsFor(tls);
   state.acceptor = builder.experimental().AddExternalConnectionAcceptor(
-      grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD, CredentialsFor(tls));
+      grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD, state.credentials);
   SetLimits(backend.options, builder);
   state.services = MakeServices(backend);
   for (const GrpcService& service : state.services) builder.RegisterService(service.handlers.get());
@@ -95,6 +93,8 @@ absl::StatusOr<std::unique_ptr<GrpcServer>> GrpcServer::Start(Backend& backend, 
   if (!state.server) {
     return Error(reason::kInvalidRequest, "gRPC cannot start; --log-level debug shows its reasons");
   }
+  for (const GrpcService& service : state.services)
+    state.server->GetHealthCheckService()->SetServingStatus(service.name, true);
   for (const auto& queue : state.queues) {
     for (const GrpcService& service : state.services) {
       if (service.offer) service.offer(*queue);

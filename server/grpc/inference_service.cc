@@ -11,7 +11,8 @@ namespace {
 using grpc::ServerContext;
 using Inference = inference::GRPCInferenceService;
 using LiveMethod = Inference::WithRawMethod_ServerLive<Inference::Service>;
-using InferenceMethods = Inference::WithRawMethod_ModelInfer<LiveMethod>;
+using ReadyMethod = Inference::WithRawMethod_ServerReady<LiveMethod>;
+using InferenceMethods = Inference::WithRawMethod_ModelInfer<ReadyMethod>;
 
 constexpr QueuedMethod<LiveMethod, inference::ServerLiveRequest, inference::ServerLiveResponse>
     kLiveMethod = {"ServerLive", &LiveMethod::RequestServerLive,
@@ -22,11 +23,21 @@ constexpr QueuedMethod<LiveMethod, inference::ServerLiveRequest, inference::Serv
                      return absl::OkStatus();
                    }};
 
+constexpr QueuedMethod<ReadyMethod, inference::ServerReadyRequest, inference::ServerReadyResponse>
+    kReadyMethod = {"ServerReady", &ReadyMethod::RequestServerReady,
+                    [](Backend&, const inference::ServerReadyRequest&, size_t) { return true; },
+                    [](Call& call, const inference::ServerReadyRequest&, size_t,
+                       inference::ServerReadyResponse& response) {
+                      response.set_ready(call.backend().ready);
+                      return absl::OkStatus();
+                    }};
+
 absl::Status InferInKind(Call& call, const inference::ModelInferRequest& request, size_t bytes,
                          inference::ModelInferResponse& response) {
-  // Triton's clients send raw tensors, and can read no others.
+  // Triton's clients read only raw tensors, also the one for Java, which sends typed ones. Others
+  // that send typed tensors read those.
   const TensorForm form =
-      request.raw_input_contents().empty() ? TensorForm::kTyped : TensorForm::kRaw;
+      request.raw_input_contents().empty() ? TensorForm::kBoth : TensorForm::kRaw;
   return Infer(call, request, bytes, form, response);
 }
 
@@ -38,19 +49,11 @@ constexpr QueuedMethod<InferenceMethods, inference::ModelInferRequest,
           return IsQuick(backend, ReferenceTo(request.model_name(), request.model_version()),
                          bytes);
         },
-        InferInKind};
+        InferInKind, &inference::ModelInferRequest::model_name};
 
 class InferenceService final : public InferenceMethods {
  public:
   explicit InferenceService(Backend& backend) : backend_(backend) {}
-
-  grpc::Status ServerReady(ServerContext* context, const inference::ServerReadyRequest*,
-                           inference::ServerReadyResponse* response) override {
-    return Rpc(backend_, context, "ServerReady").Serve([&] {
-      response->set_ready(backend_.ready);
-      return absl::OkStatus();
-    });
-  }
 
   grpc::Status ServerMetadata(ServerContext* context, const inference::ServerMetadataRequest*,
                               inference::ServerMetadataResponse* response) override {
@@ -89,6 +92,7 @@ GrpcService MakeInferenceService(Backend& backend) {
   const auto service = std::make_shared<InferenceService>(backend);
   return {Inference::service_full_name(), service, [service](CallQueue& queue) {
             Offer(queue, *service, kLiveMethod);
+            Offer(queue, *service, kReadyMethod);
             Offer(queue, *service, kInferMethod);
           }};
 }

@@ -81,6 +81,16 @@ class JobService final : public v1::JobService::Service {
     });
   }
 
+  grpc::Status DeleteJob(ServerContext* context, const v1::DeleteJobRequest* request,
+                         v1::DeleteJobResponse*) override {
+    Rpc rpc(backend_, context, "DeleteJob");
+    return rpc.Serve([&] {
+      FITD_RETURN_IF_ERROR(VisibleJob(rpc, request->id()).status());
+      rpc.set_result(request->id());
+      return backend_.jobs.Delete(request->id());
+    });
+  }
+
  private:
   Backend& backend_;
 };

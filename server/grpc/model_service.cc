@@ -15,7 +15,8 @@ using grpc::ServerContext;
 using ModelMethods = v1::ModelService::WithRawMethod_Predict<StreamMethod>;
 
 constexpr QueuedMethod<ModelMethods, v1::PredictRequest, v1::PredictResponse> kPredictMethod = {
-    "Predict", &ModelMethods::RequestPredict, IsQuick<v1::PredictRequest>, Predict};
+    "Predict", &ModelMethods::RequestPredict, IsQuick<v1::PredictRequest>, Predict,
+    &v1::PredictRequest::model};
 
 absl::StatusOr<v1::ListLearnersResponse> LearnerPage(const v1::ListLearnersRequest& request) {
   FITD_ASSIGN_OR_RETURN(const int64_t size, PageSize(request.page_size()));
@@ -94,9 +95,8 @@ class ModelService final : public ModelMethods {
       v1::EvaluateStreamRequest message;
       if (!rpc.Read(*reader, message)) return Rpc::BrokenUpload();
       FITD_ASSIGN_OR_RETURN(FileEvaluation evaluation, FileEvaluation::Start(rpc, message));
-      FITD_RETURN_IF_ERROR(rpc.ReadChunks(*reader, message, [&](const v1::FileChunk& chunk) {
-        return evaluation.Take(chunk, rpc.deadline());
-      }));
+      FITD_RETURN_IF_ERROR(rpc.ReadChunks(
+          *reader, message, [&](const v1::FileChunk& chunk) { return evaluation.Take(chunk); }));
       return evaluation.Finish();
     });
   }

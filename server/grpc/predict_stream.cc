@@ -19,6 +19,7 @@ constexpr size_t kMaxRequestsReadAhead = 32;
 class QueuedStream final : public CallQueue::Resident {
  public:
   QueuedStream(CallQueue& queue, StreamMethod& service) : Resident(queue), service_(service) {
+    context_.AsyncNotifyWhenDone(&done_);
     service.RequestPredictStream(&context_, &stream_, queue.get(), queue.get(), &arrived_);
   }
 
@@ -37,7 +38,8 @@ class QueuedStream final : public CallQueue::Resident {
       answers_.push_back(std::move(response));
       return absl::OkStatus();
     });
-    if (absl::Status seated = rpc.Run([&] { return rpc.TakeSeat(); }); !seated.ok())
+    if (absl::Status seated = rpc.Run([&] { return rpc.TakeSeat(Rpc::Polling::kOff); });
+        !seated.ok())
       ending_ = std::move(seated);
     Advance();
   }
@@ -46,7 +48,7 @@ class QueuedStream final : public CallQueue::Resident {
   void Advance() {
     if (is_on_own_thread_ || is_writing_) return;
     if (is_finished_) {
-      if (!is_reading_) delete this;
+      if (!is_reading_ && is_done_) delete this;
       return;
     }
     if (!ending_ && requests_.empty() && has_input_ended_)
@@ -98,7 +100,8 @@ class QueuedStream final : public CallQueue::Resident {
 
   void Take(const Received& received) {
     const v1::PredictStreamRequest& request = received.request;
-    absl::Status status = rpc_->Run([&] { return session_->Take(request, received.bytes); });
+    absl::Status status =
+        rpc_->Run([&] { return session_->Take(request, received.bytes, received.is_quick); });
     // After a file's last chunk, only the end of the stream is still to come.
     if (status.ok() && !queue_.backend().ready && request.has_data() &&
         request.data().dataset().empty()) {
@@ -150,6 +153,11 @@ class QueuedStream final : public CallQueue::Resident {
   CallQueue::Step written_{[this](bool ok) { OnWritten(ok); }};
   CallQueue::Step written_for_thread_{
       [this](bool ok) { std::promise(std::move(write_result_)).set_value(ok); }};
+  CallQueue::Step done_{[this](bool) {
+    is_done_ = true;
+    if (context_.IsCancelled()) rpc_->Cancel();
+    if (is_finished_) Advance();
+  }};
   CallQueue::Step thread_ended_{[this](bool) {
     thread_.join();
     is_on_own_thread_ = false;
@@ -171,6 +179,7 @@ class QueuedStream final : public CallQueue::Resident {
   bool is_writing_ = false;
   bool has_written_ = false;
   bool is_finished_ = false;
+  bool is_done_ = false;
 
   bool is_on_own_thread_ = false;
   std::promise<bool> write_result_;

@@ -21,6 +21,8 @@ struct QueuedMethod {
   // Requests that are not quick move to the pool. Both take the request's size in bytes.
   bool (*is_quick)(Backend&, const Request&, size_t);
   absl::Status (*handle)(Call&, const Request&, size_t, Response&);
+  // The model that it asks, if any.
+  const std::string& (Request::*subject)() const = nullptr;
 };
 
 // The messages are parsed and written here and not by gRPC, so that a request that is large or
@@ -32,6 +34,7 @@ class QueuedCall final : public CallQueue::Resident {
   QueuedCall(CallQueue& queue, Service& service,
              const QueuedMethod<Service, Request, Response>& method)
       : Resident(queue), service_(service), method_(method) {
+    context_.AsyncNotifyWhenDone(&done_);
     (service.*method.ask)(&context_, &request_, &writer_, queue.get(), queue.get(), &arrived_);
   }
 
@@ -48,13 +51,21 @@ class QueuedCall final : public CallQueue::Resident {
 
   void MoveToPool() {
     place_ = Place::kPool;
-    const absl::Status taken = queue_.backend().pool.Submit(request_.Length(), [this] {
-      Work();
+    WorkPool::Task task = call_->TaskFor(std::move(subject_), request_.Length());
+    task.run = [this](const absl::Status& turn) {
+      status_ = turn;
+      if (turn.ok()) Work();
       Send();
-    });
+    };
+    const absl::Status taken = queue_.backend().pool.Submit(std::move(task));
     if (taken.ok()) return;
     status_ = taken;
     Send();
+  }
+
+  // gRPC says that a call is done, and that its answer is sent, in either order.
+  void EndStep() {
+    if (std::exchange(has_one_end_, true)) delete this;
   }
 
   void Work() override {
@@ -71,6 +82,7 @@ class QueuedCall final : public CallQueue::Resident {
       request_.Clear();
     } else if (!method_.is_quick(queue_.backend(), request, bytes)) {
       place_ = Place::kLeavingQueue;
+      if (method_.subject != nullptr) subject_ = (request.*method_.subject)();
       return absl::OkStatus();
     }
     Response& response = *google::protobuf::Arena::CreateMessage<Response>(&arena);
@@ -86,14 +98,20 @@ class QueuedCall final : public CallQueue::Resident {
   Service& service_;
   const QueuedMethod<Service, Request, Response>& method_;
   CallQueue::Step arrived_{[this](bool ok) { ok ? Begin() : delete this; }};
-  CallQueue::Step sent_{[this](bool) { delete this; }};
+  CallQueue::Step sent_{[this](bool) { EndStep(); }};
+  CallQueue::Step done_{[this](bool) {
+    if (context_.IsCancelled()) call_->Cancel();
+    EndStep();
+  }};
   grpc::ByteBuffer request_;
   grpc::ByteBuffer response_;
   grpc::ServerContext context_;
   grpc::ServerAsyncResponseWriter<grpc::ByteBuffer> writer_{&context_};
   std::optional<Call> call_;
   Place place_ = Place::kQueue;
+  std::string subject_;  // Unknown for a request that is too large to parse here.
   absl::Status status_;
+  bool has_one_end_ = false;
 };
 
 // Call once the server has started. `method` must outlive the queue.

@@ -1,8 +1,9 @@
+#include "engine/base/mapped_memory.h"
 #include "engine/store/backup.h"
 #include "fitd/v1/registry_service.grpc.pb.h"
-#include "server/alias_calls.h"
 #include "server/grpc/rpc.h"
 #include "server/grpc/services.h"
+#include "server/registry_calls.h"
 
 namespace fitd {
 namespace {
@@ -26,6 +27,7 @@ absl::Status SendPieces(Rpc& rpc, grpc::ServerWriter<Response>& writer, Response
   do {
     *piece.mutable_content() = bytes.substr(at, kPieceBytes);
     FITD_RETURN_IF_ERROR(rpc.Write(writer, piece));
+    Evict(bytes.substr(at, kPieceBytes));
     at += kPieceBytes;
   } while (at < bytes.size());
   return absl::OkStatus();
@@ -40,7 +42,7 @@ class RegistryService final : public v1::RegistryService::Service {
     Rpc rpc(backend_, context, "GetVersion");
     return rpc.Answer(response->mutable_model_version(), [&]() -> absl::StatusOr<v1::ModelVersion> {
       FITD_RETURN_IF_ERROR(rpc.Reach(request->model()));
-      return rpc.registry().versions.Get(request->model());
+      return rpc.registry().versions.Describe(request->model());
     });
   }
 
@@ -143,12 +145,12 @@ class RegistryService final : public v1::RegistryService::Service {
       FITD_RETURN_IF_ERROR(CheckName(name, "model"));
       FITD_ASSIGN_OR_RETURN(Draft draft, rpc.registry().store.blobs->NewDraft());
       do {
-        FITD_RETURN_IF_ERROR(rpc.AppendUpload(draft, piece.content()));
+        FITD_RETURN_IF_ERROR(
+            rpc.AppendUpload(draft, piece.content(), backend_.options.max_model_file_mb));
       } while (rpc.Read(*reader, piece));
-      v1::ModelVersion& version = *response->mutable_model_version();
       FITD_ASSIGN_OR_RETURN(
-          version, rpc.registry().versions.Import(name, std::move(draft), rpc.actor(), options));
-      rpc.set_result(VersionName(name, version.version()));
+          *response->mutable_model_version(),
+          fitd::ImportVersion(rpc, name, std::move(draft), rpc.uploaded_bytes(), options));
       return absl::OkStatus();
     });
   }

@@ -41,6 +41,10 @@ std::string_view View(grpc::string_ref text) { return {text.data(), text.size()}
 
 CallHeaders HeadersOf(const grpc::ServerContext& context, const Backend& backend) {
   CallHeaders headers;
+  headers.peer_host = [&context] {
+    const std::string peer = context.peer();
+    return peer.substr(0, peer.rfind(':'));
+  };
   for (const auto& [name, value] : context.client_metadata()) {
     if (name == "authorization") headers.authorization = View(value);
     if (name == "x-request-id") headers.request_id = View(value);
@@ -80,13 +84,25 @@ grpc::Status Finish(Call& call, grpc::ServerContext& context, const absl::Status
   return ToGrpc(shown);
 }
 
-absl::Status Rpc::AppendUpload(Draft& draft, std::string_view bytes) {
-  const size_t limit = backend().options.max_upload_mb;
+absl::Status Rpc::TakeSeat(Polling polling) {
+  std::function<void()> watch = [this] {
+    if (context_.IsCancelled()) Cancel();
+  };
+  const auto evict = [this] {
+    Cancel();
+    context_.TryCancel();
+  };
+  return seat_
+      .emplace(backend().seats, caller_key(), evict, polling == Polling::kOn ? watch : nullptr)
+      .Take();
+}
+
+absl::Status Rpc::AppendUpload(Draft& draft, std::string_view bytes, size_t limit_mb) {
   uploaded_bytes_ += bytes.size();
-  if (uploaded_bytes_ <= limit << 20) return draft.Append(bytes);
+  if (limit_mb == 0 || uploaded_bytes_ <= limit_mb << 20) return draft.Append(bytes);
   return Error(reason::kLimitExceeded,
                "an upload may have at most {} MB; send fewer rows, or raise fitd's --max-upload-mb",
-               limit);
+               limit_mb);
 }
 
 absl::Status Rpc::CallerGone() { return Error(reason::kCallCancelled, "the caller has gone"); }

@@ -37,10 +37,10 @@ class Rpc : public Call {
     });
   }
 
-  // A call that may last must do this first.
-  absl::Status TakeSeat() {
-    return seat_.emplace(backend().seats, [this] { context_.TryCancel(); }).Take();
-  }
+  // A call that may last must do this first. gRPC tells a handler with a thread of its own that its
+  // caller has left only when asked; one that is served from a queue hears of it there.
+  enum class Polling { kOn, kOff };
+  absl::Status TakeSeat(Polling polling = Polling::kOn);
   // These need the seat.
   Seats::Seat& seat() { return *seat_; }
   template <typename Stream, typename Message>
@@ -66,8 +66,9 @@ class Rpc : public Call {
     return BrokenUpload();
   }
 
-  // Adds to an upload, unless that would take it past the limit.
-  absl::Status AppendUpload(Draft& draft, std::string_view bytes);
+  // Adds to an upload, unless that would take it past `limit_mb`. With 0 there is no limit.
+  absl::Status AppendUpload(Draft& draft, std::string_view bytes, size_t limit_mb);
+  size_t uploaded_bytes() const { return uploaded_bytes_; }
 
   static absl::Status CallerGone();
   static absl::Status BrokenUpload();

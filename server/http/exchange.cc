@@ -134,6 +134,8 @@ unsigned HttpStatusOf(const absl::Status& status) {
       return 409;
     case kResourceExhausted:
       return ReasonOf(status) == reason::kLimitExceeded.name ? 413 : 429;
+    case kCancelled:
+      return 499;
     case kUnavailable:
       return 503;
     default:
@@ -144,10 +146,13 @@ unsigned HttpStatusOf(const absl::Status& status) {
 }  // namespace
 
 struct HttpExchange::State {
-  State(Backend& backend, HttpRequest& asked)
+  State(Backend& backend, HttpRequest& asked, std::function<std::string()> peer_host)
       : request(asked),
         route(FindRoute(PercentDecode(asked.path), model)),
-        call(backend, route.operation, {asked.authorization, asked.request_id}) {}
+        call(backend, route.operation,
+             {.authorization = asked.authorization,
+              .request_id = asked.request_id,
+              .peer_host = std::move(peer_host)}) {}
 
   HttpResponse Finish(const absl::Status& outcome, HttpResponse response);
 
@@ -173,8 +178,9 @@ HttpResponse HttpExchange::State::Finish(const absl::Status& outcome, HttpRespon
   return response;
 }
 
-HttpExchange::HttpExchange(Backend& backend, HttpRequest& request)
-    : state_(std::make_unique<State>(backend, request)) {}
+HttpExchange::HttpExchange(Backend& backend, HttpRequest& request,
+                           std::function<std::string()> peer_host)
+    : state_(std::make_unique<State>(backend, request, std::move(peer_host))) {}
 HttpExchange::~HttpExchange() = default;
 
 absl::Status HttpExchange::Admit() {
@@ -191,6 +197,8 @@ absl::Status HttpExchange::Admit() {
                Quote(request.content_encoding));
 }
 
+bool HttpExchange::IsMonitoring() const { return state_->route.operation.rule().is_monitoring(); }
+
 bool HttpExchange::IsQuick() const {
   const auto& [request, model, route, call] = *state_;
   if (route.cost != Cost::kOfPrediction) return route.cost == Cost::kNone;
@@ -198,6 +206,17 @@ bool HttpExchange::IsQuick() const {
   return fitd::IsQuick(call.backend(), model, request.body.size()) &&
          request.body.find(R"("explanation")") == std::string::npos;
 }
+
+absl::Status HttpExchange::Submit(std::function<void(HttpResponse)> send) {
+  WorkPool::Task task = state_->call.TaskFor(state_->model, state_->request.body.size());
+  task.run = [this, send = std::move(send)](const absl::Status& turn) {
+    send(turn.ok() ? Answer() : Refuse(turn));
+  };
+  Backend& backend = state_->call.backend();
+  return (IsMonitoring() ? backend.monitoring : backend.pool).Submit(std::move(task));
+}
+
+void HttpExchange::Cancel() { state_->call.Cancel(); }
 
 HttpResponse HttpExchange::Answer() {
   State& state = *state_;

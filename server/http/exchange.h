@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 
 #include "engine/base/status.h"
@@ -13,14 +14,20 @@ struct Backend;
 class HttpExchange {
  public:
   // `request` outlives it, and needs no body until Answer().
-  HttpExchange(Backend& backend, HttpRequest& request);
+  HttpExchange(Backend& backend, HttpRequest& request, std::function<std::string()> peer_host);
   ~HttpExchange();
 
   // Refuses what can be refused without reading the body.
   absl::Status Admit();
 
+  // Whether it asks for health or the metrics, which no overload refuses.
+  bool IsMonitoring() const;
   // Whether Answer() may run on a network thread.
   bool IsQuick() const;
+  // For one that is not quick: has a pool's thread give `send` the response.
+  absl::Status Submit(std::function<void(HttpResponse)> send);
+  // Stops that work, since the caller has left.
+  void Cancel();
 
   // One of these ends it.
   HttpResponse Answer();

@@ -1,5 +1,7 @@
 #include "server/http/http_server.h"
 
+#include <poll.h>
+
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/post.hpp>
@@ -15,6 +17,7 @@
 
 #include "server/backend.h"
 #include "server/http/exchange.h"
+#include "server/http/url.h"
 
 namespace fitd {
 namespace {
@@ -26,8 +29,10 @@ using Clock = std::chrono::steady_clock;
 using Socket = asio::basic_stream_socket<asio::ip::tcp, asio::io_context::executor_type>;
 using TlsSocket = asio::ssl::stream<Socket>;
 
-// For each of: the wait for a request's headers, its body, and the response.
+// For each of: a handshake, a request's body, and the response.
 constexpr auto kStepTime = std::chrono::seconds(60);
+constexpr auto kSpareWaitTime = std::chrono::seconds(1);
+constexpr auto kHangUpCheckInterval = std::chrono::milliseconds(100);
 constexpr auto kLingerTime = std::chrono::seconds(2);
 constexpr size_t kMaxHeaderBytes = size_t{16} << 10;
 // A body up to this size is let in even when larger ones fill the buffers.
@@ -44,12 +49,12 @@ template <typename Stream>
 class Session : public std::enable_shared_from_this<Session<Stream>> {
  public:
   template <typename... Arguments>
-  explicit Session(Shared& shared, Arguments&&... stream)
-      : shared_(shared), stream_(std::forward<Arguments>(stream)...) {}
+  Session(Shared& shared, bool is_spare, Arguments&&... stream)
+      : shared_(shared), is_spare_(is_spare), stream_(std::forward<Arguments>(stream)...) {}
   ~Session() { shared_.buffered_bytes -= held_bytes_; }
 
   void Start() {
-    deadline_ = Clock::now() + kStepTime;
+    deadline_ = Clock::now() + (is_spare_ ? kSpareWaitTime : std::min(kStepTime, IdleTime()));
     Watch();
     if constexpr (std::is_same_v<Stream, TlsSocket>) {
       stream_.async_handshake(TlsSocket::server,
@@ -69,19 +74,32 @@ class Session : public std::enable_shared_from_this<Session<Stream>> {
         [self = this->shared_from_this(), step](error_code error, size_t) { (*self.*step)(error); };
   }
 
+  std::chrono::seconds IdleTime() const {
+    return std::chrono::seconds(shared_.backend.options.http_idle_seconds);
+  }
+
   // Steps only move `deadline_`, which costs less than moving a timer.
   void Watch() {
-    timer_.expires_at(std::min(deadline_, Clock::now() + kStepTime));
+    const Clock::duration longest =
+        is_working_ ? kHangUpCheckInterval : std::min(kStepTime, IdleTime());
+    timer_.expires_at(std::min(deadline_, Clock::now() + longest));
     timer_.async_wait([weak = this->weak_from_this()](error_code cancelled) {
       const auto self = weak.lock();
       if (cancelled || !self) return;
+      if (self->is_working_ && self->HasHungUp()) self->exchange_->Cancel();
       if (Clock::now() < self->deadline_) return self->Watch();
       self->socket().close(cancelled);
     });
   }
 
+  // Reading would not tell, where a further request or the end of TLS comes first.
+  bool HasHungUp() {
+    pollfd watched{socket().native_handle(), POLLRDHUP};
+    return poll(&watched, 1, 0) > 0;
+  }
+
   void ReadHeaders() {
-    deadline_ = Clock::now() + kStepTime;
+    if (!is_spare_) deadline_ = Clock::now() + IdleTime();
     parser_.emplace().header_limit(kMaxHeaderBytes);
     // Checked here instead, once the caller is known.
     parser_->body_limit(std::numeric_limits<uint64_t>::max());
@@ -93,23 +111,28 @@ class Session : public std::enable_shared_from_this<Session<Stream>> {
                   error == http::error::end_of_stream))
       return;
     const auto& head = parser_->get();
-    const std::string_view target = head.target();
-    const size_t path_end = std::min(target.find('?'), target.size());
-    request_ = {head.method() == http::verb::head ? "GET" : head.method_string(),
-                std::string(target.substr(0, path_end)),
-                std::string(target.substr(std::min(path_end + 1, target.size()))),
-                head[http::field::authorization],
-                head["X-Request-Id"],
-                head[http::field::content_encoding],
-                head["Inference-Header-Content-Length"],
-                head[http::field::host],
-                head[http::field::origin]};
-    exchange_.emplace(shared_.backend, request_);
+    const RequestTarget target = RequestTarget::Parse(head.target());
+    request_ = {
+        head.method() == http::verb::head ? "GET" : head.method_string(),
+        std::string(target.path),
+        std::string(target.query),
+        head[http::field::authorization],
+        head["X-Request-Id"],
+        head[http::field::content_encoding],
+        head["Inference-Header-Content-Length"],
+        std::string(target.host.empty() ? std::string_view(head[http::field::host]) : target.host),
+        head[http::field::origin]};
+    exchange_.emplace(shared_.backend, request_, [this] {
+      error_code unknown;
+      return socket().remote_endpoint(unknown).address().to_string();
+    });
     if (error)
       return Refuse(
           Error(reason::kInvalidRequest, "this is no HTTP/1.1 request: {}", error.message()));
     absl::Status status = exchange_->Admit();
     status.Update(CheckSize(parser_->content_length().value_or(0)));
+    if (is_spare_ && !exchange_->IsMonitoring())
+      status.Update(Error(reason::kOverloaded, "too many connections are open; try again later"));
     if (!status.ok()) return Refuse(status);
     if (parser_->is_done()) return Answer();
 
@@ -150,9 +173,10 @@ class Session : public std::enable_shared_from_this<Session<Stream>> {
     request_.body = std::move(parser_->get().body());
     if (exchange_->IsQuick()) return Send(exchange_->Answer());
     deadline_ = Clock::time_point::max();
-    const absl::Status status = shared_.backend.pool.Submit(
-        request_.body.size(), [self = this->shared_from_this()]() mutable {
-          HttpResponse answer = self->exchange_->Answer();
+    is_working_ = true;
+    Watch();
+    const absl::Status status =
+        exchange_->Submit([self = this->shared_from_this()](HttpResponse answer) mutable {
           // The session goes back whole, so that it never ends on this thread.
           const auto executor = self->stream_.get_executor();
           asio::post(executor, [session = std::move(self), ready = std::move(answer)]() mutable {
@@ -165,11 +189,13 @@ class Session : public std::enable_shared_from_this<Session<Stream>> {
   void Refuse(const absl::Status& status) { Send(exchange_->Refuse(status)); }
 
   void Send(HttpResponse answer) {
+    is_working_ = false;
     const auto& head = parser_->get();
     response_ = {static_cast<http::status>(answer.status), head.version(), std::move(answer.body)};
     response_.set(http::field::content_type, answer.content_type);
     for (const auto& [name, value] : answer.headers) response_.set(name, value);
-    response_.keep_alive(parser_->is_done() && head.keep_alive() && shared_.backend.ready);
+    response_.keep_alive(parser_->is_done() && head.keep_alive() && !is_spare_ &&
+                         shared_.backend.ready);
     response_.prepare_payload();
     if (head.method() == http::verb::head) response_.body().clear();
     deadline_ = Clock::now() + kStepTime;
@@ -213,6 +239,8 @@ class Session : public std::enable_shared_from_this<Session<Stream>> {
   }
 
   Shared& shared_;
+  const bool is_spare_;
+  bool is_working_ = false;  // A pool has the request.
   Stream stream_;
   asio::steady_timer timer_{stream_.get_executor()};
   Clock::time_point deadline_;
@@ -238,33 +266,31 @@ struct Lane {
 
 struct HttpServer::State {
   Shared shared;
-  std::optional<asio::ssl::context> tls;
+  const Tls& tls;
   std::deque<Lane> lanes;
   std::atomic<size_t> adopted = 0;
 };
 
-HttpServer::HttpServer(Backend& backend, const Tls& tls) : state_(new State{{backend}}) {
-  if (tls.context) {
-    // Asio takes one reference.
-    SSL_CTX_up_ref(tls.context.get());
-    state_->tls.emplace(tls.context.get());
-  }
+HttpServer::HttpServer(Backend& backend, const Tls& tls) : state_(new State{{backend}, tls}) {
   state_->lanes.resize(ThreadCount());
 }
 
 HttpServer::~HttpServer() = default;
 
-void HttpServer::Adopt(int socket) {
+void HttpServer::Adopt(int socket, bool is_spare) {
   asio::io_context& context = state_->lanes[state_->adopted++ % state_->lanes.size()].context;
-  asio::post(context, [&state = *state_, &context, socket] {
+  asio::post(context, [&state = *state_, &context, socket, is_spare] {
     Socket stream(context);
     // The family matters only to calls that are not made here.
     if (error_code error; stream.assign(asio::ip::tcp::v4(), socket, error)) {
       close(socket);
-    } else if (state.tls) {
-      std::make_shared<Session<TlsSocket>>(state.shared, std::move(stream), *state.tls)->Start();
+    } else if (const auto identity = state.tls.current()) {
+      // Asio takes one reference, and the stream takes its own.
+      SSL_CTX_up_ref(identity->context.get());
+      asio::ssl::context tls(identity->context.get());
+      std::make_shared<Session<TlsSocket>>(state.shared, is_spare, std::move(stream), tls)->Start();
     } else {
-      std::make_shared<Session<Socket>>(state.shared, std::move(stream))->Start();
+      std::make_shared<Session<Socket>>(state.shared, is_spare, std::move(stream))->Start();
     }
   });
 }

@@ -15,8 +15,9 @@ class HttpServer {
   // Requires that no call is in flight.
   ~HttpServer();
 
-  // Serves a connection, and owns it from now on. Thread-safe.
-  void Adopt(int socket);
+  // Serves a connection, and owns it from now on. A spare one gets one request, for health or the
+  // metrics. Thread-safe.
+  void Adopt(int socket, bool is_spare);
 
  private:
   struct State;

@@ -5,8 +5,8 @@
 #include <google/protobuf/util/json_util.h>
 
 #include "engine/base/wording.h"
-#include "server/alias_calls.h"
 #include "server/http/url.h"
+#include "server/registry_calls.h"
 
 namespace fitd {
 namespace {
@@ -92,10 +92,8 @@ absl::Status ImportOverHttp(Call& call, const std::string& model, HttpRequest& r
   FITD_ASSIGN_OR_RETURN(const ImportOptions options, ReadImportOptions(request.query));
   FITD_ASSIGN_OR_RETURN(Draft draft, call.registry().store.blobs->NewDraft());
   FITD_RETURN_IF_ERROR(draft.Append(request.body));
-  const auto version =
-      call.registry().versions.Import(model, std::move(draft), call.actor(), options);
-  if (version.ok()) call.set_result(VersionName(model, version->version()));
-  return Reply(version, response);
+  return Reply(ImportVersion(call, model, std::move(draft), request.body.size(), options),
+               response);
 }
 
 absl::Status ReportDriftOverHttp(Call& call, const std::string& model, HttpRequest& request,

@@ -75,7 +75,10 @@ absl::Status ReadMember(std::string_view name, json::value value, v1::PredictReq
   std::string_view rows;
   FITD_RETURN_IF_ERROR(Check(list.raw_json().get(rows)));
   if (!*IsJson(rows, /*whole=*/true)) return Malformed("each row must be an object");
-  request.mutable_data()->mutable_file()->set_content(std::string(rows));
+  std::string content(rows);
+  // The body's lines are not those of its rows. Without any, an error names the row.
+  std::ranges::replace(content, '\n', '\r');
+  request.mutable_data()->mutable_file()->set_content(std::move(content));
   return absl::OkStatus();
 }
 
@@ -119,7 +122,7 @@ void WriteRows(const v1::Table& table, size_t rows, JsonWriter& out) {
 void WriteAnswer(const v1::PredictResponse& answer, size_t rows, std::string& body) {
   JsonWriter out(body);
   out->StartObject();
-  out.Text("model").Text(answer.model());
+  out.Text("model").Text(answer.model()).Text("model_id").Text(answer.model_id());
   WriteRows(answer.table(), rows, out);
   if (answer.has_explanation()) {
     const v1::Explanation& explanation = answer.explanation();
@@ -165,14 +168,15 @@ absl::Status PredictJsonRows(Call& call, const std::string& model, HttpRequest& 
   v1::PredictRequest asked;
   const absl::Status read = ReadBody(request.body, asked);
   FITD_ASSIGN_OR_RETURN(const Visit visit, Visit::Start(call, model, asked.routing_key()));
-  return visit.Metered(request.body.size(), [&]() -> absl::StatusOr<size_t> {
-    FITD_RETURN_IF_ERROR(read);
-    v1::PredictResponse answer;
-    FITD_ASSIGN_OR_RETURN(const size_t rows,
-                          PredictRows(call, visit, asked.data(), OptionsOf(asked), answer));
-    WriteAnswer(answer, rows, response.body);
-    return rows;
-  });
+  return visit.Metered(
+      AsksForExplanation(asked) ? 0 : request.body.size(), [&]() -> absl::StatusOr<size_t> {
+        FITD_RETURN_IF_ERROR(read);
+        v1::PredictResponse answer;
+        FITD_ASSIGN_OR_RETURN(const size_t rows,
+                              PredictRows(call, visit, asked.data(), OptionsOf(asked), answer));
+        WriteAnswer(answer, rows, response.body);
+        return rows;
+      });
 }
 
 }  // namespace fitd

@@ -7,6 +7,18 @@
 
 namespace fitd {
 
+RequestTarget RequestTarget::Parse(std::string_view target) {
+  RequestTarget parts;
+  if (const size_t scheme = target.find("://"); scheme < target.find_first_of("/?")) {
+    target.remove_prefix(scheme + std::size("://") - 1);
+    parts.host = target.substr(0, target.find_first_of("/?"));
+    target.remove_prefix(parts.host.size());
+  }
+  parts.path = target.substr(0, target.find('?'));
+  parts.query = target.substr(std::min(parts.path.size() + 1, target.size()));
+  return parts;
+}
+
 std::string PercentDecode(std::string_view text) {
   std::string plain;
   for (size_t at = 0; at < text.size(); ++at) {

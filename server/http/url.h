@@ -11,6 +11,15 @@
 
 namespace fitd {
 
+// A request's target: "/path?query", or as a proxy is sent it, "http://host/path?query".
+struct RequestTarget {
+  static RequestTarget Parse(std::string_view target);
+
+  std::string_view host;  // Empty unless it names one.
+  std::string_view path;
+  std::string_view query;
+};
+
 // Clients encode the ":" and "@" of a reference.
 std::string PercentDecode(std::string_view text);
 

@@ -82,7 +82,9 @@ void AddOutput(const OutputTensor& output, const Outcome& outcome, std::span<con
   tensor.add_shape(static_cast<int64_t>(rows));
   tensor.add_shape(static_cast<int64_t>(output.width));
   if (output.is_text()) (*tensor.mutable_parameters())["content_type"].set_string_param("str");
-  std::string* raw = form == TensorForm::kRaw ? response.add_raw_output_contents() : nullptr;
+  std::string* raw = form == TensorForm::kTyped ? nullptr : response.add_raw_output_contents();
+  inference::InferTensorContents* typed =
+      form == TensorForm::kRaw ? nullptr : tensor.mutable_contents();
   for (size_t row = 0; row < rows; ++row) {
     const std::span<const double> own =
         values.subspan(row * (values.size() / rows), values.size() / rows);
@@ -90,13 +92,12 @@ void AddOutput(const OutputTensor& output, const Outcome& outcome, std::span<con
       const std::string_view text = output.source == OutputTensor::kLabel
                                         ? std::string_view(outcome.labels[outcome.Decide(own)])
                                         : VerdictName(own[0]);
-      raw != nullptr ? AppendRaw(text, *raw)
-                     : tensor.mutable_contents()->add_bytes_contents(text.data(), text.size());
+      if (raw != nullptr) AppendRaw(text, *raw);
+      if (typed != nullptr) typed->add_bytes_contents(text.data(), text.size());
     } else {
       const std::span<const double> numbers = own.subspan(output.first, output.width);
-      raw != nullptr
-          ? AppendRaw(numbers, *raw)
-          : tensor.mutable_contents()->mutable_fp64_contents()->Add(numbers.begin(), numbers.end());
+      if (raw != nullptr) AppendRaw(numbers, *raw);
+      if (typed != nullptr) typed->mutable_fp64_contents()->Add(numbers.begin(), numbers.end());
     }
   }
 }
@@ -133,12 +134,14 @@ absl::StatusOr<size_t> InferRows(const Visit& visit, const inference::ModelInfer
   response.set_model_name(model.name.data(), colon);
   response.set_model_version(model.name.c_str() + colon + 1);
   if (!request.id().empty()) response.set_id(request.id());
+  (*response.mutable_parameters())["model_id"].set_string_param(model.id);
   AddCounts(served.counts, response);
   for (const OutputTensor& output : outputs) {
     const bool is_detail = output.source == OutputTensor::kMemberships;
     std::vector<double> detail;
     if (is_detail) {
-      FITD_ASSIGN_OR_RETURN(detail, DetailToServe(pipeline, Detail::kMemberships, table, rows));
+      FITD_ASSIGN_OR_RETURN(detail,
+                            DetailToServe(pipeline, Detail::kMemberships, table, rows, deadline));
     }
     AddOutput(output, pipeline.outcome, is_detail ? detail : served.scores, table.rows, form,
               response);

@@ -14,7 +14,7 @@ inference::ServerMetadataResponse DescribeServer();
 absl::StatusOr<inference::ModelMetadataResponse> DescribeModel(Call& call,
                                                                const std::string& model);
 
-enum class TensorForm { kTyped, kRaw };
+enum class TensorForm { kTyped, kRaw, kBoth };
 
 absl::Status Infer(Call& call, const inference::ModelInferRequest& request, size_t request_bytes,
                    TensorForm form, inference::ModelInferResponse& response);

@@ -21,7 +21,7 @@ double Node::Metric(const std::string& series) const {
 void Cluster::TearDown() {
   for (const Node& node : nodes_) {
     EXPECT_FALSE(node.HasLogged(PostgresServer::kPassword) ||
-                 node.HasLogged(S3().options().secret_key));
+                 node.HasLogged(S3().keys().secret_key));
     if (HasFailure()) std::cerr << "The log of " << node.address << ":\n" << node.process.err();
   }
   EndToEnd::TearDown();
@@ -30,10 +30,9 @@ void Cluster::TearDown() {
 Launch Cluster::Member(Words flags) const {
   flags.insert(flags.end(), {"--catalog", catalog_, "--blobs", blobs_});
   Launch launch = Program("fitd", flags);
-  const S3Options& s3 = S3().options();
-  launch.environment = {"AWS_ENDPOINT_URL=" + s3.endpoint,
-                        "AWS_ACCESS_KEY_ID=" + s3.access_key,
-                        "AWS_SECRET_ACCESS_KEY=" + s3.secret_key,
+  launch.environment = {"AWS_ENDPOINT_URL=" + S3().options().endpoint,
+                        "AWS_ACCESS_KEY_ID=" + S3().keys().access_key,
+                        "AWS_SECRET_ACCESS_KEY=" + S3().keys().secret_key,
                         "FITD_LISTEN=127.0.0.1:0",
                         "FITD_HTTP_LISTEN=127.0.0.1:0",
                         "FITD_THREADS=1",

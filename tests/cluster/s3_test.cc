@@ -1,6 +1,8 @@
+#include <absl/time/clock.h>
 #include <arpa/inet.h>
 #include <fcntl.h>
 
+#include <fstream>
 #include <thread>
 
 #include "engine/store/object_store.h"
@@ -40,9 +42,9 @@ TEST(S3, NamesWhatIsMisconfigured) {
   S3Options options = S3().options();
   EXPECT_TRUE(Refused(Download(**OpenS3Objects("s3://no-such-bucket", options), "a"),
                       reason::kMisconfigured, {"create the bucket"}));
-  options.secret_key = "wrong";
+  options.credentials.keys.secret_key = "wrong";
   EXPECT_TRUE(Refused(Download(**OpenS3Objects(S3().NewPlace(), options), "a"),
-                      reason::kMisconfigured, {"SignatureDoesNotMatch", "AWS_SECRET_ACCESS_KEY"}));
+                      reason::kMisconfigured, {"SignatureDoesNotMatch", "AWS credentials"}));
 }
 
 // For the faults that S3's documentation names, and that no real server gives on request. It
@@ -50,15 +52,13 @@ TEST(S3, NamesWhatIsMisconfigured) {
 class ScriptedStorage {
  public:
   explicit ScriptedStorage(std::vector<std::string> replies) {
-    const int port = FreePort();
     const sockaddr_in address{AF_INET, htons(port), {htonl(INADDR_LOOPBACK)}};
     EXPECT_EQ(
         bind(listener_.descriptor(), reinterpret_cast<const sockaddr*>(&address), sizeof(address)),
         0);
     listen(listener_.descriptor(), 8);
-    setenv("no_proxy", "127.0.0.1", 1);
-    objects = *OpenS3Objects(
-        "s3://bucket", {fmt::format("http://127.0.0.1:{}", port), "r", "a", "b", "token", "", 4});
+    setenv("no_proxy", "127.0.0.1,localhost", 1);
+    objects = *OpenS3Objects("s3://bucket", options);
     thread_ = std::jthread([this, replies] {
       for (const std::string& reply : replies) Answer(reply);
     });
@@ -77,6 +77,10 @@ class ScriptedStorage {
     return requests_;
   }
 
+  const int port = FreePort();
+  S3Options options = {.endpoint = fmt::format("http://127.0.0.1:{}", port),
+                       .credentials = {.keys = {"a", "b", "token"}},
+                       .part_bytes = 4};
   std::unique_ptr<ObjectStore> objects;
 
  private:
@@ -131,6 +135,69 @@ TEST(S3, AbortsAFailedUploadAndRepeatsNoSecret) {
   EXPECT_TRUE(Refused(status, reason::kMisconfigured, {"AccessDenied"}));
   EXPECT_THAT(std::string(MessageOf(status)), testing::Not(testing::HasSubstr("token")));
   EXPECT_THAT(storage.Requests()[2], testing::StartsWith("DELETE /bucket/a?uploadId="));
+}
+
+TEST(S3, PutsTheBucketInTheHostIfAsked) {
+  ScriptedStorage storage({kReply(200, "found")});
+  // libcurl takes every name under localhost for loopback, and asks no resolver.
+  storage.options.endpoint = fmt::format("http://localhost:{}", storage.port);
+  storage.options.addressing = "virtual";
+  EXPECT_EQ(Download(**OpenS3Objects("s3://bucket/in", storage.options), "a").value(), "found");
+  EXPECT_THAT(storage.Requests()[0], testing::AllOf(testing::StartsWith("GET /in/a "),
+                                                    testing::HasSubstr("Host: bucket.localhost:")));
+}
+
+TEST(S3, FollowsACredentialsFileAsItChanges) {
+  const ScratchFolder folder;
+  S3Options options = S3().options();
+  options.credentials = {.file = folder.path() + "/credentials", .profile = "models"};
+  const auto write = [&](const std::string& secret) {
+    std::ofstream(options.credentials.file) << fmt::format(
+        "# Rotated daily\r\n[default]\r\n[models]\r\naws_access_key_id = {}\r\n"
+        "aws_secret_access_key={}\r\n",
+        S3().keys().access_key, secret);
+  };
+  write("expired");
+  FITD_ASSERT_OK_AND_ASSIGN(const auto objects, OpenS3Objects(S3().NewPlace(), options));
+  EXPECT_TRUE(Refused(objects->Put("a", "x"), reason::kMisconfigured, {"SignatureDoesNotMatch"}));
+  write(S3().keys().secret_key);
+  EXPECT_TRUE(Eventually([&] { return objects->Put("a", "x").ok(); }));
+}
+
+TEST(S3, ExchangesAWebIdentityAtTheNamedServiceAndRenewsItsKeys) {
+  const auto keys = [](const std::string& id, absl::Duration life) {
+    return kReply(200,
+                  fmt::format("<AssumeRoleWithWebIdentityResponse><AssumeRoleWithWebIdentityResult>"
+                              "<Credentials><AccessKeyId>{0}</AccessKeyId><SecretAccessKey>s"
+                              "</SecretAccessKey><SessionToken>of-{0}</SessionToken><Expiration>{1}"
+                              "</Expiration></Credentials></AssumeRoleWithWebIdentityResult>"
+                              "</AssumeRoleWithWebIdentityResponse>",
+                              id, absl::FormatTime(absl::Now() + life, absl::UTCTimeZone())));
+  };
+  ScriptedStorage tokens({keys("first", absl::Seconds(2)), keys("second", absl::Hours(1))});
+  ScriptedStorage storage(std::vector(3, kReply(200, "")));
+  const ScratchFolder folder;
+  S3CredentialOptions& credentials = storage.options.credentials;
+  credentials = {.token_file = folder.path() + "/token", .role = "arn:aws:iam::1:role/a"};
+  std::ofstream(credentials.token_file) << "old.jwt\n";
+  EXPECT_TRUE(Refused((*OpenS3Objects("s3://bucket", storage.options))->Delete("a"),
+                      reason::kMisconfigured, {"--sts-endpoint"}));
+  credentials.sts_endpoint = tokens.options.endpoint;
+  FITD_ASSERT_OK_AND_ASSIGN(const auto objects, OpenS3Objects("s3://bucket", storage.options));
+  FITD_ASSERT_OK(objects->Delete("a"));
+  std::ofstream(credentials.token_file) << "new.jwt";
+  std::this_thread::sleep_for(std::chrono::seconds(2));
+  for (int twice = 0; twice < 2; ++twice) FITD_ASSERT_OK(objects->Delete("a"));
+
+  using testing::HasSubstr;
+  EXPECT_THAT(
+      tokens.Requests(),
+      testing::ElementsAre(testing::AllOf(HasSubstr("RoleArn=arn%3Aaws%3Aiam%3A%3A1%3Arole%2Fa&"),
+                                          testing::EndsWith("WebIdentityToken=old.jwt")),
+                           testing::EndsWith("WebIdentityToken=new.jwt")));
+  EXPECT_THAT(storage.Requests(),
+              testing::ElementsAre(HasSubstr("Credential=first/"), HasSubstr("Credential=second/"),
+                                   HasSubstr("x-amz-security-token: of-second")));
 }
 
 }  // namespace

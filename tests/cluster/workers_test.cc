@@ -69,7 +69,7 @@ TEST_F(Cluster, AJobOutlastsTheDatabaseAndTheReplicaThatAcceptedIt) {
   accepting.process.Signal(SIGKILL);
   AwaitProgress(other, job.id());
   Postgres().Kill();
-  EXPECT_TRUE(Eventually([&] { return worker.HasLogged("cannot record the end"); }));
+  EXPECT_TRUE(Eventually([&] { return worker.HasLogged("waits"); }));
   Postgres().Start();
   // While one call finds out that the database is back, the others are still refused.
   EXPECT_TRUE(Eventually([&] { return other.client->GetJob(job.id()).ok(); }));

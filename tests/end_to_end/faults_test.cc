@@ -4,6 +4,7 @@
 #include <sstream>
 #include <thread>
 
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include "tests/support/server_fixture.h"
@@ -36,21 +37,40 @@ class Faults : public EndToEnd {
   }
 };
 
-TEST_F(Faults, AFullDiskRefusesChangesAndLosesNothing) {
-  if (Process({{"unshare", "-Urm", "true"}}).Wait().status != 0)
-    GTEST_SKIP() << "a small disk needs a user namespace";
-  WrapServer({"unshare", "-Urm", "sh", "-c",
-              R"(PATH=/usr/bin:/bin mount -t tmpfs -o size=4m none "$0" && exec "$@")",
-              data_dir()});
-  StartServer();
+// The data folder is a small file system, which outlasts the server.
+class FullDisk : public Faults {
+ protected:
+  void SetUp() override {
+    if (Process({{"unshare", "-Urm", "true"}}).Wait().status != 0)
+      GTEST_SKIP() << "a small disk needs a user namespace";
+    fs::create_directory(data_dir());
+    holder_.emplace(Launch{
+        {"unshare", "-Urm", "sh", "-c",
+         R"(mount -t tmpfs -o size=4m none "$0" && echo mounted && exec sleep inf)", data_dir()},
+        {"PATH=/usr/bin:/bin"}});
+    ASSERT_TRUE(Eventually([&] { return !holder_->out().empty(); }));
+    WrapServer(
+        {"nsenter", "-U", "-m", "--preserve-credentials", "-t", std::to_string(holder_->id())});
+    StartServer();
+  }
+
+  std::string ballast() const {
+    return fmt::format("/proc/{}/root{}/ballast", holder_->id(), data_dir());
+  }
+  void Fill() const { std::ofstream(ballast(), std::ios::app) << std::string(4 << 20, 'x'); }
+
+ private:
+  std::optional<Process> holder_;
+};
+
+TEST_F(FullDisk, RefusesChangesAndLosesNothing) {
   TrainLine(2);
   TrainLine(3);
   Must(fitd().SetAlias("line:1", "prod"));
   EXPECT_TRUE(Refused(Upload("large", LineCsv(500'000, 2)), reason::kDiskFull));
   Must(Upload("small", LineCsv(20, 2)));
 
-  const std::string ballast = fmt::format("/proc/{}/root{}/ballast", server().id(), data_dir());
-  std::ofstream(ballast) << std::string(4 << 20, 'x');
+  Fill();
   EXPECT_TRUE(Refused(Upload("more", LineCsv(30, 2)), reason::kDiskFull));
   EXPECT_TRUE(Refused(fitd().Train("line", client::DatasetData("small"), client::MakeSpec("y")),
                       reason::kDiskFull));
@@ -61,10 +81,56 @@ TEST_F(Faults, AFullDiskRefusesChangesAndLosesNothing) {
   // An operator's way out.
   Must(fitd().DeleteVersions("line:2"));
 
-  fs::remove(ballast);
+  fs::remove(ballast());
   EXPECT_EQ(TrainLine(4).version(), 3);
   Must(fitd().SetAlias("line:3", "prod"));
   EXPECT_EQ(SlopeOf("line@prod"), 4);
+}
+
+TEST_F(FullDisk, LetsTheServerRestartAndAJobBeCancelledAndItsDatasetDeleted) {
+  TrainLine(2);
+  const std::string job = StartBoosting().id();
+  Fill();
+  StartServer();
+  EXPECT_EQ(SlopeOf("line"), 2);
+  Fill();
+  EXPECT_NE(Must(fitd().CancelJob(job)).state(), v1::JOB_STATE_RUNNING);
+  Fill();
+  FITD_ASSERT_OK(fitd().DeleteDataset("noise"));
+  EXPECT_EQ(TrainLine(3).version(), 2);
+}
+
+TEST_F(FullDisk, FailsAFinishingJobWithTheReason) {
+  const std::string job = StartBoosting(5000).id();
+  const pid_t process = server().Children().at(0);
+  kill(process, SIGSTOP);
+  Fill();
+  kill(process, SIGCONT);
+  EXPECT_TRUE(Refused(client::ErrorOf(Must(fitd().WatchJob(job))), reason::kDiskFull));
+  FITD_ASSERT_OK(fitd().DeleteDataset("noise"));
+}
+
+TEST_F(Faults, QueuedJobsOutlastALackOfDescriptors) {
+  StartServer({"--concurrent-jobs", "1"});
+  StartBoosting();
+  v1::CrossValidateRequest request;
+  *request.mutable_data() = client::DatasetData("noise");
+  *request.mutable_spec() = client::MakeSpec("y", "baseline");
+  std::vector<std::string> jobs(10);
+  for (std::string& job : jobs) job = Must(fitd().StartJob(request)).id();
+
+  const pid_t blocker = server().Children().at(0);
+  rlimit usual{};
+  ASSERT_EQ(prlimit(server().id(), RLIMIT_NOFILE, nullptr, &usual), 0);
+  const rlimit none{3, usual.rlim_max};
+  ASSERT_EQ(prlimit(server().id(), RLIMIT_NOFILE, &none, nullptr), 0);
+  kill(blocker, SIGKILL);
+  EXPECT_TRUE(Eventually([&] {
+    const absl::StatusOr<v1::Job> first = fitd().GetJob(jobs[0]);
+    return first.ok() && first->stage().starts_with("waiting: ");
+  }));
+  ASSERT_EQ(prlimit(server().id(), RLIMIT_NOFILE, &usual, nullptr), 0);
+  for (const std::string& job : jobs) FITD_ASSERT_OK(client::ErrorOf(Must(fitd().WatchJob(job))));
 }
 
 TEST_F(Faults, ADamagedBlobFailsItsOwnModelAlone) {
@@ -81,6 +147,9 @@ TEST_F(Faults, ADamagedBlobFailsItsOwnModelAlone) {
   }
   EXPECT_EQ(SlopeOf("line:4"), 4);
   EXPECT_THAT(Must(fitd().Backup(Path("backup"))).warnings, SizeIs(3));
+  const Ended incomplete = Fitctl({"backup", Path("incomplete"), "--json"});
+  EXPECT_EQ(incomplete.status, 1);
+  EXPECT_THAT(incomplete.out, HasSubstr(R"("missing_files": 3)"));
   std::istringstream file(first);
   Must(fitd().ImportVersion("repair", client::Source::Stream(file)));
   EXPECT_EQ(SlopeOf("line:1"), 1);

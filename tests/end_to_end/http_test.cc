@@ -109,6 +109,21 @@ TEST_F(JsonRows, MistakesAreNamed) {
   EXPECT_EQ(garbled.Receive().status, 400);
 }
 
+TEST_F(JsonRows, ABadCellIsNamedByItsRowHoweverTheBodyIsLaidOut) {
+  TrainLine(2);
+  for (const std::string separator : {",", ",\n\n"}) {
+    std::string body = "{\n\"rows\": [";
+    for (int row = 0; row < 500; ++row) body += R"({"x": 1})" + separator;
+    const HttpReply reply = Http("POST", "/v1/models/line:predict", body + R"({"x": "many"}]})");
+    EXPECT_THAT(reply.body,
+                testing::AllOf(HasSubstr("row 501"), testing::Not(HasSubstr("line 1"))));
+  }
+}
+
+TEST_F(JsonRows, AnImportOfAnUnknownFormatIsTheCallersMistake) {
+  EXPECT_EQ(Http("POST", "/v1/models/guest:import", "no model at all").status, 400);
+}
+
 TEST_F(JsonRows, AConnectionCarriesChunkedPipelinedAndAnnouncedBodies) {
   TrainLine(2);
   const std::string path = "/v1/models/line:predict";

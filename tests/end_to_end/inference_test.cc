@@ -117,6 +117,10 @@ TEST_F(Inference, TypedColumnsGiveExactlyTheNativeAnswers) {
   EXPECT_THAT(response.outputs(1).shape(), ElementsAre(2, 3));
   EXPECT_EQ(response.outputs(1).contents().fp64_contents(4),
             Must(expected.Probabilities("Chinstrap"))[1]);
+  // For Triton's Java client, which sends typed tensors and reads raw ones.
+  EXPECT_THAT(Doubles(response.raw_output_contents(1)),
+              ElementsAreArray(response.outputs(1).contents().fp64_contents()));
+  EXPECT_EQ(response.parameters().at("model_id").string_param(), expected.model_id());
 }
 
 TEST_F(Inference, TheMetadataDescribesWhatEachKindOfModelAnswers) {
@@ -197,7 +201,9 @@ TEST_F(Inference, HttpMixesJsonAndBinaryTensors) {
       {"name": "a", "datatype": "FP32", "shape": [2], "parameters": {"binary_data_size": 8}}]})",
            "\0\0\x80\x3F\0\0\0\x40"s);
   const std::string json =
-      R"({"model_name":"plane","model_version":"1","id":"7","outputs":[{"name":"prediction",)"
+      R"({"model_name":"plane","model_version":"1","id":"7","parameters":{"model_id":")" +
+      Must(fitd().GetVersion("plane")).model_id() +
+      R"("},"outputs":[{"name":"prediction",)"
       R"("datatype":"FP64","shape":[2,1],"parameters":{"binary_data_size":16}}]})";
   ASSERT_THAT(reply.body, testing::StartsWith(json));
   EXPECT_THAT(reply.head,

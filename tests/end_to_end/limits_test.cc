@@ -1,7 +1,6 @@
 // Each bound refuses what passes it, and others go on being served.
 #include <deque>
 #include <future>
-#include <random>
 #include <sstream>
 
 #include "engine/store/reasons.h"
@@ -12,25 +11,7 @@ namespace {
 
 using testing::HasSubstr;
 
-class Limits : public EndToEnd {
- protected:
-  // Stores "heavy", which compares each row with all of its own, and returns `rows` for it.
-  v1::Data TrainHeavy(size_t rows) const {
-    std::mt19937 random(1);
-    const auto draw = [&](size_t count) {
-      std::vector<double> values(count);
-      for (double& value : values) value = static_cast<double>(random() % 1000);
-      return values;
-    };
-    v1::TrainRequest request;
-    request.set_model("heavy");
-    request.set_holdout_fraction(0);
-    *request.mutable_data() = client::MatrixData(draw(3 * 20'000), {"a", "b", "y"});
-    *request.mutable_spec() = client::MakeSpec("y", "kernel_regression", {{"bandwidth", 1}});
-    Must(fitd().Train(request));
-    return client::MatrixData(draw(2 * rows));
-  }
-};
+using Limits = EndToEnd;
 
 TEST_F(Limits, ALargeRequestOrUploadIsRefused) {
   StartServer({"--max-request-mb", "2", "--max-upload-mb", "1"});
@@ -128,6 +109,56 @@ TEST_F(Limits, WorkStopsAtItsDeadline) {
     return Metric(R"(fitd_calls_total{operation="Predict",code="DEADLINE_EXCEEDED"})") == 1;
   }));
   EXPECT_EQ(Metric(R"(fitd_predicted_rows_total{model="heavy",version="1"})"), 0);
+}
+
+TEST_F(Limits, ConnectionsFitTheLimitOnDescriptorsAndMonitoringGetsThrough) {
+  WrapServer({"prlimit", "--nofile=128"});
+  StartServer();
+  EXPECT_THAT(server().err(), HasSubstr("allows only 32 connections"));
+  std::deque<HttpConnection> busy;
+  for (int i = 0; i < 32; ++i) busy.emplace_back(http_address());
+  const auto ask_when_full = [&](const std::string& path) {
+    for (const HttpConnection& connection : busy) connection.Ask("GET", "/v2/health/live");
+    return Http("GET", path).status;
+  };
+  EXPECT_EQ(ask_when_full("/metrics"), 200);
+  EXPECT_EQ(ask_when_full("/v2/health/ready"), 200);
+  EXPECT_EQ(ask_when_full("/v2"), 429);
+  EXPECT_EQ(TrainLine(2).version(), 1);
+}
+
+TEST_F(Limits, AnUploadTakesMemoryThatDoesNotGrowWithIt) {
+#if defined(ABSL_HAVE_ADDRESS_SANITIZER) || defined(ABSL_HAVE_THREAD_SANITIZER)
+  GTEST_SKIP() << "the sanitizer's own memory passes the limit";
+#endif
+  // 60 million numbers are 480 MB as columns.
+  std::string header = "c0";
+  std::string row = "1";
+  for (int column = 1; column < 100; ++column) {
+    header += fmt::format(",c{}", column);
+    row += fmt::format(",{}", column % 7);
+  }
+  std::string csv = header + "\n";
+  for (int i = 0; i < 600'000; ++i) csv += fmt::format("{}{}\n", i % 9, row);
+  ASSERT_EQ(Process({{"gzip", "-1", WriteFile("large.csv", csv)}}).Wait().status, 0);
+  Output({"datasets", "upload", "large", Path("large.csv.gz")});
+  const v1::Dataset dataset = Must(fitd().GetDataset("large"));
+  EXPECT_EQ(dataset.rows(), 600'000);
+  const std::string status = ReadFile(fmt::format("/proc/{}/status", server().id()));
+  EXPECT_LT(std::stoi(status.substr(status.find("VmHWM:") + 6)), 300 << 10);
+  EXPECT_TRUE(std::filesystem::is_empty(data_dir() + "/drafts"));
+}
+
+TEST_F(Limits, EvaluationsShareABudgetOfMemory) {
+  StartServer({"--request-memory-mb", "1"});
+  TrainLine(2);
+  const auto evaluate = [&](int rows) {
+    std::istringstream csv(LineCsv(rows, 2));
+    return fitd().EvaluateFile("line", client::Source::Stream(csv)).status();
+  };
+  EXPECT_TRUE(Refused(evaluate(200'000), reason::kLimitExceeded, {"--request-memory-mb"}));
+  // Together these pass the budget, so each must have given its part back.
+  for (int i = 0; i < 50; ++i) FITD_ASSERT_OK(evaluate(4000));
 }
 
 TEST_F(Limits, MoreModelsThanTheCacheHoldsAreAllServed) {

@@ -37,8 +37,8 @@ TEST_F(Promotion, TheGateNeedsAClearGainAndShowsBothScores) {
                  "prod",   "--if-better-on", WriteFile("rows.csv", LineCsv(rows, slope))};
   };
   // With x = 0 to 49, the root of the mean square is 28.43.
-  EXPECT_THAT(Refusal(1, promote(0)), HasSubstr("no better than line:1: rmse 56.87 against 28.43"));
-  EXPECT_THAT(Refusal(1, promote(1.5)), HasSubstr("the alias stays"));
+  EXPECT_THAT(Refusal(3, promote(0)), HasSubstr("no better than line:1: rmse 56.87 against 28.43"));
+  EXPECT_THAT(Refusal(3, promote(1.5)), HasSubstr("the alias stays"));
   EXPECT_THAT(Refusal(1, promote(2, 10)), HasSubstr("at least 30 rows"));
   EXPECT_EQ(Answerer(), "line:1");
   EXPECT_THAT(Output(promote(3)), HasSubstr("line:2 beats line:1: rmse 28.43 against 56.87"));
@@ -47,11 +47,25 @@ TEST_F(Promotion, TheGateNeedsAClearGainAndShowsBothScores) {
   EXPECT_EQ(std::distance(std::filesystem::directory_iterator(data_dir() + "/blobs"), {}), 2);
 }
 
+TEST_F(Promotion, AScriptTellsTheGatesRefusalFromAnOutage) {
+  const Words promote = {"models", "promote",        "line:2",
+                         "prod",   "--if-better-on", WriteFile("rows.csv", LineCsv(50, 1)),
+                         "--json", "--timeout",      "1"};
+  const Ended refused = Fitctl(promote);
+  EXPECT_EQ(refused.status, 3);
+  EXPECT_THAT(refused.out, HasSubstr(R"("reason":"NOT_BETTER")"));
+  StopServer();
+  const Ended outage = Fitctl(promote);
+  EXPECT_EQ(outage.status, 1);
+  EXPECT_THAT(outage.out, testing::AllOf(testing::StartsWith(R"({"error": {"code":)"),
+                                         testing::Not(HasSubstr("NOT_BETTER"))));
+}
+
 TEST_F(Promotion, TheGateRefusesTheCandidatesTrainingRows) {
   const std::string rows = WriteFile("rows.csv", LineCsv(100, 3));
   Output({"train", rows, "--model", "line", "--target", "y", "--learner", "ridge"});
   const auto refusal = [&](const std::string& file) {
-    return Refusal(1, {"models", "promote", "line:3", "prod", "--if-better-on", file});
+    return Refusal(3, {"models", "promote", "line:3", "prod", "--if-better-on", file});
   };
   EXPECT_THAT(refusal(rows), HasSubstr("line:3 was trained on the rows of this very file"));
   EXPECT_THAT(refusal(WriteFile("more.csv", LineCsv(160, 3))),
@@ -132,6 +146,26 @@ TEST_F(Promotion, DriftOutlastsARestartAndReachesTheMetrics) {
   EXPECT_THAT(Http("GET", "/v1/models/wide:drift?hours=2").body, HasSubstr(R"("rows":"300")"));
   for (const std::string query : {"hours=169", "hours=many", "days=2", "hours=1&hours=2"})
     EXPECT_EQ(Http("GET", "/v1/models/wide:drift?" + query).status, 400) << query;
+}
+
+TEST_F(Promotion, TheMetricsFollowWhatServesAlsoAfterARestart) {
+  for (int twice = 0; twice < 2; ++twice)
+    Must(fitd().Train("wide", client::FileData(LineCsv(500, 1)), client::MakeSpec("y", "ridge")));
+  Must(fitd().SetAlias("wide:1", "prod"));
+  Output({"predict", "wide@prod", WriteFile("few.csv", LineCsv(300, 1))});
+  StopServer();
+  StartServer();
+  const std::string drift = R"(fitd_drifted_columns{model="wide",version="1"})";
+  const std::string alias = R"(fitd_alias_version{model="wide",alias="prod"})";
+  EXPECT_EQ(Metric(drift), 1);
+  EXPECT_EQ(Metric(alias), 1);
+  Must(fitd().SetAlias("wide:2", "prod"));
+  EXPECT_EQ(Metric(drift), -1);
+  EXPECT_EQ(Metric(alias), 2);
+  EXPECT_EQ(Metric(fmt::format(
+                R"(fitd_alias_info{{model="wide",alias="prod",version="2",model_id="{}"}})",
+                Must(fitd().GetVersion("wide:2")).model_id())),
+            1);
 }
 
 TEST_F(Promotion, AModelFromElsewhereIsImportedAndExplainedOverHttp) {

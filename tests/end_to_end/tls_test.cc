@@ -88,6 +88,22 @@ TEST_F(Tls, MutualTlsAdmitsOnlyTheAuthoritysClientsAndNamesThem) {
             0);
 }
 
+TEST_F(Tls, BothPortsTakeARenewedCertificateOnceItsKeyIsThere) {
+  StartServer({"--tls-cert", Path("server.pem"), "--tls-key", Path("server.key")},
+              {.ca_cert = Path("authority.pem")});
+  TrainLine(2);
+  const client::Credentials renewed = {.ca_cert = Path("stranger.pem")};
+  WriteFile("server.pem", ReadFile(Path("stranger.pem")));
+  ASSERT_TRUE(Eventually(
+      [&] { return server().err().find("keeping the earlier certificate") != std::string::npos; }));
+  EXPECT_TRUE(Reaches({.ca_cert = Path("authority.pem")}));
+  WriteFile("server.key", ReadFile(Path("stranger.key")));
+  EXPECT_TRUE(Eventually([&] { return Reaches(renewed); }));
+  EXPECT_FALSE(Reaches({.ca_cert = Path("authority.pem")}));
+  EXPECT_THAT(Curl("https", {"--cacert", Path("stranger.pem")}).out, HasSubstr("line:1"));
+  EXPECT_EQ(SlopeOf("line"), 2) << "on the connection that was open before";
+}
+
 TEST_F(Tls, AWrongFileIsNamedAtTheStart) {
   const auto refusal = [&](Words flags) {
     flags.insert(flags.end(), {"--data-dir", data_dir(), "--listen", "127.0.0.1:0"});

@@ -126,6 +126,22 @@ double EndToEnd::SlopeOf(const std::string& model) const {
   return std::round(slope * 1e6) / 1e6;
 }
 
+v1::Data EndToEnd::TrainHeavy(size_t rows) const {
+  std::mt19937 random(1);
+  const auto draw = [&](size_t count) {
+    std::vector<double> values(count);
+    for (double& value : values) value = static_cast<double>(random() % 1000);
+    return values;
+  };
+  v1::TrainRequest request;
+  request.set_model("heavy");
+  request.set_holdout_fraction(0);
+  *request.mutable_data() = client::MatrixData(draw(size_t{3} * 20'000), {"a", "b", "y"});
+  *request.mutable_spec() = client::MakeSpec("y", "kernel_regression", {{"bandwidth", 1}});
+  Must(fitd().Train(request));
+  return client::MatrixData(draw(2 * rows));
+}
+
 v1::Job EndToEnd::StartBoosting(int rounds) const {
   const v1::Job job = Must(fitd().StartJob(BoostingOnNoise(fitd(), rounds)));
   AwaitTraining(job.id());

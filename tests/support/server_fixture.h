@@ -83,6 +83,8 @@ class EndToEnd : public testing::Test {
   // What `model` predicts for x = 1, which for a line is its slope.
   double SlopeOf(const std::string& model) const;
 
+  // Stores "heavy", which compares each row with all of its own, and returns `rows` for it.
+  v1::Data TrainHeavy(size_t rows) const;
   // Starts BoostingOnNoise(), and returns once its process is at work.
   v1::Job StartBoosting(int rounds = kEndlessRounds) const;
   void AwaitTraining(const std::string& id) const;

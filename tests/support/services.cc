@@ -39,10 +39,25 @@ int FreePort() {
   }
 }
 
+void PostgresServer::GiveFolderToOwner() const {
+  if (geteuid() != 0) return;
+  Require(chown(folder_.path().c_str(), getpwnam("nobody")->pw_uid, 0) == 0, "chown failed");
+}
+
+PostgresServer::PostgresServer(const std::string& primary) {
+  GiveFolderToOwner();
+  Run(AsOwner({"pg_basebackup", "--no-sync", "--checkpoint=fast", "-d", primary, "-D",
+               folder_.path() + "/data"}));
+  std::ofstream(folder_.path() + "/data/standby.signal").flush();
+  Start();
+}
+
+void PostgresServer::Promote() {
+  Run({{"psql", UrlOf("postgres"), "-c", "SELECT pg_promote()"}, {PathVariable()}});
+}
+
 PostgresServer::PostgresServer() {
-  if (geteuid() == 0) {
-    Require(chown(folder_.path().c_str(), getpwnam("nobody")->pw_uid, 0) == 0, "chown failed");
-  }
+  GiveFolderToOwner();
   std::ofstream(folder_.path() + "/password") << kPassword;
   Run(AsOwner({"initdb", "--no-sync", "--username=fitd", "--auth=scram-sha-256", "--encoding=UTF8",
                "--locale-provider=icu", "--icu-locale=en",
@@ -89,18 +104,18 @@ void PostgresServer::Start() {
           AsOwner({"postgres", "-D", folder_.path() + "/data", "-p", std::to_string(port_), "-h",
                    "127.0.0.1", "-k", "", "-c", "dynamic_shared_memory_type=mmap"}));
     }
-    return OpenPostgres(UrlOf("postgres")).ok();
+    return OpenPostgres(UrlOf("postgres") + "?target_session_attrs=any").ok();
   });
   Require(is_up, "PostgreSQL did not start: " + process_->err());
 }
 
-S3Server::S3Server() : options_{.access_key = "fitd-key", .secret_key = "s3cret/key+"} {
+S3Server::S3Server() : options_{.credentials = {.keys = {"fitd-key", "s3cret/key+"}}} {
   setenv("no_proxy", "127.0.0.1", 1);
   const std::string& folder = folder_.path();
   std::ofstream(folder + "/s3.json") << fmt::format(
       R"({{"identities": [{{"name": "fitd", "actions": ["Admin", "Read", "Write", "List"],
            "credentials": [{{"accessKey": "{}", "secretKey": "{}"}}]}}]}})",
-      options_.access_key, options_.secret_key);
+      keys().access_key, keys().secret_key);
   launch_.command = {"weed",
                      "-logtostderr",
                      "server",

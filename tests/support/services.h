@@ -17,6 +17,8 @@ class PostgresServer {
   static constexpr char kPassword[] = "pass-w0rd";
 
   PostgresServer();
+  // A standby with what the server at `primary`, a URL, has committed by now, and nothing later.
+  explicit PostgresServer(const std::string& primary);
   ~PostgresServer() { Kill(); }
 
   // The URL of a new, empty database, whose locale does not sort by bytes.
@@ -26,8 +28,11 @@ class PostgresServer {
   void Kill();
   void Start();
   void Signal(int signal);
+  void Promote();
+  int port() const { return port_; }
 
  private:
+  void GiveFolderToOwner() const;
   Launch AsOwner(std::vector<std::string> command) const;
   std::string UrlOf(const std::string& database) const;
 
@@ -45,6 +50,7 @@ class S3Server {
   // The URL of a new, empty prefix.
   std::string NewPlace() { return "s3://fitd-tests/place=" + std::to_string(++places_) + "/a"; }
   const S3Options& options() const { return options_; }
+  const S3Keys& keys() const { return options_.credentials.keys; }
 
   void Kill() { process_.reset(); }
   void Start();

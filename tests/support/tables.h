@@ -64,8 +64,10 @@ inline absl::StatusOr<Cells> ReadInPieces(FileStream& stream, std::string_view b
     const std::string_view piece = bytes.substr(0, next_size());
     bytes.remove_prefix(piece.size());
     last = piece.empty() && bytes.empty();
-    FITD_ASSIGN_OR_RETURN(const Table table, stream.Add(piece, last));
-    AppendCells(table, cells);
+    FITD_RETURN_IF_ERROR(stream.Add(piece, last, [&](const Table& table, bool /*last*/) {
+      AppendCells(table, cells);
+      return absl::OkStatus();
+    }));
   }
   return cells;
 }

@@ -103,6 +103,7 @@ TextTable FactsTable(const v1::ModelVersion& version) {
   const auto add = [&facts](const std::string& name, const std::string& value) {
     if (!value.empty()) facts.AddRow({name, value});
   };
+  add("model id", version.model_id());
   add("aliases", CommaList(version.aliases()));
   add("created", TimeText(version.create_time()));
   add("created by", version.actor());
@@ -112,6 +113,7 @@ TextTable FactsTable(const v1::ModelVersion& version) {
   add("dataset", provenance.dataset());
   add("data SHA-256", provenance.data_hash());
   if (provenance.duplicate_rows() > 0) add("duplicate rows", Grouped(provenance.duplicate_rows()));
+  if (version.holds_training_rows()) add("holds training rows", "yes; its file reveals them");
   add("weight column", version.spec().weight_column());
   add("group column", version.spec().splitting().group_column());
   add("time column", version.spec().splitting().time_column());

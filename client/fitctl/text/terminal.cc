@@ -23,6 +23,7 @@ constexpr char kEraseLine[] = "\r\x1b[K";
 // The progress line that is on the terminal now, if any.
 std::string shown_progress;
 std::string interrupt_note;
+bool has_written_output = false;
 
 void ClearProgress() {
   if (!shown_progress.empty()) std::fputs(kEraseLine, stderr);
@@ -34,18 +35,14 @@ void ClearProgress() {
   std::_Exit(EXIT_FAILURE);
 }
 
-[[noreturn]] void FailWith(int status, std::string_view message,
-                           const std::vector<std::string>& advice) {
-  Note(fmt::format("fitctl: {}", message));
-  for (const std::string& line : advice) Note(line);
-  Exit(status);
-}
-
 }  // namespace
 
 bool OutputIsTerminal() { return isatty(STDOUT_FILENO) != 0; }
 
+bool HasWrittenOutput() { return has_written_output; }
+
 void Write(std::string_view bytes) {
+  has_written_output = true;
   if (!shown_progress.empty() && OutputIsTerminal()) ClearProgress();
   // Flushed, so that results and notes keep their order and a pipe gets answers as they come.
   if (std::fwrite(bytes.data(), 1, bytes.size(), stdout) != bytes.size() ||
@@ -109,12 +106,14 @@ void Exit(int status) {
   std::_Exit(status);
 }
 
-void Fail(std::string_view message, const std::vector<std::string>& advice) {
-  FailWith(EXIT_FAILURE, message, advice);
+void Fail(std::string_view message, const std::vector<std::string>& advice, int status) {
+  Note(fmt::format("fitctl: {}", message));
+  for (const std::string& line : advice) Note(line);
+  Exit(status);
 }
 
 void FailUsage(std::string_view message, const std::vector<std::string>& advice) {
-  FailWith(2, message, advice);
+  Fail(message, advice, 2);
 }
 
 }  // namespace fitd::fitctl

@@ -1,6 +1,7 @@
 // All that fitctl writes: results to standard output, and the rest to standard error.
 #pragma once
 
+#include <cstdlib>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -11,6 +12,7 @@
 namespace fitd::fitctl {
 
 bool OutputIsTerminal();
+bool HasWrittenOutput();
 
 // Bytes for standard output, as they are. A failed write ends the program.
 void Write(std::string_view bytes);
@@ -29,7 +31,8 @@ void NoteOnInterrupt(const std::vector<std::string>& lines);
 
 // These end the program at once, which spares it the wait for gRPC's threads.
 [[noreturn]] void Exit(int status);
-[[noreturn]] void Fail(std::string_view message, const std::vector<std::string>& advice = {});
+[[noreturn]] void Fail(std::string_view message, const std::vector<std::string>& advice = {},
+                       int status = EXIT_FAILURE);
 [[noreturn]] void FailUsage(std::string_view message, const std::vector<std::string>& advice = {});
 
 }  // namespace fitd::fitctl

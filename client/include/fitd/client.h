@@ -41,7 +41,7 @@ struct ImportOptions {
 struct BackupSummary {
   int64_t files = 0;
   int64_t bytes = 0;
-  std::vector<v1::Warning> warnings;
+  std::vector<v1::Warning> warnings;  // One for each model or dataset file that is left out.
 };
 
 // Told of each change of a job, on the calling thread.
@@ -155,6 +155,8 @@ class Client {
   // Returns the job once it has ended.
   absl::StatusOr<v1::Job> WatchJob(const std::string& id, const JobObserver& observer = {}) const;
   absl::StatusOr<v1::Job> CancelJob(const std::string& id) const;
+  // Only one that has ended.
+  absl::Status DeleteJob(const std::string& id) const;
 
   // Versions.
   absl::StatusOr<v1::ModelVersion> GetVersion(const std::string& model) const;

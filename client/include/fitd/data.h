@@ -85,6 +85,8 @@ class Predictions {
 
   // The version that answered, as in "churn:3".
   const std::string& model() const { return response_.model(); }
+  // Its id, which no other model ever has.
+  const std::string& model_id() const { return response_.model_id(); }
   int rows() const;
 
   // A classifier's answer for each row; empty for other models.

@@ -45,7 +45,7 @@ Shape ShapeOf(const TrainingPlan& plan, std::span<const RowIndex> rows) {
     const ColumnType type = plan.resolved.inputs[i].field.type;
     shape.numbers += type == ColumnType::kNumber ? 1 : 0;
     if (type == ColumnType::kCategory) {
-      const std::vector<size_t> counts =
+      const SpillVector<size_t> counts =
           CountLevels(plan.table.columns[i], Rows::Ascending(rows)).counts;
       const size_t levels = counts.size() - std::ranges::count(counts, 0);
       shape.most_levels = std::max(shape.most_levels, levels);

@@ -76,6 +76,8 @@ class KernelDensityModel final : public Model {
       frame_.WriteLosses(queries[row].dense, densities[row], out.subspan(2 * row));
   }
 
+  bool holds_training_rows() const override { return true; }
+
   void Save(ArchiveWriter out) const override {
     frame_.Save(out);
     points_.Save(out.Section("points"));

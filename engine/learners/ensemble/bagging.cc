@@ -68,6 +68,13 @@ class BaggedModel : public Model, public Attributable {
 
   bool gives_probabilities() const override { return members_[0]->gives_probabilities(); }
 
+  bool holds_training_rows() const override { return members_[0]->holds_training_rows(); }
+  size_t memory_bytes() const override {
+    size_t bytes = 0;
+    for (const auto& member : members_) bytes += member->memory_bytes();
+    return bytes;
+  }
+
   void Save(ArchiveWriter out) const override {
     out.PutText("base", base_);
     out.PutScalar<uint64_t>("members", members_.size());

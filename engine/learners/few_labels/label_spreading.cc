@@ -50,6 +50,8 @@ class SpreadModel final : public Model {
     }
   }
 
+  bool holds_training_rows() const override { return true; }
+
   void Save(ArchiveWriter out) const override {
     search_.metric().Save(out);
     search_.points().Save(out.Section("points"));

@@ -32,6 +32,9 @@ class SelfTrainedModel final : public Model, public Attributable {
     return AttributeTo(*model_, row, weight, parts);
   }
 
+  bool holds_training_rows() const override { return model_->holds_training_rows(); }
+  size_t memory_bytes() const override { return model_->memory_bytes(); }
+
   void Save(ArchiveWriter out) const override {
     out.PutText("base", base_);
     model_->Save(out.Section("model"));

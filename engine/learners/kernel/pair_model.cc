@@ -53,6 +53,8 @@ class PairModel : public Model {
     }
   }
 
+  bool holds_training_rows() const override { return scorer_->holds_training_rows(); }
+
   void Save(ArchiveWriter out) const override {
     scorer_->Save(out);
     std::vector<double> numbers;

@@ -47,6 +47,8 @@ class KernelScorer : public Scorer {
                       });
   }
 
+  bool holds_training_rows() const override { return true; }
+
   void Save(ArchiveWriter out) const override {
     out.Put("intercepts", terms_.intercepts);
     out.PutScalar("kernel", static_cast<uint8_t>(terms_.kernel.kind));
@@ -85,6 +87,8 @@ class ScoreModel : public Model {
   void Predict(const FeatureBlock& rows, std::span<double> out) const override {
     scorer_->Score(Points::Of(rows, dims_), Rows::All(rows.rows), out);
   }
+
+  bool holds_training_rows() const override { return scorer_->holds_training_rows(); }
 
   void Save(ArchiveWriter out) const override { scorer_->Save(out); }
 

@@ -26,6 +26,7 @@ class Scorer {
 
   // Writes every score of each of `rows`, row after row, on the calling thread.
   virtual void Score(const Points& points, Rows rows, std::span<double> out) const = 0;
+  virtual bool holds_training_rows() const { return false; }
   virtual void Save(ArchiveWriter out) const = 0;
 };
 

@@ -56,6 +56,8 @@ class KernelMeanModel : public Model {
     for (size_t i = 0; i < out.size(); ++i) out[i] /= totals[i / outputs];
   }
 
+  bool holds_training_rows() const override { return true; }
+
   void Save(ArchiveWriter out) const override {
     out.PutScalar("bandwidth", bandwidth_);
     metric_.Save(out);

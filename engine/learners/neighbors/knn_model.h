@@ -39,6 +39,8 @@ class KnnModel : public Model {
 
   void PredictDetail(Detail detail, const FeatureBlock& rows, std::span<double> out) const override;
 
+  bool holds_training_rows() const override { return true; }
+
   void Save(ArchiveWriter out) const override;
 
  private:

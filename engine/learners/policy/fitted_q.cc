@@ -42,6 +42,16 @@ class ActionValues final : public Model {
     }
   }
 
+  bool holds_training_rows() const override {
+    return std::ranges::any_of(
+        models_, [](const auto& model) { return model && model->holds_training_rows(); });
+  }
+  size_t memory_bytes() const override {
+    size_t bytes = 0;
+    for (const auto& model : models_) bytes += model ? model->memory_bytes() : 0;
+    return bytes;
+  }
+
   void Save(ArchiveWriter out) const override {
     out.PutText("base", base_);
     out.PutScalar("floor", floor_);

@@ -27,6 +27,7 @@ class AveragedModel : public Model, public Attributable {
   void Predict(const FeatureBlock& rows, std::span<double> out) const override;
   std::optional<ScoreUnit> score_unit() const override { return ScoreUnit::kOutput; }
   double Attribute(const RowToExplain& row, double weight, std::span<double> parts) const override;
+  size_t memory_bytes() const override { return evaluator_.bytes() + shap_.bytes(); }
   void Save(ArchiveWriter out) const override { SaveForest(forest(), std::move(out)); }
 
  private:

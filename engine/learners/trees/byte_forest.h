@@ -55,6 +55,7 @@ struct ByteForest {
 
   explicit ByteForest(const Forest& forest);
 
+  size_t bytes() const { return BytesOf(steps, level_sets, leaf_values, starts); }
   size_t trees() const { return starts.size() - 1; }
   std::span<const Step> StepsOf(size_t tree) const {
     return {steps.data() + starts[tree].step, steps.data() + starts[tree + 1].step};

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "engine/base/archive.h"
+#include "engine/base/buffer.h"
 #include "engine/features/feature_source.h"
 #include "engine/learners/model.h"
 

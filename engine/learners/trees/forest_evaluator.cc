@@ -25,6 +25,12 @@ void ForestEvaluator::LayOutOnce() const {
     } else {
       walker_.emplace(forest_);
     }
+    size_t used = row_scorer_ ? row_scorer_->bytes() : walker_->bytes();
+    if (bytes_) used += bytes_->bytes();
+    for (const Tree& tree : forest_.trees)
+      used +=
+          sizeof(tree) + BytesOf(tree.splits, tree.level_sets, tree.leaf_values, tree.leaf_shares);
+    bytes_used_ = used;
   });
 }
 

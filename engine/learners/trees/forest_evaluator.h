@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <mutex>
 #include <optional>
 #include <span>
@@ -22,6 +23,8 @@ class ForestEvaluator {
   ForestEvaluator& operator=(const ForestEvaluator&) = delete;
 
   const Forest& forest() const { return forest_; }
+  // The memory of the forest and its layouts, once it is laid out.
+  size_t bytes() const { return bytes_used_; }
 
   // Writes forest().outputs() sums for each row, row after row. Leaves are always added in tree
   // order, so a row gets the same doubles alone or in any block. Once laid out, it allocates only
@@ -33,6 +36,7 @@ class ForestEvaluator {
 
   Forest forest_;
   mutable std::once_flag laid_out_;
+  mutable std::atomic<size_t> bytes_used_ = 0;
   mutable std::optional<ByteForest> bytes_;
   mutable std::optional<BlockScorer> block_scorer_;
   // One of these two scores the rows that are not scored as a block.

@@ -18,6 +18,7 @@ class MedianModel : public Model {
                                                            const ModelShape& shape);
 
   void Predict(const FeatureBlock& rows, std::span<double> out) const override;
+  size_t memory_bytes() const override { return evaluator_.bytes(); }
   void Save(ArchiveWriter out) const override;
 
  private:

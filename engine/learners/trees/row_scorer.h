@@ -30,6 +30,8 @@ class RowScorer {
   // `forest` must outlive the scorer.
   explicit RowScorer(const ByteForest& forest);
 
+  size_t bytes() const { return BytesOf(steps_, rank_tables_, right_trees_, run_of_level_); }
+
   // Adds the leaves that `row` reaches to its outputs.
   void AddLeaves(const FeatureBlock& rows, size_t row, std::span<double> out) const;
 

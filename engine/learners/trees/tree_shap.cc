@@ -96,7 +96,7 @@ TreeShap::Layout TreeShap::LayOut(const Tree& tree, size_t width,
 
 void TreeShap::LayOut(std::span<const FeatureInfo> features) const {
   for (const Tree& tree : forest_.trees)
-    layouts_.push_back(LayOut(tree, forest_.leaf_width, features));
+    bytes_ += BytesOf(layouts_.emplace_back(LayOut(tree, forest_.leaf_width, features)).edges);
 }
 
 template <size_t kPoints>

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <mutex>
 
 #include "engine/learners/attribution.h"
@@ -18,6 +19,9 @@ class TreeShap {
   // As Attributable::Attribute(), for one of the forest's outputs.
   double Attribute(const RowToExplain& row, size_t score, double weight,
                    std::span<double> parts) const;
+
+  // The memory of its layout so far.
+  size_t bytes() const { return bytes_; }
 
  private:
   // Split i has the edges 2i, to the left, and 2i + 1.
@@ -41,6 +45,7 @@ class TreeShap {
   const Forest& forest_;
   mutable std::once_flag laid_out_;
   mutable std::vector<Layout> layouts_;
+  mutable std::atomic<size_t> bytes_ = 0;
 };
 
 }  // namespace fitd

@@ -17,6 +17,8 @@ class TreeWalker {
  public:
   explicit TreeWalker(const Forest& forest);
 
+  size_t bytes() const { return BytesOf(sparse_positions_, nodes_, level_sets_, leaf_values_); }
+
   // Whether some split tests a sparse feature.
   bool reads_sparse() const { return !sparse_positions_.empty(); }
 

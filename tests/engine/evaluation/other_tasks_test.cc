@@ -47,9 +47,9 @@ absl::StatusOr<v1::Evaluation> EvaluateReloaded(const TrainedModel& trained, std
   FITD_ASSIGN_OR_RETURN(Evaluator evaluator, Evaluator::Create(model.pipeline, {}));
   FileStream stream({}, evaluator.fields());
   for (size_t at = 0; at < csv.size(); at += piece) {
-    FITD_ASSIGN_OR_RETURN(const Table table,
-                          stream.Add(csv.substr(at, piece), at + piece >= csv.size()));
-    FITD_RETURN_IF_ERROR(evaluator.Add(table));
+    FITD_RETURN_IF_ERROR(
+        stream.Add(csv.substr(at, piece), at + piece >= csv.size(),
+                   [&](const Table& table, bool) { return evaluator.Add(table); }));
   }
   return evaluator.Finish({});
 }

@@ -1,8 +1,11 @@
 #include "engine/jobs/job_queue.h"
 
+#include <thread>
+
 #include "engine/jobs/job_main.h"
 #include "engine/jobs/piece_records.h"
 #include "engine/store/migrations.h"
+#include "engine/store/reasons.h"
 #include "tests/support/registry_fixture.h"
 
 namespace fitd {
@@ -39,11 +42,13 @@ class JobQueueTest : public RegistryFixture {
   }
 
   Catalog& catalog() { return *registry_->store.catalog; }
-  Lease Claim(const std::string& lease) {
+  std::optional<Lease> TryClaim(const std::string& lease, const JobQuotas& quotas) {
     return catalog()
-        .Transact([&](Transaction& transaction) { return ClaimJob(transaction, lease); })
-        ->value();
+        .Transact([&](Transaction& transaction) { return ClaimJob(transaction, lease, quotas); })
+        .value();
   }
+
+  Lease Claim(const std::string& lease) { return TryClaim(lease, {}).value(); }
 
   JobQueue queue_{*registry_};
 };
@@ -77,10 +82,9 @@ TEST_F(JobQueueTest, ARequestIdOfTheFirstSchemaOutlivesItsMigration) {
   FITD_ASSERT_OK_AND_ASSIGN(const v1::Job job, queue_.Submit(Request("once"), "ann"));
   FITD_ASSERT_OK(catalog().Transact([](Transaction& transaction) {
     return transaction.Define(
-        "UPDATE jobs SET request_id = 'once'; ALTER TABLE jobs DROP COLUMN request_hash; "
-        "DELETE FROM migrations WHERE step = 2");
+        "UPDATE jobs SET request_id = 'once'; ALTER TABLE jobs DROP COLUMN request_hash; " +
+        std::string(Migrations()[1]));
   }));
-  FITD_ASSERT_OK(catalog().Migrate(Migrations().first(2)));
   EXPECT_EQ(queue_.Submit(Request("once"), "ann")->id(), job.id());
   v1::TrainRequest other = Request("once");
   other.mutable_spec()->set_learner("ridge");
@@ -91,7 +95,7 @@ TEST_F(JobQueueTest, ARequestIdOfTheFirstSchemaOutlivesItsMigration) {
 TEST_F(JobQueueTest, ARepeatedRequestYieldsOneJobAndOneVersion) {
   FITD_ASSERT_OK_AND_ASSIGN(const v1::Job job, queue_.Submit(Request("once")));
   EXPECT_EQ(queue_.Submit(Request("once"))->id(), job.id());
-  FITD_ASSERT_OK(queue_.Start(2, kLimits));
+  queue_.Start(2, kLimits);
   const v1::ModelVersion version = Await(job.id()).model_version();
   EXPECT_NEAR(version.coefficients().at(1).estimate(), 2, 1e-12);
   EXPECT_EQ(version.provenance().job_id(), job.id());
@@ -131,7 +135,7 @@ TEST_F(JobQueueTest, AnInterruptedJobRunsAgainButNotForever) {
   FITD_ASSERT_OK_AND_ASSIGN(const v1::Job hopeless, queue_.Submit(Request()));
   PretendInterrupted(retried, 2);
   PretendInterrupted(hopeless, 3);
-  FITD_ASSERT_OK(queue_.Start(1, kLimits));
+  queue_.Start(1, kLimits);
   EXPECT_EQ(Await(retried.id()).state(), v1::JOB_STATE_SUCCEEDED);
   EXPECT_EQ(Await(retried.id()).attempts(), 3);
   EXPECT_EQ(Await(hopeless.id()).error().reason(), "JOB_CRASHED");
@@ -166,7 +170,7 @@ TEST_F(JobQueueTest, PiecesAreDealtOnceReadInOrderAndFreedWithTheirLease) {
   const Lease owner = Claim("owner");
   const auto trade = [&](const Lease& lease, std::vector<int64_t> done,
                          std::vector<std::string> results) {
-    return Trade(catalog(), lease, {"round", 3, 1, 1, 0, std::move(done), std::move(results)})
+    return Trade(catalog(), lease, {"round", 3, 1, 1, 0, std::move(done), std::move(results)}, {})
         .value();
   };
   EXPECT_THAT(trade(owner, {}, {})->to_do, ElementsAre(0));
@@ -189,11 +193,47 @@ TEST_F(JobQueueTest, PiecesAreDealtOnceReadInOrderAndFreedWithTheirLease) {
   EXPECT_TRUE(catalog().Query("SELECT 1 FROM pieces UNION ALL SELECT 1 FROM leases")->empty());
 }
 
+TEST_F(JobQueueTest, CallersTakeTurnsWhateverTheOrderOfTheirJobs) {
+  for (const char* actor : {"ann", "ann", "ann", "ann", "bob", "bob", "cy"})
+    FITD_ASSERT_OK(queue_.Submit(Request(), actor));
+  std::vector<std::string> turns;
+  while (const auto lease = TryClaim(std::to_string(turns.size()), {})) {
+    turns.push_back(lease->stored.job.actor());
+    FITD_ASSERT_OK(queue_.Cancel(lease->stored.job.id()));
+    // Turns are told apart to the millisecond.
+    std::this_thread::sleep_for(std::chrono::milliseconds(2));
+  }
+  EXPECT_THAT(turns, ElementsAre("ann", "bob", "cy", "ann", "bob", "ann", "ann"));
+}
+
+TEST_F(JobQueueTest, ACallersQuotaBoundsItsRunningJobs) {
+  for (const char* actor : {"ann", "ann", "bob"}) FITD_ASSERT_OK(queue_.Submit(Request(), actor));
+  const JobQuotas one{.running_per_caller = 1};
+  const Lease first = TryClaim("a", one).value();
+  EXPECT_EQ(TryClaim("b", one).value().stored.job.actor(), "bob");
+  EXPECT_FALSE(TryClaim("c", one).has_value());
+  FITD_ASSERT_OK(queue_.Cancel(first.stored.job.id()));
+  EXPECT_EQ(TryClaim("c", one).value().stored.job.actor(), "ann");
+}
+
+TEST_F(JobQueueTest, NoCallerFillsTheQueue) {
+  JobQueue small(*registry_, {.queued = 8});
+  std::vector<int> taken;
+  for (const char* actor : {"ann", "bob", "cy"}) {
+    for (taken.push_back(0); small.Submit(Request(), actor).ok();) ++taken.back();
+  }
+  EXPECT_THAT(taken, ElementsAre(4, 2, 1));
+  EXPECT_TRUE(Refused(small.Submit(Request(), "ann"), reason::kOverloaded, {"its share"}));
+  JobQueue strict(*registry_, {.queued_per_caller = 2});
+  FITD_ASSERT_OK(strict.Submit(Request(), "cy"));
+  EXPECT_TRUE(Refused(strict.Submit(Request(), "cy"), reason::kOverloaded));
+}
+
 TEST_F(JobQueueTest, AFaultInTheRowsFailsTheJobAndStoresNothing) {
   v1::TrainRequest request = Request();
   request.mutable_spec()->set_learner("logistic_regression");
   request.mutable_data()->mutable_file()->set_content("x,y\n1,a\n2,a\n");
-  FITD_ASSERT_OK(queue_.Start(1, kLimits));
+  queue_.Start(1, kLimits);
   FITD_ASSERT_OK_AND_ASSIGN(const v1::Job job, queue_.Submit(request));
   EXPECT_EQ(Await(job.id()).error().reason(), "UNSUITABLE_DATA");
   queue_.Stop();

@@ -80,20 +80,34 @@ TEST(Explanation, OfALinearModelIsEachSlopeTimesTheDistanceFromTheMean) {
   EXPECT_NEAR(NumbersOf(answer, "contribution_b_w").at(0), 0 - 2, 1e-9);
 }
 
-// With all 32 rows as the background, sampling is exact for a product of two columns.
+// Sampling is exact for a product of two columns: against a background row (p, q), a of (a, b) gets
+// (a - p) (b + q) / 2.
 TEST(Explanation, BySamplingSharesAnInteractionEvenly) {
   std::string csv = "a,b,c,y\n";
-  for (int row = 0; row < 32; ++row) {
+  for (int row = 0; row < 1600; ++row) {
     const int a = row % 4;
     const int b = row / 4 % 4;
     csv += fmt::format("{},{},{},{}\n", a, b, row * 7 % 5, a * b);
   }
   v1::Spec spec = MakeSpec("y", "linear_regression");
   spec.add_steps()->set_name("polynomial");
-  const v1::PredictResponse answer = Explain(TrainOn(csv, spec)->pipeline, "a,b,c\n3,0,4\n");
+  FITD_ASSERT_OK_AND_ASSIGN(const TrainedModel model, TrainOn(csv, spec));
+  const Pipeline::Member& member = model.pipeline.members[0];
+  double of_a = 0;
+  double of_b = 0;
+  for (size_t row = 0; row < 32; ++row) {
+    const auto value = [&](size_t column) {
+      const FeatureInfo& feature = member.encoder.features()[column];
+      return feature.center + feature.scale * member.background.at(3 * row + column);
+    };
+    of_a += (3 - value(0)) * (0 + value(1)) / 2 / 32;
+    of_b += (0 - value(1)) * (3 + value(0)) / 2 / 32;
+  }
+  EXPECT_NEAR(of_a, (3 - 1.5) * (0 + 1.5) / 2, 0.3) << "as against the training rows themselves";
+  const v1::PredictResponse answer = Explain(model.pipeline, "a,b,c\n3,0,4\n");
   EXPECT_GT(answer.explanation().budget(), 0);
-  EXPECT_NEAR(NumbersOf(answer, "contribution_a").at(0), (3 - 1.5) * (0 + 1.5) / 2, 1e-9);
-  EXPECT_NEAR(NumbersOf(answer, "contribution_b").at(0), (0 - 1.5) * (3 + 1.5) / 2, 1e-9);
+  EXPECT_NEAR(NumbersOf(answer, "contribution_a").at(0), of_a, 1e-9);
+  EXPECT_NEAR(NumbersOf(answer, "contribution_b").at(0), of_b, 1e-9);
   EXPECT_NEAR(NumbersOf(answer, "contribution_c").at(0), 0, 1e-9);
 }
 

@@ -13,11 +13,14 @@ class RegistryTest : public RegistryFixture {
  protected:
   // Stores a version that always answers `value`.
   void AddConstant(const std::string& name, int value) {
-    const std::string csv = fmt::format("x,y\n1,{}\n2,{}\n3,{}\n", value - 1, value, value + 1);
+    Add(name, fmt::format("x,y\n1,{}\n2,{}\n3,{}\n", value - 1, value, value + 1), "baseline");
+  }
+
+  void Add(const std::string& name, const std::string& csv, const std::string& learner) {
     ReadOptions options;
     v1::Spec spec;
     spec.add_targets("y");
-    spec.set_learner("baseline");
+    spec.set_learner(learner);
     FITD_ASSERT_OK_AND_ASSIGN(const TrainedModel model, Train(spec, 0, *InferFile(csv, options)));
     Draft file = DraftOf("");
     FITD_ASSERT_OK(
@@ -137,7 +140,7 @@ TEST_F(RegistryTest, VersionsThatShareAFileOutliveEachOther) {
 
 TEST_F(RegistryTest, TheCacheDropsWhatWasUsedLongestAgo) {
   for (const char* name : {"a", "b", "c"}) AddConstant(name, 10);
-  const size_t bytes = (*registry_->models.Resolve("a"))->bytes;
+  const size_t bytes = (*registry_->models.Resolve("a"))->bytes();
   Reopen(2 * bytes);
   const std::weak_ptr a = *registry_->models.Resolve("a");
   const std::weak_ptr b = *registry_->models.Resolve("b");
@@ -147,6 +150,18 @@ TEST_F(RegistryTest, TheCacheDropsWhatWasUsedLongestAgo) {
   EXPECT_TRUE(b.expired());
   EXPECT_EQ(Answer("b"), 10);
   EXPECT_EQ(registry_->models.contents().bytes, 2 * bytes);
+}
+
+TEST_F(RegistryTest, AModelLargerThanTheCacheAndASmallOneDoNotEvictEachOther) {
+  std::string csv = "x,y\n";
+  for (int x = 0; x < 2000; ++x) csv += fmt::format("{},{}\n", x, x * 7919 % 1000);
+  Add("forest", csv, "random_forest");
+  AddConstant("small", 10);
+  ASSERT_GT((*registry_->models.Resolve("forest"))->bytes(), 1 << 20);
+  Reopen(1 << 20);
+  for (int call = 0; call < 10; ++call)
+    FITD_ASSERT_OK(registry_->models.Resolve(call % 2 == 0 ? "small" : "forest"));
+  EXPECT_EQ(registry_->models.contents().loads, 2);
 }
 
 // With room for one model only, so that loading, eviction and deletion all race with the readers.

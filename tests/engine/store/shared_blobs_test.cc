@@ -79,7 +79,7 @@ TEST_F(SharedBlobsTest, ACatalogAndItsBlobsOpenOnlyTogether) {
 }
 
 TEST_F(SharedBlobsTest, ARefusedSettingIsNotRepeated) {
-  const S3Options keys{.endpoint = "http://127.0.0.1:1", .access_key = "a", .secret_key = "b"};
+  const S3Options keys{.endpoint = "http://127.0.0.1:1", .credentials = {.keys = {"a", "b"}}};
   const StoreOptions mistakes[] = {
       {Path("data"), "postgresql://me:p@secret@127.0.0.1:1/db", Path("bucket")},
       {Path("data"), "postgresql://127.0.0.1:secret/x@127.0.0.1:1/db", Path("bucket")},
@@ -88,8 +88,8 @@ TEST_F(SharedBlobsTest, ARefusedSettingIsNotRepeated) {
       {Path("data"), "postgresql://me:secret@127.0.0.1:1/db"},
       {Path("data"), "", "s3://key:secret@bucket", keys},
       {Path("data"), "", "gs://secret"},
-      {Path("data"), "", "s3://bucket", {"http://me:secret@127.0.0.1:1", "r", "a", "b"}},
-      {Path("data"), "", "s3://bucket", {keys.endpoint, "r", "a", "b", "secret\r\nHost: x"}},
+      {Path("data"), "", "s3://bucket", {"http://me:secret@127.0.0.1:1", "r", keys.credentials}},
+      {Path("data"), "", "s3://bucket", {keys.endpoint, "r", {{"a", "b", "secret\r\nHost: x"}}}},
       {Path("data"), "", "s3://bucket", {keys.endpoint}}};
   for (const StoreOptions& options : mistakes) {
     const absl::Status status = Store::Open(options).status();

@@ -235,8 +235,11 @@ TEST(FileStream, JoinsCharactersOfAnotherEncoding) {
 
 TEST(FileStream, RefusesAnEndlessRowBeforeItEnds) {
   FileStream stream({}, {{"a", ColumnType::kNumber}});
-  FITD_ASSERT_OK(stream.Add("a,b\n1,", false));
-  EXPECT_TRUE(Refused(stream.Add(std::string(kMaxRowBytes + 1, 'x'), false), reason::kLimitExceeded,
+  const auto add = [&](std::string_view bytes) {
+    return stream.Add(bytes, false, [](const Table&, bool) { return absl::OkStatus(); });
+  };
+  FITD_ASSERT_OK(add("a,b\n1,"));
+  EXPECT_TRUE(Refused(add(std::string(2 * kMaxRowBytes, 'x')), reason::kLimitExceeded,
                       {"line 2", "16 MiB"}));
 }
 

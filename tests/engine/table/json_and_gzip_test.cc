@@ -136,8 +136,10 @@ TEST(Gzip, ABombIsRefusedLongBeforeItsEnd) {
   Gunzip gunzip;
   absl::Status status;
   for (int members = 0; status.ok() && members < 20; ++members) {
-    std::string text;
-    status = gunzip.Append(member, /*last=*/false, text);
+    status = gunzip.Unpack(member, /*last=*/false, [](std::string_view text) {
+      EXPECT_LE(text.size(), 8 << 20);
+      return absl::OkStatus();
+    });
   }
   EXPECT_TRUE(Refused(status, reason::kLimitExceeded, {"send it unpacked"}));
 }

@@ -1,19 +1,26 @@
-#include "engine/store/file.h"
+#include "engine/base/file.h"
 
 #include <fcntl.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <filesystem>
 #include <system_error>
 
+#include "engine/base/mapped_memory.h"
+
 namespace fitd {
+
+const Reason& ReasonForErrno(int code) {
+  if (code == ENOSPC || code == EDQUOT || code == EFBIG) return reason::kDiskFull;
+  const bool passes =
+      code == EMFILE || code == ENFILE || code == ENOMEM || code == EAGAIN || code == ENOBUFS;
+  return passes ? reason::kOutOfResources : reason::kStorageFailure;
+}
 
 absl::Status SystemError(std::string_view action, std::string_view path) {
   const int code = errno;
-  const bool full = code == ENOSPC || code == EDQUOT || code == EFBIG;
-  return Error(full ? reason::kDiskFull : reason::kStorageFailure, "cannot {} {}: {}", action, path,
+  return Error(ReasonForErrno(code), "cannot {} {}: {}", action, path,
                std::generic_category().message(code));
 }
 
@@ -28,13 +35,15 @@ File::~File() {
 }
 
 absl::Status File::Write(std::string_view bytes) const {
-  while (!bytes.empty()) {
-    const ssize_t written = write(descriptor_, bytes.data(), bytes.size());
-    if (written < 0 && errno == EINTR) continue;
-    if (written < 0) return SystemError("write", path_);
-    bytes.remove_prefix(written);
-  }
-  return absl::OkStatus();
+  return ForEachPiece(bytes, [&](std::string_view piece) {
+    while (!piece.empty()) {
+      const ssize_t written = write(descriptor_, piece.data(), piece.size());
+      if (written < 0 && errno == EINTR) continue;
+      if (written < 0) return SystemError("write", path_);
+      piece.remove_prefix(written);
+    }
+    return absl::OkStatus();
+  });
 }
 
 absl::Status File::Sync() const {
@@ -50,15 +59,12 @@ absl::StatusOr<std::shared_ptr<const MappedFile>> MappedFile::Map(const File& fi
   struct stat info{};
   if (fstat(file.descriptor(), &info) != 0) return SystemError("measure", file.path());
   const auto size = static_cast<size_t>(info.st_size);
-  void* start =
-      size == 0 ? nullptr : mmap(nullptr, size, PROT_READ, MAP_SHARED, file.descriptor(), 0);
-  if (start == MAP_FAILED) return SystemError("map", file.path());
+  void* start = size == 0 ? nullptr : MapFile(file.descriptor(), size, /*writable=*/false);
+  if (size > 0 && start == nullptr) return SystemError("map", file.path());
   return std::make_shared<const MappedFile>(start, size);
 }
 
-MappedFile::~MappedFile() {
-  if (size_ > 0) munmap(start_, size_);
-}
+MappedFile::~MappedFile() { UnmapFile(start_); }
 
 absl::Status CreateFolders(const std::string& path) {
   std::error_code error;

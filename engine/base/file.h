@@ -1,4 +1,4 @@
-// The few file operations that storage needs, with errors that name the file.
+// The few file operations that fitd needs, with errors that name the file.
 #pragma once
 
 #include <memory>
@@ -9,6 +9,9 @@
 #include "engine/base/status.h"
 
 namespace fitd {
+
+// The reason for an errno. A lack of descriptors or of memory passes, so it is UNAVAILABLE.
+const Reason& ReasonForErrno(int code);
 
 // The error for a system call that just failed, as in SystemError("write", path).
 absl::Status SystemError(std::string_view action, std::string_view path);

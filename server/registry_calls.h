@@ -1,0 +1,17 @@
+// Changes to the registry, apart from how their messages travel.
+#pragma once
+
+#include "server/call.h"
+
+namespace fitd {
+
+// Names the change in the call's line of the log.
+absl::StatusOr<v1::AliasChange> Noted(Call& call, absl::StatusOr<v1::AliasChange> change);
+
+absl::StatusOr<v1::AliasChange> SetAlias(Call& call, const v1::SetAliasRequest& request);
+
+// `file` has `bytes` bytes.
+absl::StatusOr<v1::ModelVersion> ImportVersion(Call& call, const std::string& model, Draft file,
+                                               size_t bytes, const ImportOptions& options);
+
+}  // namespace fitd
