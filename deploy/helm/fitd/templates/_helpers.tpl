@@ -29,9 +29,16 @@ app.kubernetes.io/component: {{ last . }}
 {{- if $blobs.url }}
 - {name: AWS_ENDPOINT_URL, value: {{ $blobs.endpoint | quote }}}
 - {name: AWS_REGION, value: {{ $blobs.region | quote }}}
+- {name: FITD_S3_ADDRESSING, value: {{ $blobs.addressing | quote }}}
+{{- if $blobs.roleArn }}
+- {name: AWS_ROLE_ARN, value: {{ quote $blobs.roleArn }}}
+- {name: AWS_WEB_IDENTITY_TOKEN_FILE, value: /identity/token}
+- {name: FITD_STS_ENDPOINT, value: {{ required "set blobs.stsEndpoint" $blobs.stsEndpoint | quote }}}
+{{- else }}
 {{- range list "AWS_ACCESS_KEY_ID" "AWS_SECRET_ACCESS_KEY" }}
 - name: {{ . }}
   valueFrom: {secretKeyRef: {name: {{ include "fitd.secret" $ | quote }}, key: {{ . }}}}
+{{- end }}
 {{- end }}
 {{- end }}
 {{- if .Values.tlsSecret }}

@@ -24,6 +24,9 @@ spec:
         checksum/secret: {{ $.Values.secret | toJson | sha256sum }}
         {{- with $own.podAnnotations }}{{ toYaml . | nindent 8 }}{{ end }}
     spec:
+      {{- with $.Values.serviceAccountName }}
+      serviceAccountName: {{ quote . }}
+      {{- end }}
       automountServiceAccountToken: false
       # They would set variables that start with FITD_.
       enableServiceLinks: false
@@ -85,6 +88,9 @@ spec:
             {{- if $.Values.blobs.existingClaim }}
             - {name: blobs, mountPath: /blobs}
             {{- end }}
+            {{- if $.Values.blobs.roleArn }}
+            - {name: identity, mountPath: /identity, readOnly: true}
+            {{- end }}
             {{- if $.Values.tlsSecret }}
             - {name: tls, mountPath: /tls, readOnly: true}
             {{- end }}
@@ -98,6 +104,11 @@ spec:
         {{- with $.Values.blobs.existingClaim }}
         - name: blobs
           persistentVolumeClaim: {claimName: {{ quote . }}}
+        {{- end }}
+        {{- if $.Values.blobs.roleArn }}
+        - name: identity
+          projected:
+            sources: [serviceAccountToken: {path: token, audience: sts.amazonaws.com}]
         {{- end }}
         {{- with $.Values.tlsSecret }}
         - name: tls

@@ -7,7 +7,7 @@ stringData:
   {{- with .Values.secret }}
   catalog: {{ required "set secret.catalog, or existingSecret" .catalog | quote }}
   tokens: {{ required "set secret.tokens, or existingSecret" .tokens | quote }}
-  {{- if $.Values.blobs.url }}
+  {{- if and $.Values.blobs.url (not $.Values.blobs.roleArn) }}
   AWS_ACCESS_KEY_ID: {{ required "set secret.accessKeyId" .accessKeyId | quote }}
   AWS_SECRET_ACCESS_KEY: {{ required "set secret.secretAccessKey" .secretAccessKey | quote }}
   {{- end }}
