@@ -1,7 +1,9 @@
 """Serving during training and promotions, and of more models than fit. Fails on a missed goal."""
 
 import json
+import os
 import statistics
+import subprocess
 import sys
 import time
 
@@ -44,6 +46,27 @@ def while_training(fitd: Fitd) -> bool:
     return p99[1] <= 2 * p99[0]
 
 
+def beside_busy_programs(fitd: Fitd) -> bool:
+    """At the usual priority, a job would get half of the cores."""
+
+    def seconds() -> float:
+        start = time.perf_counter()
+        train(fitd, "beside", 100)
+        return time.perf_counter() - start
+
+    idle = seconds()
+    spin = [sys.executable, "-c", "while True: pass"]
+    others = [subprocess.Popen(spin) for _ in os.sched_getaffinity(0)]
+    try:
+        busy = seconds()
+    finally:
+        for other in others:
+            other.kill()
+            other.wait()
+    print(f"a job: {idle:.2f} s alone, {busy:.2f} s beside a busy program on each core")
+    return busy <= 10 * idle
+
+
 def through_promotions(fitd: Fitd) -> bool:
     train(fitd, "trees", 100)
     fitd.run("models", "promote", "trees:1", "prod")
@@ -79,7 +102,8 @@ def main() -> None:
         nonlinear(100_000).to_csv(fitd.folder / "rows.csv", index=False)
         fitd.run("datasets", "upload", "rows", fitd.folder / "rows.csv")
         train(fitd, "trees", 500)
-        met = [check(fitd) for check in (while_training, through_promotions, many_models)]
+        checks = while_training, beside_busy_programs, through_promotions, many_models
+        met = [check(fitd) for check in checks]
     sys.exit(not all(met))
 
 
