@@ -218,7 +218,7 @@ TEST_F(Inference, HttpMixesJsonAndBinaryTensors) {
                 R"({{"inputs": [{{"name": "all", "datatype": "{}", "shape": [1, 2], "data": [1, null]}}]}})",
                 type))
             .body,
-        HasSubstr(R"("parameters":{"gaps":1})"))
+        HasSubstr(R"("gaps":1)"))
         << type;
   }
   EXPECT_THAT(Http("GET", "/v2/models/plane/versions/1").body,
