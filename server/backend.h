@@ -2,9 +2,9 @@
 
 #include "engine/base/parallel.h"
 #include "engine/jobs/job_queue.h"
+#include "server/concurrency_limiter.h"
 #include "server/memory_budget.h"
 #include "server/options.h"
-#include "server/seats.h"
 #include "server/tokens.h"
 #include "server/work_pool.h"
 
@@ -24,7 +24,7 @@ struct Backend {
         jobs(registry, {options.max_queued_jobs, options.max_queued_jobs_per_token,
                         options.max_running_jobs_per_token}),
         tokens(options.tokens_file),
-        seats(options.max_streams),
+        limiter(options.max_streams),
         memory(options.request_memory_mb << 20),
         pool(PoolLimits(options)) {}
 
@@ -43,7 +43,7 @@ struct Backend {
   std::array<OperationCounters, std::size(kOperationRules)> counters;
   std::atomic<int64_t> calls_in_flight = 0;
   std::atomic<bool> ready = false;
-  Seats seats;
+  ConcurrencyLimiter limiter;
   MemoryBudget memory;
   WorkPool pool;
   WorkPool shadows{{1, 1, 256, size_t{16} << 20}};

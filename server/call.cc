@@ -105,7 +105,7 @@ void Call::Log(const absl::Status& status, std::chrono::nanoseconds time) {
              {"seconds", std::chrono::duration<double>(time).count()}});
 }
 
-absl::Status Call::Reach(const std::string& name) {
+absl::Status Call::Authorize(const std::string& name) {
   if (subject_.empty()) subject_ = name;
   if (name.starts_with(prefix())) return absl::OkStatus();
   return Error(reason::kNotAllowed,
@@ -113,17 +113,17 @@ absl::Status Call::Reach(const std::string& name) {
                Quote(caller_->name), Quote(prefix()), Quote(name));
 }
 
-absl::Status Call::Reach(const v1::Data& data) {
+absl::Status Call::Authorize(const v1::Data& data) {
   if (data.dataset().empty()) return absl::OkStatus();
   if (caller_->role < Role::kTrain) {
     return Error(reason::kNotAllowed,
                  "reading a dataset needs the role train; send the rows instead");
   }
   // Only its uploader has been told the random name of a temporary one.
-  return IsTemporaryDataset(data.dataset()) ? absl::OkStatus() : Reach(data.dataset());
+  return IsTemporaryDataset(data.dataset()) ? absl::OkStatus() : Authorize(data.dataset());
 }
 
-absl::Status Call::ReachAll() const {
+absl::Status Call::AuthorizeAll() const {
   if (prefix().empty()) return absl::OkStatus();
   return Error(reason::kNotAllowed, "{} covers every model, so it needs a token without a prefix",
                operation_.rule().name);

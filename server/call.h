@@ -56,11 +56,11 @@ class Call {
   absl::Status Finish(const absl::Status& status);
 
   // Refuses a model or dataset outside the caller's prefix.
-  absl::Status Reach(const std::string& name);
+  absl::Status Authorize(const std::string& name);
   // The same for any dataset that `data` names. Reading one takes the role "train".
-  absl::Status Reach(const v1::Data& data);
+  absl::Status Authorize(const v1::Data& data);
   // Refuses a caller that has a prefix.
-  absl::Status ReachAll() const;
+  absl::Status AuthorizeAll() const;
   bool MaySee(const v1::Job& job) const;
 
   Backend& backend() const { return backend_; }

@@ -79,7 +79,7 @@ struct DriftFamilies {
       Labels own = labels;
       own.push_back({"column", column->name()});
       Add(scores, own, column->score());
-      Add(gaps, own, column->gap_fraction());
+      Add(missing, own, column->gap_fraction());
       Add(unseen, own, column->unseen_fraction());
     }
   }
@@ -87,7 +87,7 @@ struct DriftFamilies {
   MetricFamily drifted{"fitd_drifted_columns", "Inputs that have moved since training.", Gauge};
   MetricFamily prediction{"fitd_prediction_drift_score", "How far the answers have moved.", Gauge};
   MetricFamily scores{"fitd_drift_score", "How far a column has moved.", Gauge};
-  MetricFamily gaps{"fitd_drift_gaps_ratio", "The share of its cells that are gaps.", Gauge};
+  MetricFamily missing{"fitd_drift_gaps_ratio", "The share of its cells that are gaps.", Gauge};
   MetricFamily unseen{"fitd_drift_unseen_ratio", "The share with a level unseen in training.",
                       Gauge};
 };
@@ -133,7 +133,7 @@ absl::Status AddService(const Registry& registry, const ModelCache::Contents& ca
   DriftFamilies drift;
   for (const auto& [version, verdict] : verdicts) drift.AddVersion(LabelsOf(version), verdict);
   page.insert(page.end(),
-              {drift.drifted, drift.prediction, drift.scores, drift.gaps, drift.unseen});
+              {drift.drifted, drift.prediction, drift.scores, drift.missing, drift.unseen});
   return absl::OkStatus();
 }
 

@@ -34,8 +34,8 @@ absl::StatusOr<v1::AliasChange> Noted(Call& call, absl::StatusOr<v1::AliasChange
 }
 
 absl::StatusOr<v1::AliasChange> SetAlias(Call& call, const v1::SetAliasRequest& request) {
-  FITD_RETURN_IF_ERROR(call.Reach(request.model()));
-  FITD_RETURN_IF_ERROR(call.Reach(request.if_better_on()));
+  FITD_RETURN_IF_ERROR(call.Authorize(request.model()));
+  FITD_RETURN_IF_ERROR(call.Authorize(request.if_better_on()));
   if (!request.if_better_on().dataset().empty())
     FITD_RETURN_IF_ERROR(ReserveForGate(call, request));
   const auto set = [&] {
@@ -44,7 +44,7 @@ absl::StatusOr<v1::AliasChange> SetAlias(Call& call, const v1::SetAliasRequest& 
   return Noted(call, request.has_if_better_on() ? call.InTurn(set) : set());
 }
 
-absl::StatusOr<v1::ModelVersion> ImportVersion(Call& call, const std::string& model, Draft file,
+absl::StatusOr<v1::ModelVersion> ImportVersion(Call& call, const std::string& model, TempBlob file,
                                                size_t bytes, const ImportOptions& options) {
   // The largest that is allowed takes all of the budget, and so runs alone.
   FITD_RETURN_IF_ERROR(

@@ -11,7 +11,7 @@ absl::StatusOr<v1::AliasChange> Noted(Call& call, absl::StatusOr<v1::AliasChange
 absl::StatusOr<v1::AliasChange> SetAlias(Call& call, const v1::SetAliasRequest& request);
 
 // `file` has `bytes` bytes.
-absl::StatusOr<v1::ModelVersion> ImportVersion(Call& call, const std::string& model, Draft file,
+absl::StatusOr<v1::ModelVersion> ImportVersion(Call& call, const std::string& model, TempBlob file,
                                                size_t bytes, const ImportOptions& options);
 
 }  // namespace fitd

@@ -11,7 +11,7 @@ constexpr float kMaxQuickNanoseconds = 500e3;
 absl::StatusOr<Table> Read(Call& call, const v1::Data& data, std::span<const Field> fields,
                            std::vector<Warning>& warnings,
                            EmptyRows empty_rows = EmptyRows::kSkip) {
-  FITD_RETURN_IF_ERROR(call.Reach(data));
+  FITD_RETURN_IF_ERROR(call.Authorize(data));
   return Within(call.deadline(),
                 [&] { return call.registry().datasets.Read(data, fields, warnings, empty_rows); });
 }
@@ -72,15 +72,15 @@ bool IsQuick(Backend& backend, const std::string& model, size_t request_bytes) {
 }
 
 absl::StatusOr<ModelHandle> Resolve(Call& call, const std::string& model) {
-  FITD_RETURN_IF_ERROR(call.Reach(model));
+  FITD_RETURN_IF_ERROR(call.Authorize(model));
   FITD_ASSIGN_OR_RETURN(ModelHandle loaded, call.registry().models.Resolve(model));
   call.set_model_id(loaded->id);
   return loaded;
 }
 
-absl::StatusOr<size_t> PredictRows(Call& call, const Visit& visit, const v1::Data& data,
+absl::StatusOr<size_t> PredictRows(Call& call, const RoutedRequest& routed, const v1::Data& data,
                                    const PredictOptions& options, v1::PredictResponse& response) {
-  const LoadedModel& model = visit.model();
+  const LoadedModel& model = routed.model();
   FITD_ASSIGN_OR_RETURN(const Predictor predictor, PredictorFor(call, model.pipeline, options));
   std::vector<Warning> warnings;
   FITD_ASSIGN_OR_RETURN(const Table table,
@@ -89,17 +89,17 @@ absl::StatusOr<size_t> PredictRows(Call& call, const Visit& visit, const v1::Dat
   response.set_model_id(model.id);
   AddWarnings(warnings, *response.mutable_warnings());
   FITD_RETURN_IF_ERROR(predictor.Predict(table, Rows::All(table.rows), response, call.deadline(),
-                                         &model.tallies.drift()));
-  visit.Shadow(data);
+                                         &model.traffic.drift()));
+  routed.Shadow(data);
   return table.rows;
 }
 
 absl::Status Predict(Call& call, const v1::PredictRequest& request, size_t request_bytes,
                      v1::PredictResponse& response) {
-  FITD_ASSIGN_OR_RETURN(const Visit visit,
-                        Visit::Start(call, request.model(), request.routing_key()));
-  return visit.Metered(AsksForExplanation(request) ? 0 : request_bytes, [&] {
-    return PredictRows(call, visit, request.data(), OptionsOf(request), response);
+  FITD_ASSIGN_OR_RETURN(const RoutedRequest routed,
+                        RoutedRequest::Start(call, request.model(), request.routing_key()));
+  return routed.Metered(AsksForExplanation(request) ? 0 : request_bytes, [&] {
+    return PredictRows(call, routed, request.data(), OptionsOf(request), response);
   });
 }
 
@@ -124,12 +124,13 @@ absl::Status PredictSession::Take(const v1::PredictStreamRequest& request, size_
   if (file_ && !request.has_chunk())
     return Error(reason::kBrokenUpload, "rows came before the last chunk of the file");
   if (!file_) {
-    FITD_ASSIGN_OR_RETURN(visit_, Visit::Start(call_, request.model(), request.routing_key()));
+    FITD_ASSIGN_OR_RETURN(routed_,
+                          RoutedRequest::Start(call_, request.model(), request.routing_key()));
     FITD_ASSIGN_OR_RETURN(Predictor predictor,
-                          PredictorFor(call_, visit_->model().pipeline, OptionsOf(request)));
+                          PredictorFor(call_, routed_->model().pipeline, OptionsOf(request)));
     predictor_.emplace(std::move(predictor));
   }
-  return visit_->Metered(
+  return routed_->Metered(
       request.has_chunk() || AsksForExplanation(request) ? 0 : request_bytes,
       [&] { return request.has_chunk() ? TakeChunk(request.chunk()) : TakeRows(request.data()); });
 }
@@ -137,11 +138,11 @@ absl::Status PredictSession::Take(const v1::PredictStreamRequest& request, size_
 absl::StatusOr<size_t> PredictSession::TakeRows(const v1::Data& data) {
   std::vector<Warning> warnings;
   FITD_ASSIGN_OR_RETURN(const Table table, Compute([&] {
-                          return ReadToPredict(call_, data, visit_->model().pipeline, *predictor_,
+                          return ReadToPredict(call_, data, routed_->model().pipeline, *predictor_,
                                                warnings);
                         }));
-  FITD_RETURN_IF_ERROR(SendAnswers(table, /*split=*/!data.dataset().empty(), &warnings));
-  visit_->Shadow(data);
+  FITD_RETURN_IF_ERROR(SendPredictions(table, /*split=*/!data.dataset().empty(), &warnings));
+  routed_->Shadow(data);
   return table.rows;
 }
 
@@ -153,7 +154,7 @@ absl::StatusOr<size_t> PredictSession::TakeChunk(const v1::FileChunk& chunk) {
     *shadowed_file_.mutable_file()->mutable_options() = chunk.options();
   }
   if (std::string& kept = *shadowed_file_.mutable_file()->mutable_content();
-      visit_->is_shadowed() && kept.size() <= Visit::kMaxShadowedBytes) {
+      routed_->is_shadowed() && kept.size() <= RoutedRequest::kMaxShadowedBytes) {
     kept += chunk.content();
   }
   size_t rows = 0;
@@ -161,28 +162,28 @@ absl::StatusOr<size_t> PredictSession::TakeChunk(const v1::FileChunk& chunk) {
       file_->Add(chunk.content(), chunk.last(), [&](const Table& table, bool last) {
         rows += table.rows;
         const std::vector<Warning> warnings = last ? file_->warnings() : std::vector<Warning>();
-        return SendAnswers(table, /*split=*/true, last ? &warnings : nullptr);
+        return SendPredictions(table, /*split=*/true, last ? &warnings : nullptr);
       }));
   if (chunk.last()) {
     file_.reset();
-    visit_->Shadow(std::exchange(shadowed_file_, {}));
+    routed_->Shadow(std::exchange(shadowed_file_, {}));
   }
   return rows;
 }
 
-absl::Status PredictSession::SendAnswers(const Table& table, bool split,
-                                         const std::vector<Warning>* warnings) {
+absl::Status PredictSession::SendPredictions(const Table& table, bool split,
+                                             const std::vector<Warning>* warnings) {
   const size_t batch_rows = split ? predictor_->BatchRows() : table.rows;
   size_t begin = 0;
   do {
     const size_t end = std::min(table.rows, begin + batch_rows);
     v1::PredictStreamResponse response;
     v1::PredictResponse& batch = *response.mutable_batch();
-    batch.set_model(visit_->model().name);
-    batch.set_model_id(visit_->model().id);
+    batch.set_model(routed_->model().name);
+    batch.set_model_id(routed_->model().id);
     FITD_RETURN_IF_ERROR(Compute([&] {
       return predictor_->Predict(table, Rows::Range(begin, end), batch, call_.deadline(),
-                                 &visit_->model().tallies.drift());
+                                 &routed_->model().traffic.drift());
     }));
     if (warnings != nullptr && end == table.rows) {
       response.set_last(true);

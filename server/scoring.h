@@ -7,7 +7,7 @@
 #include "engine/evaluation/evaluator.h"
 #include "engine/pipeline/predict.h"
 #include "engine/table/file_reader.h"
-#include "server/visit.h"
+#include "server/routed_request.h"
 
 namespace fitd {
 
@@ -43,7 +43,7 @@ PredictOptions OptionsOf(const Request& request) {
 }
 
 // Returns the number of rows.
-absl::StatusOr<size_t> PredictRows(Call& call, const Visit& visit, const v1::Data& data,
+absl::StatusOr<size_t> PredictRows(Call& call, const RoutedRequest& routed, const v1::Data& data,
                                    const PredictOptions& options, v1::PredictResponse& response);
 
 absl::Status Predict(Call& call, const v1::PredictRequest& request, size_t request_bytes,
@@ -71,12 +71,13 @@ class PredictSession {
   absl::StatusOr<size_t> TakeRows(const v1::Data& data);
   absl::StatusOr<size_t> TakeChunk(const v1::FileChunk& chunk);
   // `warnings` is given with the last rows of a request or file, and else null.
-  absl::Status SendAnswers(const Table& table, bool split, const std::vector<Warning>* warnings);
+  absl::Status SendPredictions(const Table& table, bool split,
+                               const std::vector<Warning>* warnings);
 
   Call& call_;
   Send send_;
   bool is_quick_ = false;
-  std::optional<Visit> visit_;
+  std::optional<RoutedRequest> routed_;
   v1::Data shadowed_file_;
   std::optional<Predictor> predictor_;
   std::optional<FileStream> file_;

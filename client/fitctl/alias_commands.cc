@@ -58,11 +58,11 @@ void Promote(const Arguments& arguments) {
   if (const auto expected = ExpectedVersion(arguments)) request.set_if_version(*expected);
   for (const auto& [flag, kind] : {std::pair("--canary", v1::EXPERIMENT_KIND_CANARY),
                                    {"--shadow", v1::EXPERIMENT_KIND_SHADOW}}) {
-    const std::optional<double> share = arguments.Number(flag);
-    if (!share) continue;
+    const std::optional<double> fraction = arguments.Number(flag);
+    if (!fraction) continue;
     if (request.has_experiment()) FailUsage("give --canary or --shadow, not both");
     request.mutable_experiment()->set_kind(kind);
-    request.mutable_experiment()->set_fraction(*share);
+    request.mutable_experiment()->set_fraction(*fraction);
   }
   const std::string data = arguments.Text("--if-better-on");
   if (arguments.HasAny(ReadFlags()) && (data.empty() || data.starts_with(kDatasetPrefix))) {

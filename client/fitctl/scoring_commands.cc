@@ -16,12 +16,12 @@ namespace fitd::fitctl {
 namespace {
 
 // Totals, over all batches, of the cells that told the model nothing.
-class InputTally {
+class InputTotals {
  public:
   void Add(const client::Predictions& batch) {
     rows_ += batch.rows();
     for (const v1::InputCounts& input : batch.response().inputs()) {
-      if (input.gaps() > 0) gaps_[input.column()].rows += input.gaps();
+      if (input.gaps() > 0) missing_[input.column()].rows += input.gaps();
       if (input.unseen() == 0) continue;
       auto& [rows, values] = unseen_[input.column()];
       rows += input.unseen();
@@ -35,7 +35,7 @@ class InputTally {
   size_t rows() const { return rows_; }
 
   void Report() const {
-    if (!gaps_.empty()) Note(fmt::format("note: gaps in {}", Describe(gaps_)));
+    if (!missing_.empty()) Note(fmt::format("note: gaps in {}", Describe(missing_)));
     if (!unseen_.empty()) Warn("categories that training never saw in " + Describe(unseen_));
   }
 
@@ -66,7 +66,7 @@ class InputTally {
   }
 
   size_t rows_ = 0;
-  Counts gaps_;
+  Counts missing_;
   Counts unseen_;
 };
 
@@ -121,12 +121,12 @@ void Predict(const Arguments& arguments) {
   const client::PredictOptions options = OptionsFrom(arguments);
   const bool json = arguments.Has("--json");
   CsvWriter csv(OutputIsTerminal());
-  InputTally tally;
+  InputTotals totals;
   const client::PredictionSink print = [&](const client::Predictions& batch) {
     WarnOf(batch.response().warnings());
-    if (batch.response().has_explanation() && tally.rows() == 0)
+    if (batch.response().has_explanation() && totals.rows() == 0)
       NoteExplanation(batch.response().explanation());
-    tally.Add(batch);
+    totals.Add(batch);
     if (!json) {
       Write(csv.Lines(batch.response().table()));
     } else if (batch.rows() > 0) {
@@ -143,11 +143,11 @@ void Predict(const Arguments& arguments) {
                                            ReadOptionsFrom(arguments));
   }
   std::vector<std::string> advice;
-  if (tally.rows() > 0) {
-    advice.push_back(fmt::format("The output stops after {}.", Count(tally.rows(), "row")));
+  if (totals.rows() > 0) {
+    advice.push_back(fmt::format("The output stops after {}.", Count(totals.rows(), "row")));
   }
   Check(status, advice);
-  tally.Report();
+  totals.Report();
 }
 
 v1::Evaluation Score(const Arguments& arguments) {

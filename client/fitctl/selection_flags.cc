@@ -32,8 +32,8 @@ void ApplySplittingFlags(const Arguments& arguments, v1::Splitting& splitting) {
     }
     splitting.set_folds(static_cast<int>(*arguments.Whole("--folds")));
   }
-  if (const auto share = arguments.Number("--validation"))
-    splitting.set_validation_fraction(*share);
+  if (const auto fraction = arguments.Number("--validation"))
+    splitting.set_validation_fraction(*fraction);
   if (const auto repeats = arguments.Whole("--repeats"))
     splitting.set_repeats(static_cast<int>(*repeats));
   if (arguments.Has("--group-column") || arguments.Has("--time-column")) {

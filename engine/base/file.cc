@@ -35,7 +35,7 @@ File::~File() {
 }
 
 absl::Status File::Write(std::string_view bytes) const {
-  return ForEachPiece(bytes, [&](std::string_view piece) {
+  return ForEachChunkOf(bytes, [&](std::string_view piece) {
     while (!piece.empty()) {
       const ssize_t written = write(descriptor_, piece.data(), piece.size());
       if (written < 0 && errno == EINTR) continue;

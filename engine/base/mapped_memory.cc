@@ -9,7 +9,7 @@
 namespace fitd {
 namespace {
 
-constexpr size_t kEvictedPieceBytes = size_t{4} << 20;
+constexpr size_t kEvictedChunkBytes = size_t{4} << 20;
 // Fewer are not worth a system call.
 constexpr size_t kLeastEvictedBytes = size_t{64} << 10;
 // Touching one page may map its neighbours, up to a huge page of them.
@@ -63,10 +63,10 @@ void Evict(std::span<const std::byte> bytes) {
           MADV_DONTNEED);
 }
 
-absl::Status ForEachPiece(std::string_view bytes,
-                          absl::FunctionRef<absl::Status(std::string_view)> take) {
-  for (size_t at = 0; at < bytes.size(); at += kEvictedPieceBytes) {
-    const std::string_view piece = bytes.substr(at, kEvictedPieceBytes);
+absl::Status ForEachChunkOf(std::string_view bytes,
+                            absl::FunctionRef<absl::Status(std::string_view)> take) {
+  for (size_t at = 0; at < bytes.size(); at += kEvictedChunkBytes) {
+    const std::string_view piece = bytes.substr(at, kEvictedChunkBytes);
     FITD_RETURN_IF_ERROR(take(piece));
     Evict(piece);
   }

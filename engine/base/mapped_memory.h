@@ -22,7 +22,7 @@ void Evict(std::span<const std::byte> bytes);
 inline void Evict(std::string_view bytes) { Evict(std::as_bytes(std::span(bytes))); }
 
 // Gives `take` a few megabytes at a time, and evicts each piece after it.
-absl::Status ForEachPiece(std::string_view bytes,
-                          absl::FunctionRef<absl::Status(std::string_view)> take);
+absl::Status ForEachChunkOf(std::string_view bytes,
+                            absl::FunctionRef<absl::Status(std::string_view)> take);
 
 }  // namespace fitd

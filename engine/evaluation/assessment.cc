@@ -14,19 +14,19 @@ class SupervisedAssessment final : public Assessment {
 
   absl::Status Add(const KnownRows& known, std::span<const double> scores) override {
     scores_.insert(scores_.end(), scores.begin(), scores.end());
-    truth_.Append(known.truth, known.rows);
+    ground_truth_.Append(known.ground_truth, known.rows);
     return absl::OkStatus();
   }
 
   v1::Evaluation Finish(Depth depth) const override {
-    return (depth == Depth::kFull ? MeasureFully : Measure)(pipeline_.outcome, truth_, scores_,
-                                                            pipeline_.baseline, decision_);
+    return (depth == Depth::kFull ? MeasureFully : Measure)(pipeline_.output_spec, ground_truth_,
+                                                            scores_, pipeline_.baseline, decision_);
   }
 
  private:
   const Pipeline& pipeline_;
   v1::DecisionOptions decision_;
-  Truth truth_;
+  Labels ground_truth_;
   std::vector<double> scores_;
 };
 
@@ -34,8 +34,8 @@ class SupervisedAssessment final : public Assessment {
 
 std::unique_ptr<Assessment> Assessment::For(const Pipeline& pipeline,
                                             const v1::DecisionOptions& decision) {
-  if (pipeline.outcome.task == Task::kPolicy) return AssessPolicy(pipeline);
-  if (IsUnlabelled(pipeline.outcome.task)) return AssessUnlabelled(pipeline);
+  if (pipeline.output_spec.task == Task::kPolicy) return AssessPolicy(pipeline);
+  if (IsUnsupervised(pipeline.output_spec.task)) return AssessUnsupervised(pipeline);
   return std::make_unique<SupervisedAssessment>(pipeline, decision);
 }
 
@@ -46,7 +46,7 @@ absl::StatusOr<v1::Evaluation> Assess(const TrainingPlan& plan, const Pipeline& 
   const std::unique_ptr<Assessment> assessment =
       Assessment::For(pipeline, plan.resolved.spec.decision());
   FITD_RETURN_IF_ERROR(
-      assessment->Add({plan.table, plan.truth, plan.log, Rows::Ascending(rows)}, own));
+      assessment->Add({plan.table, plan.ground_truth, plan.log, Rows::Ascending(rows)}, own));
   if (scores != nullptr) *scores = std::move(own);
   return assessment->Finish(depth);
 }

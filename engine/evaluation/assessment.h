@@ -10,7 +10,7 @@ namespace fitd {
 // table.
 struct KnownRows {
   const Table& table;
-  const Truth& truth;
+  const Labels& ground_truth;
   const TransitionLog& log;
   Rows rows;
 };

@@ -24,7 +24,8 @@ absl::StatusOr<FittedPipeline> FitChoice(const TrainingPlan& plan, const Choice&
     if (i > 0) fitted.pipeline.members.push_back(std::move(fits[i].pipeline.members[0]));
   }
   // What a setting of "auto" became says more than the setting.
-  fitted.params.insert(choice.parts[0].settings.begin(), choice.parts[0].settings.end());
+  fitted.params.insert(choice.parts[0].hyperparameters.begin(),
+                       choice.parts[0].hyperparameters.end());
   return std::move(fitted);
 }
 

@@ -7,7 +7,7 @@ namespace fitd {
 
 // Predictions for rows that the models which made them were not fitted on.
 struct OutOfFoldScores {
-  Truth truth;
+  Labels ground_truth;
   std::vector<double> scores;
 };
 
@@ -15,7 +15,7 @@ struct OutOfFoldScores {
 struct Choice {
   struct Part {
     double weight;
-    ParamMap settings;  // How it differs from the spec that was asked for.
+    ParamMap hyperparameters;  // How it differs from the spec that was asked for.
     ResolvedSpec resolved;
   };
   std::vector<Part> parts;  // The heaviest first. The weights sum to 1.

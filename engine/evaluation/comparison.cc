@@ -4,9 +4,9 @@
 #include <cmath>
 
 #include "engine/base/wording.h"
-#include "engine/evaluation/answers.h"
 #include "engine/evaluation/evaluator.h"
 #include "engine/evaluation/metrics.h"
+#include "engine/evaluation/predictions.h"
 #include "engine/math/distributions.h"
 
 namespace fitd {
@@ -17,26 +17,26 @@ constexpr size_t kFewestRows = 30;
 
 // What both versions are judged by: the loss that the candidate was trained for, with its class
 // weights. A rival's quantile counts too, since its callers rely on it.
-struct Yardstick {
+struct Criterion {
   RowLoss kind;
-  const Outcome* quantile_of;
-  const Outcome* weights_of;
+  const OutputSpec* quantile_of;
+  const OutputSpec* weights_of;
 
-  static Yardstick For(const Outcome& model, const Outcome& rival) {
+  static Criterion For(const OutputSpec& model, const OutputSpec& incumbent) {
     if (model.classifies()) {
-      const bool by_log = model.has_probabilities && rival.has_probabilities;
+      const bool by_log = model.has_probabilities && incumbent.has_probabilities;
       return {by_log ? RowLoss::kLog : RowLoss::kMistake, &model, &model};
     }
-    const Outcome& judge = model.loss.predicts_quantile() ? model : rival;
+    const OutputSpec& judge = model.loss.predicts_quantile() ? model : incumbent;
     return {judge.loss.kind, &judge, &model};
   }
 
   // `own` as if it had been trained for this. The versions may have different labels.
-  Outcome ApplyTo(Outcome own) const {
+  OutputSpec ApplyTo(OutputSpec own) const {
     own.loss = quantile_of->loss;
     own.class_weights.clear();
     if (weights_of->class_weights.empty()) return own;
-    const LevelIndex labels(weights_of->labels);
+    const CategoryIndex labels(weights_of->labels);
     for (const std::string& label : own.labels) {
       const int32_t id = labels.Find(label);
       own.class_weights.push_back(id < 0 ? 1 : weights_of->class_weights[id]);
@@ -51,22 +51,23 @@ struct Scored {
 };
 
 absl::StatusOr<Scored> ScoreRows(const Pipeline& pipeline, bool of_baseline,
-                                 const Yardstick& yardstick, RowReader read, Deadline deadline) {
-  const bool is_density = pipeline.outcome.task == Task::kDensity;
+                                 const Criterion& criterion, RowReader read, Deadline deadline) {
+  const bool is_density = pipeline.output_spec.task == Task::kDensity;
   FITD_ASSIGN_OR_RETURN(Evaluator evaluator, Evaluator::Create(pipeline, {}));
   FITD_ASSIGN_OR_RETURN(const Table table, read(is_density ? pipeline.inputs : evaluator.fields()));
-  FITD_ASSIGN_OR_RETURN(const Truth all, is_density ? Truth() : evaluator.ReadTruth(table));
+  FITD_ASSIGN_OR_RETURN(const Labels all, is_density ? Labels() : evaluator.ReadGroundTruth(table));
   FITD_RETURN_IF_ERROR(evaluator.CheckLabels());
   std::vector<RowIndex> known;
   for (RowIndex row = 0; row < table.rows; ++row) {
     if (is_density || all.IsKnown(row)) known.push_back(row);
   }
-  Truth truth;
-  truth.Append(all, Rows::Ascending(known));
-  const Outcome outcome = yardstick.ApplyTo(pipeline.outcome);
+  Labels ground_truth;
+  ground_truth.Append(all, Rows::Ascending(known));
+  const OutputSpec output_spec = criterion.ApplyTo(pipeline.output_spec);
   if (of_baseline) {
-    return Scored{WeightedLosses(yardstick.kind, outcome, truth,
-                                 Answers::Constant(WithClassWeights(pipeline.baseline, outcome)))};
+    return Scored{
+        WeightedLosses(criterion.kind, output_spec, ground_truth,
+                       Predictions::Constant(WithClassWeights(pipeline.baseline, output_spec)))};
   }
   Scored scored;
   for (const SeenRows& seen : pipeline.seen_rows)
@@ -75,35 +76,36 @@ absl::StatusOr<Scored> ScoreRows(const Pipeline& pipeline, bool of_baseline,
                         pipeline.Score(table, Rows::Ascending(known), nullptr, deadline));
   if (is_density) {
     for (size_t row = 0; row < known.size(); ++row)
-      scored.losses.push_back(-scores[(row + 1) * outcome.outputs() - 1]);
+      scored.losses.push_back(-scores[(row + 1) * output_spec.outputs() - 1]);
     return scored;
   }
-  if (yardstick.kind == RowLoss::kLog)
-    ChangeClassWeights(pipeline.outcome.class_weights, outcome.class_weights, scores);
-  scored.losses =
-      WeightedLosses(yardstick.kind, outcome, truth, Answers::Of(scores, outcome.outputs()));
+  if (criterion.kind == RowLoss::kLog)
+    ChangeClassWeights(pipeline.output_spec.class_weights, output_spec.class_weights, scores);
+  scored.losses = WeightedLosses(criterion.kind, output_spec, ground_truth,
+                                 Predictions::Of(scores, output_spec.outputs()));
   return scored;
 }
 
-absl::Status CheckComparable(const Pipeline& model, const Pipeline* rival) {
-  const Outcome& outcome = model.outcome;
-  if (rival != nullptr &&
-      (rival->outcome.task != outcome.task || rival->outcome.targets != outcome.targets)) {
+absl::Status CheckComparable(const Pipeline& model, const Pipeline* incumbent) {
+  const OutputSpec& output_spec = model.output_spec;
+  if (incumbent != nullptr && (incumbent->output_spec.task != output_spec.task ||
+                               incumbent->output_spec.targets != output_spec.targets)) {
     return Error(reason::kInvalidRequest,
                  "the versions cannot be compared: one is for {} of {}, and the other for {} of {}",
-                 NameOf(outcome.task), QuoteAll(outcome.targets), NameOf(rival->outcome.task),
-                 QuoteAll(rival->outcome.targets));
+                 NameOf(output_spec.task), QuoteAll(output_spec.targets),
+                 NameOf(incumbent->output_spec.task), QuoteAll(incumbent->output_spec.targets));
   }
-  if (rival != nullptr && outcome.loss.predicts_quantile() &&
-      rival->outcome.loss.predicts_quantile() &&
-      outcome.loss.quantile != rival->outcome.loss.quantile) {
+  if (incumbent != nullptr && output_spec.loss.predicts_quantile() &&
+      incumbent->output_spec.loss.predicts_quantile() &&
+      output_spec.loss.quantile != incumbent->output_spec.loss.quantile) {
     return Error(reason::kInvalidRequest,
                  "the versions cannot be compared: one predicts the {}, and the other the {}",
-                 StatisticOf(outcome), StatisticOf(rival->outcome));
+                 StatisticOf(output_spec), StatisticOf(incumbent->output_spec));
   }
-  if (IsSupervised(outcome.task)) return absl::OkStatus();
-  if (outcome.task == Task::kDensity && rival != nullptr &&
-      std::ranges::is_permutation(model.inputs, rival->inputs, {}, &Field::name, &Field::name)) {
+  if (IsSupervised(output_spec.task)) return absl::OkStatus();
+  if (output_spec.task == Task::kDensity && incumbent != nullptr &&
+      std::ranges::is_permutation(model.inputs, incumbent->inputs, {}, &Field::name,
+                                  &Field::name)) {
     return absl::OkStatus();
   }
   return Error(reason::kInvalidRequest,
@@ -113,14 +115,14 @@ absl::Status CheckComparable(const Pipeline& model, const Pipeline* rival) {
 
 }  // namespace
 
-absl::StatusOr<Comparison> Compare(const Pipeline& model, const Pipeline* rival, RowReader read,
+absl::StatusOr<Comparison> Compare(const Pipeline& model, const Pipeline* incumbent, RowReader read,
                                    Deadline deadline) {
-  FITD_RETURN_IF_ERROR(CheckComparable(model, rival));
-  const Pipeline& other = rival == nullptr ? model : *rival;
-  const Yardstick yardstick = Yardstick::For(model.outcome, other.outcome);
-  FITD_ASSIGN_OR_RETURN(const Scored candidate, ScoreRows(model, false, yardstick, read, deadline));
+  FITD_RETURN_IF_ERROR(CheckComparable(model, incumbent));
+  const Pipeline& other = incumbent == nullptr ? model : *incumbent;
+  const Criterion criterion = Criterion::For(model.output_spec, other.output_spec);
+  FITD_ASSIGN_OR_RETURN(const Scored candidate, ScoreRows(model, false, criterion, read, deadline));
   FITD_ASSIGN_OR_RETURN(const Scored present,
-                        ScoreRows(other, rival == nullptr, yardstick, read, deadline));
+                        ScoreRows(other, incumbent == nullptr, criterion, read, deadline));
   const std::vector<double>& own = candidate.losses;
   std::vector<double> gains = present.losses;
   if (own.size() != gains.size()) {
@@ -132,13 +134,14 @@ absl::StatusOr<Comparison> Compare(const Pipeline& model, const Pipeline* rival,
                  "a comparison needs at least {} rows with a target, not {}", kFewestRows,
                  own.size());
   }
-  const bool is_density = model.outcome.task == Task::kDensity;
+  const bool is_density = model.output_spec.task == Task::kDensity;
   const auto score_of = [&](std::span<const double> losses) {
-    return is_density ? Mean::Of(losses).value : MetricValue(yardstick.kind, model.outcome, losses);
+    return is_density ? Mean::Of(losses).value
+                      : MetricValue(criterion.kind, model.output_spec, losses);
   };
   v1::Comparison comparison;
   comparison.set_metric(is_density ? "negative_log_likelihood"
-                                   : MetricOf(yardstick.kind, model.outcome));
+                                   : MetricOf(criterion.kind, model.output_spec));
   comparison.set_rows(own.size());
   comparison.set_candidate_score(score_of(own));
   comparison.set_present_score(score_of(gains));

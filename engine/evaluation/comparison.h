@@ -12,12 +12,13 @@ struct Comparison {
   v1::Comparison result;  // Without the versions' names.
   // The fraction of the rows that each was trained on; 0 unless that is clearly more than chance.
   double seen_by_model = 0;
-  double seen_by_rival = 0;
+  double seen_by_incumbent = 0;
 };
 
-// Tests whether `model` errs less than `rival`, or without one than its own baseline. Both answer
-// the same rows, so the test is on each row's difference, and how hard the rows are drops out.
-absl::StatusOr<Comparison> Compare(const Pipeline& model, const Pipeline* rival, RowReader read,
+// Tests whether `model` errs less than `incumbent`, or without one than its own baseline. Both
+// answer the same rows, so the test is on each row's difference, and how hard the rows are drops
+// out.
+absl::StatusOr<Comparison> Compare(const Pipeline& model, const Pipeline* incumbent, RowReader read,
                                    Deadline deadline = {});
 
 }  // namespace fitd

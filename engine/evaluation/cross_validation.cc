@@ -3,12 +3,12 @@
 #include <set>
 
 #include "engine/base/wording.h"
-#include "engine/evaluation/answers.h"
 #include "engine/evaluation/decision.h"
 #include "engine/evaluation/diagnosis/later_rows.h"
 #include "engine/evaluation/diagnosis/studies.h"
 #include "engine/evaluation/fold_results.h"
 #include "engine/evaluation/full_evaluation.h"
+#include "engine/evaluation/predictions.h"
 #include "engine/evaluation/selection.h"
 #include "engine/evaluation/splits.h"
 #include "engine/evaluation/training.h"
@@ -48,15 +48,15 @@ void Average(v1::CrossValidation& result) {
 
 // The first repeat's held-out rows, in the table's order.
 struct OutOfFold {
-  Outcome outcome;
+  OutputSpec output_spec;
   std::vector<RowIndex> rows;
   std::vector<int32_t> folds;
   std::vector<double> scores;
 };
 
 OutOfFold Pool(const TrainingPlan& plan, const Folds& folds, std::span<const FoldResult> results) {
-  OutOfFold pooled{plan.outcome};
-  const size_t outputs = plan.outcome.outputs();
+  OutOfFold pooled{plan.output_spec};
+  const size_t outputs = plan.output_spec.outputs();
   std::vector<size_t> taken(results.size());
   for (size_t position = 0; position < plan.rows.size(); ++position) {
     const int32_t fold = folds.of_position(0)[position];
@@ -70,12 +70,12 @@ OutOfFold Pool(const TrainingPlan& plan, const Folds& folds, std::span<const Fol
   }
   std::vector<double> thresholds;
   for (const FoldResult& result : results) {
-    pooled.outcome.has_probabilities &= result.has_probabilities;
+    pooled.output_spec.has_probabilities &= result.has_probabilities;
     if (result.threshold) thresholds.push_back(*result.threshold);
   }
   // Where each fold chose its own, their median stands for them.
   std::ranges::sort(thresholds);
-  if (!thresholds.empty()) pooled.outcome.threshold = thresholds[thresholds.size() / 2];
+  if (!thresholds.empty()) pooled.output_spec.threshold = thresholds[thresholds.size() / 2];
   return pooled;
 }
 
@@ -104,7 +104,7 @@ v1::Table ListPredictions(const Folds& folds, const OutOfFold& pooled) {
   v1::Column& names = *table.add_columns();
   names.set_name("fold");
   for (const int32_t fold : pooled.folds) names.add_strings(folds.Name(fold));
-  AddAnswers(pooled.outcome, pooled.scores, table);
+  AddPredictions(pooled.output_spec, pooled.scores, table);
   return table;
 }
 
@@ -125,12 +125,12 @@ absl::StatusOr<v1::CrossValidation> CrossValidate(const v1::Spec& spec, const Da
   FITD_RETURN_IF_ERROR(CheckCrossValidation(spec));
   context.progress(0, "reading");
   FITD_ASSIGN_OR_RETURN(const TrainingPlan plan, PlanTraining(spec, dataset));
-  FITD_RETURN_IF_ERROR(CheckDecision(plan.outcome, spec.decision()));
-  if (with_predictions && !IsSupervised(plan.outcome.task)) {
+  FITD_RETURN_IF_ERROR(CheckDecision(plan.output_spec, spec.decision()));
+  if (with_predictions && !IsSupervised(plan.output_spec.task)) {
     return Error(reason::kInvalidRequest,
                  "out-of-fold predictions are for classification and regression");
   }
-  if (const size_t most = kMaxPredictionCells / (plan.outcome.outputs() + 3);
+  if (const size_t most = kMaxPredictionCells / (plan.output_spec.outputs() + 3);
       with_predictions && plan.rows.size() > most) {
     return Error(reason::kLimitExceeded,
                  "out-of-fold predictions can be returned for at most {} rows here, not {}", most,
@@ -158,20 +158,20 @@ absl::StatusOr<v1::CrossValidation> CrossValidate(const v1::Spec& spec, const Da
   result.set_aggregation(folds.is_pooled() ? v1::AGGREGATION_POOLED
                                            : v1::AGGREGATION_MEAN_OF_FOLDS);
   Average(result);
-  if (!IsSupervised(plan.outcome.task)) return result;
+  if (!IsSupervised(plan.output_spec.task)) return result;
 
   OutOfFold pooled = Pool(plan, folds, results);
-  FITD_RETURN_IF_ERROR(CheckDecision(pooled.outcome, spec.decision()));
-  const Truth truth = TruthOf(plan, pooled.rows);
+  FITD_RETURN_IF_ERROR(CheckDecision(pooled.output_spec, spec.decision()));
+  const Labels ground_truth = LabelsOfRows(plan, pooled.rows);
   // A baseline for each fold would rank the rows by their folds' means, and so below chance.
-  std::vector<double> baseline = BestConstant(plan.outcome, truth);
-  if (plan.outcome.classifies()) {
+  std::vector<double> baseline = BestConstant(plan.output_spec, ground_truth);
+  if (plan.output_spec.classifies()) {
     FITD_ASSIGN_OR_RETURN(
-        pooled.outcome.class_weights,
-        ClassWeights(plan.outcome, plan.resolved.learner.params, [&] { return baseline; }));
+        pooled.output_spec.class_weights,
+        ClassWeights(plan.output_spec, plan.resolved.learner.params, [&] { return baseline; }));
   }
   *result.mutable_pooled() =
-      MeasureFully(pooled.outcome, truth, pooled.scores, baseline, spec.decision());
+      MeasureFully(pooled.output_spec, ground_truth, pooled.scores, baseline, spec.decision());
   if (with_predictions) *result.mutable_predictions() = ListPredictions(folds, pooled);
   if (folds.is_pooled()) {
     *result.mutable_metrics() = result.pooled().metrics();
@@ -179,7 +179,7 @@ absl::StatusOr<v1::CrossValidation> CrossValidate(const v1::Spec& spec, const Da
   }
   if (checks_later_rows) {
     WorkContext alone = context.Part(folded, 1, "scoring on later rows");
-    alone.crew = nullptr;  // The other machines have been dismissed.
+    alone.distributor = nullptr;  // The other machines have been dismissed.
     if (const absl::Status status = AddLaterRows(plan, alone, result); !status.ok()) {
       const Warning warning{"DIAGNOSIS_INCOMPLETE",
                             fmt::format("scoring on later rows: {}", MessageOf(status))};

@@ -8,16 +8,17 @@
 
 namespace fitd {
 
-absl::Status CheckDecision(const Outcome& outcome, const v1::DecisionOptions& decision) {
+absl::Status CheckDecision(const OutputSpec& output_spec, const v1::DecisionOptions& decision) {
   const bool given = decision.has_threshold() || decision.has_false_positive_cost() ||
                      decision.has_false_negative_cost();
-  if (given && (!outcome.classifies() || outcome.labels.size() != 2)) {
+  if (given && (!output_spec.classifies() || output_spec.labels.size() != 2)) {
     return Error(reason::kInvalidRequest,
                  "a threshold and costs are for two classes, but {}; leave them out",
-                 outcome.classifies() ? "the model has " + QuoteAll(outcome.labels)
-                                      : fmt::format("the task is {}", NameOf(outcome.task)));
+                 output_spec.classifies()
+                     ? "the model has " + QuoteAll(output_spec.labels)
+                     : fmt::format("the task is {}", NameOf(output_spec.task)));
   }
-  if (decision.has_threshold() && !outcome.has_probabilities) {
+  if (decision.has_threshold() && !output_spec.has_probabilities) {
     return Error(reason::kInvalidRequest, "a threshold is a probability, and {}", kNoProbabilities);
   }
   if (!(decision.threshold() >= 0 && decision.threshold() <= 1)) {
@@ -32,9 +33,9 @@ absl::Status CheckDecision(const Outcome& outcome, const v1::DecisionOptions& de
   return absl::OkStatus();
 }
 
-Outcome WithThreshold(Outcome outcome, const v1::DecisionOptions& decision) {
-  if (decision.has_threshold()) outcome.threshold = decision.threshold();
-  return outcome;
+OutputSpec WithThreshold(OutputSpec output_spec, const v1::DecisionOptions& decision) {
+  if (decision.has_threshold()) output_spec.threshold = decision.threshold();
+  return output_spec;
 }
 
 std::optional<Costs> Costs::Of(const v1::DecisionOptions& decision) {

@@ -8,10 +8,10 @@
 namespace fitd {
 
 // Refuses a threshold or costs that are out of range, or that do not suit the outcome.
-absl::Status CheckDecision(const Outcome& outcome, const v1::DecisionOptions& decision);
+absl::Status CheckDecision(const OutputSpec& output_spec, const v1::DecisionOptions& decision);
 
-// `outcome`, with the decision's threshold if it has one.
-Outcome WithThreshold(Outcome outcome, const v1::DecisionOptions& decision);
+// `output_spec`, with the decision's threshold if it has one.
+OutputSpec WithThreshold(OutputSpec output_spec, const v1::DecisionOptions& decision);
 
 struct Costs {
   double false_positive;

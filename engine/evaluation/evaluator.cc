@@ -19,95 +19,99 @@ constexpr size_t kMaxUnknownLabels = 1000;  // Each adds a row and a column to t
 Evaluator::Evaluator(const Pipeline& pipeline, const v1::DecisionOptions& decision)
     : pipeline_(pipeline),
       assessment_(Assessment::For(pipeline, decision)),
-      labels_(pipeline.outcome.labels),
+      labels_(pipeline.output_spec.labels),
       unseen_(pipeline.inputs.size()) {}
 
 absl::StatusOr<Evaluator> Evaluator::Create(const Pipeline& pipeline,
                                             const v1::DecisionOptions& decision) {
-  FITD_RETURN_IF_ERROR(CheckDecision(pipeline.outcome, decision));
+  FITD_RETURN_IF_ERROR(CheckDecision(pipeline.output_spec, decision));
   return Evaluator(pipeline, decision);
 }
 
 // Ranking needs every score at once, in a vector that may just have doubled, and a sorted copy of
 // one class's on each thread.
 size_t Evaluator::BytesPerRow(const Pipeline& pipeline) {
-  return (2 * pipeline.outcome.outputs() + 4) * sizeof(double);
+  return (2 * pipeline.output_spec.outputs() + 4) * sizeof(double);
 }
 
 std::vector<Field> Evaluator::fields() const {
-  const Outcome& outcome = pipeline_.outcome;
+  const OutputSpec& output_spec = pipeline_.output_spec;
   std::vector<Field> fields = pipeline_.inputs;
-  for (const std::string& target : outcome.targets) {
-    fields.push_back(
-        {target, outcome.task == Task::kRegression ? ColumnType::kNumber : ColumnType::kCategory});
+  for (const std::string& target : output_spec.targets) {
+    fields.push_back({target, output_spec.task == Task::kRegression ? ColumnType::kNumber
+                                                                    : ColumnType::kCategory});
   }
-  if (outcome.task == Task::kPolicy)
-    std::ranges::copy(LogFields(outcome.log, pipeline_.inputs), std::back_inserter(fields));
-  for (size_t i = 0; i < outcome.truth_formats.size(); ++i)
-    fields[pipeline_.inputs.size() + i].format = outcome.truth_formats[i];
+  if (output_spec.task == Task::kPolicy)
+    std::ranges::copy(LogFields(output_spec.log, pipeline_.inputs), std::back_inserter(fields));
+  for (size_t i = 0; i < output_spec.target_formats.size(); ++i)
+    fields[pipeline_.inputs.size() + i].format = output_spec.target_formats[i];
   return fields;
 }
 
-absl::StatusOr<Truth> Evaluator::ReadTruth(const Table& table) {
-  const Outcome& outcome = pipeline_.outcome;
+absl::StatusOr<Labels> Evaluator::ReadGroundTruth(const Table& table) {
+  const OutputSpec& output_spec = pipeline_.output_spec;
   const std::span<const Column> columns = std::span(table.columns).subspan(pipeline_.inputs.size());
-  Truth truth;
-  if (outcome.labels.empty()) {
+  Labels ground_truth;
+  if (output_spec.labels.empty()) {
     for (const Column& column : columns) {
-      truth.targets.emplace_back(column.numbers.begin(), column.numbers.end());
+      ground_truth.targets.emplace_back(column.numbers.begin(), column.numbers.end());
     }
-    return truth;
+    return ground_truth;
   }
   const Column& column = columns[0];
-  const bool numeric = AreAllNumbers(outcome.labels);
-  std::vector<int32_t> ids(column.levels.size(), kUnseenCode);
+  const bool numeric = AreAllNumbers(output_spec.labels);
+  std::vector<int32_t> ids(column.categories.size(), kUnseenCode);
   for (const int32_t code : column.codes) {
-    if (code != kGapCode && ids[code] == kUnseenCode) {
-      const std::string_view label = column.levels[code];
+    if (code != kMissingCode && ids[code] == kUnseenCode) {
+      const std::string_view label = column.categories[code];
       // As in training, 2.5 and 2.50 are one class where all labels are numbers.
       ids[code] = labels_.Find(label, numeric || column.spelled_by_fitd);
-      if (ids[code] == kUnseenCode && numeric && IsGapWord(label)) ids[code] = kGapCode;
+      if (ids[code] == kUnseenCode && numeric && IsMissingMarker(label)) ids[code] = kMissingCode;
       if (ids[code] == kUnseenCode) {
-        FITD_ASSIGN_OR_RETURN(ids[code], AdmitLabel(label, rows_seen_ + truth.classes.size() + 1));
+        FITD_ASSIGN_OR_RETURN(ids[code],
+                              AdmitLabel(label, rows_seen_ + ground_truth.classes.size() + 1));
       }
     }
-    const int32_t id = truth.classes.emplace_back(code == kGapCode ? kGapCode : ids[code]);
-    if (id != kGapCode) ++(id < std::ssize(outcome.labels) ? known_rows_ : unknown_rows_);
+    const int32_t id =
+        ground_truth.classes.emplace_back(code == kMissingCode ? kMissingCode : ids[code]);
+    if (id != kMissingCode) ++(id < std::ssize(output_spec.labels) ? known_rows_ : unknown_rows_);
   }
-  if (outcome.classifies()) truth.unknown_labels = unknown_labels_;
-  return truth;
+  if (output_spec.classifies()) ground_truth.unknown_labels = unknown_labels_;
+  return ground_truth;
 }
 
 // A classifier is wrong about such a row, and clusters can be compared with any labels.
 absl::StatusOr<int32_t> Evaluator::AdmitLabel(std::string_view label, size_t row) {
-  const Outcome& outcome = pipeline_.outcome;
-  if (outcome.task == Task::kPolicy || outcome.task == Task::kOutliers) {
+  const OutputSpec& output_spec = pipeline_.output_spec;
+  if (output_spec.task == Task::kPolicy || output_spec.task == Task::kOutliers) {
     return Error(reason::kMalformedValue, "row {}, column {}: the model has no class {}; {}", row,
-                 Quote(outcome.targets[0]), Quote(label), Suggest(label, outcome.labels));
+                 Quote(output_spec.targets[0]), Quote(label), Suggest(label, output_spec.labels));
   }
   const auto [entry, added] =
-      unknown_ids_.emplace(FoldSpelling(label), outcome.labels.size() + unknown_labels_.size());
+      unknown_ids_.emplace(FoldSpelling(label), output_spec.labels.size() + unknown_labels_.size());
   if (added) unknown_labels_.emplace_back(label);
-  if (!outcome.classifies() || unknown_labels_.size() <= kMaxUnknownLabels) return entry->second;
+  if (!output_spec.classifies() || unknown_labels_.size() <= kMaxUnknownLabels)
+    return entry->second;
   return Error(reason::kLimitExceeded,
                "row {}, column {}: there are more than {} labels that the model lacks, such as {}; "
                "check that this column is the target",
-               row, Quote(outcome.targets[0]), kMaxUnknownLabels, Quote(label));
+               row, Quote(output_spec.targets[0]), kMaxUnknownLabels, Quote(label));
 }
 
 absl::Status Evaluator::CheckLabels() const {
-  const Outcome& outcome = pipeline_.outcome;
+  const OutputSpec& output_spec = pipeline_.output_spec;
   // A score of 0 would blame the model for labels that are merely spelled another way.
-  if (!outcome.classifies() || known_rows_ > 0 || unknown_rows_ == 0) return absl::OkStatus();
+  if (!output_spec.classifies() || known_rows_ > 0 || unknown_rows_ == 0) return absl::OkStatus();
   return Error(reason::kMalformedValue,
                "the column {} has only labels that the model lacks: {}. The model's are {}",
-               Quote(outcome.targets[0]), QuoteAll(unknown_labels_), QuoteAll(outcome.labels));
+               Quote(output_spec.targets[0]), QuoteAll(unknown_labels_),
+               QuoteAll(output_spec.labels));
 }
 
 absl::Status Evaluator::Add(const Table& table, Deadline deadline) {
   if (rows_seen_ + table.rows > kMaxRows)
     return Error(reason::kLimitExceeded, "at most {} rows can be scored; use a sample", kMaxRows);
-  const size_t batch_rows = kBatchScores / pipeline_.outcome.outputs() + 1;
+  const size_t batch_rows = kBatchScores / pipeline_.output_spec.outputs() + 1;
   for (size_t begin = 0; begin < table.rows; begin += batch_rows) {
     const Table batch = Slice(table, begin, std::min(table.rows, begin + batch_rows));
     FITD_RETURN_IF_ERROR(AddBatch(batch, deadline));
@@ -117,23 +121,24 @@ absl::Status Evaluator::Add(const Table& table, Deadline deadline) {
 }
 
 absl::Status Evaluator::AddBatch(const Table& table, Deadline deadline) {
-  const Outcome& outcome = pipeline_.outcome;
-  FITD_ASSIGN_OR_RETURN(const Truth truth, ReadTruth(table));
+  const OutputSpec& output_spec = pipeline_.output_spec;
+  FITD_ASSIGN_OR_RETURN(const Labels ground_truth, ReadGroundTruth(table));
   std::vector<RowIndex> known;
   for (RowIndex row = 0; row < table.rows; ++row) {
-    if (IsUnlabelled(outcome.task) || truth.IsKnown(row)) known.push_back(row);
+    if (IsUnsupervised(output_spec.task) || ground_truth.IsKnown(row)) known.push_back(row);
   }
   const Rows rows = Rows::Ascending(known);
   std::vector<CellCounts> counts;
   FITD_ASSIGN_OR_RETURN(const std::vector<double> scores,
                         pipeline_.Score(table, rows, &counts, deadline));
   TransitionLog log;
-  if (outcome.task == Task::kPolicy) {
+  if (output_spec.task == Task::kPolicy) {
     FITD_ASSIGN_OR_RETURN(
-        log, ParseLog(outcome.log, std::span(table.columns).subspan(pipeline_.inputs.size() + 1),
-                      table, known, rows_seen_ + 1));
+        log,
+        ParseLog(output_spec.log, std::span(table.columns).subspan(pipeline_.inputs.size() + 1),
+                 table, known, rows_seen_ + 1));
   }
-  FITD_RETURN_IF_ERROR(assessment_->Add({table, truth, log, rows}, scores));
+  FITD_RETURN_IF_ERROR(assessment_->Add({table, ground_truth, log, rows}, scores));
   rows_scored_ += rows.size();
   rows_seen_ += table.rows;
   for (size_t i = 0; i < counts.size(); ++i) {
@@ -145,23 +150,23 @@ absl::Status Evaluator::AddBatch(const Table& table, Deadline deadline) {
 }
 
 absl::StatusOr<v1::Evaluation> Evaluator::Finish(std::vector<Warning> warnings) const {
-  const Outcome& outcome = pipeline_.outcome;
+  const OutputSpec& output_spec = pipeline_.output_spec;
   if (rows_seen_ == 0) return Error(reason::kEmptyTable, "there is no row to score");
   if (rows_scored_ == 0) {
     return Error(reason::kEmptyTable, "no row has a value for the target {}",
-                 QuoteAll(outcome.targets));
+                 QuoteAll(output_spec.targets));
   }
   FITD_RETURN_IF_ERROR(CheckLabels());
-  if (outcome.classifies() && unknown_rows_ > 0) {
+  if (output_spec.classifies() && unknown_rows_ > 0) {
     warnings.push_back(
         {"UNKNOWN_LABELS",
          fmt::format("the target {} has {} with a label that the model lacks, counted as wrong: {}",
-                     Quote(outcome.targets[0]), Count(unknown_rows_, "row"),
+                     Quote(output_spec.targets[0]), Count(unknown_rows_, "row"),
                      QuoteAll(unknown_labels_)),
-         outcome.targets[0]});
+         output_spec.targets[0]});
   }
   if (rows_scored_ < rows_seen_) {
-    warnings.push_back(RowsDroppedWarning(outcome, rows_seen_ - rows_scored_));
+    warnings.push_back(RowsDroppedWarning(output_spec, rows_seen_ - rows_scored_));
   }
   for (size_t i = 0; i < unseen_.size(); ++i) {
     if (unseen_[i].rows == 0) continue;

@@ -2,7 +2,7 @@
 
 #include <map>
 #include "engine/evaluation/assessment.h"
-#include "engine/features/level_index.h"
+#include "engine/features/category_index.h"
 #include "fitd/v1/model_service.pb.h"
 
 namespace fitd {
@@ -22,7 +22,7 @@ class Evaluator {
   absl::Status Add(const Table& table, Deadline deadline = {});
 
   // The right answers in a table of fields(), as the pipeline numbers its labels.
-  absl::StatusOr<Truth> ReadTruth(const Table& table);
+  absl::StatusOr<Labels> ReadGroundTruth(const Table& table);
   // Refuses the rows so far if the model has none of their labels.
   absl::Status CheckLabels() const;
 
@@ -43,7 +43,7 @@ class Evaluator {
 
   const Pipeline& pipeline_;
   std::unique_ptr<Assessment> assessment_;
-  LevelIndex labels_;
+  CategoryIndex labels_;
   std::vector<std::string> unknown_labels_;
   std::map<std::string, int32_t> unknown_ids_;  // By their folded spelling.
   size_t known_rows_ = 0;

@@ -51,25 +51,26 @@ std::string_view PathParamOf(const ResolvedSpec& resolved) {
 FoldFitter::FoldFitter(const TrainingPlan& plan, Folds folds)
     : plan_(plan), folds_(std::move(folds)) {
   for (size_t fold = 0; fold < count(); ++fold) {
-    truths_.push_back(folds_.is_pooled() ? TruthOf(plan, folds_.rows())
-                                         : TruthOf(plan, folds_.Split(fold).held_out));
+    ground_truths_.push_back(folds_.is_pooled() ? LabelsOfRows(plan, folds_.rows())
+                                                : LabelsOfRows(plan, folds_.Split(fold).held_out));
   }
   if (folds_.count() <= kMaxSharingFolds) shared_.resize(folds_.count());
 }
 
-Truth FoldFitter::AllTruth(size_t folds) const {
-  Truth all;
-  for (const Truth& own : std::span(truths_).first(folds)) all.Append(own, Rows::All(own.rows()));
+Labels FoldFitter::AllLabels(size_t folds) const {
+  Labels all;
+  for (const Labels& own : std::span(ground_truths_).first(folds))
+    all.Append(own, Rows::All(own.rows()));
   return all;
 }
 
-absl::StatusOr<std::vector<FoldAnswers>> FoldFitter::Predict(const ResolvedSpec& resolved,
-                                                             std::span<const double> path,
-                                                             size_t first, size_t last,
-                                                             const WorkContext& context) {
+absl::StatusOr<std::vector<FoldPredictions>> FoldFitter::Predict(const ResolvedSpec& resolved,
+                                                                 std::span<const double> path,
+                                                                 size_t first, size_t last,
+                                                                 const WorkContext& context) {
   if (first == 0 && last == count() && !folds_.is_pooled()) {
-    std::vector<FoldAnswers> answers = PredictByShortcut(resolved, path, context);
-    if (!answers.empty()) return answers;
+    std::vector<FoldPredictions> predictions = PredictByShortcut(resolved, path, context);
+    if (!predictions.empty()) return predictions;
   }
   std::vector<size_t> folds(last - first);
   std::iota(folds.begin(), folds.end(), first);
@@ -80,29 +81,29 @@ bool FoldFitter::FitsEachFold(const ResolvedSpec& resolved, std::span<const doub
   return !MayPredictFromBlocks(resolved, folds_, path);
 }
 
-absl::StatusOr<std::vector<FoldAnswers>> FoldFitter::PredictEach(const ResolvedSpec& resolved,
-                                                                 std::span<const double> path,
-                                                                 std::span<const size_t> folds,
-                                                                 const WorkContext& context) {
+absl::StatusOr<std::vector<FoldPredictions>> FoldFitter::PredictEach(const ResolvedSpec& resolved,
+                                                                     std::span<const double> path,
+                                                                     std::span<const size_t> folds,
+                                                                     const WorkContext& context) {
   if (4 * SharedBytes(plan_, folds_.rows().size()) * static_cast<double>(shared_.size()) >
       context.memory_bytes) {
     shared_.clear();
   }
-  std::vector<FoldAnswers> answers(folds.size());
+  std::vector<FoldPredictions> predictions(folds.size());
   FITD_RETURN_IF_ERROR(ForEachFit(
-      answers.size(), "fold", FitOrder::kSideBySide, context,
+      predictions.size(), "fold", FitOrder::kSideBySide, context,
       [&](size_t i, const WorkContext& own) -> absl::Status {
-        FITD_ASSIGN_OR_RETURN(answers[i], folds_.is_pooled()
-                                              ? PredictPooled(resolved, path, own)
-                                              : PredictFold(resolved, path, folds[i], own));
+        FITD_ASSIGN_OR_RETURN(predictions[i], folds_.is_pooled()
+                                                  ? PredictPooled(resolved, path, own)
+                                                  : PredictFold(resolved, path, folds[i], own));
         return absl::OkStatus();
       }));
-  return answers;
+  return predictions;
 }
 
-absl::StatusOr<FoldAnswers> FoldFitter::PredictFold(const ResolvedSpec& resolved,
-                                                    std::span<const double> path, size_t fold,
-                                                    const WorkContext& context) {
+absl::StatusOr<FoldPredictions> FoldFitter::PredictFold(const ResolvedSpec& resolved,
+                                                        std::span<const double> path, size_t fold,
+                                                        const WorkContext& context) {
   std::unique_ptr<Shared> unkept;
   std::unique_ptr<Shared>& shared = shared_.empty() ? unkept : shared_[fold];
   if (std::string key = PreprocessingKey(resolved); !shared || shared->key != key) {
@@ -122,16 +123,17 @@ absl::StatusOr<FoldAnswers> FoldFitter::PredictFold(const ResolvedSpec& resolved
   fit_context.shared = &shared->work;
   const Learner& learner = *resolved.learner.learner;
   const FeatureSource& held_out = shared->held_out_features->source();
-  FoldAnswers answers;
+  FoldPredictions predictions;
   if (path.empty()) {
     FITD_ASSIGN_OR_RETURN(FitResult fit, learner.Fit(data, fit_context));
     const auto predict = [&](const FeatureBlock& rows, std::span<double> out) {
       fit.model->Predict(rows, out);
     };
-    answers = {PredictInBlocks(held_out, data.outputs, predict), fit.model->gives_probabilities(),
-               fit.report.iterations, std::move(fit.report.warnings)};
+    predictions = {PredictInBlocks(held_out, data.outputs, predict),
+                   fit.model->gives_probabilities(), fit.report.iterations,
+                   std::move(fit.report.warnings)};
     if (times_rows_) {
-      answers.microseconds_per_row =
+      predictions.microseconds_per_row =
           MicrosecondsPerRow(plan_.table, shared->held_out, [&](const Table& one) {
             PredictInBlocks(MemberRows(shared->training->member(), one, Rows::All(1)).source(),
                             data.outputs, predict);
@@ -141,18 +143,18 @@ absl::StatusOr<FoldAnswers> FoldFitter::PredictFold(const ResolvedSpec& resolved
     FITD_ASSIGN_OR_RETURN(
         const PathPredictor predict,
         dynamic_cast<const PathLearner&>(learner).FitPath(data, fit_context, path));
-    answers.scores = PredictInBlocks(held_out, path.size() * data.outputs, predict);
+    predictions.scores = PredictInBlocks(held_out, path.size() * data.outputs, predict);
   }
-  if (AllFinite(answers.scores)) return answers;
+  if (AllFinite(predictions.scores)) return predictions;
   return Error(reason::kUnsuitableData,
                "a held-out row's numbers are so large that its prediction overflows");
 }
 
-absl::StatusOr<FoldAnswers> FoldFitter::PredictPooled(const ResolvedSpec& resolved,
-                                                      std::span<const double> path,
-                                                      const WorkContext& context) {
-  const size_t width = std::max<size_t>(path.size(), 1) * plan_.outcome.outputs();
-  FoldAnswers pooled;
+absl::StatusOr<FoldPredictions> FoldFitter::PredictPooled(const ResolvedSpec& resolved,
+                                                          std::span<const double> path,
+                                                          const WorkContext& context) {
+  const size_t width = std::max<size_t>(path.size(), 1) * plan_.output_spec.outputs();
+  FoldPredictions pooled;
   if (folds_.is_row_by_row() && path.empty() && !times_rows_) {
     pooled.scores = PredictLeavingOut(plan_, resolved, folds_.rows(), context.ForFit(plan_));
   }
@@ -168,44 +170,44 @@ absl::StatusOr<FoldAnswers> FoldFitter::PredictPooled(const ResolvedSpec& resolv
       ForEachFit(positions.size(), "fold", FitOrder::kSideBySide, context,
                  [&](size_t i, const WorkContext& own) -> absl::Status {
                    FITD_ASSIGN_OR_RETURN(
-                       FoldAnswers answers,
+                       FoldPredictions predictions,
                        PredictFold(resolved, path, folds_.of_position(0)[positions[i][0]], own));
                    for (size_t row = 0; row < positions[i].size(); ++row) {
-                     std::copy_n(&answers.scores[row * width], width,
+                     std::copy_n(&predictions.scores[row * width], width,
                                  &pooled.scores[positions[i][row] * width]);
                    }
                    if (i == 0) {
-                     pooled.has_probabilities = answers.has_probabilities;
-                     pooled.iterations = answers.iterations;
-                     pooled.microseconds_per_row = answers.microseconds_per_row;
-                     pooled.warnings = std::move(answers.warnings);
+                     pooled.has_probabilities = predictions.has_probabilities;
+                     pooled.iterations = predictions.iterations;
+                     pooled.microseconds_per_row = predictions.microseconds_per_row;
+                     pooled.warnings = std::move(predictions.warnings);
                    }
                    return absl::OkStatus();
                  }));
   return pooled;
 }
 
-std::vector<FoldAnswers> FoldFitter::PredictByShortcut(const ResolvedSpec& resolved,
-                                                       std::span<const double> path,
-                                                       const WorkContext& context) const {
-  const size_t width = path.size() * plan_.outcome.outputs();
-  std::vector<FoldAnswers> answers(count());
+std::vector<FoldPredictions> FoldFitter::PredictByShortcut(const ResolvedSpec& resolved,
+                                                           std::span<const double> path,
+                                                           const WorkContext& context) const {
+  const size_t width = path.size() * plan_.output_spec.outputs();
+  std::vector<FoldPredictions> predictions(count());
   for (size_t repeat = 0; repeat * folds_.per_repeat() < count(); ++repeat) {
     const std::vector<double> scores =
         PredictFromBlocks(plan_, resolved, folds_, repeat, path, context.ForFit(plan_));
     if (scores.empty() || !AllFinite(scores)) return {};
     const size_t first = repeat * folds_.per_repeat();
     for (size_t fold = first; fold < first + folds_.per_repeat(); ++fold) {
-      answers[fold].scores.reserve(truths_[fold].rows() * width);
+      predictions[fold].scores.reserve(ground_truths_[fold].rows() * width);
     }
     const double* row = scores.data();
     for (const int32_t fold : folds_.of_position(repeat)) {
-      std::vector<double>& own = answers[first + fold].scores;
+      std::vector<double>& own = predictions[first + fold].scores;
       own.insert(own.end(), row, row + width);
       row += width;
     }
   }
-  return answers;
+  return predictions;
 }
 
 absl::Status CheckPooledFits(size_t fits) {

@@ -1,14 +1,14 @@
 #pragma once
 
-#include "engine/evaluation/answers.h"
 #include "engine/evaluation/folds.h"
+#include "engine/evaluation/predictions.h"
 #include "engine/evaluation/work.h"
 #include "engine/learners/shortcuts.h"
 
 namespace fitd {
 
 // What a spec answers for the rows that one fold holds out.
-struct FoldAnswers {
+struct FoldPredictions {
   std::vector<double> scores;  // For each row: the outputs for each value of the path in turn.
   bool has_probabilities = true;
   int64_t iterations = 0;
@@ -16,7 +16,7 @@ struct FoldAnswers {
   double microseconds_per_row = 0;  // After TimeRows(), and without a path.
 
   // Those for one of `values` values of the path.
-  Answers At(size_t value, size_t values, size_t outputs) const {
+  Predictions At(size_t value, size_t values, size_t outputs) const {
     return {scores.data() + value * outputs, outputs, values * outputs};
   }
 };
@@ -40,24 +40,24 @@ class FoldFitter {
   const Folds& folds() const { return folds_; }
   size_t count() const { return folds_.is_pooled() ? 1 : folds_.count(); }
   // Of the rows that a fold holds out, in the table's order.
-  const Truth& truth(size_t fold) const { return truths_[fold]; }
+  const Labels& ground_truth(size_t fold) const { return ground_truths_[fold]; }
   // Those of the first so many folds, one after the other.
-  Truth AllTruth(size_t folds) const;
+  Labels AllLabels(size_t folds) const;
 
   void TimeRows() { times_rows_ = true; }
 
   // The answers of the folds from `first` to before `last`. `path` is empty, or ascending values of
   // PathParamOf(resolved).
-  absl::StatusOr<std::vector<FoldAnswers>> Predict(const ResolvedSpec& resolved,
-                                                   std::span<const double> path, size_t first,
-                                                   size_t last, const WorkContext& context);
+  absl::StatusOr<std::vector<FoldPredictions>> Predict(const ResolvedSpec& resolved,
+                                                       std::span<const double> path, size_t first,
+                                                       size_t last, const WorkContext& context);
 
   // Whether Predict() of all folds is no other than PredictEach() of them, whichever go together.
   bool FitsEachFold(const ResolvedSpec& resolved, std::span<const double> path) const;
-  absl::StatusOr<std::vector<FoldAnswers>> PredictEach(const ResolvedSpec& resolved,
-                                                       std::span<const double> path,
-                                                       std::span<const size_t> folds,
-                                                       const WorkContext& context);
+  absl::StatusOr<std::vector<FoldPredictions>> PredictEach(const ResolvedSpec& resolved,
+                                                           std::span<const double> path,
+                                                           std::span<const size_t> folds,
+                                                           const WorkContext& context);
 
  private:
   struct Shared {
@@ -68,20 +68,20 @@ class FoldFitter {
     SharedWork work;
   };
 
-  absl::StatusOr<FoldAnswers> PredictFold(const ResolvedSpec& resolved,
-                                          std::span<const double> path, size_t fold,
-                                          const WorkContext& context);
-  absl::StatusOr<FoldAnswers> PredictPooled(const ResolvedSpec& resolved,
-                                            std::span<const double> path,
-                                            const WorkContext& context);
-  std::vector<FoldAnswers> PredictByShortcut(const ResolvedSpec& resolved,
-                                             std::span<const double> path,
-                                             const WorkContext& context) const;
+  absl::StatusOr<FoldPredictions> PredictFold(const ResolvedSpec& resolved,
+                                              std::span<const double> path, size_t fold,
+                                              const WorkContext& context);
+  absl::StatusOr<FoldPredictions> PredictPooled(const ResolvedSpec& resolved,
+                                                std::span<const double> path,
+                                                const WorkContext& context);
+  std::vector<FoldPredictions> PredictByShortcut(const ResolvedSpec& resolved,
+                                                 std::span<const double> path,
+                                                 const WorkContext& context) const;
 
   const TrainingPlan& plan_;
   Folds folds_;
   bool times_rows_ = false;
-  std::vector<Truth> truths_;
+  std::vector<Labels> ground_truths_;
   std::vector<std::unique_ptr<Shared>> shared_;  // For each fold; empty if there are too many.
 };
 

@@ -3,10 +3,10 @@
 #include <numeric>
 
 #include "engine/evaluation/assessment.h"
-#include "engine/evaluation/crew.h"
 #include "engine/evaluation/decision.h"
 #include "engine/evaluation/fold_fitter.h"
 #include "engine/evaluation/selection.h"
+#include "engine/evaluation/task_distributor.h"
 #include "engine/pipeline/messages.h"
 
 namespace fitd {
@@ -33,8 +33,8 @@ absl::StatusOr<FoldResult> RunFold(const TrainingPlan& plan, const Folds& folds,
   std::vector<double> scores;
   FITD_ASSIGN_OR_RETURN(v1::Evaluation evaluation,
                         Assess(plan, pipeline, split.held_out, Depth::kMetrics, &scores));
-  FoldResult result{.has_probabilities = pipeline.outcome.has_probabilities,
-                    .threshold = pipeline.outcome.threshold,
+  FoldResult result{.has_probabilities = pipeline.output_spec.has_probabilities,
+                    .threshold = pipeline.output_spec.threshold,
                     .warnings = std::move(model.fitted.report.warnings)};
   if (!folds.is_pooled()) {
     for (const v1::Warning& warning : evaluation.warnings())
@@ -103,12 +103,12 @@ absl::StatusOr<std::vector<FoldResult>> RunTogether(const TrainingPlan& plan, co
                                                     const WorkContext& context) {
   std::vector<FoldResult> results;
   const auto work = [&](std::span<const size_t> chosen) {
-    const auto share = [&](size_t more) {
+    const auto fraction = [&](size_t more) {
       return static_cast<double>(results.size() + more) / static_cast<double>(folds.count());
     };
     const auto own =
         RunSome(plan, folds, chosen,
-                context.Part(share(0), share(chosen.size()),
+                context.Part(fraction(0), fraction(chosen.size()),
                              fmt::format("fold {} of {}", chosen[0] + 1, folds.count())));
     std::vector<std::string> encoded;
     for (size_t i = 0; i < chosen.size(); ++i) {
@@ -120,12 +120,12 @@ absl::StatusOr<std::vector<FoldResult>> RunTogether(const TrainingPlan& plan, co
     return encoded;
   };
   const size_t together = HasInnerFolds(plan.resolved.spec) ? 1 : folds.count();
-  FITD_RETURN_IF_ERROR(context.crew->Share(
+  FITD_RETURN_IF_ERROR(context.distributor->Distribute(
       {"folds", folds.count(), together}, work, [&](size_t, const ArchiveReader& result) {
         FITD_ASSIGN_OR_RETURN(results.emplace_back(), Decode(result));
         return absl::OkStatus();
       }));
-  FITD_RETURN_IF_ERROR(context.crew->Dismiss());
+  FITD_RETURN_IF_ERROR(context.distributor->Dismiss());
   return results;
 }
 
@@ -135,14 +135,16 @@ absl::StatusOr<std::vector<FoldResult>> RunFolds(const TrainingPlan& plan, const
                                                  const WorkContext& context) {
   const v1::Spec& spec = plan.resolved.spec;
   if (folds.is_pooled() && !HasInnerFolds(spec)) {
-    FITD_ASSIGN_OR_RETURN(auto answers,
+    FITD_ASSIGN_OR_RETURN(auto predictions,
                           FoldFitter(plan, folds).Predict(plan.resolved, {}, 0, 1, context));
-    return std::vector<FoldResult>{{std::move(answers[0].scores), answers[0].has_probabilities,
-                                    WithThreshold(plan.outcome, spec.decision()).threshold,
-                                    std::move(answers[0].warnings)}};
+    return std::vector<FoldResult>{{std::move(predictions[0].scores),
+                                    predictions[0].has_probabilities,
+                                    WithThreshold(plan.output_spec, spec.decision()).threshold,
+                                    std::move(predictions[0].warnings)}};
   }
   FITD_RETURN_IF_ERROR(CheckPooledFits(folds.count()));
-  if (context.crew != nullptr && plan.rows.size() * plan.outcome.outputs() <= kMaxSharedScores) {
+  if (context.distributor != nullptr &&
+      plan.rows.size() * plan.output_spec.outputs() <= kMaxSharedScores) {
     return RunTogether(plan, folds, context);
   }
   std::vector<size_t> all(folds.count());

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "engine/features/training_levels.h"
+#include "engine/features/training_categories.h"
 #include "engine/learners/shortcuts.h"
 
 namespace fitd {
@@ -29,8 +29,8 @@ std::vector<double> WithStableFeatures(
   for (size_t i = 0; i < resolved.inputs.size(); ++i) {
     const ColumnSummary& summary = (*prepared)->columns()[i].summary;
     // Fills and pools come from counts that differ from fold to fold.
-    if (summary.numbers.gaps + summary.levels.gaps > 0 ||
-        summary.levels.counts.size() > kMaxUnpooledLevels)
+    if (summary.numbers.missing + summary.categories.missing > 0 ||
+        summary.categories.counts.size() > kMaxUnpooledCategories)
       return {};
   }
   const absl::StatusOr<TrainingData> data = (*prepared)->DataFor(resolved, options);
@@ -46,14 +46,14 @@ std::vector<double> WithStableFeatures(
 }
 
 // The positions of the rows with a level that no other fold has, and that their fit would not know.
-std::vector<size_t> FindLoneLevels(const TrainingPlan& plan, std::span<const RowIndex> rows,
-                                   absl::FunctionRef<int64_t(size_t)> fold_at) {
+std::vector<size_t> FindLoneCategories(const TrainingPlan& plan, std::span<const RowIndex> rows,
+                                       absl::FunctionRef<int64_t(size_t)> fold_at) {
   constexpr int64_t kNone = -1;
   constexpr int64_t kSeveral = -2;
   std::vector<size_t> lone;
   for (const Column& column : plan.table.columns) {
     if (column.type != ColumnType::kCategory) continue;
-    std::vector<int64_t> homes(column.levels.size(), kNone);
+    std::vector<int64_t> homes(column.categories.size(), kNone);
     for (size_t position = 0; position < rows.size(); ++position) {
       int64_t& home = homes[column.codes[rows[position]]];
       home = home == kNone || home == fold_at(position) ? fold_at(position) : kSeveral;
@@ -76,13 +76,13 @@ std::vector<double> PredictLeavingOut(const TrainingPlan& plan, const ResolvedSp
         return learner->PredictLeavingOut(folded, resolved.spec.seed());
       });
   if (scores.empty()) return {};
-  const size_t outputs = plan.outcome.outputs();
+  const size_t outputs = plan.output_spec.outputs();
   for (const size_t position :
-       FindLoneLevels(plan, rows, [](size_t at) { return static_cast<int64_t>(at); })) {
+       FindLoneCategories(plan, rows, [](size_t at) { return static_cast<int64_t>(at); })) {
     scores[position * outputs] = NAN;
   }
   for (size_t position = 0; position < rows.size(); ++position) {
-    if (plan.truth.HasCopies(rows[position])) scores[position * outputs] = NAN;
+    if (plan.ground_truth.HasCopies(rows[position])) scores[position * outputs] = NAN;
   }
   return scores;
 }
@@ -94,7 +94,7 @@ std::vector<double> PredictFromBlocks(const TrainingPlan& plan, const ResolvedSp
   const auto* learner = dynamic_cast<const BlockLearner*>(resolved.learner.learner.get());
   const std::span<const int32_t> fold_of = folds.of_position(repeat);
   return WithStableFeatures(plan, resolved, folds.rows(), options, [&](const FoldedData& folded) {
-    return FindLoneLevels(plan, folds.rows(), [&](size_t at) { return fold_of[at]; }).empty()
+    return FindLoneCategories(plan, folds.rows(), [&](size_t at) { return fold_of[at]; }).empty()
                ? learner->PredictOutOfFold(folded, fold_of, folds.per_repeat(), path)
                : std::vector<double>();
   });

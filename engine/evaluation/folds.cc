@@ -30,14 +30,14 @@ absl::StatusOr<Folds> Folds::Make(const TrainingPlan& plan, std::span<const RowI
   folds.rows_.assign(rows.begin(), rows.end());
   folds.pooled_ = splitting.leave_one_out();
   const bool grouped = !plan.groups.names.empty();
-  if (folds.pooled_ && !IsSupervised(plan.outcome.task)) {
+  if (folds.pooled_ && !IsSupervised(plan.output_spec.task)) {
     return Error(reason::kInvalidRequest,
                  "leave-one-out pools predictions, which only classification and regression have; "
                  "use --folds 10");
   }
   if (rows.size() < 2) return TooFew(rows.size(), "row", 2);
   if (folds.pooled_ && !grouped) {
-    const std::vector<RowIndex> first_copies = plan.truth.FirstCopies(rows);
+    const std::vector<RowIndex> first_copies = plan.ground_truth.FirstCopies(rows);
     std::vector<int32_t>& own = folds.of_position_.emplace_back();
     for (size_t i = 0; i < rows.size(); ++i) {
       const bool is_copy = !first_copies.empty() && first_copies[i] != i;
@@ -124,7 +124,7 @@ absl::Status Folds::Validate(const TrainingPlan& plan, double fraction, size_t r
 // fold that got several copies at once sits out until the others have caught up.
 absl::Status Folds::Deal(const TrainingPlan& plan, size_t repeat) {
   if (rows_.size() < per_repeat_) return TooFew(rows_.size(), "row", per_repeat_);
-  const Strata strata(plan.truth, rows_, RandomFor(plan, repeat));
+  const Strata strata(plan.ground_truth, rows_, RandomFor(plan, repeat));
   std::vector<size_t> sizes(per_repeat_);
   size_t turn = 0;
   for (const std::vector<RowIndex>& stratum : strata.classes()) {
@@ -148,11 +148,11 @@ absl::Status Folds::DealGroups(const TrainingPlan& plan, size_t repeat) {
   std::ranges::stable_sort(groups, std::greater(),
                            [](const auto& group) { return std::bit_width(group.size()); });
   const auto class_at = [&](RowIndex position) -> size_t {
-    return plan.outcome.classifies() ? plan.truth.classes[rows_[position]] : 0;
+    return plan.output_spec.classifies() ? plan.ground_truth.classes[rows_[position]] : 0;
   };
-  std::vector<double> totals(plan.outcome.classifies() ? plan.outcome.outputs() : 1);
+  std::vector<double> totals(plan.output_spec.classifies() ? plan.output_spec.outputs() : 1);
   for (RowIndex position = 0; position < rows_.size(); ++position) ++totals[class_at(position)];
-  std::vector<std::vector<double>> shares(totals.size(), std::vector<double>(per_repeat_));
+  std::vector<std::vector<double>> fractions(totals.size(), std::vector<double>(per_repeat_));
   std::vector<size_t> sizes(per_repeat_);
   std::vector<std::pair<double, size_t>> crowding(per_repeat_);
   for (const std::vector<RowIndex>& group : groups) {
@@ -160,13 +160,13 @@ absl::Status Folds::DealGroups(const TrainingPlan& plan, size_t repeat) {
     for (const RowIndex position : group) {
       const size_t k = class_at(position);
       for (size_t fold = 0; fold < per_repeat_; ++fold)
-        crowding[fold].first += shares[k][fold] / totals[k];
+        crowding[fold].first += fractions[k][fold] / totals[k];
     }
     const auto fold = std::ranges::min_element(crowding) - crowding.begin();
     sizes[fold] += group.size();
     for (const RowIndex position : group) {
       of_position_[repeat][position] = static_cast<int32_t>(fold);
-      shares[class_at(position)][fold] += 1 / totals[class_at(position)];
+      fractions[class_at(position)][fold] += 1 / totals[class_at(position)];
     }
   }
   return absl::OkStatus();
@@ -196,12 +196,12 @@ absl::Status Folds::CutTimes(const TrainingPlan& plan) {
 }
 
 void Folds::WarnOfRareClasses(const TrainingPlan& plan) {
-  if (!plan.outcome.classifies()) return;
-  std::vector<size_t> counts(plan.outcome.outputs());
-  for (const RowIndex row : rows_) ++counts[plan.truth.classes[row]];
+  if (!plan.output_spec.classifies()) return;
+  std::vector<size_t> counts(plan.output_spec.outputs());
+  for (const RowIndex row : rows_) ++counts[plan.ground_truth.classes[row]];
   std::vector<std::string> rare;
   for (size_t k = 0; k < counts.size(); ++k) {
-    if (counts[k] < per_repeat_) rare.push_back(plan.outcome.labels[k]);
+    if (counts[k] < per_repeat_) rare.push_back(plan.output_spec.labels[k]);
   }
   if (rare.empty()) return;
   warnings_.push_back(
@@ -209,7 +209,7 @@ void Folds::WarnOfRareClasses(const TrainingPlan& plan) {
        fmt::format("there are fewer rows of {} than the {} folds, so some folds are "
                    "scored without them",
                    QuoteAll(rare), per_repeat_),
-       plan.outcome.targets[0]});
+       plan.output_spec.targets[0]});
 }
 
 }  // namespace fitd

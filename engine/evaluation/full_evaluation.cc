@@ -37,124 +37,130 @@ void TraceCurve(const RankedScores& scores, v1::ThresholdCurve& curve) {
 
 void TraceCalibration(const RankedScores& scores, v1::CalibrationCurve& curve) {
   struct Bin {
-    double chances = 0;
+    double probabilities = 0;
     double positives = 0;
     uint32_t rows = 0;
   };
   std::array<Bin, kCalibrationBins> bins;
   for (const std::vector<double>* list : {&scores.positives, &scores.negatives}) {
-    for (const double chance : *list) {
+    for (const double probability : *list) {
       Bin& bin = bins[static_cast<size_t>(
-          std::clamp(chance * kCalibrationBins, 0.0, kCalibrationBins - 1.0))];
-      bin.chances += chance;
+          std::clamp(probability * kCalibrationBins, 0.0, kCalibrationBins - 1.0))];
+      bin.probabilities += probability;
       bin.positives += list == &scores.positives ? 1 : 0;
       ++bin.rows;
     }
   }
   for (const Bin& bin : bins) {
     if (bin.rows == 0) continue;
-    curve.add_predicted(bin.chances / bin.rows);
+    curve.add_predicted(bin.probabilities / bin.rows);
     curve.add_actual(bin.positives / bin.rows);
     curve.add_rows(bin.rows);
   }
 }
 
-void AddCurves(const Outcome& outcome, const Truth& truth, const Answers& answers,
-               const std::optional<Costs>& costs, v1::Evaluation& out) {
-  const bool two = outcome.positive >= 0;
-  ParallelFor(two ? 1 : std::min(outcome.outputs(), kMaxCurves), [&](size_t i) {
-    const size_t k = two ? outcome.positive : i;
-    const RankedScores scores = RankedScores::Of(truth, answers, k);
-    if (two && costs && outcome.has_probabilities)
+void AddCurves(const OutputSpec& output_spec, const Labels& ground_truth,
+               const Predictions& predictions, const std::optional<Costs>& costs,
+               v1::Evaluation& out) {
+  const bool two = output_spec.positive >= 0;
+  ParallelFor(two ? 1 : std::min(output_spec.outputs(), kMaxCurves), [&](size_t i) {
+    const size_t k = two ? output_spec.positive : i;
+    const RankedScores scores = RankedScores::Of(ground_truth, predictions, k);
+    if (two && costs && output_spec.has_probabilities)
       out.set_best_threshold(CheapestThreshold(scores, *costs));
     if (scores.positives.empty() || scores.negatives.empty()) return;
     v1::ClassScores& own = *out.mutable_classes(static_cast<int>(k));
     TraceCurve(scores, *own.mutable_curve());
-    if (outcome.has_probabilities) TraceCalibration(scores, *own.mutable_calibration());
+    if (output_spec.has_probabilities) TraceCalibration(scores, *own.mutable_calibration());
   });
 }
 
-void AddResiduals(const Outcome& outcome, const Truth& truth, const Answers& answers,
-                  v1::Evaluation& out) {
-  const size_t count = std::min(truth.rows(), kMaxResiduals);
-  for (size_t k = 0; k < std::min(outcome.outputs(), kMaxCurves); ++k) {
+void AddResiduals(const OutputSpec& output_spec, const Labels& ground_truth,
+                  const Predictions& predictions, v1::Evaluation& out) {
+  const size_t count = std::min(ground_truth.rows(), kMaxResiduals);
+  for (size_t k = 0; k < std::min(output_spec.outputs(), kMaxCurves); ++k) {
     v1::Residuals& residuals = *out.add_residuals();
-    residuals.set_target(outcome.targets[k]);
+    residuals.set_target(output_spec.targets[k]);
     for (size_t i = 0; i < count; ++i) {
-      const size_t row = i * truth.rows() / count;
-      residuals.add_actual(truth.targets[k][row]);
-      residuals.add_predicted(answers[row][k]);
+      const size_t row = i * ground_truth.rows() / count;
+      residuals.add_actual(ground_truth.targets[k][row]);
+      residuals.add_predicted(predictions[row][k]);
     }
   }
 }
 
 constexpr std::string_view kNoBetter = " These rows do not show it to be better.";
 
-std::string SummarizeQuantile(const Outcome& outcome, const Truth& truth, const Answers& answers,
-                              const v1::Evaluation& out) {
+std::string SummarizeQuantile(const OutputSpec& output_spec, const Labels& ground_truth,
+                              const Predictions& predictions, const v1::Evaluation& out) {
   size_t covered = 0;
-  for (size_t row = 0; row < truth.rows(); ++row)
-    covered += truth.targets[0][row] <= answers[row][0] ? 1 : 0;
+  for (size_t row = 0; row < ground_truth.rows(); ++row)
+    covered += ground_truth.targets[0][row] <= predictions[row][0] ? 1 : 0;
   return fmt::format(
       "The target is at or below its prediction in {:.1f}% of {}, where it aims for {:.4g}%. Its "
       "pinball loss is {}; always answering the {} has {}.",
-      100 * static_cast<double>(covered) / static_cast<double>(truth.rows()),
-      Count(truth.rows(), "row"), 100 * outcome.loss.quantile,
-      Rounded(out.metrics().at("pinball_loss")), StatisticOf(outcome),
+      100 * static_cast<double>(covered) / static_cast<double>(ground_truth.rows()),
+      Count(ground_truth.rows(), "row"), 100 * output_spec.loss.quantile,
+      Rounded(out.metrics().at("pinball_loss")), StatisticOf(output_spec),
       Rounded(out.baseline().at("pinball_loss")));
 }
 
-std::string Summarize(const Outcome& outcome, const Truth& truth, const Answers& answers,
-                      std::span<const double> baseline, const v1::Evaluation& out) {
-  const bool is_better =
-      IsClearlyLower(WeightedLosses(TrainedLoss(outcome), outcome, truth, answers),
-                     WeightedLosses(TrainedLoss(outcome), outcome, truth,
-                                    Answers::Constant(WithClassWeights(baseline, outcome))),
-                     truth.DesignEffect());
-  const std::string rows = Count(truth.rows(), "row");
+std::string Summarize(const OutputSpec& output_spec, const Labels& ground_truth,
+                      const Predictions& predictions, std::span<const double> baseline,
+                      const v1::Evaluation& out) {
+  const bool is_better = IsClearlyLower(
+      WeightedLosses(TrainedLoss(output_spec), output_spec, ground_truth, predictions),
+      WeightedLosses(TrainedLoss(output_spec), output_spec, ground_truth,
+                     Predictions::Constant(WithClassWeights(baseline, output_spec))),
+      ground_truth.DesignEffect());
+  const std::string rows = Count(ground_truth.rows(), "row");
   std::string_view remark = is_better ? "" : kNoBetter;
-  if (!outcome.classifies()) {
-    const bool is_pinball = outcome.loss.kind == RowLoss::kPinball;
+  if (!output_spec.classifies()) {
+    const bool is_pinball = output_spec.loss.kind == RowLoss::kPinball;
     const char* metric = is_pinball ? "pinball_loss" : "mae";
     if (!out.metrics().contains(metric) || !out.baseline().contains(metric)) return "";
-    if (is_pinball) return SummarizeQuantile(outcome, truth, answers, out) + std::string(remark);
+    if (is_pinball)
+      return SummarizeQuantile(output_spec, ground_truth, predictions, out) + std::string(remark);
     return fmt::format("On {} it is off by {} on average; always answering the {} is off by {}.{}",
-                       rows, Rounded(out.metrics().at("mae")), StatisticOf(outcome),
+                       rows, Rounded(out.metrics().at("mae")), StatisticOf(output_spec),
                        Rounded(out.baseline().at("mae")), remark);
   }
-  if (IsClearlyLower(RowLosses(RowLoss::kMistake, outcome, truth, answers),
-                     RowLosses(RowLoss::kMistake, outcome, truth, Answers::Constant(baseline)),
-                     truth.DesignEffect())) {
+  if (IsClearlyLower(
+          RowLosses(RowLoss::kMistake, output_spec, ground_truth, predictions),
+          RowLosses(RowLoss::kMistake, output_spec, ground_truth, Predictions::Constant(baseline)),
+          ground_truth.DesignEffect())) {
     remark = "";
-  } else if (is_better && !outcome.class_weights.empty()) {
+  } else if (is_better && !output_spec.class_weights.empty()) {
     remark = " Its class weights trade accuracy for recall, so judge it by balanced_accuracy.";
   } else if (is_better) {
-    remark = outcome.threshold ? " Its probabilities are clearly the better, so judge it by them."
-                               : " Its probabilities are clearly the better, so judge it by them, "
-                                 "or set a threshold from costs.";
+    remark = output_spec.threshold
+                 ? " Its probabilities are clearly the better, so judge it by them."
+                 : " Its probabilities are clearly the better, so judge it by them, "
+                   "or set a threshold from costs.";
   } else if (out.intervals().contains("roc_auc") && out.intervals().at("roc_auc").lower() > 0.5) {
     remark = " Only its ranking of the rows is clearly better than chance.";
   }
   return fmt::format("It is right for {:.1f}% of {}; always answering {} is right for {:.1f}%.{}",
                      100 * out.metrics().at("accuracy"), rows,
-                     Quote(outcome.labels[outcome.Decide(baseline)]),
+                     Quote(output_spec.labels[output_spec.Decide(baseline)]),
                      100 * out.baseline().at("accuracy"), remark);
 }
 
 }  // namespace
 
-v1::Evaluation MeasureFully(const Outcome& outcome, const Truth& truth,
+v1::Evaluation MeasureFully(const OutputSpec& output_spec, const Labels& ground_truth,
                             std::span<const double> scores, std::span<const double> baseline,
                             const v1::DecisionOptions& decision) {
-  v1::Evaluation out = Measure(outcome, truth, scores, baseline, decision);
-  const Answers answers = Answers::Of(scores, outcome.outputs());
-  AddIntervals(outcome, truth, answers, out);
-  if (outcome.classifies()) {
-    AddCurves(outcome, truth, answers, Costs::Of(decision), out);
+  v1::Evaluation out = Measure(output_spec, ground_truth, scores, baseline, decision);
+  const Predictions predictions = Predictions::Of(scores, output_spec.outputs());
+  AddIntervals(output_spec, ground_truth, predictions, out);
+  if (output_spec.classifies()) {
+    AddCurves(output_spec, ground_truth, predictions, Costs::Of(decision), out);
   } else {
-    AddResiduals(outcome, truth, answers, out);
+    AddResiduals(output_spec, ground_truth, predictions, out);
   }
-  out.set_summary(Summarize(WithThreshold(outcome, decision), truth, answers, baseline, out));
+  out.set_summary(
+      Summarize(WithThreshold(output_spec, decision), ground_truth, predictions, baseline, out));
   return out;
 }
 

@@ -23,7 +23,7 @@ struct Range {
 };
 
 // Wilson's (1927) interval for a share, which stays honest near 0 and 1.
-Range ShareRange(double z, double hits, double count) {
+Range FractionRange(double z, double hits, double count) {
   const double center = (hits + z * z / 2) / (count + z * z);
   const double half = z * std::sqrt(hits * (count - hits) / count + z * z / 4) / (count + z * z);
   return {hits == 0 ? 0 : center - half, hits == count ? 1 : center + half};
@@ -56,19 +56,20 @@ Range ExplainedRange(double z, std::span<const double> actual,
 }
 
 // Normal in the log-odds, which keeps it between 0 and 1.
-Range OddsRange(double z, double share, double std_error) {
+Range OddsRange(double z, double fraction, double std_error) {
   if (std_error == 0) return {};
-  return LogRange(z, share / (1 - share), std_error / (share * (1 - share)))
+  return LogRange(z, fraction / (1 - fraction), std_error / (fraction * (1 - fraction)))
       .Through([](double odds) { return odds / (1 + odds); });
 }
 
 // Several classes' areas come from the same rows. The mean of their errors bounds their mean's
 // error, however they are related.
-Range AreaRange(double z, const Outcome& outcome, const Truth& truth, const Answers& answers) {
-  std::vector<RankingScores> rankings(outcome.positive < 0 ? outcome.outputs() : 1);
+Range AreaRange(double z, const OutputSpec& output_spec, const Labels& ground_truth,
+                const Predictions& predictions) {
+  std::vector<RankingScores> rankings(output_spec.positive < 0 ? output_spec.outputs() : 1);
   ParallelFor(rankings.size(), [&](size_t k) {
-    rankings[k] =
-        ScoreRanking(RankedScores::Of(truth, answers, outcome.positive < 0 ? k : outcome.positive));
+    rankings[k] = ScoreRanking(RankedScores::Of(
+        ground_truth, predictions, output_spec.positive < 0 ? k : output_spec.positive));
   });
   std::vector<double> areas;
   std::vector<double> errors;
@@ -90,7 +91,7 @@ Range BalancedRange(double z, const v1::Evaluation& out) {
     const double rows = out.classes(k).rows();
     if (rows == 0) continue;
     const double hits = out.confusion().rows(k).counts(k);
-    const Range own = ShareRange(z, hits, rows);
+    const Range own = FractionRange(z, hits, rows);
     reach = {std::hypot(reach.low, hits / rows - own.low),
              std::hypot(reach.high, own.high - hits / rows)};
     sum += hits / rows;
@@ -107,26 +108,26 @@ void Put(const std::string& metric, const Range& range, v1::Evaluation& out) {
   interval.set_upper(range.high);
 }
 
-void AddForCounts(double z, const Outcome& outcome, v1::Evaluation& out) {
+void AddForCounts(double z, const OutputSpec& output_spec, v1::Evaluation& out) {
   const auto count = [&](int32_t actual, int32_t predicted) -> double {
     return out.confusion().rows(actual).counts(predicted);
   };
   double correct = 0;
   for (int32_t k = 0; k < out.confusion().rows_size(); ++k) correct += count(k, k);
-  Put("accuracy", ShareRange(z, correct, out.rows()), out);
+  Put("accuracy", FractionRange(z, correct, out.rows()), out);
   Put("balanced_accuracy", BalancedRange(z, out), out);
-  if (outcome.positive < 0) return;
-  const int32_t yes = outcome.positive;
+  if (output_spec.positive < 0) return;
+  const int32_t yes = output_spec.positive;
   const int32_t no = 1 - yes;
   const double hits = count(yes, yes);
   const double positives = out.classes(yes).rows();
   double alarms = 0;
   for (int32_t k = 0; k < out.confusion().rows_size(); ++k) alarms += count(k, yes);
-  Put("precision", ShareRange(z, hits, alarms), out);
-  Put("recall", ShareRange(z, hits, positives), out);
-  Put("specificity", ShareRange(z, count(no, no), out.rows() - positives), out);
+  Put("precision", FractionRange(z, hits, alarms), out);
+  Put("recall", FractionRange(z, hits, positives), out);
+  Put("specificity", FractionRange(z, count(no, no), out.rows() - positives), out);
   // F1 = 2 J / (1 + J), where J = TP / (TP + FP + FN) is a plain share.
-  Put("f1", ShareRange(z, hits, positives + alarms - hits).Through([](double j) {
+  Put("f1", FractionRange(z, hits, positives + alarms - hits).Through([](double j) {
     return 2 * j / (1 + j);
   }),
       out);
@@ -140,26 +141,28 @@ void AddRocAucInterval(const RankingScores& ranking, v1::Evaluation& evaluation)
       evaluation);
 }
 
-void AddIntervals(const Outcome& outcome, const Truth& truth, const Answers& answers,
-                  v1::Evaluation& evaluation) {
-  if (truth.rows() < 2) return;
-  const double z = kNormalZ * std::sqrt(truth.DesignEffect());
-  const auto losses = [&](RowLoss loss) { return RowLosses(loss, outcome, truth, answers); };
+void AddIntervals(const OutputSpec& output_spec, const Labels& ground_truth,
+                  const Predictions& predictions, v1::Evaluation& evaluation) {
+  if (ground_truth.rows() < 2) return;
+  const double z = kNormalZ * std::sqrt(ground_truth.DesignEffect());
+  const auto losses = [&](RowLoss loss) {
+    return RowLosses(loss, output_spec, ground_truth, predictions);
+  };
   const std::vector<double> squared = losses(RowLoss::kSquared);
-  if (outcome.classifies()) {
-    AddForCounts(z, outcome, evaluation);
+  if (output_spec.classifies()) {
+    AddForCounts(z, output_spec, evaluation);
     Put("brier", MeanRange(z, squared), evaluation);
     Put("log_loss", MeanRange(z, losses(RowLoss::kLog)), evaluation);
-    Put("roc_auc", AreaRange(z, outcome, truth, answers), evaluation);
+    Put("roc_auc", AreaRange(z, output_spec, ground_truth, predictions), evaluation);
     return;
   }
   Put("mse", MeanRange(z, squared), evaluation);
   Put("mae", MeanRange(z, losses(RowLoss::kAbsolute)), evaluation);
-  if (outcome.loss.kind == RowLoss::kPinball)
+  if (output_spec.loss.kind == RowLoss::kPinball)
     Put("pinball_loss", MeanRange(z, losses(RowLoss::kPinball)), evaluation);
-  if (outcome.outputs() > 1) return;
+  if (output_spec.outputs() > 1) return;
   Put("rmse", MeanRange(z, squared).Through([](double mse) { return std::sqrt(mse); }), evaluation);
-  Put("r2", ExplainedRange(z, truth.targets[0], squared), evaluation);
+  Put("r2", ExplainedRange(z, ground_truth.targets[0], squared), evaluation);
 }
 
 }  // namespace fitd

@@ -17,22 +17,22 @@ std::optional<double> Ratio(double part, double whole) {
 }
 
 // Several targets count alike.
-void MeasureNumbers(const Outcome& outcome, const Truth& truth, const Answers& answers,
-                    v1::Evaluation& out) {
-  const long double rows = truth.rows();
-  const long double targets = truth.targets.size();
+void MeasureNumbers(const OutputSpec& output_spec, const Labels& ground_truth,
+                    const Predictions& predictions, v1::Evaluation& out) {
+  const long double rows = ground_truth.rows();
+  const long double targets = ground_truth.targets.size();
   long double mse = 0;
   long double rmse = 0;
   long double mae = 0;
   std::optional<double> r2 = 0;
-  for (size_t k = 0; k < truth.targets.size(); ++k) {
-    const std::vector<double>& actual = truth.targets[k];
+  for (size_t k = 0; k < ground_truth.targets.size(); ++k) {
+    const std::vector<double>& actual = ground_truth.targets[k];
     const long double mean = std::accumulate(actual.begin(), actual.end(), 0.0L) / rows;
     long double residual = 0;
     long double total = 0;
     long double absolute = 0;
     for (size_t row = 0; row < actual.size(); ++row) {
-      const long double error = static_cast<long double>(answers[row][k]) - actual[row];
+      const long double error = static_cast<long double>(predictions[row][k]) - actual[row];
       residual += error * error;
       total += (actual[row] - mean) * (actual[row] - mean);
       absolute += std::abs(error);
@@ -49,14 +49,14 @@ void MeasureNumbers(const Outcome& outcome, const Truth& truth, const Answers& a
   PutMetric(out, "rmse", static_cast<double>(rmse));
   PutMetric(out, "mae", static_cast<double>(mae));
   PutMetric(out, "r2", r2, "the target has the same value in every row");
-  if (outcome.loss.kind == RowLoss::kPinball) {
+  if (output_spec.loss.kind == RowLoss::kPinball) {
     PutMetric(out, "pinball_loss",
-              Mean::Of(RowLosses(RowLoss::kPinball, outcome, truth, answers)).value);
+              Mean::Of(RowLosses(RowLoss::kPinball, output_spec, ground_truth, predictions)).value);
   }
 }
 
 // One class against the rest.
-struct ClassTally {
+struct ClassCounts {
   double actual = 0;
   double predicted = 0;
   double correct = 0;
@@ -67,47 +67,50 @@ struct ClassTally {
   std::optional<double> f1() const { return Ratio(2 * correct, actual + predicted); }
 };
 
-std::vector<ClassTally> TallyClasses(const Outcome& outcome, const Truth& truth,
-                                     const Answers& answers, bool ranks,
-                                     v1::ConfusionMatrix& confusion) {
-  const size_t classes = outcome.labels.size() + truth.unknown_labels.size();
-  for (const auto* labels : {&outcome.labels, &truth.unknown_labels}) {
+std::vector<ClassCounts> CountClasses(const OutputSpec& output_spec, const Labels& ground_truth,
+                                      const Predictions& predictions, bool ranks,
+                                      v1::ConfusionMatrix& confusion) {
+  const size_t classes = output_spec.labels.size() + ground_truth.unknown_labels.size();
+  for (const auto* labels : {&output_spec.labels, &ground_truth.unknown_labels}) {
     for (const std::string& label : *labels) {
       confusion.add_labels(label);
       confusion.add_rows()->mutable_counts()->Resize(static_cast<int>(classes), 0);
     }
   }
-  std::vector<ClassTally> tallies(classes);
-  for (size_t row = 0; row < truth.rows(); ++row) {
-    const int32_t actual = truth.classes[row];
-    const int32_t predicted = outcome.Decide(answers[row]);
+  std::vector<ClassCounts> class_counts(classes);
+  for (size_t row = 0; row < ground_truth.rows(); ++row) {
+    const int32_t actual = ground_truth.classes[row];
+    const int32_t predicted = output_spec.Decide(predictions[row]);
     ++(*confusion.mutable_rows(actual)->mutable_counts())[predicted];
-    ++tallies[actual].actual;
-    ++tallies[predicted].predicted;
-    tallies[actual].correct += actual == predicted;
+    ++class_counts[actual].actual;
+    ++class_counts[predicted].predicted;
+    class_counts[actual].correct += actual == predicted;
   }
-  ParallelFor(ranks ? outcome.labels.size() : 0, [&](size_t k) {
-    tallies[k].ranking = ScoreRanking(RankedScores::Of(truth, answers, k));
+  ParallelFor(ranks ? output_spec.labels.size() : 0, [&](size_t k) {
+    class_counts[k].ranking = ScoreRanking(RankedScores::Of(ground_truth, predictions, k));
   });
-  return tallies;
+  return class_counts;
 }
 
-void MeasureProbabilities(const Outcome& outcome, const Truth& truth, const Answers& answers,
-                          v1::Evaluation& out) {
+void MeasureProbabilities(const OutputSpec& output_spec, const Labels& ground_truth,
+                          const Predictions& predictions, v1::Evaluation& out) {
   double doubt = 0;
-  for (size_t row = 0; row < truth.rows(); ++row) doubt += 1 - std::ranges::max(answers[row]);
-  PutMetric(out, "log_loss", Mean::Of(RowLosses(RowLoss::kLog, outcome, truth, answers)).value);
-  PutMetric(out, "brier", Mean::Of(RowLosses(RowLoss::kSquared, outcome, truth, answers)).value);
-  PutMetric(out, "bayes_error", doubt / static_cast<double>(truth.rows()));
+  for (size_t row = 0; row < ground_truth.rows(); ++row)
+    doubt += 1 - std::ranges::max(predictions[row]);
+  PutMetric(out, "log_loss",
+            Mean::Of(RowLosses(RowLoss::kLog, output_spec, ground_truth, predictions)).value);
+  PutMetric(out, "brier",
+            Mean::Of(RowLosses(RowLoss::kSquared, output_spec, ground_truth, predictions)).value);
+  PutMetric(out, "bayes_error", doubt / static_cast<double>(ground_truth.rows()));
 }
 
 // The mean over the classes for which `score` gives a value.
 template <typename Score>
-std::optional<double> MeanOver(std::span<const ClassTally> tallies, Score score) {
+std::optional<double> MeanOver(std::span<const ClassCounts> class_counts, Score score) {
   double sum = 0;
   double count = 0;
-  for (const ClassTally& tally : tallies) {
-    if (const std::optional<double> value = std::invoke(score, tally)) {
+  for (const ClassCounts& counts : class_counts) {
+    if (const std::optional<double> value = std::invoke(score, counts)) {
       sum += *value;
       ++count;
     }
@@ -117,11 +120,11 @@ std::optional<double> MeanOver(std::span<const ClassTally> tallies, Score score)
 
 constexpr std::string_view kOneClass = "all rows are of one class";
 
-void MeasureTwoClasses(const Outcome& outcome, std::span<const ClassTally> tallies,
+void MeasureTwoClasses(const OutputSpec& output_spec, std::span<const ClassCounts> class_counts,
                        const v1::DecisionOptions& decision, v1::Evaluation& out) {
-  const ClassTally& positive = tallies[outcome.positive];
-  const ClassTally& negative = tallies[1 - outcome.positive];
-  const std::string label = Quote(outcome.labels[outcome.positive]);
+  const ClassCounts& positive = class_counts[output_spec.positive];
+  const ClassCounts& negative = class_counts[1 - output_spec.positive];
+  const std::string label = Quote(output_spec.labels[output_spec.positive]);
   // A row of a class that the model lacks is no positive, and is wrong whatever its prediction.
   const double others = out.rows() - positive.actual;
   const double false_positives = others - negative.correct;
@@ -140,68 +143,74 @@ void MeasureTwoClasses(const Outcome& outcome, std::span<const ClassTally> talli
     PutMetric(out, "cost_sensitive_accuracy", Ratio(correct, correct + cost),
               "no row is right, and no mistake has a cost");
   }
-  out.set_positive_label(outcome.labels[outcome.positive]);
-  if (outcome.threshold) out.set_threshold(*outcome.threshold);
+  out.set_positive_label(output_spec.labels[output_spec.positive]);
+  if (output_spec.threshold) out.set_threshold(*output_spec.threshold);
 }
 
 // Macro averages are over the classes that occur or are predicted, and count 0/0 as 0 there.
-void MeasureManyClasses(std::span<const ClassTally> tallies, double accuracy, v1::Evaluation& out) {
+void MeasureManyClasses(std::span<const ClassCounts> class_counts, double accuracy,
+                        v1::Evaluation& out) {
   const auto macro = [&](auto score) {
-    return MeanOver(tallies, [&](const ClassTally& tally) {
-      return tally.f1() ? std::optional(std::invoke(score, tally).value_or(0)) : std::nullopt;
+    return MeanOver(class_counts, [&](const ClassCounts& counts) {
+      return counts.f1() ? std::optional(std::invoke(score, counts).value_or(0)) : std::nullopt;
     });
   };
-  PutMetric(out, "precision_macro", macro(&ClassTally::precision));
-  PutMetric(out, "recall_macro", macro(&ClassTally::recall));
-  PutMetric(out, "f1_macro", macro(&ClassTally::f1));
+  PutMetric(out, "precision_macro", macro(&ClassCounts::precision));
+  PutMetric(out, "recall_macro", macro(&ClassCounts::recall));
+  PutMetric(out, "f1_macro", macro(&ClassCounts::f1));
   // Each mistake is one false positive and one false negative, so these three are the accuracy.
   for (const char* name : {"precision_micro", "recall_micro", "f1_micro"})
     PutMetric(out, name, accuracy);
   PutMetric(out, "roc_auc",
-            MeanOver(tallies, [](const auto& tally) { return tally.ranking.roc_auc; }), kOneClass);
-  PutMetric(out, "pr_auc",
-            MeanOver(tallies, [](const auto& tally) { return tally.ranking.average_precision; }));
+            MeanOver(class_counts, [](const auto& counts) { return counts.ranking.roc_auc; }),
+            kOneClass);
+  PutMetric(out, "pr_auc", MeanOver(class_counts, [](const auto& counts) {
+              return counts.ranking.average_precision;
+            }));
 }
 
-void MeasureClasses(const Outcome& outcome, const Truth& truth, const Answers& answers,
-                    const v1::DecisionOptions& decision, bool ranks, v1::Evaluation& out) {
-  const std::vector<ClassTally> tallies =
-      TallyClasses(outcome, truth, answers, ranks, *out.mutable_confusion());
+void MeasureClasses(const OutputSpec& output_spec, const Labels& ground_truth,
+                    const Predictions& predictions, const v1::DecisionOptions& decision, bool ranks,
+                    v1::Evaluation& out) {
+  const std::vector<ClassCounts> class_counts =
+      CountClasses(output_spec, ground_truth, predictions, ranks, *out.mutable_confusion());
   double correct = 0;
-  for (size_t k = 0; k < tallies.size(); ++k) {
-    const ClassTally& tally = tallies[k];
-    correct += tally.correct;
+  for (size_t k = 0; k < class_counts.size(); ++k) {
+    const ClassCounts& counts = class_counts[k];
+    correct += counts.correct;
     v1::ClassScores& scores = *out.add_classes();
     scores.set_label(out.confusion().labels(static_cast<int>(k)));
-    scores.set_rows(static_cast<uint32_t>(tally.actual));
-    for (const auto& [name, value] : {std::pair("precision", tally.precision()),
-                                      {"recall", tally.recall()},
-                                      {"f1", tally.f1()},
-                                      {"roc_auc", tally.ranking.roc_auc},
-                                      {"pr_auc", tally.ranking.average_precision}}) {
+    scores.set_rows(static_cast<uint32_t>(counts.actual));
+    for (const auto& [name, value] : {std::pair("precision", counts.precision()),
+                                      {"recall", counts.recall()},
+                                      {"f1", counts.f1()},
+                                      {"roc_auc", counts.ranking.roc_auc},
+                                      {"pr_auc", counts.ranking.average_precision}}) {
       if (value) (*scores.mutable_metrics())[name] = *value;
     }
   }
-  const double accuracy = correct / static_cast<double>(truth.rows());
+  const double accuracy = correct / static_cast<double>(ground_truth.rows());
   PutMetric(out, "accuracy", accuracy);
-  PutMetric(out, "balanced_accuracy", MeanOver(tallies, &ClassTally::recall));
-  MeasureProbabilities(outcome, truth, answers, out);
-  if (outcome.labels.size() == 2) {
-    MeasureTwoClasses(outcome, tallies, decision, out);
+  PutMetric(out, "balanced_accuracy", MeanOver(class_counts, &ClassCounts::recall));
+  MeasureProbabilities(output_spec, ground_truth, predictions, out);
+  if (output_spec.labels.size() == 2) {
+    MeasureTwoClasses(output_spec, class_counts, decision, out);
   } else {
-    MeasureManyClasses(tallies, accuracy, out);
+    MeasureManyClasses(class_counts, accuracy, out);
   }
 }
 
 // Without `ranks` it spares the sorting that the areas under curves need.
-v1::Evaluation MeasureAnswers(const Outcome& outcome, const Truth& truth, const Answers& answers,
-                              const v1::DecisionOptions& decision, bool ranks) {
+v1::Evaluation MeasurePredictions(const OutputSpec& output_spec, const Labels& ground_truth,
+                                  const Predictions& predictions,
+                                  const v1::DecisionOptions& decision, bool ranks) {
   v1::Evaluation out;
-  out.set_rows(truth.rows());
-  if (outcome.classifies()) {
-    MeasureClasses(WithThreshold(outcome, decision), truth, answers, decision, ranks, out);
+  out.set_rows(ground_truth.rows());
+  if (output_spec.classifies()) {
+    MeasureClasses(WithThreshold(output_spec, decision), ground_truth, predictions, decision, ranks,
+                   out);
   } else {
-    MeasureNumbers(outcome, truth, answers, out);
+    MeasureNumbers(output_spec, ground_truth, predictions, out);
   }
   return out;
 }
@@ -217,44 +226,48 @@ void PutMetric(v1::Evaluation& out, const std::string& name, std::optional<doubl
   }
 }
 
-std::string StatisticOf(const Outcome& outcome) {
-  if (!outcome.loss.predicts_quantile()) return "mean";
-  return outcome.loss.quantile == 0.5 ? "median"
-                                      : fmt::format("{} quantile", outcome.loss.quantile);
+std::string StatisticOf(const OutputSpec& output_spec) {
+  if (!output_spec.loss.predicts_quantile()) return "mean";
+  return output_spec.loss.quantile == 0.5 ? "median"
+                                          : fmt::format("{} quantile", output_spec.loss.quantile);
 }
 
-v1::Evaluation Measure(const Outcome& outcome, const Truth& truth, std::span<const double> scores,
-                       std::span<const double> baseline, const v1::DecisionOptions& decision) {
-  v1::Evaluation evaluation = MeasureAnswers(outcome, truth, Answers::Of(scores, outcome.outputs()),
-                                             decision, /*ranks=*/true);
-  if (outcome.classifies() && !outcome.has_probabilities) {
+v1::Evaluation Measure(const OutputSpec& output_spec, const Labels& ground_truth,
+                       std::span<const double> scores, std::span<const double> baseline,
+                       const v1::DecisionOptions& decision) {
+  v1::Evaluation evaluation =
+      MeasurePredictions(output_spec, ground_truth, Predictions::Of(scores, output_spec.outputs()),
+                         decision, /*ranks=*/true);
+  if (output_spec.classifies() && !output_spec.has_probabilities) {
     for (const char* name : {"log_loss", "brier", "bayes_error"}) {
       evaluation.mutable_metrics()->erase(name);
       (*evaluation.mutable_undefined_metrics())[name] = "the model gives no probabilities";
     }
   }
   evaluation.set_baseline_meaning(
-      outcome.classifies()
+      output_spec.classifies()
           ? "The baseline always answers the training rows' class shares."
-          : fmt::format("The baseline always answers the training {}.", StatisticOf(outcome)));
+          : fmt::format("The baseline always answers the training {}.", StatisticOf(output_spec)));
   *evaluation.mutable_baseline() =
-      MeasureAnswers(outcome, truth, Answers::Constant(baseline), decision, /*ranks=*/true)
+      MeasurePredictions(output_spec, ground_truth, Predictions::Constant(baseline), decision,
+                         /*ranks=*/true)
           .metrics();
   return evaluation;
 }
 
-std::optional<double> MeasureOne(const std::string& metric, const Outcome& outcome,
-                                 const Truth& truth, const Answers& answers,
+std::optional<double> MeasureOne(const std::string& metric, const OutputSpec& output_spec,
+                                 const Labels& ground_truth, const Predictions& predictions,
                                  const v1::DecisionOptions& decision) {
-  if (metric == "log_loss" || metric == "mse" || (metric == "rmse" && outcome.outputs() == 1)) {
-    const std::vector<double> losses = RowLosses(
-        metric == "log_loss" ? RowLoss::kLog : RowLoss::kSquared, outcome, truth, answers);
+  if (metric == "log_loss" || metric == "mse" || (metric == "rmse" && output_spec.outputs() == 1)) {
+    const std::vector<double> losses =
+        RowLosses(metric == "log_loss" ? RowLoss::kLog : RowLoss::kSquared, output_spec,
+                  ground_truth, predictions);
     const double mean =
         std::reduce(losses.begin(), losses.end()) / static_cast<double>(losses.size());
     if (std::isfinite(mean)) return metric == "rmse" ? std::sqrt(mean) : mean;
   }
-  const v1::Evaluation all =
-      MeasureAnswers(outcome, truth, answers, decision, metric.ends_with("_auc"));
+  const v1::Evaluation all = MeasurePredictions(output_spec, ground_truth, predictions, decision,
+                                                metric.ends_with("_auc"));
   const auto found = all.metrics().find(metric);
   return found == all.metrics().end() ? std::nullopt : std::optional(found->second);
 }

@@ -12,8 +12,8 @@ namespace fitd {
 namespace {
 
 std::vector<std::string> MetricsWithoutAnswers(const TrainingPlan& plan) {
-  const Task task = plan.outcome.task;
-  const bool labelled = !plan.outcome.labels.empty();
+  const Task task = plan.output_spec.task;
+  const bool labelled = !plan.output_spec.labels.empty();
   if (task == Task::kPolicy) return {"policy_value", "bellman_rmse"};
   if (task == Task::kProjection) return {"reconstruction_error", "explained_variance"};
   if (task == Task::kOutliers)
@@ -26,17 +26,17 @@ std::vector<std::string> MetricsWithoutAnswers(const TrainingPlan& plan) {
 
 // bayes_error is left out: it never looks at the right answers.
 std::vector<std::string> MetricsFor(const TrainingPlan& plan) {
-  if (plan.outcome.task == Task::kRegression) {
+  if (plan.output_spec.task == Task::kRegression) {
     std::vector<std::string> names = {"rmse", "mse", "mae", "r2"};
-    const std::string trained = MetricOf(plan.outcome.loss.kind, plan.outcome);
+    const std::string trained = MetricOf(plan.output_spec.loss.kind, plan.output_spec);
     std::erase(names, trained);
     names.insert(names.begin(), trained);
     return names;
   }
-  if (!plan.outcome.classifies()) return MetricsWithoutAnswers(plan);
+  if (!plan.output_spec.classifies()) return MetricsWithoutAnswers(plan);
   std::vector<std::string> names = {"log_loss",          "brier",   "accuracy",
                                     "balanced_accuracy", "roc_auc", "pr_auc"};
-  if (plan.outcome.positive < 0) {
+  if (plan.output_spec.positive < 0) {
     names.insert(names.end(), {"precision_macro", "recall_macro", "f1_macro", "precision_micro",
                                "recall_micro", "f1_micro"});
     return names;
@@ -63,29 +63,32 @@ absl::StatusOr<Objective> Objective::Create(const TrainingPlan& plan, const std:
   const std::string& metric = name.empty() ? names.front() : name;
   if (std::ranges::count(names, metric) > 0)
     return Objective(metric, std::ranges::count(kLosses, metric) == 0);
-  if (metric == "cost_sensitive_accuracy" && plan.outcome.positive >= 0) {
+  if (metric == "cost_sensitive_accuracy" && plan.output_spec.positive >= 0) {
     return Error(reason::kInvalidRequest, "the metric {} needs --cost-fp or --cost-fn",
                  Quote(metric));
   }
   return Error(reason::kInvalidRequest, "the metric {} does not suit {}; choose from {}",
                Quote(metric),
-               plan.outcome.classifies() ? fmt::format("{} classes", plan.outcome.outputs())
-                                         : std::string(NameOf(plan.outcome.task)),
+               plan.output_spec.classifies() ? fmt::format("{} classes", plan.output_spec.outputs())
+                                             : std::string(NameOf(plan.output_spec.task)),
                QuoteAll(names));
 }
 
-double Objective::ScoreFold(const FoldFitter& fitter, size_t fold, const Answers& answers) const {
+double Objective::ScoreFold(const FoldFitter& fitter, size_t fold,
+                            const Predictions& predictions) const {
   const TrainingPlan& plan = fitter.plan();
   // Else a model that never answers the positive class would be judged on its luckiest fold.
-  return MeasureOne(name_, plan.outcome, fitter.truth(fold), answers, plan.resolved.spec.decision())
+  return MeasureOne(name_, plan.output_spec, fitter.ground_truth(fold), predictions,
+                    plan.resolved.spec.decision())
       .value_or(name_ == "precision" ? 0 : NAN);
 }
 
-absl::StatusOr<Mean> Objective::Score(const FoldFitter& fitter, size_t folds,
-                                      absl::FunctionRef<Answers(size_t fold)> answers_of) const {
+absl::StatusOr<Mean> Objective::Score(
+    const FoldFitter& fitter, size_t folds,
+    absl::FunctionRef<Predictions(size_t fold)> predictions_of) const {
   std::vector<double> scores(folds);
   for (size_t fold = 0; fold < folds; ++fold)
-    scores[fold] = ScoreFold(fitter, fold, answers_of(fold));
+    scores[fold] = ScoreFold(fitter, fold, predictions_of(fold));
   return Average(std::move(scores));
 }
 

@@ -18,7 +18,7 @@ class Objective {
   double Loss(double score) const { return higher_is_better_ ? -score : score; }
 
   // NaN if the metric has no value in the fold.
-  double ScoreFold(const FoldFitter& fitter, size_t fold, const Answers& answers) const;
+  double ScoreFold(const FoldFitter& fitter, size_t fold, const Predictions& predictions) const;
   // The same for a task that has no right answers, and whose measures need the fitted model.
   absl::StatusOr<double> FitAndScore(const FoldFitter& fitter, size_t fold,
                                      const ResolvedSpec& resolved,
@@ -27,7 +27,7 @@ class Objective {
   absl::StatusOr<Mean> Average(std::vector<double> scores) const;
   // The average of the first `folds` folds.
   absl::StatusOr<Mean> Score(const FoldFitter& fitter, size_t folds,
-                             absl::FunctionRef<Answers(size_t fold)> answers_of) const;
+                             absl::FunctionRef<Predictions(size_t fold)> predictions_of) const;
 
   v1::SearchSummary Summarize(size_t folds, double score) const;
 

@@ -12,12 +12,13 @@ RankedScores::RankedScores(std::vector<double> positive_scores, std::vector<doub
   std::ranges::sort(negatives, std::greater());
 }
 
-RankedScores RankedScores::Of(const Truth& truth, const Answers& answers, size_t positive) {
+RankedScores RankedScores::Of(const Labels& ground_truth, const Predictions& predictions,
+                              size_t positive) {
   std::vector<double> positives;
   std::vector<double> negatives;
-  for (size_t row = 0; row < truth.rows(); ++row) {
-    (static_cast<size_t>(truth.classes[row]) == positive ? positives : negatives)
-        .push_back(answers[row][positive]);
+  for (size_t row = 0; row < ground_truth.rows(); ++row) {
+    (static_cast<size_t>(ground_truth.classes[row]) == positive ? positives : negatives)
+        .push_back(predictions[row][positive]);
   }
   return {std::move(positives), std::move(negatives)};
 }

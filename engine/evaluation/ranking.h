@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "engine/evaluation/answers.h"
+#include "engine/evaluation/predictions.h"
 
 namespace fitd {
 
@@ -14,7 +14,8 @@ struct RankedScores {
   std::vector<double> negatives;
 
   RankedScores(std::vector<double> positive_scores, std::vector<double> negative_scores);
-  static RankedScores Of(const Truth& truth, const Answers& answers, size_t positive);
+  static RankedScores Of(const Labels& ground_truth, const Predictions& predictions,
+                         size_t positive);
 };
 
 // How many rows of each kind reach a score.

@@ -11,19 +11,19 @@ constexpr size_t kTimedRows = 31;
 
 // As a request would bring it: each category has only that row's level.
 Table OneRow(const Table& table, RowIndex row) {
-  static constexpr int32_t kCodes[] = {kGapCode, 0};
+  static constexpr int32_t kCodes[] = {kMissingCode, 0};
   Table one{1};
   for (const Column& column : table.columns) {
     Column& cell = one.columns.emplace_back(Column{column.type});
     if (column.type == ColumnType::kNumber) {
       cell.numbers = column.numbers.subspan(row, 1);
-    } else if (column.IsGap(row)) {
+    } else if (column.IsMissing(row)) {
       cell.codes = std::span(kCodes).first(1);
     } else {
-      const std::string_view level = column.levels[column.codes[row]];
-      const auto end = std::make_shared<const uint64_t>(level.size());
+      const std::string_view category = column.categories[column.codes[row]];
+      const auto end = std::make_shared<const uint64_t>(category.size());
       cell.codes = std::span(kCodes).last(1);
-      cell.levels = {level, {end.get(), 1}};
+      cell.categories = {category, {end.get(), 1}};
       cell.storage = end;
     }
   }

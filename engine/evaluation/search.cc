@@ -5,9 +5,9 @@
 #include <map>
 
 #include "engine/base/wording.h"
-#include "engine/evaluation/crew.h"
-#include "engine/evaluation/proposer.h"
-#include "engine/evaluation/settings.h"
+#include "engine/evaluation/hyperparameters.h"
+#include "engine/evaluation/sampler.h"
+#include "engine/evaluation/task_distributor.h"
 #include "engine/evaluation/trial_scorer.h"
 #include "engine/pipeline/messages.h"
 
@@ -17,7 +17,7 @@ namespace {
 constexpr size_t kMaxPathScores = size_t{1} << 25;
 
 struct Trial {
-  ParamMap settings;
+  ParamMap hyperparameters;
   std::string learner;
   Explainability explainability = Explainability::kLow;
   // By the search's metric, and by accuracy in case another trial gives no probabilities. Both are
@@ -29,41 +29,41 @@ struct Trial {
 
 // What compares classifiers if no metric was named, and one of them gives no probabilities.
 std::optional<Objective> FallbackFor(const TrainingPlan& plan) {
-  if (!plan.outcome.classifies() || !plan.resolved.spec.search().metric().empty())
+  if (!plan.output_spec.classifies() || !plan.resolved.spec.search().metric().empty())
     return std::nullopt;
   return *Objective::Create(plan, "accuracy");
 }
 
 class Searcher {
  public:
-  Searcher(FoldFitter& fitter, Objective objective, Proposer proposer)
+  Searcher(FoldFitter& fitter, Objective objective, Sampler sampler)
       : fitter_(fitter),
         plan_(fitter.plan()),
         objective_(std::move(objective)),
         fallback_(FallbackFor(plan_)),
         scorer_(fitter, objective_, fallback_),
-        proposer_(std::move(proposer)),
+        sampler_(std::move(sampler)),
         time_limit_(TimeLimitOf(plan_.resolved.spec.search()).value_or(HUGE_VAL)) {}
 
   absl::StatusOr<Choice> Run(const WorkContext& context) {
     // What fits into a time limit depends on the machine, so others could not follow.
-    Crew* crew = std::isinf(time_limit_) ? context.crew : nullptr;
+    TaskDistributor* distributor = std::isinf(time_limit_) ? context.distributor : nullptr;
     while (!out_of_time_) {
       std::vector<std::optional<double>> losses;
       losses.reserve(trials_.size());
       for (const Trial& trial : trials_) losses.push_back(LossOf(trial));
-      std::vector<ParamMap> proposed = proposer_.Next(losses);
+      std::vector<ParamMap> proposed = sampler_.Next(losses);
       if (proposed.empty()) break;
       const std::vector<Batch> batches = Gather(std::move(proposed));
-      if (crew != nullptr) {
-        FITD_RETURN_IF_ERROR(RunTogether(batches, *crew, context));
+      if (distributor != nullptr) {
+        FITD_RETURN_IF_ERROR(RunTogether(batches, *distributor, context));
         continue;
       }
       for (const Batch& batch : batches) {
         if (!out_of_time_) RunInTime(batch, context);
       }
     }
-    if (crew != nullptr) FITD_RETURN_IF_ERROR(crew->Dismiss());
+    if (distributor != nullptr) FITD_RETURN_IF_ERROR(distributor->Dismiss());
     return Conclude();
   }
 
@@ -84,14 +84,14 @@ class Searcher {
   // Adds the trials, and joins those that differ only along their learner's path.
   std::vector<Batch> Gather(std::vector<ParamMap> proposed) {
     const size_t longest = std::max<size_t>(
-        1, kMaxPathScores / (plan_.outcome.outputs() + 1) / fitter_.folds().rows().size() /
+        1, kMaxPathScores / (plan_.output_spec.outputs() + 1) / fitter_.folds().rows().size() /
                (fitter_.folds().count() / fitter_.folds().per_repeat()));
     std::vector<Batch> batches;
     std::map<ParamMap, size_t> open;
-    for (ParamMap& settings : proposed) {
-      Trial& trial = trials_.emplace_back(Trial{settings, plan_.resolved.spec.learner()});
-      if (settings.contains("learner")) trial.learner = Spell(settings["learner"]);
-      const absl::StatusOr<ResolvedSpec> resolved = ApplySettings(plan_, settings);
+    for (ParamMap& hyperparameters : proposed) {
+      Trial& trial = trials_.emplace_back(Trial{hyperparameters, plan_.resolved.spec.learner()});
+      if (hyperparameters.contains("learner")) trial.learner = Spell(hyperparameters["learner"]);
+      const absl::StatusOr<ResolvedSpec> resolved = ApplyHyperparameters(plan_, hyperparameters);
       if (!resolved.ok()) {
         trial.score = resolved.status();
         continue;
@@ -99,14 +99,14 @@ class Searcher {
       trial.explainability = resolved->learner.traits.explainability;
       // Row by row, a learner's own shortcut for each value saves more than a path would.
       const auto along =
-          settings.find(fitter_.folds().is_row_by_row() ? "" : PathParamOf(*resolved));
-      if (along == settings.end() || !std::holds_alternative<double>(along->second)) {
+          hyperparameters.find(fitter_.folds().is_row_by_row() ? "" : PathParamOf(*resolved));
+      if (along == hyperparameters.end() || !std::holds_alternative<double>(along->second)) {
         batches.push_back({{trials_.size() - 1}});
         continue;
       }
       const double value = std::get<double>(along->second);
-      settings.erase(along);
-      size_t& index = open.try_emplace(settings, batches.size()).first->second;
+      hyperparameters.erase(along);
+      size_t& index = open.try_emplace(hyperparameters, batches.size()).first->second;
       if (index < batches.size() && batches[index].path.size() == longest) index = batches.size();
       if (index == batches.size()) batches.emplace_back();
       Batch& batch = batches[index];
@@ -114,23 +114,24 @@ class Searcher {
       batch.path.insert(batch.path.begin() + place, value);
       batch.trials.insert(batch.trials.begin() + place, trials_.size() - 1);
     }
-    for (Batch& batch : batches) batch.settings = trials_[batch.trials.back()].settings;
+    for (Batch& batch : batches)
+      batch.hyperparameters = trials_[batch.trials.back()].hyperparameters;
     return batches;
   }
 
   // For the work on the next so many trials.
   WorkContext PartFor(size_t trials, const WorkContext& context) const {
-    const auto share = [&](size_t done) {
+    const auto fraction = [&](size_t done) {
       return std::min(1.0,
-                      std::max(static_cast<double>(done) / static_cast<double>(proposer_.limit()),
+                      std::max(static_cast<double>(done) / static_cast<double>(sampler_.limit()),
                                watch_.seconds() / time_limit_));
     };
     std::string stage = fmt::format("trial {}", ran_ + 1);
-    if (std::isinf(time_limit_)) stage += fmt::format(" of {}", proposer_.limit());
+    if (std::isinf(time_limit_)) stage += fmt::format(" of {}", sampler_.limit());
     if (const Trial* best = Best(); best != nullptr && best->score) {
       stage += fmt::format(", best {} {}", objective_.name(), Rounded((*best->score)->value));
     }
-    return context.Part(share(ran_), share(ran_ + trials), std::move(stage));
+    return context.Part(fraction(ran_), fraction(ran_ + trials), std::move(stage));
   }
 
   void RunInTime(const Batch& batch, const WorkContext& context) {
@@ -148,9 +149,10 @@ class Searcher {
     ran_ += batch.trials.size();
   }
 
-  absl::Status RunTogether(std::span<const Batch> batches, Crew& crew, const WorkContext& context) {
+  absl::Status RunTogether(std::span<const Batch> batches, TaskDistributor& distributor,
+                           const WorkContext& context) {
     return scorer_.ScoreTogether(
-        batches, crew, [&] { return PartFor(0, context); },
+        batches, distributor, [&] { return PartFor(0, context); },
         [&](const Batch& batch, const BatchScores& scores) {
           Record(batch, scores, PartFor(0, context));
           ran_ += batch.trials.size();
@@ -170,7 +172,7 @@ class Searcher {
       trial.seconds = scores.seconds;
       if (!scores.failure.ok() && !batch.path.empty()) {
         // One value of a path may have spoiled it for the others.
-        const Batch alone{{batch.trials[i]}, {}, trial.settings};
+        const Batch alone{{batch.trials[i]}, {}, trial.hyperparameters};
         Record(alone, scorer_.Score(alone, context.Part(0, 0)), context);
       } else if (!scores.failure.ok()) {
         trial.score = scores.failure;
@@ -194,13 +196,13 @@ class Searcher {
 
   absl::StatusOr<Choice> Conclude() const {
     const Trial* best = Best();
-    Choice choice{.warnings = proposer_.warnings()};
+    Choice choice{.warnings = sampler_.warnings()};
     std::vector<absl::Status> failures;
     for (const Trial& trial : trials_) {
       if (!trial.score) continue;
       v1::Trial& out = choice.trials.emplace_back();
       out.set_learner(trial.learner);
-      PutParams(trial.settings, *out.mutable_params());
+      PutParams(trial.hyperparameters, *out.mutable_params());
       const absl::StatusOr<Mean>& score = *trial.score;
       if (!score.ok()) {
         failures.push_back(score.status());
@@ -222,13 +224,14 @@ class Searcher {
            fmt::format("{} of {} failed; the first: {}", failures.size(),
                        Count(choice.trials.size(), "trial"), MessageOf(failures.front()))});
     }
-    if (out_of_time_ && proposer_.is_grid()) {
+    if (out_of_time_ && sampler_.is_grid()) {
       choice.warnings.push_back(
           {"GRID_CUT_SHORT", fmt::format("the time limit allowed {} of the grid's {} points",
                                          choice.trials.size(), trials_.size())});
     }
-    FITD_ASSIGN_OR_RETURN(ResolvedSpec resolved, ApplySettings(plan_, best->settings));
-    choice.parts.push_back({1, best->settings, std::move(resolved)});
+    FITD_ASSIGN_OR_RETURN(ResolvedSpec resolved,
+                          ApplyHyperparameters(plan_, best->hyperparameters));
+    choice.parts.push_back({1, best->hyperparameters, std::move(resolved)});
     return choice;
   }
 
@@ -238,7 +241,7 @@ class Searcher {
   std::optional<Objective> fallback_;
   bool is_by_accuracy_ = false;
   TrialScorer scorer_;
-  Proposer proposer_;
+  Sampler sampler_;
   const double time_limit_;
   const Stopwatch watch_;
   std::vector<Trial> trials_;
@@ -257,8 +260,8 @@ absl::StatusOr<Choice> Search(FoldFitter& fitter, const WorkContext& context) {
   const TrainingPlan& plan = fitter.plan();
   const v1::Search& search = plan.resolved.spec.search();
   FITD_ASSIGN_OR_RETURN(Objective objective, Objective::Create(plan, search.metric()));
-  FITD_ASSIGN_OR_RETURN(Proposer proposer, Proposer::Create(plan, search));
-  return Searcher(fitter, std::move(objective), std::move(proposer)).Run(context);
+  FITD_ASSIGN_OR_RETURN(Sampler sampler, Sampler::Create(plan, search));
+  return Searcher(fitter, std::move(objective), std::move(sampler)).Run(context);
 }
 
 }  // namespace fitd

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "engine/base/wording.h"
-#include "engine/evaluation/settings.h"
+#include "engine/evaluation/hyperparameters.h"
 #include "engine/pipeline/messages.h"
 #include "engine/table/number_text.h"
 #include "engine/table/summary.h"
@@ -35,9 +35,9 @@ void RemoveRepeats(std::vector<ParamValue>& values) {
 // all but independent of the rows that are held out.
 SearchRange DefaultRange(const TrainingPlan& plan, const ParamSpec& param) {
   const SearchRange range = *param.search;
-  if (range.unit == nullptr || plan.outcome.task != Task::kRegression) return range;
+  if (range.unit == nullptr || plan.output_spec.task != Task::kRegression) return range;
   double deviation = HUGE_VAL;
-  for (const auto& target : plan.truth.targets) {
+  for (const auto& target : plan.ground_truth.targets) {
     const double own = SummarizeNumbers(target, Rows::Ascending(plan.rows)).std_deviation;
     if (own > 0) deviation = std::min(deviation, own);
   }
@@ -163,7 +163,7 @@ absl::StatusOr<std::vector<Axis>> DefaultSpace(const TrainingPlan& plan) {
     Axis axis{key};
     FITD_RETURN_IF_ERROR(SetRange(*param, DefaultRange(plan, *param), axis));
     // The given parameters may rule it out, as a linear kernel does gamma.
-    if (ApplySettings(plan, {{key, axis.At(0.37)}}).ok()) axes.push_back(std::move(axis));
+    if (ApplyHyperparameters(plan, {{key, axis.At(0.37)}}).ok()) axes.push_back(std::move(axis));
   }
   if (!axes.empty()) return axes;
   return Error(

@@ -5,8 +5,8 @@
 #include "engine/base/wording.h"
 #include "engine/evaluation/auto/auto_search.h"
 #include "engine/evaluation/decision.h"
-#include "engine/evaluation/proposer.h"
 #include "engine/evaluation/row_timing.h"
+#include "engine/evaluation/sampler.h"
 #include "engine/evaluation/search.h"
 #include "engine/evaluation/splits.h"
 #include "engine/pipeline/auto_spec.h"
@@ -42,31 +42,32 @@ absl::StatusOr<OutOfFoldScores> PredictOutOfFold(const TrainingPlan& plan, const
   if (choice.out_of_fold) return *choice.out_of_fold;
   FITD_ASSIGN_OR_RETURN(Folds folds, Folds::Make(plan, rows, splitting));
   FoldFitter fitter(plan, std::move(folds));
-  Truth truth = fitter.AllTruth(fitter.count());
-  std::vector<double> scores(plan.outcome.outputs() * truth.rows());
+  Labels ground_truth = fitter.AllLabels(fitter.count());
+  std::vector<double> scores(plan.output_spec.outputs() * ground_truth.rows());
   double done = 0;
   for (const Choice::Part& part : choice.parts) {
-    FITD_ASSIGN_OR_RETURN(const auto answers,
+    FITD_ASSIGN_OR_RETURN(const auto predictions,
                           fitter.Predict(part.resolved, {}, 0, fitter.count(),
                                          context.Part(done, done + part.weight)));
     done += part.weight;
     auto sum = scores.begin();
-    for (const FoldAnswers& fold : answers) {
+    for (const FoldPredictions& fold : predictions) {
       for (const double score : fold.scores) *sum++ += part.weight * score;
     }
   }
-  return OutOfFoldScores{std::move(truth), std::move(scores)};
+  return OutOfFoldScores{std::move(ground_truth), std::move(scores)};
 }
 
 void CheckPredictionTime(const TrainingPlan& plan, FittedPipeline& fitted) {
   const ParamMap& params = plan.resolved.learner.params;
-  const auto setting = params.find("max_prediction_microseconds");
-  if (setting == params.end() || !std::holds_alternative<double>(setting->second)) return;
+  const auto hyperparameter = params.find("max_prediction_microseconds");
+  if (hyperparameter == params.end() || !std::holds_alternative<double>(hyperparameter->second))
+    return;
   const double taken = MicrosecondsPerRow(plan.table, fitted.rows, [&](const Table& one) {
     fitted.pipeline.Score(one, Rows::All(1)).IgnoreError();
   });
   fitted.report.statistics.emplace_back("prediction_microseconds", taken);
-  if (taken <= std::get<double>(setting->second)) return;
+  if (taken <= std::get<double>(hyperparameter->second)) return;
   fitted.report.warnings.push_back(
       {"PREDICTION_TOO_SLOW",
        fmt::format(
@@ -110,7 +111,7 @@ absl::StatusOr<Selected> Select(const TrainingPlan& plan, std::span<const RowInd
                                 const v1::Splitting& splitting, const WorkContext& context,
                                 const OtherWork& other_work) {
   const v1::Spec& spec = plan.resolved.spec;
-  FITD_RETURN_IF_ERROR(CheckDecision(plan.outcome, spec.decision()));
+  FITD_RETURN_IF_ERROR(CheckDecision(plan.output_spec, spec.decision()));
   const bool is_auto = spec.learner() == kAutoLearner;
   const double end = ChoosesThreshold(spec) && !is_auto ? 0.6 : 1;
   FITD_ASSIGN_OR_RETURN(
@@ -121,21 +122,22 @@ absl::StatusOr<Selected> Select(const TrainingPlan& plan, std::span<const RowInd
   std::ranges::copy(choice.warnings, std::back_inserter(fitted.report.warnings));
   CheckPredictionTime(plan, fitted);
 
-  Outcome& outcome = fitted.pipeline.outcome;
-  if (ChoosesThreshold(spec) && !outcome.has_probabilities) {
+  OutputSpec& output_spec = fitted.pipeline.output_spec;
+  if (ChoosesThreshold(spec) && !output_spec.has_probabilities) {
     return Error(reason::kInvalidRequest, "costs choose a threshold of probability, and {}",
                  kNoProbabilities);
   }
-  FITD_RETURN_IF_ERROR(CheckDecision(outcome, spec.decision()));
-  outcome = WithThreshold(outcome, spec.decision());
+  FITD_RETURN_IF_ERROR(CheckDecision(output_spec, spec.decision()));
+  output_spec = WithThreshold(output_spec, spec.decision());
   if (ChoosesThreshold(spec)) {
     // A model is too sure of its own training rows.
     FITD_ASSIGN_OR_RETURN(const OutOfFoldScores unseen,
                           PredictOutOfFold(plan, choice, fitted.rows, splitting,
                                            context.Part(end, 1, "choosing a threshold")));
-    outcome.threshold = CheapestThreshold(
-        RankedScores::Of(unseen.truth, Answers::Of(unseen.scores, 2), plan.outcome.positive),
-        Costs::Of(spec.decision()).value_or(Costs{1, 1}));
+    output_spec.threshold =
+        CheapestThreshold(RankedScores::Of(unseen.ground_truth, Predictions::Of(unseen.scores, 2),
+                                           plan.output_spec.positive),
+                          Costs::Of(spec.decision()).value_or(Costs{1, 1}));
   }
   return selected;
 }

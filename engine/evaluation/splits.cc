@@ -6,16 +6,16 @@
 namespace fitd {
 namespace {
 
-size_t ClassOf(const Truth& truth, RowIndex row) {
-  return truth.classes.empty() ? 0 : std::max(truth.classes[row], 0);
+size_t ClassOf(const Labels& ground_truth, RowIndex row) {
+  return ground_truth.classes.empty() ? 0 : std::max(ground_truth.classes[row], 0);
 }
 
-void HoldByClass(const Truth& truth, std::span<const RowIndex> rows, size_t count, Random random,
-                 std::vector<bool>& held) {
+void HoldByClass(const Labels& ground_truth, std::span<const RowIndex> rows, size_t count,
+                 Random random, std::vector<bool>& held) {
   // Rounding the running total, not each class's share, keeps the sum at `count`.
   size_t seen = 0;
   size_t taken = 0;
-  const Strata strata(truth, rows, random);
+  const Strata strata(ground_truth, rows, random);
   for (const std::vector<RowIndex>& stratum : strata.classes()) {
     for (const RowIndex position : stratum) seen += strata.RowsOf(position);
     const size_t due = (seen * count + rows.size() / 2) / rows.size();
@@ -31,18 +31,18 @@ void HoldByClass(const Truth& truth, std::span<const RowIndex> rows, size_t coun
 
 void HoldByGroup(const TrainingPlan& plan, std::span<const RowIndex> rows, size_t count,
                  Random random, std::vector<bool>& held) {
-  std::vector<size_t> left(plan.outcome.labels.size() + 1);
-  for (const RowIndex row : rows) ++left[ClassOf(plan.truth, row)];
+  std::vector<size_t> left(plan.output_spec.labels.size() + 1);
+  for (const RowIndex row : rows) ++left[ClassOf(plan.ground_truth, row)];
   size_t taken = 0;
   for (const std::vector<RowIndex>& group : ShuffleGroups(plan.groups, rows, random)) {
     // After the first, a group goes only if that brings the count nearer.
     if (taken > 0 && 2 * taken + group.size() > 2 * count) continue;
     bool takes_last = false;
     for (const RowIndex position : group)
-      takes_last |= --left[ClassOf(plan.truth, rows[position])] == 0;
+      takes_last |= --left[ClassOf(plan.ground_truth, rows[position])] == 0;
     for (const RowIndex position : group) {
       held[position] = !takes_last;
-      ++(takes_last ? left[ClassOf(plan.truth, rows[position])] : taken);
+      ++(takes_last ? left[ClassOf(plan.ground_truth, rows[position])] : taken);
     }
   }
 }
@@ -72,12 +72,12 @@ RowSplit Divide(const std::vector<bool>& held) {
 
 }  // namespace
 
-Strata::Strata(const Truth& truth, std::span<const RowIndex> rows, Random random)
-    : first_copies_(truth.FirstCopies(rows)), sizes_(first_copies_.size()) {
+Strata::Strata(const Labels& ground_truth, std::span<const RowIndex> rows, Random random)
+    : first_copies_(ground_truth.FirstCopies(rows)), sizes_(first_copies_.size()) {
   for (const RowIndex first : first_copies_) ++sizes_[first];
   for (RowIndex position = 0; position < rows.size(); ++position) {
     if (RowsOf(position) == 0) continue;
-    const size_t stratum = ClassOf(truth, rows[position]);
+    const size_t stratum = ClassOf(ground_truth, rows[position]);
     if (stratum >= classes_.size()) classes_.resize(stratum + 1);
     classes_[stratum].push_back(position);
   }
@@ -112,7 +112,7 @@ RowSplit SetAside(const TrainingPlan& plan, std::span<const RowIndex> rows, size
   } else if (!plan.groups.names.empty()) {
     HoldByGroup(plan, rows, count, random, held);
   } else {
-    HoldByClass(plan.truth, rows, count, random, held);
+    HoldByClass(plan.ground_truth, rows, count, random, held);
   }
   return Divide(held);
 }
@@ -138,7 +138,7 @@ std::vector<RowIndex> Sample(const TrainingPlan& plan, std::span<const RowIndex>
                              size_t count) {
   if (count >= rows.size()) return {rows.begin(), rows.end()};
   std::vector<bool> left_out(rows.size());
-  HoldByClass(plan.truth, rows, rows.size() - count,
+  HoldByClass(plan.ground_truth, rows, rows.size() - count,
               Random(plan.resolved.spec.seed(), kSampleStream), left_out);
   return ToRows(Divide(left_out), rows).train;
 }
@@ -150,10 +150,10 @@ std::function<RowSplit(std::span<const RowIndex>, double)> InnerSplitter(const T
   };
 }
 
-Truth TruthOf(const TrainingPlan& plan, std::span<const RowIndex> rows) {
-  Truth truth;
-  truth.Append(plan.truth, Rows::Ascending(rows));
-  return truth;
+Labels LabelsOfRows(const TrainingPlan& plan, std::span<const RowIndex> rows) {
+  Labels ground_truth;
+  ground_truth.Append(plan.ground_truth, Rows::Ascending(rows));
+  return ground_truth;
 }
 
 }  // namespace fitd

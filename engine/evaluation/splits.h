@@ -22,7 +22,7 @@ enum Stream : uint64_t {
 // only the first is listed, and stands for all of them.
 class Strata {
  public:
-  Strata(const Truth& truth, std::span<const RowIndex> rows, Random random);
+  Strata(const Labels& ground_truth, std::span<const RowIndex> rows, Random random);
 
   const std::vector<std::vector<RowIndex>>& classes() const { return classes_; }
   // How many rows a position stands for.
@@ -67,6 +67,6 @@ std::vector<RowIndex> Sample(const TrainingPlan& plan, std::span<const RowIndex>
 // The split for TrainingData::inner_split. It views `plan`.
 std::function<RowSplit(std::span<const RowIndex>, double)> InnerSplitter(const TrainingPlan& plan);
 
-Truth TruthOf(const TrainingPlan& plan, std::span<const RowIndex> rows);
+Labels LabelsOfRows(const TrainingPlan& plan, std::span<const RowIndex> rows);
 
 }  // namespace fitd

@@ -35,9 +35,9 @@ void RememberRows(const TrainingPlan& plan, const RowSplit& split,
   AddBackgrounds(plan.table, Rows::Ascending(sample), pipeline);
   pipeline.drift = std::make_shared<DriftBaseline>(pipeline, record, plan.table,
                                                    Rows::Ascending(sample), held_out_scores);
-  if (IsSupervised(plan.outcome.task)) {
-    pipeline.held_out_errors =
-        HeldOutErrors::Of(pipeline.outcome, TruthOf(plan, split.held_out), held_out_scores);
+  if (IsSupervised(plan.output_spec.task)) {
+    pipeline.held_out_errors = HeldOutErrors::Of(
+        pipeline.output_spec, LabelsOfRows(plan, split.held_out), held_out_scores);
   }
   if (plan.row_keys.empty()) return;
   pipeline.seen_rows = {SeenRows::Of(plan, split.train)};
@@ -112,14 +112,14 @@ absl::StatusOr<TrainedModel> Train(const v1::Spec& spec, std::optional<double> h
                           Assess(plan, pipeline, split.held_out, Depth::kFull, &scores));
     record.mutable_warnings()->MergeFrom(record.holdout().warnings());
   }
-  if (IsUnlabelled(plan.outcome.task)) {
+  if (IsUnsupervised(plan.output_spec.task)) {
     FITD_ASSIGN_OR_RETURN(*record.mutable_projection(),
                           ProjectRows(plan, pipeline, model.fitted.rows));
   }
   v1::Diagnosis& diagnosis = *record.mutable_diagnosis();
-  if (IsSupervised(plan.outcome.task)) {
-    diagnosis = Judge(plan, model, split.held_out, scores, record.holdout(),
-                      context.Part(trained, trained, "scoring"));
+  if (IsSupervised(plan.output_spec.task)) {
+    diagnosis = Diagnose(plan, model, split.held_out, scores, record.holdout(),
+                         context.Part(trained, trained, "scoring"));
     const auto checked = CheckLaterRows(plan, model, split.held_out,
                                         context.Part(trained, diagnosed, "scoring on later rows"));
     WarnIfFailed(InContext("scoring on later rows", checked.status()), record);
@@ -127,7 +127,7 @@ absl::StatusOr<TrainedModel> Train(const v1::Spec& spec, std::optional<double> h
     if (later) *record.mutable_later_rows() = later->scores;
     Reconsider(plan, later, diagnosis);
   } else {
-    diagnosis = JudgeWithoutAnswers(plan, model, split.held_out, record.holdout());
+    diagnosis = DiagnoseWithoutLabels(plan, model, split.held_out, record.holdout());
   }
   WarnIfFailed(AddStudies(plan, model, split.held_out, context.Part(diagnosed, 1), diagnosis),
                record);

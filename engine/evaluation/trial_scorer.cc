@@ -3,8 +3,8 @@
 #include <numeric>
 
 #include "engine/base/parallel.h"
-#include "engine/evaluation/crew.h"
-#include "engine/evaluation/settings.h"
+#include "engine/evaluation/hyperparameters.h"
+#include "engine/evaluation/task_distributor.h"
 
 namespace fitd {
 namespace {
@@ -32,7 +32,7 @@ absl::StatusOr<BatchScores> DecodeScores(const ArchiveReader& in) {
 std::string NameOf(std::span<const Batch> batches) {
   std::string name = "trials";
   for (const Batch& batch : batches) {
-    for (const auto& [key, value] : batch.settings)
+    for (const auto& [key, value] : batch.hyperparameters)
       name += fmt::format("\n{}={}", key, Spell(value));
     for (const double value : batch.path) name += fmt::format(" {}", value);
   }
@@ -49,7 +49,7 @@ void BatchScores::Append(const BatchScores& later) {
 }
 
 ResolvedSpec TrialScorer::Resolve(const Batch& batch) const {
-  return *ApplySettings(fitter_.plan(), batch.settings);
+  return *ApplyHyperparameters(fitter_.plan(), batch.hyperparameters);
 }
 
 BatchScores TrialScorer::Score(const Batch& batch, const WorkContext& context) {
@@ -73,30 +73,31 @@ std::vector<BatchScores> TrialScorer::ScoreFolds(const Batch& batch, std::span<c
     return absl::OkStatus();
   };
   const absl::Status status =
-      IsSupervised(fitter_.plan().outcome.task)
-          ? ScoreAnswers(batch, folds, context, scores)
+      IsSupervised(fitter_.plan().output_spec.task)
+          ? ScorePredictions(batch, folds, context, scores)
           : ForEachFit(folds.size(), "fold", FitOrder::kSideBySide, context, fit_and_score);
   if (!status.ok()) scores.assign(folds.size(), {status});
   return scores;
 }
 
-absl::Status TrialScorer::ScoreAnswers(const Batch& batch, std::span<const size_t> folds,
-                                       const WorkContext& context, std::span<BatchScores> scores) {
-  FITD_ASSIGN_OR_RETURN(const std::vector<FoldAnswers> answers,
+absl::Status TrialScorer::ScorePredictions(const Batch& batch, std::span<const size_t> folds,
+                                           const WorkContext& context,
+                                           std::span<BatchScores> scores) {
+  FITD_ASSIGN_OR_RETURN(const std::vector<FoldPredictions> predictions,
                         folds.size() == fitter_.count()
                             ? fitter_.Predict(Resolve(batch), batch.path, 0, folds.size(), context)
                             : fitter_.PredictEach(Resolve(batch), batch.path, folds, context));
   const size_t trials = batch.trials.size();
   for (size_t i = 0; i < folds.size(); ++i) {
-    scores[i].has_probabilities = answers[i].has_probabilities;
-    if (answers[i].has_probabilities || !metric_.needs_probabilities())
+    scores[i].has_probabilities = predictions[i].has_probabilities;
+    if (predictions[i].has_probabilities || !metric_.needs_probabilities())
       scores[i].by_metric.resize(trials);
     if (fallback_) scores[i].by_fallback.resize(trials);
   }
   ParallelFor(trials * folds.size(), [&](size_t cell) {
     const size_t i = cell / trials;
     const size_t trial = cell % trials;
-    const Answers own = answers[i].At(trial, trials, fitter_.plan().outcome.outputs());
+    const Predictions own = predictions[i].At(trial, trials, fitter_.plan().output_spec.outputs());
     if (!scores[i].by_metric.empty())
       scores[i].by_metric[trial] = metric_.ScoreFold(fitter_, folds[i], own);
     if (fallback_) scores[i].by_fallback[trial] = fallback_->ScoreFold(fitter_, folds[i], own);
@@ -105,7 +106,8 @@ absl::Status TrialScorer::ScoreAnswers(const Batch& batch, std::span<const size_
 }
 
 absl::Status TrialScorer::ScoreTogether(
-    std::span<const Batch> batches, Crew& crew, absl::FunctionRef<WorkContext()> next_context,
+    std::span<const Batch> batches, TaskDistributor& distributor,
+    absl::FunctionRef<WorkContext()> next_context,
     absl::FunctionRef<void(const Batch&, const BatchScores&)> accept) {
   // A piece is one fold of a batch, or the whole batch where its folds share their work.
   std::vector<size_t> starts = {0};
@@ -113,20 +115,20 @@ absl::Status TrialScorer::ScoreTogether(
     starts.push_back(starts.back() +
                      (fitter_.FitsEachFold(Resolve(batch), batch.path) ? fitter_.count() : 1));
   }
-  const auto batch_of = [&](size_t piece) -> size_t {
-    return std::ranges::upper_bound(starts, piece) - starts.begin() - 1;
+  const auto batch_of = [&](size_t task) -> size_t {
+    return std::ranges::upper_bound(starts, task) - starts.begin() - 1;
   };
-  const auto work = [&](std::span<const size_t> pieces) {
+  const auto work = [&](std::span<const size_t> tasks) {
     std::vector<std::string> results;
-    while (results.size() < pieces.size()) {
-      const size_t batch = batch_of(pieces[results.size()]);
+    while (results.size() < tasks.size()) {
+      const size_t batch = batch_of(tasks[results.size()]);
       if (starts[batch + 1] - starts[batch] == 1) {
         results.push_back(EncodeScores(Score(batches[batch], next_context())));
         continue;
       }
       std::vector<size_t> folds;
-      for (const size_t piece : pieces.subspan(results.size())) {
-        if (batch_of(piece) == batch) folds.push_back(piece - starts[batch]);
+      for (const size_t task : tasks.subspan(results.size())) {
+        if (batch_of(task) == batch) folds.push_back(task - starts[batch]);
       }
       for (const BatchScores& fold : ScoreFolds(batches[batch], folds, next_context())) {
         results.push_back(EncodeScores(fold));
@@ -135,15 +137,16 @@ absl::Status TrialScorer::ScoreTogether(
     return results;
   };
   BatchScores gathered;
-  return crew.Share({NameOf(batches), starts.back(), fitter_.count()}, work,
-                    [&](size_t piece, const ArchiveReader& result) {
-                      FITD_ASSIGN_OR_RETURN(const BatchScores scores, DecodeScores(result));
-                      gathered.Append(scores);
-                      const size_t batch = batch_of(piece);
-                      if (piece + 1 == starts[batch + 1])
-                        accept(batches[batch], std::exchange(gathered, {}));
-                      return absl::OkStatus();
-                    });
+  return distributor.Distribute({NameOf(batches), starts.back(), fitter_.count()}, work,
+                                [&](size_t task, const ArchiveReader& result) {
+                                  FITD_ASSIGN_OR_RETURN(const BatchScores scores,
+                                                        DecodeScores(result));
+                                  gathered.Append(scores);
+                                  const size_t batch = batch_of(task);
+                                  if (task + 1 == starts[batch + 1])
+                                    accept(batches[batch], std::exchange(gathered, {}));
+                                  return absl::OkStatus();
+                                });
 }
 
 }  // namespace fitd

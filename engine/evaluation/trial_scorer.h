@@ -9,7 +9,7 @@ namespace fitd {
 struct Batch {
   std::vector<size_t> trials;
   std::vector<double> path;  // Empty, or a value for each.
-  ParamMap settings;         // Those of the last.
+  ParamMap hyperparameters;  // Those of the last.
 };
 
 // How a batch did on some folds.
@@ -36,7 +36,7 @@ class TrialScorer {
 
   // The same for each batch, with a crew. `accept` gets them in order, and `next_context`
   // gives the context of this machine's next work.
-  absl::Status ScoreTogether(std::span<const Batch> batches, Crew& crew,
+  absl::Status ScoreTogether(std::span<const Batch> batches, TaskDistributor& distributor,
                              absl::FunctionRef<WorkContext()> next_context,
                              absl::FunctionRef<void(const Batch&, const BatchScores&)> accept);
 
@@ -45,8 +45,8 @@ class TrialScorer {
   // One for each of `folds`. If one fails, all do.
   std::vector<BatchScores> ScoreFolds(const Batch& batch, std::span<const size_t> folds,
                                       const WorkContext& context);
-  absl::Status ScoreAnswers(const Batch& batch, std::span<const size_t> folds,
-                            const WorkContext& context, std::span<BatchScores> scores);
+  absl::Status ScorePredictions(const Batch& batch, std::span<const size_t> folds,
+                                const WorkContext& context, std::span<BatchScores> scores);
 
   FoldFitter& fitter_;
   const Objective metric_;

@@ -15,7 +15,7 @@ WorkContext WorkContext::Part(double from, double to, std::string stage) const {
   return {[this, from, to, stage = std::move(stage)](double done, std::string_view own) {
             progress(from + done * (to - from), stage.empty() ? own : stage);
           },
-          memory_bytes, crew};
+          memory_bytes, distributor};
 }
 
 FitOptions WorkContext::ForFit(const TrainingPlan& plan) const {
@@ -26,15 +26,15 @@ absl::Status ForEachFit(size_t count, std::string_view noun, FitOrder order,
                         const WorkContext& context,
                         absl::FunctionRef<absl::Status(size_t, const WorkContext&)> fit) {
   std::mutex mutex;
-  std::vector<double> shares(count);
+  std::vector<double> fractions(count);
   double total = 0;
   size_t finished = 0;
   const size_t lanes = order == FitOrder::kOneByOne ? 1 : std::min<size_t>(count, ThreadCount());
   const auto run = [&](size_t i, double memory_bytes) {
     const auto report = [&](double done, std::string_view inner) {
       const std::scoped_lock lock(mutex);
-      total += std::max(done, shares[i]) - shares[i];
-      shares[i] = std::max(done, shares[i]);
+      total += std::max(done, fractions[i]) - fractions[i];
+      fractions[i] = std::max(done, fractions[i]);
       std::string stage = fmt::format("{} {} of {}", noun, std::min(finished + 1, count), count);
       if (order == FitOrder::kOneByOne && !inner.empty()) stage += fmt::format(": {}", inner);
       context.progress(total / static_cast<double>(count), count == 1 ? inner : stage);

@@ -9,13 +9,14 @@
 
 namespace fitd {
 
-class Crew;
+class TaskDistributor;
 
 struct WorkContext {
   // Takes the share that is done, and what is being done. Called from one thread at a time.
   std::function<void(double, std::string_view)> progress = [](double, std::string_view) {};
   double memory_bytes = std::numeric_limits<double>::infinity();
-  Crew* crew = nullptr;  // If other machines may help. A piece of the work has none.
+  TaskDistributor* distributor =
+      nullptr;  // If other machines may help. A piece of the work has none.
 
   // For the work between two shares of this, which it views. A `stage` replaces that work's own.
   WorkContext Part(double from, double to, std::string stage = "") const;

@@ -82,7 +82,7 @@ class ArrayEncoder final : public ColumnEncoder {
            .scale = scale,
            .image = shape_.rank == 1 ? std::array<uint32_t, 3>{1, first, 1} : shape_.sides});
     }
-    if (indicator_) features.push_back(GapIndicator(column_name));
+    if (indicator_) features.push_back(MissingIndicator(column_name));
     return features;
   }
 
@@ -92,7 +92,7 @@ class ArrayEncoder final : public ColumnEncoder {
 
   void Encode(const BoundColumn& bound, size_t feature, CellPlaces cells,
               double* out) const override {
-    if (feature == shape_.size()) return MarkGaps(*bound.column, cells.rows, out);
+    if (feature == shape_.size()) return MarkMissing(*bound.column, cells.rows, out);
     const Scaling scaling = scalings_[feature % scalings_.size()];
     const double fill = fills_[feature % fills_.size()];
     cells.rows.ForEach([&](size_t i, size_t row) {

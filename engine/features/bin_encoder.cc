@@ -12,9 +12,9 @@ namespace {
 constexpr size_t kQuantileRows = 200'000;
 
 struct BinRule {
-  std::vector<double> edges;   // Ascending. A value on an edge belongs to the bin above it.
-  std::vector<double> shares;  // Of the training rows, which is what an unfilled gap gets.
-  double fill = kGap;
+  std::vector<double> edges;      // Ascending. A value on an edge belongs to the bin above it.
+  std::vector<double> fractions;  // Of the training rows, which is what an unfilled gap gets.
+  double fill = kMissing;
   bool indicator = false;
 
   size_t BinOf(double value) const {
@@ -40,32 +40,32 @@ class BinEncoder : public ColumnEncoder {
     bounds.emplace(bounds.begin());
     bounds.emplace_back();
     std::vector<FeatureInfo> features;
-    for (size_t bin = 0; bin < rule_.shares.size(); ++bin) {
+    for (size_t bin = 0; bin < rule_.fractions.size(); ++bin) {
       features.push_back({fmt::format("{}={}..{}", column_name, bounds[bin], bounds[bin + 1]),
                           FeatureKind::kIndicator});
     }
-    if (rule_.indicator) features.push_back(GapIndicator(column_name));
+    if (rule_.indicator) features.push_back(MissingIndicator(column_name));
     return features;
   }
 
   void Encode(const BoundColumn& bound, size_t feature, CellPlaces cells,
               double* out) const override {
-    if (feature == rule_.shares.size()) return MarkGaps(*bound.column, cells.rows, out);
+    if (feature == rule_.fractions.size()) return MarkMissing(*bound.column, cells.rows, out);
     const double low = feature == 0 ? -HUGE_VAL : rule_.edges[feature - 1];
     const double high = feature == rule_.edges.size() ? HUGE_VAL : rule_.edges[feature];
     const auto holds = [=](double value) { return value >= low && value < high; };
-    const double of_gap = std::isnan(rule_.fill) ? rule_.shares[feature] : holds(rule_.fill);
+    const double of_missing = std::isnan(rule_.fill) ? rule_.fractions[feature] : holds(rule_.fill);
     const bool regressed = !bound.worked_out.empty();
     const double* numbers = regressed ? bound.worked_out[0].data() : bound.column->numbers.data();
     (regressed ? cells.positions : cells.rows).ForEach([&](size_t i, size_t row) {
-      out[i] = std::isnan(numbers[row]) ? of_gap : holds(numbers[row]);
+      out[i] = std::isnan(numbers[row]) ? of_missing : holds(numbers[row]);
     });
   }
 
   void Save(ArchiveWriter out) const override {
     out.PutText("encoder", "bins");
     out.Put("edges", rule_.edges);
-    out.Put("shares", rule_.shares);
+    out.Put("shares", rule_.fractions);
     out.PutScalar("fill", rule_.fill);
     out.PutScalar<uint8_t>("indicator", rule_.indicator);
   }
@@ -104,13 +104,14 @@ absl::StatusOr<FittedEncoder> FitBinEncoder(const EncoderInput& input) {
   const std::string_view binning = options.Choice("binning");
   BinRule rule{.edges = ChooseEdges(input, binning == "uniform"),
                .indicator = options.Boolean("indicator")};
-  rule.shares.resize(rule.edges.size() + 1);
+  rule.fractions.resize(rule.edges.size() + 1);
   input.rows.ForEach([&](size_t, size_t row) {
-    if (!input.column.IsGap(row)) ++rule.shares[rule.BinOf(input.column.numbers[row])];
+    if (!input.column.IsMissing(row)) ++rule.fractions[rule.BinOf(input.column.numbers[row])];
   });
-  for (double& share : rule.shares) share /= std::max<size_t>(input.summary.numbers.values, 1);
+  for (double& fraction : rule.fractions)
+    fraction /= std::max<size_t>(input.summary.numbers.values, 1);
 
-  std::string treatment = Count(rule.shares.size(), fmt::format("{} bin", binning));
+  std::string treatment = Count(rule.fractions.size(), fmt::format("{} bin", binning));
   if (const std::string_view method = FillMethod(input); method != "auto") {
     rule.fill = ChooseFill(input, method);
     treatment += DescribeFill(rule.fill, method);
@@ -122,7 +123,7 @@ LoadedEncoder LoadBinEncoder(const ArchiveReader& in) {
   BinRule rule;
   FITD_ASSIGN_OR_RETURN(const auto edges, in.Get<double>("edges"));
   FITD_ASSIGN_OR_RETURN(rule.edges, in.GetFinite("edges", edges.size()));
-  FITD_ASSIGN_OR_RETURN(rule.shares, in.GetFinite("shares", edges.size() + 1));
+  FITD_ASSIGN_OR_RETURN(rule.fractions, in.GetFinite("shares", edges.size() + 1));
   FITD_ASSIGN_OR_RETURN(rule.fill, in.GetScalar<double>("fill"));
   FITD_ASSIGN_OR_RETURN(rule.indicator, in.GetScalar<uint8_t>("indicator"));
   if (std::adjacent_find(edges.begin(), edges.end(), std::greater_equal()) != edges.end()) {

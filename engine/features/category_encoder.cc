@@ -21,8 +21,8 @@ enum class Encoding : uint8_t {
 
 struct CategoryRule {
   std::vector<std::string> names;  // Of the levels, sorted; the pool of rare ones comes last.
-  std::vector<double> shares;      // Each level's share of the training rows that have one.
-  LevelIds levels;
+  std::vector<double> fractions;   // Each level's share of the training rows that have one.
+  CategoryIds categories;
   Encoding encoding = Encoding::kCodes;
   bool indicator = false;
 };
@@ -30,25 +30,26 @@ struct CategoryRule {
 class CategoryEncoder : public ColumnEncoder {
  public:
   explicit CategoryEncoder(CategoryRule rule)
-      : rule_(std::move(rule)), index_(rule_.levels.Index()) {}
+      : rule_(std::move(rule)), index_(rule_.categories.Index()) {}
 
   std::vector<FeatureInfo> Features(const std::string& column_name) const override {
     std::vector<FeatureInfo> features;
     if (rule_.encoding == Encoding::kCodes) {
-      const int levels = std::max(1, static_cast<int>(rule_.names.size()));
+      const int categories = std::max(1, static_cast<int>(rule_.names.size()));
       features.push_back({.name = column_name,
                           .kind = FeatureKind::kCategory,
-                          .levels = levels,
-                          .level_names = rule_.names});
+                          .categories = categories,
+                          .category_names = rule_.names});
     } else {
-      for (size_t id = FirstLevel(); id < rule_.names.size(); ++id) {
+      for (size_t id = FirstCategory(); id < rule_.names.size(); ++id) {
         features.push_back({.name = column_name + "=" + rule_.names[id],
                             .kind = FeatureKind::kIndicator,
                             .sparse = is_sparse()});
       }
     }
     if (rule_.indicator)
-      features.insert(is_sparse() ? features.begin() : features.end(), GapIndicator(column_name));
+      features.insert(is_sparse() ? features.begin() : features.end(),
+                      MissingIndicator(column_name));
     return features;
   }
 
@@ -60,7 +61,7 @@ class CategoryEncoder : public ColumnEncoder {
     indicators.starts.reserve(rows.size() + 1);
     indicators.entries.reserve(rows.size());
     indicators.starts.push_back(0);
-    rows.ForEach([&, id_of = rule_.levels.Reader(bound)](size_t, size_t row) {
+    rows.ForEach([&, id_of = rule_.categories.Reader(bound)](size_t, size_t row) {
       if (id_of(row) >= 0) indicators.entries.push_back({static_cast<uint32_t>(id_of(row)), 1});
       indicators.starts.push_back(indicators.entries.size());
     });
@@ -70,71 +71,73 @@ class CategoryEncoder : public ColumnEncoder {
   void Encode(const BoundColumn& bound, size_t feature, CellPlaces cells,
               double* out) const override {
     const Rows rows = cells.rows;
-    const auto id_of = rule_.levels.Reader(bound);
-    const size_t level = feature + FirstLevel();
+    const auto id_of = rule_.categories.Reader(bound);
+    const size_t category = feature + FirstCategory();
     if (rule_.encoding == Encoding::kCodes && feature == 0) {
-      rows.ForEach([&](size_t i, size_t row) { out[i] = id_of(row) < 0 ? kGap : id_of(row); });
-    } else if (rule_.encoding != Encoding::kCodes && !is_sparse() && level < rule_.names.size()) {
+      rows.ForEach([&](size_t i, size_t row) { out[i] = id_of(row) < 0 ? kMissing : id_of(row); });
+    } else if (rule_.encoding != Encoding::kCodes && !is_sparse() &&
+               category < rule_.names.size()) {
       // Not knowing the level is neutral: the indicator takes its training mean.
-      rows.ForEach([&, share = rule_.shares[level]](size_t i, size_t row) {
+      rows.ForEach([&, fraction = rule_.fractions[category]](size_t i, size_t row) {
         const int32_t id = id_of(row);
-        out[i] = id < 0 ? share : static_cast<size_t>(id) == level;
+        out[i] = id < 0 ? fraction : static_cast<size_t>(id) == category;
       });
     } else {
-      MarkGaps(*bound.column, rows, out);
+      MarkMissing(*bound.column, rows, out);
     }
   }
 
   void Save(ArchiveWriter out) const override {
     out.PutText("encoder", "category");
     out.PutStrings("names", rule_.names);
-    out.Put("shares", rule_.shares);
-    rule_.levels.Save(out);
+    out.Put("shares", rule_.fractions);
+    rule_.categories.Save(out);
     out.PutScalar("encoding", static_cast<uint8_t>(rule_.encoding));
     out.PutScalar<uint8_t>("indicator", rule_.indicator);
   }
 
  private:
   bool is_sparse() const { return rule_.encoding == Encoding::kSparseOneHot; }
-  size_t FirstLevel() const { return rule_.encoding == Encoding::kOneHotWithoutFirst; }
+  size_t FirstCategory() const { return rule_.encoding == Encoding::kOneHotWithoutFirst; }
 
   CategoryRule rule_;
-  LevelIndex index_;
+  CategoryIndex index_;
 };
 
 // How many of the commonest levels stay apart.
-size_t CountKept(std::span<const Level> levels) {
-  if (levels.size() <= kMaxUnpooledLevels) return levels.size();
-  return std::ranges::count_if(levels, [](const Level& level) { return level.rows >= kRareRows; });
+size_t CountKept(std::span<const Category> categories) {
+  if (categories.size() <= kMaxUnpooledCategories) return categories.size();
+  return std::ranges::count_if(categories,
+                               [](const Category& category) { return category.rows >= kRareRows; });
 }
 
-void NumberLevels(std::span<const Level> levels, size_t kept, CategoryRule& rule) {
-  for (const Level& level : levels.first(kept)) rule.names.push_back(level.name());
+void NumberCategories(std::span<const Category> categories, size_t kept, CategoryRule& rule) {
+  for (const Category& category : categories.first(kept)) rule.names.push_back(category.name());
   SortLabels(rule.names);
   absl::flat_hash_map<std::string, int32_t> id_of_name;
   for (const std::string& name : rule.names) id_of_name.emplace(name, id_of_name.size());
-  if (kept < levels.size()) rule.names.emplace_back(kPooledName);
+  if (kept < categories.size()) rule.names.emplace_back(kPooledName);
 
   double total = 0;
-  rule.shares.resize(rule.names.size());
-  for (size_t i = 0; i < levels.size(); ++i) {
-    const int32_t id = i < kept ? id_of_name[levels[i].name()] : static_cast<int32_t>(kept);
-    rule.shares[id] += levels[i].rows;
-    total += levels[i].rows;
-    rule.levels.Add(levels[i], id);
+  rule.fractions.resize(rule.names.size());
+  for (size_t i = 0; i < categories.size(); ++i) {
+    const int32_t id = i < kept ? id_of_name[categories[i].name()] : static_cast<int32_t>(kept);
+    rule.fractions[id] += categories[i].rows;
+    total += categories[i].rows;
+    rule.categories.Add(categories[i], id);
   }
-  for (double& share : rule.shares) share /= total;
+  for (double& fraction : rule.fractions) fraction /= total;
 }
 
-std::string Describe(const CategoryRule& rule, size_t levels, size_t kept) {
-  std::string text = Count(levels, "level");
-  if (kept < levels) text += fmt::format(" ({} rare ones pooled)", levels - kept);
+std::string Describe(const CategoryRule& rule, size_t categories, size_t kept) {
+  std::string text = Count(categories, "level");
+  if (kept < categories) text += fmt::format(" ({} rare ones pooled)", categories - kept);
   if (rule.encoding != Encoding::kCodes) text += ", one-hot";
   if (rule.encoding == Encoding::kOneHotWithoutFirst && !rule.names.empty()) {
     text += " against " + Quote(rule.names.front());
   }
-  if (rule.levels.gap_id != kGapCode)
-    text += ", gaps become " + Quote(rule.names[rule.levels.gap_id]);
+  if (rule.categories.missing_id != kMissingCode)
+    text += ", gaps become " + Quote(rule.names[rule.categories.missing_id]);
   return text;
 }
 
@@ -142,36 +145,37 @@ std::string Describe(const CategoryRule& rule, size_t levels, size_t kept) {
 
 absl::StatusOr<FittedEncoder> FitCategoryEncoder(const EncoderInput& input) {
   const Params& options = input.spec.options;
-  CategoryRule rule{.levels = {.keep_case = options.Choice("case") == "keep"},
+  CategoryRule rule{.categories = {.keep_case = options.Choice("case") == "keep"},
                     .indicator = options.Boolean("indicator")};
   const FeatureNeeds& needs = input.needs;
   const bool automatic = options.Choice("encode") == "auto";
-  const std::vector<Level> levels = GatherLevels(input);
-  size_t kept = CountKept(levels);
-  const bool is_wide = std::min(kept + 1, levels.size()) > kMaxLevels;
+  const std::vector<Category> categories = GatherCategories(input);
+  size_t kept = CountKept(categories);
+  const bool is_wide = std::min(kept + 1, categories.size()) > kMaxCategories;
   if (needs.native_categories && automatic) {
-    if (levels.size() > kMaxLevels && !needs.wide_categories) return FitPagedEncoder(input, levels);
+    if (categories.size() > kMaxCategories && !needs.wide_categories)
+      return FitPagedEncoder(input, categories);
   } else if (is_wide && needs.sparse) {
     rule.encoding = Encoding::kSparseOneHot;
   } else {
-    rule.encoding = needs.drop_first_level ? Encoding::kOneHotWithoutFirst : Encoding::kOneHot;
+    rule.encoding = needs.drop_first_category ? Encoding::kOneHotWithoutFirst : Encoding::kOneHot;
     // Dense indicators would take rows times levels.
     if (is_wide && automatic) {
       if (HasTargets(input.targets)) return FitTargetEncoder(input);
-      kept = kMaxLevels - 1;
+      kept = kMaxCategories - 1;
     }
   }
-  NumberLevels(levels, kept, rule);
-  std::string treatment = Describe(rule, levels.size(), kept);
+  NumberCategories(categories, kept, rule);
+  std::string treatment = Describe(rule, categories.size(), kept);
   return FittedEncoder{std::make_unique<CategoryEncoder>(std::move(rule)), std::move(treatment),
-                       PoolingWarnings(input.spec.field.name, levels, kept)};
+                       PoolingWarnings(input.spec.field.name, categories, kept)};
 }
 
 LoadedEncoder LoadCategoryEncoder(const ArchiveReader& in) {
   CategoryRule rule;
   FITD_ASSIGN_OR_RETURN(rule.names, in.GetStrings("names"));
-  FITD_ASSIGN_OR_RETURN(rule.shares, in.GetFinite("shares", rule.names.size()));
-  FITD_ASSIGN_OR_RETURN(rule.levels, LevelIds::Load(in, rule.names.size()));
+  FITD_ASSIGN_OR_RETURN(rule.fractions, in.GetFinite("shares", rule.names.size()));
+  FITD_ASSIGN_OR_RETURN(rule.categories, CategoryIds::Load(in, rule.names.size()));
   FITD_ASSIGN_OR_RETURN(const uint8_t encoding, in.GetScalar<uint8_t>("encoding"));
   FITD_ASSIGN_OR_RETURN(rule.indicator, in.GetScalar<uint8_t>("indicator"));
   rule.encoding = static_cast<Encoding>(encoding);

@@ -100,11 +100,11 @@ struct FittedEncoder {
 };
 
 // The feature that `indicator=true` adds, and its values.
-inline FeatureInfo GapIndicator(const std::string& column_name) {
+inline FeatureInfo MissingIndicator(const std::string& column_name) {
   return {column_name + "=(missing)", FeatureKind::kIndicator};
 }
-inline void MarkGaps(const Column& column, Rows rows, double* out) {
-  rows.ForEach([&](size_t i, size_t row) { out[i] = column.IsGap(row); });
+inline void MarkMissing(const Column& column, Rows rows, double* out) {
+  rows.ForEach([&](size_t i, size_t row) { out[i] = column.IsMissing(row); });
 }
 
 absl::StatusOr<FittedEncoder> FitNumberEncoder(const EncoderInput& input);

@@ -46,9 +46,9 @@ unsigned PartOf(Part part, double instant) {
 // A part as a number, or the indicator of one of its values.
 struct CalendarFeature {
   Part part;
-  int32_t value = -1;     // -1 for the number.
-  double neutral = kGap;  // For a gap, or for a value that no training row had.
-  uint32_t seen = ~0U;    // A bit for each value that some training row had.
+  int32_t value = -1;         // -1 for the number.
+  double neutral = kMissing;  // For a gap, or for a value that no training row had.
+  uint32_t seen = ~0U;        // A bit for each value that some training row had.
 };
 
 class DateEncoder : public ColumnEncoder {
@@ -77,7 +77,7 @@ class DateEncoder : public ColumnEncoder {
     const CalendarFeature& own = calendar_[feature - instant_features_];
     cells.rows.ForEach([&](size_t i, size_t row) {
       out[i] = own.neutral;
-      if (bound.column->IsGap(row)) return;
+      if (bound.column->IsMissing(row)) return;
       const unsigned value = PartOf(own.part, bound.column->numbers[row]);
       if ((own.seen >> value & 1) != 0)
         out[i] = own.value < 0 ? value : std::cmp_equal(value, own.value);
@@ -114,7 +114,7 @@ std::vector<CalendarFeature> IndicatorsOf(Part part, const EncoderInput& input) 
   std::array<double, kMostValues> counts{};
   uint32_t seen = 0;
   input.rows.ForEach([&](size_t, size_t row) {
-    if (input.column.IsGap(row)) return;
+    if (input.column.IsMissing(row)) return;
     const unsigned value = PartOf(part, input.column.numbers[row]);
     ++counts[value];
     seen |= 1U << value;
@@ -167,7 +167,7 @@ absl::StatusOr<FittedEncoder> FitDateEncoder(const EncoderInput& input) {
     FITD_ASSIGN_OR_RETURN(instant, FitInstant(input));
     used.emplace_back("instant");
   }
-  const bool one_hot = !input.needs.native_categories || !input.needs.native_gaps ||
+  const bool one_hot = !input.needs.native_categories || !input.needs.native_missing ||
                        options.Choice("encode") == "one_hot";
   std::vector<CalendarFeature> calendar;
   for (size_t i = 0; i < kPartNames.size(); ++i) {
@@ -181,7 +181,7 @@ absl::StatusOr<FittedEncoder> FitDateEncoder(const EncoderInput& input) {
     if (!one_hot) {
       calendar.push_back({part});
     } else if (!indicators.empty()) {
-      calendar.insert(calendar.end(), indicators.begin() + input.needs.drop_first_level,
+      calendar.insert(calendar.end(), indicators.begin() + input.needs.drop_first_category,
                       indicators.end());
     }
   }

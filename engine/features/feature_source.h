@@ -16,20 +16,21 @@ namespace fitd {
 // How a learner wants columns encoded. A user's column options override it.
 struct FeatureNeeds {
   bool native_categories = false;  // One feature of level codes, not an indicator for each level.
-  bool wide_categories = false;    // With that: a feature may have more than kMaxLevels codes.
-  bool native_gaps = false;        // NaN for a gap, not an imputed value.
+  bool wide_categories = false;    // With that: a feature may have more than kMaxCategories codes.
+  bool native_missing = false;     // NaN for a gap, not an imputed value.
   bool standardized = true;
-  bool drop_first_level = false;  // So that a column's indicators and an intercept are independent.
-  bool sparse = false;            // It takes sparse features. Else it gets all of them dense.
-  bool word_counts = false;       // Text as plain counts, not as normalized TF-IDF.
-  bool sequences = false;         // An array as its steps, and a text as its words, in their order.
+  bool drop_first_category =
+      false;                 // So that a column's indicators and an intercept are independent.
+  bool sparse = false;       // It takes sparse features. Else it gets all of them dense.
+  bool word_counts = false;  // Text as plain counts, not as normalized TF-IDF.
+  bool sequences = false;    // An array as its steps, and a text as its words, in their order.
 };
 
 // Stored by number.
 enum class FeatureKind : uint8_t {
-  kNumber,     // Finite; or NaN for a gap, with `native_gaps`.
+  kNumber,     // Finite; or NaN for a gap, with `native_missing`.
   kIndicator,  // From 0 to 1. An unseen level gives each indicator its training frequency.
-  kCategory,   // A code below `levels`; or NaN for a gap or an unseen level.
+  kCategory,   // A code below `categories`; or NaN for a gap or an unseen level.
   kCount,      // 0 or more, and never scaled: how often, or how weightily, a word or event occurs.
   // These two are sparse, and only for a learner that asks for sequences. A row's entries are then
   // its sequence, of at least one step, in order.
@@ -40,7 +41,7 @@ enum class FeatureKind : uint8_t {
 struct FeatureInfo {
   std::string name;  // "age", "colour=red".
   FeatureKind kind = FeatureKind::kNumber;
-  int levels = 0;  // Of a category: at most kMaxLevels, unless `wide_categories`.
+  int categories = 0;  // Of a category: at most kMaxCategories, unless `wide_categories`.
   // feature = (value in the column's own units - center) / scale.
   double center = 0;
   double scale = 1;
@@ -50,7 +51,7 @@ struct FeatureInfo {
   uint32_t column = 0;  // Features with the same number come from the same column.
   // The column's option `weight`. A model that uses it stores it: it is 1 again after loading.
   double weight = 1;
-  std::vector<std::string> level_names;  // Of a category, for reports. It may be empty.
+  std::vector<std::string> category_names;  // Of a category, for reports. It may be empty.
   // Of a number in an array, which run row after row: its height, width and channels. Else 0.
   std::array<uint32_t, 3> image{};
 };
@@ -63,7 +64,7 @@ inline size_t CountDense(std::span<const FeatureInfo> features) {
 }
 
 // So many codes fit in a byte, with one to spare for a gap.
-inline constexpr int kMaxLevels = 255;
+inline constexpr int kMaxCategories = 255;
 
 struct SparseEntry {
   uint32_t index;  // Among the sparse features: the feature's number less CountDense().

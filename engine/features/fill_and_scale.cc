@@ -48,14 +48,14 @@ std::string_view FillMethod(const EncoderInput& input) {
 }
 
 NumberSummary AfterFilling(NumberSummary summary, double fill) {
-  if (summary.gaps == 0 || std::isnan(fill)) return summary;
+  if (summary.missing == 0 || std::isnan(fill)) return summary;
   if (summary.values == 0) return {.min = fill, .max = fill, .mean = fill};
   // The variance of a mixture: (1 - g) s^2 + g (1 - g) (fill - mean)^2 for a share g of gaps.
-  const double share = static_cast<double>(summary.gaps) / (summary.gaps + summary.values);
+  const double fraction = static_cast<double>(summary.missing) / (summary.missing + summary.values);
   const double shift = fill - summary.mean;
   summary.std_deviation =
-      std::sqrt(1 - share) * std::hypot(summary.std_deviation, std::sqrt(share) * shift);
-  summary.mean += share * shift;
+      std::sqrt(1 - fraction) * std::hypot(summary.std_deviation, std::sqrt(fraction) * shift);
+  summary.mean += fraction * shift;
   summary.min = std::min(summary.min, fill);
   summary.max = std::max(summary.max, fill);
   return summary;

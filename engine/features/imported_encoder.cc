@@ -4,16 +4,16 @@
 #include <cfloat>
 #include <numeric>
 
-#include "engine/features/level_index.h"
+#include "engine/features/category_index.h"
 #include "engine/table/spelling.h"
 
 namespace fitd {
 namespace {
 
-LevelIndex IndexOf(const ImportedRule& rule) {
-  std::vector<int32_t> codes(rule.levels.size());
+CategoryIndex IndexOf(const ImportedRule& rule) {
+  std::vector<int32_t> codes(rule.categories.size());
   std::iota(codes.begin(), codes.end(), 0);
-  return {rule.levels, codes, rule.keep_case};
+  return {rule.categories, codes, rule.keep_case};
 }
 
 class ImportedEncoder final : public ColumnEncoder {
@@ -22,10 +22,10 @@ class ImportedEncoder final : public ColumnEncoder {
 
   std::vector<FeatureInfo> Features(const std::string& column_name) const override {
     std::vector<FeatureInfo> features = {{column_name}};
-    if (rule_.has_zero_as_gap) features.push_back({column_name + " (0 as a gap)"});
+    if (rule_.has_zero_as_missing) features.push_back({column_name + " (0 as a gap)"});
     for (size_t table = 1; table <= rule_.tables.size(); ++table) {
       features.push_back({fmt::format("{} (grouping {})", column_name, table),
-                          FeatureKind::kCategory, kMaxLevels});
+                          FeatureKind::kCategory, kMaxCategories});
     }
     return features;
   }
@@ -42,20 +42,21 @@ class ImportedEncoder final : public ColumnEncoder {
       cells.rows.ForEach([&](size_t i, size_t row) { out[i] = column.numbers[row]; });
     } else {
       cells.rows.ForEach([&](size_t i, size_t row) {
-        out[i] = column.IsGap(row) || bound.ids[column.codes[row]] < 0
-                     ? kGap
+        out[i] = column.IsMissing(row) || bound.ids[column.codes[row]] < 0
+                     ? kMissing
                      : bound.ids[column.codes[row]];
       });
     }
     for (const float missing : rule_.missing_values) {
       for (double& value : std::span(out, cells.rows.size()))
-        value = std::abs(value) <= FLT_MAX && static_cast<float>(value) == missing ? kGap : value;
+        value =
+            std::abs(value) <= FLT_MAX && static_cast<float>(value) == missing ? kMissing : value;
     }
     if (feature == 0) return;
-    const size_t first_table = rule_.has_zero_as_gap ? 2 : 1;
+    const size_t first_table = rule_.has_zero_as_missing ? 2 : 1;
     for (double& value : std::span(out, cells.rows.size())) {
       if (feature < first_table) {
-        value = std::abs(value) <= kLightGbmZero ? kGap : value;
+        value = std::abs(value) <= kLightGbmZero ? kMissing : value;
       } else if (!std::isnan(value)) {
         value = ClassOf(rule_.tables[feature - first_table], value);
       }
@@ -64,9 +65,9 @@ class ImportedEncoder final : public ColumnEncoder {
 
   void Save(ArchiveWriter out) const override {
     out.PutText("encoder", "imported");
-    out.PutStrings("levels", rule_.levels);
+    out.PutStrings("levels", rule_.categories);
     out.Put("flags",
-            std::vector<uint8_t>{rule_.keep_case, rule_.has_zero_as_gap, rule_.is_float32});
+            std::vector<uint8_t>{rule_.keep_case, rule_.has_zero_as_missing, rule_.is_float32});
     std::vector<uint64_t> sizes;
     CodeClasses all;
     for (const CodeClasses& table : rule_.tables) {
@@ -93,7 +94,7 @@ class ImportedEncoder final : public ColumnEncoder {
   }
 
   ImportedRule rule_;
-  LevelIndex index_;
+  CategoryIndex index_;
 };
 
 }  // namespace
@@ -103,10 +104,10 @@ std::unique_ptr<const ColumnEncoder> MakeImportedEncoder(ImportedRule rule) {
 }
 
 LoadedEncoder LoadImportedEncoder(const ArchiveReader& in) {
-  FITD_ASSIGN_OR_RETURN(std::vector<std::string> levels, in.GetStrings("levels"));
-  if (!std::ranges::all_of(levels, IsValidText)) return in.Damaged("levels", "is no text");
+  FITD_ASSIGN_OR_RETURN(std::vector<std::string> categories, in.GetStrings("levels"));
+  if (!std::ranges::all_of(categories, IsValidText)) return in.Damaged("levels", "is no text");
   FITD_ASSIGN_OR_RETURN(const auto flags, in.Get<uint8_t>("flags", 3));
-  ImportedRule rule{std::move(levels), flags[0] != 0, flags[1] != 0, flags[2] != 0};
+  ImportedRule rule{std::move(categories), flags[0] != 0, flags[1] != 0, flags[2] != 0};
   if (in.Has("missing_values")) {
     FITD_ASSIGN_OR_RETURN(const auto missing, in.Get<float>("missing_values"));
     if (missing.size() > 2) return in.Damaged("missing_values", "has the wrong size");
@@ -115,7 +116,8 @@ LoadedEncoder LoadImportedEncoder(const ArchiveReader& in) {
   FITD_ASSIGN_OR_RETURN(const auto sizes, in.Get<uint64_t>("table_sizes"));
   FITD_ASSIGN_OR_RETURN(auto codes, in.Get<int32_t>("codes"));
   FITD_ASSIGN_OR_RETURN(auto classes, in.Get<uint8_t>("classes", codes.size()));
-  if (std::ranges::count(classes, kMaxLevels) > 0) return in.Damaged("classes", "is out of range");
+  if (std::ranges::count(classes, kMaxCategories) > 0)
+    return in.Damaged("classes", "is out of range");
   for (const uint64_t size : sizes) {
     if (size > codes.size() || !std::ranges::is_sorted(codes.first(size)))
       return in.Damaged("table_sizes", "is out of range");

@@ -9,7 +9,8 @@ namespace {
 
 class LookupEncoder : public ColumnEncoder {
  public:
-  explicit LookupEncoder(LookupRule rule) : rule_(std::move(rule)), index_(rule_.levels.Index()) {}
+  explicit LookupEncoder(LookupRule rule)
+      : rule_(std::move(rule)), index_(rule_.categories.Index()) {}
 
   std::vector<FeatureInfo> Features(const std::string& column_name) const override {
     std::vector<FeatureInfo> features;
@@ -18,7 +19,7 @@ class LookupEncoder : public ColumnEncoder {
                           .center = center,
                           .scale = scale});
     }
-    if (rule_.indicator) features.push_back(GapIndicator(column_name));
+    if (rule_.indicator) features.push_back(MissingIndicator(column_name));
     return features;
   }
 
@@ -29,9 +30,9 @@ class LookupEncoder : public ColumnEncoder {
   void Encode(const BoundColumn& bound, size_t feature, CellPlaces cells,
               double* out) const override {
     const size_t width = rule_.scalings.size();
-    if (feature == width) return MarkGaps(*bound.column, cells.rows, out);
+    if (feature == width) return MarkMissing(*bound.column, cells.rows, out);
     if (bound.worked_out.empty()) {
-      cells.rows.ForEach([&, id_of = rule_.levels.Reader(bound)](size_t i, size_t row) {
+      cells.rows.ForEach([&, id_of = rule_.categories.Reader(bound)](size_t i, size_t row) {
         out[i] =
             id_of(row) < 0 ? rule_.neutral[feature] : rule_.values[id_of(row) * width + feature];
       });
@@ -45,7 +46,7 @@ class LookupEncoder : public ColumnEncoder {
 
   void Save(ArchiveWriter out) const override {
     out.PutText("encoder", "lookup");
-    rule_.levels.Save(out);
+    rule_.categories.Save(out);
     out.PutStrings("suffixes", rule_.suffixes);
     SaveScalings(rule_.scalings, out);
     out.Put("neutral", rule_.neutral);
@@ -55,7 +56,7 @@ class LookupEncoder : public ColumnEncoder {
 
  private:
   LookupRule rule_;
-  LevelIndex index_;
+  CategoryIndex index_;
 };
 
 }  // namespace
@@ -77,7 +78,7 @@ absl::StatusOr<LookupRule> LoadLookupRule(const ArchiveReader& in) {
   rule.neutral.assign(neutral.begin(), neutral.end());
   FITD_ASSIGN_OR_RETURN(const auto values, in.Get<double>("values"));
   FITD_ASSIGN_OR_RETURN(rule.values, in.GetFinite("values", values.size() / width * width));
-  FITD_ASSIGN_OR_RETURN(rule.levels, LevelIds::Load(in, values.size() / width));
+  FITD_ASSIGN_OR_RETURN(rule.categories, CategoryIds::Load(in, values.size() / width));
   FITD_ASSIGN_OR_RETURN(rule.indicator, in.GetScalar<uint8_t>("indicator"));
   return rule;
 }

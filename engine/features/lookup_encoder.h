@@ -2,12 +2,12 @@
 #pragma once
 
 #include "engine/features/fill_and_scale.h"
-#include "engine/features/training_levels.h"
+#include "engine/features/training_categories.h"
 
 namespace fitd {
 
 struct LookupRule {
-  LevelIds levels;
+  CategoryIds categories;
   // One of each for every feature.
   std::vector<std::string> suffixes;  // What follows the column's name in the feature's.
   std::vector<Scaling> scalings;

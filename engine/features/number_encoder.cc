@@ -10,7 +10,7 @@ namespace fitd {
 namespace {
 
 struct NumberRule {
-  double fill = kGap;             // kGap leaves gaps to the learner.
+  double fill = kMissing;         // kGap leaves gaps to the learner.
   std::vector<Scaling> scalings;  // One for each power.
   // A count is cut off at 0, and an indicator says whether the number is above 0.
   FeatureKind kind = FeatureKind::kNumber;
@@ -31,13 +31,13 @@ class NumberEncoder : public ColumnEncoder {
            .center = center,
            .scale = scale});
     }
-    if (rule_.indicator) features.push_back(GapIndicator(column_name));
+    if (rule_.indicator) features.push_back(MissingIndicator(column_name));
     return features;
   }
 
   void Encode(const BoundColumn& bound, size_t feature, CellPlaces cells,
               double* out) const override {
-    if (feature == rule_.scalings.size()) return MarkGaps(*bound.column, cells.rows, out);
+    if (feature == rule_.scalings.size()) return MarkMissing(*bound.column, cells.rows, out);
     const bool regressed = !bound.worked_out.empty();
     const double* numbers = regressed ? bound.worked_out[0].data() : bound.column->numbers.data();
     const Rows rows = regressed ? cells.positions : cells.rows;
@@ -126,7 +126,7 @@ absl::StatusOr<FittedEncoder> FitNumberEncoder(const EncoderInput& input) {
                                                              : "whether it is above 0";
 
   std::string_view impute = FillMethod(input);
-  if (impute != "auto" || !input.needs.native_gaps || rule.kind != FeatureKind::kNumber) {
+  if (impute != "auto" || !input.needs.native_missing || rule.kind != FeatureKind::kNumber) {
     if (impute == "auto") impute = rule.kind == FeatureKind::kNumber ? "mean" : "median";
     rule.fill = ChooseFill(input, impute);
     if (options.Choice("impute") != "regression") treatment += DescribeFill(rule.fill, impute);

@@ -10,41 +10,42 @@ namespace fitd {
 absl::StatusOr<FittedEncoder> FitOrdinalEncoder(const EncoderInput& input) {
   const Params& options = input.spec.options;
   const std::string& name = input.spec.field.name;
-  LookupRule rule{.levels = {.keep_case = options.Choice("case") == "keep"},
+  LookupRule rule{.categories = {.keep_case = options.Choice("case") == "keep"},
                   .suffixes = {""},
                   .indicator = options.Boolean("indicator")};
   const std::vector<std::string> order = options.Texts("order", '|');
   std::set<std::string> listed;
-  for (const std::string& level : order) {
-    if (Trim(level).empty() || !listed.insert(FoldSpelling(level, rule.levels.keep_case)).second) {
+  for (const std::string& category : order) {
+    if (Trim(category).empty() ||
+        !listed.insert(FoldSpelling(category, rule.categories.keep_case)).second) {
       return Error(reason::kInvalidParameter, "the order of the column {} has {}", Quote(name),
-                   Trim(level).empty() ? "an empty level" : Quote(level) + " twice");
+                   Trim(category).empty() ? "an empty level" : Quote(category) + " twice");
     }
-    rule.levels.Add({{std::string(Trim(level))}}, static_cast<int32_t>(rule.values.size()));
+    rule.categories.Add({{std::string(Trim(category))}}, static_cast<int32_t>(rule.values.size()));
     rule.values.push_back(rule.values.size() + 1);
   }
 
-  const LevelIndex index = rule.levels.Index();
+  const CategoryIndex index = rule.categories.Index();
   std::vector<double> codes;
   std::vector<std::string> unlisted;
   std::string filling;
-  for (const Level& level : GatherLevels(input)) {
-    const int32_t id = index.Find(level.name(), input.column.spelled_by_fitd);
-    if (id == kUnseenCode) unlisted.push_back(level.name());
-    if (level.fills_gaps) {
-      rule.levels.gap_id = id;
-      filling = ", gaps become " + Quote(level.name());
+  for (const Category& category : GatherCategories(input)) {
+    const int32_t id = index.Find(category.name(), input.column.spelled_by_fitd);
+    if (id == kUnseenCode) unlisted.push_back(category.name());
+    if (category.imputes) {
+      rule.categories.missing_id = id;
+      filling = ", gaps become " + Quote(category.name());
     }
-    codes.insert(codes.end(), level.rows, id + 1);
+    codes.insert(codes.end(), category.rows, id + 1);
   }
   if (!unlisted.empty()) {
     return Error(reason::kInvalidParameter, "the column {} also has {}; add {} to its order",
                  Quote(name), QuoteAll(unlisted), unlisted.size() == 1 ? "that" : "those");
   }
 
-  codes.resize(input.rows.size(), kGap);
+  codes.resize(input.rows.size(), kMissing);
   const NumberSummary summary = SummarizeNumbers(codes, Rows::All(codes.size()));
-  rule.neutral = {input.needs.native_gaps ? kGap : summary.mean};
+  rule.neutral = {input.needs.native_missing ? kMissing : summary.mean};
   const std::string_view scale = ScaleMethod(input);
   rule.scalings = {ChooseScaling(scale, AfterFilling(summary, rule.neutral[0]))};
   return FittedEncoder{

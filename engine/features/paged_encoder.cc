@@ -1,4 +1,4 @@
-// Trees train and predict on a byte for each feature, which holds at most kMaxLevels codes. A
+// Trees train and predict on a byte for each feature, which holds at most kMaxCategories codes. A
 // larger category becomes several features:
 //
 // - Pages of codes, the commonest levels first. A page has a code for each of its own levels, and
@@ -18,7 +18,7 @@
 namespace fitd {
 namespace {
 
-constexpr size_t kPageLevels = kMaxLevels - 1;
+constexpr size_t kPageCategories = kMaxCategories - 1;
 // A page costs as much as a column, so it must hold at least one in this many rows. That bounds the
 // pages, however many levels there are.
 constexpr size_t kMaxPages = 40;
@@ -28,20 +28,20 @@ class PagedEncoder : public ColumnEncoder {
   // The level with the id i is names[i], if it is on a page.
   PagedEncoder(std::vector<std::string> names, LookupRule statistics)
       : names_(std::move(names)),
-        pages_(BlockCount(names_.size(), kPageLevels)),
-        levels_{.gap_id = statistics.levels.gap_id},
+        pages_(BlockCount(names_.size(), kPageCategories)),
+        categories_{.missing_id = statistics.categories.missing_id},
         statistics_(MakeLookupEncoder(std::move(statistics))) {}
 
   std::vector<FeatureInfo> Features(const std::string& column_name) const override {
     std::vector<FeatureInfo> features;
     for (size_t page = 0; page < pages_; ++page) {
-      const auto own = std::span(names_).subspan(page * kPageLevels, LevelsOn(page));
+      const auto own = std::span(names_).subspan(page * kPageCategories, CategoriesOn(page));
       FeatureInfo& feature = features.emplace_back(
           FeatureInfo{.name = fmt::format("{}:page_{}", column_name, page + 1),
                       .kind = FeatureKind::kCategory,
-                      .levels = static_cast<int>(own.size() + 1),
-                      .level_names = {own.begin(), own.end()}});
-      feature.level_names.emplace_back("(other)");
+                      .categories = static_cast<int>(own.size() + 1),
+                      .category_names = {own.begin(), own.end()}});
+      feature.category_names.emplace_back("(other)");
     }
     std::ranges::move(statistics_->Features(column_name), std::back_inserter(features));
     return features;
@@ -54,11 +54,11 @@ class PagedEncoder : public ColumnEncoder {
   void Encode(const BoundColumn& bound, size_t feature, CellPlaces cells,
               double* out) const override {
     if (feature >= pages_) return statistics_->Encode(bound, feature - pages_, cells, out);
-    const size_t other = LevelsOn(feature);
-    cells.rows.ForEach([&, id_of = levels_.Reader(bound)](size_t i, size_t row) {
+    const size_t other = CategoriesOn(feature);
+    cells.rows.ForEach([&, id_of = categories_.Reader(bound)](size_t i, size_t row) {
       // The levels of earlier pages wrap around, and so are past this one too.
-      const size_t code = static_cast<size_t>(id_of(row)) - feature * kPageLevels;
-      out[i] = id_of(row) < 0 ? kGap : static_cast<double>(std::min(code, other));
+      const size_t code = static_cast<size_t>(id_of(row)) - feature * kPageCategories;
+      out[i] = id_of(row) < 0 ? kMissing : static_cast<double>(std::min(code, other));
     });
   }
 
@@ -69,27 +69,28 @@ class PagedEncoder : public ColumnEncoder {
   }
 
  private:
-  size_t LevelsOn(size_t page) const {
-    return std::min(kPageLevels, names_.size() - page * kPageLevels);
+  size_t CategoriesOn(size_t page) const {
+    return std::min(kPageCategories, names_.size() - page * kPageCategories);
   }
 
   std::vector<std::string> names_;
   size_t pages_;
-  LevelIds levels_;  // Only to read the ids that `statistics_` has bound.
+  CategoryIds categories_;  // Only to read the ids that `statistics_` has bound.
   std::unique_ptr<const ColumnEncoder> statistics_;
 };
 
 // How many of the commonest levels get a code.
-size_t CountPaged(std::span<const Level> levels, size_t rows) {
-  const size_t common =
-      std::ranges::count_if(levels, [](const Level& level) { return level.rows >= kRareRows; });
+size_t CountPaged(std::span<const Category> categories, size_t rows) {
+  const size_t common = std::ranges::count_if(
+      categories, [](const Category& category) { return category.rows >= kRareRows; });
   size_t paged = 0;
   while (paged < common) {
-    const auto page = levels.subspan(paged, std::min(kPageLevels, common - paged));
-    const size_t covered = std::transform_reduce(page.begin(), page.end(), size_t{0}, std::plus(),
-                                                 [](const Level& level) { return level.rows; });
+    const auto page = categories.subspan(paged, std::min(kPageCategories, common - paged));
+    const size_t covered =
+        std::transform_reduce(page.begin(), page.end(), size_t{0}, std::plus(),
+                              [](const Category& category) { return category.rows; });
     // A short last page counts as if it were full, so that it goes with those before it.
-    if (covered * kPageLevels * kMaxPages < rows * page.size()) break;
+    if (covered * kPageCategories * kMaxPages < rows * page.size()) break;
     paged += page.size();
   }
   return paged;
@@ -97,42 +98,42 @@ size_t CountPaged(std::span<const Level> levels, size_t rows) {
 
 // Adds each level's number of training rows as a last feature. An unseen level has none, and so
 // goes with the rarest.
-void AddCounts(std::span<const Level> levels, Rows rows, MeanTargets& statistics) {
+void AddCounts(std::span<const Category> categories, Rows rows, TargetEncoding& statistics) {
   LookupRule& rule = statistics.rule;
   const size_t width = rule.suffixes.size();
   std::vector<double> values;
-  values.reserve(levels.size() * (width + 1));
-  for (size_t id = 0; id < levels.size(); ++id) {
+  values.reserve(categories.size() * (width + 1));
+  for (size_t id = 0; id < categories.size(); ++id) {
     std::copy_n(rule.values.data() + id * width, width, std::back_inserter(values));
-    values.push_back(static_cast<double>(levels[id].rows));
+    values.push_back(static_cast<double>(categories[id].rows));
   }
   rule.values = std::move(values);
   rule.suffixes.emplace_back(":count");
   rule.scalings.emplace_back();
   rule.neutral.push_back(0);
   std::vector<double>& counts = statistics.training.worked_out.emplace_back(rows.size());
-  rows.ForEach([&, id_of = rule.levels.Reader(statistics.training)](size_t i, size_t row) {
-    if (id_of(row) >= 0) counts[i] = static_cast<double>(levels[id_of(row)].rows);
+  rows.ForEach([&, id_of = rule.categories.Reader(statistics.training)](size_t i, size_t row) {
+    if (id_of(row) >= 0) counts[i] = static_cast<double>(categories[id_of(row)].rows);
   });
 }
 
 }  // namespace
 
 absl::StatusOr<FittedEncoder> FitPagedEncoder(const EncoderInput& input,
-                                              std::span<const Level> levels) {
-  FITD_ASSIGN_OR_RETURN(MeanTargets statistics, FitMeanTargets(input, levels));
+                                              std::span<const Category> categories) {
+  FITD_ASSIGN_OR_RETURN(TargetEncoding statistics, FitTargetEncoding(input, categories));
   const bool has_means = !statistics.rule.suffixes.empty();
   for (std::string& suffix : statistics.rule.suffixes) suffix.insert(0, ":mean_target");
-  AddCounts(levels, input.rows, statistics);
-  const size_t paged = CountPaged(levels, input.rows.size());
+  AddCounts(categories, input.rows, statistics);
+  const size_t paged = CountPaged(categories, input.rows.size());
   std::vector<std::string> names;
-  for (const Level& level : levels.first(paged)) names.push_back(level.name());
+  for (const Category& category : categories.first(paged)) names.push_back(category.name());
   return FittedEncoder{
       std::make_unique<PagedEncoder>(std::move(names), std::move(statistics.rule)),
-      fmt::format("{}, each as its count{}{}", Count(levels.size(), "level"),
+      fmt::format("{}, each as its count{}{}", Count(categories.size(), "level"),
                   has_means ? " and mean target (cross-fitted)" : "",
                   paged == 0 ? "" : fmt::format(", and the {} commonest by name", paged)),
-      PoolingWarnings(input.spec.field.name, levels, has_means ? levels.size() : paged),
+      PoolingWarnings(input.spec.field.name, categories, has_means ? categories.size() : paged),
       std::move(statistics.training)};
 }
 

@@ -1,11 +1,12 @@
 #pragma once
 
-#include "engine/features/training_levels.h"
+#include "engine/features/training_categories.h"
 
 namespace fitd {
 
-// Encodes, for trees, a category with more than kMaxLevels `levels`, those of GatherLevels().
+// Encodes, for trees, a category with more than kMaxCategories `categories`, those of
+// GatherCategories().
 absl::StatusOr<FittedEncoder> FitPagedEncoder(const EncoderInput& input,
-                                              std::span<const Level> levels);
+                                              std::span<const Category> categories);
 
 }  // namespace fitd

@@ -139,15 +139,15 @@ class PolynomialStep : public FeatureStep {
       const double estimate = estimates[i + 1];
       for (uint32_t kept = 0; kept + 1 < (1U << factors.size()); ++kept) {
         Factors part;
-        double share = estimate;
+        double fraction = estimate;
         for (size_t k = 0; k < factors.size(); ++k) {
           if ((kept >> k & 1) != 0) {
             part.push_back(factors[k]);
           } else {
-            share *= -centers_[factors[k]];
+            fraction *= -centers_[factors[k]];
           }
         }
-        estimates[position.at(part)] += share;
+        estimates[position.at(part)] += fraction;
       }
     }
   }

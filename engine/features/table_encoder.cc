@@ -4,9 +4,9 @@
 
 #include "engine/base/parallel.h"
 #include "engine/base/wording.h"
-#include "engine/features/gap_regression.h"
+#include "engine/features/category_index.h"
 #include "engine/features/imported_encoder.h"
-#include "engine/features/level_index.h"
+#include "engine/features/regression_imputer.h"
 #include "engine/table/spelling.h"
 
 namespace fitd {
@@ -41,7 +41,7 @@ absl::StatusOr<FittedEncoder> FitOnFilled(const EncoderInput& input, std::vector
   return fit;
 }
 
-std::string DescribeGapOptions(const ResolvedColumn& spec) {
+std::string DescribeImputation(const ResolvedColumn& spec) {
   const std::string_view impute = spec.options.Choice("impute");
   return fmt::format("{}{}{}",
                      impute == "regression" ? ", gaps are predicted from the other columns" : "",
@@ -85,7 +85,7 @@ absl::StatusOr<FittedTable> TableEncoder::Fit(std::span<const ResolvedColumn> sp
                                               const EncoderTargets& targets) {
   FittedTable fitted{.reports = std::vector<ColumnReport>(specs.size())};
   TableEncoder& encoder = fitted.encoder;
-  FITD_ASSIGN_OR_RETURN(encoder.regression_, GapRegression::Fit(specs, table, rows));
+  FITD_ASSIGN_OR_RETURN(encoder.regression_, RegressionImputer::Fit(specs, table, rows));
   std::vector<std::vector<double>> filled(specs.size());
   if (encoder.regression_) {
     for (auto& [column, numbers] : encoder.regression_->Fill(table, rows))
@@ -104,7 +104,7 @@ absl::StatusOr<FittedTable> TableEncoder::Fit(std::span<const ResolvedColumn> sp
     FITD_ASSIGN_OR_RETURN(FittedEncoder fit, std::move(fits[i]));
     fitted.training.push_back(fit.training ? *std::move(fit.training)
                                            : fit.encoder->Bind(table.columns[i], rows));
-    fitted.reports[i].treatment = fit.treatment + DescribeGapOptions(specs[i]);
+    fitted.reports[i].treatment = fit.treatment + DescribeImputation(specs[i]);
     fitted.reports[i].warnings = std::move(fit.warnings);
     encoder.encoders_.push_back(std::move(fit.encoder));
     fields.push_back(specs[i].field);
@@ -138,7 +138,8 @@ absl::StatusOr<TableEncoder> TableEncoder::LoadColumns(const ArchiveReader& in,
 absl::StatusOr<TableEncoder> TableEncoder::Load(const ArchiveReader& in,
                                                 std::span<const Field> fields) {
   FITD_ASSIGN_OR_RETURN(TableEncoder encoder, LoadColumns(in, fields));
-  FITD_ASSIGN_OR_RETURN(encoder.regression_, GapRegression::Load(in.Section("regression"), fields));
+  FITD_ASSIGN_OR_RETURN(encoder.regression_,
+                        RegressionImputer::Load(in.Section("regression"), fields));
   return encoder;
 }
 
@@ -164,8 +165,8 @@ void TableEncoder::NameUnseen(size_t column, const Table& table, Rows rows,
   std::vector<int32_t> ids = encoders_[column]->Bind(cells, rows).ids;
   for (size_t i = 0; i < rows.size() && !ids.empty() && values.size() < kMostValues; ++i) {
     const int32_t code = cells.codes[rows[i]];
-    if (code == kGapCode || std::exchange(ids[code], kGapCode) != kUnseenCode) continue;
-    std::string value = Shorten(cells.levels[code]);
+    if (code == kMissingCode || std::exchange(ids[code], kMissingCode) != kUnseenCode) continue;
+    std::string value = Shorten(cells.categories[code]);
     if (std::ranges::count(values, value) == 0) values.push_back(std::move(value));
   }
 }
@@ -282,16 +283,16 @@ std::vector<CellCounts> EncodedRows::Counts() const {
   std::vector<CellCounts> counts(encoder_.encoders_.size());
   for (size_t i = 0; i < counts.size(); ++i) {
     const Column& cells = ColumnAt(i);
-    size_t gaps = 0;
-    rows_.ForEach([&](size_t, size_t row) { gaps += cells.IsGap(row); });
-    counts[i].gaps = gaps;
+    size_t missing = 0;
+    rows_.ForEach([&](size_t, size_t row) { missing += cells.IsMissing(row); });
+    counts[i].missing = missing;
   }
   for (size_t i = 0; i < columns_.size(); ++i) {
     const BoundColumn& bound = columns_[i];
     if (bound.ids.empty()) continue;
     rows_.ForEach([&](size_t, size_t row) {
       const int32_t code = bound.column->codes[row];
-      counts[i].unseen += code != kGapCode && bound.ids[code] == kUnseenCode;
+      counts[i].unseen += code != kMissingCode && bound.ids[code] == kUnseenCode;
     });
   }
   return counts;

@@ -5,7 +5,7 @@
 
 namespace fitd {
 
-class GapRegression;
+class RegressionImputer;
 struct FittedTable;
 
 class TableEncoder {
@@ -31,7 +31,7 @@ class TableEncoder {
 
  private:
   friend class EncodedRows;
-  friend class GapRegression;
+  friend class RegressionImputer;
 
   struct Origin {
     size_t column;
@@ -49,7 +49,7 @@ class TableEncoder {
 
   std::vector<std::unique_ptr<const ColumnEncoder>> encoders_;
   std::vector<std::optional<PlainNumber>> plain_numbers_;  // By column.
-  std::shared_ptr<const GapRegression> regression_;        // Usually null.
+  std::shared_ptr<const RegressionImputer> regression_;    // Usually null.
   std::vector<FeatureInfo> features_;
   std::vector<Origin> origins_;  // Of the dense features.
   std::vector<SparseColumn> sparse_columns_;
@@ -72,7 +72,7 @@ struct FittedTable {
 
 // Cells that were accepted although they tell a model nothing.
 struct CellCounts {
-  size_t gaps = 0;
+  size_t missing = 0;
   size_t unseen = 0;
 };
 

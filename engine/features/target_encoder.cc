@@ -20,7 +20,7 @@ constexpr size_t kFolds = 5;
 constexpr size_t kMaxValues = size_t{1} << 27;
 constexpr size_t kMostAutomaticClasses = 8;
 
-struct Tally {
+struct SumAccumulator {
   double weight = 0;
   double sum = 0;  // Of the weighted deviations from the overall mean.
 
@@ -36,19 +36,19 @@ struct TrainingRows {
   std::vector<int32_t> ids;  // The level; a row without one has the id after the last.
   std::vector<uint8_t> folds;
   std::vector<double> weights;
-  size_t levels = 0;
+  size_t categories = 0;
 };
 
 // The variance within levels over that between them, which makes the value the best linear
 // predictor of a level's mean. Both come from the mean squares of a one-way analysis of variance.
-double EstimateSmooth(std::span<const Tally> levels, double weight, double squares) {
+double EstimateSmooth(std::span<const SumAccumulator> categories, double weight, double squares) {
   double between = 0;
   double crowding = 0;
   double count = 0;
-  for (const Tally& level : levels) {
-    if (level.weight == 0) continue;
-    between += level.sum * level.sum / level.weight;
-    crowding += level.weight * level.weight / weight;
+  for (const SumAccumulator& category : categories) {
+    if (category.weight == 0) continue;
+    between += category.sum * category.sum / category.weight;
+    crowding += category.weight * category.weight / weight;
     ++count;
   }
   const double within_variance = (squares - between) / (weight - count);
@@ -65,25 +65,25 @@ std::vector<double> AddTarget(const TrainingRows& rows, std::vector<double> targ
   double mean = 0;
   for (size_t i = 0; i < target.size(); ++i) mean += rows.weights[i] / weight * target[i];
 
-  std::vector<Tally> levels(rows.levels + 1);
-  std::vector<std::array<Tally, kFolds>> by_fold(levels.size());
+  std::vector<SumAccumulator> categories(rows.categories + 1);
+  std::vector<std::array<SumAccumulator, kFolds>> by_fold(categories.size());
   double squares = 0;
   for (size_t i = 0; i < target.size(); ++i) {
     const double deviation = target[i] - mean;
-    levels[rows.ids[i]].Add(rows.weights[i], deviation);
+    categories[rows.ids[i]].Add(rows.weights[i], deviation);
     by_fold[rows.ids[i]][rows.folds[i]].Add(rows.weights[i], deviation);
     squares += rows.weights[i] * deviation * deviation;
   }
-  const double smooth = given_smooth ? *given_smooth : EstimateSmooth(levels, weight, squares);
+  const double smooth = given_smooth ? *given_smooth : EstimateSmooth(categories, weight, squares);
 
   const size_t feature = rule.neutral.size();
   rule.neutral.push_back(mean);
-  for (size_t id = 0; id < rows.levels; ++id) {
-    rule.values[id * rule.suffixes.size() + feature] = mean + levels[id].Shrunk(smooth);
+  for (size_t id = 0; id < rows.categories; ++id) {
+    rule.values[id * rule.suffixes.size() + feature] = mean + categories[id].Shrunk(smooth);
   }
   by_fold.back() = {};
   for (size_t i = 0; i < target.size(); ++i) {
-    Tally others;
+    SumAccumulator others;
     for (size_t fold = 0; fold < kFolds; ++fold) {
       if (fold == rows.folds[i]) continue;
       others.weight += by_fold[rows.ids[i]][fold].weight;
@@ -94,16 +94,16 @@ std::vector<double> AddTarget(const TrainingRows& rows, std::vector<double> targ
   return target;
 }
 
-TrainingRows PlaceRows(const EncoderInput& input, const LevelIds& known, const BoundColumn& bound,
-                       size_t levels) {
+TrainingRows PlaceRows(const EncoderInput& input, const CategoryIds& known,
+                       const BoundColumn& bound, size_t categories) {
   TrainingRows rows{.weights = {input.targets.weights.begin(), input.targets.weights.end()},
-                    .levels = levels};
+                    .categories = categories};
   rows.weights.resize(input.rows.size(), 1);
   for (size_t i = 0; i < input.targets.classes.size(); ++i) {
     if (input.targets.classes[i] < 0) rows.weights[i] = 0;  // An unlabelled row.
   }
   input.rows.ForEach([&, id_of = known.Reader(bound)](size_t i, size_t row) {
-    rows.ids.push_back(id_of(row) < 0 ? static_cast<int32_t>(levels) : id_of(row));
+    rows.ids.push_back(id_of(row) < 0 ? static_cast<int32_t>(categories) : id_of(row));
     rows.folds.push_back(i % kFolds);
   });
   Random(input.targets.seed).Shuffle(std::span(rows.folds));
@@ -151,11 +151,11 @@ std::vector<double> TargetOf(const EncoderInput& input, size_t feature) {
 
 }  // namespace
 
-absl::StatusOr<MeanTargets> FitMeanTargets(const EncoderInput& input,
-                                           std::span<const Level> levels) {
+absl::StatusOr<TargetEncoding> FitTargetEncoding(const EncoderInput& input,
+                                                 std::span<const Category> categories) {
   const Params& options = input.spec.options;
   const std::string& name = input.spec.field.name;
-  LookupRule rule{.levels = {.keep_case = options.Choice("case") == "keep"},
+  LookupRule rule{.categories = {.keep_case = options.Choice("case") == "keep"},
                   .suffixes = FeatureSuffixes(input),
                   .indicator = options.Boolean("indicator")};
   const size_t width = rule.suffixes.size();
@@ -165,12 +165,12 @@ absl::StatusOr<MeanTargets> FitMeanTargets(const EncoderInput& input,
                  "limit of {}; use encode=one_hot",
                  Quote(name), Count(input.rows.size(), "row"), Count(width, "output"), kMaxValues);
   }
-  for (size_t id = 0; id < levels.size(); ++id)
-    rule.levels.Add(levels[id], static_cast<int32_t>(id));
-  rule.values.resize(levels.size() * width);
+  for (size_t id = 0; id < categories.size(); ++id)
+    rule.categories.Add(categories[id], static_cast<int32_t>(id));
+  rule.values.resize(categories.size() * width);
 
-  BoundColumn training{&input.column, rule.levels.Index().FindAll(input.column, input.rows)};
-  const TrainingRows rows = PlaceRows(input, rule.levels, training, levels.size());
+  BoundColumn training{&input.column, rule.categories.Index().FindAll(input.column, input.rows)};
+  const TrainingRows rows = PlaceRows(input, rule.categories, training, categories.size());
   const auto smooth =
       options.Choice("smooth") == "auto" ? std::nullopt : std::optional(options.Number("smooth"));
   const std::string_view scale = ScaleMethod(input);
@@ -180,17 +180,17 @@ absl::StatusOr<MeanTargets> FitMeanTargets(const EncoderInput& input,
     rule.scalings.push_back(
         ChooseScaling(scale, SummarizeNumbers(values, Rows::All(values.size()))));
   }
-  return MeanTargets{std::move(rule), std::move(training)};
+  return TargetEncoding{std::move(rule), std::move(training)};
 }
 
 absl::StatusOr<FittedEncoder> FitTargetEncoder(const EncoderInput& input) {
-  const std::vector<Level> levels = GatherLevels(input);
-  FITD_ASSIGN_OR_RETURN(MeanTargets means, FitMeanTargets(input, levels));
+  const std::vector<Category> categories = GatherCategories(input);
+  FITD_ASSIGN_OR_RETURN(TargetEncoding means, FitTargetEncoding(input, categories));
   return FittedEncoder{
       MakeLookupEncoder(std::move(means.rule)),
-      fmt::format("{}, each as its mean target (cross-fitted){}", Count(levels.size(), "level"),
+      fmt::format("{}, each as its mean target (cross-fitted){}", Count(categories.size(), "level"),
                   DescribeScaling(ScaleMethod(input))),
-      SpellingWarnings(input.spec.field.name, levels), std::move(means.training)};
+      SpellingWarnings(input.spec.field.name, categories), std::move(means.training)};
 }
 
 }  // namespace fitd

@@ -9,13 +9,13 @@ inline bool HasTargets(const EncoderTargets& targets) {
   return !targets.classes.empty() || !targets.numbers.empty();
 }
 
-struct MeanTargets {
+struct TargetEncoding {
   LookupRule rule;       // A level's id is its position among the levels.
   BoundColumn training;  // With each feature's cross-fitted values.
 };
 
-// `levels` are those of GatherLevels(). Without HasTargets(), the rule has no feature yet.
-absl::StatusOr<MeanTargets> FitMeanTargets(const EncoderInput& input,
-                                           std::span<const Level> levels);
+// `categories` are those of GatherCategories(). Without HasTargets(), the rule has no feature yet.
+absl::StatusOr<TargetEncoding> FitTargetEncoding(const EncoderInput& input,
+                                                 std::span<const Category> categories);
 
 }  // namespace fitd

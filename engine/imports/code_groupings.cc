@@ -10,7 +10,7 @@ size_t CodeGroupings::Admit(std::span<const int32_t> codes) {
     ++divided[last.class_of.contains(code) ? last.class_of[code] : 0];
   std::erase_if(divided,
                 [&](const auto& taken) { return taken.second == last.sizes[taken.first]; });
-  if (last.sizes.size() + divided.size() > kMaxLevels) {
+  if (last.sizes.size() + divided.size() > kMaxCategories) {
     groupings_.emplace_back();
     return Admit(codes);
   }
@@ -27,8 +27,8 @@ size_t CodeGroupings::Admit(std::span<const int32_t> codes) {
   return groupings_.size() - 1;
 }
 
-LevelSet CodeGroupings::ClassesOf(size_t grouping, std::span<const int32_t> codes) const {
-  LevelSet classes;
+CategorySet CodeGroupings::ClassesOf(size_t grouping, std::span<const int32_t> codes) const {
+  CategorySet classes;
   for (const int32_t code : codes) classes.Add(groupings_[grouping].class_of.at(code));
   return classes;
 }

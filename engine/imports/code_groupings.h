@@ -7,9 +7,9 @@
 
 namespace fitd {
 
-// A column may have any number of category codes, and a feature of fitd's at most kMaxLevels. So
-// codes that no split tells apart share a class; and where that leaves too many, further splits get
-// a further feature.
+// A column may have any number of category codes, and a feature of fitd's at most kMaxCategories.
+// So codes that no split tells apart share a class; and where that leaves too many, further splits
+// get a further feature.
 class CodeGroupings {
  public:
   // Returns the grouping in which a split that sends `codes` right can be written. They are
@@ -17,7 +17,7 @@ class CodeGroupings {
   size_t Admit(std::span<const int32_t> codes);
 
   // Once all splits have been admitted.
-  LevelSet ClassesOf(size_t grouping, std::span<const int32_t> codes) const;
+  CategorySet ClassesOf(size_t grouping, std::span<const int32_t> codes) const;
   std::vector<CodeClasses> Tables() const;
 
  private:

@@ -23,8 +23,8 @@ struct ForeignNode {
   int32_t column = 0;
   double value = 0;  // A leaf's answer; or the threshold, above which a number goes right.
   double cover = 0;  // How much of the training rows reached a leaf, in any unit.
-  bool gaps_right = false;
-  bool zero_is_gap = false;
+  bool missing_right = false;
+  bool zero_is_missing = false;
   bool is_categorical = false;
   std::vector<int32_t> codes;  // These go right, and all other categories left.
 };
@@ -36,7 +36,7 @@ struct ForeignTree {
 
 struct ForeignColumn {
   std::string name;
-  std::vector<std::string> levels;  // What the category codes stand for, if the file says.
+  std::vector<std::string> categories;  // What the category codes stand for, if the file says.
 };
 
 struct ForeignForest {

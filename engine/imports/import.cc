@@ -97,7 +97,7 @@ class Converter {
     }
     const double total = std::accumulate(covers.begin(), covers.end(), 0.0);
     for (const double cover : covers)
-      tree.leaf_shares.push_back(total > 0 ? static_cast<float>(cover / total) : 0);
+      tree.leaf_fractions.push_back(total > 0 ? static_cast<float>(cover / total) : 0);
     return absl::OkStatus();
   }
 
@@ -107,13 +107,13 @@ class Converter {
     if (!node.is_categorical && std::isnan(node.value)) return DamagedImport("threshold");
     std::ranges::sort(node.codes);
     node.codes.erase(std::unique(node.codes.begin(), node.codes.end()), node.codes.end());
-    rules_[node.column].has_zero_as_gap |= node.zero_is_gap;
+    rules_[node.column].has_zero_as_missing |= node.zero_is_missing;
     pending_.push_back({&tree, tree.splits.size(), &node,
                         node.is_categorical ? groupings_[node.column].Admit(node.codes) : 0});
     tree.splits.push_back(
         {.leaf = leaf,
          .threshold = node.is_categorical ? 0 : std::clamp(node.value, -DBL_MAX, DBL_MAX),
-         .gaps_right = node.gaps_right});
+         .missing_right = node.missing_right});
     return absl::OkStatus();
   }
 
@@ -122,15 +122,15 @@ class Converter {
     for (size_t column = 0; column < rules_.size(); ++column) {
       ImportedRule& rule = rules_[column];
       rule.tables = groupings_[column].Tables();
-      firsts.push_back(firsts.back() + (rule.has_zero_as_gap ? 2 : 1) + rule.tables.size());
+      firsts.push_back(firsts.back() + (rule.has_zero_as_missing ? 2 : 1) + rule.tables.size());
     }
     for (const auto& [tree, index, node, grouping] : pending_) {
       Split& split = tree->splits[index];
-      split.feature = firsts[node->column] + (node->zero_is_gap ? 1 : 0);
+      split.feature = firsts[node->column] + (node->zero_is_missing ? 1 : 0);
       if (!node->is_categorical) continue;
       split.feature = firsts[node->column + 1] - rules_[node->column].tables.size() + grouping;
-      split.level_set = static_cast<int32_t>(tree->level_sets.size());
-      tree->level_sets.push_back(groupings_[node->column].ClassesOf(grouping, node->codes));
+      split.category_set = static_cast<int32_t>(tree->category_sets.size());
+      tree->category_sets.push_back(groupings_[node->column].ClassesOf(grouping, node->codes));
     }
   }
 
@@ -144,7 +144,7 @@ absl::Status CheckNames(const ForeignForest& foreign, const std::string& target)
   std::vector<std::string> names;
   for (const ForeignColumn& column : foreign.columns) {
     if (column.name.empty() || !IsValidText(column.name) ||
-        !std::ranges::all_of(column.levels, IsValidText))
+        !std::ranges::all_of(column.categories, IsValidText))
       return DamagedImport("name of a column or level");
     names.push_back(column.name);
   }
@@ -161,17 +161,17 @@ absl::Status CheckNames(const ForeignForest& foreign, const std::string& target)
 // The answer for the mean of the trees' leaves. A quantile of all rows is not the mean of theirs,
 // but boosting starts from it, and LightGBM folds that start into the first tree.
 std::vector<double> BaselineOf(const ForeignForest& foreign, const Forest& forest,
-                               const Outcome& outcome) {
+                               const OutputSpec& output_spec) {
   Forest constant{forest.base};
   const size_t first_trees = foreign.origin == "lightgbm" ? 1 : 0;
   for (size_t index = 0; index < forest.trees.size(); ++index) {
-    if (outcome.loss.predicts_quantile() && index == first_trees) break;
+    if (output_spec.loss.predicts_quantile() && index == first_trees) break;
     const Tree& tree = forest.trees[index];
     constant.base[forest.FirstOutputOf(index)] += std::inner_product(
-        tree.leaf_values.begin(), tree.leaf_values.end(), tree.leaf_shares.begin(), 0.0);
+        tree.leaf_values.begin(), tree.leaf_values.end(), tree.leaf_fractions.begin(), 0.0);
   }
-  std::vector<double> baseline(outcome.outputs());
-  BoostedModel(outcome.task, std::move(constant), foreign.link).Predict({nullptr, 1}, baseline);
+  std::vector<double> baseline(output_spec.outputs());
+  BoostedModel(output_spec.task, std::move(constant), foreign.link).Predict({nullptr, 1}, baseline);
   return baseline;
 }
 
@@ -185,14 +185,15 @@ void JoinTwoScores(ForeignForest& foreign) {
   }
 }
 
-v1::ModelVersion RecordOf(const ForeignForest& foreign, const Outcome& outcome, size_t rounds) {
+v1::ModelVersion RecordOf(const ForeignForest& foreign, const OutputSpec& output_spec,
+                          size_t rounds) {
   v1::ModelVersion record;
   v1::Spec& spec = *record.mutable_spec();
   spec.set_learner(kLearner);
-  spec.set_task(ToMessage(outcome.task));
-  spec.add_targets(outcome.targets[0]);
-  if (outcome.positive >= 0) spec.set_positive_label(outcome.labels[outcome.positive]);
-  record.mutable_labels()->Assign(outcome.labels.begin(), outcome.labels.end());
+  spec.set_task(ToMessage(output_spec.task));
+  spec.add_targets(output_spec.targets[0]);
+  if (output_spec.positive >= 0) spec.set_positive_label(output_spec.labels[output_spec.positive]);
+  record.mutable_labels()->Assign(output_spec.labels.begin(), output_spec.labels.end());
   (*record.mutable_params())["objective"].set_string_value(foreign.objective);
   record.mutable_provenance()->set_origin(foreign.origin);
   record.set_iterations(rounds);
@@ -204,28 +205,28 @@ void AddInputs(ForeignForest& foreign, std::vector<ImportedRule> rules, TrainedM
   std::vector<std::unique_ptr<const ColumnEncoder>> encoders;
   for (size_t i = 0; i < rules.size(); ++i) {
     ImportedRule& rule = rules[i];
-    rule.levels = std::move(foreign.columns[i].levels);
+    rule.categories = std::move(foreign.columns[i].categories);
     rule.is_float32 = foreign.is_float32;
     rule.missing_values = foreign.missing_values;
     // JSON and spreadsheets each spell these two their own way.
-    rule.keep_case = rule.levels != std::vector<std::string>{"false", "true"};
+    rule.keep_case = rule.categories != std::vector<std::string>{"false", "true"};
     const Field& field = model.pipeline.inputs.emplace_back(
         Field{foreign.columns[i].name,
-              rule.levels.empty() ? ColumnType::kNumber : ColumnType::kCategory,
-              {.booleans = rule.levels.empty()}});
+              rule.categories.empty() ? ColumnType::kNumber : ColumnType::kCategory,
+              {.booleans = rule.categories.empty()}});
     model.record.mutable_spec()->add_features(field.name);
     v1::InputColumn& input = *model.record.add_inputs();
     input.mutable_profile()->set_name(field.name);
     input.mutable_profile()->set_type(static_cast<v1::ColumnType>(field.type));
-    input.set_treatment(!rule.levels.empty()  ? Count(rule.levels.size(), "level")
-                        : rule.tables.empty() ? "number"
-                                              : "a category, by its code");
+    input.set_treatment(!rule.categories.empty() ? Count(rule.categories.size(), "level")
+                        : rule.tables.empty()    ? "number"
+                                                 : "a category, by its code");
     encoders.push_back(MakeImportedEncoder(std::move(rule)));
   }
   Pipeline::Member& member = model.pipeline.members.front();
   member.encoder = TableEncoder::Of(std::move(encoders), model.pipeline.inputs);
   // Trees need none.
-  member.background.resize(member.features().size(), kGap);
+  member.background.resize(member.features().size(), kMissing);
 }
 
 absl::StatusOr<ForeignForest> Read(std::string_view bytes, const ImportOptions& options) {
@@ -283,19 +284,19 @@ absl::StatusOr<TrainedModel> ImportModel(std::string_view bytes, const ImportOpt
   FITD_ASSIGN_OR_RETURN(Forest forest, converter.Convert());
 
   TrainedModel model;
-  Outcome& outcome = model.pipeline.outcome;
-  outcome = {
+  OutputSpec& output_spec = model.pipeline.output_spec;
+  output_spec = {
       foreign.classifies ? Task::kClassification : Task::kRegression, {target}, std::move(labels)};
-  if (outcome.labels.size() == 2) outcome.positive = 1;
+  if (output_spec.labels.size() == 2) output_spec.positive = 1;
   if (!(foreign.loss.quantile > 0 && foreign.loss.quantile < 1)) return DamagedImport("quantile");
-  outcome.loss = foreign.loss;
-  model.pipeline.baseline = BaselineOf(foreign, forest, outcome);
+  output_spec.loss = foreign.loss;
+  model.pipeline.baseline = BaselineOf(foreign, forest, output_spec);
   if (!std::ranges::all_of(model.pipeline.baseline, [](double x) { return std::isfinite(x); }))
     return DamagedImport("leaf value");
   model.pipeline.members.push_back(
       {.learner = kLearner,
-       .model = std::make_unique<BoostedModel>(outcome.task, std::move(forest), foreign.link)});
-  model.record = RecordOf(foreign, outcome, rounds);
+       .model = std::make_unique<BoostedModel>(output_spec.task, std::move(forest), foreign.link)});
+  model.record = RecordOf(foreign, output_spec, rounds);
   AddInputs(foreign, std::move(converter.rules()), model);
   return model;
 }

@@ -162,10 +162,11 @@ absl::StatusOr<ForeignTree> ReadTree(const Section& tree, double scale, size_t& 
     const bool zero_goes_right = split.value < 0;
     if (std::abs(split.value) <= kLightGbmZero)
       split.value = zero_goes_right ? std::nextafter(-kLightGbmZero, -1) : kLightGbmZero;
-    split.gaps_right = (decisions[i] & (kMissingZero | kMissingNan)) == 0
-                           ? zero_goes_right
-                           : (decisions[i] & kDefaultLeft) == 0;
-    split.zero_is_gap = (decisions[i] & kMissingZero) != 0 && split.gaps_right != zero_goes_right;
+    split.missing_right = (decisions[i] & (kMissingZero | kMissingNan)) == 0
+                              ? zero_goes_right
+                              : (decisions[i] & kDefaultLeft) == 0;
+    split.zero_is_missing =
+        (decisions[i] & kMissingZero) != 0 && split.missing_right != zero_goes_right;
   }
   FITD_RETURN_IF_ERROR(ReadCategories(tree, read.nodes, codes));
   for (int64_t i = 0; i < leaves; ++i)
@@ -210,7 +211,8 @@ absl::StatusOr<std::vector<FeatureRange>> ReadRanges(std::string_view infos,
   return ranges;
 }
 
-absl::Status ReadLevels(std::string_view infos, std::string_view trailer, ForeignForest& forest) {
+absl::Status ReadCategorySet(std::string_view infos, std::string_view trailer,
+                             ForeignForest& forest) {
   const std::string_view json = LineAfter(trailer, "pandas_categorical:");
   if (json.empty() || json == "null" || json == "[]") return absl::OkStatus();
   simdjson::dom::parser parser;
@@ -219,15 +221,16 @@ absl::Status ReadLevels(std::string_view infos, std::string_view trailer, Foreig
     return DamagedImport("pandas_categorical");
   std::vector<std::vector<std::string>> lists;
   for (const simdjson::dom::element list : written) {
-    simdjson::dom::array levels;
-    if (list.get(levels) != simdjson::SUCCESS || lists.size() == forest.columns.size())
+    simdjson::dom::array categories;
+    if (list.get(categories) != simdjson::SUCCESS || lists.size() == forest.columns.size())
       return DamagedImport("pandas_categorical");
     lists.emplace_back();
-    for (const simdjson::dom::element level : levels) {
-      if (!level.is_string() && !level.is_number() && !level.is_bool())
+    for (const simdjson::dom::element category : categories) {
+      if (!category.is_string() && !category.is_number() && !category.is_bool())
         return Unsupported("pandas categories that are no texts or numbers");
-      lists.back().push_back(level.is_string() ? std::string(level.get_string().value_unsafe())
-                                               : simdjson::minify(level));
+      lists.back().push_back(category.is_string()
+                                 ? std::string(category.get_string().value_unsafe())
+                                 : simdjson::minify(category));
     }
   }
   FITD_ASSIGN_OR_RETURN(const auto ranges, ReadRanges(infos, trailer, forest.columns.size()));
@@ -239,7 +242,7 @@ absl::Status ReadLevels(std::string_view infos, std::string_view trailer, Foreig
         "category's position in that line's list, counted from 0");
   }
   for (size_t i = 0; i < lists.size(); ++i)
-    forest.columns[(*columns)[i]].levels = std::move(lists[i]);
+    forest.columns[(*columns)[i]].categories = std::move(lists[i]);
   return absl::OkStatus();
 }
 
@@ -283,7 +286,7 @@ absl::StatusOr<ForeignForest> ReadLightGbm(std::string_view text) {
       forest.objective == "quantile" && !alpha.empty()) {
     forest.loss = {RowLoss::kPinball, ParseNumber(TakeUntil(alpha, ']')).value_or(NAN)};
   }
-  FITD_RETURN_IF_ERROR(ReadLevels(header.Text("feature_infos"), text, forest));
+  FITD_RETURN_IF_ERROR(ReadCategorySet(header.Text("feature_infos"), text, forest));
   return forest;
 }
 

@@ -128,7 +128,7 @@ absl::StatusOr<ForeignTree> ReadTree(const Json& tree, size_t& codes) {
   const size_t count = lefts.size();
   FITD_ASSIGN_OR_RETURN(const auto rights, Integers(tree, "right_children", count));
   FITD_ASSIGN_OR_RETURN(const auto columns, Integers(tree, "split_indices", count));
-  FITD_ASSIGN_OR_RETURN(const auto gaps_left, Integers(tree, "default_left", count));
+  FITD_ASSIGN_OR_RETURN(const auto missing_left, Integers(tree, "default_left", count));
   FITD_ASSIGN_OR_RETURN(const auto types,
                         Integers(tree, "split_type", IsAbsent(At(tree, "split_type")) ? 0 : count));
   FITD_ASSIGN_OR_RETURN(const auto conditions, Floats(tree, "split_conditions", count));
@@ -141,7 +141,7 @@ absl::StatusOr<ForeignTree> ReadTree(const Json& tree, size_t& codes) {
          .column = columns[i],
          .value = lefts[i] == ForeignNode::kNone ? conditions[i] : ThresholdFor(conditions[i]),
          .cover = covers[i],
-         .gaps_right = gaps_left[i] == 0,
+         .missing_right = missing_left[i] == 0,
          .is_categorical = !types.empty() && types[i] != 0});
   }
   FITD_RETURN_IF_ERROR(ReadCategories(tree, read.nodes, codes));
@@ -205,11 +205,11 @@ absl::Status ReadObjective(const Json& learner, ForeignForest& forest) {
 }
 
 // From release 3.1 the file has the levels: as numbers, or as Arrow holds texts.
-absl::Status ReadLevels(const Json& encoding, ForeignColumn& column) {
+absl::Status ReadCategorySet(const Json& encoding, ForeignColumn& column) {
   if (IsAbsent(At(encoding, "offsets"))) {
-    for (const Json& level : ListAt(encoding, "values")) {
-      if (!level.is_number()) return DamagedImport("cats");
-      column.levels.push_back(simdjson::minify(level.value_unsafe()));
+    for (const Json& category : ListAt(encoding, "values")) {
+      if (!category.is_number()) return DamagedImport("cats");
+      column.categories.push_back(simdjson::minify(category.value_unsafe()));
     }
     return absl::OkStatus();
   }
@@ -228,7 +228,7 @@ absl::Status ReadLevels(const Json& encoding, ForeignColumn& column) {
         Quote(column.name));
   }
   for (size_t i = 1; i < offsets.size(); ++i)
-    column.levels.emplace_back(bytes.begin() + offsets[i - 1], bytes.begin() + offsets[i]);
+    column.categories.emplace_back(bytes.begin() + offsets[i - 1], bytes.begin() + offsets[i]);
   return absl::OkStatus();
 }
 
@@ -241,7 +241,7 @@ absl::Status ReadColumns(const Json& learner, ForeignForest& forest) {
   for (size_t i = 0; i < count; ++i) {
     ForeignColumn& column = forest.columns.emplace_back(
         ForeignColumn{names.empty() ? fmt::format("f{}", i) : TextOf(names[i])});
-    if (i < encodings.size()) FITD_RETURN_IF_ERROR(ReadLevels(encodings[i], column));
+    if (i < encodings.size()) FITD_RETURN_IF_ERROR(ReadCategorySet(encodings[i], column));
   }
   return absl::OkStatus();
 }

@@ -7,7 +7,7 @@
 #include "engine/base/ticker.h"
 #include "engine/base/wording.h"
 #include "engine/jobs/job_process.h"
-#include "engine/jobs/piece_records.h"
+#include "engine/jobs/task_records.h"
 #include "engine/pipeline/messages.h"
 #include "fitd/v1/model_service.pb.h"
 
@@ -33,11 +33,11 @@ Ending Failure(const absl::Status& status) {
 
 class Attempt {
  public:
-  Attempt(Registry& registry, JobBoard& board, const JobLimits& limits, const JobQuotas& quotas,
-          const Lease& lease)
+  Attempt(Registry& registry, JobStatusTracker& tracker, const JobLimits& limits,
+          const JobQuotas& quotas, const Lease& lease)
       : registry_(registry),
         catalog_(*registry.store.catalog),
-        board_(board),
+        tracker_(tracker),
         limits_(limits),
         quotas_(quotas),
         lease_(lease),
@@ -53,7 +53,7 @@ class Attempt {
       yielder = Every(kReportRetryInterval, [this] { YieldIfOverShare(); });
     absl::StatusOr<Ending> result = Patiently([this] { return Execute(); });
     yielder = {};
-    const bool was_stopped = !result.ok() && board_.ShouldStop(lease_.id);
+    const bool was_stopped = !result.ok() && tracker_.ShouldStop(lease_.id);
     if (was_stopped || !lease_.is_owner) {
       GiveBackLease();
       return !was_stopped;
@@ -61,7 +61,7 @@ class Attempt {
     Ending ending = result.ok() ? *std::move(result) : Failure(result.status());
     for (bool is_first = true;; is_first = false) {
       const absl::Status saved = Finish(ending);
-      if (saved.ok() || board_.closed()) return true;
+      if (saved.ok() || tracker_.closed()) return true;
       NoteWait(saved, is_first);
       // Dropping the model may make room for the news that it could not be stored.
       if (!absl::IsUnavailable(saved) && !ending.report.has_error()) {
@@ -74,14 +74,14 @@ class Attempt {
 
  private:
   void Pause() const {
-    const auto until = JobBoard::Clock::now() + kReportRetryInterval;
-    while (JobBoard::Clock::now() < until && !board_.closed())
-      board_.Wait(board_.revision(), until);
+    const auto until = JobStatusTracker::Clock::now() + kReportRetryInterval;
+    while (JobStatusTracker::Clock::now() < until && !tracker_.closed())
+      tracker_.Wait(tracker_.revision(), until);
   }
 
   void NoteWait(const absl::Status& cause, bool is_first) const {
     if (is_first) spdlog::warn("job {} waits: {}", id_, MessageOf(cause));
-    board_.PostWait(lease_.id, cause);
+    tracker_.PostWait(lease_.id, cause);
   }
 
   // An outage, or a lack of descriptors or processes, is not the job's fault, so it waits.
@@ -89,7 +89,7 @@ class Attempt {
   std::invoke_result_t<Step> Patiently(Step step) const {
     for (bool is_first = true;; is_first = false) {
       auto result = step();
-      if (!absl::IsUnavailable(result.status()) || board_.ShouldStop(lease_.id)) return result;
+      if (!absl::IsUnavailable(result.status()) || tracker_.ShouldStop(lease_.id)) return result;
       NoteWait(result.status(), is_first);
       Pause();
     }
@@ -98,20 +98,20 @@ class Attempt {
   // In a shared catalog, a lease that cannot be given back lapses. Elsewhere nothing would end it.
   void GiveBackLease() const {
     const auto give_up = [&](Transaction& transaction) { return GiveUp(transaction, lease_); };
-    while (!catalog_.TransactToFree(give_up).ok() && !catalog_.is_shared() && !board_.closed())
+    while (!catalog_.TransactToFree(give_up).ok() && !catalog_.is_shared() && !tracker_.closed())
       Pause();
     if (lease_.is_owner) spdlog::info("job {} stopped here", id_);
   }
 
   void YieldIfOverShare() {
-    const auto now = JobBoard::Clock::now();
+    const auto now = JobStatusTracker::Clock::now();
     const absl::StatusOr<bool> is_over = catalog_.Read(
         [&](Transaction& transaction) { return IsOverFairShare(transaction, id_, quotas_); });
     if (!is_over.value_or(false)) within_share_time_ = now;
-    const JobBoard::Clock::duration waited = now - within_share_time_;
+    const JobStatusTracker::Clock::duration waited = now - within_share_time_;
     if (waited <= kLeastWaitToDisplace || waited < (now - start_time_) / 10) return;
     spdlog::info("job {} gives way to another caller's, and will run again", id_);
-    board_.AskToStop(lease_.id);
+    tracker_.AskToStop(lease_.id);
   }
 
   void RenewLease() const {
@@ -120,22 +120,23 @@ class Attempt {
           FITD_ASSIGN_OR_RETURN(const bool renewed, Renew(transaction, lease_));
           if (!renewed || !lease_.is_owner) return renewed;
           v1::Job job = lease_.stored.job;
-          board_.FillProgress(job);
+          tracker_.FillProgress(job);
           FITD_RETURN_IF_ERROR(SaveJob(transaction, job));
           return true;
         });
-    if (!held.value_or(true)) board_.AskToStop(lease_.id);
+    if (!held.value_or(true)) tracker_.AskToStop(lease_.id);
   }
 
   void ServeTrades(const File& socket) const {
     while (true) {
-      const absl::StatusOr<Offer> offer = ReceiveOffer(socket);
-      if (!offer.ok()) return;
-      const auto deal = Patiently([&] { return Trade(catalog_, lease_, *offer, quotas_); });
-      if (deal.ok() && !deal->has_value()) return board_.AskToStop(lease_.id);
-      if (!deal.ok())
-        spdlog::error("job {} cannot share its work: {}", id_, MessageOf(deal.status()));
-      if (!deal.ok() || !Send(socket, **deal).ok()) break;
+      const absl::StatusOr<WorkRequest> request = ReceiveWorkRequest(socket);
+      if (!request.ok()) return;
+      const auto assignment =
+          Patiently([&] { return AssignTasks(catalog_, lease_, *request, quotas_); });
+      if (assignment.ok() && !assignment->has_value()) return tracker_.AskToStop(lease_.id);
+      if (!assignment.ok())
+        spdlog::error("job {} cannot share its work: {}", id_, MessageOf(assignment.status()));
+      if (!assignment.ok() || !Send(socket, **assignment).ok()) break;
     }
     shutdown(socket.descriptor(), SHUT_RDWR);
   }
@@ -155,8 +156,8 @@ class Attempt {
     if (catalog_.is_shared()) trader = std::jthread([this] { ServeTrades(process_->trades()); });
     const absl::Cleanup hang_up = [this] { shutdown(process_->trades().descriptor(), SHUT_RDWR); };
     return process_->Await([&](const v1::Job* progress) {
-      if (progress != nullptr) board_.PostProgress(lease_.id, *progress);
-      return !board_.ShouldStop(lease_.id);
+      if (progress != nullptr) tracker_.PostProgress(lease_.id, *progress);
+      return !tracker_.ShouldStop(lease_.id);
     });
   }
 
@@ -166,20 +167,20 @@ class Attempt {
     absl::Cleanup end_process = [this] { process_.reset(); };
     FITD_ASSIGN_OR_RETURN(const DatasetFiles dataset, registry_.datasets.Locate(stored.dataset));
     FITD_ASSIGN_OR_RETURN(std::string parent, ReadParent());
-    FITD_ASSIGN_OR_RETURN(const Draft draft, blobs.NewDraft());
+    FITD_ASSIGN_OR_RETURN(const TempBlob temp_blob, blobs.NewTempBlob());
     const JobPart part = !catalog_.is_shared() ? JobPart::kAlone
                          : lease_.is_owner     ? JobPart::kOwner
                                                : JobPart::kHelper;
     FITD_ASSIGN_OR_RETURN(process_, JobProcess::Start({stored.job.kind(), stored.request, dataset,
                                                        limits_, std::move(parent), part},
-                                                      draft.file()));
+                                                      temp_blob.file()));
     Ending ending;
     FITD_ASSIGN_OR_RETURN(ending.report, AwaitProcess());
     if (const v1::Error& error = ending.report.error();
         error.reason() == reason::kOutOfResources.name)
       return MakeError(reason::kOutOfResources, error.message());
     if (ending.report.has_model_version() && lease_.is_owner) {
-      FITD_ASSIGN_OR_RETURN(ending.model_file, Patiently([&] { return blobs.Publish(draft); }));
+      FITD_ASSIGN_OR_RETURN(ending.model_file, Patiently([&] { return blobs.Publish(temp_blob); }));
     }
     std::move(end_process).Cancel();
     return ending;
@@ -202,7 +203,7 @@ class Attempt {
       return UpdateJob(transaction,
                        job.has_error() ? v1::JOB_STATE_FAILED : v1::JOB_STATE_SUCCEEDED, job);
     }));
-    board_.AnnounceChange();
+    tracker_.AnnounceChange();
     if (job.has_model_version()) {
       registry_.models.Refresh(job.model());
       spdlog::info("job {} stored {} with the model id {}", id_,
@@ -218,22 +219,22 @@ class Attempt {
 
   Registry& registry_;
   Catalog& catalog_;
-  JobBoard& board_;
+  JobStatusTracker& tracker_;
   const JobLimits& limits_;
   const JobQuotas& quotas_;
   const Lease& lease_;
   const std::string& id_;
-  const JobBoard::Clock::time_point start_time_ = JobBoard::Clock::now();
-  JobBoard::Clock::time_point within_share_time_ = start_time_;
+  const JobStatusTracker::Clock::time_point start_time_ = JobStatusTracker::Clock::now();
+  JobStatusTracker::Clock::time_point within_share_time_ = start_time_;
   // Reaped last: the result need not wait while the system takes the child's memory back.
   std::unique_ptr<JobProcess> process_;
 };
 
 }  // namespace
 
-bool RunAttempt(Registry& registry, JobBoard& board, const JobLimits& limits,
+bool RunAttempt(Registry& registry, JobStatusTracker& tracker, const JobLimits& limits,
                 const JobQuotas& quotas, const Lease& lease) {
-  return Attempt(registry, board, limits, quotas, lease).Run();
+  return Attempt(registry, tracker, limits, quotas, lease).Run();
 }
 
 }  // namespace fitd

@@ -14,8 +14,8 @@
 
 #include "engine/base/parallel.h"
 #include "engine/evaluation/training.h"
-#include "engine/jobs/job_order.h"
-#include "engine/jobs/process_crew.h"
+#include "engine/jobs/job_spec.h"
+#include "engine/jobs/process_task_distributor.h"
 #include "engine/pipeline/messages.h"
 #include "engine/registry/datasets.h"
 #include "fitd/v1/model_service.pb.h"
@@ -70,10 +70,11 @@ void YieldToServer(int32_t server) {
   }
 }
 
-WorkContext ContextFor(const JobOrder& order) {
-  static ProcessCrew crew(File(kTradeDescriptor, "the job's socket"), [part = order.part] {
-    if (part == JobPart::kHelper) _exit(0);
-  });
+WorkContext ContextFor(const JobSpec& order) {
+  static ProcessTaskDistributor distributor(File(kTaskDescriptor, "the job's socket"),
+                                            [part = order.part] {
+                                              if (part == JobPart::kHelper) _exit(0);
+                                            });
   return {
       [news = v1::Job(), next = Clock::time_point()](double done, std::string_view stage) mutable {
         if (stage == news.stage() && Clock::now() < next) return;
@@ -83,17 +84,17 @@ WorkContext ContextFor(const JobOrder& order) {
         Report(news);
       },
       static_cast<double>(order.limits.memory_bytes),
-      order.part == JobPart::kAlone ? nullptr : &crew};
+      order.part == JobPart::kAlone ? nullptr : &distributor};
 }
 
 template <typename Request>
-absl::StatusOr<Request> ParseRequest(const JobOrder& order) {
+absl::StatusOr<Request> ParseRequest(const JobSpec& order) {
   Request request;
   if (request.ParseFromString(order.request)) return request;
   return Error(reason::kDamagedFile, "the job's stored request is damaged");
 }
 
-absl::Status RunTraining(const JobOrder& order, const Dataset& dataset, v1::Job& result) {
+absl::Status RunTraining(const JobSpec& order, const Dataset& dataset, v1::Job& result) {
   FITD_ASSIGN_OR_RETURN(const auto request, ParseRequest<v1::TrainRequest>(order));
   std::optional<double> holdout;
   if (request.has_holdout_fraction()) holdout = request.holdout_fraction();
@@ -117,12 +118,12 @@ absl::Status RunTraining(const JobOrder& order, const Dataset& dataset, v1::Job&
   provenance.set_data_hash(source.data_hash());
   const File file(kModelDescriptor, "the model file");
   FITD_RETURN_IF_ERROR(
-      WriteModelFile(model, [&](std::string_view piece) { return file.Write(piece); }));
+      WriteModelFile(model, [&](std::string_view task) { return file.Write(task); }));
   *result.mutable_model_version() = std::move(model.record);
   return absl::OkStatus();
 }
 
-absl::Status RunCrossValidation(const JobOrder& order, const Dataset& dataset, v1::Job& result) {
+absl::Status RunCrossValidation(const JobSpec& order, const Dataset& dataset, v1::Job& result) {
   FITD_ASSIGN_OR_RETURN(const auto request, ParseRequest<v1::CrossValidateRequest>(order));
   FITD_ASSIGN_OR_RETURN(
       v1::CrossValidation scores,
@@ -134,8 +135,8 @@ absl::Status RunCrossValidation(const JobOrder& order, const Dataset& dataset, v
 // Returns only on failure.
 absl::Status Run() {
   FITD_ASSIGN_OR_RETURN(const auto bytes,
-                        MappedFile::Map(File(kOrderDescriptor, "the job's order")));
-  FITD_ASSIGN_OR_RETURN(JobOrder order, JobOrder::Decode(bytes->bytes()));
+                        MappedFile::Map(File(kSpecDescriptor, "the job's order")));
+  FITD_ASSIGN_OR_RETURN(JobSpec order, JobSpec::Decode(bytes->bytes()));
   YieldToServer(order.parent_process);
   SetThreadCount(order.limits.threads);
   FITD_ASSIGN_OR_RETURN(const Dataset dataset, OpenDataset(order.dataset));

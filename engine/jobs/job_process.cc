@@ -23,20 +23,20 @@ namespace {
 constexpr int kWatchMilliseconds = 20;
 constexpr int kLoaderFailed = 127;
 
-// Gives the child `files` as the descriptors from kOrderDescriptor on, and none of the others.
+// Gives the child `files` as the descriptors from kSpecDescriptor on, and none of the others.
 absl::StatusOr<pid_t> Spawn(const std::array<int, 4>& files) {
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   const absl::Cleanup destroy = [&] { posix_spawn_file_actions_destroy(&actions); };
   // By way of higher numbers, so that none is overwritten before it has been moved.
-  const int spare = std::max(kTradeDescriptor, *std::max_element(files.begin(), files.end())) + 1;
+  const int spare = std::max(kTaskDescriptor, *std::max_element(files.begin(), files.end())) + 1;
   for (int i = 0; i < std::ssize(files); ++i) {
     posix_spawn_file_actions_adddup2(&actions, files[i], spare + i);
   }
   for (int i = 0; i < std::ssize(files); ++i) {
-    posix_spawn_file_actions_adddup2(&actions, spare + i, kOrderDescriptor + i);
+    posix_spawn_file_actions_adddup2(&actions, spare + i, kSpecDescriptor + i);
   }
-  posix_spawn_file_actions_addclosefrom_np(&actions, kTradeDescriptor + 1);
+  posix_spawn_file_actions_addclosefrom_np(&actions, kTaskDescriptor + 1);
 
   std::string program = "fitd";
   std::string flag = kRunJobFlag;
@@ -64,7 +64,7 @@ std::optional<v1::Job> TakeReport(std::string& pending) {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<JobProcess>> JobProcess::Start(JobOrder order,
+absl::StatusOr<std::unique_ptr<JobProcess>> JobProcess::Start(JobSpec order,
                                                               const File& model_file) {
   order.parent_process = getpid();
   const File order_file(memfd_create("fitd-job", MFD_CLOEXEC), "the job's order");

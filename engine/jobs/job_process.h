@@ -6,7 +6,7 @@
 #include <memory>
 
 #include "engine/base/file.h"
-#include "engine/jobs/job_order.h"
+#include "engine/jobs/job_spec.h"
 
 namespace fitd {
 
@@ -14,7 +14,7 @@ namespace fitd {
 // thread that started it, so that thread must last.
 class JobProcess {
  public:
-  static absl::StatusOr<std::unique_ptr<JobProcess>> Start(JobOrder order, const File& model_file);
+  static absl::StatusOr<std::unique_ptr<JobProcess>> Start(JobSpec order, const File& model_file);
 
   JobProcess(pid_t process, File reports, File trades, const JobLimits& limits);
   JobProcess(const JobProcess&) = delete;

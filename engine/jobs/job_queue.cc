@@ -6,10 +6,10 @@
 #include "engine/evaluation/training.h"
 #include "engine/jobs/job_retention.h"
 #include "engine/jobs/worker.h"
-#include "engine/pipeline/continuation.h"
 #include "engine/pipeline/messages.h"
 #include "engine/pipeline/profile.h"
 #include "engine/pipeline/resolved_spec.h"
+#include "engine/pipeline/warm_start.h"
 #include "engine/registry/records.h"
 #include "engine/store/digest.h"
 
@@ -75,12 +75,12 @@ void JobQueue::Start(int workers, const JobLimits& limits, std::chrono::seconds 
       spdlog::warn("cannot sweep the blobs: {}", MessageOf(swept));
   }));
   if (workers == 0) return;
-  workers_ = std::make_unique<Workers>(registry_, board_, limits, quotas_);
+  workers_ = std::make_unique<Workers>(registry_, tracker_, limits, quotas_);
   workers_->Start(workers);
 }
 
 void JobQueue::Stop() {
-  board_.Close();
+  tracker_.Close();
   workers_.reset();
   housekeepers_.clear();
 }
@@ -105,7 +105,7 @@ absl::StatusOr<v1::Job> JobQueue::Submit(const v1::TrainRequest& request,
   verdict.Update(parent.status());
   return Enqueue(std::move(stored), request.data(), verdict, [&](std::span<const Field> columns) {
     return (request.parent().empty() ? ResolveSpec(request.spec(), columns)
-                                     : ResolveContinuation(request.spec(), *parent, columns))
+                                     : ResolveWarmStart(request.spec(), *parent, columns))
         .status();
   });
 }
@@ -124,7 +124,7 @@ absl::StatusOr<v1::Job> JobQueue::Submit(const v1::CrossValidateRequest& request
 absl::StatusOr<v1::Job> JobQueue::Enqueue(StoredJob stored, const v1::Data& data,
                                           const absl::Status& verdict, SpecCheck check) {
   absl::StatusOr<v1::Job> job = verdict.ok() ? Accept(stored, data, check) : verdict;
-  board_.AnnounceChange();
+  tracker_.AnnounceChange();
   // A temporary dataset is deleted now, unless a job holds it.
   registry_.datasets.Release(stored.dataset);
   return job;
@@ -174,7 +174,7 @@ absl::StatusOr<v1::ListJobsResponse> JobQueue::List(const v1::ListJobsRequest& r
 
 // In a shared catalog the owner stores it, and the board may know only of a helper's.
 void JobQueue::FillProgress(v1::Job& job) const {
-  if (!registry_.store.catalog->is_shared()) board_.FillProgress(job);
+  if (!registry_.store.catalog->is_shared()) tracker_.FillProgress(job);
 }
 
 absl::StatusOr<v1::Job> JobQueue::Cancel(const std::string& id) {
@@ -184,8 +184,8 @@ absl::StatusOr<v1::Job> JobQueue::Cancel(const std::string& id) {
     if (HasEnded(stored.job)) return absl::OkStatus();
     return UpdateJob(transaction, v1::JOB_STATE_CANCELLED, stored.job);
   }));
-  board_.AskToStop(id);
-  board_.AnnounceChange();
+  tracker_.AskToStop(id);
+  tracker_.AnnounceChange();
   registry_.datasets.Release(stored.dataset);
   return std::move(stored.job);
 }
@@ -207,25 +207,25 @@ absl::StatusOr<std::map<v1::JobState, int64_t>> JobQueue::CountByState() const {
 }
 
 absl::StatusOr<v1::Job> JobQueue::Follow(const std::string& id,
-                                         JobBoard::Clock::time_point deadline,
+                                         JobStatusTracker::Clock::time_point deadline,
                                          absl::FunctionRef<bool(const v1::Job&)> go_on) const {
   using namespace std::chrono_literals;
-  const auto start = JobBoard::Clock::now();
+  const auto start = JobStatusTracker::Clock::now();
   FITD_ASSIGN_OR_RETURN(v1::Job job, Get(id));
   for (;;) {
-    const uint64_t revision = board_.revision();
+    const uint64_t revision = tracker_.revision();
     // The job goes on through an outage, so the wait does too.
     absl::StatusOr<v1::Job> latest = HasEnded(job) ? job : Get(id);
     if (!absl::IsUnavailable(latest.status())) {
       FITD_ASSIGN_OR_RETURN(job, std::move(latest));
     }
-    const auto now = JobBoard::Clock::now();
-    if (HasEnded(job) || now >= deadline || board_.closed() || !go_on(job)) return job;
-    const JobBoard::Clock::duration pause =
+    const auto now = JobStatusTracker::Clock::now();
+    if (HasEnded(job) || now >= deadline || tracker_.closed() || !go_on(job)) return job;
+    const JobStatusTracker::Clock::duration pause =
         registry_.store.catalog->is_shared()
-            ? std::clamp<JobBoard::Clock::duration>((now - start) / 8, 20ms, 200ms)
+            ? std::clamp<JobStatusTracker::Clock::duration>((now - start) / 8, 20ms, 200ms)
             : 1s;
-    board_.Wait(revision, std::min(deadline, now + pause));
+    tracker_.Wait(revision, std::min(deadline, now + pause));
   }
 }
 

@@ -3,9 +3,9 @@
 #include <memory>
 
 #include "engine/jobs/fair_share.h"
-#include "engine/jobs/job_board.h"
-#include "engine/jobs/job_order.h"
 #include "engine/jobs/job_records.h"
+#include "engine/jobs/job_spec.h"
+#include "engine/jobs/job_status_tracker.h"
 #include "engine/registry/registry.h"
 #include "fitd/v1/model_service.pb.h"
 
@@ -41,7 +41,8 @@ class JobQueue {
 
   // Returns the job when it has ended, at `deadline`, when the queue stops, or when `go_on` answers
   // false. Until then `go_on` sees it at each change, and at least once a second.
-  absl::StatusOr<v1::Job> Follow(const std::string& id, JobBoard::Clock::time_point deadline,
+  absl::StatusOr<v1::Job> Follow(const std::string& id,
+                                 JobStatusTracker::Clock::time_point deadline,
                                  absl::FunctionRef<bool(const v1::Job&)> go_on) const;
 
  private:
@@ -55,7 +56,7 @@ class JobQueue {
 
   Registry& registry_;
   const JobQuotas quotas_;
-  JobBoard board_;
+  JobStatusTracker tracker_;
   std::unique_ptr<Workers> workers_;
   std::vector<std::jthread> housekeepers_;
 };

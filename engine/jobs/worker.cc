@@ -53,26 +53,28 @@ void Workers::NoteRecovered(const std::vector<StoredJob>& jobs) {
 
 void Workers::WorkThroughQueue() {
   bool has_failed = false;
-  for (uint64_t revision = board_.revision(); !board_.closed(); revision = board_.revision()) {
+  for (uint64_t revision = tracker_.revision(); !tracker_.closed();
+       revision = tracker_.revision()) {
     const absl::StatusOr<std::optional<Lease>> claimed = Claim();
-    board_.PostQueueWait(claimed.status());
+    tracker_.PostQueueWait(claimed.status());
     if (!std::exchange(has_failed, !claimed.ok()) && has_failed) {
       spdlog::error("cannot start a job: {}", MessageOf(claimed.status()));
     }
     if (has_failed || !claimed->has_value()) {
-      board_.Wait(revision, JobBoard::Clock::now() + (has_failed             ? kRetryInterval
+      tracker_.Wait(revision,
+                    JobStatusTracker::Clock::now() + (has_failed             ? kRetryInterval
                                                       : catalog_.is_shared() ? kLookInterval
                                                                              : kIdleInterval));
       continue;
     }
     const Lease& lease = **claimed;
-    board_.AnnounceChange();
-    if (RunAttempt(registry_, board_, limits_, quotas_, lease) && !lease.is_owner) {
+    tracker_.AnnounceChange();
+    if (RunAttempt(registry_, tracker_, limits_, quotas_, lease) && !lease.is_owner) {
       const std::lock_guard lock(claiming_);
       helped_.insert(lease.stored.job.id());
     }
-    board_.Leave(lease.id);
-    board_.AnnounceChange();
+    tracker_.Leave(lease.id);
+    tracker_.AnnounceChange();
     if (lease.is_owner) registry_.datasets.Release(lease.stored.dataset);
   }
 }
@@ -81,7 +83,7 @@ absl::StatusOr<std::optional<Lease>> Workers::Claim() {
   const std::lock_guard lock(claiming_);
   const std::string lease = RandomId();
   absl::StatusOr<std::optional<Lease>> claimed = ClaimAs(lease);
-  if (!claimed.ok()) board_.Leave(lease);
+  if (!claimed.ok()) tracker_.Leave(lease);
   return claimed;
 }
 
@@ -98,10 +100,10 @@ absl::StatusOr<std::optional<Lease>> Workers::ClaimAs(const std::string& lease) 
                 [&](const std::string& job) { return std::ranges::count(wanting_help, job) == 0; });
   std::erase_if(wanting_help, [&](const std::string& job) { return helped_.contains(job); });
 
-  const auto now = JobBoard::Clock::now();
+  const auto now = JobStatusTracker::Clock::now();
   const auto since = std::exchange(deferring_since_, std::nullopt).value_or(now);
-  if (!queued && (wanting_help.empty() || board_.is_busy())) return std::nullopt;
-  if (catalog_.is_shared() && board_.is_busy() && now < since + 3 * kLookInterval) {
+  if (!queued && (wanting_help.empty() || tracker_.is_busy())) return std::nullopt;
+  if (catalog_.is_shared() && tracker_.is_busy() && now < since + 3 * kLookInterval) {
     deferring_since_ = since;
     return std::nullopt;
   }
@@ -109,7 +111,7 @@ absl::StatusOr<std::optional<Lease>> Workers::ClaimAs(const std::string& lease) 
     auto claimed = queued ? ClaimJob(transaction, lease, quotas_)
                           : ClaimHelp(transaction, lease, wanting_help[0]);
     // Before anyone can see it running, so that no cancellation goes unheard.
-    if (claimed.ok() && claimed->has_value()) board_.Enter(lease, (*claimed)->stored.job.id());
+    if (claimed.ok() && claimed->has_value()) tracker_.Enter(lease, (*claimed)->stored.job.id());
     return claimed;
   });
 }

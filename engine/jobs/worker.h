@@ -3,8 +3,8 @@
 #include <set>
 #include <thread>
 
-#include "engine/jobs/job_board.h"
-#include "engine/jobs/job_order.h"
+#include "engine/jobs/job_spec.h"
+#include "engine/jobs/job_status_tracker.h"
 #include "engine/jobs/leases.h"
 #include "engine/registry/registry.h"
 
@@ -14,10 +14,11 @@ namespace fitd {
 // goes back to the queue.
 class Workers {
  public:
-  Workers(Registry& registry, JobBoard& board, const JobLimits& limits, const JobQuotas& quotas)
+  Workers(Registry& registry, JobStatusTracker& tracker, const JobLimits& limits,
+          const JobQuotas& quotas)
       : registry_(registry),
         catalog_(*registry.store.catalog),
-        board_(board),
+        tracker_(tracker),
         limits_(limits),
         quotas_(quotas) {}
 
@@ -33,7 +34,7 @@ class Workers {
 
   Registry& registry_;
   Catalog& catalog_;
-  JobBoard& board_;
+  JobStatusTracker& tracker_;
   const JobLimits limits_;
   const JobQuotas quotas_;
 
@@ -41,7 +42,7 @@ class Workers {
   bool has_recovered_ = false;
   std::set<std::string> helped_;  // Running jobs for which this process has done what it can.
   // Since when a job has been left to workers that have nothing to do.
-  std::optional<JobBoard::Clock::time_point> deferring_since_;
+  std::optional<JobStatusTracker::Clock::time_point> deferring_since_;
   std::vector<std::jthread> threads_;
 };
 

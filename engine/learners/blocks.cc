@@ -39,10 +39,11 @@ std::vector<double> PredictInBlocks(const Model& model, const FeatureSource& row
   });
 }
 
-std::vector<double> PredictInBlocks(const Model& model, const FeatureSource& rows, Detail detail) {
-  return PredictInBlocks(rows, model.DetailColumns(detail).size(),
+std::vector<double> PredictInBlocks(const Model& model, const FeatureSource& rows,
+                                    AuxiliaryOutput auxiliary) {
+  return PredictInBlocks(rows, model.AuxiliaryColumns(auxiliary).size(),
                          [&](const FeatureBlock& block, std::span<double> out) {
-                           model.PredictDetail(detail, block, out);
+                           model.PredictAuxiliary(auxiliary, block, out);
                          });
 }
 

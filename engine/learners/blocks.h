@@ -18,6 +18,7 @@ std::vector<double> PredictInBlocks(
     absl::FunctionRef<void(const FeatureBlock&, std::span<double>)> predict);
 
 std::vector<double> PredictInBlocks(const Model& model, const FeatureSource& rows, size_t outputs);
-std::vector<double> PredictInBlocks(const Model& model, const FeatureSource& rows, Detail detail);
+std::vector<double> PredictInBlocks(const Model& model, const FeatureSource& rows,
+                                    AuxiliaryOutput auxiliary);
 
 }  // namespace fitd

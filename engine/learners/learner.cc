@@ -4,7 +4,7 @@
 
 namespace fitd {
 
-std::vector<double> BaselineAnswer(const TrainingData& data) {
+std::vector<double> BaselinePrediction(const TrainingData& data) {
   const size_t rows = data.rows();
   if (data.task == Task::kClassification && data.weights.empty()) {
     std::vector<size_t> counts(data.outputs + 1);  // First those without a class.
@@ -26,9 +26,9 @@ std::vector<double> BaselineAnswer(const TrainingData& data) {
       for (size_t k = 0; k < data.outputs; ++k) sums[k] += weight * data.targets[k * rows + row];
     }
   }
-  std::vector<double> answer;
-  for (const long double sum : sums) answer.push_back(static_cast<double>(sum / total));
-  return answer;
+  std::vector<double> prediction;
+  for (const long double sum : sums) prediction.push_back(static_cast<double>(sum / total));
+  return prediction;
 }
 
 }  // namespace fitd

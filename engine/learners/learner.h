@@ -65,7 +65,7 @@ struct TrainingData {
 
 // The best answer that ignores the features: each class's share of the weight, or each target's
 // weighted mean.
-std::vector<double> BaselineAnswer(const TrainingData& data);
+std::vector<double> BaselinePrediction(const TrainingData& data);
 
 class SharedWork;
 
@@ -171,7 +171,7 @@ struct LearnerTraits {
   std::vector<std::string> column_options;
   Explainability explainability = Explainability::kLow;
   bool unlabelled_rows = false;  // Whether a classifier also learns from rows without a class.
-  bool continues = false;        // Whether it takes FitContext::parent.
+  bool warm_starts = false;      // Whether it takes FitContext::parent.
   Reads reads = Reads::kTables;  // What it cannot do without.
 
   bool Does(Task task) const { return std::find(tasks.begin(), tasks.end(), task) != tasks.end(); }

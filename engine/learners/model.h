@@ -35,7 +35,7 @@ constexpr std::string_view NameOf(Task task) {
 constexpr bool IsSupervised(Task task) {
   return task == Task::kClassification || task == Task::kRegression;
 }
-constexpr bool IsUnlabelled(Task task) { return !IsSupervised(task) && task != Task::kPolicy; }
+constexpr bool IsUnsupervised(Task task) { return !IsSupervised(task) && task != Task::kPolicy; }
 
 // What one row costs. Stored by number.
 enum class RowLoss : uint8_t {
@@ -73,7 +73,7 @@ constexpr size_t ScoreCount(const ModelShape& shape) {
 }
 
 // What some models can tell of a row besides their answer.
-enum class Detail {
+enum class AuxiliaryOutput {
   kComponents,
   kNeighbors,
   kMemberships,     // The probability of each cluster.
@@ -100,10 +100,10 @@ class Model {
   virtual bool gives_probabilities() const { return true; }
 
   // The names of the detail's columns; empty if this model does not have it.
-  virtual std::vector<std::string> DetailColumns(Detail /*detail*/) const { return {}; }
-  // Like Predict(), with a value for each of DetailColumns().
-  virtual void PredictDetail(Detail /*detail*/, const FeatureBlock& /*rows*/,
-                             std::span<double> /*out*/) const {}
+  virtual std::vector<std::string> AuxiliaryColumns(AuxiliaryOutput /*detail*/) const { return {}; }
+  // Like Predict(), with a value for each of AuxiliaryColumns().
+  virtual void PredictAuxiliary(AuxiliaryOutput /*detail*/, const FeatureBlock& /*rows*/,
+                                std::span<double> /*out*/) const {}
 
   // Whether it answers from training rows that it keeps, which its file then reveals.
   virtual bool holds_training_rows() const { return false; }

@@ -11,9 +11,9 @@
 namespace fitd {
 
 inline constexpr ParamRange kPositive{.low = 0, .excludes_low = true};
-inline constexpr ParamRange kShareAboveZero{.low = 0, .high = 1, .excludes_low = true};
-inline constexpr ParamRange kShareBelowOne{.low = 0, .high = 1, .excludes_high = true};
-inline constexpr ParamRange kProperShare{
+inline constexpr ParamRange kFractionAboveZero{.low = 0, .high = 1, .excludes_low = true};
+inline constexpr ParamRange kFractionBelowOne{.low = 0, .high = 1, .excludes_high = true};
+inline constexpr ParamRange kProperFraction{
     .low = 0, .high = 1, .excludes_low = true, .excludes_high = true};
 
 // Reads parameters, and notes in `chosen` what each "auto" became. It refers to its arguments.
@@ -39,7 +39,7 @@ class Chooser {
 };
 
 // Parameters that have no effect under some condition.
-struct IdleParams {
+struct InactiveParams {
   bool holds;
   std::vector<std::string_view> names;
   std::string condition;  // As in "with solver=adam".
@@ -48,10 +48,11 @@ struct IdleParams {
 
 // Refuses the first that is idle and differs from its default. This is for conditions on the other
 // parameters or on the task.
-absl::Status RefuseIdle(const Params& params, std::initializer_list<IdleParams> rules);
+absl::Status RefuseInactive(const Params& params, std::initializer_list<InactiveParams> rules);
 
 // Warns of each instead. This is for conditions on the features, which a search or a fold may
 // change.
-void WarnOfIdle(const Params& params, const IdleParams& rule, std::vector<Warning>& warnings);
+void WarnOfInactive(const Params& params, const InactiveParams& rule,
+                    std::vector<Warning>& warnings);
 
 }  // namespace fitd

@@ -9,14 +9,14 @@ namespace fitd {
 namespace {
 
 constexpr size_t kRunRows = 64;
-constexpr double kMemoryShare = 0.3;
+constexpr double kMemoryFraction = 0.3;
 
 }  // namespace
 
 RowWindows::RowWindows(size_t rows, size_t row_bytes, double memory_bytes)
     : rows_(rows), runs_(BlockCount(rows, kRunRows)) {
   const double windows =
-      std::ceil(static_cast<double>(rows * row_bytes) / (kMemoryShare * memory_bytes));
+      std::ceil(static_cast<double>(rows * row_bytes) / (kMemoryFraction * memory_bytes));
   count_ = static_cast<size_t>(std::clamp(windows, 1.0, static_cast<double>(runs_.size())));
   std::iota(runs_.begin(), runs_.end(), 0);
 }

@@ -7,7 +7,7 @@ namespace fitd {
 
 double TargetDeviation(const TrainingData& data) {
   if (data.task != Task::kRegression) return 1;
-  const std::vector<double> means = BaselineAnswer(data);
+  const std::vector<double> means = BaselinePrediction(data);
   double smallest = HUGE_VAL;
   for (size_t k = 0; k < data.outputs; ++k) {
     const std::span<const double> target = data.targets.subspan(k * data.rows(), data.rows());

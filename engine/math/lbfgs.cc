@@ -46,10 +46,10 @@ class History {
   // -H^-1 gradient, by the two-loop recursion.
   Vector Direction(const ConvexObjective& objective, const Vector& gradient) const {
     Vector direction = -gradient;
-    std::vector<double> shares;
+    std::vector<double> fractions;
     for (const Pair& pair : pairs_) {
-      shares.push_back(pair.step.dot(direction) / pair.curvature);
-      direction -= shares.back() * pair.change;
+      fractions.push_back(pair.step.dot(direction) / pair.curvature);
+      direction -= fractions.back() * pair.change;
     }
     objective.Precondition(Span(direction));
     if (pairs_.empty()) return direction;
@@ -59,7 +59,7 @@ class History {
     direction *= pairs_.front().curvature / pairs_.front().change.dot(change);
     for (size_t i = pairs_.size(); i-- > 0;) {
       const Pair& pair = pairs_[i];
-      direction += (shares[i] - pair.change.dot(direction) / pair.curvature) * pair.step;
+      direction += (fractions[i] - pair.change.dot(direction) / pair.curvature) * pair.step;
     }
     return direction;
   }
@@ -105,8 +105,8 @@ std::optional<Point> SearchLine(ConvexObjective& objective, const Point& from,
       length = (too_short + too_long) / 2;
     } else {
       // The lowest point of the parabola through both values with the first slope.
-      const double share = -slope * length / (2 * (rise - slope * length));
-      length *= share > 0.05 ? std::min(share, 0.5) : 0.05;
+      const double fraction = -slope * length / (2 * (rise - slope * length));
+      length *= fraction > 0.05 ? std::min(fraction, 0.5) : 0.05;
     }
   }
   return lower;
@@ -116,7 +116,7 @@ std::optional<Point> SearchLine(ConvexObjective& objective, const Point& from,
 
 LbfgsResult MinimizeLbfgs(ConvexObjective& objective, std::span<double> x,
                           const LbfgsOptions& options) {
-  using enum LbfgsResult::Outcome;
+  using enum LbfgsResult::OutputSpec;
   constexpr double kSlowRate = 0.25;  // A good estimate cuts the decrement to less in each step.
   constexpr int kMaxIdleSteps = 5;
 
@@ -128,9 +128,9 @@ LbfgsResult MinimizeLbfgs(ConvexObjective& objective, std::span<double> x,
   int idle_steps = 0;
   double previous = kInfinity;  // Decrements.
   double least = kInfinity;
-  const auto finish = [&](LbfgsResult::Outcome outcome) {
+  const auto finish = [&](LbfgsResult::OutputSpec output_spec) {
     View(x) = point.x;
-    return LbfgsResult{outcome, iterations, point.value};
+    return LbfgsResult{output_spec, iterations, point.value};
   };
   while (true) {
     Vector direction = history.Direction(objective, point.gradient);

@@ -34,7 +34,7 @@ const LearnerSpec& AutoSpec() {
   return spec;
 }
 
-std::vector<const LearnerSpec*> LearnersOnOffer() {
+std::vector<const LearnerSpec*> ListedLearners() {
   std::vector<const LearnerSpec*> learners = {&AutoSpec()};
   for (const LearnerSpec& learner : AllLearners()) learners.push_back(&learner);
   std::ranges::sort(learners, {}, &LearnerSpec::name);

@@ -11,6 +11,6 @@ inline constexpr std::string_view kAutoLearner = "auto";
 const LearnerSpec& AutoSpec();
 
 // The learners and "auto", sorted by name.
-std::vector<const LearnerSpec*> LearnersOnOffer();
+std::vector<const LearnerSpec*> ListedLearners();
 
 }  // namespace fitd

@@ -77,7 +77,7 @@ std::vector<double> DenseMeans(const FeatureSource& source) {
     source.Read(feature, Rows::All(column.size()), column.data());
     double mean = 0;
     for (const double value : column) mean += value / static_cast<double>(column.size());
-    means[feature] = source.features()[feature].kind == FeatureKind::kCategory ? kGap : mean;
+    means[feature] = source.features()[feature].kind == FeatureKind::kCategory ? kMissing : mean;
   });
   return means;
 }

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "engine/base/wording.h"
-#include "engine/features/level_index.h"
+#include "engine/features/category_index.h"
 #include "engine/learners/all_learners.h"
 
 namespace fitd {
@@ -20,15 +20,15 @@ std::vector<double> BalancedFactors(std::span<const double> fractions) {
   return factors;
 }
 
-absl::StatusOr<std::vector<double>> NamedFactors(const Outcome& outcome,
+absl::StatusOr<std::vector<double>> NamedFactors(const OutputSpec& output_spec,
                                                  const NamedNumbers& given) {
-  std::vector<double> factors(outcome.labels.size(), 1);
-  const LevelIndex index(outcome.labels);
+  std::vector<double> factors(output_spec.labels.size(), 1);
+  const CategoryIndex index(output_spec.labels);
   for (const auto& [label, factor] : given) {
     const int32_t id = index.Find(label);
     if (id == kUnseenCode) {
       return Error(reason::kInvalidParameter, "class_weight names {}, which is no label of {}; {}",
-                   Quote(label), Quote(outcome.targets[0]), Suggest(label, outcome.labels));
+                   Quote(label), Quote(output_spec.targets[0]), Suggest(label, output_spec.labels));
     }
     factors[id] = factor;
   }
@@ -38,19 +38,19 @@ absl::StatusOr<std::vector<double>> NamedFactors(const Outcome& outcome,
 }  // namespace
 
 absl::StatusOr<std::vector<double>> ClassWeights(
-    const Outcome& outcome, const ParamMap& params,
+    const OutputSpec& output_spec, const ParamMap& params,
     absl::FunctionRef<std::vector<double>()> fractions) {
-  const auto setting = params.find(kClassWeight);
-  if (setting == params.end() || setting->second == ParamValue("none"))
+  const auto hyperparameter = params.find(kClassWeight);
+  if (hyperparameter == params.end() || hyperparameter->second == ParamValue("none"))
     return std::vector<double>();
-  if (!outcome.classifies()) {
+  if (!output_spec.classifies()) {
     return Error(reason::kInvalidParameter,
                  "class_weight is for classification, but {} is predicted as a number; weigh rows "
                  "with --weight-column",
-                 QuoteAll(outcome.targets));
+                 QuoteAll(output_spec.targets));
   }
-  const auto* given = std::get_if<NamedNumbers>(&setting->second);
-  return given != nullptr ? NamedFactors(outcome, *given) : BalancedFactors(fractions());
+  const auto* given = std::get_if<NamedNumbers>(&hyperparameter->second);
+  return given != nullptr ? NamedFactors(output_spec, *given) : BalancedFactors(fractions());
 }
 
 absl::Status ApplyClassWeights(std::span<const double> class_weights,

@@ -17,14 +17,14 @@ uint64_t CellKey(const Column& column, RowIndex row) {
   return column.type == ColumnType::kNumber ? HashNumber(column.numbers[row]) : column.codes[row];
 }
 
-CellChances::CellChances(const Column& column, ColumnType type, std::span<const RowIndex> sample,
-                         size_t rows)
+CellProbabilities::CellProbabilities(const Column& column, ColumnType type,
+                                     std::span<const RowIndex> sample, size_t rows)
     : column_(column),
       sampled_rows_(static_cast<double>(sample.size())),
       rows_(static_cast<double>(rows)) {
   std::vector<double> values;
   for (const RowIndex row : sample) {
-    if (++counts_[CellKey(column, row)] == 1 && HoldsNumbers(type) && !column.IsGap(row))
+    if (++counts_[CellKey(column, row)] == 1 && HoldsNumbers(type) && !column.IsMissing(row))
       values.push_back(column.numbers[row]);
   }
   std::ranges::sort(values);
@@ -33,7 +33,7 @@ CellChances::CellChances(const Column& column, ColumnType type, std::span<const 
   values_recur_ = type == ColumnType::kCategory || counts_.size() <= kFewValues;
 }
 
-double CellChances::Of(std::span<const RowIndex> set, size_t sampled) const {
+double CellProbabilities::Of(std::span<const RowIndex> set, size_t sampled) const {
   const auto found = counts_.find(CellKey(column_, set[0]));
   const size_t others = found == counts_.end() ? 0 : std::max(found->second, sampled) - sampled;
   return static_cast<double>(others) / sampled_rows_ +
@@ -41,27 +41,29 @@ double CellChances::Of(std::span<const RowIndex> set, size_t sampled) const {
 }
 
 // With the bound first, the minimum also catches the NaN of an infinite width and step.
-double CellChances::OnGrid(double width) const { return 1 / (std::min(1e12, width / step_) + 1); }
+double CellProbabilities::OnGrid(double width) const {
+  return 1 / (std::min(1e12, width / step_) + 1);
+}
 
-double CellChances::Disagreement() const {
+double CellProbabilities::Disagreement() const {
   size_t same = 0;
   for (const auto& [key, count] : counts_) same += count * count;
   return 1 - static_cast<double>(same) / (sampled_rows_ * sampled_rows_);
 }
 
-double ChanceOfSet(size_t size, double expected) {
-  double chance = 1;
-  for (size_t further = 1; further < size && chance > 0 && chance < 1e100; ++further)
-    chance *= expected / static_cast<double>(further);
-  return chance;
+double ProbabilityOfSet(size_t size, double expected) {
+  double probability = 1;
+  for (size_t further = 1; further < size && probability > 0 && probability < 1e100; ++further)
+    probability *= expected / static_cast<double>(further);
+  return probability;
 }
 
-double SignificanceLevel(std::vector<double> chances, size_t tests) {
-  std::ranges::sort(chances);
-  for (size_t rank = chances.size(); rank > 0; --rank) {
+double SignificanceLevel(std::vector<double> probabilities, size_t tests) {
+  std::ranges::sort(probabilities);
+  for (size_t rank = probabilities.size(); rank > 0; --rank) {
     const double level =
         kFalseDiscoveryRate * static_cast<double>(rank) / static_cast<double>(tests);
-    if (chances[rank - 1] <= level) return chances[rank - 1];
+    if (probabilities[rank - 1] <= level) return probabilities[rank - 1];
   }
   return -1;
 }

@@ -13,10 +13,11 @@ uint64_t CellKey(const Column& column, RowIndex row);
 
 // The chance that a new row has a given cell, judged from a sample. The rows in question are left
 // out of it, since copies would vouch for one another.
-class CellChances {
+class CellProbabilities {
  public:
   // `sample` is drawn from so many `rows`. It views the column.
-  CellChances(const Column& column, ColumnType type, std::span<const RowIndex> sample, size_t rows);
+  CellProbabilities(const Column& column, ColumnType type, std::span<const RowIndex> sample,
+                    size_t rows);
 
   // Whether any value is apt to come again, as a category is and a measurement is not.
   bool values_recur() const { return values_recur_; }
@@ -42,11 +43,11 @@ class CellChances {
 
 // A bound on the chance of a set of `size` equal rows, where `expected` rows would have its cells:
 // expected^(size - 1) / (size - 1)!.
-double ChanceOfSet(size_t size, double expected);
+double ProbabilityOfSet(size_t size, double expected);
 
-// The largest of `chances` that counts as significant among so many `tests`, at a false discovery
-// rate of 5% (Benjamini and Hochberg, 1995); -1 if none does. Many repeats, each possible alone,
-// are thus significant together.
-double SignificanceLevel(std::vector<double> chances, size_t tests);
+// The largest of `probabilities` that counts as significant among so many `tests`, at a false
+// discovery rate of 5% (Benjamini and Hochberg, 1995); -1 if none does. Many repeats, each possible
+// alone, are thus significant together.
+double SignificanceLevel(std::vector<double> probabilities, size_t tests);
 
 }  // namespace fitd

@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "engine/base/archive.h"
-#include "engine/features/level_index.h"
+#include "engine/features/category_index.h"
 #include "engine/table/table.h"
 
 namespace fitd {
@@ -16,26 +16,26 @@ class ColumnBins {
   // Between the `quantiles`, which ascend. A value that repeats among them gets a bin to itself.
   static ColumnBins Between(ColumnType type, std::span<const double> quantiles);
   // One for each level, and one for all others.
-  static ColumnBins Among(std::vector<std::string> levels);
+  static ColumnBins Among(std::vector<std::string> categories);
   static absl::StatusOr<ColumnBins> Load(const ArchiveReader& in, ColumnType type);
   void Save(ArchiveWriter out) const;
 
   // What a cell that is no gap or category is sorted by.
   static double Measure(ColumnType type, const Column& column, size_t row);
 
-  size_t size() const { return edges_.size() + levels_.size() + 2; }
-  bool has_levels() const { return index_.has_value(); }
+  size_t size() const { return edges_.size() + categories_.size() + 2; }
+  bool has_categories() const { return index_.has_value(); }
   size_t BinOf(const Column& column, size_t row) const;
   size_t BinOfValue(double value) const;
   std::string NameOf(size_t bin) const;
 
  private:
-  ColumnBins(ColumnType type, std::vector<double> edges, std::vector<std::string> levels);
+  ColumnBins(ColumnType type, std::vector<double> edges, std::vector<std::string> categories);
 
   ColumnType type_;
   std::vector<double> edges_;  // Each is the greatest value of a bin.
-  std::vector<std::string> levels_;
-  std::optional<LevelIndex> index_;
+  std::vector<std::string> categories_;
+  std::optional<CategoryIndex> index_;
 };
 
 }  // namespace fitd

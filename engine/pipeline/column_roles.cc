@@ -61,7 +61,7 @@ absl::Status ColumnRoles::Assign(std::string& name, std::string_view role) {
 absl::Status AssignRoles(ResolvedSpec& resolved, ColumnRoles& roles) {
   v1::Spec& spec = resolved.spec;
   const Task task = resolved.learner.traits.tasks.front();
-  if (spec.targets().empty() && !IsUnlabelled(task)) {
+  if (spec.targets().empty() && !IsUnsupervised(task)) {
     return Error(reason::kInvalidRequest, "name the column {} with --target; {}",
                  task == Task::kPolicy ? "of the actions" : "to predict",
                  Suggest("", roles.names()));

@@ -118,19 +118,19 @@ void AddTrainingCurve(const FitReport& report, v1::ModelVersion& record) {
   }
 }
 
-void AddCoefficients(const Outcome& outcome, const FittedPipeline& fitted,
+void AddCoefficients(const OutputSpec& output_spec, const FittedPipeline& fitted,
                      v1::ModelVersion& record) {
   const Pipeline::Member& member = fitted.pipeline.members.front();
   std::vector<Coefficient> terms = InOwnUnits(member, fitted.report.coefficients);
   KeepHeaviestSparse(member.features(), terms);
   // A learner reports the log-odds of the second class, and a reader expects the positive one's.
-  const bool flip = outcome.positive == 0;
+  const bool flip = output_spec.positive == 0;
   const auto oriented = [flip](double value) { return flip ? 0 - value : value; };
   for (const Coefficient& term : terms) {
     v1::Coefficient& out = *record.add_coefficients();
     out.set_term(term.term);
-    out.set_output(outcome.classifies() ? outcome.labels[flip ? 0 : term.output]
-                                        : outcome.targets[term.output]);
+    out.set_output(output_spec.classifies() ? output_spec.labels[flip ? 0 : term.output]
+                                            : output_spec.targets[term.output]);
     out.set_estimate(oriented(term.estimate));
     if (term.std_error) out.set_std_error(*term.std_error);
     if (term.statistic) out.set_statistic(oriented(*term.statistic));
@@ -145,9 +145,10 @@ v1::ModelVersion DescribeFit(const TrainingPlan& plan, const FittedPipeline& fit
   v1::ModelVersion record;
   *record.mutable_spec() = plan.resolved.spec;
   PutParams(fitted.params, *record.mutable_params());
-  if (const auto threshold = fitted.pipeline.outcome.threshold) record.set_threshold(*threshold);
-  if (!IsUnlabelled(plan.outcome.task))
-    record.mutable_labels()->Assign(plan.outcome.labels.begin(), plan.outcome.labels.end());
+  if (const auto threshold = fitted.pipeline.output_spec.threshold)
+    record.set_threshold(*threshold);
+  if (!IsUnsupervised(plan.output_spec.task))
+    record.mutable_labels()->Assign(plan.output_spec.labels.begin(), plan.output_spec.labels.end());
   record.mutable_explained_variance()->Assign(report.explained_variance.begin(),
                                               report.explained_variance.end());
   std::vector<RowIndex> rows;
@@ -163,7 +164,7 @@ v1::ModelVersion DescribeFit(const TrainingPlan& plan, const FittedPipeline& fit
   AddWarnings(report.warnings, *record.mutable_warnings());
   record.set_stop_reason(ToMessage(report.stop_reason));
   record.set_iterations(report.iterations);
-  AddCoefficients(plan.outcome, fitted, record);
+  AddCoefficients(plan.output_spec, fitted, record);
   AddLearned(report, record);
   AddTrainingCurve(report, record);
   for (const auto& [name, value] : report.statistics) {

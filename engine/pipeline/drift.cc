@@ -19,7 +19,7 @@ constexpr uint64_t kRowsLookedAt = 2048;  // Of a tally's first rows, all.
 constexpr uint64_t kLongestStride = 1024;
 constexpr double kFewestRows = 200;
 constexpr double kLeastScore = 0.1;
-constexpr double kFalseAlarmChance = 0.001;  // For all columns together.
+constexpr double kFalseAlarmRate = 0.001;  // For all columns together.
 
 std::vector<double> Quantiles(std::vector<double> values) {
   std::ranges::sort(values);
@@ -39,32 +39,34 @@ ColumnBins BinsFor(const Field& field, const v1::ColumnProfile& profile, const C
   if (field.type == ColumnType::kCategory) {
     // Among many rare levels, the commonest are so by luck, and would seem to fade.
     const bool has_many = profile.categories().levels() > 10;
-    std::vector<std::string> levels;
-    for (const v1::LevelCount& level : profile.categories().commonest()) {
-      if (!has_many || level.rows() >= 10) levels.push_back(level.level());
+    std::vector<std::string> categories;
+    for (const v1::LevelCount& category : profile.categories().commonest()) {
+      if (!has_many || category.rows() >= 10) categories.push_back(category.level());
     }
-    return ColumnBins::Among(std::move(levels));
+    return ColumnBins::Among(std::move(categories));
   }
   std::vector<double> values;
   sample.ForEach([&](size_t, size_t row) {
-    if (!column.IsGap(row)) values.push_back(ColumnBins::Measure(field.type, column, row));
+    if (!column.IsMissing(row)) values.push_back(ColumnBins::Measure(field.type, column, row));
   });
   return ColumnBins::Between(field.type, Quantiles(std::move(values)));
 }
 
-bool AnswersLabels(const Outcome& outcome) {
-  return outcome.classifies() || outcome.task == Task::kPolicy;
+bool PredictsLabels(const OutputSpec& output_spec) {
+  return output_spec.classifies() || output_spec.task == Task::kPolicy;
 }
 
 // Of several numbers, a regression's first, and else the last: a distance, a density or a score.
-double NumberOf(const Outcome& outcome, std::span<const double> scores) {
-  return outcome.task == Task::kRegression || outcome.task == Task::kProjection ? scores.front()
-                                                                                : scores.back();
+double NumberOf(const OutputSpec& output_spec, std::span<const double> scores) {
+  return output_spec.task == Task::kRegression || output_spec.task == Task::kProjection
+             ? scores.front()
+             : scores.back();
 }
 
-size_t BinOfAnswer(const ColumnBins& bins, const Outcome& outcome, std::span<const double> scores) {
-  return AnswersLabels(outcome) ? std::min<size_t>(outcome.Decide(scores), bins.size() - 2)
-                                : bins.BinOfValue(NumberOf(outcome, scores));
+size_t BinOfPrediction(const ColumnBins& bins, const OutputSpec& output_spec,
+                       std::span<const double> scores) {
+  return PredictsLabels(output_spec) ? std::min<size_t>(output_spec.Decide(scores), bins.size() - 2)
+                                     : bins.BinOfValue(NumberOf(output_spec, scores));
 }
 
 // `recent` are shares, of a sample that is as good as `rows` rows.
@@ -116,19 +118,20 @@ DriftBaseline::DriftBaseline(const Pipeline& pipeline, const v1::ModelVersion& r
     });
   });
   if (held_out_scores.empty()) return;
-  const Outcome& outcome = pipeline.outcome;
-  const size_t width = outcome.outputs();
+  const OutputSpec& output_spec = pipeline.output_spec;
+  const size_t width = output_spec.outputs();
   std::vector<double> numbers;
-  for (size_t at = 0; at < held_out_scores.size() && !AnswersLabels(outcome); at += width) {
-    numbers.push_back(NumberOf(outcome, held_out_scores.subspan(at, width)));
+  for (size_t at = 0; at < held_out_scores.size() && !PredictsLabels(output_spec); at += width) {
+    numbers.push_back(NumberOf(output_spec, held_out_scores.subspan(at, width)));
   }
-  Add(AnswersLabels(outcome)
-          ? ColumnBins::Among(outcome.labels)
+  Add(PredictsLabels(output_spec)
+          ? ColumnBins::Among(output_spec.labels)
           : ColumnBins::Between(ColumnType::kNumber, Quantiles(std::move(numbers))),
       {});
-  Watched& answer = watched_.back();
+  Watched& prediction = watched_.back();
   for (size_t at = 0; at < held_out_scores.size(); at += width) {
-    ++answer.counts[BinOfAnswer(answer.bins, outcome, held_out_scores.subspan(at, width))];
+    ++prediction.counts[BinOfPrediction(prediction.bins, output_spec,
+                                        held_out_scores.subspan(at, width))];
   }
 }
 
@@ -149,7 +152,8 @@ absl::StatusOr<std::shared_ptr<const DriftBaseline>> DriftBaseline::Load(const A
   std::vector<ColumnType> types;
   for (const Field& input : pipeline.inputs) types.push_back(input.type);
   if (columns > types.size())
-    types.push_back(AnswersLabels(pipeline.outcome) ? ColumnType::kCategory : ColumnType::kNumber);
+    types.push_back(PredictsLabels(pipeline.output_spec) ? ColumnType::kCategory
+                                                         : ColumnType::kNumber);
   DriftBaseline baseline;
   for (const ColumnType type : types) {
     const ArchiveReader section = in.Section(std::to_string(baseline.watched_.size()));
@@ -170,16 +174,16 @@ void DriftBaseline::Save(ArchiveWriter out) const {
   }
 }
 
-void DriftBaseline::Observe(const Outcome& outcome, const Table& table, Rows rows,
+void DriftBaseline::Observe(const OutputSpec& output_spec, const Table& table, Rows rows,
                             std::span<const double> scores, std::span<const CellCounts> cells,
-                            Tally& tally) const {
+                            SumAccumulator& accumulator) const {
   thread_local Random random(std::random_device{}());
   const size_t stride =
-      std::clamp<uint64_t>(tally.Count(rows.size()) / kRowsLookedAt, 1, kLongestStride);
+      std::clamp<uint64_t>(accumulator.Count(rows.size()) / kRowsLookedAt, 1, kLongestStride);
   // One row at random from each run of `stride`; a run that is cut short may give none.
   size_t position = random.Below(stride);
   if (position >= rows.size() && std::ranges::none_of(cells, &CellCounts::unseen)) return;
-  tally.Update(sum_count(), [&](std::span<double> sums) {
+  accumulator.Update(sum_count(), [&](std::span<double> sums) {
     for (size_t i = 0; i < cells.size(); ++i) {
       sums[watched_[i].first_sum + watched_[i].bins.size()] += static_cast<double>(cells[i].unseen);
     }
@@ -190,18 +194,18 @@ void DriftBaseline::Observe(const Outcome& outcome, const Table& table, Rows row
       sums[kSquaredWeights] += weight * weight;
       for (size_t i = 0; i < watched_.size(); ++i) {
         const Watched& own = watched_[i];
-        const size_t bin =
-            i < cells.size()
-                ? own.bins.BinOf(table.columns[i], rows[position])
-                : BinOfAnswer(own.bins, outcome,
-                              scores.subspan(position * outcome.outputs(), outcome.outputs()));
+        const size_t bin = i < cells.size()
+                               ? own.bins.BinOf(table.columns[i], rows[position])
+                               : BinOfPrediction(own.bins, output_spec,
+                                                 scores.subspan(position * output_spec.outputs(),
+                                                                output_spec.outputs()));
         sums[own.first_sum + bin] += weight;
       }
     }
   });
 }
 
-v1::Drift DriftBaseline::Judge(std::span<const Field> inputs, std::vector<double> sums) const {
+v1::Drift DriftBaseline::Detect(std::span<const Field> inputs, std::vector<double> sums) const {
   sums.resize(sum_count());
   // Kish's effective size of a weighted sample.
   const double rows =
@@ -214,15 +218,15 @@ v1::Drift DriftBaseline::Judge(std::span<const Field> inputs, std::vector<double
     v1::ColumnDrift& column =
         i < inputs.size() ? *drift.add_columns() : *drift.mutable_prediction();
     column.set_name(i < inputs.size() ? inputs[i].name : "prediction");
-    std::vector<double> shares(own.bins.size());
-    for (size_t bin = 0; bin < shares.size(); ++bin) {
+    std::vector<double> fractions(own.bins.size());
+    for (size_t bin = 0; bin < fractions.size(); ++bin) {
       column.add_bins()->set_name(own.bins.NameOf(bin));
-      shares[bin] = sums[own.first_sum + bin] / std::max(sums[kWeights], 1.0);
+      fractions[bin] = sums[own.first_sum + bin] / std::max(sums[kWeights], 1.0);
     }
-    Compare(own.counts, shares, rows, column);
-    column.set_unseen_fraction(sums[own.first_sum + shares.size()] / std::max(sums[kRows], 1.0));
+    Compare(own.counts, fractions, rows, column);
+    column.set_unseen_fraction(sums[own.first_sum + fractions.size()] / std::max(sums[kRows], 1.0));
     column.set_drifted(drift.has_verdict() && column.score() >= kLeastScore &&
-                       column.p_value() * static_cast<double>(watched_.size()) < kFalseAlarmChance);
+                       column.p_value() * static_cast<double>(watched_.size()) < kFalseAlarmRate);
   }
   return drift;
 }

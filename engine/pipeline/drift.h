@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/base/tally.h"
+#include "engine/base/sum_accumulator.h"
 #include "engine/pipeline/column_bins.h"
 #include "engine/pipeline/pipeline.h"
 #include "fitd/v1/drift.pb.h"
@@ -20,12 +20,12 @@ class DriftBaseline {
   void Save(ArchiveWriter out) const;
 
   // Counts rows that the pipeline has answered. The more there are, the fewer it looks at.
-  void Observe(const Outcome& outcome, const Table& table, Rows rows,
+  void Observe(const OutputSpec& output_spec, const Table& table, Rows rows,
                std::span<const double> scores, std::span<const CellCounts> cells,
-               Tally& tally) const;
+               SumAccumulator& accumulator) const;
 
   // `sums` are from such tallies.
-  v1::Drift Judge(std::span<const Field> inputs, std::vector<double> sums) const;
+  v1::Drift Detect(std::span<const Field> inputs, std::vector<double> sums) const;
 
  private:
   struct Watched {

@@ -91,7 +91,8 @@ size_t CountKeyInputs(const TrainingPlan& plan) {
   size_t count = 0;
   while (count < plan.hashed_inputs.size() && agreeing_pairs > 1) {
     const Column& column = plan.table.columns[plan.hashed_inputs[count++]];
-    agreeing_pairs *= 1 - CellChances(column, column.type, sample, sample.size()).Disagreement();
+    agreeing_pairs *=
+        1 - CellProbabilities(column, column.type, sample, sample.size()).Disagreement();
   }
   return count;
 }
@@ -147,17 +148,17 @@ class DuplicateFinder {
   std::vector<RowSet> Find() const {
     const std::vector<bool> unlikely = TestInputs();
     std::vector<RowSet> copies;
-    if (!IsSupervised(plan_.outcome.task)) {
+    if (!IsSupervised(plan_.output_spec.task)) {
       for (size_t i = 0; i < sets_.size(); ++i) {
         if (unlikely[i]) copies.push_back(sets_[i]);
       }
       return copies;
     }
-    const bool classifies = plan_.outcome.classifies();
-    const Column column = classifies
-                              ? Column{.type = ColumnType::kCategory, .codes = plan_.truth.classes}
-                              : Column{.numbers = plan_.truth.targets[0]};
-    const CellChances target(column, column.type, sample_, plan_.rows.size());
+    const bool classifies = plan_.output_spec.classifies();
+    const Column column =
+        classifies ? Column{.type = ColumnType::kCategory, .codes = plan_.ground_truth.classes}
+                   : Column{.numbers = plan_.ground_truth.targets[0]};
+    const CellProbabilities target(column, column.type, sample_, plan_.rows.size());
     std::vector<std::vector<RowSet>> equal_targets;
     equal_targets.reserve(sets_.size());
     for (const RowSet& set : sets_)
@@ -168,7 +169,7 @@ class DuplicateFinder {
     const size_t times = TimesCopied(equal_targets, distinct_rows);
 
     std::vector<RowSet> suspects;
-    std::vector<double> chances;
+    std::vector<double> probabilities;
     for (size_t i = 0; i < sets_.size(); ++i) {
       const RowSet& set = sets_[i];
       const std::vector<RowSet>& parts = equal_targets[i];
@@ -192,15 +193,16 @@ class DuplicateFinder {
         // A bell curve's peak is about twice as high as an even spread over the same range.
         const double nearby = 2 * target.OnGrid(column.numbers[high] - column.numbers[low]);
         for (const RowSet& part : parts) {
-          const double chance = nearby + target.Of(part, Sampled(part));
+          const double probability = nearby + target.Of(part, Sampled(part));
           suspects.push_back(part);
-          chances.push_back(ChanceOfSet(part.size(), static_cast<double>(set.size()) * chance));
+          probabilities.push_back(
+              ProbabilityOfSet(part.size(), static_cast<double>(set.size()) * probability));
         }
       }
     }
-    const double level = SignificanceLevel(chances, distinct_rows);
+    const double level = SignificanceLevel(probabilities, distinct_rows);
     for (size_t i = 0; i < suspects.size(); ++i) {
-      if (chances[i] <= level) copies.push_back(std::move(suspects[i]));
+      if (probabilities[i] <= level) copies.push_back(std::move(suspects[i]));
     }
     return copies;
   }
@@ -211,28 +213,28 @@ class DuplicateFinder {
         set, [&](RowIndex row) { return std::ranges::binary_search(sample_, row); });
   }
 
-  CellChances ChancesOf(uint32_t input) const {
+  CellProbabilities ProbabilitiesOf(uint32_t input) const {
     return {plan_.table.columns[input], plan_.resolved.inputs[input].field.type, sample_,
             plan_.rows.size()};
   }
 
   // For each set, the chance that a row has its inputs if the columns are independent.
-  std::vector<double> IndependentChances() const {
-    std::vector<double> chances(sets_.size(), 1);
+  std::vector<double> IndependentProbabilities() const {
+    std::vector<double> probabilities(sets_.size(), 1);
     for (const uint32_t input : plan_.hashed_inputs) {
-      if (std::ranges::max(chances) < 1e-30) break;  // More columns could only confirm it.
-      const CellChances cells = ChancesOf(input);
+      if (std::ranges::max(probabilities) < 1e-30) break;  // More columns could only confirm it.
+      const CellProbabilities cells = ProbabilitiesOf(input);
       ParallelBlocks(sets_.size(), 4096, [&](size_t begin, size_t end) {
         for (size_t i = begin; i < end; ++i)
-          chances[i] *= std::min(cells.Of(sets_[i], sampled_[i]), 1.0);
+          probabilities[i] *= std::min(cells.Of(sets_[i], sampled_[i]), 1.0);
       });
     }
-    return chances;
+    return probabilities;
   }
 
   // Raises each set's chance to what the rows around it suggest: their frequency, times the odds of
   // the one cell in which they differ.
-  void AllowForCrowding(std::vector<double>& chances) const {
+  void AllowForCrowding(std::vector<double>& probabilities) const {
     std::vector<RowIndex> rows = sample_;
     for (const RowSet& set : sets_) rows.push_back(set[0]);
     // A sum, so that any one cell can be taken out again.
@@ -251,40 +253,42 @@ class DuplicateFinder {
       for (size_t i = 0; i < sample_.size(); ++i) {
         if (const auto found = counts.find(key(i)); found != counts.end()) ++found->second;
       }
-      std::optional<CellChances> cells;
+      std::optional<CellProbabilities> cells;
       for (size_t i = 0; i < sets_.size(); ++i) {
         const size_t count = counts[key(sample_.size() + i)];
         if (count <= sampled_[i]) continue;
-        if (!cells) cells.emplace(ChancesOf(input));
+        if (!cells) cells.emplace(ProbabilitiesOf(input));
         // A common profile, with some variants around it.
-        if (sets_[i].size() > kLargeSet && cells->values_recur()) chances[i] = 1;
+        if (sets_[i].size() > kLargeSet && cells->values_recur()) probabilities[i] = 1;
         const double cell = std::min(cells->Of(sets_[i], sampled_[i]), 0.99);
         const double around =
             static_cast<double>(count - sampled_[i]) / static_cast<double>(sample_.size());
-        chances[i] = std::max(chances[i], kCrowdingMargin * around * cell / (1 - cell));
+        probabilities[i] = std::max(probabilities[i], kCrowdingMargin * around * cell / (1 - cell));
       }
     }
   }
 
   // Whether each set is too large for the chance of its inputs.
-  std::vector<bool> Test(std::vector<double> chances) const {
+  std::vector<bool> Test(std::vector<double> probabilities) const {
     const auto rows = static_cast<double>(plan_.rows.size());
     for (size_t i = 0; i < sets_.size(); ++i)
-      chances[i] = chances[i] < kCommonInputs ? ChanceOfSet(sets_[i].size(), rows * chances[i]) : 1;
-    const double level = SignificanceLevel(chances, distinct_);
+      probabilities[i] = probabilities[i] < kCommonInputs
+                             ? ProbabilityOfSet(sets_[i].size(), rows * probabilities[i])
+                             : 1;
+    const double level = SignificanceLevel(probabilities, distinct_);
     std::vector<bool> unlikely;
-    unlikely.reserve(chances.size());
-    for (const double chance : chances) unlikely.push_back(chance <= level);
+    unlikely.reserve(probabilities.size());
+    for (const double probability : probabilities) unlikely.push_back(probability <= level);
     return unlikely;
   }
 
   std::vector<bool> TestInputs() const {
-    std::vector<double> chances = IndependentChances();
-    std::vector<bool> unlikely = Test(chances);
+    std::vector<double> probabilities = IndependentProbabilities();
+    std::vector<bool> unlikely = Test(probabilities);
     const auto count = static_cast<double>(std::ranges::count(unlikely, true));
     if (count == 0 || count > kFewSets * static_cast<double>(distinct_)) return unlikely;
-    AllowForCrowding(chances);
-    return Test(std::move(chances));
+    AllowForCrowding(probabilities);
+    return Test(std::move(probabilities));
   }
 
   // Whether the rows of the `unlikely` sets disagree on the target too often to be copies.
@@ -332,7 +336,7 @@ std::vector<uint32_t> InputsButIdentifiers(const TrainingPlan& plan) {
 
 void FindDuplicates(TrainingPlan& plan) {
   // A log of decisions visits the same states again and again.
-  if (plan.outcome.task == Task::kPolicy) return;
+  if (plan.output_spec.task == Task::kPolicy) return;
   plan.hashed_inputs = InputsButIdentifiers(plan);
   plan.key_inputs = CountKeyInputs(plan);
   plan.row_keys = HashRows(plan.table, std::span(plan.hashed_inputs).first(plan.key_inputs),
@@ -341,9 +345,10 @@ void FindDuplicates(TrainingPlan& plan) {
   if (sets.empty()) return;
   sets = DuplicateFinder(plan, std::move(sets)).Find();
   if (sets.empty()) return;
-  plan.truth.copy_sets.assign(plan.table.rows, Truth::kNoCopies);
+  plan.ground_truth.copy_sets.assign(plan.table.rows, Labels::kNoCopies);
   for (size_t set = 0; set < sets.size(); ++set) {
-    for (const RowIndex row : sets[set]) plan.truth.copy_sets[row] = static_cast<int32_t>(set);
+    for (const RowIndex row : sets[set])
+      plan.ground_truth.copy_sets[row] = static_cast<int32_t>(set);
     plan.duplicate_rows += sets[set].size() - 1;
   }
   const RowSet& first = std::ranges::min(sets);

@@ -25,26 +25,29 @@ std::optional<ScoreUnit> ExactUnit(const Pipeline& pipeline, const Pipeline::Mem
   return suits ? unit : std::nullopt;
 }
 
-size_t SubjectCount(const Outcome& outcome) {
-  return outcome.task == Task::kRegression ? outcome.outputs() : 1;
+size_t SubjectCount(const OutputSpec& output_spec) {
+  return output_spec.task == Task::kRegression ? output_spec.outputs() : 1;
 }
 
-size_t OutputToExplain(const Outcome& outcome, size_t subject, std::span<const double> scores) {
-  if (outcome.task == Task::kRegression) return subject;
-  if (IsUnlabelled(outcome.task)) return scores.size() - 1;
-  return outcome.classifies() && outcome.positive >= 0 ? outcome.positive : outcome.Decide(scores);
+size_t OutputToExplain(const OutputSpec& output_spec, size_t subject,
+                       std::span<const double> scores) {
+  if (output_spec.task == Task::kRegression) return subject;
+  if (IsUnsupervised(output_spec.task)) return scores.size() - 1;
+  return output_spec.classifies() && output_spec.positive >= 0 ? output_spec.positive
+                                                               : output_spec.Decide(scores);
 }
 
 // One subject's columns of the answer.
-struct Answer {
+struct ExplanationColumns {
   std::span<double> base;
   std::vector<std::span<double>> parts;
   std::vector<v1::Column*> words;  // For each input; null unless it is a text.
 };
 
-Answer AddColumns(const Pipeline& pipeline, size_t subject, size_t rows, v1::Table& table) {
-  const std::string suffix = pipeline.outcome.SuffixOf(subject);
-  Answer answer{AddNumbers("base_value" + suffix, rows, table)};
+ExplanationColumns AddColumns(const Pipeline& pipeline, size_t subject, size_t rows,
+                              v1::Table& table) {
+  const std::string suffix = pipeline.output_spec.SuffixOf(subject);
+  ExplanationColumns answer{AddNumbers("base_value" + suffix, rows, table)};
   for (const Field& input : pipeline.inputs)
     answer.parts.push_back(AddNumbers("contribution_" + input.name + suffix, rows, table));
   for (const Field& input : pipeline.inputs) {
@@ -61,7 +64,7 @@ Answer AddColumns(const Pipeline& pipeline, size_t subject, size_t rows, v1::Tab
 using WordParts = std::map<std::pair<size_t, std::string_view>, double>;
 
 // As in "free (+1.2), call (+0.41)".
-void NameWords(const WordParts& words, size_t row, const Answer& answer) {
+void NameWords(const WordParts& words, size_t row, const ExplanationColumns& answer) {
   std::vector<std::pair<WordParts::key_type, double>> ranked(words.begin(), words.end());
   std::ranges::stable_sort(ranked, std::greater(),
                            [](const auto& word) { return std::abs(word.second); });
@@ -75,7 +78,8 @@ void NameWords(const WordParts& words, size_t row, const Answer& answer) {
 
 // Adds a member's part of one row to the answer.
 void ExplainRow(const Pipeline& pipeline, const Pipeline::Member& member, const RowToExplain& row,
-                size_t position, Deadline deadline, const Answer& answer, WordParts& words) {
+                size_t position, Deadline deadline, const ExplanationColumns& answer,
+                WordParts& words) {
   std::vector<double> parts(row.features.size());
   answer.base[position] += ExactUnit(pipeline, member)
                                ? AttributeTo(*member.model, row, member.weight, parts)
@@ -96,7 +100,7 @@ void ExplainRow(const Pipeline& pipeline, const Pipeline::Member& member, const 
 }  // namespace
 
 void AddBackgrounds(const Table& table, Rows sample, Pipeline& pipeline) {
-  if (pipeline.outcome.task == Task::kProjection) return;
+  if (pipeline.output_spec.task == Task::kProjection) return;
   for (Pipeline::Member& member : pipeline.members) {
     if (CountDense(member.encoder.features()) == 0) continue;
     const EncodedRows rows(member.encoder, table, sample);
@@ -105,8 +109,8 @@ void AddBackgrounds(const Table& table, Rows sample, Pipeline& pipeline) {
 }
 
 absl::StatusOr<v1::Explanation> DescribeExplanation(const Pipeline& pipeline) {
-  const Outcome& outcome = pipeline.outcome;
-  if (outcome.task == Task::kProjection) {
+  const OutputSpec& output_spec = pipeline.output_spec;
+  if (output_spec.task == Task::kProjection) {
     return Error(reason::kInvalidRequest,
                  "a projection has no one score to explain; `models describe` shows its loadings");
   }
@@ -124,8 +128,8 @@ absl::StatusOr<v1::Explanation> DescribeExplanation(const Pipeline& pipeline) {
                  "this model's explanations are sampled, which allows at most {} columns, not {}",
                  kMaxSampledColumns, pipeline.inputs.size());
   }
-  const std::string label = outcome.classifies() && outcome.positive >= 0
-                                ? Quote(outcome.labels[outcome.positive])
+  const std::string label = output_spec.classifies() && output_spec.positive >= 0
+                                ? Quote(output_spec.labels[output_spec.positive])
                                 : "the predicted label";
   const auto describe = [&](const std::string& unit, const std::string& subject) {
     explanation.set_unit(unit);
@@ -146,23 +150,23 @@ absl::StatusOr<v1::Explanation> DescribeExplanation(const Pipeline& pipeline) {
     case ScoreUnit::kOutput:
       break;
   }
-  if (outcome.task == Task::kRegression) return describe("target", "the prediction");
-  if (outcome.task == Task::kPolicy) return describe("value", "the value of the chosen action");
-  if (!outcome.classifies())
-    return describe(outcome.columns.back(), "the " + outcome.columns.back());
-  return outcome.has_probabilities ? describe("probability", "the probability of " + label)
-                                   : describe("rank_score", "the score that ranks " + label);
+  if (output_spec.task == Task::kRegression) return describe("target", "the prediction");
+  if (output_spec.task == Task::kPolicy) return describe("value", "the value of the chosen action");
+  if (!output_spec.classifies())
+    return describe(output_spec.columns.back(), "the " + output_spec.columns.back());
+  return output_spec.has_probabilities ? describe("probability", "the probability of " + label)
+                                       : describe("rank_score", "the score that ranks " + label);
 }
 
 size_t ExplanationCellsPerRow(const Pipeline& pipeline) {
-  return SubjectCount(pipeline.outcome) * (pipeline.inputs.size() + 1);
+  return SubjectCount(pipeline.output_spec) * (pipeline.inputs.size() + 1);
 }
 
 absl::Status AddExplanations(const Pipeline& pipeline, const Table& table, Rows rows,
                              std::span<const double> scores, Deadline deadline, v1::Table& answer) {
-  const Outcome& outcome = pipeline.outcome;
-  std::vector<Answer> answers;
-  while (answers.size() < SubjectCount(outcome))
+  const OutputSpec& output_spec = pipeline.output_spec;
+  std::vector<ExplanationColumns> answers;
+  while (answers.size() < SubjectCount(output_spec))
     answers.push_back(AddColumns(pipeline, answers.size(), rows.size(), answer));
   std::list<EncodedRows> sources;
   for (const Pipeline::Member& member : pipeline.members)
@@ -172,7 +176,8 @@ absl::Status AddExplanations(const Pipeline& pipeline, const Table& table, Rows 
     for (size_t position = begin; position < end && !deadline.HasPassed(); ++position) {
       for (size_t subject = 0; subject < answers.size(); ++subject) {
         const size_t output = OutputToExplain(
-            outcome, subject, scores.subspan(position * outcome.outputs(), outcome.outputs()));
+            output_spec, subject,
+            scores.subspan(position * output_spec.outputs(), output_spec.outputs()));
         WordParts words;
         auto source = sources.begin();
         for (const Pipeline::Member& member : pipeline.members) {

@@ -7,16 +7,17 @@
 #include "engine/base/wording.h"
 #include "engine/math/weighted_quantile.h"
 #include "engine/pipeline/class_weights.h"
-#include "engine/pipeline/continuation.h"
+#include "engine/pipeline/warm_start.h"
 
 namespace fitd {
 namespace {
 
 bool IsConstant(const ColumnSummary& summary) {
-  const std::span<const size_t> counts = summary.levels.counts;
-  const size_t levels = counts.size() - std::count(counts.begin(), counts.end(), 0);
+  const std::span<const size_t> counts = summary.categories.counts;
+  const size_t categories = counts.size() - std::count(counts.begin(), counts.end(), 0);
   const bool one_number = summary.numbers.values > 0 && summary.numbers.min == summary.numbers.max;
-  return (one_number || levels == 1) && summary.numbers.gaps + summary.levels.gaps == 0;
+  return (one_number || categories == 1) &&
+         summary.numbers.missing + summary.categories.missing == 0;
 }
 
 void AddColumnWarnings(const FittedPipeline& fitted, std::vector<Warning>& warnings) {
@@ -36,13 +37,14 @@ void AddColumnWarnings(const FittedPipeline& fitted, std::vector<Warning>& warni
 }
 
 // Leaves out the rows with a gap in a column that has impute=drop.
-absl::Status DropRowsWithGaps(const Table& table, const ResolvedSpec& resolved,
-                              std::vector<RowIndex>& rows, std::vector<Warning>& warnings) {
+absl::Status DropRowsWithMissingValues(const Table& table, const ResolvedSpec& resolved,
+                                       std::vector<RowIndex>& rows,
+                                       std::vector<Warning>& warnings) {
   const size_t before = rows.size();
   std::vector<std::string> names;
   for (size_t i = 0; i < resolved.inputs.size(); ++i) {
     if (resolved.inputs[i].options.Choice("impute") != "drop") continue;
-    if (std::erase_if(rows, [&](RowIndex row) { return table.columns[i].IsGap(row); }) > 0) {
+    if (std::erase_if(rows, [&](RowIndex row) { return table.columns[i].IsMissing(row); }) > 0) {
       names.push_back(resolved.inputs[i].field.name);
     }
   }
@@ -81,7 +83,7 @@ void AddUnlabelledRows(const TrainingPlan& plan, std::vector<RowIndex>& rows) {
 }
 
 // A variant with another learner starts from scratch.
-bool Continues(const TrainingPlan& plan, const ResolvedSpec& resolved) {
+bool WarmStarts(const TrainingPlan& plan, const ResolvedSpec& resolved) {
   return plan.parent != nullptr && resolved.spec.learner() == plan.resolved.spec.learner();
 }
 
@@ -120,24 +122,24 @@ absl::StatusOr<std::unique_ptr<PreparedRows>> PreparedRows::Create(const Trainin
   PreparedRows& self = *owner;
   self.rows_.assign(rows.begin(), rows.end());
   if (resolved.learner.traits.unlabelled_rows) AddUnlabelledRows(plan, self.rows_);
-  FITD_RETURN_IF_ERROR(DropRowsWithGaps(plan.table, resolved, self.rows_, self.warnings_));
+  FITD_RETURN_IF_ERROR(DropRowsWithMissingValues(plan.table, resolved, self.rows_, self.warnings_));
   const Rows view = Rows::Ascending(self.rows_);
-  Truth truth;
-  if (!IsUnlabelled(plan.outcome.task)) truth.Append(plan.truth, view);
-  if (!truth.classes.empty() && std::ranges::max(truth.classes) < 0) {
+  Labels ground_truth;
+  if (!IsUnsupervised(plan.output_spec.task)) ground_truth.Append(plan.ground_truth, view);
+  if (!ground_truth.classes.empty() && std::ranges::max(ground_truth.classes) < 0) {
     return Error(reason::kUnsuitableData, "impute=drop leaves no training row with a target");
   }
-  self.classes_ = std::move(truth.classes);
-  self.first_copies_ = plan.truth.FirstCopies(self.rows_);
-  for (const auto& target : truth.targets)
+  self.classes_ = std::move(ground_truth.classes);
+  self.first_copies_ = plan.ground_truth.FirstCopies(self.rows_);
+  for (const auto& target : ground_truth.targets)
     self.targets_.insert(self.targets_.end(), target.begin(), target.end());
   if (!plan.weights.empty()) {
     for (const RowIndex row : self.rows_) self.weights_.push_back(plan.weights[row]);
   }
 
-  FITD_RETURN_IF_ERROR(Continues(plan, resolved) ? self.InheritPreprocessing()
-                                                 : self.FitPreprocessing(resolved));
-  if (plan.outcome.task == Task::kPolicy) self.AddTransitions();
+  FITD_RETURN_IF_ERROR(WarmStarts(plan, resolved) ? self.InheritPreprocessing()
+                                                  : self.FitPreprocessing(resolved));
+  if (plan.output_spec.task == Task::kPolicy) self.AddTransitions();
   return owner;
 }
 
@@ -151,10 +153,10 @@ absl::Status PreparedRows::FitPreprocessing(const ResolvedSpec& resolved) {
     for (const RowIndex row : rows_) groups.push_back(plan_.groups.of_row[row]);
   }
   EncoderTargets targets;
-  if (IsSupervised(plan_.outcome.task)) {
-    targets = {plan_.outcome.output_names(),
+  if (IsSupervised(plan_.output_spec.task)) {
+    targets = {plan_.output_spec.output_names(),
                classes_,
-               plan_.outcome.positive,
+               plan_.output_spec.positive,
                targets_,
                weights_,
                seed,
@@ -208,15 +210,15 @@ void PreparedRows::AddTransitions() {
 }
 
 TrainingData PreparedRows::Data() const {
-  const Outcome& outcome = plan_.outcome;
+  const OutputSpec& output_spec = plan_.output_spec;
   return {features_->source(),
-          outcome.task,
-          outcome.outputs(),
+          output_spec.task,
+          output_spec.outputs(),
           classes_,
           targets_,
           weights_,
           {},
-          outcome.output_names(),
+          output_spec.output_names(),
           rows_,
           transitions_ ? &*transitions_ : nullptr,
           first_copies_};
@@ -224,8 +226,8 @@ TrainingData PreparedRows::Data() const {
 
 // Class weights are a setting of the learner, so the baseline knows nothing of them.
 std::vector<double> PreparedRows::Baseline(const TrainingLoss& loss) const {
-  if (!IsSupervised(plan_.outcome.task)) return {};
-  if (!loss.predicts_quantile()) return BaselineAnswer(Data());
+  if (!IsSupervised(plan_.output_spec.task)) return {};
+  if (!loss.predicts_quantile()) return BaselinePrediction(Data());
   std::vector<double> quantiles;
   for (size_t first = 0; first < targets_.size(); first += rows_.size()) {
     quantiles.push_back(WeightedQuantile(std::span(targets_).subspan(first, rows_.size()), weights_,
@@ -236,11 +238,11 @@ std::vector<double> PreparedRows::Baseline(const TrainingLoss& loss) const {
 
 absl::StatusOr<TrainingData> PreparedRows::DataFor(const ResolvedSpec& resolved,
                                                    const FitOptions& options) {
-  const Outcome& outcome = plan_.outcome;
-  const ModelShape shape{outcome.task, member_.features(), outcome.outputs()};
+  const OutputSpec& output_spec = plan_.output_spec;
+  const ModelShape shape{output_spec.task, member_.features(), output_spec.outputs()};
   FITD_RETURN_IF_ERROR(CheckFeasible(resolved, rows_.size(), shape, options.memory_bytes));
-  FITD_ASSIGN_OR_RETURN(
-      class_weights_, ClassWeights(outcome, resolved.learner.params, [&] { return Baseline({}); }));
+  FITD_ASSIGN_OR_RETURN(class_weights_, ClassWeights(output_spec, resolved.learner.params,
+                                                     [&] { return Baseline({}); }));
   class_weighted_ = weights_;
   FITD_RETURN_IF_ERROR(ApplyClassWeights(class_weights_, classes_, class_weighted_));
   TrainingData data = Data();
@@ -253,7 +255,7 @@ absl::StatusOr<FittedPipeline> PreparedRows::Finish(const ResolvedSpec& resolved
                                                     const FitOptions& options) && {
   FITD_ASSIGN_OR_RETURN(const TrainingData data, DataFor(resolved, options));
   FitContext context = options.Context(resolved.spec.seed());
-  if (Continues(plan_, resolved)) {
+  if (WarmStarts(plan_, resolved)) {
     context.parent = plan_.parent->pipeline.members[0].model.get();
     context.parent_rows = static_cast<double>(plan_.parent->record.provenance().training_rows() +
                                               plan_.parent->record.provenance().earlier_rows());
@@ -265,14 +267,14 @@ absl::StatusOr<FittedPipeline> PreparedRows::Finish(const ResolvedSpec& resolved
   for (const auto& [name, value] : fitted.report.chosen) fitted.params[name] = value;
   Pipeline& pipeline = fitted.pipeline;
   for (const ResolvedColumn& input : resolved.inputs) pipeline.inputs.push_back(input.field);
-  pipeline.outcome = plan_.outcome;
-  pipeline.outcome.columns = result.model->OutputColumns();
-  pipeline.outcome.has_probabilities = result.model->gives_probabilities();
+  pipeline.output_spec = plan_.output_spec;
+  pipeline.output_spec.columns = result.model->OutputColumns();
+  pipeline.output_spec.has_probabilities = result.model->gives_probabilities();
   // A part of "auto" was chosen by the search's loss, not by its own.
   if (plan_.resolved.learner.learner != nullptr)
-    pipeline.outcome.loss = resolved.learner.learner->LossFor(data.task);
-  pipeline.outcome.class_weights = std::move(class_weights_);
-  pipeline.baseline = Baseline(pipeline.outcome.loss);
+    pipeline.output_spec.loss = resolved.learner.learner->LossFor(data.task);
+  pipeline.output_spec.class_weights = std::move(class_weights_);
+  pipeline.baseline = Baseline(pipeline.output_spec.loss);
 
   transitions_.reset();
   next_features_.reset();
@@ -282,7 +284,7 @@ absl::StatusOr<FittedPipeline> PreparedRows::Finish(const ResolvedSpec& resolved
   pipeline.members.push_back(std::move(member_));
   fitted.rows = std::move(rows_);
   if (resolved.learner.traits.unlabelled_rows) {
-    const auto lacks_label = [&](RowIndex row) { return !plan_.truth.IsKnown(row); };
+    const auto lacks_label = [&](RowIndex row) { return !plan_.ground_truth.IsKnown(row); };
     std::ranges::copy_if(fitted.rows, std::back_inserter(fitted.unlabelled), lacks_label);
     std::erase_if(fitted.rows, lacks_label);
   }

@@ -26,7 +26,7 @@ absl::StatusOr<Column> Collect(
       return Error(reason::kMalformedValue, "row {}, column {}: this is no array of numbers: {}",
                    row + 1, Quote(name), *fault);
     }
-    codes.push_back(fault ? count++ : kGapCode);
+    codes.push_back(fault ? count++ : kMissingCode);
   }
   return std::move(builder).Build(std::move(codes));
 }

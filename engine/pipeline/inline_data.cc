@@ -108,7 +108,7 @@ class InlineColumns {
     }
     // Protobuf has checked for UTF-8, but lets through NUL, which no label or level may hold.
     if (column.type == ColumnType::kCategory &&
-        column.levels.text.find('\0') != std::string_view::npos) {
+        column.categories.text.find('\0') != std::string_view::npos) {
       return Error(reason::kMalformedValue, "the column {} holds a NUL character; remove it",
                    Quote(NameAt(position)));
     }
@@ -207,12 +207,12 @@ class InlineColumns {
   void ViewOneCell(std::string_view cell, size_t position, Column& column) {
     static constexpr int32_t kOnlyCode = 0;
     column.type = ColumnType::kCategory;
-    column.codes = {cell.empty() ? &kGapCode : &kOnlyCode, 1};
+    column.codes = {cell.empty() ? &kMissingCode : &kOnlyCode, 1};
     if (cell.empty()) return;
     if (!cell_sizes_) cell_sizes_ = std::make_shared_for_overwrite<uint64_t[]>(width_);
     uint64_t* size = cell_sizes_.get() + position;
     *size = cell.size();
-    column.levels = {cell, {size, 1}};
+    column.categories = {cell, {size, 1}};
     column.storage = cell_sizes_;
   }
 
@@ -241,7 +241,7 @@ class InlineColumns {
                    list - cells.begin() + 1, Quote(name));
     }
     const auto number_of = [](const Value* cell) {
-      return cell->has_number_value() ? cell->number_value() : kGap;
+      return cell->has_number_value() ? cell->number_value() : kMissing;
     };
     if (!has_words) {
       std::vector<double> numbers(cells.size());
@@ -282,11 +282,11 @@ absl::Status ConvertTo(const Field& field, Column& column,
   if (column.type == ColumnType::kCategory && HoldsNumbers(field.type)) {
     if (field.type == ColumnType::kNumber && field.format.decimal_mark == 0) {
       if (!open_marks) open_marks.emplace();
-      for (size_t code = 0; code < column.levels.size(); ++code)
-        open_marks->Watch(column.levels[code]);
+      for (size_t code = 0; code < column.categories.size(); ++code)
+        open_marks->Watch(column.categories[code]);
       FITD_RETURN_IF_ERROR(CheckOneMark(*open_marks));
     }
-    FITD_ASSIGN_OR_RETURN(column, ParseLevels(column, field));
+    FITD_ASSIGN_OR_RETURN(column, ParseCategories(column, field));
   }
   if (column.type == ColumnType::kCategory && field.type == ColumnType::kArray) {
     FITD_ASSIGN_OR_RETURN(column, ParseArrays(column, field.name));

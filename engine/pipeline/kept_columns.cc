@@ -13,9 +13,9 @@ constexpr size_t kMaxKeptColumns = 100;
 constexpr size_t kMaxKeptBytes = size_t{256} << 20;
 
 std::string KeptCell(const Column& column, size_t row) {
-  if (column.IsGap(row)) return "";
+  if (column.IsMissing(row)) return "";
   return column.type == ColumnType::kNumber ? FormatNumber(column.numbers[row])
-                                            : std::string(column.levels[column.codes[row]]);
+                                            : std::string(column.categories[column.codes[row]]);
 }
 
 }  // namespace

@@ -34,19 +34,19 @@ struct Sample {
 };
 
 Sample TakeSample(const TrainingPlan& plan, size_t target) {
-  Sample sample{.ranked = !plan.outcome.classifies()};
+  Sample sample{.ranked = !plan.output_spec.classifies()};
   Random random(0);
   const std::vector<RowIndex> drawn = DrawSpread(Rows::List(plan.rows), kSampleRows, random);
   // Copies of a row would lie side by side in any column's order.
-  const std::vector<RowIndex> first_copies = plan.truth.FirstCopies(drawn);
+  const std::vector<RowIndex> first_copies = plan.ground_truth.FirstCopies(drawn);
   for (size_t i = 0; i < drawn.size(); ++i) {
     if (first_copies.empty() || first_copies[i] == i) sample.rows.push_back(drawn[i]);
   }
   const size_t count = sample.rows.size();
   random.Shuffle(std::span(sample.rows));
   for (const RowIndex row : sample.rows) {
-    sample.targets.push_back(sample.ranked ? plan.truth.targets[target][row]
-                                           : plan.truth.classes[row]);
+    sample.targets.push_back(sample.ranked ? plan.ground_truth.targets[target][row]
+                                           : plan.ground_truth.classes[row]);
   }
   std::vector<double> values = sample.targets;
   std::sort(values.begin(), values.end());
@@ -63,7 +63,7 @@ bool Decides(const Column& column, const Sample& sample) {
   std::vector<std::pair<double, size_t>> order;
   for (const RowIndex row : sample.rows) {
     const double value = numbers ? column.numbers[row] : column.codes[row];
-    order.emplace_back(column.IsGap(row) ? HUGE_VAL : value, order.size());
+    order.emplace_back(column.IsMissing(row) ? HUGE_VAL : value, order.size());
   }
   std::sort(order.begin(), order.end());
 
@@ -86,7 +86,7 @@ bool Decides(const Column& column, const Sample& sample) {
 // that only some rows have, such as that of a cancellation, may well be a leak.
 bool IsPlainTime(const TrainingPlan& plan, size_t input) {
   const Field& field = plan.resolved.inputs[input].field;
-  const auto is_missing = [&](RowIndex row) { return plan.table.columns[input].IsGap(row); };
+  const auto is_missing = [&](RowIndex row) { return plan.table.columns[input].IsMissing(row); };
   return field.name == plan.resolved.spec.splitting().time_column() ||
          (field.type == ColumnType::kDatetime && std::ranges::none_of(plan.rows, is_missing));
 }
@@ -95,7 +95,7 @@ bool IsPlainTime(const TrainingPlan& plan, size_t input) {
 
 void WarnOfLeaks(TrainingPlan& plan) {
   const std::vector<ResolvedColumn>& inputs = plan.resolved.inputs;
-  for (size_t target = 0; target < plan.outcome.targets.size(); ++target) {
+  for (size_t target = 0; target < plan.output_spec.targets.size(); ++target) {
     const Sample sample = TakeSample(plan, target);
     std::vector<uint8_t> decides(inputs.size());
     ParallelFor(inputs.size(),
@@ -107,7 +107,7 @@ void WarnOfLeaks(TrainingPlan& plan) {
           {"TARGET_LEAK",
            fmt::format("the column {} alone all but decides the target {}; if it is only known "
                        "afterwards, the scores are too good, so leave it out with --ignore",
-                       Quote(name), Quote(plan.outcome.targets[target])),
+                       Quote(name), Quote(plan.output_spec.targets[target])),
            name});
     }
   }

@@ -53,14 +53,14 @@ v1::Parameter ToMessage(const ParamSpec& spec) {
 
 std::vector<v1::Learner> DescribeLearners() {
   std::vector<v1::Learner> learners;
-  for (const LearnerSpec* offered : LearnersOnOffer()) {
+  for (const LearnerSpec* offered : ListedLearners()) {
     const LearnerSpec& spec = *offered;
     v1::Learner& learner = learners.emplace_back();
     learner.set_name(spec.name);
     learner.set_summary(spec.summary);
     for (const Task task : spec.traits.tasks) learner.add_tasks(ToMessage(task));
     learner.set_several_targets(spec.traits.several_targets);
-    learner.set_continues(spec.traits.continues);
+    learner.set_continues(spec.traits.warm_starts);
     learner.set_row_weights(spec.traits.row_weights);
     learner.set_explainability(ToMessage(spec.traits.explainability));
     for (const ParamSpec& param : spec.params) *learner.add_params() = ToMessage(param);

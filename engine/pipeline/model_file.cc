@@ -25,14 +25,14 @@ struct Header {
 static_assert(sizeof(Header) == 24 && kMagic.size() == sizeof(Header::magic));
 
 uint32_t AddToChecksum(uint32_t checksum, std::string_view bytes) {
-  constexpr size_t kPieceBytes = size_t{1} << 20;
-  std::vector<uLong> pieces(BlockCount(bytes.size(), kPieceBytes));
-  ParallelBlocks(bytes.size(), kPieceBytes, [&](size_t begin, size_t end) {
-    pieces[begin / kPieceBytes] =
+  constexpr size_t kChunkBytes = size_t{1} << 20;
+  std::vector<uLong> pieces(BlockCount(bytes.size(), kChunkBytes));
+  ParallelBlocks(bytes.size(), kChunkBytes, [&](size_t begin, size_t end) {
+    pieces[begin / kChunkBytes] =
         crc32_z(0, reinterpret_cast<const Bytef*>(&bytes[begin]), end - begin);
   });
   for (size_t i = 0; i < pieces.size(); ++i) {
-    const size_t size = std::min(kPieceBytes, bytes.size() - i * kPieceBytes);
+    const size_t size = std::min(kChunkBytes, bytes.size() - i * kChunkBytes);
     checksum = crc32_combine(checksum, pieces[i], static_cast<z_off_t>(size));
   }
   return checksum;

@@ -25,7 +25,7 @@ OptionEffects::OptionEffects(const ResolvedSpec& resolved, const ParamMap& wildc
   }
 }
 
-bool OptionEffects::IsCauseVaried(const std::string& column, const IdleOption& option) const {
+bool OptionEffects::IsCauseVaried(const std::string& column, const InactiveOption& option) const {
   if (option.cause.empty()) return varied_.contains("learner");
   return varied_.contains(fmt::format("*:{}", option.cause)) ||
          varied_.contains(FoldSpelling(fmt::format("{}:{}", column, option.cause)));
@@ -33,21 +33,21 @@ bool OptionEffects::IsCauseVaried(const std::string& column, const IdleOption& o
 
 absl::Status OptionEffects::Settle(ResolvedColumn& column, const ParamMap& own) {
   if (own.empty() && wildcard_.empty()) return absl::OkStatus();
-  const std::vector<IdleOption> idle = IdleOptionsOf(column, as_sequences_);
+  const std::vector<InactiveOption> inactive = InactiveOptionsOf(column, as_sequences_);
   for (const auto& [name, value] : wildcard_) {
     const auto taken = column.options.values().find(name);
     if (!unused_.contains(name) || own.contains(name) || taken == column.options.values().end() ||
         Spell(taken->second) != Spell(value)) {
       continue;
     }
-    const auto option = std::ranges::find(idle, name, &IdleOption::name);
-    if (option == idle.end() || IsCauseVaried(column.field.name, *option)) {
+    const auto option = std::ranges::find(inactive, name, &InactiveOption::name);
+    if (option == inactive.end() || IsCauseVaried(column.field.name, *option)) {
       unused_.erase(name);
     } else {
       unused_[name] = option->why;
     }
   }
-  for (const IdleOption& option : idle) {
+  for (const InactiveOption& option : inactive) {
     if (const auto given = own.find(option.name); given != own.end() &&
                                                   !AsksForNothing(given->second) &&
                                                   !IsCauseVaried(column.field.name, option)) {

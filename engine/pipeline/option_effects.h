@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "engine/features/idle_options.h"
+#include "engine/features/inactive_options.h"
 #include "engine/pipeline/resolved_spec.h"
 
 namespace fitd {
@@ -21,7 +21,7 @@ class OptionEffects {
   absl::Status CheckWildcard() const;
 
  private:
-  bool IsCauseVaried(const std::string& column, const IdleOption& option) const;
+  bool IsCauseVaried(const std::string& column, const InactiveOption& option) const;
 
   const ParamMap& wildcard_;
   bool as_sequences_;

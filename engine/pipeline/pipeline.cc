@@ -30,61 +30,64 @@ absl::StatusOr<std::vector<Field>> LoadInputs(const ArchiveReader& in) {
   return inputs;
 }
 
-absl::Status LoadLoss(const ArchiveReader& in, Outcome& outcome) {
+absl::Status LoadLoss(const ArchiveReader& in, OutputSpec& output_spec) {
   if (!in.Has("loss")) return absl::OkStatus();
   FITD_ASSIGN_OR_RETURN(const uint8_t kind, in.GetScalar<uint8_t>("loss"));
   FITD_ASSIGN_OR_RETURN(const double quantile, in.GetScalar<double>("quantile"));
-  const TrainingLoss loss = outcome.loss = {static_cast<RowLoss>(kind), quantile};
-  const bool suits = loss.kind == RowLoss::kSquared ||
-                     (outcome.classifies() ? loss.kind == RowLoss::kLog : loss.predicts_quantile());
+  const TrainingLoss loss = output_spec.loss = {static_cast<RowLoss>(kind), quantile};
+  const bool suits =
+      loss.kind == RowLoss::kSquared ||
+      (output_spec.classifies() ? loss.kind == RowLoss::kLog : loss.predicts_quantile());
   if (!suits || !(quantile > 0 && quantile < 1)) return in.Damaged("loss", "is out of range");
   if (!in.Has("class_weights")) return absl::OkStatus();
-  FITD_ASSIGN_OR_RETURN(outcome.class_weights,
-                        in.GetFinite("class_weights", outcome.labels.size()));
-  if (!outcome.classifies() || std::ranges::min(outcome.class_weights) <= 0)
+  FITD_ASSIGN_OR_RETURN(output_spec.class_weights,
+                        in.GetFinite("class_weights", output_spec.labels.size()));
+  if (!output_spec.classifies() || std::ranges::min(output_spec.class_weights) <= 0)
     return in.Damaged("class_weights", "is out of range");
   return absl::OkStatus();
 }
 
-size_t CountTruthColumns(const Outcome& outcome) {
-  return outcome.targets.size() + (outcome.task == Task::kPolicy ? 1 : 0);
+size_t CountTargetColumns(const OutputSpec& output_spec) {
+  return output_spec.targets.size() + (output_spec.task == Task::kPolicy ? 1 : 0);
 }
 
-absl::StatusOr<Outcome> LoadOutcome(const ArchiveReader& in) {
-  Outcome outcome;
+absl::StatusOr<OutputSpec> LoadOutputSpec(const ArchiveReader& in) {
+  OutputSpec output_spec;
   FITD_ASSIGN_OR_RETURN(const std::string_view task, in.GetText("task"));
-  FITD_ASSIGN_OR_RETURN(outcome.targets, LoadNames(in, "targets"));
-  FITD_ASSIGN_OR_RETURN(outcome.labels, LoadNames(in, "labels"));
-  FITD_ASSIGN_OR_RETURN(outcome.positive, in.GetScalar<int32_t>("positive"));
-  const size_t classes = outcome.labels.size();
+  FITD_ASSIGN_OR_RETURN(output_spec.targets, LoadNames(in, "targets"));
+  FITD_ASSIGN_OR_RETURN(output_spec.labels, LoadNames(in, "labels"));
+  FITD_ASSIGN_OR_RETURN(output_spec.positive, in.GetScalar<int32_t>("positive"));
+  const size_t classes = output_spec.labels.size();
   const Task* known = std::ranges::find(kTasks, task, [](Task each) { return NameOf(each); });
   if (known == std::end(kTasks)) return in.Damaged("task", "is unknown");
-  outcome.task = *known;
-  const bool has_labels = classes >= 2 && outcome.targets.size() == 1;
-  if (outcome.task == Task::kRegression
-          ? classes > 0 || outcome.targets.empty()
-          : !has_labels && !(IsUnlabelled(outcome.task) && classes + outcome.targets.size() == 0)) {
+  output_spec.task = *known;
+  const bool has_labels = classes >= 2 && output_spec.targets.size() == 1;
+  if (output_spec.task == Task::kRegression
+          ? classes > 0 || output_spec.targets.empty()
+          : !has_labels &&
+                !(IsUnsupervised(output_spec.task) && classes + output_spec.targets.size() == 0)) {
     return in.Damaged("task", "does not suit the targets and labels");
   }
-  if (outcome.task == Task::kPolicy) {
+  if (output_spec.task == Task::kPolicy) {
     FITD_ASSIGN_OR_RETURN(const std::vector<std::string> names, LoadNames(in, "log_columns"));
     FITD_ASSIGN_OR_RETURN(const double discount, in.GetScalar<double>("discount"));
     if (names.size() != 3 || !(discount >= 0 && discount <= 1))
       return in.Damaged("log_columns", "is out of range");
-    outcome.log = {names[0], names[1], names[2], discount};
+    output_spec.log = {names[0], names[1], names[2], discount};
   }
-  FITD_ASSIGN_OR_RETURN(outcome.truth_formats,
-                        LoadFormats(in, "truth_", CountTruthColumns(outcome)));
-  if (classes == 2 ? outcome.positive != 0 && outcome.positive != 1 : outcome.positive != -1) {
+  FITD_ASSIGN_OR_RETURN(output_spec.target_formats,
+                        LoadFormats(in, "truth_", CountTargetColumns(output_spec)));
+  if (classes == 2 ? output_spec.positive != 0 && output_spec.positive != 1
+                   : output_spec.positive != -1) {
     return in.Damaged("positive", "is out of range");
   }
-  FITD_RETURN_IF_ERROR(LoadLoss(in, outcome));
+  FITD_RETURN_IF_ERROR(LoadLoss(in, output_spec));
   FITD_ASSIGN_OR_RETURN(const double threshold, in.GetScalar<double>("threshold"));
-  if (std::isnan(threshold)) return outcome;
-  if (!outcome.classifies() || classes != 2 || threshold < 0 || threshold > 1)
+  if (std::isnan(threshold)) return output_spec;
+  if (!output_spec.classifies() || classes != 2 || threshold < 0 || threshold > 1)
     return in.Damaged("threshold", "is out of range");
-  outcome.threshold = threshold;
-  return outcome;
+  output_spec.threshold = threshold;
+  return output_spec;
 }
 
 absl::StatusOr<std::vector<double>> LoadBackground(const ArchiveReader& in,
@@ -97,7 +100,7 @@ absl::StatusOr<std::vector<double>> LoadBackground(const ArchiveReader& in,
     const FeatureInfo& feature = features[i % dense];
     const double value = values[i];
     const bool suits = feature.kind == FeatureKind::kCategory
-                           ? std::isnan(value) || (value >= 0 && value < feature.levels)
+                           ? std::isnan(value) || (value >= 0 && value < feature.categories)
                            : feature.kind == FeatureKind::kNumber || value >= 0;
     if (!suits) return in.Damaged("background", "is out of range");
   }
@@ -120,7 +123,8 @@ absl::StatusOr<Pipeline::Member> LoadMember(const ArchiveReader& in, const Pipel
     FITD_ASSIGN_OR_RETURN(auto step, (*spec)->load(in.Section(name), member.features()));
     member.steps.push_back(std::move(step));
   }
-  const ModelShape shape{pipeline.outcome.task, member.features(), pipeline.outcome.outputs()};
+  const ModelShape shape{pipeline.output_spec.task, member.features(),
+                         pipeline.output_spec.outputs()};
   FITD_ASSIGN_OR_RETURN(member.model, LoadModel(member.learner, in.Section("model"), shape));
   return member;
 }
@@ -135,7 +139,7 @@ MemberRows::MemberRows(const Pipeline::Member& member, const Table& table, Rows 
 absl::StatusOr<std::vector<double>> Pipeline::Score(const Table& table, Rows rows,
                                                     std::vector<CellCounts>* counts,
                                                     Deadline deadline) const {
-  const size_t outputs = outcome.outputs();
+  const size_t outputs = output_spec.outputs();
   std::vector<double> scores(rows.size() * outputs);
   for (const Member& member : members) {
     FITD_RETURN_IF_ERROR(member.encoder.Check(inputs, table, rows));
@@ -156,9 +160,10 @@ absl::StatusOr<std::vector<double>> Pipeline::Score(const Table& table, Rows row
                rows[(bad - scores.begin()) / outputs] + 1);
 }
 
-std::vector<double> Pipeline::ScoreDetail(Detail detail, const Table& table, Rows rows) const {
+std::vector<double> Pipeline::ScoreAuxiliary(AuxiliaryOutput auxiliary, const Table& table,
+                                             Rows rows) const {
   const Member& member = members.front();
-  return PredictInBlocks(*member.model, MemberRows(member, table, rows).source(), detail);
+  return PredictInBlocks(*member.model, MemberRows(member, table, rows).source(), auxiliary);
 }
 
 bool Pipeline::holds_training_rows() const {
@@ -178,22 +183,22 @@ void Pipeline::Save(ArchiveWriter out) const {
   out.PutStrings("input_names", names);
   out.Put("input_types", types);
   SaveFormats(formats, "input_", out);
-  formats = outcome.truth_formats;
-  formats.resize(CountTruthColumns(outcome));
+  formats = output_spec.target_formats;
+  formats.resize(CountTargetColumns(output_spec));
   SaveFormats(formats, "truth_", out);
-  out.PutText("task", NameOf(outcome.task));
-  if (outcome.task == Task::kPolicy) {
-    out.PutStrings("log_columns",
-                   std::vector{outcome.log.reward, outcome.log.terminal, outcome.log.next_prefix});
-    out.PutScalar("discount", outcome.log.discount);
+  out.PutText("task", NameOf(output_spec.task));
+  if (output_spec.task == Task::kPolicy) {
+    out.PutStrings("log_columns", std::vector{output_spec.log.reward, output_spec.log.terminal,
+                                              output_spec.log.next_prefix});
+    out.PutScalar("discount", output_spec.log.discount);
   }
-  out.PutStrings("targets", outcome.targets);
-  out.PutStrings("labels", outcome.labels);
-  out.PutScalar("positive", outcome.positive);
-  out.PutScalar("threshold", outcome.threshold.value_or(kGap));
-  out.PutScalar("loss", static_cast<uint8_t>(outcome.loss.kind));
-  out.PutScalar("quantile", outcome.loss.quantile);
-  if (!outcome.class_weights.empty()) out.Put("class_weights", outcome.class_weights);
+  out.PutStrings("targets", output_spec.targets);
+  out.PutStrings("labels", output_spec.labels);
+  out.PutScalar("positive", output_spec.positive);
+  out.PutScalar("threshold", output_spec.threshold.value_or(kMissing));
+  out.PutScalar("loss", static_cast<uint8_t>(output_spec.loss.kind));
+  out.PutScalar("quantile", output_spec.loss.quantile);
+  if (!output_spec.class_weights.empty()) out.Put("class_weights", output_spec.class_weights);
   out.Put("baseline", baseline);
   for (size_t i = 0; i < seen_rows.size(); ++i)
     seen_rows[i].Save(out.Section(fmt::format("seen_rows{}", i)));
@@ -220,15 +225,15 @@ void Pipeline::Save(ArchiveWriter out) const {
 absl::StatusOr<Pipeline> Pipeline::Load(const ArchiveReader& in) {
   Pipeline pipeline;
   FITD_ASSIGN_OR_RETURN(pipeline.inputs, LoadInputs(in));
-  FITD_ASSIGN_OR_RETURN(pipeline.outcome, LoadOutcome(in));
-  std::vector<std::string> columns = pipeline.outcome.targets;
+  FITD_ASSIGN_OR_RETURN(pipeline.output_spec, LoadOutputSpec(in));
+  std::vector<std::string> columns = pipeline.output_spec.targets;
   for (const Field& input : pipeline.inputs) columns.push_back(input.name);
   if (!CheckColumnNames(columns).ok() || std::count(columns.begin(), columns.end(), "") > 0) {
     return in.Damaged("input_names", "names a column twice or not at all");
   }
-  const bool supervised = IsSupervised(pipeline.outcome.task);
+  const bool supervised = IsSupervised(pipeline.output_spec.task);
   FITD_ASSIGN_OR_RETURN(pipeline.baseline,
-                        in.GetFinite("baseline", supervised ? pipeline.outcome.outputs() : 0));
+                        in.GetFinite("baseline", supervised ? pipeline.output_spec.outputs() : 0));
   FITD_ASSIGN_OR_RETURN(const auto weights, in.Get<double>("member_weights"));
   if (weights.empty() || (!supervised && (weights.size() > 1 || weights[0] != 1)))
     return in.Damaged("member_weights", "does not suit the task");
@@ -237,11 +242,11 @@ absl::StatusOr<Pipeline> Pipeline::Load(const ArchiveReader& in) {
     const ArchiveReader section = in.Section(fmt::format("member{}", pipeline.members.size()));
     FITD_ASSIGN_OR_RETURN(Member member, LoadMember(section, pipeline));
     member.weight = weight;
-    pipeline.outcome.columns = member.model->OutputColumns();
-    pipeline.outcome.has_probabilities &= member.model->gives_probabilities();
+    pipeline.output_spec.columns = member.model->OutputColumns();
+    pipeline.output_spec.has_probabilities &= member.model->gives_probabilities();
     pipeline.members.push_back(std::move(member));
   }
-  FITD_ASSIGN_OR_RETURN(pipeline.held_out_errors, HeldOutErrors::Load(in, pipeline.outcome));
+  FITD_ASSIGN_OR_RETURN(pipeline.held_out_errors, HeldOutErrors::Load(in, pipeline.output_spec));
   FITD_ASSIGN_OR_RETURN(pipeline.drift, DriftBaseline::Load(in.Section("drift"), pipeline));
   while (true) {
     const ArchiveReader section = in.Section(fmt::format("seen_rows{}", pipeline.seen_rows.size()));

@@ -8,7 +8,7 @@
 #include "engine/features/feature_step.h"
 #include "engine/features/table_encoder.h"
 #include "engine/pipeline/conformal.h"
-#include "engine/pipeline/outcome.h"
+#include "engine/pipeline/output_spec.h"
 #include "engine/pipeline/seen_rows.h"
 
 namespace fitd {
@@ -34,7 +34,7 @@ struct Pipeline {
   };
 
   std::vector<Field> inputs;
-  Outcome outcome;
+  OutputSpec output_spec;
   std::vector<double> baseline;  // The answer that ignores the inputs.
   std::vector<Member> members;   // Usually one. Their weights sum to 1.
   HeldOutErrors held_out_errors;
@@ -48,8 +48,9 @@ struct Pipeline {
                                             std::vector<CellCounts>* counts = nullptr,
                                             Deadline deadline = {}) const;
 
-  // Like Score(), for the first member's DetailColumns().
-  std::vector<double> ScoreDetail(Detail detail, const Table& table, Rows rows) const;
+  // Like Score(), for the first member's AuxiliaryColumns().
+  std::vector<double> ScoreAuxiliary(AuxiliaryOutput auxiliary, const Table& table,
+                                     Rows rows) const;
 
   bool holds_training_rows() const;
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/base/tally.h"
+#include "engine/base/sum_accumulator.h"
 #include "engine/pipeline/kept_columns.h"
 #include "engine/pipeline/pipeline.h"
 #include "fitd/v1/model_service.pb.h"
@@ -24,11 +24,13 @@ struct ServedScores {
   std::vector<CellCounts> counts;
 };
 absl::StatusOr<ServedScores> ScoreToServe(const Pipeline& pipeline, const Table& table, Rows rows,
-                                          size_t cells_per_row, Deadline deadline, Tally* traffic);
+                                          size_t cells_per_row, Deadline deadline,
+                                          SumAccumulator* traffic);
 
-// Pipeline::ScoreDetail(), which refuses what overflows.
-absl::StatusOr<std::vector<double>> DetailToServe(const Pipeline& pipeline, Detail detail,
-                                                  const Table& table, Rows rows, Deadline deadline);
+// Pipeline::ScoreAuxiliary(), which refuses what overflows.
+absl::StatusOr<std::vector<double>> DetailToServe(const Pipeline& pipeline,
+                                                  AuxiliaryOutput auxiliary, const Table& table,
+                                                  Rows rows, Deadline deadline);
 
 // The columns that a caller asked of one pipeline, which it views.
 class Predictor {
@@ -48,7 +50,7 @@ class Predictor {
 
   // Fills in the response's table and counts for `rows`, and adds them to any tally for drift.
   absl::Status Predict(const Table& table, Rows rows, v1::PredictResponse& response,
-                       Deadline deadline = {}, Tally* traffic = nullptr) const;
+                       Deadline deadline = {}, SumAccumulator* traffic = nullptr) const;
 
  private:
   Predictor(const Pipeline& pipeline, std::span<const int> outputs);
@@ -65,6 +67,7 @@ class Predictor {
 };
 
 // Adds the columns that Predict gives for the prediction and, if there are any, the probabilities.
-void AddAnswers(const Outcome& outcome, std::span<const double> scores, v1::Table& table);
+void AddPredictions(const OutputSpec& output_spec, std::span<const double> scores,
+                    v1::Table& table);
 
 }  // namespace fitd

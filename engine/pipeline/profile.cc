@@ -11,9 +11,9 @@ namespace {
 constexpr size_t kQuantileSampleRows = 4096;
 constexpr size_t kMaxSampledRows = size_t{1} << 20;
 constexpr int kQuantileSteps = 20;
-constexpr size_t kCommonestLevels = 32;
+constexpr size_t kCommonestCategories = 32;
 // Free text would otherwise make a profile as large as its column.
-constexpr size_t kMaxLevelBytes = 256;
+constexpr size_t kMaxCategoryBytes = 256;
 
 void ProfileNumbers(const Column& column, Rows rows, const NumberSummary& summary,
                     v1::NumberProfile& out) {
@@ -31,21 +31,24 @@ void ProfileNumbers(const Column& column, Rows rows, const NumberSummary& summar
   }
 }
 
-void ProfileLevels(const Column& column, std::span<const size_t> counts, v1::CategoryProfile& out) {
+void ProfileCategories(const Column& column, std::span<const size_t> counts,
+                       v1::CategoryProfile& out) {
   SpillVector<size_t> codes;
   for (size_t code = 0; code < counts.size(); ++code) {
     if (counts[code] > 0) codes.push_back(code);
   }
   out.set_levels(codes.size());
-  std::erase_if(codes, [&](size_t code) { return column.levels[code].size() > kMaxLevelBytes; });
-  const auto shown = codes.begin() + std::min(codes.size(), kCommonestLevels);
+  std::erase_if(codes,
+                [&](size_t code) { return column.categories[code].size() > kMaxCategoryBytes; });
+  const auto shown = codes.begin() + std::min(codes.size(), kCommonestCategories);
   std::partial_sort(codes.begin(), shown, codes.end(), [&](size_t a, size_t b) {
-    return counts[a] != counts[b] ? counts[a] > counts[b] : column.levels[a] < column.levels[b];
+    return counts[a] != counts[b] ? counts[a] > counts[b]
+                                  : column.categories[a] < column.categories[b];
   });
   for (auto code = codes.begin(); code != shown; ++code) {
-    v1::LevelCount& level = *out.add_commonest();
-    level.set_level(std::string(column.levels[*code]));
-    level.set_rows(counts[*code]);
+    v1::LevelCount& category = *out.add_commonest();
+    category.set_level(std::string(column.categories[*code]));
+    category.set_rows(counts[*code]);
   }
 }
 
@@ -53,7 +56,7 @@ void ProfileArrays(const Column& column, Rows rows, v1::ArrayProfile& out) {
   ArrayShape smallest;
   ArrayShape largest;
   rows.ForEach([&](size_t, size_t row) {
-    if (column.IsGap(row)) return;
+    if (column.IsMissing(row)) return;
     const ArrayShape shape = ArrayAt(column, row).shape;
     if (smallest.rank == 0 || shape.size() < smallest.size()) smallest = shape;
     if (largest.rank == 0 || shape.size() > largest.size()) largest = shape;
@@ -77,11 +80,11 @@ v1::ColumnProfile ProfileColumn(const Field& field, const Column& column, Rows r
     profile.set_decimal_mark(std::string(1, format.decimal_mark));
     profile.set_digit_grouping(format.digit_grouping);
   }
-  profile.set_gaps(summary.numbers.gaps + summary.levels.gaps);
+  profile.set_gaps(summary.numbers.missing + summary.categories.missing);
   if (column.type == ColumnType::kArray) {
     ProfileArrays(column, rows, *profile.mutable_arrays());
   } else if (column.type == ColumnType::kCategory) {
-    ProfileLevels(column, summary.levels.counts, *profile.mutable_categories());
+    ProfileCategories(column, summary.categories.counts, *profile.mutable_categories());
   } else if (summary.numbers.values > 0) {
     ProfileNumbers(column, rows, summary.numbers, *profile.mutable_numbers());
   }

@@ -18,13 +18,13 @@ class ProjectionStep final : public FeatureStep {
   // Fails with `no_axes` if the model has no components.
   static FittedStep Create(std::string_view learner, std::unique_ptr<const Model> model,
                            size_t classes, absl::Status no_axes) {
-    if (model->DetailColumns(Detail::kComponents).empty()) return no_axes;
+    if (model->AuxiliaryColumns(AuxiliaryOutput::kComponents).empty()) return no_axes;
     return std::make_unique<ProjectionStep>(learner, std::move(model), classes);
   }
 
   ProjectionStep(std::string_view learner, std::unique_ptr<const Model> model, size_t classes)
       : learner_(learner), model_(std::move(model)), classes_(classes) {
-    for (std::string& name : model_->DetailColumns(Detail::kComponents)) {
+    for (std::string& name : model_->AuxiliaryColumns(AuxiliaryOutput::kComponents)) {
       features_.push_back(
           {.name = std::move(name), .column = static_cast<uint32_t>(features_.size())});
     }
@@ -34,8 +34,8 @@ class ProjectionStep final : public FeatureStep {
   std::span<const FeatureInfo> features() const override { return features_; }
 
   std::unique_ptr<const FeatureSource> Apply(const FeatureSource& input) const override {
-    return std::make_unique<StoredFeatures>(features_,
-                                            PredictInBlocks(*model_, input, Detail::kComponents));
+    return std::make_unique<StoredFeatures>(
+        features_, PredictInBlocks(*model_, input, AuxiliaryOutput::kComponents));
   }
 
   // A component mixes all columns, so none can be credited with what it is worth.

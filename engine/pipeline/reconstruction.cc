@@ -14,10 +14,10 @@ std::vector<std::vector<size_t>> TraceInputs(const Pipeline& pipeline) {
   for (size_t j = 0; j < CountDense(features); ++j) {
     const FeatureInfo& feature = features[j];
     const Field& input = pipeline.inputs[feature.column];
-    const bool is_level = input.type == ColumnType::kCategory &&
-                          feature.kind == FeatureKind::kIndicator &&
-                          feature.name != GapIndicator(input.name).name;
-    if (is_level || (input.type == ColumnType::kNumber && feature.name == input.name))
+    const bool is_category = input.type == ColumnType::kCategory &&
+                             feature.kind == FeatureKind::kIndicator &&
+                             feature.name != MissingIndicator(input.name).name;
+    if (is_category || (input.type == ColumnType::kNumber && feature.name == input.name))
       traced[feature.column].push_back(j);
   }
   return traced;
@@ -27,7 +27,7 @@ std::vector<std::vector<size_t>> TraceInputs(const Pipeline& pipeline) {
 
 absl::Status CheckReconstruction(const Pipeline& pipeline) {
   const Pipeline::Member& member = pipeline.members.front();
-  if (pipeline.outcome.task != Task::kProjection || !member.steps.empty()) {
+  if (pipeline.output_spec.task != Task::kProjection || !member.steps.empty()) {
     return Error(reason::kInvalidRequest,
                  "only a model of pca, without steps, can reconstruct rows");
   }

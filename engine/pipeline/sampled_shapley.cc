@@ -88,7 +88,7 @@ double SampleShapley(const Pipeline& pipeline, const Pipeline::Member& member,
   const Players players(row, pipeline.inputs.size());
   const size_t count = players.credited.size();
   const size_t dense = row.dense.size();
-  const size_t outputs = pipeline.outcome.outputs();
+  const size_t outputs = pipeline.output_spec.outputs();
   const size_t orders = 2 * std::min(kSamplingBudget / (2 * (count + 1)), kBackgroundRows);
   const double weight = member.weight / static_cast<double>(orders);
   std::vector<size_t> ranks(count);

@@ -23,19 +23,21 @@ constexpr double kLeastOverlap = 0.02;
 constexpr double kMostCopies = 0.5;
 constexpr double kSureZ = 3.3;
 
-uint64_t WithTargets(uint64_t hash, const Truth& truth, RowIndex row) {
-  if (!truth.classes.empty()) hash = MixBits(hash + truth.classes[row]);
-  for (const std::vector<double>& target : truth.targets)
+uint64_t WithTargets(uint64_t hash, const Labels& ground_truth, RowIndex row) {
+  if (!ground_truth.classes.empty()) hash = MixBits(hash + ground_truth.classes[row]);
+  for (const std::vector<double>& target : ground_truth.targets)
     hash = MixBits(hash ^ HashNumber(target[row]));
   return hash;
 }
 
-uint64_t SumOf(std::span<const uint64_t> keys, const Truth& truth, std::span<const RowIndex> rows) {
+uint64_t SumOf(std::span<const uint64_t> keys, const Labels& ground_truth,
+               std::span<const RowIndex> rows) {
   uint64_t sum = 0;
   for (const RowIndex row : rows) {
-    const uint64_t target = !truth.classes.empty()  ? truth.classes[row]
-                            : truth.targets.empty() ? 0
-                                                    : HashNumber(truth.targets[0][row]);
+    const uint64_t target = !ground_truth.classes.empty() ? ground_truth.classes[row]
+                            : ground_truth.targets.empty()
+                                ? 0
+                                : HashNumber(ground_truth.targets[0][row]);
     sum += keys[row] * (2 * target + 1);
   }
   return sum;
@@ -55,25 +57,25 @@ SeenRows SeenRows::Of(const TrainingPlan& plan, std::span<const RowIndex> rows) 
   seen.key_inputs_ = plan.key_inputs;
   seen.largest_key_ =
       rows.size() <= kMaxFilteredRows ? UINT64_MAX : UINT64_MAX / rows.size() * kMaxFilteredRows;
-  const Truth none;
-  const Truth& truth = IsSupervised(plan.outcome.task) ? plan.truth : none;
+  const Labels none;
+  const Labels& ground_truth = IsSupervised(plan.output_spec.task) ? plan.ground_truth : none;
   struct Equal {
     size_t rows = 0;
     bool are_copies = false;
   };
   absl::flat_hash_map<uint64_t, Equal> equals;
-  seen.sums_[0] = SumOf(plan.row_keys, truth, rows);
-  seen.sums_[1] =
-      rows.size() == plan.rows.size() ? seen.sums_[0] : SumOf(plan.row_keys, truth, plan.rows);
+  seen.sums_[0] = SumOf(plan.row_keys, ground_truth, rows);
+  seen.sums_[1] = rows.size() == plan.rows.size() ? seen.sums_[0]
+                                                  : SumOf(plan.row_keys, ground_truth, plan.rows);
   seen.fitted_fraction_ = static_cast<double>(rows.size()) / static_cast<double>(plan.rows.size());
   const std::vector<RowIndex> sample = seen.SampleOf(plan.row_keys, rows);
   const std::vector<uint64_t> hashes = HashRows(plan.table, seen.inputs_, Rows::List(sample));
   for (size_t i = 0; i < sample.size(); ++i) {
     const RowIndex row = sample[i];
-    const uint64_t hash = WithTargets(hashes[i], truth, row);
+    const uint64_t hash = WithTargets(hashes[i], ground_truth, row);
     Equal& equal = equals[hash];
     ++equal.rows;
-    equal.are_copies |= plan.truth.HasCopies(row);
+    equal.are_copies |= plan.ground_truth.HasCopies(row);
   }
   seen.bits_.resize(equals.size() / kRowsPerWord + 1);
   // A new row equals a training row about as often as a training row equals another (Good, 1953).
@@ -113,15 +115,16 @@ struct SeenRows::Matches {
   double distinct_seen = 0;
 };
 
-SeenRows::Matches SeenRows::Match(const Table& table, const Truth& truth,
+SeenRows::Matches SeenRows::Match(const Table& table, const Labels& ground_truth,
                                   std::span<const RowIndex> rows) const {
   const std::vector<uint64_t> keys =
       HashRows(table, std::span(inputs_).first(key_inputs_), Rows::All(table.rows));
-  Matches matches{SumOf(keys, truth, rows)};
+  Matches matches{SumOf(keys, ground_truth, rows)};
   const std::vector<RowIndex> sample = SampleOf(keys, rows);
   const std::vector<uint64_t> hashes = HashRows(table, inputs_, Rows::List(sample));
   absl::flat_hash_map<uint64_t, double> counts;
-  for (size_t i = 0; i < sample.size(); ++i) ++counts[WithTargets(hashes[i], truth, sample[i])];
+  for (size_t i = 0; i < sample.size(); ++i)
+    ++counts[WithTargets(hashes[i], ground_truth, sample[i])];
   const auto is_set = [&](uint64_t probe) { return (bits_[probe / 64] >> probe % 64 & 1) != 0; };
   for (const auto& [hash, count] : counts) {
     matches.rows += count;
@@ -166,9 +169,9 @@ bool SeenRows::HasTooManyRareRows(const Matches& matches) const {
          expected + 1 + kSureZ * std::sqrt(variance + false_matches);
 }
 
-double SeenRows::FractionIn(const Table& table, const Truth& truth,
+double SeenRows::FractionIn(const Table& table, const Labels& ground_truth,
                             std::span<const RowIndex> rows) const {
-  const Matches matches = Match(table, truth, rows);
+  const Matches matches = Match(table, ground_truth, rows);
   if (matches.sum == sums_[0]) return 1;
   if (matches.sum == sums_[1]) return fitted_fraction_;
   if (matches.rows == 0 || (!HasTooFewNewRows(matches) && !HasTooManyRareRows(matches))) return 0;

@@ -4,7 +4,7 @@
 #include <array>
 
 #include "engine/base/archive.h"
-#include "engine/pipeline/outcome.h"
+#include "engine/pipeline/output_spec.h"
 #include "engine/table/table.h"
 
 namespace fitd {
@@ -23,12 +23,14 @@ class SeenRows {
   // The fraction of `rows` that the fit saw, if that is clearly more than new rows would have in
   // common with it; else 0. The table starts with the model's inputs, and the truth is for all of
   // its rows.
-  double FractionIn(const Table& table, const Truth& truth, std::span<const RowIndex> rows) const;
+  double FractionIn(const Table& table, const Labels& ground_truth,
+                    std::span<const RowIndex> rows) const;
 
  private:
   struct Matches;
 
-  Matches Match(const Table& table, const Truth& truth, std::span<const RowIndex> rows) const;
+  Matches Match(const Table& table, const Labels& ground_truth,
+                std::span<const RowIndex> rows) const;
   std::vector<RowIndex> SampleOf(std::span<const uint64_t> keys,
                                  std::span<const RowIndex> rows) const;
   bool HasTooFewNewRows(const Matches& matches) const;

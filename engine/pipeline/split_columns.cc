@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 #include "engine/base/wording.h"
-#include "engine/features/level_index.h"
+#include "engine/features/category_index.h"
 #include "engine/table/spelling.h"
 
 namespace fitd {
@@ -16,11 +16,11 @@ std::vector<RowIndex> RowsThatNeed(const TrainingPlan& plan, std::string_view no
   return rows;
 }
 
-absl::StatusOr<Column> ReadWithoutGaps(const Dataset& dataset, const TrainingPlan& plan,
-                                       const Field& field, std::string_view noun) {
+absl::StatusOr<Column> ReadCompleteColumn(const Dataset& dataset, const TrainingPlan& plan,
+                                          const Field& field, std::string_view noun) {
   FITD_ASSIGN_OR_RETURN(Table table, dataset.Read({&field, 1}));
   for (const RowIndex row : RowsThatNeed(plan, noun)) {
-    if (!table.columns[0].IsGap(row)) continue;
+    if (!table.columns[0].IsMissing(row)) continue;
     return Error(reason::kMalformedValue, "row {}, column {}: every row needs a {}", row + 1,
                  Quote(field.name), noun);
   }
@@ -31,17 +31,17 @@ absl::StatusOr<RowSets> ReadSets(const Dataset& dataset, const TrainingPlan& pla
                                  const std::string& name, std::string_view noun) {
   if (name.empty()) return RowSets();
   FITD_ASSIGN_OR_RETURN(const Column column,
-                        ReadWithoutGaps(dataset, plan, {name, ColumnType::kCategory}, noun));
+                        ReadCompleteColumn(dataset, plan, {name, ColumnType::kCategory}, noun));
   // As in a feature, "Ann" and "ann " are one: apart, one person could stand on both sides.
-  std::vector<std::string> folded(column.levels.size());
+  std::vector<std::string> folded(column.categories.size());
   absl::flat_hash_map<std::string, std::string> first_spelling;
   RowSets sets;
   for (const RowIndex row : RowsThatNeed(plan, noun)) {
     const int32_t code = column.codes[row];
     if (!folded[code].empty()) continue;
-    folded[code] = FoldSpelling(column.levels[code]);
-    if (first_spelling.emplace(folded[code], column.levels[code]).second) {
-      sets.names.emplace_back(column.levels[code]);
+    folded[code] = FoldSpelling(column.categories[code]);
+    if (first_spelling.emplace(folded[code], column.categories[code]).second) {
+      sets.names.emplace_back(column.categories[code]);
     }
   }
   if (sets.names.size() < 2) {
@@ -50,7 +50,8 @@ absl::StatusOr<RowSets> ReadSets(const Dataset& dataset, const TrainingPlan& pla
                  Quote(name));
   }
   SortLabels(sets.names);
-  const std::vector<int32_t> ids = LevelIndex(sets.names).FindAll(column, Rows::All(dataset.rows));
+  const std::vector<int32_t> ids =
+      CategoryIndex(sets.names).FindAll(column, Rows::All(dataset.rows));
   sets.of_row.resize(dataset.rows);
   for (const RowIndex row : RowsThatNeed(plan, noun)) sets.of_row[row] = ids[column.codes[row]];
   return sets;
@@ -95,10 +96,10 @@ absl::Status CheckSplitting(const v1::Splitting& splitting) {
     return Error(reason::kInvalidRequest, "there must be at least 2 folds, not {}",
                  splitting.folds());
   }
-  if (const double share = splitting.validation_fraction();
-      splitting.has_validation_fraction() && !(share > 0 && share < 1)) {
+  if (const double fraction = splitting.validation_fraction();
+      splitting.has_validation_fraction() && !(fraction > 0 && fraction < 1)) {
     return Error(reason::kInvalidRequest,
-                 "the validation share must be above 0 and below 1, not {}", share);
+                 "the validation share must be above 0 and below 1, not {}", fraction);
   }
   if (splitting.has_repeats() && (splitting.repeats() < 1 || splitting.repeats() > kMaxFolds)) {
     return Error(reason::kInvalidRequest, "there must be from 1 to {} repeats, not {}", kMaxFolds,
@@ -121,7 +122,7 @@ absl::Status ReadSplitColumns(const Dataset& dataset, TrainingPlan& plan) {
                    "shows the first cell that is no date",
                    Quote(time->name));
     }
-    FITD_ASSIGN_OR_RETURN(const Column column, ReadWithoutGaps(dataset, plan, *time, "time"));
+    FITD_ASSIGN_OR_RETURN(const Column column, ReadCompleteColumn(dataset, plan, *time, "time"));
     plan.times.assign(column.numbers.begin(), column.numbers.end());
   }
   return CheckGroupsWithinFolds(plan);

@@ -5,9 +5,9 @@
 #include <map>
 
 #include "engine/base/wording.h"
-#include "engine/features/level_index.h"
-#include "engine/pipeline/continuation.h"
+#include "engine/features/category_index.h"
 #include "engine/pipeline/messages.h"
+#include "engine/pipeline/warm_start.h"
 #include "engine/table/number_text.h"
 #include "engine/table/spelling.h"
 
@@ -49,7 +49,7 @@ absl::Status ReadNumbers(const Dataset& dataset, TrainingPlan& plan) {
     }
     FITD_RETURN_IF_ERROR(table.status());
     const std::span<const double> numbers = table->columns[0].numbers;
-    plan.truth.targets.emplace_back(numbers.begin(), numbers.end());
+    plan.ground_truth.targets.emplace_back(numbers.begin(), numbers.end());
   }
   return absl::OkStatus();
 }
@@ -64,19 +64,19 @@ absl::Status ReadLabels(const Dataset& dataset, TrainingPlan& plan) {
   // Among numbers, NA is a gap, and 1.0 is the class that was first written as 1.
   std::vector<int32_t> ids;
   std::map<double, int32_t> id_of_value;
-  for (size_t code = 0; code < column.levels.size(); ++code) {
-    const std::string_view level = column.levels[code];
-    plan.outcome.labels.emplace_back(level);
+  for (size_t code = 0; code < column.categories.size(); ++code) {
+    const std::string_view category = column.categories[code];
+    plan.output_spec.labels.emplace_back(category);
     ids.push_back(static_cast<int32_t>(code));
     if (target.type != ColumnType::kNumber) continue;
-    if (IsGapWord(level)) ids.back() = kGapCode;
-    if (const auto value = ParseNumber(level); value && std::abs(*value) < 0x1p53) {
+    if (IsMissingMarker(category)) ids.back() = kMissingCode;
+    if (const auto value = ParseNumber(category); value && std::abs(*value) < 0x1p53) {
       ids.back() = id_of_value.emplace(*value, ids.back()).first->second;
     }
   }
-  plan.truth.classes.reserve(table.rows);
+  plan.ground_truth.classes.reserve(table.rows);
   for (const int32_t code : column.codes) {
-    plan.truth.classes.push_back(code == kGapCode ? kGapCode : ids[code]);
+    plan.ground_truth.classes.push_back(code == kMissingCode ? kMissingCode : ids[code]);
   }
   return absl::OkStatus();
 }
@@ -101,7 +101,7 @@ absl::Status ChooseRows(size_t table_rows, TrainingPlan& plan) {
   plan.rows.reserve(table_rows);
   for (RowIndex row = 0; row < table_rows; ++row) {
     const bool counts = plan.weights.empty() || plan.weights[row] > 0;
-    if (IsUnlabelled(plan.outcome.task) || plan.truth.IsKnown(row)) {
+    if (IsUnsupervised(plan.output_spec.task) || plan.ground_truth.IsKnown(row)) {
       if (counts) plan.rows.push_back(row);
     } else if (!plan.resolved.learner.traits.unlabelled_rows) {
       ++unknown;
@@ -109,51 +109,51 @@ absl::Status ChooseRows(size_t table_rows, TrainingPlan& plan) {
       plan.unlabelled.push_back(row);
     }
   }
-  if (plan.rows.empty() && IsUnlabelled(plan.outcome.task)) {
+  if (plan.rows.empty() && IsUnsupervised(plan.output_spec.task)) {
     return Error(reason::kUnsuitableData, "no row has a weight above 0");
   }
   if (plan.rows.empty()) {
     return Error(reason::kUnsuitableData, "no row has a value for the target {}{}",
-                 QuoteAll(plan.outcome.targets),
+                 QuoteAll(plan.output_spec.targets),
                  plan.weights.empty() ? "" : " and a weight above 0");
   }
-  if (unknown > 0) plan.warnings.push_back(RowsDroppedWarning(plan.outcome, unknown));
+  if (unknown > 0) plan.warnings.push_back(RowsDroppedWarning(plan.output_spec, unknown));
   return absl::OkStatus();
 }
 
 // Keeps the labels that the chosen rows have, sorts them, and returns each one's number of rows.
 std::vector<size_t> NumberClasses(TrainingPlan& plan) {
-  const std::vector<std::string> written = std::exchange(plan.outcome.labels, {});
+  const std::vector<std::string> written = std::exchange(plan.output_spec.labels, {});
   std::vector<size_t> written_rows(written.size());
   for (const RowIndex row : plan.rows) {
-    if (plan.truth.classes[row] >= 0) ++written_rows[plan.truth.classes[row]];
+    if (plan.ground_truth.classes[row] >= 0) ++written_rows[plan.ground_truth.classes[row]];
   }
   std::map<std::string_view, size_t> code_of;
   for (size_t code = 0; code < written.size(); ++code) {
     if (written_rows[code] == 0) continue;
-    plan.outcome.labels.push_back(written[code]);
+    plan.output_spec.labels.push_back(written[code]);
     code_of.emplace(written[code], code);
   }
-  SortLabels(plan.outcome.labels);
+  SortLabels(plan.output_spec.labels);
 
-  std::vector<int32_t> ids(written.size(), kGapCode);
+  std::vector<int32_t> ids(written.size(), kMissingCode);
   std::vector<size_t> class_rows;
-  for (const std::string& label : plan.outcome.labels) {
+  for (const std::string& label : plan.output_spec.labels) {
     ids[code_of[label]] = static_cast<int32_t>(class_rows.size());
     class_rows.push_back(written_rows[code_of[label]]);
   }
-  for (int32_t& id : plan.truth.classes) id = id == kGapCode ? kGapCode : ids[id];
+  for (int32_t& id : plan.ground_truth.classes) id = id == kMissingCode ? kMissingCode : ids[id];
   return class_rows;
 }
 
 absl::Status CheckClasses(std::span<const size_t> class_rows, TrainingPlan& plan) {
-  const std::vector<std::string>& labels = plan.outcome.labels;
-  const std::string& target = plan.outcome.targets[0];
+  const std::vector<std::string>& labels = plan.output_spec.labels;
+  const std::string& target = plan.output_spec.targets[0];
   if (labels.size() == 1) {
     return Error(reason::kUnsuitableData,
                  "the target {} has only one class, {}; {} needs rows of at least two",
                  Quote(target), Quote(labels[0]),
-                 plan.outcome.classifies() ? "classification" : "a policy");
+                 plan.output_spec.classifies() ? "classification" : "a policy");
   }
   if (labels.size() > kMaxClasses || (labels.size() > 20 && 2 * labels.size() > plan.rows.size())) {
     return Error(
@@ -187,70 +187,71 @@ absl::Status CheckClasses(std::span<const size_t> class_rows, TrainingPlan& plan
 }
 
 // For a task without labels.
-absl::Status CheckComparedLabels(const Outcome& outcome) {
-  const size_t labels = outcome.labels.size();
-  const size_t most = outcome.task == Task::kOutliers ? 2 : kMaxClasses;
-  if (outcome.targets.empty() || (labels >= 2 && labels <= most)) return absl::OkStatus();
+absl::Status CheckComparedLabels(const OutputSpec& output_spec) {
+  const size_t labels = output_spec.labels.size();
+  const size_t most = output_spec.task == Task::kOutliers ? 2 : kMaxClasses;
+  if (output_spec.targets.empty() || (labels >= 2 && labels <= most)) return absl::OkStatus();
   return Error(
       reason::kUnsuitableData,
       "the target {} has {}, but to compare the model with it needs {}; leave it out with --ignore",
-      Quote(outcome.targets[0]), Count(labels, "label"),
+      Quote(output_spec.targets[0]), Count(labels, "label"),
       most == 2 ? "two" : fmt::format("from 2 to {}", most));
 }
 
 // Says why no label is positive; empty if one is.
-std::string WhyNoPositive(const Outcome& outcome) {
-  if (!outcome.classifies() && outcome.task != Task::kOutliers)
-    return fmt::format("the task is {}", NameOf(outcome.task));
-  if (outcome.targets.empty()) return "there is no --target";
-  if (outcome.labels.size() == 2) return "";
-  return fmt::format("{} has {}", Quote(outcome.targets[0]), QuoteAll(outcome.labels));
+std::string WhyNoPositive(const OutputSpec& output_spec) {
+  if (!output_spec.classifies() && output_spec.task != Task::kOutliers)
+    return fmt::format("the task is {}", NameOf(output_spec.task));
+  if (output_spec.targets.empty()) return "there is no --target";
+  if (output_spec.labels.size() == 2) return "";
+  return fmt::format("{} has {}", Quote(output_spec.targets[0]), QuoteAll(output_spec.labels));
 }
 
 absl::Status ChoosePositive(std::span<const size_t> class_rows, TrainingPlan& plan) {
-  Outcome& outcome = plan.outcome;
+  OutputSpec& output_spec = plan.output_spec;
   const std::string& given = plan.resolved.spec.positive_label();
-  const std::string why_not = WhyNoPositive(outcome);
+  const std::string why_not = WhyNoPositive(output_spec);
   if (!given.empty() && !why_not.empty()) {
     return Error(reason::kInvalidRequest, "--positive is for two classes, but {}; leave it out",
                  why_not);
   }
-  if (outcome.labels.size() != 2) return absl::OkStatus();
-  const LevelIndex index(outcome.labels);
+  if (output_spec.labels.size() != 2) return absl::OkStatus();
+  const CategoryIndex index(output_spec.labels);
   if (given.empty()) {
-    outcome.positive = class_rows[0] < class_rows[1] ? 0 : 1;
+    output_spec.positive = class_rows[0] < class_rows[1] ? 0 : 1;
     for (const char* word : {"true", "yes", "1"}) {
-      if (index.Find(word) != kUnseenCode) outcome.positive = index.Find(word);
+      if (index.Find(word) != kUnseenCode) output_spec.positive = index.Find(word);
     }
-  } else if (outcome.positive = index.Find(given); outcome.positive == kUnseenCode) {
+  } else if (output_spec.positive = index.Find(given); output_spec.positive == kUnseenCode) {
     return Error(reason::kInvalidRequest, "the target {} has no label {}; {}",
-                 Quote(outcome.targets[0]), Quote(given), Suggest(given, outcome.labels));
+                 Quote(output_spec.targets[0]), Quote(given), Suggest(given, output_spec.labels));
   }
-  if (why_not.empty()) plan.resolved.spec.set_positive_label(outcome.labels[outcome.positive]);
+  if (why_not.empty())
+    plan.resolved.spec.set_positive_label(output_spec.labels[output_spec.positive]);
   return absl::OkStatus();
 }
 
 }  // namespace
 
 absl::Status ReadTargets(const Dataset& dataset, TrainingPlan& plan) {
-  Outcome& outcome = plan.outcome;
-  FITD_ASSIGN_OR_RETURN(outcome.task, ChooseTask(dataset, plan.resolved));
-  FITD_RETURN_IF_ERROR(CheckTask(plan.resolved, outcome.task));
-  plan.resolved.spec.set_task(ToMessage(outcome.task));
+  OutputSpec& output_spec = plan.output_spec;
+  FITD_ASSIGN_OR_RETURN(output_spec.task, ChooseTask(dataset, plan.resolved));
+  FITD_RETURN_IF_ERROR(CheckTask(plan.resolved, output_spec.task));
+  plan.resolved.spec.set_task(ToMessage(output_spec.task));
   for (const Field& target : plan.resolved.targets) {
-    outcome.targets.push_back(target.name);
-    outcome.truth_formats.push_back(target.format);
+    output_spec.targets.push_back(target.name);
+    output_spec.target_formats.push_back(target.format);
   }
 
-  const bool has_labels = outcome.task != Task::kRegression && !outcome.targets.empty();
+  const bool has_labels = output_spec.task != Task::kRegression && !output_spec.targets.empty();
   FITD_RETURN_IF_ERROR(has_labels ? ReadLabels(dataset, plan) : ReadNumbers(dataset, plan));
   FITD_RETURN_IF_ERROR(ReadWeights(dataset, plan));
   FITD_RETURN_IF_ERROR(ChooseRows(dataset.rows, plan));
   if (has_labels && plan.parent != nullptr) return AdoptLabels(plan);
   std::vector<size_t> class_rows;
   if (has_labels) class_rows = NumberClasses(plan);
-  if (IsUnlabelled(outcome.task)) {
-    FITD_RETURN_IF_ERROR(CheckComparedLabels(outcome));
+  if (IsUnsupervised(output_spec.task)) {
+    FITD_RETURN_IF_ERROR(CheckComparedLabels(output_spec));
   } else if (has_labels) {
     FITD_RETURN_IF_ERROR(CheckClasses(class_rows, plan));
   }

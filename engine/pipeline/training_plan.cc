@@ -6,11 +6,11 @@
 
 #include "engine/base/wording.h"
 #include "engine/features/column_encoder.h"
-#include "engine/pipeline/continuation.h"
 #include "engine/pipeline/duplicates.h"
 #include "engine/pipeline/leaks.h"
 #include "engine/pipeline/split_columns.h"
 #include "engine/pipeline/targets.h"
+#include "engine/pipeline/warm_start.h"
 #include "engine/table/spelling.h"
 #include "engine/table/summary.h"
 
@@ -23,13 +23,13 @@ constexpr size_t kIdentifierRows = 20;
 bool IsEmpty(const Column& column) {
   return std::all_of(column.numbers.begin(), column.numbers.end(),
                      [](double value) { return std::isnan(value); }) &&
-         column.levels.size() == 0;
+         column.categories.size() == 0;
 }
 
-bool HasLevelForEachRow(const Column& column) {
+bool HasCategoryForEachRow(const Column& column) {
   const size_t filled =
-      column.codes.size() - std::count(column.codes.begin(), column.codes.end(), kGapCode);
-  return filled >= kIdentifierRows && 100 * column.levels.size() >= 95 * filled;
+      column.codes.size() - std::count(column.codes.begin(), column.codes.end(), kMissingCode);
+  return filled >= kIdentifierRows && 100 * column.categories.size() >= 95 * filled;
 }
 
 // Whole numbers that count up the rows, or that never repeat under a name such as "order_id".
@@ -63,7 +63,7 @@ absl::Status CheckArrays(const TrainingPlan& plan) {
     if (field.type != ColumnType::kArray) continue;
     std::vector<RowIndex> rows = plan.rows;
     if (options.Choice("impute") == "drop")
-      std::erase_if(rows, [&](RowIndex row) { return plan.table.columns[i].IsGap(row); });
+      std::erase_if(rows, [&](RowIndex row) { return plan.table.columns[i].IsMissing(row); });
     FITD_RETURN_IF_ERROR(
         CheckArrayShapes(plan.table.columns[i], Rows::Ascending(rows), field.name, as_sequences));
   }
@@ -101,7 +101,7 @@ bool Vet(const Field& field, const Column& column, const InferredColumn& inferre
     return false;
   }
   if (field.type != ColumnType::kCategory) return true;
-  if (HasLevelForEachRow(column)) {
+  if (HasCategoryForEachRow(column)) {
     warn("IDENTIFIER_COLUMN",
          fmt::format("has a different value in nearly every row, like an identifier{}",
                      named ? "" : ", so it was left out"));
@@ -150,7 +150,7 @@ absl::Status ReadInputs(const Dataset& dataset, TrainingPlan& plan) {
 }
 
 absl::Status ReadLog(const Dataset& dataset, TrainingPlan& plan) {
-  const LogLayout& layout = plan.outcome.log = LogLayoutOf(plan.resolved.learner.params);
+  const LogLayout& layout = plan.output_spec.log = LogLayoutOf(plan.resolved.learner.params);
   std::vector<Field> inputs;
   for (const ResolvedColumn& input : plan.resolved.inputs) {
     inputs.push_back(input.field);
@@ -164,7 +164,7 @@ absl::Status ReadLog(const Dataset& dataset, TrainingPlan& plan) {
         Quote(input.field.name), Quote(layout.next_prefix + input.field.name));
   }
   FITD_ASSIGN_OR_RETURN(const size_t reward, FindColumn(dataset.names(), layout.reward));
-  plan.outcome.truth_formats.push_back(dataset.columns[reward].format);
+  plan.output_spec.target_formats.push_back(dataset.columns[reward].format);
   FITD_ASSIGN_OR_RETURN(const Table table, dataset.Read(LogFields(layout, inputs)));
   FITD_ASSIGN_OR_RETURN(plan.log, ParseLog(layout, table.columns, plan.table, plan.rows));
   return absl::OkStatus();
@@ -178,34 +178,34 @@ absl::StatusOr<TrainingPlan> PlanTraining(const v1::Spec& spec, const Dataset& d
   for (const InferredColumn& column : dataset.columns) plan.columns.push_back(column.field());
   plan.parent = parent;
   FITD_ASSIGN_OR_RETURN(plan.resolved, parent != nullptr
-                                           ? ResolveContinuation(spec, parent->record, plan.columns)
+                                           ? ResolveWarmStart(spec, parent->record, plan.columns)
                                            : ResolveSpec(spec, plan.columns));
   FITD_RETURN_IF_ERROR(ReadTargets(dataset, plan));
   FITD_RETURN_IF_ERROR(ReadInputs(dataset, plan));
   FITD_RETURN_IF_ERROR(parent != nullptr ? CheckParentInputs(plan) : CheckArrays(plan));
   FITD_RETURN_IF_ERROR(ReadSplitColumns(dataset, plan));
-  if (plan.outcome.task == Task::kPolicy) FITD_RETURN_IF_ERROR(ReadLog(dataset, plan));
+  if (plan.output_spec.task == Task::kPolicy) FITD_RETURN_IF_ERROR(ReadLog(dataset, plan));
   FindDuplicates(plan);
-  if (IsSupervised(plan.outcome.task)) WarnOfLeaks(plan);
+  if (IsSupervised(plan.output_spec.task)) WarnOfLeaks(plan);
   // What "auto" minimizes is its search's default metric.
   const Learner* learner = plan.resolved.learner.learner.get();
-  plan.outcome.loss =
+  plan.output_spec.loss =
       learner != nullptr
-          ? learner->LossFor(plan.outcome.task)
-          : TrainingLoss{plan.outcome.classifies() ? RowLoss::kLog : RowLoss::kSquared};
+          ? learner->LossFor(plan.output_spec.task)
+          : TrainingLoss{plan.output_spec.classifies() ? RowLoss::kLog : RowLoss::kSquared};
   return plan;
 }
 
 absl::StatusOr<ResolvedSpec> ResolveVariant(const TrainingPlan& plan, const v1::Spec& spec) {
   FITD_ASSIGN_OR_RETURN(ResolvedSpec variant, ResolveSpec(spec, plan.columns));
-  FITD_RETURN_IF_ERROR(CheckTask(variant, plan.outcome.task));
+  FITD_RETURN_IF_ERROR(CheckTask(variant, plan.output_spec.task));
   if (variant.learner.traits.unlabelled_rows && !plan.resolved.learner.traits.unlabelled_rows) {
     return Error(reason::kInvalidRequest,
                  "{} uses rows without a target, so name it with --learner too",
                  variant.spec.learner());
   }
-  if (plan.outcome.task == Task::kPolicy &&
-      LogLayoutOf(variant.learner.params) != plan.outcome.log) {
+  if (plan.output_spec.task == Task::kPolicy &&
+      LogLayoutOf(variant.learner.params) != plan.output_spec.log) {
     return Error(
         reason::kInvalidParameter,
         "a search cannot vary the log's columns or the discount, which say what a value is");

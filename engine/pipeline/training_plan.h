@@ -1,7 +1,7 @@
 // A spec applied to a dataset: everything that is settled before any rows are set aside.
 #pragma once
 
-#include "engine/pipeline/outcome.h"
+#include "engine/pipeline/output_spec.h"
 #include "engine/pipeline/resolved_spec.h"
 #include "engine/pipeline/transition_log.h"
 #include "engine/table/dataset.h"
@@ -18,9 +18,9 @@ struct RowSets {
 
 struct TrainingPlan {
   ResolvedSpec resolved;  // Its spec also has the task, features and positive label filled in.
-  Outcome outcome;
+  OutputSpec output_spec;
   Table table;                  // The inputs' columns.
-  Truth truth;                  // For every row of the table.
+  Labels ground_truth;          // For every row of the table.
   std::vector<double> weights;  // For every row of the table, or empty.
   std::vector<RowIndex> rows;   // Those with a positive weight and any needed target, ascending.
   std::vector<Warning> warnings;

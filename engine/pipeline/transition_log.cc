@@ -43,27 +43,27 @@ absl::StatusOr<TransitionLog> ParseLog(const LogLayout& layout, std::span<const 
                     std::move(states)};
   if (!next.empty()) log.next.columns.assign(next.begin(), next.end());
   std::vector<std::optional<bool>> flags;
-  for (size_t code = 0; has_terminal && code < columns[1].levels.size(); ++code)
-    flags.push_back(ParseFlag(columns[1].levels[code]));
+  for (size_t code = 0; has_terminal && code < columns[1].categories.size(); ++code)
+    flags.push_back(ParseFlag(columns[1].categories[code]));
   for (const RowIndex row : rows) {
-    if (columns[0].IsGap(row)) {
+    if (columns[0].IsMissing(row)) {
       return Error(reason::kMalformedValue,
                    "row {}, column {}: every action needs a reward; write 0 for none",
                    first_row + row, Quote(layout.reward));
     }
     if (has_terminal) {
       const int32_t code = columns[1].codes[row];
-      const std::optional<bool> ends = code == kGapCode ? std::nullopt : flags[code];
+      const std::optional<bool> ends = code == kMissingCode ? std::nullopt : flags[code];
       if (!ends) {
         return Error(reason::kMalformedValue,
                      "row {}, column {}: write 1 or 0, true or false, or yes or no, not {}",
                      first_row + row, Quote(layout.terminal),
-                     code == kGapCode ? "a gap" : Quote(columns[1].levels[code]));
+                     code == kMissingCode ? "a gap" : Quote(columns[1].categories[code]));
       }
       if (*ends) log.ends[row] = 1;
     }
     if (log.ends[row] == 0 &&
-        std::ranges::all_of(next, [&](const Column& column) { return column.IsGap(row); })) {
+        std::ranges::all_of(next, [&](const Column& column) { return column.IsMissing(row); })) {
       return Error(
           reason::kMalformedValue,
           "row {} has no next state; mark it in a column that the parameter terminal names",

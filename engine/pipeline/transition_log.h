@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/base/params.h"
-#include "engine/pipeline/outcome.h"
+#include "engine/pipeline/output_spec.h"
 #include "engine/table/table.h"
 
 namespace fitd {

@@ -173,19 +173,20 @@ absl::StatusOr<v1::AliasChange> Aliases::Apply(
 absl::StatusOr<v1::AliasChange> Aliases::Vet(const v1::SetAliasRequest& request,
                                              const LoadedModel& model, const Reference& present,
                                              Deadline deadline) const {
-  const std::string rival = present.version == 0 ? "" : VersionName(present.name, present.version);
+  const std::string incumbent =
+      present.version == 0 ? "" : VersionName(present.name, present.version);
   v1::AliasChange findings;
-  if (rival == model.name) return findings;
+  if (incumbent == model.name) return findings;
   const Versions versions(store_, cache_);
   FITD_ASSIGN_OR_RETURN(const v1::ModelVersion record, versions.Get(model.name));
-  if (!rival.empty()) {
-    FITD_ASSIGN_OR_RETURN(const v1::ModelVersion earlier, versions.Get(rival));
+  if (!incumbent.empty()) {
+    FITD_ASSIGN_OR_RETURN(const v1::ModelVersion earlier, versions.Get(incumbent));
     AddWarnings(WarnOfChanges(record, earlier), *findings.mutable_warnings());
   }
   if (!request.has_if_better_on()) return findings;
   const v1::Data& data = request.if_better_on();
   FITD_ASSIGN_OR_RETURN(const ModelHandle other,
-                        rival.empty() ? ModelHandle() : cache_.Resolve(rival));
+                        incumbent.empty() ? ModelHandle() : cache_.Resolve(incumbent));
   const std::string hash = data.has_file()
                                ? Sha256(data.file().content())
                                : datasets_.Get(data.dataset()).value_or(v1::Dataset()).data_hash();

@@ -25,7 +25,7 @@ double ChangeFollower::lag_seconds() const {
 }
 
 double ChangeFollower::silent_seconds() const {
-  return std::chrono::duration<double>(Clock::now() - answer_time_.load()).count();
+  return std::chrono::duration<double>(Clock::now() - reply_time_.load()).count();
 }
 
 absl::StatusOr<std::vector<std::string>> ChangeFollower::FindChanges() {
@@ -52,7 +52,7 @@ absl::Status ChangeFollower::Step() {
   const bool is_after_outage = std::exchange(is_catalog_away_, true);
   FITD_ASSIGN_OR_RETURN(std::vector<std::string> changed, FindChanges());
   is_catalog_away_ = false;
-  answer_time_ = Clock::now();
+  reply_time_ = Clock::now();
   // A change may have been made, served from here and lost again between two looks.
   if (is_after_outage) {
     for (const ModelHandle& model : cache_.contents().models) changed.push_back(model->stored.name);

@@ -36,7 +36,7 @@ class ChangeFollower {
   std::map<std::string, std::future<absl::Status>> catching_up_;
   std::string last_failure_;
   std::atomic<Clock::time_point> in_step_time_ = Clock::now();
-  std::atomic<Clock::time_point> answer_time_ = Clock::now();
+  std::atomic<Clock::time_point> reply_time_ = Clock::now();
   std::jthread thread_;
 };
 

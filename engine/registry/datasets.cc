@@ -119,19 +119,19 @@ void CollectBlobs(const StoredDataset& stored, BlobStore& blobs) {
 }
 
 absl::StatusOr<Blob> SaveColumns(const Dataset& dataset, BlobStore& blobs) {
-  FITD_ASSIGN_OR_RETURN(Draft draft, blobs.NewDraft());
+  FITD_ASSIGN_OR_RETURN(TempBlob temp_blob, blobs.NewTempBlob());
   const ArchiveWriter archive;
   dataset.Save(archive);
   FITD_RETURN_IF_ERROR(
-      archive.WriteTo([&](std::string_view piece) { return draft.Append(piece); }));
-  return blobs.Publish(draft);
+      archive.WriteTo([&](std::string_view piece) { return temp_blob.Append(piece); }));
+  return blobs.Publish(temp_blob);
 }
 
 }  // namespace
 
 bool IsTemporaryDataset(std::string_view name) { return name.starts_with('~'); }
 
-absl::StatusOr<v1::Dataset> Datasets::Add(const std::string& name, Draft file,
+absl::StatusOr<v1::Dataset> Datasets::Add(const std::string& name, TempBlob file,
                                           const v1::ReadOptions& options, bool replace,
                                           Deadline deadline) {
   if (!name.empty()) FITD_RETURN_IF_ERROR(CheckName(name, "dataset"));
@@ -146,13 +146,13 @@ absl::StatusOr<v1::Dataset> Datasets::FindOrAdd(const v1::Data& data) {
   if (!data.dataset().empty()) return Get(data.dataset());
   DatasetFiles files{.is_inline = !data.has_file()};
   if (data.has_file()) *files.record.mutable_read_options() = data.file().options();
-  FITD_ASSIGN_OR_RETURN(Draft source, store_.blobs->NewDraft());
+  FITD_ASSIGN_OR_RETURN(TempBlob source, store_.blobs->NewTempBlob());
   FITD_RETURN_IF_ERROR(
       source.Append(data.has_file() ? data.file().content() : SerializeInOrder(data)));
   return Keep(std::move(files), std::move(source), /*replace=*/false, {});
 }
 
-absl::StatusOr<v1::Dataset> Datasets::Keep(DatasetFiles files, Draft source, bool replace,
+absl::StatusOr<v1::Dataset> Datasets::Keep(DatasetFiles files, TempBlob source, bool replace,
                                            Deadline deadline) {
   files.source_path = source.file().path();
   absl::StatusOr<Blob> columns = Blob();

@@ -12,7 +12,7 @@ class Datasets {
   explicit Datasets(Store& store) : store_(store) {}
 
   // Reads an uploaded file and stores it. An empty `name` makes it temporary.
-  absl::StatusOr<v1::Dataset> Add(const std::string& name, Draft file,
+  absl::StatusOr<v1::Dataset> Add(const std::string& name, TempBlob file,
                                   const v1::ReadOptions& options, bool replace,
                                   Deadline deadline = {});
 
@@ -38,7 +38,7 @@ class Datasets {
   void ReleaseExpired();
 
  private:
-  absl::StatusOr<v1::Dataset> Keep(DatasetFiles files, Draft source, bool replace,
+  absl::StatusOr<v1::Dataset> Keep(DatasetFiles files, TempBlob source, bool replace,
                                    Deadline deadline);
 
   Store& store_;

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "engine/base/tally.h"
+#include "engine/base/sum_accumulator.h"
 #include "engine/pipeline/pipeline.h"
 #include "engine/registry/usage.h"
 #include "engine/registry/version_records.h"
@@ -10,13 +10,13 @@
 namespace fitd {
 
 // What a version's calls have added up to, on their way to the catalog. Thread-safe.
-class Tallies {
+class TrafficSums {
  public:
   static constexpr int64_t kDrift = 0;
 
-  Tally& drift() { return drift_; }
+  SumAccumulator& drift() { return drift_; }
   // It lives as long as this object.
-  Tally& OfExperiment(int64_t id) {
+  SumAccumulator& OfExperiment(int64_t id) {
     const std::lock_guard lock(mutex_);
     return experiments_[id];
   }
@@ -25,7 +25,7 @@ class Tallies {
   std::map<int64_t, std::vector<double>> Take() {
     const std::lock_guard lock(mutex_);
     std::map<int64_t, std::vector<double>> taken = {{kDrift, drift_.Take()}};
-    for (auto& [id, tally] : experiments_) taken[id] = tally.Take();
+    for (auto& [id, accumulator] : experiments_) taken[id] = accumulator.Take();
     std::erase_if(taken, [](const auto& entry) { return entry.second.empty(); });
     return taken;
   }
@@ -35,9 +35,9 @@ class Tallies {
   }
 
  private:
-  Tally drift_;
+  SumAccumulator drift_;
   mutable std::mutex mutex_;
-  std::map<int64_t, Tally> experiments_;
+  std::map<int64_t, SumAccumulator> experiments_;
 };
 
 struct LoadedModel {
@@ -51,7 +51,7 @@ struct LoadedModel {
   size_t file_bytes = 0;
   mutable std::atomic<uint64_t> last_used = 0;  // By the cache's clock.
   mutable Usage usage;
-  mutable Tallies tallies;
+  mutable TrafficSums traffic;
 };
 
 // Keeps its version in memory, whatever becomes of aliases, the cache and the catalog.

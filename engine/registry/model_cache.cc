@@ -29,7 +29,7 @@ AnyRoute RouteTo(const StoredTarget& target, const ModelHandle& model,
                  const ModelHandle& candidate) {
   if (!target.experiment) return {model};
   const v1::Experiment& settings = target.experiment->settings;
-  return {model, candidate, &candidate->tallies.OfExperiment(target.experiment->id),
+  return {model, candidate, &candidate->traffic.OfExperiment(target.experiment->id),
           settings.fraction(), settings.kind() == v1::EXPERIMENT_KIND_SHADOW};
 }
 
@@ -58,8 +58,9 @@ Route ModelCache::Find(const std::string& reference) const {
   const auto found = routes->find(reference);
   if (found == routes->end()) return {};
   const WeakRoute& weak = found->second;
-  Route route{weak.model.lock(), weak.candidate.lock(), weak.tally, weak.share, weak.is_shadow};
-  if (route.tally != nullptr && !route.candidate) return {};
+  Route route{weak.model.lock(), weak.candidate.lock(), weak.accumulator, weak.fraction,
+              weak.is_shadow};
+  if (route.accumulator != nullptr && !route.candidate) return {};
   const uint64_t now = clock_.load(std::memory_order_relaxed);
   for (const LoadedModel* model : {route.model.get(), route.candidate.get()}) {
     if (model != nullptr && model->last_used.load(std::memory_order_relaxed) != now)

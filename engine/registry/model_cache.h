@@ -18,8 +18,8 @@ struct BasicRoute {
   Handle model;
   // The rest is set during an experiment.
   Handle candidate;
-  Tally* tally = nullptr;  // The candidate owns it.
-  double share = 0;
+  SumAccumulator* accumulator = nullptr;  // The candidate owns it.
+  double fraction = 0;
   bool is_shadow = false;
 };
 using Route = BasicRoute<ModelHandle>;

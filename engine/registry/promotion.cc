@@ -4,8 +4,8 @@
 
 #include "engine/base/loop_deadline.h"
 #include "engine/base/wording.h"
-#include "engine/evaluation/answers.h"
 #include "engine/evaluation/comparison.h"
+#include "engine/evaluation/predictions.h"
 #include "engine/registry/reference.h"
 
 namespace fitd {
@@ -57,9 +57,9 @@ absl::StatusOr<v1::Comparison> PassGate(const LoadedModel& model, const LoadedMo
                present == nullptr ? "the baseline" : present->name, found.metric(),
                Rounded(found.candidate_score()), Rounded(found.present_score()),
                Count(found.rows(), "row"), found.p_value(),
-               comparison.seen_by_rival > 0
+               comparison.seen_by_incumbent > 0
                    ? fmt::format("; but {} was trained on {}, which flatters it", found.present(),
-                                 PartOfRows(comparison.seen_by_rival))
+                                 PartOfRows(comparison.seen_by_incumbent))
                    : "");
 }
 

@@ -9,9 +9,10 @@
 namespace fitd {
 namespace {
 
-absl::StatusOr<v1::Table> Answer(const Pipeline& pipeline, const v1::Data& data, Tally* traffic) {
+absl::StatusOr<v1::Table> PredictionOf(const Pipeline& pipeline, const v1::Data& data,
+                                       SumAccumulator* drift_sums) {
   std::vector<int> outputs = {v1::OUTPUT_PREDICTION};
-  if (pipeline.outcome.classifies() && pipeline.outcome.has_probabilities)
+  if (pipeline.output_spec.classifies() && pipeline.output_spec.has_probabilities)
     outputs.push_back(v1::OUTPUT_PROBABILITIES);
   std::vector<Warning> ignored;
   return UnlessOutOfRoom([&]() -> absl::StatusOr<v1::Table> {
@@ -19,7 +20,7 @@ absl::StatusOr<v1::Table> Answer(const Pipeline& pipeline, const v1::Data& data,
     FITD_ASSIGN_OR_RETURN(const Table table,
                           DecodeData(data, pipeline.inputs, ignored, EmptyRows::kKeep));
     v1::PredictResponse response;
-    FITD_RETURN_IF_ERROR(predictor.Predict(table, Rows::All(table.rows), response, {}, traffic));
+    FITD_RETURN_IF_ERROR(predictor.Predict(table, Rows::All(table.rows), response, {}, drift_sums));
     return std::move(*response.mutable_table());
   });
 }
@@ -47,10 +48,11 @@ std::vector<double> Differences(const v1::Table& present, const v1::Table& candi
 
 }  // namespace
 
-void CountCall(Tally& tally, bool of_candidate, bool was_answered, std::chrono::nanoseconds time) {
-  tally.Update(kExperimentSums, [&](std::span<double> sums) {
+void CountCall(SumAccumulator& accumulator, bool of_candidate, bool succeeded,
+               std::chrono::nanoseconds time) {
+  accumulator.Update(kExperimentSums, [&](std::span<double> sums) {
     ++sums[of_candidate ? kCandidateCalls : kPresentCalls];
-    sums[of_candidate ? kCandidateErrors : kPresentErrors] += was_answered ? 0 : 1;
+    sums[of_candidate ? kCandidateErrors : kPresentErrors] += succeeded ? 0 : 1;
     sums[of_candidate ? kCandidateSeconds : kPresentSeconds] +=
         std::chrono::duration<double>(time).count();
   });
@@ -61,14 +63,16 @@ void RunShadow(const Route& route, const v1::Data& data) {
   const auto answer = [&](bool of_candidate) {
     const auto start = std::chrono::steady_clock::now();
     absl::StatusOr<v1::Table> table =
-        of_candidate ? Answer(route.candidate->pipeline, data, &route.candidate->tallies.drift())
-                     : Answer(route.model->pipeline, data, nullptr);
-    CountCall(*route.tally, of_candidate, table.ok(), std::chrono::steady_clock::now() - start);
+        of_candidate
+            ? PredictionOf(route.candidate->pipeline, data, &route.candidate->traffic.drift())
+            : PredictionOf(route.model->pipeline, data, nullptr);
+    CountCall(*route.accumulator, of_candidate, table.ok(),
+              std::chrono::steady_clock::now() - start);
     return table;
   };
   const absl::StatusOr<v1::Table> present = answer(false);
   const absl::StatusOr<v1::Table> candidate = answer(true);
-  if (present.ok() && candidate.ok()) route.tally->Add(Differences(*present, *candidate));
+  if (present.ok() && candidate.ok()) route.accumulator->Add(Differences(*present, *candidate));
 }
 
 }  // namespace fitd

@@ -25,7 +25,8 @@ enum ExperimentSum : size_t {
   kExperimentSums
 };
 
-void CountCall(Tally& tally, bool of_candidate, bool was_answered, std::chrono::nanoseconds time);
+void CountCall(SumAccumulator& accumulator, bool of_candidate, bool succeeded,
+               std::chrono::nanoseconds time);
 
 // Has both of the route's versions answer `data` at a low priority, and tallies how they differ.
 // The present one answers again, so that their times compare. The calling thread keeps that

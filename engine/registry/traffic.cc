@@ -41,7 +41,7 @@ absl::StatusOr<std::vector<double>> SumsSince(Transaction& transaction,
 
 absl::Status AddToCatalog(Transaction& transaction, const StoredVersion& version,
                           int64_t experiment, std::vector<double> sums) {
-  const int64_t hour = experiment == Tallies::kDrift ? PresentHour() : 0;
+  const int64_t hour = experiment == TrafficSums::kDrift ? PresentHour() : 0;
   FITD_ASSIGN_OR_RETURN(
       const SqlRows earlier,
       transaction.Query(
@@ -57,17 +57,18 @@ absl::Status AddToCatalog(Transaction& transaction, const StoredVersion& version
        SqlBytes{{reinterpret_cast<const char*>(sums.data()), sums.size() * sizeof(double)}}});
 }
 
-absl::StatusOr<v1::Drift> Judge(Transaction& transaction, const LoadedModel& model, int32_t hours) {
+absl::StatusOr<v1::Drift> Detect(Transaction& transaction, const LoadedModel& model,
+                                 int32_t hours) {
   FITD_ASSIGN_OR_RETURN(
       std::vector<double> sums,
-      SumsSince(transaction, model.stored, Tallies::kDrift, PresentHour() - hours));
-  v1::Drift drift = model.pipeline.drift->Judge(model.pipeline.inputs, std::move(sums));
+      SumsSince(transaction, model.stored, TrafficSums::kDrift, PresentHour() - hours));
+  v1::Drift drift = model.pipeline.drift->Detect(model.pipeline.inputs, std::move(sums));
   drift.set_model(model.name);
   return drift;
 }
 
 absl::Status SaveVerdict(Transaction& transaction, const LoadedModel& model) {
-  FITD_ASSIGN_OR_RETURN(v1::Drift drift, Judge(transaction, model, kDefaultHours));
+  FITD_ASSIGN_OR_RETURN(v1::Drift drift, Detect(transaction, model, kDefaultHours));
   // The metrics need no bins, which are most of its size.
   for (v1::ColumnDrift& column : *drift.mutable_columns()) column.clear_bins();
   return transaction.Run(
@@ -98,7 +99,7 @@ Traffic::~Traffic() {
 
 absl::Status Traffic::Save(const LoadedModel& model) {
   const std::lock_guard lock(saving_);
-  const std::map<int64_t, std::vector<double>> taken = model.tallies.Take();
+  const std::map<int64_t, std::vector<double>> taken = model.traffic.Take();
   if (taken.empty()) return absl::OkStatus();
   absl::Status saved = catalog_.Transact([&](Transaction& transaction) {
     // The version may have been deleted, or lost in a failover.
@@ -111,10 +112,10 @@ absl::Status Traffic::Save(const LoadedModel& model) {
     if (found.empty()) return absl::OkStatus();
     for (const auto& [experiment, sums] : taken)
       FITD_RETURN_IF_ERROR(AddToCatalog(transaction, version, experiment, sums));
-    return taken.contains(Tallies::kDrift) ? SaveVerdict(transaction, model) : absl::OkStatus();
+    return taken.contains(TrafficSums::kDrift) ? SaveVerdict(transaction, model) : absl::OkStatus();
   });
   if (!saved.ok()) {
-    for (const auto& [experiment, sums] : taken) model.tallies.PutBack(experiment, sums);
+    for (const auto& [experiment, sums] : taken) model.traffic.PutBack(experiment, sums);
   }
   return saved;
 }
@@ -140,7 +141,7 @@ absl::StatusOr<v1::Drift> Traffic::Drift(const std::string& reference,
   }
   FITD_RETURN_IF_ERROR(Save(*model));
   return catalog_.Read([&](Transaction& transaction) {
-    return Judge(transaction, *model, hours.value_or(kDefaultHours));
+    return Detect(transaction, *model, hours.value_or(kDefaultHours));
   });
 }
 

@@ -45,13 +45,13 @@ absl::StatusOr<std::vector<StoredVersion>> RemoveVersions(Transaction& transacti
   return removed;
 }
 
-absl::StatusOr<Draft> Convert(std::string_view foreign, const ImportOptions& options,
-                              BlobStore& blobs) {
+absl::StatusOr<TempBlob> Convert(std::string_view foreign, const ImportOptions& options,
+                                 BlobStore& blobs) {
   FITD_ASSIGN_OR_RETURN(const TrainedModel model, ImportModel(foreign, options));
-  FITD_ASSIGN_OR_RETURN(Draft draft, blobs.NewDraft());
+  FITD_ASSIGN_OR_RETURN(TempBlob temp_blob, blobs.NewTempBlob());
   FITD_RETURN_IF_ERROR(
-      WriteModelFile(model, [&](std::string_view piece) { return draft.Append(piece); }));
-  return draft;
+      WriteModelFile(model, [&](std::string_view piece) { return temp_blob.Append(piece); }));
+  return temp_blob;
 }
 
 }  // namespace
@@ -149,13 +149,13 @@ absl::StatusOr<std::shared_ptr<const MappedFile>> Versions::Export(
   return file;
 }
 
-absl::StatusOr<v1::ModelVersion> Versions::Import(const std::string& name, Draft file,
+absl::StatusOr<v1::ModelVersion> Versions::Import(const std::string& name, TempBlob file,
                                                   const std::string& actor,
                                                   const ImportOptions& options) {
   FITD_RETURN_IF_ERROR(CheckName(name, "model"));
   FITD_ASSIGN_OR_RETURN(const auto mapped, MappedFile::Map(file.file()));
   if (!IsModelFile(mapped->bytes())) {
-    FITD_ASSIGN_OR_RETURN(Draft converted, Convert(mapped->bytes(), options, *store_.blobs));
+    FITD_ASSIGN_OR_RETURN(TempBlob converted, Convert(mapped->bytes(), options, *store_.blobs));
     return Import(name, std::move(converted), actor);
   }
   if (options != ImportOptions())

@@ -23,7 +23,7 @@ class Versions {
   absl::StatusOr<std::shared_ptr<const MappedFile>> Export(const std::string& reference) const;
   // Stores `file` as the next version of the model `name`, if it loads. `options` are for a file of
   // another library.
-  absl::StatusOr<v1::ModelVersion> Import(const std::string& name, Draft file,
+  absl::StatusOr<v1::ModelVersion> Import(const std::string& name, TempBlob file,
                                           const std::string& actor = "",
                                           const ImportOptions& options = {});
 

@@ -63,9 +63,9 @@ absl::Status CheckEmpty(Transaction& transaction) {
 
 absl::StatusOr<Blob> CopyBlob(const std::string& hash, BlobStore& from, BlobStore& to) {
   FITD_ASSIGN_OR_RETURN(const auto file, from.Map(hash));
-  FITD_ASSIGN_OR_RETURN(Draft draft, to.NewDraft());
-  FITD_RETURN_IF_ERROR(draft.Append(file->bytes()));
-  return to.Publish(draft);
+  FITD_ASSIGN_OR_RETURN(TempBlob temp_blob, to.NewTempBlob());
+  FITD_RETURN_IF_ERROR(temp_blob.Append(file->bytes()));
+  return to.Publish(temp_blob);
 }
 
 }  // namespace
@@ -73,7 +73,7 @@ absl::StatusOr<Blob> CopyBlob(const std::string& hash, BlobStore& from, BlobStor
 absl::Status BackUp(Store& store, BackupSink sink) {
   // From before the copy, so that every blob that the copy refers to is still there afterwards.
   FITD_ASSIGN_OR_RETURN(const auto keep, store.blobs->KeepAll());
-  FITD_ASSIGN_OR_RETURN(const Draft copy, store.blobs->NewDraft());
+  FITD_ASSIGN_OR_RETURN(const TempBlob copy, store.blobs->NewTempBlob());
   FITD_ASSIGN_OR_RETURN(const auto hashes, CopyToFile(*store.catalog, copy.file().path()));
   for (const std::string& hash : hashes) {
     const auto blob = store.blobs->Map(hash);

@@ -17,8 +17,8 @@ absl::Status BlobCache::Open() {
   return absl::OkStatus();
 }
 
-absl::StatusOr<BlobFile> BlobCache::Get(const std::string& hash,
-                                        absl::FunctionRef<absl::StatusOr<const Draft*>()> obtain) {
+absl::StatusOr<BlobFile> BlobCache::Get(
+    const std::string& hash, absl::FunctionRef<absl::StatusOr<const TempBlob*>()> obtain) {
   std::unique_lock lock(mutex_);
   Entry& entry = entries_[hash];
   ++entry.users;
@@ -28,8 +28,8 @@ absl::StatusOr<BlobFile> BlobCache::Get(const std::string& hash,
 
   const std::lock_guard one_at_a_time(entry.obtaining);
   if (folder_.Verify(hash).ok()) return file;
-  FITD_ASSIGN_OR_RETURN(const Draft* draft, obtain());
-  FITD_RETURN_IF_ERROR(folder_.Adopt(*draft, hash));
+  FITD_ASSIGN_OR_RETURN(const TempBlob* temp_blob, obtain());
+  FITD_RETURN_IF_ERROR(folder_.Adopt(*temp_blob, hash));
   FITD_ASSIGN_OR_RETURN(const size_t bytes, folder_.Verify(hash));
   const std::lock_guard counting(mutex_);
   bytes_ += bytes - std::exchange(entry.bytes, bytes);

@@ -12,12 +12,12 @@ class BlobCache {
       : folder_(folder, "cache"), capacity_bytes_(capacity_bytes) {}
 
   absl::Status Open();
-  absl::StatusOr<Draft> NewDraft() const { return folder_.NewDraft(); }
+  absl::StatusOr<TempBlob> NewTempBlob() const { return folder_.NewTempBlob(); }
 
   // If there is no sound copy, `obtain` must give a draft whose bytes have the hash. Of several who
   // ask at once, one obtains it.
   absl::StatusOr<BlobFile> Get(const std::string& hash,
-                               absl::FunctionRef<absl::StatusOr<const Draft*>()> obtain);
+                               absl::FunctionRef<absl::StatusOr<const TempBlob*>()> obtain);
 
   // Drops the copy, as soon as it is not in use.
   void Forget(const std::string& hash);

@@ -11,7 +11,7 @@
 namespace fitd {
 namespace {
 
-constexpr size_t kDraftDigits = 16;
+constexpr size_t kTempNameDigits = 16;
 constexpr size_t kHashDigits = 64;
 
 absl::StatusOr<std::string> HashOf(const File& file) {
@@ -42,33 +42,33 @@ std::vector<std::string> OwnNamesIn(const std::string& folder, size_t digits) {
 
 }  // namespace
 
-Draft::~Draft() {
+TempBlob::~TempBlob() {
   if (file_.descriptor() >= 0) unlink(file_.path().c_str());
 }
 
-absl::StatusOr<std::string> Draft::Hash() const { return HashOf(file_); }
+absl::StatusOr<std::string> TempBlob::Hash() const { return HashOf(file_); }
 
 BlobFolder::BlobFolder(const std::string& parent, const std::string& name)
-    : parent_(parent), blobs_(parent + "/" + name), drafts_(parent + "/drafts") {}
+    : parent_(parent), blobs_(parent + "/" + name), temp_folder_(parent + "/drafts") {}
 
 absl::StatusOr<std::vector<std::string>> BlobFolder::Open() {
   FITD_RETURN_IF_ERROR(CreateFolders(blobs_));
-  FITD_RETURN_IF_ERROR(CreateFolders(drafts_));
+  FITD_RETURN_IF_ERROR(CreateFolders(temp_folder_));
   FITD_RETURN_IF_ERROR(SyncFolder(parent_));
-  for (const std::string& name : OwnNamesIn(drafts_, kDraftDigits)) {
-    unlink((drafts_ + "/" + name).c_str());
+  for (const std::string& name : OwnNamesIn(temp_folder_, kTempNameDigits)) {
+    unlink((temp_folder_ + "/" + name).c_str());
   }
   return OwnNamesIn(blobs_, kHashDigits);
 }
 
-absl::StatusOr<Draft> BlobFolder::NewDraft() const {
+absl::StatusOr<TempBlob> BlobFolder::NewTempBlob() const {
   FITD_ASSIGN_OR_RETURN(File file,
-                        File::Open(drafts_ + "/" + RandomId(), O_RDWR | O_CREAT | O_EXCL));
-  return Draft(std::move(file));
+                        File::Open(temp_folder_ + "/" + RandomId(), O_RDWR | O_CREAT | O_EXCL));
+  return TempBlob(std::move(file));
 }
 
-absl::Status BlobFolder::Adopt(const Draft& draft, const std::string& hash) {
-  const File& file = draft.file();
+absl::Status BlobFolder::Adopt(const TempBlob& temp_blob, const std::string& hash) {
+  const File& file = temp_blob.file();
   if (rename(file.path().c_str(), PathOf(hash).c_str()) != 0) {
     return SystemError("rename", file.path());
   }

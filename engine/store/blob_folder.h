@@ -11,11 +11,11 @@
 namespace fitd {
 
 // Bytes on their way to becoming a blob. They are deleted unless they become one.
-class Draft {
+class TempBlob {
  public:
-  explicit Draft(File file) : file_(std::move(file)) {}
-  Draft(Draft&&) = default;
-  ~Draft();
+  explicit TempBlob(File file) : file_(std::move(file)) {}
+  TempBlob(TempBlob&&) = default;
+  ~TempBlob();
 
   absl::Status Append(std::string_view bytes) { return file_.Write(bytes); }
   const File& file() const { return file_; }
@@ -34,9 +34,9 @@ class BlobFolder {
   // Creates the folders, deletes the drafts that a crash left behind, and returns the hashes.
   absl::StatusOr<std::vector<std::string>> Open();
 
-  absl::StatusOr<Draft> NewDraft() const;
+  absl::StatusOr<TempBlob> NewTempBlob() const;
   // Gives a draft the name `hash`, which must be that of its bytes. Nothing is synced.
-  absl::Status Adopt(const Draft& draft, const std::string& hash);
+  absl::Status Adopt(const TempBlob& temp_blob, const std::string& hash);
   absl::Status Sync() const { return SyncFolder(blobs_); }
 
   // Returns the size of a file whose bytes still have their hash. They are read to check that only
@@ -52,7 +52,7 @@ class BlobFolder {
 
   const std::string parent_;
   const std::string blobs_;
-  const std::string drafts_;
+  const std::string temp_folder_;
   std::mutex mutex_;
   std::map<std::string, Stamp> verified_;
 };

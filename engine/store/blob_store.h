@@ -30,9 +30,9 @@ class BlobStore {
  public:
   virtual ~BlobStore() = default;
 
-  virtual absl::StatusOr<Draft> NewDraft() const = 0;
+  virtual absl::StatusOr<TempBlob> NewTempBlob() const = 0;
   // Makes the bytes durable. After UNAVAILABLE, the same draft may be given again.
-  virtual absl::StatusOr<Blob> Publish(const Draft& draft) = 0;
+  virtual absl::StatusOr<Blob> Publish(const TempBlob& temp_blob) = 0;
 
   virtual absl::StatusOr<BlobFile> Fetch(const std::string& hash) = 0;
   absl::StatusOr<std::shared_ptr<const MappedFile>> Map(const std::string& hash) {

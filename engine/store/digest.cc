@@ -17,7 +17,7 @@ std::string Sha256(std::string_view bytes) {
   const std::unique_ptr<EVP_MD_CTX, void (*)(EVP_MD_CTX*)> context(EVP_MD_CTX_new(),
                                                                    EVP_MD_CTX_free);
   if (!context || EVP_DigestInit(context.get(), EVP_sha256()) != 1) throw std::bad_alloc();
-  ForEachPiece(bytes, [&](std::string_view piece) {
+  ForEachChunkOf(bytes, [&](std::string_view piece) {
     EVP_DigestUpdate(context.get(), piece.begin(), piece.size());
     return absl::OkStatus();
   }).IgnoreError();

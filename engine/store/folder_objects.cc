@@ -22,11 +22,11 @@ class FolderObjects final : public ObjectStore {
     // With the object's name at its start, a file that a crash leaves is swept like the object.
     FITD_ASSIGN_OR_RETURN(File file,
                           File::Open(PathOf(name + "-" + RandomId()), O_WRONLY | O_CREAT | O_EXCL));
-    Draft draft(std::move(file));
-    FITD_RETURN_IF_ERROR(draft.Append(bytes));
-    FITD_RETURN_IF_ERROR(draft.file().Sync());
-    if (rename(draft.file().path().c_str(), path.c_str()) != 0) {
-      return SystemError("rename", draft.file().path());
+    TempBlob temp_blob(std::move(file));
+    FITD_RETURN_IF_ERROR(temp_blob.Append(bytes));
+    FITD_RETURN_IF_ERROR(temp_blob.file().Sync());
+    if (rename(temp_blob.file().path().c_str(), path.c_str()) != 0) {
+      return SystemError("rename", temp_blob.file().path());
     }
     FITD_RETURN_IF_ERROR(SyncFolder(path.parent_path()));
     return SyncFolder(folder_);

@@ -18,15 +18,15 @@ class LocalBlobs final : public BlobStore {
     return absl::OkStatus();
   }
 
-  absl::StatusOr<Draft> NewDraft() const override { return folder_.NewDraft(); }
+  absl::StatusOr<TempBlob> NewTempBlob() const override { return folder_.NewTempBlob(); }
 
-  absl::StatusOr<Blob> Publish(const Draft& draft) override {
+  absl::StatusOr<Blob> Publish(const TempBlob& temp_blob) override {
     // The disk can write while the processor hashes.
-    sync_file_range(draft.file().descriptor(), 0, 0, SYNC_FILE_RANGE_WRITE);
-    FITD_ASSIGN_OR_RETURN(const std::string hash, draft.Hash());
-    FITD_RETURN_IF_ERROR(draft.file().Sync());
+    sync_file_range(temp_blob.file().descriptor(), 0, 0, SYNC_FILE_RANGE_WRITE);
+    FITD_ASSIGN_OR_RETURN(const std::string hash, temp_blob.Hash());
+    FITD_RETURN_IF_ERROR(temp_blob.file().Sync());
     Blob blob{.hash = hash, .pin = Pin(hash)};
-    FITD_RETURN_IF_ERROR(folder_.Adopt(draft, hash));
+    FITD_RETURN_IF_ERROR(folder_.Adopt(temp_blob, hash));
     FITD_RETURN_IF_ERROR(folder_.Sync());
     FITD_ASSIGN_OR_RETURN(blob.size, folder_.Verify(hash));
     return blob;

@@ -95,9 +95,9 @@ class S3Objects final : public ObjectStore {
     }
     std::ostringstream body;
     list.save(body, "", pugi::format_raw);
-    pugi::xml_document answer;
+    pugi::xml_document document;
     return Ask({"POST", key, {{"uploadId", upload}}, body.view()}, "CompleteMultipartUploadResult",
-               answer)
+               document)
         .status();
   }
 

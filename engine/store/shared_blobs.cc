@@ -74,15 +74,15 @@ class SharedBlobs final : public BlobStore {
     return absl::OkStatus();
   }
 
-  absl::StatusOr<Draft> NewDraft() const override { return cache_.NewDraft(); }
+  absl::StatusOr<TempBlob> NewTempBlob() const override { return cache_.NewTempBlob(); }
 
-  absl::StatusOr<Blob> Publish(const Draft& draft) override {
-    FITD_ASSIGN_OR_RETURN(const auto mapped, MappedFile::Map(draft.file()));
+  absl::StatusOr<Blob> Publish(const TempBlob& temp_blob) override {
+    FITD_ASSIGN_OR_RETURN(const auto mapped, MappedFile::Map(temp_blob.file()));
     const std::string hash = Sha256(mapped->bytes());
     const int64_t start = NowSeconds();
     const std::string object = fmt::format("{}{}.{}.{}", kBlobPrefix, hash, start, RandomId());
     FITD_RETURN_IF_ERROR(objects_->Put(object, mapped->bytes()));
-    cache_.Get(hash, [&] { return &draft; }).IgnoreError();
+    cache_.Get(hash, [&] { return &temp_blob; }).IgnoreError();
 
     // The new object replaces an earlier one, which repairs that if it is damaged.
     const std::shared_ptr<std::vector<std::string>> involved(
@@ -106,10 +106,10 @@ class SharedBlobs final : public BlobStore {
   }
 
   absl::StatusOr<BlobFile> Fetch(const std::string& hash) override {
-    std::optional<Draft> draft;
-    return cache_.Get(hash, [&]() -> absl::StatusOr<const Draft*> {
-      FITD_ASSIGN_OR_RETURN(Draft downloaded, Download(hash));
-      return &draft.emplace(std::move(downloaded));
+    std::optional<TempBlob> temp_blob;
+    return cache_.Get(hash, [&]() -> absl::StatusOr<const TempBlob*> {
+      FITD_ASSIGN_OR_RETURN(TempBlob downloaded, Download(hash));
+      return &temp_blob.emplace(std::move(downloaded));
     });
   }
 
@@ -175,7 +175,7 @@ class SharedBlobs final : public BlobStore {
     return catalog_.Change("UPDATE blob_home SET is_marked = 1 WHERE is_marked = 0").status();
   }
 
-  absl::StatusOr<Draft> Download(const std::string& hash) {
+  absl::StatusOr<TempBlob> Download(const std::string& hash) {
     // The object may be replaced between the question and the download.
     for (std::string missing;;) {
       FITD_ASSIGN_OR_RETURN(
@@ -185,11 +185,11 @@ class SharedBlobs final : public BlobStore {
         return Error(reason::kDamagedFile, "its blob {} is missing from {}", hash,
                      objects_->location());
       }
-      FITD_ASSIGN_OR_RETURN(Draft draft, NewDraft());
-      FITD_ASSIGN_OR_RETURN(const bool found, objects_->Get(rows[0][0].text, draft.file()));
+      FITD_ASSIGN_OR_RETURN(TempBlob temp_blob, NewTempBlob());
+      FITD_ASSIGN_OR_RETURN(const bool found, objects_->Get(rows[0][0].text, temp_blob.file()));
       if (found) {
-        FITD_ASSIGN_OR_RETURN(const std::string actual, draft.Hash());
-        if (actual == hash) return draft;
+        FITD_ASSIGN_OR_RETURN(const std::string actual, temp_blob.Hash());
+        if (actual == hash) return temp_blob;
         return Error(reason::kDamagedFile, "its blob {} in {} is damaged", hash,
                      objects_->location());
       }

@@ -58,8 +58,8 @@ std::string ArrayShape::Text() const {
 }
 
 ArrayCell ArrayAt(const Column& column, size_t row) {
-  if (column.IsGap(row)) return {};
-  const std::string_view packed = column.levels[column.codes[row]];
+  if (column.IsMissing(row)) return {};
+  const std::string_view packed = column.categories[column.codes[row]];
   const ArrayShape shape = ShapeOf(packed);
   return {shape, {reinterpret_cast<const float*>(packed.begin()) + kHeaderFloats, shape.size()}};
 }
@@ -107,11 +107,12 @@ Column ArrayBuilder::Build(std::span<const int32_t> codes) && {
   const auto storage =
       std::make_shared<const Storage>(Storage{std::move(*this), {codes.begin(), codes.end()}});
   const SpillVector<float>& packed = storage->arrays.packed_;
-  return {.type = ColumnType::kArray,
-          .codes = storage->codes,
-          .levels = {{reinterpret_cast<const char*>(packed.data()), packed.size() * sizeof(float)},
+  return {
+      .type = ColumnType::kArray,
+      .codes = storage->codes,
+      .categories = {{reinterpret_cast<const char*>(packed.data()), packed.size() * sizeof(float)},
                      storage->arrays.ends_},
-          .storage = storage};
+      .storage = storage};
 }
 
 bool LooksLikeArray(std::string_view text) {
@@ -125,20 +126,20 @@ bool LooksLikeArray(std::string_view text) {
 absl::StatusOr<Column> ParseArrays(const Column& strings, const std::string& name,
                                    size_t first_row) {
   ArrayBuilder builder;
-  for (size_t code = 0; code < strings.levels.size(); ++code) {
-    const std::string fault = builder.AddJson(strings.levels[code]);
+  for (size_t code = 0; code < strings.categories.size(); ++code) {
+    const std::string fault = builder.AddJson(strings.categories[code]);
     if (fault.empty()) continue;
     return Error(reason::kMalformedValue, "row {}, column {}: {} is no array of numbers: {}",
                  first_row + (std::ranges::find(strings.codes, static_cast<int32_t>(code)) -
                               strings.codes.begin()),
-                 Quote(name), Quote(strings.levels[code]), fault);
+                 Quote(name), Quote(strings.categories[code]), fault);
   }
   return std::move(builder).Build(strings.codes);
 }
 
-bool ArePackedArrays(const StringList& levels) {
-  for (size_t code = 0; code < levels.size(); ++code) {
-    const std::string_view packed = levels[code];
+bool ArePackedArrays(const StringList& categories) {
+  for (size_t code = 0; code < categories.size(); ++code) {
+    const std::string_view packed = categories[code];
     if (packed.size() < sizeof(ArrayShape) || !ShapeOf(packed).IsValid() ||
         packed.size() != sizeof(ArrayShape) + ShapeOf(packed).size() * sizeof(float)) {
       return false;

@@ -55,6 +55,6 @@ absl::StatusOr<Column> ParseArrays(const Column& strings, const std::string& nam
                                    size_t first_row = 1);
 
 // Whether each level of a stored column is a whole packed array.
-bool ArePackedArrays(const StringList& levels);
+bool ArePackedArrays(const StringList& categories);
 
 }  // namespace fitd

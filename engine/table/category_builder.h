@@ -10,13 +10,13 @@ namespace fitd {
 // Gives each distinct string a code, in order of first appearance.
 class CategoryBuilder {
  public:
-  // The code of `level`, or kGapCode if it is empty.
-  int32_t Intern(std::string_view level);
+  // The code of `category`, or kMissingCode if it is empty.
+  int32_t Intern(std::string_view category);
 
-  // The code of `level`, or kGapCode if it has none.
-  int32_t Find(std::string_view level) const;
+  // The code of `category`, or kMissingCode if it has none.
+  int32_t Find(std::string_view category) const;
 
-  StringList levels() const { return {text_, ends_}; }
+  StringList categories() const { return {text_, ends_}; }
 
   // The column whose rows have `codes`.
   template <typename Codes = std::vector<int32_t>>
@@ -30,11 +30,11 @@ class CategoryBuilder {
   // An open-addressed table that points into the one copy of the text, which may be gigabytes.
   struct Slot {
     uint32_t hash = 0;
-    int32_t code = kGapCode;
+    int32_t code = kMissingCode;
   };
 
-  // Where `level` is, or would go.
-  size_t Probe(std::string_view level, uint32_t hash) const;
+  // Where `category` is, or would go.
+  size_t Probe(std::string_view category, uint32_t hash) const;
   void Grow();
 
   SpillVector<Slot> slots_;  // A power of two of them, at most half in use.

@@ -73,12 +73,12 @@ absl::StatusOr<NumberFormats> SettleMarks(const CsvText& body, const CsvLayout& 
 absl::Status CheckNoTotals(const Dataset& dataset, std::string_view text) {
   const auto is_label = [](const InferredColumn& column) {
     const std::span<const int32_t> codes = column.values.codes;
-    if (codes.empty() || codes.back() == kGapCode ||
+    if (codes.empty() || codes.back() == kMissingCode ||
         std::count(codes.begin(), codes.end(), codes.back()) > 1) {
       Evict(column.values);
       return false;
     }
-    const std::string word = FoldSpelling(column.values.levels[codes.back()]);
+    const std::string word = FoldSpelling(column.values.categories[codes.back()]);
     return word == "total" || word == "totals" || word == "total:" || word == "grand total" ||
            word == "sum";
   };

@@ -158,10 +158,10 @@ class BlockParser {
 
   [[gnu::noinline]] double ParseOtherCell(const Sink& sink, size_t position) {
     const std::string_view cell = cursor_.NextCell();
-    if (cell.empty()) return kGap;
-    const std::optional<double> parsed = ParseNumberOrGap(cell, sink.format);
+    if (cell.empty()) return kMissing;
+    const std::optional<double> parsed = ParseNumberOrMissing(cell, sink.format);
     // The rest of an incomplete row is still to come, and 1.250 may yet become 1.2505.
-    if (cursor_.fault() != CsvFault::kNone) return kGap;
+    if (cursor_.fault() != CsvFault::kNone) return kMissing;
     NumberFindings& findings = block_.findings[sink.column];
     if (sink.tentative) {
       NoteSpelling(cell, findings);
@@ -173,18 +173,18 @@ class BlockParser {
     } else if (sink.format.decimal_mark == 0) {
       findings.marks.Watch(cell);
     }
-    return parsed.value_or(kGap);
+    return parsed.value_or(kMissing);
   }
 
   double ParseDateCell(const Sink& sink, size_t position) {
     const std::string_view cell = cursor_.NextCell();
-    const std::optional<double> parsed = ParseDateOrGap(cell, sink.format.date_order);
+    const std::optional<double> parsed = ParseDateOrMissing(cell, sink.format.date_order);
     if (!parsed && block_.error.ok()) {
       block_.error =
           BadCellError(fmt::format("line {}", Line()),
                        {layout_.names[position], ColumnType::kDatetime, sink.format}, cell);
     }
-    return parsed.value_or(kGap);
+    return parsed.value_or(kMissing);
   }
 
   static void NoteSpelling(std::string_view cell, NumberFindings& findings) {
@@ -203,10 +203,10 @@ class BlockParser {
   int32_t ParseCategoryCell(const Sink& sink) {
     const std::string_view cell = cursor_.NextCell();
     // The rest of an incomplete row is still to come, and may complete a character.
-    if (cursor_.fault() != CsvFault::kNone) return kGapCode;
-    CategoryBuilder& levels = block_.categories[sink.category];
-    const size_t known = levels.levels().size();
-    const int32_t code = levels.Intern(cell);
+    if (cursor_.fault() != CsvFault::kNone) return kMissingCode;
+    CategoryBuilder& categories = block_.categories[sink.category];
+    const size_t known = categories.categories().size();
+    const int32_t code = categories.Intern(cell);
     if (code == static_cast<int32_t>(known) && !IsValidText(cell) && block_.error.ok()) {
       block_.error = InvalidTextError(fmt::format("line {}", Line()), cell);
     }
@@ -273,10 +273,10 @@ class ColumnFiller {
       : source_(source),
         layout_(layout),
         wanted_(wanted),
-        levels_(std::ranges::count(wanted, false,
-                                   [](const auto& column) { return HoldsNumbers(column.type); })),
-        number_count_((wanted.size() - levels_.size()) * slots),
-        code_count_(levels_.size() * slots),
+        categories_(std::ranges::count(
+            wanted, false, [](const auto& column) { return HoldsNumbers(column.type); })),
+        number_count_((wanted.size() - categories_.size()) * slots),
+        code_count_(categories_.size() * slots),
         sinks_(layout.names.size()),
         result_{.findings = std::vector<NumberFindings>(wanted.size())} {
     for (uint32_t i = 0, categories = 0; i < wanted.size(); ++i) {
@@ -315,7 +315,7 @@ class ColumnFiller {
     });
     for (const WantedColumn& column : wanted_) {
       if (HoldsNumbers(column.type)) continue;
-      FITD_RETURN_IF_ERROR(CheckDistinctValues(levels_[sinks_[column.position].category],
+      FITD_RETURN_IF_ERROR(CheckDistinctValues(categories_[sinks_[column.position].category],
                                                layout_.names[column.position]));
     }
     Evict(source_.text.substr(batch.front().begin, batch.back().end - batch.front().begin));
@@ -332,7 +332,7 @@ class ColumnFiller {
       result_.table.columns.push_back(
           HoldsNumbers(column.type)
               ? Column{.numbers = {sink.numbers, rows}, .storage = numbers_}
-              : std::move(levels_[sink.category]).Build({sink.codes, rows}, codes_));
+              : std::move(categories_[sink.category]).Build({sink.codes, rows}, codes_));
     }
     return std::move(result_);
   }
@@ -341,7 +341,7 @@ class ColumnFiller {
   void Parse(Block& block, size_t start) const {
     block = {block.begin, block.end, block.first_line, block.slots, block.first_slot};
     block.findings.resize(wanted_.size());
-    block.categories.resize(levels_.size());
+    block.categories.resize(categories_.size());
     BlockParser(source_, layout_, sinks_, block, start).Parse();
   }
 
@@ -369,18 +369,18 @@ class ColumnFiller {
   }
 
   void MergeCategories(std::span<Block> batch, const Sink& sink) {
-    CategoryBuilder& merged = levels_[sink.category];
+    CategoryBuilder& merged = categories_[sink.category];
     std::vector<int32_t> merged_codes;
     size_t row = batch.front().first_slot;
     for (Block& block : batch) {
       const CategoryBuilder own = std::move(block.categories[sink.category]);
-      merged_codes.assign(own.levels().size(), kGapCode);
+      merged_codes.assign(own.levels().size(), kMissingCode);
       for (size_t i = 0; i < block.rows(); ++i, ++row) {
         const int32_t code = sink.codes[block.first_slot + i];
-        if (code != kGapCode && merged_codes[code] == kGapCode) {
+        if (code != kMissingCode && merged_codes[code] == kMissingCode) {
           merged_codes[code] = merged.Intern(own.levels()[code]);
         }
-        sink.codes[row] = code == kGapCode ? kGapCode : merged_codes[code];
+        sink.codes[row] = code == kMissingCode ? kMissingCode : merged_codes[code];
       }
     }
   }
@@ -388,7 +388,7 @@ class ColumnFiller {
   const CsvText& source_;
   const CsvLayout& layout_;
   const std::span<const WantedColumn> wanted_;
-  std::vector<CategoryBuilder> levels_;  // For each wanted category.
+  std::vector<CategoryBuilder> categories_;  // For each wanted category.
   const size_t number_count_;
   const size_t code_count_;
   const std::shared_ptr<double[]> numbers_ = MakeSpillArray<double>(number_count_);

@@ -18,11 +18,11 @@ absl::StatusOr<Column> LoadValues(const ArchiveReader& in, size_t rows) {
   }
   column.type = ColumnType::kCategory;
   FITD_ASSIGN_OR_RETURN(column.codes, in.Get<int32_t>("codes", rows));
-  FITD_ASSIGN_OR_RETURN(column.levels.text, in.GetText("level_text"));
-  FITD_ASSIGN_OR_RETURN(column.levels.ends, in.Get<uint64_t>("level_ends"));
-  const std::span<const uint64_t> ends = column.levels.ends;
+  FITD_ASSIGN_OR_RETURN(column.categories.text, in.GetText("level_text"));
+  FITD_ASSIGN_OR_RETURN(column.categories.ends, in.Get<uint64_t>("level_ends"));
+  const std::span<const uint64_t> ends = column.categories.ends;
   if (!std::is_sorted(ends.begin(), ends.end()) ||
-      (!ends.empty() && ends.back() > column.levels.text.size())) {
+      (!ends.empty() && ends.back() > column.categories.text.size())) {
     return in.Damaged("level_ends", "is out of range");
   }
   bool in_range = true;
@@ -31,7 +31,7 @@ absl::StatusOr<Column> LoadValues(const ArchiveReader& in, size_t rows) {
   if (!in_range) return in.Damaged("codes", "is out of range");
   if (!in.Has("packed")) return column;
   column.type = ColumnType::kArray;
-  if (!ArePackedArrays(column.levels)) return in.Damaged("level_text", "holds no arrays");
+  if (!ArePackedArrays(column.categories)) return in.Damaged("level_text", "holds no arrays");
   return column;
 }
 
@@ -136,8 +136,8 @@ void Dataset::Save(ArchiveWriter out) const {
     } else {
       if (column.values.type == ColumnType::kArray) section.PutScalar<uint8_t>("packed", 1);
       section.Borrow("codes", column.values.codes);
-      section.Borrow("level_text", std::span<const char>(column.values.levels.text));
-      section.Borrow("level_ends", column.values.levels.ends);
+      section.Borrow("level_text", std::span<const char>(column.values.categories.text));
+      section.Borrow("level_ends", column.values.categories.ends);
     }
   }
 }

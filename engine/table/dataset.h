@@ -30,7 +30,7 @@ InferredColumn InferColumn(std::string name, Column strings, const ColumnFormat&
 bool InferArrays(InferredColumn& column);
 
 // The numbers or dates that the levels of `strings` spell. An error names the field and the row.
-absl::StatusOr<Column> ParseLevels(const Column& strings, const Field& field);
+absl::StatusOr<Column> ParseCategories(const Column& strings, const Field& field);
 
 struct Dataset {
   using Reread = std::function<absl::StatusOr<Table>(std::span<const Field>, EmptyRows,

@@ -194,11 +194,11 @@ std::optional<double> ParseDate(std::string_view text, DateOrder order) {
   return day_first ? day_first : month_first;
 }
 
-bool IsDateGapWord(std::string_view text) { return text == "NaT" || IsGapWord(text); }
+bool IsMissingDateMarker(std::string_view text) { return text == "NaT" || IsMissingMarker(text); }
 
-std::optional<double> ParseDateOrGap(std::string_view text, DateOrder order) {
+std::optional<double> ParseDateOrMissing(std::string_view text, DateOrder order) {
   if (const std::optional<double> instant = ParseDate(text, order)) return instant;
-  if (text.empty() || IsDateGapWord(text)) return kGap;
+  if (text.empty() || IsMissingDateMarker(text)) return kMissing;
   const std::optional<double> number = ParseNumber(text);
   return number && IsUnixTime(*number) ? number : std::nullopt;
 }
@@ -231,8 +231,8 @@ DateOrder DateOrderNamed(std::string_view name) {
 }
 
 std::optional<double> ParseCell(std::string_view cell, const Field& field) {
-  return field.type == ColumnType::kDatetime ? ParseDateOrGap(cell, field.format.date_order)
-                                             : ParseNumberOrGap(cell, field.format);
+  return field.type == ColumnType::kDatetime ? ParseDateOrMissing(cell, field.format.date_order)
+                                             : ParseNumberOrMissing(cell, field.format);
 }
 
 absl::Status BadCellError(std::string_view place, const Field& field, std::string_view cell) {

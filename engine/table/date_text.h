@@ -12,11 +12,11 @@ namespace fitd {
 // `order`, a date such as 03/04/2025 has no value.
 std::optional<double> ParseDate(std::string_view text, DateOrder order);
 
-// IsGapWord(), or what pandas writes for a missing date.
-bool IsDateGapWord(std::string_view text);
+// IsMissingMarker(), or what pandas writes for a missing date.
+bool IsMissingDateMarker(std::string_view text);
 
 // ParseDate(); or a Unix time in seconds; or kGap for an empty cell or a gap word.
-std::optional<double> ParseDateOrGap(std::string_view text, DateOrder order);
+std::optional<double> ParseDateOrMissing(std::string_view text, DateOrder order);
 
 // Whether a number is a Unix time in seconds. The range, 1973 to 2286, leaves out milliseconds, a
 // spreadsheet's count of days, and 20250403.

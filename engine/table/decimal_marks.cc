@@ -62,17 +62,17 @@ void DecimalMarkVotes::Watch(std::string_view cell) {
 }
 
 DecimalMarkVotes VotesOf(const Column& strings) {
-  const LevelCounts levels = CountLevels(strings, Rows::All(strings.codes.size()));
+  const CategoryCounts categories = CountCategories(strings, Rows::All(strings.codes.size()));
   DecimalMarkVotes votes;
   size_t numbers = 0;
   size_t others = 0;
-  for (size_t code = 0; code < levels.counts.size(); ++code) {
-    const std::string_view level = strings.levels[code];
-    if (ParseWrittenNumber(level, '.') || ParseWrittenNumber(level, ',')) {
-      numbers += levels.counts[code];
-      votes.Add(level, levels.counts[code]);
-    } else if (!IsGapWord(level)) {
-      others += levels.counts[code];
+  for (size_t code = 0; code < categories.counts.size(); ++code) {
+    const std::string_view category = strings.categories[code];
+    if (ParseWrittenNumber(category, '.') || ParseWrittenNumber(category, ',')) {
+      numbers += categories.counts[code];
+      votes.Add(category, categories.counts[code]);
+    } else if (!IsMissingMarker(category)) {
+      others += categories.counts[code];
       if (2 * others > strings.codes.size()) return {};
     }
   }

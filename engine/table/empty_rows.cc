@@ -50,13 +50,13 @@ absl::Status EmptyLines::Restore(Table& table) {
   };
   for (Column& column : table.columns) {
     if (column.type == ColumnType::kNumber) {
-      column = NumberColumn(spread(column.numbers, kGap));
+      column = NumberColumn(spread(column.numbers, kMissing));
       continue;
     }
     // The levels stay where they are.
     const auto storage =
         std::make_shared<std::pair<SpillVector<int32_t>, decltype(column.storage)>>(
-            spread(column.codes, kGapCode), column.storage);
+            spread(column.codes, kMissingCode), column.storage);
     column.codes = storage->first;
     column.storage = storage;
   }

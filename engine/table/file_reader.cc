@@ -70,10 +70,10 @@ absl::Status FileStream::Add(std::string_view bytes, bool last,
     return is_end || table.rows > 0 ? take(table, is_end) : absl::OkStatus();
   };
   // Each piece is parsed when the next has come, so that the end goes with the last one.
-  bool has_piece = false;
+  bool has_chunk_pending = false;
   FITD_RETURN_IF_ERROR(decoder_.Decode(bytes, last, [&](std::string_view text) {
     if (text.empty()) return absl::OkStatus();
-    if (std::exchange(has_piece, true) && pending_.size() >= retry_at_)
+    if (std::exchange(has_chunk_pending, true) && pending_.size() >= retry_at_)
       FITD_RETURN_IF_ERROR(parse(/*is_end=*/false));
     pending_ += text;
     return absl::OkStatus();

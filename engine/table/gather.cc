@@ -11,7 +11,7 @@ Column Gather(const Column& column, std::span<const RowIndex> rows) {
   }
   const auto codes = std::make_shared<std::vector<int32_t>>();
   for (const RowIndex row : rows) codes->push_back(column.codes[row]);
-  return {.type = column.type, .codes = *codes, .levels = column.levels, .storage = codes};
+  return {.type = column.type, .codes = *codes, .categories = column.categories, .storage = codes};
 }
 
 Table Gather(const Table& table, std::span<const RowIndex> rows) {

@@ -11,7 +11,7 @@ namespace {
 
 constexpr size_t kAlwaysAllowedBytes = size_t{256} << 20;
 constexpr size_t kMaxGrowth = 200;
-constexpr size_t kUnpackedPieceBytes = size_t{4} << 20;
+constexpr size_t kUnpackedChunkBytes = size_t{4} << 20;
 
 }  // namespace
 
@@ -52,7 +52,7 @@ absl::Status Gunzip::Unpack(std::string_view bytes, bool last,
                    kMaxGrowth);
     }
     out.append(reinterpret_cast<const char*>(buffer), sizeof(buffer) - stream.avail_out);
-    if (out.size() < kUnpackedPieceBytes) continue;
+    if (out.size() < kUnpackedChunkBytes) continue;
     FITD_RETURN_IF_ERROR(take(out));
     out.clear();
   }

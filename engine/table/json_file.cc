@@ -61,11 +61,11 @@ class JsonParser : public RowParser {
     for (size_t i = 0; i < fields_.size(); ++i) {
       Sink& sink = sinks[i];
       if (HoldsNumbers(fields_[i].type)) {
-        sink.numbers.resize(table.rows, kGap);
+        sink.numbers.resize(table.rows, kMissing);
         table.columns.push_back(NumberColumn(std::move(sink.numbers)));
       } else {
-        sink.codes.resize(table.rows, kGapCode);
-        table.columns.push_back(std::move(sink.levels).Build(std::move(sink.codes)));
+        sink.codes.resize(table.rows, kMissingCode);
+        table.columns.push_back(std::move(sink.categories).Build(std::move(sink.codes)));
       }
     }
     return table;
@@ -77,7 +77,7 @@ class JsonParser : public RowParser {
   struct Sink {
     SpillVector<double> numbers;
     SpillVector<int32_t> codes;
-    CategoryBuilder levels;
+    CategoryBuilder categories;
     size_t exact_rows = 0;  // One past the last row that had the field's very name.
   };
 
@@ -113,9 +113,9 @@ class JsonParser : public RowParser {
     }
     if (!HoldsNumbers(field.type)) {
       if (!IsValidText(cell.text)) return InvalidTextError(rows_.place(), cell.text);
-      sink.codes.resize(row + 1, kGapCode);
-      sink.codes[row] = sink.levels.Intern(cell.text);
-      return CheckDistinctValues(sink.levels, field.name);
+      sink.codes.resize(row + 1, kMissingCode);
+      sink.codes[row] = sink.categories.Intern(cell.text);
+      return CheckDistinctValues(sink.categories, field.name);
     }
     // A format is for strings: JSON's own numbers always have a decimal point.
     const bool is_typed = cell.kind == JsonCell::kNumber && field.type == ColumnType::kNumber;
@@ -124,7 +124,7 @@ class JsonParser : public RowParser {
     if (!is_typed && field.type == ColumnType::kNumber && field.format.decimal_mark == 0)
       open_marks_.Watch(cell.text);
     if (!value) return BadCellError(rows_.place(), field, cell.text);
-    sink.numbers.resize(row + 1, kGap);
+    sink.numbers.resize(row + 1, kMissing);
     sink.numbers[row] = *value;
     return absl::OkStatus();
   }
@@ -158,7 +158,7 @@ struct Tentative {
     all_numbers = value && !HasLeadingZero(cell.text);
     if (!all_numbers) return;
     plain_integers = plain_integers && IsPlainInteger(cell.text);
-    numbers.resize(row, kGap);
+    numbers.resize(row, kMissing);
     numbers.push_back(*value);
   }
 };
@@ -214,7 +214,7 @@ absl::StatusOr<Dataset> InferJson(std::string_view text, const ReadOptions& opti
     const std::string& name = rows.names()[i];
     if (found[i].nested) continue;
     if (found[i].all_numbers) {
-      found[i].numbers.resize(dataset.rows, kGap);
+      found[i].numbers.resize(dataset.rows, kMissing);
       dataset.columns.push_back({.name = name,
                                  .values = NumberColumn(std::move(found[i].numbers)),
                                  .keeps_spelling = found[i].plain_integers,

@@ -78,7 +78,7 @@ std::optional<double> ParseNumber(std::string_view text, char decimal_mark) {
   return value && std::isfinite(*value) ? value : std::nullopt;
 }
 
-bool IsGapWord(std::string_view text) {
+bool IsMissingMarker(std::string_view text) {
   static constexpr const char* kWords[] = {"NA", "N/A", "#N/A", "NaN", "null", "?"};
   return std::any_of(std::begin(kWords), std::end(kWords), [&](const char* word) {
     return absl::EqualsIgnoreCase({text.data(), text.size()}, word);
@@ -105,9 +105,9 @@ std::optional<double> ParseFormattedNumber(std::string_view text, const ColumnFo
   return std::nullopt;
 }
 
-std::optional<double> ParseNumberOrGap(std::string_view text, const ColumnFormat& format) {
+std::optional<double> ParseNumberOrMissing(std::string_view text, const ColumnFormat& format) {
   if (const std::optional<double> value = ParseFormattedNumber(text, format)) return value;
-  return text.empty() || IsGapWord(text) ? std::optional(kGap) : std::nullopt;
+  return text.empty() || IsMissingMarker(text) ? std::optional(kMissing) : std::nullopt;
 }
 
 bool HasTwoReadings(std::string_view text, char mark) {

@@ -14,7 +14,7 @@ namespace fitd {
 std::optional<double> ParseNumber(std::string_view text, char decimal_mark = '.');
 
 // Whether `text` is one of the words that mean a gap among numbers, such as NA.
-bool IsGapWord(std::string_view text);
+bool IsMissingMarker(std::string_view text);
 
 // ParseNumber(), where the other mark, a space or an apostrophe may also group thousands.
 std::optional<double> ParseWrittenNumber(std::string_view text, char decimal_mark);
@@ -24,7 +24,7 @@ std::optional<double> ParseWrittenNumber(std::string_view text, char decimal_mar
 std::optional<double> ParseFormattedNumber(std::string_view text, const ColumnFormat& format);
 
 // ParseFormattedNumber(), or kGap for an empty cell or a gap word.
-std::optional<double> ParseNumberOrGap(std::string_view text, const ColumnFormat& format = {});
+std::optional<double> ParseNumberOrMissing(std::string_view text, const ColumnFormat& format = {});
 
 // Whether `mark` could be the decimal mark of `text` or group its thousands, as in 1.250.
 bool HasTwoReadings(std::string_view text, char mark);

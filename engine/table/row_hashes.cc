@@ -18,9 +18,9 @@ uint64_t RoundedBits(double value) {
                            : (std::bit_cast<uint64_t>(value + 0.0) + half) >> kDroppedBits;
 }
 
-uint64_t HashLevel(const Column& column, size_t code) {
-  const std::string_view level = column.levels[code];
-  return HashText(column.type == ColumnType::kArray ? level : Trim(level));
+uint64_t HashCategory(const Column& column, size_t code) {
+  const std::string_view category = column.categories[code];
+  return HashText(column.type == ColumnType::kArray ? category : Trim(category));
 }
 
 uint64_t AddCell(uint64_t hash, uint64_t cell) {
@@ -34,12 +34,12 @@ uint64_t HashNumber(double value) { return MixBits(RoundedBits(value)); }
 
 std::vector<uint64_t> HashRows(const Table& table, std::span<const uint32_t> columns, Rows rows) {
   // Only where categories stand more than once does it pay to hash them beforehand.
-  std::vector<std::vector<uint64_t>> of_level(columns.size());
+  std::vector<std::vector<uint64_t>> of_category(columns.size());
   ParallelFor(columns.size(), [&](size_t i) {
     const Column& column = table.columns[columns[i]];
-    if (2 * column.levels.size() > rows.size()) return;
-    for (size_t code = 0; code < column.levels.size(); ++code)
-      of_level[i].push_back(HashLevel(column, code));
+    if (2 * column.categories.size() > rows.size()) return;
+    for (size_t code = 0; code < column.categories.size(); ++code)
+      of_category[i].push_back(HashCategory(column, code));
   });
   std::vector<uint64_t> hashes(rows.size(), 1);
   ParallelBlocks(rows.size(), 2048, [&](size_t begin, size_t end) {
@@ -54,9 +54,9 @@ std::vector<uint64_t> HashRows(const Table& table, std::span<const uint32_t> col
       }
       rows.Slice(begin, end).ForEach([&](size_t at, size_t row) {
         const int32_t code = column.codes[row];
-        own[at] = AddCell(own[at], code == kGapCode      ? kMissingCell
-                                   : of_level[i].empty() ? HashLevel(column, code)
-                                                         : of_level[i][code]);
+        own[at] = AddCell(own[at], code == kMissingCode     ? kMissingCell
+                                   : of_category[i].empty() ? HashCategory(column, code)
+                                                            : of_category[i][code]);
       });
     }
     for (uint64_t& hash : own) hash = MixBits(hash);

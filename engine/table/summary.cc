@@ -25,9 +25,9 @@ struct Moments {
   void Merge(const Moments& other) {
     if (other.count == 0) return;
     const double shift = other.mean - mean;
-    const double share = other.count / (count + other.count);
-    squares += other.squares + shift * shift * count * share;
-    mean += shift * share;
+    const double fraction = other.count / (count + other.count);
+    squares += other.squares + shift * shift * count * fraction;
+    mean += shift * fraction;
     count += other.count;
     min = std::min(min, other.min);
     max = std::max(max, other.max);
@@ -91,7 +91,7 @@ Moments ScaledMoments(std::span<const double> numbers, Rows rows, double factor)
     }
     part.ForEach([&](size_t i, size_t row) { block[i] = numbers[row] * factor; });
     const size_t padded = (part.size() + kLanes - 1) / kLanes * kLanes;
-    std::fill(block + part.size(), block + padded, kGap);
+    std::fill(block + part.size(), block + padded, kMissing);
     total.Merge(BlockMoments(block, padded));
   }
   return total;
@@ -102,7 +102,7 @@ Moments ScaledMoments(std::span<const double> numbers, Rows rows, double factor)
 NumberSummary SummarizeNumbers(std::span<const double> numbers, Rows rows) {
   Moments moments = ScaledMoments(numbers, rows, 1);
   const auto values = static_cast<size_t>(moments.count);
-  NumberSummary summary{.values = values, .gaps = rows.size() - values};
+  NumberSummary summary{.values = values, .missing = rows.size() - values};
   if (values == 0) return summary;
   summary.min = moments.min;
   summary.max = moments.max;
@@ -118,11 +118,11 @@ NumberSummary SummarizeNumbers(std::span<const double> numbers, Rows rows) {
   return summary;
 }
 
-LevelCounts CountLevels(const Column& column, Rows rows) {
-  LevelCounts result{SpillVector<size_t>(column.levels.size())};
+CategoryCounts CountCategories(const Column& column, Rows rows) {
+  CategoryCounts result{SpillVector<size_t>(column.categories.size())};
   rows.ForEach([&](size_t, size_t row) {
     const int32_t code = column.codes[row];
-    ++(code == kGapCode ? result.gaps : result.counts[code]);
+    ++(code == kMissingCode ? result.missing : result.counts[code]);
   });
   return result;
 }
@@ -130,7 +130,7 @@ LevelCounts CountLevels(const Column& column, Rows rows) {
 ColumnSummary Summarize(const Column& column, Rows rows) {
   if (column.type == ColumnType::kNumber)
     return {.numbers = SummarizeNumbers(column.numbers, rows)};
-  return {.levels = CountLevels(column, rows)};
+  return {.categories = CountCategories(column, rows)};
 }
 
 std::vector<double> SortedValues(std::span<const double> numbers, Rows rows, size_t limit) {
@@ -152,8 +152,8 @@ std::vector<double> SortedValues(std::span<const double> numbers, Rows rows, siz
   return values;
 }
 
-double Quantile(std::span<const double> sorted, double share) {
-  const double position = share * static_cast<double>(sorted.size() - 1);
+double Quantile(std::span<const double> sorted, double fraction) {
+  const double position = fraction * static_cast<double>(sorted.size() - 1);
   const auto below = static_cast<size_t>(position);
   return std::lerp(sorted[below], sorted[std::min(below + 1, sorted.size() - 1)],
                    position - static_cast<double>(below));

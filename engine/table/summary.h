@@ -9,29 +9,29 @@
 
 namespace fitd {
 
-// All zero but `gaps` if there is no value.
+// All zero but `missing` if there is no value.
 struct NumberSummary {
   size_t values = 0;
-  size_t gaps = 0;
+  size_t missing = 0;
   double min = 0;
   double max = 0;
   double mean = 0;
   double std_deviation = 0;  // Of the population.
 };
 
-struct LevelCounts {
+struct CategoryCounts {
   SpillVector<size_t> counts;  // For each code.
-  size_t gaps = 0;
+  size_t missing = 0;
 };
 
 // Whichever of the two suits the column's type.
 struct ColumnSummary {
   NumberSummary numbers;
-  LevelCounts levels;
+  CategoryCounts categories;
 };
 
 NumberSummary SummarizeNumbers(std::span<const double> numbers, Rows rows);
-LevelCounts CountLevels(const Column& column, Rows rows);
+CategoryCounts CountCategories(const Column& column, Rows rows);
 ColumnSummary Summarize(const Column& column, Rows rows);
 
 // The values that are no gaps, ascending: all, or those of `limit` rows spread over `rows`.
@@ -39,6 +39,6 @@ std::vector<double> SortedValues(std::span<const double> numbers, Rows rows,
                                  size_t limit = kMaxRows);
 
 // The quantile of a sorted, non-empty list, interpolated between its neighbours.
-double Quantile(std::span<const double> sorted, double share);
+double Quantile(std::span<const double> sorted, double fraction);
 
 }  // namespace fitd

@@ -59,7 +59,7 @@ Table Slice(const Table& table, size_t begin, size_t end) {
 void Evict(const Column& column) {
   Evict(std::as_bytes(column.numbers));
   Evict(std::as_bytes(column.codes));
-  Evict(column.levels.text);
+  Evict(column.categories.text);
 }
 
 absl::StatusOr<size_t> FindColumn(std::span<const std::string> names, std::string_view name) {

@@ -20,8 +20,8 @@ inline constexpr size_t kMaxRows = std::numeric_limits<int32_t>::max();
 inline constexpr size_t kMaxColumns = 100'000;
 inline constexpr size_t kMaxDistinctValues = 50'000'000;  // In a column of categories or text.
 
-inline constexpr double kGap = std::numeric_limits<double>::quiet_NaN();
-inline constexpr int32_t kGapCode = -1;
+inline constexpr double kMissing = std::numeric_limits<double>::quiet_NaN();
+inline constexpr int32_t kMissingCode = -1;
 
 // Stored by number.
 enum class ColumnType : uint8_t {
@@ -73,13 +73,13 @@ struct Column {
   ColumnType type =
       ColumnType::kNumber;  // How the values are held; or kCategory, or kArray as arrays.h says.
   std::span<const double> numbers;  // Finite, or kGap.
-  std::span<const int32_t> codes;   // A category's index into `levels`, or kGapCode.
-  StringList levels;                // Distinct, as written, in order of first appearance.
+  std::span<const int32_t> codes;   // A category's index into `categories`, or kMissingCode.
+  StringList categories;            // Distinct, as written, in order of first appearance.
   bool spelled_by_fitd = false;     // The levels arrived as numbers, so 2.5 may stand for "2.50".
   std::shared_ptr<const void> storage;  // Null if the caller keeps the values alive.
 
-  bool IsGap(size_t row) const {
-    return type == ColumnType::kNumber ? std::isnan(numbers[row]) : codes[row] == kGapCode;
+  bool IsMissing(size_t row) const {
+    return type == ColumnType::kNumber ? std::isnan(numbers[row]) : codes[row] == kMissingCode;
   }
 };
 

@@ -47,7 +47,7 @@ absl::Status TextDecoder::Decode(std::string_view bytes, bool last,
     FITD_RETURN_IF_ERROR(transcoder_->Append(piece, is_end, text));
     return take(text);
   };
-  FITD_RETURN_IF_ERROR(ForEachPiece(bytes, [&](std::string_view piece) {
+  FITD_RETURN_IF_ERROR(ForEachChunkOf(bytes, [&](std::string_view piece) {
     return gunzip_ ? gunzip_->Unpack(piece, /*last=*/false, transcode) : transcode(piece);
   }));
   if (!last) return absl::OkStatus();

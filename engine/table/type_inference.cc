@@ -10,14 +10,14 @@ namespace fitd {
 namespace {
 
 // With no more levels than this, numbers beside a recurring word are a scale such as 1, 2, 3, "4+".
-constexpr size_t kFewLevels = 12;
+constexpr size_t kFewCategories = 12;
 
-struct Tally {
-  size_t levels = 0;
+struct SumAccumulator {
+  size_t categories = 0;
   size_t rows = 0;
 
   void Add(size_t count) {
-    ++levels;
+    ++categories;
     rows += count;
   }
 };
@@ -26,34 +26,34 @@ struct Tally {
 
 bool InferNumbers(std::span<const size_t> counts, InferredColumn& column) {
   const ColumnFormat format = column.format.Or({.decimal_mark = '.'});
-  Tally numbers;
-  Tally dressed;  // Numbers with units or thousands separators.
-  Tally words;
+  SumAccumulator numbers;
+  SumAccumulator dressed;  // Numbers with units or thousands separators.
+  SumAccumulator words;
   std::string_view first_stray;
   for (size_t code = 0; code < counts.size(); ++code) {
-    const std::string_view level = column.values.levels[code];
+    const std::string_view category = column.values.categories[code];
     // Only whole numbers leave the decimal mark open.
-    if (column.format.decimal_mark == 0 && !IsPlainInteger(level) && !IsGapWord(level))
+    if (column.format.decimal_mark == 0 && !IsPlainInteger(category) && !IsMissingMarker(category))
       column.format = format;
-    if (ParseFormattedNumber(level, format)) {
-      if (HasLeadingZero(level)) return false;
+    if (ParseFormattedNumber(category, format)) {
+      if (HasLeadingZero(category)) return false;
       numbers.Add(counts[code]);
-    } else if (!IsGapWord(level)) {
-      (LooksLikeNumber(level) ? dressed : words).Add(counts[code]);
-      if (first_stray.empty()) first_stray = level;
+    } else if (!IsMissingMarker(category)) {
+      (LooksLikeNumber(category) ? dressed : words).Add(counts[code]);
+      if (first_stray.empty()) first_stray = category;
     }
   }
   if (first_stray.empty()) {
     column.type = ColumnType::kNumber;
-    column.values = *ParseLevels(column.values, column.field());
+    column.values = *ParseCategories(column.values, column.field());
     return true;
   }
   const size_t numeric_rows = numbers.rows + dressed.rows;
-  const bool many_values = numbers.levels + dressed.levels > kFewLevels;
-  if (numeric_rows <= words.rows && !(many_values && words.levels <= 3)) return false;
+  const bool many_values = numbers.categories + dressed.categories > kFewCategories;
+  if (numeric_rows <= words.rows && !(many_values && words.categories <= 3)) return false;
   column.stray_value = first_stray;
   const bool slips = words.rows <= 2;
-  if (slips || (many_values && (words.levels <= 3 || 10 * words.rows <= numeric_rows))) {
+  if (slips || (many_values && (words.categories <= 3 || 10 * words.rows <= numeric_rows))) {
     column.type = ColumnType::kNumber;
   }
   return column.type == ColumnType::kNumber;
@@ -61,25 +61,25 @@ bool InferNumbers(std::span<const size_t> counts, InferredColumn& column) {
 
 bool InferDates(std::span<const size_t> counts, InferredColumn& column) {
   DateOrderVote vote;
-  Tally dates;
-  Tally others;
+  SumAccumulator dates;
+  SumAccumulator others;
   std::string_view first_stray;
   for (size_t code = 0; code < counts.size(); ++code) {
-    const std::string_view level = column.values.levels[code];
-    if (vote.Add(level)) {
+    const std::string_view category = column.values.categories[code];
+    if (vote.Add(category)) {
       dates.Add(counts[code]);
-    } else if (!IsDateGapWord(level)) {
+    } else if (!IsMissingDateMarker(category)) {
       others.Add(counts[code]);
-      if (first_stray.empty()) first_stray = level;
-      if (others.levels > 3 && 10 * others.rows > column.values.codes.size()) return false;
+      if (first_stray.empty()) first_stray = category;
+      if (others.categories > 3 && 10 * others.rows > column.values.codes.size()) return false;
     }
   }
-  if (dates.rows <= others.rows && dates.levels <= kFewLevels) return false;
+  if (dates.rows <= others.rows && dates.categories <= kFewCategories) return false;
   column.type = ColumnType::kDatetime;
   column.format = column.format.Or({vote.order()});
   column.stray_value = first_stray;
   // If some cell is bad or ambiguous, the strings stay, and using them as dates names its line.
-  if (auto instants = ParseLevels(column.values, column.field()); instants.ok()) {
+  if (auto instants = ParseCategories(column.values, column.field()); instants.ok()) {
     column.values = *std::move(instants);
   }
   return true;
@@ -97,25 +97,25 @@ double CountWords(std::string_view text) {
 
 // Several words in a cell, and cells that seldom repeat.
 bool IsText(const Column& column) {
-  constexpr size_t kSampleLevels = 1000;
-  constexpr size_t kTooManyLevels = 255;
-  const size_t levels = column.levels.size();
+  constexpr size_t kSampleCategories = 1000;
+  constexpr size_t kTooManyCategories = 255;
+  const size_t categories = column.categories.size();
   const size_t filled =
-      column.codes.size() - std::count(column.codes.begin(), column.codes.end(), kGapCode);
-  const size_t sample = std::min(levels, kSampleLevels);
+      column.codes.size() - std::count(column.codes.begin(), column.codes.end(), kMissingCode);
+  const size_t sample = std::min(categories, kSampleCategories);
   double words = 0;
   for (size_t i = 0; i < sample; ++i)
-    words += CountWords(column.levels[i * levels / sample]) / sample;
-  if (levels <= kFewLevels) return levels == filled && levels > 1 && words >= 4;
-  return words >= 3 && (10 * levels >= 3 * filled || levels > kTooManyLevels);
+    words += CountWords(column.categories[i * categories / sample]) / sample;
+  if (categories <= kFewCategories) return categories == filled && categories > 1 && words >= 4;
+  return words >= 3 && (10 * categories >= 3 * filled || categories > kTooManyCategories);
 }
 
 }  // namespace
 
 bool InferArrays(InferredColumn& column) {
-  const StringList& levels = column.values.levels;
-  for (size_t code = 0; code < levels.size(); ++code) {
-    if (!LooksLikeArray(levels[code])) return false;
+  const StringList& categories = column.values.categories;
+  for (size_t code = 0; code < categories.size(); ++code) {
+    if (!LooksLikeArray(categories[code])) return false;
   }
   column.type = ColumnType::kArray;
   // If some cell is bad, the strings stay, and using them as arrays names its row.
@@ -125,14 +125,15 @@ bool InferArrays(InferredColumn& column) {
 }
 
 InferredColumn InferColumn(std::string name, Column strings, const ColumnFormat& known) {
-  const SpillVector<size_t> counts = CountLevels(strings, Rows::All(strings.codes.size())).counts;
+  const SpillVector<size_t> counts =
+      CountCategories(strings, Rows::All(strings.codes.size())).counts;
   InferredColumn column{.name = std::move(name),
                         .type = ColumnType::kCategory,
                         .values = std::move(strings),
                         .format = known};
   // A few that recur, such as "[0, 10]", are more likely the names of ranges.
   const bool varied =
-      counts.size() > kFewLevels || (!counts.empty() && std::ranges::max(counts) == 1);
+      counts.size() > kFewCategories || (!counts.empty() && std::ranges::max(counts) == 1);
   if (varied && InferArrays(column)) return column;
   if (!InferNumbers(counts, column) && column.stray_value.empty() && !InferDates(counts, column) &&
       IsText(column.values)) {
@@ -141,21 +142,21 @@ InferredColumn InferColumn(std::string name, Column strings, const ColumnFormat&
   return column;
 }
 
-absl::StatusOr<Column> ParseLevels(const Column& strings, const Field& field) {
-  SpillVector<double> values(strings.levels.size());
+absl::StatusOr<Column> ParseCategories(const Column& strings, const Field& field) {
+  SpillVector<double> values(strings.categories.size());
   for (size_t code = 0; code < values.size(); ++code) {
-    const std::optional<double> value = ParseCell(strings.levels[code], field);
+    const std::optional<double> value = ParseCell(strings.categories[code], field);
     if (!value) {
       const auto row = std::find(strings.codes.begin(), strings.codes.end(), code);
       return BadCellError(fmt::format("row {}", row - strings.codes.begin() + 1), field,
-                          strings.levels[code]);
+                          strings.categories[code]);
     }
     values[code] = *value;
   }
   SpillVector<double> numbers;
   numbers.reserve(strings.codes.size());
   for (const int32_t code : strings.codes)
-    numbers.push_back(code == kGapCode ? kGap : values[code]);
+    numbers.push_back(code == kMissingCode ? kMissing : values[code]);
   return NumberColumn(std::move(numbers));
 }
 

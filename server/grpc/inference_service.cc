@@ -77,7 +77,7 @@ class InferenceService final : public InferenceMethods {
   grpc::Status ModelMetadata(ServerContext* context, const inference::ModelMetadataRequest* request,
                              inference::ModelMetadataResponse* response) override {
     Rpc rpc(backend_, context, "ModelMetadata");
-    return rpc.Answer(response, [&] {
+    return rpc.Respond(response, [&] {
       return DescribeModel(rpc, ReferenceTo(request->name(), request->version()));
     });
   }

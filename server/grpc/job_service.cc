@@ -20,18 +20,19 @@ absl::StatusOr<v1::Job> VisibleJob(Rpc& rpc, const std::string& id) {
 absl::Status Watch(Rpc& rpc, const ServerContext& context, const std::string& id,
                    grpc::ServerWriter<v1::WatchJobResponse>& writer) {
   v1::WatchJobResponse sent;
-  JobBoard::Clock::time_point next_heartbeat;
+  JobStatusTracker::Clock::time_point next_heartbeat;
   const auto send_news = [&](const v1::Job& job) {
     if (job.state() == sent.job().state() && job.progress() == sent.job().progress() &&
-        job.stage() == sent.job().stage() && JobBoard::Clock::now() < next_heartbeat) {
+        job.stage() == sent.job().stage() && JobStatusTracker::Clock::now() < next_heartbeat) {
       return !context.IsCancelled();
     }
-    next_heartbeat = JobBoard::Clock::now() + kHeartbeat;
+    next_heartbeat = JobStatusTracker::Clock::now() + kHeartbeat;
     *sent.mutable_job() = job;
     return writer.Write(sent);
   };
-  FITD_ASSIGN_OR_RETURN(const v1::Job job, rpc.backend().jobs.Follow(
-                                               id, JobBoard::Clock::time_point::max(), send_news));
+  FITD_ASSIGN_OR_RETURN(
+      const v1::Job job,
+      rpc.backend().jobs.Follow(id, JobStatusTracker::Clock::time_point::max(), send_news));
   if (!send_news(job)) return Rpc::CallerGone();
   if (HasEnded(job)) return absl::OkStatus();
   return Error(reason::kShuttingDown, "fitd is stopping; the job goes on when it starts again");
@@ -44,13 +45,13 @@ class JobService final : public v1::JobService::Service {
   grpc::Status GetJob(ServerContext* context, const v1::GetJobRequest* request,
                       v1::GetJobResponse* response) override {
     Rpc rpc(backend_, context, "GetJob");
-    return rpc.Answer(response->mutable_job(), [&] { return VisibleJob(rpc, request->id()); });
+    return rpc.Respond(response->mutable_job(), [&] { return VisibleJob(rpc, request->id()); });
   }
 
   grpc::Status ListJobs(ServerContext* context, const v1::ListJobsRequest* request,
                         v1::ListJobsResponse* response) override {
     Rpc rpc(backend_, context, "ListJobs");
-    return rpc.Answer(response, [&]() -> absl::StatusOr<v1::ListJobsResponse> {
+    return rpc.Respond(response, [&]() -> absl::StatusOr<v1::ListJobsResponse> {
       FITD_ASSIGN_OR_RETURN(v1::ListJobsResponse page, backend_.jobs.List(*request));
       auto& jobs = *page.mutable_jobs();
       jobs.erase(std::remove_if(jobs.begin(), jobs.end(),
@@ -65,16 +66,16 @@ class JobService final : public v1::JobService::Service {
     Rpc rpc(backend_, context, "WatchJob");
     return rpc.Serve([&] {
       FITD_RETURN_IF_ERROR(VisibleJob(rpc, request->id()).status());
-      FITD_RETURN_IF_ERROR(rpc.TakeSeat());
+      FITD_RETURN_IF_ERROR(rpc.AcquirePermit());
       // A watch can be resumed, so it may lose its seat at any time.
-      return rpc.seat().Idly([&] { return Watch(rpc, *context, request->id(), *writer); });
+      return rpc.permit().Idly([&] { return Watch(rpc, *context, request->id(), *writer); });
     });
   }
 
   grpc::Status CancelJob(ServerContext* context, const v1::CancelJobRequest* request,
                          v1::CancelJobResponse* response) override {
     Rpc rpc(backend_, context, "CancelJob");
-    return rpc.Answer(response->mutable_job(), [&]() -> absl::StatusOr<v1::Job> {
+    return rpc.Respond(response->mutable_job(), [&]() -> absl::StatusOr<v1::Job> {
       FITD_RETURN_IF_ERROR(VisibleJob(rpc, request->id()).status());
       rpc.set_result(request->id());
       return backend_.jobs.Cancel(request->id());

@@ -43,8 +43,8 @@ absl::StatusOr<v1::Job> SubmitAndWait(Rpc& rpc, const ServerContext& context,
   using std::chrono::nanoseconds;
   using std::chrono::seconds;
   constexpr int64_t kYearSeconds = int64_t{365} * 24 * 3600;
-  FITD_RETURN_IF_ERROR(rpc.Reach(request.data()));
-  FITD_RETURN_IF_ERROR(rpc.TakeSeat());
+  FITD_RETURN_IF_ERROR(rpc.Authorize(request.data()));
+  FITD_RETURN_IF_ERROR(rpc.AcquirePermit());
   JobQueue& jobs = rpc.backend().jobs;
   FITD_ASSIGN_OR_RETURN(const v1::Job job, jobs.Submit(request, rpc.actor()));
   rpc.set_result(job.id());
@@ -52,7 +52,7 @@ absl::StatusOr<v1::Job> SubmitAndWait(Rpc& rpc, const ServerContext& context,
                            nanoseconds(request.wait().nanos());
   // Answer before the call's own deadline, or the caller would never learn the job's id.
   const nanoseconds left = (context.deadline() - std::chrono::system_clock::now()) / 10 * 9;
-  return jobs.Follow(job.id(), JobBoard::Clock::now() + std::min(wait, left),
+  return jobs.Follow(job.id(), JobStatusTracker::Clock::now() + std::min(wait, left),
                      [&](const v1::Job&) { return !context.IsCancelled(); });
 }
 
@@ -63,9 +63,9 @@ class ModelService final : public ModelMethods {
   grpc::Status Train(ServerContext* context, const v1::TrainRequest* request,
                      v1::TrainResponse* response) override {
     Rpc rpc(backend_, context, "Train");
-    return rpc.Answer(response->mutable_job(), [&]() -> absl::StatusOr<v1::Job> {
-      FITD_RETURN_IF_ERROR(rpc.Reach(request->model()));
-      if (!request->parent().empty()) FITD_RETURN_IF_ERROR(rpc.Reach(request->parent()));
+    return rpc.Respond(response->mutable_job(), [&]() -> absl::StatusOr<v1::Job> {
+      FITD_RETURN_IF_ERROR(rpc.Authorize(request->model()));
+      if (!request->parent().empty()) FITD_RETURN_IF_ERROR(rpc.Authorize(request->parent()));
       return SubmitAndWait(rpc, *context, *request);
     });
   }
@@ -73,15 +73,15 @@ class ModelService final : public ModelMethods {
   grpc::Status CrossValidate(ServerContext* context, const v1::CrossValidateRequest* request,
                              v1::CrossValidateResponse* response) override {
     Rpc rpc(backend_, context, "CrossValidate");
-    return rpc.Answer(response->mutable_job(),
-                      [&] { return SubmitAndWait(rpc, *context, *request); });
+    return rpc.Respond(response->mutable_job(),
+                       [&] { return SubmitAndWait(rpc, *context, *request); });
   }
 
   grpc::Status Evaluate(ServerContext* context, const v1::EvaluateRequest* request,
                         v1::EvaluateResponse* response) override {
     Rpc rpc(backend_, context, "Evaluate");
-    return rpc.Answer(response->mutable_evaluation(), [&]() -> absl::StatusOr<v1::Evaluation> {
-      FITD_RETURN_IF_ERROR(rpc.TakeSeat());
+    return rpc.Respond(response->mutable_evaluation(), [&]() -> absl::StatusOr<v1::Evaluation> {
+      FITD_RETURN_IF_ERROR(rpc.AcquirePermit());
       return fitd::Evaluate(rpc, *request);
     });
   }
@@ -90,8 +90,8 @@ class ModelService final : public ModelMethods {
                               grpc::ServerReader<v1::EvaluateStreamRequest>* reader,
                               v1::EvaluateStreamResponse* response) override {
     Rpc rpc(backend_, context, "EvaluateStream");
-    return rpc.Answer(response->mutable_evaluation(), [&]() -> absl::StatusOr<v1::Evaluation> {
-      FITD_RETURN_IF_ERROR(rpc.TakeSeat());
+    return rpc.Respond(response->mutable_evaluation(), [&]() -> absl::StatusOr<v1::Evaluation> {
+      FITD_RETURN_IF_ERROR(rpc.AcquirePermit());
       v1::EvaluateStreamRequest message;
       if (!rpc.Read(*reader, message)) return Rpc::BrokenUpload();
       FITD_ASSIGN_OR_RETURN(FileEvaluation evaluation, FileEvaluation::Start(rpc, message));
@@ -104,7 +104,7 @@ class ModelService final : public ModelMethods {
   grpc::Status ListLearners(ServerContext* context, const v1::ListLearnersRequest* request,
                             v1::ListLearnersResponse* response) override {
     Rpc rpc(backend_, context, "ListLearners");
-    return rpc.Answer(response, [&] { return LearnerPage(*request); });
+    return rpc.Respond(response, [&] { return LearnerPage(*request); });
   }
 
  private:

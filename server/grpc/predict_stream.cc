@@ -35,12 +35,12 @@ class QueuedStream final : public CallQueue::Resident {
     Rpc& rpc = rpc_.emplace(queue_.backend(), &context_, Operation("PredictStream"));
     session_.emplace(rpc, [this](v1::PredictStreamResponse response) {
       if (is_on_own_thread_) return WriteAndWait(response);
-      answers_.push_back(std::move(response));
+      predictions_.push_back(std::move(response));
       return absl::OkStatus();
     });
-    if (absl::Status seated = rpc.Run([&] { return rpc.TakeSeat(Rpc::Polling::kOff); });
-        !seated.ok())
-      ending_ = std::move(seated);
+    if (absl::Status acquired = rpc.Run([&] { return rpc.AcquirePermit(Rpc::Polling::kOff); });
+        !acquired.ok())
+      ending_ = std::move(acquired);
     Advance();
   }
 
@@ -53,12 +53,12 @@ class QueuedStream final : public CallQueue::Resident {
     }
     if (!ending_ && requests_.empty() && has_input_ended_)
       ending_ = session_->is_inside_file() ? Rpc::BrokenUpload() : absl::OkStatus();
-    if (!answers_.empty()) return WriteAnswer();
+    if (!predictions_.empty()) return WritePrediction();
     if (ending_) {
       is_writing_ = is_finished_ = true;
       return stream_.Finish(Finish(*rpc_, context_, *ending_), &written_);
     }
-    rpc_->seat().set_idle(requests_.empty());
+    rpc_->permit().set_idle(requests_.empty());
     if (!requests_.empty() && !is_deferred_) {
       if (!requests_.front().is_quick) return StartOwnThread();
       is_deferred_ = true;
@@ -110,20 +110,20 @@ class QueuedStream final : public CallQueue::Resident {
     if (!status.ok()) ending_ = std::move(status);
   }
 
-  void WriteAnswer() {
+  void WritePrediction() {
     grpc::WriteOptions options;
     // The first write also carries the headers, and would never end if it were held back.
-    if (answers_.size() > 1 && has_written_) options.set_buffer_hint();
+    if (predictions_.size() > 1 && has_written_) options.set_buffer_hint();
     is_writing_ = has_written_ = true;
-    rpc_->seat().set_idle(true);
-    stream_.Write(answers_.front(), options, &written_);
-    answers_.pop_front();
+    rpc_->permit().set_idle(true);
+    stream_.Write(predictions_.front(), options, &written_);
+    predictions_.pop_front();
   }
 
   void OnWritten(bool ok) {
     is_writing_ = false;
     if (!ok) {
-      answers_.clear();
+      predictions_.clear();
       ending_ = Rpc::CallerGone();
     }
     Advance();
@@ -139,7 +139,7 @@ class QueuedStream final : public CallQueue::Resident {
   }
 
   absl::Status WriteAndWait(const v1::PredictStreamResponse& response) {
-    return rpc_->seat().Idly([&] {
+    return rpc_->permit().Idly([&] {
       has_written_ = true;
       std::future<bool> has_succeeded = (write_result_ = {}).get_future();
       stream_.Write(response, &written_for_thread_);
@@ -171,7 +171,7 @@ class QueuedStream final : public CallQueue::Resident {
   std::optional<PredictSession> session_;
   v1::PredictStreamRequest incoming_;
   std::deque<Received> requests_;
-  std::deque<v1::PredictStreamResponse> answers_;
+  std::deque<v1::PredictStreamResponse> predictions_;
   std::optional<absl::Status> ending_;
   bool is_reading_ = false;
   bool has_input_ended_ = false;

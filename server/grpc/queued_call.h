@@ -69,10 +69,10 @@ class QueuedCall final : public CallQueue::Resident {
   }
 
   void Work() override {
-    status_ = call_->Run([this] { return Answer(); });
+    status_ = call_->Run([this] { return Respond(); });
   }
 
-  absl::Status Answer() {
+  absl::Status Respond() {
     alignas(std::max_align_t) char first_block[8192];
     google::protobuf::Arena arena(first_block, sizeof(first_block));
     Request& request = *google::protobuf::Arena::CreateMessage<Request>(&arena);

@@ -46,16 +46,16 @@ class ReflectionService final : public reflection::ServerReflection::Service {
                                reflection::ServerReflectionRequest>* stream) override {
     Rpc rpc(backend_, context, "Reflection");
     return rpc.Serve([&] {
-      FITD_RETURN_IF_ERROR(rpc.TakeSeat());
+      FITD_RETURN_IF_ERROR(rpc.AcquirePermit());
       for (reflection::ServerReflectionRequest request; rpc.Read(*stream, request);) {
-        FITD_RETURN_IF_ERROR(rpc.Write(*stream, Answer(request)));
+        FITD_RETURN_IF_ERROR(rpc.Write(*stream, Respond(request)));
       }
       return absl::OkStatus();
     });
   }
 
  private:
-  reflection::ServerReflectionResponse Answer(
+  reflection::ServerReflectionResponse Respond(
       const reflection::ServerReflectionRequest& request) const {
     reflection::ServerReflectionResponse response;
     *response.mutable_original_request() = request;

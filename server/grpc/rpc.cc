@@ -84,7 +84,7 @@ grpc::Status Finish(Call& call, grpc::ServerContext& context, const absl::Status
   return ToGrpc(shown);
 }
 
-absl::Status Rpc::TakeSeat(Polling polling) {
+absl::Status Rpc::AcquirePermit(Polling polling) {
   std::function<void()> watch = [this] {
     if (context_.IsCancelled()) Cancel();
   };
@@ -92,14 +92,14 @@ absl::Status Rpc::TakeSeat(Polling polling) {
     Cancel();
     context_.TryCancel();
   };
-  return seat_
-      .emplace(backend().seats, caller_key(), evict, polling == Polling::kOn ? watch : nullptr)
+  return permit_
+      .emplace(backend().limiter, caller_key(), evict, polling == Polling::kOn ? watch : nullptr)
       .Take();
 }
 
-absl::Status Rpc::AppendUpload(Draft& draft, std::string_view bytes, size_t limit_mb) {
+absl::Status Rpc::AppendUpload(TempBlob& temp_blob, std::string_view bytes, size_t limit_mb) {
   uploaded_bytes_ += bytes.size();
-  if (limit_mb == 0 || uploaded_bytes_ <= limit_mb << 20) return draft.Append(bytes);
+  if (limit_mb == 0 || uploaded_bytes_ <= limit_mb << 20) return temp_blob.Append(bytes);
   return Error(reason::kLimitExceeded,
                "an upload may have at most {} MB; send fewer rows, or raise fitd's --max-upload-mb",
                limit_mb);

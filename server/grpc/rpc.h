@@ -30,7 +30,7 @@ class Rpc : public Call {
 
   // Serve() for a handler whose result is the response, or one field of it.
   template <typename Message, typename Handler>
-  grpc::Status Answer(Message* out, Handler handler) {
+  grpc::Status Respond(Message* out, Handler handler) {
     return Serve([&] {
       FITD_ASSIGN_OR_RETURN(*out, handler());
       return absl::OkStatus();
@@ -40,16 +40,16 @@ class Rpc : public Call {
   // A call that may last must do this first. gRPC tells a handler with a thread of its own that its
   // caller has left only when asked; one that is served from a queue hears of it there.
   enum class Polling { kOn, kOff };
-  absl::Status TakeSeat(Polling polling = Polling::kOn);
+  absl::Status AcquirePermit(Polling polling = Polling::kOn);
   // These need the seat.
-  Seats::Seat& seat() { return *seat_; }
+  ConcurrencyLimiter::Permit& permit() { return *permit_; }
   template <typename Stream, typename Message>
   bool Read(Stream& stream, Message& message) {
-    return seat_->Idly([&] { return stream.Read(&message); });
+    return permit_->Idly([&] { return stream.Read(&message); });
   }
   template <typename Stream, typename Message>
   absl::Status Write(Stream& stream, const Message& message) {
-    return seat_->Idly([&] { return stream.Write(message); }) ? absl::OkStatus() : CallerGone();
+    return permit_->Idly([&] { return stream.Write(message); }) ? absl::OkStatus() : CallerGone();
   }
 
   // Gives `take` each message that carries a chunk of one file, starting with `message`, which has
@@ -67,7 +67,7 @@ class Rpc : public Call {
   }
 
   // Adds to an upload, unless that would take it past `limit_mb`. With 0 there is no limit.
-  absl::Status AppendUpload(Draft& draft, std::string_view bytes, size_t limit_mb);
+  absl::Status AppendUpload(TempBlob& temp_blob, std::string_view bytes, size_t limit_mb);
   size_t uploaded_bytes() const { return uploaded_bytes_; }
 
   static absl::Status CallerGone();
@@ -75,7 +75,7 @@ class Rpc : public Call {
 
  private:
   grpc::ServerContext& context_;
-  std::optional<Seats::Seat> seat_;
+  std::optional<ConcurrencyLimiter::Permit> permit_;
   size_t uploaded_bytes_ = 0;
 };
 

@@ -38,20 +38,20 @@ struct HttpRoute {
   HttpHandler* handle;
 };
 
-absl::Status AnswerLive(Call&, const std::string&, HttpRequest&, HttpResponse& response) {
+absl::Status HandleLive(Call&, const std::string&, HttpRequest&, HttpResponse& response) {
   response.body = R"({"live":true})";
   return absl::OkStatus();
 }
 
 // The standard reads the first name, and KServe's client the second.
-absl::Status AnswerReady(Call& call, const std::string&, HttpRequest&, HttpResponse& response) {
+absl::Status HandleReady(Call& call, const std::string&, HttpRequest&, HttpResponse& response) {
   const bool ready = call.backend().ready;
   response.status = ready ? 200 : 503;
   response.body = fmt::format(R"({{"live":{0},"ready":{0}}})", ready);
   return absl::OkStatus();
 }
 
-absl::Status AnswerModelReady(Call& call, const std::string& model, HttpRequest&,
+absl::Status HandleModelReady(Call& call, const std::string& model, HttpRequest&,
                               HttpResponse& response) {
   FITD_ASSIGN_OR_RETURN(const ModelHandle loaded, Resolve(call, model));
   response.body = fmt::format(R"({{"name":"{}","ready":true}})",
@@ -59,14 +59,14 @@ absl::Status AnswerModelReady(Call& call, const std::string& model, HttpRequest&
   return absl::OkStatus();
 }
 
-absl::Status AnswerMetrics(Call& call, const std::string&, HttpRequest&, HttpResponse& response) {
-  FITD_RETURN_IF_ERROR(call.ReachAll());
+absl::Status HandleMetrics(Call& call, const std::string&, HttpRequest&, HttpResponse& response) {
+  FITD_RETURN_IF_ERROR(call.AuthorizeAll());
   response.content_type = "text/plain; version=0.0.4; charset=utf-8";
   response.body = MetricsPage(call.backend());
   return absl::OkStatus();
 }
 
-absl::Status AnswerUnknown(Call&, const std::string&, HttpRequest& request, HttpResponse&) {
+absl::Status HandleUnknown(Call&, const std::string&, HttpRequest& request, HttpResponse&) {
   return Error(http_reason::kUnknownRoute,
                "there is no route {}; to predict, POST to /v1/models/MODEL:predict",
                Quote(request.path));
@@ -80,8 +80,8 @@ const HttpRoute& FindRoute(const std::string& path, std::string& model) {
        "ModelInfer",
        Cost::kOfPrediction,
        InferOverHttp},
-      {"GET", {"/v2/health/live"}, "ServerLive", Cost::kNone, AnswerLive},
-      {"GET", {"/v2/health/ready"}, "ServerReady", Cost::kNone, AnswerReady},
+      {"GET", {"/v2/health/live"}, "ServerLive", Cost::kNone, HandleLive},
+      {"GET", {"/v2/health/ready"}, "ServerReady", Cost::kNone, HandleReady},
       {"GET", {"/v2/?"}, "ServerMetadata", Cost::kNone, DescribeServerOverHttp},
       {"GET",
        {"/v2/models/([^/]+)(?:/versions/([^/]+))?"},
@@ -92,7 +92,7 @@ const HttpRoute& FindRoute(const std::string& path, std::string& model) {
        {"/v2/models/([^/]+)(?:/versions/([^/]+))?/ready"},
        "ModelReady",
        Cost::kMayBlock,
-       AnswerModelReady},
+       HandleModelReady},
       {"POST", {"/v1/models/([^/]+):promote"}, "SetAlias", Cost::kMayBlock, PromoteOverHttp},
       {"POST", {"/v1/models/([^/]+):rollback"}, "RollbackAlias", Cost::kMayBlock, RollbackOverHttp},
       {"POST", {"/v1/models/([^/]+):import"}, "ImportVersion", Cost::kMayBlock, ImportOverHttp},
@@ -102,9 +102,9 @@ const HttpRoute& FindRoute(const std::string& path, std::string& model) {
        "GetExperiment",
        Cost::kMayBlock,
        ReportExperimentOverHttp},
-      {"GET", {"/metrics"}, "Metrics", Cost::kMayBlock, AnswerMetrics},
+      {"GET", {"/metrics"}, "Metrics", Cost::kMayBlock, HandleMetrics},
   };
-  static const HttpRoute kNoRoute = {"", {""}, "UnknownRoute", Cost::kNone, AnswerUnknown};
+  static const HttpRoute kNoRoute = {"", {""}, "UnknownRoute", Cost::kNone, HandleUnknown};
 
   for (const HttpRoute& route : kRoutes) {
     std::array<re2::StringPiece, 3> groups;
@@ -154,7 +154,7 @@ struct HttpExchange::State {
               .request_id = asked.request_id,
               .peer_host = std::move(peer_host)}) {}
 
-  HttpResponse Finish(const absl::Status& outcome, HttpResponse response);
+  HttpResponse Finish(const absl::Status& output_spec, HttpResponse response);
 
   HttpRequest& request;
   std::string model;
@@ -162,8 +162,8 @@ struct HttpExchange::State {
   Call call;
 };
 
-HttpResponse HttpExchange::State::Finish(const absl::Status& outcome, HttpResponse response) {
-  if (const absl::Status status = call.Finish(outcome); !status.ok()) {
+HttpResponse HttpExchange::State::Finish(const absl::Status& output_spec, HttpResponse response) {
+  if (const absl::Status status = call.Finish(output_spec); !status.ok()) {
     response = {HttpStatusOf(status)};
     JsonWriter json(response.body);
     json->StartObject();
@@ -210,7 +210,7 @@ bool HttpExchange::IsQuick() const {
 absl::Status HttpExchange::Submit(std::function<void(HttpResponse)> send) {
   WorkPool::Task task = state_->call.TaskFor(state_->model, state_->request.body.size());
   task.run = [this, send = std::move(send)](const absl::Status& turn) {
-    send(turn.ok() ? Answer() : Refuse(turn));
+    send(turn.ok() ? Respond() : Refuse(turn));
   };
   Backend& backend = state_->call.backend();
   return (IsMonitoring() ? backend.monitoring : backend.pool).Submit(std::move(task));
@@ -218,7 +218,7 @@ absl::Status HttpExchange::Submit(std::function<void(HttpResponse)> send) {
 
 void HttpExchange::Cancel() { state_->call.Cancel(); }
 
-HttpResponse HttpExchange::Answer() {
+HttpResponse HttpExchange::Respond() {
   State& state = *state_;
   HttpResponse response;
   const absl::Status status = state.call.Run(

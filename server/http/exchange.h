@@ -13,7 +13,7 @@ struct Backend;
 // One HTTP request, from its headers to its response. It finds the route, and is that route's call.
 class HttpExchange {
  public:
-  // `request` outlives it, and needs no body until Answer().
+  // `request` outlives it, and needs no body until Respond().
   HttpExchange(Backend& backend, HttpRequest& request, std::function<std::string()> peer_host);
   ~HttpExchange();
 
@@ -22,7 +22,7 @@ class HttpExchange {
 
   // Whether it asks for health or the metrics, which no overload refuses.
   bool IsMonitoring() const;
-  // Whether Answer() may run on a network thread.
+  // Whether Respond() may run on a network thread.
   bool IsQuick() const;
   // For one that is not quick: has a pool's thread give `send` the response.
   absl::Status Submit(std::function<void(HttpResponse)> send);
@@ -30,7 +30,7 @@ class HttpExchange {
   void Cancel();
 
   // One of these ends it.
-  HttpResponse Answer();
+  HttpResponse Respond();
   HttpResponse Refuse(const absl::Status& status);
 
  private:

@@ -134,7 +134,7 @@ class Session : public std::enable_shared_from_this<Session<Stream>> {
     if (is_spare_ && !exchange_->IsMonitoring())
       status.Update(Error(reason::kOverloaded, "too many connections are open; try again later"));
     if (!status.ok()) return Refuse(status);
-    if (parser_->is_done()) return Answer();
+    if (parser_->is_done()) return Respond();
 
     deadline_ = Clock::now() + kStepTime;
     // A chunk's stated size is reserved before its bytes arrive.
@@ -165,21 +165,21 @@ class Session : public std::enable_shared_from_this<Session<Stream>> {
       return Refuse(
           Error(reason::kOverloaded, "too many large requests are in progress; try again later"));
     }
-    if (parser_->is_done()) return Answer();
+    if (parser_->is_done()) return Respond();
     http::async_read_some(stream_, buffer_, *parser_, Then(&Session::OnBody));
   }
 
-  void Answer() {
+  void Respond() {
     request_.body = std::move(parser_->get().body());
-    if (exchange_->IsQuick()) return Send(exchange_->Answer());
+    if (exchange_->IsQuick()) return Send(exchange_->Respond());
     deadline_ = Clock::time_point::max();
     is_working_ = true;
     Watch();
     const absl::Status status =
-        exchange_->Submit([self = this->shared_from_this()](HttpResponse answer) mutable {
+        exchange_->Submit([self = this->shared_from_this()](HttpResponse reply) mutable {
           // The session goes back whole, so that it never ends on this thread.
           const auto executor = self->stream_.get_executor();
-          asio::post(executor, [session = std::move(self), ready = std::move(answer)]() mutable {
+          asio::post(executor, [session = std::move(self), ready = std::move(reply)]() mutable {
             session->Send(std::move(ready));
           });
         });
@@ -188,12 +188,12 @@ class Session : public std::enable_shared_from_this<Session<Stream>> {
 
   void Refuse(const absl::Status& status) { Send(exchange_->Refuse(status)); }
 
-  void Send(HttpResponse answer) {
+  void Send(HttpResponse reply) {
     is_working_ = false;
     const auto& head = parser_->get();
-    response_ = {static_cast<http::status>(answer.status), head.version(), std::move(answer.body)};
-    response_.set(http::field::content_type, answer.content_type);
-    for (const auto& [name, value] : answer.headers) response_.set(name, value);
+    response_ = {static_cast<http::status>(reply.status), head.version(), std::move(reply.body)};
+    response_.set(http::field::content_type, reply.content_type);
+    for (const auto& [name, value] : reply.headers) response_.set(name, value);
     response_.keep_alive(parser_->is_done() && head.keep_alive() && !is_spare_ &&
                          shared_.backend.ready);
     response_.prepare_payload();

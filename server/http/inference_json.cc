@@ -68,21 +68,18 @@ absl::Status InferOverHttp(Call& call, const std::string& model, HttpRequest& re
                            HttpResponse& response) {
   FITD_ASSIGN_OR_RETURN(HttpInferRequest asked, HttpInferRequest::Parse(request));
   asked.message.set_model_name(model);
-  inference::ModelInferResponse answer;
-  FITD_RETURN_IF_ERROR(Infer(call, asked.message, request.body.size(), TensorForm::kTyped, answer));
+  inference::ModelInferResponse reply;
+  FITD_RETURN_IF_ERROR(Infer(call, asked.message, request.body.size(), TensorForm::kTyped, reply));
 
   std::string binary;
   JsonWriter out(response.body);
   out->StartObject();
-  out.Text("model_name")
-      .Text(answer.model_name())
-      .Text("model_version")
-      .Text(answer.model_version());
-  if (!answer.id().empty()) out.Text("id").Text(answer.id());
-  WriteParameters(answer.parameters(), out);
+  out.Text("model_name").Text(reply.model_name()).Text("model_version").Text(reply.model_version());
+  if (!reply.id().empty()) out.Text("id").Text(reply.id());
+  WriteParameters(reply.parameters(), out);
   out.Text("outputs")->StartArray();
-  for (int i = 0; i < answer.outputs_size(); ++i)
-    WriteOutput(*answer.mutable_outputs(i), asked.WantsBinary(i) ? &binary : nullptr, out);
+  for (int i = 0; i < reply.outputs_size(); ++i)
+    WriteOutput(*reply.mutable_outputs(i), asked.WantsBinary(i) ? &binary : nullptr, out);
   out->EndArray();
   out->EndObject();
   if (binary.empty()) return absl::OkStatus();

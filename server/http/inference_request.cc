@@ -45,14 +45,15 @@ bool Flatten(array data, const InputTensor& tensor, int depth, std::vector<eleme
 absl::Status ReadValues(const std::vector<element>& values, InputTensor& tensor) {
   const std::string type = tensor.datatype();
   inference::InferTensorContents& contents = *tensor.mutable_contents();
-  const bool has_gaps = std::ranges::any_of(values, &element::is_null);
+  const bool has_missing = std::ranges::any_of(values, &element::is_null);
   // As texts they keep their spelling, whatever the column's type.
-  const bool as_text = type == "BYTES" || (has_gaps && (type == "BOOL" || type.ends_with("INT64")));
+  const bool as_text =
+      type == "BYTES" || (has_missing && (type == "BOOL" || type.ends_with("INT64")));
   const bool exact = !as_text && (type == "BOOL" || type.ends_with("INT64"));
   if (!exact) tensor.set_datatype(as_text ? "BYTES" : "FP64");
   for (const element value : values) {
     if (value.is_null()) {
-      as_text ? contents.add_bytes_contents("") : contents.add_fp64_contents(kGap);
+      as_text ? contents.add_bytes_contents("") : contents.add_fp64_contents(kMissing);
     } else if (type == "BYTES" && value.is_string()) {
       contents.add_bytes_contents(std::string(value.get_string().value_unsafe()));
     } else if (as_text && !value.is_object() && !value.is_string()) {

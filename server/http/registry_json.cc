@@ -81,24 +81,24 @@ absl::Status PromoteOverHttp(Call& call, const std::string& model, HttpRequest& 
 
 absl::Status RollbackOverHttp(Call& call, const std::string& model, HttpRequest& request,
                               HttpResponse& response) {
-  FITD_RETURN_IF_ERROR(call.Reach(model));
+  FITD_RETURN_IF_ERROR(call.Authorize(model));
   FITD_ASSIGN_OR_RETURN(const auto asked, Parse<v1::RollbackAliasRequest>(model, request));
   return Reply(Noted(call, call.registry().aliases.Rollback(asked, call.actor())), response);
 }
 
 absl::Status ImportOverHttp(Call& call, const std::string& model, HttpRequest& request,
                             HttpResponse& response) {
-  FITD_RETURN_IF_ERROR(call.Reach(model));
+  FITD_RETURN_IF_ERROR(call.Authorize(model));
   FITD_ASSIGN_OR_RETURN(const ImportOptions options, ReadImportOptions(request.query));
-  FITD_ASSIGN_OR_RETURN(Draft draft, call.registry().store.blobs->NewDraft());
-  FITD_RETURN_IF_ERROR(draft.Append(request.body));
-  return Reply(ImportVersion(call, model, std::move(draft), request.body.size(), options),
+  FITD_ASSIGN_OR_RETURN(TempBlob temp_blob, call.registry().store.blobs->NewTempBlob());
+  FITD_RETURN_IF_ERROR(temp_blob.Append(request.body));
+  return Reply(ImportVersion(call, model, std::move(temp_blob), request.body.size(), options),
                response);
 }
 
 absl::Status ReportDriftOverHttp(Call& call, const std::string& model, HttpRequest& request,
                                  HttpResponse& response) {
-  FITD_RETURN_IF_ERROR(call.Reach(model));
+  FITD_RETURN_IF_ERROR(call.Authorize(model));
   FITD_ASSIGN_OR_RETURN(const auto text, OnlyParameter(request.query, "hours"));
   std::optional<int> hours;
   if (text && !absl::SimpleAtoi(*text, &hours.emplace()))
@@ -108,7 +108,7 @@ absl::Status ReportDriftOverHttp(Call& call, const std::string& model, HttpReque
 
 absl::Status ReportExperimentOverHttp(Call& call, const std::string& model, HttpRequest& request,
                                       HttpResponse& response) {
-  FITD_RETURN_IF_ERROR(call.Reach(model));
+  FITD_RETURN_IF_ERROR(call.Authorize(model));
   FITD_RETURN_IF_ERROR(OnlyParameter(request.query).status());
   return Reply(call.registry().traffic.Experiment(model), response);
 }

@@ -119,19 +119,19 @@ void WriteRows(const v1::Table& table, size_t rows, JsonWriter& out) {
   out->EndArray();
 }
 
-void WriteAnswer(const v1::PredictResponse& answer, size_t rows, std::string& body) {
+void WritePrediction(const v1::PredictResponse& prediction, size_t rows, std::string& body) {
   JsonWriter out(body);
   out->StartObject();
-  out.Text("model").Text(answer.model()).Text("model_id").Text(answer.model_id());
-  WriteRows(answer.table(), rows, out);
-  if (answer.has_explanation()) {
-    const v1::Explanation& explanation = answer.explanation();
+  out.Text("model").Text(prediction.model()).Text("model_id").Text(prediction.model_id());
+  WriteRows(prediction.table(), rows, out);
+  if (prediction.has_explanation()) {
+    const v1::Explanation& explanation = prediction.explanation();
     out.Text("explanation")->StartObject();
     out.Text("subject").Text(explanation.subject()).Text("unit").Text(explanation.unit());
     out.Text("budget").Number(explanation.budget())->EndObject();
   }
   out.Text("inputs")->StartArray();
-  for (const v1::InputCounts& input : answer.inputs()) {
+  for (const v1::InputCounts& input : prediction.inputs()) {
     out->StartObject();
     out.Text("column")
         .Text(input.column())
@@ -146,7 +146,7 @@ void WriteAnswer(const v1::PredictResponse& answer, size_t rows, std::string& bo
   }
   out->EndArray();
   out.Text("warnings")->StartArray();
-  for (const v1::Warning& warning : answer.warnings()) {
+  for (const v1::Warning& warning : prediction.warnings()) {
     out->StartObject();
     out.Text("reason")
         .Text(warning.reason())
@@ -167,14 +167,15 @@ absl::Status PredictJsonRows(Call& call, const std::string& model, HttpRequest& 
   FITD_RETURN_IF_ERROR(OnlyParameter(request.query).status());
   v1::PredictRequest asked;
   const absl::Status read = ReadBody(request.body, asked);
-  FITD_ASSIGN_OR_RETURN(const Visit visit, Visit::Start(call, model, asked.routing_key()));
-  return visit.Metered(
+  FITD_ASSIGN_OR_RETURN(const RoutedRequest routed,
+                        RoutedRequest::Start(call, model, asked.routing_key()));
+  return routed.Metered(
       AsksForExplanation(asked) ? 0 : request.body.size(), [&]() -> absl::StatusOr<size_t> {
         FITD_RETURN_IF_ERROR(read);
-        v1::PredictResponse answer;
-        FITD_ASSIGN_OR_RETURN(const size_t rows,
-                              PredictRows(call, visit, asked.data(), OptionsOf(asked), answer));
-        WriteAnswer(answer, rows, response.body);
+        v1::PredictResponse prediction;
+        FITD_ASSIGN_OR_RETURN(const size_t rows, PredictRows(call, routed, asked.data(),
+                                                             OptionsOf(asked), prediction));
+        WritePrediction(prediction, rows, response.body);
         return rows;
       });
 }

@@ -29,22 +29,23 @@ using OutputTensors = absl::InlinedVector<OutputTensor, 2>;
 
 OutputTensors OutputsOf(const Pipeline& pipeline) {
   using enum OutputTensor::Source;
-  const Outcome& outcome = pipeline.outcome;
-  const size_t width = outcome.outputs();
-  if (outcome.task == Task::kRegression) return {{"prediction", kScores, width}};
-  if (outcome.task == Task::kProjection) return {{"components", kScores, width}};
-  if (outcome.task == Task::kPolicy) return {{"prediction", kLabel}, {"values", kScores, width}};
-  if (outcome.classifies()) {
-    if (!outcome.has_probabilities) return {{"prediction", kLabel}};
+  const OutputSpec& output_spec = pipeline.output_spec;
+  const size_t width = output_spec.outputs();
+  if (output_spec.task == Task::kRegression) return {{"prediction", kScores, width}};
+  if (output_spec.task == Task::kProjection) return {{"components", kScores, width}};
+  if (output_spec.task == Task::kPolicy)
+    return {{"prediction", kLabel}, {"values", kScores, width}};
+  if (output_spec.classifies()) {
+    if (!output_spec.has_probabilities) return {{"prediction", kLabel}};
     return {{"prediction", kLabel}, {"probabilities", kScores, width}};
   }
   OutputTensors outputs;
   for (size_t k = 0; k < width; ++k) {
-    const bool is_verdict = k == 0 && outcome.task == Task::kOutliers;
-    outputs.push_back({outcome.columns[k], is_verdict ? kVerdict : kScores, 1, k});
+    const bool is_verdict = k == 0 && output_spec.task == Task::kOutliers;
+    outputs.push_back({output_spec.columns[k], is_verdict ? kVerdict : kScores, 1, k});
   }
   const size_t clusters =
-      pipeline.members.front().model->DetailColumns(Detail::kMemberships).size();
+      pipeline.members.front().model->AuxiliaryColumns(AuxiliaryOutput::kMemberships).size();
   if (clusters > 0) outputs.push_back({"probabilities", kMemberships, clusters});
   return outputs;
 }
@@ -74,8 +75,9 @@ absl::StatusOr<OutputTensors> ChooseOutputs(const Pipeline& pipeline,
 }
 
 // `values` are what the output's source has for `rows` rows.
-void AddOutput(const OutputTensor& output, const Outcome& outcome, std::span<const double> values,
-               size_t rows, TensorForm form, inference::ModelInferResponse& response) {
+void AddOutput(const OutputTensor& output, const OutputSpec& output_spec,
+               std::span<const double> values, size_t rows, TensorForm form,
+               inference::ModelInferResponse& response) {
   auto& tensor = *response.add_outputs();
   tensor.set_name(output.name.data(), output.name.size());
   tensor.set_datatype(output.is_text() ? "BYTES" : "FP64");
@@ -89,9 +91,10 @@ void AddOutput(const OutputTensor& output, const Outcome& outcome, std::span<con
     const std::span<const double> own =
         values.subspan(row * (values.size() / rows), values.size() / rows);
     if (output.is_text()) {
-      const std::string_view text = output.source == OutputTensor::kLabel
-                                        ? std::string_view(outcome.labels[outcome.Decide(own)])
-                                        : VerdictName(own[0]);
+      const std::string_view text =
+          output.source == OutputTensor::kLabel
+              ? std::string_view(output_spec.labels[output_spec.Decide(own)])
+              : VerdictName(own[0]);
       if (raw != nullptr) AppendRaw(text, *raw);
       if (typed != nullptr) typed->add_bytes_contents(text.data(), text.size());
     } else {
@@ -104,18 +107,19 @@ void AddOutput(const OutputTensor& output, const Outcome& outcome, std::span<con
 
 void AddCounts(std::span<const CellCounts> counts, inference::ModelInferResponse& response) {
   CellCounts total;
-  for (const auto [gaps, unseen] : counts) total = {total.gaps + gaps, total.unseen + unseen};
-  for (const auto& [name, count] : {std::pair{"gaps", total.gaps}, {"unseen", total.unseen}}) {
+  for (const auto [missing, unseen] : counts)
+    total = {total.missing + missing, total.unseen + unseen};
+  for (const auto& [name, count] : {std::pair{"gaps", total.missing}, {"unseen", total.unseen}}) {
     if (count > 0)
       (*response.mutable_parameters())[name].set_int64_param(static_cast<int64_t>(count));
   }
 }
 
 // Returns the number of rows.
-absl::StatusOr<size_t> InferRows(const Visit& visit, const inference::ModelInferRequest& request,
-                                 TensorForm form, Deadline deadline,
-                                 inference::ModelInferResponse& response) {
-  const LoadedModel& model = visit.model();
+absl::StatusOr<size_t> InferRows(const RoutedRequest& routed,
+                                 const inference::ModelInferRequest& request, TensorForm form,
+                                 Deadline deadline, inference::ModelInferResponse& response) {
+  const LoadedModel& model = routed.model();
   const Pipeline& pipeline = model.pipeline;
   FITD_ASSIGN_OR_RETURN(const OutputTensors outputs, ChooseOutputs(pipeline, request));
   v1::Data data;
@@ -124,11 +128,11 @@ absl::StatusOr<size_t> InferRows(const Visit& visit, const inference::ModelInfer
   std::vector<Warning> none;
   FITD_ASSIGN_OR_RETURN(const Table table, DecodeData(data, pipeline.inputs, none));
   const Rows rows = Rows::All(table.rows);
-  size_t cells = pipeline.outcome.outputs();
+  size_t cells = pipeline.output_spec.outputs();
   for (const OutputTensor& output : outputs)
     cells += output.source == OutputTensor::kMemberships ? output.width : 0;
   FITD_ASSIGN_OR_RETURN(const ServedScores served, ScoreToServe(pipeline, table, rows, cells,
-                                                                deadline, &model.tallies.drift()));
+                                                                deadline, &model.traffic.drift()));
 
   const size_t colon = model.name.find(':');
   response.set_model_name(model.name.data(), colon);
@@ -138,15 +142,15 @@ absl::StatusOr<size_t> InferRows(const Visit& visit, const inference::ModelInfer
   AddCounts(served.counts, response);
   for (const OutputTensor& output : outputs) {
     const bool is_detail = output.source == OutputTensor::kMemberships;
-    std::vector<double> detail;
+    std::vector<double> auxiliary;
     if (is_detail) {
-      FITD_ASSIGN_OR_RETURN(detail,
-                            DetailToServe(pipeline, Detail::kMemberships, table, rows, deadline));
+      FITD_ASSIGN_OR_RETURN(
+          auxiliary, DetailToServe(pipeline, AuxiliaryOutput::kMemberships, table, rows, deadline));
     }
-    AddOutput(output, pipeline.outcome, is_detail ? detail : served.scores, table.rows, form,
+    AddOutput(output, pipeline.output_spec, is_detail ? auxiliary : served.scores, table.rows, form,
               response);
   }
-  visit.Shadow(data);
+  routed.Shadow(data);
   return table.rows;
 }
 
@@ -202,11 +206,11 @@ absl::Status Infer(Call& call, const inference::ModelInferRequest& request, size
                    TensorForm form, inference::ModelInferResponse& response) {
   const auto key = request.parameters().find("routing_key");
   FITD_ASSIGN_OR_RETURN(
-      const Visit visit,
-      Visit::Start(call, ReferenceTo(request.model_name(), request.model_version()),
-                   key == request.parameters().end() ? "" : key->second.string_param()));
-  return visit.Metered(request_bytes,
-                       [&] { return InferRows(visit, request, form, call.deadline(), response); });
+      const RoutedRequest routed,
+      RoutedRequest::Start(call, ReferenceTo(request.model_name(), request.model_version()),
+                           key == request.parameters().end() ? "" : key->second.string_param()));
+  return routed.Metered(
+      request_bytes, [&] { return InferRows(routed, request, form, call.deadline(), response); });
 }
 
 }  // namespace fitd

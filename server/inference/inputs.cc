@@ -18,8 +18,8 @@ absl::Status ReadMatrix(const InputTensor& tensor, const std::string* raw,
     data.mutable_matrix()->set_float64(*raw);
     return absl::OkStatus();
   }
-  const bool has_levels = !std::ranges::all_of(fields, HoldsNumbers, &Field::type);
-  FITD_ASSIGN_OR_RETURN(const v1::Column all, ReadElements(tensor, raw, has_levels));
+  const bool has_categories = !std::ranges::all_of(fields, HoldsNumbers, &Field::type);
+  FITD_ASSIGN_OR_RETURN(const v1::Column all, ReadElements(tensor, raw, has_categories));
   for (size_t k = 0; k < fields.size(); ++k) {
     v1::Column& column = *data.mutable_table()->add_columns();
     column.set_name(fields[k].name);

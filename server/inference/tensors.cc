@@ -37,7 +37,7 @@ struct Reader {
   void Add(Value value) {
     if constexpr (std::is_integral_v<Value> &&
                   (std::is_same_v<Value, bool> || sizeof(Value) == 8)) {
-      if (as_levels) return column.add_strings(fmt::format("{}", value));
+      if (as_categories) return column.add_strings(fmt::format("{}", value));
     }
     column.add_numbers(static_cast<double>(value));
   }
@@ -107,7 +107,7 @@ struct Reader {
   const InputTensor& tensor;
   const std::string* raw;
   size_t count;
-  bool as_levels;
+  bool as_categories;
   v1::Column column;
 };
 
@@ -133,9 +133,9 @@ absl::Status CheckDatatype(const InputTensor& tensor) {
 }
 
 absl::StatusOr<v1::Column> ReadElements(const InputTensor& tensor, const std::string* raw,
-                                        bool as_levels) {
+                                        bool as_categories) {
   FITD_ASSIGN_OR_RETURN(const size_t count, CountElements(tensor));
-  Reader reader{tensor, raw, count, as_levels};
+  Reader reader{tensor, raw, count, as_categories};
   FITD_RETURN_IF_ERROR(reader.Read());
   const size_t found = reader.column.numbers_size() + reader.column.strings_size();
   if (found == count) return std::move(reader.column);

@@ -16,9 +16,9 @@ absl::StatusOr<size_t> CountElements(const InputTensor& tensor);
 absl::Status CheckDatatype(const InputTensor& tensor);
 
 // All elements as the numbers or strings of one column. `raw` is null for a typed tensor. With
-// `as_levels`, booleans and 64-bit integers become text, since no number says the same.
+// `as_categories`, booleans and 64-bit integers become text, since no number says the same.
 absl::StatusOr<v1::Column> ReadElements(const InputTensor& tensor, const std::string* raw,
-                                        bool as_levels);
+                                        bool as_categories);
 
 // These append the raw form of FP64 and BYTES elements.
 void AppendRaw(std::span<const double> numbers, std::string& raw);

@@ -38,8 +38,8 @@ const std::string& Mixed() {
   Random random(0);
   static const std::string csv = MakeCsv(std::size(kColumns), ", ", [&](size_t column) {
     if (kColumns[column] < 0) return std::to_string(random.Below(-kColumns[column]));
-    const size_t level = random.Below(1 + random.Below(kColumns[column]));
-    return fmt::format("{:x<{}}", fmt::format("L{}", level), 4 + (5 * level + column) % 14);
+    const size_t category = random.Below(1 + random.Below(kColumns[column]));
+    return fmt::format("{:x<{}}", fmt::format("L{}", category), 4 + (5 * category + column) % 14);
   });
   return csv;
 }

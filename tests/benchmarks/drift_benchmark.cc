@@ -31,7 +31,7 @@ void Predict(benchmark::State& state, const char* learner) {
   for (double& value : values) value = random.Normal();
   v1::Data data;
   data.mutable_matrix()->set_float64(values.data(), values.size() * sizeof(double));
-  Tally tally;
+  SumAccumulator accumulator;
   std::vector<Warning> warnings;
   using Clock = std::chrono::steady_clock;
   const std::vector<double> scores(state.range(0));
@@ -44,8 +44,8 @@ void Predict(benchmark::State& state, const char* learner) {
     v1::PredictResponse response;
     benchmark::DoNotOptimize(predictor.Predict(table, Rows::All(table.rows), response));
     const auto middle = Clock::now();
-    model.pipeline.drift->Observe(model.pipeline.outcome, table, Rows::All(table.rows), scores,
-                                  cells, tally);
+    model.pipeline.drift->Observe(model.pipeline.output_spec, table, Rows::All(table.rows), scores,
+                                  cells, accumulator);
     counting += Clock::now() - middle;
     predicting += middle - start;
   }

@@ -77,14 +77,15 @@ void LogisticUnpenalized(benchmark::State& state) {
 void LogisticIndicators(benchmark::State& state) {
   constexpr size_t kCategories = 6;
   const size_t rows = state.range(0);
-  const size_t levels = state.range(1) / kCategories;
+  const size_t categories = state.range(1) / kCategories;
   Problem problem;
-  for (size_t j = 0; j < kCategories * levels; ++j) {
+  for (size_t j = 0; j < kCategories * categories; ++j) {
     problem.Add({fmt::format("x{}", j), FeatureKind::kIndicator}, std::vector<double>(rows));
   }
   Random random(0);
   for (size_t i = 0; i < kCategories * rows; ++i) {
-    problem.columns[i / rows * levels + random.Below(1 + random.Below(levels))][i % rows] = 1;
+    problem.columns[i / rows * categories + random.Below(1 + random.Below(categories))][i % rows] =
+        1;
   }
   AddOutputs(problem, Task::kClassification, 2, problem.columns.size());
   TimeFit(state, "logistic_regression", problem);

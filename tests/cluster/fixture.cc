@@ -10,8 +10,8 @@ Node::Node(Launch launch) : process(std::move(launch)) {
 }
 
 double Node::SlopeOf(const std::string& model) const {
-  const auto answer = client->Predict(model, client::RowBuilder().Add({{"x", 1}}).Build());
-  return answer.ok() ? std::round(answer->values()[0] * 1e6) / 1e6 : NAN;
+  const auto reply = client->Predict(model, client::RowBuilder().Add({{"x", 1}}).Build());
+  return reply.ok() ? std::round(reply->values()[0] * 1e6) / 1e6 : NAN;
 }
 
 double Node::Metric(const std::string& series) const {

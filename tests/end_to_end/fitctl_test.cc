@@ -82,17 +82,17 @@ TEST_F(CommandLine, PredictAnswersWhileItsInputIsStillOpen) {
   StartServer();
 }
 
-TEST_F(CommandLine, PredictReportsGapsAndFailures) {
+TEST_F(CommandLine, PredictReportsMissingValuesAndFailures) {
   TrainLine(2);
-  const std::string gaps = WriteFile("gaps.csv", "x,z\n1,a\n,b\n");
-  EXPECT_THAT(Fitctl({"predict", "line", gaps}).err, HasSubstr("gaps in \"x\" (1 of 2 rows)"));
+  const std::string missing = WriteFile("gaps.csv", "x,z\n1,a\n,b\n");
+  EXPECT_THAT(Fitctl({"predict", "line", missing}).err, HasSubstr("gaps in \"x\" (1 of 2 rows)"));
 
   const Ended late =
       Fitctl({"predict", "line", WriteFile("late.csv", LineCsv(500'000, 1) + "oops,1\n")});
   EXPECT_EQ(late.status, 1);
   EXPECT_THAT(late.err, AllOf(HasSubstr("line 500002"), HasSubstr("The output stops after")));
 
-  Launch full = Program("fitctl", {"predict", "line", gaps});
+  Launch full = Program("fitctl", {"predict", "line", missing});
   full.output = "/dev/full";
   const Ended no_room = Process(full).Wait();
   EXPECT_EQ(no_room.status, 1);

@@ -19,10 +19,10 @@ class JsonRows : public EndToEnd {
 
   std::vector<Struct> RowsOf(const HttpReply& reply) const {
     EXPECT_EQ(reply.status, 200) << reply.body;
-    Struct answer;
-    ParseJson(reply.body, answer);
+    Struct parsed;
+    ParseJson(reply.body, parsed);
     std::vector<Struct> rows;
-    for (const auto& row : answer.fields().at("rows").list_value().values())
+    for (const auto& row : parsed.fields().at("rows").list_value().values())
       rows.push_back(row.struct_value());
     return rows;
   }

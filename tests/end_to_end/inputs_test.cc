@@ -34,14 +34,14 @@ class Case : public EndToEnd, public testing::WithParamInterface<std::string> {
   static void ExpectAnswers(const std::string& csv, Struct expect) {
     auto& expected = *expect.mutable_fields();
     const Words lines = absl::StrSplit(csv, '\n', absl::SkipEmpty());
-    const auto& answers = expected["predictions"].list_value().values();
+    const auto& predictions = expected["predictions"].list_value().values();
     ASSERT_EQ(lines.size() - 1,
-              expected.contains("rows") ? expected["rows"].number_value() : answers.size());
-    for (int row = 0; row < answers.size(); ++row) {
-      if (answers[row].has_string_value()) {
-        EXPECT_EQ(lines[row + 1], answers[row].string_value());
+              expected.contains("rows") ? expected["rows"].number_value() : predictions.size());
+    for (int row = 0; row < predictions.size(); ++row) {
+      if (predictions[row].has_string_value()) {
+        EXPECT_EQ(lines[row + 1], predictions[row].string_value());
       } else {
-        EXPECT_NEAR(std::stod(lines[row + 1]), answers[row].number_value(),
+        EXPECT_NEAR(std::stod(lines[row + 1]), predictions[row].number_value(),
                     expected["tolerance"].number_value());
       }
     }

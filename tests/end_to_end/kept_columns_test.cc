@@ -71,15 +71,15 @@ TEST_F(Keeping, ARowOfMissingValuesKeepsItsPlace) {
 }
 
 TEST_F(Keeping, TheClientReadsThemByName) {
-  const client::Predictions answers =
+  const client::Predictions predictions =
       Must(fitd().Predict("flat",
                           client::RowBuilder()
                               .Add({{"day", "2025-01-13"}, {"x", 1}, {"shop", "a"}, {"id", 42}})
                               .Build(),
                           client::PredictOptions().WithKeptColumns({"id"})));
-  EXPECT_THAT(Must(answers.Strings("id")), ElementsAre("42"));
-  EXPECT_THAT(answers.values(), ElementsAre(5));
-  EXPECT_EQ(client::ReasonOf(answers.Strings("prediction").status()), "UNKNOWN_COLUMN");
+  EXPECT_THAT(Must(predictions.Strings("id")), ElementsAre("42"));
+  EXPECT_THAT(predictions.values(), ElementsAre(5));
+  EXPECT_EQ(client::ReasonOf(predictions.Strings("prediction").status()), "UNKNOWN_COLUMN");
 }
 
 TEST_F(Keeping, MistakesAreNamed) {

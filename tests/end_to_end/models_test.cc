@@ -92,7 +92,7 @@ TEST_F(Models, AClassifierGivesLabelsProbabilitiesAndCounts) {
   spec.add_features("island");
   spec.add_features("bill_length_mm");
   Must(TrainOn(ReadFile(kPenguins), spec));
-  const Predictions answers =
+  const Predictions predictions =
       Must(fitd().Predict("m",
                           RowBuilder()
                               .Add({{"island", "Dream"}, {"bill_length_mm", 51}})
@@ -100,15 +100,15 @@ TEST_F(Models, AClassifierGivesLabelsProbabilitiesAndCounts) {
                               .Add({{"island", "Atlantis"}, {"bill_length_mm", 34.5}})
                               .Build(),
                           {v1::OUTPUT_PREDICTION, v1::OUTPUT_PROBABILITIES}));
-  EXPECT_EQ(answers.model(), "m:1");
-  EXPECT_EQ(answers.rows(), 3);
-  EXPECT_THAT(answers.labels(), ElementsAre("Chinstrap", "Adelie", "Adelie"));
-  EXPECT_TRUE(answers.values().empty());
-  EXPECT_GT(Must(answers.Probabilities("Chinstrap"))[0], 0.9);
-  EXPECT_TRUE(Refused(answers.Probabilities("Emperor"), reason::kUnknownColumn, {"Emperor"}));
-  ASSERT_EQ(answers.response().inputs_size(), 2);
-  EXPECT_EQ(answers.response().inputs(0).unseen(), 1);
-  EXPECT_EQ(answers.response().inputs(1).gaps(), 1);
+  EXPECT_EQ(predictions.model(), "m:1");
+  EXPECT_EQ(predictions.rows(), 3);
+  EXPECT_THAT(predictions.labels(), ElementsAre("Chinstrap", "Adelie", "Adelie"));
+  EXPECT_TRUE(predictions.values().empty());
+  EXPECT_GT(Must(predictions.Probabilities("Chinstrap"))[0], 0.9);
+  EXPECT_TRUE(Refused(predictions.Probabilities("Emperor"), reason::kUnknownColumn, {"Emperor"}));
+  ASSERT_EQ(predictions.response().inputs_size(), 2);
+  EXPECT_EQ(predictions.response().inputs(0).unseen(), 1);
+  EXPECT_EQ(predictions.response().inputs(1).gaps(), 1);
 }
 
 TEST_F(Models, AFileOfManyChunksIsAnsweredInOrderByOneVersion) {
@@ -139,9 +139,9 @@ TEST_F(Models, AStreamAnswersEachRequestUntilAnError) {
   client::PredictionStream stream = fitd().OpenPredictionStream();
   for (int x = 0; x < 200; ++x) {
     const std::vector<double> row = {1.0 * x};
-    const Predictions answer =
+    const Predictions prediction =
         Must(stream.Predict(x % 2 == 0 ? "line:1" : "line:2", client::MatrixData(row)));
-    ASSERT_NEAR(answer.values()[0], (2 + x % 2) * x, 1e-9);
+    ASSERT_NEAR(prediction.values()[0], (2 + x % 2) * x, 1e-9);
   }
   const v1::Data row = RowBuilder().Add({{"x", 1}}).Build();
   EXPECT_TRUE(Refused(stream.Predict("line:3", row), reason::kModelNotFound));

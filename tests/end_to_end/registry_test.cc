@@ -66,10 +66,10 @@ TEST_F(Registry, SwappingAnAliasUnderLoadFailsNoRequest) {
   for (int i = 0; i < 4; ++i) {
     callers.emplace_back([&](const std::stop_token& stop) {
       for (; !stop.stop_requested(); ++answered) {
-        const auto answer = caller.Predict("line@prod", row);
-        EXPECT_TRUE(answer.ok()) << answer.status();
-        if (!answer.ok()) continue;
-        EXPECT_NEAR(answer->values()[0], 10 * (answer->model().back() - '0'), 1e-9);
+        const auto prediction = caller.Predict("line@prod", row);
+        EXPECT_TRUE(prediction.ok()) << prediction.status();
+        if (!prediction.ok()) continue;
+        EXPECT_NEAR(prediction->values()[0], 10 * (prediction->model().back() - '0'), 1e-9);
       }
     });
   }

@@ -23,7 +23,7 @@ inline void CheckReading(std::string_view bytes) {
   }
   Random random(bytes.size());
   FileStream stream({}, FieldsOf(*dataset));
-  const auto cells = ReadInPieces(stream, bytes, [&] { return random.Below(16); });
+  const auto cells = ReadInChunks(stream, bytes, [&] { return random.Below(16); });
   Strings reasons = ReasonsOf(dataset->warnings);
   // A stream is told each column's decimal mark, and so assumes none.
   std::erase(reasons, "DECIMAL_MARK_ASSUMED");

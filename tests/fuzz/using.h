@@ -18,7 +18,7 @@ inline void RequireUsable(const Pipeline& pipeline) {
       const auto interval = output == v1::OUTPUT_PROBABILITIES ? std::optional(0.5) : std::nullopt;
       auto predictor = Predictor::Create(pipeline, {{&output, 1}, interval});
       v1::PredictResponse response;
-      Tally traffic;
+      SumAccumulator traffic;
       if (!predictor.ok() ||
           !predictor->Predict(table, Rows::All(rows), response, {}, &traffic).ok())
         continue;
@@ -28,7 +28,7 @@ inline void RequireUsable(const Pipeline& pipeline) {
           Require(output == v1::OUTPUT_ENCODED || std::isfinite(value), "an answer is finite");
       }
       if (output != v1::OUTPUT_PREDICTION || !pipeline.drift) continue;
-      Require(pipeline.drift->Judge(pipeline.inputs, traffic.Take()).rows() == rows,
+      Require(pipeline.drift->Detect(pipeline.inputs, traffic.Take()).rows() == rows,
               "every row is counted");
     }
   }

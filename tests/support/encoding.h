@@ -16,7 +16,7 @@ using Features = std::map<std::string, Numbers>;
 
 inline constexpr FeatureNeeds kUnscaled{.standardized = false};
 inline constexpr FeatureNeeds kTrees{
-    .native_categories = true, .native_gaps = true, .standardized = false};
+    .native_categories = true, .native_missing = true, .standardized = false};
 
 // A file of one column "c", with a second that keeps a gap from being an empty row.
 inline std::string FileOf(const Strings& cells) {

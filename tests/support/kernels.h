@@ -29,8 +29,8 @@ inline ParamMap ParamsOf(const Kernel& kernel, ParamMap params = {}) {
   return params;
 }
 
-inline std::vector<double> Answers(std::string_view learner, const Problem& train,
-                                   const Problem& asked, const ParamMap& params) {
+inline std::vector<double> Predictions(std::string_view learner, const Problem& train,
+                                       const Problem& asked, const ParamMap& params) {
   return PredictAll(*FitLearner(learner, train, params).value().model, asked);
 }
 

@@ -79,7 +79,7 @@ inline void MakeSparse(Problem& problem, size_t count) {
 // at the optimum and nowhere else. With l1 * |slope| added, it is the subgradient nearest to 0.
 inline double LargestDerivative(const FitResult& fit, const Problem& problem, double c = INFINITY,
                                 double l1 = 0) {
-  const std::vector<double> answers = PredictAll(*fit.model, problem);
+  const std::vector<double> predictions = PredictAll(*fit.model, problem);
   const size_t rows = problem.rows();
   const size_t terms = problem.columns.size() + 1;
   std::vector<double> errors(rows);
@@ -89,10 +89,10 @@ inline double LargestDerivative(const FitResult& fit, const Problem& problem, do
     double total = 0;
     for (size_t row = 0; row < rows; ++row) {
       const double weight = problem.weights.empty() ? 1 : problem.weights[row];
-      const double truth = problem.classes.empty()
-                               ? problem.targets[output * rows + row]
-                               : static_cast<size_t>(problem.classes[row]) == output;
-      errors[row] = weight * (answers[row * problem.outputs + output] - truth);
+      const double ground_truth = problem.classes.empty()
+                                      ? problem.targets[output * rows + row]
+                                      : static_cast<size_t>(problem.classes[row]) == output;
+      errors[row] = weight * (predictions[row * problem.outputs + output] - ground_truth);
       total += weight;
     }
     largest =

@@ -43,7 +43,7 @@ inline v1::Data FileData(std::string_view csv) {
 inline absl::StatusOr<v1::PredictResponse> PredictOn(const Pipeline& pipeline, const v1::Data& data,
                                                      const std::vector<int>& outputs = {},
                                                      std::optional<double> interval = {},
-                                                     Tally* traffic = nullptr) {
+                                                     SumAccumulator* traffic = nullptr) {
   std::vector<Warning> warnings;
   FITD_ASSIGN_OR_RETURN(const Table table, DecodeData(data, pipeline.inputs, warnings));
   FITD_ASSIGN_OR_RETURN(const Predictor predictor,
@@ -149,8 +149,8 @@ inline void Reseal(std::string& file) {
 
 // Rows for any `inputs`, with gaps, extreme numbers and unseen levels.
 inline Table AwkwardRows(std::span<const Field> inputs, size_t rows) {
-  static constexpr double kNumbers[] = {0, kGap, -1.5, 2, 1e300, -1e-300, 0.25};
-  static constexpr int32_t kCodes[] = {0, 1, kGapCode, 2};
+  static constexpr double kNumbers[] = {0, kMissing, -1.5, 2, 1e300, -1e-300, 0.25};
+  static constexpr int32_t kCodes[] = {0, 1, kMissingCode, 2};
   static constexpr uint64_t kEnds[] = {3, 7, 11};
   std::vector<double> numbers;
   const auto codes = std::make_shared<std::vector<int32_t>>();
@@ -161,7 +161,7 @@ inline Table AwkwardRows(std::span<const Field> inputs, size_t rows) {
   const Column number = NumberColumn(std::move(numbers));
   const Column category{.type = ColumnType::kCategory,
                         .codes = *codes,
-                        .levels = {"redbluepink", kEnds},
+                        .categories = {"redbluepink", kEnds},
                         .storage = codes};
   ArrayBuilder builder;
   for (const char* text : {"[[1, 2], [3, 4]]", "[1e30]", "[]"}) builder.AddJson(text);

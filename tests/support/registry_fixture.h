@@ -16,15 +16,15 @@ class RegistryFixture : public StoreFixture {
     registry_.emplace(Store::Open(options_).value(), cache_bytes);
   }
 
-  Draft DraftOf(std::string_view bytes) {
-    Draft draft = registry_->store.blobs->NewDraft().value();
-    EXPECT_TRUE(draft.Append(bytes).ok());
-    return draft;
+  TempBlob TempBlobOf(std::string_view bytes) {
+    TempBlob temp_blob = registry_->store.blobs->NewTempBlob().value();
+    EXPECT_TRUE(temp_blob.Append(bytes).ok());
+    return temp_blob;
   }
 
   absl::StatusOr<v1::Dataset> Upload(const std::string& name, std::string_view csv,
                                      bool replace = false) {
-    return registry_->datasets.Add(name, DraftOf(csv), {}, replace);
+    return registry_->datasets.Add(name, TempBlobOf(csv), {}, replace);
   }
 
   std::optional<Registry> registry_;

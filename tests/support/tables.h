@@ -21,11 +21,12 @@ inline void AppendCells(const Table& table, Cells& cells) {
     for (const Column& column : table.columns) {
       if (column.type == ColumnType::kNumber) {
         out.push_back(std::isnan(column.numbers[row]) ? "" : FormatNumber(column.numbers[row]));
-      } else if (column.type == ColumnType::kArray && !column.IsGap(row)) {
+      } else if (column.type == ColumnType::kArray && !column.IsMissing(row)) {
         const auto [shape, values] = ArrayAt(column, row);
         out.push_back(fmt::format("{}: {}", shape.Text(), fmt::join(values, " ")));
       } else {
-        out.emplace_back(column.codes[row] == kGapCode ? "" : column.levels[column.codes[row]]);
+        out.emplace_back(column.codes[row] == kMissingCode ? ""
+                                                           : column.categories[column.codes[row]]);
       }
     }
   }
@@ -57,7 +58,7 @@ inline absl::StatusOr<Dataset> Infer(std::string_view bytes, ReadOptions options
 }
 
 // Feeds `bytes` to `stream` in pieces of next_size() bytes.
-inline absl::StatusOr<Cells> ReadInPieces(FileStream& stream, std::string_view bytes,
+inline absl::StatusOr<Cells> ReadInChunks(FileStream& stream, std::string_view bytes,
                                           absl::FunctionRef<size_t()> next_size) {
   Cells cells;
   for (bool last = false; !last;) {

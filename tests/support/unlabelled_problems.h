@@ -36,7 +36,7 @@ inline Problem AsCounts(Problem problem, bool sparse) {
   return problem;
 }
 
-inline Numbers Answers(const Model& model, const Problem& problem) {
+inline Numbers Predictions(const Model& model, const Problem& problem) {
   return PredictInBlocks(model, problem, model.OutputColumns().size());
 }
 

@@ -29,11 +29,11 @@ Html ConfusionRow(const v1::ConfusionMatrix& confusion, int actual) {
   Html cells =
       Html::Of(R"(<th scope="row" title="{}">{}</th>)", label, Shortened(label, kWidestLabel));
   for (int predicted = 0; predicted < counts.size(); ++predicted) {
-    const double share = total > 0 ? counts[predicted] / total : 0;
+    const double fraction = total > 0 ? counts[predicted] / total : 0;
     cells +=
         Html::Of(R"(<td class="s{}{}" title="{} of its row">{}</td>)",
-                 std::to_string(static_cast<int>(std::ceil(share * kShades))),
-                 predicted == actual ? "" : " miss", Percent(share), Grouped(counts[predicted]));
+                 std::to_string(static_cast<int>(std::ceil(fraction * kShades))),
+                 predicted == actual ? "" : " miss", Percent(fraction), Grouped(counts[predicted]));
   }
   return Html::Of("<tr>{}</tr>\n", cells);
 }
@@ -77,12 +77,13 @@ void AddClasses(const v1::Evaluation& evaluation, Mark mark,
 }
 
 // Where the answers lie on a curve of two classes.
-void AddAnswers(const Metrics& metrics, const std::string& x, const std::string& y, Plot& plot) {
+void AddPredictions(const Metrics& metrics, const std::string& x, const std::string& y,
+                    Plot& plot) {
   if (!metrics.contains(x) || !metrics.contains(y)) return;
   plot.series.push_back({"as answered", Mark::kRings, 0, {{metrics.at(x), metrics.at(y)}}});
 }
 
-Axis Shares(const std::string& title) { return {.title = title, .includes = {0, 1}}; }
+Axis Fractions(const std::string& title) { return {.title = title, .includes = {0, 1}}; }
 
 Series Diagonal(const std::string& name) { return {name, Mark::kGuide, 0, {{0, 0}, {1, 1}}}; }
 
@@ -130,25 +131,25 @@ const v1::ClassScores* PositiveClass(const v1::Evaluation& evaluation) {
 }
 
 Card RocCard(const v1::Evaluation& evaluation) {
-  Plot plot{Shares("false positive rate"), Shares("recall"), {Diagonal("chance")}};
+  Plot plot{Fractions("false positive rate"), Fractions("recall"), {Diagonal("chance")}};
   AddClasses(evaluation, Mark::kLine, RocPoints, plot);
-  AddAnswers(evaluation.metrics(), "false_positive_rate", "recall", plot);
+  AddPredictions(evaluation.metrics(), "false_positive_rate", "recall", plot);
   return {"ROC curve", "Nearer the top left is better.", Draw(plot)};
 }
 
 Card PrecisionCard(const v1::Evaluation& evaluation) {
-  Plot plot{Shares("recall"), Shares("precision")};
+  Plot plot{Fractions("recall"), Fractions("precision")};
   if (const v1::ClassScores* positive = PositiveClass(evaluation)) {
-    const double share = positive->rows() / static_cast<double>(evaluation.rows());
-    plot.series.push_back({"chance", Mark::kLevel, 0, {{0, share}}});
+    const double fraction = positive->rows() / static_cast<double>(evaluation.rows());
+    plot.series.push_back({"chance", Mark::kLevel, 0, {{0, fraction}}});
   }
   AddClasses(evaluation, Mark::kLine, PrecisionSteps, plot);
-  AddAnswers(evaluation.metrics(), "recall", "precision", plot);
+  AddPredictions(evaluation.metrics(), "recall", "precision", plot);
   return {"Precision and recall", "Nearer the top right is better.", Draw(plot)};
 }
 
 Card CalibrationCard(const v1::Evaluation& evaluation) {
-  Plot plot{Shares("predicted probability"), Shares("actual share"), {Diagonal("ideal")}};
+  Plot plot{Fractions("predicted probability"), Fractions("actual share"), {Diagonal("ideal")}};
   // Among several classes, lines through bins of a few rows each would be a tangle.
   AddClasses(evaluation, evaluation.classes_size() > 2 ? Mark::kDots : Mark::kLineAndDots,
              CalibrationPoints, plot);
@@ -160,7 +161,7 @@ Card ThresholdCard(const v1::Evaluation& evaluation) {
   if (positive == nullptr || positive->curve().thresholds_size() < 2) return {};
   const v1::ThresholdCurve& curve = positive->curve();
   Plot plot{{"threshold"},
-            Shares("share"),
+            Fractions("share"),
             {{"precision", Mark::kLine, 2, Zip(curve.thresholds(), curve.precision())},
              {"recall", Mark::kLine, 1, Zip(curve.thresholds(), curve.recall())}}};
   if (evaluation.has_threshold()) {

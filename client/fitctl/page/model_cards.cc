@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
+#include "client/fitctl/page/hyperparameter_axis.h"
 #include "client/fitctl/page/layout.h"
 #include "client/fitctl/page/plot.h"
-#include "client/fitctl/page/setting_axis.h"
 #include "client/fitctl/report/model_tables.h"
 #include "client/fitctl/text/wording.h"
 
@@ -40,14 +40,14 @@ Card TrainingCurveCard(const v1::TrainingCurve& curve) {
 Plot ErrorPlot(const v1::ErrorCurve& curve, const std::string& metric, const std::string& unseen) {
   std::vector<google::protobuf::Value> values;
   for (const v1::ErrorPoint& point : curve.points()) values.push_back(point.value());
-  const SettingAxis setting(curve.key(), values);
+  const HyperparameterAxis hyperparameter(curve.key(), values);
   // Between words there is nothing for a line to pass through.
-  const Mark mark = setting.axis().names.empty() ? Mark::kLineAndDots : Mark::kDots;
-  Plot plot{setting.axis(),
+  const Mark mark = hyperparameter.axis().names.empty() ? Mark::kLineAndDots : Mark::kDots;
+  Plot plot{hyperparameter.axis(),
             {metric},
             {{"training", mark, kTrainingColour}, {unseen, mark, kUnseenColour}}};
   for (const v1::ErrorPoint& point : curve.points()) {
-    const double x = setting.Place(point.value());
+    const double x = hyperparameter.Place(point.value());
     const std::string at = ShortValueText(point.value()) + ": ";
     plot.series[0].points.push_back(
         {x, point.training_error(), at + Figure(point.training_error())});
@@ -116,10 +116,11 @@ Html FitCards(const v1::ModelVersion& version) {
 }
 
 Html ColumnCards(const v1::ModelVersion& version) {
-  std::vector<Bar> shares;
+  std::vector<Bar> fractions;
   for (const v1::InputColumn* input : InputsByImportance(version)) {
     if (!input->has_importance()) continue;
-    shares.push_back({input->profile().name(), input->importance(), Percent(input->importance())});
+    fractions.push_back(
+        {input->profile().name(), input->importance(), Percent(input->importance())});
   }
   std::vector<Bar> rises;
   for (const v1::ColumnImportance& shuffled : version.diagnosis().permutation_importances()) {
@@ -128,7 +129,7 @@ Html ColumnCards(const v1::ModelVersion& version) {
   }
   const auto& ignored = version.spec().ignored_columns();
   return Cards({{"Importance", "Each column's share of what was learned from the training rows.",
-                 LongestBars(shares)},
+                 LongestBars(fractions)},
                 {"Permutation importance",
                  fmt::format("The rise in held-out {} when it is shuffled, ± one std deviation.",
                              version.diagnosis().metric()),

@@ -12,7 +12,7 @@ namespace {
 
 constexpr int kColours = 10;
 
-std::string Percentage(double share) { return fmt::format("{:.2f}%", 100 * share); }
+std::string Percentage(double fraction) { return fmt::format("{:.2f}%", 100 * fraction); }
 
 std::string ColourClass(int colour) {
   return fmt::format("c{}{}", colour % kColours, colour / kColours % 2 == 1 ? " again" : "");

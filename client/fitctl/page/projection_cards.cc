@@ -29,15 +29,15 @@ Html Scatter(const v1::Projection& projection) {
   return Draw(plot);
 }
 
-Html Scree(const google::protobuf::RepeatedField<double>& shares) {
+Html Scree(const google::protobuf::RepeatedField<double>& fractions) {
   Series own{"its own share", Mark::kColumns, 0};
   Series together{"with those before it", Mark::kLineAndDots, 1};
   double total = 0;
-  for (const double share : shares) {
+  for (const double fraction : fractions) {
     const auto number = static_cast<double>(own.points.size() + 1);
-    total += share;
+    total += fraction;
     own.points.push_back(
-        {number, share, fmt::format("component {}: {:.1f}%", number, 100 * share)});
+        {number, fraction, fmt::format("component {}: {:.1f}%", number, 100 * fraction)});
     together.points.push_back({number, total, fmt::format("{:.1f}%", 100 * total)});
   }
   return Draw(Plot{{"component", Spacing::kWhole},
@@ -48,13 +48,13 @@ Html Scree(const google::protobuf::RepeatedField<double>& shares) {
 }  // namespace
 
 Html ProjectionCards(const v1::Projection& projection,
-                     const google::protobuf::RepeatedField<double>& shares) {
+                     const google::protobuf::RepeatedField<double>& fractions) {
   return Cards({{"The rows in two dimensions",
                  fmt::format("The two axes show {:.0f}% of these rows' variance; what overlaps "
                              "here may differ in the rest.",
                              100 * projection.explained_variance()),
                  Scatter(projection)},
-                {"Scree plot", "Components past the bend add little.", Scree(shares)}});
+                {"Scree plot", "Components past the bend add little.", Scree(fractions)}});
 }
 
 }  // namespace fitd::fitctl

@@ -8,6 +8,6 @@ namespace fitd::fitctl {
 
 // The rows in two dimensions and, given the components' shares of the variance, a scree plot.
 Html ProjectionCards(const v1::Projection& projection,
-                     const google::protobuf::RepeatedField<double>& shares = {});
+                     const google::protobuf::RepeatedField<double>& fractions = {});
 
 }  // namespace fitd::fitctl

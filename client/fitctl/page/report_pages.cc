@@ -66,7 +66,7 @@ Html WarningBanner(const Warnings& warnings, const Warnings& more = {}) {
   return Banner("doubt", Html::Of("<h2>{}</h2><ul>{}</ul>", Count(given.size(), "warning"), items));
 }
 
-Html AnswerCards(const v1::Evaluation& evaluation) {
+Html PredictionCards(const v1::Evaluation& evaluation) {
   return ClassCards(evaluation) + ResidualCards(evaluation);
 }
 
@@ -74,8 +74,9 @@ Html AllScores(const TextTable& scores, const v1::Evaluation& evaluation) {
   return Cards({{"Every metric", "", ExplainedScores(scores) + Notes(ScoreNotes(evaluation))}});
 }
 
-Html AnswersAndScores(const v1::Evaluation& evaluation) {
-  return AnswerCards(evaluation) + AllScores(ScoresTable(evaluation, Detail::kFull), evaluation);
+Html PredictionsAndScores(const v1::Evaluation& evaluation) {
+  return PredictionCards(evaluation) +
+         AllScores(ScoresTable(evaluation, Detail::kFull), evaluation);
 }
 
 Html LaterRowsSection(const v1::LaterRows& later) {
@@ -100,7 +101,7 @@ std::string ReportPage(const v1::ModelVersion& version) {
           WarningBanner(version.warnings(), holdout.warnings()) +
           Section("The training rows",
                   ProjectionCards(version.projection(), version.explained_variance())) +
-          Section("On held-out rows", AnswersAndScores(holdout)) +
+          Section("On held-out rows", PredictionsAndScores(holdout)) +
           LaterRowsSection(version.later_rows()) + Section("The fit", FitCards(version)) +
           Section("The search", SearchCards(version)) +
           Section("The columns", ColumnCards(version)) + Section("The model", ModelCards(version)));
@@ -112,13 +113,13 @@ std::string ReportPage(const v1::Evaluation& evaluation, const std::string& data
                   Banner("plain", Paragraph(evaluation.summary())) + ScoreTiles(evaluation) +
                       WarningBanner(evaluation.warnings()) +
                       Section("On these rows", ProjectionCards(evaluation.projection()) +
-                                                   AnswersAndScores(evaluation)));
+                                                   PredictionsAndScores(evaluation)));
 }
 
 std::string ReportPage(const v1::CrossValidation& result) {
   const v1::Evaluation& pooled = result.pooled();
   const v1::Spec& spec = result.spec();
-  Html together = AnswerCards(pooled);
+  Html together = PredictionCards(pooled);
   if (result.folds_size() > 1 && result.has_pooled()) {
     together += Cards({{"Scored together", "", TableOf(ScoresTable(pooled, Detail::kSummary))}});
   }

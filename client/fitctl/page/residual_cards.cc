@@ -30,38 +30,39 @@ std::vector<Point> HistogramOfY(const std::vector<Point>& points) {
 }
 
 Html TargetCards(const v1::Residuals& residuals, size_t scored_rows) {
-  std::vector<Point> answers;
+  std::vector<Point> predictions;
   std::vector<Point> errors;
   std::vector<double> values;
   for (int i = 0; i < std::min(residuals.actual_size(), residuals.predicted_size()); ++i) {
     const double actual = residuals.actual(i);
     const double predicted = residuals.predicted(i);
     if (!std::isfinite(actual - predicted)) continue;
-    answers.push_back({predicted, actual});
+    predictions.push_back({predicted, actual});
     errors.push_back({predicted, actual - predicted});
     values.insert(values.end(), {actual, predicted});
   }
-  if (answers.empty()) return {};
+  if (predictions.empty()) return {};
   const auto [low, high] = std::minmax_element(values.begin(), values.end());
   const std::string predicted = "predicted " + residuals.target();
-  const Plot truth{
+  const Plot ground_truth{
       {predicted},
       {"actual " + residuals.target()},
-      {{"", Mark::kGuide, 0, {{*low, *low}, {*high, *high}}}, {"", Mark::kDots, 0, answers}}};
+      {{"", Mark::kGuide, 0, {{*low, *low}, {*high, *high}}}, {"", Mark::kDots, 0, predictions}}};
   const Plot pattern{{predicted},
                      {"actual − predicted"},
                      {{"", Mark::kLevel, 0, {{0, 0}}}, {"", Mark::kDots, 0, errors}}};
   const Plot sizes{{"actual − predicted"},
                    {"rows", Spacing::kWhole},
                    {{"", Mark::kColumns, 0, HistogramOfY(errors)}}};
-  return Cards({{"Actual against predicted", "A right answer lies on the line.", Draw(truth)},
-                {"Residuals", "A curve or a funnel is a pattern that it missed.", Draw(pattern)},
-                {"The spread of the errors",
-                 answers.size() < scored_rows
-                     ? fmt::format("These plots show {} of the {}.", Grouped(answers.size()),
-                                   Count(scored_rows, "row"))
-                     : "At best narrow, and centred on 0.",
-                 Draw(sizes)}});
+  return Cards(
+      {{"Actual against predicted", "A right answer lies on the line.", Draw(ground_truth)},
+       {"Residuals", "A curve or a funnel is a pattern that it missed.", Draw(pattern)},
+       {"The spread of the errors",
+        predictions.size() < scored_rows
+            ? fmt::format("These plots show {} of the {}.", Grouped(predictions.size()),
+                          Count(scored_rows, "row"))
+            : "At best narrow, and centred on 0.",
+        Draw(sizes)}});
 }
 
 }  // namespace

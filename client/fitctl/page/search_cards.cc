@@ -4,9 +4,9 @@
 #include <functional>
 #include <map>
 
+#include "client/fitctl/page/hyperparameter_axis.h"
 #include "client/fitctl/page/layout.h"
 #include "client/fitctl/page/plot.h"
-#include "client/fitctl/page/setting_axis.h"
 #include "client/fitctl/report/search_tables.h"
 #include "client/fitctl/text/wording.h"
 
@@ -14,7 +14,7 @@ namespace fitd::fitctl {
 namespace {
 
 constexpr size_t kListedTrials = 30;
-constexpr size_t kMostPlottedSettings = 8;
+constexpr size_t kMostPlottedHyperparameters = 8;
 
 // Where the trial of an index lies along a plot, if anywhere.
 using Place = std::function<std::optional<double>(int)>;
@@ -34,13 +34,14 @@ Plot TrialPlot(const v1::ModelVersion& version, const Axis& x, const Place& plac
     scores.push_back(trial.score());
     const std::optional<double> at = place(i);
     if (!at) continue;
-    const Point point{*at, trial.score(), Figure(trial.score()) + ": " + SettingsText(trial)};
+    const Point point{*at, trial.score(),
+                      Figure(trial.score()) + ": " + HyperparametersText(trial)};
     plot.series[known->second].points.push_back(point);
     if (trial.weight() > 0) chosen.points.push_back(point);
   }
   if (plot.series.size() == 1) plot.series[0].name.clear();
   plot.series.push_back(chosen);
-  if (IsBlend(version)) {
+  if (IsEnsemble(version)) {
     plot.series.push_back({"their blend", Mark::kLevel, 0, {{0, version.search().score()}}});
   }
   if (!version.search().higher_is_better()) plot.y.spacing = SpacingFor(scores);
@@ -66,15 +67,15 @@ Card ProgressCard(const v1::ModelVersion& version) {
   return {"Trials in order", Direction(version), Draw(plot)};
 }
 
-Card SettingCard(const v1::ModelVersion& version, const std::string& key) {
+Card HyperparameterCard(const v1::ModelVersion& version, const std::string& key) {
   std::vector<google::protobuf::Value> values;
   for (const v1::Trial& trial : version.trials()) {
     if (trial.has_score() && trial.params().contains(key)) values.push_back(trial.params().at(key));
   }
-  const SettingAxis setting(key, values);
-  return {"By " + key, "", Draw(TrialPlot(version, setting.axis(), [&](int i) {
+  const HyperparameterAxis hyperparameter(key, values);
+  return {"By " + key, "", Draw(TrialPlot(version, hyperparameter.axis(), [&](int i) {
             const auto& params = version.trials(i).params();
-            return params.contains(key) ? std::optional(setting.Place(params.at(key)))
+            return params.contains(key) ? std::optional(hyperparameter.Place(params.at(key)))
                                         : std::nullopt;
           }))};
 }
@@ -96,11 +97,11 @@ std::vector<Card> CostCards(const v1::ModelVersion& version) {
        Draw(TrialPlot(version, {"microseconds for one row", Spacing::kLogarithmic}, prediction))}};
 }
 
-std::vector<Card> SettingCards(const v1::ModelVersion& version) {
+std::vector<Card> HyperparameterCards(const v1::ModelVersion& version) {
   std::vector<std::string> keys = VariedKeys(version.trials());
-  keys.resize(std::min(keys.size(), kMostPlottedSettings));
+  keys.resize(std::min(keys.size(), kMostPlottedHyperparameters));
   std::vector<Card> cards = {ProgressCard(version)};
-  for (const std::string& key : keys) cards.push_back(SettingCard(version, key));
+  for (const std::string& key : keys) cards.push_back(HyperparameterCard(version, key));
   return cards;
 }
 
@@ -109,7 +110,7 @@ std::vector<Card> SettingCards(const v1::ModelVersion& version) {
 Html SearchCards(const v1::ModelVersion& version) {
   if (version.trials().empty()) return {};
   const bool leaderboard = HasLeaderboard(version);
-  return Cards(leaderboard ? CostCards(version) : SettingCards(version)) +
+  return Cards(leaderboard ? CostCards(version) : HyperparameterCards(version)) +
          Cards({{leaderboard ? "Leaderboard" : "Trials", SearchText(version) + ".",
                  TableOf(TrialsTable(version), kListedTrials) + Notes(SearchNotes(version))}});
 }

@@ -22,12 +22,12 @@ std::string TypeText(const v1::ColumnProfile& profile) {
   return EnumText(v1::ColumnType_Name(profile.type()), "COLUMN_TYPE_");
 }
 
-std::string GapsText(const v1::ColumnProfile& profile) {
+std::string MissingText(const v1::ColumnProfile& profile) {
   return profile.gaps() > 0 ? Grouped(profile.gaps()) : "";
 }
 
 std::string ContentsText(const v1::ColumnProfile& profile) {
-  constexpr int kShownLevels = 3;
+  constexpr int kShownCategories = 3;
   if (profile.has_numbers() && profile.type() == v1::COLUMN_TYPE_DATETIME) {
     const std::string order = profile.date_order() == "dmy"   ? " (day first)"
                               : profile.date_order() == "mdy" ? " (month first)"
@@ -53,10 +53,10 @@ std::string ContentsText(const v1::ColumnProfile& profile) {
   if (categories.levels() == 0) return "empty";
   if (profile.type() == v1::COLUMN_TYPE_TEXT) return Count(categories.levels(), "different text");
   std::string text = Count(categories.levels(), "level");
-  for (int i = 0; i < std::min(kShownLevels, categories.commonest_size()); ++i) {
+  for (int i = 0; i < std::min(kShownCategories, categories.commonest_size()); ++i) {
     text += (i == 0 ? ": " : ", ") + categories.commonest(i).level();
   }
-  if (categories.levels() > kShownLevels) text += ", ...";
+  if (categories.levels() > kShownCategories) text += ", ...";
   if (!profile.stray_value().empty()) {
     text += fmt::format(" (mostly {}, but also \"{}\")",
                         profile.type() == v1::COLUMN_TYPE_DATETIME ? "dates" : "numbers",

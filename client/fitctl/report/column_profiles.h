@@ -9,7 +9,7 @@ namespace fitd::fitctl {
 
 std::string TypeText(const v1::ColumnProfile& profile);
 // Empty if there are none.
-std::string GapsText(const v1::ColumnProfile& profile);
+std::string MissingText(const v1::ColumnProfile& profile);
 // Its range, or its commonest levels.
 std::string ContentsText(const v1::ColumnProfile& profile);
 

@@ -213,7 +213,7 @@ void PrintDataset(const v1::Dataset& dataset, Detail detail) {
   }
   TextTable table({"column", "type", ">gaps", "contents"});
   for (const v1::ColumnProfile& column : dataset.columns()) {
-    table.AddRow({column.name(), TypeText(column), GapsText(column), ContentsText(column)});
+    table.AddRow({column.name(), TypeText(column), MissingText(column), ContentsText(column)});
   }
   PrintSection("", table, LimitOf(detail, "datasets describe " + dataset.name()));
 }

@@ -15,7 +15,7 @@ namespace fitd::fitctl {
 namespace {
 
 // More settings than this share one column.
-constexpr size_t kMostSettingColumns = 4;
+constexpr size_t kMostHyperparameterColumns = 4;
 
 std::vector<int> BestFirst(const v1::ModelVersion& version) {
   const double sign = version.search().higher_is_better() ? -1 : 1;
@@ -41,16 +41,16 @@ std::string DurationText(double seconds) {
 }
 
 // Each learner's share in all, the largest first.
-std::string BlendText(const std::vector<const v1::Trial*>& parts) {
+std::string EnsembleText(const std::vector<const v1::Trial*>& parts) {
   std::map<std::string, double> totals;
   for (const v1::Trial* part : parts) totals[part->learner()] += part->weight();
   std::multimap<double, std::string, std::greater<>> ranked;
-  for (const auto& [learner, share] : totals) ranked.emplace(share, learner);
-  std::vector<std::string> shares;
-  for (const auto& [share, learner] : ranked) {
-    shares.push_back(fmt::format("{:.0f}% {}", 100 * share, learner));
+  for (const auto& [learner, fraction] : totals) ranked.emplace(fraction, learner);
+  std::vector<std::string> fractions;
+  for (const auto& [fraction, learner] : ranked) {
+    fractions.push_back(fmt::format("{:.0f}% {}", 100 * fraction, learner));
   }
-  return fmt::format("a blend of {} models: {}", parts.size(), absl::StrJoin(shares, ", "));
+  return fmt::format("a blend of {} models: {}", parts.size(), absl::StrJoin(fractions, ", "));
 }
 
 TextTable Leaderboard(const v1::ModelVersion& version) {
@@ -58,16 +58,16 @@ TextTable Leaderboard(const v1::ModelVersion& version) {
                    "explainability", "settings"});
   for (const int i : BestFirst(version)) {
     const v1::Trial& trial = version.trials(i);
-    std::string settings = SettingsText(trial);
+    std::string hyperparameters = HyperparametersText(trial);
     if (!trial.error().empty())
-      settings += (settings.empty() ? "(" : " (") + ErrorText(trial) + ")";
+      hyperparameters += (hyperparameters.empty() ? "(" : " (") + ErrorText(trial) + ")";
     table.AddRow(
         {trial.learner(), FigureIf(trial.has_score(), trial.score()),
          trial.weight() > 0 ? Percent(trial.weight()) : "",
          trial.has_training_seconds() ? DurationText(trial.training_seconds()) : "",
          trial.has_prediction_microseconds() ? DurationText(trial.prediction_microseconds() / 1e6)
                                              : "",
-         ExplainabilityText(trial.explainability()), settings},
+         ExplainabilityText(trial.explainability()), hyperparameters},
         trial.weight() > 0);
   }
   return table;
@@ -77,7 +77,7 @@ TextTable Leaderboard(const v1::ModelVersion& version) {
 
 bool HasLeaderboard(const v1::ModelVersion& version) { return version.spec().learner() == "auto"; }
 
-bool IsBlend(const v1::ModelVersion& version) {
+bool IsEnsemble(const v1::ModelVersion& version) {
   return std::count_if(version.trials().begin(), version.trials().end(),
                        [](const v1::Trial& trial) { return trial.weight() > 0; }) > 1;
 }
@@ -90,12 +90,12 @@ std::vector<std::string> VariedKeys(const Trials& trials) {
   return {keys.begin(), keys.end()};
 }
 
-std::string SettingsText(const v1::Trial& trial) {
-  std::vector<std::string> settings;
+std::string HyperparametersText(const v1::Trial& trial) {
+  std::vector<std::string> hyperparameters;
   for (const auto& [key, value] : Sorted(trial.params())) {
-    settings.push_back(key + "=" + ShortValueText(value));
+    hyperparameters.push_back(key + "=" + ShortValueText(value));
   }
-  return absl::StrJoin(settings, " ");
+  return absl::StrJoin(hyperparameters, " ");
 }
 
 std::string ChoiceText(const Trials& trials, const v1::Spec& spec) {
@@ -108,9 +108,9 @@ std::string ChoiceText(const Trials& trials, const v1::Spec& spec) {
     const v1::Trial& trial = *chosen[0];
     if (trial.params().empty()) return trial.learner();
     const bool named = trial.learner() == spec.learner() || trial.params().contains("learner");
-    return (named ? "" : trial.learner() + " with ") + SettingsText(trial);
+    return (named ? "" : trial.learner() + " with ") + HyperparametersText(trial);
   }
-  return BlendText(chosen);
+  return EnsembleText(chosen);
 }
 
 std::string SearchText(const v1::ModelVersion& version) {
@@ -128,7 +128,7 @@ std::vector<std::string> SearchNotes(const v1::ModelVersion& version) {
       fmt::format("Chose {}.", ChoiceText(version.trials(), version.spec())),
       fmt::format("Its {} there is {}. Being the best of many flatters it.",
                   version.search().metric(), Figure(version.search().score()))};
-  if (IsBlend(version)) {
+  if (IsEnsemble(version)) {
     notes.emplace_back("The columns, parameters and coefficients shown are its largest part's.");
   }
   size_t failed = 0;
@@ -146,7 +146,7 @@ std::vector<std::string> SearchNotes(const v1::ModelVersion& version) {
 TextTable TrialsTable(const v1::ModelVersion& version) {
   if (HasLeaderboard(version)) return Leaderboard(version);
   const std::vector<std::string> keys = VariedKeys(version.trials());
-  const bool own_columns = keys.size() <= kMostSettingColumns;
+  const bool own_columns = keys.size() <= kMostHyperparameterColumns;
   std::vector<std::string> headings = {">trial", ">" + version.search().metric(), ">std deviation"};
   for (const std::string& key : own_columns ? keys : std::vector<std::string>{"settings"}) {
     headings.push_back("<" + key);
@@ -162,7 +162,7 @@ TextTable TrialsTable(const v1::ModelVersion& version) {
         cells.push_back(trial.params().contains(key) ? ShortValueText(trial.params().at(key)) : "");
       }
     } else {
-      cells.push_back(SettingsText(trial));
+      cells.push_back(HyperparametersText(trial));
     }
     cells.push_back(ErrorText(trial));
     table.AddRow(cells, trial.weight() > 0);

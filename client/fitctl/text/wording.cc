@@ -20,7 +20,7 @@ std::string FigureIf(bool present, double number) { return present ? Figure(numb
 
 bool IsWhole(double number) { return std::abs(number) < 1e15 && number == std::floor(number); }
 
-std::string Percent(double share) { return fmt::format("{:.1f}%", 100 * share); }
+std::string Percent(double fraction) { return fmt::format("{:.1f}%", 100 * fraction); }
 
 std::string Grouped(size_t count) {
   return count < 1000 ? std::to_string(count)

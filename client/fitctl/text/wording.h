@@ -17,7 +17,7 @@ std::string FigureIf(bool present, double number);
 // Whether a number may be a count.
 bool IsWhole(double number);
 // "12.3%" for 0.1234.
-std::string Percent(double share);
+std::string Percent(double fraction);
 // "12,345".
 std::string Grouped(size_t count);
 // "1 row", "12,345 rows".

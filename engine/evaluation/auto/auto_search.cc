@@ -5,8 +5,8 @@
 
 #include "engine/base/parallel.h"
 #include "engine/evaluation/auto/race.h"
+#include "engine/evaluation/hyperparameters.h"
 #include "engine/evaluation/search.h"
-#include "engine/evaluation/settings.h"
 #include "engine/pipeline/split_columns.h"
 
 namespace fitd {
@@ -35,7 +35,8 @@ struct FirstModel {
 std::optional<FirstModel> FitFirst(const TrainingPlan& plan, std::span<const RowIndex> rows,
                                    const Candidate& candidate, const WorkContext& context) {
   const Stopwatch watch;
-  const absl::StatusOr<ResolvedSpec> resolved = ApplySettings(plan, candidate.Settings());
+  const absl::StatusOr<ResolvedSpec> resolved =
+      ApplyHyperparameters(plan, candidate.Hyperparameters());
   if (!resolved.ok() || !IsAllowed(plan, *resolved)) return std::nullopt;
   absl::StatusOr<FittedPipeline> fitted = FitPipeline(plan, *resolved, rows, context.ForFit(plan));
   if (!fitted.ok()) return std::nullopt;
@@ -136,7 +137,7 @@ absl::StatusOr<Selected> SearchAmongLearners(const TrainingPlan& plan,
   size_t scored = fitter.count();
   if (!NamesFolds(splitting) && plan.times.empty()) {
     const size_t enough =
-        std::max<size_t>(BlockCount(kEnoughScoredRows, fitter.truth(0).rows()), 2);
+        std::max<size_t>(BlockCount(kEnoughScoredRows, fitter.ground_truth(0).rows()), 2);
     scored = std::min({scored, enough, affordable});
   }
 
@@ -156,8 +157,9 @@ absl::StatusOr<Selected> SearchAmongLearners(const TrainingPlan& plan,
     FITD_ASSIGN_OR_RETURN(selected.choice, board.Conclude());
     std::vector<FittedPipeline*> ready;
     for (const Choice::Part& part : selected.choice.parts)
-      ready.push_back(first && part.settings == first->candidate.Settings() ? &first->fitted
-                                                                            : nullptr);
+      ready.push_back(first && part.hyperparameters == first->candidate.Hyperparameters()
+                          ? &first->fitted
+                          : nullptr);
     FITD_ASSIGN_OR_RETURN(selected.fitted, FitChoice(plan, selected.choice, rows, timed, ready));
     return absl::OkStatus();
   };

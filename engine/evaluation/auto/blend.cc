@@ -19,8 +19,8 @@ std::vector<double> WithVote(std::vector<double> votes, size_t model, size_t tot
 
 }  // namespace
 
-std::vector<double> ChooseBlend(size_t count,
-                                absl::FunctionRef<double(std::span<const double>)> loss) {
+std::vector<double> SelectEnsemble(size_t count,
+                                   absl::FunctionRef<double(std::span<const double>)> loss) {
   std::vector<double> votes(count);
   std::vector<double> best;
   double lowest = HUGE_VAL;

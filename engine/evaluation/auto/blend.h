@@ -12,7 +12,7 @@ namespace fitd {
 //
 // loss(weights) is called from several threads. It is infinite for a blend that is not allowed;
 // some single model must be allowed.
-std::vector<double> ChooseBlend(size_t count,
-                                absl::FunctionRef<double(std::span<const double>)> loss);
+std::vector<double> SelectEnsemble(size_t count,
+                                   absl::FunctionRef<double(std::span<const double>)> loss);
 
 }  // namespace fitd

@@ -32,24 +32,24 @@ struct Shape {
   double rows = 0;
   double width = 0;  // About the number of features once categories are indicators.
   size_t numbers = 0;
-  size_t most_levels = 0;
+  size_t most_categories = 0;
   bool has_text = false;
   bool has_image = false;
   double target_spread = 1;
 };
 
 Shape ShapeOf(const TrainingPlan& plan, std::span<const RowIndex> rows) {
-  Shape shape{plan.outcome.classifies(), static_cast<double>(rows.size())};
+  Shape shape{plan.output_spec.classifies(), static_cast<double>(rows.size())};
   shape.has_text = HasText(plan);
   for (size_t i = 0; i < plan.resolved.inputs.size(); ++i) {
     const ColumnType type = plan.resolved.inputs[i].field.type;
     shape.numbers += type == ColumnType::kNumber ? 1 : 0;
     if (type == ColumnType::kCategory) {
       const SpillVector<size_t> counts =
-          CountLevels(plan.table.columns[i], Rows::Ascending(rows)).counts;
-      const size_t levels = counts.size() - std::ranges::count(counts, 0);
-      shape.most_levels = std::max(shape.most_levels, levels);
-      shape.width += static_cast<double>(std::min<size_t>(levels, kMaxLevels));
+          CountCategories(plan.table.columns[i], Rows::Ascending(rows)).counts;
+      const size_t categories = counts.size() - std::ranges::count(counts, 0);
+      shape.most_categories = std::max(shape.most_categories, categories);
+      shape.width += static_cast<double>(std::min<size_t>(categories, kMaxCategories));
     } else if (type == ColumnType::kArray) {
       const ArrayShape array = ArrayAt(plan.table.columns[i], rows[0]).shape;
       shape.has_image |= array.rank > 1;
@@ -60,7 +60,7 @@ Shape ShapeOf(const TrainingPlan& plan, std::span<const RowIndex> rows) {
   }
   if (!shape.classifies) {
     shape.target_spread =
-        SummarizeNumbers(plan.truth.targets[0], Rows::Ascending(rows)).std_deviation;
+        SummarizeNumbers(plan.ground_truth.targets[0], Rows::Ascending(rows)).std_deviation;
   }
   return shape;
 }
@@ -88,7 +88,7 @@ Candidate Linear(const Shape& shape, double strength, ParamMap fixed = {}) {
   if (shape.classifies)
     return {"logistic_regression", std::move(fixed), {{"C", ThreeDigits(1 / strength)}}};
   // On sparse features, the weakest penalties take many times as long as the rest, and seldom win.
-  const bool is_sparse = shape.has_text || shape.most_levels > kMaxLevels;
+  const bool is_sparse = shape.has_text || shape.most_categories > kMaxCategories;
   return {"ridge", std::move(fixed), {}, is_sparse ? Geometric(0.3, 3, 7) : Geometric(0.01, 3, 12)};
 }
 
@@ -113,11 +113,11 @@ Candidate Svm(const Shape& shape, double cost, double reach) {
 
 }  // namespace
 
-ParamMap Candidate::Settings() const {
-  ParamMap settings = fixed;
-  settings.insert(loose.begin(), loose.end());
-  settings.emplace("learner", learner);
-  return settings;
+ParamMap Candidate::Hyperparameters() const {
+  ParamMap hyperparameters = fixed;
+  hyperparameters.insert(loose.begin(), loose.end());
+  hyperparameters.emplace("learner", learner);
+  return hyperparameters;
 }
 
 std::vector<Candidate> FirstCandidates(const TrainingPlan& plan, std::span<const RowIndex> rows) {
@@ -141,7 +141,7 @@ std::vector<Candidate> FirstCandidates(const TrainingPlan& plan, std::span<const
   add(true, Boosting(shape, leaves * 3, 5, 0.5));
   add(shape.rows * shape.width <= 2e6,
       {"knn", {{"weights", "distance"}, {"metric", "manhattan"}}, {}, neighbors});
-  add(shape.most_levels > 15, Boosting(shape, leaves, 10, 0.6, {{"*:encode", "target"}}));
+  add(shape.most_categories > 15, Boosting(shape, leaves, 10, 0.6, {{"*:encode", "target"}}));
   add(few_rows && narrow, Svm(shape, 3, 1));
   add(narrow, Forest(shape.classifies ? 2 : 1, 0.3));
   add(shape.classifies, Linear(shape, shape.has_text ? 0.002 : 20));
@@ -157,7 +157,7 @@ std::vector<Candidate> FirstCandidates(const TrainingPlan& plan, std::span<const
   add(true, Boosting(shape, leaves * 1.5, 30, 0.35));
   add(true, Boosting(shape, leaves / 10, 3, 0.7));
   add(true, Boosting(shape, leaves * 1.5, 3, 0.95));
-  add(shape.most_levels > 2 && narrow,
+  add(shape.most_categories > 2 && narrow,
       Boosting(shape, leaves / 2, 5, 0.4, {{"*:encode", "one_hot"}}));
   add(few_rows && narrow, Svm(shape, 10, 0.2));
   add(few_rows && narrow, Svm(shape, 2, 5));
@@ -184,7 +184,7 @@ bool HasText(const TrainingPlan& plan) {
 }
 
 Candidate PlainLinear(const TrainingPlan& plan) {
-  if (!plan.outcome.classifies()) return {"ridge"};
+  if (!plan.output_spec.classifies()) return {"ridge"};
   return Linear({.classifies = true}, HasText(plan) ? kTextPenalty : 1);
 }
 

@@ -13,7 +13,7 @@ struct Candidate {
   std::vector<double> path;  // Ascending values of the learner's path parameter, or none.
 
   // With the learner.
-  ParamMap Settings() const;
+  ParamMap Hyperparameters() const;
   bool boosts() const { return learner == "gradient_boosting"; }
 };
 

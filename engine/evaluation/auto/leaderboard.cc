@@ -5,13 +5,13 @@
 #include <numeric>
 
 #include "engine/evaluation/auto/blend.h"
-#include "engine/evaluation/settings.h"
+#include "engine/evaluation/hyperparameters.h"
 #include "engine/pipeline/messages.h"
 
 namespace fitd {
 namespace {
 
-constexpr double kNearShare = 0.03;
+constexpr double kNearFraction = 0.03;
 constexpr double kTrialWeight = 0.1;
 
 // A model of all rows is larger than one of a fold, and a timing is never exact.
@@ -22,20 +22,20 @@ double ServingMicroseconds(const Entry& entry) {
 }  // namespace
 
 double Leaderboard::LossOf(std::span<const double> weights, size_t folds, const Entry* extra,
-                           double share) const {
-  const size_t outputs = fitter_.plan().outcome.outputs();
+                           double fraction) const {
+  const size_t outputs = fitter_.plan().output_spec.outputs();
   std::vector<double> mixed;
   const absl::StatusOr<Mean> score = objective_.Score(fitter_, folds, [&](size_t fold) {
-    mixed.assign(fitter_.truth(fold).rows() * outputs, 0);
+    mixed.assign(fitter_.ground_truth(fold).rows() * outputs, 0);
     const auto add = [&](const Entry& entry, double weight) {
       const std::vector<double>& own = entry.scores[fold];
       for (size_t i = 0; i < mixed.size(); ++i) mixed[i] += weight * own[i];
     };
     for (size_t i = 0; i < weights.size(); ++i) {
-      if (weights[i] > 0) add(entries_[i], weights[i] * (1 - share));
+      if (weights[i] > 0) add(entries_[i], weights[i] * (1 - fraction));
     }
-    if (extra != nullptr) add(*extra, share);
-    return Answers::Of(mixed, outputs);
+    if (extra != nullptr) add(*extra, fraction);
+    return Predictions::Of(mixed, outputs);
   });
   return score.ok() ? objective_.Loss(score->value) : HUGE_VAL;
 }
@@ -85,7 +85,7 @@ bool Leaderboard::IsPromising(const Entry& entry) const {
   if (!leader_) return true;
   const size_t folds = entry.scores.size();
   const double best = LossOf({}, folds, &entries_[*leader_], 1);
-  if (LossOf({}, folds, &entry, 1) <= best + kNearShare * std::abs(best)) return true;
+  if (LossOf({}, folds, &entry, 1) <= best + kNearFraction * std::abs(best)) return true;
   return bounds_.members > 1 &&
          LossOf(weights_, folds, &entry, kTrialWeight) < LossOf(weights_, folds);
 }
@@ -100,20 +100,20 @@ bool Leaderboard::Add(Entry entry, double seconds_left) {
   entries_.push_back(std::move(entry));
   weights_.push_back(0);
   if (!helps) return false;
-  Reblend(seconds_left);
+  ReselectEnsemble(seconds_left);
   const double after = LossOf(weights_, folds_);
   return after + 5e-4 * std::abs(after) < before;
 }
 
-void Leaderboard::Reblend(double seconds_left) {
+void Leaderboard::ReselectEnsemble(double seconds_left) {
   if (!leader_) return;
   // Only what could help is in the pool, which keeps blending quick however many trials there are.
   std::vector<size_t> pool = {*leader_};
   const bool can_fall_back = has_fitted_entry() && entries_[0].score;
   if (can_fall_back && *leader_ != 0) pool.push_back(0);
-  const bool blended = std::ranges::any_of(weights_, [](double weight) { return weight > 0; });
-  const double present = blended ? LossOf(weights_, folds_) : HUGE_VAL;
-  for (size_t i = 0; i < entries_.size() && blended; ++i) {
+  const bool has_ensemble = std::ranges::any_of(weights_, [](double weight) { return weight > 0; });
+  const double present = has_ensemble ? LossOf(weights_, folds_) : HUGE_VAL;
+  for (size_t i = 0; i < entries_.size() && has_ensemble; ++i) {
     if (std::ranges::count(pool, i) > 0 || !entries_[i].score) continue;
     if (weights_[i] > 0 || LossOf(weights_, folds_, &entries_[i], kTrialWeight / 2) < present)
       pool.push_back(i);
@@ -123,7 +123,7 @@ void Leaderboard::Reblend(double seconds_left) {
     for (size_t i = 0; i < pool.size(); ++i) weights[pool[i]] = pooled[i];
     return weights;
   };
-  weights_ = spread_out(ChooseBlend(pool.size(), [&](std::span<const double> pooled) {
+  weights_ = spread_out(SelectEnsemble(pool.size(), [&](std::span<const double> pooled) {
     const std::vector<double> weights = spread_out(pooled);
     size_t members = 0;
     double microseconds = 0;
@@ -143,21 +143,22 @@ void Leaderboard::Reblend(double seconds_left) {
 // The best of many blends is partly the luckiest, above all where a few rows make up most of the
 // loss. So it must gain more than a standard error.
 bool Leaderboard::BeatsFittedEntry() const {
-  const Outcome& outcome = fitter_.plan().outcome;
-  const RowLoss loss = outcome.loss.kind;
-  if (objective_.name() != MetricOf(loss, outcome)) return true;
-  const Truth truth = fitter_.AllTruth(std::min(folds_, fitter_.folds().per_repeat()));
+  const OutputSpec& output_spec = fitter_.plan().output_spec;
+  const RowLoss loss = output_spec.loss.kind;
+  if (objective_.name() != MetricOf(loss, output_spec)) return true;
+  const Labels ground_truth = fitter_.AllLabels(std::min(folds_, fitter_.folds().per_repeat()));
   const auto losses_of = [&](std::span<const double> weights) {
-    return RowLosses(loss, outcome, truth, Answers::Of(ScoresOf(weights), outcome.outputs()));
+    return RowLosses(loss, output_spec, ground_truth,
+                     Predictions::Of(ScoresOf(weights), output_spec.outputs()));
   };
   std::vector<double> gains = losses_of({{1.0}});
   std::ranges::transform(gains, losses_of(weights_), gains.begin(), std::minus());
   const Mean gain = Mean::Of(gains);
-  return gain.value > gain.std_error() * std::sqrt(truth.DesignEffect());
+  return gain.value > gain.std_error() * std::sqrt(ground_truth.DesignEffect());
 }
 
 void Leaderboard::Settle(double seconds_left) {
-  Reblend(seconds_left);
+  ReselectEnsemble(seconds_left);
   if (has_fitted_entry() && (!entries_[0].score || !BeatsFittedEntry())) ChooseFittedEntry();
 }
 
@@ -170,7 +171,7 @@ v1::Trial Leaderboard::Describe(size_t index) const {
   const Entry& entry = entries_[index];
   v1::Trial trial;
   trial.set_learner(entry.learner);
-  PutParams(entry.settings, *trial.mutable_params());
+  PutParams(entry.hyperparameters, *trial.mutable_params());
   trial.mutable_params()->erase("learner");
   trial.set_explainability(ToMessage(entry.explainability));
   trial.set_error(entry.error);
@@ -210,14 +211,14 @@ absl::StatusOr<Choice> Leaderboard::Conclude() const {
     choice.trials.push_back(Describe(i));
     if (weights_[i] == 0) continue;
     FITD_ASSIGN_OR_RETURN(ResolvedSpec resolved,
-                          ApplySettings(fitter_.plan(), entries_[i].settings));
-    choice.parts.push_back({weights_[i], entries_[i].settings, std::move(resolved)});
+                          ApplyHyperparameters(fitter_.plan(), entries_[i].hyperparameters));
+    choice.parts.push_back({weights_[i], entries_[i].hyperparameters, std::move(resolved)});
   }
   std::ranges::stable_sort(choice.parts, std::greater(), &Choice::Part::weight);
   const bool is_scored = !has_fitted_entry() || entries_[0].score;
   choice.summary = is_scored ? objective_.Summarize(folds_, score()) : objective_.Summarize(0, 0);
-  if (is_scored && fitter_.plan().outcome.positive >= 0)
-    choice.out_of_fold = {fitter_.AllTruth(folds_), ScoresOf(weights_)};
+  if (is_scored && fitter_.plan().output_spec.positive >= 0)
+    choice.out_of_fold = {fitter_.AllLabels(folds_), ScoresOf(weights_)};
   return choice;
 }
 

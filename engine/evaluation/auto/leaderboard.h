@@ -9,7 +9,7 @@ namespace fitd {
 struct Entry {
   std::string learner;
   Explainability explainability = Explainability::kLow;
-  ParamMap settings;                        // For its fit on all rows.
+  ParamMap hyperparameters;                 // For its fit on all rows.
   std::vector<std::vector<double>> scores;  // For each fold that it was fitted on.
   std::optional<Mean> score;                // Set if it may be chosen.
   std::string error;                        // Else why not.
@@ -62,12 +62,12 @@ class Leaderboard {
   absl::StatusOr<Choice> Conclude() const;
 
  private:
-  // `extra` takes `share` of the blend.
+  // `extra` takes `fraction` of the blend.
   double LossOf(std::span<const double> weights, size_t folds, const Entry* extra = nullptr,
-                double share = 0) const;
+                double fraction = 0) const;
   std::vector<double> ScoresOf(std::span<const double> weights) const;
   double FinalSeconds(std::span<const double> weights) const;
-  void Reblend(double seconds_left);
+  void ReselectEnsemble(double seconds_left);
   bool BeatsFittedEntry() const;
   v1::Trial Describe(size_t index) const;
 

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "engine/base/parallel.h"
-#include "engine/evaluation/settings.h"
+#include "engine/evaluation/hyperparameters.h"
 #include "engine/evaluation/splits.h"
 
 namespace fitd {
@@ -28,9 +28,10 @@ absl::Status Drop(std::string why, Entry& entry) {
 }  // namespace
 
 bool Race::EnterFitted(Candidate candidate, double seconds, const WorkContext& context) {
-  const absl::StatusOr<ResolvedSpec> resolved = ApplySettings(plan_, candidate.Settings());
+  const absl::StatusOr<ResolvedSpec> resolved =
+      ApplyHyperparameters(plan_, candidate.Hyperparameters());
   if (!resolved.ok()) return false;
-  seen_.insert(candidate.Settings());
+  seen_.insert(candidate.Hyperparameters());
   Entry entry{.is_fitted = true};
   const bool in_time = ScoreWithin(seconds, candidate, *resolved, context, entry);
   Enter(std::move(candidate), std::move(entry));
@@ -48,8 +49,8 @@ void Race::Run(const WorkContext& context) {
 }
 
 double Race::SecondsToSpare() const {
-  const double for_blend = std::min(board_.SecondsToReserve(), kMostForRefit * budget_.seconds);
-  return budget_.SecondsLeft() - std::max(for_blend, board_.final_seconds());
+  const double for_ensemble = std::min(board_.SecondsToReserve(), kMostForRefit * budget_.seconds);
+  return budget_.SecondsLeft() - std::max(for_ensemble, board_.final_seconds());
 }
 
 bool Race::MayGoOn() const {
@@ -71,12 +72,16 @@ const Candidate& Race::DrawParent(Random& random) const {
 
 // Returns whether the blend got better. What the spec sets is never overridden.
 bool Race::Try(Candidate candidate, const WorkContext& context) {
-  const auto is_given = [&](const auto& setting) { return IsGiven(plan_, setting.first); };
+  const auto is_given = [&](const auto& hyperparameter) {
+    return IsGiven(plan_, hyperparameter.first);
+  };
   if (std::ranges::any_of(candidate.fixed, is_given)) return false;
   const bool stops_early = candidate.fixed.contains("validation_fraction");
   if (stops_early) candidate.fixed["learning_rate"] = learning_rate_;
-  const absl::StatusOr<ResolvedSpec> resolved = ApplySettings(plan_, candidate.Settings());
-  if (!resolved.ok() || !IsAllowed(plan_, *resolved) || !seen_.insert(candidate.Settings()).second)
+  const absl::StatusOr<ResolvedSpec> resolved =
+      ApplyHyperparameters(plan_, candidate.Hyperparameters());
+  if (!resolved.ok() || !IsAllowed(plan_, *resolved) ||
+      !seen_.insert(candidate.Hyperparameters()).second)
     return false;
 
   // Boosting is the likeliest winner, so its first run may take longer than the rest.
@@ -104,7 +109,7 @@ bool Race::ScoreWithin(double seconds, const Candidate& candidate, const Resolve
   const double done = budget_.SecondsLeft() > 0 ? budget_.watch.seconds() / budget_.seconds : 1;
   entry.learner = candidate.learner;
   entry.explainability = resolved.learner.traits.explainability;
-  entry.settings = candidate.Settings();
+  entry.hyperparameters = candidate.Hyperparameters();
   const std::optional<absl::Status> status =
       RunWithin(seconds, context.Part(done, done, stage),
                 [&](const WorkContext& timed) { return Fit(candidate, resolved, timed, entry); });
@@ -126,69 +131,73 @@ bool Race::Enter(Candidate candidate, Entry entry) {
 
 absl::Status Race::Fit(const Candidate& candidate, const ResolvedSpec& resolved,
                        const WorkContext& context, Entry& entry) {
-  std::vector<FoldAnswers> answers;
+  std::vector<FoldPredictions> predictions;
   for (const size_t last : {std::min(kRacingFolds, folds_), folds_}) {
-    if (last == answers.size()) break;
+    if (last == predictions.size()) break;
     const Stopwatch watch;
-    FITD_ASSIGN_OR_RETURN(std::vector<FoldAnswers> more,
-                          fitter_.Predict(resolved, candidate.path, answers.size(), last, context));
-    if (answers.empty()) {
+    FITD_ASSIGN_OR_RETURN(
+        std::vector<FoldPredictions> more,
+        fitter_.Predict(resolved, candidate.path, predictions.size(), last, context));
+    if (predictions.empty()) {
       entry.lanes = static_cast<double>(std::min<size_t>(last, ThreadCount()));
       entry.fold_seconds = watch.seconds() * entry.lanes / static_cast<double>(last);
       if (fitter_.folds().is_pooled())
         entry.fold_seconds /= static_cast<double>(fitter_.folds().count());
     }
-    std::ranges::move(more, std::back_inserter(answers));
-    Settle(candidate, resolved, answers, entry);
+    std::ranges::move(more, std::back_inserter(predictions));
+    Settle(candidate, resolved, predictions, entry);
     if (!board_.IsFastEnough(entry)) return Drop("it scores a row too slowly", entry);
     if (last < folds_ && !board_.IsPromising(entry))
       return Drop(fmt::format("it was behind after {} folds", last), entry);
   }
   if (!candidate.path.empty()) {
-    FITD_ASSIGN_OR_RETURN(const ResolvedSpec settled, ApplySettings(plan_, entry.settings));
+    FITD_ASSIGN_OR_RETURN(const ResolvedSpec settled,
+                          ApplyHyperparameters(plan_, entry.hyperparameters));
     FITD_ASSIGN_OR_RETURN(const auto timed, fitter_.Predict(settled, {}, 0, 1, context));
     entry.microseconds = timed[0].microseconds_per_row;
     if (!board_.IsFastEnough(entry)) return Drop("it scores a row too slowly", entry);
   }
   FITD_ASSIGN_OR_RETURN(entry.score, board_.objective().Score(fitter_, folds_, [&](size_t fold) {
-    return Answers::Of(entry.scores[fold], plan_.outcome.outputs());
+    return Predictions::Of(entry.scores[fold], plan_.output_spec.outputs());
   }));
   return absl::OkStatus();
 }
 
 // Picks the path's best value, or the rounds for a fit that has no rows to stop by.
 void Race::Settle(const Candidate& candidate, const ResolvedSpec& resolved,
-                  std::span<const FoldAnswers> answers, Entry& entry) const {
-  const size_t outputs = plan_.outcome.outputs();
+                  std::span<const FoldPredictions> predictions, Entry& entry) const {
+  const size_t outputs = plan_.output_spec.outputs();
   const size_t values = std::max<size_t>(candidate.path.size(), 1);
   std::vector<double> losses(values);
   ParallelFor(candidate.path.size(), [&](size_t i) {
-    const auto score = board_.objective().Score(
-        fitter_, answers.size(), [&](size_t fold) { return answers[fold].At(i, values, outputs); });
+    const auto score = board_.objective().Score(fitter_, predictions.size(), [&](size_t fold) {
+      return predictions[fold].At(i, values, outputs);
+    });
     losses[i] = score.ok() ? board_.objective().Loss(score->value) : HUGE_VAL;
   });
   const size_t best = std::ranges::min_element(losses) - losses.begin();
   if (!candidate.path.empty())
-    entry.settings[std::string(PathParamOf(resolved))] = candidate.path[best];
+    entry.hyperparameters[std::string(PathParamOf(resolved))] = candidate.path[best];
   double rounds = 0;
-  entry.scores.assign(answers.size(), {});
-  for (size_t fold = 0; fold < answers.size(); ++fold) {
-    const Answers own = answers[fold].At(best, values, outputs);
-    for (size_t row = 0; row < fitter_.truth(fold).rows(); ++row) {
+  entry.scores.assign(predictions.size(), {});
+  for (size_t fold = 0; fold < predictions.size(); ++fold) {
+    const Predictions own = predictions[fold].At(best, values, outputs);
+    for (size_t row = 0; row < fitter_.ground_truth(fold).rows(); ++row) {
       std::ranges::copy(own[row], std::back_inserter(entry.scores[fold]));
     }
-    rounds += static_cast<double>(answers[fold].iterations) / static_cast<double>(answers.size());
+    rounds +=
+        static_cast<double>(predictions[fold].iterations) / static_cast<double>(predictions.size());
   }
-  entry.microseconds = answers[0].microseconds_per_row;
+  entry.microseconds = predictions[0].microseconds_per_row;
   const double more_rows =
       static_cast<double>(budget_.all_rows) / static_cast<double>(fold_rows_.size());
   entry.growth = resolved.learner.traits.is_quadratic ? more_rows * more_rows : more_rows;
   if (!candidate.fixed.contains("validation_fraction")) return;
   // More rows bear more rounds, and early stopping saw fewer than even a fold has.
   const double more_rounds = std::min(1.15 * std::cbrt(more_rows), 1.6);
-  entry.settings.erase("validation_fraction");
-  entry.settings.erase("refit");
-  entry.settings["n_estimators"] = std::ceil(rounds * more_rounds);
+  entry.hyperparameters.erase("validation_fraction");
+  entry.hyperparameters.erase("refit");
+  entry.hyperparameters["n_estimators"] = std::ceil(rounds * more_rounds);
   entry.growth *= more_rounds / 1.2;
 }
 

@@ -46,7 +46,7 @@ class Race {
   absl::Status Fit(const Candidate& candidate, const ResolvedSpec& resolved,
                    const WorkContext& context, Entry& entry);
   void Settle(const Candidate& candidate, const ResolvedSpec& resolved,
-              std::span<const FoldAnswers> answers, Entry& entry) const;
+              std::span<const FoldPredictions> predictions, Entry& entry) const;
 
   FoldFitter& fitter_;
   const TrainingPlan& plan_;

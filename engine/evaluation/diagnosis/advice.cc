@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "engine/base/wording.h"
-#include "engine/evaluation/settings.h"
+#include "engine/evaluation/hyperparameters.h"
 #include "engine/pipeline/auto_spec.h"
 
 namespace fitd {
@@ -38,15 +38,15 @@ bool WouldChange(const Remedy& remedy, const TrainingPlan& plan, const Selected&
   }
   const ParamSpec* param = FindIn(part.resolved.learner.spec->params, remedy.subject);
   // A search has already tried other values of what it chose.
-  if (param == nullptr || part.settings.contains(remedy.subject)) return false;
+  if (param == nullptr || part.hyperparameters.contains(remedy.subject)) return false;
   const ParamValue& present = model.fitted.params.at(remedy.subject);
   const std::optional<ParamValue> other = ValueToTry(remedy, *param, present);
   if (!other || *other == present || *other == part.resolved.learner.params.at(remedy.subject))
     return false;
   // The learner refuses a value that is out of range or has no effect.
-  ParamMap settings = part.settings;
-  settings[remedy.subject] = *other;
-  return ApplySettings(plan, settings).ok();
+  ParamMap hyperparameters = part.hyperparameters;
+  hyperparameters[remedy.subject] = *other;
+  return ApplyHyperparameters(plan, hyperparameters).ok();
 }
 
 std::string_view VerbOf(Remedy::Kind kind) {
@@ -92,10 +92,10 @@ void Advise(const TrainingPlan& plan, const Selected& model, Fault fault, v1::Di
   const v1::Spec& spec = plan.resolved.spec;
   const bool is_auto = spec.learner() == kAutoLearner;
   if (fault == Fault::kUnderfit) {
-    if (!is_auto && !plan.outcome.loss.predicts_quantile())
+    if (!is_auto && !plan.output_spec.loss.predicts_quantile())
       out.add_advice("let --learner auto try more flexible models");
     out.add_advice(
-        fmt::format("add columns that say more about {}", QuoteAll(plan.outcome.targets)));
+        fmt::format("add columns that say more about {}", QuoteAll(plan.output_spec.targets)));
     return;
   }
   const bool searchable = std::ranges::any_of(

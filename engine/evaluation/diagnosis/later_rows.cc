@@ -30,7 +30,7 @@ std::vector<size_t> WithStandIns(size_t date, const Table& table, std::span<cons
     std::vector<double> times;
     std::vector<double> values;
     for (const RowIndex row : rows) {
-      if (dates.IsGap(row) || column.IsGap(row)) continue;
+      if (dates.IsMissing(row) || column.IsMissing(row)) continue;
       times.push_back(dates.numbers[row]);
       values.push_back(column.numbers[row]);
     }
@@ -50,7 +50,7 @@ std::vector<size_t> WithStandIns(size_t date, const Table& table, std::span<cons
 absl::StatusOr<std::optional<size_t>> DateReliedOn(const TrainingPlan& plan,
                                                    const Pipeline& pipeline,
                                                    std::span<const RowIndex> held_out) {
-  const ErrorScorer scorer(plan, pipeline.outcome);
+  const ErrorScorer scorer(plan, pipeline.output_spec);
   const std::vector<RowIndex> rows = Thin(held_out, kMaxScoredTrainingRows);
   FITD_ASSIGN_OR_RETURN(const std::vector<double> intact, scorer.Losses(pipeline, rows));
   std::optional<size_t> found;
@@ -74,7 +74,7 @@ TrainingPlan OrderedBy(size_t input, TrainingPlan plan) {
   plan.times.assign(dates.numbers.begin(), dates.numbers.end());
   plan.groups = {};
   for (std::vector<RowIndex>* rows : {&plan.rows, &plan.unlabelled})
-    std::erase_if(*rows, [&](RowIndex row) { return dates.IsGap(row); });
+    std::erase_if(*rows, [&](RowIndex row) { return dates.IsMissing(row); });
   return plan;
 }
 
@@ -86,9 +86,9 @@ struct Standing {
 
 absl::StatusOr<Standing> StandingOn(const TrainingPlan& plan, const Pipeline& pipeline,
                                     std::span<const RowIndex> rows) {
-  const ErrorScorer scorer(plan, pipeline.outcome);
+  const ErrorScorer scorer(plan, pipeline.output_spec);
   FITD_ASSIGN_OR_RETURN(const std::vector<double> losses, scorer.Losses(pipeline, rows));
-  const std::vector<double> constant = BestConstant(pipeline.outcome, TruthOf(plan, rows));
+  const std::vector<double> constant = BestConstant(pipeline.output_spec, LabelsOfRows(plan, rows));
   return Standing{scorer.ErrorOf(losses), Mean::Of(losses),
                   SkillOf(losses, scorer.BaselineLosses(constant, rows))};
 }
@@ -96,7 +96,7 @@ absl::StatusOr<Standing> StandingOn(const TrainingPlan& plan, const Pipeline& pi
 }  // namespace
 
 bool MayRelyOnDate(const TrainingPlan& plan) {
-  return IsSupervised(plan.outcome.task) && plan.times.empty() &&
+  return IsSupervised(plan.output_spec.task) && plan.times.empty() &&
          std::ranges::any_of(plan.resolved.inputs, IsDate);
 }
 
@@ -114,7 +114,7 @@ absl::StatusOr<std::optional<LaterRowsCheck>> CheckLaterRows(const TrainingPlan&
   if (split.held_out.size() < kFewestHeldOutRows) return std::nullopt;
   FITD_ASSIGN_OR_RETURN(FittedPipeline earlier,
                         FitChoice(ordered, model.choice, split.train, context));
-  earlier.pipeline.outcome.threshold = pipeline.outcome.threshold;
+  earlier.pipeline.output_spec.threshold = pipeline.output_spec.threshold;
 
   LaterRowsCheck check;
   const std::string& column = plan.resolved.inputs[*date].field.name;
@@ -133,7 +133,7 @@ absl::StatusOr<std::optional<LaterRowsCheck>> CheckLaterRows(const TrainingPlan&
   check.summary = fmt::format(
       "It relies on the date {}: its {} is {} on rows held out at random, and {} on the latest {} "
       "when it is fitted on those before them{}",
-      Quote(column), ErrorScorer(plan, pipeline.outcome).metric(), Rounded(random.error),
+      Quote(column), ErrorScorer(plan, pipeline.output_spec).metric(), Rounded(random.error),
       Rounded(later.error), Count(split.held_out.size(), "row"),
       has_no_skill ? ", where a constant could do as well" : "");
   check.advice = fmt::format(

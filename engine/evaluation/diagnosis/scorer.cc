@@ -8,30 +8,31 @@
 namespace fitd {
 
 std::vector<double> ErrorScorer::Losses(std::span<const RowIndex> rows,
-                                        const Answers& answers) const {
+                                        const Predictions& predictions) const {
   std::vector<double> weights;
   if (!plan_.weights.empty()) {
     for (const RowIndex row : rows) weights.push_back(plan_.weights[row]);
   }
-  return WeightedLosses(loss_, outcome_, TruthOf(plan_, rows), answers, std::move(weights));
+  return WeightedLosses(loss_, output_spec_, LabelsOfRows(plan_, rows), predictions,
+                        std::move(weights));
 }
 
 std::vector<double> ErrorScorer::Losses(std::span<const RowIndex> rows, std::vector<double> scores,
-                                        const Outcome& theirs) const {
-  ChangeClassWeights(theirs.class_weights, outcome_.class_weights, scores);
-  return Losses(rows, Answers::Of(scores, outcome_.outputs()));
+                                        const OutputSpec& theirs) const {
+  ChangeClassWeights(theirs.class_weights, output_spec_.class_weights, scores);
+  return Losses(rows, Predictions::Of(scores, output_spec_.outputs()));
 }
 
 absl::StatusOr<std::vector<double>> ErrorScorer::Losses(const Pipeline& pipeline,
                                                         std::span<const RowIndex> rows) const {
   FITD_ASSIGN_OR_RETURN(std::vector<double> scores,
                         pipeline.Score(plan_.table, Rows::Ascending(rows)));
-  return Losses(rows, std::move(scores), pipeline.outcome);
+  return Losses(rows, std::move(scores), pipeline.output_spec);
 }
 
 std::vector<double> ErrorScorer::BaselineLosses(std::span<const double> constant,
                                                 std::span<const RowIndex> rows) const {
-  return Losses(rows, Answers::Constant(WithClassWeights(constant, outcome_)));
+  return Losses(rows, Predictions::Constant(WithClassWeights(constant, output_spec_)));
 }
 
 absl::StatusOr<std::vector<double>> ErrorScorer::LossesShuffling(std::span<const size_t> inputs,
@@ -44,7 +45,7 @@ absl::StatusOr<std::vector<double>> ErrorScorer::LossesShuffling(std::span<const
   for (const size_t input : inputs)
     table.columns[input] = Gather(plan_.table.columns[input], order);
   FITD_ASSIGN_OR_RETURN(std::vector<double> scores, pipeline.Score(table, Rows::All(table.rows)));
-  return Losses(rows, std::move(scores), pipeline.outcome);
+  return Losses(rows, std::move(scores), pipeline.output_spec);
 }
 
 absl::StatusOr<double> ErrorScorer::ErrorOf(const Pipeline& pipeline,
@@ -57,7 +58,7 @@ absl::StatusOr<double> ErrorScorer::ErrorOf(const Pipeline& pipeline,
 
 bool ErrorScorer::IsClearlyLower(std::span<const RowIndex> rows, std::span<const double> own,
                                  std::span<const double> other) const {
-  return fitd::IsClearlyLower(own, other, TruthOf(plan_, rows).DesignEffect());
+  return fitd::IsClearlyLower(own, other, LabelsOfRows(plan_, rows).DesignEffect());
 }
 
 double SkillOf(std::span<const double> losses, std::span<const double> baseline) {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/base/random.h"
-#include "engine/evaluation/answers.h"
+#include "engine/evaluation/predictions.h"
 #include "engine/pipeline/pipeline.h"
 #include "engine/pipeline/training_plan.h"
 
@@ -11,17 +11,17 @@ namespace fitd {
 // with the same weights of rows and classes. All rows are the plan's, which it views.
 class ErrorScorer {
  public:
-  // `outcome` is that of the model under study.
-  ErrorScorer(const TrainingPlan& plan, const Outcome& outcome)
-      : ErrorScorer(plan, outcome, TrainedLoss(outcome)) {}
-  ErrorScorer(const TrainingPlan& plan, Outcome outcome, RowLoss loss)
-      : plan_(plan), outcome_(std::move(outcome)), loss_(loss) {}
+  // `output_spec` is that of the model under study.
+  ErrorScorer(const TrainingPlan& plan, const OutputSpec& output_spec)
+      : ErrorScorer(plan, output_spec, TrainedLoss(output_spec)) {}
+  ErrorScorer(const TrainingPlan& plan, OutputSpec output_spec, RowLoss loss)
+      : plan_(plan), output_spec_(std::move(output_spec)), loss_(loss) {}
 
-  std::string metric() const { return MetricOf(loss_, outcome_); }
-  bool is_weighted() const { return !plan_.weights.empty() || !outcome_.class_weights.empty(); }
+  std::string metric() const { return MetricOf(loss_, output_spec_); }
+  bool is_weighted() const { return !plan_.weights.empty() || !output_spec_.class_weights.empty(); }
 
   // Each is scaled by its row's weight, so that their plain mean is the weighted one.
-  std::vector<double> Losses(std::span<const RowIndex> rows, const Answers& answers) const;
+  std::vector<double> Losses(std::span<const RowIndex> rows, const Predictions& predictions) const;
   absl::StatusOr<std::vector<double>> Losses(const Pipeline& pipeline,
                                              std::span<const RowIndex> rows) const;
   // `constant` knows nothing of class weights.
@@ -35,7 +35,7 @@ class ErrorScorer {
 
   // In the metric's units.
   double ErrorOf(std::span<const double> losses) const {
-    return MetricValue(loss_, outcome_, losses);
+    return MetricValue(loss_, output_spec_, losses);
   }
   absl::StatusOr<double> ErrorOf(const Pipeline& pipeline, std::span<const RowIndex> rows) const;
 
@@ -44,10 +44,10 @@ class ErrorScorer {
 
  private:
   std::vector<double> Losses(std::span<const RowIndex> rows, std::vector<double> scores,
-                             const Outcome& theirs) const;
+                             const OutputSpec& theirs) const;
 
   const TrainingPlan& plan_;
-  Outcome outcome_;
+  OutputSpec output_spec_;
   RowLoss loss_;
 };
 

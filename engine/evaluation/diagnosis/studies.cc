@@ -4,8 +4,8 @@
 #include <cmath>
 
 #include "engine/evaluation/diagnosis/scorer.h"
+#include "engine/evaluation/hyperparameters.h"
 #include "engine/evaluation/search_space.h"
-#include "engine/evaluation/settings.h"
 #include "engine/evaluation/splits.h"
 #include "engine/pipeline/auto_spec.h"
 #include "engine/pipeline/messages.h"
@@ -15,7 +15,7 @@
 namespace fitd {
 namespace {
 
-constexpr double kLearningShares[] = {0.05, 0.1, 0.2, 0.4, 0.7, 1};
+constexpr double kLearningFractions[] = {0.05, 0.1, 0.2, 0.4, 0.7, 1};
 constexpr size_t kValidationPoints = 9;
 constexpr size_t kMaxValidationPoints = 100;
 constexpr size_t kBootstrapSamples = 20;
@@ -78,8 +78,9 @@ absl::Status AddLearningCurve(const Subject& subject, const WorkContext& context
   const std::vector<RowIndex>& rows = subject.model.fitted.rows;
   std::vector<std::vector<RowIndex>> samples;
   std::vector<ParamValue> sizes;
-  for (const double share : kLearningShares) {
-    const auto count = static_cast<size_t>(std::llround(share * static_cast<double>(rows.size())));
+  for (const double fraction : kLearningFractions) {
+    const auto count =
+        static_cast<size_t>(std::llround(fraction * static_cast<double>(rows.size())));
     std::vector<RowIndex> sample = Sample(subject.plan, rows, std::max<size_t>(count, 5));
     if (!samples.empty() && sample.size() == samples.back().size()) continue;
     sizes.emplace_back(static_cast<double>(sample.size()));
@@ -107,10 +108,11 @@ absl::Status AddValidationCurve(const Subject& subject, const WorkContext& conte
   return TraceErrors(
       subject, values, split.held_out, context,
       [&](size_t i, const WorkContext& own) -> absl::StatusOr<FittedPipeline> {
-        ParamMap settings = subject.model.choice.parts[0].settings;
-        settings[axis.key] = values[i];
-        DropIdleSettings(plan, settings);
-        FITD_ASSIGN_OR_RETURN(const ResolvedSpec variant, ApplySettings(plan, settings));
+        ParamMap hyperparameters = subject.model.choice.parts[0].hyperparameters;
+        hyperparameters[axis.key] = values[i];
+        DropInactiveHyperparameters(plan, hyperparameters);
+        FITD_ASSIGN_OR_RETURN(const ResolvedSpec variant,
+                              ApplyHyperparameters(plan, hyperparameters));
         return FitPipeline(plan, variant, split.train, own.ForFit(plan));
       },
       *out.mutable_validation_curve());
@@ -118,14 +120,15 @@ absl::Status AddValidationCurve(const Subject& subject, const WorkContext& conte
 
 // A plan of only `rows`, in which a row that stands twice has a copy.
 TrainingPlan Resample(const TrainingPlan& plan, std::span<const RowIndex> rows) {
-  TrainingPlan copy{plan.resolved, plan.outcome, Gather(plan.table, rows)};
-  copy.truth.Append(plan.truth, Rows::List(rows));
-  copy.truth.copy_sets.clear();
+  TrainingPlan copy{plan.resolved, plan.output_spec, Gather(plan.table, rows)};
+  copy.ground_truth.Append(plan.ground_truth, Rows::List(rows));
+  copy.ground_truth.copy_sets.clear();
   copy.groups.names = plan.groups.names;
-  const std::vector<RowIndex> first_copies = plan.truth.FirstCopies(rows);
+  const std::vector<RowIndex> first_copies = plan.ground_truth.FirstCopies(rows);
   for (const RowIndex row : rows) {
-    const RowIndex first = plan.truth.HasCopies(row) ? rows[first_copies[copy.rows.size()]] : row;
-    copy.truth.copy_sets.push_back(static_cast<int32_t>(first));
+    const RowIndex first =
+        plan.ground_truth.HasCopies(row) ? rows[first_copies[copy.rows.size()]] : row;
+    copy.ground_truth.copy_sets.push_back(static_cast<int32_t>(first));
     copy.rows.push_back(copy.rows.size());
     if (!plan.groups.names.empty()) copy.groups.of_row.push_back(plan.groups.of_row[row]);
     if (!plan.weights.empty()) copy.weights.push_back(plan.weights[row]);
@@ -140,9 +143,9 @@ absl::Status AddBiasVariance(const Subject& subject, const WorkContext& context,
   const TrainingPlan& plan = subject.plan;
   const std::vector<RowIndex>& rows = subject.model.fitted.rows;
   const std::vector<RowIndex> scored = Thin(subject.held_out, kMaxStudiedRows);
-  std::vector<std::vector<double>> answers(kBootstrapSamples);
+  std::vector<std::vector<double>> predictions(kBootstrapSamples);
   FITD_RETURN_IF_ERROR(
-      ForEachFit(answers.size(), "fit", FitOrder::kSideBySide, context,
+      ForEachFit(predictions.size(), "fit", FitOrder::kSideBySide, context,
                  [&](size_t i, const WorkContext& own) -> absl::Status {
                    Random random(plan.resolved.spec.seed(), kSampleStream + 1 + i);
                    std::vector<RowIndex> drawn(rows.size());
@@ -152,18 +155,18 @@ absl::Status AddBiasVariance(const Subject& subject, const WorkContext& context,
                    FITD_ASSIGN_OR_RETURN(const FittedPipeline fitted,
                                          FitChoice(sample, subject.model.choice, sample.rows, own));
                    FITD_ASSIGN_OR_RETURN(
-                       answers[i], fitted.pipeline.Score(plan.table, Rows::Ascending(scored)));
+                       predictions[i], fitted.pipeline.Score(plan.table, Rows::Ascending(scored)));
                    return absl::OkStatus();
                  }));
-  const Truth truth = TruthOf(plan, scored);
+  const Labels ground_truth = LabelsOfRows(plan, scored);
   const auto squared_error = [&](std::span<const double> scores) {
-    return Mean::Of(RowLosses(RowLoss::kSquared, plan.outcome, truth,
-                              Answers::Of(scores, plan.outcome.outputs())))
+    return Mean::Of(RowLosses(RowLoss::kSquared, plan.output_spec, ground_truth,
+                              Predictions::Of(scores, plan.output_spec.outputs())))
         .value;
   };
-  std::vector<double> mean(answers[0].size());
+  std::vector<double> mean(predictions[0].size());
   double total = 0;
-  for (const std::vector<double>& own : answers) {
+  for (const std::vector<double>& own : predictions) {
     for (size_t i = 0; i < own.size(); ++i) mean[i] += own[i] / kBootstrapSamples;
     total += squared_error(own) / kBootstrapSamples;
   }
@@ -227,7 +230,7 @@ bool AsksForStudies(const v1::Spec& spec) { return !StudiesOf(spec).empty(); }
 
 absl::Status CheckStudies(const TrainingPlan& plan, size_t held_out_rows) {
   const std::vector<Study> studies = StudiesOf(plan.resolved.spec);
-  if (!studies.empty() && !IsSupervised(plan.outcome.task)) {
+  if (!studies.empty() && !IsSupervised(plan.output_spec.task)) {
     return Error(reason::kInvalidRequest, "the {} is for classification and regression",
                  studies[0].name);
   }
@@ -243,7 +246,7 @@ absl::Status CheckStudies(const TrainingPlan& plan, size_t held_out_rows) {
 absl::Status AddStudies(const TrainingPlan& plan, const Selected& model,
                         std::span<const RowIndex> held_out, const WorkContext& context,
                         v1::Diagnosis& diagnosis) {
-  const Subject subject{plan, model, held_out, {plan, model.fitted.pipeline.outcome}};
+  const Subject subject{plan, model, held_out, {plan, model.fitted.pipeline.output_spec}};
   const std::vector<Study> studies = StudiesOf(plan.resolved.spec);
   const auto count = static_cast<double>(studies.size());
   absl::Status first_failure;

@@ -25,10 +25,10 @@ constexpr double kUsefulRocAuc = 0.65;
 absl::StatusOr<FittedPipeline> FitProbe(const TrainingPlan& plan, const FittedPipeline& model,
                                         const WorkContext& context) {
   const size_t rows = std::clamp<size_t>(
-      250'000 / (plan.resolved.inputs.size() * plan.outcome.outputs() + 1), 200, 5000);
+      250'000 / (plan.resolved.inputs.size() * plan.output_spec.outputs() + 1), 200, 5000);
   const std::vector<RowIndex> sample = Sample(plan, model.rows, rows);
   ParamMap params = {{"n_estimators", sample.size() < 1000 ? 30.0 : 60.0}, {"learning_rate", 0.12}};
-  if (const TrainingLoss& loss = model.pipeline.outcome.loss; loss.predicts_quantile())
+  if (const TrainingLoss& loss = model.pipeline.output_spec.loss; loss.predicts_quantile())
     params.insert({{"objective", "quantile"}, {"alpha", loss.quantile}});
   if (const auto weights = model.params.find(kClassWeight); weights != model.params.end())
     params.insert(*weights);
@@ -45,23 +45,24 @@ absl::StatusOr<FittedPipeline> FitProbe(const TrainingPlan& plan, const FittedPi
   return FitPipeline(plan, probe, sample, context.ForFit(plan));
 }
 
-class Judgement {
+class SupervisedDiagnosis {
  public:
-  Judgement(const TrainingPlan& plan, const Selected& model, std::span<const RowIndex> held_out,
-            std::span<const double> scores, const v1::Evaluation& holdout)
+  SupervisedDiagnosis(const TrainingPlan& plan, const Selected& model,
+                      std::span<const RowIndex> held_out, std::span<const double> scores,
+                      const v1::Evaluation& holdout)
       : plan_(plan),
         model_(model),
         pipeline_(model.fitted.pipeline),
         held_out_(held_out),
-        answers_(Answers::Of(scores, plan.outcome.outputs())),
+        predictions_(Predictions::Of(scores, plan.output_spec.outputs())),
         holdout_(holdout),
-        scorer_(plan, pipeline_.outcome),
+        scorer_(plan, pipeline_.output_spec),
         // Later rows may lie at another level than the training rows, and a model that has merely
         // found that level tells nothing about any one of them.
         constant_(plan.times.empty() || held_out.empty()
                       ? pipeline_.baseline
-                      : BestConstant(pipeline_.outcome, TruthOf(plan, held_out))),
-        own_(scorer_.Losses(held_out, answers_)),
+                      : BestConstant(pipeline_.output_spec, LabelsOfRows(plan, held_out))),
+        own_(scorer_.Losses(held_out, predictions_)),
         baseline_(scorer_.BaselineLosses(constant_, held_out)),
         skill_(SkillOf(own_, baseline_)) {}
 
@@ -70,16 +71,16 @@ class Judgement {
     out_.set_verdict(v1::VERDICT_UNKNOWN);
     if (!MeasureErrors()) return out_;
     // An error rate says little about overfitting, or about a good ranking of a rare class.
-    const bool has_probabilities = pipeline_.outcome.has_probabilities;
+    const bool has_probabilities = pipeline_.output_spec.has_probabilities;
     const bool beats_baseline = scorer_.IsClearlyLower(held_out_, own_, baseline_) ||
                                 (has_probabilities && skill_ > 0 && RanksWell());
     if (beats_baseline) {
       Compare(context);
-    } else if (has_probabilities && RanksWell() && has_gap_) {
+    } else if (has_probabilities && RanksWell() && has_missing_) {
       Find(v1::VERDICT_OVERFIT, fmt::format("It overfits: {}.", figures_), Fault::kOverfit);
     } else if (RanksWell()) {
       BlameCalibration(figures_);
-    } else if (has_gap_ && !plan_.times.empty()) {
+    } else if (has_missing_ && !plan_.times.empty()) {
       Find(v1::VERDICT_NO_BETTER_THAN_BASELINE,
            fmt::format("What it has learned does not hold for later rows: {}.", figures_));
       out_.add_advice(
@@ -89,8 +90,8 @@ class Judgement {
     } else {
       Find(v1::VERDICT_NO_BETTER_THAN_BASELINE,
            fmt::format("It is no better than the baseline{}: {}.",
-                       has_gap_ ? ", and it overfits" : "", figures_),
-           has_gap_ ? Fault::kOverfit : Fault::kUnderfit);
+                       has_missing_ ? ", and it overfits" : "", figures_),
+           has_missing_ ? Fault::kOverfit : Fault::kUnderfit);
     }
     return out_;
   }
@@ -123,7 +124,7 @@ class Judgement {
         scorer_.is_weighted() ? "weighted " : "", out_.metric(), Rounded(errors[0]),
         Rounded(errors[1]), plan_.times.empty() ? "the baseline" : "the best constant for them",
         Rounded(errors[2]));
-    has_gap_ =
+    has_missing_ =
         SkillOf(training, scorer_.BaselineLosses(pipeline_.baseline, seen)) - skill_ > kLargeGap &&
         DoesWorseOnNewRows();
     return true;
@@ -154,17 +155,18 @@ class Judgement {
                                                        Rounded(scorer_.ErrorOf(probe)));
     // Of two models that lose to the probe, the one that does far better on its own rows overfits.
     if (loses ? out_.training_error() < scorer_.ErrorOf(probe) && DoesWorseOnNewRows()
-              : has_gap_ && shortfall > kNotableGain) {
+              : has_missing_ && shortfall > kNotableGain) {
       return Find(v1::VERDICT_OVERFIT, fmt::format("It overfits: {}.", beside_probe),
                   Fault::kOverfit);
     }
     // On few rows, the baseline may be off by luck, as a negative r2 shows.
-    const std::vector<double> best = BestConstant(pipeline_.outcome, TruthOf(plan_, held_out_));
+    const std::vector<double> best =
+        BestConstant(pipeline_.output_spec, LabelsOfRows(plan_, held_out_));
     double skill = std::min(skill_, SkillOf(own_, scorer_.BaselineLosses(best, held_out_)));
-    if (plan_.outcome.classifies() && TrainedLoss(pipeline_.outcome) == RowLoss::kSquared) {
+    if (plan_.output_spec.classifies() && TrainedLoss(pipeline_.output_spec) == RowLoss::kSquared) {
       // The Brier score understates skill at a rare class, and forgives being sure and wrong.
-      const ErrorScorer by_log(plan_, pipeline_.outcome, RowLoss::kLog);
-      const std::vector<double> own = by_log.Losses(held_out_, answers_);
+      const ErrorScorer by_log(plan_, pipeline_.output_spec, RowLoss::kLog);
+      const std::vector<double> own = by_log.Losses(held_out_, predictions_);
       const std::vector<double> baseline = by_log.BaselineLosses(constant_, held_out_);
       skill = std::max(skill, SkillOf(own, baseline));
       if (skill >= kNegligibleSkill && SkillOf(own, baseline) < kNegligibleSkill / 2) {
@@ -178,15 +180,15 @@ class Judgement {
     } else if (skill >= kNegligibleSkill) {
       Find(v1::VERDICT_GOOD_FIT,
            fmt::format("It fits well: {}.{}", figures_,
-                       has_gap_ && !probe.empty()
+                       has_missing_ && !probe.empty()
                            ? " The gap is wide, but a more cautious model is not much better."
                            : ""));
-    } else if (!pipeline_.outcome.has_probabilities && RanksWell()) {
+    } else if (!pipeline_.output_spec.has_probabilities && RanksWell()) {
       BlameCalibration(figures_);
     } else {
       Find(v1::VERDICT_NEGLIGIBLE_SKILL,
            fmt::format("It beats the baseline by too little to be of use: {}.", figures_),
-           has_gap_ ? Fault::kOverfit : Fault::kUnderfit);
+           has_missing_ ? Fault::kOverfit : Fault::kUnderfit);
     }
   }
 
@@ -199,7 +201,7 @@ class Judgement {
   }
 
   void BlameCalibration(const std::string& figures) {
-    const bool has_probabilities = pipeline_.outcome.has_probabilities;
+    const bool has_probabilities = pipeline_.output_spec.has_probabilities;
     const auto area = holdout_.metrics().find("roc_auc");
     Find(v1::VERDICT_POORLY_CALIBRATED,
          fmt::format(
@@ -210,14 +212,14 @@ class Judgement {
                  : fmt::format(", with a roc_auc of {}", Rounded(area->second)),
              has_probabilities ? "probabilities" : "labels", figures));
     if (!has_probabilities) {
-      if (pipeline_.outcome.class_weights.empty())
+      if (pipeline_.output_spec.class_weights.empty())
         out_.add_advice("use class_weight=balanced, so that it also predicts the rarer classes");
       out_.add_advice(
           fmt::format("choose a threshold, which needs probabilities: {}", kNoProbabilities));
       return;
     }
-    const bool by_log = TrainedLoss(pipeline_.outcome) == RowLoss::kLog;
-    if (has_gap_ || by_log) AdviseOnLearner(plan_, model_, Fault::kOverfit, out_);
+    const bool by_log = TrainedLoss(pipeline_.output_spec) == RowLoss::kLog;
+    if (has_missing_ || by_log) AdviseOnLearner(plan_, model_, Fault::kOverfit, out_);
     if (!by_log) {
       out_.add_advice(
           "for probabilities that can be relied on, use logistic_regression or gradient_boosting");
@@ -234,7 +236,7 @@ class Judgement {
   const Selected& model_;
   const Pipeline& pipeline_;
   const std::span<const RowIndex> held_out_;
-  const Answers answers_;
+  const Predictions predictions_;
   const v1::Evaluation& holdout_;
   const ErrorScorer scorer_;
   const std::vector<double> constant_;
@@ -242,7 +244,7 @@ class Judgement {
   const std::vector<double> baseline_;
   const double skill_;
   std::string figures_;
-  bool has_gap_ = false;  // Whether it has far more skill on its training rows.
+  bool has_missing_ = false;  // Whether it has far more skill on its training rows.
   v1::Diagnosis out_;
 };
 
@@ -254,10 +256,10 @@ void AdviseFirst(const std::string& advice, v1::Diagnosis& diagnosis) {
 
 }  // namespace
 
-v1::Diagnosis Judge(const TrainingPlan& plan, const Selected& model,
-                    std::span<const RowIndex> held_out, std::span<const double> scores,
-                    const v1::Evaluation& holdout, const WorkContext& context) {
-  return Judgement(plan, model, held_out, scores, holdout).Conclude(context);
+v1::Diagnosis Diagnose(const TrainingPlan& plan, const Selected& model,
+                       std::span<const RowIndex> held_out, std::span<const double> scores,
+                       const v1::Evaluation& holdout, const WorkContext& context) {
+  return SupervisedDiagnosis(plan, model, held_out, scores, holdout).Conclude(context);
 }
 
 void Reconsider(const TrainingPlan& plan, const std::optional<LaterRowsCheck>& later,

@@ -7,9 +7,9 @@ namespace fitd {
 
 // Says whether a model fits well, and what to try. `scores` are its answers for `held_out`, which
 // may be empty, and `holdout` is what they measure.
-v1::Diagnosis Judge(const TrainingPlan& plan, const Selected& model,
-                    std::span<const RowIndex> held_out, std::span<const double> scores,
-                    const v1::Evaluation& holdout, const WorkContext& context);
+v1::Diagnosis Diagnose(const TrainingPlan& plan, const Selected& model,
+                       std::span<const RowIndex> held_out, std::span<const double> scores,
+                       const v1::Evaluation& holdout, const WorkContext& context);
 
 // Overrules a verdict that rests on held-out rows which flatter the model: those that lie between
 // its training dates, or whose target a column gives away.

@@ -67,11 +67,11 @@ void FindLikeRows(const Points& states, std::span<const RowIndex> candidates, si
 
 class LoggedRows {
  public:
-  LoggedRows(std::vector<Step> steps, Points states, Points next, const Outcome& outcome)
+  LoggedRows(std::vector<Step> steps, Points states, Points next, const OutputSpec& output_spec)
       : steps_(std::move(steps)),
         states_(std::move(states)),
         next_(std::move(next)),
-        outcome_(outcome),
+        output_spec_(output_spec),
         all_(steps_.size()) {
     Standardize(states_, next_);
     std::iota(all_.begin(), all_.end(), 0);
@@ -80,7 +80,7 @@ class LoggedRows {
   // The share of the states among whose like rows the log has the chosen action.
   double Coverage() const {
     std::vector<std::vector<RowIndex>> like(steps_.size());
-    FindLikeRows(states_, all_, 5 * outcome_.outputs(), states_, all_, like);
+    FindLikeRows(states_, all_, 5 * output_spec_.outputs(), states_, all_, like);
     const auto is_covered = [&](RowIndex row) {
       return std::ranges::any_of(
           like[row], [&](RowIndex other) { return steps_[other].taken == steps_[row].chosen; });
@@ -94,7 +94,7 @@ class LoggedRows {
   std::optional<double> PolicyValue() const {
     std::vector<std::vector<RowIndex>> here(steps_.size());
     std::vector<std::vector<RowIndex>> there(steps_.size());
-    for (int32_t action = 0; action < std::ssize(outcome_.labels); ++action) {
+    for (int32_t action = 0; action < std::ssize(output_spec_.labels); ++action) {
       const auto rows_with = [&](int32_t Step::* field) {
         std::vector<RowIndex> rows;
         std::ranges::copy_if(all_, std::back_inserter(rows),
@@ -144,7 +144,7 @@ class LoggedRows {
       for (size_t row = 0; row < returns.size(); ++row) {
         returns[row] =
             steps_[row].reward +
-            (steps_[row].ends ? 0 : outcome_.log.discount * MeanOver(before, there[row]));
+            (steps_[row].ends ? 0 : output_spec_.log.discount * MeanOver(before, there[row]));
         change = std::max(change, std::abs(returns[row] - before[row]));
         largest = std::max(largest, std::abs(returns[row]));
       }
@@ -156,7 +156,7 @@ class LoggedRows {
   std::vector<Step> steps_;
   Points states_;
   Points next_;
-  const Outcome& outcome_;
+  const OutputSpec& output_spec_;
   std::vector<RowIndex> all_;
 };
 
@@ -170,24 +170,24 @@ class PolicyAssessment final : public Assessment {
         next_(states_) {}
 
   absl::Status Add(const KnownRows& known, std::span<const double> scores) override {
-    const Outcome& outcome = pipeline_.outcome;
+    const OutputSpec& output_spec = pipeline_.output_spec;
     FITD_ASSIGN_OR_RETURN(const std::vector<double> next_scores,
                           pipeline_.Score(known.log.next, known.rows));
     states_.Add(MemberRows(member_, known.table, known.rows).source());
     next_.Add(MemberRows(member_, known.log.next, known.rows).source());
     known.rows.ForEach([&](size_t i, size_t row) {
       const std::span<const double> values =
-          scores.subspan(i * outcome.outputs(), outcome.outputs());
+          scores.subspan(i * output_spec.outputs(), output_spec.outputs());
       const std::span<const double> next =
-          std::span(next_scores).subspan(i * outcome.outputs(), outcome.outputs());
-      const Step& step = steps_.emplace_back(Step{known.truth.classes[row], outcome.Decide(values),
-                                                  outcome.Decide(next), known.log.ends[row] != 0,
-                                                  known.log.rewards[row]});
+          std::span(next_scores).subspan(i * output_spec.outputs(), output_spec.outputs());
+      const Step& step = steps_.emplace_back(
+          Step{known.ground_truth.classes[row], output_spec.Decide(values),
+               output_spec.Decide(next), known.log.ends[row] != 0, known.log.rewards[row]});
       predicted_ += values[step.chosen];
-      squared_error_ +=
-          std::pow(step.reward + (step.ends ? 0 : outcome.log.discount * next[step.chosen_next]) -
-                       values[step.taken],
-                   2);
+      squared_error_ += std::pow(
+          step.reward + (step.ends ? 0 : output_spec.log.discount * next[step.chosen_next]) -
+              values[step.taken],
+          2);
     });
     return absl::OkStatus();
   }
@@ -196,7 +196,7 @@ class PolicyAssessment final : public Assessment {
     std::vector<Step> kept;
     for (const size_t row : states_.numbers()) kept.push_back(steps_[row]);
     const LoggedRows log(std::move(kept), Points::Clamped(states_.features()),
-                         Points::Clamped(next_.features()), pipeline_.outcome);
+                         Points::Clamped(next_.features()), pipeline_.output_spec);
     const auto rows = static_cast<double>(steps_.size());
     const std::optional<double> value = log.PolicyValue();
     const double logged = log.LoggedValue();
@@ -219,7 +219,7 @@ class PolicyAssessment final : public Assessment {
                                         "that the policy picks, so its "
                                         "value there is a guess; log more varied actions",
                                         100 * (1 - coverage)),
-                            pipeline_.outcome.targets[0]};
+                            pipeline_.output_spec.targets[0]};
       AddWarnings({&warning, 1}, *out.mutable_warnings());
     }
     if (depth == Depth::kFull && out.metrics().contains("policy_value")) {

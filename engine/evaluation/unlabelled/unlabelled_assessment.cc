@@ -27,26 +27,26 @@ size_t SilhouetteRows(std::span<const FeatureInfo> features) {
       std::clamp(std::sqrt(1e9 / static_cast<double>(width)), 500.0, 4000.0));
 }
 
-class UnlabelledAssessment final : public Assessment {
+class UnsupervisedAssessment final : public Assessment {
  public:
-  explicit UnlabelledAssessment(const Pipeline& pipeline)
-      : outcome_(pipeline.outcome),
+  explicit UnsupervisedAssessment(const Pipeline& pipeline)
+      : output_spec_(pipeline.output_spec),
         member_(pipeline.members.front()),
         sample_(member_.features(), SilhouetteRows(member_.features())) {}
 
   absl::Status Add(const KnownRows& known, std::span<const double> scores) override {
     const MemberRows seen(member_, known.table, known.rows);
     sample_.Add(seen.source());
-    truth_.Append(known.truth, known.rows);
+    ground_truth_.Append(known.ground_truth, known.rows);
     rows_ += known.rows.size();
-    for (size_t at = 0; at < scores.size() && outcome_.columns[0] == "prediction";
-         at += outcome_.outputs()) {
+    for (size_t at = 0; at < scores.size() && output_spec_.columns[0] == "prediction";
+         at += output_spec_.outputs()) {
       predictions_.push_back(static_cast<int32_t>(scores[at]));
-      if (outcome_.task == Task::kOutliers) strangeness_.push_back(scores[at + 1]);
+      if (output_spec_.task == Task::kOutliers) anomaly_scores_.push_back(scores[at + 1]);
     }
-    if (outcome_.task == Task::kOutliers) return absl::OkStatus();
+    if (output_spec_.task == Task::kOutliers) return absl::OkStatus();
     const std::vector<double> losses =
-        PredictInBlocks(*member_.model, seen.source(), Detail::kLosses);
+        PredictInBlocks(*member_.model, seen.source(), AuxiliaryOutput::kLosses);
     for (size_t at = 0; at < losses.size(); at += 2) {
       loss_ += losses[at];
       baseline_loss_ += losses[at + 1];
@@ -57,7 +57,7 @@ class UnlabelledAssessment final : public Assessment {
   v1::Evaluation Finish(Depth depth) const override {
     v1::Evaluation out;
     out.set_rows(rows_);
-    if (outcome_.task == Task::kOutliers) {
+    if (output_spec_.task == Task::kOutliers) {
       MeasureOutliers(out);
     } else {
       MeasureLosses(out);
@@ -95,10 +95,10 @@ class UnlabelledAssessment final : public Assessment {
 
  private:
   std::string GroupOf(size_t row) const {
-    if (outcome_.task == Task::kOutliers) return VerdictName(predictions_[row]);
+    if (output_spec_.task == Task::kOutliers) return VerdictName(predictions_[row]);
     if (!predictions_.empty()) return fmt::format("cluster {}", predictions_[row]);
-    const int32_t label = truth_.classes.empty() ? -1 : truth_.classes[row];
-    return label >= 0 && label < std::ssize(outcome_.labels) ? outcome_.labels[label] : "";
+    const int32_t label = ground_truth_.classes.empty() ? -1 : ground_truth_.classes[row];
+    return label >= 0 && label < std::ssize(output_spec_.labels) ? output_spec_.labels[label] : "";
   }
 
   void MeasureLosses(v1::Evaluation& out) const {
@@ -106,19 +106,19 @@ class UnlabelledAssessment final : public Assessment {
       PutMetric(out, name, factor * loss_);
       if (std::isfinite(baseline_loss_)) (*out.mutable_baseline())[name] = factor * baseline_loss_;
     };
-    const double share = 1 / static_cast<double>(rows_);
+    const double fraction = 1 / static_cast<double>(rows_);
     const std::string rows = Count(rows_, "row");
-    if (outcome_.task == Task::kDensity) {
-      put("log_likelihood", -share);
+    if (output_spec_.task == Task::kDensity) {
+      put("log_likelihood", -fraction);
       out.set_baseline_meaning(
           "The baseline takes each feature as normal, and all as independent.");
       out.set_summary(
           fmt::format("The mean log density of {} is {}; independent bell curves give {}.", rows,
-                      Rounded(-share * loss_), Rounded(-share * baseline_loss_)));
+                      Rounded(-fraction * loss_), Rounded(-fraction * baseline_loss_)));
       return;
     }
-    const bool clusters = outcome_.task == Task::kClustering;
-    put(clusters ? "inertia" : "reconstruction_error", clusters ? 1 : share);
+    const bool clusters = output_spec_.task == Task::kClustering;
+    put(clusters ? "inertia" : "reconstruction_error", clusters ? 1 : fraction);
     out.set_baseline_meaning("The baseline puts every row at the center of the training rows.");
     const std::optional<double> explained =
         baseline_loss_ > 0 ? std::optional(1 - loss_ / baseline_loss_) : std::nullopt;
@@ -146,8 +146,8 @@ class UnlabelledAssessment final : public Assessment {
       *out.mutable_summary() +=
           fmt::format(" With a silhouette of {:.2f}, the clusters {}.", *silhouette, how);
     }
-    if (truth_.classes.empty()) return;
-    const std::optional<Agreement> agreement = Agree(predictions_, truth_.classes);
+    if (ground_truth_.classes.empty()) return;
+    const std::optional<Agreement> agreement = Agree(predictions_, ground_truth_.classes);
     constexpr std::string_view kFewLabels = "fewer than two rows have a label";
     PutMetric(out, "adjusted_rand_index",
               agreement ? std::optional(agreement->adjusted_rand_index) : std::nullopt, kFewLabels);
@@ -159,21 +159,21 @@ class UnlabelledAssessment final : public Assessment {
   void MeasureOutliers(v1::Evaluation& out) const {
     const auto flagged = std::ranges::count(predictions_, 1);
     PutMetric(out, "outlier_fraction", static_cast<double>(flagged) / static_cast<double>(rows_));
-    PutMetric(out, "mean_score", Mean::Of(strangeness_).value);
+    PutMetric(out, "mean_score", Mean::Of(anomaly_scores_).value);
     out.set_summary(fmt::format("It takes {} of {} for outliers.", flagged, Count(rows_, "row")));
-    if (outcome_.positive < 0) return;
+    if (output_spec_.positive < 0) return;
     std::vector<double> scores[2];
     double alarms[2] = {};
-    for (size_t row = 0; row < truth_.classes.size(); ++row) {
-      if (truth_.classes[row] < 0) continue;
-      const size_t kind = truth_.classes[row] == outcome_.positive ? 0 : 1;
-      scores[kind].push_back(strangeness_[row]);
+    for (size_t row = 0; row < ground_truth_.classes.size(); ++row) {
+      if (ground_truth_.classes[row] < 0) continue;
+      const size_t kind = ground_truth_.classes[row] == output_spec_.positive ? 0 : 1;
+      scores[kind].push_back(anomaly_scores_[row]);
       alarms[kind] += predictions_[row];
     }
     const auto ratio = [](double part, double whole) {
       return whole > 0 ? std::optional(part / whole) : std::nullopt;
     };
-    const std::string none = "no row is " + Quote(outcome_.labels[outcome_.positive]);
+    const std::string none = "no row is " + Quote(output_spec_.labels[output_spec_.positive]);
     PutMetric(out, "precision", ratio(alarms[0], alarms[0] + alarms[1]),
               "no labelled row was taken for an outlier");
     PutMetric(out, "recall", ratio(alarms[0], static_cast<double>(scores[0].size())), none);
@@ -181,24 +181,24 @@ class UnlabelledAssessment final : public Assessment {
     PutMetric(out, "roc_auc", ranking.roc_auc, "all labelled rows are of one kind");
     AddRocAucInterval(ranking, out);
     PutMetric(out, "pr_auc", ranking.average_precision, none);
-    out.set_positive_label(outcome_.labels[outcome_.positive]);
+    out.set_positive_label(output_spec_.labels[output_spec_.positive]);
   }
 
-  const Outcome& outcome_;
+  const OutputSpec& output_spec_;
   const Pipeline::Member& member_;
   FeatureSample sample_;
-  Truth truth_;
+  Labels ground_truth_;
   size_t rows_ = 0;
   std::vector<int32_t> predictions_;
-  std::vector<double> strangeness_;
+  std::vector<double> anomaly_scores_;
   double loss_ = 0;
   double baseline_loss_ = 0;
 };
 
 }  // namespace
 
-std::unique_ptr<Assessment> AssessUnlabelled(const Pipeline& pipeline) {
-  return std::make_unique<UnlabelledAssessment>(pipeline);
+std::unique_ptr<Assessment> AssessUnsupervised(const Pipeline& pipeline) {
+  return std::make_unique<UnsupervisedAssessment>(pipeline);
 }
 
 absl::StatusOr<v1::Projection> ProjectRows(const TrainingPlan& plan, const Pipeline& pipeline,
@@ -206,9 +206,9 @@ absl::StatusOr<v1::Projection> ProjectRows(const TrainingPlan& plan, const Pipel
   const std::vector<RowIndex> shown = Thin(rows, kProjectedRows);
   FITD_ASSIGN_OR_RETURN(const std::vector<double> scores,
                         pipeline.Score(plan.table, Rows::Ascending(shown)));
-  UnlabelledAssessment assessment(pipeline);
+  UnsupervisedAssessment assessment(pipeline);
   FITD_RETURN_IF_ERROR(
-      assessment.Add({plan.table, plan.truth, plan.log, Rows::Ascending(shown)}, scores));
+      assessment.Add({plan.table, plan.ground_truth, plan.log, Rows::Ascending(shown)}, scores));
   return assessment.Project();
 }
 

@@ -5,7 +5,7 @@
 namespace fitd {
 
 // For clusters, projections, densities and outliers.
-std::unique_ptr<Assessment> AssessUnlabelled(const Pipeline& pipeline);
+std::unique_ptr<Assessment> AssessUnsupervised(const Pipeline& pipeline);
 
 // A picture of some of the plan's rows.
 absl::StatusOr<v1::Projection> ProjectRows(const TrainingPlan& plan, const Pipeline& pipeline,

@@ -19,7 +19,7 @@ struct Losses {
 
   Losses(const Pipeline& pipeline, const Table& table, std::span<const RowIndex> rows) {
     const std::vector<double> both =
-        pipeline.ScoreDetail(Detail::kLosses, table, Rows::Ascending(rows));
+        pipeline.ScoreAuxiliary(AuxiliaryOutput::kLosses, table, Rows::Ascending(rows));
     for (size_t at = 0; at < both.size(); at += 2) {
       own.push_back(both[at]);
       baseline.push_back(both[at + 1]);
@@ -38,9 +38,9 @@ v1::Diagnosis Verdict(v1::Verdict verdict, const std::string& summary,
   return out;
 }
 
-v1::Diagnosis JudgeByHoldout(const TrainingPlan& plan, const Selected& model,
-                             const v1::Evaluation& holdout) {
-  const bool is_policy = plan.outcome.task == Task::kPolicy;
+v1::Diagnosis DiagnoseByHoldout(const TrainingPlan& plan, const Selected& model,
+                                const v1::Evaluation& holdout) {
+  const bool is_policy = plan.output_spec.task == Task::kPolicy;
   const std::string metric = is_policy ? "policy_value" : "roc_auc";
   v1::Diagnosis out = Verdict(v1::VERDICT_UNKNOWN, "The held-out rows cannot tell how good it is.");
   if (holdout.metrics().contains(metric) && (!is_policy || holdout.baseline().contains(metric))) {
@@ -60,7 +60,7 @@ v1::Diagnosis JudgeByHoldout(const TrainingPlan& plan, const Selected& model,
     } else {
       return Verdict(v1::VERDICT_GOOD_FIT, "It beats the baseline: " + figures);
     }
-  } else if (plan.outcome.targets.empty()) {
+  } else if (plan.output_spec.targets.empty()) {
     out.add_advice("name a column that marks known outliers with --target");
   }
   AdviseOnLearner(plan, model, Fault::kUnderfit, out);
@@ -69,16 +69,17 @@ v1::Diagnosis JudgeByHoldout(const TrainingPlan& plan, const Selected& model,
 
 }  // namespace
 
-v1::Diagnosis JudgeWithoutAnswers(const TrainingPlan& plan, const Selected& model,
-                                  std::span<const RowIndex> held_out,
-                                  const v1::Evaluation& holdout) {
+v1::Diagnosis DiagnoseWithoutLabels(const TrainingPlan& plan, const Selected& model,
+                                    std::span<const RowIndex> held_out,
+                                    const v1::Evaluation& holdout) {
   if (held_out.size() < kFewestHeldOutRows) {
     return Verdict(v1::VERDICT_UNKNOWN,
                    "Too few rows were held out to tell how it does on new ones.",
                    "score it with cross-validate, or hold out more rows with --holdout");
   }
-  const Task task = plan.outcome.task;
-  if (task == Task::kPolicy || task == Task::kOutliers) return JudgeByHoldout(plan, model, holdout);
+  const Task task = plan.output_spec.task;
+  if (task == Task::kPolicy || task == Task::kOutliers)
+    return DiagnoseByHoldout(plan, model, holdout);
   const Losses training(model.fitted.pipeline, plan.table,
                         Thin(model.fitted.rows, kMaxScoredTrainingRows));
   const Losses unseen(model.fitted.pipeline, plan.table,

@@ -6,9 +6,9 @@
 
 namespace fitd {
 
-// Judge(), for the tasks that have no right answers to compare with. `held_out` may be empty.
-v1::Diagnosis JudgeWithoutAnswers(const TrainingPlan& plan, const Selected& model,
-                                  std::span<const RowIndex> held_out,
-                                  const v1::Evaluation& holdout);
+// Diagnose(), for the tasks that have no right answers to compare with. `held_out` may be empty.
+v1::Diagnosis DiagnoseWithoutLabels(const TrainingPlan& plan, const Selected& model,
+                                    std::span<const RowIndex> held_out,
+                                    const v1::Evaluation& holdout);
 
 }  // namespace fitd

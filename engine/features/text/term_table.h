@@ -43,7 +43,7 @@ class TermTable {
   TermId FindWord(std::string_view word) const {
     if (IsShort(word)) return short_words_.Find(KeyOf(word));
     const int32_t code = words_.Find(word);
-    return code == kGapCode ? kNoTerm : term_of_word_[code];
+    return code == kMissingCode ? kNoTerm : term_of_word_[code];
   }
   TermId FindGroup(TermId beginning, TermId word) const {
     return groups_.Find(PairKey(beginning, word));

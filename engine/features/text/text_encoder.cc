@@ -63,7 +63,7 @@ class TextEncoder : public ColumnEncoder {
     for (const std::string& pattern : patterns_.written) {
       features.push_back({fmt::format("{}~{}", column_name, pattern), FeatureKind::kIndicator});
     }
-    if (indicator_) features.push_back(GapIndicator(column_name));
+    if (indicator_) features.push_back(MissingIndicator(column_name));
     vocabulary_.AppendFeatures(column_name, {.kind = FeatureKind::kCount, .sparse = sparse_},
                                features);
     return features;
@@ -82,7 +82,7 @@ class TextEncoder : public ColumnEncoder {
       return cells.positions.ForEach(
           [&](size_t i, size_t position) { out[i] = bound.worked_out[feature][position]; });
     }
-    if (indicator_ && feature == patterns) return MarkGaps(*bound.column, cells.rows, out);
+    if (indicator_ && feature == patterns) return MarkMissing(*bound.column, cells.rows, out);
     const size_t term = feature - patterns - indicator_;
     cells.positions.ForEach([&, terms = bound.terms.view()](size_t i, size_t position) {
       const std::span<const SparseEntry> row = terms[position];

@@ -51,27 +51,27 @@ struct Occurrences {
 // thread waits for another.
 CountedTerms CountTerms(const TextRule& rule, const Column& column, Rows rows,
                         std::span<Occurrences> blocks, Stems& stems) {
-  struct RowTally {
+  struct RowCounts {
     uint32_t rows = 0;
     uint32_t last_row = ~0U;
   };
   CountedTerms counted;
-  std::vector<RowTally> tallies;
+  std::vector<RowCounts> totals;
   TermFinder finder(rule.language, rule.ngrams, counted.table);
-  for (size_t i = 0; i < rows.size() && tallies.size() <= kMaxDistinctTerms; ++i) {
+  for (size_t i = 0; i < rows.size() && totals.size() <= kMaxDistinctTerms; ++i) {
     const size_t block = i / kBlockRows;
     if (i % kBlockRows == 0 && block > 0)
       blocks[block].terms.reserve(blocks[block - 1].terms.size() * 9 / 8);
     const std::span<const TermId> found = finder.Occurrences(TextAt(column, rows[i]));
     blocks[block].AddRow(found);
-    tallies.resize(counted.table.size());
+    totals.resize(counted.table.size());
     for (const TermId term : found) {
-      tallies[term].rows += tallies[term].last_row != i;
-      tallies[term].last_row = i;
+      totals[term].rows += totals[term].last_row != i;
+      totals[term].last_row = i;
     }
   }
-  counted.rows_with.resize(tallies.size());
-  std::ranges::transform(tallies, counted.rows_with.begin(), &RowTally::rows);
+  counted.rows_with.resize(totals.size());
+  std::ranges::transform(totals, counted.rows_with.begin(), &RowCounts::rows);
   if (!rule.language.stemmer.empty()) {
     finder.ForEachReduced(
         [&](std::string_view word, std::string_view stem) { stems.emplace_back(word, stem); });

@@ -22,7 +22,7 @@ using Stems = std::vector<std::pair<std::string, std::string>>;
 
 // A gap is an empty text.
 inline std::string_view TextAt(const Column& column, size_t row) {
-  return column.IsGap(row) ? std::string_view() : column.levels[column.codes[row]];
+  return column.IsMissing(row) ? std::string_view() : column.categories[column.codes[row]];
 }
 
 // Immutable, so threads may share it.

@@ -111,7 +111,7 @@ inline void WordSplitter::Add(size_t begin, size_t end) {
 
 void WordSplitter::SplitUnicode(std::string_view text) {
   // Putting marks in order takes quadratic time, so a long run goes in pieces of whole characters.
-  constexpr size_t kPieceBytes = 1024;
+  constexpr size_t kChunkBytes = 1024;
   constexpr auto kOptions = static_cast<utf8proc_option_t>(
       UTF8PROC_STABLE | UTF8PROC_COMPOSE | UTF8PROC_COMPAT | UTF8PROC_CASEFOLD | UTF8PROC_IGNORE);
 
@@ -135,7 +135,7 @@ void WordSplitter::SplitUnicode(std::string_view text) {
     folded_ += character;
   };
   while (!text.empty()) {
-    size_t size = std::min(text.size(), kPieceBytes);
+    size_t size = std::min(text.size(), kChunkBytes);
     while (size < text.size() && (text[size] & 0xC0) == 0x80) ++size;
     utf8proc_uint8_t* normal = nullptr;
     const utf8proc_ssize_t length = utf8proc_map(

@@ -7,18 +7,18 @@ namespace {
 
 class ConstantModel : public Model {
  public:
-  explicit ConstantModel(std::vector<double> answer) : answer_(std::move(answer)) {}
+  explicit ConstantModel(std::vector<double> prediction) : prediction_(std::move(prediction)) {}
 
   void Predict(const FeatureBlock& rows, std::span<double> out) const override {
     for (size_t row = 0; row < rows.rows; ++row) {
-      std::copy(answer_.begin(), answer_.end(), &out[row * answer_.size()]);
+      std::copy(prediction_.begin(), prediction_.end(), &out[row * prediction_.size()]);
     }
   }
 
-  void Save(ArchiveWriter out) const override { out.Put("answer", answer_); }
+  void Save(ArchiveWriter out) const override { out.Put("answer", prediction_); }
 
  private:
-  std::vector<double> answer_;
+  std::vector<double> prediction_;
 };
 
 class Baseline : public Learner {
@@ -26,7 +26,7 @@ class Baseline : public Learner {
   FeatureNeeds needs() const override {
     return {.native_categories = true,
             .wide_categories = true,
-            .native_gaps = true,
+            .native_missing = true,
             .standardized = false};
   }
 
@@ -36,7 +36,7 @@ class Baseline : public Learner {
 
   absl::StatusOr<FitResult> Fit(const TrainingData& data,
                                 const FitContext& /*context*/) const override {
-    return FitResult{std::make_unique<ConstantModel>(BaselineAnswer(data))};
+    return FitResult{std::make_unique<ConstantModel>(BaselinePrediction(data))};
   }
 };
 
@@ -58,8 +58,9 @@ LearnerSpec BaselineSpec() {
       },
       .load = [](const ArchiveReader& in,
                  const ModelShape& shape) -> absl::StatusOr<std::unique_ptr<const Model>> {
-        FITD_ASSIGN_OR_RETURN(std::vector<double> answer, in.GetFinite("answer", shape.outputs));
-        return std::make_unique<ConstantModel>(std::move(answer));
+        FITD_ASSIGN_OR_RETURN(std::vector<double> prediction,
+                              in.GetFinite("answer", shape.outputs));
+        return std::make_unique<ConstantModel>(std::move(prediction));
       },
   };
 }

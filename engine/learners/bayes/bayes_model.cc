@@ -65,9 +65,9 @@ void BayesModel::AddFeature(size_t j, size_t k, std::span<const double> x, doubl
       scores[row] -= std::isnan(z) ? 0 : std::min(z * z, kHuge) / 2 + offset;
     }
   } else if (kinds_[j] == FeatureKind::kCategory) {
-    const auto levels = static_cast<double>(tables_.starts[j + 1] - tables_.starts[j]);
+    const auto categories = static_cast<double>(tables_.starts[j + 1] - tables_.starts[j]);
     for (size_t row = 0; row < x.size(); ++row) {
-      if (x[row] >= 0 && x[row] < levels)
+      if (x[row] >= 0 && x[row] < categories)
         scores[row] += tables_.entry(j, static_cast<size_t>(x[row]))[k];
     }
   } else {
@@ -83,7 +83,7 @@ void BayesModel::Save(ArchiveWriter out) const {
   out.Put("number_weights", sums_.number_weights);
   out.PutScalar("weight_unit", sums_.unit);
   out.PutScalar("alpha", smoothing_.alpha);
-  out.PutScalar("var_smoothing", smoothing_.variance_share);
+  out.PutScalar("var_smoothing", smoothing_.variance_fraction);
   out.PutScalar("fit_prior", static_cast<uint8_t>(smoothing_.fit_prior));
 }
 
@@ -97,10 +97,10 @@ absl::StatusOr<std::unique_ptr<const Model>> LoadBayesModel(const ArchiveReader&
   FITD_ASSIGN_OR_RETURN(sums.unit, LoadNotNegative(in, "weight_unit"));
   if (sums.unit == 0) return in.Damaged("weight_unit", "is out of range");
   FITD_ASSIGN_OR_RETURN(const double alpha, LoadNotNegative(in, "alpha"));
-  FITD_ASSIGN_OR_RETURN(const double variance_share, LoadNotNegative(in, "var_smoothing"));
+  FITD_ASSIGN_OR_RETURN(const double variance_fraction, LoadNotNegative(in, "var_smoothing"));
   FITD_ASSIGN_OR_RETURN(const uint8_t fit_prior, in.GetScalar<uint8_t>("fit_prior"));
   return std::make_unique<BayesModel>(shape.features, std::move(sums),
-                                      BayesSmoothing{alpha, variance_share, fit_prior != 0});
+                                      BayesSmoothing{alpha, variance_fraction, fit_prior != 0});
 }
 
 }  // namespace fitd

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include "engine/learners/shares.h"
+#include "engine/learners/fractions.h"
 
 namespace fitd {
 namespace {
@@ -22,8 +22,8 @@ LearnedTable WithClassColumns(const TrainingData& data, std::string title,
 
 LearnedTable Distributions(const TrainingData& data, const BayesModel& model) {
   const BayesTables& tables = model.tables();
-  std::vector<double> shares = model.sums().tables.biases;
-  ScaleToShares(shares);
+  std::vector<double> fractions = model.sums().tables.biases;
+  ScaleToFractions(fractions);
   LearnedTable table =
       WithClassColumns(data, "The classes' distributions", {{"feature"}, {"figure"}});
   const auto add = [&](const std::string& name, const char* figure, std::span<const double> values,
@@ -34,7 +34,7 @@ LearnedTable Distributions(const TrainingData& data, const BayesModel& model) {
       table.columns[k + 2].numbers.push_back(convert(values[k]));
   };
   const auto exponential = [](double log) { return std::exp(log); };
-  add("", "share of rows", shares, [](double share) { return share; });
+  add("", "share of rows", fractions, [](double fraction) { return fraction; });
   const std::span<const FeatureInfo> features = data.features.features();
   for (size_t j = 0; j < CountDense(features); ++j) {
     const FeatureInfo& info = features[j];
@@ -43,13 +43,14 @@ LearnedTable Distributions(const TrainingData& data, const BayesModel& model) {
       break;
     }
     if (info.kind == FeatureKind::kCategory) {
-      if (info.level_names.size() > kMaxReportLines) {
+      if (info.category_names.size() > kMaxReportLines) {
         table.title +=
             fmt::format(", with the first {} categories of {}", kMaxReportLines, info.name);
       }
-      for (size_t level = 0; level < std::min(info.level_names.size(), kMaxReportLines); ++level) {
-        add(info.name + "=" + info.level_names[level], "probability", tables.entry(j, level),
-            exponential);
+      for (size_t category = 0; category < std::min(info.category_names.size(), kMaxReportLines);
+           ++category) {
+        add(info.name + "=" + info.category_names[category], "probability",
+            tables.entry(j, category), exponential);
       }
     } else if (info.kind == FeatureKind::kIndicator) {
       add(info.name, "probability", tables.entry(j),

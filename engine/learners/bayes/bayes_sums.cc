@@ -11,7 +11,7 @@ namespace fitd {
 namespace {
 
 // The log of part / whole, where smoothing by 0 or a class without rows may have left either at 0.
-double LogShare(double part, double whole) {
+double LogFraction(double part, double whole) {
   return std::log(whole > 0 ? std::max(part / whole, 1e-300) : 1e-300);
 }
 
@@ -23,10 +23,10 @@ struct Moments {
   // Of the rows of both. It squares nothing, so nothing overflows.
   Moments With(const Moments& other) const {
     if (weight <= 0 || other.weight <= 0) return weight <= 0 ? other : *this;
-    const double share = other.weight / (weight + other.weight);
-    const double apart = std::sqrt(share * (1 - share));
-    return {weight + other.weight, std::lerp(mean, other.mean, share),
-            std::hypot(std::sqrt(1 - share) * deviation, std::sqrt(share) * other.deviation,
+    const double fraction = other.weight / (weight + other.weight);
+    const double apart = std::sqrt(fraction * (1 - fraction));
+    return {weight + other.weight, std::lerp(mean, other.mean, fraction),
+            std::hypot(std::sqrt(1 - fraction) * deviation, std::sqrt(fraction) * other.deviation,
                        apart * mean - apart * other.mean)};
   }
 };
@@ -36,11 +36,11 @@ Moments MomentsOf(const BayesSums& sums, size_t j, size_t k) {
           sums.tables.entry(j, 1)[k]};
 }
 
-void FinishNumber(const BayesSums& sums, size_t j, double variance_share, BayesTables& out) {
+void FinishNumber(const BayesSums& sums, size_t j, double variance_fraction, BayesTables& out) {
   Moments all;
   for (size_t k = 0; k < out.classes; ++k) all = all.With(MomentsOf(sums, j, k));
   // Of this feature's own variance, so that a column's unit does not affect the others.
-  const double floor = std::sqrt(std::max(variance_share, 1e-30)) * all.deviation;
+  const double floor = std::sqrt(std::max(variance_fraction, 1e-30)) * all.deviation;
   for (size_t k = 0; k < out.classes; ++k) {
     const Moments own = MomentsOf(sums, j, k).weight > 0 ? MomentsOf(sums, j, k) : all;
     out.entry(j, 0)[k] = own.mean;
@@ -52,7 +52,7 @@ void FinishNumber(const BayesSums& sums, size_t j, double variance_share, BayesT
 }
 
 // The entries share out each class's total among them.
-void FinishShares(std::span<const size_t> entries, double alpha, BayesTables& out) {
+void FinishFractions(std::span<const size_t> entries, double alpha, BayesTables& out) {
   std::vector<double> totals(out.classes);
   for (const size_t entry : entries) {
     for (size_t k = 0; k < out.classes; ++k)
@@ -61,7 +61,8 @@ void FinishShares(std::span<const size_t> entries, double alpha, BayesTables& ou
   ParallelBlocks(entries.size(), 16'384, [&](size_t begin, size_t end) {
     for (const size_t entry : entries.subspan(begin, end - begin)) {
       double* values = &out.values[entry * out.classes];
-      for (size_t k = 0; k < out.classes; ++k) values[k] = LogShare(values[k] + alpha, totals[k]);
+      for (size_t k = 0; k < out.classes; ++k)
+        values[k] = LogFraction(values[k] + alpha, totals[k]);
     }
   });
 }
@@ -72,8 +73,8 @@ void FinishIndicator(std::span<const double> class_weights, size_t j, double alp
   for (size_t k = 0; k < out.classes; ++k) {
     double& value = out.entry(j)[k];
     const double rows = class_weights[k];
-    const double absent = LogShare(std::max(rows - value, 0.0) + alpha, rows + 2 * alpha);
-    value = LogShare(value + alpha, rows + 2 * alpha) - absent;
+    const double absent = LogFraction(std::max(rows - value, 0.0) + alpha, rows + 2 * alpha);
+    value = LogFraction(value + alpha, rows + 2 * alpha) - absent;
     out.biases[k] += absent;
   }
 }
@@ -84,7 +85,7 @@ BayesTables::BayesTables(const ModelShape& shape)
     : classes(shape.outputs), starts{0}, biases(classes) {
   for (const FeatureInfo& feature : shape.features) {
     starts.push_back(starts.back() + (feature.kind == FeatureKind::kNumber     ? 2
-                                      : feature.kind == FeatureKind::kCategory ? feature.levels
+                                      : feature.kind == FeatureKind::kCategory ? feature.categories
                                                                                : 1));
   }
 }
@@ -120,7 +121,7 @@ BayesTables ToLikelihoods(const BayesSums& sums, std::span<const FeatureInfo> fe
   const std::vector<double>& class_weights = sums.tables.biases;
   const double total = std::accumulate(class_weights.begin(), class_weights.end(), 0.0);
   for (size_t k = 0; k < out.classes; ++k) {
-    out.biases[k] = smoothing.fit_prior ? LogShare(class_weights[k], total) : 0;
+    out.biases[k] = smoothing.fit_prior ? LogFraction(class_weights[k], total) : 0;
     // A class without rows must lose whatever the features say.
     if (class_weights[k] <= 0) out.biases[k] = -1e250;
   }
@@ -129,16 +130,17 @@ BayesTables ToLikelihoods(const BayesSums& sums, std::span<const FeatureInfo> fe
   std::map<int64_t, std::vector<size_t>> counts;
   for (size_t j = 0; j < features.size(); ++j) {
     const FeatureInfo& feature = features[j];
-    if (feature.kind == FeatureKind::kNumber) FinishNumber(sums, j, smoothing.variance_share, out);
+    if (feature.kind == FeatureKind::kNumber)
+      FinishNumber(sums, j, smoothing.variance_fraction, out);
     if (feature.kind == FeatureKind::kIndicator) FinishIndicator(class_weights, j, alpha, out);
     if (feature.kind == FeatureKind::kCount)
       counts[feature.sparse ? feature.column : int64_t{-1}].push_back(out.starts[j]);
     if (feature.kind != FeatureKind::kCategory) continue;
-    std::vector<size_t> levels(feature.levels);
-    std::iota(levels.begin(), levels.end(), out.starts[j]);
-    FinishShares(levels, alpha, out);
+    std::vector<size_t> categories(feature.categories);
+    std::iota(categories.begin(), categories.end(), out.starts[j]);
+    FinishFractions(categories, alpha, out);
   }
-  for (const auto& [column, entries] : counts) FinishShares(entries, alpha, out);
+  for (const auto& [column, entries] : counts) FinishFractions(entries, alpha, out);
   return out;
 }
 

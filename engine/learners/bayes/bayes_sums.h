@@ -45,7 +45,7 @@ struct BayesSums {
 
 struct BayesSmoothing {
   double alpha;
-  double variance_share;
+  double variance_fraction;
   bool fit_prior;
 };
 

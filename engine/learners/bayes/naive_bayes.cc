@@ -118,7 +118,7 @@ class NaiveBayes : public Learner {
   FeatureNeeds needs() const override {
     return {.native_categories = true,
             .wide_categories = true,
-            .native_gaps = true,
+            .native_missing = true,
             .standardized = false,
             .sparse = true,
             .word_counts = true};
@@ -141,10 +141,11 @@ class NaiveBayes : public Learner {
                        params_.Boolean("fit_prior")});
     FitReport report{.learned = DescribeBayes(data, *model)};
     const size_t numbers = std::ranges::count(features, FeatureKind::kNumber, &FeatureInfo::kind);
-    WarnOfIdle(params_, {numbers == features.size(), {"alpha"}, "where every feature is Gaussian"},
-               report.warnings);
-    WarnOfIdle(params_, {numbers == 0, {"var_smoothing"}, "where no feature is Gaussian"},
-               report.warnings);
+    WarnOfInactive(params_,
+                   {numbers == features.size(), {"alpha"}, "where every feature is Gaussian"},
+                   report.warnings);
+    WarnOfInactive(params_, {numbers == 0, {"var_smoothing"}, "where no feature is Gaussian"},
+                   report.warnings);
     return FitResult{std::move(model), std::move(report)};
   }
 
@@ -166,7 +167,7 @@ LearnerSpec NaiveBayesSpec() {
                  .sparse = true,
                  .column_options = {"distribution"},
                  .explainability = Explainability::kMedium,
-                 .continues = true},
+                 .warm_starts = true},
       .params = WithSearchRanges(
           {{.name = "alpha",
             .type = ParamType::kNumber,

@@ -89,8 +89,8 @@ class DenseRows final : public ClusterRows {
         data().features.Read(j, Rows::Range(begin, end), values);
         const double factor = metric().FactorOf(j);
         for (size_t row = begin; row < end; ++row) {
-          const double gap = factor * values[row - begin] - centers(j, labels[row]);
-          costs[row] += squares ? gap * gap : std::abs(gap);
+          const double difference = factor * values[row - begin] - centers(j, labels[row]);
+          costs[row] += squares ? difference * difference : std::abs(difference);
         }
       }
     });
@@ -114,10 +114,10 @@ class DenseRows final : public ClusterRows {
       std::fill(values + count, values + BlockCount(count, 4) * 4, first);
       for (size_t i = 0; i < count; i += 4) {
         for (size_t lane = 0; lane < 4; ++lane) {
-          const double gap = values[i + lane] - first;
-          sums[lane] += gap;
-          squares[lane] += gap * gap;
-          farthest[lane] = std::max(farthest[lane], std::abs(gap));
+          const double difference = values[i + lane] - first;
+          sums[lane] += difference;
+          squares[lane] += difference * difference;
+          farthest[lane] = std::max(farthest[lane], std::abs(difference));
         }
       }
     }

@@ -47,13 +47,13 @@ class CentersModel final : public DistanceModel {
     }
   }
 
-  std::vector<std::string> DetailColumns(Detail detail) const override {
-    if (detail != Detail::kLosses) return {};
+  std::vector<std::string> AuxiliaryColumns(AuxiliaryOutput auxiliary) const override {
+    if (auxiliary != AuxiliaryOutput::kLosses) return {};
     return {"cost", "baseline_cost"};
   }
 
-  void PredictDetail(Detail /*detail*/, const FeatureBlock& rows,
-                     std::span<double> out) const override {
+  void PredictAuxiliary(AuxiliaryOutput /*detail*/, const FeatureBlock& rows,
+                        std::span<double> out) const override {
     const Points points = metric_.Embed(Points::Of(rows, dense_));
     for (size_t row = 0; row < rows.rows; ++row) {
       out[2 * row] = Nearest(points[row]).first;

@@ -26,13 +26,13 @@ WeightedSample DrawCoreset(const ClusterRows& rows, std::span<const double> cost
   }
   WeightedSample sample;
   for (RowIndex row = 0; row < costs.size(); ++row) {
-    const double share =
+    const double fraction =
         rows.WeightOf(row) * (1 / weight + (cost > 0 ? costs[row] / cost : 1 / weight)) / 2;
-    const double chance =
-        size >= costs.size() ? 1 : std::min(static_cast<double>(size) * share, 1.0);
-    if (random.Uniform() >= chance) continue;
+    const double probability =
+        size >= costs.size() ? 1 : std::min(static_cast<double>(size) * fraction, 1.0);
+    if (random.Uniform() >= probability) continue;
     sample.rows.push_back(row);
-    sample.weights.push_back(rows.WeightOf(row) / chance);
+    sample.weights.push_back(rows.WeightOf(row) / probability);
   }
   return sample;
 }

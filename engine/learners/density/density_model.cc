@@ -17,11 +17,11 @@ DensityFrame::DensityFrame(const Points& points, std::span<const FeatureInfo> fe
   // Welford's update.
   for (size_t row = 0; row < points.size(); ++row) {
     const std::span<const double> point = points[row].dense;
-    const double share = 1 / static_cast<double>(row + 1);
+    const double fraction = 1 / static_cast<double>(row + 1);
     for (size_t j = 0; j < dims(); ++j) {
-      const double gap = point[j] - means_[j];
-      means_[j] += gap * share;
-      deviations_[j] += gap * (point[j] - means_[j]);
+      const double difference = point[j] - means_[j];
+      means_[j] += difference * fraction;
+      deviations_[j] += difference * (point[j] - means_[j]);
     }
   }
   for (double& sum : deviations_) sum = std::sqrt(sum / static_cast<double>(points.size()));

@@ -59,20 +59,20 @@ class MixtureModel final : public Model {
     }
   }
 
-  std::vector<std::string> DetailColumns(Detail detail) const override {
-    std::vector<std::string> names(detail == Detail::kLosses ? 2 : 0);
-    for (size_t k = 0; k < mixture_.size() && detail == Detail::kMemberships; ++k)
+  std::vector<std::string> AuxiliaryColumns(AuxiliaryOutput auxiliary) const override {
+    std::vector<std::string> names(auxiliary == AuxiliaryOutput::kLosses ? 2 : 0);
+    for (size_t k = 0; k < mixture_.size() && auxiliary == AuxiliaryOutput::kMemberships; ++k)
       names.push_back(fmt::format("probability_{}", k));
     return names;
   }
 
-  void PredictDetail(Detail detail, const FeatureBlock& rows,
-                     std::span<double> out) const override {
+  void PredictAuxiliary(AuxiliaryOutput auxiliary, const FeatureBlock& rows,
+                        std::span<double> out) const override {
     const Points points = Points::Of(rows, frame_.dims());
     Matrix memberships(rows.rows, mixture_.size());
     const std::vector<double> densities = mixture_.Weigh(points, 0, rows.rows, memberships);
     for (size_t row = 0; row < rows.rows; ++row) {
-      if (detail == Detail::kLosses) {
+      if (auxiliary == AuxiliaryOutput::kLosses) {
         frame_.WriteLosses(points[row].dense, densities[row], out.subspan(2 * row));
       } else {
         for (size_t k = 0; k < mixture_.size(); ++k)

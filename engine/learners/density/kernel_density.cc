@@ -64,12 +64,12 @@ class KernelDensityModel final : public Model {
                            [&](double value) { return frame_.InOwnUnits(value); });
   }
 
-  std::vector<std::string> DetailColumns(Detail detail) const override {
-    return std::vector<std::string>(detail == Detail::kLosses ? 2 : 0);
+  std::vector<std::string> AuxiliaryColumns(AuxiliaryOutput auxiliary) const override {
+    return std::vector<std::string>(auxiliary == AuxiliaryOutput::kLosses ? 2 : 0);
   }
 
-  void PredictDetail(Detail /*detail*/, const FeatureBlock& rows,
-                     std::span<double> out) const override {
+  void PredictAuxiliary(AuxiliaryOutput /*detail*/, const FeatureBlock& rows,
+                        std::span<double> out) const override {
     const Points queries = Points::Of(rows, points_.dims());
     const std::vector<double> densities = LogDensities(queries);
     for (size_t row = 0; row < rows.rows; ++row)

@@ -67,10 +67,10 @@ class Moments {
   }
 
  private:
-  void Add(const Eigen::MatrixXd& centered, std::span<const double> shares,
+  void Add(const Eigen::MatrixXd& centered, std::span<const double> fractions,
            std::span<double> own) const {
-    const Eigen::MatrixXd weighted = View(shares).asDiagonal() * centered;
-    own[0] += View(shares).sum();
+    const Eigen::MatrixXd weighted = View(fractions).asDiagonal() * centered;
+    own[0] += View(fractions).sum();
     View(own.subspan(1, dims_)) += weighted.colwise().sum();
     Eigen::Map<Eigen::MatrixXd> second(&own[1 + dims_], centered.cols(),
                                        static_cast<Eigen::Index>(columns_));

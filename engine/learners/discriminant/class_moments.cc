@@ -15,9 +15,9 @@ namespace {
 // Past this, fewer than four digits of a solution are right.
 constexpr double kMaxCondition = 1e12;
 // Of a feature's variance over all rows: what counts as no variance within the classes.
-constexpr double kNegligibleShare = 1e-24;
+constexpr double kNegligibleFraction = 1e-24;
 // What stands in for such a variance. The feature then separates the classes almost alone.
-constexpr double kStandInShare = 1e-2;
+constexpr double kStandInFraction = 1e-2;
 
 struct TermMoments {
   std::vector<double> means;  // Of each class.
@@ -41,9 +41,9 @@ TermMoments MeasureTerm(const Design& design, size_t term, const TrainingData& d
     if (priors[k] > 0) moments.means[k] /= priors[k] * rows;
   }
   for (size_t row = 0; row < values.size(); ++row) {
-    const double share = weights.relative(row) / rows;
-    moments.within += share * std::pow(values[row] - moments.means[data.classes[row]], 2);
-    moments.total += share * std::pow(values[row] - mean, 2);
+    const double fraction = weights.relative(row) / rows;
+    moments.within += fraction * std::pow(values[row] - moments.means[data.classes[row]], 2);
+    moments.total += fraction * std::pow(values[row] - mean, 2);
   }
   return moments;
 }
@@ -55,7 +55,7 @@ ClassMoments::ClassMoments(const TrainingData& data)
       weights_(data.weights, data.rows()),
       design_(data.features),
       rows_(data.outputs),
-      priors_(BaselineAnswer(data)) {
+      priors_(BaselinePrediction(data)) {
   for (RowIndex row = 0; row < data.rows(); ++row) rows_[data.classes[row]].push_back(row);
   std::vector<TermMoments> terms(width());
   ParallelFor(terms.size(),
@@ -69,8 +69,9 @@ ClassMoments::ClassMoments(const TrainingData& data)
   for (size_t j = 0; j < width(); ++j) {
     const TermMoments& term = terms[kept[j + 1] - 1];
     for (size_t k = 0; k < classes(); ++k) means_(j, k) = term.means[k];
-    variances_.push_back(term.within > kNegligibleShare * term.total ? term.within
-                                                                     : kStandInShare * term.total);
+    variances_.push_back(term.within > kNegligibleFraction * term.total
+                             ? term.within
+                             : kStandInFraction * term.total);
   }
 }
 
@@ -97,14 +98,14 @@ Matrix ClassMoments::Scatter(size_t k) const {
           OrderedSum(BlockCount(rows.size(), height), width() * width(), add_tiles)};
 }
 
-// `share` is that of all weight that the `rows` have.
-ClassMoments::Covariance ClassMoments::Unbias(Matrix scatter, double share, size_t rows,
+// `fraction` is that of all weight that the `rows` have.
+ClassMoments::Covariance ClassMoments::Unbias(Matrix scatter, double fraction, size_t rows,
                                               size_t means) const {
   // Weights count as repeats, but weights below 1 do not make rows fewer than they are.
-  const double count = std::max(share * weights_.total(), static_cast<double>(rows));
+  const double count = std::max(fraction * weights_.total(), static_cast<double>(rows));
   const double freedom = rows > means ? count - static_cast<double>(means) : 0;
   const double factor =
-      freedom > 0 ? count / freedom / (share * static_cast<double>(data_.rows())) : 0;
+      freedom > 0 ? count / freedom / (fraction * static_cast<double>(data_.rows())) : 0;
   for (double& value : std::span(scatter.data(), width() * width())) value *= factor;
   return {std::move(scatter), freedom};
 }
@@ -125,16 +126,17 @@ ClassMoments::Covariance ClassMoments::Pooled() const {
   return Unbias(std::move(sum), 1, data_.rows(), seen);
 }
 
-void ClassMoments::Shrink(double share, std::optional<double> level, Covariance& covariance) const {
-  if (share == 0) return;
+void ClassMoments::Shrink(double fraction, std::optional<double> level,
+                          Covariance& covariance) const {
+  if (fraction == 0) return;
   Matrix& upper = covariance.upper;
   const auto squared_factor = [&](size_t j) { return std::pow(design_.frame(j + 1).factor, 2); };
   if (!level) {
     level = 0;
     for (size_t j = 0; j < width(); ++j) *level += upper(j, j) / squared_factor(j) / width();
   }
-  for (double& value : std::span(upper.data(), width() * width())) value *= 1 - share;
-  for (size_t j = 0; j < width(); ++j) upper(j, j) += share * *level * squared_factor(j);
+  for (double& value : std::span(upper.data(), width() * width())) value *= 1 - fraction;
+  for (size_t j = 0; j < width(); ++j) upper(j, j) += fraction * *level * squared_factor(j);
 }
 
 absl::StatusOr<ClassMoments::Factored> ClassMoments::Factor(Covariance covariance) const {
@@ -147,10 +149,10 @@ absl::StatusOr<ClassMoments::Factored> ClassMoments::Factor(Covariance covarianc
   }
   const auto features = static_cast<double>(width());
   const double freedom = std::min(covariance.freedom, static_cast<double>(data_.rows()));
-  const double share = features / (features + freedom);
-  for (double& value : std::span(upper.data(), width() * width())) value *= 1 - share;
-  for (size_t j = 0; j < width(); ++j) upper(j, j) += share * variances_[j];
-  if (auto r = CholeskyFactor(std::move(upper))) return Factored{*std::move(r), share};
+  const double fraction = features / (features + freedom);
+  for (double& value : std::span(upper.data(), width() * width())) value *= 1 - fraction;
+  for (size_t j = 0; j < width(); ++j) upper(j, j) += fraction * variances_[j];
+  if (auto r = CholeskyFactor(std::move(upper))) return Factored{*std::move(r), fraction};
   return Error(reason::kUnsuitableData,
                "the features' sizes differ too much for a covariance; standardize them");
 }

@@ -39,7 +39,7 @@ class ClassMoments {
 
   // (1 - share) covariance + share * level * I, where I is in the features' units and the level is
   // by default their mean variance.
-  void Shrink(double share, std::optional<double> level, Covariance& covariance) const;
+  void Shrink(double fraction, std::optional<double> level, Covariance& covariance) const;
 
   // Each class's mean of each feature, in the columns' own units.
   LearnedTable MeansTable() const;
@@ -47,7 +47,7 @@ class ClassMoments {
  private:
   // The upper triangle of the weighted sum of squares and products about the class's mean.
   Matrix Scatter(size_t k) const;
-  Covariance Unbias(Matrix scatter, double share, size_t rows, size_t means) const;
+  Covariance Unbias(Matrix scatter, double fraction, size_t rows, size_t means) const;
 
   const TrainingData& data_;
   const RowWeights weights_;

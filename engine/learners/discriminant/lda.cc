@@ -31,16 +31,16 @@ class LdaModel : public Model, public Attributable {
     classifier_->Predict(rows, out);
   }
 
-  std::vector<std::string> DetailColumns(Detail detail) const override {
+  std::vector<std::string> AuxiliaryColumns(AuxiliaryOutput auxiliary) const override {
     std::vector<std::string> names;
-    while (detail == Detail::kComponents && names.size() < components_) {
+    while (auxiliary == AuxiliaryOutput::kComponents && names.size() < components_) {
       names.push_back(fmt::format("component_{}", names.size() + 1));
     }
     return names;
   }
 
-  void PredictDetail(Detail /*detail*/, const FeatureBlock& rows,
-                     std::span<double> out) const override {
+  void PredictAuxiliary(AuxiliaryOutput /*detail*/, const FeatureBlock& rows,
+                        std::span<double> out) const override {
     projection_->Predict(rows, out);
   }
 
@@ -95,7 +95,7 @@ class WhitenedClasses {
 
   // The principal axes of the means, weighted by their priors, and each one's share of their
   // variance. Found from the classes' inner products, which are fewer than the features' usually.
-  std::vector<LinearScore> Axes(size_t most, std::vector<double>& shares) const {
+  std::vector<LinearScore> Axes(size_t most, std::vector<double>& fractions) const {
     const size_t classes = moments_.classes();
     const auto root = [&](size_t k) { return std::sqrt(moments_.prior(k)); };
     Matrix products(classes, classes);
@@ -112,15 +112,15 @@ class WhitenedClasses {
     for (size_t i = 0; i < most && pairs.values[i] > 1e-12 * total; ++i) {
       std::vector<double> axis(center_.size());
       for (size_t k = 0; k < classes; ++k) {
-        const double share = root(k) * pairs.vectors(k, i) / std::sqrt(pairs.values[i]);
-        for (size_t j = 0; j < axis.size(); ++j) axis[j] += share * means_(j, k);
+        const double fraction = root(k) * pairs.vectors(k, i) / std::sqrt(pairs.values[i]);
+        for (size_t j = 0; j < axis.size(); ++j) axis[j] += fraction * means_(j, k);
       }
       // An axis has no sign of its own; this one does not depend on the eigensolver.
       if (std::ranges::max(axis, {}, [](double x) { return std::abs(x); }) < 0) {
         for (double& value : axis) value = -value;
       }
       axes.push_back(Along(std::move(axis)));
-      shares.push_back(pairs.values[i] / total);
+      fractions.push_back(pairs.values[i] / total);
     }
     return axes;
   }
@@ -144,7 +144,7 @@ class Lda : public Learner {
  public:
   explicit Lda(Params params) : params_(std::move(params)) {}
 
-  FeatureNeeds needs() const override { return {.drop_first_level = true}; }
+  FeatureNeeds needs() const override { return {.drop_first_category = true}; }
 
   double EstimateBytes(size_t /*rows*/, const ModelShape& shape) const override {
     return BytesOfCovariances(1, shape.features.size());
@@ -171,8 +171,8 @@ class Lda : public Learner {
     FITD_ASSIGN_OR_RETURN(FitResult fit,
                           MakeLinearFit(data, moments.design(), classes.ClassScores()));
 
-    std::vector<double> shares;
-    const std::vector<LinearScore> axes = classes.Axes(most, shares);
+    std::vector<double> fractions;
+    const std::vector<LinearScore> axes = classes.Axes(most, fractions);
     FitResult projection;
     if (!axes.empty()) {
       const TrainingData as_numbers{data.features, Task::kRegression, axes.size()};
@@ -181,8 +181,8 @@ class Lda : public Learner {
     }
     fit.model =
         std::make_unique<LdaModel>(std::move(fit.model), std::move(projection.model), axes.size());
-    for (size_t i = 0; i < shares.size(); ++i) {
-      fit.report.statistics.emplace_back(fmt::format("explained_variance_{}", i + 1), shares[i]);
+    for (size_t i = 0; i < fractions.size(); ++i) {
+      fit.report.statistics.emplace_back(fmt::format("explained_variance_{}", i + 1), fractions[i]);
     }
     fit.report.learned.push_back(moments.MeansTable());
     if (factored.shrinkage > 0) {

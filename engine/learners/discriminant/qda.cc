@@ -77,7 +77,7 @@ class Qda : public Learner {
  public:
   explicit Qda(Params params) : params_(std::move(params)) {}
 
-  FeatureNeeds needs() const override { return {.drop_first_level = true}; }
+  FeatureNeeds needs() const override { return {.drop_first_category = true}; }
 
   double EstimateBytes(size_t /*rows*/, const ModelShape& shape) const override {
     return BytesOfCovariances(shape.outputs, shape.features.size());

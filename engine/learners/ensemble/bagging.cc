@@ -38,15 +38,15 @@ class BaggedModel : public Model, public Attributable {
   }
 
   void Predict(const FeatureBlock& rows, std::span<double> out) const override {
-    thread_local std::vector<double> answers;  // No member is a BaggedModel itself.
-    answers.resize(out.size());
+    thread_local std::vector<double> predictions;  // No member is a BaggedModel itself.
+    predictions.resize(out.size());
     std::ranges::fill(out, 0);
     // Dividing by a power of two is exact, and keeps the sums of huge answers finite.
     const auto count = static_cast<double>(members_.size());
     const double unit = 1 / static_cast<double>(std::bit_ceil(members_.size()));
     for (const auto& member : members_) {
-      member->Predict(rows, answers);
-      for (size_t i = 0; i < out.size(); ++i) out[i] += answers[i] * unit;
+      member->Predict(rows, predictions);
+      for (size_t i = 0; i < out.size(); ++i) out[i] += predictions[i] * unit;
     }
     for (double& sum : out) sum /= count * unit;
   }

@@ -4,7 +4,7 @@
 
 #include "engine/base/buffer.h"
 #include "engine/base/parallel.h"
-#include "engine/learners/shares.h"
+#include "engine/learners/fractions.h"
 
 namespace fitd {
 
@@ -24,7 +24,7 @@ std::vector<double> MeanImportances(std::span<const std::vector<double>> of_memb
     mean.resize(std::max(mean.size(), own.size()));
     for (size_t feature = 0; feature < own.size(); ++feature) mean[feature] += own[feature];
   }
-  ScaleToShares(mean);
+  ScaleToFractions(mean);
   return mean;
 }
 
@@ -47,10 +47,10 @@ void PredictRows(const Model& model, const TrainingData& data, Rows rows,
       data.features.Read(feature, block, &values[feature * block.size()]);
     }
     const SparseCopy sparse(data.features.sparse(), block);
-    std::vector<double> answers(block.size() * data.outputs);
-    model.Predict({values.data(), block.size(), sparse.view()}, answers);
+    std::vector<double> predictions(block.size() * data.outputs);
+    model.Predict({values.data(), block.size(), sparse.view()}, predictions);
     block.ForEach([&](size_t i, size_t row) {
-      take(row, std::span(answers).subspan(i * data.outputs, data.outputs));
+      take(row, std::span(predictions).subspan(i * data.outputs, data.outputs));
     });
   });
 }

@@ -16,11 +16,13 @@ void OutOfBag::Add(const Model& member, std::span<const double> counts) {
   for (RowIndex row = 0; row < counts.size(); ++row) {
     if (counts[row] == 0) unseen.push_back(row);
   }
-  PredictRows(member, data_, Rows::List(unseen), [&](size_t row, std::span<const double> answer) {
-    const double share = 1.0 / ++votes_[row];
-    double* means = &means_[row * data_.outputs];
-    for (size_t k = 0; k < answer.size(); ++k) means[k] = std::lerp(means[k], answer[k], share);
-  });
+  PredictRows(member, data_, Rows::List(unseen),
+              [&](size_t row, std::span<const double> prediction) {
+                const double fraction = 1.0 / ++votes_[row];
+                double* means = &means_[row * data_.outputs];
+                for (size_t k = 0; k < prediction.size(); ++k)
+                  means[k] = std::lerp(means[k], prediction[k], fraction);
+              });
 }
 
 // The wider type keeps sums of huge weights and targets finite.
@@ -29,25 +31,25 @@ long double OutOfBag::Weight(size_t row) const { return votes_[row] == 0 ? 0 : d
 double OutOfBag::Accuracy() const {
   long double right = 0, total = 0;
   for (size_t row = 0; row < votes_.size(); ++row) {
-    const auto answer = std::span(means_).subspan(row * data_.outputs, data_.outputs);
+    const auto prediction = std::span(means_).subspan(row * data_.outputs, data_.outputs);
     total += Weight(row);
-    if (std::ranges::max_element(answer) - answer.begin() == data_.classes[row])
+    if (std::ranges::max_element(prediction) - prediction.begin() == data_.classes[row])
       right += Weight(row);
   }
   return static_cast<double>(right / total);
 }
 
 double OutOfBag::RSquared(size_t target) const {
-  const std::span<const double> truth =
+  const std::span<const double> ground_truth =
       data_.targets.subspan(target * votes_.size(), votes_.size());
   long double mean = 0, total = 0;
-  for (size_t row = 0; row < truth.size(); ++row) {
+  for (size_t row = 0; row < ground_truth.size(); ++row) {
     total += Weight(row);
-    if (votes_[row] > 0) mean += Weight(row) / total * (truth[row] - mean);
+    if (votes_[row] > 0) mean += Weight(row) / total * (ground_truth[row] - mean);
   }
   long double errors = 0, spread = 0;
-  for (size_t row = 0; row < truth.size(); ++row) {
-    const long double actual = truth[row];
+  for (size_t row = 0; row < ground_truth.size(); ++row) {
+    const long double actual = ground_truth[row];
     const long double error = actual - means_[row * data_.outputs + target];
     errors += Weight(row) * error * error;
     spread += Weight(row) * (actual - mean) * (actual - mean);

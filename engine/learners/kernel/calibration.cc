@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "engine/learners/fractions.h"
 #include "engine/learners/kernel/scorer.h"
-#include "engine/learners/shares.h"
 #include "engine/math/decompositions.h"
 #include "engine/math/lbfgs.h"
 
@@ -31,11 +31,11 @@ class PlattObjective : public ConvexObjective {
     double loss = 0;
     gradient[0] = gradient[1] = 0;
     for (const HeldOutScore& row : rows_) {
-      const double share = row.weight / total_weight_;
+      const double fraction = row.weight / total_weight_;
       const double label = labels_[row.positive];
       const double z = x[0] * row.score / unit_ + x[1];
-      loss += share * (std::max(z, 0.0) + std::log1p(std::exp(-std::abs(z))) - label * z);
-      const double miss = share * (Sigmoid()(z) - label);
+      loss += fraction * (std::max(z, 0.0) + std::log1p(std::exp(-std::abs(z))) - label * z);
+      const double miss = fraction * (Sigmoid()(z) - label);
       gradient[0] += miss * row.score / unit_;
       gradient[1] += miss;
     }
@@ -46,8 +46,8 @@ class PlattObjective : public ConvexObjective {
     Matrix hessian(2, 2);
     for (const HeldOutScore& row : rows_) {
       const double score = row.score / unit_;
-      const double chance = Sigmoid{x[0], x[1]}(score);
-      const double bend = row.weight / total_weight_ * chance * (1 - chance);
+      const double estimate = Sigmoid{x[0], x[1]}(score);
+      const double bend = row.weight / total_weight_ * estimate * (1 - estimate);
       hessian(0, 0) += bend * score * score;
       hessian(0, 1) += bend * score;
       hessian(1, 1) += bend;
@@ -81,18 +81,18 @@ Sigmoid FitSigmoid(std::span<const HeldOutScore> rows) {
 
 // With r_ab the chance of a against b, it minimizes p'Qp = sum (r_ba p_a - r_ab p_b)^2 where
 // sum p = 1. So Qp is constant, and so is (Q + 11')p, whose matrix is positive definite.
-void CouplePairs(std::span<const double> chances, std::span<double> probabilities) {
+void CouplePairs(std::span<const double> predicted, std::span<double> probabilities) {
   const size_t classes = probabilities.size();
   if (classes == 2) {
-    probabilities[0] = 1 - chances[0];
-    probabilities[1] = chances[0];
+    probabilities[0] = 1 - predicted[0];
+    probabilities[1] = predicted[0];
     return;
   }
   Matrix q(classes, classes);
   for (size_t b = 0; b < classes; ++b) {
     q(b, b) = 1;
     for (size_t a = 0; a < b; ++a) {
-      const double later = std::clamp(chances[PairNumber(a, b)], 1e-7, 1 - 1e-7);
+      const double later = std::clamp(predicted[PairNumber(a, b)], 1e-7, 1 - 1e-7);
       q(a, a) += later * later;
       q(b, b) += (1 - later) * (1 - later);
       q(a, b) = 1 - later * (1 - later);
@@ -101,7 +101,7 @@ void CouplePairs(std::span<const double> chances, std::span<double> probabilitie
   std::ranges::fill(probabilities, 1);
   SolveFactored(DampedCholeskyFactor(q), probabilities);
   for (double& probability : probabilities) probability = std::max(probability, 0.0);
-  ScaleToShares(probabilities);
+  ScaleToFractions(probabilities);
 }
 
 }  // namespace fitd

@@ -26,6 +26,6 @@ Sigmoid FitSigmoid(std::span<const HeldOutScore> rows);
 
 // The classes' probabilities that agree best with each pair's chance of its later class: the second
 // method of Wu, Lin and Weng (2004).
-void CouplePairs(std::span<const double> chances, std::span<double> probabilities);
+void CouplePairs(std::span<const double> predicted, std::span<double> probabilities);
 
 }  // namespace fitd

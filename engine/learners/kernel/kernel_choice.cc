@@ -77,7 +77,7 @@ absl::StatusOr<KernelChoice> KernelChoice::Parse(const Params& params) {
   kernel.degree = static_cast<uint32_t>(params.Integer("degree"));
 
   const std::string condition = fmt::format("with kernel={}", name);
-  FITD_RETURN_IF_ERROR(RefuseIdle(
+  FITD_RETURN_IF_ERROR(RefuseInactive(
       params, {{kernel.kind == kLinear, {"gamma"}, condition, "use kernel=rbf"},
                {kernel.kind != kPoly, {"degree", "coef0"}, condition, "use kernel=poly"}}));
   return choice;

@@ -175,7 +175,7 @@ class KernelRidge : public Learner {
     FITD_ASSIGN_OR_RETURN(const Kernel kernel,
                           kernel_.Resolve(points, data.weights, features.size(), fit.report));
     // The penalty draws predictions towards the intercept, which is therefore the mean.
-    const std::vector<double> means = BaselineAnswer(data);
+    const std::vector<double> means = BaselinePrediction(data);
     std::vector<double> targets(data.targets.begin(), data.targets.end());
     for (size_t i = 0; i < targets.size(); ++i) targets[i] -= means[i / data.rows()];
     TrainingData centered = data;

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "engine/learners/shares.h"
+#include "engine/learners/fractions.h"
 
 namespace fitd {
 namespace {
@@ -22,8 +22,8 @@ void RankByVotes(std::span<const double> scores, std::span<double> out) {
       ++votes[score > 0 ? b : a];
     }
   }
-  for (double& share : out) share = 1 / share;
-  ScaleToShares(out);
+  for (double& fraction : out) fraction = 1 / fraction;
+  ScaleToFractions(out);
   Favor(out, std::ranges::max_element(votes) - votes.begin());
 }
 
@@ -41,14 +41,14 @@ class PairModel : public Model {
     scorer_->Score(Points::Of(rows, dims_), Rows::All(rows.rows), all);
     for (size_t row = 0; row < rows.rows; ++row) {
       const std::span<double> scores = std::span(all).subspan(row * pairs, pairs);
-      const std::span<double> answer = out.subspan(row * classes, classes);
+      const std::span<double> prediction = out.subspan(row * classes, classes);
       if (std::ranges::any_of(scores, [](double score) { return std::isnan(score); })) {
-        std::ranges::fill(answer, NAN);
+        std::ranges::fill(prediction, NAN);
       } else if (gives_probabilities()) {
         for (size_t pair = 0; pair < pairs; ++pair) scores[pair] = sigmoids_[pair](scores[pair]);
-        CouplePairs(scores, answer);
+        CouplePairs(scores, prediction);
       } else {
-        RankByVotes(scores, answer);
+        RankByVotes(scores, prediction);
       }
     }
   }

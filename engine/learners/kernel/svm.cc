@@ -106,7 +106,7 @@ class Svm : public Learner {
     const auto groups = GroupRows(data, RowLimit(data.rows(), fit.report), context.seed);
 
     const double deviation = TargetDeviation(data);
-    const TargetFrame frame{data.task == Task::kRegression ? BaselineAnswer(data)[0] : 0,
+    const TargetFrame frame{data.task == Task::kRegression ? BaselinePrediction(data)[0] : 0,
                             std::ldexp(1.0, std::ilogb(deviation))};
     std::vector<double> targets(data.targets.begin(), data.targets.end());
     for (double& target : targets) target = target / frame.unit - frame.center / frame.unit;
@@ -134,10 +134,10 @@ class Svm : public Learner {
       // The gap falls by about the same factor in each stretch of time.
       trainer.options.progress = [&, first = 0.0, own = 0.0](double gap) mutable {
         first = std::max(first, gap);
-        const double share = gap > 1 ? 1 - std::log(gap) / std::log(first) : 0;
-        if (!(share > own)) return;
+        const double fraction = gap > 1 ? 1 - std::log(gap) / std::log(first) : 0;
+        if (!(fraction > own)) return;
         const std::lock_guard lock(mutex);
-        done += (share - std::exchange(own, share)) / static_cast<double>(pairs.size());
+        done += (fraction - std::exchange(own, fraction)) / static_cast<double>(pairs.size());
         context.progress(std::min(done, 1.0));
       };
       machines[pair] = trainer.Train(rows);
@@ -174,8 +174,8 @@ class Svm : public Learner {
   absl::Status CheckTask(const TrainingData& data) const {
     const bool classifies = data.task == Task::kClassification;
     FITD_RETURN_IF_ERROR(
-        RefuseIdle(params_, {{!classifies, {"probability"}, "on a target of numbers"},
-                             {classifies, {"epsilon"}, "on a target of classes"}}));
+        RefuseInactive(params_, {{!classifies, {"probability"}, "on a target of numbers"},
+                                 {classifies, {"epsilon"}, "on a target of classes"}}));
     if (data.outputs <= kMaxClasses) return absl::OkStatus();
     return Error(reason::kUnsuitableData,
                  "svm trains a machine for each pair of classes and takes at most {} classes, but "

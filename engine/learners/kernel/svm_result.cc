@@ -57,15 +57,15 @@ void DescribeSlopes(const TrainingData& data, const Matrix& slopes,
   for (size_t output = data.outputs == 2 ? 1 : 0; output < data.outputs; ++output) {
     double intercept = 0;
     std::vector<double> own(features.size());
-    const auto add = [&](size_t score, double share) {
-      intercept += share * intercepts[score];
-      for (size_t j = 0; j < own.size(); ++j) own[j] += share * slopes(j, score);
+    const auto add = [&](size_t score, double fraction) {
+      intercept += fraction * intercepts[score];
+      for (size_t j = 0; j < own.size(); ++j) own[j] += fraction * slopes(j, score);
     };
     if (!Classifies(data)) add(0, 1);
-    for (size_t rival = 0; rival < data.outputs; ++rival) {
-      if (rival == output) continue;
-      add(PairNumber(rival, output),
-          (rival < output ? 1 : -1) / static_cast<double>(data.outputs - 1));
+    for (size_t incumbent = 0; incumbent < data.outputs; ++incumbent) {
+      if (incumbent == output) continue;
+      add(PairNumber(incumbent, output),
+          (incumbent < output ? 1 : -1) / static_cast<double>(data.outputs - 1));
     }
     for (size_t j = 0; j < own.size(); ++j) {
       own[j] /= features[j].scale;

@@ -80,7 +80,7 @@ std::vector<Penalty> FramePenalties(std::span<const double> factors, const Quadr
                                     double target_factor, double spread,
                                     const ElasticNetSettings& settings) {
   // A slope of the loss is at most spread * sqrt(curvature), and is rounded in proportion.
-  constexpr double kShareOfLargestSlope = 1e-3;
+  constexpr double kFractionOfLargestSlope = 1e-3;
   constexpr double kRounding = 1e-13;
   std::vector<Penalty> penalties(factors.size());
   for (size_t term = 0; term < factors.size(); ++term) {
@@ -91,8 +91,8 @@ std::vector<Penalty> FramePenalties(std::span<const double> factors, const Quadr
     penalty.l2 = std::pow(std::sqrt(settings.l2) * factor, 2);
     const double largest = spread * std::sqrt(loss.Curvature(term));
     // Relative to the L1 penalty too, since that ratio bounds the duality gap.
-    const double scale = penalty.l1 > 0 ? std::min(kShareOfLargestSlope * largest, penalty.l1)
-                                        : kShareOfLargestSlope * largest;
+    const double scale = penalty.l1 > 0 ? std::min(kFractionOfLargestSlope * largest, penalty.l1)
+                                        : kFractionOfLargestSlope * largest;
     penalty.tolerance = std::max(settings.tolerance * scale, kRounding * largest);
   }
   return penalties;

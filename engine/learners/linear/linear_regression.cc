@@ -106,7 +106,7 @@ absl::StatusOr<FitResult> FitDense(const TrainingData& data, std::span<const dou
 
 class LeastSquares : public Learner, public LeaveOneOutLearner {
  public:
-  FeatureNeeds needs() const override { return {.drop_first_level = true, .sparse = true}; }
+  FeatureNeeds needs() const override { return {.drop_first_category = true, .sparse = true}; }
 
   double EstimateBytes(size_t rows, const ModelShape& shape) const override {
     const double indicators = shape.task == Task::kRegression

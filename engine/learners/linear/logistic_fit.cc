@@ -23,19 +23,19 @@ struct SeenClasses {
       : of_row(data.classes.begin(), data.classes.end()) {
     std::vector<int32_t> number(data.outputs, -1);
     for (const int32_t label : of_row) number[label] = 0;
-    const std::vector<double> all_shares = BaselineAnswer(data);
+    const std::vector<double> all_fractions = BaselinePrediction(data);
     for (size_t output = 0; output < data.outputs; ++output) {
       if (number[output] < 0) continue;
       number[output] = static_cast<int32_t>(outputs.size());
       outputs.push_back(output);
-      shares.push_back(std::max(all_shares[output], std::numeric_limits<double>::min()));
+      fractions.push_back(std::max(all_fractions[output], std::numeric_limits<double>::min()));
     }
     for (int32_t& label : of_row) label = number[label];
   }
 
   std::vector<int32_t> of_row;
-  std::vector<size_t> outputs;  // The number that each has in the model.
-  std::vector<double> shares;   // Of the weight.
+  std::vector<size_t> outputs;    // The number that each has in the model.
+  std::vector<double> fractions;  // Of the weight.
 };
 
 Warning SeparationWarning(const Design& design, const std::vector<bool>& diverges) {
@@ -99,7 +99,7 @@ class LogisticFit {
       l1[term] = settings_.l1_ratio *
                  std::min(RootPenalty() * design.frame(term).factor * RootPenalty(), 1e300);
     }
-    StartFromShares(design.terms());
+    StartFromFractions(design.terms());
     result_ = MinimizeWithL1(design, problem_, l1, x_,
                              {.max_iterations = settings_.max_iterations,
                               .tolerance = settings_.tolerance,
@@ -120,7 +120,7 @@ class LogisticFit {
       const Design design = FrameForPenalty(/*bounded=*/false);
       if (const DesignTiles<float> tiles(design); tiles.largest() <= kFloatRange) {
         Minimize(tiles);
-        if (result_.outcome != LbfgsResult::Outcome::kStalled) return Finish(design);
+        if (result_.output_spec != LbfgsResult::OutputSpec::kStalled) return Finish(design);
       }
     }
     const Design design = FrameForPenalty(/*bounded=*/true);
@@ -137,16 +137,16 @@ class LogisticFit {
     problem_.penalties.assign(system.design.terms(), 0);
     const DesignTiles<double> tiles(system.design);
     Minimize(tiles);
-    if (result_.outcome == LbfgsResult::Outcome::kConverged) Infer(system.design, tiles);
+    if (result_.output_spec == LbfgsResult::OutputSpec::kConverged) Infer(system.design, tiles);
     return Finish(system.design);
   }
 
   void Report(double done) { context_.progress(done_ = std::max(done_, done)); }
 
   // The best model without features.
-  void StartFromShares(size_t terms) {
+  void StartFromFractions(size_t terms) {
     std::vector<double> logs;
-    for (const double share : seen_.shares) logs.push_back(std::log(share));
+    for (const double fraction : seen_.fractions) logs.push_back(std::log(fraction));
     const double level = problem_.reference_class ? logs.front()
                                                   : std::reduce(logs.begin(), logs.end()) /
                                                         static_cast<double>(logs.size());
@@ -156,7 +156,7 @@ class LogisticFit {
 
   template <typename T>
   void Minimize(const DesignTiles<T>& tiles) {
-    StartFromShares(tiles.terms());
+    StartFromFractions(tiles.terms());
     LbfgsOptions options{.max_iterations = settings_.max_iterations,
                          .value_noise = 16 * std::numeric_limits<T>::epsilon()};
     // The early steps need only a sample, and only until they are well within its own error.
@@ -241,7 +241,7 @@ class LogisticFit {
       loss -= problem_.penalties[i % problem_.penalties.size()] * x_[i] * x_[i] / 2;
     }
     double entropy = 0;
-    for (const double share : seen_.shares) entropy -= share * std::log(share);
+    for (const double fraction : seen_.fractions) entropy -= fraction * std::log(fraction);
     const double deviance = 2 * std::max(loss, 0.0) * weights_.total();
     std::vector<std::pair<std::string, double>> statistics = {
         {"deviance", deviance}, {"null_deviance", 2 * entropy * weights_.total()}};
@@ -258,9 +258,9 @@ class LogisticFit {
 
     report.statistics = Statistics();
     report.warnings = std::move(warnings_);
-    const bool stalled = result_.outcome == LbfgsResult::Outcome::kStalled;
+    const bool stalled = result_.output_spec == LbfgsResult::OutputSpec::kStalled;
     ReportConvergence(
-        result_.outcome == LbfgsResult::Outcome::kConverged, result_.iterations,
+        result_.output_spec == LbfgsResult::OutputSpec::kConverged, result_.iterations,
         stalled ? "rounding hides any further progress, so raise tol or look for extreme values"
                 : "raise max_iter, or penalize more with a lower C",
         report);
@@ -277,7 +277,7 @@ class LogisticFit {
 
   double done_ = 0;  // The progress reported, which must not fall if the solver starts again.
   std::vector<double> x_;
-  LbfgsResult result_{LbfgsResult::Outcome::kConverged, 0, 0};
+  LbfgsResult result_{LbfgsResult::OutputSpec::kConverged, 0, 0};
   std::vector<std::vector<std::optional<double>>> std_errors_;  // Empty, or for each score.
   std::vector<Warning> warnings_;
 };

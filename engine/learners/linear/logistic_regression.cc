@@ -14,7 +14,7 @@ class LogisticRegression : public Learner {
   TrainingLoss LossFor(Task /*task*/) const override { return {RowLoss::kLog}; }
 
   FeatureNeeds needs() const override {
-    return {.drop_first_level = !settings_.penalized, .sparse = settings_.penalized};
+    return {.drop_first_category = !settings_.penalized, .sparse = settings_.penalized};
   }
 
   double EstimateBytes(size_t rows, const ModelShape& shape) const override {
@@ -53,8 +53,8 @@ absl::StatusOr<std::unique_ptr<const Learner>> CreateLogisticRegression(const Pa
                                   .c = params.Number("C"),
                                   .max_iterations = params.Integer("max_iter"),
                                   .tolerance = params.Number("tol")};
-  FITD_RETURN_IF_ERROR(
-      RefuseIdle(params, {{!settings.penalized, {"C"}, "with penalty=none", "use penalty=l2"}}));
+  FITD_RETURN_IF_ERROR(RefuseInactive(
+      params, {{!settings.penalized, {"C"}, "with penalty=none", "use penalty=l2"}}));
   return std::make_unique<LogisticRegression>(settings);
 }
 

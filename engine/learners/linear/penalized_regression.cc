@@ -72,9 +72,9 @@ class PenalizedRegression : public Learner,
       const WeightedRows rows(design, data.targets, weights);
       Matrix r = RidgeTriangle(rows, settings.l2);
       FITD_ASSIGN_OR_RETURN(FitResult fit, MakeLinearFit(data, design, SolveRidge(rows, r)));
-      WarnOfIdle(params_,
-                 {true, {"max_iter", "tol"}, "on features that are solved without iterating"},
-                 fit.report.warnings);
+      WarnOfInactive(params_,
+                     {true, {"max_iter", "tol"}, "on features that are solved without iterating"},
+                     fit.report.warnings);
       return fit;
     }
     const ElasticNetSolution solution =

@@ -68,8 +68,8 @@ class Sgd : public Learner {
     // Settling on the new rows alone would forget the earlier ones, so the steps are as small, and
     // the passes as few, as the new rows' share calls for.
     const auto rows = static_cast<double>(data.rows());
-    const double share = rows / (rows + context.parent_rows);
-    const double passes = context.parent == nullptr ? 1000 : std::ceil(5 * share);
+    const double fraction = rows / (rows + context.parent_rows);
+    const double passes = context.parent == nullptr ? 1000 : std::ceil(5 * fraction);
     return DescentPlan{.loss = loss == "log_loss"        ? LinearLoss::kLog
                                : loss == "hinge"         ? LinearLoss::kHinge
                                : loss == "squared_error" ? LinearLoss::kSquared
@@ -82,7 +82,7 @@ class Sgd : public Learner {
                                                     : StepRule::kInverseScaling,
                        .first_step = choose.Value(
                            "eta0", (rule == "adagrad" ? 0.5 : 0.01) *
-                                       (context.parent == nullptr ? 1 : 0.3 * std::sqrt(share))),
+                                       (context.parent == nullptr ? 1 : 0.3 * std::sqrt(fraction))),
                        .power = params_.Number("power_t"),
                        .batch_rows = std::min(batch_rows, data.rows()),
                        .max_epochs = std::llround(choose.Value("max_iter", passes)),
@@ -96,7 +96,7 @@ class Sgd : public Learner {
 
 absl::StatusOr<std::unique_ptr<const Learner>> CreateSgd(const Params& params) {
   const std::string_view penalty = params.Choice("penalty");
-  FITD_RETURN_IF_ERROR(RefuseIdle(
+  FITD_RETURN_IF_ERROR(RefuseInactive(
       params, {{penalty == "none", {"alpha"}, "with penalty=none", "use penalty=l2"},
                {penalty != "elasticnet", {"l1_ratio"}, "without penalty=elasticnet", "set that"},
                {params.Choice("learning_rate") != "invscaling",
@@ -196,7 +196,7 @@ LearnerSpec SgdSpec() {
                  .row_weights = true,
                  .sparse = true,
                  .explainability = Explainability::kHigh,
-                 .continues = true},
+                 .warm_starts = true},
       .params = WithSearchRanges(SgdParams(), {{"alpha", {1e-6, 1}}}),
       .create = CreateSgd,
       .load = LoadLinearModel,

@@ -74,7 +74,7 @@ class Knn : public Learner, public PathLearner, public LeaveOneOutLearner {
  private:
   absl::StatusOr<std::unique_ptr<const KnnModel>> Store(const TrainingData& data,
                                                         uint64_t seed) const {
-    FITD_RETURN_IF_ERROR(RefuseIdle(
+    FITD_RETURN_IF_ERROR(RefuseInactive(
         params_, {{data.task == Task::kRegression, {"ties"}, "on a target of numbers"}}));
     FITD_ASSIGN_OR_RETURN(Points points, Points::Read(data.features));
     const Metric metric(metric_, data.features.features());

@@ -5,7 +5,7 @@
 
 #include "engine/base/parallel.h"
 #include "engine/base/random.h"
-#include "engine/learners/shares.h"
+#include "engine/learners/fractions.h"
 
 namespace fitd {
 namespace {
@@ -52,8 +52,8 @@ void KnnModel::PredictForCounts(const FeatureBlock& rows, std::span<const uint64
   for (size_t row = 0; row < rows.rows; ++row) {
     for (size_t i = 0; i < counts.size(); ++i) {
       const auto count = static_cast<ptrdiff_t>(std::min(counts[i], found[row].size()));
-      Answer(queries, row, {found[row].begin(), found[row].begin() + count},
-             out.subspan((row * counts.size() + i) * outputs_, outputs_));
+      PredictionOf(queries, row, {found[row].begin(), found[row].begin() + count},
+                   out.subspan((row * counts.size() + i) * outputs_, outputs_));
     }
   }
 }
@@ -68,23 +68,25 @@ std::vector<double> KnnModel::PredictLeavingOut() const {
       Neighbors& others = found[row - begin];
       if (std::erase_if(others, [&](const RankedRow& other) { return other.row == row; }) == 0)
         others.pop_back();
-      Answer(points, row, std::move(others), std::span(out).subspan(row * outputs_, outputs_));
+      PredictionOf(points, row, std::move(others),
+                   std::span(out).subspan(row * outputs_, outputs_));
     }
   });
   return out;
 }
 
-std::vector<std::string> KnnModel::DetailColumns(Detail detail) const {
+std::vector<std::string> KnnModel::AuxiliaryColumns(AuxiliaryOutput auxiliary) const {
   std::vector<std::string> names;
-  for (size_t i = 1; i <= voting_.neighbors && detail == Detail::kNeighbors; ++i) {
+  for (size_t i = 1; i <= voting_.neighbors && auxiliary == AuxiliaryOutput::kNeighbors; ++i) {
     names.push_back(fmt::format("neighbor_{}", i));
     names.push_back(fmt::format("distance_{}", i));
   }
   return names;
 }
 
-void KnnModel::PredictDetail(Detail detail, const FeatureBlock& rows, std::span<double> out) const {
-  if (detail != Detail::kNeighbors) return;
+void KnnModel::PredictAuxiliary(AuxiliaryOutput auxiliary, const FeatureBlock& rows,
+                                std::span<double> out) const {
+  if (auxiliary != AuxiliaryOutput::kNeighbors) return;
   auto next = out.begin();
   for (const Neighbors& neighbors :
        search_.Find(Embed(rows), Rows::All(rows.rows), voting_.neighbors)) {
@@ -110,8 +112,8 @@ Points KnnModel::Embed(const FeatureBlock& rows) const {
   return search_.metric().Embed(Points::Of(rows, search_.points().dims()));
 }
 
-void KnnModel::Answer(const Points& queries, size_t query, Neighbors neighbors,
-                      std::span<double> out) const {
+void KnnModel::PredictionOf(const Points& queries, size_t query, Neighbors neighbors,
+                            std::span<double> out) const {
   if (examples_.classes.empty()) return Average(neighbors, out);
   std::ranges::fill(out, 0);
   Vote(queries, query, std::move(neighbors), out);
@@ -154,7 +156,7 @@ void KnnModel::Vote(const Points& queries, size_t query, Neighbors neighbors,
     cast(i);
     leaders = Leaders(votes);
   }
-  ScaleToShares(votes);
+  ScaleToFractions(votes);
   if (leaders.size() == 1) return;
   if (voting_.ties == Ties::kRandom) {
     return Favor(votes, leaders[SeededBy(queries[query], voting_.seed).Below(leaders.size())]);

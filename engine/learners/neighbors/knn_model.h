@@ -35,9 +35,10 @@ class KnnModel : public Model {
   // Each training row's outputs from the other rows.
   std::vector<double> PredictLeavingOut() const;
 
-  std::vector<std::string> DetailColumns(Detail detail) const override;
+  std::vector<std::string> AuxiliaryColumns(AuxiliaryOutput auxiliary) const override;
 
-  void PredictDetail(Detail detail, const FeatureBlock& rows, std::span<double> out) const override;
+  void PredictAuxiliary(AuxiliaryOutput auxiliary, const FeatureBlock& rows,
+                        std::span<double> out) const override;
 
   bool holds_training_rows() const override { return true; }
 
@@ -46,8 +47,8 @@ class KnnModel : public Model {
  private:
   Points Embed(const FeatureBlock& rows) const;
 
-  void Answer(const Points& queries, size_t query, Neighbors neighbors,
-              std::span<double> out) const;
+  void PredictionOf(const Points& queries, size_t query, Neighbors neighbors,
+                    std::span<double> out) const;
 
   // By distance, it is in proportion to 1 / distance; so rows at distance 0 silence all others.
   double Say(const Neighbors& neighbors, size_t i) const;

@@ -78,7 +78,7 @@ absl::StatusOr<std::unique_ptr<const Learner>> CreateCnn(const Params& params) {
   FITD_RETURN_IF_ERROR(CheckNetworkParams(params));
   const bool no_filters = params.Integers("filters").empty();
   const bool no_dense = params.Integers("hidden_layer_sizes").empty();
-  FITD_RETURN_IF_ERROR(RefuseIdle(
+  FITD_RETURN_IF_ERROR(RefuseInactive(
       params, {{no_filters,
                 {"kernel_size", "stride", "padding", "pooling", "residual"},
                 "with filters=[]",

@@ -113,7 +113,7 @@ class ImagePooling final : public Layer {
         down_(down),
         across_(across),
         takes_max_(takes_max),
-        share_(1 / static_cast<float>(down.size * across.size)) {}
+        fraction_(1 / static_cast<float>(down.size * across.size)) {}
 
   size_t work() const override { return out().size() * down_.size * across_.size; }
 
@@ -122,11 +122,11 @@ class ImagePooling final : public Layer {
     ForEachPair(pass.layout.rows, [&](size_t from, size_t to, bool is_first) {
       const float* __restrict x = pass.in + from;
       float* __restrict y = pass.out + to;
-      const float share = share_;
+      const float fraction = fraction_;
       if (takes_max_) {
         for (size_t c = 0; c < channels; ++c) y[c] = is_first || x[c] > y[c] ? x[c] : y[c];
       } else {
-        for (size_t c = 0; c < channels; ++c) y[c] = (is_first ? 0 : y[c]) + share * x[c];
+        for (size_t c = 0; c < channels; ++c) y[c] = (is_first ? 0 : y[c]) + fraction * x[c];
       }
     });
   }
@@ -140,9 +140,9 @@ class ImagePooling final : public Layer {
       const float* __restrict y = pass.forward.out + to;
       float* __restrict in_slopes = pass.in_slopes + from;
       float* __restrict out_slopes = pass.out_slopes + to;
-      const float share = share_;
+      const float fraction = fraction_;
       if (!takes_max_) {
-        for (size_t c = 0; c < channels; ++c) in_slopes[c] += share * out_slopes[c];
+        for (size_t c = 0; c < channels; ++c) in_slopes[c] += fraction * out_slopes[c];
         return;
       }
       // The first pixel that reaches the maximum takes all of the slope.
@@ -179,7 +179,7 @@ class ImagePooling final : public Layer {
   Window down_;
   Window across_;
   bool takes_max_;
-  float share_;
+  float fraction_;
 };
 
 }  // namespace

@@ -29,7 +29,7 @@ class Mlp final : public NetworkLearner {
 absl::StatusOr<std::unique_ptr<const Learner>> CreateMlp(const Params& params) {
   FITD_RETURN_IF_ERROR(CheckNetworkParams(params));
   const std::vector<double> sizes = params.Integers("hidden_layer_sizes");
-  FITD_RETURN_IF_ERROR(RefuseIdle(
+  FITD_RETURN_IF_ERROR(RefuseInactive(
       params,
       {{sizes.empty(), {"activation", "dropout"}, "with hidden_layer_sizes=[]", "add a layer"},
        {std::ranges::adjacent_find(sizes) == sizes.end(),

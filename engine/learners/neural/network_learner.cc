@@ -123,7 +123,7 @@ absl::StatusOr<FitResult> NetworkLearner::Fit(const TrainingData& data,
     // The layers may differ in what has no weights, such as a dropout's rate.
     const NetworkDesign& old = *parent->design();
     FITD_ASSIGN_OR_RETURN(design,
-                          NetworkDesign::Create(layers, old.feeder, old.targets, data.outputs));
+                          NetworkDesign::Create(layers, old.scaler, old.targets, data.outputs));
     const auto weighted = [](const Network& network) {
       std::vector<std::tuple<std::string, size_t, size_t>> lines;
       for (const auto& [name, out, count] : network.Lines()) {
@@ -131,7 +131,7 @@ absl::StatusOr<FitResult> NetworkLearner::Fit(const TrainingData& data,
       }
       return lines;
     };
-    if (input.shape != old.feeder.input().main ||
+    if (input.shape != old.scaler.input().main ||
         weighted(design->network) != weighted(old.network)) {
       return Error(reason::kInvalidParameter,
                    "training goes on with the earlier version's input and layers, {}, which these "
@@ -141,9 +141,9 @@ absl::StatusOr<FitResult> NetworkLearner::Fit(const TrainingData& data,
     weights = parent->weights();
   } else {
     FITD_ASSIGN_OR_RETURN(
-        design,
-        NetworkDesign::Create(layers, Feeder::Fit(data.features, input.shape, input.first_feature),
-                              TargetStandards(data), data.outputs));
+        design, NetworkDesign::Create(
+                    layers, InputScaler::Fit(data.features, input.shape, input.first_feature),
+                    TargetStandards(data), data.outputs));
     weights = design->network.Initialize(Random(context.seed));
   }
   FitReport notes;

@@ -15,20 +15,21 @@ constexpr double kBatchFootprint = 1 << 20;
 }  // namespace
 
 absl::StatusOr<std::shared_ptr<const NetworkDesign>> NetworkDesign::Create(
-    std::string layers, Feeder feeder, std::vector<Standard> targets, size_t outputs) {
-  FITD_ASSIGN_OR_RETURN(Network network, Network::Build(layers, feeder.input(), outputs));
+    std::string layers, InputScaler scaler, std::vector<Standard> targets, size_t outputs) {
+  FITD_ASSIGN_OR_RETURN(Network network, Network::Build(layers, scaler.input(), outputs));
   return std::make_shared<NetworkDesign>(NetworkDesign{
-      std::move(layers), std::move(feeder), std::move(network), std::move(targets), outputs});
+      std::move(layers), std::move(scaler), std::move(network), std::move(targets), outputs});
 }
 
 absl::StatusOr<std::unique_ptr<const Model>> NetworkModel::Load(const ArchiveReader& in,
                                                                 const ModelShape& shape) {
   FITD_ASSIGN_OR_RETURN(const std::string_view layers, in.GetText("layers"));
-  FITD_ASSIGN_OR_RETURN(Feeder feeder, Feeder::Load(in.Section("inputs"), shape.features));
+  FITD_ASSIGN_OR_RETURN(InputScaler scaler,
+                        InputScaler::Load(in.Section("inputs"), shape.features));
   FITD_ASSIGN_OR_RETURN(
       std::vector<Standard> targets,
       LoadStandards(in.Section("targets"), shape.task == Task::kRegression ? shape.outputs : 0));
-  const auto design = NetworkDesign::Create(std::string(layers), std::move(feeder),
+  const auto design = NetworkDesign::Create(std::string(layers), std::move(scaler),
                                             std::move(targets), shape.outputs);
   if (!design.ok()) return in.Damaged("layers", "is no network for these features");
   FITD_ASSIGN_OR_RETURN(const auto weights,
@@ -43,18 +44,18 @@ void NetworkModel::Predict(const FeatureBlock& rows, std::span<double> out) cons
   thread_local std::vector<float> packed;
   const FlushSubnormals flush;
   const NetworkDesign& design = *design_;
-  const Feeder& feeder = design.feeder;
-  float* dense = Reserve(packed, rows.rows * feeder.dense());
-  for (size_t j = 0; j < feeder.dense(); ++j) feeder.Pack(j, rows.feature(j), rows.rows, dense);
+  const InputScaler& scaler = design.scaler;
+  float* dense = Reserve(packed, rows.rows * scaler.dense());
+  for (size_t j = 0; j < scaler.dense(); ++j) scaler.Pack(j, rows.feature(j), rows.rows, dense);
   const double for_row = design.network.Footprint(0);
   const double for_step = design.network.Footprint(1) - for_row;
-  Feeder::Row batch[FeatureBlock::kMaxRows];
+  InputScaler::Row batch[FeatureBlock::kMaxRows];
   for (size_t first = 0, count = 0; first < rows.rows; first += std::exchange(count, 0)) {
     for (double footprint = 0; first + count < rows.rows && footprint < kBatchFootprint; ++count) {
-      batch[count] = {dense + (first + count) * feeder.dense(), rows.sparse[first + count]};
-      footprint += for_row + for_step * static_cast<double>(feeder.StepsOf(batch[count].sequence));
+      batch[count] = {dense + (first + count) * scaler.dense(), rows.sparse[first + count]};
+      footprint += for_row + for_step * static_cast<double>(scaler.StepsOf(batch[count].sequence));
     }
-    feeder.Feed({batch, count}, room);
+    scaler.Feed({batch, count}, room);
     std::ranges::copy(design.network.Forward(weights_, room, nullptr),
                       &out[first * design.outputs]);
   }
@@ -68,7 +69,7 @@ void NetworkModel::Predict(const FeatureBlock& rows, std::span<double> out) cons
 
 void NetworkModel::Save(ArchiveWriter out) const {
   out.PutText("layers", design_->layers);
-  design_->feeder.Save(out.Section("inputs"));
+  design_->scaler.Save(out.Section("inputs"));
   SaveStandards(design_->targets, out.Section("targets"));
   out.Borrow("weights", std::span(weights_));
 }

@@ -1,19 +1,19 @@
 #pragma once
 
-#include "engine/learners/neural/feeder.h"
+#include "engine/learners/neural/input_scaler.h"
 
 namespace fitd {
 
 // All of a network's model but its weights.
 struct NetworkDesign {
   std::string layers;
-  Feeder feeder;
+  InputScaler scaler;
   Network network;
   std::vector<Standard> targets;  // Empty for classes.
   size_t outputs;
 
   static absl::StatusOr<std::shared_ptr<const NetworkDesign>> Create(std::string layers,
-                                                                     Feeder feeder,
+                                                                     InputScaler scaler,
                                                                      std::vector<Standard> targets,
                                                                      size_t outputs);
 };

@@ -36,7 +36,7 @@ std::vector<ParamSpec> DescentParams(const NetworkDefaults& defaults) {
       {.name = "dropout",
        .type = kNumber,
        .default_value = defaults.dropout,
-       .range = kShareBelowOne,
+       .range = kFractionBelowOne,
        .help = "The share of hidden units that each step of training leaves out.",
        .search = SearchRange{0, 0.5}},
       {.name = "layers",
@@ -65,12 +65,12 @@ std::vector<ParamSpec> DescentParams(const NetworkDefaults& defaults) {
       {.name = "momentum",
        .type = kNumber,
        .default_value = 0.9,
-       .range = kShareBelowOne,
+       .range = kFractionBelowOne,
        .help = "For solver=sgd: the share of each step's direction that the next one keeps."},
       {.name = "beta_1",
        .type = kNumber,
        .default_value = 0.9,
-       .range = kShareBelowOne,
+       .range = kFractionBelowOne,
        .help = "For solver=adam: the decay rate of the gradient's running mean."},
       {.name = "beta_2",
        .type = kNumber,
@@ -123,7 +123,7 @@ std::vector<ParamSpec> StoppingParams() {
           {.name = "validation_fraction",
            .type = kNumber,
            .default_value = "auto",
-           .range = kProperShare,
+           .range = kProperFraction,
            .choices = {"auto"},
            .help = "The share of the rows that early stopping sets aside."},
           {.name = "n_iter_no_change",
@@ -153,7 +153,7 @@ LearnerSpec NetworkSpec(std::string name, std::string summary, std::vector<Param
           .traits = {.tasks = {Task::kClassification, Task::kRegression},
                      .several_targets = true,
                      .row_weights = true,
-                     .continues = true},
+                     .warm_starts = true},
           .params = std::move(own),
           .load = NetworkModel::Load,
           .leaner_alternative = "smaller layers or a smaller batch_size",
@@ -178,7 +178,7 @@ std::string GivenLayers(const Params& params) {
 absl::Status CheckNetworkParams(const Params& params) {
   const bool adam = params.Choice("solver") == "adam";
   const bool never_stops = params.IsSet("early_stopping") && !params.Boolean("early_stopping");
-  FITD_RETURN_IF_ERROR(RefuseIdle(
+  FITD_RETURN_IF_ERROR(RefuseInactive(
       params,
       {{params.IsSet("layers"), ShapingParams(params), "beside layers", "change layers instead"},
        {adam, {"momentum"}, "with solver=adam", "use solver=sgd or beta_1"},

@@ -43,7 +43,7 @@ void Optimizer::Cut(size_t begin, size_t end, const WeightMatrix& matrix) {
 }
 
 template <typename Visit>
-void Optimizer::ForEachPiece(Visit visit) {
+void Optimizer::ForEachChunkOf(Visit visit) {
   const size_t per_task =
       weights_.size() < 2 * kPieceSize * kPiecesPerTask ? pieces_.size() : kPiecesPerTask;
   ParallelBlocks(pieces_.size(), per_task, [&](size_t first, size_t last) {
@@ -57,7 +57,7 @@ void Optimizer::Step(std::span<std::vector<float>> shards, double rate) {
   square_decay_ *= plan_.square_rate;
   double factor = 1;
   if (plan_.clip_norm > 0) {
-    ForEachPiece([&](size_t i) {
+    ForEachChunkOf([&](size_t i) {
       Gather(pieces_[i], shards);
       norms_[i] =
           View(&shards[0][pieces_[i].begin], pieces_[i].end - pieces_[i].begin).squaredNorm();
@@ -65,7 +65,7 @@ void Optimizer::Step(std::span<std::vector<float>> shards, double rate) {
     factor = std::min(
         1.0, plan_.clip_norm / std::sqrt(std::accumulate(norms_.begin(), norms_.end(), 1e-30)));
   }
-  ForEachPiece([&](size_t i) {
+  ForEachChunkOf([&](size_t i) {
     if (plan_.clip_norm == 0) Gather(pieces_[i], shards);
     Update(pieces_[i], shards[0].data(), static_cast<float>(factor), rate);
     Transpose(pieces_[i]);

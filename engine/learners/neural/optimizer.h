@@ -34,7 +34,7 @@ class Optimizer {
 
   void Cut(size_t begin, size_t end, const WeightMatrix& matrix);
   template <typename Visit>
-  void ForEachPiece(Visit visit);
+  void ForEachChunkOf(Visit visit);
   static void Gather(const Piece& piece, std::span<std::vector<float>> shards);
   void Update(const Piece& piece, float* slopes, float factor, double rate);
   void Transpose(const Piece& piece);

@@ -26,7 +26,7 @@ class Rnn final : public NetworkLearner {
                    "others with --ignore");
     }
     const bool words = steps[0].kind == FeatureKind::kWord;
-    FITD_RETURN_IF_ERROR(RefuseIdle(
+    FITD_RETURN_IF_ERROR(RefuseInactive(
         params(), {{!words, {"embedding_size"}, "on an array column, which has no words"}}));
     return Input{{words ? Shape::kWords : Shape::kSequence, steps.size()}};
   }
@@ -46,10 +46,10 @@ class Rnn final : public NetworkLearner {
 
 absl::StatusOr<std::unique_ptr<const Learner>> CreateRnn(const Params& params) {
   FITD_RETURN_IF_ERROR(CheckNetworkParams(params));
-  FITD_RETURN_IF_ERROR(RefuseIdle(params, {{params.Integers("hidden_layer_sizes").empty(),
-                                            {"cell", "dropout"},
-                                            "with hidden_layer_sizes=[]",
-                                            "add a layer"}}));
+  FITD_RETURN_IF_ERROR(RefuseInactive(params, {{params.Integers("hidden_layer_sizes").empty(),
+                                                {"cell", "dropout"},
+                                                "with hidden_layer_sizes=[]",
+                                                "add a layer"}}));
   return std::make_unique<Rnn>(params);
 }
 

@@ -227,11 +227,13 @@ class StepPooling final : public Layer {
       : Layer(in, {Shape::kFlat, in.channels}), reduction_(reduction) {}
 
   void Forward(const ForwardPass& pass) const override {
-    ForEachStep(pass.layout, [&](size_t from, size_t to, bool is_first, float share) {
+    ForEachStep(pass.layout, [&](size_t from, size_t to, bool is_first, float fraction) {
       for (size_t c = 0; c < in().channels; ++c) {
         const float x = pass.in[from + c];
         float& y = pass.out[to + c];
-        y = is_first ? share * x : reduction_ == Reduction::kMax ? std::max(x, y) : y + share * x;
+        y = is_first                        ? fraction * x
+            : reduction_ == Reduction::kMax ? std::max(x, y)
+                                            : y + fraction * x;
       }
     });
   }
@@ -239,15 +241,16 @@ class StepPooling final : public Layer {
   void Backward(const BackwardPass& pass) const override {
     if (pass.in_slopes == nullptr) return;
     std::fill_n(pass.in_slopes, pass.forward.layout.Items(in()) * in().channels, 0.0F);
-    ForEachStep(pass.forward.layout, [&](size_t from, size_t to, bool /*is_first*/, float share) {
-      for (size_t c = 0; c < in().channels; ++c) {
-        if (reduction_ != Reduction::kMax) {
-          pass.in_slopes[from + c] = share * pass.out_slopes[to + c];
-        } else if (pass.forward.in[from + c] == pass.forward.out[to + c]) {
-          pass.in_slopes[from + c] = std::exchange(pass.out_slopes[to + c], 0.0F);
-        }
-      }
-    });
+    ForEachStep(pass.forward.layout,
+                [&](size_t from, size_t to, bool /*is_first*/, float fraction) {
+                  for (size_t c = 0; c < in().channels; ++c) {
+                    if (reduction_ != Reduction::kMax) {
+                      pass.in_slopes[from + c] = fraction * pass.out_slopes[to + c];
+                    } else if (pass.forward.in[from + c] == pass.forward.out[to + c]) {
+                      pass.in_slopes[from + c] = std::exchange(pass.out_slopes[to + c], 0.0F);
+                    }
+                  }
+                });
   }
 
  private:
@@ -258,10 +261,10 @@ class StepPooling final : public Layer {
     for (size_t rank = 0; rank < layout.rows; ++rank) {
       while (layout.ActiveAt(length - 1) <= rank) --length;
       const size_t first = reduction_ == Reduction::kLast ? length - 1 : 0;
-      const float share = reduction_ == Reduction::kMean ? 1 / static_cast<float>(length) : 1;
+      const float fraction = reduction_ == Reduction::kMean ? 1 / static_cast<float>(length) : 1;
       for (size_t step = first; step < length; ++step) {
         visit((layout.step_starts[step] + rank) * in().channels,
-              layout.row_of_rank[rank] * in().channels, step == first, share);
+              layout.row_of_rank[rank] * in().channels, step == first, fraction);
       }
     }
   }

@@ -26,8 +26,8 @@ constexpr size_t kSnapshots = 16;
 // The dense features of some rows, as the network takes them.
 class PackedRows {
  public:
-  PackedRows(const Feeder& feeder, const FeatureSource& source, size_t most_rows)
-      : feeder_(feeder), source_(source), values_(most_rows * feeder.dense() + 1) {}
+  PackedRows(const InputScaler& scaler, const FeatureSource& source, size_t most_rows)
+      : scaler_(scaler), source_(source), values_(most_rows * scaler.dense() + 1) {}
 
   void Load(std::vector<RowIndex> rows) {
     constexpr size_t kStretch = 64;
@@ -35,20 +35,20 @@ class PackedRows {
     ParallelBlocks(rows_.size(), kStretch, [&](size_t begin, size_t end) {
       double values[kStretch];
       const Rows own = Rows::Ascending(std::span(rows_).subspan(begin, end - begin));
-      for (size_t j = 0; j < feeder_.dense(); ++j) {
+      for (size_t j = 0; j < scaler_.dense(); ++j) {
         source_.Read(j, own, values);
-        feeder_.Pack(j, values, own.size(), &values_[begin * feeder_.dense()]);
+        scaler_.Pack(j, values, own.size(), &values_[begin * scaler_.dense()]);
       }
     });
   }
 
   std::span<const RowIndex> rows() const { return rows_; }
-  Feeder::Row At(size_t place) const {
-    return {&values_[place * feeder_.dense()], source_.sparse()[rows_[place]]};
+  InputScaler::Row At(size_t place) const {
+    return {&values_[place * scaler_.dense()], source_.sparse()[rows_[place]]};
   }
 
  private:
-  const Feeder& feeder_;
+  const InputScaler& scaler_;
   const FeatureSource& source_;
   Buffer<float> values_;
   std::vector<RowIndex> rows_;
@@ -64,16 +64,16 @@ class Trainer {
         seed_(context.seed),
         row_weights_(data.weights, data.rows()),
         optimizer_(design.network, std::move(weights), plan.optimizer),
-        windows_(data.rows(), design.feeder.dense() * sizeof(float) + 3 * sizeof(RowIndex),
+        windows_(data.rows(), design.scaler.dense() * sizeof(float) + 3 * sizeof(RowIndex),
                  context.memory_bytes),
-        packed_(design.feeder, data.features, windows_.most_rows()),
+        packed_(design.scaler, data.features, windows_.most_rows()),
         is_validation_(data.rows()),
         random_(context.seed, 1) {
     for (const RowIndex row : plan.validation) is_validation_[row] = true;
     const SparseRows sparse = data.features.sparse();
     const double steps = sparse.starts == nullptr
                              ? 1
-                             : static_cast<double>(design.feeder.StepsOf(
+                             : static_cast<double>(design.scaler.StepsOf(
                                    {sparse.entries, sparse.starts[data.rows()]})) /
                                    static_cast<double>(data.rows());
     // A shard's slopes cost a pass over all weights, which its rows' work must dwarf.
@@ -146,16 +146,16 @@ class Trainer {
  private:
   struct alignas(64) Shard {
     Workspace room;
-    std::vector<Feeder::Row> rows;
+    std::vector<InputScaler::Row> rows;
     double loss = 0;
   };
 
   void AddSnapshot(size_t count) {
     const std::vector<float>& latest = optimizer_.weights();
     if (count == 1) mean_weights_ = latest;
-    const float share = 1 / static_cast<float>(count);
+    const float fraction = 1 / static_cast<float>(count);
     for (size_t i = 0; count > 1 && i < latest.size(); ++i)
-      mean_weights_[i] += share * (latest[i] - mean_weights_[i]);
+      mean_weights_[i] += fraction * (latest[i] - mean_weights_[i]);
   }
 
   // Among the packed rows. Adds their weights to `weight`.
@@ -183,7 +183,7 @@ class Trainer {
       shard.rows.clear();
       for (const RowIndex place : own)
         __builtin_prefetch(shard.rows.emplace_back(packed_.At(place)).dense);
-      design_.feeder.Feed(shard.rows, shard.room);
+      design_.scaler.Feed(shard.rows, shard.room);
       Random random(seed_, stream + i);
       const std::span<const float> results = design_.network.Forward(
           learns ? optimizer_.weights() : mean_weights_, shard.room, learns ? &random : nullptr);
@@ -262,9 +262,9 @@ absl::StatusOr<FitResult> TrainNetwork(const std::shared_ptr<const NetworkDesign
   double to_beat = HUGE_VAL;
   int64_t stale = 0;
   for (int64_t epoch = 1; epoch <= plan.max_epochs && stale < plan.patience; ++epoch) {
-    const auto report_progress = [&](double share) {
+    const auto report_progress = [&](double fraction) {
       // Most fits stop after some tens of epochs, however many they are allowed.
-      const double epochs = static_cast<double>(epoch - 1) + share;
+      const double epochs = static_cast<double>(epoch - 1) + fraction;
       context.progress(std::max(epochs / static_cast<double>(plan.max_epochs),
                                 epochs / (epochs + 10 + 2 * static_cast<double>(plan.patience))));
     };

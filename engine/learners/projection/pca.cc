@@ -12,7 +12,7 @@ namespace fitd {
 namespace {
 
 constexpr size_t kMostAutoComponents = 100;
-constexpr size_t kMostForShare = 1024;  // Of the randomized solver.
+constexpr size_t kMostForFraction = 1024;  // Of the randomized solver.
 
 class ProjectionModel final : public Model {
  public:
@@ -60,19 +60,19 @@ class ProjectionModel final : public Model {
     }
   }
 
-  std::vector<std::string> DetailColumns(Detail detail) const override {
-    if (detail == Detail::kComponents) return OutputColumns();
-    if (detail == Detail::kLosses) return {"error", "baseline_error"};
-    return std::vector<std::string>(detail == Detail::kReconstruction ? dense_ : 0);
+  std::vector<std::string> AuxiliaryColumns(AuxiliaryOutput auxiliary) const override {
+    if (auxiliary == AuxiliaryOutput::kComponents) return OutputColumns();
+    if (auxiliary == AuxiliaryOutput::kLosses) return {"error", "baseline_error"};
+    return std::vector<std::string>(auxiliary == AuxiliaryOutput::kReconstruction ? dense_ : 0);
   }
 
-  void PredictDetail(Detail detail, const FeatureBlock& rows,
-                     std::span<double> out) const override {
-    if (detail == Detail::kComponents) return Predict(rows, out);
+  void PredictAuxiliary(AuxiliaryOutput auxiliary, const FeatureBlock& rows,
+                        std::span<double> out) const override {
+    if (auxiliary == AuxiliaryOutput::kComponents) return Predict(rows, out);
     std::vector<double> components(count());
     for (size_t row = 0; row < rows.rows; ++row) {
       const double square = Project(rows, row, components);
-      if (detail == Detail::kLosses) {
+      if (auxiliary == AuxiliaryOutput::kLosses) {
         // The axes are orthonormal, so what they miss is the rest of the squared length.
         out[2 * row] = std::max(square - PairSum(Pairing::kProduct, components, components), 0.0);
         out[2 * row + 1] = square;
@@ -129,13 +129,13 @@ size_t RankOf(const PrincipalAxes& found, size_t rows) {
                           }));
 }
 
-// The fewest components that explain more than `share`, or one more than were found.
-size_t CountFor(const PrincipalAxes& found, double share) {
+// The fewest components that explain more than `fraction`, or one more than were found.
+size_t CountFor(const PrincipalAxes& found, double fraction) {
   size_t count = 1;
   double sum = 0;
   for (const double value : found.axes.values) {
     sum += value;
-    if (sum > share * found.total_variance) break;
+    if (sum > fraction * found.total_variance) break;
     ++count;
   }
   return count;
@@ -223,8 +223,8 @@ class Pca final : public Learner {
       FITD_ASSIGN_OR_RETURN(PrincipalAxes found,
                             FindLeadingAxes(data.features, count, {context.seed}));
       found.axes.values.resize(std::min(count, found.axes.values.size()));
-      if (CountFor(found, wanted_) <= count || count >= kMostForShare) return found;
-      context.progress(static_cast<double>(count) / kMostForShare);
+      if (CountFor(found, wanted_) <= count || count >= kMostForFraction) return found;
+      context.progress(static_cast<double>(count) / kMostForFraction);
     }
   }
 

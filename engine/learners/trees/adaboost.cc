@@ -6,9 +6,9 @@
 
 #include "engine/learners/ensemble/members.h"
 #include "engine/learners/ensemble/resampling.h"
+#include "engine/learners/fractions.h"
 #include "engine/learners/learner.h"
 #include "engine/learners/param_rules.h"
-#include "engine/learners/shares.h"
 #include "engine/learners/trees/averaged_model.h"
 #include "engine/learners/trees/boosted_model.h"
 #include "engine/learners/trees/cart_params.h"
@@ -47,7 +47,7 @@ class Boosting {
         weights_(grower_.weights().begin(), grower_.weights().end()),
         losses_(data.rows()),
         importances_(grower_.features().features()) {
-    ScaleToShares(weights_);
+    ScaleToFractions(weights_);
     std::vector<bool> occurs(data.outputs);
     for (const int32_t label : data.classes) occurs[label] = true;
     rivals_ = std::max(1.0, static_cast<double>(std::ranges::count(occurs, true)) - 1);
@@ -79,13 +79,13 @@ class Boosting {
       // No weight grows, so none overflows; and none reaches 0, from where it could not return.
       weights_[row] = std::max(weights_[row] * std::exp(say * (losses_[row] - 1)), 1e-300);
     }
-    ScaleToShares(weights_);
+    ScaleToFractions(weights_);
     return std::nullopt;
   }
 
   std::unique_ptr<const Model> Finish(FitReport& report) && {
     report.iterations = static_cast<int64_t>(trees_.size());
-    ScaleToShares(importances_);
+    ScaleToFractions(importances_);
     report.importances = std::move(importances_);
     report.learned.push_back(Rounds());
     if (says_[0] == kLeastError) {
@@ -111,12 +111,13 @@ class Boosting {
     const size_t width = grower_.leaf_width();
     const AveragedModel model(data_.task, {std::vector<double>(width), width, {tree}});
     PredictRows(
-        model, data_, Rows::All(data_.rows()), [&](size_t row, std::span<const double> answer) {
+        model, data_, Rows::All(data_.rows()), [&](size_t row, std::span<const double> prediction) {
           if (classifies()) {
-            losses_[row] = std::ranges::max_element(answer) - answer.begin() != data_.classes[row];
+            losses_[row] =
+                std::ranges::max_element(prediction) - prediction.begin() != data_.classes[row];
           } else {
             losses_[row] =
-                std::abs(answer[0] / 2 - data_.targets[row] / 2);  // Halves cannot overflow.
+                std::abs(prediction[0] / 2 - data_.targets[row] / 2);  // Halves cannot overflow.
           }
         });
     const double largest = std::ranges::max(losses_);
@@ -167,7 +168,8 @@ class AdaBoost : public Learner {
   absl::StatusOr<FitResult> Fit(const TrainingData& data,
                                 const FitContext& context) const override {
     const bool classifies = data.task == Task::kClassification;
-    FITD_RETURN_IF_ERROR(RefuseIdle(params_, {{classifies, {"loss"}, "on a target of classes"}}));
+    FITD_RETURN_IF_ERROR(
+        RefuseInactive(params_, {{classifies, {"loss"}, "on a target of classes"}}));
     FitReport report;
     FITD_ASSIGN_OR_RETURN(
         const CartRules rules,

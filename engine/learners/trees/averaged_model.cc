@@ -12,10 +12,10 @@ absl::StatusOr<std::unique_ptr<const Model>> AveragedModel::Load(const ArchiveRe
   if (std::ranges::any_of(forest.base, [](double value) { return value != 0; })) {
     return in.Damaged("base", "is out of range");
   }
-  const auto holds_shares = [](const Tree& tree) {
+  const auto holds_fractions = [](const Tree& tree) {
     return std::ranges::all_of(tree.leaf_values, [](double p) { return p >= 0 && p <= 1; });
   };
-  if (shape.task == Task::kClassification && !std::ranges::all_of(forest.trees, holds_shares)) {
+  if (shape.task == Task::kClassification && !std::ranges::all_of(forest.trees, holds_fractions)) {
     return in.Damaged("leaf_values", "is out of range");
   }
   return std::make_unique<AveragedModel>(shape.task, std::move(forest),

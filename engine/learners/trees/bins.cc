@@ -29,20 +29,20 @@ std::vector<RowIndex> SampleRows(size_t rows) {
 FeatureBins ChooseBins(const FeatureSource& source, size_t feature, Rows sample, size_t max_bins) {
   const FeatureInfo& info = source.features()[feature];
   if (info.kind == FeatureKind::kCategory) {
-    return {.is_category = true, .gap_bin = static_cast<uint8_t>(info.levels)};
+    return {.is_category = true, .missing_bin = static_cast<uint8_t>(info.categories)};
   }
   std::vector<double> values(sample.size());
   source.Read(feature, sample, values.data());
   std::erase_if(values, [](double value) { return std::isnan(value); });
   boost::sort::pdqsort_branchless(values.begin(), values.end());
   FeatureBins bins{.cuts = ChooseCuts(values, max_bins)};
-  bins.gap_bin = bins.cuts.size() + 1;
+  bins.missing_bin = bins.cuts.size() + 1;
   return bins;
 }
 
 }  // namespace
 
-void RankValues(std::span<const double> cuts, std::span<const double> values, uint8_t gap_rank,
+void RankValues(std::span<const double> cuts, std::span<const double> values, uint8_t missing_rank,
                 uint8_t* out) {
   constexpr size_t kTogether = 8;
   size_t i = 0;
@@ -50,8 +50,8 @@ void RankValues(std::span<const double> cuts, std::span<const double> values, ui
     RankTogether<kTogether>(cuts, &values[i], out + i);
   }
   for (; i < values.size(); ++i) RankTogether<1>(cuts, &values[i], out + i);
-  if (gap_rank == 0) return;  // NaN is above no cut.
-  for (i = 0; i < values.size(); ++i) out[i] = std::isnan(values[i]) ? gap_rank : out[i];
+  if (missing_rank == 0) return;  // NaN is above no cut.
+  for (i = 0; i < values.size(); ++i) out[i] = std::isnan(values[i]) ? missing_rank : out[i];
 }
 
 void CopyToRows(const uint8_t* columns, size_t stride, size_t features, size_t rows, uint8_t* out) {
@@ -121,10 +121,11 @@ void BinnedFeatures::EncodeRows(const FeatureSource& source, size_t begin, size_
     source.Read(feature, Rows::Range(begin, end), values.data());
     uint8_t* codes = &by_column_[feature * rows_ + begin];
     if (bins.is_category) {
-      std::ranges::transform(values, codes,
-                             [&](double value) { return std::min(LevelOf(value), bins.gap_bin); });
+      std::ranges::transform(values, codes, [&](double value) {
+        return std::min(CategoryOf(value), bins.missing_bin);
+      });
     } else {
-      RankValues(bins.cuts, values, bins.gap_bin, codes);
+      RankValues(bins.cuts, values, bins.missing_bin, codes);
     }
   }
   CopyToRows(by_column_.data() + begin, rows_, features(), end - begin,

@@ -26,8 +26,8 @@ void RankTogether(std::span<const double> cuts, const double* values, uint8_t* o
   for (size_t i = 0; i < kCount; ++i) out[i] = rank[i];
 }
 
-// The same for any number of values, with `gap_rank` for NaN.
-void RankValues(std::span<const double> cuts, std::span<const double> values, uint8_t gap_rank,
+// The same for any number of values, with `missing_rank` for NaN.
+void RankValues(std::span<const double> cuts, std::span<const double> values, uint8_t missing_rank,
                 uint8_t* out);
 
 // A threshold t with below <= t < above: their middle, unless they are neighbouring doubles.
@@ -51,9 +51,9 @@ std::vector<double> ChooseCuts(std::span<const double> values, size_t max_bins);
 struct FeatureBins {
   bool is_category = false;
   std::vector<double> cuts;  // Of a number: bin b holds the values above b of them.
-  uint8_t gap_bin = 0;       // The last bin. Those before it are ranges of numbers, or levels.
+  uint8_t missing_bin = 0;   // The last bin. Those before it are ranges of numbers, or levels.
 
-  size_t size() const { return size_t{gap_bin} + 1; }
+  size_t size() const { return size_t{missing_bin} + 1; }
 };
 
 // Holds the bins twice: histograms read whole rows, and dividing a leaf reads one column.

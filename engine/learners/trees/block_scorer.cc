@@ -20,20 +20,21 @@ using ByteVector = hn::Vec<Bytes>;
 using Test = ByteForest::Test;
 constexpr size_t kStride = FeatureBlock::kMaxRows;
 
-HWY_INLINE hn::Mask<Bytes> InTable(const uint8_t* levels, const BlockScorer::LevelTable& table) {
+HWY_INLINE hn::Mask<Bytes> InTable(const uint8_t* categories,
+                                   const BlockScorer::CategoryTable& table) {
 #if HWY_TARGET == HWY_SCALAR
-  const int bit = (table[*levels % 16 + *levels / 128 * 16] >> (*levels / 16 % 8)) & 1;
+  const int bit = (table[*categories % 16 + *categories / 128 * 16] >> (*categories / 16 % 8)) & 1;
   return hn::Eq(hn::Set(Bytes(), static_cast<int8_t>(bit)), hn::Set(Bytes(), 1));
 #else
   alignas(16) static constexpr uint8_t kBit[16] = {1, 2, 4, 8, 16, 32, 64, 128,
                                                    1, 2, 4, 8, 16, 32, 64, 128};
   const hn::RebindToUnsigned<Bytes> d;
-  const auto level = hn::Load(d, levels);
-  const auto low = hn::And(level, hn::Set(d, 15));
-  const auto byte = hn::IfThenElse(hn::TestBit(level, hn::Set(d, 128)),
+  const auto category = hn::Load(d, categories);
+  const auto low = hn::And(category, hn::Set(d, 15));
+  const auto byte = hn::IfThenElse(hn::TestBit(category, hn::Set(d, 128)),
                                    hn::TableLookupBytes(hn::LoadDup128(d, &table[16]), low),
                                    hn::TableLookupBytes(hn::LoadDup128(d, table.data()), low));
-  const auto bit = hn::TableLookupBytes(hn::LoadDup128(d, kBit), hn::ShiftRight<4>(level));
+  const auto bit = hn::TableLookupBytes(hn::LoadDup128(d, kBit), hn::ShiftRight<4>(category));
   return hn::RebindMask(Bytes(), hn::TestBit(byte, bit));
 #endif
 }
@@ -48,19 +49,19 @@ HWY_INLINE ByteVector Move(ByteVector leaves, hn::Mask<Bytes> right, ByteVector 
 }
 
 // Writes the leaf that each row reaches in one tree. Four vectors share the cost of reading a step.
-void FindLeaves(std::span<const ByteForest::Step> steps, const BlockScorer::LevelTable* tables,
+void FindLeaves(std::span<const ByteForest::Step> steps, const BlockScorer::CategoryTable* tables,
                 const uint8_t* codes, size_t rows, uint8_t* leaves) {
   const Bytes d;
   const size_t lanes = hn::Lanes(d);
   for (size_t row = 0; row < rows; row += 4 * lanes) {
     ByteVector at0 = hn::Zero(d), at1 = at0, at2 = at0, at3 = at0;
-    const BlockScorer::LevelTable* table = tables;
+    const BlockScorer::CategoryTable* table = tables;
     for (const ByteForest::Step& step : steps) {
       const uint8_t* in =
-          codes + (2 * step.channel + (step.test == Test::kHigherRankOrGap)) * kStride + row;
+          codes + (2 * step.channel + (step.test == Test::kHigherRankOrMissing)) * kStride + row;
       const ByteVector from = hn::Set(d, step.leaf);
       const ByteVector to = hn::Set(d, step.new_leaf);
-      if (step.test == Test::kLevelSet) {
+      if (step.test == Test::kCategorySet) {
         at0 = Move(at0, InTable(in, *table), from, to);
         at1 = Move(at1, InTable(in + lanes, *table), from, to);
         at2 = Move(at2, InTable(in + 2 * lanes, *table), from, to);
@@ -94,10 +95,11 @@ HWY_EXPORT(FindLeaves);
 
 constexpr size_t kStride = FeatureBlock::kMaxRows;
 
-BlockScorer::LevelTable TableOf(const LevelSet& set) {
-  BlockScorer::LevelTable table{};
-  set.ForEach(
-      [&](uint8_t level) { table[level % 16 + level / 128 * 16] |= 1 << (level / 16 % 8); });
+BlockScorer::CategoryTable TableOf(const CategorySet& set) {
+  BlockScorer::CategoryTable table{};
+  set.ForEach([&](uint8_t category) {
+    table[category % 16 + category / 128 * 16] |= 1 << (category / 16 % 8);
+  });
   return table;
 }
 
@@ -115,7 +117,7 @@ void AddValues(const std::array<const double*, kCount>& values, const uint8_t* l
 }  // namespace
 
 BlockScorer::BlockScorer(const ByteForest& forest) : forest_(forest) {
-  for (const LevelSet& set : forest.level_sets) level_tables_.push_back(TableOf(set));
+  for (const CategorySet& set : forest.category_sets) category_tables_.push_back(TableOf(set));
 }
 
 // Each channel has two runs of codes. A gap has the lowest rank in the first, and the highest in
@@ -124,9 +126,9 @@ void BlockScorer::Encode(const FeatureBlock& rows, uint8_t* codes) const {
   for (const ByteForest::Channel& channel : forest_.channels) {
     const std::span values(rows.feature(channel.feature), rows.rows);
     if (channel.is_category()) {
-      std::ranges::transform(values, codes, LevelOf);
+      std::ranges::transform(values, codes, CategoryOf);
     } else {
-      RankValues(channel.thresholds, values, /*gap_rank=*/0, codes);
+      RankValues(channel.thresholds, values, /*missing_rank=*/0, codes);
       std::transform(codes, codes + rows.rows, codes, ByteForest::Signed);
       std::transform(codes, codes + rows.rows, values.begin(), codes + kStride,
                      [](uint8_t rank, double value) -> uint8_t {
@@ -155,7 +157,7 @@ void BlockScorer::AddLeaves(const FeatureBlock& rows, std::span<double> out) con
     size_t pending = 0;
     for (size_t t = output; t < forest_.trees(); t += outputs) {
       const ByteForest::TreeStart& start = forest_.starts[t];
-      find_leaves(forest_.StepsOf(t), level_tables_.data() + start.level_set, codes.data(),
+      find_leaves(forest_.StepsOf(t), category_tables_.data() + start.category_set, codes.data(),
                   rows.rows, &leaves[pending * kStride]);
       values[pending++] = &forest_.leaf_values[start.leaf];
       if (pending == kTreesAtOnce) {

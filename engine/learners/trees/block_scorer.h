@@ -13,7 +13,7 @@ namespace fitd {
 class BlockScorer {
  public:
   // A set of levels for byte shuffles: level v is bit v / 16 % 8 of byte v % 16 + v / 128 * 16.
-  struct alignas(16) LevelTable : std::array<uint8_t, 32> {};
+  struct alignas(16) CategoryTable : std::array<uint8_t, 32> {};
 
   // `forest` must outlive the scorer.
   explicit BlockScorer(const ByteForest& forest);
@@ -25,7 +25,7 @@ class BlockScorer {
   void Encode(const FeatureBlock& rows, uint8_t* codes) const;
 
   const ByteForest& forest_;
-  std::vector<LevelTable> level_tables_;
+  std::vector<CategoryTable> category_tables_;
 };
 
 }  // namespace fitd

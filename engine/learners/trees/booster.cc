@@ -6,7 +6,7 @@
 
 #include "engine/base/parallel.h"
 #include "engine/learners/ensemble/resampling.h"
-#include "engine/learners/shares.h"
+#include "engine/learners/fractions.h"
 
 namespace fitd {
 namespace {
@@ -143,9 +143,9 @@ Forest Booster::TakeForest(size_t rounds) && {
 }
 
 std::vector<double> Booster::Importances() const {
-  std::vector<double> shares = gains_;
-  ScaleToShares(shares);
-  return shares;
+  std::vector<double> fractions = gains_;
+  ScaleToFractions(fractions);
+  return fractions;
 }
 
 }  // namespace fitd

@@ -177,7 +177,7 @@ class SquaredLoss : public RegressionLoss {
   explicit SquaredLoss(const TrainingData& training) : RegressionLoss(training) {}
 
   std::vector<double> BaseScores() const override {
-    return {BaselineAnswer(data())[0] / score_unit()};
+    return {BaselinePrediction(data())[0] / score_unit()};
   }
 
   GradientScale Differentiate(Scores scores, size_t /*output*/,
@@ -273,7 +273,7 @@ std::unique_ptr<BoostingLoss> MakeQuantileLoss(const TrainingData& data, double 
 }
 
 std::vector<double> LogPriors(const TrainingData& data) {
-  std::vector<double> priors = BaselineAnswer(data);
+  std::vector<double> priors = BaselinePrediction(data);
   for (double& prior : priors)
     prior = std::log(prior > 0 ? prior : 0.01 / static_cast<double>(data.rows()));
   return priors;

@@ -91,11 +91,11 @@ std::vector<ParamSpec> BoostingParams() {
       {"objective", kChoice, "auto", {},
        {"auto", "binary", "multiclass", "regression", "regression_l1", "quantile"}, false,
        "The loss: log loss for classes; squared, absolute or pinball loss for numbers."},
-      {"alpha", kNumber, 0.9, kProperShare, {}, false,
+      {"alpha", kNumber, 0.9, kProperFraction, {}, false,
        "The quantile that objective=quantile predicts."},
       Auto("n_estimators", kInteger, {1, 1'000'000}, true,
            "The number of rounds; with early stopping, the most."),
-      Auto("learning_rate", kNumber, kShareAboveZero, true,
+      Auto("learning_rate", kNumber, kFractionAboveZero, true,
            "The share of each tree's step that is taken."),
       Auto("num_leaves", kInteger, {2, 131'072}, true, "The most leaves in a tree."),
       {"max_depth", kInteger, -1.0, {.low = -1}, {}, false,
@@ -107,9 +107,9 @@ std::vector<ParamSpec> BoostingParams() {
            "The least sum of weighted second derivatives in a leaf."),
       {"min_split_gain", kNumber, 0.0, kNotNegative, {}, false,
        "The gain that a split must exceed."},
-      Auto("subsample", kNumber, kShareAboveZero, false,
+      Auto("subsample", kNumber, kFractionAboveZero, false,
            "The share of the rows drawn for each round."),
-      Auto("colsample_bytree", kNumber, kShareAboveZero, false,
+      Auto("colsample_bytree", kNumber, kFractionAboveZero, false,
            "The share of the features drawn for each tree."),
       {"reg_alpha", kNumber, 0.0, kNotNegative, {}, false, "The L1 penalty on leaf values."},
       Auto("reg_lambda", kNumber, kNotNegative, false, "The L2 penalty on leaf values."),
@@ -126,7 +126,7 @@ std::vector<ParamSpec> BoostingParams() {
       {"max_cat_threshold", kInteger, 32.0, {.low = 1}, {}, true, "The most levels in a group."},
       Auto("early_stopping_rounds", kInteger, kNotNegative, false,
            "Stops after this many rounds without progress on rows set aside; 0 is off."),
-      Auto("validation_fraction", kNumber, kProperShare, false,
+      Auto("validation_fraction", kNumber, kProperFraction, false,
            "The share of the rows that early stopping sets aside."),
       Auto("refit", kBoolean, {}, false,
            "Whether to train again on all rows once early stopping has found the rounds."),
@@ -137,14 +137,14 @@ std::vector<ParamSpec> BoostingParams() {
 absl::Status CheckBoostingParams(const Params& params) {
   const bool never_stops =
       params.IsSet("early_stopping_rounds") && params.Integer("early_stopping_rounds") == 0;
-  return RefuseIdle(params, {{params.Choice("objective") != "quantile",
-                              {"alpha"},
-                              "without objective=quantile",
-                              "set that, or reg_alpha for an L1 penalty"},
-                             {never_stops,
-                              {"validation_fraction", "refit"},
-                              "with early_stopping_rounds=0",
-                              "raise early_stopping_rounds"}});
+  return RefuseInactive(params, {{params.Choice("objective") != "quantile",
+                                  {"alpha"},
+                                  "without objective=quantile",
+                                  "set that, or reg_alpha for an L1 penalty"},
+                                 {never_stops,
+                                  {"validation_fraction", "refit"},
+                                  "with early_stopping_rounds=0",
+                                  "raise early_stopping_rounds"}});
 }
 
 bool HasVectorLeaves(const Params& params, const ModelShape& shape) {
@@ -164,7 +164,7 @@ absl::StatusOr<BoostingPlan> PlanBoosting(const Params& params, const TrainingDa
   BoostingPlan plan;
   Chooser choose(params, plan.chosen);
   FITD_RETURN_IF_ERROR(ChooseObjective(data, choose, plan));
-  FITD_RETURN_IF_ERROR(RefuseIdle(
+  FITD_RETURN_IF_ERROR(RefuseInactive(
       params, {{data.task != Task::kClassification, {"max_delta_step"}, "on a target of numbers"},
                {data.outputs < 3, {"multi_strategy"}, "without three or more classes"}}));
   plan.vector_leaves = HasVectorLeaves(params, {data.task, data.features.features(), data.outputs});
@@ -180,25 +180,25 @@ absl::StatusOr<BoostingPlan> PlanBoosting(const Params& params, const TrainingDa
   // Sampling and short steps guard against noise. A large table has less need of either, and many
   // classes already multiply the trees.
   const bool is_large = rows >= 100'000;
-  const double row_share = is_large ? 1 : rows < 2000 ? 0.7 : 0.9;
+  const double row_fraction = is_large ? 1 : rows < 2000 ? 0.7 : 0.9;
   // Among few features, leaving one out of every tree could hide an interaction of them all.
-  const double feature_share =
+  const double feature_fraction =
       is_large || features < 7 ? 1 : std::clamp(3 / std::sqrt(features), 0.5, 0.8);
   plan.rules = {
       .learning_rate = choose.Value("learning_rate", is_large || data.outputs > 2 ? 0.1 : 0.05),
-      .subsample = choose.Value("subsample", row_share),
-      .colsample_bytree = choose.Value("colsample_bytree", std::round(20 * feature_share) / 20),
+      .subsample = choose.Value("subsample", row_fraction),
+      .colsample_bytree = choose.Value("colsample_bytree", std::round(20 * feature_fraction) / 20),
       .growth = ChooseGrowth(params, data, choose),
       .seed = seed};
   ChooseRounds(data, choose, plan);
-  const bool has_levels =
+  const bool has_categories =
       std::ranges::count(data.features.features(), FeatureKind::kCategory, &FeatureInfo::kind) > 0;
-  WarnOfIdle(params,
-             {!has_levels,
-              {"cat_smooth", "cat_l2", "min_data_per_group", "max_cat_threshold"},
-              "where no feature is a category"},
-             plan.warnings);
-  if (!has_levels) plan.chosen.erase("min_data_per_group");
+  WarnOfInactive(params,
+                 {!has_categories,
+                  {"cat_smooth", "cat_l2", "min_data_per_group", "max_cat_threshold"},
+                  "where no feature is a category"},
+                 plan.warnings);
+  if (!has_categories) plan.chosen.erase("min_data_per_group");
   return plan;
 }
 

@@ -14,8 +14,8 @@ struct Input {
 
 ByteForest::Test TestOf(const Split& split) {
   using enum ByteForest::Test;
-  if (split.level_set != Split::kNumeric) return kLevelSet;
-  return split.gaps_right ? kHigherRankOrGap : kHigherRank;
+  if (split.category_set != Split::kNumeric) return kCategorySet;
+  return split.missing_right ? kHigherRankOrMissing : kHigherRank;
 }
 
 std::map<uint32_t, Input> MakeChannels(const Forest& forest,
@@ -24,7 +24,7 @@ std::map<uint32_t, Input> MakeChannels(const Forest& forest,
   for (const Tree& tree : forest.trees) {
     for (const Split& split : tree.splits) {
       Input& input = inputs[split.feature];
-      if (split.level_set == Split::kNumeric) input.thresholds.push_back(split.threshold);
+      if (split.category_set == Split::kNumeric) input.thresholds.push_back(split.threshold);
     }
   }
   for (auto& [feature, input] : inputs) {
@@ -65,10 +65,12 @@ ByteForest::ByteForest(const Forest& forest) : outputs(forest.outputs()), starts
            .leaf = static_cast<int8_t>(split.leaf),
            .new_leaf = static_cast<int8_t>(i + 1),
            .test = TestOf(split)});
-      if (steps.back().test == Test::kLevelSet) level_sets.push_back(tree.RightLevels(split));
+      if (steps.back().test == Test::kCategorySet)
+        category_sets.push_back(tree.RightCategories(split));
     }
     leaf_values.insert(leaf_values.end(), tree.leaf_values.begin(), tree.leaf_values.end());
-    starts.push_back({static_cast<uint32_t>(steps.size()), static_cast<uint32_t>(level_sets.size()),
+    starts.push_back({static_cast<uint32_t>(steps.size()),
+                      static_cast<uint32_t>(category_sets.size()),
                       static_cast<uint32_t>(leaf_values.size())});
   }
 }

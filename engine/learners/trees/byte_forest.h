@@ -28,8 +28,8 @@ struct ByteForest {
   // What goes right.
   enum class Test : uint8_t {
     kHigherRank,
-    kHigherRankOrGap,
-    kLevelSet,  // The next of its tree's.
+    kHigherRankOrMissing,
+    kCategorySet,  // The next of its tree's.
   };
 
   struct Step {
@@ -42,7 +42,7 @@ struct ByteForest {
 
   struct TreeStart {
     uint32_t step;
-    uint32_t level_set;
+    uint32_t category_set;
     uint32_t leaf;
   };
 
@@ -55,7 +55,7 @@ struct ByteForest {
 
   explicit ByteForest(const Forest& forest);
 
-  size_t bytes() const { return BytesOf(steps, level_sets, leaf_values, starts); }
+  size_t bytes() const { return BytesOf(steps, category_sets, leaf_values, starts); }
   size_t trees() const { return starts.size() - 1; }
   std::span<const Step> StepsOf(size_t tree) const {
     return {steps.data() + starts[tree].step, steps.data() + starts[tree + 1].step};
@@ -64,7 +64,7 @@ struct ByteForest {
   size_t outputs;
   std::vector<Channel> channels;
   std::vector<Step> steps;
-  std::vector<LevelSet> level_sets;  // What goes right, gaps included.
+  std::vector<CategorySet> category_sets;  // What goes right, gaps included.
   std::vector<double> leaf_values;
   std::vector<TreeStart> starts;  // Of each tree, and then the end.
 };

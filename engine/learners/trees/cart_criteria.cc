@@ -21,14 +21,14 @@ NodeSummary ClassCriterion::Prepare(const Example* examples, std::span<const Row
     totals_[slot] += example.weight;
   }
   weight_ = Weight(totals_.data());
-  shares_.clear();
-  for (const double total : totals_) shares_.push_back(total / weight_);
+  fractions_.clear();
+  for (const double total : totals_) fractions_.push_back(total / weight_);
   if (entropy_) {
     information_ = XLogX(weight_);
     for (const double total : totals_) information_ -= XLogX(total);
   }
   for (size_t k = slot_of_.size() == 2 ? 1 : 0; k < slot_of_.size(); ++k) {
-    *value++ = slot_of_[k] == kAbsent ? 0 : shares_[slot_of_[k]];
+    *value++ = slot_of_[k] == kAbsent ? 0 : fractions_[slot_of_[k]];
   }
   std::ranges::fill(slot_of_, kAbsent);
   return {weight_, totals_.size() == 1};

@@ -76,8 +76,8 @@ class VarianceCriterion {
   double Gain(const double* left) const { return SquaresGain(left[1] * left[1], left[0], weight_); }
 
   // The best group of a category's levels is a run of them by their means (Fisher, 1958).
-  static constexpr size_t level_orders() { return 1; }
-  static double LevelKey(const double* sums, size_t /*order*/) { return sums[1] / sums[0]; }
+  static constexpr size_t category_orders() { return 1; }
+  static double CategoryKey(const double* sums, size_t /*order*/) { return sums[1] / sums[0]; }
 
  private:
   std::vector<Sums> terms_;
@@ -112,7 +112,7 @@ class ClassCriterion {
     if (entropy_) return InformationGain(left, left_weight);
     double squares = 0;
     for (size_t k = 0; k < width(); ++k) {
-      const double deviation = left[k] - left_weight * shares_[k];
+      const double deviation = left[k] - left_weight * fractions_[k];
       squares += deviation * deviation;
     }
     return SquaresGain(squares, left_weight, weight_);
@@ -120,8 +120,8 @@ class ClassCriterion {
 
   // Levels are ordered by their share of each class in turn. With two classes that finds the best
   // group (Breiman et al., 1984); with more it may not.
-  size_t level_orders() const { return width() == 2 ? 1 : width(); }
-  double LevelKey(const double* sums, size_t order) const { return sums[order] / Weight(sums); }
+  size_t category_orders() const { return width() == 2 ? 1 : width(); }
+  double CategoryKey(const double* sums, size_t order) const { return sums[order] / Weight(sums); }
 
  private:
   static constexpr size_t kAbsent = -1;
@@ -132,7 +132,7 @@ class ClassCriterion {
   std::vector<size_t> slot_of_;  // For each class; all kAbsent between calls.
   bool entropy_;
   std::vector<double> totals_;
-  std::vector<double> shares_;
+  std::vector<double> fractions_;
   double weight_ = 0;
   double information_ = 0;  // The node's entropy times its weight.
 };

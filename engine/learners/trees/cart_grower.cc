@@ -53,9 +53,9 @@ class Growth {
       Divide(leaf);
     }
     if (rules_.ccp_alpha > 0) Prune(rules_.ccp_alpha, grown_, leaf_weights_);
-    tree().leaf_shares.reserve(leaf_weights_.size());
+    tree().leaf_fractions.reserve(leaf_weights_.size());
     for (const double weight : leaf_weights_) {
-      tree().leaf_shares.push_back(static_cast<float>(std::min(1.0, weight / total_weight_)));
+      tree().leaf_fractions.push_back(static_cast<float>(std::min(1.0, weight / total_weight_)));
     }
     tree().splits.shrink_to_fit();
     tree().leaf_values.shrink_to_fit();
@@ -150,25 +150,25 @@ class Growth {
   size_t Partition(std::span<RowIndex> rows, const CartSplit& split) {
     const uint8_t* bins = data_.bins() + split.feature;
     const size_t stride = data_.row_bytes();
-    if (split.kind == CartSplit::Kind::kLevels) {
+    if (split.kind == CartSplit::Kind::kCategories) {
       return PartitionBy(
-          rows, [&](size_t row) { return split.right_levels.Contains(bins[row * stride]); });
+          rows, [&](size_t row) { return split.right_categories.Contains(bins[row * stride]); });
     }
     // Gaps have the highest code, so the codes that go right are one run: one unsigned comparison.
-    const uint32_t gap_count = split.gaps_right ? 1 : 0;
+    const uint32_t missing_count = split.missing_right ? 1 : 0;
     if (split.kind == CartSplit::Kind::kBins) {
       const uint32_t first = split.below + 1;
-      const uint32_t count = kGapLevel - first + gap_count;
+      const uint32_t count = kMissingCategory - first + missing_count;
       return PartitionBy(rows, [=](size_t row) { return bins[row * stride] - first < count; });
     }
     const uint32_t* ranks = data_.feature(split.feature).ranks.data();
     const uint32_t first = ranks[split.below] + 1;
-    const uint32_t count = RankedFeatures::kGapRank - first + gap_count;
+    const uint32_t count = RankedFeatures::kMissingRank - first + missing_count;
     return PartitionBy(rows, [=](size_t row) { return ranks[row] - first < count; });
   }
 
   double ThresholdOf(const CartSplit& split) const {
-    if (split.above == CartSplit::kOnlyGaps) return std::numeric_limits<double>::max();
+    if (split.above == CartSplit::kOnlyMissing) return std::numeric_limits<double>::max();
     if (split.kind == CartSplit::Kind::kRows) {
       return CutBetween(data_.Value(split.feature, split.below),
                         data_.Value(split.feature, split.above));
@@ -189,15 +189,15 @@ class Growth {
     const bool right_is_heavier = leaf_weights_[right] > leaf_weights_[parent.leaf];
     Split split{.leaf = parent.leaf,
                 .feature = found.feature,
-                .gaps_right = found.has_gaps ? found.gaps_right : right_is_heavier};
-    if (found.kind == CartSplit::Kind::kLevels) {
-      split.level_set = static_cast<int32_t>(tree().level_sets.size());
-      LevelSet& set = tree().level_sets.emplace_back();
-      const auto levels = static_cast<uint8_t>(data_.feature(found.feature).levels);
-      for (uint8_t level = 0; level < levels; ++level) {
-        if (right_is_heavier ? !found.left_levels.Contains(level)
-                             : found.right_levels.Contains(level)) {
-          set.Add(level);
+                .missing_right = found.has_missing ? found.missing_right : right_is_heavier};
+    if (found.kind == CartSplit::Kind::kCategories) {
+      split.category_set = static_cast<int32_t>(tree().category_sets.size());
+      CategorySet& set = tree().category_sets.emplace_back();
+      const auto categories = static_cast<uint8_t>(data_.feature(found.feature).categories);
+      for (uint8_t category = 0; category < categories; ++category) {
+        if (right_is_heavier ? !found.left_categories.Contains(category)
+                             : found.right_categories.Contains(category)) {
+          set.Add(category);
         }
       }
     } else {

@@ -9,7 +9,7 @@
 namespace fitd {
 
 inline constexpr FeatureNeeds kCartNeeds{
-    .native_categories = true, .native_gaps = true, .standardized = false};
+    .native_categories = true, .native_missing = true, .standardized = false};
 
 // A learner's `own` parameters, and then those of its trees. Where an entry of `own` has the name
 // of one of those, it takes its place.

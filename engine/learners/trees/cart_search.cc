@@ -135,7 +135,7 @@ class Search {
   bool IsCrowded(const RankedFeatures::Feature& feature, std::span<const uint8_t> bins) const {
     if (bins.size() > kCrowdedBins || 2 * bins.size() > node_.rows.size()) return false;
     return std::ranges::any_of(bins, [&](uint8_t bin) {
-      return bin != kGapLevel && feature.ranges[bin].lowest < feature.ranges[bin].highest;
+      return bin != kMissingCategory && feature.ranges[bin].lowest < feature.ranges[bin].highest;
     });
   }
 
@@ -151,81 +151,83 @@ class Search {
       const uint8_t* column = node_.data.bins() + feature;
       for (const RowIndex row : node_.rows) ++scratch_.counts[column[row * node_.data.row_bytes()]];
     }
-    if (info.is_category) return SearchLevels(feature, bins, sums);
+    if (info.is_category) return SearchCategories(feature, bins, sums);
 
-    const bool has_gaps = bins.back() == kGapLevel;
-    const auto offer = [&](Cut cut, bool gaps_right) {
+    const bool has_missing = bins.back() == kMissingCategory;
+    const auto offer = [&](Cut cut, bool missing_right) {
       if (cut.gain <= best_.gain) return;
       const uint8_t above = bins[cut.last_left + 1];
       best_ = {.gain = cut.gain,
                .feature = feature,
-               .has_gaps = has_gaps,
-               .gaps_right = gaps_right,
+               .has_missing = has_missing,
+               .missing_right = missing_right,
                .below = bins[cut.last_left],
-               .above = above == kGapLevel ? CartSplit::kOnlyGaps : above};
+               .above = above == kMissingCategory ? CartSplit::kOnlyMissing : above};
     };
     const std::span<const uint8_t> all_but_last = bins.first(bins.size() - 1);
-    if (has_gaps) {
-      offer(Sweep<false>(all_but_last, sums), /*gaps_right=*/true);
+    if (has_missing) {
+      offer(Sweep<false>(all_but_last, sums), /*missing_right=*/true);
       std::rotate(bins.begin(), bins.end() - 1, bins.end());
     }
-    offer(Sweep<true>(all_but_last, sums, has_gaps ? 1 : 0), /*gaps_right=*/false);
+    offer(Sweep<true>(all_but_last, sums, has_missing ? 1 : 0), /*missing_right=*/false);
     Clear(bins.last(1), sums);
   }
 
   // Gaps are one more level.
-  void SearchLevels(uint32_t feature, std::span<uint8_t> levels, double* sums) {
-    const bool has_gaps = levels.back() == kGapLevel;
+  void SearchCategories(uint32_t feature, std::span<uint8_t> categories, double* sums) {
+    const bool has_missing = categories.back() == kMissingCategory;
     std::array<double, kBins> keys;
-    for (size_t order = 0; order < criterion_.level_orders(); ++order) {
-      for (const uint8_t level : levels) {
-        keys[level] = criterion_.LevelKey(sums + level * criterion_.width(), order);
+    for (size_t order = 0; order < criterion_.category_orders(); ++order) {
+      for (const uint8_t category : categories) {
+        keys[category] = criterion_.CategoryKey(sums + category * criterion_.width(), order);
       }
-      std::ranges::sort(levels, {}, [&](uint8_t level) { return std::pair(keys[level], level); });
-      const Cut cut = Sweep<false>(levels.first(levels.size() - 1), sums);
+      std::ranges::sort(categories, {},
+                        [&](uint8_t category) { return std::pair(keys[category], category); });
+      const Cut cut = Sweep<false>(categories.first(categories.size() - 1), sums);
       if (cut.gain <= best_.gain) continue;
       best_ = {.gain = cut.gain,
                .feature = feature,
-               .kind = CartSplit::Kind::kLevels,
-               .has_gaps = has_gaps};
-      for (size_t i = 0; i < levels.size(); ++i) {
-        (i <= cut.last_left ? best_.left_levels : best_.right_levels).Add(levels[i]);
+               .kind = CartSplit::Kind::kCategories,
+               .has_missing = has_missing};
+      for (size_t i = 0; i < categories.size(); ++i) {
+        (i <= cut.last_left ? best_.left_categories : best_.right_categories).Add(categories[i]);
       }
-      best_.gaps_right = best_.right_levels.Contains(kGapLevel);
+      best_.missing_right = best_.right_categories.Contains(kMissingCategory);
     }
-    Clear(levels, sums);
+    Clear(categories, sums);
   }
 
   void SearchRanks(uint32_t feature) {
-    const auto [numbers, gaps] =
+    const auto [numbers, missing] =
         scratch_.sorter.Sort(node_.data.feature(feature).ranks.data(), node_.rows);
     const auto* terms = criterion_.terms();
-    const auto sweep = [&](Sums left, size_t gaps_left) {
-      const bool gaps_right = gaps_left < gaps.size();
+    const auto sweep = [&](Sums left, size_t missing_left) {
+      const bool missing_right = missing_left < missing.size();
       Cut cut{best_.gain, numbers.size()};
-      for (size_t i = 0; i + (gaps_right ? 0 : 1) < numbers.size(); ++i) {
+      for (size_t i = 0; i + (missing_right ? 0 : 1) < numbers.size(); ++i) {
         Criterion::Add(terms[numbers[i].position], left.data());
         if (i + 1 < numbers.size() && numbers[i].rank == numbers[i + 1].rank) continue;
-        if (is_limited_ && !Allows(left, gaps_left + i + 1)) continue;
+        if (is_limited_ && !Allows(left, missing_left + i + 1)) continue;
         if (const double gain = criterion_.Gain(left.data()); gain > cut.gain) cut = {gain, i};
       }
       if (cut.last_left == numbers.size()) return;
       const auto row = [&](size_t i) {
-        return i < numbers.size() ? node_.rows[numbers[i].position] : CartSplit::kOnlyGaps;
+        return i < numbers.size() ? node_.rows[numbers[i].position] : CartSplit::kOnlyMissing;
       };
       best_ = {.gain = cut.gain,
                .feature = feature,
                .kind = CartSplit::Kind::kRows,
-               .has_gaps = !gaps.empty(),
-               .gaps_right = gaps_right,
+               .has_missing = !missing.empty(),
+               .missing_right = missing_right,
                .below = row(cut.last_left),
                .above = row(cut.last_left + 1)};
     };
     Sums left = criterion_.Zero();
     sweep(left, 0);
-    if (gaps.empty()) return;
-    for (const RankedPosition& gap : gaps) Criterion::Add(terms[gap.position], left.data());
-    sweep(left, gaps.size());
+    if (missing.empty()) return;
+    for (const RankedPosition& missing_value : missing)
+      Criterion::Add(terms[missing_value.position], left.data());
+    sweep(left, missing.size());
   }
 
   const CartNode& node_;

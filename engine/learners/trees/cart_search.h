@@ -10,20 +10,20 @@
 namespace fitd {
 
 struct CartSplit {
-  enum class Kind : uint8_t { kBins, kRows, kLevels };
-  static constexpr uint32_t kOnlyGaps = RankedFeatures::kGapRank;
+  enum class Kind : uint8_t { kBins, kRows, kCategories };
+  static constexpr uint32_t kOnlyMissing = RankedFeatures::kMissingRank;
 
   double gain = -1;  // Below 0 if there is no split.
   uint32_t feature = 0;
   Kind kind = Kind::kBins;
-  bool has_gaps = false;  // In this node.
-  bool gaps_right = false;
+  bool has_missing = false;  // In this node.
+  bool missing_right = false;
   // Of a number: the bins, or the rows, on either side of the threshold.
   uint32_t below = 0;
-  uint32_t above = 0;  // kOnlyGaps if all numbers go left.
-  // Of a category: those that the node has, kGapLevel included.
-  LevelSet left_levels;
-  LevelSet right_levels;
+  uint32_t above = 0;  // kOnlyMissing if all numbers go left.
+  // Of a category: those that the node has, kMissingCategory included.
+  CategorySet left_categories;
+  CategorySet right_categories;
 };
 
 struct CartNode {

@@ -13,7 +13,7 @@ struct StoredSplits {
   std::span<const uint32_t> leaves;
   std::span<const uint32_t> tests;  // Twice the feature, plus 1 if gaps go right.
   std::span<const double> thresholds;
-  std::span<const uint8_t> level_sets;  // Each is a length, then that many of its first bytes.
+  std::span<const uint8_t> category_sets;  // Each is a length, then that many of its first bytes.
 };
 
 // Removes the first `count` items of `items`, and returns them.
@@ -24,21 +24,22 @@ std::span<const T> Take(std::span<const T>& items, size_t count) {
   return taken;
 }
 
-void AppendLevelSet(const LevelSet& set, std::vector<uint8_t>& out) {
+void AppendCategorySet(const CategorySet& set, std::vector<uint8_t>& out) {
   uint8_t length = set.bits.size();
   while (length > 0 && set.bits[length - 1] == 0) --length;
   out.push_back(length);
   out.insert(out.end(), set.bits.begin(), set.bits.begin() + length);
 }
 
-absl::StatusOr<LevelSet> TakeLevelSet(const ArchiveReader& in, std::span<const uint8_t>& bytes) {
-  LevelSet set;
+absl::StatusOr<CategorySet> TakeCategorySet(const ArchiveReader& in,
+                                            std::span<const uint8_t>& bytes) {
+  CategorySet set;
   if (bytes.empty() || bytes[0] >= bytes.size() || bytes[0] > set.bits.size()) {
     return in.Damaged("level_sets", "has the wrong size");
   }
   const size_t length = Take(bytes, 1)[0];
   std::ranges::copy(Take(bytes, length), set.bits.begin());
-  if (set.Contains(kGapLevel)) return in.Damaged("level_sets", "is out of range");
+  if (set.Contains(kMissingCategory)) return in.Damaged("level_sets", "is out of range");
   return set;
 }
 
@@ -48,12 +49,13 @@ absl::Status TakeSplits(const ArchiveReader& in, std::span<const FeatureInfo> fe
   for (size_t i = 0; i < count; ++i) {
     const uint32_t test = Take(stored.tests, 1)[0];
     Split split{
-        .leaf = Take(stored.leaves, 1)[0], .feature = test / 2, .gaps_right = test % 2 == 1};
+        .leaf = Take(stored.leaves, 1)[0], .feature = test / 2, .missing_right = test % 2 == 1};
     if (split.leaf > i) return in.Damaged("split_leaves", "is out of range");
     if (split.feature >= features.size()) return in.Damaged("split_tests", "is out of range");
     if (features[split.feature].kind == FeatureKind::kCategory) {
-      split.level_set = static_cast<int32_t>(tree.level_sets.size());
-      FITD_ASSIGN_OR_RETURN(tree.level_sets.emplace_back(), TakeLevelSet(in, stored.level_sets));
+      split.category_set = static_cast<int32_t>(tree.category_sets.size());
+      FITD_ASSIGN_OR_RETURN(tree.category_sets.emplace_back(),
+                            TakeCategorySet(in, stored.category_sets));
     } else {
       if (stored.thresholds.empty()) return in.Damaged("thresholds", "has the wrong size");
       split.threshold = Take(stored.thresholds, 1)[0];
@@ -72,9 +74,9 @@ size_t Tree::Depth() const {
   return std::ranges::max(depths);
 }
 
-LevelSet Tree::RightLevels(const Split& split) const {
-  LevelSet set = level_sets[split.level_set];
-  if (split.gaps_right) set.Add(kGapLevel);
+CategorySet Tree::RightCategories(const Split& split) const {
+  CategorySet set = category_sets[split.category_set];
+  if (split.missing_right) set.Add(kMissingCategory);
   return set;
 }
 
@@ -129,26 +131,26 @@ void SaveForest(const Forest& forest, ArchiveWriter out) {
   });
   put("split_tests", std::vector<uint32_t>(), leaves, [](const Tree& tree, auto& tests) {
     for (const Split& split : tree.splits) {
-      tests.push_back(2 * split.feature + (split.gaps_right ? 1 : 0));
+      tests.push_back(2 * split.feature + (split.missing_right ? 1 : 0));
     }
   });
   put("thresholds", std::vector<double>(), leaves, [](const Tree& tree, auto& thresholds) {
     for (const Split& split : tree.splits) {
-      if (split.level_set == Split::kNumeric) thresholds.push_back(split.threshold);
+      if (split.category_set == Split::kNumeric) thresholds.push_back(split.threshold);
     }
   });
   put("level_sets", std::vector<uint8_t>(), 0, [](const Tree& tree, auto& bytes) {
     for (const Split& split : tree.splits) {
-      if (split.level_set != Split::kNumeric)
-        AppendLevelSet(tree.level_sets[split.level_set], bytes);
+      if (split.category_set != Split::kNumeric)
+        AppendCategorySet(tree.category_sets[split.category_set], bytes);
     }
   });
   put("leaf_values", std::vector<double>(), leaves * forest.leaf_width,
       [](const Tree& tree, auto& values) {
         values.insert(values.end(), tree.leaf_values.begin(), tree.leaf_values.end());
       });
-  put("leaf_shares", std::vector<float>(), leaves, [](const Tree& tree, auto& shares) {
-    shares.insert(shares.end(), tree.leaf_shares.begin(), tree.leaf_shares.end());
+  put("leaf_shares", std::vector<float>(), leaves, [](const Tree& tree, auto& fractions) {
+    fractions.insert(fractions.end(), tree.leaf_fractions.begin(), tree.leaf_fractions.end());
   });
 }
 
@@ -170,10 +172,11 @@ absl::StatusOr<Forest> LoadForest(const ArchiveReader& in, std::span<const Featu
   FITD_ASSIGN_OR_RETURN(stored.leaves, in.Get<uint32_t>("split_leaves", splits));
   FITD_ASSIGN_OR_RETURN(stored.tests, in.Get<uint32_t>("split_tests", splits));
   FITD_ASSIGN_OR_RETURN(stored.thresholds, in.Get<double>("thresholds"));
-  FITD_ASSIGN_OR_RETURN(stored.level_sets, in.Get<uint8_t>("level_sets"));
+  FITD_ASSIGN_OR_RETURN(stored.category_sets, in.Get<uint8_t>("level_sets"));
   FITD_ASSIGN_OR_RETURN(auto values, in.Get<double>("leaf_values", leaves * forest.leaf_width));
-  FITD_ASSIGN_OR_RETURN(auto shares, in.Get<float>("leaf_shares", leaves));
-  if (!std::ranges::all_of(shares, [](float share) { return share >= 0 && share <= 1; })) {
+  FITD_ASSIGN_OR_RETURN(auto fractions, in.Get<float>("leaf_shares", leaves));
+  if (!std::ranges::all_of(fractions,
+                           [](float fraction) { return fraction >= 0 && fraction <= 1; })) {
     return in.Damaged("leaf_shares", "is out of range");
   }
 
@@ -183,11 +186,11 @@ absl::StatusOr<Forest> LoadForest(const ArchiveReader& in, std::span<const Featu
     FITD_RETURN_IF_ERROR(TakeSplits(in, features, counts[t], stored, tree));
     const auto own_values = Take(values, tree.leaves() * forest.leaf_width);
     tree.leaf_values.assign(own_values.begin(), own_values.end());
-    const auto own_shares = Take(shares, tree.leaves());
-    tree.leaf_shares.assign(own_shares.begin(), own_shares.end());
+    const auto own_fractions = Take(fractions, tree.leaves());
+    tree.leaf_fractions.assign(own_fractions.begin(), own_fractions.end());
   }
   if (!stored.thresholds.empty()) return in.Damaged("thresholds", "has the wrong size");
-  if (!stored.level_sets.empty()) return in.Damaged("level_sets", "has the wrong size");
+  if (!stored.category_sets.empty()) return in.Damaged("level_sets", "has the wrong size");
   if (!forest.IsBounded()) return in.Damaged("leaf_values", "has no finite sum");
   return forest;
 }

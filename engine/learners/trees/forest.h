@@ -16,16 +16,18 @@
 namespace fitd {
 
 // A category's value as a byte. A gap or an unseen level takes the one code that no level has.
-inline constexpr uint8_t kGapLevel = kMaxLevels;
-inline uint8_t LevelOf(double value) {
-  return value >= 0 && value < kMaxLevels ? static_cast<uint8_t>(value) : kGapLevel;
+inline constexpr uint8_t kMissingCategory = kMaxCategories;
+inline uint8_t CategoryOf(double value) {
+  return value >= 0 && value < kMaxCategories ? static_cast<uint8_t>(value) : kMissingCategory;
 }
 
-struct LevelSet {
+struct CategorySet {
   std::array<uint8_t, 32> bits{};
 
-  bool Contains(uint8_t level) const { return ((bits[level / 8] >> (level % 8)) & 1) != 0; }
-  void Add(uint8_t level) { bits[level / 8] |= 1 << (level % 8); }
+  bool Contains(uint8_t category) const {
+    return ((bits[category / 8] >> (category % 8)) & 1) != 0;
+  }
+  void Add(uint8_t category) { bits[category / 8] |= 1 << (category % 8); }
 
   template <typename Visit>
   void ForEach(Visit visit) const {
@@ -42,9 +44,9 @@ struct Split {
 
   uint32_t leaf = 0;  // The leaf that it divides.
   uint32_t feature = 0;
-  double threshold = 0;          // A number above it goes right. Finite.
-  int32_t level_set = kNumeric;  // For a category: which of the tree's sets goes right.
-  bool gaps_right = false;
+  double threshold = 0;             // A number above it goes right. Finite.
+  int32_t category_set = kNumeric;  // For a category: which of the tree's sets goes right.
+  bool missing_right = false;
 };
 
 // A tree is the list of its splits. It starts as leaf 0; split i divides one of the leaves 0 to i,
@@ -52,18 +54,18 @@ struct Split {
 // written so, and no such list can hold a cycle or an unreachable node.
 struct Tree {
   std::vector<Split> splits;
-  std::vector<LevelSet> level_sets;
+  std::vector<CategorySet> category_sets;
   std::vector<double> leaf_values;  // Forest::leaf_width for each leaf.
   // Each leaf's share of the training weight. That of an inner node is the sum over its leaves.
-  std::vector<float> leaf_shares;
+  std::vector<float> leaf_fractions;
 
   size_t leaves() const { return splits.size() + 1; }
 
   // The most splits on the way to a leaf.
   size_t Depth() const;
 
-  // The levels that a category's split sends right, with kGapLevel if gaps go there.
-  LevelSet RightLevels(const Split& split) const;
+  // The levels that a category's split sends right, with kMissingCategory if gaps go there.
+  CategorySet RightCategories(const Split& split) const;
 
   // The left and right child of each split: a later split's index, or ~leaf (which is negative).
   std::vector<std::array<int32_t, 2>> Children() const;

@@ -28,8 +28,8 @@ void ForestEvaluator::LayOutOnce() const {
     size_t used = row_scorer_ ? row_scorer_->bytes() : walker_->bytes();
     if (bytes_) used += bytes_->bytes();
     for (const Tree& tree : forest_.trees)
-      used +=
-          sizeof(tree) + BytesOf(tree.splits, tree.level_sets, tree.leaf_values, tree.leaf_shares);
+      used += sizeof(tree) +
+              BytesOf(tree.splits, tree.category_sets, tree.leaf_values, tree.leaf_fractions);
     bytes_used_ = used;
   });
 }

@@ -20,8 +20,8 @@ std::unique_ptr<BoostingLoss> MakeLoss(const BoostingPlan& plan, const TrainingD
 }
 
 // Adds rounds until the held-out loss stops falling. Reports the best of them.
-FitReport BoostUntilStale(Booster& booster, const BoostingPlan& plan,
-                          absl::FunctionRef<void(double)> progress) {
+FitReport BoostWithEarlyStopping(Booster& booster, const BoostingPlan& plan,
+                                 absl::FunctionRef<void(double)> progress) {
   FitReport report{.stop_reason = StopReason::kIterationLimit};
   double lowest = booster.HeldOutLoss();
   // Where the target can be fitted exactly the loss falls for ever, by less and less. So progress
@@ -71,7 +71,8 @@ Forest Boost(const TrainingData& data, const BoostingPlan& plan, const FitContex
   if (plan.patience > 0) {
     done = plan.refit ? 0.5 : 1;
     Booster booster(binned, data.weights, *loss, plan.rules, plan.split.held_out);
-    report = BoostUntilStale(booster, plan, [&](double share) { context.progress(share * done); });
+    report = BoostWithEarlyStopping(booster, plan,
+                                    [&](double fraction) { context.progress(fraction * done); });
     double weight = 0;
     for (const RowIndex row : plan.split.held_out) weight += data.weight(row);
     for (double& sum : report.validation_losses)
@@ -93,7 +94,8 @@ class GradientBoosting : public Learner, public PathLearner {
   explicit GradientBoosting(Params params) : params_(std::move(params)) {}
 
   FeatureNeeds needs() const override {
-    return {.native_categories = true, .native_gaps = true, .standardized = false, .sparse = true};
+    return {
+        .native_categories = true, .native_missing = true, .standardized = false, .sparse = true};
   }
 
   TrainingLoss LossFor(Task task) const override {

@@ -26,13 +26,13 @@ absl::StatusOr<std::unique_ptr<const Model>> MedianModel::Load(const ArchiveRead
 
 void MedianModel::Predict(const FeatureBlock& rows, std::span<double> out) const {
   const size_t trees = weights_.size();
-  thread_local std::vector<double> answers;
+  thread_local std::vector<double> predictions;
   thread_local std::vector<WeightedValue> votes;
-  answers.resize(rows.rows * trees);
+  predictions.resize(rows.rows * trees);
   votes.resize(trees);
-  evaluator_.Evaluate(rows, answers);
+  evaluator_.Evaluate(rows, predictions);
   for (size_t row = 0; row < rows.rows; ++row) {
-    for (size_t t = 0; t < trees; ++t) votes[t] = {answers[row * trees + t], weights_[t]};
+    for (size_t t = 0; t < trees; ++t) votes[t] = {predictions[row * trees + t], weights_[t]};
     out[row] = WeightedQuantile(votes, 0.5);
   }
 }

@@ -87,14 +87,14 @@ RankSorter::Sorted RankSorter::Sort(const uint32_t* ranks, std::span<const RowIn
     items_.resize(rows.size());
     spare_.resize(rows.size());
   }
-  gaps_.clear();
+  missing_.clear();
   size_t count = 0;
-  uint32_t lowest = RankedFeatures::kGapRank;
+  uint32_t lowest = RankedFeatures::kMissingRank;
   uint32_t highest = 0;
   for (uint32_t position = 0; position < rows.size(); ++position) {
     const uint32_t rank = ranks[rows[position]];
-    if (rank == RankedFeatures::kGapRank) {
-      gaps_.push_back({position, rank});
+    if (rank == RankedFeatures::kMissingRank) {
+      missing_.push_back({position, rank});
       continue;
     }
     items_[count++] = {position, rank};
@@ -103,7 +103,7 @@ RankSorter::Sorted RankSorter::Sort(const uint32_t* ranks, std::span<const RowIn
   }
   if (count <= kMostCounted) {
     SortByCounting({items_.data(), count}, spare_.data());
-    return {{spare_.data(), count}, gaps_};
+    return {{spare_.data(), count}, missing_};
   }
   // A pass costs its items and its digits, so there should be no more digits than items.
   const size_t bits = std::bit_width(highest - lowest);
@@ -113,7 +113,7 @@ RankSorter::Sorted RankSorter::Sort(const uint32_t* ranks, std::span<const RowIn
     SortByDigit({items_.data(), count}, lowest, pass * digit_bits, digit_bits, spare_.data());
     items_.swap(spare_);
   }
-  return {{items_.data(), count}, gaps_};
+  return {{items_.data(), count}, missing_};
 }
 
 }  // namespace fitd

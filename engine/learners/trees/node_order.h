@@ -26,7 +26,7 @@ class RankSorter {
   // Valid until the next Sort().
   struct Sorted {
     std::span<const RankedPosition> numbers;  // By rank, and then by position.
-    std::span<const RankedPosition> gaps;
+    std::span<const RankedPosition> missing;
   };
 
   Sorted Sort(const uint32_t* ranks, std::span<const RowIndex> rows);
@@ -34,7 +34,7 @@ class RankSorter {
  private:
   std::vector<RankedPosition> items_;
   std::vector<RankedPosition> spare_;
-  std::vector<RankedPosition> gaps_;
+  std::vector<RankedPosition> missing_;
 };
 
 }  // namespace fitd

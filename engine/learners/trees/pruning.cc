@@ -35,9 +35,9 @@ void Prune(double alpha, CartTree& grown, std::vector<double>& leaf_weights) {
     }
     new_leaf[i + 1] = pruned.tree.leaves();
     split.leaf = new_leaf[split.leaf];
-    if (split.level_set != Split::kNumeric) {
-      pruned.tree.level_sets.push_back(full.level_sets[split.level_set]);
-      split.level_set = static_cast<int32_t>(pruned.tree.level_sets.size() - 1);
+    if (split.category_set != Split::kNumeric) {
+      pruned.tree.category_sets.push_back(full.category_sets[split.category_set]);
+      split.category_set = static_cast<int32_t>(pruned.tree.category_sets.size() - 1);
     }
     pruned.tree.splits.push_back(split);
     pruned.gains.push_back(grown.gains[i]);
@@ -48,10 +48,10 @@ void Prune(double alpha, CartTree& grown, std::vector<double>& leaf_weights) {
   pruned.tree.leaf_values.resize(weights.size() * width);
   for (size_t leaf = 0; leaf < full.leaves(); ++leaf) {
     weights[new_leaf[leaf]] += leaf_weights[leaf];
-    const double share = leaf_weights[leaf] / weights[new_leaf[leaf]];
+    const double fraction = leaf_weights[leaf] / weights[new_leaf[leaf]];
     for (size_t k = 0; k < width; ++k) {
       double& mean = pruned.tree.leaf_values[new_leaf[leaf] * width + k];
-      mean = std::lerp(mean, full.leaf_values[leaf * width + k], share);
+      mean = std::lerp(mean, full.leaf_values[leaf * width + k], fraction);
     }
   }
   grown = std::move(pruned);

@@ -26,7 +26,7 @@ uint64_t OrderedBits(double value) {
   return std::signbit(value) ? ~bits : bits | uint64_t{1} << 63;
 }
 
-std::vector<RowValue> SortedWithoutGaps(std::span<const double> values) {
+std::vector<RowValue> SortedWithoutMissing(std::span<const double> values) {
   std::vector<RowValue> sorted;
   sorted.reserve(values.size());
   for (RowIndex row = 0; row < values.size(); ++row) {
@@ -42,12 +42,12 @@ std::vector<RowValue> SortedWithoutGaps(std::span<const double> values) {
 
 // Uses up `values`.
 void RankNumbers(std::vector<double>& values, RankedFeatures::Feature& feature, uint8_t* bins) {
-  std::fill_n(bins, values.size(), kGapLevel);
-  std::vector<uint32_t> ranks(values.size(), RankedFeatures::kGapRank);
-  const std::vector<RowValue> sorted = SortedWithoutGaps(values);
+  std::fill_n(bins, values.size(), kMissingCategory);
+  std::vector<uint32_t> ranks(values.size(), RankedFeatures::kMissingRank);
+  const std::vector<RowValue> sorted = SortedWithoutMissing(values);
   values.resize(sorted.size());
   std::ranges::transform(sorted, values.begin(), &RowValue::value);
-  const std::vector<double> cuts = ChooseCuts(values, kMaxLevels);
+  const std::vector<double> cuts = ChooseCuts(values, kMaxCategories);
 
   uint32_t rank = 0;
   size_t i = 0;
@@ -79,14 +79,14 @@ RankedFeatures::RankedFeatures(const FeatureSource& source)
     source.Read(index, Rows::All(rows_), values.data());
     Feature& feature = features_[index];
     feature.is_category = source.features()[index].kind == FeatureKind::kCategory;
-    feature.levels = feature.is_category ? source.features()[index].levels : 0;
+    feature.categories = feature.is_category ? source.features()[index].categories : 0;
     uint8_t* bins = &by_column[index * rows_];
     if (feature.is_category) {
-      std::ranges::transform(values, bins, LevelOf);
+      std::ranges::transform(values, bins, CategoryOf);
     } else {
       RankNumbers(values, feature, bins);
     }
-    feature.has_gaps = std::find(bins, bins + rows_, kGapLevel) != bins + rows_;
+    feature.has_missing = std::find(bins, bins + rows_, kMissingCategory) != bins + rows_;
   });
   ParallelBlocks(rows_, 2048, [&](size_t begin, size_t end) {
     CopyToRows(by_column.data() + begin, rows_, features(), end - begin,

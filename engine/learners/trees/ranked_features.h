@@ -11,10 +11,10 @@
 namespace fitd {
 
 // Each value has a bin, which is one byte, and a rank where bins cannot tell all values apart. A
-// category's bins are its levels. The bin of a gap is kGapLevel.
+// category's bins are its levels. The bin of a gap is kMissingCategory.
 class RankedFeatures {
  public:
-  static constexpr uint32_t kGapRank = std::numeric_limits<uint32_t>::max();
+  static constexpr uint32_t kMissingRank = std::numeric_limits<uint32_t>::max();
 
   struct Range {
     double lowest;
@@ -22,8 +22,8 @@ class RankedFeatures {
   };
   struct Feature {
     bool is_category = false;
-    int levels = 0;
-    bool has_gaps = false;
+    int categories = 0;
+    bool has_missing = false;
     std::vector<Range> ranges;  // Of each bin of a number.
     // For each row, how many distinct values are lower. Empty if each bin holds one value.
     std::vector<uint32_t> ranks;

@@ -57,7 +57,7 @@ class LeafSum {
 // `ranks` are `tables` runs of 16, and `right_trees` has a word for each step and one to spare.
 // Where the number of tables is a constant, they stay in registers. The leaves of earlier bands
 // are added to `sum` between the steps, where its waits cost nothing.
-template <bool kHasLevels, typename Count>
+template <bool kHasCategories, typename Count>
 HWY_INLINE void ReplayBand(std::span<const RowScorer::BandStep> steps, size_t first_tree,
                            const int8_t* HWY_RESTRICT ranks, Count tables,
                            const uint64_t* right_trees, uint8_t* leaves, LeafSum& sum) {
@@ -69,7 +69,7 @@ HWY_INLINE void ReplayBand(std::span<const RowScorer::BandStep> steps, size_t fi
   for (size_t i = 0; i < steps.size(); ++i) {
     for (size_t t = 0; t < kBandTrees; ++t) {
       const bool right = (ranks[steps[i].channel[t] + 128] > steps[i].rank[t]) |
-                         (kHasLevels && (right_trees[i] >> t & 1));
+                         (kHasCategories && (right_trees[i] >> t & 1));
       if (right & (leaves[t] == static_cast<uint8_t>(steps[i].leaf[t]))) leaves[t] = i + 1;
     }
   }
@@ -88,7 +88,7 @@ HWY_INLINE void ReplayBand(std::span<const RowScorer::BandStep> steps, size_t fi
           hn::IfThenElse(hn::Gt(channel, hn::Set(d, ByteForest::Signed(start - 1))), found, rank);
     }
     auto right = hn::Gt(rank, hn::Load(d, &step.rank[lane]));
-    if constexpr (kHasLevels) {
+    if constexpr (kHasCategories) {
       const auto* bits = reinterpret_cast<const uint8_t*>(right_trees + i);
       right = hn::Or(right, hn::LoadMaskBits(d, bits + lane / 8));
     }
@@ -118,7 +118,7 @@ HWY_INLINE void ReplayBand(std::span<const RowScorer::BandStep> steps, size_t fi
 #endif
 }
 
-template <bool kHasLevels>
+template <bool kHasCategories>
 void Replay(const ByteForest& forest, std::span<const RowScorer::BandStep> steps,
             std::span<const size_t> starts, const int8_t* ranks, const uint64_t* right_trees,
             uint8_t* leaves, std::span<double> out) {
@@ -126,9 +126,9 @@ void Replay(const ByteForest& forest, std::span<const RowScorer::BandStep> steps
   LeafSum first(forest, leaves, 0, out[0]);
   for (size_t band = 0; band + 1 < starts.size(); ++band) {
     const auto replay = [&](auto count) HWY_ATTR {
-      ReplayBand<kHasLevels>(steps.subspan(starts[band], starts[band + 1] - starts[band]),
-                             band * kBandTrees, ranks, count, right_trees + starts[band], leaves,
-                             first);
+      ReplayBand<kHasCategories>(steps.subspan(starts[band], starts[band + 1] - starts[band]),
+                                 band * kBandTrees, ranks, count, right_trees + starts[band],
+                                 leaves, first);
     };
     if (tables == 1) {
       replay(std::integral_constant<size_t, 1>());
@@ -146,10 +146,10 @@ void Replay(const ByteForest& forest, std::span<const RowScorer::BandStep> steps
 HWY_FLATTEN void AddReachedLeaves(const ByteForest& forest,
                                   std::span<const RowScorer::BandStep> steps,
                                   std::span<const size_t> starts, const int8_t* ranks,
-                                  bool has_levels, const uint64_t* right_trees, uint8_t* leaves,
+                                  bool has_categories, const uint64_t* right_trees, uint8_t* leaves,
                                   std::span<double> out) {
-  has_levels ? Replay<true>(forest, steps, starts, ranks, right_trees, leaves, out)
-             : Replay<false>(forest, steps, starts, ranks, right_trees, leaves, out);
+  has_categories ? Replay<true>(forest, steps, starts, ranks, right_trees, leaves, out)
+                 : Replay<false>(forest, steps, starts, ranks, right_trees, leaves, out);
 }
 
 }  // namespace
@@ -178,24 +178,24 @@ std::vector<size_t> BandStarts(const ByteForest& forest) {
 // Calls visit(tree, index of the step in it, channel, levels) for each step that sends levels
 // right. A number's gap counts as a level.
 template <typename Visit>
-void ForEachLevelSet(const ByteForest& forest, Visit visit) {
-  LevelSet gap;
-  gap.Add(LevelOf(NAN));
-  auto set = forest.level_sets.begin();
+void ForEachCategorySet(const ByteForest& forest, Visit visit) {
+  CategorySet missing_value;
+  missing_value.Add(CategoryOf(NAN));
+  auto set = forest.category_sets.begin();
   for (size_t tree = 0; tree < forest.trees(); ++tree) {
     const std::span<const ByteForest::Step> steps = forest.StepsOf(tree);
     for (size_t i = 0; i < steps.size(); ++i) {
       using enum ByteForest::Test;
       if (steps[i].test != kHigherRank)
-        visit(tree, i, steps[i].channel, steps[i].test == kLevelSet ? *set++ : gap);
+        visit(tree, i, steps[i].channel, steps[i].test == kCategorySet ? *set++ : missing_value);
     }
   }
 }
 
 // For each channel, the levels that go right somewhere.
-std::vector<LevelSet> TestedLevels(const ByteForest& forest) {
-  std::vector<LevelSet> tested(forest.channels.size());
-  ForEachLevelSet(forest, [&](size_t, size_t, size_t channel, const LevelSet& set) {
+std::vector<CategorySet> TestedCategories(const ByteForest& forest) {
+  std::vector<CategorySet> tested(forest.channels.size());
+  ForEachCategorySet(forest, [&](size_t, size_t, size_t channel, const CategorySet& set) {
     for (size_t i = 0; i < set.bits.size(); ++i) tested[channel].bits[i] |= set.bits[i];
   });
   return tested;
@@ -226,10 +226,11 @@ inline uint8_t RowScorer::RankTable::CountBelow(double value) const {
 
 bool RowScorer::Suits(const ByteForest& forest) {
   if (forest.channels.size() > kMaxChannels) return false;
-  size_t levels = 0;
-  for (const LevelSet& set : TestedLevels(forest)) set.ForEach([&](uint8_t) { ++levels; });
+  size_t categories = 0;
+  for (const CategorySet& set : TestedCategories(forest))
+    set.ForEach([&](uint8_t) { ++categories; });
   const size_t steps = BandStarts(forest).back();
-  const size_t bytes = steps * (sizeof(BandStep) + levels * sizeof(uint64_t));
+  const size_t bytes = steps * (sizeof(BandStep) + categories * sizeof(uint64_t));
   // On AVX2, a walk through one tree takes about as long as 16 passes over a band's step.
   const size_t passes = steps * (BlockCount(forest.channels.size(), kTableChannels) + 2);
   return passes <= 16 * forest.trees() && bytes <= 128 * forest.leaf_values.size();
@@ -246,7 +247,7 @@ RowScorer::RowScorer(const ByteForest& forest) : forest_(forest), band_starts_(B
     for (const ByteForest::Step& step : forest.StepsOf(tree)) {
       BandStep& band_step = steps_[next++];
       band_step.leaf[lane] = step.leaf;
-      if (step.test == ByteForest::Test::kLevelSet) continue;
+      if (step.test == ByteForest::Test::kCategorySet) continue;
       band_step.channel[lane] = ByteForest::Signed(step.channel);
       band_step.rank[lane] = step.rank;
     }
@@ -254,22 +255,23 @@ RowScorer::RowScorer(const ByteForest& forest) : forest_(forest), band_starts_(B
   for (const ByteForest::Channel& channel : forest.channels) {
     rank_tables_.emplace_back(channel.thresholds);
   }
-  LayOutLevels();
+  LayOutCategories();
 }
 
-void RowScorer::LayOutLevels() {
-  const std::vector<LevelSet> tested = TestedLevels(forest_);
-  run_of_level_.resize(tested.size());
+void RowScorer::LayOutCategories() {
+  const std::vector<CategorySet> tested = TestedCategories(forest_);
+  run_of_category_.resize(tested.size());
   size_t runs = 1;
   for (size_t channel = 0; channel < tested.size(); ++channel) {
-    tested[channel].ForEach([&](uint8_t level) { run_of_level_[channel][level] = runs++; });
+    tested[channel].ForEach(
+        [&](uint8_t category) { run_of_category_[channel][category] = runs++; });
   }
   right_trees_.resize(runs * steps_.size());
-  ForEachLevelSet(forest_, [&](size_t tree, size_t i, size_t channel, const LevelSet& set) {
+  ForEachCategorySet(forest_, [&](size_t tree, size_t i, size_t channel, const CategorySet& set) {
     const size_t step = band_starts_[tree / kBandTrees] + i;
     const uint64_t bit = uint64_t{1} << (tree % kBandTrees);
-    set.ForEach([&](uint8_t level) {
-      right_trees_[run_of_level_[channel][level] * steps_.size() + step] |= bit;
+    set.ForEach([&](uint8_t category) {
+      right_trees_[run_of_category_[channel][category] * steps_.size() + step] |= bit;
     });
   });
 }
@@ -277,18 +279,18 @@ void RowScorer::LayOutLevels() {
 bool RowScorer::Encode(const FeatureBlock& rows, size_t row, int8_t* ranks,
                        uint64_t* right_trees) const {
   const size_t steps = steps_.size();
-  bool has_levels = false;
+  bool has_categories = false;
   for (size_t c = 0; c < forest_.channels.size(); ++c) {
     const ByteForest::Channel& channel = forest_.channels[c];
     const double value = rows.feature(channel.feature)[row];
-    const bool is_level = channel.is_category() || std::isnan(value);
-    ranks[c] = ByteForest::Signed(is_level ? 0 : rank_tables_[c].CountBelow(value));
-    if (!is_level) continue;
-    if (!std::exchange(has_levels, true)) std::fill_n(right_trees, steps, 0);
-    const uint64_t* words = &right_trees_[run_of_level_[c][LevelOf(value)] * steps];
+    const bool tests_category = channel.is_category() || std::isnan(value);
+    ranks[c] = ByteForest::Signed(tests_category ? 0 : rank_tables_[c].CountBelow(value));
+    if (!tests_category) continue;
+    if (!std::exchange(has_categories, true)) std::fill_n(right_trees, steps, 0);
+    const uint64_t* words = &right_trees_[run_of_category_[c][CategoryOf(value)] * steps];
     for (size_t step = 0; step < steps; ++step) right_trees[step] |= words[step];
   }
-  return has_levels;
+  return has_categories;
 }
 
 void RowScorer::AddLeaves(const FeatureBlock& rows, size_t row, std::span<double> out) const {
@@ -298,9 +300,9 @@ void RowScorer::AddLeaves(const FeatureBlock& rows, size_t row, std::span<double
   if (right_trees.size() <= steps_.size()) right_trees.resize(steps_.size() + 1);
   if (leaves.size() < bands * kBandTrees) leaves.resize(bands * kBandTrees);
   alignas(16) std::array<int8_t, kMaxChannels> ranks{};
-  const bool has_levels = Encode(rows, row, ranks.data(), right_trees.data());
+  const bool has_categories = Encode(rows, row, ranks.data(), right_trees.data());
   const auto add_leaves = HWY_DYNAMIC_DISPATCH(AddReachedLeaves);
-  add_leaves(forest_, steps_, band_starts_, ranks.data(), has_levels, right_trees.data(),
+  add_leaves(forest_, steps_, band_starts_, ranks.data(), has_categories, right_trees.data(),
              leaves.data(), out);
 }
 

@@ -30,7 +30,7 @@ class RowScorer {
   // `forest` must outlive the scorer.
   explicit RowScorer(const ByteForest& forest);
 
-  size_t bytes() const { return BytesOf(steps_, rank_tables_, right_trees_, run_of_level_); }
+  size_t bytes() const { return BytesOf(steps_, rank_tables_, right_trees_, run_of_category_); }
 
   // Adds the leaves that `row` reaches to its outputs.
   void AddLeaves(const FeatureBlock& rows, size_t row, std::span<double> out) const;
@@ -48,7 +48,7 @@ class RowScorer {
     std::array<Run, 16> runs;
   };
 
-  void LayOutLevels();
+  void LayOutCategories();
   // Returns whether it wrote `right_trees`, which a row of numbers without gaps does not need.
   bool Encode(const FeatureBlock& rows, size_t row, int8_t* ranks, uint64_t* right_trees) const;
 
@@ -59,7 +59,7 @@ class RowScorer {
   // Runs of a word for each step: the trees in which one level of one category, or the gap of
   // one number, goes right there. The first run is all zeros, for the levels that never do.
   std::vector<uint64_t> right_trees_;
-  std::vector<std::array<uint32_t, 256>> run_of_level_;  // For each channel.
+  std::vector<std::array<uint32_t, 256>> run_of_category_;  // For each channel.
 };
 
 }  // namespace fitd

@@ -15,31 +15,31 @@ constexpr size_t kMaxBins = 256;
 // A gain below this share of the scores that it is the difference of is only their rounding error.
 constexpr double kRounding = 1e-13;
 
-// Writes `levels`, which ascend, in the order of their ratios. Dealing them into as many equal
+// Writes `categories`, which ascend, in the order of their ratios. Dealing them into as many equal
 // ranges first leaves an insertion sort little to move, which is several times as fast as
 // std::sort with its unpredictable branches.
-void RankLevels(std::span<const uint8_t> levels, const double* ratios, uint8_t* ranked) {
+void RankCategories(std::span<const uint8_t> categories, const double* ratios, uint8_t* ranked) {
   double low = std::numeric_limits<double>::max();
   double high = -low;
-  for (const uint8_t level : levels) {
-    low = std::min(low, ratios[level]);
-    high = std::max(high, ratios[level]);
+  for (const uint8_t category : categories) {
+    low = std::min(low, ratios[category]);
+    high = std::max(high, ratios[category]);
   }
-  const double width = (high - low) / static_cast<double>(levels.size());
+  const double width = (high - low) / static_cast<double>(categories.size());
   const double per_ratio = std::isnormal(width) ? 1 / width : 0;
   std::array<uint16_t, kMaxBins> range_of;
   std::array<uint16_t, kMaxBins + 2> starts{};
-  for (const uint8_t level : levels) {
-    range_of[level] = static_cast<uint16_t>((ratios[level] - low) * per_ratio);
-    ++starts[range_of[level] + 1];
+  for (const uint8_t category : categories) {
+    range_of[category] = static_cast<uint16_t>((ratios[category] - low) * per_ratio);
+    ++starts[range_of[category] + 1];
   }
-  std::partial_sum(starts.begin(), starts.begin() + levels.size() + 1, starts.begin());
-  for (const uint8_t level : levels) ranked[starts[range_of[level]]++] = level;
-  for (size_t i = 1; i < levels.size(); ++i) {
-    const uint8_t level = ranked[i];
+  std::partial_sum(starts.begin(), starts.begin() + categories.size() + 1, starts.begin());
+  for (const uint8_t category : categories) ranked[starts[range_of[category]]++] = category;
+  for (size_t i = 1; i < categories.size(); ++i) {
+    const uint8_t category = ranked[i];
     size_t at = i;
-    for (; at > 0 && ratios[ranked[at - 1]] > ratios[level]; --at) ranked[at] = ranked[at - 1];
-    ranked[at] = level;
+    for (; at > 0 && ratios[ranked[at - 1]] > ratios[category]; --at) ranked[at] = ranked[at - 1];
+    ranked[at] = category;
   }
 }
 
@@ -48,7 +48,7 @@ void RankLevels(std::span<const uint8_t> levels, const double* ratios, uint8_t* 
 SplitFinder::SplitFinder(const SplitRules& rules, const GradientScale& scale)
     : scale_(scale),
       rules_(rules),
-      min_level_rows_(static_cast<size_t>(std::clamp(std::ceil(rules.cat_smooth), 1.0, 1e18))) {
+      min_category_rows_(static_cast<size_t>(std::clamp(std::ceil(rules.cat_smooth), 1.0, 1e18))) {
   // Beyond this a penalty already forbids every split, and products of two could overflow.
   const auto steps = [](double value, double per_unit) {
     return std::min(value * per_unit, 1e100);
@@ -117,10 +117,10 @@ Candidate SplitFinder::BestThreshold(std::span<const GradientSum> bins, Gradient
   // The running sum at each bin that holds a row. In a small leaf most do not.
   std::array<GradientSum, kMaxBins> below;
   std::array<uint8_t, kMaxBins> bin_of;
-  const size_t gap_bin = bins.size() - 1;
+  const size_t missing_bin = bins.size() - 1;
   size_t filled = 0;
   GradientSum running{};
-  for (size_t bin = 0; bin < gap_bin; ++bin) {
+  for (size_t bin = 0; bin < missing_bin; ++bin) {
     running += bins[bin];
     below[filled] = running;
     bin_of[filled] = bin;
@@ -128,20 +128,20 @@ Candidate SplitFinder::BestThreshold(std::span<const GradientSum> bins, Gradient
   }
 
   Candidate best;
-  const auto scan = [&](GradientSum left_gaps, bool gaps_right) {
+  const auto scan = [&](GradientSum left_missing, bool missing_right) {
     // The left child only grows, so the allowed thresholds are one run.
     const GradientSum* begin =
         std::partition_point(below.data(), below.data() + filled,
-                             [&](GradientSum sum) { return !MayBeChild(sum + left_gaps); });
-    const GradientSum* end =
-        std::partition_point(begin, std::as_const(below).data() + filled,
-                             [&](GradientSum sum) { return MayBeChild(total - sum - left_gaps); });
+                             [&](GradientSum sum) { return !MayBeChild(sum + left_missing); });
+    const GradientSum* end = std::partition_point(
+        begin, std::as_const(below).data() + filled,
+        [&](GradientSum sum) { return MayBeChild(total - sum - left_missing); });
     // Scores are not negative, so their bits order them, and an integer maximum vectorizes.
     std::array<int64_t, kMaxBins> scores;
     int64_t highest = 0;
     for (ptrdiff_t i = 0; i < end - begin; ++i) {
       scores[i] =
-          std::bit_cast<int64_t>(ChildrenScore(begin[i] + left_gaps, total, rules_.reg_lambda));
+          std::bit_cast<int64_t>(ChildrenScore(begin[i] + left_missing, total, rules_.reg_lambda));
       highest = std::max(highest, scores[i]);
     }
     const double gain = GainOver(total, std::bit_cast<double>(highest));
@@ -149,17 +149,17 @@ Candidate SplitFinder::BestThreshold(std::span<const GradientSum> bins, Gradient
     const size_t at =
         (begin - below.data()) + (std::ranges::find(scores, highest) - scores.begin());
     // Empty bins between the children are shared out evenly.
-    const size_t last = at + 1 < filled ? (bin_of[at] + bin_of[at + 1] - 1) / 2 : gap_bin - 1;
-    best = {.left = below[at] + left_gaps,
+    const size_t last = at + 1 < filled ? (bin_of[at] + bin_of[at + 1] - 1) / 2 : missing_bin - 1;
+    best = {.left = below[at] + left_missing,
             .gain = gain,
             .last_left_bin = static_cast<uint8_t>(last),
-            .gaps_right = gaps_right};
+            .missing_right = missing_right};
   };
-  scan(GradientSum{}, /*gaps_right=*/true);
-  if (scale_.Count(bins[gap_bin]) > 0) {
-    scan(bins[gap_bin], /*gaps_right=*/false);
+  scan(GradientSum{}, /*missing_right=*/true);
+  if (scale_.Count(bins[missing_bin]) > 0) {
+    scan(bins[missing_bin], /*missing_right=*/false);
   } else {
-    best.gaps_right = RightIsLarger(best.left, total);
+    best.missing_right = RightIsLarger(best.left, total);
   }
   return best;
 }
@@ -204,51 +204,51 @@ std::pair<double, size_t> SplitFinder::BestLeftChild(std::span<const GradientSum
 // Tries each level against the rest, and then groups. The best of all groups is a run from one end
 // of the levels sorted by G / H (Fisher, 1958). That much freedom overfits, so the ratios are
 // smoothed, rare levels join no group, and groups pay an extra penalty. Gaps are one more level.
-Candidate SplitFinder::BestLevels(std::span<const GradientSum> bins, GradientSum total) const {
+Candidate SplitFinder::BestCategories(std::span<const GradientSum> bins, GradientSum total) const {
   Candidate best;
-  LevelSet left_levels;
-  if (const auto [gain, level] = BestLeftChild(bins, total, 1, rules_.reg_lambda); gain > 0) {
-    best = {.left = bins[level], .gain = gain};
-    left_levels.Add(level);
+  CategorySet left_categories;
+  if (const auto [gain, category] = BestLeftChild(bins, total, 1, rules_.reg_lambda); gain > 0) {
+    best = {.left = bins[category], .gain = gain};
+    left_categories.Add(category);
   }
 
   std::array<double, kMaxBins> ratios;
-  for (size_t level = 0; level < bins.size(); ++level) {
-    ratios[level] =
-        GradientScale::Gradient(bins[level]) / (scale_.Hessian(bins[level]) + rules_.cat_smooth);
+  for (size_t category = 0; category < bins.size(); ++category) {
+    ratios[category] = GradientScale::Gradient(bins[category]) /
+                       (scale_.Hessian(bins[category]) + rules_.cat_smooth);
   }
-  std::array<uint8_t, kMaxBins> levels;
+  std::array<uint8_t, kMaxBins> categories;
   size_t common = 0;
-  for (size_t level = 0; level < bins.size(); ++level) {
-    levels[common] = level;
-    common += scale_.Count(bins[level]) >= min_level_rows_;
+  for (size_t category = 0; category < bins.size(); ++category) {
+    categories[common] = category;
+    common += scale_.Count(bins[category]) >= min_category_rows_;
   }
   std::array<uint8_t, kMaxBins> ranked;
-  RankLevels({levels.data(), common}, ratios.data(), ranked.data());
+  RankCategories({categories.data(), common}, ratios.data(), ranked.data());
 
   const size_t most = std::min(rules_.max_cat_threshold, (common + 1) / 2);
   for (const bool from_top : {false, true}) {
-    const auto level_at = [&](size_t i) { return ranked[from_top ? common - 1 - i : i]; };
+    const auto category_at = [&](size_t i) { return ranked[from_top ? common - 1 - i : i]; };
     std::array<GradientSum, kMaxBins / 2> groups;
     GradientSum left{};
-    for (size_t i = 0; i < most; ++i) groups[i] = left += bins[level_at(i)];
+    for (size_t i = 0; i < most; ++i) groups[i] = left += bins[category_at(i)];
     const auto [gain, last] = BestLeftChild({groups.data(), most}, total, rules_.min_data_per_group,
                                             rules_.reg_lambda + rules_.cat_l2);
     if (gain <= best.gain) continue;
     best = {.left = groups[last], .gain = gain};
-    left_levels = {};
-    for (size_t i = 0; i <= last; ++i) left_levels.Add(level_at(i));
+    left_categories = {};
+    for (size_t i = 0; i <= last; ++i) left_categories.Add(category_at(i));
   }
   if (best.gain == 0) return best;
 
   const bool right_is_larger = RightIsLarger(best.left, total);
-  const auto goes_right = [&](size_t level) {
-    return bins[level].empty() ? right_is_larger : !left_levels.Contains(level);
+  const auto goes_right = [&](size_t category) {
+    return bins[category].empty() ? right_is_larger : !left_categories.Contains(category);
   };
-  for (size_t level = 0; level + 1 < bins.size(); ++level) {
-    if (goes_right(level)) best.right_levels.Add(level);
+  for (size_t category = 0; category + 1 < bins.size(); ++category) {
+    if (goes_right(category)) best.right_categories.Add(category);
   }
-  best.gaps_right = goes_right(bins.size() - 1);
+  best.missing_right = goes_right(bins.size() - 1);
   return best;
 }
 

@@ -20,7 +20,7 @@ struct SplitRules {
   double cat_smooth = 0;
   double cat_l2 = 0;
   size_t min_data_per_group = 1;
-  size_t max_cat_threshold = kMaxLevels;
+  size_t max_cat_threshold = kMaxCategories;
 };
 
 // The best way to divide a leaf by one feature.
@@ -30,8 +30,8 @@ struct Candidate {
   uint32_t feature = 0;
   uint32_t sparse_bin = 0;    // Of a sparse feature: the first that goes right.
   uint8_t last_left_bin = 0;  // Of a dense number.
-  bool gaps_right = false;
-  LevelSet right_levels;  // Of a category.
+  bool missing_right = false;
+  CategorySet right_categories;  // Of a category.
 };
 
 // Scores splits by the second-order gain (Chen and Guestrin, 2016). Rows whose gradients sum to G
@@ -49,7 +49,7 @@ class SplitFinder {
   // `bins` end with the one for gaps, and add up to `total`. If it has no gaps, they are sent to
   // the child with more rows.
   Candidate BestThreshold(std::span<const GradientSum> bins, GradientSum total) const;
-  Candidate BestLevels(std::span<const GradientSum> bins, GradientSum total) const;
+  Candidate BestCategories(std::span<const GradientSum> bins, GradientSum total) const;
 
   // The gain of the best of the splits that have these right children, and the place of the last
   // that gains as much. The gain is 0 if none is allowed or worth making.
@@ -79,7 +79,7 @@ class SplitFinder {
   GradientScale scale_;
   SplitRules rules_;            // In steps.
   double least_curvature_ = 0;  // For each step of the gradient.
-  size_t min_level_rows_;
+  size_t min_category_rows_;
 };
 
 }  // namespace fitd

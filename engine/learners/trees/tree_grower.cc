@@ -43,7 +43,7 @@ Tree TreeGrower::Grow(const GrowthTask& task, std::span<double> gains) {
     tree.leaf_values.push_back(finder.LeafValue(leaf.total));
     Release(leaf);
   }
-  tree.leaf_shares = LeafShares(task.weights);
+  tree.leaf_fractions = LeafFractions(task.weights);
   return tree;
 }
 
@@ -60,20 +60,22 @@ void TreeGrower::Divide(size_t leaf, Tree& tree) {
 
 Split TreeGrower::DivideByDense(size_t leaf, const Candidate& best, Tree& tree) {
   const FeatureBins& bins = data_.bins(best.feature);
-  Split split{
-      .leaf = static_cast<uint32_t>(leaf), .feature = best.feature, .gaps_right = best.gaps_right};
+  Split split{.leaf = static_cast<uint32_t>(leaf),
+              .feature = best.feature,
+              .missing_right = best.missing_right};
   RowPartition::Sides sides{};
   if (bins.is_category) {
-    split.level_set = static_cast<int32_t>(tree.level_sets.size());
-    tree.level_sets.push_back(best.right_levels);
-    for (uint8_t bin = 0; bin < bins.gap_bin; ++bin) sides[bin] = best.right_levels.Contains(bin);
+    split.category_set = static_cast<int32_t>(tree.category_sets.size());
+    tree.category_sets.push_back(best.right_categories);
+    for (uint8_t bin = 0; bin < bins.missing_bin; ++bin)
+      sides[bin] = best.right_categories.Contains(bin);
   } else {
     // Past the last cut, the split parts all numbers from the gaps.
     split.threshold = best.last_left_bin < bins.cuts.size() ? bins.cuts[best.last_left_bin]
                                                             : std::numeric_limits<double>::max();
     std::fill(sides.begin() + best.last_left_bin + 1, sides.end(), 1);
   }
-  sides[bins.gap_bin] = best.gaps_right;
+  sides[bins.missing_bin] = best.missing_right;
   partition_.Divide(leaf, data_.column(best.feature), sides);
   return split;
 }
@@ -149,7 +151,7 @@ void TreeGrower::Search(size_t leaf, Leaf* sibling, const GrowthTask& task,
     if (!MaySplit(searched, finder)) return Candidate{};
     const std::span<const GradientSum> bins = builder_.BinsOf(position, searched.histogram);
     Candidate best = data_.bins(task.features[position]).is_category
-                         ? finder.BestLevels(bins, searched.total)
+                         ? finder.BestCategories(bins, searched.total)
                          : finder.BestThreshold(bins, searched.total);
     best.feature = task.features[position];
     return best;
@@ -190,7 +192,7 @@ void TreeGrower::Release(Leaf& leaf) {
   --histograms_in_use_;
 }
 
-std::vector<float> TreeGrower::LeafShares(std::span<const double> weights) const {
+std::vector<float> TreeGrower::LeafFractions(std::span<const double> weights) const {
   std::vector<double> sums(leaves_.size());
   if (weights.empty()) {
     for (size_t leaf = 0; leaf < sums.size(); ++leaf) {
@@ -207,9 +209,9 @@ std::vector<float> TreeGrower::LeafShares(std::span<const double> weights) const
                    });
   }
   const double total = std::accumulate(sums.begin(), sums.end(), 0.0);
-  std::vector<float> shares;
-  for (const double sum : sums) shares.push_back(static_cast<float>(sum / total));
-  return shares;
+  std::vector<float> fractions;
+  for (const double sum : sums) fractions.push_back(static_cast<float>(sum / total));
+  return fractions;
 }
 
 }  // namespace fitd

@@ -60,7 +60,7 @@ class TreeGrower {
   void Offer(Leaf& leaf, const Candidate& candidate, const SplitFinder& finder) const;
   bool MaySplit(const Leaf& leaf, const SplitFinder& finder) const;
   void Release(Leaf& leaf);
-  std::vector<float> LeafShares(std::span<const double> weights) const;
+  std::vector<float> LeafFractions(std::span<const double> weights) const;
 
   const BinnedFeatures& data_;
   GrowthRules rules_;

@@ -37,10 +37,11 @@ struct GaussRule {
 };
 
 bool GoesRight(const Tree& tree, const Split& split, double value) {
-  if (split.level_set == Split::kNumeric)
-    return std::isnan(value) ? split.gaps_right : value > split.threshold;
-  const uint8_t level = LevelOf(value);
-  return level == kGapLevel ? split.gaps_right : tree.level_sets[split.level_set].Contains(level);
+  if (split.category_set == Split::kNumeric)
+    return std::isnan(value) ? split.missing_right : value > split.threshold;
+  const uint8_t category = CategoryOf(value);
+  return category == kMissingCategory ? split.missing_right
+                                      : tree.category_sets[split.category_set].Contains(category);
 }
 
 }  // namespace
@@ -51,7 +52,7 @@ TreeShap::Layout TreeShap::LayOut(const Tree& tree, size_t width,
   Layout layout{std::vector<Edge>(2 * children.size()), std::vector<double>(width)};
   std::vector<double> covers(children.size());
   const auto cover_of = [&](int32_t node) {
-    return node < 0 ? tree.leaf_shares[~node] : covers[node];
+    return node < 0 ? tree.leaf_fractions[~node] : covers[node];
   };
   for (size_t i = children.size(); i-- > 0;) {
     covers[i] = cover_of(children[i][0]) + cover_of(children[i][1]);
@@ -84,7 +85,7 @@ TreeShap::Layout TreeShap::LayOut(const Tree& tree, size_t width,
       continue;
     }
     edge.earlier = std::exchange(latest.try_emplace(player, -1).first->second, index);
-    if (edge.earlier >= 0) edge.share *= layout.edges[edge.earlier].share;
+    if (edge.earlier >= 0) edge.fraction *= layout.edges[edge.earlier].fraction;
     most_players = std::max(most_players, latest.size());
     steps.emplace_back(~index, 0);
     arrive(edge.child, reach * edge.ratio);
@@ -135,7 +136,7 @@ void TreeShap::AddTree(size_t index, const RowToExplain& row, size_t lane, doubl
       const Edge& edge = edges[2 * i + side];
       const State& earlier = states[edge.earlier];
       State& own = states[2 * i + side];
-      const double z = edge.share;
+      const double z = edge.fraction;
       Values product;
       own.passes = earlier.passes && right == (side == 1);
       if (own.passes) {

@@ -27,7 +27,7 @@ class TreeShap {
   // Split i has the edges 2i, to the left, and 2i + 1.
   struct Edge {
     double ratio;     // The share of its split's rows that take it.
-    double share;     // The product of `ratio` over it and the earlier edges of its player.
+    double fraction;  // The product of `ratio` over it and the earlier edges of its player.
     int32_t child;    // As in Tree::Children().
     int32_t earlier;  // The nearest edge above it with the same player, or -1.
   };

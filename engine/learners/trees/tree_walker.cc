@@ -13,7 +13,7 @@ static_assert(FeatureBlock::kMaxRows <= kPathsAtOnce);
 
 }  // namespace
 
-TreeWalker::TreeWalker(const Forest& forest) : level_sets_(1), leaf_width_(forest.leaf_width) {
+TreeWalker::TreeWalker(const Forest& forest) : category_sets_(1), leaf_width_(forest.leaf_width) {
   size_t splits = 0;
   std::vector<bool> is_tested;
   for (const Tree& tree : forest.trees) {
@@ -44,13 +44,13 @@ TreeWalker::TreeWalker(const Forest& forest) : level_sets_(1), leaf_width_(fores
       const Split& split = tree.splits[i];
       Node node{.threshold = split.threshold,
                 .input = 2 * PlaceFeature(split.feature, forest.first_sparse) +
-                         (split.gaps_right ? 1 : 0),
-                .level_set = 0,
+                         (split.missing_right ? 1 : 0),
+                .category_set = 0,
                 .child = {place(children[i][0]), place(children[i][1])}};
-      if (split.level_set != Split::kNumeric) {
+      if (split.category_set != Split::kNumeric) {
         node.threshold = kInfinity;
-        node.level_set = level_sets_.size();
-        level_sets_.push_back(tree.RightLevels(split));
+        node.category_set = category_sets_.size();
+        category_sets_.push_back(tree.RightCategories(split));
       }
       nodes_.push_back(node);
     }
@@ -64,7 +64,7 @@ void TreeWalker::SkipZeroRuns() {
   for (uint32_t tree = 0; tree < roots_.size(); ++tree) {
     for (int32_t& root = roots_[tree]; root >= 0; root = nodes_[root].child[0]) {
       const Node& node = nodes_[root];
-      if (node.input / 2 <= spare_position_ || node.threshold < 0 || node.level_set != 0) break;
+      if (node.input / 2 <= spare_position_ || node.threshold < 0 || node.category_set != 0) break;
       run_nodes_[node.input / 2].push_back({tree, static_cast<uint32_t>(root)});
     }
   }
@@ -121,19 +121,19 @@ void TreeWalker::AddLeaves(const FeatureBlock& rows, size_t row, std::span<doubl
   // Each value twice: with a gap as -infinity, and as +infinity. All are 0 between calls, so a
   // sparse row sets only its entries.
   thread_local std::vector<double> input_storage;
-  thread_local std::vector<uint8_t> level_storage;
-  if (level_storage.size() < positions_) {
+  thread_local std::vector<uint8_t> category_storage;
+  if (category_storage.size() < positions_) {
     input_storage.resize(2 * positions_);
-    level_storage.resize(positions_);
+    category_storage.resize(positions_);
   }
   double* inputs = input_storage.data();
-  uint8_t* levels = level_storage.data();
-  const bool has_categories = level_sets_.size() > 1;
+  uint8_t* categories = category_storage.data();
+  const bool has_categories = category_sets_.size() > 1;
   for (const size_t feature : dense_features_) {
     const double value = rows.feature(feature)[row];
     inputs[2 * feature] = std::isnan(value) ? -kInfinity : value;
     inputs[2 * feature + 1] = std::isnan(value) ? kInfinity : value;
-    if (has_categories) levels[feature] = LevelOf(value);
+    if (has_categories) categories[feature] = CategoryOf(value);
   }
   const auto set_sparse = [&](bool to_value) {
     for (const SparseEntry entry : rows.sparse[row]) {
@@ -160,7 +160,7 @@ void TreeWalker::AddLeaves(const FeatureBlock& rows, size_t row, std::span<doubl
     if (has_categories) {
       Descend(positions, [&](size_t tree, const Node& node) {
         return is_above(tree, node) |
-               size_t{level_sets_[node.level_set].Contains(levels[node.input / 2])};
+               size_t{category_sets_[node.category_set].Contains(categories[node.input / 2])};
       });
     } else {
       Descend(positions, is_above);
@@ -184,10 +184,10 @@ void TreeWalker::AddLeaves(const FeatureBlock& rows, std::span<double> out) cons
   const std::span positions(storage.data(), rows.rows);
   for (size_t tree = 0; tree < roots_.size(); ++tree) {
     std::ranges::fill(positions, roots_[tree]);
-    if (level_sets_.size() > 1) {
+    if (category_sets_.size() > 1) {
       Descend(positions, [&](size_t row, const Node& node) {
-        if (node.level_set == 0) return is_above(row, node);
-        return size_t{level_sets_[node.level_set].Contains(LevelOf(value_of(row, node)))};
+        if (node.category_set == 0) return is_above(row, node);
+        return size_t{category_sets_[node.category_set].Contains(CategoryOf(value_of(row, node)))};
       });
     } else {
       Descend(positions, is_above);

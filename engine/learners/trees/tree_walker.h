@@ -17,7 +17,7 @@ class TreeWalker {
  public:
   explicit TreeWalker(const Forest& forest);
 
-  size_t bytes() const { return BytesOf(sparse_positions_, nodes_, level_sets_, leaf_values_); }
+  size_t bytes() const { return BytesOf(sparse_positions_, nodes_, category_sets_, leaf_values_); }
 
   // Whether some split tests a sparse feature.
   bool reads_sparse() const { return !sparse_positions_.empty(); }
@@ -35,7 +35,7 @@ class TreeWalker {
     // Twice the feature's position, plus 1 if gaps go right. A dense feature's position is its
     // number, and the sparse ones that are tested follow.
     uint32_t input;
-    uint32_t level_set;            // For a number 0, which is empty.
+    uint32_t category_set;         // For a number 0, which is empty.
     std::array<int32_t, 2> child;  // A node, or ~leaf.
   };
 
@@ -62,7 +62,7 @@ class TreeWalker {
     uint32_t node;
   };
   std::vector<std::vector<RunNode>> run_nodes_;  // By position.
-  std::vector<LevelSet> level_sets_;
+  std::vector<CategorySet> category_sets_;
   std::vector<double> leaf_values_;
   size_t leaf_width_;
 };

@@ -8,8 +8,8 @@ namespace fitd {
 namespace {
 
 absl::StatusOr<Comparison> CompareOn(const std::string& csv, const TrainedModel& model,
-                                     const TrainedModel* rival = nullptr) {
-  return Compare(model.pipeline, rival == nullptr ? nullptr : &rival->pipeline,
+                                     const TrainedModel* incumbent = nullptr) {
+  return Compare(model.pipeline, incumbent == nullptr ? nullptr : &incumbent->pipeline,
                  [&](std::span<const Field> fields) { return ReadFile(csv, {}, fields); });
 }
 
@@ -43,7 +43,7 @@ TEST(Comparison, KnowsTheRowsOfALargeTableAndOfAnEarlierFit) {
   EXPECT_NEAR(CompareOn(SampleCsv(500), second).value().seen_by_model, 1, 1e-9);
   const Comparison both = CompareOn(more, first, &second).value();
   EXPECT_EQ(both.seen_by_model, 0);
-  EXPECT_NEAR(both.seen_by_rival, 1, 1e-9);
+  EXPECT_NEAR(both.seen_by_incumbent, 1, 1e-9);
 }
 
 TEST(Comparison, TellsNewRowsOfFewCategoriesFromTheTrainingTable) {
@@ -105,9 +105,9 @@ TEST(Comparison, ClassWeightsAloneNeitherWinNorLose) {
 
 TEST(Comparison, AFileOfFormat1GetsItsLossFromItsRecord) {
   const auto as_format_1 = [](TrainedModel model) {
-    model.pipeline.outcome.loss = {};
-    model.pipeline.outcome.class_weights.clear();
-    if (!model.pipeline.outcome.classifies()) model.pipeline.baseline = {0};
+    model.pipeline.output_spec.loss = {};
+    model.pipeline.output_spec.class_weights.clear();
+    if (!model.pipeline.output_spec.classifies()) model.pipeline.baseline = {0};
     std::string bytes = BytesOf(model);
     bytes[8] = 1;
     return ReadModelFile(bytes).value();
@@ -119,8 +119,8 @@ TEST(Comparison, AFileOfFormat1GetsItsLossFromItsRecord) {
     const v1::Spec spec = SampleSpec(target, "gradient_boosting");
     const TrainedModel now = StoredModel(csv, spec, params);
     const TrainedModel old = as_format_1(StoredModel(csv, spec, params));
-    EXPECT_EQ(old.pipeline.outcome.loss.quantile, now.pipeline.outcome.loss.quantile);
-    EXPECT_EQ(old.pipeline.outcome.class_weights, now.pipeline.outcome.class_weights);
+    EXPECT_EQ(old.pipeline.output_spec.loss.quantile, now.pipeline.output_spec.loss.quantile);
+    EXPECT_EQ(old.pipeline.output_spec.class_weights, now.pipeline.output_spec.class_weights);
     EXPECT_EQ(old.pipeline.baseline, now.pipeline.baseline);
   }
 }

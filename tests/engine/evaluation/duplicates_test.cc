@@ -34,10 +34,10 @@ std::string CoinFlips(size_t distinct, size_t times) {
 
 size_t DuplicatesIn(const std::string& csv) { return PlanOn(csv, MakeSpec("y")).duplicate_rows; }
 
-std::string Categories(Random& random, int columns, uint64_t levels) {
+std::string Categories(Random& random, int columns, uint64_t categories) {
   std::string cells;
   for (int column = 0; column < columns; ++column)
-    cells += fmt::format("c{},", random.Below(levels));
+    cells += fmt::format("c{},", random.Below(categories));
   return cells;
 }
 

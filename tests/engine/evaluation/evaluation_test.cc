@@ -23,24 +23,26 @@ void ExpectMetrics(const google::protobuf::Map<std::string, double>& metrics,
   }
 }
 
-v1::Evaluation MeasureTwo(std::vector<int32_t> classes, const Numbers& chances,
+v1::Evaluation MeasureTwo(std::vector<int32_t> classes, const Numbers& probabilities,
                           const v1::DecisionOptions& decision = {}) {
   Numbers scores;
-  for (const double chance : chances) scores.insert(scores.end(), {1 - chance, chance});
+  for (const double probability : probabilities)
+    scores.insert(scores.end(), {1 - probability, probability});
   return Measure({Task::kClassification, {"y"}, {"no", "yes"}, 1}, {std::move(classes)}, scores,
                  Numbers{0.75, 0.25}, decision);
 }
 
 TEST(Metrics, Regression) {
   // The errors are 0.5, 0.5, 0 and 1, and the squares about the mean add up to 29.1875.
-  const Outcome outcome{Task::kRegression, {"y"}};
+  const OutputSpec output_spec{Task::kRegression, {"y"}};
   const v1::Evaluation result =
-      Measure(outcome, {.targets = {{3, -0.5, 2, 7}}}, Numbers{2.5, 0, 2, 8}, Numbers{2.875});
+      Measure(output_spec, {.targets = {{3, -0.5, 2, 7}}}, Numbers{2.5, 0, 2, 8}, Numbers{2.875});
   ExpectMetrics(
       result.metrics(),
       {{"mse", 0.375}, {"rmse", std::sqrt(0.375)}, {"mae", 0.5}, {"r2", 1 - 1.5 / 29.1875}});
   ExpectMetrics(result.baseline(), {{"r2", 0}, {"mse", 29.1875 / 4}});
-  const v1::Evaluation flat = Measure(outcome, {.targets = {{1, 1}}}, Numbers{1, 2}, Numbers{1});
+  const v1::Evaluation flat =
+      Measure(output_spec, {.targets = {{1, 1}}}, Numbers{1, 2}, Numbers{1});
   EXPECT_FALSE(flat.metrics().contains("r2"));
   EXPECT_TRUE(flat.undefined_metrics().contains("r2"));
 }

@@ -12,9 +12,10 @@ namespace {
 using testing::ElementsAre;
 using Numbers = std::vector<double>;
 
-v1::Evaluation MeasureTwoFully(std::vector<int32_t> classes, const Numbers& chances) {
+v1::Evaluation MeasureTwoFully(std::vector<int32_t> classes, const Numbers& probabilities) {
   Numbers scores;
-  for (const double chance : chances) scores.insert(scores.end(), {1 - chance, chance});
+  for (const double probability : probabilities)
+    scores.insert(scores.end(), {1 - probability, probability});
   return MeasureFully({Task::kClassification, {"y"}, {"no", "yes"}, 1}, {std::move(classes)},
                       scores, Numbers{0.5, 0.5});
 }
@@ -42,26 +43,26 @@ TEST(Intervals, HoldTheTruthAboutNineteenTimesInTwenty) {
   Random random(5);
   const auto draw = [&](size_t rows) {
     std::vector<int32_t> classes;
-    Numbers chances;
+    Numbers probabilities;
     Numbers actual;
     for (size_t row = 0; row < rows; ++row) {
-      chances.push_back(0.02 + 0.96 * random.Uniform());
-      classes.push_back(random.Uniform() < chances.back() ? 1 : 0);
-      actual.push_back(chances.back() + 0.2 * random.Normal());
+      probabilities.push_back(0.02 + 0.96 * random.Uniform());
+      classes.push_back(random.Uniform() < probabilities.back() ? 1 : 0);
+      actual.push_back(probabilities.back() + 0.2 * random.Normal());
     }
-    v1::Evaluation both = MeasureTwoFully(classes, chances);
-    both.MergeFrom(
-        MeasureFully({Task::kRegression, {"y"}}, {.targets = {actual}}, chances, Numbers{0.5}));
+    v1::Evaluation both = MeasureTwoFully(classes, probabilities);
+    both.MergeFrom(MeasureFully({Task::kRegression, {"y"}}, {.targets = {actual}}, probabilities,
+                                Numbers{0.5}));
     return both;
   };
-  const v1::Evaluation truth = draw(200'000);
-  EXPECT_LE(truth.classes(1).curve().recall_size(), 200);
+  const v1::Evaluation ground_truth = draw(200'000);
+  EXPECT_LE(ground_truth.classes(1).curve().recall_size(), 200);
   std::map<std::string, int> hits;
   for (int trial = 0; trial < 500; ++trial) {
     const v1::Evaluation sample = draw(200);
     for (const auto& [name, interval] : sample.intervals()) {
-      hits[name] += interval.lower() <= truth.metrics().at(name) &&
-                            truth.metrics().at(name) <= interval.upper()
+      hits[name] += interval.lower() <= ground_truth.metrics().at(name) &&
+                            ground_truth.metrics().at(name) <= interval.upper()
                         ? 1
                         : 0;
     }
@@ -79,8 +80,10 @@ TEST(Threshold, NoOtherCostsLess) {
     const Costs costs{random.Uniform(), random.Uniform()};
     const auto cost_at = [&](double threshold) {
       double cost = 0;
-      for (const double chance : lists[0]) cost += chance < threshold ? costs.false_negative : 0;
-      for (const double chance : lists[1]) cost += chance < threshold ? 0 : costs.false_positive;
+      for (const double probability : lists[0])
+        cost += probability < threshold ? costs.false_negative : 0;
+      for (const double probability : lists[1])
+        cost += probability < threshold ? 0 : costs.false_positive;
       return cost;
     };
     const double least = cost_at(CheapestThreshold({lists[0], lists[1]}, costs));

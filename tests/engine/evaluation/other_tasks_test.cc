@@ -202,12 +202,12 @@ TEST(Policy, LearnsAndEstimatesTheValuesOfACorridor) {
   SetParams(spec, {{"terminal", "done"}, {"discount", 0.5}});
   const std::string csv = CorridorCsv(500);
   FITD_ASSERT_OK_AND_ASSIGN(const TrainedModel model, TrainOn(csv, spec, 0.2));
-  FITD_ASSERT_OK_AND_ASSIGN(const v1::PredictResponse answer,
+  FITD_ASSERT_OK_AND_ASSIGN(const v1::PredictResponse prediction,
                             PredictOn(model.pipeline, FileData("cell\n0\n1\n2\n3\n4\n")));
-  EXPECT_THAT(NamesOf(answer.table()), ElementsAre("prediction", "value_left", "value_right"));
-  EXPECT_THAT(answer.table().columns(0).strings(),
+  EXPECT_THAT(NamesOf(prediction.table()), ElementsAre("prediction", "value_left", "value_right"));
+  EXPECT_THAT(prediction.table().columns(0).strings(),
               ElementsAre("left", "right", "right", "right", "right"));
-  EXPECT_NEAR(answer.table().columns(2).numbers(1), 0.125, 1e-6);
+  EXPECT_NEAR(prediction.table().columns(2).numbers(1), 0.125, 1e-6);
   FITD_ASSERT_OK_AND_ASSIGN(const v1::Evaluation found, EvaluateReloaded(model, csv));
   EXPECT_NEAR(found.metrics().at("policy_value"), (0.2 + 0.125 + 0.25 + 0.5 + 1) / 5, 1e-6);
   EXPECT_LT(found.baseline().at("policy_value"), 0.25);

@@ -3,7 +3,7 @@
 
 #include "engine/base/parallel.h"
 #include "engine/evaluation/auto/blend.h"
-#include "engine/evaluation/proposer.h"
+#include "engine/evaluation/sampler.h"
 #include "engine/evaluation/search_space.h"
 #include "tests/support/specs.h"
 #include "tests/support/status_matchers.h"
@@ -22,9 +22,9 @@ TEST(Search, ATrialScoresWhatCrossValidationDoes) {
   ASSERT_EQ(model.record.trials_size(), 4);
   for (const v1::Trial& trial : model.record.trials()) {
     v1::Spec plain = SampleSpec("amount", "ridge");
-    const ParamMap settings = ToParams(trial.params()).value();
-    SetParams(plain, {{"alpha", settings.at("alpha")}});
-    SetOptions(plain, "z", {{"impute", settings.at("z:impute")}});
+    const ParamMap hyperparameters = ToParams(trial.params()).value();
+    SetParams(plain, {{"alpha", hyperparameters.at("alpha")}});
+    SetOptions(plain, "z", {{"impute", hyperparameters.at("z:impute")}});
     EXPECT_NEAR(trial.score(), CrossValidateOn(csv, plain).value().metrics().at("r2"), 1e-7);
   }
   EXPECT_EQ(model.record.trials(2).weight(), 1);
@@ -108,19 +108,20 @@ double Minimize(const std::string& method, uint64_t seed) {
                              "search { trials: 25 method: SEARCH_METHOD_" + method + "}");
   spec.set_seed(seed);
   const TrainingPlan plan = PlanOn(csv, spec);
-  Proposer proposer = Proposer::Create(plan, spec.search()).value();
+  Sampler sampler = Sampler::Create(plan, spec.search()).value();
   std::vector<std::optional<double>> losses;
-  for (auto next = proposer.Next(losses); !next.empty(); next = proposer.Next(losses)) {
-    for (const ParamMap& settings : next) {
-      losses.emplace_back(std::pow(std::log10(std::get<double>(settings.at("alpha"))) / 6, 2) +
-                          std::pow(std::get<double>(settings.at("l1_ratio")) - 0.3, 2));
+  for (auto next = sampler.Next(losses); !next.empty(); next = sampler.Next(losses)) {
+    for (const ParamMap& hyperparameters : next) {
+      losses.emplace_back(
+          std::pow(std::log10(std::get<double>(hyperparameters.at("alpha"))) / 6, 2) +
+          std::pow(std::get<double>(hyperparameters.at("l1_ratio")) - 0.3, 2));
     }
   }
   EXPECT_EQ(losses.size(), 25U);
   return std::ranges::min(losses).value_or(NAN);
 }
 
-TEST(Proposer, TheBayesianOneClosesInOnAMinimum) {
+TEST(Sampler, TheBayesianOneClosesInOnAMinimum) {
   double bayes = 0;
   double random = 0;
   for (uint64_t seed = 0; seed < 4; ++seed) {
@@ -130,7 +131,7 @@ TEST(Proposer, TheBayesianOneClosesInOnAMinimum) {
   EXPECT_LT(10 * bayes, random);
 }
 
-TEST(Proposer, AGridIsEvenInTheLogarithm) {
+TEST(Sampler, AGridIsEvenInTheLogarithm) {
   const Axis axis{.low = 0.01, .high = 100, .log_scale = true};
   EXPECT_THAT(axis.Grid(5), testing::ElementsAre(ParamValue(0.01), ParamValue(0.1), ParamValue(1.0),
                                                  ParamValue(10.0), ParamValue(100.0)));
@@ -175,7 +176,7 @@ TEST(Work, ATimeLimitStopsFitsThatRunSideBySide) {
 }
 
 TEST(Blend, FindsTheBestMixAndLeavesOutTheUseless) {
-  const std::vector<double> weights = ChooseBlend(
+  const std::vector<double> weights = SelectEnsemble(
       3, [](std::span<const double> w) { return 1 + std::pow(w[0] - 3 * w[1], 2) + w[2] * 100; });
   EXPECT_THAT(weights, testing::ElementsAre(0.75, 0.25, 0));
 }

@@ -1,7 +1,7 @@
 // Whatever folds and trials share must give what plain fits from scratch give.
 #include "engine/evaluation/fold_fitter.h"
 #include "engine/evaluation/fold_shortcuts.h"
-#include "engine/evaluation/settings.h"
+#include "engine/evaluation/hyperparameters.h"
 #include "tests/support/specs.h"
 #include "tests/support/status_matchers.h"
 
@@ -38,11 +38,11 @@ std::vector<PathCase> PathCases() {
           {"gradient_boosting", "y", {1, 5, 12}}};
 }
 
-std::vector<double> AnswersAt(const FoldFitter& fitter, size_t fold, const FoldAnswers& answers,
-                              size_t value, size_t values) {
-  const Answers own = answers.At(value, values, fitter.plan().outcome.outputs());
+std::vector<double> AnswersAt(const FoldFitter& fitter, size_t fold,
+                              const FoldPredictions& predicted, size_t value, size_t values) {
+  const Predictions own = predicted.At(value, values, fitter.plan().output_spec.outputs());
   std::vector<double> scores;
-  for (size_t row = 0; row < fitter.truth(fold).rows(); ++row)
+  for (size_t row = 0; row < fitter.ground_truth(fold).rows(); ++row)
     std::ranges::copy(own[row], std::back_inserter(scores));
   return scores;
 }
@@ -57,13 +57,13 @@ TEST(SharedWork, APathGivesTheFitOfEachValue) {
       SetOptions(spec, "*", {{"scale", scale}});
       const TrainingPlan plan = PlanOn(csv, spec);
       FoldFitter fitter(plan, Folds::Make(plan, plan.rows, spec.splitting()).value());
-      FITD_ASSERT_OK_AND_ASSIGN(const auto answers,
+      FITD_ASSERT_OK_AND_ASSIGN(const auto predicted,
                                 fitter.Predict(plan.resolved, test.path, 0, 3, {}));
       for (size_t i = 0; i < test.path.size(); ++i) {
         FITD_ASSERT_OK_AND_ASSIGN(
             const ResolvedSpec one,
-            ApplySettings(plan, {{std::string(PathParamOf(plan.resolved)), test.path[i]}}));
-        EXPECT_THAT(AnswersAt(fitter, 1, answers[1], i, test.path.size()),
+            ApplyHyperparameters(plan, {{std::string(PathParamOf(plan.resolved)), test.path[i]}}));
+        EXPECT_THAT(AnswersAt(fitter, 1, predicted[1], i, test.path.size()),
                     Pointwise(DoubleNear(1e-5), PlainAnswers(plan, one, fitter.folds().Split(1))))
             << test.learner << " " << scale << " " << test.path[i];
       }
@@ -85,14 +85,14 @@ TEST(SharedWork, AFoldsHeldOutRowsDoNotChangeItsFit) {
     const RowSplit split = folds.Split(0);
     for (const RowIndex row : std::span(split.held_out).subspan(1)) {
       numbers[row] = 50 + row;
-      for (std::vector<double>& target : changed.truth.targets) target[row] = -100;
-      if (plan.outcome.classifies()) changed.truth.classes[row] = 1;
+      for (std::vector<double>& target : changed.ground_truth.targets) target[row] = -100;
+      if (plan.output_spec.classifies()) changed.ground_truth.classes[row] = 1;
     }
     changed.table.columns[0] = NumberColumn(std::move(numbers));
     const auto first_answers = [&](const TrainingPlan& own) {
       std::vector<double> scores =
           FoldFitter(own, folds).Predict(own.resolved, test.path, 0, 3, {}).value()[0].scores;
-      scores.resize(test.path.size() * plan.outcome.outputs());
+      scores.resize(test.path.size() * plan.output_spec.outputs());
       return scores;
     };
     EXPECT_THAT(first_answers(changed), Pointwise(DoubleNear(1e-7), first_answers(plan)))
@@ -104,16 +104,17 @@ TEST(SharedWork, KeptFeaturesFollowTheOptionsAndTheLearner) {
   const std::string csv = SampleCsv(150);
   const TrainingPlan plan = PlanOn(csv, SampleSpec("amount", "gradient_boosting"));
   FoldFitter fitter(plan, Folds::Make(plan, plan.rows, {}).value());
-  for (const ParamMap& settings :
+  for (const ParamMap& hyperparameters :
        std::vector<ParamMap>{{{"max_bin", 4.0}},
                              {{"max_bin", 64.0}},
                              {{"num_leaves", 3.0}},
                              {{"learner", "ridge"}},
                              {{"learner", "ridge"}, {"z:impute", "median"}},
                              {{"learner", "ridge"}, {"steps", "polynomial"}}}) {
-    FITD_ASSERT_OK_AND_ASSIGN(const ResolvedSpec variant, ApplySettings(plan, settings));
-    FITD_ASSERT_OK_AND_ASSIGN(const auto answers, fitter.Predict(variant, {}, 2, 3, {}));
-    EXPECT_EQ(answers[0].scores, PlainAnswers(plan, variant, fitter.folds().Split(2)));
+    FITD_ASSERT_OK_AND_ASSIGN(const ResolvedSpec variant,
+                              ApplyHyperparameters(plan, hyperparameters));
+    FITD_ASSERT_OK_AND_ASSIGN(const auto predicted, fitter.Predict(variant, {}, 2, 3, {}));
+    EXPECT_EQ(predicted[0].scores, PlainAnswers(plan, variant, fitter.folds().Split(2)));
   }
 }
 

@@ -17,13 +17,13 @@ Folds FoldsOf(const TrainingPlan& plan) {
 }
 
 TEST(Splits, TheHoldoutIsStratifiedSeededAndLeavesEachClassARow) {
-  TrainingPlan plan{.truth = {std::vector<int32_t>(101)}};
-  std::fill_n(plan.truth.classes.begin(), 10, 1);
-  plan.truth.classes.back() = 2;
+  TrainingPlan plan{.ground_truth = {std::vector<int32_t>(101)}};
+  std::fill_n(plan.ground_truth.classes.begin(), 10, 1);
+  plan.ground_truth.classes.back() = 2;
   for (RowIndex row = 0; row < 101; ++row) plan.rows.push_back(row);
   const RowSplit split = SetAside(plan, plan.rows, 20, Random(1));
   std::vector<int> held(3);
-  for (const RowIndex row : split.held_out) ++held[plan.truth.classes[row]];
+  for (const RowIndex row : split.held_out) ++held[plan.ground_truth.classes[row]];
   EXPECT_THAT(held, ElementsAre(18, 2, 0));
   std::vector<RowIndex> both;
   std::ranges::merge(split.train, split.held_out, std::back_inserter(both));
@@ -39,7 +39,7 @@ TEST(Splits, FoldsShareOutEachClassEvenlyAndRepeatsDiffer) {
   const Folds folds = FoldsOf(plan);
   std::vector<std::vector<int>> counts(5, std::vector<int>(5));  // Each class, then all together.
   for (const RowIndex row : plan.rows) {
-    ++counts[plan.truth.classes[row]][folds.of_position(1)[row]];
+    ++counts[plan.ground_truth.classes[row]][folds.of_position(1)[row]];
     ++counts[4][folds.of_position(1)[row]];
   }
   for (const auto& sizes : counts) EXPECT_LE(std::ranges::max(sizes) - std::ranges::min(sizes), 1);

@@ -178,8 +178,9 @@ std::string DailyCsv(const std::function<double(int day, double x, Random&)>& ta
 }
 
 std::string RandomWalk() {
-  return DailyCsv(
-      [level = 0.0](int, double, Random& random) mutable { return level += random.Normal(); });
+  return DailyCsv([category = 0.0](int, double, Random& random) mutable {
+    return category += random.Normal();
+  });
 }
 
 std::string WeeklyCycle() {

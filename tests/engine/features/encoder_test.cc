@@ -8,7 +8,7 @@ using testing::ElementsAre;
 using testing::IsNan;
 using testing::Key;
 
-TEST(NumberEncoder, FillsGaps) {
+TEST(NumberEncoder, FillsMissingValues) {
   for (const auto& [method, fill] : std::vector<std::pair<ParamValue, double>>{{"auto", 4},
                                                                                {"mean", 4},
                                                                                {"median", 2.5},
@@ -18,7 +18,7 @@ TEST(NumberEncoder, FillsGaps) {
                                                                                {7.5, 7.5}}) {
     Encoded encoded = Encode({"10", "1", "", "4", "1"}, {"", "3"}, {{"impute", method}}, kUnscaled);
     EXPECT_THAT(encoded.features["c"], Near({fill, 3}));
-    EXPECT_EQ(encoded.counts.gaps, 1U);
+    EXPECT_EQ(encoded.counts.missing, 1U);
   }
 }
 
@@ -40,7 +40,7 @@ TEST(NumberEncoder, ScalesTheColumnAsFilled) {
   EXPECT_THAT(Encode(with_gaps, {"", "9"}, {{"impute", 4.0}}).features["c"], Near({-0.5, 2}));
 }
 
-TEST(NumberEncoder, LeavesGapsToTreesAndCanMarkThem) {
+TEST(NumberEncoder, LeavesMissingValuesToTreesAndCanMarkThem) {
   Encoded encoded = Encode({"1", "3"}, {"", "2"}, {{"indicator", true}}, kTrees);
   EXPECT_THAT(encoded.features["c"], ElementsAre(IsNan(), 2));
   EXPECT_THAT(encoded.features["c=(missing)"], ElementsAre(1, 0));
@@ -48,17 +48,17 @@ TEST(NumberEncoder, LeavesGapsToTreesAndCanMarkThem) {
 
 const Strings kColours = {"red", "red", "blue", "green", ""};
 
-TEST(CategoryEncoder, UnseenLevelsAndGapsTakeTheTrainingShares) {
+TEST(CategoryEncoder, UnseenCategoriesAndMissingValuesTakeTheTrainingShares) {
   Encoded encoded = Encode(kColours, {"red", "blue", "pink", ""});
   EXPECT_THAT(encoded.features, ElementsAre(Key("c=blue"), Key("c=green"), Key("c=red")));
   EXPECT_THAT(encoded.features["c=blue"], ElementsAre(0, 1, 0.25, 0.25));
   EXPECT_THAT(encoded.features["c=red"], ElementsAre(1, 0, 0.5, 0.5));
   EXPECT_EQ(encoded.counts.unseen, 1U);
-  EXPECT_EQ(encoded.counts.gaps, 1U);
+  EXPECT_EQ(encoded.counts.missing, 1U);
 }
 
-TEST(CategoryEncoder, AnUnseenLevelIsNotTheDroppedOne) {
-  Encoded encoded = Encode(kColours, {"blue", "pink"}, {}, {.drop_first_level = true});
+TEST(CategoryEncoder, AnUnseenCategoryIsNotTheDroppedOne) {
+  Encoded encoded = Encode(kColours, {"blue", "pink"}, {}, {.drop_first_category = true});
   EXPECT_THAT(encoded.features, ElementsAre(Key("c=green"), Key("c=red")));
   EXPECT_THAT(encoded.features["c=red"], ElementsAre(0, 0.5));
 }
@@ -71,7 +71,7 @@ TEST(CategoryEncoder, TreesGetCodesInSortedOrder) {
   EXPECT_THAT(Encode({"01", "1"}, {"1", "001"}, {}, kTrees).features["c"], ElementsAre(1, IsNan()));
 }
 
-TEST(CategoryEncoder, FillsGaps) {
+TEST(CategoryEncoder, FillsMissingValues) {
   EXPECT_THAT(Encode(kColours, {"", "pink"}, {{"impute", "mode"}}).features["c=red"],
               ElementsAre(1, 0.6));
   EXPECT_THAT(Encode(kColours, {"", "red"}, {{"impute", "none"}}).features["c=none"],
@@ -88,29 +88,29 @@ TEST(CategoryEncoder, MergesSpellingsUnlessToldToKeepCase) {
   EXPECT_THAT(kept.warnings, ElementsAre());
 }
 
-TEST(CategoryEncoder, PoolsRareLevelsAndWarnsWhenThatLosesMuch) {
-  const auto with_rare_levels = [](size_t common_rows) {
+TEST(CategoryEncoder, PoolsRareCategoriesAndWarnsWhenThatLosesMuch) {
+  const auto with_rare_categories = [](size_t common_rows) {
     Strings training(common_rows, "common");
     for (int i = 0; i < 100; ++i) training.push_back(fmt::format("rare{}", i));
     return Encode(training, {"rare7", "common"});
   };
-  Encoded few = with_rare_levels(500);
+  Encoded few = with_rare_categories(500);
   EXPECT_THAT(few.features, ElementsAre(Key("c=(rare)"), Key("c=common")));
   EXPECT_THAT(few.features["c=(rare)"], ElementsAre(1, 0));
   EXPECT_THAT(few.warnings, ElementsAre());
-  EXPECT_THAT(with_rare_levels(10).warnings, ElementsAre("LEVELS_POOLED"));
+  EXPECT_THAT(with_rare_categories(10).warnings, ElementsAre("LEVELS_POOLED"));
 }
 
 // 300 levels of 5 rows, which sort by their numbers.
-Strings ManyLevels() {
+Strings ManyCategories() {
   Strings many;
   for (int i = 0; i < 1500; ++i) many.push_back(fmt::format("v{:03}", i % 300));
   return many;
 }
 
-TEST(CategoryEncoder, GivesEachOfManyLevelsASparseIndicator) {
-  Encoded sparse = Encode(ManyLevels(), {"v000", "v299", "new", ""}, {{"indicator", true}},
-                          {.drop_first_level = true, .sparse = true});
+TEST(CategoryEncoder, GivesEachOfManyCategoriesASparseIndicator) {
+  Encoded sparse = Encode(ManyCategories(), {"v000", "v299", "new", ""}, {{"indicator", true}},
+                          {.drop_first_category = true, .sparse = true});
   EXPECT_EQ(sparse.features.size(), 301U);
   EXPECT_THAT(sparse.features["c=v000"], ElementsAre(1, 0, 0, 0));
   EXPECT_THAT(sparse.features["c=v299"], ElementsAre(0, 1, 0, 0));
@@ -119,22 +119,22 @@ TEST(CategoryEncoder, GivesEachOfManyLevelsASparseIndicator) {
   EXPECT_THAT(sparse.warnings, ElementsAre());
 }
 
-TEST(CategoryEncoder, PoolsCommonLevelsOnlyForADenseLearnerWithoutATargetAndUnasked) {
-  const Encoded capped = Encode(ManyLevels(), {"v000"});
-  EXPECT_EQ(std::ssize(capped.features), kMaxLevels);
+TEST(CategoryEncoder, PoolsCommonCategoriesOnlyForADenseLearnerWithoutATargetAndUnasked) {
+  const Encoded capped = Encode(ManyCategories(), {"v000"});
+  EXPECT_EQ(std::ssize(capped.features), kMaxCategories);
   EXPECT_THAT(capped.warnings, ElementsAre("LEVELS_POOLED"));
-  EXPECT_EQ(Encode(ManyLevels(), {"v000"}, {{"encode", "one_hot"}}).features.size(), 300U);
+  EXPECT_EQ(Encode(ManyCategories(), {"v000"}, {{"encode", "one_hot"}}).features.size(), 300U);
 }
 
 TEST(CategoryEncoder, GivesTreesPagesOfCodesAndStatistics) {
   const Strings names = {"y"};
   Numbers targets;
   for (int i = 0; i < 1500; ++i) targets.push_back(i % 300);
-  Encoded paged = Encode(ManyLevels(), {"v007", "v253", "v254", "v299", "new"}, {}, kTrees,
+  Encoded paged = Encode(ManyCategories(), {"v007", "v253", "v254", "v299", "new"}, {}, kTrees,
                          {.names = names, .numbers = targets});
-  const auto gap = testing::IsNan();
-  EXPECT_THAT(paged.features["c:page_1"], ElementsAre(7, 253, 254, 254, gap));
-  EXPECT_THAT(paged.features["c:page_2"], ElementsAre(46, 46, 0, 45, gap));
+  const auto missing_value = testing::IsNan();
+  EXPECT_THAT(paged.features["c:page_1"], ElementsAre(7, 253, 254, 254, missing_value));
+  EXPECT_THAT(paged.features["c:page_2"], ElementsAre(46, 46, 0, 45, missing_value));
   // Nothing varies within a level, so nothing is smoothed.
   EXPECT_THAT(paged.features["c:mean_target"], Near({7, 253, 254, 299, 149.5}, 1e-6));
   EXPECT_THAT(paged.features["c:count"], ElementsAre(5, 5, 5, 5, 0));
@@ -145,7 +145,7 @@ TEST(CategoryEncoder, LeavesUnlabelledRowsOutOfTheMeans) {
   const Strings names = {"no", "yes"};
   std::vector<int32_t> classes(1500, -1);
   for (int i = 0; i < 900; ++i) classes[i] = i % 2;
-  Encoded paged = Encode(ManyLevels(), {"v000", "v001", "new"}, {}, kTrees,
+  Encoded paged = Encode(ManyCategories(), {"v000", "v001", "new"}, {}, kTrees,
                          {.names = names, .classes = classes, .positive = 1});
   EXPECT_THAT(paged.features["c:mean_target"], Near({0, 1, 0.5}, 1e-9));
 }
@@ -155,7 +155,7 @@ TEST(CategoryEncoder, KeepsAGroupsTargetsOutOfItsOwnMeans) {
   Numbers targets;
   std::vector<int32_t> groups;
   for (int i = 0; i < 1500; ++i) targets.push_back(groups.emplace_back(i % 300));
-  Encoded paged = Encode(ManyLevels(), {"v000"}, {}, kTrees,
+  Encoded paged = Encode(ManyCategories(), {"v000"}, {}, kTrees,
                          {.names = names, .numbers = targets, .groups = groups});
   EXPECT_THAT(paged.training["c:mean_target"], Near(Numbers(1500, 149.5), 1e-9));
 }

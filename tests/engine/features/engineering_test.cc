@@ -53,14 +53,14 @@ TEST(TargetEncoder, DrawsEachMeanTowardsTheOverallMean) {
 
 TEST(TargetEncoder, ATrainingRowNeverSeesItsOwnTarget) {
   Random random(3);
-  Strings levels;
+  Strings categories;
   Numbers y;
   for (int row = 0; row < 200; ++row) {
-    levels.push_back(fmt::format("level{}", random.Below(20)));
+    categories.push_back(fmt::format("level{}", random.Below(20)));
     y.push_back(random.Normal());
   }
   const auto value_of_first_row = [&] {
-    return Encode(levels, {"level0"}, {{"encode", "target"}, {"smooth", 0.0}}, kUnscaled,
+    return Encode(categories, {"level0"}, {{"encode", "target"}, {"smooth", 0.0}}, kUnscaled,
                   {.names = kOneTarget, .numbers = y})
         .training["c"][0];
   };

@@ -43,14 +43,14 @@ TEST(Import, AnswersAndExplainsAsTheLibraryThatTrainedIt) {
     SCOPED_TRACE(name);
     const Pipeline pipeline = Imported(Sample(name));
     std::vector<int> outputs = {v1::OUTPUT_PREDICTION, v1::OUTPUT_EXPLANATION};
-    if (pipeline.outcome.classifies()) outputs.push_back(v1::OUTPUT_PROBABILITIES);
-    FITD_ASSERT_OK_AND_ASSIGN(const auto answer,
+    if (pipeline.output_spec.classifies()) outputs.push_back(v1::OUTPUT_PROBABILITIES);
+    FITD_ASSERT_OK_AND_ASSIGN(const auto prediction,
                               PredictOn(pipeline, FileData(Sample("rows.csv")), outputs));
     const std::string csv = Sample(std::filesystem::path(name).replace_extension("csv"));
     FITD_ASSERT_OK_AND_ASSIGN(const Dataset home, Infer(csv));
     ASSERT_GE(home.columns.size(), 6);
     for (const InferredColumn& column : home.columns) {
-      EXPECT_THAT(NumbersOf(answer, column.name),
+      EXPECT_THAT(NumbersOf(prediction, column.name),
                   testing::Pointwise(testing::DoubleNear(2e-6), column.values.numbers))
           << column.name;
     }
@@ -60,12 +60,12 @@ TEST(Import, AnswersAndExplainsAsTheLibraryThatTrainedIt) {
 TEST(Import, AQuantileModelIsKnownAsOne) {
   EXPECT_EQ(
       Imported(Changed(Sample("lightgbm_poisson.txt"), "objective=poisson", "objective=quantile"))
-          .outcome.loss,
+          .output_spec.loss,
       (TrainingLoss{RowLoss::kPinball, 0.9}));
   EXPECT_EQ(
       Imported(Changed(Sample("xgboost_poisson.json"), R"("count:poisson")",
                        R"("reg:quantileerror","quantile_loss_param":{"quantile_alpha":"[8E-1]"})"))
-          .outcome.loss,
+          .output_spec.loss,
       (TrainingLoss{RowLoss::kPinball, 0.8}));
 }
 
@@ -83,15 +83,15 @@ TEST(Import, PredictsAsTheReleaseThatWroteTheFile) {
       if (expected.name.starts_with("missing") && release >= "xgboost_2") options.missing = -999;
       const Pipeline pipeline =
           Imported(Sample("releases/" + release + "/" + expected.name), options);
-      FITD_ASSERT_OK_AND_ASSIGN(const auto answer,
+      FITD_ASSERT_OK_AND_ASSIGN(const auto prediction,
                                 PredictOn(pipeline, FileData(Sample("releases/rows.csv"))));
-      if (pipeline.outcome.classifies()) {
+      if (pipeline.output_spec.classifies()) {
         Cells labels;
-        for (const std::string& label : answer.table().columns(0).strings())
+        for (const std::string& label : prediction.table().columns(0).strings())
           labels.push_back({label});
         EXPECT_EQ(labels, CellsOf(Table{home.rows, {expected.values}}));
       } else {
-        EXPECT_THAT(NumbersOf(answer, "prediction"),
+        EXPECT_THAT(NumbersOf(prediction, "prediction"),
                     testing::Pointwise(testing::DoubleNear(2e-6), expected.values.numbers));
       }
       ++models;
@@ -121,9 +121,9 @@ TEST(Import, GivesEachClassItsLabel) {
   const std::string csv = Sample("xgboost_multiclass.csv");
   FITD_ASSERT_OK_AND_ASSIGN(const Dataset home, Infer(csv));
   FITD_ASSERT_OK_AND_ASSIGN(
-      const auto answer,
+      const auto prediction,
       PredictOn(Imported(model, {.labels = {"z", "a", "m"}}), rows, {v1::OUTPUT_PROBABILITIES}));
-  EXPECT_THAT(NumbersOf(answer, "probability_z"),
+  EXPECT_THAT(NumbersOf(prediction, "probability_z"),
               testing::Pointwise(testing::DoubleNear(2e-6), home.columns[0].values.numbers));
   for (const Strings& labels : {Strings{"a", "b"}, {"a", "b", "a"}, {"a", "b", " "}})
     EXPECT_TRUE(
@@ -155,7 +155,7 @@ std::string LightStump(int decision, const std::string& threshold) {
       decision % 2 == 1 ? "cat_boundaries=0 2\r\ncat_threshold=1 2\r\n" : "");
 }
 
-TEST(Import, FollowsLightGbmsRulesForGapsZerosAndCodes) {
+TEST(Import, FollowsLightGbmsRulesForMissingValuesZerosAndCodes) {
   using testing::ElementsAre;
   const std::string csv = "x,other\n,0\n0,0\n1e-36,0\n-0.5,0\n33.9,0\n-3,0\n1e300,0\n";
   EXPECT_THAT(Predictions(LightStump(0, "0.5"), csv), ElementsAre(1, 1, 1, 1, 2, 1, 2))
@@ -259,13 +259,13 @@ TEST(CodeGroupings, WritesEverySplitExactlyHoweverManyCodesThereAre) {
   const std::vector<CodeClasses> tables = groupings.Tables();
   EXPECT_GT(tables.size(), 1);
   for (const auto& [grouping, codes] : splits) {
-    const LevelSet right = groupings.ClassesOf(grouping, codes);
+    const CategorySet right = groupings.ClassesOf(grouping, codes);
     std::vector<int32_t> found;
     for (size_t i = 0; i < tables[grouping].codes.size(); ++i) {
       if (right.Contains(tables[grouping].classes[i])) found.push_back(tables[grouping].codes[i]);
     }
     EXPECT_EQ(found, codes);
-    EXPECT_FALSE(right.Contains(0) || right.Contains(kGapLevel));
+    EXPECT_FALSE(right.Contains(0) || right.Contains(kMissingCategory));
   }
 }
 

@@ -3,7 +3,7 @@
 #include <thread>
 
 #include "engine/jobs/job_main.h"
-#include "engine/jobs/piece_records.h"
+#include "engine/jobs/task_records.h"
 #include "engine/store/migrations.h"
 #include "engine/store/reasons.h"
 #include "tests/support/registry_fixture.h"
@@ -29,7 +29,7 @@ class JobQueueTest : public RegistryFixture {
   }
 
   v1::Job Await(const std::string& id) {
-    const auto forever = JobBoard::Clock::time_point::max();
+    const auto forever = JobStatusTracker::Clock::time_point::max();
     return queue_.Follow(id, forever, [](const v1::Job&) { return true; }).value();
   }
 
@@ -168,27 +168,28 @@ TEST_F(JobQueueTest, ALeaseLapsesOnlyIfItIsNotRenewedAndThenCountsForNothing) {
 TEST_F(JobQueueTest, PiecesAreDealtOnceReadInOrderAndFreedWithTheirLease) {
   FITD_ASSERT_OK_AND_ASSIGN(const v1::Job job, queue_.Submit(Request()));
   const Lease owner = Claim("owner");
-  const auto trade = [&](const Lease& lease, std::vector<int64_t> done,
-                         std::vector<std::string> results) {
-    return Trade(catalog(), lease, {"round", 3, 1, 1, 0, std::move(done), std::move(results)}, {})
+  const auto assign = [&](const Lease& lease, std::vector<int64_t> done,
+                          std::vector<std::string> results) {
+    return AssignTasks(catalog(), lease, {"round", 3, 1, 1, 0, std::move(done), std::move(results)},
+                       {})
         .value();
   };
-  EXPECT_THAT(trade(owner, {}, {})->to_do, ElementsAre(0));
-  EXPECT_THAT(trade(owner, {}, {})->to_do, ElementsAre(0)) << "as after a lost answer";
+  EXPECT_THAT(assign(owner, {}, {})->to_do, ElementsAre(0));
+  EXPECT_THAT(assign(owner, {}, {})->to_do, ElementsAre(0)) << "as after a lost answer";
   const Lease helper = **catalog().Transact(
       [&](Transaction& transaction) { return ClaimHelp(transaction, "helper", job.id()); });
-  EXPECT_THAT(trade(helper, {}, {})->to_do, ElementsAre(1));
-  const Deal ahead = *trade(helper, {1}, {"b"});
+  EXPECT_THAT(assign(helper, {}, {})->to_do, ElementsAre(1));
+  const Assignment ahead = *assign(helper, {1}, {"b"});
   EXPECT_THAT(ahead.to_do, ElementsAre(2));
   EXPECT_TRUE(ahead.results.empty());
-  const Deal waiting = *trade(owner, {0}, {"a"});
+  const Assignment waiting = *assign(owner, {0}, {"a"});
   EXPECT_TRUE(waiting.to_do.empty());
   EXPECT_THAT(waiting.results, ElementsAre("a", "b"));
 
   FITD_ASSERT_OK(catalog().Change("DELETE FROM leases WHERE id = 'helper'"));
-  EXPECT_THAT(trade(owner, {}, {})->to_do, ElementsAre(2));
-  EXPECT_FALSE(trade(helper, {2}, {"late"}).has_value());
-  EXPECT_THAT(trade(owner, {2}, {"c"})->results, ElementsAre("a", "b", "c"));
+  EXPECT_THAT(assign(owner, {}, {})->to_do, ElementsAre(2));
+  EXPECT_FALSE(assign(helper, {2}, {"late"}).has_value());
+  EXPECT_THAT(assign(owner, {2}, {"c"})->results, ElementsAre("a", "b", "c"));
   FITD_ASSERT_OK(queue_.Cancel(job.id()));
   EXPECT_TRUE(catalog().Query("SELECT 1 FROM pieces UNION ALL SELECT 1 FROM leases")->empty());
 }

@@ -61,7 +61,7 @@ Problem Pick(const Problem& problem, const std::vector<RowIndex>& rows) {
 }
 
 // The value that a perfect model would give for one output of one row.
-double Truth(const Problem& problem, size_t row, size_t output) {
+double TrueValue(const Problem& problem, size_t row, size_t output) {
   if (problem.task == Task::kRegression) return problem.targets[output * problem.rows() + row];
   return static_cast<size_t>(problem.classes[row]) == output ? 1 : 0;
 }
@@ -70,7 +70,8 @@ double Truth(const Problem& problem, size_t row, size_t output) {
 double Loss(const std::vector<double>& predictions, const Problem& problem) {
   double sum = 0;
   for (size_t i = 0; i < predictions.size(); ++i) {
-    sum += std::pow(predictions[i] - Truth(problem, i / problem.outputs, i % problem.outputs), 2);
+    sum +=
+        std::pow(predictions[i] - TrueValue(problem, i / problem.outputs, i % problem.outputs), 2);
   }
   return sum / static_cast<double>(problem.rows());
 }
@@ -78,17 +79,17 @@ double Loss(const std::vector<double>& predictions, const Problem& problem) {
 // A classifier that is always certain, as a fully grown tree is, pays for every error in full. With
 // `is_certain` so does the baseline, and the two losses compare their error rates.
 double BaselineLoss(const Problem& train, const Problem& unseen, bool is_certain = false) {
-  std::vector<double> answer = BaselineAnswer(train.data());
+  std::vector<double> prediction = BaselinePrediction(train.data());
   if (is_certain) {
-    const auto likeliest = std::ranges::max_element(answer);
-    std::ranges::fill(answer, 0);
+    const auto likeliest = std::ranges::max_element(prediction);
+    std::ranges::fill(prediction, 0);
     *likeliest = 1;
   }
-  std::vector<double> answers;
+  std::vector<double> predicted;
   for (size_t row = 0; row < unseen.rows(); ++row) {
-    answers.insert(answers.end(), answer.begin(), answer.end());
+    predicted.insert(predicted.end(), prediction.begin(), prediction.end());
   }
-  return Loss(answers, unseen);
+  return Loss(predicted, unseen);
 }
 
 double MeanDistance(const std::vector<double>& a, const std::vector<double>& b) {
@@ -97,13 +98,13 @@ double MeanDistance(const std::vector<double>& a, const std::vector<double>& b) 
   return sum / static_cast<double>(a.size());
 }
 
-void ExpectSoundAnswers(const Model& model, const Problem& problem) {
-  const std::vector<double> answers = PredictAll(model, problem);
-  for (const double answer : answers) ASSERT_TRUE(std::isfinite(answer));
+void ExpectSoundPredictions(const Model& model, const Problem& problem) {
+  const std::vector<double> predicted = PredictAll(model, problem);
+  for (const double prediction : predicted) ASSERT_TRUE(std::isfinite(prediction));
   if (problem.task != Task::kClassification) return;
-  ASSERT_GE(*std::ranges::min_element(answers), 0);
-  for (size_t i = 0; i < answers.size(); i += problem.outputs) {
-    ASSERT_NEAR(std::accumulate(&answers[i], &answers[i] + problem.outputs, 0.0), 1, 1e-9);
+  ASSERT_GE(*std::ranges::min_element(predicted), 0);
+  for (size_t i = 0; i < predicted.size(); i += problem.outputs) {
+    ASSERT_NEAR(std::accumulate(&predicted[i], &predicted[i] + problem.outputs, 0.0), 1, 1e-9);
   }
 }
 
@@ -140,22 +141,22 @@ class Conformance : public testing::TestWithParam<Case> {
 
   // Noisy targets that depend on some numbers and a category, encoded as the learner asks.
   Problem Sample(size_t rows, uint64_t seed) const {
-    constexpr int kLevels = 4;
+    constexpr int kCategories = 4;
     const FeatureNeeds needs = learner_->needs();
     Random random(seed);
     Problem problem;
     problem.task = GetParam().task;
     problem.outputs = GetParam().outputs;
     for (size_t j = 0; j < kNumbers; ++j) problem.Add({fmt::format("x{}", j)}, Noise(rows, random));
-    std::vector<double> levels(rows);
-    for (double& level : levels) level = static_cast<double>(random.Below(kLevels));
+    std::vector<double> categories(rows);
+    for (double& category : categories) category = static_cast<double>(random.Below(kCategories));
 
     std::vector<double> scores(problem.outputs * rows);
     for (size_t i = 0; i < scores.size(); ++i) {
       const size_t output = i / rows;
       const size_t row = i % rows;
       scores[i] = 2 * problem.columns[output][row] + random.Normal() +
-                  (levels[row] == static_cast<double>(output) ? 1 : 0);
+                  (categories[row] == static_cast<double>(output) ? 1 : 0);
     }
     for (size_t row = 0; row < rows && problem.task == Task::kClassification; ++row) {
       int32_t& best = problem.classes.emplace_back(0);
@@ -165,13 +166,14 @@ class Conformance : public testing::TestWithParam<Case> {
     }
     if (problem.task == Task::kRegression) problem.targets = scores;
 
-    if (needs.native_categories) problem.Add({"c", FeatureKind::kCategory, kLevels}, levels);
-    for (int level = needs.drop_first_level ? 1 : 0; level < kLevels && !needs.native_categories;
-         ++level) {
-      problem.Add({fmt::format("c={}", level), FeatureKind::kIndicator}, levels);
-      for (double& value : problem.columns.back()) value = value == level ? 1 : 0;
+    if (needs.native_categories)
+      problem.Add({"c", FeatureKind::kCategory, kCategories}, categories);
+    for (int category = needs.drop_first_category ? 1 : 0;
+         category < kCategories && !needs.native_categories; ++category) {
+      problem.Add({fmt::format("c={}", category), FeatureKind::kIndicator}, categories);
+      for (double& value : problem.columns.back()) value = value == category ? 1 : 0;
     }
-    for (size_t j = 0; j < problem.columns.size() && needs.native_gaps; ++j) {
+    for (size_t j = 0; j < problem.columns.size() && needs.native_missing; ++j) {
       if (problem.infos[j].kind == FeatureKind::kIndicator) continue;
       for (double& value : problem.columns[j]) value = random.Uniform() < 0.05 ? NAN : value;
     }
@@ -196,8 +198,8 @@ class Conformance : public testing::TestWithParam<Case> {
     if (Refused(fit, reason::kUnsuitableData)) return;
     FITD_ASSERT_OK(fit);
     ExpectSoundReport(fit->report, train);
-    ExpectSoundAnswers(*fit->model, train);
-    ExpectSoundAnswers(*fit->model, unseen);
+    ExpectSoundPredictions(*fit->model, train);
+    ExpectSoundPredictions(*fit->model, unseen);
     FITD_ASSERT_OK(Load(Bytes(*fit->model), train));
   }
 
@@ -276,25 +278,25 @@ TEST_P(Conformance, WeightsCountAsRepeatedRows) {
   std::vector<RowIndex> repeats;
   for (RowIndex row = 0; row < plain.rows(); ++row) {
     // Weights that follow the target change the best answer, so ignoring them shows.
-    const size_t weight = Truth(plain, row, 0) > 0.5 ? 6 : 1;
+    const size_t weight = TrueValue(plain, row, 0) > 0.5 ? 6 : 1;
     weighted.weights.push_back(static_cast<double>(weight));
     repeats.insert(repeats.end(), weight, row);
   }
-  std::vector<std::vector<double>> answers;
+  std::vector<std::vector<double>> predicted;
   for (const Problem& problem : {weighted, Pick(plain, repeats), plain}) {
     FITD_ASSERT_OK_AND_ASSIGN(const FitResult fit, Fit(problem));
-    answers.push_back(PredictAll(*fit.model, plain));
+    predicted.push_back(PredictAll(*fit.model, plain));
   }
-  const double effect = MeanDistance(answers[1], answers[2]);
+  const double effect = MeanDistance(predicted[1], predicted[2]);
   EXPECT_GT(effect, 0.01);
-  const double difference = MeanDistance(answers[0], answers[1]);
+  const double difference = MeanDistance(predicted[0], predicted[1]);
   if (difference < effect * (spec().traits.exact_weights ? 1e-6 : 0.5)) return;
   ASSERT_FALSE(spec().traits.exact_weights) << difference;
   // A learner that answers from a few of many equal rows changes with their mere order, and weights
   // can match repeats no better than that. Each of the two distances is one draw of that noise.
   std::ranges::reverse(repeats);
   FITD_ASSERT_OK_AND_ASSIGN(const FitResult reordered, Fit(Pick(plain, repeats)));
-  EXPECT_LT(difference, 1.5 * MeanDistance(PredictAll(*reordered.model, plain), answers[1]));
+  EXPECT_LT(difference, 1.5 * MeanDistance(PredictAll(*reordered.model, plain), predicted[1]));
 }
 
 TEST_P(Conformance, BeatsTheBaselineOnUnseenRows) {
@@ -302,16 +304,17 @@ TEST_P(Conformance, BeatsTheBaselineOnUnseenRows) {
   // A wrapper's default is a vote of a few deep trees, whose probabilities are coarse: on such
   // samples of three classes, scikit-learn's bagging scores 0.57 to 0.66.
   const double with_many_rows = spec().create_around == nullptr ? 0.6 : 0.65;
-  for (const auto& [rows, share] : {std::pair{50, 1.0}, {1000, with_many_rows}}) {
+  for (const auto& [rows, fraction] : {std::pair{50, 1.0}, {1000, with_many_rows}}) {
     const Problem train = Sample(rows, 1);
     FITD_ASSERT_OK_AND_ASSIGN(const FitResult fit, Fit(train));
     ExpectSoundReport(fit.report, train);
-    ExpectSoundAnswers(*fit.model, unseen);
-    const std::vector<double> answers = PredictAll(*fit.model, unseen);
-    const bool is_certain = train.task == Task::kClassification &&
-                            std::ranges::all_of(answers, [](double p) { return p == 0 || p == 1; });
-    EXPECT_LE(Loss(answers, unseen),
-              (spec().traits.uses_features ? share : 1) * BaselineLoss(train, unseen, is_certain))
+    ExpectSoundPredictions(*fit.model, unseen);
+    const std::vector<double> predicted = PredictAll(*fit.model, unseen);
+    const bool is_certain =
+        train.task == Task::kClassification &&
+        std::ranges::all_of(predicted, [](double p) { return p == 0 || p == 1; });
+    EXPECT_LE(Loss(predicted, unseen), (spec().traits.uses_features ? fraction : 1) *
+                                           BaselineLoss(train, unseen, is_certain))
         << rows << " rows";
   }
 }
@@ -351,11 +354,11 @@ TEST_P(Conformance, LearnsFromSparseFeaturesAloneAndBesideDenseOnes) {
     }
     ASSERT_EQ(models.size(), 1);
     FITD_ASSERT_OK_AND_ASSIGN(const auto model, Load(*models.begin(), train));
-    ExpectSoundAnswers(*model, unseen);
-    const std::vector<double> answers = PredictAll(*model, unseen);
+    ExpectSoundPredictions(*model, unseen);
+    const std::vector<double> predicted = PredictAll(*model, unseen);
     EXPECT_THAT(PredictAll(*model, unseen, 1),
-                testing::Pointwise(testing::DoubleNear(1e-9), answers));
-    EXPECT_LE(Loss(answers, unseen), 0.8 * BaselineLoss(train, unseen));
+                testing::Pointwise(testing::DoubleNear(1e-9), predicted));
+    EXPECT_LE(Loss(predicted, unseen), 0.8 * BaselineLoss(train, unseen));
   }
 }
 
@@ -380,7 +383,7 @@ TEST_P(Conformance, CopesWithDegenerateFeatures) {
     ExpectToCope(fmt::format("outlier {}", scale), 100,
                  [&](Problem& p) { p.columns[0][9] = scale; });
   }
-  if (!learner_->needs().native_gaps) return;
+  if (!learner_->needs().native_missing) return;
   ExpectToCope("all gaps", 100, [](Problem& p) { p.columns[0].assign(p.rows(), NAN); });
 }
 
@@ -394,7 +397,7 @@ TEST_P(Conformance, CopesWithDegenerateTargetsAndWeights) {
   ExpectToCope("a class with no row", 100,
                [](Problem& p) { std::ranges::replace(p.classes, 1, 0); });
   ExpectToCope("a feature that gives the target away", 100, [](Problem& p) {
-    for (size_t row = 0; row < p.rows(); ++row) p.columns[0][row] = Truth(p, row, 0);
+    for (size_t row = 0; row < p.rows(); ++row) p.columns[0][row] = TrueValue(p, row, 0);
   });
   for (const double scale : {1e-200, 1e200}) {
     ExpectToCope(fmt::format("targets of {}", scale), 100, [&](Problem& p) {
@@ -416,16 +419,16 @@ TEST_P(Conformance, AnswersRowsFarFromTheTrainingData) {
   for (size_t j = 0; j < kNumbers; ++j) {
     for (double& x : far.columns[j]) x = std::copysign(std::numeric_limits<double>::max(), x);
   }
-  ExpectSoundAnswers(*fit.model, far);
+  ExpectSoundPredictions(*fit.model, far);
 }
 
 TEST_P(Conformance, ReportsProgressAndMemory) {
   const Problem problem = Sample(300, 1);
-  std::vector<double> shares = {0};
+  std::vector<double> fractions = {0};
   FITD_ASSERT_OK(
-      learner_->Fit(problem.data(), {.progress = [&](double done) { shares.push_back(done); }}));
-  shares.push_back(1);
-  EXPECT_TRUE(std::ranges::is_sorted(shares));
+      learner_->Fit(problem.data(), {.progress = [&](double done) { fractions.push_back(done); }}));
+  fractions.push_back(1);
+  EXPECT_TRUE(std::ranges::is_sorted(fractions));
   EXPECT_GT(learner_->EstimateBytes(100, problem.shape()), 0);
   EXPECT_GE(learner_->EstimateBytes(1'000'000, problem.shape()),
             learner_->EstimateBytes(100, problem.shape()));

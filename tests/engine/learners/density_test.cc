@@ -20,7 +20,7 @@ TEST(KernelDensity, IsTheMeanOfBumpsInTheColumnsUnits) {
                                              problem.columns[1][row] - problem.columns[1][5]),
                                   2));
   }
-  EXPECT_NEAR(Answers(*fit.model, problem)[5],
+  EXPECT_NEAR(Predictions(*fit.model, problem)[5],
               std::log(sum / 1500 / (2 * std::numbers::pi * 0.25) / 4), 1e-10);
   // Each cloud has 500 standard normal rows, for which 500^(-1/6) is about the best.
   EXPECT_NEAR(
@@ -34,16 +34,16 @@ TEST(GaussianMixture, RecoversTheDensityThatMadeTheRows) {
     FITD_ASSERT_OK_AND_ASSIGN(const FitResult fit,
                               FitLearner("gaussian_mixture", problem,
                                          {{"n_components", 3.0}, {"covariance_type", type}}));
-    const Numbers answers = Answers(*fit.model, problem);
+    const Numbers predictions = Predictions(*fit.model, problem);
     double error = 0;
     for (size_t row = 0; row < 6000; ++row) {
       double square = 0;
       for (size_t j = 0; j < 3; ++j)
         square += std::pow(problem.columns[j][row] - (row % 3 == j ? 8 : 0), 2);
-      error += std::abs(answers[2 * row + 1] -
+      error += std::abs(predictions[2 * row + 1] -
                         (-square / 2 - 1.5 * std::log(2 * std::numbers::pi) - std::log(3))) /
                6000;
-      ASSERT_EQ(answers[2 * row], answers[2 * (row % 3)]);
+      ASSERT_EQ(predictions[2 * row], predictions[2 * (row % 3)]);
     }
     EXPECT_LT(error, 0.07) << type;
     EXPECT_THAT(Reasons(fit.report), testing::IsEmpty());

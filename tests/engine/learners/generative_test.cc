@@ -67,13 +67,13 @@ TEST(Lda, ProjectsOntoFishersAxes) {
   constexpr size_t kRows = 200;
   const Problem problem = Synthetic(kRows, 5, 0, 3);
   FITD_ASSERT_OK_AND_ASSIGN(const FitResult fit, FitLearner("lda", problem));
-  ASSERT_THAT(fit.model->DetailColumns(Detail::kComponents),
+  ASSERT_THAT(fit.model->AuxiliaryColumns(AuxiliaryOutput::kComponents),
               ElementsAre("component_1", "component_2"));
   std::vector<double> values;
   for (const auto& column : problem.columns)
     values.insert(values.end(), column.begin(), column.end());
   std::vector<double> z(2 * kRows);
-  fit.model->PredictDetail(Detail::kComponents, {values.data(), kRows}, z);
+  fit.model->PredictAuxiliary(AuxiliaryOutput::kComponents, {values.data(), kRows}, z);
 
   double means[3][2] = {};
   for (size_t i = 0; i < z.size(); ++i) {
@@ -143,7 +143,7 @@ TEST(NaiveBayes, MatchesThePublishedTextExamples) {
   }
 }
 
-TEST(NaiveBayes, MixesKindsSkipsGapsAndIgnoresUnits) {
+TEST(NaiveBayes, MixesKindsSkipsMissingValuesAndIgnoresUnits) {
   Problem problem = WithClasses({0, 0, 0, 1, 1});
   problem.Add({"tiny"}, {1e-9, 3e-9, NAN, 2e-9, 6e-9});
   problem.Add({"level", FeatureKind::kCategory, 3}, {0, 0, 1, 2, NAN});

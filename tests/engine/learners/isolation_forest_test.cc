@@ -14,16 +14,18 @@ TEST(IsolationForest, ScoresByTheExpectedDepth) {
   const auto depth = [](double n) {
     return 2 * (std::log(n - 1) + std::numbers::egamma) - 2 * (n - 1) / n;
   };
-  const Numbers answers = Answers(*FitLearner("isolation_forest", problem).value().model, problem);
-  EXPECT_NEAR(answers[1], std::exp2(-(1 + depth(3)) / depth(4)), 1e-12);
-  EXPECT_NEAR(answers[7], std::exp2(-1 / depth(4)), 1e-12);
-  EXPECT_EQ(std::pair(answers[0], answers[6]), std::pair(0.0, 1.0));
+  const Numbers predictions =
+      Predictions(*FitLearner("isolation_forest", problem).value().model, problem);
+  EXPECT_NEAR(predictions[1], std::exp2(-(1 + depth(3)) / depth(4)), 1e-12);
+  EXPECT_NEAR(predictions[7], std::exp2(-1 / depth(4)), 1e-12);
+  EXPECT_EQ(std::pair(predictions[0], predictions[6]), std::pair(0.0, 1.0));
 
   const Problem clouds = Clouds(Task::kOutliers, 1000, 3);
   EXPECT_EQ(
       std::ranges::count(
-          Answers(*FitLearner("isolation_forest", clouds, {{"contamination", 0.03}}).value().model,
-                  clouds),
+          Predictions(
+              *FitLearner("isolation_forest", clouds, {{"contamination", 0.03}}).value().model,
+              clouds),
           1),
       30);
 }

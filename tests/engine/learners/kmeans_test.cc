@@ -17,15 +17,15 @@ TEST(KMeans, EachCenterIsTheMeanOrMedianOfTheRowsNearestToIt) {
                                          {{"n_clusters", 7.0},
                                           {"tol", 0.0},
                                           {"metric", manhattan ? "manhattan" : "euclidean"}}));
-    const Numbers answers = Answers(*fit.model, problem);
+    const Numbers predictions = Predictions(*fit.model, problem);
     double inertia = 0;
     for (size_t row = 0; row < problem.rows(); ++row)
-      inertia += std::pow(answers[2 * row + 1], manhattan ? 1 : 2);
+      inertia += std::pow(predictions[2 * row + 1], manhattan ? 1 : 2);
     EXPECT_NEAR(fit.report.statistics[0].second, inertia, 1e-6);
     for (size_t k = 0; k < 7; ++k) {
       Numbers own;
       for (size_t row = 0; row < problem.rows(); ++row) {
-        if (answers[2 * row] == static_cast<double>(k)) own.push_back(problem.columns[2][row]);
+        if (predictions[2 * row] == static_cast<double>(k)) own.push_back(problem.columns[2][row]);
       }
       std::ranges::sort(own);
       EXPECT_EQ(fit.report.learned[0].columns[1].numbers[k], own.size());
@@ -45,8 +45,8 @@ TEST(KMeans, SparseAndStreamedRowsGiveTheSameClusters) {
   const FitResult plain = learner->Fit(dense.data(), {}).value();
   EXPECT_TRUE(Bytes(*learner->Fit(dense.data(), {.memory_bytes = 1}).value().model) ==
               Bytes(*plain.model));
-  EXPECT_THAT(Answers(*learner->Fit(sparse.data(), {}).value().model, sparse),
-              Pointwise(DoubleNear(1e-5), Answers(*plain.model, dense)));
+  EXPECT_THAT(Predictions(*learner->Fit(sparse.data(), {}).value().model, sparse),
+              Pointwise(DoubleNear(1e-5), Predictions(*plain.model, dense)));
 }
 
 TEST(KMeans, FindsAFewFarRowsAndTheFineClustersBesideThem) {
@@ -63,7 +63,7 @@ TEST(KMeans, MakesNoMoreClustersThanThereAreDistinctRows) {
   FITD_ASSERT_OK_AND_ASSIGN(const FitResult fit,
                             FitLearner("kmeans", problem, {{"n_clusters", 5.0}}));
   EXPECT_THAT(Reasons(fit.report), testing::ElementsAre("FEWER_CLUSTERS"));
-  EXPECT_THAT(Answers(*fit.model, problem),
+  EXPECT_THAT(Predictions(*fit.model, problem),
               Pointwise(DoubleNear(1e-6), Numbers{1, 0, 1, 0, 0, 0, 0, 0, 0, 0, 2, 0}));
 }
 

@@ -16,12 +16,12 @@ ParamMap Joined(ParamMap params, const ParamMap& others) {
   return params;
 }
 
-// With `idle` the parameter has no effect, and with `active` it has.
+// With `inactive` the parameter has no effect, and with `active` it has.
 struct IdleCase {
   std::string learner;
   std::string name;
   ParamValue value;
-  ParamMap idle;
+  ParamMap inactive;
   ParamMap active;
 };
 
@@ -69,10 +69,10 @@ std::vector<IdleCase> IdleCases() {
 }
 
 TEST(IdleParameters, AreRefusedBesideOneSettingAndChangeTheModelBesideAnother) {
-  for (const auto& [learner, name, value, idle, active] : IdleCases()) {
+  for (const auto& [learner, name, value, inactive, active] : IdleCases()) {
     SCOPED_TRACE(learner + " " + name);
-    FITD_ASSERT_OK(CreateLearner(learner, idle));
-    EXPECT_TRUE(Refused(CreateLearner(learner, Joined(idle, {{name, value}})),
+    FITD_ASSERT_OK(CreateLearner(learner, inactive));
+    EXPECT_TRUE(Refused(CreateLearner(learner, Joined(inactive, {{name, value}})),
                         reason::kInvalidParameter,
                         {fmt::format("={} has no effect", Spell(value)), "at its default"}));
 
@@ -112,17 +112,18 @@ TEST(IdleParameters, OfFeaturesThatAreAbsentBringAWarning) {
   const Problem mixed = Cloud(60, 2, 3, 1);
   const Problem gaussians = Cloud(60, 2, 0, 1, kClassification, 2);
   const Problem words = Cloud(60, 0, 3, 1, kClassification, 2);
-  Problem levels = numbers;
-  levels.Add({"c", FeatureKind::kCategory, 1}, std::vector<double>(60));
+  Problem categories = numbers;
+  categories.Add({"c", FeatureKind::kCategory, 1}, std::vector<double>(60));
   const std::tuple<const char*, ParamMap, const Problem&, const Problem&> cases[] = {
       {"naive_bayes", {{"alpha", 2.0}}, gaussians, words},
       {"naive_bayes", {{"var_smoothing", 0.1}}, words, gaussians},
       {"ridge", {{"tol", 0.01}}, numbers, mixed},
-      {"gradient_boosting", {{"cat_l2", 1.0}}, numbers, levels},
-      {"gradient_boosting", {{"min_data_per_group", 5.0}}, numbers, levels}};
-  for (const auto& [learner, given, idle, active] : cases) {
+      {"gradient_boosting", {{"cat_l2", 1.0}}, numbers, categories},
+      {"gradient_boosting", {{"min_data_per_group", 5.0}}, numbers, categories}};
+  for (const auto& [learner, given, inactive, active] : cases) {
     SCOPED_TRACE(given.begin()->first);
-    EXPECT_THAT(Reasons(FitLearner(learner, idle, given)->report), ElementsAre("PARAMETER_UNUSED"));
+    EXPECT_THAT(Reasons(FitLearner(learner, inactive, given)->report),
+                ElementsAre("PARAMETER_UNUSED"));
     EXPECT_THAT(Reasons(FitLearner(learner, active, given)->report), IsEmpty());
   }
 }
@@ -191,7 +192,7 @@ TEST(ResolvedParameters, NeverContradictThoseThatWereGiven) {
 TEST(MaxIter, WarnsWhereItCutsTrainingShort) {
   for (const char* learner : {"sgd", "mlp", "svm", "kmeans", "gaussian_mixture"}) {
     Problem problem = Cloud(300, 3, 0, 1);
-    if (const Task task = FindLearner(learner).value()->traits.tasks[0]; IsUnlabelled(task))
+    if (const Task task = FindLearner(learner).value()->traits.tasks[0]; IsUnsupervised(task))
       problem.task = task;
     FITD_ASSERT_OK_AND_ASSIGN(const FitResult fit,
                               FitLearner(learner, problem, {{"max_iter", 1.0}}));

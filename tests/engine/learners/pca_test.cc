@@ -20,28 +20,28 @@ TEST(Pca, OfFourPointsByHand) {
   FITD_ASSERT_OK_AND_ASSIGN(const FitResult fit,
                             FitLearner("pca", problem, {{"n_components", 3.0}}));
   const double root = std::numbers::sqrt2;
-  EXPECT_THAT(Answers(*fit.model, problem),
+  EXPECT_THAT(Predictions(*fit.model, problem),
               Pointwise(DoubleNear(1e-12), Numbers{3 * root, 0, -3 * root, 0, 0, root, 0, -root}));
   EXPECT_THAT(fit.report.explained_variance, Pointwise(DoubleNear(1e-12), Numbers{0.9, 0.1}));
   EXPECT_THAT(Reasons(fit.report), Contains("FEWER_COMPONENTS"));
   FITD_ASSERT_OK_AND_ASSIGN(const FitResult first,
                             FitLearner("pca", problem, {{"n_components", 0.85}}));
-  EXPECT_THAT(PredictInBlocks(*first.model, problem, Detail::kReconstruction),
+  EXPECT_THAT(PredictInBlocks(*first.model, problem, AuxiliaryOutput::kReconstruction),
               Pointwise(DoubleNear(1e-12), Numbers{13, 3, 0, 7, -3, 0, 10, 0, 0, 10, 0, 0}));
-  EXPECT_THAT(PredictInBlocks(*first.model, problem, Detail::kLosses),
+  EXPECT_THAT(PredictInBlocks(*first.model, problem, AuxiliaryOutput::kLosses),
               Pointwise(DoubleNear(1e-12), Numbers{0, 18, 0, 18, 2, 2, 2, 2}));
 }
 
 TEST(Pca, EverySolverAgreesOnDenseAndSparseRows) {
   const Problem dense = AsCounts(Clouds(Task::kProjection, 700, 40), false);
   const Numbers exact =
-      Answers(*FitLearner("pca", dense, {{"n_components", 2.0}}).value().model, dense);
+      Predictions(*FitLearner("pca", dense, {{"n_components", 2.0}}).value().model, dense);
   for (const Problem& problem : {dense, AsCounts(dense, true)}) {
     for (const char* solver : {"covariance_eigh", "randomized"}) {
       FITD_ASSERT_OK_AND_ASSIGN(
           const FitResult fit,
           FitLearner("pca", problem, {{"n_components", 2.0}, {"svd_solver", solver}}));
-      EXPECT_THAT(Answers(*fit.model, problem), Pointwise(DoubleNear(1e-3), exact)) << solver;
+      EXPECT_THAT(Predictions(*fit.model, problem), Pointwise(DoubleNear(1e-3), exact)) << solver;
     }
   }
 }
@@ -49,10 +49,11 @@ TEST(Pca, EverySolverAgreesOnDenseAndSparseRows) {
 TEST(Pca, TheSvdAgreesWithTheCovarianceOnTallAndWideRows) {
   for (const size_t rows : {700, 12}) {
     const Problem problem = Clouds(Task::kProjection, rows, 40);
-    const auto answers = [&](const char* solver) {
-      return Answers(*FitLearner("pca", problem, {{"svd_solver", solver}}).value().model, problem);
+    const auto predictions = [&](const char* solver) {
+      return Predictions(*FitLearner("pca", problem, {{"svd_solver", solver}}).value().model,
+                         problem);
     };
-    EXPECT_THAT(answers("full"), Pointwise(DoubleNear(1e-8), answers("covariance_eigh")));
+    EXPECT_THAT(predictions("full"), Pointwise(DoubleNear(1e-8), predictions("covariance_eigh")));
   }
   EXPECT_TRUE(Refused(
       FitLearner("pca", AsCounts(Clouds(Task::kProjection, 30, 4), true), {{"svd_solver", "full"}}),
@@ -73,7 +74,7 @@ TEST(Pca, TheSvdKeepsAnAxisThatTheCovarianceLoses) {
                             FitLearner("pca", problem, {{"svd_solver", "full"}}));
   Numbers expected = {kLong, 1, kLong, -1, -kLong, 1, -kLong, -1};
   for (double& value : expected) value *= std::numbers::sqrt2;
-  EXPECT_THAT(Answers(*fit.model, problem), Pointwise(DoubleNear(1e-5), expected));
+  EXPECT_THAT(Predictions(*fit.model, problem), Pointwise(DoubleNear(1e-5), expected));
 }
 
 }  // namespace

@@ -15,7 +15,7 @@ using testing::Pointwise;
 std::vector<std::string> UnlabelledLearners() {
   std::vector<std::string> names;
   for (const LearnerSpec& spec : AllLearners()) {
-    if (IsUnlabelled(spec.traits.tasks[0])) names.push_back(spec.name);
+    if (IsUnsupervised(spec.traits.tasks[0])) names.push_back(spec.name);
   }
   return names;
 }
@@ -44,7 +44,8 @@ TEST_P(WithoutLabels, TheModelIsTheSameAtAnyThreadCountReloadedAndRowByRow) {
   FITD_ASSERT_OK_AND_ASSIGN(const auto model, Load(*models.begin(), unseen));
   EXPECT_TRUE(Bytes(*model) == *models.begin());
   unseen.outputs = model->OutputColumns().size();
-  EXPECT_THAT(PredictAll(*model, unseen, 1), Pointwise(DoubleNear(1e-9), Answers(*model, unseen)));
+  EXPECT_THAT(PredictAll(*model, unseen, 1),
+              Pointwise(DoubleNear(1e-9), Predictions(*model, unseen)));
 }
 
 TEST_P(WithoutLabels, ADamagedModelIsRefusedOrStillPredicts) {
@@ -56,7 +57,7 @@ TEST_P(WithoutLabels, ADamagedModelIsRefusedOrStillPredicts) {
     std::string bytes = intact;
     bytes[random.Below(bytes.size())] = static_cast<char>(random.Next());
     const auto model = Load(bytes, problem);
-    if (model.ok()) Answers(**model, problem);
+    if (model.ok()) Predictions(**model, problem);
     refusals += model.ok() ? 0 : 1;
   }
   EXPECT_GT(refusals, 0);
@@ -78,7 +79,8 @@ TEST_P(WithoutLabels, CopesWithDegenerateRows) {
     const absl::StatusOr<FitResult> fit = FitLearner(GetParam(), problem);
     if (Refused(fit, reason::kUnsuitableData)) continue;
     FITD_ASSERT_OK(fit);
-    for (const double answer : Answers(*fit->model, problem)) ASSERT_TRUE(std::isfinite(answer));
+    for (const double prediction : Predictions(*fit->model, problem))
+      ASSERT_TRUE(std::isfinite(prediction));
     FITD_ASSERT_OK(Load(Bytes(*fit->model), problem));
   }
 }

@@ -185,11 +185,11 @@ TEST(Continuation, NaiveBayesEqualsOneFitOnAllRows) {
 
 TEST(Continuation, ManyNewRowsTeachAndAFewDoNotUndo) {
   const std::string test = PlainCsv(500, 9);
-  const std::vector<double> truth =
+  const std::vector<double> ground_truth =
       Scores(TrainOn(PlainCsv(5000, 8), PlainSpec("y", "ridge")).value(), test);
   const auto error = [&](const TrainedModel& model) {
     const std::vector<double> own = Scores(model, test);
-    return std::transform_reduce(own.begin(), own.end(), truth.begin(), 0.0, std::plus(),
+    return std::transform_reduce(own.begin(), own.end(), ground_truth.begin(), 0.0, std::plus(),
                                  [](double a, double b) { return std::abs(a - b) / 500; });
   };
   for (const char* learner : {"sgd", "mlp"}) {

@@ -9,34 +9,37 @@ using testing::Pointwise;
 
 v1::PredictResponse Explain(const Pipeline& pipeline, std::string_view csv) {
   std::vector<int> outputs = {v1::OUTPUT_PREDICTION, v1::OUTPUT_EXPLANATION};
-  if (pipeline.outcome.classifies() && pipeline.outcome.has_probabilities)
+  if (pipeline.output_spec.classifies() && pipeline.output_spec.has_probabilities)
     outputs.push_back(v1::OUTPUT_PROBABILITIES);
   return PredictOn(pipeline, FileData(csv), outputs).value();
 }
 
-std::vector<double> Sums(const Pipeline& pipeline, const v1::PredictResponse& answer,
+std::vector<double> Sums(const Pipeline& pipeline, const v1::PredictResponse& prediction,
                          const std::string& suffix = "") {
-  std::vector<double> sums = NumbersOf(answer, "base_value" + suffix);
+  std::vector<double> sums = NumbersOf(prediction, "base_value" + suffix);
   for (const Field& input : pipeline.inputs) {
-    std::ranges::transform(NumbersOf(answer, "contribution_" + input.name + suffix), sums,
+    std::ranges::transform(NumbersOf(prediction, "contribution_" + input.name + suffix), sums,
                            sums.begin(), std::plus());
   }
   return sums;
 }
 
 // What the reply says that its contributions add up to; empty if it has no such column.
-std::vector<double> Subject(const Outcome& outcome, const v1::PredictResponse& answer) {
-  const std::string& unit = answer.explanation().unit();
-  if (unit == "target") return NumbersOf(answer, "prediction");
-  if (unit != "probability" && unit != "log_odds") return NumbersOf(answer, unit);
+std::vector<double> Subject(const OutputSpec& output_spec, const v1::PredictResponse& prediction) {
+  const std::string& unit = prediction.explanation().unit();
+  if (unit == "target") return NumbersOf(prediction, "prediction");
+  if (unit != "probability" && unit != "log_odds") return NumbersOf(prediction, unit);
   std::vector<double> subject;
-  for (const std::string& predicted : answer.table().columns(0).strings()) {
-    const auto chance = [&](const std::string& label) {
-      return NumbersOf(answer, "probability_" + label)[subject.size()];
+  for (const std::string& predicted : prediction.table().columns(0).strings()) {
+    const auto probability = [&](const std::string& label) {
+      return NumbersOf(prediction, "probability_" + label)[subject.size()];
     };
-    const double own = chance(outcome.positive < 0 ? predicted : outcome.labels[outcome.positive]);
+    const double own = probability(
+        output_spec.positive < 0 ? predicted : output_spec.labels[output_spec.positive]);
     subject.push_back(
-        unit == "probability" ? own : std::log(own / chance(outcome.labels[1 - outcome.positive])));
+        unit == "probability"
+            ? own
+            : std::log(own / probability(output_spec.labels[1 - output_spec.positive])));
   }
   return subject;
 }
@@ -56,14 +59,14 @@ TEST(Explanation, AddsUpForEveryLearnerAndIsTheSameAloneOrInABatch) {
     SCOPED_TRACE(spec.ShortDebugString());
     const Pipeline pipeline =
         ReadModelFile(BytesOf(TrainOn(SampleCsv(150), spec).value())).value().pipeline;
-    const v1::PredictResponse answer = Explain(pipeline, SampleCsv(10, 1));
-    if (const auto subject = Subject(pipeline.outcome, answer); !subject.empty()) {
-      EXPECT_THAT(Sums(pipeline, answer), Pointwise(DoubleNear(1e-5), subject));
+    const v1::PredictResponse prediction = Explain(pipeline, SampleCsv(10, 1));
+    if (const auto subject = Subject(pipeline.output_spec, prediction); !subject.empty()) {
+      EXPECT_THAT(Sums(pipeline, prediction), Pointwise(DoubleNear(1e-5), subject));
     } else {
-      EXPECT_THAT(answer.explanation().unit(), testing::AnyOf("softmax_score", "rank_score"));
+      EXPECT_THAT(prediction.explanation().unit(), testing::AnyOf("softmax_score", "rank_score"));
     }
     EXPECT_NEAR(NumbersOf(Explain(pipeline, SampleCsv(1, 1)), "contribution_x").at(0),
-                NumbersOf(answer, "contribution_x").at(0), 1e-9);
+                NumbersOf(prediction, "contribution_x").at(0), 1e-9);
   }
 }
 
@@ -72,12 +75,12 @@ TEST(Explanation, OfALinearModelIsEachSlopeTimesTheDistanceFromTheMean) {
   v1::Spec spec = MakeSpec("y", "linear_regression");
   spec.add_targets("w");
   const TrainedModel model = TrainOn(csv, spec).value();
-  const v1::PredictResponse answer = Explain(model.pipeline, "a,b\n10,0\n");
-  EXPECT_EQ(answer.explanation().budget(), 0);
-  EXPECT_NEAR(NumbersOf(answer, "base_value_y").at(0), 5, 1e-9);
-  EXPECT_NEAR(NumbersOf(answer, "contribution_a_y").at(0), 2 * (10 - 3), 1e-9);
-  EXPECT_NEAR(NumbersOf(answer, "contribution_b_y").at(0), -1 * (0 - 2), 1e-9);
-  EXPECT_NEAR(NumbersOf(answer, "contribution_b_w").at(0), 0 - 2, 1e-9);
+  const v1::PredictResponse prediction = Explain(model.pipeline, "a,b\n10,0\n");
+  EXPECT_EQ(prediction.explanation().budget(), 0);
+  EXPECT_NEAR(NumbersOf(prediction, "base_value_y").at(0), 5, 1e-9);
+  EXPECT_NEAR(NumbersOf(prediction, "contribution_a_y").at(0), 2 * (10 - 3), 1e-9);
+  EXPECT_NEAR(NumbersOf(prediction, "contribution_b_y").at(0), -1 * (0 - 2), 1e-9);
+  EXPECT_NEAR(NumbersOf(prediction, "contribution_b_w").at(0), 0 - 2, 1e-9);
 }
 
 // Sampling is exact for a product of two columns: against a background row (p, q), a of (a, b) gets
@@ -104,11 +107,11 @@ TEST(Explanation, BySamplingSharesAnInteractionEvenly) {
     of_b += (0 - value(1)) * (3 + value(0)) / 2 / 32;
   }
   EXPECT_NEAR(of_a, (3 - 1.5) * (0 + 1.5) / 2, 0.3) << "as against the training rows themselves";
-  const v1::PredictResponse answer = Explain(model.pipeline, "a,b,c\n3,0,4\n");
-  EXPECT_GT(answer.explanation().budget(), 0);
-  EXPECT_NEAR(NumbersOf(answer, "contribution_a").at(0), of_a, 1e-9);
-  EXPECT_NEAR(NumbersOf(answer, "contribution_b").at(0), of_b, 1e-9);
-  EXPECT_NEAR(NumbersOf(answer, "contribution_c").at(0), 0, 1e-9);
+  const v1::PredictResponse prediction = Explain(model.pipeline, "a,b,c\n3,0,4\n");
+  EXPECT_GT(prediction.explanation().budget(), 0);
+  EXPECT_NEAR(NumbersOf(prediction, "contribution_a").at(0), of_a, 1e-9);
+  EXPECT_NEAR(NumbersOf(prediction, "contribution_b").at(0), of_b, 1e-9);
+  EXPECT_NEAR(NumbersOf(prediction, "contribution_c").at(0), 0, 1e-9);
 }
 
 TEST(Explanation, NamesTheWordsThatMattered) {
@@ -123,14 +126,14 @@ TEST(Explanation, NamesTheWordsThatMattered) {
     v1::Spec spec = MakeSpec("spam", learner);
     SetOptions(spec, "body", {{"type", "text"}});
     const TrainedModel model = TrainOn(csv, spec).value();
-    const v1::PredictResponse answer =
+    const v1::PredictResponse prediction =
         Explain(model.pipeline, "body,other\ncall about your prize,1\n,1\n");
-    const v1::Column& words = answer.table().columns(3);
+    const v1::Column& words = prediction.table().columns(3);
     EXPECT_EQ(words.name(), "words_body");
     EXPECT_THAT(words.strings(0), testing::StartsWith("prize (+")) << learner;
     EXPECT_EQ(words.strings(1), "");
-    EXPECT_THAT(Sums(model.pipeline, answer),
-                Pointwise(DoubleNear(1e-5), Subject(model.pipeline.outcome, answer)));
+    EXPECT_THAT(Sums(model.pipeline, prediction),
+                Pointwise(DoubleNear(1e-5), Subject(model.pipeline.output_spec, prediction)));
   }
 }
 

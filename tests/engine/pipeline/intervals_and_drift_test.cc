@@ -12,16 +12,16 @@ v1::Spec ThreeFeatureSpec(const std::string& target, const std::string& learner)
 }
 
 TEST(Intervals, TakeTheRankThatTheGuaranteeNeeds) {
-  const Outcome outcome{Task::kRegression, {"y"}};
-  const HeldOutErrors errors =
-      HeldOutErrors::Of(outcome, {{}, {{5, -1, 9, 2, -7, 3, 8, 4, -6}}}, std::vector<double>(9));
-  EXPECT_EQ(errors.Bounds(outcome, 0.7)->at(0), 7);
-  EXPECT_EQ(errors.Bounds(outcome, 0.71)->at(0), 8);
-  EXPECT_EQ(errors.Bounds(outcome, 0.9)->at(0), 9);
+  const OutputSpec output_spec{Task::kRegression, {"y"}};
+  const HeldOutErrors errors = HeldOutErrors::Of(
+      output_spec, {{}, {{5, -1, 9, 2, -7, 3, 8, 4, -6}}}, std::vector<double>(9));
+  EXPECT_EQ(errors.Bounds(output_spec, 0.7)->at(0), 7);
+  EXPECT_EQ(errors.Bounds(output_spec, 0.71)->at(0), 8);
+  EXPECT_EQ(errors.Bounds(output_spec, 0.9)->at(0), 9);
   EXPECT_TRUE(
-      Refused(errors.Bounds(outcome, 0.95), reason::kUnsuitableData, {"at least 19", "has 9"}));
-  for (const double level : {0.0, 1.0, 90.0, kGap})
-    EXPECT_TRUE(Refused(errors.Bounds(outcome, level), reason::kInvalidRequest));
+      Refused(errors.Bounds(output_spec, 0.95), reason::kUnsuitableData, {"at least 19", "has 9"}));
+  for (const double level : {0.0, 1.0, 90.0, kMissing})
+    EXPECT_TRUE(Refused(errors.Bounds(output_spec, level), reason::kInvalidRequest));
 }
 
 TEST(Intervals, CoverNewRowsAsOftenAsTheyPromise) {
@@ -30,10 +30,10 @@ TEST(Intervals, CoverNewRowsAsOftenAsTheyPromise) {
   for (const char* learner : {"ridge", "knn"}) {
     const TrainedModel model =
         TrainOn(SampleCsv(4000), ThreeFeatureSpec("amount", learner), 0.5).value();
-    const auto answer =
+    const auto served =
         *PredictOn(ReadModelFile(BytesOf(model))->pipeline, FileData(later), {}, 0.8);
-    const std::vector<double> lower = NumbersOf(answer, "lower");
-    const std::vector<double> upper = NumbersOf(answer, "upper");
+    const std::vector<double> lower = NumbersOf(served, "lower");
+    const std::vector<double> upper = NumbersOf(served, "upper");
     double covered = 0;
     for (size_t row = 0; row < cells.size(); ++row)
       covered +=
@@ -41,10 +41,10 @@ TEST(Intervals, CoverNewRowsAsOftenAsTheyPromise) {
     EXPECT_NEAR(covered / 4000, 0.8, 0.03) << learner;
   }
   const TrainedModel model = TrainOn(SampleCsv(4000), ThreeFeatureSpec("kind", "lda"), 0.5).value();
-  const auto answer = *PredictOn(model.pipeline, FileData(later), {}, 0.95);
+  const auto served = *PredictOn(model.pipeline, FileData(later), {}, 0.95);
   double covered = 0;
   for (const char* label : {"low", "mid", "top"}) {
-    const std::vector<double> in_set = NumbersOf(answer, std::string("in_set_") + label);
+    const std::vector<double> in_set = NumbersOf(served, std::string("in_set_") + label);
     for (size_t row = 0; row < cells.size(); ++row)
       covered += cells[row][5] == label ? in_set.at(row) : 0;
   }
@@ -59,7 +59,7 @@ class DriftTest : public testing::Test {
   void Serve(const std::string& csv) {
     FITD_ASSERT_OK(PredictOn(pipeline_, FileData(csv), {}, {}, &tally_));
   }
-  v1::Drift Judge() { return pipeline_.drift->Judge(pipeline_.inputs, tally_.Take()); }
+  v1::Drift Detect() { return pipeline_.drift->Detect(pipeline_.inputs, tally_.Take()); }
 
   static Strings Drifted(const v1::Drift& drift) {
     Strings names;
@@ -83,7 +83,7 @@ class DriftTest : public testing::Test {
   }
 
   Pipeline pipeline_;
-  Tally tally_;
+  SumAccumulator tally_;
 };
 
 TEST_F(DriftTest, UnchangedRowsRaiseNoAlarmHoweverFewWereTrainedOn) {
@@ -93,7 +93,7 @@ TEST_F(DriftTest, UnchangedRowsRaiseNoAlarmHoweverFewWereTrainedOn) {
             ThreeFeatureSpec(seed % 2 == 0 ? "amount" : "kind", seed % 2 == 0 ? "ridge" : "lda"));
       for (const size_t rows : {200, 3000}) {
         Serve(SampleCsv(rows, seed));
-        const v1::Drift drift = Judge();
+        const v1::Drift drift = Detect();
         EXPECT_TRUE(drift.has_verdict());
         EXPECT_THAT(Drifted(drift), testing::IsEmpty()) << trained << ' ' << seed << ' ' << rows;
       }
@@ -108,9 +108,9 @@ TEST_F(DriftTest, NamesWhatMovedUnlessThereAreTooFewRows) {
     cells[0] = FormatNumber(std::stod(cells[0]) + 1);
   };
   Serve(Changed(199, shift));
-  EXPECT_THAT(Drifted(Judge()), testing::IsEmpty());
+  EXPECT_THAT(Drifted(Detect()), testing::IsEmpty());
   Serve(Changed(2000, shift));
-  const v1::Drift shifted = Judge();
+  const v1::Drift shifted = Detect();
   EXPECT_THAT(Drifted(shifted), ElementsAre("x", "prediction"));
   // For two normal distributions it is the squared distance of their means, of which bins lose a
   // little.
@@ -120,7 +120,7 @@ TEST_F(DriftTest, NamesWhatMovedUnlessThereAreTooFewRows) {
     if (row % 2 == 0) cells[1].clear();
     if (row % 10 == 0) cells[2] = "pink";
   }));
-  const v1::Drift holed = Judge();
+  const v1::Drift holed = Detect();
   EXPECT_THAT(Drifted(holed), ElementsAre("z", "colour"));
   EXPECT_NEAR(holed.columns(1).gap_fraction(), 0.55, 0.02);
   EXPECT_NEAR(holed.columns(1).training_gap_fraction(), 0.1, 0.02);
@@ -139,7 +139,7 @@ TEST_F(DriftTest, ASortedFileCountsAsAWhole) {
       batch += fmt::format("{},{},{}\n", row[0], row[1], row[2]);
     Serve(batch);
   }
-  const v1::Drift drift = Judge();
+  const v1::Drift drift = Detect();
   EXPECT_EQ(drift.rows(), 60'000);
   EXPECT_LT(drift.columns(2).score(), 0.01);
 }
@@ -154,7 +154,7 @@ TEST_F(DriftTest, LaterDatesAreNoDriftButLongerTextsAre) {
                     row % 3 == 0 ? "low" : "top", row % 4);
   }
   Serve(later);
-  Strings drifted = Drifted(Judge());
+  Strings drifted = Drifted(Detect());
   std::erase(drifted, "prediction");
   EXPECT_THAT(drifted, testing::ElementsAre("note"));
 }

@@ -34,7 +34,7 @@ std::vector<v1::Data> EveryForm(const Cells& cells) {
       if (names[i] == "colour") {
         typed.add_strings(cell);
       } else {
-        typed.add_numbers(*ParseNumberOrGap(cell));
+        typed.add_numbers(*ParseNumberOrMissing(cell));
       }
       if (cell.empty()) continue;
       (*objects.mutable_rows(row)->mutable_fields())[names[i]] =
@@ -54,16 +54,16 @@ TEST(Predict, EveryFormOfInputGivesTheSameAnswers) {
     SCOPED_TRACE(spec.ShortDebugString());
     FITD_ASSERT_OK_AND_ASSIGN(const TrainedModel model, TrainOn(SampleCsv(150), spec));
     std::vector<int> outputs = {v1::OUTPUT_PREDICTION, v1::OUTPUT_ENCODED};
-    const Outcome& outcome = model.pipeline.outcome;
-    if (outcome.classifies() && outcome.has_probabilities)
+    const OutputSpec& output_spec = model.pipeline.output_spec;
+    if (output_spec.classifies() && output_spec.has_probabilities)
       outputs.push_back(v1::OUTPUT_PROBABILITIES);
     FITD_ASSERT_OK_AND_ASSIGN(const auto expected, PredictOn(model.pipeline, forms[0], outputs));
     ASSERT_EQ(expected.inputs_size(), 3);
     EXPECT_EQ(expected.inputs(2).ShortDebugString(),
               "column: \"colour\" gaps: 1 unseen: 1 unseen_values: \"pink\"");
     for (const v1::Data& data : forms) {
-      FITD_ASSERT_OK_AND_ASSIGN(const auto answer, PredictOn(model.pipeline, data, outputs));
-      EXPECT_EQ(answer.DebugString(), expected.DebugString());
+      FITD_ASSERT_OK_AND_ASSIGN(const auto prediction, PredictOn(model.pipeline, data, outputs));
+      EXPECT_EQ(prediction.DebugString(), expected.DebugString());
     }
   }
 }
@@ -189,9 +189,9 @@ TEST(Train, TreesTellTimestampsASecondApart) {
     return fmt::format("{},{}", 1'750'000'000 + i * 7 % 60, i * 7 % 60 < 30 ? "before" : "after");
   });
   FITD_ASSERT_OK_AND_ASSIGN(const TrainedModel model, TrainOn(csv, MakeSpec("phase")));
-  FITD_ASSERT_OK_AND_ASSIGN(const auto answer,
+  FITD_ASSERT_OK_AND_ASSIGN(const auto prediction,
                             PredictOn(model.pipeline, FileData("t\n1750000029\n1750000030\n")));
-  EXPECT_THAT(answer.table().columns(0).strings(), ElementsAre("before", "after"));
+  EXPECT_THAT(prediction.table().columns(0).strings(), ElementsAre("before", "after"));
 }
 
 TEST(Train, WarnsOfDoubtfulColumnsAndRows) {

@@ -44,9 +44,9 @@ TEST(PolynomialStep, NamesItsTermsAndReportsThemInTheColumnsOwnUnits) {
       Pointwise(DoubleNear(1e-9), std::vector<double>{1, 2, -3, 5, 0, 0.5, 4, 0, 0, 0, 0, 0}));
 
   FITD_ASSERT_OK_AND_ASSIGN(const TrainedModel loaded, ReadModelFile(BytesOf(trained)));
-  FITD_ASSERT_OK_AND_ASSIGN(const auto answer,
+  FITD_ASSERT_OK_AND_ASSIGN(const auto prediction,
                             PredictOn(loaded.pipeline, FileData("x,z,c\n100,2,b\n")));
-  EXPECT_NEAR(answer.table().columns(0).numbers(0), 1 + 200 - 6 + 5 + 5000 + 800, 1e-7);
+  EXPECT_NEAR(prediction.table().columns(0).numbers(0), 1 + 200 - 6 + 5 + 5000 + 800, 1e-7);
 }
 
 TEST(PolynomialStep, SharesImportanceAmongItsFactorsAndRefusesAnExplosion) {

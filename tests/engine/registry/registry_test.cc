@@ -22,14 +22,14 @@ class RegistryTest : public RegistryFixture {
     spec.add_targets("y");
     spec.set_learner(learner);
     FITD_ASSERT_OK_AND_ASSIGN(const TrainedModel model, Train(spec, 0, *InferFile(csv, options)));
-    Draft file = DraftOf("");
+    TempBlob file = TempBlobOf("");
     FITD_ASSERT_OK(
         WriteModelFile(model, [&](std::string_view piece) { return file.Append(piece); }));
     FITD_ASSERT_OK(registry_->versions.Import(name, std::move(file)));
   }
 
   // What the model answers, or -1 if it cannot be had.
-  double Answer(const std::string& reference) {
+  double PredictionOf(const std::string& reference) {
     const absl::StatusOr<ModelHandle> model = registry_->models.Resolve(reference);
     return model.ok() ? (*model)->pipeline.baseline[0] : -1;
   }
@@ -67,11 +67,11 @@ TEST(Reference, HasOneSpellingForEachMeaning) {
 
 TEST_F(RegistryTest, ABareNameFollowsTheNewestVersionAndNumbersAreNeverReused) {
   AddConstant("m", 10);
-  EXPECT_EQ(Answer("m"), 10);
+  EXPECT_EQ(PredictionOf("m"), 10);
   AddConstant("m", 20);
-  EXPECT_EQ(Answer("m"), 20);
+  EXPECT_EQ(PredictionOf("m"), 20);
   FITD_ASSERT_OK(Delete("m:2"));
-  EXPECT_EQ(Answer("m"), 10);
+  EXPECT_EQ(PredictionOf("m"), 10);
   EXPECT_TRUE(
       Refused(registry_->models.Resolve("m:2"), reason::kModelNotFound, {"m:2 was deleted"}));
   EXPECT_TRUE(Refused(registry_->models.Resolve("m:9"), reason::kModelNotFound, {"newest is 1"}));
@@ -81,19 +81,19 @@ TEST_F(RegistryTest, ABareNameFollowsTheNewestVersionAndNumbersAreNeverReused) {
   EXPECT_EQ(registry_->models.contents().bytes, 0);
   Reopen();
   AddConstant("m", 30);
-  EXPECT_EQ(Answer("m:3"), 30);
+  EXPECT_EQ(PredictionOf("m:3"), 30);
 }
 
 TEST_F(RegistryTest, RollbackUndoesMovesLikeAStack) {
   for (const int value : {10, 20, 30}) AddConstant("m", value);
   for (const char* reference : {"m:1", "m:2", "m:2", "m:3"}) FITD_ASSERT_OK(Promote(reference));
   FITD_ASSERT_OK(Rollback());
-  EXPECT_EQ(Answer("m@prod"), 20);
+  EXPECT_EQ(PredictionOf("m@prod"), 20);
   FITD_ASSERT_OK(Promote("m:3"));
   Reopen();
   FITD_ASSERT_OK(Rollback());
   FITD_ASSERT_OK(Rollback());
-  EXPECT_EQ(Answer("m@prod"), 10);
+  EXPECT_EQ(PredictionOf("m@prod"), 10);
   EXPECT_TRUE(Refused(Rollback(), reason::kNoEarlierVersion));
 
   v1::ListAliasHistoryRequest request;
@@ -127,7 +127,7 @@ TEST_F(RegistryTest, AnAliasNeverMovesToADamagedVersion) {
   FITD_ASSERT_OK(Promote("m:1"));
   Damage(FindVersion(*registry_->store.catalog, "m:2")->blob);
   EXPECT_TRUE(Refused(Promote("m:2"), reason::kDamagedFile, {"m:2"}));
-  EXPECT_EQ(Answer("m@prod"), 10);
+  EXPECT_EQ(PredictionOf("m@prod"), 10);
 }
 
 TEST_F(RegistryTest, VersionsThatShareAFileOutliveEachOther) {
@@ -135,7 +135,7 @@ TEST_F(RegistryTest, VersionsThatShareAFileOutliveEachOther) {
   AddConstant("b", 10);
   EXPECT_EQ(CountBlobs(), 1);
   FITD_ASSERT_OK(Delete("a:1"));
-  EXPECT_EQ(Answer("b"), 10);
+  EXPECT_EQ(PredictionOf("b"), 10);
 }
 
 TEST_F(RegistryTest, TheCacheDropsWhatWasUsedLongestAgo) {
@@ -144,11 +144,11 @@ TEST_F(RegistryTest, TheCacheDropsWhatWasUsedLongestAgo) {
   Reopen(2 * bytes);
   const std::weak_ptr a = *registry_->models.Resolve("a");
   const std::weak_ptr b = *registry_->models.Resolve("b");
-  EXPECT_EQ(Answer("a"), 10);
-  EXPECT_EQ(Answer("c"), 10);
+  EXPECT_EQ(PredictionOf("a"), 10);
+  EXPECT_EQ(PredictionOf("c"), 10);
   EXPECT_FALSE(a.expired());
   EXPECT_TRUE(b.expired());
-  EXPECT_EQ(Answer("b"), 10);
+  EXPECT_EQ(PredictionOf("b"), 10);
   EXPECT_EQ(registry_->models.contents().bytes, 2 * bytes);
 }
 
@@ -175,7 +175,7 @@ TEST_F(RegistryTest, ReadersNeverFailOrGoBackWhileVersionsComeAndGo) {
     readers.emplace_back([&, reference](const std::stop_token& stop) {
       while (!stop.stop_requested()) {
         const int at_least = promoted;
-        ASSERT_GE(Answer(reference), at_least);
+        ASSERT_GE(PredictionOf(reference), at_least);
         std::this_thread::yield();
       }
     });
@@ -242,7 +242,7 @@ TEST_F(RegistryTest, ADatasetKeepsItsSpellingAndSurvivesTheLossOfItsColumns) {
   for (const bool damaged : {false, true}) {
     if (damaged) Damage(blobs[0][1].text);
     FITD_ASSERT_OK_AND_ASSIGN(const Table table, registry_->datasets.Read(data, fields, warnings));
-    EXPECT_EQ(table.columns[0].levels[0], "2,50");
+    EXPECT_EQ(table.columns[0].categories[0], "2,50");
     EXPECT_EQ(table.columns[1].numbers[1], 2);
   }
   Damage(blobs[0][0].text);

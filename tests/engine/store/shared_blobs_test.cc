@@ -21,9 +21,9 @@ class SharedBlobsTest : public testing::Test {
 
   // Returns the hash.
   static std::string Keep(Store& store, const std::string& bytes) {
-    Draft draft = store.blobs->NewDraft().value();
-    EXPECT_TRUE(draft.Append(bytes).ok());
-    const Blob blob = store.blobs->Publish(draft).value();
+    TempBlob temp_blob = store.blobs->NewTempBlob().value();
+    EXPECT_TRUE(temp_blob.Append(bytes).ok());
+    const Blob blob = store.blobs->Publish(temp_blob).value();
     EXPECT_TRUE(store.catalog->Transact(blob.enlist).ok());
     EXPECT_TRUE(
         store.catalog

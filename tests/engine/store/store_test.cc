@@ -13,9 +13,9 @@ namespace {
 class BlobStoreTest : public StoreFixture {
  protected:
   Blob Put(std::string_view bytes) {
-    Draft draft = blobs_.NewDraft().value();
-    EXPECT_TRUE(draft.Append(bytes).ok());
-    return blobs_.Publish(draft).value();
+    TempBlob temp_blob = blobs_.NewTempBlob().value();
+    EXPECT_TRUE(temp_blob.Append(bytes).ok());
+    return blobs_.Publish(temp_blob).value();
   }
 
   absl::Status Refer(const Blob& blob) {

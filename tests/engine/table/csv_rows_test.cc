@@ -172,7 +172,7 @@ TEST(FileStream, GivesTheSameRowsHoweverTheBytesAreCut) {
       Random random(seed);
       FileStream stream({}, file.fields);
       FITD_ASSERT_OK_AND_ASSIGN(const Cells cells,
-                                ReadInPieces(stream, bytes, [&] { return random.Below(largest); }));
+                                ReadInChunks(stream, bytes, [&] { return random.Below(largest); }));
       ASSERT_EQ(cells, expected) << "seed " << seed << ", pieces below " << largest;
     }
   }
@@ -184,11 +184,11 @@ TEST(FileStream, CountsLinesAndEmptyRowsAcrossPieces) {
   const std::vector<Field> fields = {{"size", ColumnType::kNumber}};
   for (const size_t size : {1, 7, 4096}) {
     FileStream good({}, fields);
-    FITD_ASSERT_OK(ReadInPieces(good, bytes, [&] { return size; }));
+    FITD_ASSERT_OK(ReadInChunks(good, bytes, [&] { return size; }));
     ASSERT_EQ(good.warnings().size(), 1U);
     EXPECT_THAT(good.warnings()[0].message, testing::HasSubstr("1199 rows"));
     FileStream bad({}, fields);
-    EXPECT_TRUE(Refused(ReadInPieces(bad, bytes + "a,big\r\n", [&] { return size; }),
+    EXPECT_TRUE(Refused(ReadInChunks(bad, bytes + "a,big\r\n", [&] { return size; }),
                         reason::kMalformedValue, {"line 3602", "\"size\"", "\"big\""}));
   }
 }
@@ -214,7 +214,7 @@ TEST(FileStream, KeepsEmptyRowsInPlaceHoweverTheBytesAreCut) {
     fields.resize(columns);
     for (const size_t largest : {3, 50, 5000, 1 << 20}) {
       FileStream stream({}, fields, EmptyRows::kKeep);
-      ASSERT_EQ(ReadInPieces(stream, bytes, [&] { return random.Below(largest); }).value(),
+      ASSERT_EQ(ReadInChunks(stream, bytes, [&] { return random.Below(largest); }).value(),
                 expected);
       ASSERT_EQ(stream.warnings().size(), 1U);
       EXPECT_EQ(stream.warnings()[0].message,
@@ -229,7 +229,7 @@ TEST(FileStream, JoinsCharactersOfAnotherEncoding) {
   const std::u16string text = u"\uFEFFtown\tn\r\nK\u00F6ln \U0001F600\t1\r\n";
   FileStream stream({.encoding = "utf-16"}, {{"town", ColumnType::kCategory}});
   const std::string_view bytes(reinterpret_cast<const char*>(text.data()), 2 * text.size());
-  FITD_ASSERT_OK_AND_ASSIGN(const Cells cells, ReadInPieces(stream, bytes, [] { return 1; }));
+  FITD_ASSERT_OK_AND_ASSIGN(const Cells cells, ReadInChunks(stream, bytes, [] { return 1; }));
   EXPECT_EQ(cells, Cells{{"Köln \U0001F600"}});
 }
 

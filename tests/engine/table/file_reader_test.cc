@@ -68,7 +68,7 @@ TEST(InferFile, ReadsANamedEncodingAndReportsWhatItDetected) {
   EXPECT_EQ(options.decimal_mark, ',');
 }
 
-TEST(InferFile, GapWordsAreGapsOnlyAmongNumbersAndLeadingZerosMakeCodes) {
+TEST(InferFile, MissingValueWordsAreMissingValuesOnlyAmongNumbersAndLeadingZerosMakeCodes) {
   FITD_ASSERT_OK_AND_ASSIGN(const Dataset dataset,
                             Infer("n,region,zip\n0.5,NA,007\nNA,EU,7\n?,,0\nNaN,?,10\n"));
   EXPECT_EQ(CellsOf(dataset),
@@ -83,7 +83,7 @@ TEST(InferFile, ACellFarDownStillDecidesTheType) {
   bytes += "007,n.a.\n";
   FITD_ASSERT_OK_AND_ASSIGN(const Dataset dataset, Infer(bytes));
   EXPECT_EQ(dataset.columns[0].type, kCategory);
-  EXPECT_EQ(dataset.columns[0].values.levels.size(), 10U);
+  EXPECT_EQ(dataset.columns[0].values.categories.size(), 10U);
   EXPECT_EQ(dataset.columns[1].type, kNumber);
   EXPECT_EQ(dataset.columns[1].stray_value, "n.a.");
   EXPECT_TRUE(Refused(dataset.Read(std::vector<Field>{{"size", kNumber}}), reason::kMalformedValue,
@@ -222,10 +222,10 @@ TEST(Dataset, SurvivesAnArchive) {
 TEST(Summary, MomentsHoldAtAnyOffsetAndMagnitude) {
   constexpr size_t kCount = 2500;
   for (const auto& [offset, unit] : {std::pair(0.0, 1.0), {1e12, 1}, {0, 1e300}, {0, 1e-300}}) {
-    std::vector<double> numbers = {kGap};
+    std::vector<double> numbers = {kMissing};
     for (size_t i = 1; i <= kCount; ++i) numbers.push_back(offset + unit * static_cast<double>(i));
     const NumberSummary summary = SummarizeNumbers(numbers, Rows::All(numbers.size()));
-    EXPECT_EQ(summary.gaps, 1U);
+    EXPECT_EQ(summary.missing, 1U);
     EXPECT_EQ(summary.min, numbers[1]);
     EXPECT_EQ(summary.max, numbers.back());
     EXPECT_NEAR((summary.mean - offset) / unit, (kCount + 1) / 2.0, 1e-3);

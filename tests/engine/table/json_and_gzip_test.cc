@@ -75,7 +75,7 @@ TEST(Json, ReadsBackWhatWasWrittenHoweverItIsPackedAndCut) {
       ASSERT_EQ(CellsOf(dataset), table.cells);
       FileStream stream({}, FieldsOf(dataset));
       FITD_ASSERT_OK_AND_ASSIGN(const Cells streamed,
-                                ReadInPieces(stream, bytes, [&] { return random.Below(30); }));
+                                ReadInChunks(stream, bytes, [&] { return random.Below(30); }));
       ASSERT_EQ(streamed, table.cells);
     }
   }
@@ -106,7 +106,7 @@ TEST(Json, TakesNoSeparator) {
   const std::string json = "{\"a\": 1, \"b\": 2}\n{\"a\": 3, \"b\": 4}\n";
   EXPECT_TRUE(Refused(Infer(json, {','}), reason::kInvalidRequest, {"--separator"}));
   FileStream stream({','}, {{"a", ColumnType::kNumber}});
-  EXPECT_TRUE(Refused(ReadInPieces(stream, json, [] { return 1; }), reason::kInvalidRequest));
+  EXPECT_TRUE(Refused(ReadInChunks(stream, json, [] { return 1; }), reason::kInvalidRequest));
   EXPECT_THAT(Infer("\"[[a]]\",b\n1,2\n", {','}).value().names(), ElementsAre("[[a]]", "b"));
 }
 

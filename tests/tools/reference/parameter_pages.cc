@@ -24,7 +24,7 @@ void PrintLearner(const LearnerSpec& learner) {
     abilities.emplace_back(NameOf(task));
   }
   if (learner.traits.several_targets) abilities.emplace_back("several targets");
-  if (learner.traits.continues) abilities.emplace_back("`--from`");
+  if (learner.traits.warm_starts) abilities.emplace_back("`--from`");
   if (learner.traits.row_weights) abilities.emplace_back("row weights");
   fmt::print("\n## {}\n\n{}\n\nSupports: {}.\n", learner.name, learner.summary,
              fmt::join(abilities, ", "));
@@ -47,7 +47,7 @@ void PrintLearnersPage() {
       "Choose one with `--learner NAME`, and set it with `--param KEY=VALUE`. `fitctl learners "
       "NAME` shows the\n"
       "same for a running server, and [Learners](../learners.md) helps to choose.\n");
-  for (const LearnerSpec* learner : LearnersOnOffer()) PrintLearner(*learner);
+  for (const LearnerSpec* learner : ListedLearners()) PrintLearner(*learner);
 }
 
 void PrintFeaturesPage() {

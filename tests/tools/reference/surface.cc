@@ -31,7 +31,7 @@ void PrintFacts(const LearnerSpec& learner) {
   for (const Task task : traits.tasks) fmt::print("{} does {}\n", owner, NameOf(task));
   if (traits.several_targets) fmt::print("{} takes several targets\n", owner);
   if (traits.row_weights) fmt::print("{} takes row weights\n", owner);
-  if (traits.continues) fmt::print("{} continues\n", owner);
+  if (traits.warm_starts) fmt::print("{} continues\n", owner);
   PrintFacts(owner, learner.params);
 }
 
@@ -57,7 +57,7 @@ void PrintFacts(const std::string& path, const fitctl::Command& command) {
 }  // namespace
 
 void PrintSurface() {
-  for (const LearnerSpec* learner : LearnersOnOffer()) PrintFacts(*learner);
+  for (const LearnerSpec* learner : ListedLearners()) PrintFacts(*learner);
   for (const StepSpec& step : AllSteps()) PrintFacts("step " + step.name, step.options);
   for (const ColumnType type : kColumnTypes)
     PrintFacts(fmt::format("column {}", NameOf(type)), ColumnOptionTable(type));

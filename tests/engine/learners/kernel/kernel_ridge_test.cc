@@ -29,15 +29,15 @@ std::vector<double> PlainRidge(const Kernel& kernel, const Problem& train, const
     for (double& value : target) value -= means[k];
     SolveFactored(factor, target);
   }
-  std::vector<double> answers(asked.rows() * train.outputs);
-  for (size_t i = 0; i < answers.size(); ++i) {
-    answers[i] = means[i % train.outputs];
+  std::vector<double> predictions(asked.rows() * train.outputs);
+  for (size_t i = 0; i < predictions.size(); ++i) {
+    predictions[i] = means[i % train.outputs];
     for (size_t j = 0; j < rows; ++j) {
-      answers[i] +=
+      predictions[i] +=
           c(j, i % train.outputs) * PlainKernel(kernel, asked, i / train.outputs, train, j);
     }
   }
-  return answers;
+  return predictions;
 }
 
 TEST(KernelRidge, IsTheClosedFormOnEveryInstructionSet) {
@@ -48,7 +48,7 @@ TEST(KernelRidge, IsTheClosedFormOnEveryInstructionSet) {
     for (const Kernel& kernel : kKernels) {
       const std::vector<double> expected = PlainRidge(kernel, train, asked, 0.4);
       OnEverySimdTarget([&] {
-        EXPECT_THAT(Answers("kernel_ridge", train, asked, ParamsOf(kernel, {{"alpha", 0.4}})),
+        EXPECT_THAT(Predictions("kernel_ridge", train, asked, ParamsOf(kernel, {{"alpha", 0.4}})),
                     Pointwise(DoubleNear(1e-9), expected));
       });
     }
@@ -61,14 +61,14 @@ TEST(KernelRidge, LandmarksThatSpanTheKernelLoseNothing) {
   AddRandomWeights(train);
   // A cubic in two features has ten terms.
   EXPECT_THAT(
-      Answers("kernel_ridge", train, asked, ParamsOf(kKernels[1], {{"n_components", 40.0}})),
+      Predictions("kernel_ridge", train, asked, ParamsOf(kKernels[1], {{"n_components", 40.0}})),
       Pointwise(DoubleNear(1e-5), PlainRidge(kKernels[1], train, asked, 1)));
 }
 
 TEST(KernelRidge, WarnsOfASingularKernel) {
   Problem train = Cloud(50, 2, 0, 1);
   const ParamMap unpenalized = {{"kernel", "linear"}, {"alpha", 0.0}};
-  const std::vector<double> least_squares = Answers("kernel_ridge", train, train, unpenalized);
+  const std::vector<double> least_squares = Predictions("kernel_ridge", train, train, unpenalized);
   train.Add({"copy"}, train.columns[0]);
   FITD_ASSERT_OK_AND_ASSIGN(const FitResult fit, FitLearner("kernel_ridge", train, unpenalized));
   EXPECT_EQ(fit.report.warnings.at(0).reason, "SINGULAR_KERNEL");

@@ -120,11 +120,11 @@ TEST(Svm, LinearConvergesOnUselessAndOnUnscaledFeatures) {
 
 TEST(Svm, TheCacheDoesNotChangeTheModel) {
   const Problem train = Cloud(1500, 2, 4, 1, kClassification, 2);
-  const auto answers = [&](double megabytes) {
-    return Answers("svm", train, train, {{"C", 20.0}, {"cache_size", megabytes}});
+  const auto predictions = [&](double megabytes) {
+    return Predictions("svm", train, train, {{"C", 20.0}, {"cache_size", megabytes}});
   };
-  EXPECT_EQ(answers(0), answers(0.3));
-  EXPECT_EQ(answers(0), answers(200));
+  EXPECT_EQ(predictions(0), predictions(0.3));
+  EXPECT_EQ(predictions(0), predictions(200));
 }
 
 TEST(Svm, ReportsTheWidestMarginInTheColumnsOwnUnits) {
@@ -154,14 +154,14 @@ TEST(Svm, ManyClassesVoteInPairs) {
         pair.weights.push_back(train.classes[row] == a || train.classes[row] == b ? 1 : 1e-12);
         pair.classes[row] = train.classes[row] == b ? b : a;
       }
-      const std::vector<double> shares = Answers("svm", pair, asked, params);
+      const std::vector<double> fractions = Predictions("svm", pair, asked, params);
       for (size_t i = 0; i < votes.size(); i += 4)
-        ++votes[i + (shares[i + b] > shares[i + a] ? b : a)];
+        ++votes[i + (fractions[i + b] > fractions[i + a] ? b : a)];
     }
   }
-  const std::vector<double> answers = Answers("svm", train, asked, params);
+  const std::vector<double> predictions = Predictions("svm", train, asked, params);
   for (size_t i = 0; i < votes.size(); i += 4) {
-    ASSERT_EQ(std::max_element(&answers[i], &answers[i] + 4) - &answers[i],
+    ASSERT_EQ(std::max_element(&predictions[i], &predictions[i] + 4) - &predictions[i],
               std::max_element(&votes[i], &votes[i] + 4) - &votes[i]);
   }
 }
@@ -178,11 +178,11 @@ TEST(Svm, ProbabilitiesAreCalibratedAndSurviveSaving) {
     FITD_ASSERT_OK_AND_ASSIGN(const auto model,
                               LoadModel("svm", ArchiveReader::Open(bytes).value(), asked.shape()));
     EXPECT_TRUE(model->gives_probabilities());
-    const std::vector<double> answers = PredictAll(*model, asked);
+    const std::vector<double> predictions = PredictAll(*model, asked);
     double excess = 0;
     for (size_t row = 0; row < asked.rows(); ++row) {
-      const double* best = std::max_element(&answers[3 * row], &answers[3 * row] + 3);
-      excess += *best - (best == &answers[3 * row + asked.classes[row]] ? 1 : 0);
+      const double* best = std::max_element(&predictions[3 * row], &predictions[3 * row] + 3);
+      excess += *best - (best == &predictions[3 * row + asked.classes[row]] ? 1 : 0);
     }
     // Coupling is a little overconfident here: by 0.02 to 0.04 in scikit-learn too.
     EXPECT_NEAR(excess / 4000, 0, 0.05);

@@ -134,12 +134,12 @@ Problem TableOfCounts(const std::vector<std::vector<double>>& counts) {
   problem.outputs = counts[0].size();
   std::vector<double> x;
   for (size_t cell = 0; cell < 2 * problem.outputs; ++cell) {
-    const size_t level = cell / problem.outputs;
+    const size_t category = cell / problem.outputs;
     const size_t label = cell % problem.outputs;
-    if (counts[level][label] == 0) continue;
-    x.push_back(static_cast<double>(level));
+    if (counts[category][label] == 0) continue;
+    x.push_back(static_cast<double>(category));
     problem.classes.push_back(static_cast<int32_t>(label));
-    problem.weights.push_back(counts[level][label]);
+    problem.weights.push_back(counts[category][label]);
   }
   AddStandardized(problem, "x", x);
   return problem;
@@ -166,9 +166,9 @@ TEST(LogisticRegression, MatchesTheClosedFormForATableOfCounts) {
       EXPECT_NEAR(*row.p_value, std::erfc(std::abs(estimate) / std::sqrt(2 * variance)), 1e-7);
     }
     double deviance = 0;
-    for (const std::vector<double>& level : n) {
-      const double total = std::accumulate(level.begin(), level.end(), 0.0);
-      for (const double count : level) deviance -= 2 * count * std::log(count / total);
+    for (const std::vector<double>& category : n) {
+      const double total = std::accumulate(category.begin(), category.end(), 0.0);
+      for (const double count : category) deviance -= 2 * count * std::log(count / total);
     }
     EXPECT_NEAR(Statistic(fit, "deviance"), deviance, 1e-9);
   }
@@ -243,9 +243,9 @@ TEST(LogisticRegression, WarnsOfSeparationAndKeepsTheOtherStandardErrors) {
 TEST(LogisticRegression, GivesAClassWithNoRowNoChance) {
   const Problem problem = TableOfCounts({{0, 3, 1}, {0, 1, 4}});
   FITD_ASSERT_OK_AND_ASSIGN(const FitResult fit, FitLearner(kLogistic, problem, NoPenalty()));
-  const std::vector<double> answers = PredictAll(*fit.model, problem);
-  EXPECT_LT(answers[0], 1e-13);
-  EXPECT_NEAR(answers[1], 0.75, 1e-7);
+  const std::vector<double> predictions = PredictAll(*fit.model, problem);
+  EXPECT_LT(predictions[0], 1e-13);
+  EXPECT_NEAR(predictions[1], 0.75, 1e-7);
 }
 
 TEST(LogisticRegression, SaysWhenItDidNotConvergeAndRefusesAnIdleC) {

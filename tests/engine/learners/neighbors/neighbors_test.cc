@@ -151,8 +151,8 @@ std::vector<double> AnswerAt(double x, std::string_view learner, const Problem& 
   return out;
 }
 
-size_t Winner(const std::vector<double>& answer) {
-  return std::ranges::max_element(answer) - answer.begin();
+size_t Winner(const std::vector<double>& prediction) {
+  return std::ranges::max_element(prediction) - prediction.begin();
 }
 
 TEST(Knn, WeighsVotesByRowAndByDistance) {
@@ -170,16 +170,16 @@ TEST(Knn, WeighsVotesByRowAndByDistance) {
 
 TEST(Knn, SettlesTiesAsAsked) {
   const Problem train = Line({1, 2, 3, 4, 5}, {1, 0, 2, 0, 1});
-  const auto answer = [&](double x, const char* ties) {
+  const auto prediction = [&](double x, const char* ties) {
     return AnswerAt(x, "knn", train, {{"n_neighbors", 2.0}, {"ties", ties}});
   };
-  EXPECT_EQ(Winner(answer(0, "nearest")), 1);
-  EXPECT_THAT(answer(0, "nearest"), Pointwise(DoubleNear(1e-13), {0.5, 0.5, 0.0}));
-  EXPECT_THAT(answer(0, "grow"), ElementsAre(0.5, 0.25, 0.25));
+  EXPECT_EQ(Winner(prediction(0, "nearest")), 1);
+  EXPECT_THAT(prediction(0, "nearest"), Pointwise(DoubleNear(1e-13), {0.5, 0.5, 0.0}));
+  EXPECT_THAT(prediction(0, "grow"), ElementsAre(0.5, 0.25, 0.25));
   std::set<size_t> drawn;
   for (int x = 0; x > -20; --x) {
-    drawn.insert(Winner(answer(x, "random")));
-    EXPECT_EQ(answer(x, "random"), answer(x, "random"));
+    drawn.insert(Winner(prediction(x, "random")));
+    EXPECT_EQ(prediction(x, "random"), prediction(x, "random"));
   }
   EXPECT_THAT(drawn, ElementsAre(0, 1));
   EXPECT_TRUE(Refused(FitLearner("knn", Line({1}, {}, {1}), {{"ties", "grow"}}),
@@ -193,11 +193,11 @@ TEST(Knn, ListsNeighborsByTheirRowInTheTable) {
   data.table_rows = table_rows;
   FITD_ASSERT_OK_AND_ASSIGN(const FitResult fit, CreateLearner("knn", {})->learner->Fit(data, {}));
   EXPECT_EQ(fit.report.warnings.at(0).reason, "FEWER_NEIGHBORS");
-  EXPECT_THAT(fit.model->DetailColumns(Detail::kNeighbors),
+  EXPECT_THAT(fit.model->AuxiliaryColumns(AuxiliaryOutput::kNeighbors),
               ElementsAre("neighbor_1", "distance_1", "neighbor_2", "distance_2"));
   const double x = 4;
   std::vector<double> out(4);
-  fit.model->PredictDetail(Detail::kNeighbors, {&x, 1}, out);
+  fit.model->PredictAuxiliary(AuxiliaryOutput::kNeighbors, {&x, 1}, out);
   EXPECT_THAT(out, ElementsAre(9, 1, 4, 3));
 }
 
@@ -239,9 +239,9 @@ TEST(KernelRegression, ChoosesANearlyBestBandwidthEvenIfRowsRepeat) {
   twice(train.targets);
   const Problem unseen = Cloud(2000, 1, 0, 2);
   const auto error = [&](const ParamMap& params) {
-    const std::vector<double> answers =
+    const std::vector<double> predictions =
         PredictAll(*FitLearner("kernel_regression", train, params)->model, unseen);
-    return std::inner_product(answers.begin(), answers.end(), unseen.targets.begin(), 0.0,
+    return std::inner_product(predictions.begin(), predictions.end(), unseen.targets.begin(), 0.0,
                               std::plus(), SquaredDifference);
   };
   const double chosen = error({});

@@ -39,13 +39,13 @@ TEST(BoostingLoss, ReachesTheLeastWeightedPinballLossOfEachGroup) {
   for (size_t row = 0; row < 300; ++row)
     problem.weights.push_back(1 + static_cast<double>(row % 7));
   for (const double alpha : {0.1, 0.5, 0.8}) {
-    const std::vector<double> answers =
+    const std::vector<double> predictions =
         PredictAll(*BoostWithLoss(problem, LossFor(alpha)).model, problem);
     for (size_t group = 0; group < 3; ++group) {
-      const auto loss = [&](double answer) {
+      const auto loss = [&](double prediction) {
         double sum = 0;
         for (size_t row = group; row < 300; row += 3) {
-          const double miss = problem.targets[row] - answer;
+          const double miss = problem.targets[row] - prediction;
           sum += problem.weights[row] * (miss > 0 ? alpha * miss : (alpha - 1) * miss);
         }
         return sum;
@@ -53,7 +53,7 @@ TEST(BoostingLoss, ReachesTheLeastWeightedPinballLossOfEachGroup) {
       // The loss is piecewise linear, so it is least at one of the targets.
       double least = INFINITY;
       for (const double target : problem.targets) least = std::min(least, loss(target));
-      EXPECT_NEAR(loss(answers[group]), least, 1e-4 * least) << alpha << " in " << group;
+      EXPECT_NEAR(loss(predictions[group]), least, 1e-4 * least) << alpha << " in " << group;
     }
   }
 }
@@ -61,12 +61,12 @@ TEST(BoostingLoss, ReachesTheLeastWeightedPinballLossOfEachGroup) {
 TEST(BoostingLoss, FindsTheQuantilesOfAnExponential) {
   const Problem problem = SkewedGroups(18'000);
   for (const double alpha : {0.25, 0.5, 0.9}) {
-    const std::vector<double> answers =
+    const std::vector<double> predictions =
         PredictAll(*BoostWithLoss(problem, LossFor(alpha)).model, problem);
     for (const double group : {0, 1, 2}) {
       const double standard_error = (group + 1) * std::sqrt(alpha / (1 - alpha) / 6000);
-      EXPECT_NEAR(answers[static_cast<size_t>(group)], group - (group + 1) * std::log(1 - alpha),
-                  3.5 * standard_error);
+      EXPECT_NEAR(predictions[static_cast<size_t>(group)],
+                  group - (group + 1) * std::log(1 - alpha), 3.5 * standard_error);
     }
   }
 }

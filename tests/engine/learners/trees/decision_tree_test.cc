@@ -69,13 +69,13 @@ struct PlainCart {
   double LeastCostAfter(const RowList& rows) const {
     double least = INFINITY;
     for (size_t feature = 0; feature < problem.columns.size(); ++feature) {
-      const int levels = problem.infos[feature].levels;
-      for (const bool gaps_right : {false, true}) {
-        for (size_t i = 0; i < (levels > 0 ? size_t{1} << levels : rows.size()); ++i) {
+      const int categories = problem.infos[feature].categories;
+      for (const bool missing_right : {false, true}) {
+        for (size_t i = 0; i < (categories > 0 ? size_t{1} << categories : rows.size()); ++i) {
           const auto goes_right = [&](double x) {
-            if (std::isnan(x)) return gaps_right;
-            return levels > 0 ? (i >> static_cast<int>(x) & 1) != 0
-                              : x > problem.columns[feature][rows[i]];
+            if (std::isnan(x)) return missing_right;
+            return categories > 0 ? (i >> static_cast<int>(x) & 1) != 0
+                                  : x > problem.columns[feature][rows[i]];
           };
           least = std::min(least, CostAfter(rows, feature, goes_right));
         }
@@ -90,10 +90,10 @@ struct PlainCart {
     std::iota(leaves[0].begin(), leaves[0].end(), 0);
     for (const Split& split : tree.splits) {
       const auto goes_right = [&](double x) {
-        if (std::isnan(x)) return split.gaps_right;
-        return split.level_set == Split::kNumeric
+        if (std::isnan(x)) return split.missing_right;
+        return split.category_set == Split::kNumeric
                    ? x > split.threshold
-                   : tree.level_sets[split.level_set].Contains(LevelOf(x));
+                   : tree.category_sets[split.category_set].Contains(CategoryOf(x));
       };
       const RowList rows = std::exchange(leaves[split.leaf], {});
       EXPECT_NEAR(CostAfter(rows, split.feature, goes_right), LeastCostAfter(rows), 1e-9);
@@ -152,12 +152,12 @@ TEST(DecisionTree, EverySplitIsTheBestThatAPlainSearchFinds) {
 // Quinlan's Saturday mornings: the outlook decides, then humidity if sunny and wind if it rains.
 TEST(DecisionTree, FindsTheRulesOfId3sWeatherTable) {
   Problem problem;
-  const auto add = [&](std::string name, std::vector<std::string> levels,
+  const auto add = [&](std::string name, std::vector<std::string> categories,
                        std::vector<double> codes) {
     problem.Add({.name = std::move(name),
                  .kind = FeatureKind::kCategory,
-                 .levels = static_cast<int>(levels.size()),
-                 .level_names = levels},
+                 .categories = static_cast<int>(categories.size()),
+                 .category_names = categories},
                 std::move(codes));
   };
   add("outlook", {"sunny", "overcast", "rain"}, {0, 0, 1, 2, 2, 2, 1, 0, 0, 2, 0, 1, 1, 2});
@@ -186,27 +186,27 @@ TEST(DecisionTree, FindsTheRulesOfId3sWeatherTable) {
   problem.columns = {{0, 0, 0, 0, 1, 1, 1, 1, 2, 2, 2, 2},
                      {0, 0, 1, 1, 0, 0, 1, 1, 0, 0, 1, 1},
                      {0, 1, 0, 1, 0, 1, 0, 1, 0, 1, 0, 1}};
-  const std::vector<double> answers = PredictAll(*full.model, problem);
+  const std::vector<double> predictions = PredictAll(*full.model, problem);
   std::vector<double> plays;
-  for (size_t day = 0; day < 12; ++day) plays.push_back(answers[2 * day + 1]);
+  for (size_t day = 0; day < 12; ++day) plays.push_back(predictions[2 * day + 1]);
   EXPECT_THAT(plays, ElementsAre(0, 0, 1, 1, 1, 1, 1, 1, 1, 0, 1, 0));
 }
 
 TEST(DecisionTree, PrunesTheWeakestLinksFirst) {
   // The three splits lower the mean squared error by 30.25, 2 and 0.5.
   const Problem problem = Numbers({1, 2, 3, 4}, {0, 2, 10, 14});
-  const auto answers = [&](const char* limit, double value) {
+  const auto predictions = [&](const char* limit, double value) {
     return PredictAll(*Grow(problem, {{limit, value}}).model, problem);
   };
   for (const char* limit : {"ccp_alpha", "min_impurity_decrease"}) {
-    EXPECT_THAT(answers(limit, 0.49), ElementsAre(0, 2, 10, 14));
-    EXPECT_THAT(answers(limit, 0.51), ElementsAre(1, 1, 10, 14));
-    EXPECT_THAT(answers(limit, 2.01), ElementsAre(1, 1, 12, 12));
-    EXPECT_THAT(answers(limit, 30.3), testing::Each(testing::DoubleEq(6.5)));
+    EXPECT_THAT(predictions(limit, 0.49), ElementsAre(0, 2, 10, 14));
+    EXPECT_THAT(predictions(limit, 0.51), ElementsAre(1, 1, 10, 14));
+    EXPECT_THAT(predictions(limit, 2.01), ElementsAre(1, 1, 12, 12));
+    EXPECT_THAT(predictions(limit, 30.3), testing::Each(testing::DoubleEq(6.5)));
   }
-  EXPECT_THAT(answers("max_leaf_nodes", 3), ElementsAre(1, 1, 10, 14));
-  EXPECT_THAT(answers("min_samples_split", 3), ElementsAre(1, 1, 12, 12));
-  EXPECT_THAT(answers("min_weight_fraction_leaf", 0.3), ElementsAre(1, 1, 12, 12));
+  EXPECT_THAT(predictions("max_leaf_nodes", 3), ElementsAre(1, 1, 10, 14));
+  EXPECT_THAT(predictions("min_samples_split", 3), ElementsAre(1, 1, 12, 12));
+  EXPECT_THAT(predictions("min_weight_fraction_leaf", 0.3), ElementsAre(1, 1, 12, 12));
 }
 
 TEST(DecisionTree, PruningKeepsAUselessSplitThatLeadsToGoodOnes) {
@@ -234,7 +234,7 @@ TEST(DecisionTree, APrunedTreesLeavesHoldTheMeansAndSharesOfTheirRows) {
       sum += problem.weights[row] * problem.targets[row];
     }
     EXPECT_NEAR(tree.leaf_values[leaf], sum / weight, 1e-12);
-    EXPECT_NEAR(tree.leaf_shares[leaf], weight / total, 1e-7);
+    EXPECT_NEAR(tree.leaf_fractions[leaf], weight / total, 1e-7);
   }
 }
 
@@ -248,7 +248,7 @@ TEST(DecisionTree, ThresholdsLieMidwayBetweenNeighboursInDoubles) {
                                                       "x > 1700000617.5: 1 (38.2% of the rows)"));
 }
 
-TEST(DecisionTree, RulesNameGapsAndUndoScaling) {
+TEST(DecisionTree, RulesNameMissingValuesAndUndoScaling) {
   Problem problem = Numbers({0, 1, kNaN, kNaN}, {4, 9, 9, 9});
   problem.infos[0].center = 100;
   problem.infos[0].scale = 10;

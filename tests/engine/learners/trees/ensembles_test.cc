@@ -33,15 +33,15 @@ Problem Slope(size_t rows, size_t features, Task task, uint64_t seed = 1) {
 
 // Accuracy, or r2.
 double Score(const Model& model, const Problem& problem) {
-  const std::vector<double> answers = PredictAll(model, problem);
-  const double mean = BaselineAnswer(problem.data())[0];
+  const std::vector<double> predictions = PredictAll(model, problem);
+  const double mean = BaselinePrediction(problem.data())[0];
   double errors = 0, most = 0;
   for (size_t row = 0; row < problem.rows(); ++row) {
     if (problem.task == Task::kClassification) {
-      errors += (answers[2 * row + 1] > 0.5 ? 1 : 0) != problem.classes[row];
+      errors += (predictions[2 * row + 1] > 0.5 ? 1 : 0) != problem.classes[row];
       most += 1;
     } else {
-      errors += std::pow(answers[row] - problem.targets[row], 2);
+      errors += std::pow(predictions[row] - problem.targets[row], 2);
       most += std::pow(mean - problem.targets[row], 2);
     }
   }
@@ -129,14 +129,14 @@ TEST(RandomForest, WithExactThresholdsAndNoSamplingIsTheDecisionTree) {
 
 TEST(RandomForest, EachSplitChoosesAmongMaxFeatures) {
   const Problem problem = Slope(300, 16, Task::kClassification);
-  for (const auto& [given, share] :
+  for (const auto& [given, fraction] :
        {std::pair<ParamValue, double>{"auto", 0.25}, {0.5, 0.5}, {2.0, 0.125}, {"all", 1}}) {
     const FitResult fit =
         FitLearner("random_forest", problem,
                    {{"n_estimators", 600.0}, {"max_depth", 1.0}, {"max_features", given}})
             .value();
     // The one useful feature wins whenever it is drawn.
-    EXPECT_NEAR(fit.report.importances[0], share, 0.06) << Spell(given);
+    EXPECT_NEAR(fit.report.importances[0], fraction, 0.06) << Spell(given);
   }
 }
 
@@ -173,9 +173,9 @@ TEST(Bagging, IsTheMeanOfItsBaseFittedToEachSample) {
     Problem sample = problem;
     sample.weights = SamplesOf({}, problem.rows()).Counts(member);
     for (double& weight : sample.weights) weight = std::max(weight, 1e-14);
-    const std::vector<double> answers =
+    const std::vector<double> predictions =
         PredictAll(*FitLearner("ridge", sample, {{"alpha", 5.0}}).value().model, problem);
-    for (size_t i = 0; i < answers.size(); ++i) expected[i] += answers[i] / 10;
+    for (size_t i = 0; i < predictions.size(); ++i) expected[i] += predictions[i] / 10;
   }
   const FitResult fit =
       FitLearner("bagging", problem, {{"base", "ridge"}, {"base__alpha", 5.0}}).value();

@@ -15,7 +15,7 @@ namespace {
 struct ForestShape {
   const char* name;
   size_t numbers;
-  std::vector<int> levels;  // Of each category.
+  std::vector<int> categories;  // Of each category.
   size_t trees;
   size_t max_leaves;
   size_t thresholds;  // Distinct ones for each number.
@@ -26,7 +26,7 @@ struct ForestShape {
 
   std::vector<FeatureInfo> Features() const {
     std::vector<FeatureInfo> features(numbers);
-    for (const int count : levels) features.push_back({"", FeatureKind::kCategory, count});
+    for (const int count : categories) features.push_back({"", FeatureKind::kCategory, count});
     return features;
   }
 
@@ -45,21 +45,21 @@ Forest RandomForest(const ForestShape& shape, Random& random) {
     for (size_t i = 0; i < splits; ++i) {
       Split split{.leaf = static_cast<uint32_t>(random.Below(i + 1)),
                   .feature = static_cast<uint32_t>(random.Below(features.size())),
-                  .gaps_right = random.Below(2) == 1};
+                  .missing_right = random.Below(2) == 1};
       if (split.feature < shape.numbers) {
         split.threshold = shape.Threshold(random);
       } else {
-        split.level_set = static_cast<int32_t>(tree.level_sets.size());
-        LevelSet& set = tree.level_sets.emplace_back();
-        for (int level = 0; level < features[split.feature].levels; ++level) {
-          if (random.Below(2) == 1) set.Add(level);
+        split.category_set = static_cast<int32_t>(tree.category_sets.size());
+        CategorySet& set = tree.category_sets.emplace_back();
+        for (int category = 0; category < features[split.feature].categories; ++category) {
+          if (random.Below(2) == 1) set.Add(category);
         }
       }
       tree.splits.push_back(split);
     }
     tree.leaf_values.resize(tree.leaves() * shape.leaf_width);
     for (double& value : tree.leaf_values) value = random.Normal();
-    tree.leaf_shares.assign(tree.leaves(), 1.0F / static_cast<float>(tree.leaves()));
+    tree.leaf_fractions.assign(tree.leaves(), 1.0F / static_cast<float>(tree.leaves()));
   }
   return forest;
 }
@@ -71,8 +71,9 @@ std::vector<double> RandomBlock(const ForestShape& shape, size_t rows, Random& r
     for (size_t row = 0; row < rows; ++row) {
       const double at = shape.Threshold(random);
       const std::array near = {at, std::nextafter(at, 0), std::nextafter(at, 1e300)};
-      const double value = feature.levels > 0 ? static_cast<double>(random.Below(feature.levels))
-                                              : near[random.Below(3)];
+      const double value = feature.categories > 0
+                               ? static_cast<double>(random.Below(feature.categories))
+                               : near[random.Below(3)];
       values.push_back(random.Below(8) == 0 ? kNaN : value);
     }
   }
@@ -91,11 +92,12 @@ std::vector<double> PlainSums(const Forest& forest, const FeatureBlock& block) {
         const Split& split = tree.splits[i];
         if (split.leaf != leaf) continue;
         const double value = block.feature(split.feature)[row];
-        bool right = split.gaps_right;
+        bool right = split.missing_right;
         if (!std::isnan(value)) {
-          right = split.level_set == Split::kNumeric
-                      ? value > split.threshold
-                      : tree.level_sets[split.level_set].Contains(static_cast<uint8_t>(value));
+          right =
+              split.category_set == Split::kNumeric
+                  ? value > split.threshold
+                  : tree.category_sets[split.category_set].Contains(static_cast<uint8_t>(value));
         }
         if (right) leaf = i + 1;
       }
@@ -176,7 +178,7 @@ TEST(LoadForest, NamesWhatIsWrong) {
   refuses("leaf_values", [](Forest& f) { f.trees[1].leaf_values.pop_back(); });
   refuses("leaf_values", [](Forest& f) { f.trees[1].leaf_values[0] = kNaN; });
   refuses("leaf_values", [](Forest& f) { f.trees[0].leaf_values[0] = f.base[0] = 1e308; });
-  refuses("leaf_shares", [](Forest& f) { f.trees[0].leaf_shares[0] = -1; });
+  refuses("leaf_shares", [](Forest& f) { f.trees[0].leaf_fractions[0] = -1; });
 }
 
 TEST(LoadForest, AnyChangedByteIsRefusedOrStillGivesFiniteSums) {

@@ -33,9 +33,10 @@ const Forest& ForestOf(const FitResult& fit) {
   return dynamic_cast<const BoostedModel&>(*fit.model).forest();
 }
 
-Problem OneFeature(std::vector<double> values, std::vector<double> targets = {}, int levels = 0) {
+Problem OneFeature(std::vector<double> values, std::vector<double> targets = {},
+                   int categories = 0) {
   Problem problem;
-  problem.Add({"x", levels > 0 ? FeatureKind::kCategory : FeatureKind::kNumber, levels},
+  problem.Add({"x", categories > 0 ? FeatureKind::kCategory : FeatureKind::kNumber, categories},
               std::move(values));
   problem.targets = std::move(targets);
   return problem;
@@ -89,27 +90,28 @@ TEST(GradientBoosting, ManyClassesConvergeToTheirShares) {
 }
 
 TEST(GradientBoosting, GapsGoWhereTheyFitOrElseWithMostRows) {
-  const auto answer = [](std::vector<double> values, std::vector<double> targets, int levels) {
-    const Problem problem = OneFeature(std::move(values), std::move(targets), levels);
+  const auto prediction = [](std::vector<double> values, std::vector<double> targets,
+                             int categories) {
+    const Problem problem = OneFeature(std::move(values), std::move(targets), categories);
     const FitResult fit = Boost(problem, OneTree({{"num_leaves", 2.0}}));
     return PredictAll(*fit.model, OneFeature({kNaN}))[0];
   };
-  for (const int levels : {0, 2}) {
-    EXPECT_NEAR(answer({0, 1, 1, 1, kNaN}, {4, 9, 9, 9, 4}, levels), 4, 1e-9);
-    EXPECT_NEAR(answer({0, 0, 0, 1, kNaN}, {4, 4, 4, 9, 9}, levels), 9, 1e-9);
-    EXPECT_NEAR(answer({0, 0, 1, 1, kNaN}, {4, 4, 4, 4, 7}, levels), 7, 1e-9);
-    EXPECT_NEAR(answer({0, 0, 1}, {4, 4, 9}, levels), 4, 1e-9);
-    EXPECT_NEAR(answer({0, 1, 1}, {4, 9, 9}, levels), 9, 1e-9);
+  for (const int categories : {0, 2}) {
+    EXPECT_NEAR(prediction({0, 1, 1, 1, kNaN}, {4, 9, 9, 9, 4}, categories), 4, 1e-9);
+    EXPECT_NEAR(prediction({0, 0, 0, 1, kNaN}, {4, 4, 4, 9, 9}, categories), 9, 1e-9);
+    EXPECT_NEAR(prediction({0, 0, 1, 1, kNaN}, {4, 4, 4, 4, 7}, categories), 7, 1e-9);
+    EXPECT_NEAR(prediction({0, 0, 1}, {4, 4, 9}, categories), 4, 1e-9);
+    EXPECT_NEAR(prediction({0, 1, 1}, {4, 9, 9}, categories), 9, 1e-9);
   }
 }
 
-TEST(GradientBoosting, OneSplitPartsScatteredLevels) {
-  std::vector<double> levels, targets;
-  for (int row = 0; row < 20 * kMaxLevels; ++row) {
-    levels.push_back(row % kMaxLevels);
-    targets.push_back(row % kMaxLevels % 11 == 1 ? 1 : 0);
+TEST(GradientBoosting, OneSplitPartsScatteredCategories) {
+  std::vector<double> categories, targets;
+  for (int row = 0; row < 20 * kMaxCategories; ++row) {
+    categories.push_back(row % kMaxCategories);
+    targets.push_back(row % kMaxCategories % 11 == 1 ? 1 : 0);
   }
-  const Problem problem = OneFeature(levels, targets, kMaxLevels);
+  const Problem problem = OneFeature(categories, targets, kMaxCategories);
   EXPECT_THAT(PredictAll(*Boost(problem, OneTree({{"num_leaves", 2.0}})).model, problem),
               Pointwise(DoubleNear(1e-9), targets));
 }
@@ -125,10 +127,10 @@ TEST(GradientBoosting, QuantilesCoverTheirShareOfUnseenRows) {
   const Problem unseen = NoisyStep(4000, 2);
   for (const double alpha : {0.1, 0.9}) {
     const FitResult fit = Boost(NoisyStep(4000, 1), {{"objective", "quantile"}, {"alpha", alpha}});
-    const std::vector<double> answers = PredictAll(*fit.model, unseen);
+    const std::vector<double> predictions = PredictAll(*fit.model, unseen);
     double covered = 0;
-    for (size_t row = 0; row < answers.size(); ++row)
-      covered += unseen.targets[row] <= answers[row];
+    for (size_t row = 0; row < predictions.size(); ++row)
+      covered += unseen.targets[row] <= predictions[row];
     EXPECT_NEAR(covered / 4000, alpha, 0.03);
   }
 }
@@ -140,10 +142,10 @@ TEST(GradientBoosting, StopsEarlyNearTheNoiseAndCreditsTheRightFeature) {
     EXPECT_EQ(fit.report.stop_reason, StopReason::kEarlyStopping);
     EXPECT_EQ(ForestOf(fit).trees.size(), fit.report.iterations);
     EXPECT_GT(fit.report.importances[0], 0.8);
-    const std::vector<double> answers = PredictAll(*fit.model, unseen);
+    const std::vector<double> predictions = PredictAll(*fit.model, unseen);
     double squares = 0;
     for (size_t row = 0; row < 2000; ++row)
-      squares += std::pow(answers[row] - unseen.targets[row], 2);
+      squares += std::pow(predictions[row] - unseen.targets[row], 2);
     EXPECT_LT(squares / 2000, 1.15);
   }
 }
@@ -186,7 +188,7 @@ TEST(GradientBoosting, AWeightActsAsRepeatedRows) {
   const FitResult twice = Boost(repeated, given);
   EXPECT_THAT(PredictAll(*once.model, weighted),
               Pointwise(DoubleNear(1e-9), PredictAll(*twice.model, weighted)));
-  EXPECT_EQ(ForestOf(once).trees[0].leaf_shares, ForestOf(twice).trees[0].leaf_shares);
+  EXPECT_EQ(ForestOf(once).trees[0].leaf_fractions, ForestOf(twice).trees[0].leaf_fractions);
 }
 
 TEST(GradientBoosting, TheTargetsScaleDoesNotMatter) {
@@ -195,20 +197,20 @@ TEST(GradientBoosting, TheTargetsScaleDoesNotMatter) {
   for (const double factor : {0x1p900, 0x1p-900}) {
     Problem scaled = problem;
     for (double& target : scaled.targets) target *= factor;
-    std::vector<double> answers = PredictAll(*Boost(scaled).model, scaled);
-    for (double& answer : answers) answer /= factor;
-    EXPECT_EQ(answers, expected);
+    std::vector<double> predictions = PredictAll(*Boost(scaled).model, scaled);
+    for (double& prediction : predictions) prediction /= factor;
+    EXPECT_EQ(predictions, expected);
   }
 }
 
 TEST(GradientBoosting, PenaltiesAreInTheTargetsUnits) {
   const Problem problem = OneFeature({0, 0, 1, 1}, {-100, -100, 100, 100});
-  const auto answer = [&](const ParamMap& given) {
+  const auto prediction = [&](const ParamMap& given) {
     return PredictAll(*Boost(problem, OneTree(given)).model, problem).back();
   };
-  EXPECT_DOUBLE_EQ(answer({{"reg_alpha", 50.0}, {"reg_lambda", 1.0}}), (200 - 50) / (2 + 1.0));
-  EXPECT_EQ(answer({{"min_split_gain", 39'999.0}}), 100);
-  EXPECT_EQ(answer({{"min_split_gain", 40'001.0}}), 0);
+  EXPECT_DOUBLE_EQ(prediction({{"reg_alpha", 50.0}, {"reg_lambda", 1.0}}), (200 - 50) / (2 + 1.0));
+  EXPECT_EQ(prediction({{"min_split_gain", 39'999.0}}), 100);
+  EXPECT_EQ(prediction({{"min_split_gain", 40'001.0}}), 0);
 }
 
 TEST(GradientBoosting, TheSeedChangesTheModelAndTheThreadCountDoesNot) {

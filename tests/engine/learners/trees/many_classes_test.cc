@@ -100,7 +100,7 @@ TEST(VectorLeaves, HoldEachClasssBoundedNewtonStep) {
                                                        {"max_delta_step", 0.8}}));
   ASSERT_EQ(forest.trees.size(), 1U);
   const Split& split = forest.trees[0].splits.at(0);
-  const std::vector<double> priors = BaselineAnswer(problem.data());
+  const std::vector<double> priors = BaselinePrediction(problem.data());
   std::vector<double> expected;
   for (const bool right : {false, true}) {
     for (int32_t k = 0; k < int32_t{kClasses}; ++k) {

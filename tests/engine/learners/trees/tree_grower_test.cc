@@ -41,7 +41,7 @@ TEST(Bins, RanksAgreeWithLowerBound) {
   }
 }
 
-TEST(SplitFinder, ManyLevelsPartWhereAPlainSortSays) {
+TEST(SplitFinder, ManyCategoriesPartWhereAPlainSortSays) {
   Random random(3);
   const GradientScale scale(256, 1e7, 256);
   const SplitFinder finder({}, scale);
@@ -54,7 +54,7 @@ TEST(SplitFinder, ManyLevelsPartWhereAPlainSortSays) {
       std::vector<GradientSum> bins;
       for (const double gradient : gradients) bins.push_back(scale.Encode(gradient, 1));
       const Candidate best =
-          finder.BestLevels(bins, std::accumulate(bins.begin(), bins.end(), GradientSum{}));
+          finder.BestCategories(bins, std::accumulate(bins.begin(), bins.end(), GradientSum{}));
 
       const double total = std::accumulate(gradients.begin(), gradients.end(), 0.0);
       const auto gain = [&](double sum, double rows) {
@@ -63,9 +63,9 @@ TEST(SplitFinder, ManyLevelsPartWhereAPlainSortSays) {
                total * total / all;
       };
       double right = 0, right_rows = 0;
-      for (size_t level = 0; level < count; ++level) {
-        if (level + 1 < count ? best.right_levels.Contains(level) : best.gaps_right)
-          right += gradients[level], ++right_rows;
+      for (size_t category = 0; category < count; ++category) {
+        if (category + 1 < count ? best.right_categories.Contains(category) : best.missing_right)
+          right += gradients[category], ++right_rows;
       }
       std::ranges::sort(gradients);
       double highest = 0, sum = 0;
@@ -155,8 +155,8 @@ struct GrowthCase {
   size_t rows;
   size_t features;
   GrowthRules rules;
-  double row_share = 1;
-  double feature_share = 1;
+  double row_fraction = 1;
+  double feature_fraction = 1;
   bool categories = false;
 };
 
@@ -179,7 +179,7 @@ TEST_P(Growth, MatchesThePlainGrower) {
     problem.Add(test.categories ? FeatureInfo{"", FeatureKind::kCategory, PlainGrower::kValues}
                                 : FeatureInfo{},
                 values);
-    if (random.Uniform() < test.feature_share) features.push_back(feature);
+    if (random.Uniform() < test.feature_fraction) features.push_back(feature);
   }
   const auto count = static_cast<double>(test.rows);
   const GradientScale scale(test.rows, 100 * count, 2 * count);
@@ -188,7 +188,7 @@ TEST_P(Growth, MatchesThePlainGrower) {
   std::vector<size_t> sample;
   for (size_t row = 0; row < test.rows; ++row) {
     encoded.push_back(scale.Encode(gradients[row], hessians[row]));
-    in_sample.push_back(random.Uniform() < test.row_share);
+    in_sample.push_back(random.Uniform() < test.row_fraction);
     if (in_sample.back()) sample.push_back(row);
   }
 
@@ -206,7 +206,7 @@ TEST_P(Growth, MatchesThePlainGrower) {
     grower.partition().ForEachSampled(leaf, [&](size_t row) { rows.push_back(row); });
     ASSERT_NE(std::ranges::find(leaves, rows, &PlainGrower::Leaf::rows), leaves.end()) << leaf;
     EXPECT_NEAR(tree.leaf_values[leaf], plain.Value(rows), 1e-7);
-    EXPECT_FLOAT_EQ(tree.leaf_shares[leaf], static_cast<float>(rows.size()) / sample.size());
+    EXPECT_FLOAT_EQ(tree.leaf_fractions[leaf], static_cast<float>(rows.size()) / sample.size());
   }
   EXPECT_THAT(gains, testing::Pointwise(testing::DoubleNear(1e-4), plain_gains));
 }

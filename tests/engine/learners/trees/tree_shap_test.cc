@@ -17,11 +17,11 @@ Tree RandomTree(size_t splits, size_t features, bool is_chain, Random& random) {
         {.leaf = is_chain ? i : static_cast<uint32_t>(random.Below(i + 1)),
          .feature = static_cast<uint32_t>(is_chain ? i % features : random.Below(features)),
          .threshold = random.Normal() - (is_chain ? 2 : 0),
-         .gaps_right = random.Below(2) == 0});
+         .missing_right = random.Below(2) == 0});
   }
   for (size_t leaf = 0; leaf <= splits; ++leaf) {
     tree.leaf_values.push_back(random.Normal());
-    tree.leaf_shares.push_back(leaf == 3 ? 0 : static_cast<float>(random.Uniform()));
+    tree.leaf_fractions.push_back(leaf == 3 ? 0 : static_cast<float>(random.Uniform()));
   }
   return tree;
 }
@@ -32,15 +32,16 @@ std::pair<double, double> Expected(const Tree& tree,
                                    const std::vector<std::array<int32_t, 2>>& children,
                                    int32_t node, const RowToExplain& row,
                                    const std::vector<bool>& is_known) {
-  if (node < 0) return {tree.leaf_values[~node], tree.leaf_shares[~node]};
+  if (node < 0) return {tree.leaf_values[~node], tree.leaf_fractions[~node]};
   const auto [left, left_share] = Expected(tree, children, children[node][0], row, is_known);
   const auto [right, right_share] = Expected(tree, children, children[node][1], row, is_known);
   const Split& split = tree.splits[node];
   const double value = row[split.feature];
-  const double share = left_share + right_share;
+  const double fraction = left_share + right_share;
   if (!is_known[row.features[split.feature].column])
-    return {(left * left_share + right * right_share) / share, share};
-  return {(std::isnan(value) ? split.gaps_right : value > split.threshold) ? right : left, share};
+    return {(left * left_share + right * right_share) / fraction, fraction};
+  return {(std::isnan(value) ? split.missing_right : value > split.threshold) ? right : left,
+          fraction};
 }
 
 TEST(TreeShap, GivesTheShapleyValuesOfTheColumns) {

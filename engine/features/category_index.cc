@@ -1,0 +1,74 @@
+#include "engine/features/category_index.h"
+
+#include <cmath>
+
+#include "engine/table/number_text.h"
+#include "engine/table/spelling.h"
+
+namespace fitd {
+namespace {
+
+// A key that two ids claim belongs to neither.
+template <typename Map, typename Key>
+void Claim(Map& map, Key key, int32_t id) {
+  const auto [entry, added] = map.emplace(std::move(key), id);
+  if (!added && entry->second != id) entry->second = kUnseenCode;
+}
+
+// Codes such as 007, and digits past a double's precision, are not just their value.
+std::optional<double> ValueOf(std::string_view category) {
+  const std::optional<double> value =
+      HasLeadingZero(category) ? std::nullopt : ParseNumber(category);
+  return value && std::abs(*value) < 0x1p53 ? value : std::nullopt;
+}
+
+}  // namespace
+
+CategoryIndex::CategoryIndex(std::span<const std::string> spellings, std::span<const int32_t> ids,
+                             bool keep_case)
+    : keep_case_(keep_case) {
+  for (size_t i = 0; i < spellings.size(); ++i) Add(spellings[i], ids[i]);
+}
+
+CategoryIndex::CategoryIndex(std::span<const std::string> labels) {
+  for (size_t i = 0; i < labels.size(); ++i) Add(labels[i], static_cast<int32_t>(i));
+}
+
+void CategoryIndex::Add(const std::string& spelling, int32_t id) {
+  exact_.emplace(spelling, id);
+  Claim(folded_, FoldSpelling(spelling, keep_case_), id);
+  if (const std::optional<double> value = ValueOf(spelling)) Claim(numbers_, *value, id);
+}
+
+int32_t CategoryIndex::Find(std::string_view category, bool is_number) const {
+  if (const auto same = exact_.find(absl::string_view(category.data(), category.size()));
+      same != exact_.end()) {
+    return same->second;
+  }
+  if (const auto alike = folded_.find(FoldSpelling(category, keep_case_)); alike != folded_.end()) {
+    return alike->second;
+  }
+  const std::optional<double> value = ValueOf(category);
+  const bool whole = value && *value == std::floor(*value) &&
+                     category.find_first_of("eE") == std::string_view::npos;
+  if (!value || !(is_number || whole)) return kUnseenCode;
+  const auto equal = numbers_.find(*value);
+  return equal == numbers_.end() ? kUnseenCode : equal->second;
+}
+
+std::vector<int32_t> CategoryIndex::FindAll(const Column& column, Rows rows) const {
+  std::vector<int32_t> ids(column.categories.size(), kUnseenCode);
+  const auto find = [&](size_t code) {
+    ids[code] = Find(column.categories[code], column.spelled_by_fitd);
+  };
+  if (ids.size() <= rows.size()) {
+    for (size_t code = 0; code < ids.size(); ++code) find(code);
+  } else {
+    rows.ForEach([&](size_t, size_t row) {
+      if (column.codes[row] != kMissingCode) find(column.codes[row]);
+    });
+  }
+  return ids;
+}
+
+}  // namespace fitd

@@ -1,0 +1,44 @@
+// What the server and a job's process tell each other. Both are the same program, so none of it
+// is a lasting format.
+#pragma once
+
+#include <chrono>
+
+#include "engine/registry/dataset_files.h"
+#include "fitd/v1/job.pb.h"
+
+namespace fitd {
+
+// The only argument of a job's process.
+inline constexpr char kRunJobFlag[] = "--run-job";
+
+// The process reads its order from the first descriptor. It reports on the second in
+// length-delimited v1::Job messages, of which the last has a result; and writes any model file to
+// the third. The fourth is a socket for trading pieces.
+inline constexpr int kSpecDescriptor = 3;
+inline constexpr int kReportDescriptor = 4;
+inline constexpr int kModelDescriptor = 5;
+inline constexpr int kTaskDescriptor = 6;
+
+struct JobLimits {
+  int threads = 0;  // 0 means one for each core.
+  size_t memory_bytes = 0;
+  std::chrono::seconds time = std::chrono::hours(24);
+};
+
+enum class JobPart : int32_t { kAlone, kOwner, kHelper };
+
+struct JobSpec {
+  v1::JobKind kind = v1::JOB_KIND_UNSPECIFIED;
+  std::string request;  // A TrainRequest or CrossValidateRequest, without its data.
+  DatasetFiles dataset;
+  JobLimits limits;
+  std::string parent_model;  // The file of the version that training goes on from, if any.
+  JobPart part = JobPart::kAlone;
+  int32_t parent_process = 0;
+
+  std::string Encode() const;
+  static absl::StatusOr<JobSpec> Decode(std::string_view bytes);
+};
+
+}  // namespace fitd
