@@ -6,7 +6,7 @@
 
 #include "engine/evaluation/evaluator.h"
 #include "engine/pipeline/predict.h"
-#include "engine/table/file_reader.h"
+#include "engine/table/readers/file_reader.h"
 #include "server/routed_request.h"
 
 namespace fitd {

@@ -12,7 +12,7 @@
 
 #include "engine/base/file.h"
 #include "engine/registry/reference.h"
-#include "engine/table/csv_layout.h"
+#include "engine/table/readers/csv_layout.h"
 
 namespace fitd {
 namespace {

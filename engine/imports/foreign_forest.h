@@ -3,7 +3,7 @@
 
 #include "engine/base/warning.h"
 #include "engine/imports/import_options.h"
-#include "engine/learners/trees/boosted_model.h"
+#include "engine/learners/trees/scoring/boosted_model.h"
 
 namespace fitd {
 

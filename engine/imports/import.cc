@@ -11,7 +11,7 @@
 #include "engine/imports/foreign_forest.h"
 #include "engine/imports/ubjson.h"
 #include "engine/pipeline/messages.h"
-#include "engine/table/row_parser.h"
+#include "engine/table/readers/row_parser.h"
 #include "engine/table/spelling.h"
 
 namespace fitd {

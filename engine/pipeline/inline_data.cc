@@ -14,8 +14,8 @@
 #include "engine/table/arrays.h"
 #include "engine/table/category_builder.h"
 #include "engine/table/decimal_marks.h"
-#include "engine/table/file_reader.h"
 #include "engine/table/number_text.h"
+#include "engine/table/readers/file_reader.h"
 #include "engine/table/spelling.h"
 
 namespace fitd {

@@ -6,7 +6,7 @@
 #include "engine/base/params.h"
 #include "engine/base/warning.h"
 #include "engine/learners/learner.h"
-#include "engine/table/row_parser.h"
+#include "engine/table/readers/row_parser.h"
 #include "fitd/v1/data.pb.h"
 #include "fitd/v1/search.pb.h"
 #include "fitd/v1/spec.pb.h"

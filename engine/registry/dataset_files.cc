@@ -3,7 +3,7 @@
 #include "engine/base/file.h"
 #include "engine/pipeline/inline_data.h"
 #include "engine/pipeline/messages.h"
-#include "engine/table/file_reader.h"
+#include "engine/table/readers/file_reader.h"
 
 namespace fitd {
 namespace {

@@ -5,7 +5,6 @@
 #include "engine/table/arrays.h"
 #include "engine/table/category_builder.h"
 #include "engine/table/decimal_marks.h"
-#include "engine/table/empty_rows.h"
 
 namespace fitd {
 namespace {

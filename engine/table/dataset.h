@@ -4,8 +4,7 @@
 #include <functional>
 
 #include "engine/base/archive.h"
-#include "engine/base/warning.h"
-#include "engine/table/row_parser.h"
+#include "engine/table/table_source.h"
 
 namespace fitd {
 

@@ -4,7 +4,7 @@
 #include <simdjson.h>
 
 #include "engine/base/wording.h"
-#include "engine/table/json_splitter.h"
+#include "engine/table/readers/json_splitter.h"
 #include "server/http/url.h"
 #include "server/json_writer.h"
 #include "server/scoring.h"

@@ -3,7 +3,7 @@
 
 #include "engine/base/parallel.h"
 #include "engine/base/random.h"
-#include "engine/table/file_reader.h"
+#include "engine/table/readers/file_reader.h"
 
 namespace fitd {
 namespace {

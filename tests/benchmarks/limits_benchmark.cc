@@ -71,7 +71,7 @@ HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 #include "engine/base/parallel.h"
-#include "engine/learners/trees/histogram.h"
+#include "engine/learners/trees/growing/histogram.h"
 #include "engine/math/distance_screen.h"
 #include "engine/math/float_kernels.h"
 #include "engine/math/nearest_center.h"

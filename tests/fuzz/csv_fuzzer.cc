@@ -1,6 +1,6 @@
 // Any bytes are read or refused, and every way of reading them agrees.
-#include "engine/table/csv_layout.h"
-#include "engine/table/csv_rows.h"
+#include "engine/table/readers/csv_layout.h"
+#include "engine/table/readers/csv_rows.h"
 #include "tests/fuzz/reading.h"
 
 namespace fitd {

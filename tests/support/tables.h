@@ -7,8 +7,8 @@
 
 #include <fmt/format.h>
 #include "engine/table/arrays.h"
-#include "engine/table/file_reader.h"
 #include "engine/table/number_text.h"
+#include "engine/table/readers/file_reader.h"
 
 namespace fitd {
 

@@ -8,7 +8,7 @@
 
 #include "engine/base/loop_runner.h"
 #include "engine/evaluation/training.h"
-#include "engine/table/file_reader.h"
+#include "engine/table/readers/file_reader.h"
 
 namespace fitd {
 namespace {

@@ -1,7 +1,7 @@
 #include <thread>
 
 #include "engine/evaluation/training.h"
-#include "engine/table/file_reader.h"
+#include "engine/table/readers/file_reader.h"
 #include "tests/support/registry_fixture.h"
 
 namespace fitd {

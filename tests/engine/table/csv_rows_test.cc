@@ -1,11 +1,11 @@
 // The parallel reader and the stream against a plain parser, on seeded random files.
-#include "engine/table/csv_rows.h"
+#include "engine/table/readers/csv_rows.h"
 
 #include <algorithm>
 #include <cstdlib>
 
 #include "engine/base/random.h"
-#include "engine/table/csv_cursor.h"
+#include "engine/table/readers/csv_cursor.h"
 #include "tests/support/status_matchers.h"
 #include "tests/support/tables.h"
 

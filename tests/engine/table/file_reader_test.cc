@@ -1,5 +1,5 @@
 // Files as people save them.
-#include "engine/table/file_reader.h"
+#include "engine/table/readers/file_reader.h"
 
 #include "engine/table/summary.h"
 #include "tests/support/status_matchers.h"

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 #include "engine/base/random.h"
-#include "engine/table/json_splitter.h"
+#include "engine/table/readers/json_splitter.h"
 #include "tests/support/status_matchers.h"
 #include "tests/support/tables.h"
 

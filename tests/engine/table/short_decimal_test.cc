@@ -1,4 +1,4 @@
-#include "engine/table/short_decimal.h"
+#include "engine/table/readers/short_decimal.h"
 
 #include <gtest/gtest.h>
 

@@ -1,7 +1,7 @@
 #include <cmath>
 #include <limits>
 
-#include "engine/learners/trees/averaged_model.h"
+#include "engine/learners/trees/scoring/averaged_model.h"
 #include "tests/support/problem.h"
 #include "tests/support/status_matchers.h"
 

@@ -4,7 +4,7 @@
 #include <limits>
 
 #include "engine/base/random.h"
-#include "engine/learners/trees/forest_evaluator.h"
+#include "engine/learners/trees/scoring/forest_evaluator.h"
 #include "tests/support/problem.h"
 #include "tests/support/simd_targets.h"
 #include "tests/support/status_matchers.h"

@@ -2,7 +2,7 @@
 #include <limits>
 
 #include "engine/base/parallel.h"
-#include "engine/learners/trees/boosted_model.h"
+#include "engine/learners/trees/scoring/boosted_model.h"
 #include "tests/support/problem.h"
 #include "tests/support/status_matchers.h"
 

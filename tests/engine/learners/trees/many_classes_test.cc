@@ -3,7 +3,7 @@
 
 #include "engine/base/parallel.h"
 #include "engine/learners/shortcuts.h"
-#include "engine/learners/trees/boosted_model.h"
+#include "engine/learners/trees/scoring/boosted_model.h"
 #include "tests/support/problem.h"
 #include "tests/support/status_matchers.h"
 

@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "engine/base/random.h"
-#include "engine/learners/trees/node_order.h"
+#include "engine/learners/trees/cart/node_order.h"
 
 namespace fitd {
 namespace {

@@ -1,9 +1,9 @@
-#include "engine/learners/trees/tree_grower.h"
+#include "engine/learners/trees/growing/tree_grower.h"
 
 #include <cmath>
 #include <limits>
 
-#include "engine/learners/trees/boosting_loss.h"
+#include "engine/learners/trees/boosting/boosting_loss.h"
 #include "tests/support/problem.h"
 #include "tests/support/status_matchers.h"
 

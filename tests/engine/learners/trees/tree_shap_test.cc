@@ -1,4 +1,4 @@
-#include "engine/learners/trees/tree_shap.h"
+#include "engine/learners/trees/scoring/tree_shap.h"
 
 #include <gtest/gtest.h>
 

@@ -1,0 +1,151 @@
+#include "engine/learners/trees/boosting/booster.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "engine/base/parallel.h"
+#include "engine/learners/ensemble/resampling.h"
+#include "engine/learners/fractions.h"
+
+namespace fitd {
+namespace {
+
+constexpr size_t kShardRows = RowPartition::kShardRows;
+
+GrowthRules InUnitsOf(const BoostingLoss& loss, GrowthRules rules) {
+  const double unit = loss.gradient_unit();
+  rules.split.reg_alpha /= unit;
+  rules.split.min_split_gain = rules.split.min_split_gain / unit / unit;
+  return rules;
+}
+
+}  // namespace
+
+Booster::Booster(const BinnedFeatures& data, std::span<const double> weights, BoostingLoss& loss,
+                 const BoostingRules& rules, std::span<const RowIndex> held_out)
+    : data_(data),
+      weights_(weights),
+      loss_(loss),
+      rules_(rules),
+      held_out_(held_out),
+      random_(rules.seed),
+      grower_(data, InUnitsOf(loss, rules.growth)),
+      forest_{.base = loss.BaseScores(),
+              .leaf_width = loss.leaf_width(),
+              .first_sparse = data.features()},
+      scores_(forest_.outputs() * data.rows()),
+      gradients_(data.rows()),
+      gains_(data.all_features()) {
+  double* scores = scores_.data();
+  for (size_t output = 0; output < forest_.outputs(); output += forest_.leaf_width) {
+    for (size_t row = 0; row < data.rows(); ++row)
+      scores = std::copy_n(&forest_.base[output], forest_.leaf_width, scores);
+  }
+  if (!held_out.empty() || rules.subsample < 1) {
+    may_train_.assign(data.rows(), 1);
+    for (const RowIndex row : held_out) may_train_[row] = 0;
+    in_sample_ = may_train_;
+  }
+}
+
+void Booster::AddRound() {
+  if (rules_.subsample < 1) SampleRows();
+  for (size_t output = 0; output < forest_.outputs(); output += forest_.leaf_width) {
+    SampleFeatures();
+    const GradientScale scale = loss_.Differentiate(scores_.span(), output, gradients_.span());
+    Tree tree = grower_.Grow(
+        {gradients_.span(), scale, in_sample_, features_, weights_, tries_sparse_}, gains_);
+    loss_.RefitLeaves(scores_.span(), grower_.partition(), tree);
+    for (double& value : tree.leaf_values) value *= rules_.learning_rate;
+    AddToScores(tree, output);
+    forest_.trees.push_back(std::move(tree));
+  }
+}
+
+void Booster::SampleRows() {
+  const uint64_t seed = random_.Next();
+  const auto limit = static_cast<uint64_t>(std::ldexp(rules_.subsample, 64));
+  ParallelBlocks(data_.rows(), kShardRows, [&](size_t begin, size_t end) {
+    Random random(seed, begin);
+    const uint8_t* allowed = may_train_.data();
+    uint8_t* chosen = in_sample_.data();
+    for (size_t row = begin; row < end; ++row) {
+      chosen[row] = allowed[row] & static_cast<uint8_t>(random.Next() < limit);
+    }
+  });
+  while (std::ranges::find(in_sample_, 1) == in_sample_.end()) {
+    const size_t row = random_.Below(data_.rows());
+    in_sample_[row] = may_train_[row];
+  }
+}
+
+// Dense and sparse features are drawn apart, so that a tree gets its share of each.
+void Booster::SampleFeatures() {
+  const auto wanted = [&](size_t all) {
+    return std::max<size_t>(1, std::lround(rules_.colsample_bytree * static_cast<double>(all)));
+  };
+  features_.clear();
+  ChooseInOrder(data_.features(), wanted(data_.features()), random_,
+                [&](size_t feature) { features_.push_back(feature); });
+  if (rules_.colsample_bytree == 1) return;
+  tries_sparse_.assign(data_.sparse().features(), 0);
+  ChooseInOrder(tries_sparse_.size(), wanted(tries_sparse_.size()), random_,
+                [&](size_t place) { tries_sparse_[place] = 1; });
+}
+
+void Booster::AddToScores(const Tree& tree, size_t output) {
+  const RowPartition& rows = grower_.partition();
+  if (const size_t width = forest_.leaf_width; width > 1) {
+    return ParallelFor(rows.shards() * tree.leaves(), [&](size_t task) {
+      const size_t shard = task / tree.leaves();
+      const size_t leaf = task % tree.leaves();
+      const double* values = &tree.leaf_values[leaf * width];
+      for (const auto offsets : {rows.Sampled(leaf, shard), rows.Others(leaf, shard)}) {
+        for (const uint16_t offset : offsets) {
+          double* scores = &scores_[(shard * kShardRows + offset) * width];
+          for (size_t k = 0; k < width; ++k) scores[k] += values[k];
+        }
+      }
+    });
+  }
+  ParallelFor(rows.shards(), [&](size_t shard) {
+    double* scores = &scores_[output * data_.rows() + shard * kShardRows];
+    for (size_t leaf = 0; leaf < tree.leaves(); ++leaf) {
+      const double value = tree.leaf_values[leaf];
+      for (const uint16_t offset : rows.Sampled(leaf, shard)) scores[offset] += value;
+      for (const uint16_t offset : rows.Others(leaf, shard)) scores[offset] += value;
+    }
+  });
+}
+
+double Booster::HeldOutLoss() const {
+  constexpr size_t kBlockRows = 1024;
+  std::vector<double> sums(BlockCount(held_out_.size(), kBlockRows));
+  ParallelBlocks(held_out_.size(), kBlockRows, [&](size_t begin, size_t end) {
+    double sum = 0;
+    for (const RowIndex row : held_out_.subspan(begin, end - begin)) {
+      sum += (weights_.empty() ? 1 : weights_[row]) * loss_.RowLoss(scores_.span(), row);
+    }
+    sums[begin / kBlockRows] = sum;
+  });
+  return std::accumulate(sums.begin(), sums.end(), 0.0);
+}
+
+Forest Booster::TakeForest(size_t rounds) && {
+  forest_.trees.resize(rounds * forest_.trees_per_round());
+  const double unit = loss_.score_unit();
+  for (double& value : forest_.base) value *= unit;
+  for (Tree& tree : forest_.trees) {
+    for (double& value : tree.leaf_values) value *= unit;
+  }
+  return std::move(forest_);
+}
+
+std::vector<double> Booster::Importances() const {
+  std::vector<double> fractions = gains_;
+  ScaleToFractions(fractions);
+  return fractions;
+}
+
+}  // namespace fitd

@@ -1,0 +1,205 @@
+#include "engine/learners/trees/boosting/boosting_params.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "engine/learners/convergence.h"
+#include "engine/learners/param_rules.h"
+
+namespace fitd {
+namespace {
+
+constexpr ParamRange kNotNegative{.low = 0};
+// With fewer rows, the held-out ones are too few to say when to stop.
+constexpr double kFewestRowsToStopEarly = 200;
+
+ParamSpec Auto(std::string name, ParamType type, ParamRange range, bool log_scale,
+               std::string help) {
+  return {std::move(name), type, "auto", range, {"auto"}, log_scale, std::move(help)};
+}
+
+absl::Status ChooseObjective(const TrainingData& data, Chooser& choose, BoostingPlan& plan) {
+  const bool classifies = data.task == Task::kClassification;
+  const std::string natural = !classifies         ? "regression"
+                              : data.outputs == 2 ? "binary"
+                                                  : "multiclass";
+  plan.objective = choose.Value("objective", natural);
+  const bool is_log_loss = plan.objective == "binary" || plan.objective == "multiclass";
+  if (is_log_loss == classifies && (plan.objective != "binary" || data.outputs == 2)) {
+    return absl::OkStatus();
+  }
+  return Error(reason::kInvalidParameter,
+               "objective={} does not suit a target of {}; use {}, or set another task",
+               plan.objective, classifies ? fmt::format("{} classes", data.outputs) : "numbers",
+               natural);
+}
+
+void ChooseRounds(const TrainingData& data, Chooser& choose, BoostingPlan& plan) {
+  const auto rows = static_cast<double>(data.rows());
+  const double rate = plan.rules.learning_rate;
+  const bool asked = !choose.IsAuto("validation_fraction") || !choose.IsAuto("refit");
+  const bool stops = asked || (choose.IsAuto("n_estimators") && rows >= kFewestRowsToStopEarly);
+  plan.patience =
+      choose.Integer("early_stopping_rounds", stops ? std::clamp(2.5 / rate, 10.0, 250.0) : 0);
+  if (plan.patience > 0) {
+    const double fraction = choose.Value("validation_fraction", std::min(0.2, 20'000 / rows));
+    plan.split = data.inner_split(fraction);
+    plan.refit = choose.Value("refit", fraction > 0.1);
+    if (plan.split.held_out.empty() || plan.split.train.empty()) {
+      plan.warnings.push_back(NoEarlyStopping(data.rows(), "early_stopping_rounds=0"));
+      plan.patience = 0;
+      plan.split = {};
+      plan.chosen.erase("validation_fraction");
+      plan.chosen.erase("refit");
+      // What is reported must be valid to train with again, and a 0 contradicts what was asked.
+      if (!asked) choose.Integer("early_stopping_rounds", 0);
+    }
+  }
+  const double total_rate = plan.patience > 0 ? 100 : rows < kFewestRowsToStopEarly ? 5 : 10;
+  plan.rounds = choose.Integer("n_estimators", std::min(total_rate / rate, 10'000.0));
+}
+
+GrowthRules ChooseGrowth(const Params& params, const TrainingData& data, Chooser& choose) {
+  const auto rows = static_cast<double>(data.rows());
+  const double mean_weight = TotalWeight(data) / rows;
+  GrowthRules rules;
+  rules.max_leaves = choose.Integer("num_leaves", std::clamp(std::sqrt(rows) / 3, 4.0, 127.0));
+  if (params.Integer("max_depth") > 0) rules.max_depth = params.Integer("max_depth");
+  rules.split = {
+      .min_child_samples = std::max<size_t>(
+          1, choose.Integer("min_child_samples", std::clamp(rows / 20, 1.0, 10.0))),
+      .min_child_weight = choose.Value("min_child_weight", 1e-3 * mean_weight),
+      .min_split_gain = params.Number("min_split_gain"),
+      .reg_alpha = params.Number("reg_alpha"),
+      .reg_lambda = choose.Value("reg_lambda", mean_weight / static_cast<double>(data.outputs)),
+      .max_delta_step =
+          data.task == Task::kClassification ? choose.Value("max_delta_step", 4.0) : 0,
+      .cat_smooth = params.Number("cat_smooth"),
+      .cat_l2 = params.Number("cat_l2"),
+      .min_data_per_group = choose.Integer("min_data_per_group", std::clamp(rows / 20, 1.0, 100.0)),
+      .max_cat_threshold = static_cast<size_t>(params.Integer("max_cat_threshold")),
+  };
+  return rules;
+}
+
+}  // namespace
+
+std::vector<ParamSpec> BoostingParams() {
+  using enum ParamType;
+  // clang-format off
+  return {
+      {"objective", kChoice, "auto", {},
+       {"auto", "binary", "multiclass", "regression", "regression_l1", "quantile"}, false,
+       "The loss: log loss for classes; squared, absolute or pinball loss for numbers."},
+      {"alpha", kNumber, 0.9, kProperFraction, {}, false,
+       "The quantile that objective=quantile predicts."},
+      Auto("n_estimators", kInteger, {1, 1'000'000}, true,
+           "The number of rounds; with early stopping, the most."),
+      Auto("learning_rate", kNumber, kFractionAboveZero, true,
+           "The share of each tree's step that is taken."),
+      Auto("num_leaves", kInteger, {2, 131'072}, true, "The most leaves in a tree."),
+      {"max_depth", kInteger, -1.0, {.low = -1}, {}, false,
+       "The most splits on the way to a leaf; -1 or 0 sets no limit."},
+      Auto("max_bin", kInteger, {2, 255}, true, "The most ranges that a number is cut into."),
+      Auto("min_child_samples", kInteger, kNotNegative, false,
+           "The fewest rows in a leaf, whatever their weights."),
+      Auto("min_child_weight", kNumber, kNotNegative, false,
+           "The least sum of weighted second derivatives in a leaf."),
+      {"min_split_gain", kNumber, 0.0, kNotNegative, {}, false,
+       "The gain that a split must exceed."},
+      Auto("subsample", kNumber, kFractionAboveZero, false,
+           "The share of the rows drawn for each round."),
+      Auto("colsample_bytree", kNumber, kFractionAboveZero, false,
+           "The share of the features drawn for each tree."),
+      {"reg_alpha", kNumber, 0.0, kNotNegative, {}, false, "The L1 penalty on leaf values."},
+      Auto("reg_lambda", kNumber, kNotNegative, false, "The L2 penalty on leaf values."),
+      Auto("max_delta_step", kNumber, kNotNegative, false,
+           "For classes: the largest value of a leaf, before learning_rate; 0 sets no limit."),
+      {"multi_strategy", kChoice, "auto", {}, {"auto", "one_output_per_tree", "multi_output_tree"},
+       false, "For three or more classes: whether a round grows a tree for each, or one for all."},
+      {"cat_smooth", kNumber, 10.0, kNotNegative, {}, false,
+       "Damps rare levels when levels are grouped; one with fewer rows joins no group."},
+      {"cat_l2", kNumber, 10.0, kNotNegative, {}, false,
+       "Added to reg_lambda when a split by a group of levels is scored."},
+      Auto("min_data_per_group", kInteger, {.low = 1}, true,
+           "The fewest rows on each side of a split by a group of levels."),
+      {"max_cat_threshold", kInteger, 32.0, {.low = 1}, {}, true, "The most levels in a group."},
+      Auto("early_stopping_rounds", kInteger, kNotNegative, false,
+           "Stops after this many rounds without progress on rows set aside; 0 is off."),
+      Auto("validation_fraction", kNumber, kProperFraction, false,
+           "The share of the rows that early stopping sets aside."),
+      Auto("refit", kBoolean, {}, false,
+           "Whether to train again on all rows once early stopping has found the rounds."),
+  };
+  // clang-format on
+}
+
+absl::Status CheckBoostingParams(const Params& params) {
+  const bool never_stops =
+      params.IsSet("early_stopping_rounds") && params.Integer("early_stopping_rounds") == 0;
+  return RefuseInactive(params, {{params.Choice("objective") != "quantile",
+                                  {"alpha"},
+                                  "without objective=quantile",
+                                  "set that, or reg_alpha for an L1 penalty"},
+                                 {never_stops,
+                                  {"validation_fraction", "refit"},
+                                  "with early_stopping_rounds=0",
+                                  "raise early_stopping_rounds"}});
+}
+
+bool HasVectorLeaves(const Params& params, const ModelShape& shape) {
+  const std::string_view strategy = params.Choice("multi_strategy");
+  if (strategy != "auto") return strategy == "multi_output_tree";
+  // With fewer classes a tree for each is affordable, and at times more accurate. That holds for
+  // longer on sparse features such as words, where each class has its own few that matter, and for
+  // a given number of rounds, in which one tree gets less far.
+  const bool favors_own_trees =
+      CountDense(shape.features) < shape.features.size() || params.IsSet("n_estimators");
+  return shape.task == Task::kClassification && shape.outputs >= (favors_own_trees ? 100 : 20);
+}
+
+absl::StatusOr<BoostingPlan> PlanBoosting(const Params& params, const TrainingData& data,
+                                          uint64_t seed) {
+  const auto rows = static_cast<double>(data.rows());
+  BoostingPlan plan;
+  Chooser choose(params, plan.chosen);
+  FITD_RETURN_IF_ERROR(ChooseObjective(data, choose, plan));
+  FITD_RETURN_IF_ERROR(RefuseInactive(
+      params, {{data.task != Task::kClassification, {"max_delta_step"}, "on a target of numbers"},
+               {data.outputs < 3, {"multi_strategy"}, "without three or more classes"}}));
+  plan.vector_leaves = HasVectorLeaves(params, {data.task, data.features.features(), data.outputs});
+  if (data.outputs > 2) {
+    choose.Value<std::string>("multi_strategy",
+                              plan.vector_leaves ? "multi_output_tree" : "one_output_per_tree");
+  }
+  plan.alpha = params.Number("alpha");
+  const auto features = static_cast<double>(data.features.features().size());
+  // In a short, wide table, searching fine bins would take most of the time and gain little.
+  plan.max_bin =
+      choose.Integer("max_bin", std::clamp(std::max(rows / 16, 2048 / features), 64.0, 255.0));
+  // Sampling and short steps guard against noise. A large table has less need of either, and many
+  // classes already multiply the trees.
+  const bool is_large = rows >= 100'000;
+  const double row_fraction = is_large ? 1 : rows < 2000 ? 0.7 : 0.9;
+  // Among few features, leaving one out of every tree could hide an interaction of them all.
+  const double feature_fraction =
+      is_large || features < 7 ? 1 : std::clamp(3 / std::sqrt(features), 0.5, 0.8);
+  plan.rules = {
+      .learning_rate = choose.Value("learning_rate", is_large || data.outputs > 2 ? 0.1 : 0.05),
+      .subsample = choose.Value("subsample", row_fraction),
+      .colsample_bytree = choose.Value("colsample_bytree", std::round(20 * feature_fraction) / 20),
+      .growth = ChooseGrowth(params, data, choose),
+      .seed = seed};
+  ChooseRounds(data, choose, plan);
+  const bool has_categories =
+      std::ranges::count(data.features.features(), FeatureKind::kCategory, &FeatureInfo::kind) > 0;
+  WarnOfInactive(params,
+                 {!has_categories,
+                  {"cat_smooth", "cat_l2", "min_data_per_group", "max_cat_threshold"},
+                  "where no feature is a category"},
+                 plan.warnings);
+  if (!has_categories) plan.chosen.erase("min_data_per_group");
+  return plan;
+}
+
+}  // namespace fitd

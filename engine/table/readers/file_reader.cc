@@ -1,0 +1,109 @@
+#include "engine/table/readers/file_reader.h"
+
+#include "engine/table/arrays.h"
+#include "engine/table/readers/csv_file.h"
+#include "engine/table/readers/json_file.h"
+#include "engine/table/readers/json_splitter.h"
+
+namespace fitd {
+namespace {
+
+// Empty while `text`, the file's start, is too short to tell.
+absl::StatusOr<std::optional<bool>> ReadsAsJson(std::string_view text, bool whole,
+                                                const ReadOptions& options) {
+  const std::optional<bool> is_json = IsJson(text, whole);
+  if (is_json != true || options.separator == 0) return is_json;
+  return Error(reason::kInvalidRequest,
+               "the file is JSON, which has no separator; leave out --separator, or if it is CSV, "
+               "put its first name in quotes");
+}
+
+}  // namespace
+
+absl::StatusOr<Dataset> InferFile(std::string_view bytes, ReadOptions& options) {
+  TextDecoder decoder(options.encoding);
+  FITD_ASSIGN_OR_RETURN(const std::string_view text, decoder.DecodeAll(bytes));
+  FITD_ASSIGN_OR_RETURN(const std::optional<bool> is_json,
+                        ReadsAsJson(text, /*whole=*/true, options));
+  const ColumnFormat named = options.named_format();
+  FITD_ASSIGN_OR_RETURN(Dataset dataset,
+                        *is_json ? InferJson(text, options) : InferCsv(text, options));
+  dataset.named_format = named;
+  dataset.reread = RereadOf(bytes, options);
+  return dataset;
+}
+
+absl::StatusOr<Table> ReadFile(std::string_view bytes, const ReadOptions& options,
+                               std::span<const Field> fields) {
+  return FileStream(options, {fields.begin(), fields.end()}).ReadAll(bytes);
+}
+
+Dataset::Reread RereadOf(std::string_view bytes, ReadOptions options,
+                         std::shared_ptr<const void> storage) {
+  options.decimal_mark = 0;
+  options.date_order = DateOrder::kUnknown;
+  return [bytes, options, storage = std::move(storage)](
+             std::span<const Field> fields, EmptyRows empty_rows, std::vector<Warning>& warnings) {
+    FileStream file(options, {fields.begin(), fields.end()}, empty_rows);
+    absl::StatusOr<Table> table = file.ReadAll(bytes);
+    warnings = file.warnings();
+    return table;
+  };
+}
+
+FileStream::FileStream(ReadOptions options, std::vector<Field> fields, EmptyRows empty_rows)
+    : options_(std::move(options)),
+      fields_(std::move(fields)),
+      empty_rows_(empty_rows),
+      decoder_(options_.encoding) {
+  for (Field& field : fields_) field.format = options_.named_format().Or(field.format);
+}
+
+absl::Status FileStream::Add(std::string_view bytes, bool last,
+                             absl::FunctionRef<absl::Status(const Table&, bool last)> take) {
+  const auto parse = [&](bool is_end) {
+    std::string_view rest = pending_;
+    FITD_ASSIGN_OR_RETURN(const Table table, Parse(rest, is_end));
+    pending_.erase(0, pending_.size() - rest.size());
+    // Doubling keeps the work linear when one row arrives in many small pieces.
+    retry_at_ = 2 * pending_.size();
+    return is_end || table.rows > 0 ? take(table, is_end) : absl::OkStatus();
+  };
+  // Each piece is parsed when the next has come, so that the end goes with the last one.
+  bool has_chunk_pending = false;
+  FITD_RETURN_IF_ERROR(decoder_.Decode(bytes, last, [&](std::string_view text) {
+    if (text.empty()) return absl::OkStatus();
+    if (std::exchange(has_chunk_pending, true) && pending_.size() >= retry_at_)
+      FITD_RETURN_IF_ERROR(parse(/*is_end=*/false));
+    pending_ += text;
+    return absl::OkStatus();
+  }));
+  return last || pending_.size() >= retry_at_ ? parse(last) : absl::OkStatus();
+}
+
+absl::StatusOr<Table> FileStream::ReadAll(std::string_view bytes) {
+  FITD_ASSIGN_OR_RETURN(std::string_view text, decoder_.DecodeAll(bytes));
+  return Parse(text, /*last=*/true);
+}
+
+absl::StatusOr<Table> FileStream::Parse(std::string_view& text, bool last) {
+  if (!parser_) {
+    FITD_ASSIGN_OR_RETURN(const std::optional<bool> is_json, ReadsAsJson(text, last, options_));
+    if (!is_json) return Table{};
+    parser_ = *is_json ? MakeJsonParser(fields_) : MakeCsvParser(options_, fields_, empty_rows_);
+  }
+  FITD_ASSIGN_OR_RETURN(Table table, parser_->Parse(text, last));
+  for (size_t i = 0; i < table.columns.size(); ++i) {
+    if (fields_[i].type != ColumnType::kArray) continue;
+    FITD_ASSIGN_OR_RETURN(table.columns[i],
+                          ParseArrays(table.columns[i], fields_[i].name, rows_ + 1));
+  }
+  rows_ += table.rows;
+  return table;
+}
+
+std::vector<Warning> FileStream::warnings() const {
+  return parser_ ? parser_->warnings() : std::vector<Warning>();
+}
+
+}  // namespace fitd

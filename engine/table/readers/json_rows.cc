@@ -1,0 +1,91 @@
+#include "engine/table/readers/json_rows.h"
+
+#include <utility>
+
+#include "engine/base/loop_deadline.h"
+#include "engine/base/mapped_memory.h"
+#include "engine/base/wording.h"
+#include "engine/table/arrays.h"
+#include "engine/table/readers/csv_layout.h"
+#include "engine/table/spelling.h"
+
+namespace fitd {
+namespace {
+
+constexpr size_t kEvictionBytes = size_t{4} << 20;
+
+JsonCell ReadCell(simdjson::ondemand::value value) {
+  const std::string_view token = Trim(value.raw_json_token());
+  if (token.starts_with('"')) return {JsonCell::kWord, Trim(value.get_string())};
+  if (token.starts_with('{')) return {JsonCell::kNested};
+  if (token.starts_with('[')) {
+    const std::string_view list = Trim(value.get_array().value().raw_json().value());
+    return {LooksLikeArray(list) ? JsonCell::kList : JsonCell::kNested, list};
+  }
+  if (token == "true" || token == "false") return {JsonCell::kWord, token};
+  // Python writes the last three.
+  if (token == "null" || token == "NaN") return {JsonCell::kNull};
+  if (token == "Infinity" || token == "-Infinity") return {JsonCell::kWord, token};
+  if (token.empty() || token.find_first_not_of("0123456789+-.eE") != std::string_view::npos) {
+    throw simdjson::simdjson_error(simdjson::TAPE_ERROR);
+  }
+  return {JsonCell::kNumber, token};
+}
+
+}  // namespace
+
+inline absl::StatusOr<size_t> JsonRows::NumberOf(std::string_view name, size_t guess) {
+  size_t number = guess;
+  if (guess >= names_.size() || names_[guess] != name) {
+    number = numbers_.try_emplace(std::string(name), names_.size()).first->second;
+  }
+  if (number == names_.size()) {
+    if (!IsValidText(name)) return InvalidTextError(place(), name);
+    if (number == kMaxColumns)
+      return Error(reason::kLimitExceeded, "the table has more than {} columns", kMaxColumns);
+    names_.emplace_back(name);
+    last_object_.push_back(0);
+  }
+  if (std::exchange(last_object_[number], objects_) != objects_) return number;
+  return Error(reason::kMalformedFile, "{}: the object has {} twice; remove one", place(),
+               Quote(name));
+}
+
+// A program writes a whole array on one line.
+std::string JsonRows::place() const {
+  const size_t line = splitter_.line();
+  if (!splitter_.is_array()) return fmt::format("line {}", line);
+  return line == 1 ? fmt::format("row {}", objects_)
+                   : fmt::format("row {} on line {}", objects_, line);
+}
+
+absl::StatusOr<bool> JsonRows::Next(std::string_view& text, bool last, Visit visit) {
+  FITD_ASSIGN_OR_RETURN(const std::string_view object, splitter_.Next(text, last));
+  if (object.empty()) return false;
+  padded_.assign(object).append(simdjson::SIMDJSON_PADDING, ' ');
+  ++objects_;
+  if (last && (resident_bytes_ += object.size()) > kEvictionBytes) {
+    Evict(std::string_view(text.begin() - resident_bytes_, text.begin()));
+    resident_bytes_ = 0;
+    CheckLoopDeadline();
+  }
+  try {
+    simdjson::ondemand::document document =
+        parser_.iterate(padded_.data(), object.size(), padded_.size());
+    size_t guess = 0;
+    for (simdjson::ondemand::field field : document.get_object()) {
+      FITD_ASSIGN_OR_RETURN(const size_t name, NumberOf(Trim(field.unescaped_key()), guess));
+      FITD_RETURN_IF_ERROR(visit(name, ReadCell(field.value())));
+      guess = name + 1;
+    }
+  } catch (const simdjson::simdjson_error& error) {
+    if (error.error() == simdjson::UTF8_ERROR) return InvalidTextError(place(), object);
+    return Error(
+        reason::kMalformedFile,
+        "{}: {} is not valid JSON; look for a missing or extra comma, colon or double quote",
+        place(), Quote(object));
+  }
+  return true;
+}
+
+}  // namespace fitd

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/functional/function_ref.h>
+#include <simdjson.h>
+
+#include <string>
+#include <vector>
+
+#include "engine/table/readers/json_splitter.h"
+
+namespace fitd {
+
+struct JsonCell {
+  enum Kind { kNull, kNumber, kWord, kList, kNested } kind;
+  std::string_view text;  // A number as it was written.
+};
+
+// Walks the cells of one object after the other, and numbers their names as they first appear.
+class JsonRows {
+ public:
+  using Visit = absl::FunctionRef<absl::Status(size_t name, const JsonCell&)>;
+
+  // Returns false if `text` has no further complete object.
+  absl::StatusOr<bool> Next(std::string_view& text, bool last, Visit visit);
+
+  // Of the last object, as in "line 3" or "row 501".
+  std::string place() const;
+  const std::vector<std::string>& names() const { return names_; }
+
+ private:
+  absl::StatusOr<size_t> NumberOf(std::string_view name, size_t guess);
+
+  JsonSplitter splitter_;
+  simdjson::ondemand::parser parser_;
+  std::string padded_;
+  std::vector<std::string> names_;
+  absl::flat_hash_map<std::string, size_t> numbers_;
+  std::vector<size_t> last_object_;  // That had each name.
+  size_t objects_ = 0;
+  size_t resident_bytes_ = 0;  // Of the text before the next object.
+};
+
+}  // namespace fitd
