@@ -1,6 +1,6 @@
 #include "server/scoring.h"
 
-#include "engine/base/loop_deadline.h"
+#include "engine/base/cancellation.h"
 #include "engine/pipeline/messages.h"
 
 namespace fitd {
@@ -12,8 +12,9 @@ absl::StatusOr<Table> Read(Call& call, const v1::Data& data, std::span<const Fie
                            std::vector<Warning>& warnings,
                            EmptyRows empty_rows = EmptyRows::kSkip) {
   FITD_RETURN_IF_ERROR(call.Authorize(data));
-  return Within(call.deadline(),
-                [&] { return call.registry().datasets.Read(data, fields, warnings, empty_rows); });
+  return RunCancellable(call.deadline(), [&] {
+    return call.registry().datasets.Read(data, fields, warnings, empty_rows);
+  });
 }
 
 absl::StatusOr<Table> ReadToPredict(Call& call, const v1::Data& data, const Pipeline& pipeline,

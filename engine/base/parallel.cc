@@ -10,7 +10,7 @@
 #include <optional>
 #include <vector>
 
-#include "engine/base/loop_deadline.h"
+#include "engine/base/cancellation.h"
 #include "engine/base/loop_runner.h"
 
 namespace fitd {
@@ -38,15 +38,15 @@ thread_local Deadline loop_deadline;
 
 }  // namespace
 
-LoopDeadline::LoopDeadline(Deadline deadline) : outer_(loop_deadline) {
+CancellationScope::CancellationScope(Deadline deadline) : outer_(loop_deadline) {
   loop_deadline.time = std::min(deadline.time, outer_.time);
   if (deadline.cancelled != nullptr) loop_deadline.cancelled = deadline.cancelled;
 }
 
-LoopDeadline::~LoopDeadline() { loop_deadline = outer_; }
+CancellationScope::~CancellationScope() { loop_deadline = outer_; }
 
-void CheckLoopDeadline() {
-  if (loop_deadline.HasPassed()) throw OutOfTime();
+void ThrowIfCancelled() {
+  if (loop_deadline.HasPassed()) throw Cancelled();
 }
 
 void SetThreadCount(int threads) {
@@ -64,13 +64,13 @@ void SetLoopRunner(LoopRunner runner) { loop_runner = runner; }
 
 void ParallelFor(size_t count, absl::FunctionRef<void(size_t)> body) {
   if (count == 0) return;
-  CheckLoopDeadline();
+  ThrowIfCancelled();
   if (count == 1) return body(0);
   const Deadline deadline = loop_deadline;
   if (!deadline.can_pass()) return loop_runner(count, body);
   loop_runner(count, [&](size_t i) {
-    const LoopDeadline inherited(deadline);
-    CheckLoopDeadline();
+    const CancellationScope inherited(deadline);
+    ThrowIfCancelled();
     body(i);
   });
 }

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <mutex>
 
-#include "engine/base/loop_deadline.h"
+#include "engine/base/cancellation.h"
 #include "engine/base/parallel.h"
 #include "engine/evaluation/splits.h"
 
@@ -39,6 +39,7 @@ absl::Status ForEachFit(size_t count, std::string_view noun, FitOrder order,
       if (order == FitOrder::kOneByOne && !inner.empty()) stage += fmt::format(": {}", inner);
       context.progress(total / static_cast<double>(count), count == 1 ? inner : stage);
     };
+    ThrowIfCancelled();
     report(0, "training");
     absl::Status status = fit(i, {report, memory_bytes});
     if (!status.ok()) return status;
@@ -74,16 +75,12 @@ std::optional<absl::Status> RunWithin(double seconds, const WorkContext& context
     deadline.time = Deadline::Clock::now() + std::chrono::duration_cast<Deadline::Clock::duration>(
                                                  std::chrono::duration<double>(seconds));
   }
-  const LoopDeadline for_loops(deadline);
-  const auto progress = [&](double done, std::string_view stage) {
-    if (done < 1 && deadline.HasPassed()) throw OutOfTime();
-    context.progress(done, stage);
-  };
-  try {
-    return work({progress, context.memory_bytes});
-  } catch (const OutOfTime&) {
-    return std::nullopt;
-  }
+  std::optional<absl::Status> result;
+  RunCancellable(deadline, [&] {
+    result = work({std::cref(context.progress), context.memory_bytes});
+    return absl::OkStatus();
+  }).IgnoreError();
+  return result;
 }
 
 }  // namespace fitd

@@ -43,8 +43,7 @@ class Stopwatch {
   Clock::time_point start_ = Clock::now();
 };
 
-// Runs `work`, but abandons it at its first report of progress or piece of a parallel loop after
-// `seconds`. Empty if so.
+// Runs `work`, but cancels it after `seconds`. Empty if so.
 std::optional<absl::Status> RunWithin(double seconds, const WorkContext& context,
                                       absl::FunctionRef<absl::Status(const WorkContext&)> work);
 

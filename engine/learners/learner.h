@@ -10,6 +10,7 @@
 
 #include <absl/functional/function_ref.h>
 #include <limits>
+#include "engine/base/cancellation.h"
 #include "engine/base/params.h"
 #include "engine/base/status.h"
 #include "engine/base/warning.h"
@@ -70,10 +71,15 @@ std::vector<double> BaselinePrediction(const TrainingData& data);
 class SharedWork;
 
 struct FitContext {
+  // Reports the fraction of the work that is done, from 0 to 1. Before the end it is also a
+  // cancellation point, which throws `Cancelled`. It is cheap; call it from one thread at a time.
+  void Checkpoint(double done) const {
+    if (done < 1) ThrowIfCancelled();
+    on_progress(done);
+  }
+
   uint64_t seed = 0;
-  // Takes the share of the work that is done, from 0 to 1. Cheap; call it from one thread at a
-  // time.
-  std::function<void(double)> progress = [](double) {};
+  std::function<void(double)> on_progress = [](double) {};
   // Where a search keeps what its trials derive from these very features; usually null.
   SharedWork* shared = nullptr;
   // A learner that can work batch by batch does so if all rows would not fit in this.
@@ -81,7 +87,7 @@ struct FitContext {
   // A model of this learner and these features to go on from, if its traits allow that.
   const Model* parent = nullptr;
   double parent_rows = 0;  // That it was fitted on.
-  // Takes news for people, such as an epoch's loss, to go with the next progress().
+  // Takes news for people, such as an epoch's loss, to go with the next Checkpoint().
   std::function<void(std::string)> note = [](const std::string&) {};
 };
 
@@ -146,6 +152,10 @@ class Learner {
 
   // The same data and seed give the same model at any thread count. Running out of iterations is
   // no error: the report says so.
+  //
+  // A fit can be cancelled, as engine/base/cancellation.h describes. It must reach a cancellation
+  // point several times a second, let `Cancelled` pass, and hold what it allocates in owners that
+  // free it on the way out.
   virtual absl::StatusOr<FitResult> Fit(const TrainingData& data,
                                         const FitContext& context) const = 0;
 };

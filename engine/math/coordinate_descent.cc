@@ -5,7 +5,7 @@
 #include <limits>
 #include <numeric>
 
-#include "engine/base/loop_deadline.h"
+#include "engine/base/cancellation.h"
 
 namespace fitd {
 namespace {
@@ -65,7 +65,7 @@ class Descent {
     std::vector<double> product(size);
     double previous = std::numeric_limits<double>::infinity();
     for (int64_t step = 0; step < max_steps; ++step) {
-      CheckLoopDeadline();
+      ThrowIfCancelled();
       double length = 0;  // Of the residual, squared, in the preconditioner's norm.
       bool settled = true;
       for (size_t i = 0; i < size; ++i) {
@@ -156,7 +156,7 @@ DescentResult MinimizeWithPenalty(Quadratic& quadratic, std::span<const Penalty>
   std::vector<size_t> all(x.size());
   std::iota(all.begin(), all.end(), 0);
   for (int64_t round = 1; round <= options.max_rounds; ++round) {
-    CheckLoopDeadline();
+    ThrowIfCancelled();
     if (descent.Sweep(all)) return {true, round};
     for (int sweep = 0; sweep < kSweepsOfSupport; ++sweep) descent.Sweep(descent.Support());
     // Early on, the support is still wrong and not worth solving exactly.

@@ -110,7 +110,7 @@ absl::Status CheckFeasible(const ResolvedSpec& resolved, size_t rows, const Mode
 FitContext FitOptions::Context(uint64_t seed) const {
   const auto news = std::make_shared<std::string>("training");
   return {.seed = seed,
-          .progress = [this, news](double done) { progress(done, *news); },
+          .on_progress = [this, news](double done) { progress(done, *news); },
           .memory_bytes = memory_bytes,
           .note = [news](std::string text) { *news = std::move(text); }};
 }

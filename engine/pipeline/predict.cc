@@ -4,7 +4,7 @@
 #include <cmath>
 #include <optional>
 
-#include "engine/base/loop_deadline.h"
+#include "engine/base/cancellation.h"
 #include "engine/base/wording.h"
 #include "engine/pipeline/drift.h"
 #include "engine/pipeline/explanation.h"
@@ -126,7 +126,7 @@ absl::StatusOr<ServedScores> ScoreToServe(const Pipeline& pipeline, const Table&
 absl::StatusOr<std::vector<double>> DetailToServe(const Pipeline& pipeline,
                                                   AuxiliaryOutput auxiliary, const Table& table,
                                                   Rows rows, Deadline deadline) {
-  return Within(deadline, [&]() -> absl::StatusOr<std::vector<double>> {
+  return RunCancellable(deadline, [&]() -> absl::StatusOr<std::vector<double>> {
     std::vector<double> values = pipeline.ScoreAuxiliary(auxiliary, table, rows);
     FITD_RETURN_IF_ERROR(CheckFinite(values));
     return values;

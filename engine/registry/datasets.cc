@@ -1,6 +1,6 @@
 #include "engine/registry/datasets.h"
 
-#include "engine/base/loop_deadline.h"
+#include "engine/base/cancellation.h"
 #include "engine/base/parallel.h"
 #include "engine/base/wording.h"
 #include "engine/pipeline/inline_data.h"
@@ -159,7 +159,7 @@ absl::StatusOr<v1::Dataset> Datasets::Keep(DatasetFiles files, TempBlob source, 
   absl::StatusOr<Blob> bytes;
   {
     FITD_ASSIGN_OR_RETURN(const Dataset dataset,
-                          Within(deadline, [&] { return OpenDataset(files); }));
+                          RunCancellable(deadline, [&] { return OpenDataset(files); }));
     ParallelFor(2, [&](size_t task) {
       if (task == 1) {
         bytes = store_.blobs->Publish(source);

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "engine/base/loop_deadline.h"
+#include "engine/base/cancellation.h"
 #include "engine/base/wording.h"
 #include "engine/evaluation/comparison.h"
 #include "engine/evaluation/predictions.h"
@@ -40,8 +40,8 @@ absl::StatusOr<v1::Comparison> PassGate(const LoadedModel& model, const LoadedMo
                         Compare(
                             model.pipeline, present == nullptr ? nullptr : &present->pipeline,
                             [&](std::span<const Field> fields) {
-                              return Within(deadline,
-                                            [&] { return datasets.Read(data, fields, ignored); });
+                              return RunCancellable(
+                                  deadline, [&] { return datasets.Read(data, fields, ignored); });
                             },
                             deadline));
   if (comparison.seen_by_model > 0)

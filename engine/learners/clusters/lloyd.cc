@@ -121,8 +121,8 @@ Clustering FindClusters(const ClusterRows& rows, const LloydOptions& options,
     Clustering found =
         Iterate(rows, ChooseSeeds(rows, costs, clusters, Random(context.seed, restart)),
                 overall_cost, options, [&](double done) {
-                  context.progress((static_cast<double>(restart) + done) /
-                                   static_cast<double>(options.restarts));
+                  context.Checkpoint((static_cast<double>(restart) + done) /
+                                     static_cast<double>(options.restarts));
                 });
     if (restart == 0 || found.inertia < best.inertia) best = std::move(found);
   }

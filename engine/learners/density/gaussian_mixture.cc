@@ -146,7 +146,7 @@ class GaussianMixture final : public Learner {
                                                {Random(context.seed, start).Next()});
       MixtureFit fit =
           FitMixture(points, clusters.centers, clusters.labels, options_, [&](double done) {
-            context.progress((static_cast<double>(start) + done) / static_cast<double>(starts_));
+            context.Checkpoint((static_cast<double>(start) + done) / static_cast<double>(starts_));
           });
       if (start == 0 || merit(fit) > merit(best)) best = std::move(fit);
     }

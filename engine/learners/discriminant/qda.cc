@@ -112,7 +112,7 @@ class Qda : public Learner {
         singular.push_back(data.OutputName(k));
         most_shrinkage = std::max(most_shrinkage, factored.shrinkage);
       }
-      context.progress(static_cast<double>(k + 1) / static_cast<double>(data.outputs));
+      context.Checkpoint(static_cast<double>(k + 1) / static_cast<double>(data.outputs));
     }
     FitResult fit{std::make_unique<QdaModel>(std::move(g))};
     fit.report.learned.push_back(moments.MeansTable());

@@ -14,7 +14,7 @@ void ForEachMember(size_t members, const FitContext& context, absl::FunctionRef<
   ParallelFor(members, [&](size_t member) {
     fit(member);
     const std::lock_guard lock(mutex);
-    context.progress(static_cast<double>(++done) / static_cast<double>(members));
+    context.Checkpoint(static_cast<double>(++done) / static_cast<double>(members));
   });
 }
 

@@ -105,7 +105,7 @@ class RidgeProblem {
       });
       AddScaledGram(weighted, 1, system.a);
     }
-    context_.progress(0.9);
+    context_.Checkpoint(0.9);
   }
 
   const TrainingData& data_;

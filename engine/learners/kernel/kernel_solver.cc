@@ -4,7 +4,7 @@
 #include <limits>
 #include <numeric>
 
-#include "engine/base/loop_deadline.h"
+#include "engine/base/cancellation.h"
 #include "engine/learners/kernel/kernel_choice.h"
 #include "engine/learners/kernel/kernel_rows.h"
 #include "engine/learners/kernel/pair_steps.h"
@@ -67,7 +67,7 @@ class Decomposition {
     KernelRows<T> kernel_rows(points, kernel_, own_bytes);
     std::vector<RowIndex> chosen;
     while (steps_ < options_.max_steps) {
-      CheckLoopDeadline();
+      ThrowIfCancelled();
       const Extremes extremes = FindExtremes(variables, options_.epsilon);
       if (extremes.Meet(tolerance)) return;
       options_.progress(extremes.gap() / options_.tolerance);

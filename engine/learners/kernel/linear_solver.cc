@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "engine/base/loop_deadline.h"
+#include "engine/base/cancellation.h"
 #include "engine/base/random.h"
 #include "engine/learners/kernel/smoothed_primal.h"
 
@@ -48,7 +48,7 @@ class CoordinateDescent {
     int64_t since_all = 0;
     active_ = work_.size();
     while (!result.converged && result.steps < options_.max_steps) {
-      CheckLoopDeadline();
+      ThrowIfCancelled();
       const auto visited = static_cast<int64_t>(active_);
       random.Shuffle(std::span(work_).first(active_));
       violation = Sweep(options_.shrinking ? violation : HUGE_VAL,

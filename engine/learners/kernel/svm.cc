@@ -138,7 +138,7 @@ class Svm : public Learner {
         if (!(fraction > own)) return;
         const std::lock_guard lock(mutex);
         done += (fraction - std::exchange(own, fraction)) / static_cast<double>(pairs.size());
-        context.progress(std::min(done, 1.0));
+        context.Checkpoint(std::min(done, 1.0));
       };
       machines[pair] = trainer.Train(rows);
       frame.Restore(machines[pair]);

@@ -167,7 +167,7 @@ ElasticNetSolution SolveElasticNet(const Design& design, std::span<const double>
     const DescentResult result = FollowPath(
         *loss,
         FramePenalties(FactorsOf(design), *loss, frame.factor, losses.Spread(target), settings),
-        settings.max_rounds, x, [&](double done) { context.progress((target + done) / count); });
+        settings.max_rounds, x, [&](double done) { context.Checkpoint((target + done) / count); });
     solution.scores.push_back(UnframeTarget(std::move(x), frame));
     solution.rounds = std::max(solution.rounds, result.rounds);
     solution.converged &= result.converged;

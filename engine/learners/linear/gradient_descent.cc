@@ -10,6 +10,7 @@
 #include "engine/base/random.h"
 #include "engine/base/wording.h"
 #include "engine/learners/convergence.h"
+#include "engine/learners/early_stopping.h"
 #include "engine/learners/linear/elastic_net_solver.h"
 #include "engine/learners/linear/linear_model.h"
 #include "engine/learners/row_windows.h"
@@ -161,7 +162,12 @@ class Stepper {
 // Decides each step's size, and when the objective has stopped falling.
 class Schedule {
  public:
-  explicit Schedule(const DescentPlan& plan) : plan_(plan), size_(plan.first_step) {}
+  explicit Schedule(const DescentPlan& plan)
+      : plan_(plan),
+        size_(plan.first_step),
+        stopping_({.patience = plan.patience,
+                   .relative_tolerance = plan.tolerance,
+                   .gains_add_up = false}) {}
 
   double NextSize() {
     ++steps_;
@@ -172,11 +178,10 @@ class Schedule {
     // A large step leaves the coefficients rattling around the minimum; smaller ones settle them.
     constexpr int kCuts = 4;
     constexpr double kCut = 5;
-    idle_ = objective < best_ * (1 - plan_.tolerance) ? 0 : idle_ + 1;
-    best_ = std::min(best_, objective);
-    if (idle_ < plan_.patience) return false;
+    stopping_.Add(objective);
+    if (!stopping_.should_stop()) return false;
     if (plan_.rule == StepRule::kConstant || plan_.rule == StepRule::kInverseScaling) return true;
-    idle_ = 0;
+    stopping_.RenewPatience();
     size_ /= kCut;
     return ++cuts_ > kCuts;
   }
@@ -185,8 +190,7 @@ class Schedule {
   const DescentPlan& plan_;
   double size_;
   double steps_ = 0;
-  double best_ = std::numeric_limits<double>::max();
-  int64_t idle_ = 0;
+  EarlyStopping stopping_;
   int cuts_ = 0;
 };
 
@@ -238,7 +242,7 @@ absl::StatusOr<FitResult> Descend(const TrainingData& data, const DescentPlan& p
     converged = schedule.IsDoneAfter(objective);
     // Most fits settle within some tens of epochs, however many they are allowed.
     const auto done = static_cast<double>(epochs);
-    context.progress(std::max(done / static_cast<double>(plan.max_epochs), done / (done + 20)));
+    context.Checkpoint(std::max(done / static_cast<double>(plan.max_epochs), done / (done + 20)));
   }
   const std::vector<LinearScore> scores = stepper.Scores();
   const bool ranks = data.task == Task::kClassification && plan.loss != LinearLoss::kLog;

@@ -141,7 +141,7 @@ class LogisticFit {
     return Finish(system.design);
   }
 
-  void Report(double done) { context_.progress(done_ = std::max(done_, done)); }
+  void Report(double done) { context_.Checkpoint(done_ = std::max(done_, done)); }
 
   // The best model without features.
   void StartFromFractions(size_t terms) {

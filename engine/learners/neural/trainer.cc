@@ -7,6 +7,7 @@
 
 #include "engine/base/buffer.h"
 #include "engine/base/parallel.h"
+#include "engine/learners/early_stopping.h"
 #include "engine/learners/row_weights.h"
 #include "engine/learners/row_windows.h"
 #include "engine/math/float_kernels.h"
@@ -258,15 +259,13 @@ absl::StatusOr<FitResult> TrainNetwork(const std::shared_ptr<const NetworkDesign
   FitReport report{.stop_reason = StopReason::kIterationLimit};
   std::vector<float> kept;
   double rate = plan.rate;
-  double lowest = HUGE_VAL;
-  double to_beat = HUGE_VAL;
-  int64_t stale = 0;
-  for (int64_t epoch = 1; epoch <= plan.max_epochs && stale < plan.patience; ++epoch) {
+  EarlyStopping stopping({.patience = plan.patience, .absolute_tolerance = plan.tolerance});
+  for (int64_t epoch = 1; epoch <= plan.max_epochs && !stopping.should_stop(); ++epoch) {
     const auto report_progress = [&](double fraction) {
       // Most fits stop after some tens of epochs, however many they are allowed.
       const double epochs = static_cast<double>(epoch - 1) + fraction;
-      context.progress(std::max(epochs / static_cast<double>(plan.max_epochs),
-                                epochs / (epochs + 10 + 2 * static_cast<double>(plan.patience))));
+      context.Checkpoint(std::max(epochs / static_cast<double>(plan.max_epochs),
+                                  epochs / (epochs + 10 + 2 * static_cast<double>(plan.patience))));
     };
     const double training = trainer.RunEpoch(rate, report_progress);
     const double loss = validates ? trainer.Validate() : training;
@@ -281,19 +280,17 @@ absl::StatusOr<FitResult> TrainNetwork(const std::shared_ptr<const NetworkDesign
     }
     report.training_losses.push_back(training);
     if (validates) report.validation_losses.push_back(loss);
-    if (loss < lowest || !validates) {
-      lowest = loss;
+    if (stopping.Add(loss) || !validates) {
       report.iterations = epoch;
       kept = trainer.weights();
     }
-    stale = loss < to_beat ? 0 : stale + 1;
-    to_beat = std::min(to_beat, stale == 0 ? loss - plan.tolerance : to_beat);
+    const int64_t stale = stopping.rounds_without_improvement();
     if (plan.adapts_rate && stale > 0 && stale % ((plan.patience + 1) / 2) == 0) rate *= kRateCut;
     context.note(fmt::format("epoch {}, loss {:.4g}{}", epoch, training,
                              validates ? fmt::format(", validation loss {:.4g}", loss) : ""));
     report_progress(1);
   }
-  if (stale >= plan.patience)
+  if (stopping.should_stop())
     report.stop_reason = validates ? StopReason::kEarlyStopping : StopReason::kConverged;
   return FitResult{std::make_unique<NetworkModel>(design, std::move(kept)), std::move(report)};
 }

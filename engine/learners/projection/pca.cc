@@ -224,7 +224,7 @@ class Pca final : public Learner {
                             FindLeadingAxes(data.features, count, {context.seed}));
       found.axes.values.resize(std::min(count, found.axes.values.size()));
       if (CountFor(found, wanted_) <= count || count >= kMostForFraction) return found;
-      context.progress(static_cast<double>(count) / kMostForFraction);
+      context.Checkpoint(static_cast<double>(count) / kMostForFraction);
     }
   }
 

@@ -218,7 +218,7 @@ absl::StatusOr<PrincipalAxes> FindLeadingAxes(const FeatureSource& rows, size_t 
     if (pass == kMostPasses || (pass > 2 && captured - before < 1e-4 * captured)) break;
     // Turned to the best axes so far, the columns are nearly orthogonal, so a weak one is not lost.
     basis = image * View(pairs.vectors);
-    context.progress(static_cast<double>(pass) / kMostPasses);
+    context.Checkpoint(static_cast<double>(pass) / kMostPasses);
   }
   Matrix vectors(basis.rows(), basis.cols());
   View(vectors).noalias() = basis * View(pairs.vectors);

@@ -129,7 +129,8 @@ class FittedQ final : public Learner {
       }
       report.training_losses.push_back(change);
       if (change <= tolerance_ * largest) report.stop_reason = StopReason::kConverged;
-      context.progress(static_cast<double>(++report.iterations) / static_cast<double>(max_rounds_));
+      context.Checkpoint(static_cast<double>(++report.iterations) /
+                         static_cast<double>(max_rounds_));
     }
     if (is_auto_) report.chosen["max_iter"] = static_cast<double>(max_rounds_);
     return fit;

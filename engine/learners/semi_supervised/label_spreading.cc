@@ -117,7 +117,7 @@ class LabelSpreading final : public Learner {
     FitReport report{.statistics = {{"unlabelled_rows", unlabelled}}};
     std::vector<double> flows(data.rows() * data.outputs);
     if (unlabelled > 0)
-      flows = Spread(Link(search, neighbors, [&](double done) { context.progress(0.9 * done); }),
+      flows = Spread(Link(search, neighbors, [&](double done) { context.Checkpoint(0.9 * done); }),
                      data, report);
 
     std::vector<RowIndex> reached;

@@ -84,7 +84,7 @@ class SelfTraining final : public Learner {
       converged = count_open() == 0 || !LabelConfidentRows(*fit.model, data, classes);
       if (converged) continue;
       FITD_ASSIGN_OR_RETURN(fit, FitBase(data, classes, context));
-      context.progress(static_cast<double>(rounds + 1) / static_cast<double>(max_rounds_));
+      context.Checkpoint(static_cast<double>(rounds + 1) / static_cast<double>(max_rounds_));
     }
     FitReport& report = fit.report;
     report.stop_reason = converged ? StopReason::kConverged : StopReason::kIterationLimit;

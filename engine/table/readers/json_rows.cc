@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "engine/base/loop_deadline.h"
+#include "engine/base/cancellation.h"
 #include "engine/base/mapped_memory.h"
 #include "engine/base/wording.h"
 #include "engine/table/arrays.h"
@@ -67,7 +67,7 @@ absl::StatusOr<bool> JsonRows::Next(std::string_view& text, bool last, Visit vis
   if (last && (resident_bytes_ += object.size()) > kEvictionBytes) {
     Evict(std::string_view(text.begin() - resident_bytes_, text.begin()));
     resident_bytes_ = 0;
-    CheckLoopDeadline();
+    ThrowIfCancelled();
   }
   try {
     simdjson::ondemand::document document =

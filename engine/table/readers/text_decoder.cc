@@ -1,6 +1,6 @@
 #include "engine/table/readers/text_decoder.h"
 
-#include "engine/base/loop_deadline.h"
+#include "engine/base/cancellation.h"
 #include "engine/base/mapped_memory.h"
 
 namespace fitd {
@@ -41,7 +41,7 @@ absl::Status TextDecoder::Decode(std::string_view bytes, bool last,
     }
   }
   const auto transcode = [&](std::string_view piece, bool is_end = false) {
-    CheckLoopDeadline();
+    ThrowIfCancelled();
     if (!transcoder_) return take(piece);
     std::string text;
     FITD_RETURN_IF_ERROR(transcoder_->Append(piece, is_end, text));

@@ -425,13 +425,28 @@ TEST_P(Conformance, AnswersRowsFarFromTheTrainingData) {
 TEST_P(Conformance, ReportsProgressAndMemory) {
   const Problem problem = Sample(300, 1);
   std::vector<double> fractions = {0};
-  FITD_ASSERT_OK(
-      learner_->Fit(problem.data(), {.progress = [&](double done) { fractions.push_back(done); }}));
+  FITD_ASSERT_OK(learner_->Fit(problem.data(),
+                               {.on_progress = [&](double done) { fractions.push_back(done); }}));
   fractions.push_back(1);
   EXPECT_TRUE(std::ranges::is_sorted(fractions));
   EXPECT_GT(learner_->EstimateBytes(100, problem.shape()), 0);
   EXPECT_GE(learner_->EstimateBytes(1'000'000, problem.shape()),
             learner_->EstimateBytes(100, problem.shape()));
+}
+
+TEST_P(Conformance, StopsWhenCancelledAndFitsAsBeforeAfterwards) {
+  const Problem problem = Sample(300, 1);
+  FITD_ASSERT_OK_AND_ASSIGN(const FitResult before, Fit(problem));
+  std::atomic<bool> cancelled = false;
+  const auto cancel = [&](double done) {
+    EXPECT_TRUE(!cancelled.exchange(true) || done == 1) << "it went on to " << done;
+  };
+  const absl::Status status = RunCancellable({.cancelled = &cancelled}, [&] {
+    return learner_->Fit(problem.data(), {.on_progress = cancel}).status();
+  });
+  EXPECT_TRUE(status.ok() || absl::IsCancelled(status)) << status;
+  FITD_ASSERT_OK_AND_ASSIGN(const FitResult after, Fit(problem));
+  EXPECT_TRUE(Bytes(*after.model) == Bytes(*before.model));
 }
 
 INSTANTIATE_TEST_SUITE_P(EveryLearner, Conformance, testing::ValuesIn(AllCases()),

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "engine/learners/early_stopping.h"
 #include "engine/learners/learner.h"
 #include "engine/learners/trees/boosting/booster.h"
 #include "engine/learners/trees/boosting/boosting_params.h"
@@ -23,33 +24,19 @@ std::unique_ptr<BoostingLoss> MakeLoss(const BoostingPlan& plan, const TrainingD
 FitReport BoostWithEarlyStopping(Booster& booster, const BoostingPlan& plan,
                                  absl::FunctionRef<void(double)> progress) {
   FitReport report{.stop_reason = StopReason::kIterationLimit};
-  double lowest = booster.HeldOutLoss();
-  // Where the target can be fitted exactly the loss falls for ever, by less and less. So progress
-  // is a fall by a share of the present loss, and by a smaller share of the first.
-  const auto bar_below = [first = lowest](double loss) {
-    return loss - 3e-4 * loss - 3e-5 * first;
-  };
-  double to_beat = bar_below(lowest);
-  size_t last_progress = 0;
-  for (size_t round = 1; round <= plan.rounds; ++round) {
+  // Where the target can be fitted exactly the loss falls for ever, by less and less. So an
+  // improvement is a fall by a fraction of the present loss, and by a smaller one of the first.
+  const double first = booster.HeldOutLoss();
+  EarlyStopping stopping({static_cast<int64_t>(plan.patience), 3e-4, 3e-5 * first}, first);
+  for (size_t round = 1; round <= plan.rounds && !stopping.should_stop(); ++round) {
     booster.AddRound();
-    const double loss = booster.HeldOutLoss();
-    report.validation_losses.push_back(loss);
-    if (loss < lowest || round == 1) {
-      lowest = loss;
+    if (stopping.Add(report.validation_losses.emplace_back(booster.HeldOutLoss()))) {
       report.iterations = static_cast<int64_t>(round);
       report.importances = booster.Importances();
     }
-    if (loss < to_beat) {
-      to_beat = bar_below(loss);
-      last_progress = round;
-    }
     progress(static_cast<double>(round) / static_cast<double>(plan.rounds));
-    if (round - last_progress >= plan.patience) {
-      report.stop_reason = StopReason::kEarlyStopping;
-      break;
-    }
   }
+  if (stopping.should_stop()) report.stop_reason = StopReason::kEarlyStopping;
   return report;
 }
 
@@ -72,7 +59,7 @@ Forest Boost(const TrainingData& data, const BoostingPlan& plan, const FitContex
     done = plan.refit ? 0.5 : 1;
     Booster booster(binned, data.weights, *loss, plan.rules, plan.split.held_out);
     report = BoostWithEarlyStopping(booster, plan,
-                                    [&](double fraction) { context.progress(fraction * done); });
+                                    [&](double fraction) { context.Checkpoint(fraction * done); });
     double weight = 0;
     for (const RowIndex row : plan.split.held_out) weight += data.weight(row);
     for (double& sum : report.validation_losses)
@@ -83,7 +70,7 @@ Forest Boost(const TrainingData& data, const BoostingPlan& plan, const FitContex
   const auto rounds = static_cast<double>(report.iterations);
   for (int64_t round = 1; round <= report.iterations; ++round) {
     booster.AddRound();
-    context.progress(done + (1 - done) * static_cast<double>(round) / rounds);
+    context.Checkpoint(done + (1 - done) * static_cast<double>(round) / rounds);
   }
   report.importances = booster.Importances();
   return std::move(booster).TakeForest(report.iterations);
@@ -127,7 +114,7 @@ class GradientBoosting : public Learner, public PathLearner {
     FitReport report;
     Forest forest = Boost(data, plan, context, report);
     FITD_RETURN_IF_ERROR(CheckBounded(forest));
-    context.progress(1);
+    context.Checkpoint(1);
     report.chosen = std::move(plan.chosen);
     if (const auto rounds = report.chosen.find("n_estimators"); rounds != report.chosen.end()) {
       rounds->second = static_cast<double>(report.iterations);

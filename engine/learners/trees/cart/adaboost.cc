@@ -179,7 +179,7 @@ class AdaBoost : public Learner {
     const int64_t rounds = params_.Integer("n_estimators");
     for (int64_t round = 1; round <= rounds && !stop; ++round) {
       stop = boosting.AddRound();
-      context.progress(static_cast<double>(round) / static_cast<double>(rounds));
+      context.Checkpoint(static_cast<double>(round) / static_cast<double>(rounds));
     }
     report.stop_reason = stop.value_or(StopReason::kIterationLimit);
     std::unique_ptr<const Model> model = std::move(boosting).Finish(report);

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "engine/base/loop_deadline.h"
+#include "engine/base/cancellation.h"
 #include "engine/base/parallel.h"
 #include "engine/learners/trees/binning/bins.h"
 #include "engine/learners/trees/cart/cart_criteria.h"
@@ -46,7 +46,7 @@ class Growth {
     AddLeaf();
     Open(0, rows_, 0);
     while (!open_.empty() && tree().leaves() < rules_.max_leaf_nodes) {
-      CheckLoopDeadline();
+      ThrowIfCancelled();
       if (is_best_first()) std::ranges::pop_heap(open_, {}, GainOf);
       const OpenLeaf leaf = open_.back();
       open_.pop_back();
