@@ -18,7 +18,7 @@ bool prints_errors_as_json = false;
 void PrintErrorAsJson(const absl::Status& status) {
   v1::Error error;
   error.set_code(status.raw_code());
-  error.set_message(Printable(std::string(status.message())));
+  error.set_message(Printable(WithFlags(std::string(status.message()))));
   error.set_reason(client::ReasonOf(status));
   Write(fmt::format("{{\"error\": {}}}\n", ToJson(error, /*indent=*/false)));
 }
@@ -80,7 +80,8 @@ void Check(const absl::Status& status, std::vector<std::string> advice) {
   }
   if (prints_errors_as_json && !HasWrittenOutput()) PrintErrorAsJson(status);
   const bool is_of_gate = reason == "NOT_BETTER" || reason == "COMPARED_ON_TRAINING_ROWS";
-  Fail(std::string(status.message()), advice, is_of_gate ? kRefusedByGate : EXIT_FAILURE);
+  Fail(WithFlags(std::string(status.message())), advice,
+       is_of_gate ? kRefusedByGate : EXIT_FAILURE);
 }
 
 Parameter ModelWord() { return Word("MODEL", "NAME for the newest version, NAME:3 or NAME@ALIAS"); }
@@ -132,7 +133,7 @@ client::Source OpenFile(const std::string& path, const std::string& activity) {
 }
 
 void WarnOf(const google::protobuf::RepeatedPtrField<v1::Warning>& warnings) {
-  for (const v1::Warning& warning : warnings) Warn(warning.message());
+  for (const v1::Warning& warning : warnings) Warn(WithFlags(warning.message()));
 }
 
 std::string ToJson(const google::protobuf::Message& message, bool indent) {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "client/fitctl/command.h"
+#include "client/fitctl/text/field_spelling.h"
 #include "client/fitctl/text/terminal.h"
 #include "fitd/client.h"
 
@@ -23,9 +24,15 @@ const client::Client& Server(const Arguments& arguments);
 void PrintErrorsAsJson();
 // Ends the program on an error, with its message and `advice`.
 void Check(const absl::Status& status, std::vector<std::string> advice = {});
+// Every reply passes through this, which also spells the fields that it names as flags.
 template <typename T>
 T Check(absl::StatusOr<T> result, std::vector<std::string> advice = {}) {
   Check(result.status(), std::move(advice));
+  if constexpr (requires { SpellAsFlags(*result); }) {
+    SpellAsFlags(*result);
+  } else if constexpr (requires { SpellAsFlags(result->front()); }) {
+    for (auto& item : *result) SpellAsFlags(item);
+  }
   return *std::move(result);
 }
 

@@ -114,7 +114,7 @@ absl::Status CheckCrossValidation(const v1::Spec& spec) {
   if (AsksForStudies(spec)) {
     return Error(
         reason::kInvalidRequest,
-        "curves, bias and variance, and importances are for train, not for cross-validate");
+        "curves, bias and variance, and importances are for `Train`, not for `CrossValidate`");
   }
   return CheckSelection(spec);
 }

@@ -213,7 +213,8 @@ std::vector<FoldPredictions> FoldFitter::PredictByShortcut(const ResolvedSpec& r
 absl::Status CheckPooledFits(size_t fits) {
   if (fits <= kMaxPooledFits) return absl::OkStatus();
   return Error(reason::kLimitExceeded,
-               "leave-one-out would take {} fits here, and at most {} are allowed; use --folds 10",
+               "leave-one-out would take {} fits here, and at most {} are allowed; use "
+               "`spec.splitting.folds=10`",
                fits, kMaxPooledFits);
 }
 

@@ -14,8 +14,8 @@ namespace {
 constexpr size_t kDefaultFolds = 5;
 
 absl::Status TooFew(size_t have, std::string_view noun, size_t folds) {
-  return Error(reason::kUnsuitableData, "{} cannot make {}; use fewer --folds", Count(have, noun),
-               Count(folds, "fold"));
+  return Error(reason::kUnsuitableData, "{} cannot make {}; use fewer `spec.splitting.folds`",
+               Count(have, noun), Count(folds, "fold"));
 }
 
 Random RandomFor(const TrainingPlan& plan, size_t repeat) {
@@ -33,7 +33,7 @@ absl::StatusOr<Folds> Folds::Make(const TrainingPlan& plan, std::span<const RowI
   if (folds.pooled_ && !IsSupervised(plan.output_spec.task)) {
     return Error(reason::kInvalidRequest,
                  "leave-one-out pools predictions, which only classification and regression have; "
-                 "use --folds 10");
+                 "use `spec.splitting.folds=10`");
   }
   if (rows.size() < 2) return TooFew(rows.size(), "row", 2);
   if (folds.pooled_ && !grouped) {
@@ -113,7 +113,8 @@ absl::Status Folds::Validate(const TrainingPlan& plan, double fraction, size_t r
   const RowSplit split = SetAside(plan, rows_, count, RandomFor(plan, repeat));
   if (split.held_out.empty()) {
     return Error(reason::kUnsuitableData,
-                 "none of the {} can be set aside for validation; raise its share, or use --folds",
+                 "none of the {} can be set aside for validation; raise its share, or use "
+                 "`spec.splitting.folds`",
                  Count(rows_.size(), "row"));
   }
   for (const RowIndex position : split.held_out) of_position_[repeat][position] = 0;

@@ -58,13 +58,15 @@ absl::StatusOr<Objective> Objective::Create(const TrainingPlan& plan, const std:
   if (names.empty()) {
     return Error(reason::kInvalidRequest,
                  "nothing tells a better model of outliers from a worse; name a column that marks "
-                 "known ones with --target");
+                 "known ones with `spec.targets`");
   }
   const std::string& metric = name.empty() ? names.front() : name;
   if (std::ranges::count(names, metric) > 0)
     return Objective(metric, std::ranges::count(kLosses, metric) == 0);
   if (metric == "cost_sensitive_accuracy" && plan.output_spec.positive >= 0) {
-    return Error(reason::kInvalidRequest, "the metric {} needs --cost-fp or --cost-fn",
+    return Error(reason::kInvalidRequest,
+                 "the metric {} needs `spec.decision.false_positive_cost` or "
+                 "`spec.decision.false_negative_cost`",
                  Quote(metric));
   }
   return Error(reason::kInvalidRequest, "the metric {} does not suit {}; choose from {}",
@@ -108,7 +110,9 @@ absl::StatusOr<Mean> Objective::Average(std::vector<double> scores) const {
   std::erase_if(scores, [](double score) { return std::isnan(score); });
   if (!scores.empty()) return Mean::Of(scores);
   return Error(reason::kUnsuitableData,
-               "{} has no value in any fold; choose another --metric, or fewer --folds", name_);
+               "{} has no value in any fold; choose another `spec.search.metric`, or fewer "
+               "`spec.splitting.folds`",
+               name_);
 }
 
 v1::SearchSummary Objective::Summarize(size_t folds, double score) const {

@@ -103,7 +103,8 @@ absl::Status Sampler::LayGrid(const v1::Search& search) {
     const std::vector<ParamValue> values = axis.Grid(static_cast<size_t>(steps));
     if (grid_.size() * values.size() > kMaxTrials) {
       return Error(reason::kLimitExceeded,
-                   "a grid may have at most {} points; list fewer values, or use --search bayes",
+                   "a grid may have at most {} points; list fewer values, or use "
+                   "`spec.search.method=SEARCH_METHOD_BAYES`",
                    kMaxTrials);
     }
     std::vector<ParamMap> wider;
@@ -119,9 +120,9 @@ absl::Status Sampler::LayGrid(const v1::Search& search) {
   });
   if (search.has_trials() && grid_.size() > limit_) {
     warnings_.push_back(
-        {"GRID_CUT_SHORT",
-         fmt::format("the grid has {} points, of which {} were drawn; raise --trials to try all",
-                     grid_.size(), limit_)});
+        {"GRID_CUT_SHORT", fmt::format("the grid has {} points, of which {} were drawn; raise "
+                                       "`spec.search.trials` to try all",
+                                       grid_.size(), limit_)});
     random_.Shuffle(std::span(grid_));
     grid_.resize(limit_);
   }

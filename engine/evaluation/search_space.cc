@@ -83,8 +83,8 @@ class Declarations {
       }
     } else if (IsStep(plan_, owner)) {
       if (std::ranges::count(steps_, owner) == 0) {
-        return Error(reason::kInvalidRequest, "the space varies {}, so add --step {}", Quote(key),
-                     owner);
+        return Error(reason::kInvalidRequest, "the space varies {}, so add `spec.steps={}`",
+                     Quote(key), owner);
       }
       tables.emplace_back((*FindStep(owner))->options);
     } else {
@@ -166,10 +166,10 @@ absl::StatusOr<std::vector<Axis>> DefaultSpace(const TrainingPlan& plan) {
     if (ApplyHyperparameters(plan, {{key, axis.At(0.37)}}).ok()) axes.push_back(std::move(axis));
   }
   if (!axes.empty()) return axes;
-  return Error(
-      reason::kInvalidRequest,
-      "the search space is empty: {} has no parameter left to vary; name what to vary with --space",
-      learner.name);
+  return Error(reason::kInvalidRequest,
+               "the search space is empty: {} has no parameter left to vary; name what to vary "
+               "with `spec.search.space`",
+               learner.name);
 }
 
 }  // namespace
@@ -211,10 +211,11 @@ absl::Status CheckSpecIsKept(const TrainingPlan& plan, std::span<const Axis> axe
     if (axis.key == kLearnerKey) {
       if (spec.params().empty() || std::ranges::count(axis.values, ParamValue(spec.learner())) > 0)
         continue;
-      return Error(reason::kInvalidRequest,
-                   "--param is for {}, which the space does not try; name one that it tries with "
-                   "--learner, or leave out --param",
-                   spec.learner());
+      return Error(
+          reason::kInvalidRequest,
+          "`spec.params` is for {}, which the space does not try; name one that it tries with "
+          "`spec.learner`, or leave out `spec.params`",
+          spec.learner());
     }
     if (axis.key == kStepsKey) {
       for (const v1::Step& step : spec.steps()) {
@@ -223,7 +224,7 @@ absl::Status CheckSpecIsKept(const TrainingPlan& plan, std::span<const Axis> axe
         };
         if (std::ranges::any_of(axis.values, has_step)) continue;
         return Error(reason::kInvalidRequest,
-                     "the space of steps replaces --step {}; list it there, or leave it out",
+                     "the space of steps replaces `spec.steps={}`; list it there, or leave it out",
                      step.name());
       }
     } else if (IsGiven(plan, axis.key)) {

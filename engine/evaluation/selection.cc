@@ -98,7 +98,8 @@ absl::Status CheckSelection(const v1::Spec& spec) {
   if (spec.learner() == kAutoLearner &&
       (search.method() != v1::SEARCH_METHOD_UNSPECIFIED || !search.space().empty())) {
     return Error(reason::kInvalidRequest,
-                 "auto picks its own trials; leave out --search and --space, or name a learner");
+                 "auto picks its own trials; leave out `spec.search.method` and "
+                 "`spec.search.space`, or name a learner");
   }
   return CheckDecision({Task::kClassification, {}, {"", ""}}, spec.decision());
 }

@@ -63,14 +63,17 @@ absl::Status CheckTraining(const v1::Spec& spec, std::optional<double> holdout_f
   }
   if (NamesFolds(spec.splitting()) && !HasInnerFolds(spec)) {
     return Error(reason::kInvalidRequest,
-                 "--folds, --fold-column, --validation and --repeats are for cross-validate, or "
-                 "for a search; train sets rows aside with --holdout");
+                 "`spec.splitting.folds`, `spec.splitting.fold_column`, "
+                 "`spec.splitting.validation_fraction` and `spec.splitting.repeats` are for "
+                 "`CrossValidate`, or "
+                 "for a search; `Train` sets rows aside with `holdout_fraction`");
   }
   if (holdout_fraction == 0 && spec.decision().has_threshold() && Costs::Of(spec.decision()) &&
       spec.search().metric() != "cost_sensitive_accuracy") {
-    return Error(reason::kInvalidRequest,
-                 "beside --threshold, costs only score the held-out rows, and there are none; "
-                 "leave out the threshold or the costs, or raise --holdout");
+    return Error(
+        reason::kInvalidRequest,
+        "beside `spec.decision.threshold`, costs only score the held-out rows, and there are none; "
+        "leave out the threshold or the costs, or raise `holdout_fraction`");
   }
   return CheckSelection(spec);
 }
@@ -87,7 +90,7 @@ absl::StatusOr<TrainedModel> Train(const v1::Spec& spec, std::optional<double> h
   if (holdout_fraction != 0 && split.held_out.size() < kReliableHoldoutRows) {
     plan.warnings.push_back(
         {"SMALL_HOLDOUT",
-         fmt::format("only {} could be held out, too few for a reliable score; cross-validate "
+         fmt::format("only {} could be held out, too few for a reliable score; `CrossValidate` "
                      "scores every row",
                      Count(split.held_out.size(), "row"))});
   }

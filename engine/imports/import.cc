@@ -153,7 +153,7 @@ absl::Status CheckNames(const ForeignForest& foreign, const std::string& target)
     return Error(reason::kInvalidRequest, "the target's name is no UTF-8 text");
   if (std::ranges::count(names, target) > 0) {
     return Error(reason::kInvalidRequest,
-                 "the target cannot be {}, as an input is; name it with --target", Quote(target));
+                 "the target cannot be {}, as an input is; name it with `target`", Quote(target));
   }
   return CheckColumnNames(names);
 }
@@ -242,7 +242,7 @@ absl::StatusOr<ForeignForest> Read(std::string_view bytes, const ImportOptions& 
   if (!IsLightGbm(bytes)) return ReadXgboost(bytes, options);
   if (!options.missing && !options.sparse && !options.rounds) return ReadLightGbm(bytes);
   return Error(reason::kInvalidRequest,
-               "--missing, --sparse and --rounds are for XGBoost; a file of LightGBM records what "
+               "`missing`, `sparse` and `rounds` are for XGBoost; a file of LightGBM records what "
                "is missing, and holds only the rounds that count");
 }
 
@@ -252,7 +252,7 @@ absl::StatusOr<std::vector<std::string>> LabelsOf(const ForeignForest& foreign,
   if (!foreign.classifies && given.empty()) return given;
   if (!foreign.classifies) {
     return Error(reason::kInvalidRequest,
-                 "the model's objective {} predicts a number, so leave out --labels",
+                 "the model's objective {} predicts a number, so leave out `labels`",
                  Quote(foreign.objective));
   }
   const size_t classes = std::max<size_t>(foreign.base.size(), 2);
@@ -267,7 +267,7 @@ absl::StatusOr<std::vector<std::string>> LabelsOf(const ForeignForest& foreign,
   }
   return Error(reason::kInvalidRequest,
                "the model has {} classes, so it needs as many different labels, not {}; give them "
-               "with --labels, in the order of the classes' numbers",
+               "with `labels`, in the order of the classes' numbers",
                classes, QuoteAll(labels));
 }
 

@@ -296,7 +296,7 @@ absl::StatusOr<size_t> CountRoundsToKeep(const Json& learner, const Json& estima
                                          const ImportOptions& options, ForeignForest& forest) {
   if (options.rounds) {
     if (*options.rounds >= 1 && *options.rounds <= rounds) return *options.rounds;
-    return Error(reason::kInvalidRequest, "the model has {}, so --rounds cannot be {}",
+    return Error(reason::kInvalidRequest, "the model has {}, so `rounds` cannot be {}",
                  Count(rounds, "round"), *options.rounds);
   }
   // Releases 1.4 to 1.7 write best_iteration after any training, but best_score only after early
@@ -314,14 +314,14 @@ absl::StatusOr<size_t> CountRoundsToKeep(const Json& learner, const Json& estima
         {"BEST_ITERATION_USED",
          fmt::format(
              "only the {} up to best_iteration count, as in the scikit-learn estimator that "
-             "saved the file; if it was trained further after early stopping, give --rounds {}",
+             "saved the file; if it was trained further after early stopping, give `rounds={}`",
              Count(best_rounds, "round"), rounds)});
     return best_rounds;
   }
   forest.warnings.push_back(
       {"BEST_ITERATION_IGNORED",
        fmt::format("all {} count, as in Booster.predict; to stop at the best_iteration that early "
-                   "stopping recorded, give --rounds {}",
+                   "stopping recorded, give `rounds={}`",
                    Count(rounds, "round"), best_rounds)});
   return rounds;
 }

@@ -118,7 +118,7 @@ absl::Status RunTraining(const JobSpec& order, const Dataset& dataset, v1::Job& 
   provenance.set_data_hash(source.data_hash());
   const File file(kModelDescriptor, "the model file");
   FITD_RETURN_IF_ERROR(
-      WriteModelFile(model, [&](std::string_view task) { return file.Write(task); }));
+      WriteModelFile(model, [&](std::string_view piece) { return file.Write(piece); }));
   *result.mutable_model_version() = std::move(model.record);
   return absl::OkStatus();
 }

@@ -29,7 +29,7 @@ const LearnerSpec& AutoSpec() {
                   .log_scale = true,
                   .help =
                       "The most microseconds that scoring one row may take, the network aside."}},
-      .if_underfit = {Remedy::Other("raise --time-limit")},
+      .if_underfit = {Remedy::Other("raise `spec.search.time_limit`")},
   };
   return spec;
 }

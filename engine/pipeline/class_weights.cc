@@ -46,7 +46,7 @@ absl::StatusOr<std::vector<double>> ClassWeights(
   if (!output_spec.classifies()) {
     return Error(reason::kInvalidParameter,
                  "class_weight is for classification, but {} is predicted as a number; weigh rows "
-                 "with --weight-column",
+                 "with `spec.weight_column`",
                  QuoteAll(output_spec.targets));
   }
   const auto* given = std::get_if<NamedNumbers>(&hyperparameter->second);

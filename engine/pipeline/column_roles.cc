@@ -62,7 +62,7 @@ absl::Status AssignRoles(ResolvedSpec& resolved, ColumnRoles& roles) {
   v1::Spec& spec = resolved.spec;
   const Task task = resolved.learner.traits.tasks.front();
   if (spec.targets().empty() && !IsUnsupervised(task)) {
-    return Error(reason::kInvalidRequest, "name the column {} with --target; {}",
+    return Error(reason::kInvalidRequest, "name the column {} with `spec.targets`; {}",
                  task == Task::kPolicy ? "of the actions" : "to predict",
                  Suggest("", roles.names()));
   }

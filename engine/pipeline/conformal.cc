@@ -67,7 +67,7 @@ absl::StatusOr<std::vector<double>> HeldOutErrors::Bounds(const OutputSpec& outp
     return Error(
         reason::kUnsuitableData,
         "an interval of {} needs at least {:.0f} held-out rows, and this version has {}; train it "
-        "with a larger --holdout, or ask for a lower level",
+        "with a larger `holdout_fraction`, or ask for a lower level",
         level, std::max(std::ceil(level / (1 - level) - 1e-6), 1.0), rows);
   }
   std::vector<double> bounds;

@@ -112,7 +112,7 @@ absl::StatusOr<v1::Explanation> DescribeExplanation(const Pipeline& pipeline) {
   const OutputSpec& output_spec = pipeline.output_spec;
   if (output_spec.task == Task::kProjection) {
     return Error(reason::kInvalidRequest,
-                 "a projection has no one score to explain; `models describe` shows its loadings");
+                 "a projection has no one score to explain; `GetVersion` shows its loadings");
   }
   v1::Explanation explanation;
   for (const Pipeline::Member& member : pipeline.members) {

@@ -105,9 +105,10 @@ void WarnOfLeaks(TrainingPlan& plan) {
       if (decides[i] == 0 || IsPlainTime(plan, i)) continue;
       plan.warnings.push_back(
           {"TARGET_LEAK",
-           fmt::format("the column {} alone all but decides the target {}; if it is only known "
-                       "afterwards, the scores are too good, so leave it out with --ignore",
-                       Quote(name), Quote(plan.output_spec.targets[target])),
+           fmt::format(
+               "the column {} alone all but decides the target {}; if it is only known "
+               "afterwards, the scores are too good, so leave it out with `spec.ignored_columns`",
+               Quote(name), Quote(plan.output_spec.targets[target])),
            name});
     }
   }

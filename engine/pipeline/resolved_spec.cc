@@ -40,7 +40,7 @@ absl::Status ResolveLearner(ResolvedSpec& resolved) {
   }
   RecordDecimalOnes(resolved.learner.params, *spec.mutable_params());
   if (!spec.weight_column().empty() && !resolved.learner.traits.row_weights) {
-    return Error(reason::kInvalidRequest, "{} takes no row weights; leave out --weight-column",
+    return Error(reason::kInvalidRequest, "{} takes no row weights; leave out `spec.weight_column`",
                  spec.learner());
   }
   return absl::OkStatus();
@@ -99,11 +99,12 @@ absl::Status CheckOptionsOfOther(const std::string& name, std::string_view role,
   const bool is_target = role == ColumnRoles::kTarget;
   for (const auto& [option, value] : own) {
     if (option == "type" ? is_target || is_time : is_time && option == "date_order") continue;
-    return Error(
-        reason::kInvalidParameter,
-        "the column {} is {}, so its option {} has no effect; leave it out{}", Quote(name),
-        role.empty() ? "not among the features" : role, Quote(option),
-        role == ColumnRoles::kTime || role.empty() ? ", or list the column in --features" : "");
+    return Error(reason::kInvalidParameter,
+                 "the column {} is {}, so its option {} has no effect; leave it out{}", Quote(name),
+                 role.empty() ? "not among the features" : role, Quote(option),
+                 role == ColumnRoles::kTime || role.empty()
+                     ? ", or list the column in `spec.features`"
+                     : "");
   }
   return absl::OkStatus();
 }

@@ -87,10 +87,14 @@ absl::Status CheckSplitting(const v1::Splitting& splitting) {
   if (std::ranges::count(std::array{splitting.has_folds(), by_column, splitting.leave_one_out(),
                                     splitting.has_validation_fraction()},
                          true) > 1) {
-    return refuse("give only one of --folds, --fold-column and --validation");
+    return refuse(
+        "give only one of `spec.splitting.folds`, `spec.splitting.fold_column` and "
+        "`spec.splitting.validation_fraction`");
   }
   if (by_time && (by_column || splitting.leave_one_out() || !splitting.group_column().empty())) {
-    return refuse("--time-column does not go with --fold-column, --group-column or --folds loo");
+    return refuse(
+        "`spec.splitting.time_column` does not go with `spec.splitting.fold_column`, "
+        "`spec.splitting.group_column` or `spec.splitting.leave_one_out`");
   }
   if (splitting.has_folds() && splitting.folds() < 2) {
     return Error(reason::kInvalidRequest, "there must be at least 2 folds, not {}",
@@ -106,7 +110,8 @@ absl::Status CheckSplitting(const v1::Splitting& splitting) {
                  splitting.repeats());
   }
   if (splitting.repeats() > 1 && (by_column || by_time || splitting.leave_one_out())) {
-    return refuse("these folds are not drawn at random, so --repeats would only repeat them");
+    return refuse(
+        "these folds are not drawn at random, so `spec.splitting.repeats` would only repeat them");
   }
   return absl::OkStatus();
 }

@@ -191,18 +191,18 @@ absl::Status CheckComparedLabels(const OutputSpec& output_spec) {
   const size_t labels = output_spec.labels.size();
   const size_t most = output_spec.task == Task::kOutliers ? 2 : kMaxClasses;
   if (output_spec.targets.empty() || (labels >= 2 && labels <= most)) return absl::OkStatus();
-  return Error(
-      reason::kUnsuitableData,
-      "the target {} has {}, but to compare the model with it needs {}; leave it out with --ignore",
-      Quote(output_spec.targets[0]), Count(labels, "label"),
-      most == 2 ? "two" : fmt::format("from 2 to {}", most));
+  return Error(reason::kUnsuitableData,
+               "the target {} has {}, but to compare the model with it needs {}; leave it out with "
+               "`spec.ignored_columns`",
+               Quote(output_spec.targets[0]), Count(labels, "label"),
+               most == 2 ? "two" : fmt::format("from 2 to {}", most));
 }
 
 // Says why no label is positive; empty if one is.
 std::string WhyNoPositive(const OutputSpec& output_spec) {
   if (!output_spec.classifies() && output_spec.task != Task::kOutliers)
     return fmt::format("the task is {}", NameOf(output_spec.task));
-  if (output_spec.targets.empty()) return "there is no --target";
+  if (output_spec.targets.empty()) return "there is no `spec.targets`";
   if (output_spec.labels.size() == 2) return "";
   return fmt::format("{} has {}", Quote(output_spec.targets[0]), QuoteAll(output_spec.labels));
 }
@@ -212,8 +212,8 @@ absl::Status ChoosePositive(std::span<const size_t> class_rows, TrainingPlan& pl
   const std::string& given = plan.resolved.spec.positive_label();
   const std::string why_not = WhyNoPositive(output_spec);
   if (!given.empty() && !why_not.empty()) {
-    return Error(reason::kInvalidRequest, "--positive is for two classes, but {}; leave it out",
-                 why_not);
+    return Error(reason::kInvalidRequest,
+                 "`spec.positive_label` is for two classes, but {}; leave it out", why_not);
   }
   if (output_spec.labels.size() != 2) return absl::OkStatus();
   const CategoryIndex index(output_spec.labels);

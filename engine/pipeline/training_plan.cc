@@ -89,7 +89,7 @@ bool Vet(const Field& field, const Column& column, const InferredColumn& inferre
     if (!named && !is_time && IsNumberedIdentifier(field.name, column.numbers)) {
       warn("IDENTIFIER_COLUMN",
            "looks like a row number or an identifier, which says nothing about new rows; if so, "
-           "leave it out with --ignore");
+           "leave it out with `spec.ignored_columns`");
     }
     return true;
   }
@@ -123,7 +123,8 @@ absl::Status ReadInputs(const Dataset& dataset, TrainingPlan& plan) {
   absl::StatusOr<Table> table = dataset.Read(fields);
   if (ReasonOf(table.status()) == reason::kMalformedValue.name) {
     return Error(reason::kMalformedValue,
-                 "{}. Or give that column the option type=category, or leave it out with --ignore",
+                 "{}. Or give that column the option type=category, or leave it out with "
+                 "`spec.ignored_columns`",
                  MessageOf(table.status()));
   }
   FITD_RETURN_IF_ERROR(table.status());
@@ -160,7 +161,7 @@ absl::Status ReadLog(const Dataset& dataset, TrainingPlan& plan) {
     return Error(
         reason::kUnknownColumn,
         "the state's column {} has no column {} for the next state; add it, set next_prefix, "
-        "or leave the column out with --ignore",
+        "or leave the column out with `spec.ignored_columns`",
         Quote(input.field.name), Quote(layout.next_prefix + input.field.name));
   }
   FITD_ASSIGN_OR_RETURN(const size_t reward, FindColumn(dataset.names(), layout.reward));
@@ -201,7 +202,7 @@ absl::StatusOr<ResolvedSpec> ResolveVariant(const TrainingPlan& plan, const v1::
   FITD_RETURN_IF_ERROR(CheckTask(variant, plan.output_spec.task));
   if (variant.learner.traits.unlabelled_rows && !plan.resolved.learner.traits.unlabelled_rows) {
     return Error(reason::kInvalidRequest,
-                 "{} uses rows without a target, so name it with --learner too",
+                 "{} uses rows without a target, so name it with `spec.learner` too",
                  variant.spec.learner());
   }
   if (plan.output_spec.task == Task::kPolicy &&

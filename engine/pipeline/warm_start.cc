@@ -33,16 +33,17 @@ absl::Status CheckUnchanged(const v1::Spec& given, const v1::Spec& own) {
     return std::ranges::count(own.features(), name) > 0;
   };
   const std::pair<bool, const char*> changes[] = {
-      {!given.learner().empty() && given.learner() != own.learner(), "--learner"},
-      {!given.targets().empty() && !std::ranges::equal(given.targets(), own.targets()), "--target"},
-      {given.task() != v1::TASK_UNSPECIFIED && given.task() != own.task(), "--task"},
+      {!given.learner().empty() && given.learner() != own.learner(), "`spec.learner`"},
+      {!given.targets().empty() && !std::ranges::equal(given.targets(), own.targets()),
+       "`spec.targets`"},
+      {given.task() != v1::TASK_UNSPECIFIED && given.task() != own.task(), "`spec.task`"},
       {!given.positive_label().empty() && given.positive_label() != own.positive_label(),
-       "--positive"},
+       "`spec.positive_label`"},
       {!given.features().empty() && !std::ranges::is_permutation(given.features(), own.features()),
-       "--features"},
-      {std::ranges::any_of(given.ignored_columns(), is_feature), "--ignore"},
-      {differ(given.columns(), own.columns()), "--column"},
-      {differ(given.steps(), own.steps()), "--step"}};
+       "`spec.features`"},
+      {std::ranges::any_of(given.ignored_columns(), is_feature), "`spec.ignored_columns`"},
+      {differ(given.columns(), own.columns()), "`spec.columns`"},
+      {differ(given.steps(), own.steps()), "`spec.steps`"}};
   for (const auto& [changed, flag] : changes) {
     if (changed)
       return Error(reason::kInvalidRequest,
@@ -54,7 +55,7 @@ absl::Status CheckUnchanged(const v1::Spec& given, const v1::Spec& own) {
       (has_costs && !decision.has_threshold())) {
     return Error(reason::kInvalidRequest,
                  "a search, a threshold from costs and further diagnosis all fit from scratch, so "
-                 "they do not go with --from");
+                 "they do not go with `parent`");
   }
   return absl::OkStatus();
 }

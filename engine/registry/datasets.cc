@@ -106,7 +106,7 @@ absl::StatusOr<StoredDataset> Put(Transaction& transaction, StoredDataset& store
     FITD_RETURN_IF_ERROR(Remove(transaction, name));
   } else {
     return Error(reason::kNameTaken,
-                 "the dataset {} exists with other contents; choose another name, or use --replace",
+                 "the dataset {} exists with other contents; choose another name, or use `replace`",
                  Quote(name));
   }
   FITD_RETURN_IF_ERROR(Insert(transaction, stored));

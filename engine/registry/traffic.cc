@@ -170,10 +170,8 @@ absl::StatusOr<std::map<std::string, v1::Drift>> Traffic::Verdicts(
 absl::StatusOr<v1::ExperimentReport> Traffic::Experiment(const std::string& alias) {
   FITD_ASSIGN_OR_RETURN(const StoredTarget target, FindTarget(catalog_, alias));
   if (!target.experiment) {
-    return Error(
-        reason::kInvalidRequest,
-        "{} has no canary or shadow; `fitctl models promote` starts one with --canary or --shadow",
-        alias);
+    return Error(reason::kInvalidRequest,
+                 "{} has no canary or shadow; `SetAlias` starts one with `experiment`", alias);
   }
   const StoredExperiment& experiment = *target.experiment;
   if (const Route route = cache_.Find(alias); route.candidate)

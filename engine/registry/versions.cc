@@ -160,8 +160,8 @@ absl::StatusOr<v1::ModelVersion> Versions::Import(const std::string& name, TempB
   }
   if (options != ImportOptions())
     return Error(reason::kInvalidRequest,
-                 "fitd's own model files record all that they need; leave out --target, --labels, "
-                 "--missing, --sparse and --rounds");
+                 "fitd's own model files record all that they need; leave out `target`, `labels`, "
+                 "`missing`, `sparse` and `rounds`");
   FITD_ASSIGN_OR_RETURN(TrainedModel model, ReadModelFile(mapped->bytes()));
   model.record.mutable_provenance()->clear_job_id();
   model.record.set_actor(actor);

@@ -58,7 +58,7 @@ int32_t CategoryBuilder::Find(std::string_view category) const {
 }
 
 absl::Status CheckDistinctValues(const CategoryBuilder& builder, std::string_view column) {
-  if (builder.levels().size() <= kMaxDistinctValues) return absl::OkStatus();
+  if (builder.categories().size() <= kMaxDistinctValues) return absl::OkStatus();
   return Error(reason::kLimitExceeded,
                "the column {} has more than {} different values that are no numbers; remove it, or "
                "use fewer rows",

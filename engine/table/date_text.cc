@@ -245,12 +245,13 @@ absl::Status BadCellError(std::string_view place, const Field& field, std::strin
     problem =
         field.format.date_order == DateOrder::kUnknown
             ? "could have its day or its month first; write it as 2025-04-03, or say which with "
-              "--date-order dmy or mdy, or in training with the column's option date_order"
+              "`options.date_order=dmy` or `options.date_order=mdy`, or in training with the "
+              "column's option date_order"
         : field.format.date_order == DateOrder::kDayFirst
             ? "has its day and month in another order than the column, whose day comes first; "
-              "write it as 2025-04-03, or name the file's order with --date-order mdy"
+              "write it as 2025-04-03, or name the file's order with `options.date_order=mdy`"
             : "has its day and month in another order than the column, whose month comes first; "
-              "write it as 2025-04-03, or name the file's order with --date-order dmy";
+              "write it as 2025-04-03, or name the file's order with `options.date_order=dmy`";
   }
   return Error(reason::kMalformedValue, "{}, column {}: {} {}", place, Quote(field.name),
                Quote(cell), problem);

@@ -115,7 +115,7 @@ absl::Status CheckOneMark(const DecimalMarkVotes& open_columns) {
   if (points.doubtful == 0 || commas.sure == 0) return absl::OkStatus();
   return Error(reason::kMalformedValue,
                "the cell {} has a decimal comma, so the point in {} may group thousands, and the "
-               "model stores no decimal mark to tell; name the file's with --decimal-mark",
+               "model stores no decimal mark to tell; name the file's with `options.decimal_mark`",
                Quote(commas.first_sure), Quote(points.first_doubtful));
 }
 
@@ -124,7 +124,7 @@ void WarnOfAssumedPoint(const DecimalMarkVotes& open_columns, char separator,
   if (separator == ',' || open_columns.points.doubtful == 0) return;
   warnings.push_back({kAssumedMarkWarning,
                       fmt::format("the point in cells such as {} was taken as a decimal mark; if "
-                                  "it groups thousands, give --decimal-mark ,",
+                                  "it groups thousands, give `options.decimal_mark=,`",
                                   Quote(open_columns.points.first_doubtful))});
 }
 

@@ -161,11 +161,12 @@ absl::Status NotANumberError(std::string_view place, std::string_view column, st
   if (IsInfinite(cell)) {
     advice = "numbers must be finite, so correct it, or leave the cell empty for a gap";
   } else if (fits_point && fits_comma) {
-    advice = "say how the file writes numbers: --decimal-mark . for 1,250.5, or , for 1.250,5";
+    advice =
+        "say how the file writes numbers: `options.decimal_mark=.` for 1,250.5, or , for 1.250,5";
   } else if (fits_point) {
-    advice = "if the file's decimal mark is a point, say so with --decimal-mark .";
+    advice = "if the file's decimal mark is a point, say so with `options.decimal_mark=.`";
   } else if (fits_comma) {
-    advice = "if the file's decimal mark is a comma, say so with --decimal-mark ,";
+    advice = "if the file's decimal mark is a comma, say so with `options.decimal_mark=,`";
   } else if (LooksLikeNumber(cell)) {
     advice = "write it without units or brackets, and with any minus in front";
   }

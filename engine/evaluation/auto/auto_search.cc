@@ -108,8 +108,9 @@ std::optional<Warning> WarnOfShortLimit(const FirstModel& first, double seconds_
   }
   return Warning{
       "TIME_LIMIT_TOO_SHORT",
-      fmt::format("the time limit of {:.3g} s is too short, and {}; try --time-limit {:.0f}", limit,
-                  problem, std::ceil(std::max(seconds_so_far + 5 * first.seconds, 4 * limit)))};
+      fmt::format(
+          "the time limit of {:.3g} s is too short, and {}; try `spec.search.time_limit={:.0f}`",
+          limit, problem, std::ceil(std::max(seconds_so_far + 5 * first.seconds, 4 * limit)))};
 }
 
 }  // namespace

@@ -59,11 +59,16 @@ std::string_view VerbOf(Remedy::Kind kind) {
     case Remedy::Kind::kSet:
       return "use ";
     case Remedy::Kind::kAddStep:
-      return "add --step ";
+      return "add ";
     case Remedy::Kind::kOther:
       break;
   }
   return "";
+}
+
+std::string ObjectOf(const Remedy& remedy) {
+  if (remedy.kind == Remedy::Kind::kAddStep) return fmt::format("`spec.steps={}`", remedy.subject);
+  return remedy.choice.empty() ? remedy.subject : remedy.subject + "=" + remedy.choice;
 }
 
 }  // namespace
@@ -80,8 +85,7 @@ void AdviseOnLearner(const TrainingPlan& plan, const Selected& model, Fault faul
     const std::string_view verb = VerbOf(remedy.kind);
     const bool shares_verb = !verb.empty() && verb == last_verb;
     if (!text.empty()) text += shares_verb ? " or " : ", or ";
-    text += fmt::format("{}{}{}{}", shares_verb ? "" : verb, remedy.subject,
-                        remedy.choice.empty() ? "" : "=", remedy.choice);
+    text += fmt::format("{}{}", shares_verb ? "" : verb, ObjectOf(remedy));
     last_verb = verb;
   }
   if (!text.empty()) out.add_advice(text);
@@ -93,7 +97,7 @@ void Advise(const TrainingPlan& plan, const Selected& model, Fault fault, v1::Di
   const bool is_auto = spec.learner() == kAutoLearner;
   if (fault == Fault::kUnderfit) {
     if (!is_auto && !plan.output_spec.loss.predicts_quantile())
-      out.add_advice("let --learner auto try more flexible models");
+      out.add_advice("let `spec.learner=auto` try more flexible models");
     out.add_advice(
         fmt::format("add columns that say more about {}", QuoteAll(plan.output_spec.targets)));
     return;
@@ -102,15 +106,16 @@ void Advise(const TrainingPlan& plan, const Selected& model, Fault fault, v1::Di
       plan.resolved.learner.spec->params,
       [&](const ParamSpec& param) { return param.search && !IsGiven(plan, param.name); });
   if (searchable && !spec.has_search() && plan.parent == nullptr)
-    out.add_advice("let --search bayes choose the hyperparameters");
-  out.add_advice(
-      fmt::format("add rows{}", spec.diagnosis().learning_curve()
-                                    ? " if the learning curve still falls"
-                                    : "; --learning-curve shows whether that would help"));
+    out.add_advice("let `spec.search.method=SEARCH_METHOD_BAYES` choose the hyperparameters");
+  out.add_advice(fmt::format(
+      "add rows{}", spec.diagnosis().learning_curve()
+                        ? " if the learning curve still falls"
+                        : "; `spec.diagnosis.learning_curve` shows whether that would help"));
   if (plan.resolved.inputs.size() > 1) {
-    out.add_advice(fmt::format(
-        "leave out columns that say little{}",
-        spec.diagnosis().permutation_importance() ? "" : "; --permutation-importance shows which"));
+    out.add_advice(fmt::format("leave out columns that say little{}",
+                               spec.diagnosis().permutation_importance()
+                                   ? ""
+                                   : "; `spec.diagnosis.permutation_importance` shows which"));
   }
 }
 

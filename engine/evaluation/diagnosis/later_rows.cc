@@ -138,9 +138,9 @@ absl::StatusOr<std::optional<LaterRowsCheck>> CheckLaterRows(const TrainingPlan&
       has_no_skill ? ", where a constant could do as well" : "");
   check.advice = fmt::format(
       "if it is to predict rows with later dates, expect the second score, and {}name {} with "
-      "--time-column{} so that all scores and choices rest on later rows",
+      "`spec.splitting.time_column`{} so that all scores and choices rest on later rows",
       ordered.rows.size() < plan.rows.size() ? "remove the rows without a date and " : "",
-      Quote(column), plan.groups.names.empty() ? "" : " in place of --group-column");
+      Quote(column), plan.groups.names.empty() ? "" : " in place of `spec.splitting.group_column`");
   return check;
 }
 

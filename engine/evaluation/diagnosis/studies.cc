@@ -236,7 +236,7 @@ absl::Status CheckStudies(const TrainingPlan& plan, size_t held_out_rows) {
   }
   if (!studies.empty() && held_out_rows == 0) {
     return Error(reason::kInvalidRequest,
-                 "the {} cannot be measured without held-out rows; raise --holdout",
+                 "the {} cannot be measured without held-out rows; raise `holdout_fraction`",
                  studies[0].name);
   }
   return plan.resolved.spec.diagnosis().has_validation_curve() ? ValidationAxis(plan).status()

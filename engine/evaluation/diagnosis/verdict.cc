@@ -76,11 +76,11 @@ class SupervisedDiagnosis {
                                 (has_probabilities && skill_ > 0 && RanksWell());
     if (beats_baseline) {
       Compare(context);
-    } else if (has_probabilities && RanksWell() && has_missing_) {
+    } else if (has_probabilities && RanksWell() && has_generalization_gap_) {
       Find(v1::VERDICT_OVERFIT, fmt::format("It overfits: {}.", figures_), Fault::kOverfit);
     } else if (RanksWell()) {
       BlameCalibration(figures_);
-    } else if (has_missing_ && !plan_.times.empty()) {
+    } else if (has_generalization_gap_ && !plan_.times.empty()) {
       Find(v1::VERDICT_NO_BETTER_THAN_BASELINE,
            fmt::format("What it has learned does not hold for later rows: {}.", figures_));
       out_.add_advice(
@@ -90,8 +90,8 @@ class SupervisedDiagnosis {
     } else {
       Find(v1::VERDICT_NO_BETTER_THAN_BASELINE,
            fmt::format("It is no better than the baseline{}: {}.",
-                       has_missing_ ? ", and it overfits" : "", figures_),
-           has_missing_ ? Fault::kOverfit : Fault::kUnderfit);
+                       has_generalization_gap_ ? ", and it overfits" : "", figures_),
+           has_generalization_gap_ ? Fault::kOverfit : Fault::kUnderfit);
     }
     return out_;
   }
@@ -114,7 +114,8 @@ class SupervisedDiagnosis {
     if (held_out_.size() < kFewestHeldOutRows) {
       out_.set_summary(fmt::format("With {} held out, nothing tells how it does on new ones.",
                                    Count(held_out_.size(), "row")));
-      out_.add_advice("score it with cross-validate, or hold out more rows with --holdout");
+      out_.add_advice(
+          "score it with `CrossValidate`, or hold out more rows with `holdout_fraction`");
       return false;
     }
     out_.set_held_out_error(errors[1]);
@@ -124,7 +125,7 @@ class SupervisedDiagnosis {
         scorer_.is_weighted() ? "weighted " : "", out_.metric(), Rounded(errors[0]),
         Rounded(errors[1]), plan_.times.empty() ? "the baseline" : "the best constant for them",
         Rounded(errors[2]));
-    has_missing_ =
+    has_generalization_gap_ =
         SkillOf(training, scorer_.BaselineLosses(pipeline_.baseline, seen)) - skill_ > kLargeGap &&
         DoesWorseOnNewRows();
     return true;
@@ -155,7 +156,7 @@ class SupervisedDiagnosis {
                                                        Rounded(scorer_.ErrorOf(probe)));
     // Of two models that lose to the probe, the one that does far better on its own rows overfits.
     if (loses ? out_.training_error() < scorer_.ErrorOf(probe) && DoesWorseOnNewRows()
-              : has_missing_ && shortfall > kNotableGain) {
+              : has_generalization_gap_ && shortfall > kNotableGain) {
       return Find(v1::VERDICT_OVERFIT, fmt::format("It overfits: {}.", beside_probe),
                   Fault::kOverfit);
     }
@@ -180,7 +181,7 @@ class SupervisedDiagnosis {
     } else if (skill >= kNegligibleSkill) {
       Find(v1::VERDICT_GOOD_FIT,
            fmt::format("It fits well: {}.{}", figures_,
-                       has_missing_ && !probe.empty()
+                       has_generalization_gap_ && !probe.empty()
                            ? " The gap is wide, but a more cautious model is not much better."
                            : ""));
     } else if (!pipeline_.output_spec.has_probabilities && RanksWell()) {
@@ -188,7 +189,7 @@ class SupervisedDiagnosis {
     } else {
       Find(v1::VERDICT_NEGLIGIBLE_SKILL,
            fmt::format("It beats the baseline by too little to be of use: {}.", figures_),
-           has_missing_ ? Fault::kOverfit : Fault::kUnderfit);
+           has_generalization_gap_ ? Fault::kOverfit : Fault::kUnderfit);
     }
   }
 
@@ -219,7 +220,7 @@ class SupervisedDiagnosis {
       return;
     }
     const bool by_log = TrainedLoss(pipeline_.output_spec) == RowLoss::kLog;
-    if (has_missing_ || by_log) AdviseOnLearner(plan_, model_, Fault::kOverfit, out_);
+    if (has_generalization_gap_ || by_log) AdviseOnLearner(plan_, model_, Fault::kOverfit, out_);
     if (!by_log) {
       out_.add_advice(
           "for probabilities that can be relied on, use logistic_regression or gradient_boosting");
@@ -244,7 +245,7 @@ class SupervisedDiagnosis {
   const std::vector<double> baseline_;
   const double skill_;
   std::string figures_;
-  bool has_missing_ = false;  // Whether it has far more skill on its training rows.
+  bool has_generalization_gap_ = false;  // Whether it has far more skill on its training rows.
   v1::Diagnosis out_;
 };
 
@@ -288,9 +289,9 @@ void Reconsider(const TrainingPlan& plan, const std::optional<LaterRowsCheck>& l
         "known at the time of a prediction.",
         leaks.size() == 1 ? "Alone," : "Each of", QuoteAll(leaks), diagnosis.metric(),
         Rounded(diagnosis.held_out_error())));
-    AdviseFirst(
-        fmt::format("unless it is known by then, leave out {} with --ignore", QuoteAll(leaks)),
-        diagnosis);
+    AdviseFirst(fmt::format("unless it is known by then, leave out {} with `spec.ignored_columns`",
+                            QuoteAll(leaks)),
+                diagnosis);
   }
   if (later) {
     *diagnosis.mutable_summary() += fmt::format(" {}.", later->summary);

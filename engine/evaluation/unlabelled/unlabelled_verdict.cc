@@ -61,7 +61,7 @@ v1::Diagnosis DiagnoseByHoldout(const TrainingPlan& plan, const Selected& model,
       return Verdict(v1::VERDICT_GOOD_FIT, "It beats the baseline: " + figures);
     }
   } else if (plan.output_spec.targets.empty()) {
-    out.add_advice("name a column that marks known outliers with --target");
+    out.add_advice("name a column that marks known outliers with `spec.targets`");
   }
   AdviseOnLearner(plan, model, Fault::kUnderfit, out);
   return out;
@@ -75,7 +75,7 @@ v1::Diagnosis DiagnoseWithoutLabels(const TrainingPlan& plan, const Selected& mo
   if (held_out.size() < kFewestHeldOutRows) {
     return Verdict(v1::VERDICT_UNKNOWN,
                    "Too few rows were held out to tell how it does on new ones.",
-                   "score it with cross-validate, or hold out more rows with --holdout");
+                   "score it with `CrossValidate`, or hold out more rows with `holdout_fraction`");
   }
   const Task task = plan.output_spec.task;
   if (task == Task::kPolicy || task == Task::kOutliers)

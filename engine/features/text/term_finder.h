@@ -52,7 +52,7 @@ class TermFinder {
   void ForEachReduced(Visit visit) const {
     for (size_t code = 0; code < term_of_written_.size(); ++code) {
       if (const TermId term = term_of_written_[code]; term >= 0)
-        visit(written_.levels()[code], terms_.words()[terms_.terms()[term].last]);
+        visit(written_.categories()[code], terms_.words()[terms_.terms()[term].last]);
     }
   }
 

@@ -24,7 +24,7 @@ class TermTable {
 
   size_t size() const { return terms_.size(); }
   std::span<const Term> terms() const { return terms_; }
-  StringList words() const { return words_.levels(); }
+  StringList words() const { return words_.categories(); }
 
   // These return the term's number, a new one if need be. Numbers count up from 0.
   TermId AddWord(std::string_view word) {

@@ -66,7 +66,7 @@ void WarnOfIndicators(std::span<const FeatureInfo> features, FitReport& report) 
       {"DENSITY_OF_INDICATORS",
        fmt::format(
            "a density is for measurements, but features such as {} take few values, which a narrow "
-           "peak can score as high as it likes; leave such columns out with --ignore",
+           "peak can score as high as it likes; leave such columns out with `spec.ignored_columns`",
            Quote(other->name))});
 }
 

@@ -154,7 +154,7 @@ std::vector<ParamSpec> SgdParams() {
        .choices = {"auto"},
        .log_scale = true,
        .help =
-           "The first step's size; auto is 0.5 for adagrad, and else 0.01, or less with --from."},
+           "The first step's size; auto is 0.5 for adagrad, and else 0.01, or less with `parent`."},
       {.name = "power_t",
        .type = kNumber,
        .default_value = 0.5,
@@ -166,7 +166,8 @@ std::vector<ParamSpec> SgdParams() {
        .range = {.low = 1},
        .choices = {"auto"},
        .log_scale = true,
-       .help = "The most epochs, or passes over the rows; auto is 1,000, or up to 5 with --from."},
+       .help =
+           "The most epochs, or passes over the rows; auto is 1,000, or up to 5 with `parent`."},
       {.name = "tol",
        .type = kNumber,
        .default_value = 1e-4,

@@ -41,7 +41,8 @@ class Cnn final : public NetworkLearner {
     if (shape.size() == available) return Input{shape, first};
     return Error(reason::kUnsuitableData, "input_shape is for {}, but {} {}{}",
                  Count(shape.size(), "number"), has_array ? "the array has" : "the columns give",
-                 available, has_array ? "" : "; leave out all but the pixels with --ignore");
+                 available,
+                 has_array ? "" : "; leave out all but the pixels with `spec.ignored_columns`");
   }
 
   std::string DefaultLayers(const Shape& input) const override {

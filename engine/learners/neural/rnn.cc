@@ -23,7 +23,7 @@ class Rnn final : public NetworkLearner {
     if (steps.front().column != steps.back().column) {
       return Error(reason::kUnsuitableData,
                    "rnn reads one array or text column, but there are several; leave out the "
-                   "others with --ignore");
+                   "others with `spec.ignored_columns`");
     }
     const bool words = steps[0].kind == FeatureKind::kWord;
     FITD_RETURN_IF_ERROR(RefuseInactive(

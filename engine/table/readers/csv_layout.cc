@@ -183,13 +183,14 @@ absl::Status InvalidTextError(std::string_view place, std::string_view cell) {
   if (std::ranges::count(cell, '\0') == 1) {
     return Error(reason::kMalformedFile,
                  "{}: {} holds a NUL character; delete it, or name the file's encoding with "
-                 "--encoding, such as utf-16",
+                 "`options.encoding`, such as utf-16",
                  place, Quote(cell));
   }
-  return Error(reason::kMalformedFile,
-               "{}: {} is not UTF-8 text; name the file's encoding with --encoding, such as "
-               "windows-1252 or utf-16",
-               place, Quote(cell));
+  return Error(
+      reason::kMalformedFile,
+      "{}: {} is not UTF-8 text; name the file's encoding with `options.encoding`, such as "
+      "windows-1252 or utf-16",
+      place, Quote(cell));
 }
 
 absl::Status OpenQuoteError(size_t line) {

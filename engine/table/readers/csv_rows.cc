@@ -113,7 +113,8 @@ class BlockParser {
     } else if (cells < sinks_.size() || needed_cells > 0) {
       block_.error =
           Error(reason::kMalformedFile,
-                "line {} has {}, but the header on line {} has {}; {}, or name another --separator "
+                "line {} has {}, but the header on line {} has {}; {}, or name another "
+                "`options.separator` "
                 "than {}",
                 Line(), Count(cells, "cell"), layout_.header_line, sinks_.size(),
                 cells < sinks_.size() ? "give every column a cell, empty for a gap"
@@ -374,11 +375,11 @@ class ColumnFiller {
     size_t row = batch.front().first_slot;
     for (Block& block : batch) {
       const CategoryBuilder own = std::move(block.categories[sink.category]);
-      merged_codes.assign(own.levels().size(), kMissingCode);
+      merged_codes.assign(own.categories().size(), kMissingCode);
       for (size_t i = 0; i < block.rows(); ++i, ++row) {
         const int32_t code = sink.codes[block.first_slot + i];
         if (code != kMissingCode && merged_codes[code] == kMissingCode) {
-          merged_codes[code] = merged.Intern(own.levels()[code]);
+          merged_codes[code] = merged.Intern(own.categories()[code]);
         }
         sink.codes[row] = code == kMissingCode ? kMissingCode : merged_codes[code];
       }

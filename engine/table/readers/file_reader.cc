@@ -13,9 +13,10 @@ absl::StatusOr<std::optional<bool>> ReadsAsJson(std::string_view text, bool whol
                                                 const ReadOptions& options) {
   const std::optional<bool> is_json = IsJson(text, whole);
   if (is_json != true || options.separator == 0) return is_json;
-  return Error(reason::kInvalidRequest,
-               "the file is JSON, which has no separator; leave out --separator, or if it is CSV, "
-               "put its first name in quotes");
+  return Error(
+      reason::kInvalidRequest,
+      "the file is JSON, which has no separator; leave out `options.separator`, or if it is CSV, "
+      "put its first name in quotes");
 }
 
 }  // namespace

@@ -40,8 +40,9 @@ absl::Status Transcoder::Append(std::string_view bytes, bool last, std::string& 
   }
   pending_.erase(0, pending_.size() - in_left);
   if (error == 0 || (error == EINVAL && !last)) return absl::OkStatus();
-  return Error(reason::kMalformedFile, "line {} is not valid {} text; name another --encoding",
-               line_, Quote(encoding_));
+  return Error(reason::kMalformedFile,
+               "line {} is not valid {} text; name another `options.encoding`", line_,
+               Quote(encoding_));
 }
 
 }  // namespace fitd

@@ -1,0 +1,112 @@
+#include "client/fitctl/text/field_spelling.h"
+
+#include <algorithm>
+#include <map>
+#include <vector>
+
+namespace fitd::fitctl {
+namespace {
+
+using google::protobuf::FieldDescriptor;
+
+// `reference` is a field or a call, or a field with "=" and a value. Empty if fitctl has no name
+// for it.
+std::string SpellingOf(std::string_view reference) {
+  static const auto& spellings = *new std::map<std::string_view, std::string>{
+      {"CrossValidate", "cross-validate"},
+      {"GetVersion", "`fitctl models describe`"},
+      {"SetAlias", "`fitctl models promote`"},
+      {"Train", "train"},
+      {"experiment", "--canary or --shadow"},
+      {"holdout_fraction", "--holdout"},
+      {"labels", "--labels"},
+      {"missing", "--missing"},
+      {"options.date_order", "--date-order"},
+      {"options.decimal_mark", "--decimal-mark"},
+      {"options.encoding", "--encoding"},
+      {"options.separator", "--separator"},
+      {"parent", "--from"},
+      {"replace", "--replace"},
+      {"rounds", "--rounds"},
+      {"sparse", "--sparse"},
+      {"spec.columns", "--column"},
+      {"spec.decision.false_negative_cost", "--cost-fn"},
+      {"spec.decision.false_positive_cost", "--cost-fp"},
+      {"spec.decision.threshold", "--threshold"},
+      {"spec.diagnosis.learning_curve", "--learning-curve"},
+      {"spec.diagnosis.permutation_importance", "--permutation-importance"},
+      {"spec.features", "--features"},
+      {"spec.ignored_columns", "--ignore"},
+      {"spec.learner", "--learner"},
+      {"spec.params", "--param"},
+      {"spec.positive_label", "--positive"},
+      {"spec.search.method", "--search"},
+      {"spec.search.method=SEARCH_METHOD_BAYES", "--search bayes"},
+      {"spec.search.metric", "--metric"},
+      {"spec.search.space", "--space"},
+      {"spec.search.time_limit", "--time-limit"},
+      {"spec.search.trials", "--trials"},
+      {"spec.splitting.fold_column", "--fold-column"},
+      {"spec.splitting.folds", "--folds"},
+      {"spec.splitting.group_column", "--group-column"},
+      {"spec.splitting.leave_one_out", "--folds loo"},
+      {"spec.splitting.repeats", "--repeats"},
+      {"spec.splitting.time_column", "--time-column"},
+      {"spec.splitting.validation_fraction", "--validation"},
+      {"spec.steps", "--step"},
+      {"spec.targets", "--target"},
+      {"spec.task", "--task"},
+      {"spec.weight_column", "--weight-column"},
+      {"target", "--target"},
+  };
+  if (const auto whole = spellings.find(reference); whole != spellings.end()) return whole->second;
+  const size_t equals = reference.find('=');
+  const auto field = spellings.find(reference.substr(0, equals));
+  return field == spellings.end() ? ""
+                                  : field->second + " " + std::string(reference.substr(equals + 1));
+}
+
+bool HoldsSentences(const FieldDescriptor& field) {
+  constexpr std::string_view kNames[] = {"message", "error", "advice", "summary", "help"};
+  return field.type() == FieldDescriptor::TYPE_STRING &&
+         std::ranges::count(kNames, field.name()) > 0;
+}
+
+}  // namespace
+
+std::string WithFlags(std::string_view text) {
+  std::string spelled;
+  for (size_t open = 0; (open = text.find_first_of("`\"")) != std::string_view::npos;) {
+    size_t close = open + 1;
+    while (close < text.size() && text[close] != text[open]) close += text[close] == '\\' ? 2 : 1;
+    if (close >= text.size()) break;
+    const std::string flag =
+        text[open] == '`' ? SpellingOf(text.substr(open + 1, close - open - 1)) : "";
+    spelled.append(text.substr(0, flag.empty() ? close + 1 : open)).append(flag);
+    text.remove_prefix(close + 1);
+  }
+  return spelled.append(text);
+}
+
+void SpellAsFlags(google::protobuf::Message& reply) {
+  const google::protobuf::Reflection& reflection = *reply.GetReflection();
+  std::vector<const FieldDescriptor*> fields;
+  reflection.ListFields(reply, &fields);
+  for (const FieldDescriptor* field : fields) {
+    const bool is_message = field->type() == FieldDescriptor::TYPE_MESSAGE;
+    if (field->is_map() || (!is_message && !HoldsSentences(*field))) continue;
+    if (!field->is_repeated()) {
+      is_message
+          ? SpellAsFlags(*reflection.MutableMessage(&reply, field))
+          : reflection.SetString(&reply, field, WithFlags(reflection.GetString(reply, field)));
+      continue;
+    }
+    for (int i = 0; i < reflection.FieldSize(reply, field); ++i) {
+      is_message ? SpellAsFlags(*reflection.MutableRepeatedMessage(&reply, field, i))
+                 : reflection.SetRepeatedString(
+                       &reply, field, i, WithFlags(reflection.GetRepeatedString(reply, field, i)));
+    }
+  }
+}
+
+}  // namespace fitd::fitctl
