@@ -52,7 +52,7 @@ absl::Status BackupFolder::Take(const v1::BackupResponse& piece) {
     summary_.warnings.push_back(piece.warning());
     return absl::OkStatus();
   }
-  if (!BelongsInBackup(piece.path())) return absl::InternalError("the backup is not fitd's");
+  if (!BelongsInBackup(piece.path())) return absl::InternalError("the backup is not a fitd backup");
   if (piece.path() != file_name_) {
     if (absl::Status status = CloseFile(); !status.ok()) return status;
     file_name_ = piece.path();

@@ -43,7 +43,7 @@ absl::Status Exchange(const Connection& connection, absl::Duration timeout,
       stream.Write(request, /*last=*/!*more);
     }
     Stream::Event event = stream.Wait(response);
-    // Small writes finish without a look at the socket, so answers could wait there unseen.
+    // Small writes finish without a look at the socket, so responses could wait there unseen.
     if (event == Stream::Event::kWritten) event = stream.Poll(response);
     if (event == Stream::Event::kEnded) return stream.status();
     if (event != Stream::Event::kResponse) continue;

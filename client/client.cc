@@ -147,7 +147,7 @@ absl::StatusOr<Predictions> PredictionStream::Predict(const std::string& model, 
                                                       const PredictOptions& options) {
   if (!data.dataset().empty()) {
     return MakeError(absl::StatusCode::kInvalidArgument, "INVALID_REQUEST",
-                     "a dataset is answered in batches; use PredictDataset");
+                     "predictions for a dataset come in batches; use PredictDataset");
   }
   auto request = PredictionRequest<v1::PredictStreamRequest>(model, options);
   *request.mutable_data() = std::move(data);

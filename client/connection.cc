@@ -173,7 +173,8 @@ Stream::Event Stream::State::Next(absl::Time deadline, Message& response) {
       call->Read(&incoming, &incoming);
       return Event::kResponse;
     } else {
-      status = absl::InternalError(absl::StrCat("the answer from ", address, " is not fitd's"));
+      status = absl::InternalError(
+          absl::StrCat("the response from ", address, " is not a fitd response"));
     }
   }
   return Event::kEnded;

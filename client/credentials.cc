@@ -30,7 +30,7 @@ absl::Status ReadPem(const std::string& path, std::string& pem) {
     if (!more.ok()) return more.status();
   }
   if (pem.find("-----BEGIN ") != std::string::npos) return absl::OkStatus();
-  return Invalid('"' + path + "\" is no PEM file");
+  return Invalid('"' + path + "\" is not a PEM file");
 }
 
 }  // namespace
@@ -60,7 +60,7 @@ absl::StatusOr<std::string> AuthorizationFor(const Credentials& credentials) {
   // A token that was read from a file often ends in a line break.
   const std::string token(absl::StripAsciiWhitespace(credentials.token));
   if (!std::all_of(token.begin(), token.end(), absl::ascii_isgraph)) {
-    return Invalid("a token has only visible ASCII characters, and no spaces");
+    return Invalid("a token may contain only visible ASCII characters, and no spaces");
   }
   return token.empty() ? token : "Bearer " + token;
 }

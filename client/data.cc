@@ -62,7 +62,7 @@ std::span<const double> NumbersOf(const v1::Column& column) {
 
 absl::Status NoSuchColumn(const std::string& kind, const std::string& column) {
   return MakeError(absl::StatusCode::kInvalidArgument, "UNKNOWN_COLUMN",
-                   "the answer has no column of " + kind + " called \"" + column +
+                   "the response has no column of " + kind + " called \"" + column +
                        "\"; check the name, and the outputs that Predict was asked for");
 }
 

@@ -108,35 +108,37 @@ void Experiment(const Arguments& arguments) {
 
 std::vector<Command> AliasCommands() {
   const Parameter alias = Word("NAME@ALIAS", "As in churn@prod");
-  const Parameter condition = {"--if-version", "N",
-                               "Only if the alias points at this version now; 0 for nowhere"};
-  return {{"promote",
-           "Point an alias at a version",
-           Join({{ModelWord(),
-                  Word("ALIAS", "Such as prod"),
-                  condition,
-                  {"--if-better-on", "DATA", "Only if it beats the alias's version on these rows"},
-                  {"--canary", "FRACTION",
-                   "Leave the alias, and let the version answer this share of its calls"},
-                  {"--shadow", "FRACTION",
-                   "Leave the alias, and try the version on copies of this share"}},
-                 ReadFlags()}),
-           {"fitctl models promote churn:3 prod",
-            "fitctl models promote churn@staging prod --if-version 2",
-            "fitctl models promote churn:4 prod --if-better-on last_month.csv --canary 0.1"},
-           Promote},
-          {"rollback",
-           "End an alias's canary or shadow, or else undo its latest move",
-           {alias, condition},
-           {},
-           Rollback},
-          {"unalias", "Remove an alias; its version stays", {alias, condition}, {}, Unalias},
-          {"history",
-           "List the moves of a model's aliases, the newest first",
-           {Word("NAME", "A model, or NAME@ALIAS for one alias")},
-           {},
-           History},
-          {"experiment", "Show how an alias's canary or shadow is doing", {alias}, {}, Experiment}};
+  const Parameter condition = {
+      "--if-version", "N",
+      "Only if the alias currently points at this version; 0 if it must not exist"};
+  return {
+      {"promote",
+       "Point an alias at a version",
+       Join({{ModelWord(),
+              Word("ALIAS", "Such as prod"),
+              condition,
+              {"--if-better-on", "DATA", "Only if it beats the alias's version on these rows"},
+              {"--canary", "FRACTION",
+               "Keep the alias, and route this fraction of its calls to the version"},
+              {"--shadow", "FRACTION",
+               "Keep the alias, and mirror this fraction of its calls to the version"}},
+             ReadFlags()}),
+       {"fitctl models promote churn:3 prod",
+        "fitctl models promote churn@staging prod --if-version 2",
+        "fitctl models promote churn:4 prod --if-better-on last_month.csv --canary 0.1"},
+       Promote},
+      {"rollback",
+       "End an alias's canary or shadow, or else undo its latest move",
+       {alias, condition},
+       {},
+       Rollback},
+      {"unalias", "Remove an alias; its version stays", {alias, condition}, {}, Unalias},
+      {"history",
+       "List the moves of a model's aliases, the newest first",
+       {Word("NAME", "A model, or NAME@ALIAS for one alias")},
+       {},
+       History},
+      {"experiment", "Show the results of an alias's canary or shadow", {alias}, {}, Experiment}};
 }
 
 }  // namespace fitd::fitctl

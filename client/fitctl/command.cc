@@ -41,7 +41,7 @@ std::string DescribeStray(const Command& command, const std::string& path,
     return fmt::format("there is no flag {}{}", flag,
                        meant.empty() ? " here" : "; did you mean " + meant + '?');
   }
-  if (command.subcommands.empty()) return fmt::format("\"{}\" is one word too many", word);
+  if (command.subcommands.empty()) return fmt::format("unexpected argument \"{}\"", word);
   std::vector<std::string> names;
   std::vector<std::string> nested;
   for (const Command& subcommand : command.subcommands) {

@@ -150,7 +150,7 @@ void PrintScript(const Arguments& arguments) {
   if (shell == "bash") return Write(kBashScript);
   if (shell == "zsh") return Write(kZshScript);
   if (shell == "fish") return Write(kFishScript);
-  FailUsage(fmt::format("there is completion for bash, zsh and fish, not for \"{}\"", shell));
+  FailUsage(fmt::format("completion is available for bash, zsh and fish, not for \"{}\"", shell));
 }
 
 }  // namespace

@@ -1,5 +1,5 @@
-// Shell completion. The scripts in shells/ only pass the command line on; the answers come from the
-// commands' own declarations, and from the server.
+// Shell completion. The scripts in shells/ only pass the command line on; the completions come from
+// the commands' own declarations, and from the server.
 #pragma once
 
 #include <string_view>

@@ -22,7 +22,7 @@ bool SameFile(const std::string& a, const std::string& b) {
 }  // namespace
 
 Parameter ReportFlag() {
-  return {"--report", "FILE.html", "Also save the result as a page with plots"};
+  return {"--report", "FILE.html", "Also save the result as an HTML report with plots"};
 }
 
 Parameter PredictionsFlag() {

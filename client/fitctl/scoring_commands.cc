@@ -35,8 +35,8 @@ class InputTotals {
   size_t rows() const { return rows_; }
 
   void Report() const {
-    if (!missing_.empty()) Note(fmt::format("note: gaps in {}", Describe(missing_)));
-    if (!unseen_.empty()) Warn("categories that training never saw in " + Describe(unseen_));
+    if (!missing_.empty()) Note(fmt::format("note: missing values in {}", Describe(missing_)));
+    if (!unseen_.empty()) Warn("categories not seen in training in " + Describe(unseen_));
   }
 
  private:
@@ -101,7 +101,7 @@ void NoteExplanation(const v1::Explanation& explanation) {
   Note(fmt::format("note: base_value and the contributions add up to {}{}", explanation.subject(),
                    explanation.budget() == 0
                        ? ""
-                       : fmt::format("; they are sampled, from up to {} predictions a row",
+                       : fmt::format("; they are sampled, from up to {} predictions per row",
                                      Grouped(explanation.budget()))));
 }
 
@@ -183,24 +183,25 @@ void Evaluate(const Arguments& arguments) {
 Command PredictCommand() {
   return {
       "predict",
-      "Print a model's answer for each row, as CSV",
+      "Print a model's prediction for each row, as CSV",
       Join({{ModelWord(),
              DataWord(),
-             {"--keep", "A,B", "Repeat these columns, such as an id, in front of the answers",
+             {"--keep", "A,B", "Repeat these columns, such as an id, in front of the predictions",
               Occurs::kRepeated},
              {"--probabilities", "", "Add each class's probability"},
-             {"--explain", "", "Add each column's contribution to the answer"},
+             {"--explain", "",
+              "Add explanations: each column's contribution to the prediction (SHAP values)"},
              {"--interval", "LEVEL",
-              "Add bounds, or a set of labels, that hold the truth this often, such as 0.9"},
-             {"--routing-key", "KEY", "Stay on one side of a canary, as calls with this key do"},
-             {"--components", "", "Add the row's place in the model's projection (lda)"},
+              "Add a prediction interval, or a set of labels, with this coverage, such as 0.9"},
+             {"--routing-key", "KEY", "Route all calls with this key to the same side of a canary"},
+             {"--components", "", "Add the row's coordinates in the model's projection (lda)"},
              {"--neighbors", "", "Add the nearest training rows and their distances (knn)"},
              {"--reconstruct", "",
-              "Print instead the columns as the components give them back (pca)"},
-             {"--encoded", "", "Print instead the features that the learner sees"}},
+              "Print instead the columns as reconstructed from the components (pca)"},
+             {"--encoded", "", "Print instead the encoded features that the learner sees"}},
             ReadFlags()}),
       {"fitctl predict penguins new_penguins.csv --probabilities",
-       "fitctl predict churn@prod customers.csv.gz --keep customer_id > answers.csv"},
+       "fitctl predict churn@prod customers.csv.gz --keep customer_id > predictions.csv"},
       Predict};
 }
 

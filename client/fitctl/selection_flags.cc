@@ -112,33 +112,37 @@ void ApplyDiagnosisFlags(const Arguments& arguments, v1::DiagnosisOptions& diagn
 Parameters SplittingFlags() {
   return {{"--folds", "K|loo", "The number of folds, or loo for leave-one-out (default: 5)"},
           {"--fold-column", "COLUMN", "A column whose values are the folds"},
-          {"--validation", "FRACTION", "Score on this share of the rows, in place of folds"},
+          {"--validation", "FRACTION", "Score on this fraction of the rows, instead of folds"},
           {"--repeats", "N", "Draw the folds or the validation rows this many times"},
-          {"--group-column", "COLUMN", "Keep the rows of each of its values on one side"},
+          {"--group-column", "COLUMN",
+           "Keep rows with the same value in this column on one side of each split"},
           {"--time-column", "COLUMN", "Score only on rows later than those trained on"}};
 }
 
 Parameters SearchFlags() {
-  return {{"--search", "grid|random|bayes", "Try other settings, and keep the best"},
+  return {{"--search", "grid|random|bayes", "Search for the best hyperparameters"},
           {"--space", "KEY[=A,B,C|=LOW..HIGH]",
            "What to try: a parameter, COLUMN:OPTION, STEP:OPTION, steps or learner; repeatable",
            Occurs::kRepeated},
-          {"--trials", "N", "The most settings to try (default: a whole grid, or 30)"},
-          {"--metric", "METRIC", "What to compare trials by (default: log_loss or rmse)"},
-          {"--time-limit", "SECONDS", "About how long a search, or the learner auto, may take"}};
+          {"--trials", "N", "The maximum number of trials (default: a whole grid, or 30)"},
+          {"--metric", "METRIC", "The metric that ranks the trials (default: log_loss or rmse)"},
+          {"--time-limit", "SECONDS",
+           "The approximate time budget of a search, or of AutoML (the learner auto)"}};
 }
 
 Parameters DecisionFlags() {
-  return {{"--threshold", "T", "Answer the positive class from this probability up"},
+  return {{"--threshold", "T", "Predict the positive class at or above this probability"},
           {"--cost-fp", "C", "The cost of a false positive (default: 1)"},
           {"--cost-fn", "C", "The cost of a false negative (default: 1)"}};
 }
 
 Parameters DiagnosisFlags() {
-  return {{"--learning-curve", "", "Show the errors after training on fewer rows"},
-          {"--validation-curve", "KEY[=A,B,C|=LOW..HIGH]", "Show the errors along one setting"},
+  return {{"--learning-curve", "", "Show the errors after training on growing subsets of the rows"},
+          {"--validation-curve", "KEY[=A,B,C|=LOW..HIGH]",
+           "Show the errors as one hyperparameter varies"},
           {"--bias-variance", "", "Split the error into bias and variance"},
-          {"--permutation-importance", "", "Show what shuffling each column costs"}};
+          {"--permutation-importance", "",
+           "Show permutation feature importance: the cost of shuffling each column"}};
 }
 
 void ApplySelectionFlags(const Arguments& arguments, v1::Spec& spec) {

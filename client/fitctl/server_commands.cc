@@ -63,13 +63,13 @@ void PrintLearner(const v1::Learner& learner) {
   Say(fmt::format("{}: {}", learner.name(), learner.summary()));
   Say(fmt::format("For {}{}{}.", TasksText(learner),
                   learner.several_targets() ? "; takes several targets" : "",
-                  learner.row_weights() ? "; takes row weights" : ""));
+                  learner.row_weights() ? "; takes sample weights" : ""));
   if (const std::string level = ExplainabilityText(learner.explainability()); !level.empty()) {
     Say(fmt::format("Its explainability is {}.", level));
   }
   Say();
   Say(learner.params().empty() ? "It has no parameters."
-                               : "Parameters, for --param KEY=VALUE, with their defaults:");
+                               : "Hyperparameters, for --param KEY=VALUE, with their defaults:");
   for (const v1::Parameter& param : learner.params()) {
     Say(fmt::format("  {}={}  ({})", param.name(), ValueText(param.default_value()),
                     param.allowed()));
@@ -135,7 +135,7 @@ Command DatasetsCommand() {
            "Store a file, and show how it was read",
            Join({{name,
                   Word("FILE", "The file, or - for standard input"),
-                  {"--replace", "", "Replace other contents under this name"}},
+                  {"--replace", "", "Replace an existing dataset of this name"}},
                  ReadFlags()}),
            {"fitctl datasets upload sales sales.csv --encoding windows-1252"},
            Upload},
@@ -146,7 +146,7 @@ Command DatasetsCommand() {
 
 Command LearnersCommand() {
   return {"learners",
-          "List the learners, or one learner's parameters",
+          "List the learners, or one learner's hyperparameters",
           {{"LEARNER", "", "The learner to describe"}},
           {"fitctl learners gradient_boosting"},
           Learners};
@@ -162,7 +162,7 @@ Command HealthCommand() {
 
 Command BackupCommand() {
   return {"backup",
-          "Save all that the running server holds, as a folder that fitd --data-dir opens",
+          "Back up the running server to a folder that fitd --data-dir can open",
           {Word("FOLDER", "The folder to create")},
           {"fitctl backup /backups/fitd-monday"},
           Backup};

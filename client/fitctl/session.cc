@@ -50,8 +50,9 @@ Parameters CommonFlags() {
   return {
       {"--json", "", "Print the result as JSON"},
       {"--server", "HOST:PORT", "The server (default: FITD_SERVER, or 127.0.0.1:50051)"},
-      {"--ca-cert", "FILE", "Use TLS, and trust this authority (default: FITD_CA_CERT)"},
-      {"--client-cert", "FILE", "Show this certificate (default: FITD_CLIENT_CERT)"},
+      {"--ca-cert", "FILE",
+       "Use TLS, and trust this certificate authority (default: FITD_CA_CERT)"},
+      {"--client-cert", "FILE", "Present this client certificate (default: FITD_CLIENT_CERT)"},
       {"--client-key", "FILE", "That certificate's key (default: FITD_CLIENT_KEY)"},
       {"--timeout", "SECONDS", "Give up on a server that is silent for this long (default: 600)"}};
 }
@@ -89,12 +90,13 @@ Parameter ModelWord() { return Word("MODEL", "NAME for the newest version, NAME:
 Parameter DataWord() { return Word("DATA", "A file, - for standard input, or dataset:NAME"); }
 
 Parameters ReadFlags() {
-  return {{"--separator", "CHARACTER", "Between cells, such as ';' or tab (default: detected)"},
-          {"--decimal-mark", "CHARACTER",
-           "Within numbers: '.' or ',' (default: detected in training, and then the model's)"},
-          {"--encoding", "ENCODING", "Such as windows-1252 or utf-16 (default: UTF-8)"},
-          {"--date-order", "dmy|mdy",
-           "For dates such as 03/04/2025 (default: detected in training, and then the model's)"}};
+  return {
+      {"--separator", "CHARACTER", "The cell separator, such as ';' or tab (default: detected)"},
+      {"--decimal-mark", "CHARACTER",
+       "The decimal mark: '.' or ',' (default: detected in training, then the model's)"},
+      {"--encoding", "ENCODING", "The encoding, such as windows-1252 or utf-16 (default: UTF-8)"},
+      {"--date-order", "dmy|mdy",
+       "For dates such as 03/04/2025 (default: detected in training, and then the model's)"}};
 }
 
 v1::ReadOptions ReadOptionsFrom(const Arguments& arguments) {
@@ -143,7 +145,7 @@ std::string ToJson(const google::protobuf::Message& message, bool indent) {
   options.preserve_proto_field_names = true;
   std::string json;
   const auto status = google::protobuf::util::MessageToJsonString(message, &json, options);
-  if (!status.ok()) Fail("cannot print the answer as JSON: " + status.ToString());
+  if (!status.ok()) Fail("cannot print the response as JSON: " + status.ToString());
   return json;
 }
 

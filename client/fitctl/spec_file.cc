@@ -71,16 +71,16 @@ v1::Spec ReadSpec(const std::string& path) {
     const absl::StatusOr<bool> read = file.Read(piece);
     if (!read.ok()) Fail(std::string(read.status().message()));
     if (json.size() > kLargestSpec) {
-      Fail(fmt::format("\"{}\" is no spec: it is over {}", path, ByteSize(kLargestSpec)));
+      Fail(fmt::format("\"{}\" is not a spec: it is over {}", path, ByteSize(kLargestSpec)));
     }
     more = *read;
   }
   if (json.starts_with("\xEF\xBB\xBF")) json.erase(0, 3);
-  if (!IsUtf8(json)) Fail(fmt::format("\"{}\" is not UTF-8 text; save it as that", path));
+  if (!IsUtf8(json)) Fail(fmt::format("\"{}\" is not UTF-8 text; save it as UTF-8", path));
   v1::Spec spec;
   if (const auto status = JsonStringToMessage(json, &spec); !status.ok()) {
     const std::string cause = status.message().ToString();
-    Fail(fmt::format("\"{}\" is no spec: {}", path, cause.substr(0, cause.find('\n'))),
+    Fail(fmt::format("\"{}\" is not a spec: {}", path, cause.substr(0, cause.find('\n'))),
          {R"(A spec looks like: {"targets": ["species"], "params": {"max_depth": 4}})"});
   }
   MarkDecimalOnes(json, spec);

@@ -64,18 +64,21 @@ Parameters SpecFlags() {
   constexpr Occurs kRepeated = Occurs::kRepeated;
   const Parameters model = {
       {"--target", "COLUMN", "The column to predict; repeat it for several", kRepeated},
-      {"--task", "classification|regression", "What to answer (default: by the target)"},
-      {"--positive", "LABEL", "Of two classes, the one that precision and recall speak of"},
+      {"--task", "classification|regression",
+       "The kind of prediction (default: inferred from the target)"},
+      {"--positive", "LABEL",
+       "The positive class for precision and recall, in binary classification"},
       {"--learner", "LEARNER", "One from `fitctl learners` (default: gradient_boosting)"},
-      {"--param", "KEY=VALUE", "A parameter from `fitctl learners LEARNER`; repeatable", kRepeated},
+      {"--param", "KEY=VALUE", "A hyperparameter from `fitctl learners LEARNER`; repeatable",
+       kRepeated},
       {"--features", "A,B", "Learn only from these columns", kRepeated},
       {"--ignore", "A,B", "Do not learn from these columns", kRepeated},
       {"--column", "COLUMN:KEY=VALUE,...", "Options for a column, or '*' for all; repeatable",
        kRepeated},
       {"--step", "STEP[:KEY=VALUE,...]",
        "Transform the encoded features, as by polynomial; repeatable", kRepeated},
-      {"--weight-column", "COLUMN", "How much each row counts"},
-      {"--seed", "N", "Decides every random choice (default: 0)"}};
+      {"--weight-column", "COLUMN", "The column of sample weights"},
+      {"--seed", "N", "The seed of every random choice (default: 0)"}};
   return Join({model,
                SplittingFlags(),
                SearchFlags(),

@@ -85,7 +85,8 @@ TEST_F(CommandLine, PredictAnswersWhileItsInputIsStillOpen) {
 TEST_F(CommandLine, PredictReportsMissingValuesAndFailures) {
   TrainLine(2);
   const std::string missing = WriteFile("gaps.csv", "x,z\n1,a\n,b\n");
-  EXPECT_THAT(Fitctl({"predict", "line", missing}).err, HasSubstr("gaps in \"x\" (1 of 2 rows)"));
+  EXPECT_THAT(Fitctl({"predict", "line", missing}).err,
+              HasSubstr("missing values in \"x\" (1 of 2 rows)"));
 
   const Ended late =
       Fitctl({"predict", "line", WriteFile("late.csv", LineCsv(500'000, 1) + "oops,1\n")});
@@ -293,7 +294,7 @@ TEST_F(CommandLine, AMistypedLineSaysWhatMayHaveBeenMeant) {
       {{"jobs", "kill"}, "choose from list, describe, watch, cancel"},
       {{"train", "a.csv", "--modle", "m"}, "no flag --modle; did you mean --model?"},
       {{"health", "--verbose=secret"}, "no flag --verbose here"},
-      {{"learners", "ridge", "lasso"}, R"("lasso" is one word too many)"},
+      {{"learners", "ridge", "lasso"}, R"(unexpected argument "lasso")"},
       {{"train", "a.csv", "--model", "m", "--seed", "1", "--seed", "2"},
        "--seed may be given only once"},
       {{"predict", kPenguins, "birds"}, "the model comes before the file"}};

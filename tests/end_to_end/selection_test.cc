@@ -122,16 +122,17 @@ TEST_F(Selection, ASearchShowsItsTrialsAndItsChoice) {
 TEST_F(Selection, AutoShowsALeaderboard) {
   EXPECT_THAT(Output({"train", Shops(), "--model", "m", "--target", "y", "--learner", "auto",
                       "--trials", "4", "--time-limit", "30", "--report", Path("page.html")}),
-              AllOf(ContainsRegex("learner +rmse +share +fit +predict +explainability"),
+              AllOf(ContainsRegex("learner +rmse +weight +fit +predict +explainability"),
                     HasSubstr("Chose ")));
-  EXPECT_THAT(Page(), AllOf(HasSubstr("Leaderboard"), HasSubstr("Score against prediction time")));
+  EXPECT_THAT(Page(),
+              AllOf(HasSubstr("Leaderboard"), HasSubstr("Score against prediction latency")));
 }
 
 TEST_F(Selection, CostsStoreAThresholdAndThePrintedBestOneWorks) {
   const std::string data = Overlap();
   EXPECT_THAT(Output({"train", data, "--model", "m", "--target", "y", "--learner",
                       "logistic_regression", "--cost-fn", "5"}),
-              ContainsRegex("\"yes\", answered from a probability of 0\\.[0-3]"));
+              ContainsRegex("\"yes\", predicted at a probability of 0\\.[0-3]"));
   const Words evaluate = {"evaluate", "m", data, "--cost-fp", "4"};
   const std::string printed = Output(evaluate);
   std::string best;

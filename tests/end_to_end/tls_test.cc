@@ -71,7 +71,7 @@ TEST_F(Tls, BothPortsSpeakOnlyTls) {
   EXPECT_NE(Curl("http", {}).status, 0);
   EXPECT_THAT(Output({"models", "list", "--ca-cert", Path("authority.pem")}), HasSubstr("line:1"));
   EXPECT_THAT(Refusal(1, {"models", "list"}), HasSubstr("--ca-cert"));
-  EXPECT_THAT(Refusal(1, {"health", "--ca-cert", kPenguins}), HasSubstr("no PEM file"));
+  EXPECT_THAT(Refusal(1, {"health", "--ca-cert", kPenguins}), HasSubstr("not a PEM file"));
 }
 
 TEST_F(Tls, MutualTlsAdmitsOnlyTheAuthoritysClientsAndNamesThem) {

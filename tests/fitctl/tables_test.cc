@@ -32,7 +32,7 @@ TEST(Tables, ScoresStandBesideTheirIntervalsAndTheBaseline) {
               ElementsAre("accuracy", "0.8400", "0.7600 to 0.9000", "0.7000"));
   EXPECT_THAT(ScoreNotes(evaluation),
               ElementsAre("f1 is undefined: no row is positive", HasSubstr("baseline"),
-                          HasSubstr("\"class 1\", answered from a probability of 0.5 up"),
+                          HasSubstr("\"class 1\", predicted at a probability of 0.5 or more"),
                           HasSubstr("--threshold 0.123456789 ")));
 }
 
@@ -71,7 +71,8 @@ TEST(Tables, ALeaderboardShowsTheBlendAndWhatEachCandidateCosts) {
   EXPECT_THAT(board.rows()[0].cells,
               ElementsAre("ridge", "1.500", "25.0%", "2 ms", "0.4 µs", "high", "alpha=2"));
   EXPECT_THAT(board.rows()[2].cells, Contains("(dropped: far behind after 1 fold)"));
-  EXPECT_EQ(SearchNotes(version)[0], "Chose a blend of 2 models: 75% random_forest, 25% ridge.");
+  EXPECT_EQ(SearchNotes(version)[0],
+            "Chose an ensemble of 2 models: 75% random_forest, 25% ridge.");
   EXPECT_THAT(SearchNotes(version), Not(Contains(HasSubstr("failed"))));
 }
 

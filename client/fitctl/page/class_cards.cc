@@ -42,7 +42,7 @@ Card ConfusionCard(const v1::ConfusionMatrix& confusion) {
   const int classes = std::min(confusion.labels_size(), confusion.rows_size());
   if (classes == 0) return {};
   if (classes > kMostConfusedClasses) {
-    return {"The commonest mistakes", "There are too many classes for a confusion matrix.",
+    return {"Most common misclassifications", "There are too many classes for a confusion matrix.",
             TableOf(MistakesTable(confusion), kListedMistakes)};
   }
   Html labels;
@@ -58,7 +58,7 @@ Card ConfusionCard(const v1::ConfusionMatrix& confusion) {
   const bool dense = classes > kFewClasses;
   const bool upright = dense ? widest > 3 : widest * classes > 45;
   return {"Confusion matrix",
-          "Rows by their actual and predicted class, shaded by share of the row.",
+          "Rows by actual and predicted class, shaded by fraction of the actual class.",
           Html::Of(R"(<div class="scroll"><table class="matrix{}{}"><thead>)"
                    R"(<tr><th></th><th colspan="{}">predicted</th></tr>)"
                    R"(<tr><th>actual</th>{}</tr></thead><tbody>{}</tbody></table></div>)",
@@ -76,11 +76,11 @@ void AddClasses(const v1::Evaluation& evaluation, Mark mark,
   }
 }
 
-// Where the answers lie on a curve of two classes.
+// Where the predictions lie on a curve of two classes.
 void AddPredictions(const Metrics& metrics, const std::string& x, const std::string& y,
                     Plot& plot) {
   if (!metrics.contains(x) || !metrics.contains(y)) return;
-  plot.series.push_back({"as answered", Mark::kRings, 0, {{metrics.at(x), metrics.at(y)}}});
+  plot.series.push_back({"as predicted", Mark::kRings, 0, {{metrics.at(x), metrics.at(y)}}});
 }
 
 Axis Fractions(const std::string& title) { return {.title = title, .includes = {0, 1}}; }
@@ -149,7 +149,8 @@ Card PrecisionCard(const v1::Evaluation& evaluation) {
 }
 
 Card CalibrationCard(const v1::Evaluation& evaluation) {
-  Plot plot{Fractions("predicted probability"), Fractions("actual share"), {Diagonal("ideal")}};
+  Plot plot{
+      Fractions("predicted probability"), Fractions("observed frequency"), {Diagonal("ideal")}};
   // Among several classes, lines through bins of a few rows each would be a tangle.
   AddClasses(evaluation, evaluation.classes_size() > 2 ? Mark::kDots : Mark::kLineAndDots,
              CalibrationPoints, plot);
@@ -161,7 +162,7 @@ Card ThresholdCard(const v1::Evaluation& evaluation) {
   if (positive == nullptr || positive->curve().thresholds_size() < 2) return {};
   const v1::ThresholdCurve& curve = positive->curve();
   Plot plot{{"threshold"},
-            Fractions("share"),
+            Fractions("fraction"),
             {{"precision", Mark::kLine, 2, Zip(curve.thresholds(), curve.precision())},
              {"recall", Mark::kLine, 1, Zip(curve.thresholds(), curve.recall())}}};
   if (evaluation.has_threshold()) {
@@ -169,7 +170,7 @@ Card ThresholdCard(const v1::Evaluation& evaluation) {
     plot.series.push_back({"in use", Mark::kGuide, 0, {{used, 0}, {used, 1}}});
   }
   return {"Choosing a threshold",
-          fmt::format("If \"{}\" were answered from each score up.", positive->label()),
+          fmt::format("If \"{}\" were predicted at or above each threshold.", positive->label()),
           Draw(plot)};
 }
 
@@ -177,7 +178,7 @@ Card ThresholdCard(const v1::Evaluation& evaluation) {
 
 Html ClassCards(const v1::Evaluation& evaluation) {
   const Card confusion = ConfusionCard(evaluation.confusion());
-  const Card classes = {"Each class", "Scored against all the others.",
+  const Card classes = {"Per-class metrics", "Each class is scored against the rest.",
                         TableOf(ClassesTable(evaluation))};
   const Html curves = Cards({RocCard(evaluation), PrecisionCard(evaluation),
                              CalibrationCard(evaluation), ThresholdCard(evaluation)});

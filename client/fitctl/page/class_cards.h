@@ -1,4 +1,4 @@
-// The parts of a page that show a classifier's answers.
+// The parts of a page that show a classifier's predictions.
 #pragma once
 
 #include "client/fitctl/page/html.h"

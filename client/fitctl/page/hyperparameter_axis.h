@@ -1,4 +1,4 @@
-// An axis for the values of a setting, which may be numbers or words.
+// An axis for the values of a hyperparameter, which may be numbers or words.
 #pragma once
 
 #include <google/protobuf/struct.pb.h>

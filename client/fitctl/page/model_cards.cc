@@ -30,11 +30,12 @@ Card TrainingCurveCard(const v1::TrainingCurve& curve) {
     }
     return line;
   };
-  return {"Training curve", "The learner's own loss as training went on.",
-          Draw(Plot{{"iteration", Spacing::kWhole},
-                    {"loss"},
-                    {series("training", kTrainingColour, curve.training_loss()),
-                     series("set aside for stopping", kUnseenColour, curve.validation_loss())}})};
+  return {
+      "Training curve", "The learner's loss during training.",
+      Draw(Plot{{"iteration", Spacing::kWhole},
+                {"loss"},
+                {series("training", kTrainingColour, curve.training_loss()),
+                 series("early-stopping validation", kUnseenColour, curve.validation_loss())}})};
 }
 
 Plot ErrorPlot(const v1::ErrorCurve& curve, const std::string& metric, const std::string& unseen) {
@@ -70,9 +71,10 @@ Card ErrorsCard(const v1::Diagnosis& diagnosis) {
   if (diagnosis.has_training_error()) add("training", diagnosis.training_error(), kTrainingColour);
   add("held out", diagnosis.held_out_error(), kUnseenColour);
   if (diagnosis.has_baseline_error()) add("baseline", diagnosis.baseline_error(), kBaselineColour);
-  return {"Training against held-out error",
-          fmt::format("In {}. A wide gap between the two may be overfitting.", diagnosis.metric()),
-          Draw(bars)};
+  return {
+      "Training against held-out error",
+      fmt::format("In {}. A wide gap between the two suggests overfitting.", diagnosis.metric()),
+      Draw(bars)};
 }
 
 Card BiasVarianceCard(const v1::Diagnosis& diagnosis) {
@@ -111,7 +113,7 @@ Html FitCards(const v1::ModelVersion& version) {
          Cards({TrainingCurveCard(version.training_curve()),
                 {"Learning curve", "If the held-out error still falls, more rows will help.",
                  Draw(ErrorPlot(diagnosis.learning_curve(), metric, "held out"))},
-                {"Validation curve", "Scored on training rows that were set aside.",
+                {"Validation curve", "Scored on a validation split of the training rows.",
                  Draw(ErrorPlot(diagnosis.validation_curve(), metric, "validation"))}});
 }
 
@@ -128,13 +130,15 @@ Html ColumnCards(const v1::ModelVersion& version) {
                      shuffled.std_deviation()});
   }
   const auto& ignored = version.spec().ignored_columns();
-  return Cards({{"Importance", "Each column's share of what was learned from the training rows.",
+  return Cards({{"Importance",
+                 "Each column's relative feature importance, measured on the training rows.",
                  LongestBars(fractions)},
                 {"Permutation importance",
-                 fmt::format("The rise in held-out {} when it is shuffled, ± one std deviation.",
+                 fmt::format("The increase in held-out {} when a column is shuffled, ± one "
+                             "standard deviation.",
                              version.diagnosis().metric()),
                  LongestBars(rises)}}) +
-         Cards({{"How each column is read", "",
+         Cards({{"How each column is encoded", "",
                  TableOf(InputsTable(version)) +
                      Notes({ignored.empty() ? "" : "Ignored: " + CommaList(ignored)})}});
 }

@@ -30,8 +30,8 @@ Html Scatter(const v1::Projection& projection) {
 }
 
 Html Scree(const google::protobuf::RepeatedField<double>& fractions) {
-  Series own{"its own share", Mark::kColumns, 0};
-  Series together{"with those before it", Mark::kLineAndDots, 1};
+  Series own{"per component", Mark::kColumns, 0};
+  Series together{"cumulative", Mark::kLineAndDots, 1};
   double total = 0;
   for (const double fraction : fractions) {
     const auto number = static_cast<double>(own.points.size() + 1);
@@ -41,7 +41,7 @@ Html Scree(const google::protobuf::RepeatedField<double>& fractions) {
     together.points.push_back({number, total, fmt::format("{:.1f}%", 100 * total)});
   }
   return Draw(Plot{{"component", Spacing::kWhole},
-                   {"share of the variance", Spacing::kLinear, {0, 1}},
+                   {"explained variance", Spacing::kLinear, {0, 1}},
                    {own, together}});
 }
 
@@ -54,7 +54,7 @@ Html ProjectionCards(const v1::Projection& projection,
                              "here may differ in the rest.",
                              100 * projection.explained_variance()),
                  Scatter(projection)},
-                {"Scree plot", "Components past the bend add little.", Scree(fractions)}});
+                {"Scree plot", "Components past the elbow add little.", Scree(fractions)}});
 }
 
 }  // namespace fitd::fitctl

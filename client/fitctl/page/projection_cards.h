@@ -1,4 +1,4 @@
-// The parts of a page that show a model without labels.
+// The parts of a page that show an unsupervised model.
 #pragma once
 
 #include "client/fitctl/page/html.h"
@@ -6,7 +6,7 @@
 
 namespace fitd::fitctl {
 
-// The rows in two dimensions and, given the components' shares of the variance, a scree plot.
+// The rows in two dimensions and, given the components' fractions of the variance, a scree plot.
 Html ProjectionCards(const v1::Projection& projection,
                      const google::protobuf::RepeatedField<double>& fractions = {});
 

@@ -71,7 +71,7 @@ Html PredictionCards(const v1::Evaluation& evaluation) {
 }
 
 Html AllScores(const TextTable& scores, const v1::Evaluation& evaluation) {
-  return Cards({{"Every metric", "", ExplainedScores(scores) + Notes(ScoreNotes(evaluation))}});
+  return Cards({{"All metrics", "", ExplainedScores(scores) + Notes(ScoreNotes(evaluation))}});
 }
 
 Html PredictionsAndScores(const v1::Evaluation& evaluation) {
@@ -121,7 +121,8 @@ std::string ReportPage(const v1::CrossValidation& result) {
   const v1::Spec& spec = result.spec();
   Html together = PredictionCards(pooled);
   if (result.folds_size() > 1 && result.has_pooled()) {
-    together += Cards({{"Scored together", "", TableOf(ScoresTable(pooled, Detail::kSummary))}});
+    together +=
+        Cards({{"Pooled out-of-fold scores", "", TableOf(ScoresTable(pooled, Detail::kSummary))}});
   }
   return Document(
       {"Cross-validation", spec.targets().empty() ? spec.learner() : CommaList(spec.targets()),

@@ -55,13 +55,13 @@ Html TargetCards(const v1::Residuals& residuals, size_t scored_rows) {
                    {"rows", Spacing::kWhole},
                    {{"", Mark::kColumns, 0, HistogramOfY(errors)}}};
   return Cards(
-      {{"Actual against predicted", "A right answer lies on the line.", Draw(ground_truth)},
-       {"Residuals", "A curve or a funnel is a pattern that it missed.", Draw(pattern)},
-       {"The spread of the errors",
+      {{"Actual against predicted", "A perfect prediction lies on the line.", Draw(ground_truth)},
+       {"Residuals", "A curve or a funnel is a pattern that the model missed.", Draw(pattern)},
+       {"Distribution of the residuals",
         predictions.size() < scored_rows
             ? fmt::format("These plots show {} of the {}.", Grouped(predictions.size()),
                           Count(scored_rows, "row"))
-            : "At best narrow, and centred on 0.",
+            : "Ideally narrow, and centred on 0.",
         Draw(sizes)}});
 }
 

@@ -1,4 +1,4 @@
-// The parts of a page that show a regression's answers.
+// The parts of a page that show a regression's predictions.
 #pragma once
 
 #include "client/fitctl/page/html.h"
@@ -6,7 +6,7 @@
 
 namespace fitd::fitctl {
 
-// Answers against the truth, and the errors. Empty for a classification.
+// Predicted against actual values, and the errors. Empty for a classification.
 Html ResidualCards(const v1::Evaluation& evaluation);
 
 }  // namespace fitd::fitctl

@@ -26,7 +26,7 @@ std::vector<std::string> LeadingMetrics(const Metrics& metrics, size_t most) {
 
 constexpr size_t kMostTiles = 4;
 
-// The others are shares, which are best seen against 1.
+// The others are fractions, which are best seen against 1.
 bool IsUnbounded(const std::string& metric) {
   return metric == "rmse" || metric == "mae" || metric == "log_loss";
 }
@@ -125,8 +125,9 @@ Html FoldCards(const v1::CrossValidation& result) {
       plots.push_back(FoldPlot(result, name));
     }
   }
-  return Cards(plots) + Cards({{"Each fold", "Preprocessing and model were fitted anew for each.",
-                                TableOf(FoldsTable(result))}});
+  return Cards(plots) +
+         Cards({{"Scores per fold", "The preprocessing and the model were refitted for each fold.",
+                 TableOf(FoldsTable(result))}});
 }
 
 }  // namespace fitd::fitctl

@@ -42,7 +42,7 @@ Plot TrialPlot(const v1::ModelVersion& version, const Axis& x, const Place& plac
   if (plot.series.size() == 1) plot.series[0].name.clear();
   plot.series.push_back(chosen);
   if (IsEnsemble(version)) {
-    plot.series.push_back({"their blend", Mark::kLevel, 0, {{0, version.search().score()}}});
+    plot.series.push_back({"their ensemble", Mark::kLevel, 0, {{0, version.search().score()}}});
   }
   if (!version.search().higher_is_better()) plot.y.spacing = SpacingFor(scores);
   return plot;
@@ -93,7 +93,7 @@ std::vector<Card> CostCards(const v1::ModelVersion& version) {
   return {
       {"Score against training time", Direction(version),
        Draw(TrialPlot(version, {"seconds for one fit", Spacing::kLogarithmic}, fit))},
-      {"Score against prediction time", "Within the server, without the network.",
+      {"Score against prediction latency", "Measured in the server, excluding the network.",
        Draw(TrialPlot(version, {"microseconds for one row", Spacing::kLogarithmic}, prediction))}};
 }
 

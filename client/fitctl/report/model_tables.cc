@@ -51,7 +51,7 @@ std::vector<const v1::InputColumn*> InputsByImportance(const v1::ModelVersion& v
 }
 
 TextTable InputsTable(const v1::ModelVersion& version) {
-  TextTable table({"column", "type", ">gaps", ">importance", "treatment"});
+  TextTable table({"column", "type", ">missing", ">importance", "treatment"});
   for (const v1::InputColumn* input : InputsByImportance(version)) {
     table.AddRow({input->profile().name(), TypeText(input->profile()),
                   MissingText(input->profile()),

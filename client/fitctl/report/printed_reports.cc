@@ -72,7 +72,7 @@ void PrintConfusion(const v1::ConfusionMatrix& confusion) {
   if (confusion.labels_size() <= kMostConfusedClasses) {
     return PrintSection("", ConfusionTable(confusion));
   }
-  PrintSection("The commonest mistakes:", MistakesTable(confusion),
+  PrintSection("Most common misclassifications:", MistakesTable(confusion),
                {kListedMistakes, "--json has the whole matrix"});
 }
 
@@ -115,7 +115,7 @@ void PrintRequestedDiagnosis(const v1::Diagnosis& diagnosis, const Limit& limit)
                              Count(diagnosis.bias_variance().samples(), "bootstrap sample")),
                  BiasVarianceTable(diagnosis.bias_variance()));
   }
-  PrintSection(fmt::format("Permutation importance, as the rise in {}:", metric),
+  PrintSection(fmt::format("Permutation importance, as the increase in {}:", metric),
                PermutationTable(diagnosis), limit);
 }
 
@@ -158,7 +158,7 @@ void PrintVersion(const v1::ModelVersion& version, Detail detail) {
   PrintSection(fmt::format("Coefficients, {}:", CoefficientsText(version)),
                CoefficientsTable(version), limit);
   PrintRules(version, limit);
-  // Without labels, these tables are the model's main result.
+  // For an unsupervised task, these tables are the model's main result.
   if (detail == Detail::kFull || version.has_projection()) {
     for (const v1::LearnedTable& learned : version.learned()) {
       PrintSection(learned.title() + ":", LearnedTable(learned),
@@ -211,7 +211,7 @@ void PrintDataset(const v1::Dataset& dataset, Detail detail) {
     Say(fmt::format("Uploaded {}; SHA-256 {}", TimeText(dataset.create_time()),
                     dataset.data_hash()));
   }
-  TextTable table({"column", "type", ">gaps", "contents"});
+  TextTable table({"column", "type", ">missing", "contents"});
   for (const v1::ColumnProfile& column : dataset.columns()) {
     table.AddRow({column.name(), TypeText(column), MissingText(column), ContentsText(column)});
   }

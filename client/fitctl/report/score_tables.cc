@@ -19,45 +19,47 @@ struct KnownMetric {
 
 // In the order that reports show them.
 constexpr KnownMetric kKnownMetrics[] = {
-    {"accuracy", true, "The share of rows answered rightly"},
+    {"accuracy", true, "The fraction of rows predicted correctly"},
     {"balanced_accuracy", true, "Accuracy if all classes were equally common"},
-    {"roc_auc", true, "How often a row of a class outranks one that is not"},
-    {"log_loss", true, "How surprising the right answers were; lower is better"},
-    {"precision", true, "The share of positive answers that were right"},
-    {"recall", true, "The share of positive rows that were found"},
-    {"f1", true, "Precision and recall in one figure"},
-    {"f1_macro", true, "Precision and recall in one figure, classes counting alike"},
+    {"roc_auc", true, "How often a row of a class is ranked above a row of another class"},
+    {"log_loss", true, "The mean negative log probability of the true class; lower is better"},
+    {"precision", true, "The fraction of positive predictions that were correct"},
+    {"recall", true, "The fraction of positive rows that were found"},
+    {"f1", true, "The harmonic mean of precision and recall"},
+    {"f1_macro", true, "The unweighted mean of the classes' F1 scores"},
     {"cost_sensitive_accuracy", true, "Accuracy with each mistake weighted by its cost"},
-    {"pinball_loss", true, "The error of a quantile, each side weighted to suit; lower is better"},
-    {"rmse", true, "The typical error, large ones counting more; lower is better"},
-    {"mae", true, "The mean size of an error; lower is better"},
-    {"r2", true, "The share of the target's variance that is explained"},
+    {"pinball_loss", true,
+     "The quantile loss, which weights the two sides unequally; lower is better"},
+    {"rmse", true, "The root mean squared error; lower is better"},
+    {"mae", true, "The mean absolute error; lower is better"},
+    {"r2", true, "The fraction of the target's variance that is explained"},
     {"silhouette", true, "How much nearer rows are to their own cluster than to the next"},
-    {"inertia", true, "The rows' summed cost at their centers; lower is better"},
+    {"inertia", true, "The total cost of the rows at their cluster centers; lower is better"},
     {"log_likelihood", true, "The mean log density of the rows"},
     {"adjusted_rand_index", true, "Agreement of clusters and labels; 0 by chance, 1 if perfect"},
-    {"explained_variance", true, "The share of the rows' variance that the components keep"},
-    {"reconstruction_error", true, "A row's squared distance from its copy; lower is better"},
-    {"outlier_fraction", true, "The share of rows taken for outliers"},
-    {"policy_value", true, "The discounted reward that following it should earn, by the log"},
-    {"coverage", true, "The share of states in which the log tried its action"},
-    {"normalized_mutual_info", false,
-     "How much clusters and labels say of each other, from 0 to 1"},
-    {"mean_score", false, "How strange the rows are, on average"},
-    {"predicted_value", false, "What the model itself expects to earn"},
-    {"action_agreement", false, "The share of rows in which it picks the logged action"},
-    {"bellman_rmse", false, "How far its values are from reward plus next value; lower is better"},
+    {"explained_variance", true, "The fraction of the rows' variance that the components keep"},
+    {"reconstruction_error", true,
+     "A row's squared distance from its reconstruction; lower is better"},
+    {"outlier_fraction", true, "The fraction of rows flagged as outliers"},
+    {"policy_value", true, "The policy's discounted return, estimated from the logged data"},
+    {"coverage", true, "The fraction of states in which the log contains the policy's action"},
+    {"normalized_mutual_info", false, "The mutual information of clusters and labels, from 0 to 1"},
+    {"mean_score", false, "The mean anomaly score of the rows"},
+    {"predicted_value", false, "The return that the model itself predicts"},
+    {"action_agreement", false, "The fraction of rows in which the policy picks the logged action"},
+    {"bellman_rmse", false,
+     "How far action values are from reward plus next value; lower is better"},
     {"mse", false, "The mean squared error; lower is better"},
-    {"specificity", false, "The share of negative rows answered rightly"},
-    {"false_positive_rate", false, "The share of negative rows taken for positive"},
+    {"specificity", false, "The fraction of negative rows predicted correctly"},
+    {"false_positive_rate", false, "The fraction of negative rows predicted as positive"},
     {"pr_auc", false, "The mean precision over all thresholds"},
     {"brier", false, "The squared error of the probabilities; lower is better"},
-    {"bayes_error", false, "The error rate that the model expects of itself"},
-    {"precision_macro", false, "The share of a class's answers that were right, on average"},
-    {"recall_macro", false, "The share of a class's rows that were found, on average"},
-    {"precision_micro", false, "Precision, rows counting alike"},
-    {"recall_micro", false, "Recall, rows counting alike"},
-    {"f1_micro", false, "Precision and recall in one figure, rows counting alike"}};
+    {"bayes_error", false, "The error rate implied by the model's own probabilities"},
+    {"precision_macro", false, "The unweighted mean of the classes' precisions"},
+    {"recall_macro", false, "The unweighted mean of the classes' recalls"},
+    {"precision_micro", false, "Precision, pooled over all rows"},
+    {"recall_micro", false, "Recall, pooled over all rows"},
+    {"f1_micro", false, "The F1 score, pooled over all rows"}};
 
 }  // namespace
 
@@ -83,7 +85,7 @@ std::string MetricMeaning(const std::string& name) {
 
 std::string ScoreText(const Metrics& metrics, const std::string& name) {
   if (!metrics.contains(name)) return "";
-  // Answering the mean has an r2 of 0, which rounding leaves as something like -3e-19.
+  // Predicting the mean has an r2 of 0, which rounding leaves as something like -3e-19.
   return name == "r2" && std::abs(metrics.at(name)) < 1e-12 ? "0" : Figure(metrics.at(name));
 }
 
@@ -136,7 +138,7 @@ std::vector<std::string> ScoreNotes(const v1::Evaluation& evaluation) {
     notes.push_back(fmt::format(
         "The positive class is \"{}\"{}.", evaluation.positive_label(),
         evaluation.has_threshold()
-            ? fmt::format(", answered from a probability of {:.6g} up", evaluation.threshold())
+            ? fmt::format(", predicted at a probability of {:.6g} or more", evaluation.threshold())
             : ""));
   }
   if (evaluation.has_best_threshold()) {

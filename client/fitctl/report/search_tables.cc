@@ -14,7 +14,7 @@
 namespace fitd::fitctl {
 namespace {
 
-// More settings than this share one column.
+// More hyperparameters than this share one column.
 constexpr size_t kMostHyperparameterColumns = 4;
 
 std::vector<int> BestFirst(const v1::ModelVersion& version) {
@@ -40,7 +40,7 @@ std::string DurationText(double seconds) {
   return fmt::format("{:.1f} s", seconds);
 }
 
-// Each learner's share in all, the largest first.
+// Each learner's total weight, the largest first.
 std::string EnsembleText(const std::vector<const v1::Trial*>& parts) {
   std::map<std::string, double> totals;
   for (const v1::Trial* part : parts) totals[part->learner()] += part->weight();
@@ -50,12 +50,12 @@ std::string EnsembleText(const std::vector<const v1::Trial*>& parts) {
   for (const auto& [fraction, learner] : ranked) {
     fractions.push_back(fmt::format("{:.0f}% {}", 100 * fraction, learner));
   }
-  return fmt::format("a blend of {} models: {}", parts.size(), absl::StrJoin(fractions, ", "));
+  return fmt::format("an ensemble of {} models: {}", parts.size(), absl::StrJoin(fractions, ", "));
 }
 
 TextTable Leaderboard(const v1::ModelVersion& version) {
-  TextTable table({"learner", ">" + version.search().metric(), ">share", ">fit", ">predict",
-                   "explainability", "settings"});
+  TextTable table({"learner", ">" + version.search().metric(), ">weight", ">fit", ">predict",
+                   "explainability", "hyperparameters"});
   for (const int i : BestFirst(version)) {
     const v1::Trial& trial = version.trials(i);
     std::string hyperparameters = HyperparametersText(trial);
@@ -116,20 +116,22 @@ std::string ChoiceText(const Trials& trials, const v1::Spec& spec) {
 std::string SearchText(const v1::ModelVersion& version) {
   const v1::SearchSummary& search = version.search();
   if (search.folds() == 0) return "The first model, with no time to compare others";
-  return fmt::format("{}, compared by {} {} of the training rows",
-                     Count(version.trials_size(), HasLeaderboard(version) ? "candidate" : "trial"),
-                     search.metric(),
-                     search.folds() == 1 ? "on a part" : "over " + Count(search.folds(), "fold"));
+  return fmt::format(
+      "{}, compared by {} {} of the training rows",
+      Count(version.trials_size(), HasLeaderboard(version) ? "candidate" : "trial"),
+      search.metric(),
+      search.folds() == 1 ? "on a validation split" : "over " + Count(search.folds(), "fold"));
 }
 
 std::vector<std::string> SearchNotes(const v1::ModelVersion& version) {
   if (version.search().folds() == 0) return {};
   std::vector<std::string> notes = {
       fmt::format("Chose {}.", ChoiceText(version.trials(), version.spec())),
-      fmt::format("Its {} there is {}. Being the best of many flatters it.",
+      fmt::format("Its {} there is {}, which is optimistic because it is the best of many.",
                   version.search().metric(), Figure(version.search().score()))};
   if (IsEnsemble(version)) {
-    notes.emplace_back("The columns, parameters and coefficients shown are its largest part's.");
+    notes.emplace_back(
+        "The columns, parameters and coefficients shown are those of its highest-weighted member.");
   }
   size_t failed = 0;
   std::string first_error;
@@ -148,7 +150,7 @@ TextTable TrialsTable(const v1::ModelVersion& version) {
   const std::vector<std::string> keys = VariedKeys(version.trials());
   const bool own_columns = keys.size() <= kMostHyperparameterColumns;
   std::vector<std::string> headings = {">trial", ">" + version.search().metric(), ">std deviation"};
-  for (const std::string& key : own_columns ? keys : std::vector<std::string>{"settings"}) {
+  for (const std::string& key : own_columns ? keys : std::vector<std::string>{"hyperparameters"}) {
     headings.push_back("<" + key);
   }
   headings.emplace_back("");

@@ -14,11 +14,12 @@ using Trials = google::protobuf::RepeatedPtrField<v1::Trial>;
 // Whether the trials are a leaderboard, and not in the order that they ran.
 bool HasLeaderboard(const v1::ModelVersion& version);
 bool IsEnsemble(const v1::ModelVersion& version);
-// The settings that any trial varied, sorted.
+// The hyperparameters that any trial varied, sorted.
 std::vector<std::string> VariedKeys(const Trials& trials);
 // "alpha=0.1 l1_ratio=0.5".
 std::string HyperparametersText(const v1::Trial& trial);
-// The settings of the trial that has a weight, or the learners of a blend with their shares.
+// The hyperparameters of the trial that has a weight, or the learners of an ensemble with their
+// weights.
 std::string ChoiceText(const Trials& trials, const v1::Spec& spec);
 
 // "30 trials, compared by log_loss over 5 folds of the training rows".

@@ -35,7 +35,7 @@ void AddRow(const std::string& name, const v1::ColumnDrift& column, TextTable& t
 
 void PrintDrift(const v1::Drift& drift) {
   const std::string answered =
-      fmt::format("{} has lately answered {}", drift.model(), Count(drift.rows(), "row"));
+      fmt::format("{} has recently predicted {}", drift.model(), Count(drift.rows(), "row"));
   if (!drift.has_verdict()) return Say(answered + ", too few to judge.");
   const size_t drifted = std::ranges::count_if(drift.columns(), &v1::ColumnDrift::drifted);
   Say(drifted == 0 ? answered + ". No column has drifted."
@@ -46,7 +46,7 @@ void PrintDrift(const v1::Drift& drift) {
   std::ranges::stable_sort(columns, std::greater(), [](const v1::ColumnDrift* column) {
     return std::pair(column->drifted(), column->score());
   });
-  TextTable table({"column", "verdict", ">score", "grew most", "gaps", ">unseen"});
+  TextTable table({"column", "verdict", ">score", "grew most", "missing", ">unseen"});
   if (drift.has_prediction()) AddRow("(the prediction)", drift.prediction(), table);
   for (const v1::ColumnDrift* column : columns) AddRow(column->name(), *column, table);
   const size_t hidden = table.KeepFirst(kMostColumns);
@@ -66,7 +66,7 @@ void PrintExperiment(const v1::ExperimentReport& report) {
   const std::string& alias = report.model();
   Say(fmt::format("{} has {}.", alias,
                   ExperimentText(alias.substr(0, alias.find('@')), report.experiment())));
-  TextTable table({"version", ">calls", ">errors", ">ms a call"});
+  TextTable table({"version", ">calls", ">errors", ">ms per call"});
   for (const v1::ExperimentSide* side : {&report.present(), &report.candidate()}) {
     table.AddRow({side->model(), Grouped(side->calls()), Grouped(side->errors()),
                   FigureIf(side->calls() > 0, 1e3 * side->mean_seconds())});
@@ -77,10 +77,10 @@ void PrintExperiment(const v1::ExperimentReport& report) {
   if (report.has_disagreement())
     Say(fmt::format("They disagree on {} of {}.", Percent(report.disagreement()), rows));
   if (report.has_mean_difference())
-    Say(fmt::format("Their numbers differ by {} on average, over {}.",
+    Say(fmt::format("Their predictions differ by {} on average, over {}.",
                     Figure(report.mean_difference()), rows));
   if (report.skipped_calls() > 0)
-    Say(fmt::format("Left out as too large or too many: {}.",
+    Say(fmt::format("Skipped as too large or too many: {}.",
                     Count(report.skipped_calls(), "call")));
 }
 

@@ -44,7 +44,7 @@ bool HasWrittenOutput() { return has_written_output; }
 void Write(std::string_view bytes) {
   has_written_output = true;
   if (!shown_progress.empty() && OutputIsTerminal()) ClearProgress();
-  // Flushed, so that results and notes keep their order and a pipe gets answers as they come.
+  // Flushed, so that results and notes keep their order and a pipe gets predictions as they come.
   if (std::fwrite(bytes.data(), 1, bytes.size(), stdout) != bytes.size() ||
       std::fflush(stdout) != 0) {
     FailToWrite();

@@ -46,7 +46,7 @@ struct BackupSummary {
 
 // Told of each change of a job, on the calling thread.
 using JobObserver = std::function<void(const v1::Job&)>;
-// Given each batch of answers in order, on the calling thread. An error stops the call.
+// Given each batch of predictions in order, on the calling thread. An error stops the call.
 using PredictionSink = std::function<absl::Status(const Predictions&)>;
 using Outputs = std::vector<v1::Output>;
 
@@ -126,7 +126,7 @@ class Client {
   // Prediction.
   absl::StatusOr<Predictions> Predict(const std::string& model, v1::Data data,
                                       const PredictOptions& options = {}) const;
-  // For a dataset or a file of any size. One version answers all of it.
+  // For a dataset or a file of any size. One version predicts all of it.
   absl::Status PredictDataset(const std::string& model, const std::string& dataset,
                               const PredictionSink& sink, const PredictOptions& options = {}) const;
   absl::Status PredictFile(const std::string& model, Source file, const PredictionSink& sink,
@@ -178,7 +178,7 @@ class Client {
   absl::StatusOr<v1::Drift> GetDrift(const std::string& model, std::optional<int> hours = {}) const;
 
   // Saves all that the server holds as the new folder `folder`, whole or not at all. A fitd that
-  // is given it as --data-dir goes on from that moment.
+  // is given it as --data-dir resumes from that moment.
   absl::StatusOr<BackupSummary> Backup(const std::string& folder) const;
 
   // Aliases. With `if_version`, one changes only if it points there now; 0 is nowhere.

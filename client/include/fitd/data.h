@@ -43,8 +43,8 @@ class RowBuilder {
   v1::Data data_;
 };
 
-// Columns of equal length, which are faster than rows. NaN and "" are gaps.
-//   TableBuilder().AddNumbers("age", {31, 58}).AddStrings("plan", {"basic", "pro"}).Build()
+// Columns of equal length, which are faster than rows. NaN and "" are missing values.
+// TableBuilder().AddNumbers("age", {31, 58}).AddStrings("plan", {"basic", "pro"}).Build()
 class TableBuilder {
  public:
   TableBuilder& AddNumbers(const std::string& name, const std::vector<double>& numbers);
@@ -78,20 +78,20 @@ inline constexpr char kDecimalOne[] = "1.0";
 v1::Spec MakeSpec(const std::string& target, const std::string& learner = "",
                   const NamedValues& params = {});
 
-// Answers, in the order of the rows. The views that it returns last as long as it does.
+// Predictions, in the order of the rows. The views that it returns last as long as it does.
 class Predictions {
  public:
   explicit Predictions(v1::PredictResponse response) : response_(std::move(response)) {}
 
-  // The version that answered, as in "churn:3".
+  // The version that made the predictions, as in "churn:3".
   const std::string& model() const { return response_.model(); }
   // Its id, which no other model ever has.
   const std::string& model_id() const { return response_.model_id(); }
   int rows() const;
 
-  // A classifier's answer for each row; empty for other models.
+  // A classifier's prediction for each row; empty for other models.
   const google::protobuf::RepeatedPtrField<std::string>& labels() const;
-  // The answer for each row of a model that predicts one number; empty for other models.
+  // The prediction for each row of a model that predicts one number; empty for other models.
   std::span<const double> values() const;
   // Each row's probability of `label`, if OUTPUT_PROBABILITIES was asked for.
   absl::StatusOr<std::span<const double>> Probabilities(const std::string& label) const;
@@ -101,7 +101,7 @@ class Predictions {
   // Any column of strings, such as one that was kept.
   absl::StatusOr<std::vector<std::string>> Strings(const std::string& column) const;
 
-  // All of it, with the counts of gaps and unseen levels.
+  // All of it, with the counts of missing values and unseen categories.
   const v1::PredictResponse& response() const { return response_; }
 
  private:
