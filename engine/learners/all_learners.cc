@@ -22,8 +22,8 @@ LearnerSpec WithCommonParams(LearnerSpec spec) {
                            .default_value = "none",
                            .range = kPositive,
                            .choices = {"none", "balanced"},
-                           .help = "Weighs each class's rows, as in {\"Yes\": 5}; balanced gives "
-                                   "every class the same total."});
+                           .help = "The weight of each class's rows, as in {\"Yes\": 5}; balanced "
+                                   "gives every class the same total."});
   }
   return spec;
 }

@@ -14,7 +14,7 @@ enum class ScoreUnit {
   kSoftmax,  // The class's score, before the softmax.
   kRank,     // A score that only ranks.
   kLog,      // The logarithm of the output.
-  kLogit,    // The log-odds of an output that is a share.
+  kLogit,    // The log-odds of an output that is a fraction.
 };
 
 struct RowToExplain {

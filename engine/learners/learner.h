@@ -64,8 +64,8 @@ struct TrainingData {
   size_t RowNumber(size_t row) const { return (table_rows.empty() ? row : table_rows[row]) + 1; }
 };
 
-// The best answer that ignores the features: each class's share of the weight, or each target's
-// weighted mean.
+// The best prediction that ignores the features: each class's fraction of the weight, or each
+// target's weighted mean.
 std::vector<double> BaselinePrediction(const TrainingData& data);
 
 class SharedWork;
@@ -84,7 +84,7 @@ struct FitContext {
   SharedWork* shared = nullptr;
   // A learner that can work batch by batch does so if all rows would not fit in this.
   double memory_bytes = std::numeric_limits<double>::infinity();
-  // A model of this learner and these features to go on from, if its traits allow that.
+  // A model of this learner and these features to warm start from, if its traits allow that.
   const Model* parent = nullptr;
   double parent_rows = 0;  // That it was fitted on.
   // Takes news for people, such as an epoch's loss, to go with the next Checkpoint().
@@ -123,14 +123,15 @@ struct FitReport {
   ParamMap chosen;  // What each parameter left at "auto" became.
   std::vector<std::pair<std::string, double>> statistics;  // Such as "residual_std_error".
   std::vector<Coefficient> coefficients;  // For each output: the intercept, then each feature.
-  std::vector<double> importances;        // Empty, or each feature's share; they sum to 1 or 0.
+  std::vector<double> importances;  // Empty, or each feature's importance; they sum to 1 or 0.
   std::vector<Warning> warnings;
   std::vector<std::string> rules;  // Indented lines, cut to about kMaxReportLines.
   std::vector<LearnedTable> learned;
   // The mean loss after each round or epoch; either may be empty.
   std::vector<double> training_losses;
   std::vector<double> validation_losses;
-  std::vector<double> explained_variance;  // The share of each of a projection's components.
+  std::vector<double> explained_variance;  // The fraction of the variance that each of a
+                                           // projection's components explains.
 };
 
 struct FitResult {

@@ -60,7 +60,7 @@ struct TrainingLoss {
 struct ModelShape {
   Task task;
   std::span<const FeatureInfo> features;
-  size_t outputs;  // The number of classes, targets or actions; 0 for a task without labels.
+  size_t outputs;  // The number of classes, targets or actions; 0 for an unsupervised task.
 };
 
 // How many scores give `outputs` values: one for each, but of two classes only class 1 has one,
@@ -72,13 +72,13 @@ constexpr size_t ScoreCount(const ModelShape& shape) {
   return ScoreCount(shape.task, shape.outputs);
 }
 
-// What some models can tell of a row besides their answer.
+// What some models can tell of a row besides their prediction.
 enum class AuxiliaryOutput {
   kComponents,
   kNeighbors,
   kMemberships,     // The probability of each cluster.
   kReconstruction,  // The dense features, as the row's components give them back.
-  kLosses,  // How badly a model without labels fits the row, and how badly its baseline does.
+  kLosses,  // How badly an unsupervised model fits the row, and how badly its baseline does.
 };
 
 // A fitted model. It never changes, so any number of threads may share it.
@@ -87,25 +87,25 @@ class Model {
   virtual ~Model() = default;
 
   // Writes ModelShape::outputs values for each row, row after row: a probability for each class,
-  // a number for each target, or a value for each action; without labels, one for each of
+  // a number for each target, or a value for each action; for an unsupervised task, one for each of
   // OutputColumns(). Runs on the calling thread. The pipeline has checked and encoded
   // `rows`, so nothing here can fail.
   virtual void Predict(const FeatureBlock& rows, std::span<double> out) const = 0;
 
-  // For a task without labels. The column "prediction" is a cluster's number, or 1 for an outlier.
+  // For an unsupervised task. The column "prediction" is a cluster's number, or 1 for an outlier.
   virtual std::vector<std::string> OutputColumns() const { return {}; }
 
   // False if a classifier's outputs, although they lie from 0 to 1 and sum to 1, only rank the
   // classes and the rows.
   virtual bool gives_probabilities() const { return true; }
 
-  // The names of the detail's columns; empty if this model does not have it.
+  // The names of the auxiliary output's columns; empty if this model does not have it.
   virtual std::vector<std::string> AuxiliaryColumns(AuxiliaryOutput /*detail*/) const { return {}; }
   // Like Predict(), with a value for each of AuxiliaryColumns().
   virtual void PredictAuxiliary(AuxiliaryOutput /*detail*/, const FeatureBlock& /*rows*/,
                                 std::span<double> /*out*/) const {}
 
-  // Whether it answers from training rows that it keeps, which its file then reveals.
+  // Whether it predicts from training rows that it keeps, which its file then reveals.
   virtual bool holds_training_rows() const { return false; }
   // The memory that it takes by now, if that can be more than twice what it saves; else 0.
   virtual size_t memory_bytes() const { return 0; }

@@ -46,8 +46,8 @@ struct InactiveParams {
   std::string remedy;     // How to give them an effect, as in "use solver=sgd". It may be empty.
 };
 
-// Refuses the first that is idle and differs from its default. This is for conditions on the other
-// parameters or on the task.
+// Refuses the first that is inactive and differs from its default. This is for conditions on the
+// other parameters or on the task.
 absl::Status RefuseInactive(const Params& params, std::initializer_list<InactiveParams> rules);
 
 // Warns of each instead. This is for conditions on the features, which a search or a fold may

@@ -18,7 +18,7 @@ struct Remedy {
     return {Kind::kSet, std::move(param), std::move(choice)};
   }
   static Remedy AddStep(std::string step) { return {Kind::kAddStep, std::move(step)}; }
-  // Advice that no setting can have followed already, as in "use ridge".
+  // Advice that no hyperparameter can have followed already, as in "use ridge".
   static Remedy Other(std::string text) { return {Kind::kOther, std::move(text)}; }
 
   Kind kind;

@@ -30,7 +30,7 @@ void SolveUpperTransposed(const Matrix& r, std::span<double> b);
 void SolveFactored(const Matrix& r, std::span<double> b);
 
 // Goes through the first noise.size() columns of the upper triangular `r` in order, and keeps each
-// that is no combination of those kept before it. Returns the kept columns' numbers.
+// that is not a combination of those kept before it. Returns the kept columns' numbers.
 //
 // noise[j] bounds the length of the error in column j. Where b are the weights of the nearest
 // combination, a column is dropped if it lies within noise[j] + sum_k |b_k| noise[k] of it, since

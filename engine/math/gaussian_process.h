@@ -7,8 +7,9 @@
 
 namespace fitd {
 
-// A smooth guess at a function from a few of its values, with its own doubt. The kernel is Matern's
-// of order 5/2, with a length for each coordinate (Rasmussen and Williams, 2006, chapters 2 and 4).
+// A smooth estimate of a function from a few of its values, with its uncertainty. The kernel is
+// Matern's of order 5/2, with a length for each coordinate (Rasmussen and Williams, 2006, chapters
+// 2 and 4).
 class GaussianProcess {
  public:
   using Point = std::vector<double>;  // Each coordinate from 0 to 1.
@@ -35,7 +36,7 @@ class GaussianProcess {
   std::vector<double> values_;  // Less `mean_`.
   std::vector<bool> ordered_;
   std::vector<double> lengths_;
-  double noise_ = 1e-3;  // As a share of `variance_`.
+  double noise_ = 1e-3;  // As a fraction of `variance_`.
   double mean_ = 0;
   double variance_ = 0;
   Matrix factor_;

@@ -37,7 +37,7 @@ struct LbfgsOptions {
   double polish_to = 1;
   // The relative rounding error of the objective's value.
   double value_noise = 1e-14;
-  // Takes the share of the way to convergence, which never falls.
+  // Takes the fraction of the way to convergence, which never falls.
   std::function<void(double)> progress = [](double) {};
 };
 

@@ -1,4 +1,4 @@
-// Random splits set a strange row apart sooner than a common one (Liu, Ting and Zhou, 2008).
+// Random splits isolate an anomalous row sooner than a normal one (Liu, Ting and Zhou, 2008).
 #include <algorithm>
 #include <bit>
 #include <cmath>
@@ -31,7 +31,7 @@ struct Trees {
   std::vector<uint32_t> roots;
   std::vector<uint32_t> features;
   std::vector<uint32_t> skips;  // From a node to its right child; 0 in a leaf.
-  // The most that goes left; in a leaf, the depth as a share of the expected.
+  // The most that goes left; in a leaf, the depth as a fraction of the expected.
   std::vector<double> values;
 };
 
@@ -222,32 +222,31 @@ LearnerSpec IsolationForestSpec() {
   using enum ParamType;
   return {
       .name = "isolation_forest",
-      .summary = "Scores how strange a row is, by how few random splits set it apart.",
+      .summary = "Anomaly detection: scores a row by how few random splits isolate it.",
       .traits = {.tasks = {Task::kOutliers}},
-      .params =
-          {{.name = "n_estimators",
-            .type = kInteger,
-            .default_value = 100.0,
-            .range = {1, 10'000},
-            .log_scale = true,
-            .help = "The number of trees."},
-           {.name = "max_samples",
-            .type = kNumber,
-            .default_value = "auto",
-            .range = kPositive,
-            .choices = {"auto"},
-            .log_scale = true,
-            .help =
-                "The rows drawn for each tree: a share if up to 1, and else a count; auto is 256.",
-            .search = SearchRange{32, 4096}},
-           {.name = "contamination",
-            .type = kNumber,
-            .default_value = "auto",
-            .range = {.low = 0, .high = 0.5, .excludes_low = true},
-            .choices = {"auto"},
-            .log_scale = true,
-            .help = "The share of the training rows that are called outliers; auto calls any score "
-                    "above 0.5 one."}},
+      .params = {{.name = "n_estimators",
+                  .type = kInteger,
+                  .default_value = 100.0,
+                  .range = {1, 10'000},
+                  .log_scale = true,
+                  .help = "The number of trees."},
+                 {.name = "max_samples",
+                  .type = kNumber,
+                  .default_value = "auto",
+                  .range = kPositive,
+                  .choices = {"auto"},
+                  .log_scale = true,
+                  .help = "The rows sampled for each tree: a fraction if up to 1, and else a "
+                          "count; auto is 256.",
+                  .search = SearchRange{32, 4096}},
+                 {.name = "contamination",
+                  .type = kNumber,
+                  .default_value = "auto",
+                  .range = {.low = 0, .high = 0.5, .excludes_low = true},
+                  .choices = {"auto"},
+                  .log_scale = true,
+                  .help = "The fraction of the training rows that are flagged as outliers; auto "
+                          "flags any score above 0.5."}},
       .create = [](const Params& params) -> absl::StatusOr<std::unique_ptr<const Learner>> {
         return std::make_unique<IsolationForest>(params);
       },

@@ -46,7 +46,7 @@ LearnerSpec BaselineSpec() {
   return {
       .name = "baseline",
       .summary =
-          "Always answers the mean, or the classes' shares: the score that a model must beat.",
+          "Always predicts the mean, or the class frequencies: the score that a model must beat.",
       .traits = {.tasks = {Task::kClassification, Task::kRegression},
                  .several_targets = true,
                  .row_weights = true,

@@ -9,9 +9,9 @@ namespace fitd {
 // A class's score is its bias plus a log likelihood from each feature. A feature has some entries,
 // by its kind, and each entry has a value for each class:
 //   a number: the mean, and the standard deviation (0 for every class if it tells nothing);
-//   a category: the log probability of each level;
+//   a categorical feature: the log probability of each category;
 //   a count or an indicator: what one unit of it adds to the score.
-// A gap adds nothing.
+// A missing value adds nothing.
 struct BayesTables {
   explicit BayesTables(const ModelShape& shape);
 
@@ -38,7 +38,7 @@ struct BayesSums {
   // Its biases are the classes' weights. A number has the mean and the deviation, and the others
   // sums.
   BayesTables tables;
-  // For each dense feature and class: of the rows without a gap.
+  // For each dense feature and class: of the rows without a missing value.
   std::vector<double> number_weights;
   double unit = 1;
 };

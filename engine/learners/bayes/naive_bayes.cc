@@ -35,7 +35,7 @@ class BayesFit {
   }
 
  private:
-  // Calls visit(class, weight, value) for each row that has no gap.
+  // Calls visit(class, weight, value) for each row that has no missing value.
   template <typename Visit>
   void ForEachValue(size_t j, Visit visit) const {
     double values[kStretch];
@@ -159,7 +159,7 @@ LearnerSpec NaiveBayesSpec() {
   return {
       .name = "naive_bayes",
       .summary =
-          "Bayes' rule on columns taken as independent: Gaussian, categorical, multinomial or "
+          "Bayes' rule on columns assumed to be independent: Gaussian, categorical, multinomial or "
           "Bernoulli, in any mix.",
       .traits = {.tasks = {Task::kClassification},
                  .row_weights = true,
@@ -174,25 +174,27 @@ LearnerSpec NaiveBayesSpec() {
             .default_value = 1.0,
             .range = {.low = 0},
             .log_scale = true,
-            .help = "Added to every count of a level, word or indicator."},
+            .help = "Additive smoothing: added to every count of a category, word or indicator."},
            {.name = "var_smoothing",
             .type = ParamType::kNumber,
             .default_value = 1e-9,
             .range = {0, 1e9},
             .log_scale = true,
             .help =
-                "The share of a number's variance that is added to its variance in each class."},
+                "The fraction of a number's variance that is added to its variance in each class."},
            {.name = "fit_prior",
             .type = ParamType::kBoolean,
             .default_value = true,
-            .help = "Whether the prior is the classes' shares of the rows; else it is uniform."}},
+            .help = "Whether the class priors are the observed frequencies; otherwise they are "
+                    "uniform."}},
           {{"alpha", {0.01, 10}}}),
       .create = [](const Params& params) -> absl::StatusOr<std::unique_ptr<const Learner>> {
         return std::make_unique<NaiveBayes>(params);
       },
       .load = LoadBayesModel,
       .if_overfit = {Remedy::Raise("alpha")},
-      .if_underfit = {Remedy::Other("use logistic_regression, which allows for related columns")},
+      .if_underfit = {Remedy::Other(
+          "use logistic_regression, which allows for correlated columns")},
   };
 }
 

@@ -9,7 +9,7 @@ struct LloydOptions {
   size_t clusters;
   size_t restarts = 1;
   int64_t max_rounds = 300;
-  // For the cost of the centers' moves, as a share of a feature's mean cost.
+  // For the cost of the centers' moves, as a fraction of a feature's mean cost.
   double tolerance = 1e-4;
 };
 

@@ -64,10 +64,10 @@ void WarnOfIndicators(std::span<const FeatureInfo> features, FitReport& report) 
   if (other == features.end()) return;
   report.warnings.push_back(
       {"DENSITY_OF_INDICATORS",
-       fmt::format(
-           "a density is for measurements, but features such as {} take few values, which a narrow "
-           "peak can score as high as it likes; leave such columns out with `spec.ignored_columns`",
-           Quote(other->name))});
+       fmt::format("density estimation is for continuous features, but features such as {} take "
+                   "few values, where a narrow peak can make the density arbitrarily high; leave "
+                   "such columns out with `spec.ignored_columns`",
+                   Quote(other->name))});
 }
 
 }  // namespace fitd

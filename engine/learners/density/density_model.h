@@ -21,7 +21,7 @@ class DensityFrame {
   // Takes the log of a density of the features to that of the columns.
   double InOwnUnits(double log_density) const { return log_density - log_scale_; }
 
-  // Writes a row's two values of Detail::kLosses: negative log densities.
+  // Writes a row's two values of AuxiliaryOutput::kLosses: negative log densities.
   void WriteLosses(std::span<const double> point, double log_density, std::span<double> out) const;
 
  private:
@@ -34,7 +34,7 @@ class DensityFrame {
 
 inline constexpr double kLogTwoPi = 1.8378770664093453;
 
-// Warns if some features are no numbers.
+// Warns if some features are not numeric.
 void WarnOfIndicators(std::span<const FeatureInfo> features, FitReport& report);
 
 }  // namespace fitd

@@ -190,10 +190,10 @@ class GaussianMixture final : public Learner {
     if (fit.collapsed > 0) {
       report.warnings.push_back(
           {"COMPONENT_COLLAPSED",
-           fmt::format("{} of {} shrank to a point or a flat sheet, where only reg_covar limits "
-                       "the density; lower n_components, raise reg_covar, or leave out columns "
-                       "with few values",
-                       fit.collapsed, Count(mixture.size(), "component"))});
+           fmt::format(
+               "{} of {} collapsed to a point or a subspace, where only reg_covar limits the "
+               "density; lower n_components, raise reg_covar, or leave out columns with few values",
+               fit.collapsed, Count(mixture.size(), "component"))});
     }
     ReportConvergence(fit.converged, std::ssize(fit.log_likelihoods), "raise max_iter or tol",
                       report);
@@ -211,7 +211,9 @@ LearnerSpec GaussianMixtureSpec() {
   using enum ParamType;
   return {
       .name = "gaussian_mixture",
-      .summary = "A density made of a few Gaussian components, which also serve as soft clusters.",
+      .summary =
+          "Density estimation with a mixture of Gaussian components, which also serve as soft "
+          "clusters.",
       .traits = {.tasks = {Task::kDensity}, .explainability = Explainability::kMedium},
       .params = {{.name = "n_components",
                   .type = kInteger,
@@ -223,33 +225,33 @@ LearnerSpec GaussianMixtureSpec() {
                   .type = kChoice,
                   .default_value = "full",
                   .choices = {"full", "tied", "diag", "spherical"},
-                  .help = "Each component's covariance: its own, one for all, diagonal, or a "
+                  .help = "The covariance of each component: full, shared by all, diagonal, or a "
                           "single variance."},
                  {.name = "reg_covar",
                   .type = kNumber,
                   .default_value = 1e-6,
                   .range = {1e-100, 1e100},
                   .log_scale = true,
-                  .help = "Added to each variance of the scaled features, so that no component "
-                          "shrinks to nothing."},
+                  .help = "Regularization added to each variance of the scaled features, so that "
+                          "no component collapses."},
                  {.name = "n_init",
                   .type = kInteger,
                   .default_value = 1.0,
                   .range = {1, 10'000},
                   .log_scale = true,
-                  .help = "The starts from k-means, of which the best is kept."},
+                  .help = "The number of k-means initializations, of which the best is kept."},
                  {.name = "max_iter",
                   .type = kInteger,
                   .default_value = 100.0,
                   .range = {.low = 1},
                   .log_scale = true,
-                  .help = "The most iterations of each start."},
+                  .help = "The maximum number of iterations per initialization."},
                  {.name = "tol",
                   .type = kNumber,
                   .default_value = 1e-3,
                   .range = {.low = 0},
                   .log_scale = true,
-                  .help = "Stops once the mean log likelihood gains less than this."}},
+                  .help = "Stops once the mean log likelihood improves by less than this."}},
       .create = [](const Params& params) -> absl::StatusOr<std::unique_ptr<const Learner>> {
         return std::make_unique<GaussianMixture>(params);
       },

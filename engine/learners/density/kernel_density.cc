@@ -184,7 +184,7 @@ class KernelDensity final : public Learner {
 LearnerSpec KernelDensitySpec() {
   return {
       .name = "kernel_density",
-      .summary = "A smooth density, from a Gaussian kernel around each training row.",
+      .summary = "Kernel density estimation, with a Gaussian kernel around each training row.",
       .traits = {.tasks = {Task::kDensity},
                  .is_quadratic = true,
                  .explainability = Explainability::kMedium},
@@ -194,7 +194,7 @@ LearnerSpec KernelDensitySpec() {
                   .range = {kLeastBandwidth, Points::kLargest},
                   .choices = {"auto", "scott", "silverman"},
                   .log_scale = true,
-                  .help = "The kernel's standard deviation, in scaled features; auto has the best "
+                  .help = "The kernel's standard deviation, in scaled features; auto maximizes the "
                           "leave-one-out likelihood.",
                   .search = SearchRange{0.02, 3}}},
       .create = [](const Params& params) -> absl::StatusOr<std::unique_ptr<const Learner>> {

@@ -154,7 +154,7 @@ absl::StatusOr<ClassMoments::Factored> ClassMoments::Factor(Covariance covarianc
   for (size_t j = 0; j < width(); ++j) upper(j, j) += fraction * variances_[j];
   if (auto r = CholeskyFactor(std::move(upper))) return Factored{*std::move(r), fraction};
   return Error(reason::kUnsuitableData,
-               "the features' sizes differ too much for a covariance; standardize them");
+               "the features' scales differ too much for a covariance; standardize them");
 }
 
 LearnedTable ClassMoments::MeansTable() const {
@@ -184,7 +184,7 @@ ParamSpec ShrinkageParam() {
           .default_value = 0.0,
           .range = {0, 1},
           .help =
-              "How far a covariance is drawn towards equal, independent variances. A singular one "
+              "How far a covariance is shrunk towards equal, independent variances. A singular one "
               "is always shrunk."};
 }
 

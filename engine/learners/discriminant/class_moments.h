@@ -37,8 +37,8 @@ class ClassMoments {
   // worth as many rows as there are features.
   absl::StatusOr<Factored> Factor(Covariance covariance) const;
 
-  // (1 - share) covariance + share * level * I, where I is in the features' units and the level is
-  // by default their mean variance.
+  // (1 - fraction) covariance + fraction * level * I, where I is in the features' units and the
+  // level is by default their mean variance.
   void Shrink(double fraction, std::optional<double> level, Covariance& covariance) const;
 
   // Each class's mean of each feature, in the columns' own units.

@@ -93,7 +93,7 @@ class WhitenedClasses {
     return {scores[1]};
   }
 
-  // The principal axes of the means, weighted by their priors, and each one's share of their
+  // The principal axes of the means, weighted by their priors, and each one's fraction of their
   // variance. Found from the classes' inner products, which are fewer than the features' usually.
   std::vector<LinearScore> Axes(size_t most, std::vector<double>& fractions) const {
     const size_t classes = moments_.classes();
@@ -215,21 +215,21 @@ LearnerSpec LdaSpec() {
   return {
       .name = "lda",
       .summary =
-          "Gaussian classes with one shared covariance; it also projects rows to where the "
-          "classes differ most.",
+          "Linear discriminant analysis: Gaussian classes with a shared covariance; it also "
+          "projects rows onto the axes that best separate the classes.",
       .traits = {.tasks = {Task::kClassification},
                  .row_weights = true,
                  .exact_weights = true,
                  .explainability = Explainability::kMedium},
-      .params = WithSearchRanges(
-          {ShrinkageParam(),
-           {.name = "n_components",
-            .type = ParamType::kInteger,
-            .default_value = "auto",
-            .range = {.low = 1},
-            .choices = {"auto"},
-            .help = "The axes of the projection; auto is all, at most one less than the classes."}},
-          {{"shrinkage", {0, 1}}}),
+      .params = WithSearchRanges({ShrinkageParam(),
+                                  {.name = "n_components",
+                                   .type = ParamType::kInteger,
+                                   .default_value = "auto",
+                                   .range = {.low = 1},
+                                   .choices = {"auto"},
+                                   .help = "The number of axes in the projection; auto is all, at "
+                                           "most one less than the number of classes."}},
+                                 {{"shrinkage", {0, 1}}}),
       .create = [](const Params& params) -> absl::StatusOr<std::unique_ptr<const Learner>> {
         return std::make_unique<Lda>(params);
       },

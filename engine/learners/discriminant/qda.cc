@@ -148,7 +148,9 @@ absl::StatusOr<std::unique_ptr<const Model>> LoadQda(const ArchiveReader& in,
 LearnerSpec QdaSpec() {
   return {
       .name = "qda",
-      .summary = "Gaussian classes, each with a covariance of its own, so that boundaries curve.",
+      .summary =
+          "Quadratic discriminant analysis: Gaussian classes, each with its own covariance, so "
+          "that boundaries curve.",
       .traits = {.tasks = {Task::kClassification},
                  .row_weights = true,
                  .exact_weights = true,
@@ -159,7 +161,8 @@ LearnerSpec QdaSpec() {
             .type = ParamType::kNumber,
             .default_value = 0.0,
             .range = {0, 1},
-            .help = "How far each covariance is drawn towards the identity matrix."}},
+            .help =
+                "Regularization: how far each covariance is shrunk towards the identity matrix."}},
           {{"shrinkage", {0, 1}}}),
       .create = [](const Params& params) -> absl::StatusOr<std::unique_ptr<const Learner>> {
         return std::make_unique<Qda>(params);

@@ -41,7 +41,7 @@ class BaggedModel : public Model, public Attributable {
     thread_local std::vector<double> predictions;  // No member is a BaggedModel itself.
     predictions.resize(out.size());
     std::ranges::fill(out, 0);
-    // Dividing by a power of two is exact, and keeps the sums of huge answers finite.
+    // Dividing by a power of two is exact, and keeps the sums of huge predictions finite.
     const auto count = static_cast<double>(members_.size());
     const double unit = 1 / static_cast<double>(std::bit_ceil(members_.size()));
     for (const auto& member : members_) {
@@ -134,7 +134,7 @@ class Bagging : public Learner {
     const bool takes_weights = base_.spec->traits.row_weights;
     if (!takes_weights && !data.weights.empty() && !params_.Boolean("bootstrap")) {
       return Error(reason::kInvalidParameter,
-                   "{} takes no weights, so bagging it with weights needs bootstrap=true",
+                   "{} takes no sample weights, so bagging it with weights needs bootstrap=true",
                    base_.spec->name);
     }
     FITD_ASSIGN_OR_RETURN(
@@ -185,10 +185,12 @@ LearnerSpec BaggingSpec() {
   params.insert(params.begin(), {.name = "base",
                                  .type = ParamType::kText,
                                  .default_value = "decision_tree",
-                                 .help = "The learner of each model; base__KEY sets its KEY."});
+                                 .help = "The base learner; base__KEY sets its parameter KEY."});
   return {
       .name = "bagging",
-      .summary = "Averages models of any one learner, each fitted to a random sample of the rows.",
+      .summary =
+          "An ensemble that averages models of any one learner, each fitted to a random sample of "
+          "the rows.",
       .traits = {.tasks = {Task::kClassification, Task::kRegression},
                  .several_targets = true,
                  .row_weights = true,

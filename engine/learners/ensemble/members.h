@@ -27,7 +27,7 @@ class SparseCopy {
   std::vector<SparseEntry> entries_;
 };
 
-// Calls take(row, answer) for each of `rows` of the training data, from several threads.
+// Calls take(row, prediction) for each of `rows` of the training data, from several threads.
 void PredictRows(const Model& model, const TrainingData& data, Rows rows,
                  absl::FunctionRef<void(size_t, std::span<const double>)> take);
 

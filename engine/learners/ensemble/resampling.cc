@@ -16,9 +16,10 @@ std::vector<ParamSpec> ResamplingParams(double default_members) {
        "The number of models that are averaged."},
       {"bootstrap", kBoolean, true, {}, {}, false, "Whether rows are drawn with replacement."},
       {"max_samples", kNumber, 1.0, kPositive, {}, false,
-       "The rows drawn for each model: a share if up to 1, and else a count."},
+       "The rows sampled for each model: a fraction if up to 1, and else a count."},
       {"oob_score", kBoolean, false, {}, {}, false,
-       "Whether to report the accuracy, or r2, of each row by the models that did not see it."},
+       "Whether to report the out-of-bag accuracy or r2, scoring each row with the models that did "
+       "not see it."},
   };
   // clang-format on
 }
@@ -27,7 +28,7 @@ absl::Status CheckResamplingParams(const Params& params) {
   const double samples = params.Number("max_samples");
   if (samples > 1 && samples != std::floor(samples)) {
     return Error(reason::kInvalidParameter,
-                 "max_samples={} is neither a share up to 1 nor a whole number", samples);
+                 "max_samples={} is neither a fraction up to 1 nor a whole number", samples);
   }
   if (params.Boolean("oob_score") && !params.Boolean("bootstrap") && samples == 1) {
     return Error(reason::kInvalidParameter,
@@ -57,7 +58,7 @@ absl::StatusOr<Resampler> Resampler::Create(const Params& params, size_t rows, u
   const auto all = static_cast<double>(rows);
   if (samples > all) {
     return Error(reason::kInvalidParameter,
-                 "max_samples={} is more than the {} to train on; lower it, or give a share",
+                 "max_samples={} is more than the {} to train on; lower it, or give a fraction",
                  samples, Count(rows, "row"));
   }
   Resampler resampler;

@@ -196,10 +196,9 @@ class KernelRidge : public Learner {
     // Landmarks that nearly repeat each other are common, and harmless.
     if (solution.damped && points.size() == data.rows()) {
       fit.report.warnings.push_back(
-          {"SINGULAR_KERNEL",
-           fmt::format("alpha={} is too small to single out one solution, so a slightly larger "
-                       "penalty was used; raise alpha",
-                       alpha_)});
+          {"SINGULAR_KERNEL", fmt::format("alpha={} is too small for a unique solution, so "
+                                          "slightly stronger regularization was used; raise alpha",
+                                          alpha_)});
     }
     fit.model = MakeScoreModel(
         slopes ? MakeLinearScorer(std::move(solution.x), means)
@@ -263,7 +262,7 @@ LearnerSpec KernelRidgeSpec() {
                 .default_value = 1.0,
                 .range = {.low = 0},
                 .log_scale = true,
-                .help = "The penalty's strength: larger values give smoother fits."},
+                .help = "The regularization strength: larger values give smoother fits."},
                {.name = "n_components",
                 .type = ParamType::kInteger,
                 .default_value = "auto",

@@ -165,7 +165,7 @@ absl::Status CheckFinite(std::span<const double> learned) {
     return absl::OkStatus();
   }
   return Error(reason::kUnsuitableData,
-               "the model's coefficients are too large to store; bring the sizes of the targets, "
+               "the model's coefficients are too large to store; bring the scales of the targets, "
                "the weights and the columns closer to 1");
 }
 

@@ -49,7 +49,7 @@ std::unique_ptr<const Scorer> MakeKernelScorer(KernelExpansion expansion);
 absl::StatusOr<std::unique_ptr<const Scorer>> LoadScorer(const ArchiveReader& in,
                                                          const ModelShape& shape);
 
-// A regression model whose answers are the scores.
+// A regression model whose predictions are the scores.
 std::unique_ptr<const Model> MakeScoreModel(std::unique_ptr<const Scorer> scorer, size_t dims);
 absl::StatusOr<std::unique_ptr<const Model>> LoadScoreModel(const ArchiveReader& in,
                                                             const ModelShape& shape);

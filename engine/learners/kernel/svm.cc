@@ -174,8 +174,8 @@ class Svm : public Learner {
   absl::Status CheckTask(const TrainingData& data) const {
     const bool classifies = data.task == Task::kClassification;
     FITD_RETURN_IF_ERROR(
-        RefuseInactive(params_, {{!classifies, {"probability"}, "on a target of numbers"},
-                                 {classifies, {"epsilon"}, "on a target of classes"}}));
+        RefuseInactive(params_, {{!classifies, {"probability"}, "on a numeric target"},
+                                 {classifies, {"epsilon"}, "on a categorical target"}}));
     if (data.outputs <= kMaxClasses) return absl::OkStatus();
     return Error(reason::kUnsuitableData,
                  "svm trains a machine for each pair of classes and takes at most {} classes, but "
@@ -224,8 +224,8 @@ std::vector<ParamSpec> OwnParams() {
        .range = kPositive,
        .choices = {"auto"},
        .log_scale = true,
-       .help = "The cost of a row's error: larger values fit the training rows more closely; auto "
-               "is 1 for classes, and else the target's standard deviation."},
+       .help = "The inverse regularization strength: larger values fit the training rows more "
+               "closely; auto is 1 for classes, and else the target's standard deviation."},
       {.name = "epsilon",
        .type = ParamType::kNumber,
        .default_value = "auto",
@@ -243,30 +243,32 @@ std::vector<ParamSpec> OwnParams() {
        .range = kPositive,
        .choices = {"auto"},
        .log_scale = true,
-       .help = "How closely the conditions of optimality must be met; auto is 0.001, scaled to a "
+       .help = "How closely the optimality conditions must be met; auto is 0.001, scaled to a "
                "numeric target."},
       {.name = "max_iter",
        .type = ParamType::kInteger,
        .default_value = -1.0,
        .range = {.low = -1},
-       .help = "The most iterations for each pair of classes, or for the target; -1 stops only a "
-               "solver that is hopelessly slow."},
+       .help = "The maximum number of iterations for each pair of classes, or for the target; -1 "
+               "stops only a solver that is extremely slow."},
       {.name = "shrinking",
        .type = ParamType::kBoolean,
        .default_value = true,
-       .help = "Whether the solver sets settled rows aside for a while, which is usually faster."},
+       .help = "Whether to use the shrinking heuristic, which sets settled rows aside and is "
+               "usually faster."},
       {.name = "cache_size",
        .type = ParamType::kNumber,
        .default_value = 200.0,
        .range = {.low = 0, .high = 1e6},
-       .help = "The most memory for cached kernel values, in MB; it never changes the model."},
+       .help = "The size of the kernel cache, in MB; it never changes the model."},
       {.name = "max_samples",
        .type = ParamType::kInteger,
        .default_value = "auto",
        .range = {.low = 2},
        .choices = {"auto"},
        .log_scale = true,
-       .help = "The most rows to train on; auto is 200,000, or all for kernel=linear."},
+       .help =
+           "The maximum number of rows to train on; auto is 200,000, or all for kernel=linear."},
   };
 }
 
@@ -275,7 +277,7 @@ std::vector<ParamSpec> OwnParams() {
 LearnerSpec SvmSpec() {
   return {
       .name = "svm",
-      .summary = "A support vector machine: the widest soft margin, for classes or for a number.",
+      .summary = "A soft-margin support vector machine, for classification or regression.",
       .traits = {.tasks = {Task::kClassification, Task::kRegression},
                  .row_weights = true,
                  .sparse = true,

@@ -123,7 +123,7 @@ DescentResult FollowPath(Quadratic& loss, std::span<const Penalty> penalties, in
 }
 
 // Goes down from the strongest penalty, each solution starting the next. `scores` has `stride`
-// places from one setting's score to the next.
+// places from one hyperparameter value's score to the next.
 void SolveTarget(Quadratic& loss, std::span<const double> factors, const Frame& frame,
                  double spread, std::span<const ElasticNetSettings> path,
                  std::span<LinearScore> scores, size_t stride) {

@@ -40,7 +40,7 @@ Matrix Triangle(const WeightedRows& rows);
 
 // The rows with the aliased terms left out, as a triangle.
 struct ReducedSystem {
-  Design design;  // The terms that are no combination of earlier ones.
+  Design design;  // The terms that are not a combination of earlier ones.
   // The first design.terms() columns are the R of that design's QR. The last are Q' times each
   // target: R b = their top solves least squares, and the rest has the length of the residuals.
   Matrix r;

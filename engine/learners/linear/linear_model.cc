@@ -181,8 +181,8 @@ absl::StatusOr<FitResult> MakeLinearFit(const TrainingData& data, const Design& 
     for (size_t i = table.size(); i-- > 0;) {
       if (std::isfinite(unframed[i]) && std::isfinite(table[i].estimate)) continue;
       return Error(reason::kUnsuitableData,
-                   "the coefficient of {} is too large to store; express the columns in units "
-                   "that bring their sizes closer together",
+                   "the coefficient of {} is too large to store; express the columns in units that "
+                   "bring their scales closer together",
                    Quote(table[i].term));
     }
     coefficients.insert(coefficients.end(), unframed.begin(), unframed.end());
@@ -233,7 +233,7 @@ void ReportSparsity(std::span<const LinearScore> scores, std::string_view remedy
   if (nonzero > 0) return;
   report.warnings.push_back(
       {"ALL_COEFFICIENTS_ZERO",
-       fmt::format("the penalty set every coefficient to 0, so the model is the baseline; {}",
+       fmt::format("regularization set every coefficient to 0, so the model is the baseline; {}",
                    remedy)});
 }
 

@@ -31,7 +31,7 @@ LinearScore UnframeTarget(std::vector<double> coefficients, const Frame& frame);
 struct LinearFitOptions {
   // With these, tests are t tests, and else z tests.
   std::optional<double> degrees_of_freedom;
-  // Above 0 if class scores are no log-odds. They are multiplied by it before the softmax.
+  // Above 0 if class scores are not log-odds. They are multiplied by it before the softmax.
   double rank_scale = 0;
 };
 

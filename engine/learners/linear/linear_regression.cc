@@ -46,12 +46,12 @@ absl::StatusOr<FitResult> FitSparse(const TrainingData& data, std::span<const do
   FITD_ASSIGN_OR_RETURN(
       FitResult fit, MakeLinearFit(data, design, solution.scores, {.rank_scale = RankScale(data)}));
   ReportConvergence(solution.converged, solution.rounds,
-                    "a learner with a penalty suits so many features better", fit.report);
+                    "a regularized learner suits so many features better", fit.report);
   if (design.terms() > data.rows()) {
     fit.report.warnings.push_back(
         {"ALIASED_TERMS",
-         "there are more features than rows, so the data do not determine the "
-         "coefficients; a learner with a penalty suits them better"});
+         "there are more features than rows, so the data do not determine the coefficients; a "
+         "regularized learner suits them better"});
   }
   return fit;
 }
@@ -153,7 +153,7 @@ absl::StatusOr<std::unique_ptr<const Learner>> CreateLeastSquares(const Params& 
 LearnerSpec LinearRegressionSpec() {
   return {
       .name = "linear_regression",
-      .summary = "Least squares, with a standard error and a t test for each coefficient.",
+      .summary = "Ordinary least squares, with a standard error and a t test for each coefficient.",
       .traits = {.tasks = {Task::kRegression},
                  .several_targets = true,
                  .row_weights = true,
@@ -171,7 +171,9 @@ LearnerSpec LinearRegressionSpec() {
 LearnerSpec IndicatorRegressionSpec() {
   return {
       .name = "indicator_regression",
-      .summary = "Least squares on an indicator of each class; it answers the largest.",
+      .summary =
+          "Least squares on an indicator of each class; it predicts the class with the largest "
+          "score.",
       .traits = {.tasks = {Task::kClassification},
                  .row_weights = true,
                  .exact_weights = true,

@@ -45,8 +45,8 @@ Warning SeparationWarning(const Design& design, const std::vector<bool>& diverge
   }
   return {"PERFECT_SEPARATION",
           fmt::format("the features separate the classes perfectly in some or all rows, so the "
-                      "coefficients of {} would grow without end; their sizes mean little and they "
-                      "have no standard errors; use penalty=l2",
+                      "coefficients of {} would grow without bound; their sizes mean little and "
+                      "they have no standard errors; use penalty=l2",
                       QuoteAll(names))};
 }
 
@@ -261,8 +261,9 @@ class LogisticFit {
     const bool stalled = result_.output_spec == LbfgsResult::OutputSpec::kStalled;
     ReportConvergence(
         result_.output_spec == LbfgsResult::OutputSpec::kConverged, result_.iterations,
-        stalled ? "rounding hides any further progress, so raise tol or look for extreme values"
-                : "raise max_iter, or penalize more with a lower C",
+        stalled
+            ? "rounding error prevents further progress, so raise tol or look for extreme values"
+            : "raise max_iter, or regularize more with a lower C",
         report);
     if (stalled) report.stop_reason = StopReason::kNoImprovement;
     return fit;

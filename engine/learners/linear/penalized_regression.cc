@@ -81,7 +81,7 @@ class PenalizedRegression : public Learner,
         SolveElasticNet(design, data.targets, weights, settings, context);
     FITD_ASSIGN_OR_RETURN(FitResult fit, MakeLinearFit(data, design, solution.scores));
     ReportConvergence(solution.converged, solution.rounds,
-                      "raise max_iter, or penalize more with a higher alpha", fit.report);
+                      "raise max_iter, or regularize more with a higher alpha", fit.report);
     if (settings.l1 > 0) ReportSparsity(solution.scores, "lower alpha", fit.report);
     return fit;
   }
@@ -163,39 +163,37 @@ class PenalizedRegression : public Learner,
 };
 
 LearnerSpec CommonSpec(std::string name, std::string summary, SearchRange alphas) {
-  return {
-      .name = std::move(name),
-      .summary = std::move(summary),
-      .traits = {.tasks = {Task::kRegression},
-                 .several_targets = true,
-                 .row_weights = true,
-                 .exact_weights = true,
-                 .sparse = true,
-                 .explainability = Explainability::kHigh},
-      .params =
-          {{.name = "alpha",
-            .type = ParamType::kNumber,
-            .default_value = 1.0,
-            .range = {.low = 0},
-            .log_scale = true,
-            .help = "The penalty's strength: larger values shrink more.",
-            .search = alphas},
-           {.name = "max_iter",
-            .type = ParamType::kInteger,
-            .default_value = 1000.0,
-            .range = {.low = 1},
-            .log_scale = true,
-            .help =
-                "The most iterations, where the solver iterates; each visits all coefficients."},
-           {.name = "tol",
-            .type = ParamType::kNumber,
-            .default_value = 1e-4,
-            .range = kPositive,
-            .log_scale = true,
-            .help = "How nearly the conditions for a minimum must hold."}},
-      .load = LoadLinearModel,
-      .if_overfit = {Remedy::Raise("alpha")},
-      .if_underfit = {Remedy::Lower("alpha"), Remedy::AddStep("polynomial")}};
+  return {.name = std::move(name),
+          .summary = std::move(summary),
+          .traits = {.tasks = {Task::kRegression},
+                     .several_targets = true,
+                     .row_weights = true,
+                     .exact_weights = true,
+                     .sparse = true,
+                     .explainability = Explainability::kHigh},
+          .params = {{.name = "alpha",
+                      .type = ParamType::kNumber,
+                      .default_value = 1.0,
+                      .range = {.low = 0},
+                      .log_scale = true,
+                      .help = "The regularization strength: larger values shrink more.",
+                      .search = alphas},
+                     {.name = "max_iter",
+                      .type = ParamType::kInteger,
+                      .default_value = 1000.0,
+                      .range = {.low = 1},
+                      .log_scale = true,
+                      .help = "The maximum number of iterations, where the solver iterates; each "
+                              "visits all coefficients."},
+                     {.name = "tol",
+                      .type = ParamType::kNumber,
+                      .default_value = 1e-4,
+                      .range = kPositive,
+                      .log_scale = true,
+                      .help = "The tolerance of the optimality conditions."}},
+          .load = LoadLinearModel,
+          .if_overfit = {Remedy::Raise("alpha")},
+          .if_underfit = {Remedy::Lower("alpha"), Remedy::AddStep("polynomial")}};
 }
 
 using Created = absl::StatusOr<std::unique_ptr<const Learner>>;
@@ -203,8 +201,9 @@ using Created = absl::StatusOr<std::unique_ptr<const Learner>>;
 }  // namespace
 
 LearnerSpec RidgeSpec() {
-  LearnerSpec spec =
-      CommonSpec("ridge", "Least squares that shrinks all coefficients towards 0.", {1e-3, 1e4});
+  LearnerSpec spec = CommonSpec(
+      "ridge", "Least squares with L2 regularization, which shrinks all coefficients towards 0.",
+      {1e-3, 1e4});
   spec.create = [](const Params& params) -> Created {
     return std::make_unique<PenalizedRegression>(params, /*l1_ratio=*/0, /*is_ridge=*/true);
   };
@@ -212,8 +211,9 @@ LearnerSpec RidgeSpec() {
 }
 
 LearnerSpec LassoSpec() {
-  LearnerSpec spec = CommonSpec("lasso", "Least squares that sets weak coefficients to exactly 0.",
-                                {1e-5, 1, InTargetUnits});
+  LearnerSpec spec = CommonSpec(
+      "lasso", "Least squares with L1 regularization, which sets weak coefficients to exactly 0.",
+      {1e-5, 1, InTargetUnits});
   spec.create = [](const Params& params) -> Created {
     return std::make_unique<PenalizedRegression>(params, /*l1_ratio=*/1, /*is_ridge=*/false);
   };
@@ -221,17 +221,16 @@ LearnerSpec LassoSpec() {
 }
 
 LearnerSpec ElasticNetSpec() {
-  LearnerSpec spec =
-      CommonSpec("elastic_net",
-                 "A lasso with some of ridge's penalty, which keeps correlated features together.",
-                 {1e-4, 100, UnitOfMixedPenalty});
-  spec.params.insert(spec.params.begin() + 1,
-                     {.name = "l1_ratio",
-                      .type = ParamType::kNumber,
-                      .default_value = 0.5,
-                      .range = {0, 1},
-                      .help = "The share of the penalty that is the lasso's.",
-                      .search = SearchRange{0.1, 1}});
+  LearnerSpec spec = CommonSpec(
+      "elastic_net",
+      "Least squares with both L1 and L2 regularization, which keeps correlated features together.",
+      {1e-4, 100, UnitOfMixedPenalty});
+  spec.params.insert(spec.params.begin() + 1, {.name = "l1_ratio",
+                                               .type = ParamType::kNumber,
+                                               .default_value = 0.5,
+                                               .range = {0, 1},
+                                               .help = "The fraction of the penalty that is L1.",
+                                               .search = SearchRange{0.1, 1}});
   spec.create = [](const Params& params) -> Created {
     return std::make_unique<PenalizedRegression>(params, params.Number("l1_ratio"),
                                                  /*is_ridge=*/false);

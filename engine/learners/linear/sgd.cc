@@ -52,8 +52,8 @@ class Sgd : public Learner {
     const auto loss = choose.Value<std::string>("loss", classifies ? "log_loss" : "squared_error");
     if (!classifies && !loss.ends_with("_error")) {
       return Error(reason::kInvalidParameter,
-                   "loss={} does not suit a target of numbers; use squared_error or "
-                   "absolute_error, or set another task",
+                   "loss={} does not suit a numeric target; use squared_error or absolute_error, "
+                   "or set another task",
                    loss);
     }
     const std::string_view penalty = params_.Choice("penalty");
@@ -66,7 +66,7 @@ class Sgd : public Learner {
             ? data.rows()
             : choose.Integer("batch_size", std::clamp<size_t>(data.rows() / 64, 1, 32));
     // Settling on the new rows alone would forget the earlier ones, so the steps are as small, and
-    // the passes as few, as the new rows' share calls for.
+    // the passes as few, as the new rows' fraction calls for.
     const auto rows = static_cast<double>(data.rows());
     const double fraction = rows / (rows + context.parent_rows);
     const double passes = context.parent == nullptr ? 1000 : std::ceil(5 * fraction);
@@ -119,70 +119,71 @@ std::vector<ParamSpec> SgdParams() {
        .type = kChoice,
        .default_value = "l2",
        .choices = {"l2", "l1", "elasticnet", "none"},
-       .help = "How the coefficients are shrunk."},
+       .help = "The kind of regularization."},
       {.name = "alpha",
        .type = kNumber,
        .default_value = "auto",
        .range = {.low = 0},
        .choices = {"auto"},
        .log_scale = true,
-       .help = "The penalty's strength; auto is 0.0001, scaled to a numeric target where the loss "
-               "and the penalty differ in their units."},
+       .help = "The regularization strength; auto is 0.0001, scaled to a numeric target where the "
+               "loss and the penalty differ in their units."},
       {.name = "l1_ratio",
        .type = kNumber,
        .default_value = 0.15,
        .range = {0, 1},
-       .help = "The share of the elasticnet penalty that is L1."},
+       .help = "The fraction of the elasticnet penalty that is L1."},
       {.name = "batch_size",
        .type = kInteger,
        .default_value = "auto",
        .range = {.low = 1},
        .choices = {"auto", "all"},
        .log_scale = true,
-       .help = "The rows behind each step; auto is 32, or fewer in a small table."},
+       .help = "The number of rows in a minibatch; auto is 32, or fewer in a small table."},
       {.name = "learning_rate",
        .type = kChoice,
        .default_value = "adagrad",
        .choices = {"adagrad", "constant", "invscaling", "adaptive"},
-       .help =
-           "The step size: adagrad adapts it to each coefficient, constant is eta0, invscaling is "
-           "eta0 / step^power_t, and adaptive is eta0 until progress stalls and then smaller."},
+       .help = "The learning rate schedule: adagrad adapts it to each coefficient, constant is "
+               "eta0, invscaling is eta0 / step^power_t, and adaptive is eta0 until progress "
+               "stalls and then smaller."},
       {.name = "eta0",
        .type = kNumber,
        .default_value = "auto",
        .range = kPositive,
        .choices = {"auto"},
        .log_scale = true,
-       .help =
-           "The first step's size; auto is 0.5 for adagrad, and else 0.01, or less with `parent`."},
+       .help = "The initial learning rate; auto is 0.5 for adagrad, and else 0.01, or less with "
+               "`parent`."},
       {.name = "power_t",
        .type = kNumber,
        .default_value = 0.5,
        .range = {0, 1},
-       .help = "How fast invscaling's steps shrink."},
+       .help = "The exponent of the invscaling schedule."},
       {.name = "max_iter",
        .type = kInteger,
        .default_value = "auto",
        .range = {.low = 1},
        .choices = {"auto"},
        .log_scale = true,
-       .help =
-           "The most epochs, or passes over the rows; auto is 1,000, or up to 5 with `parent`."},
+       .help = "The maximum number of epochs, or passes over the rows; auto is 1,000, or up to 5 "
+               "with `parent`."},
       {.name = "tol",
        .type = kNumber,
        .default_value = 1e-4,
        .range = {0, 1},
        .log_scale = true,
-       .help = "The share by which an epoch must lower the objective to count as progress."},
+       .help = "The fraction by which an epoch must lower the objective to count as progress."},
       {.name = "n_iter_no_change",
        .type = kInteger,
        .default_value = 3.0,
        .range = {.low = 1},
-       .help = "The epochs without progress after which steps shrink, or training stops."},
+       .help = "The number of epochs without progress after which the learning rate drops, or "
+               "training stops."},
       {.name = "shuffle",
        .type = kBoolean,
        .default_value = true,
-       .help = "Whether each epoch takes the rows in a new order."},
+       .help = "Whether the rows are shuffled before each epoch."},
   };
 }
 

@@ -10,8 +10,8 @@
 namespace fitd {
 namespace {
 
-constexpr size_t kMaxRows = 10'000;   // That answer.
-constexpr size_t kMaxLeftOut = 1000;  // That are answered.
+constexpr size_t kMaxRows = 10'000;   // The rows to predict from.
+constexpr size_t kMaxLeftOut = 1000;  // The rows to predict.
 constexpr size_t kCandidates = 28;
 
 using Losses = std::array<double, kCandidates>;
@@ -44,7 +44,7 @@ Matrix ScaledTargets(const Examples& examples, size_t all_rows, std::span<const 
   return targets;
 }
 
-// The error in answering `row` from the others, for each candidate. `sums` has its squared
+// The error in predicting `row` from the others, for each candidate. `sums` has its squared
 // distances. Copies of it are left out too, or repeated rows would call for a bandwidth of 0.
 Losses LeaveOut(size_t row, std::span<double> sums, std::span<const double> weights,
                 const Matrix& targets, double widest) {

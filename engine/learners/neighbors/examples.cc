@@ -5,7 +5,8 @@
 namespace fitd {
 namespace {
 
-// A row's weight counts for at least this share of the largest, so that its products stay above 0.
+// A row's weight counts for at least this fraction of the largest, so that its products stay above
+// 0.
 constexpr double kLeastWeight = 1e-100;
 
 }  // namespace

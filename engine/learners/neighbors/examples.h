@@ -1,4 +1,4 @@
-// What a model that answers from its training rows remembers of them, besides their features.
+// What a model that predicts from its training rows remembers of them, besides their features.
 #pragma once
 
 #include <cstdint>

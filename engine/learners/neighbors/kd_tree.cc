@@ -14,7 +14,7 @@ constexpr size_t kLeafRows = 16;  // A leaf has up to twice as many.
 }  // namespace
 
 bool KdTree::Repays(const Points& points) {
-  // The share of boxes that a search must open grows by a factor with each dimension.
+  // The fraction of boxes that a search must open grows by a factor with each dimension.
   return !points.has_sparse() && points.dims() <= kMaxDims &&
          static_cast<double>(points.size()) >= 2000 * std::pow(2.5, points.dims());
 }

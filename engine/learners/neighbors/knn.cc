@@ -75,7 +75,7 @@ class Knn : public Learner, public PathLearner, public LeaveOneOutLearner {
   absl::StatusOr<std::unique_ptr<const KnnModel>> Store(const TrainingData& data,
                                                         uint64_t seed) const {
     FITD_RETURN_IF_ERROR(RefuseInactive(
-        params_, {{data.task == Task::kRegression, {"ties"}, "on a target of numbers"}}));
+        params_, {{data.task == Task::kRegression, {"ties"}, "on a numeric target"}}));
     FITD_ASSIGN_OR_RETURN(Points points, Points::Read(data.features));
     const Metric metric(metric_, data.features.features());
     Voting voting = voting_;
@@ -120,7 +120,7 @@ LearnerSpec KnnSpec() {
                .type = ParamType::kChoice,
                .default_value = "uniform",
                .choices = {"uniform", "distance"},
-               .help = "Whether neighbours count alike, or in proportion to 1 / distance."},
+               .help = "Whether neighbours count equally, or in proportion to 1 / distance."},
               {.name = "metric",
                .type = ParamType::kChoice,
                .default_value = "euclidean",
@@ -130,15 +130,15 @@ LearnerSpec KnnSpec() {
                .type = ParamType::kChoice,
                .default_value = "nearest",
                .choices = TiesNames(),
-               .help = "What settles a tied vote: the nearest neighbour, further neighbours, or a "
-                       "draw seeded by the row."},
+               .help = "How a tied vote is broken: by the nearest neighbour, by further "
+                       "neighbours, or at random, seeded by the row."},
           },
           {{"n_neighbors", {1, 50}}}),
       .create = CreateKnn,
       .load = KnnModel::Load,
       .if_overfit = {Remedy::Raise("n_neighbors")},
       .if_underfit = {Remedy::Lower("n_neighbors"),
-                      Remedy::Other("leave out columns that say little")},
+                      Remedy::Other("leave out uninformative columns")},
   };
 }
 

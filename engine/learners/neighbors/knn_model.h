@@ -17,7 +17,7 @@ struct Voting {
   uint64_t seed;
 };
 
-// Answers from the nearest of the training rows that it holds.
+// Predicts from the nearest of the training rows that it holds.
 class KnnModel : public Model {
  public:
   KnnModel(size_t outputs, Voting voting, Metric metric, Points points, Examples examples,

@@ -16,7 +16,8 @@ class Metric {
     kEuclidean,  // sqrt(sum w (a - b)^2)
     kManhattan,  // sum w |a - b|
     kCosine,     // 1 - sum w a b / (|a| |b|), or 1 if a length is 0
-    kJaccard,  // Of the weight of features that are not 0 in a or b, the share that is in one only
+    kJaccard,    // Of the weight of features that are not 0 in a or b, the fraction that is in one
+                 // only
   };
 
   Metric(Kind kind, std::span<const FeatureInfo> features);

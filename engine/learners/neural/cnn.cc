@@ -23,7 +23,7 @@ class Cnn final : public NetworkLearner {
       if (has_array)
         return Input{{Shape::kImage, array->image[2], array->image[0], array->image[1]}, first};
       return Error(reason::kUnsuitableData,
-                   "cnn needs an array column, or for a column to each pixel the parameter "
+                   "cnn needs an array column, or, with one column per pixel, the parameter "
                    "input_shape, as in [28,28]");
     }
     std::vector<double> sides = params().Integers("input_shape");
@@ -102,22 +102,22 @@ LearnerSpec CnnSpec() {
         .choices = {"auto"},
         .help = "The height, the width and any channels of the image that the columns form; auto "
                 "is the array column's."},
-       SizesParam("filters", {32, 64}, "The channels that each convolution gives."),
+       SizesParam("filters", {32, 64}, "The number of output channels of each convolution."),
        {.name = "kernel_size",
         .type = kInteger,
         .default_value = 3.0,
         .range = {1, 256},
-        .help = "The side of a filter."},
+        .help = "The side length of a filter."},
        {.name = "stride",
         .type = kInteger,
         .default_value = 1.0,
         .range = {1, 256},
-        .help = "How far a filter moves from one place to the next."},
+        .help = "How far a filter moves from one position to the next."},
        {.name = "padding",
         .type = kChoice,
         .default_value = "same",
         .choices = {"same", "valid"},
-        .help = "Whether zeros around the image keep its size."},
+        .help = "Whether zero padding preserves the image's size."},
        {.name = "pooling",
         .type = kChoice,
         .default_value = "max",
@@ -127,7 +127,8 @@ LearnerSpec CnnSpec() {
         .type = kBoolean,
         .default_value = false,
         .help = "Whether two more convolutions, with a skip connection, follow each."},
-       SizesParam("hidden_layer_sizes", {128}, "The units of each dense layer after those."),
+       SizesParam("hidden_layer_sizes", {128},
+                  "The number of units in each dense layer after the convolutions."),
        ActivationParam()},
       {1e-3, 0.3, "none"});
   spec.traits.reads = Reads::kImages;

@@ -42,16 +42,16 @@ absl::StatusOr<std::unique_ptr<const Learner>> CreateMlp(const Params& params) {
 }  // namespace
 
 LearnerSpec MlpSpec() {
-  LearnerSpec spec =
-      NetworkSpec("mlp", "A neural network of dense layers.",
-                  {SizesParam("hidden_layer_sizes", {128, 128}, "The units of each hidden layer."),
-                   ActivationParam(),
-                   {.name = "residual",
-                    .type = ParamType::kBoolean,
-                    .default_value = false,
-                    .help = "Whether a layer as wide as the one before adds to its input, which "
-                            "lets deep networks learn."}},
-                  {1e-3, 0, "none"});
+  LearnerSpec spec = NetworkSpec(
+      "mlp", "A multilayer perceptron: a neural network of dense layers.",
+      {SizesParam("hidden_layer_sizes", {128, 128}, "The number of units in each hidden layer."),
+       ActivationParam(),
+       {.name = "residual",
+        .type = ParamType::kBoolean,
+        .default_value = false,
+        .help = "Whether a layer as wide as the one before has a skip connection, which helps deep "
+                "networks learn."}},
+      {1e-3, 0, "none"});
   spec.create = CreateMlp;
   return spec;
 }

@@ -18,7 +18,7 @@ absl::Status Network::Append(std::string name, LayerPointer layer) {
   if (layer->out().size() > kMaxLayerSize || weight_count_ + layer->weight_count() > kMaxWeights ||
       layer->work() > kMaxLayerWork) {
     return Error(reason::kLimitExceeded,
-                 "it is too large: a network may have {} weights, and a layer {} results for a row",
+                 "it is too large: a network may have {} weights, and a layer {} outputs per row",
                  kMaxWeights, kMaxLayerSize);
   }
   for (const auto [offset, rows, columns] : layer->matrices())

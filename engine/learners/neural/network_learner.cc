@@ -134,7 +134,7 @@ absl::StatusOr<FitResult> NetworkLearner::Fit(const TrainingData& data,
     if (input.shape != old.scaler.input().main ||
         weighted(design->network) != weighted(old.network)) {
       return Error(reason::kInvalidParameter,
-                   "training goes on with the earlier version's input and layers, {}, which these "
+                   "a warm start keeps the parent version's input and layers, {}, which these "
                    "parameters would change",
                    Quote(old.layers));
     }

@@ -31,7 +31,7 @@ absl::StatusOr<std::unique_ptr<const Model>> NetworkModel::Load(const ArchiveRea
       LoadStandards(in.Section("targets"), shape.task == Task::kRegression ? shape.outputs : 0));
   const auto design = NetworkDesign::Create(std::string(layers), std::move(scaler),
                                             std::move(targets), shape.outputs);
-  if (!design.ok()) return in.Damaged("layers", "is no network for these features");
+  if (!design.ok()) return in.Damaged("layers", "is not a valid network for these features");
   FITD_ASSIGN_OR_RETURN(const auto weights,
                         in.Get<float>("weights", (*design)->network.weight_count()));
   if (!std::ranges::all_of(weights, [](float weight) { return std::isfinite(weight); }))

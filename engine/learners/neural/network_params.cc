@@ -37,14 +37,14 @@ std::vector<ParamSpec> DescentParams(const NetworkDefaults& defaults) {
        .type = kNumber,
        .default_value = defaults.dropout,
        .range = kFractionBelowOne,
-       .help = "The share of hidden units that each step of training leaves out.",
+       .help = "The fraction of hidden units that are dropped in each training step.",
        .search = SearchRange{0, 0.5}},
       {.name = "layers",
        .type = kTexts,
        .default_value = "auto",
        .choices = {"auto"},
-       .help = "Your own network, as in \"dense(64) dropout(0.2)\", in place of the one that the "
-               "parameters above shape."},
+       .help = "Your own network, as in \"dense(64) dropout(0.2)\", instead of the one that the "
+               "parameters above define."},
       {.name = "solver",
        .type = kChoice,
        .default_value = "adam",
@@ -55,18 +55,18 @@ std::vector<ParamSpec> DescentParams(const NetworkDefaults& defaults) {
        .default_value = defaults.rate,
        .range = kPositive,
        .log_scale = true,
-       .help = "The size of the first steps.",
+       .help = "The initial learning rate.",
        .search = SearchRange{2e-4, 1e-2}},
       {.name = "learning_rate",
        .type = kChoice,
        .default_value = "adaptive",
        .choices = {"adaptive", "constant"},
-       .help = "Whether the steps shrink when progress stalls."},
+       .help = "Whether the learning rate drops when progress stalls."},
       {.name = "momentum",
        .type = kNumber,
        .default_value = 0.9,
        .range = kFractionBelowOne,
-       .help = "For solver=sgd: the share of each step's direction that the next one keeps."},
+       .help = "For solver=sgd: the fraction of each step's direction that the next one keeps."},
       {.name = "beta_1",
        .type = kNumber,
        .default_value = 0.9,
@@ -83,27 +83,28 @@ std::vector<ParamSpec> DescentParams(const NetworkDefaults& defaults) {
        .range = {.low = 1},
        .choices = {"auto"},
        .log_scale = true,
-       .help = "The most rows behind each step; auto grows with the table, from 16 to 256, or 64 "
-               "for images and sequences."},
+       .help = "The maximum number of rows in a minibatch; auto grows with the table, from 16 to "
+               "256, or 64 for images and sequences."},
       {.name = "alpha",
        .type = kNumber,
        .default_value = 1e-4,
        .range = {0, 1e12},
        .log_scale = true,
-       .help = "The strength of the penalty on the weights, against the sum of a batch's losses.",
+       .help =
+           "The regularization strength on the weights, relative to the sum of a batch's losses.",
        .search = SearchRange{1e-5, 1}},
       {.name = "l1_ratio",
        .type = kNumber,
        .default_value = 0.0,
        .range = {0, 1},
-       .help = "The share of the penalty that is L1, and not L2."},
+       .help = "The fraction of the penalty that is L1, and not L2."},
       {.name = "clip_norm",
        .type = kNumber,
        .default_value = defaults.clip_norm,
        .range = kPositive,
        .choices = {"none"},
        .log_scale = true,
-       .help = "The norm that a larger gradient is scaled down to."}};
+       .help = "The norm to which larger gradients are clipped."}};
 }
 
 std::vector<ParamSpec> StoppingParams() {
@@ -113,19 +114,19 @@ std::vector<ParamSpec> StoppingParams() {
            .default_value = 200.0,
            .range = {.low = 1},
            .log_scale = true,
-           .help = "The most epochs, or passes over the rows."},
+           .help = "The maximum number of epochs, or passes over the rows."},
           {.name = "early_stopping",
            .type = kBoolean,
            .default_value = "auto",
            .choices = {"auto"},
-           .help = "Whether to keep the epoch that is best on rows set aside; auto does from 200 "
-                   "rows on, or if validation_fraction is set."},
+           .help = "Whether to keep the epoch that is best on a validation split; auto does so "
+                   "from 200 rows on, or if validation_fraction is set."},
           {.name = "validation_fraction",
            .type = kNumber,
            .default_value = "auto",
            .range = kProperFraction,
            .choices = {"auto"},
-           .help = "The share of the rows that early stopping sets aside."},
+           .help = "The fraction of the rows held out for early stopping."},
           {.name = "n_iter_no_change",
            .type = kInteger,
            .default_value = "auto",
@@ -139,7 +140,7 @@ std::vector<ParamSpec> StoppingParams() {
            .default_value = 1e-4,
            .range = {.low = 0},
            .log_scale = true,
-           .help = "The fall in the mean loss that counts as progress."}};
+           .help = "The decrease in the mean loss that counts as progress."}};
 }
 
 }  // namespace
@@ -178,15 +179,15 @@ std::string GivenLayers(const Params& params) {
 absl::Status CheckNetworkParams(const Params& params) {
   const bool adam = params.Choice("solver") == "adam";
   const bool never_stops = params.IsSet("early_stopping") && !params.Boolean("early_stopping");
-  FITD_RETURN_IF_ERROR(RefuseInactive(
-      params,
-      {{params.IsSet("layers"), ShapingParams(params), "beside layers", "change layers instead"},
-       {adam, {"momentum"}, "with solver=adam", "use solver=sgd or beta_1"},
-       {!adam, {"beta_1", "beta_2"}, "with solver=sgd", "use solver=adam"},
-       {never_stops,
-        {"validation_fraction"},
-        "with early_stopping=false",
-        "use early_stopping=true"}}));
+  FITD_RETURN_IF_ERROR(
+      RefuseInactive(params, {{params.IsSet("layers"), ShapingParams(params),
+                               "together with layers", "change layers instead"},
+                              {adam, {"momentum"}, "with solver=adam", "use solver=sgd or beta_1"},
+                              {!adam, {"beta_1", "beta_2"}, "with solver=sgd", "use solver=adam"},
+                              {never_stops,
+                               {"validation_fraction"},
+                               "with early_stopping=false",
+                               "use early_stopping=true"}}));
   return params.IsSet("layers") ? ParseLayers(GivenLayers(params)).status() : absl::OkStatus();
 }
 

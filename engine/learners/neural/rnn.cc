@@ -64,18 +64,19 @@ LearnerSpec RnnSpec() {
         .default_value = "lstm",
         .choices = {"lstm", "gru", "simple"},
         .help = "The kind of each recurrent layer."},
-       SizesParam("hidden_layer_sizes", {64}, "The units of each recurrent layer."),
+       SizesParam("hidden_layer_sizes", {64}, "The number of units in each recurrent layer."),
        {.name = "embedding_size",
         .type = kInteger,
         .default_value = 32.0,
         .range = {1, 65'536},
         .log_scale = true,
-        .help = "The length of the vector that stands for a word."},
+        .help = "The length of a word's embedding vector."},
        {.name = "pooling",
         .type = kChoice,
         .default_value = "auto",
         .choices = {"auto", "last", "max", "average"},
-        .help = "How the steps' states become one vector; auto is last, or max for words."}},
+        .help =
+            "How the steps' states are pooled into one vector; auto is last, or max for words."}},
       {3e-3, 0, 1.0});
   spec.traits.sparse = true;
   spec.traits.reads = Reads::kSequences;

@@ -92,7 +92,7 @@ class Trainer {
   // Those that the latest epoch yielded.
   const std::vector<float>& weights() const { return mean_weights_; }
 
-  // Both return the mean loss. progress() takes the share of the epoch that is done.
+  // Both return the mean loss. progress() takes the fraction of the epoch that is done.
   double RunEpoch(double rate, absl::FunctionRef<void(double)> progress) {
     windows_.Shuffle(random_);
     double loss = 0;

@@ -173,7 +173,7 @@ class Pca final : public Learner {
     const std::span<const FeatureInfo> features = data.features.features();
     const auto no_variance = [] {
       return Error(reason::kUnsuitableData,
-                   "pca needs rows that differ, but all training rows are alike");
+                   "pca needs rows that differ, but all training rows are identical");
     };
     if (data.rows() < 2) return no_variance();
     FITD_ASSIGN_OR_RETURN(PrincipalAxes found, Solve(data, context));
@@ -263,7 +263,9 @@ LearnerSpec PcaSpec() {
   using enum ParamType;
   return {
       .name = "pca",
-      .summary = "Projects the rows onto the few directions in which they vary most.",
+      .summary =
+          "Principal component analysis: projects the rows onto the directions of greatest "
+          "variance.",
       .traits = {.tasks = {Task::kProjection},
                  .sparse = true,
                  .explainability = Explainability::kHigh},
@@ -277,7 +279,7 @@ LearnerSpec PcaSpec() {
                  {.name = "whiten",
                   .type = kBoolean,
                   .default_value = false,
-                  .help = "Whether each component is scaled to the variance 1."},
+                  .help = "Whether each component is scaled to unit variance."},
                  {.name = "svd_solver",
                   .type = kChoice,
                   .default_value = "auto",
@@ -289,7 +291,7 @@ LearnerSpec PcaSpec() {
         if (const double wanted = WantedComponents(params);
             wanted > 1 && wanted != std::floor(wanted)) {
           return Error(reason::kInvalidParameter,
-                       "n_components={} is neither a share below 1 nor a whole number", wanted);
+                       "n_components={} is neither a fraction below 1 nor a whole number", wanted);
         }
         return std::make_unique<Pca>(params);
       },

@@ -11,7 +11,8 @@ struct PrincipalAxes {
   std::vector<double> means;
   double total_variance = 0;  // Variances divide by one less than the rows.
   EigenPairs axes;
-  // The share of the total variance that rounding may have put into any one axis, for one feature.
+  // The fraction of the total variance that rounding may have put into any one axis, for one
+  // feature.
   double rounding = 8 * std::numeric_limits<double>::epsilon();
 };
 

@@ -176,44 +176,47 @@ LearnerSpec FittedQSpec() {
   return {
       .name = "fitted_q",
       .summary =
-          "Learns which action pays best in the long run, from a log of actions and rewards.",
+          "Offline reinforcement learning: finds the action with the best long-run reward, from a "
+          "log of actions and rewards.",
       .traits = {.tasks = {Task::kPolicy}},
       .params = {{.name = "base",
                   .type = kText,
                   .default_value = "random_forest",
-                  .help = "The regression learner of each action's value; base__KEY sets its KEY. "
-                          "The default has 20 trees."},
+                  .help = "The regression learner of each action's value; base__KEY sets its "
+                          "parameter KEY. The default has 20 trees."},
                  {.name = "reward",
                   .type = kText,
                   .default_value = "reward",
-                  .help = "The column of what the action earned at once."},
+                  .help = "The column of immediate rewards."},
                  {.name = "next_prefix",
                   .type = kText,
                   .default_value = "next_",
-                  .help = "What the names of the next state's columns start with."},
+                  .help = "The prefix of the names of the next state's columns."},
                  {.name = "terminal",
                   .type = kText,
                   .default_value = "",
-                  .help = "A column that is 1, true or yes where nothing follows the row."},
+                  .help = "A column that is 1, true or yes where the row ends an episode."},
                  {.name = "discount",
                   .type = kNumber,
                   .default_value = 0.9,
                   .range = {0, 1},
-                  .help = "What a reward is worth one step later; with 0 no next state is needed."},
+                  .help = "The discount factor: what a reward is worth one step later; with 0 no "
+                          "next state is needed."},
                  {.name = "max_iter",
                   .type = kInteger,
                   .default_value = "auto",
                   .range = {1, 100'000},
                   .choices = {"auto"},
                   .log_scale = true,
-                  .help = "The most iterations, each of which looks a step further ahead; auto is "
-                          "until the discount leaves 1%, up to 200."},
+                  .help = "The maximum number of iterations, each of which looks a step further "
+                          "ahead; auto is until the discount leaves 1%, up to 200."},
                  {.name = "tol",
                   .type = kNumber,
                   .default_value = 1e-4,
                   .range = {.low = 0},
                   .log_scale = true,
-                  .help = "Stops once no value changes by more than this share of the largest."}},
+                  .help =
+                      "Stops once no value changes by more than this fraction of the largest."}},
       .create_around = [](const Params& params,
                           BaseLearner base) -> absl::StatusOr<std::unique_ptr<const Learner>> {
         if (params.Choice("next_prefix").empty() || params.Choice("reward").empty()) {

@@ -15,7 +15,7 @@
 namespace fitd {
 namespace {
 
-// Answers the mean of the nearest training rows' class shares.
+// Predicts the mean of the nearest training rows' class fractions.
 class SpreadModel final : public Model {
  public:
   SpreadModel(Metric metric, Points points, std::vector<double> fractions, size_t neighbors)
@@ -194,45 +194,46 @@ LearnerSpec LabelSpreadingSpec() {
   using enum ParamType;
   return {
       .name = "label_spreading",
-      .summary = "Lets a few labels flow to the unlabelled rows near them, and answers from both.",
+      .summary =
+          "Semi-supervised learning: spreads a few labels to nearby unlabelled rows, and predicts "
+          "from both.",
       .traits = {.tasks = {Task::kClassification},
                  .sparse = true,
                  .is_quadratic = true,
                  .column_options = {"weight"},
                  .explainability = Explainability::kMedium,
                  .unlabelled_rows = true},
-      .params =
-          {{.name = "n_neighbors",
-            .type = kInteger,
-            .default_value = 7.0,
-            .range = {1, 1000},
-            .log_scale = true,
-            .help = "How many of its nearest rows each row is linked to.",
-            .search = SearchRange{3, 30}},
-           {.name = "alpha",
-            .type = kNumber,
-            .default_value = 0.9,
-            .range = kProperFraction,
-            .help =
-                "The share of a label that each link passes on: larger values spread it farther.",
-            .search = SearchRange{0.2, 0.99}},
-           {.name = "metric",
-            .type = kChoice,
-            .default_value = "euclidean",
-            .choices = {"euclidean", "cosine"},
-            .help = "How distance is measured."},
-           {.name = "max_iter",
-            .type = kInteger,
-            .default_value = 1000.0,
-            .range = {.low = 1},
-            .log_scale = true,
-            .help = "The most iterations of spreading."},
-           {.name = "tol",
-            .type = kNumber,
-            .default_value = 1e-3,
-            .range = {.low = 0},
-            .log_scale = true,
-            .help = "Stops once no row's labels grow by more than this share."}},
+      .params = {{.name = "n_neighbors",
+                  .type = kInteger,
+                  .default_value = 7.0,
+                  .range = {1, 1000},
+                  .log_scale = true,
+                  .help = "How many of its nearest rows each row is linked to.",
+                  .search = SearchRange{3, 30}},
+                 {.name = "alpha",
+                  .type = kNumber,
+                  .default_value = 0.9,
+                  .range = kProperFraction,
+                  .help = "The fraction of a label that each link passes on: larger values spread "
+                          "it farther.",
+                  .search = SearchRange{0.2, 0.99}},
+                 {.name = "metric",
+                  .type = kChoice,
+                  .default_value = "euclidean",
+                  .choices = {"euclidean", "cosine"},
+                  .help = "The distance metric."},
+                 {.name = "max_iter",
+                  .type = kInteger,
+                  .default_value = 1000.0,
+                  .range = {.low = 1},
+                  .log_scale = true,
+                  .help = "The maximum number of iterations."},
+                 {.name = "tol",
+                  .type = kNumber,
+                  .default_value = 1e-3,
+                  .range = {.low = 0},
+                  .log_scale = true,
+                  .help = "Stops once no row's labels grow by more than this fraction."}},
       .create = [](const Params& params) -> absl::StatusOr<std::unique_ptr<const Learner>> {
         return std::make_unique<LabelSpreading>(params);
       },
@@ -240,7 +241,7 @@ LearnerSpec LabelSpreadingSpec() {
       .leaner_alternative = "self_training",
       .if_overfit = {Remedy::Raise("n_neighbors"), Remedy::Other("label more rows")},
       .if_underfit = {Remedy::Lower("n_neighbors"), Remedy::Lower("alpha"),
-                      Remedy::Other("leave out columns that say little")},
+                      Remedy::Other("leave out uninformative columns")},
   };
 }
 

@@ -1,4 +1,4 @@
-// A classifier that takes its own confident answers for labels (Yarowsky, 1995).
+// A classifier that uses its own confident predictions as labels (Yarowsky, 1995).
 #include <algorithm>
 
 #include "engine/learners/attribution.h"
@@ -64,7 +64,8 @@ class SelfTraining final : public Learner {
                                 const FitContext& context) const override {
     if (!data.weights.empty() && !base_.spec->traits.row_weights) {
       return Error(reason::kInvalidParameter,
-                   "{} takes no weights, so self_training around it takes none", base_.spec->name);
+                   "{} takes no sample weights, so self_training around it takes none",
+                   base_.spec->name);
     }
     std::vector<int32_t> classes(data.classes.begin(), data.classes.end());
     const auto count_open = [&] {
@@ -91,7 +92,7 @@ class SelfTraining final : public Learner {
     report.iterations = rounds;
     for (auto& [name, value] : std::exchange(report.chosen, {}))
       report.chosen.emplace("base__" + name, std::move(value));
-    // Rows that the model labelled itself are no evidence for it.
+    // Rows that the model labelled itself are not evidence for it.
     for (Coefficient& term : report.coefficients) term = {term.term, term.output, term.estimate};
     report.statistics = {{"unlabelled_rows", unlabelled},
                          {"self_labelled_rows", unlabelled - count_open()}};
@@ -146,8 +147,8 @@ LearnerSpec SelfTrainingSpec() {
   return {
       .name = "self_training",
       .summary =
-          "Trains any classifier again and again, on the unlabelled rows that it is sure of as "
-          "well.",
+          "Semi-supervised learning: retrains any classifier repeatedly, adding the unlabelled "
+          "rows that it predicts confidently.",
       .traits = {.tasks = {Task::kClassification},
                  .row_weights = true,
                  .sparse = true,
@@ -155,19 +156,19 @@ LearnerSpec SelfTrainingSpec() {
       .params = {{.name = "base",
                   .type = kText,
                   .default_value = "logistic_regression",
-                  .help = "The classifier; base__KEY sets its KEY."},
+                  .help = "The classifier; base__KEY sets its parameter KEY."},
                  {.name = "threshold",
                   .type = kNumber,
                   .default_value = 0.75,
                   .range = kFractionBelowOne,
-                  .help = "The probability above which an answer becomes a label.",
+                  .help = "The probability above which a prediction becomes a pseudo-label.",
                   .search = SearchRange{0.6, 0.99}},
                  {.name = "max_iter",
                   .type = kInteger,
                   .default_value = 10.0,
                   .range = {1, 10'000},
                   .log_scale = true,
-                  .help = "The most iterations of labelling and refitting."}},
+                  .help = "The maximum number of iterations of labelling and refitting."}},
       .create_around = [](const Params& params,
                           BaseLearner base) -> absl::StatusOr<std::unique_ptr<const Learner>> {
         return std::make_unique<SelfTraining>(params, std::move(base));

@@ -11,7 +11,7 @@ namespace {
 // The arrays with an entry for each split, or each split of one kind, read tree by tree.
 struct StoredSplits {
   std::span<const uint32_t> leaves;
-  std::span<const uint32_t> tests;  // Twice the feature, plus 1 if gaps go right.
+  std::span<const uint32_t> tests;  // Twice the feature, plus 1 if missing values go right.
   std::span<const double> thresholds;
   std::span<const uint8_t> category_sets;  // Each is a length, then that many of its first bytes.
 };

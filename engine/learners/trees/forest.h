@@ -15,7 +15,8 @@
 
 namespace fitd {
 
-// A category's value as a byte. A gap or an unseen level takes the one code that no level has.
+// A category's value as a byte. A missing value or an unseen category takes the one code that no
+// category has.
 inline constexpr uint8_t kMissingCategory = kMaxCategories;
 inline uint8_t CategoryOf(double value) {
   return value >= 0 && value < kMaxCategories ? static_cast<uint8_t>(value) : kMissingCategory;
@@ -56,7 +57,7 @@ struct Tree {
   std::vector<Split> splits;
   std::vector<CategorySet> category_sets;
   std::vector<double> leaf_values;  // Forest::leaf_width for each leaf.
-  // Each leaf's share of the training weight. That of an inner node is the sum over its leaves.
+  // Each leaf's fraction of the training weight. That of an inner node is the sum over its leaves.
   std::vector<float> leaf_fractions;
 
   size_t leaves() const { return splits.size() + 1; }
@@ -64,7 +65,8 @@ struct Tree {
   // The most splits on the way to a leaf.
   size_t Depth() const;
 
-  // The levels that a category's split sends right, with kMissingCategory if gaps go there.
+  // The categories that a categorical split sends right, with kMissingCategory if missing values go
+  // there.
   CategorySet RightCategories(const Split& split) const;
 
   // The left and right child of each split: a later split's index, or ~leaf (which is negative).

@@ -103,7 +103,7 @@ TEST(IdleParameters, OfTheOtherTaskAreRefused) {
     SCOPED_TRACE(learner);
     FITD_ASSERT_OK(FitLearner(learner, task == kRegression ? numbers : classes, given));
     EXPECT_TRUE(Refused(FitLearner(learner, task == kRegression ? classes : numbers, given),
-                        reason::kInvalidParameter, {"has no effect on a target"}));
+                        reason::kInvalidParameter, {"has no effect on a ", " target"}));
   }
 }
 

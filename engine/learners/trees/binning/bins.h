@@ -51,7 +51,7 @@ std::vector<double> ChooseCuts(std::span<const double> values, size_t max_bins);
 struct FeatureBins {
   bool is_category = false;
   std::vector<double> cuts;  // Of a number: bin b holds the values above b of them.
-  uint8_t missing_bin = 0;   // The last bin. Those before it are ranges of numbers, or levels.
+  uint8_t missing_bin = 0;   // The last bin. Those before it are ranges of numbers, or categories.
 
   size_t size() const { return size_t{missing_bin} + 1; }
 };
@@ -62,7 +62,7 @@ class BinnedFeatures {
   // This many bytes can be read from any place in a row.
   static constexpr size_t kReadAhead = 16;
 
-  // `max_bins`, from 2 to 255, limits numbers alone and leaves out the bin for gaps.
+  // `max_bins`, from 2 to 255, limits numbers alone and leaves out the bin for missing values.
   // `min_rows` is the fewest in a leaf.
   BinnedFeatures(const FeatureSource& source, size_t max_bins, size_t min_rows = 1);
 

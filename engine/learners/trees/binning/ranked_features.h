@@ -11,7 +11,7 @@
 namespace fitd {
 
 // Each value has a bin, which is one byte, and a rank where bins cannot tell all values apart. A
-// category's bins are its levels. The bin of a gap is kMissingCategory.
+// categorical feature's bins are its categories. The bin of a missing value is kMissingCategory.
 class RankedFeatures {
  public:
   static constexpr uint32_t kMissingRank = std::numeric_limits<uint32_t>::max();

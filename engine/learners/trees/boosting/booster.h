@@ -34,7 +34,7 @@ class Booster {
   // The trees of the first `rounds` rounds, in the targets' own units.
   Forest TakeForest(size_t rounds) &&;
 
-  // Each feature's share of the gain of all splits so far. They sum to 1, or are all 0.
+  // Each feature's fraction of the gain of all splits so far. They sum to 1, or are all 0.
   std::vector<double> Importances() const;
 
  private:

@@ -31,7 +31,7 @@ class BoostingLoss {
   // asks for its outputs in order, and all are taken at the scores that it started with.
   virtual GradientScale Differentiate(Scores scores, size_t output, std::span<GradientSum> out) = 0;
 
-  // Replaces the Newton steps in the leaves of `tree`, if this loss has a better answer.
+  // Replaces the Newton steps in the leaves of `tree`, if this loss has a better value.
   virtual void RefitLeaves(Scores /*scores*/, const RowPartition& /*rows*/, Tree& /*tree*/) const {}
 
   // Without the row's weight.
@@ -52,7 +52,7 @@ std::unique_ptr<BoostingLoss> MakeSquaredLoss(const TrainingData& data);
 std::unique_ptr<BoostingLoss> MakeQuantileLoss(const TrainingData& data, double alpha,
                                                double slope);
 
-// The logarithm of each class's share. One with no row counts as a hundredth of a row.
+// The logarithm of each class's fraction. One with no row counts as a hundredth of a row.
 std::vector<double> LogPriors(const TrainingData& data);
 
 // The number of rows, if they have no weights.

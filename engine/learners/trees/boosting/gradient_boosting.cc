@@ -157,7 +157,9 @@ class GradientBoosting : public Learner, public PathLearner {
 LearnerSpec GradientBoostingSpec() {
   return {
       .name = "gradient_boosting",
-      .summary = "Adds up many small trees, each fitted to the errors of those before it.",
+      .summary =
+          "Gradient-boosted trees: a sum of many small trees, each fitted to the errors of those "
+          "before it.",
       .traits = {.tasks = {Task::kClassification, Task::kRegression},
                  .row_weights = true,
                  .sparse = true},

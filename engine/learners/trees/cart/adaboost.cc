@@ -90,7 +90,7 @@ class Boosting {
     report.learned.push_back(Rounds());
     if (says_[0] == kLeastError) {
       report.warnings.push_back({"NO_BETTER_THAN_CHANCE",
-                                 "the first tree was too poor for boosting to go on; raise "
+                                 "the first tree was too weak for boosting to continue; raise "
                                  "max_depth, or use gradient_boosting"});
     }
     if (!classifies()) {
@@ -151,7 +151,7 @@ class Boosting {
   std::vector<double> losses_;
   std::vector<double> importances_;
   std::vector<Tree> trees_;
-  std::vector<double> says_;  // Each tree's weight in the answer.
+  std::vector<double> says_;  // Each tree's weight in the prediction.
   std::vector<double> errors_;
 };
 
@@ -169,7 +169,7 @@ class AdaBoost : public Learner {
                                 const FitContext& context) const override {
     const bool classifies = data.task == Task::kClassification;
     FITD_RETURN_IF_ERROR(
-        RefuseInactive(params_, {{classifies, {"loss"}, "on a target of classes"}}));
+        RefuseInactive(params_, {{classifies, {"loss"}, "on a categorical target"}}));
     FitReport report;
     FITD_ASSIGN_OR_RETURN(
         const CartRules rules,
@@ -196,16 +196,19 @@ LearnerSpec AdaBoostSpec() {
   using enum ParamType;
   return {
       .name = "adaboost",
-      .summary = "A vote of small trees, each grown with more weight on the rows that were missed.",
+      .summary =
+          "A weighted vote of small trees, each grown with more weight on the rows that earlier "
+          "ones got wrong.",
       .traits = {.tasks = {Task::kClassification, Task::kRegression}, .row_weights = true},
       // clang-format off
       .params = WithSearchRanges(WithCartParams({
-          {"n_estimators", kInteger, 50.0, {1, 100'000}, {}, true, "The most rounds."},
+          {"n_estimators", kInteger, 50.0, {1, 100'000}, {}, true,
+           "The maximum number of boosting rounds."},
           {"learning_rate", kNumber, 1.0, {1e-6, 100}, {}, true, "Scales each tree's weight."},
           {"loss", kChoice, "linear", {}, {"linear", "square", "exponential"}, false,
-           "For numbers: how a row's error, as a share of the largest, becomes its loss."},
+           "For numbers: how a row's error, as a fraction of the largest, becomes its loss."},
           {"max_depth", kInteger, "auto", {.low = 1}, {"auto", "none"}, false,
-           "The most splits on the way to a leaf; auto is 1 for classes and 3 for numbers."}}),
+           "The maximum depth of a tree; auto is 1 for classes and 3 for numbers."}}),
           {{"n_estimators", {20, 500}}, {"learning_rate", {0.03, 2}}}),
       // clang-format on
       .create = [](const Params& params) -> absl::StatusOr<std::unique_ptr<const Learner>> {

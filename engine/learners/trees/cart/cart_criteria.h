@@ -75,7 +75,7 @@ class VarianceCriterion {
   double weight() const { return weight_; }
   double Gain(const double* left) const { return SquaresGain(left[1] * left[1], left[0], weight_); }
 
-  // The best group of a category's levels is a run of them by their means (Fisher, 1958).
+  // The best group of a feature's categories is a run of them by their means (Fisher, 1958).
   static constexpr size_t category_orders() { return 1; }
   static double CategoryKey(const double* sums, size_t /*order*/) { return sums[1] / sums[0]; }
 
@@ -97,7 +97,7 @@ class ClassCriterion {
   ClassCriterion(size_t rows, size_t classes, bool entropy)
       : terms_(rows), slot_of_(classes, kAbsent), entropy_(entropy) {}
 
-  // Writes each class's share to `value`; of two classes, only the second one's.
+  // Writes each class's fraction to `value`; of two classes, only the second one's.
   NodeSummary Prepare(const Example* examples, std::span<const RowIndex> rows, double* value);
 
   size_t width() const { return totals_.size(); }
@@ -118,8 +118,8 @@ class ClassCriterion {
     return SquaresGain(squares, left_weight, weight_);
   }
 
-  // Levels are ordered by their share of each class in turn. With two classes that finds the best
-  // group (Breiman et al., 1984); with more it may not.
+  // Categories are ordered by their fraction of each class in turn. With two classes that finds the
+  // best group (Breiman et al., 1984); with more it may not.
   size_t category_orders() const { return width() == 2 ? 1 : width(); }
   double CategoryKey(const double* sums, size_t order) const { return sums[order] / Weight(sums); }
 

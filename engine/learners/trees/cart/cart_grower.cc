@@ -154,7 +154,8 @@ class Growth {
       return PartitionBy(
           rows, [&](size_t row) { return split.right_categories.Contains(bins[row * stride]); });
     }
-    // Gaps have the highest code, so the codes that go right are one run: one unsigned comparison.
+    // Missing values have the highest code, so the codes that go right are one run: one unsigned
+    // comparison.
     const uint32_t missing_count = split.missing_right ? 1 : 0;
     if (split.kind == CartSplit::Kind::kBins) {
       const uint32_t first = split.below + 1;

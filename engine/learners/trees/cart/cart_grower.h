@@ -28,14 +28,15 @@ struct CartRules {
   bool exact_thresholds = true;
 };
 
-// A leaf holds the mean target, the second of two classes' share, or every class's share.
+// A leaf holds the mean target, the second class's fraction if there are two, or every class's
+// fraction.
 struct CartTree {
   Tree tree;
-  // For each split, the fall in impurity times the node's share of the weight. That of numbers is
-  // in units of the grower's choosing.
+  // For each split, the fall in impurity times the node's fraction of the weight. That of numbers
+  // is in units of the grower's choosing.
   std::vector<double> gains;
 
-  // Adds `weight` times each feature's share of the gains to its entry.
+  // Adds `weight` times each feature's fraction of the gains to its entry.
   void AddImportances(double weight, std::span<double> importances) const;
 };
 

@@ -18,7 +18,7 @@ absl::StatusOr<size_t> FeatureCount(const ParamValue& value, size_t features) {
   if (const auto* number = std::get_if<double>(&value)) {
     if (*number > 1 && *number != std::floor(*number)) {
       return Error(reason::kInvalidParameter,
-                   "max_features={} is neither a share below 1 nor a whole number", *number);
+                   "max_features={} is neither a fraction below 1 nor a whole number", *number);
     }
     count = *number < 1 ? *number * all : *number;
   } else if (std::get<std::string>(value) == "sqrt") {
@@ -36,25 +36,25 @@ std::vector<ParamSpec> WithCartParams(std::vector<ParamSpec> own) {
   // clang-format off
   const std::vector<ParamSpec> shared = {
       {"criterion", kChoice, "auto", {}, {"auto", "gini", "entropy", "squared_error"}, false,
-       "The impurity that splits lower; auto is gini for classes and squared_error for numbers."},
+       "The impurity measure; auto is gini for classes and squared_error for numbers."},
       {"max_depth", kInteger, "none", {.low = 1}, {"none"}, false,
-       "The most splits on the way to a leaf."},
+       "The maximum depth of a tree."},
       {"max_leaf_nodes", kInteger, "none", {.low = 2}, {"none"}, true,
-       "The most leaves in a tree; the splits that gain most are made first."},
+       "The maximum number of leaves in a tree; the splits that gain most are made first."},
       {"min_samples_split", kInteger, 2.0, {.low = 2}, {}, true,
-       "The fewest rows in a node that is split, whatever their weights."},
+       "The minimum number of rows in a node that is split, whatever their weights."},
       {"min_samples_leaf", kInteger, 1.0, {.low = 1}, {}, true,
-       "The fewest rows in a leaf, whatever their weights."},
+       "The minimum number of rows in a leaf, whatever their weights."},
       {"min_weight_fraction_leaf", kNumber, 0.0, {0, 0.5}, {}, false,
-       "The least share of the total weight in a leaf."},
+       "The minimum fraction of the total weight in a leaf."},
       {"min_impurity_decrease", kNumber, 0.0, {.low = 0}, {}, false,
-       "The least fall in impurity, times the node's share of the weight, that a split must "
-       "bring."},
+       "The minimum decrease in impurity, times the node's fraction of the weight, that a split "
+       "must achieve."},
       {"max_features", kNumber, "all", kPositive, {"all", "sqrt", "log2"}, false,
-       "The features drawn for each split: a fraction such as 0.5 or 1.0, or a count such as 1."},
+       "The features sampled for each split: a fraction such as 0.5 or 1.0, or a count such as 1."},
       {"ccp_alpha", kNumber, 0.0, {.low = 0}, {}, true,
-       "Prunes each branch that lowers the tree's impurity by no more than this for each "
-       "leaf it adds."},
+       "Cost-complexity pruning: removes each branch that lowers the tree's impurity by no more "
+       "than this for each leaf it adds."},
   };
   // clang-format on
   for (const ParamSpec& param : shared) {

@@ -173,7 +173,7 @@ class Search {
     Clear(bins.last(1), sums);
   }
 
-  // Gaps are one more level.
+  // Missing values are one more category.
   void SearchCategories(uint32_t feature, std::span<uint8_t> categories, double* sums) {
     const bool has_missing = categories.back() == kMissingCategory;
     std::array<double, kBins> keys;

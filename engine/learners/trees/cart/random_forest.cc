@@ -106,19 +106,18 @@ class RandomForest : public Learner, public PathLearner {
 
 std::vector<ParamSpec> ForestParams() {
   std::vector<ParamSpec> params = ResamplingParams(100);
-  params.push_back(
-      {.name = "max_features",
-       .type = ParamType::kNumber,
-       .default_value = "auto",
-       .range = kPositive,
-       .choices = {"auto", "all", "sqrt", "log2"},
-       .help = "The features drawn for each split: a fraction such as 0.5 or 1.0, or a count such "
-               "as 1; auto is sqrt for classes and all for numbers."});
+  params.push_back({.name = "max_features",
+                    .type = ParamType::kNumber,
+                    .default_value = "auto",
+                    .range = kPositive,
+                    .choices = {"auto", "all", "sqrt", "log2"},
+                    .help = "The features sampled for each split: a fraction such as 0.5 or 1.0, "
+                            "or a count such as 1; auto is sqrt for classes and all for numbers."});
   params.push_back({.name = "exact_thresholds",
                     .type = ParamType::kBoolean,
                     .default_value = false,
-                    .help = "Whether every node tries every threshold, which is slower; else most "
-                            "try those between 255 ranges."});
+                    .help = "Whether every node tries every threshold, which is slower; otherwise "
+                            "most try only the edges of 255 bins."});
   return WithCartParams(std::move(params));
 }
 

@@ -23,8 +23,8 @@ class RuleWriter {
   }
 
  private:
-  // For each feature that was tested on the way to a node, the levels that can still reach it. Of a
-  // number only kMissingCategory matters.
+  // For each feature that was tested on the way to a node, the categories that can still reach it.
+  // Of a number only kMissingCategory matters.
   using Reachable = std::map<uint32_t, CategorySet>;
 
   size_t DepthThatFits() const {

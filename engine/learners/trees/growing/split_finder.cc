@@ -12,7 +12,8 @@ namespace fitd {
 namespace {
 
 constexpr size_t kMaxBins = 256;
-// A gain below this share of the scores that it is the difference of is only their rounding error.
+// A gain below this fraction of the scores that it is the difference of is only their rounding
+// error.
 constexpr double kRounding = 1e-13;
 
 // Writes `categories`, which ascend, in the order of their ratios. Dealing them into as many equal
@@ -201,9 +202,10 @@ std::pair<double, size_t> SplitFinder::BestLeftChild(std::span<const GradientSum
           std::find(scores.data(), scores.data() + lefts.size(), highest) - scores.data()};
 }
 
-// Tries each level against the rest, and then groups. The best of all groups is a run from one end
-// of the levels sorted by G / H (Fisher, 1958). That much freedom overfits, so the ratios are
-// smoothed, rare levels join no group, and groups pay an extra penalty. Gaps are one more level.
+// Tries each category against the rest, and then groups. The best of all groups is a run from one
+// end of the categories sorted by G / H (Fisher, 1958). That much freedom overfits, so the ratios
+// are smoothed, rare categories join no group, and groups pay an extra penalty. Missing values are
+// one more category.
 Candidate SplitFinder::BestCategories(std::span<const GradientSum> bins, GradientSum total) const {
   Candidate best;
   CategorySet left_categories;

@@ -46,8 +46,8 @@ class SplitFinder {
  public:
   SplitFinder(const SplitRules& rules, const GradientScale& scale);
 
-  // `bins` end with the one for gaps, and add up to `total`. If it has no gaps, they are sent to
-  // the child with more rows.
+  // `bins` end with the one for missing values, and add up to `total`. If it has no missing values,
+  // they are sent to the child with more rows.
   Candidate BestThreshold(std::span<const GradientSum> bins, GradientSum total) const;
   Candidate BestCategories(std::span<const GradientSum> bins, GradientSum total) const;
 

@@ -70,7 +70,7 @@ Split TreeGrower::DivideByDense(size_t leaf, const Candidate& best, Tree& tree) 
     for (uint8_t bin = 0; bin < bins.missing_bin; ++bin)
       sides[bin] = best.right_categories.Contains(bin);
   } else {
-    // Past the last cut, the split parts all numbers from the gaps.
+    // Past the last cut, the split separates all numbers from the missing values.
     split.threshold = best.last_left_bin < bins.cuts.size() ? bins.cuts[best.last_left_bin]
                                                             : std::numeric_limits<double>::max();
     std::fill(sides.begin() + best.last_left_bin + 1, sides.end(), 1);

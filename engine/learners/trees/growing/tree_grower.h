@@ -28,7 +28,7 @@ struct GrowthTask {
   GradientScale scale;
   std::span<const uint8_t> in_sample;     // As for RowPartition::Reset(); at least one row.
   std::span<const uint32_t> features;     // The dense ones to try, ascending.
-  std::span<const double> weights;        // For the leaves' shares. Empty if all are 1.
+  std::span<const double> weights;        // For the leaves' fractions. Empty if all are 1.
   std::span<const uint8_t> tries_sparse;  // For each of SparseBins' features. Empty if all are 1.
 };
 

@@ -40,7 +40,7 @@ void AveragedModel::Finish(Task task, size_t scores, size_t trees, size_t rows,
                            std::span<double> out) {
   for (double& sum : out.first(rows * scores)) sum /= static_cast<double>(trees);
   if (task != Task::kClassification || scores > 1) return;
-  // Backwards, since each share makes way for two.
+  // Backwards, since each fraction makes way for two.
   for (size_t row = rows; row-- > 0;) {
     const double second = out[row];
     out[2 * row] = 1 - second;

@@ -8,8 +8,8 @@
 
 namespace fitd {
 
-// The mean of one or more trees whose leaves hold numbers, the second of two classes' share, or
-// every class's share.
+// The mean of one or more trees whose leaves hold numbers, the second class's fraction if there are
+// two, or every class's fraction.
 class AveragedModel : public Model, public Attributable {
  public:
   AveragedModel(Task task, Forest forest,

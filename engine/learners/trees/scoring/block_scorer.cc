@@ -120,8 +120,8 @@ BlockScorer::BlockScorer(const ByteForest& forest) : forest_(forest) {
   for (const CategorySet& set : forest.category_sets) category_tables_.push_back(TableOf(set));
 }
 
-// Each channel has two runs of codes. A gap has the lowest rank in the first, and the highest in
-// the second.
+// Each channel has two runs of codes. A missing value has the lowest rank in the first, and the
+// highest in the second.
 void BlockScorer::Encode(const FeatureBlock& rows, uint8_t* codes) const {
   for (const ByteForest::Channel& channel : forest_.channels) {
     const std::span values(rows.feature(channel.feature), rows.rows);

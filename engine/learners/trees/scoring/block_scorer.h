@@ -12,7 +12,8 @@ namespace fitd {
 // Scores a block of rows a tree at a time, with one row in each byte of the SIMD registers.
 class BlockScorer {
  public:
-  // A set of levels for byte shuffles: level v is bit v / 16 % 8 of byte v % 16 + v / 128 * 16.
+  // A set of categories for byte shuffles: category v is bit v / 16 % 8 of byte v % 16 + v / 128 *
+  // 16.
   struct alignas(16) CategoryTable : std::array<uint8_t, 32> {};
 
   // `forest` must outlive the scorer.

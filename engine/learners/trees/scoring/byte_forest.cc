@@ -6,7 +6,7 @@
 namespace fitd {
 namespace {
 
-// A feature with one way for its gaps.
+// A feature with one direction for its missing values.
 struct Input {
   std::vector<double> thresholds;
   size_t first_channel = 0;

@@ -16,7 +16,7 @@ namespace fitd {
 struct ByteForest {
   static constexpr size_t kChannelThresholds = 255;
 
-  // One byte of a row: a category's level, or a number's rank among some thresholds. A feature has
+  // One byte of a row: a category's code, or a number's rank among some thresholds. A feature has
   // several only if a byte cannot rank all its thresholds.
   struct Channel {
     uint32_t feature;
@@ -64,7 +64,7 @@ struct ByteForest {
   size_t outputs;
   std::vector<Channel> channels;
   std::vector<Step> steps;
-  std::vector<CategorySet> category_sets;  // What goes right, gaps included.
+  std::vector<CategorySet> category_sets;  // What goes right, missing values included.
   std::vector<double> leaf_values;
   std::vector<TreeStart> starts;  // Of each tree, and then the end.
 };

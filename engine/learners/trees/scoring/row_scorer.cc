@@ -175,8 +175,8 @@ std::vector<size_t> BandStarts(const ByteForest& forest) {
   return starts;
 }
 
-// Calls visit(tree, index of the step in it, channel, levels) for each step that sends levels
-// right. A number's gap counts as a level.
+// Calls visit(tree, index of the step in it, channel, categories) for each step that sends
+// categories right. A missing number counts as a category.
 template <typename Visit>
 void ForEachCategorySet(const ByteForest& forest, Visit visit) {
   CategorySet missing_value;
@@ -192,7 +192,7 @@ void ForEachCategorySet(const ByteForest& forest, Visit visit) {
   }
 }
 
-// For each channel, the levels that go right somewhere.
+// For each channel, the categories that go right somewhere.
 std::vector<CategorySet> TestedCategories(const ByteForest& forest) {
   std::vector<CategorySet> tested(forest.channels.size());
   ForEachCategorySet(forest, [&](size_t, size_t, size_t channel, const CategorySet& set) {

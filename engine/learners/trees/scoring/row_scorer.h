@@ -24,7 +24,7 @@ class RowScorer {
     std::array<int8_t, kBandTrees> leaf;
   };
 
-  // Whether the forest has few enough channels, levels and steps for this to beat a walk.
+  // Whether the forest has few enough channels, categories and steps for this to beat a walk.
   static bool Suits(const ByteForest& forest);
 
   // `forest` must outlive the scorer.
@@ -49,15 +49,17 @@ class RowScorer {
   };
 
   void LayOutCategories();
-  // Returns whether it wrote `right_trees`, which a row of numbers without gaps does not need.
+  // Returns whether it wrote `right_trees`, which a row of numbers without missing values does not
+  // need.
   bool Encode(const FeatureBlock& rows, size_t row, int8_t* ranks, uint64_t* right_trees) const;
 
   const ByteForest& forest_;
   std::vector<size_t> band_starts_;  // Each band's first step, and then the end.
   std::vector<BandStep> steps_;
   std::vector<RankTable> rank_tables_;  // For each channel.
-  // Runs of a word for each step: the trees in which one level of one category, or the gap of
-  // one number, goes right there. The first run is all zeros, for the levels that never do.
+  // Runs of a word for each step: the trees in which one category of one feature, or a missing
+  // value of one number, goes right there. The first run is all zeros, for the categories that
+  // never do.
   std::vector<uint64_t> right_trees_;
   std::vector<std::array<uint32_t, 256>> run_of_category_;  // For each channel.
 };

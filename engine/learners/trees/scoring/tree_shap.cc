@@ -2,8 +2,8 @@
 // knowing the player adds (Owen, 1972). A leaf counts with the product, over the players on its
 // path, of
 //   f(t) = (1 - t) z + t o,
-// where z is the share of training rows that pass the player's splits, and o is 1 if this row does,
-// or else 0. Knowing one player changes that product by the factor g(t) = (o - z) / f(t). The
+// where z is the fraction of training rows that pass the player's splits, and o is 1 if this row
+// does, or else 0. Knowing one player changes that product by the factor g(t) = (o - z) / f(t). The
 // integrand is a polynomial of lower degree than the path has players, so a few points give it
 // exactly. One pass down the tree makes the products, and one pass up sums them, in time linear in
 // its size.

@@ -9,8 +9,8 @@
 namespace fitd {
 
 // TreeSHAP (Lundberg, Erion and Lee, 2018): Shapley values where a feature that is not known sends
-// a row down both sides of a split, in the shares of the training rows. Any number of threads may
-// share it.
+// a row down both sides of a split, in the fractions of the training rows. Any number of threads
+// may fraction it.
 class TreeShap {
  public:
   // It views the forest, and is laid out at its first use.
@@ -26,7 +26,7 @@ class TreeShap {
  private:
   // Split i has the edges 2i, to the left, and 2i + 1.
   struct Edge {
-    double ratio;     // The share of its split's rows that take it.
+    double ratio;     // The fraction of its split's rows that take it.
     double fraction;  // The product of `ratio` over it and the earlier edges of its player.
     int32_t child;    // As in Tree::Children().
     int32_t earlier;  // The nearest edge above it with the same player, or -1.

@@ -118,8 +118,8 @@ void TreeWalker::AddValues(std::span<const int32_t> positions, size_t first_tree
 }
 
 void TreeWalker::AddLeaves(const FeatureBlock& rows, size_t row, std::span<double> out) const {
-  // Each value twice: with a gap as -infinity, and as +infinity. All are 0 between calls, so a
-  // sparse row sets only its entries.
+  // Each value twice: with a missing value as -infinity, and as +infinity. All are 0 between calls,
+  // so a sparse row sets only its entries.
   thread_local std::vector<double> input_storage;
   thread_local std::vector<uint8_t> category_storage;
   if (category_storage.size() < positions_) {

@@ -32,8 +32,8 @@ class TreeWalker {
  private:
   struct Node {
     double threshold;  // Infinite for a category.
-    // Twice the feature's position, plus 1 if gaps go right. A dense feature's position is its
-    // number, and the sparse ones that are tested follow.
+    // Twice the feature's position, plus 1 if missing values go right. A dense feature's position
+    // is its number, and the sparse ones that are tested follow.
     uint32_t input;
     uint32_t category_set;         // For a number 0, which is empty.
     std::array<int32_t, 2> child;  // A node, or ~leaf.
