@@ -19,7 +19,8 @@ struct Deadline {
   bool HasPassed() const { return IsCancelled() || IsOver(); }
   absl::Status Check() const {
     if (IsOver()) return Error(reason::kDeadlinePassed, "the call's deadline passed");
-    return IsCancelled() ? Error(reason::kCallCancelled, "the caller has gone") : absl::OkStatus();
+    return IsCancelled() ? Error(reason::kCallCancelled, "the caller has disconnected")
+                         : absl::OkStatus();
   }
 
   bool IsOver() const { return time != Clock::time_point::max() && Clock::now() >= time; }

@@ -1,4 +1,4 @@
-// Named settings, checked against a table that declares them. Learners' parameters and columns'
+// Named parameters, checked against a table that declares them. Learners' parameters and columns'
 // options both use it; validation, help and the reference pages all read the same table.
 #pragma once
 
@@ -91,7 +91,7 @@ class Params {
   bool Boolean(std::string_view name) const { return std::get<bool>(At(name)); }
   double Number(std::string_view name) const { return std::get<double>(At(name)); }
   int64_t Integer(std::string_view name) const { return static_cast<int64_t>(Number(name)); }
-  // The chosen word or the text, or "" if the value is no word.
+  // The chosen word or the text, or "" if the value is not a word.
   std::string_view Choice(std::string_view name) const;
 
   // The list; or one string, split at each `separator` if that is not 0.

@@ -4,7 +4,8 @@
 
 namespace fitd {
 
-// A doubt that does not stop the work. It is shown to the user and stored with the result.
+// A possible problem that does not stop the work. It is shown to the user and stored with the
+// result.
 struct Warning {
   std::string reason;  // Stable, such as "NOT_CONVERGED".
   std::string message;

@@ -54,7 +54,7 @@ std::string Suggest(std::string_view name, std::span<const std::string> valid) {
   for (const std::string& candidate : valid) {
     const std::string_view shown = std::string_view(candidate).substr(0, kMaxQuotedBytes);
     size_t distance = EditDistance(name, shown);
-    // Rewriting a short name entirely is no near miss; giving only a part of a long one is.
+    // Rewriting a short name entirely is not a near miss; giving only a part of a long one is.
     if (distance >= std::max(name.size(), shown.size())) continue;
     if (name.size() >= 4 && shown.find(name) != std::string_view::npos) {
       distance = std::min<size_t>(distance, 2);

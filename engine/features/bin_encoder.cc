@@ -13,7 +13,8 @@ constexpr size_t kQuantileRows = 200'000;
 
 struct BinRule {
   std::vector<double> edges;      // Ascending. A value on an edge belongs to the bin above it.
-  std::vector<double> fractions;  // Of the training rows, which is what an unfilled gap gets.
+  std::vector<double> fractions;  // Each bin's fraction of the training rows, which is what an
+                                  // unimputed missing value gets.
   double fill = kMissing;
   bool indicator = false;
 

@@ -1,4 +1,5 @@
-// Turns a category into level codes for trees, or into one indicator for each level.
+// Turns a categorical column into category codes for trees, or into one indicator for each
+// category.
 #include <algorithm>
 
 #include "engine/base/wording.h"
@@ -20,8 +21,9 @@ enum class Encoding : uint8_t {
 };
 
 struct CategoryRule {
-  std::vector<std::string> names;  // Of the levels, sorted; the pool of rare ones comes last.
-  std::vector<double> fractions;   // Each level's share of the training rows that have one.
+  std::vector<std::string> names;  // Of the categories, sorted; the pool of rare ones comes last.
+  std::vector<double>
+      fractions;  // Each category's fraction of the training rows that have a value.
   CategoryIds categories;
   Encoding encoding = Encoding::kCodes;
   bool indicator = false;
@@ -56,7 +58,7 @@ class CategoryEncoder : public ColumnEncoder {
   BoundColumn Bind(const Column& column, Rows rows) const override {
     BoundColumn bound{&column, index_.FindAll(column, rows)};
     if (!is_sparse()) return bound;
-    // An unknown level sets no indicator, since their training means would fill its row.
+    // An unknown category sets no indicator, since their training means would fill its row.
     SparseMatrix& indicators = bound.terms;
     indicators.starts.reserve(rows.size() + 1);
     indicators.entries.reserve(rows.size());
@@ -77,7 +79,7 @@ class CategoryEncoder : public ColumnEncoder {
       rows.ForEach([&](size_t i, size_t row) { out[i] = id_of(row) < 0 ? kMissing : id_of(row); });
     } else if (rule_.encoding != Encoding::kCodes && !is_sparse() &&
                category < rule_.names.size()) {
-      // Not knowing the level is neutral: the indicator takes its training mean.
+      // Not knowing the category is neutral: the indicator takes its training mean.
       rows.ForEach([&, fraction = rule_.fractions[category]](size_t i, size_t row) {
         const int32_t id = id_of(row);
         out[i] = id < 0 ? fraction : static_cast<size_t>(id) == category;
@@ -104,7 +106,7 @@ class CategoryEncoder : public ColumnEncoder {
   CategoryIndex index_;
 };
 
-// How many of the commonest levels stay apart.
+// How many of the most frequent categories stay apart.
 size_t CountKept(std::span<const Category> categories) {
   if (categories.size() <= kMaxUnpooledCategories) return categories.size();
   return std::ranges::count_if(categories,
@@ -130,14 +132,14 @@ void NumberCategories(std::span<const Category> categories, size_t kept, Categor
 }
 
 std::string Describe(const CategoryRule& rule, size_t categories, size_t kept) {
-  std::string text = Count(categories, "level");
-  if (kept < categories) text += fmt::format(" ({} rare ones pooled)", categories - kept);
+  std::string text = Count(categories, "distinct value");
+  if (kept < categories) text += fmt::format(" ({} rare categories pooled)", categories - kept);
   if (rule.encoding != Encoding::kCodes) text += ", one-hot";
   if (rule.encoding == Encoding::kOneHotWithoutFirst && !rule.names.empty()) {
     text += " against " + Quote(rule.names.front());
   }
   if (rule.categories.missing_id != kMissingCode)
-    text += ", gaps become " + Quote(rule.names[rule.categories.missing_id]);
+    text += ", missing values become " + Quote(rule.names[rule.categories.missing_id]);
   return text;
 }
 
@@ -159,7 +161,7 @@ absl::StatusOr<FittedEncoder> FitCategoryEncoder(const EncoderInput& input) {
     rule.encoding = Encoding::kSparseOneHot;
   } else {
     rule.encoding = needs.drop_first_category ? Encoding::kOneHotWithoutFirst : Encoding::kOneHot;
-    // Dense indicators would take rows times levels.
+    // Dense indicators would take rows times categories.
     if (is_wide && automatic) {
       if (HasTargets(input.targets)) return FitTargetEncoder(input);
       kept = kMaxCategories - 1;
@@ -180,7 +182,7 @@ LoadedEncoder LoadCategoryEncoder(const ArchiveReader& in) {
   FITD_ASSIGN_OR_RETURN(rule.indicator, in.GetScalar<uint8_t>("indicator"));
   rule.encoding = static_cast<Encoding>(encoding);
   if (!std::all_of(rule.names.begin(), rule.names.end(), IsValidText)) {
-    return in.Damaged("names", "is no text");
+    return in.Damaged("names", "is not valid text");
   }
   if (rule.encoding < Encoding::kCodes || rule.encoding > Encoding::kSparseOneHot) {
     return in.Damaged("encoding", "is out of range");

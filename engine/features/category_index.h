@@ -13,7 +13,7 @@ namespace fitd {
 
 inline constexpr int32_t kUnseenCode = -2;
 
-// Finds known levels or labels again in new rows.
+// Finds known categories or labels again in new rows.
 class CategoryIndex {
  public:
   // `spellings[i]` stands for `ids[i]`, which is 0 or more.
@@ -22,12 +22,12 @@ class CategoryIndex {
   // Each label stands for its position.
   explicit CategoryIndex(std::span<const std::string> labels);
 
-  // The id of the same text; else of the only level that differs just in spelling; else of the only
-  // one that is the same number, where the spelling carries no meaning (`is_number`, or 3.0 for 3).
-  // Else kUnseenCode.
+  // The id of the same text; else of the only category that differs just in spelling; else of the
+  // only one that is the same number, where the spelling carries no meaning (`is_number`, or 3.0
+  // for 3). Else kUnseenCode.
   int32_t Find(std::string_view category, bool is_number = false) const;
 
-  // Find() for each level of `column`. Those that `rows` lack may be left at kUnseenCode.
+  // Find() for each category of `column`. Those that `rows` lack may be left at kUnseenCode.
   std::vector<int32_t> FindAll(const Column& column, Rows rows) const;
 
  private:

@@ -25,7 +25,8 @@ struct SparseMatrix {
 // place among those rows.
 struct BoundColumn {
   const Column* column;
-  std::vector<int32_t> ids;  // For each of a category's codes: the encoder's level, or kUnseenCode.
+  std::vector<int32_t>
+      ids;  // For each of a categorical column's codes: the encoder's category, or kUnseenCode.
   std::vector<std::vector<double>> worked_out;  // By position: what the cell alone does not give.
   SparseMatrix terms;                           // By position: a text's weighted terms.
 };
@@ -53,7 +54,7 @@ class ColumnEncoder {
   virtual ~ColumnEncoder() = default;
   // The dense ones first. The sparse ones are those of BoundColumn::terms.
   virtual std::vector<FeatureInfo> Features(const std::string& column_name) const = 0;
-  // Refuses a cell that it could encode only as a gap, although it is none.
+  // Refuses a cell that it could encode only as missing, although it has a value.
   virtual absl::Status Check(const Column& /*column*/, Rows /*rows*/,
                              const std::string& /*name*/) const {
     return absl::OkStatus();

@@ -16,7 +16,7 @@ const ParamSpec* FindOption(ColumnType type, std::string_view name) {
   return nullptr;
 }
 
-// A command line cannot tell the level 0 from the number, nor stem=true from the word.
+// A command line cannot tell the category 0 from the number, nor stem=true from the word.
 ParamValue AsMeant(ColumnType type, std::string_view name, const ParamValue& value) {
   const ParamSpec* option = FindOption(type, name);
   const auto* number = std::get_if<double>(&value);
@@ -27,8 +27,8 @@ ParamValue AsMeant(ColumnType type, std::string_view name, const ParamValue& val
   return Allows(*option, word) ? word : value;
 }
 
-// A level counts only as one of the listed words here, so that "*:impute=median", "*:impute=0" and
-// a misspelling never become a level of every category.
+// A category counts only as one of the listed words here, so that "*:impute=median", "*:impute=0"
+// and a misspelling never become a category of every categorical column.
 bool Suits(ColumnType type, std::string_view name, const ParamValue& value) {
   const ParamSpec* option = FindOption(type, name);
   if (option == nullptr) return false;
@@ -54,7 +54,7 @@ absl::Status CheckType(ColumnType type, const ParamMap& own, const std::string& 
         std::holds_alternative<std::string>(value) && Suits(ColumnType::kNumber, name, value) &&
         !Suits(type, name, value)) {
       return Error(reason::kInvalidParameter,
-                   "{} cannot use impute={}, which is for numbers; use mode, or name a level",
+                   "{} cannot use impute={}, which is for numbers; use mode, or name a category",
                    owner, Spell(value));
     }
     if (FindOption(type, name) != nullptr) continue;

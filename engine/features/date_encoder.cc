@@ -47,7 +47,7 @@ unsigned PartOf(Part part, double instant) {
 struct CalendarFeature {
   Part part;
   int32_t value = -1;         // -1 for the number.
-  double neutral = kMissing;  // For a gap, or for a value that no training row had.
+  double neutral = kMissing;  // For a missing value, or for a value that no training row had.
   uint32_t seen = ~0U;        // A bit for each value that some training row had.
 };
 

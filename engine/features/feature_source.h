@@ -15,9 +15,10 @@ namespace fitd {
 
 // How a learner wants columns encoded. A user's column options override it.
 struct FeatureNeeds {
-  bool native_categories = false;  // One feature of level codes, not an indicator for each level.
-  bool wide_categories = false;    // With that: a feature may have more than kMaxCategories codes.
-  bool native_missing = false;     // NaN for a gap, not an imputed value.
+  bool native_categories =
+      false;  // One feature of category codes, not an indicator for each category.
+  bool wide_categories = false;  // With that: a feature may have more than kMaxCategories codes.
+  bool native_missing = false;   // NaN for a missing value, not an imputed value.
   bool standardized = true;
   bool drop_first_category =
       false;                 // So that a column's indicators and an intercept are independent.
@@ -28,9 +29,9 @@ struct FeatureNeeds {
 
 // Stored by number.
 enum class FeatureKind : uint8_t {
-  kNumber,     // Finite; or NaN for a gap, with `native_missing`.
-  kIndicator,  // From 0 to 1. An unseen level gives each indicator its training frequency.
-  kCategory,   // A code below `categories`; or NaN for a gap or an unseen level.
+  kNumber,     // Finite; or NaN for a missing value, with `native_missing`.
+  kIndicator,  // From 0 to 1. An unseen category gives each indicator its training frequency.
+  kCategory,   // A code below `categories`; or NaN for a missing value or an unseen category.
   kCount,      // 0 or more, and never scaled: how often, or how weightily, a word or event occurs.
   // These two are sparse, and only for a learner that asks for sequences. A row's entries are then
   // its sequence, of at least one step, in order.
@@ -63,7 +64,7 @@ inline size_t CountDense(std::span<const FeatureInfo> features) {
          features.begin();
 }
 
-// So many codes fit in a byte, with one to spare for a gap.
+// So many codes fit in a byte, with one to spare for a missing value.
 inline constexpr int kMaxCategories = 255;
 
 struct SparseEntry {
@@ -103,7 +104,7 @@ class FeatureSource {
 };
 
 // The features of a few rows to predict. A number that overflowed when it was scaled is infinite or
-// NaN here; a model must survive that, but may answer NaN for the row.
+// NaN here; a model must survive that, but may predict NaN for the row.
 struct FeatureBlock {
   static constexpr size_t kMaxRows = 256;
 

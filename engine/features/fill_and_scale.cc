@@ -38,7 +38,7 @@ double ChooseFill(const EncoderInput& input, std::string_view method) {
 }
 
 std::string DescribeFill(double fill, std::string_view method) {
-  return fmt::format(", gaps become {:.6g}{}", fill,
+  return fmt::format(", missing values become {:.6g}{}", fill,
                      method.empty() ? "" : fmt::format(" ({})", method));
 }
 
@@ -50,7 +50,8 @@ std::string_view FillMethod(const EncoderInput& input) {
 NumberSummary AfterFilling(NumberSummary summary, double fill) {
   if (summary.missing == 0 || std::isnan(fill)) return summary;
   if (summary.values == 0) return {.min = fill, .max = fill, .mean = fill};
-  // The variance of a mixture: (1 - g) s^2 + g (1 - g) (fill - mean)^2 for a share g of gaps.
+  // The variance of a mixture: (1 - g) s^2 + g (1 - g) (fill - mean)^2 for a fraction g of missing
+  // values.
   const double fraction = static_cast<double>(summary.missing) / (summary.missing + summary.values);
   const double shift = fill - summary.mean;
   summary.std_deviation =

@@ -10,14 +10,16 @@ struct Scaling {
   double scale = 1;
 };
 
-// What fills the gaps of a column of numbers. An empty `method` means the number given as `impute`.
+// What imputes the missing values of a column of numbers. An empty `method` means the number given
+// as `impute`.
 double ChooseFill(const EncoderInput& input, std::string_view method);
 std::string DescribeFill(double fill, std::string_view method);
 
-// The option `impute`. Dropping rows and regression leave later gaps to "auto".
+// The option `impute`. Dropping rows and regression leave missing values at prediction time to
+// "auto".
 std::string_view FillMethod(const EncoderInput& input);
 
-// The summary of the column once `fill` stands in its gaps.
+// The summary of the column once `fill` replaces its missing values.
 NumberSummary AfterFilling(NumberSummary summary, double fill);
 
 // The option `scale`, with "auto" decided.

@@ -22,7 +22,7 @@ class ImportedEncoder final : public ColumnEncoder {
 
   std::vector<FeatureInfo> Features(const std::string& column_name) const override {
     std::vector<FeatureInfo> features = {{column_name}};
-    if (rule_.has_zero_as_missing) features.push_back({column_name + " (0 as a gap)"});
+    if (rule_.has_zero_as_missing) features.push_back({column_name + " (0 as missing)"});
     for (size_t table = 1; table <= rule_.tables.size(); ++table) {
       features.push_back({fmt::format("{} (grouping {})", column_name, table),
                           FeatureKind::kCategory, kMaxCategories});
@@ -105,7 +105,8 @@ std::unique_ptr<const ColumnEncoder> MakeImportedEncoder(ImportedRule rule) {
 
 LoadedEncoder LoadImportedEncoder(const ArchiveReader& in) {
   FITD_ASSIGN_OR_RETURN(std::vector<std::string> categories, in.GetStrings("levels"));
-  if (!std::ranges::all_of(categories, IsValidText)) return in.Damaged("levels", "is no text");
+  if (!std::ranges::all_of(categories, IsValidText))
+    return in.Damaged("levels", "is not valid text");
   FITD_ASSIGN_OR_RETURN(const auto flags, in.Get<uint8_t>("flags", 3));
   ImportedRule rule{std::move(categories), flags[0] != 0, flags[1] != 0, flags[2] != 0};
   if (in.Has("missing_values")) {

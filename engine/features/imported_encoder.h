@@ -14,10 +14,10 @@ struct CodeClasses {
   std::vector<uint8_t> classes;
 };
 
-// The features are the number; then, if `has_zero_as_missing`, the number with 0 as a gap; and then
-// a category for each of `tables`.
+// The features are the number; then, if `has_zero_as_missing`, the number with 0 as missing; and
+// then a categorical feature for each of `tables`.
 struct ImportedRule {
-  // Of a category: the level that each code stands for. Its number is that code.
+  // For a categorical column: the category that each code stands for. Its number is that code.
   std::vector<std::string> categories;
   bool keep_case = true;
   bool has_zero_as_missing = false;

@@ -24,7 +24,7 @@ void AddInactiveOfNumber(const Params& options, InactiveOptions& inactive) {
 
 void AddInactiveOfCategory(const Params& options, InactiveOptions& inactive) {
   if (!options.Texts("order").empty()) {
-    AddInactive({"encode", "smooth"}, "order", "with order, whose codes replace the levels",
+    AddInactive({"encode", "smooth"}, "order", "with order, whose codes replace the categories",
                 inactive);
   } else if (options.Choice("encode") != "target") {
     AddInactive({"smooth"}, "encode", "without encode=target", inactive);

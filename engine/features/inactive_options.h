@@ -10,7 +10,7 @@ namespace fitd {
 
 struct InactiveOption {
   std::string_view name;
-  std::string_view cause;  // The option that makes it idle; empty if the learner does.
+  std::string_view cause;  // The option that makes it inactive; empty if the learner does.
   std::string_view why;    // Follows "has no effect".
 };
 

@@ -72,7 +72,7 @@ absl::StatusOr<LookupRule> LoadLookupRule(const ArchiveReader& in) {
   FITD_ASSIGN_OR_RETURN(rule.suffixes, in.GetStrings("suffixes"));
   if (rule.suffixes.size() != width ||
       !std::all_of(rule.suffixes.begin(), rule.suffixes.end(), IsValidText)) {
-    return in.Damaged("suffixes", "is no text for each feature");
+    return in.Damaged("suffixes", "does not hold valid text for each feature");
   }
   FITD_ASSIGN_OR_RETURN(const auto neutral, in.Get<double>("neutral", width));
   rule.neutral.assign(neutral.begin(), neutral.end());

@@ -1,4 +1,4 @@
-// Gives each level of a category one or more numbers: the core of ordinal and target encoding.
+// Gives each category of a column one or more numbers: the core of ordinal and target encoding.
 #pragma once
 
 #include "engine/features/fill_and_scale.h"
@@ -11,8 +11,9 @@ struct LookupRule {
   // One of each for every feature.
   std::vector<std::string> suffixes;  // What follows the column's name in the feature's.
   std::vector<Scaling> scalings;
-  std::vector<double> neutral;  // For a gap or an unseen level; kGap leaves it to the learner.
-  std::vector<double> values;   // For each id, the number of each feature, before scaling.
+  std::vector<double>
+      neutral;  // For a missing value or an unseen category; kGap leaves it to the learner.
+  std::vector<double> values;  // For each id, the number of each feature, before scaling.
   bool indicator = false;
 };
 

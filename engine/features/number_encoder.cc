@@ -1,4 +1,4 @@
-// Fills a number's gaps, raises it to its powers, and scales each.
+// Imputes a number's missing values, raises it to its powers, and scales each.
 #include <algorithm>
 #include <cmath>
 #include <optional>
@@ -10,7 +10,7 @@ namespace fitd {
 namespace {
 
 struct NumberRule {
-  double fill = kMissing;         // kGap leaves gaps to the learner.
+  double fill = kMissing;         // kGap leaves missing values to the learner.
   std::vector<Scaling> scalings;  // One for each power.
   // A count is cut off at 0, and an indicator says whether the number is above 0.
   FeatureKind kind = FeatureKind::kNumber;

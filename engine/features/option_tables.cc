@@ -25,8 +25,8 @@ Words WithLanguages(Words words) {
 
 ParamSpec Scale(std::string_view what) {
   return Choice("scale", {"auto", "standard", "minmax", "symmetric", "none"},
-                fmt::format("Gives {} mean 0 and deviation 1, the range 0 to 1, or -1 to 1; auto "
-                            "is standard, or none for trees.",
+                fmt::format("Scales {} to mean 0 and standard deviation 1, to [0, 1] or to [-1, "
+                            "1]; auto is standard, or none for trees.",
                             what));
 }
 
@@ -38,13 +38,12 @@ std::vector<ParamSpec> WithCommonOptions(std::vector<ParamSpec> own) {
   own.push_back({.name = "indicator",
                  .type = ParamType::kBoolean,
                  .default_value = false,
-                 .help = "Adds a feature that is 1 where the cell was a gap."});
-  own.push_back(
-      {.name = "weight",
-       .type = ParamType::kNumber,
-       .default_value = 1.0,
-       .range = {.low = 0, .high = 1e12},
-       .help = "For learners that measure distances: what the column's part counts for."});
+                 .help = "Adds an indicator feature that is 1 where the value was missing."});
+  own.push_back({.name = "weight",
+                 .type = ParamType::kNumber,
+                 .default_value = 1.0,
+                 .range = {.low = 0, .high = 1e12},
+                 .help = "The column's weight in the distance, for distance-based learners."});
   return own;
 }
 
@@ -52,68 +51,74 @@ std::vector<ParamSpec> NumberOptions() {
   return {
       Option("impute", ParamType::kNumber,
              {"auto", "mean", "median", "mode", "midrange", "out_of_range", "regression", "drop"},
-             "What fills a gap; auto is the mean, or nothing for a learner that takes gaps."),
+             "How missing values are imputed; auto is the mean, or none for a learner that handles "
+             "them natively."),
       Scale("the number"),
       {.name = "degree",
        .type = ParamType::kInteger,
        .default_value = 1.0,
        .range = {1, kMaxPower},
-       .help = "Gives the powers from 1 to this of the raw number, each scaled afterwards."},
+       .help =
+           "Expands the raw number into its powers from 1 to this degree, each scaled afterwards."},
       Option("bins", ParamType::kInteger, {"none"},
-             "Gives an indicator for each of this many bins, in place of the number.", {2, 1000}),
-      Choice("binning", {"quantile", "uniform"},
-             "Whether bins hold equally many rows, or are equally wide."),
+             "Replaces the number with an indicator for each of this many bins.", {2, 1000}),
+      Choice("binning", {"quantile", "uniform"}, "Whether bins have equal counts or equal widths."),
       Choice("distribution", {"gaussian", "multinomial", "bernoulli"},
-             "For naive_bayes: a measurement, a count, or only whether it is above 0."),
+             "For naive_bayes: whether the number is a measurement, a count, or a binary indicator "
+             "of being above 0."),
   };
 }
 
 std::vector<ParamSpec> CategoryOptions() {
   return {
       Option("impute", ParamType::kText, {"auto", "mode", "drop"},
-             "The level that fills a gap, or mode for the commonest; auto treats it as unseen."),
+             "The category that replaces a missing value, or mode for the most frequent; auto "
+             "treats it as unseen."),
       Choice("encode", {"auto", "one_hot", "target"},
-             "An indicator for each level, or its mean target; auto is one_hot, except that trees "
-             "split on the levels."),
+             "One-hot encoding or target encoding; auto is one_hot, except that trees split on the "
+             "categories directly."),
       Option("smooth", ParamType::kNumber, {"auto"},
-             "For encode=target: how many rows' worth of the overall mean each level gets; auto "
-             "estimates it.",
+             "The smoothing of target encoding: the weight, in rows, of the overall mean in each "
+             "category; auto estimates it.",
              {0, 1e12}),
       Option("order", ParamType::kTexts, {},
-             "All levels from least to most, as in poor|decent|good, which become codes from 1."),
-      Scale("ordinal codes and mean targets"),
-      Choice("case", {"fold", "keep"}, "Whether levels that differ only in letter case are one."),
+             "Ordinal encoding: all categories in ascending order, as in poor|decent|good, which "
+             "become codes from 1."),
+      Scale("ordinal codes and target encodings"),
+      Choice("case", {"fold", "keep"},
+             "Whether categories that differ only in letter case are merged."),
   };
 }
 
 std::vector<ParamSpec> TextOptions() {
   return {
       Choice("language", WithLanguages({"none"}), "Picks the Snowball stemmer and the stop words."),
-      Choice("stem", WithLanguages({"auto", "true", "false", "none"}),
-             "The stemmer alone; auto follows the language, and true is English if there is none."),
+      Choice(
+          "stem", WithLanguages({"auto", "true", "false", "none"}),
+          "The stemmer; auto follows the language, and true means English if no language is set."),
       Option("stop_words", ParamType::kTexts, {"auto", "true", "false", "none"},
-             "The words to pass over: as for stem, or your own, as in the|of."),
+             "The stop words to remove: a language as for stem, or your own, as in the|of."),
       {.name = "ngrams",
        .type = ParamType::kInteger,
        .default_value = 1.0,
        .range = {1, kMaxNgram},
-       .help = "Adds groups of up to this many neighbouring words."},
+       .help = "Adds n-grams of up to this many consecutive words."},
       Option("patterns", ParamType::kTexts, {},
              "Regular expressions (RE2); each adds an indicator of whether the text matches it."),
       Option("min_count", ParamType::kInteger, {"auto"},
-             "How many training rows must have a term; auto is 2, or except for rnn 1 below 1,000 "
-             "rows.",
+             "The minimum number of training rows that contain a term; auto is 2, or 1 below 1,000 "
+             "rows except for rnn.",
              {.low = 1}),
       Option("max_terms", ParamType::kInteger, {"auto"},
-             "Keeps this many of the commonest terms; auto is a million, 1,000 for a learner that "
-             "needs dense features, and 20,000 for rnn.",
+             "Keeps this many of the most frequent terms; auto is a million, 1,000 for a learner "
+             "that needs dense features, and 20,000 for rnn.",
              {1, 10'000'000}),
       Choice("weighting", {"auto", "binary", "count", "tfidf"},
-             "A term's value in a text; auto is tfidf, or count for naive_bayes."),
+             "How terms are weighted; auto is tfidf, or count for naive_bayes."),
       Choice("norm", {"auto", "l2", "none"},
-             "Whether each text is scaled to length 1; auto does that for tfidf."),
+             "Whether each text's vector is scaled to unit length; auto does so for tfidf."),
       Choice("impute", {"auto", "drop"},
-             "A gap is a text without words, unless its training row is dropped."),
+             "A missing value is treated as an empty text, unless its training row is dropped."),
   };
 }
 
@@ -122,22 +127,21 @@ std::vector<ParamSpec> DateOptions() {
       Choice("date_order", {"auto", "dmy", "mdy"},
              "Whether the day or the month comes first in a date such as 03/04/2025."),
       Option("parts", ParamType::kTexts, {"auto"},
-             "Some of instant|month|day|weekday|hour; auto is the instant, and the parts that the "
-             "rows say enough about."),
+             "Some of instant|month|day|weekday|hour; auto is the instant, plus the parts that the "
+             "rows cover well enough."),
       Choice("encode", {"auto", "one_hot"},
-             "An indicator for each value of a part; auto is that, except that trees get numbers."),
+             "How the parts are encoded; auto is one-hot, except that trees get numbers."),
       Choice("impute", {"auto", "mean", "median", "mode", "midrange", "out_of_range", "drop"},
-             "What fills a gap in the instant, as for a number."),
+             "How a missing instant is imputed, as for a number."),
       Scale("the instant"),
   };
 }
 
 std::vector<ParamSpec> ArrayOptions() {
-  return {
-      Choice(
-          "impute", {"auto", "drop"},
-          "A gap is an array of mean values, unless its training row is dropped; rnn refuses one."),
-      Scale("each place of a list, or each channel of an image,")};
+  return {Choice("impute", {"auto", "drop"},
+                 "A missing array is imputed with mean values, unless its training row is dropped; "
+                 "rnn rejects it."),
+          Scale("each element of a list, or each channel of an image,")};
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-// Numbers a category's levels from 1, in the order that the user gives.
+// Numbers a column's categories from 1, in the order that the user gives.
 #include <set>
 
 #include "engine/base/wording.h"
@@ -19,7 +19,7 @@ absl::StatusOr<FittedEncoder> FitOrdinalEncoder(const EncoderInput& input) {
     if (Trim(category).empty() ||
         !listed.insert(FoldSpelling(category, rule.categories.keep_case)).second) {
       return Error(reason::kInvalidParameter, "the order of the column {} has {}", Quote(name),
-                   Trim(category).empty() ? "an empty level" : Quote(category) + " twice");
+                   Trim(category).empty() ? "an empty category" : Quote(category) + " twice");
     }
     rule.categories.Add({{std::string(Trim(category))}}, static_cast<int32_t>(rule.values.size()));
     rule.values.push_back(rule.values.size() + 1);
@@ -34,7 +34,7 @@ absl::StatusOr<FittedEncoder> FitOrdinalEncoder(const EncoderInput& input) {
     if (id == kUnseenCode) unlisted.push_back(category.name());
     if (category.imputes) {
       rule.categories.missing_id = id;
-      filling = ", gaps become " + Quote(category.name());
+      filling = ", missing values become " + Quote(category.name());
     }
     codes.insert(codes.end(), category.rows, id + 1);
   }

@@ -1,10 +1,11 @@
 // Trees train and predict on a byte for each feature, which holds at most kMaxCategories codes. A
-// larger category becomes several features:
+// column with more categories becomes several features:
 //
-// - Pages of codes, the commonest levels first. A page has a code for each of its own levels, and
-//   one for all others. Splits on them find what a level adds to the other columns, and where.
-// - Each level's cross-fitted mean target and its count. One split on these moves any number of
-//   levels, and they also tell apart those that are on no page.
+// - Pages of codes, the most frequent categories first. A page has a code for each of its own
+//   categories, and one for all others. Splits on them find what a category adds to the other
+//   columns, and where.
+// - Each category's cross-fitted target encoding and its count. One split on these moves any number
+//   of categories, and they also tell apart those that are on no page.
 #include "engine/features/paged_encoder.h"
 
 #include <algorithm>
@@ -20,12 +21,12 @@ namespace {
 
 constexpr size_t kPageCategories = kMaxCategories - 1;
 // A page costs as much as a column, so it must hold at least one in this many rows. That bounds the
-// pages, however many levels there are.
+// pages, however many categories there are.
 constexpr size_t kMaxPages = 40;
 
 class PagedEncoder : public ColumnEncoder {
  public:
-  // The level with the id i is names[i], if it is on a page.
+  // The category with the id i is names[i], if it is on a page.
   PagedEncoder(std::vector<std::string> names, LookupRule statistics)
       : names_(std::move(names)),
         pages_(BlockCount(names_.size(), kPageCategories)),
@@ -56,7 +57,7 @@ class PagedEncoder : public ColumnEncoder {
     if (feature >= pages_) return statistics_->Encode(bound, feature - pages_, cells, out);
     const size_t other = CategoriesOn(feature);
     cells.rows.ForEach([&, id_of = categories_.Reader(bound)](size_t i, size_t row) {
-      // The levels of earlier pages wrap around, and so are past this one too.
+      // The categories of earlier pages wrap around, and so are past this one too.
       const size_t code = static_cast<size_t>(id_of(row)) - feature * kPageCategories;
       out[i] = id_of(row) < 0 ? kMissing : static_cast<double>(std::min(code, other));
     });
@@ -79,7 +80,7 @@ class PagedEncoder : public ColumnEncoder {
   std::unique_ptr<const ColumnEncoder> statistics_;
 };
 
-// How many of the commonest levels get a code.
+// How many of the most frequent categories get a code.
 size_t CountPaged(std::span<const Category> categories, size_t rows) {
   const size_t common = std::ranges::count_if(
       categories, [](const Category& category) { return category.rows >= kRareRows; });
@@ -96,8 +97,8 @@ size_t CountPaged(std::span<const Category> categories, size_t rows) {
   return paged;
 }
 
-// Adds each level's number of training rows as a last feature. An unseen level has none, and so
-// goes with the rarest.
+// Adds each category's number of training rows as a last feature. An unseen category has none, and
+// so goes with the rarest.
 void AddCounts(std::span<const Category> categories, Rows rows, TargetEncoding& statistics) {
   LookupRule& rule = statistics.rule;
   const size_t width = rule.suffixes.size();
@@ -130,16 +131,16 @@ absl::StatusOr<FittedEncoder> FitPagedEncoder(const EncoderInput& input,
   for (const Category& category : categories.first(paged)) names.push_back(category.name());
   return FittedEncoder{
       std::make_unique<PagedEncoder>(std::move(names), std::move(statistics.rule)),
-      fmt::format("{}, each as its count{}{}", Count(categories.size(), "level"),
-                  has_means ? " and mean target (cross-fitted)" : "",
-                  paged == 0 ? "" : fmt::format(", and the {} commonest by name", paged)),
+      fmt::format("{}, each as its count{}{}", Count(categories.size(), "distinct value"),
+                  has_means ? " and target encoding (cross-fitted)" : "",
+                  paged == 0 ? "" : fmt::format(", and the {} most frequent by name", paged)),
       PoolingWarnings(input.spec.field.name, categories, has_means ? categories.size() : paged),
       std::move(statistics.training)};
 }
 
 LoadedEncoder LoadPagedEncoder(const ArchiveReader& in) {
   FITD_ASSIGN_OR_RETURN(std::vector<std::string> names, in.GetStrings("names"));
-  if (!std::ranges::all_of(names, IsValidText)) return in.Damaged("names", "is no text");
+  if (!std::ranges::all_of(names, IsValidText)) return in.Damaged("names", "is not valid text");
   FITD_ASSIGN_OR_RETURN(LookupRule statistics, LoadLookupRule(in.Section("statistics")));
   return std::make_unique<PagedEncoder>(std::move(names), std::move(statistics));
 }

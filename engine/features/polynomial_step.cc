@@ -15,8 +15,8 @@ constexpr size_t kMaxProducts = 100'000;
 using Factors = std::vector<uint32_t>;
 
 // Leaves out a power of an indicator, which repeats it, and a product of two indicators of one
-// column, which for levels and bins is always 0. A model file has only the degree, so a change here
-// changes the format.
+// column, which for categories and bins is always 0. A model file has only the degree, so a change
+// here changes the format.
 bool MayExtend(const Factors& factors, uint32_t next, std::span<const FeatureInfo> inputs,
                bool interaction_only) {
   const FeatureInfo& added = inputs[next];
@@ -188,7 +188,7 @@ std::vector<ParamSpec> PolynomialOptions() {
            .type = ParamType::kInteger,
            .default_value = 2.0,
            .range = {1, kMaxDegree},
-           .help = "The most features in one product."},
+           .help = "The maximum number of features in one product."},
           {.name = "interaction_only",
            .type = ParamType::kBoolean,
            .default_value = false,

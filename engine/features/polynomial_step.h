@@ -7,7 +7,8 @@ namespace fitd {
 
 std::vector<ParamSpec> PolynomialOptions();
 
-// All products of up to `degree` features. Level codes and sparse features pass through unchanged.
+// All products of up to `degree` features. Category codes and sparse features pass through
+// unchanged.
 absl::StatusOr<std::unique_ptr<const FeatureStep>> FitPolynomialStep(const Params& options,
                                                                      const FeatureSource& input);
 absl::StatusOr<std::unique_ptr<const FeatureStep>> LoadPolynomialStep(

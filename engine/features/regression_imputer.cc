@@ -80,8 +80,8 @@ absl::StatusOr<std::shared_ptr<const RegressionImputer>> RegressionImputer::Fit(
   const size_t width = model->predictors_.features().size();
   if (width > kMaxPredictors) {
     return Error(reason::kLimitExceeded,
-                 "impute=regression takes at most {} numbers and levels to predict from, not {}; "
-                 "use impute=median, or fewer columns",
+                 "impute=regression takes at most {} numbers and categories to predict from, not "
+                 "{}; use impute=median, or fewer columns",
                  kMaxPredictors, width);
   }
 

@@ -1,4 +1,4 @@
-// `impute=regression`: fills a number's gaps with what a linear model makes of the other columns.
+// `impute=regression`: imputes a number's missing values with a linear model of the other columns.
 #pragma once
 
 #include "engine/features/table_encoder.h"
@@ -8,15 +8,15 @@ namespace fitd {
 class RegressionImputer {
  public:
   // Null if no column asks for it. Its predictors are the columns as a linear model gets them by
-  // default, so their own gaps stand at their means. Text is left out.
+  // default, so their own missing values are imputed with their means. Text is left out.
   static absl::StatusOr<std::shared_ptr<const RegressionImputer>> Fit(
       std::span<const ResolvedColumn> specs, const Table& table, Rows rows);
   static absl::StatusOr<std::shared_ptr<const RegressionImputer>> Load(
       const ArchiveReader& in, std::span<const Field> fields);
   void Save(ArchiveWriter out) const;
 
-  // For each column that it fills, and that has a gap in `rows`: its place, and those rows'
-  // numbers.
+  // For each column that it fills, and that has a missing value in `rows`: its place, and those
+  // rows' numbers.
   std::vector<std::pair<size_t, std::vector<double>>> Fill(const Table& table, Rows rows) const;
 
  private:

@@ -30,7 +30,8 @@ absl::StatusOr<FittedEncoder> FitEncoder(const EncoderInput& input) {
   return options.Choice("encode") == "target" ? FitTargetEncoder(input) : FitCategoryEncoder(input);
 }
 
-// Scaling and bins follow imputation, so they are fitted on the numbers with their gaps filled.
+// Scaling and bins follow imputation, so they are fitted on the numbers with their missing values
+// imputed.
 absl::StatusOr<FittedEncoder> FitOnFilled(const EncoderInput& input, std::vector<double> filled) {
   const Column column{.numbers = filled};
   const Rows rows = Rows::All(filled.size());
@@ -43,10 +44,11 @@ absl::StatusOr<FittedEncoder> FitOnFilled(const EncoderInput& input, std::vector
 
 std::string DescribeImputation(const ResolvedColumn& spec) {
   const std::string_view impute = spec.options.Choice("impute");
-  return fmt::format("{}{}{}",
-                     impute == "regression" ? ", gaps are predicted from the other columns" : "",
-                     impute == "drop" ? ", training rows with a gap dropped" : "",
-                     spec.options.Boolean("indicator") ? ", with a gap indicator" : "");
+  return fmt::format(
+      "{}{}{}",
+      impute == "regression" ? ", missing values are predicted from the other columns" : "",
+      impute == "drop" ? ", training rows with a missing value dropped" : "",
+      spec.options.Boolean("indicator") ? ", with a missing-value indicator" : "");
 }
 
 LoadedEncoder LoadEncoder(const ArchiveReader& in, ColumnType type) {

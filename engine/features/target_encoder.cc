@@ -1,9 +1,10 @@
-// Stands for each level by the mean target of its rows, drawn towards the mean of all rows:
+// Target encoding: replaces each category with the mean target of its rows, shrunk towards the mean
+// of all rows:
 //
-//   (sum of the level's targets + smooth * overall mean) / (its rows + smooth).
+//   (sum of the category's targets + smooth * overall mean) / (its rows + smooth).
 //
-// A training row gets the value that the other folds give its level. Its own target would otherwise
-// be part of its feature, and a learner would trust that more than new rows deserve.
+// A training row gets the value that the other folds give its category. Its own target would
+// otherwise be part of its feature, and a learner would trust that more than new rows deserve.
 #include "engine/features/target_encoder.h"
 
 #include <algorithm>
@@ -33,14 +34,15 @@ struct SumAccumulator {
 
 // By position.
 struct TrainingRows {
-  std::vector<int32_t> ids;  // The level; a row without one has the id after the last.
+  std::vector<int32_t> ids;  // The category; a row without one has the id after the last.
   std::vector<uint8_t> folds;
   std::vector<double> weights;
   size_t categories = 0;
 };
 
-// The variance within levels over that between them, which makes the value the best linear
-// predictor of a level's mean. Both come from the mean squares of a one-way analysis of variance.
+// The variance within categories over that between them, which makes the value the best linear
+// predictor of a category's mean. Both come from the mean squares of a one-way analysis of
+// variance.
 double EstimateSmooth(std::span<const SumAccumulator> categories, double weight, double squares) {
   double between = 0;
   double crowding = 0;
@@ -188,7 +190,7 @@ absl::StatusOr<FittedEncoder> FitTargetEncoder(const EncoderInput& input) {
   FITD_ASSIGN_OR_RETURN(TargetEncoding means, FitTargetEncoding(input, categories));
   return FittedEncoder{
       MakeLookupEncoder(std::move(means.rule)),
-      fmt::format("{}, each as its mean target (cross-fitted){}", Count(categories.size(), "level"),
+      fmt::format("{}, target-encoded (cross-fitted){}", Count(categories.size(), "distinct value"),
                   DescribeScaling(ScaleMethod(input))),
       SpellingWarnings(input.spec.field.name, categories), std::move(means.training)};
 }

@@ -10,7 +10,7 @@ inline bool HasTargets(const EncoderTargets& targets) {
 }
 
 struct TargetEncoding {
-  LookupRule rule;       // A level's id is its position among the levels.
+  LookupRule rule;       // A category's id is its position among the categories.
   BoundColumn training;  // With each feature's cross-fitted values.
 };
 

@@ -55,8 +55,8 @@ std::vector<Warning> SpellingWarnings(const std::string& column,
                    [](const Category& category) { return category.spellings.size() > 1; });
   if (merged == categories.end()) return {};
   return {{"SPELLINGS_MERGED",
-           fmt::format("in the column {}, spellings such as {} were taken as one level; its option "
-                       "case=keep keeps letter case apart",
+           fmt::format("in the column {}, spellings such as {} were merged into one category; its "
+                       "option case=keep keeps letter case apart",
                        Quote(column), QuoteAll(merged->spellings)),
            column}};
 }
@@ -69,13 +69,13 @@ std::vector<Warning> PoolingWarnings(const std::string& column,
         some.begin(), some.end(), size_t{0},
         [](size_t sum, const Category& category) { return sum + category.rows; });
   };
-  // Pooling a few rare levels loses nothing worth a warning.
+  // Pooling a few rare categories loses nothing worth a warning.
   if (kept < categories.size() &&
       (categories[kept].rows >= kRareRows ||
        rows_of(categories.subspan(kept)) > rows_of(categories.first(kept)))) {
     warnings.push_back(
         {"LEVELS_POOLED",
-         fmt::format("the column {} has {} levels; the {} rarest were pooled into one",
+         fmt::format("the column {} has {} categories; the {} rarest were pooled into one",
                      Quote(column), categories.size(), categories.size() - kept),
          column});
   }

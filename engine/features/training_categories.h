@@ -1,4 +1,4 @@
-// The levels that a category's training rows have, whatever they are encoded as.
+// The categories that a column's training rows have, whatever they are encoded as.
 #pragma once
 
 #include "engine/features/category_index.h"
@@ -6,12 +6,12 @@
 
 namespace fitd {
 
-// Among more levels than this, the rare ones are pooled.
+// Among more categories than this, the rare ones are pooled.
 inline constexpr size_t kMaxUnpooledCategories = 64;
-// A level with fewer training rows is rare.
+// A category with fewer training rows is rare.
 inline constexpr size_t kRareRows = 5;
 
-// The spellings that mean one level, the commonest first.
+// The spellings that mean one category, the most frequent first.
 struct Category {
   std::vector<std::string> spellings;
   size_t rows = 0;
@@ -20,13 +20,14 @@ struct Category {
   const std::string& name() const { return spellings.front(); }
 };
 
-// The levels of the training rows, the commonest first. The options `case` and `impute` apply.
+// The categories of the training rows, the most frequent first. The options `case` and `impute`
+// apply.
 std::vector<Category> GatherCategories(const EncoderInput& input);
 
 std::vector<Warning> SpellingWarnings(const std::string& column,
                                       std::span<const Category> categories);
 
-// Those, and one if keeping only the first `kept` levels apart loses much.
+// Those, and one if keeping only the first `kept` categories apart loses much.
 std::vector<Warning> PoolingWarnings(const std::string& column,
                                      std::span<const Category> categories, size_t kept);
 

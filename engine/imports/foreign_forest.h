@@ -21,7 +21,7 @@ struct ForeignNode {
   int32_t left = kNone;  // None for a leaf.
   int32_t right = kNone;
   int32_t column = 0;
-  double value = 0;  // A leaf's answer; or the threshold, above which a number goes right.
+  double value = 0;  // A leaf's value; or the threshold, above which a number goes right.
   double cover = 0;  // How much of the training rows reached a leaf, in any unit.
   bool missing_right = false;
   bool zero_is_missing = false;
@@ -66,7 +66,7 @@ absl::Status Unsupported(fmt::format_string<Args...> what, Args&&... args) {
 
 inline absl::Status DamagedImport(std::string_view part) {
   return Error(reason::kDamagedFile,
-               "the model file is damaged or cut short: its {} is missing or out of range", part);
+               "the model file is damaged or truncated: its {} is missing or out of range", part);
 }
 
 }  // namespace fitd

@@ -34,8 +34,8 @@ std::string_view OtherFormatOf(std::string_view bytes) {
   if (bytes.starts_with('\x80')) return "a Python pickle; use the model's save_model()";
   if (bytes.starts_with('[') || bytes.starts_with("booster["))
     return "XGBoost's dump_model(); use save_model()";
-  return "this file, which is no model file of fitd, no text of LightGBM, and no JSON or UBJSON of "
-         "XGBoost. Before release 2.1, XGBoost's save_model() needs a name that ends in .json";
+  return "this file, which is not a fitd model file, LightGBM text, or XGBoost JSON or UBJSON. "
+         "Before release 2.1, XGBoost's save_model() needs a name that ends in .json";
 }
 
 // Turns the trees into a Forest, and finds which features they need of each column.
@@ -145,12 +145,12 @@ absl::Status CheckNames(const ForeignForest& foreign, const std::string& target)
   for (const ForeignColumn& column : foreign.columns) {
     if (column.name.empty() || !IsValidText(column.name) ||
         !std::ranges::all_of(column.categories, IsValidText))
-      return DamagedImport("name of a column or level");
+      return DamagedImport("name of a column or category");
     names.push_back(column.name);
   }
   if (names.empty()) return DamagedImport("number of columns");
   if (!IsValidText(target))
-    return Error(reason::kInvalidRequest, "the target's name is no UTF-8 text");
+    return Error(reason::kInvalidRequest, "the target's name is not valid UTF-8");
   if (std::ranges::count(names, target) > 0) {
     return Error(reason::kInvalidRequest,
                  "the target cannot be {}, as an input is; name it with `target`", Quote(target));
@@ -158,8 +158,8 @@ absl::Status CheckNames(const ForeignForest& foreign, const std::string& target)
   return CheckColumnNames(names);
 }
 
-// The answer for the mean of the trees' leaves. A quantile of all rows is not the mean of theirs,
-// but boosting starts from it, and LightGBM folds that start into the first tree.
+// The prediction for the mean of the trees' leaves. A quantile of all rows is not the mean of
+// theirs, but boosting starts from it, and LightGBM folds that start into the first tree.
 std::vector<double> BaselineOf(const ForeignForest& foreign, const Forest& forest,
                                const OutputSpec& output_spec) {
   Forest constant{forest.base};
@@ -218,7 +218,7 @@ void AddInputs(ForeignForest& foreign, std::vector<ImportedRule> rules, TrainedM
     v1::InputColumn& input = *model.record.add_inputs();
     input.mutable_profile()->set_name(field.name);
     input.mutable_profile()->set_type(static_cast<v1::ColumnType>(field.type));
-    input.set_treatment(!rule.categories.empty() ? Count(rule.categories.size(), "level")
+    input.set_treatment(!rule.categories.empty() ? Count(rule.categories.size(), "distinct value")
                         : rule.tables.empty()    ? "number"
                                                  : "a category, by its code");
     encoders.push_back(MakeImportedEncoder(std::move(rule)));
@@ -232,7 +232,7 @@ void AddInputs(ForeignForest& foreign, std::vector<ImportedRule> rules, TrainedM
 absl::StatusOr<ForeignForest> Read(std::string_view bytes, const ImportOptions& options) {
   if (!IsLightGbm(bytes) && !bytes.starts_with('{')) return Unsupported("{}", OtherFormatOf(bytes));
   if (bytes.size() > kMaxImportBytes) {
-    return Error(reason::kLimitExceeded, "a file of LightGBM or XGBoost may have at most {} MB",
+    return Error(reason::kLimitExceeded, "a LightGBM or XGBoost file may have at most {} MB",
                  kMaxImportBytes >> 20);
   }
   if (IsUbjson(bytes)) {
@@ -242,8 +242,8 @@ absl::StatusOr<ForeignForest> Read(std::string_view bytes, const ImportOptions& 
   if (!IsLightGbm(bytes)) return ReadXgboost(bytes, options);
   if (!options.missing && !options.sparse && !options.rounds) return ReadLightGbm(bytes);
   return Error(reason::kInvalidRequest,
-               "`missing`, `sparse` and `rounds` are for XGBoost; a file of LightGBM records what "
-               "is missing, and holds only the rounds that count");
+               "`missing`, `sparse` and `rounds` are for XGBoost; a LightGBM file records what is "
+               "missing, and holds only the rounds that are used");
 }
 
 // Those that were given, or else those of the file, or else the classes' numbers.

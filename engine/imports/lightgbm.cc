@@ -158,7 +158,7 @@ absl::StatusOr<ForeignTree> ReadTree(const Section& tree, double scale, size_t& 
         place(lefts[i]), place(rights[i]), static_cast<int32_t>(columns[i]), thresholds[i]});
     split.is_categorical = (decisions[i] & kCategorical) != 0;
     if (split.is_categorical) continue;
-    // All numbers that count as 0 go the same way. So does a gap, if training had none.
+    // All numbers that count as 0 go the same way. So does a missing value, if training had none.
     const bool zero_goes_right = split.value < 0;
     if (std::abs(split.value) <= kLightGbmZero)
       split.value = zero_goes_right ? std::nextafter(-kLightGbmZero, -1) : kLightGbmZero;
@@ -227,7 +227,7 @@ absl::Status ReadCategorySet(std::string_view infos, std::string_view trailer,
     lists.emplace_back();
     for (const simdjson::dom::element category : categories) {
       if (!category.is_string() && !category.is_number() && !category.is_bool())
-        return Unsupported("pandas categories that are no texts or numbers");
+        return Unsupported("pandas categories that are neither strings nor numbers");
       lists.back().push_back(category.is_string()
                                  ? std::string(category.get_string().value_unsafe())
                                  : simdjson::minify(category));
@@ -271,7 +271,8 @@ absl::StatusOr<ForeignForest> ReadLightGbm(std::string_view text) {
     tree.score = forest.trees.size() % scores;
     forest.trees.push_back(std::move(tree));
   }
-  // The Python package adds the levels last, so a file that ends early could pass for one without.
+  // The Python package adds the categories last, so a file that ends early could pass for one
+  // without.
   if (!Trim(text).ends_with("end of parameters") && LineAfter(text, "pandas_categorical:").empty())
     return DamagedImport("end");
   // A random forest.

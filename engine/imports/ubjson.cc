@@ -91,14 +91,14 @@ absl::StatusOr<std::string> UbjsonToJson(std::string_view bytes, size_t most_byt
     }
   } catch (const nlohmann::json::exception&) {
     return Error(reason::kDamagedFile,
-                 "the model file is damaged: it holds a text that is no UTF-8");
+                 "the model file is damaged: it holds a string that is not valid UTF-8");
   }
   if (transcriber.json().size() > most_bytes) {
-    return Error(reason::kLimitExceeded, "as JSON, the model would pass the limit of {} MB",
+    return Error(reason::kLimitExceeded, "as JSON, the model would exceed the limit of {} MB",
                  most_bytes >> 20);
   }
   return Error(reason::kDamagedFile,
-               "the model file is damaged or cut short: it is no valid UBJSON");
+               "the model file is damaged or truncated: it is not valid UBJSON");
 }
 
 }  // namespace fitd

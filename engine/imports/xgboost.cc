@@ -37,7 +37,7 @@ std::vector<Json> ListAt(const Json& root, std::string_view path) {
   return items;
 }
 
-// XGBoost and Python write NaN and Infinity, which are no JSON. A list is no number either, and
+// XGBoost and Python write NaN and Infinity, which are not JSON. A list is not a number either, and
 // 1e39 is beyond any float.
 std::string WithoutNans(std::string json) {
   bool is_in_text = false;
@@ -204,7 +204,7 @@ absl::Status ReadObjective(const Json& learner, ForeignForest& forest) {
   return absl::OkStatus();
 }
 
-// From release 3.1 the file has the levels: as numbers, or as Arrow holds texts.
+// From release 3.1 the file has the categories: as numbers, or as Arrow holds texts.
 absl::Status ReadCategorySet(const Json& encoding, ForeignColumn& column) {
   if (IsAbsent(At(encoding, "offsets"))) {
     for (const Json& category : ListAt(encoding, "values")) {
@@ -332,7 +332,7 @@ absl::StatusOr<ForeignForest> ReadXgboost(std::string_view json, const ImportOpt
   simdjson::dom::parser parser;
   const Json document = parser.parse(WithoutNans(std::string(json)));
   if (IsAbsent(document)) {
-    return Error(reason::kDamagedFile, "the model file is damaged or cut short: {}",
+    return Error(reason::kDamagedFile, "the model file is damaged or truncated: {}",
                  simdjson::error_message(document.error()));
   }
   if (!IsAbsent(At(document, "tree_info")))

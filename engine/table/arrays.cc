@@ -27,7 +27,7 @@ std::string_view Flatten(simdjson::dom::element element, const ArrayShape& shape
     double value = 0;
     if (element.get(value) != simdjson::SUCCESS)
       return element.is_array() ? "its lists are not equally deep"
-                                : "it holds something that is no number";
+                                : "it holds a value that is not a number";
     values.push_back(std::abs(value) <= std::numeric_limits<float>::max()
                          ? static_cast<float>(value)
                          : HUGE_VALF);
@@ -72,7 +72,7 @@ std::string ArrayBuilder::Add(const ArrayShape& shape, std::span<const float> va
     return fmt::format("its shape is {}, but it has {}", shape.Text(),
                        Count(values.size(), "value"));
   if (!std::ranges::all_of(values, [](float value) { return std::isfinite(value); }))
-    return "it holds a gap, or a number beyond 3e38";
+    return "it holds a missing value, or a number beyond 3e38";
   const auto header = std::bit_cast<std::array<float, kHeaderFloats>>(shape);
   packed_.insert(packed_.end(), header.begin(), header.end());
   packed_.insert(packed_.end(), values.begin(), values.end());
@@ -85,7 +85,7 @@ std::string ArrayBuilder::AddJson(std::string_view text) {
   thread_local std::vector<float> values;
   simdjson::dom::element root;
   if (parser.parse(text.begin(), text.size()).get(root) != simdjson::SUCCESS || !root.is_array())
-    return "it is no JSON list of numbers";
+    return "it is not a JSON list of numbers";
   ArrayShape shape;
   simdjson::dom::array list;
   for (simdjson::dom::element first = root; first.get(list) == simdjson::SUCCESS;
@@ -129,7 +129,7 @@ absl::StatusOr<Column> ParseArrays(const Column& strings, const std::string& nam
   for (size_t code = 0; code < strings.categories.size(); ++code) {
     const std::string fault = builder.AddJson(strings.categories[code]);
     if (fault.empty()) continue;
-    return Error(reason::kMalformedValue, "row {}, column {}: {} is no array of numbers: {}",
+    return Error(reason::kMalformedValue, "row {}, column {}: {} is not an array of numbers: {}",
                  first_row + (std::ranges::find(strings.codes, static_cast<int32_t>(code)) -
                               strings.codes.begin()),
                  Quote(name), Quote(strings.categories[code]), fault);

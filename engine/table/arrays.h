@@ -1,6 +1,6 @@
-// Cells that are arrays of numbers. Their column is held like a category, but each level is a
-// packed array: a header, and then floats. So whatever picks, stores or counts rows needs to know
-// no more.
+// Cells that are arrays of numbers. Their column is held like a categorical one, but each category
+// is a packed array: a header, and then floats. So whatever picks, stores or counts rows needs to
+// know no more.
 #pragma once
 
 #include <array>
@@ -26,7 +26,7 @@ struct ArrayShape {
 };
 
 struct ArrayCell {
-  ArrayShape shape;  // Of the rank 0 for a gap.
+  ArrayShape shape;  // Has rank 0 for a missing value.
   std::span<const float> values;
 };
 
@@ -50,11 +50,12 @@ class ArrayBuilder {
 // Whether `text` is a list that holds nothing but lists and what may be numbers.
 bool LooksLikeArray(std::string_view text);
 
-// The arrays that the levels of `strings` spell. An error names the row, counted from `first_row`.
+// The arrays that the categories of `strings` spell. An error names the row, counted from
+// `first_row`.
 absl::StatusOr<Column> ParseArrays(const Column& strings, const std::string& name,
                                    size_t first_row = 1);
 
-// Whether each level of a stored column is a whole packed array.
+// Whether each category of a stored column is a whole packed array.
 bool ArePackedArrays(const StringList& categories);
 
 }  // namespace fitd

@@ -60,8 +60,8 @@ int32_t CategoryBuilder::Find(std::string_view category) const {
 absl::Status CheckDistinctValues(const CategoryBuilder& builder, std::string_view column) {
   if (builder.categories().size() <= kMaxDistinctValues) return absl::OkStatus();
   return Error(reason::kLimitExceeded,
-               "the column {} has more than {} different values that are no numbers; remove it, or "
-               "use fewer rows",
+               "the column {} has more than {} different values that are not numbers; remove it, "
+               "or use fewer rows",
                Quote(column), kMaxDistinctValues);
 }
 

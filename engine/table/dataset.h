@@ -14,7 +14,8 @@ struct InferredColumn {
   // With a stray or ambiguous cell, numbers, dates and arrays are held as a category.
   Column values;
   bool keeps_spelling = false;  // Numbers only: FormatNumber() gives back what was written.
-  std::string stray_value;      // A cell that is no number or date, in a column that mostly is.
+  std::string
+      stray_value;  // A cell that is not a number or date, in a column where most cells are.
   ColumnFormat format;
 
   Field field() const { return {name, type, format}; }
@@ -28,7 +29,8 @@ InferredColumn InferColumn(std::string name, Column strings, const ColumnFormat&
 // did.
 bool InferArrays(InferredColumn& column);
 
-// The numbers or dates that the levels of `strings` spell. An error names the field and the row.
+// The numbers or dates that the categories of `strings` spell. An error names the field and the
+// row.
 absl::StatusOr<Column> ParseCategories(const Column& strings, const Field& field);
 
 struct Dataset {
@@ -39,7 +41,7 @@ struct Dataset {
   std::vector<InferredColumn> columns;
   std::vector<Warning> warnings;
   // Parses the original bytes again. It is for what the columns cannot give: a number's spelling
-  // (2.50), another format, empty rows, or the line of a cell that is no number.
+  // (2.50), another format, empty rows, or the line of a cell that is not a number.
   Reread reread;
   ColumnFormat named_format;  // What the user said of the file, which overrides any field's format.
 

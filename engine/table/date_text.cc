@@ -240,7 +240,7 @@ absl::Status BadCellError(std::string_view place, const Field& field, std::strin
     return NotANumberError(place, field.name, cell, field.format);
   std::string_view problem =
       "is not a date; write it as 2025-04-03 or 2025-04-03T14:30:00Z, or leave the cell empty for "
-      "a gap";
+      "a missing value";
   if (DateOrderVote().Add(cell)) {
     problem =
         field.format.date_order == DateOrder::kUnknown

@@ -5,8 +5,8 @@
 
 namespace fitd {
 
-// The `rows` of a column or table, which may repeat, in that order. Categories still view the
-// original's levels.
+// The `rows` of a column or table, which may repeat, in that order. Categorical columns still view
+// the original's categories.
 Column Gather(const Column& column, std::span<const RowIndex> rows);
 Table Gather(const Table& table, std::span<const RowIndex> rows);
 

@@ -157,9 +157,9 @@ absl::Status NotANumberError(std::string_view place, std::string_view column, st
                  ? " as the column writes them, with a decimal point"
                  : " as the column writes them, with a decimal point and no grouped digits";
   }
-  std::string_view advice = "correct it, or leave the cell empty for a gap";
+  std::string_view advice = "correct it, or leave the cell empty for a missing value";
   if (IsInfinite(cell)) {
-    advice = "numbers must be finite, so correct it, or leave the cell empty for a gap";
+    advice = "numbers must be finite, so correct it, or leave the cell empty for a missing value";
   } else if (fits_point && fits_comma) {
     advice =
         "say how the file writes numbers: `options.decimal_mark=.` for 1,250.5, or , for 1.250,5";

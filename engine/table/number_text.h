@@ -13,7 +13,7 @@ namespace fitd {
 // The nearest double, if `text` is a finite number and nothing else.
 std::optional<double> ParseNumber(std::string_view text, char decimal_mark = '.');
 
-// Whether `text` is one of the words that mean a gap among numbers, such as NA.
+// Whether `text` is one of the words that mean a missing value among numbers, such as NA.
 bool IsMissingMarker(std::string_view text);
 
 // ParseNumber(), where the other mark, a space or an apostrophe may also group thousands.
@@ -23,7 +23,7 @@ std::optional<double> ParseWrittenNumber(std::string_view text, char decimal_mar
 // cell if it has just one reading.
 std::optional<double> ParseFormattedNumber(std::string_view text, const ColumnFormat& format);
 
-// ParseFormattedNumber(), or kGap for an empty cell or a gap word.
+// ParseFormattedNumber(), or kGap for an empty cell or a missing-value marker.
 std::optional<double> ParseNumberOrMissing(std::string_view text, const ColumnFormat& format = {});
 
 // Whether `mark` could be the decimal mark of `text` or group its thousands, as in 1.250.

@@ -34,7 +34,8 @@ struct Moments {
   }
 };
 
-// `size` is a multiple of kLanes. Gaps fail every comparison, and so drop out without a branch.
+// `size` is a multiple of kLanes. Missing values fail every comparison, and so drop out without a
+// branch.
 Moments BlockMoments(const double* values, size_t size) {
   using Lanes = double __attribute__((vector_size(kLanes / 2 * sizeof(double))));
   const auto load = [values](size_t vector) {

@@ -34,7 +34,7 @@ NumberSummary SummarizeNumbers(std::span<const double> numbers, Rows rows);
 CategoryCounts CountCategories(const Column& column, Rows rows);
 ColumnSummary Summarize(const Column& column, Rows rows);
 
-// The values that are no gaps, ascending: all, or those of `limit` rows spread over `rows`.
+// The values that are not missing, ascending: all, or those of `limit` rows spread over `rows`.
 std::vector<double> SortedValues(std::span<const double> numbers, Rows rows,
                                  size_t limit = kMaxRows);
 

@@ -46,7 +46,8 @@ constexpr bool IsKnown(ColumnType type) {
   return type >= ColumnType::kNumber && type <= ColumnType::kArray;
 }
 
-// Dates are held as numbers, the seconds since 1970 in UTC, and texts as a category's levels.
+// Dates are held as numbers, the seconds since 1970 in UTC, and texts as the categories of a
+// categorical column.
 constexpr bool HoldsNumbers(ColumnType type) {
   return type == ColumnType::kNumber || type == ColumnType::kDatetime;
 }
@@ -75,7 +76,7 @@ struct Column {
   std::span<const double> numbers;  // Finite, or kGap.
   std::span<const int32_t> codes;   // A category's index into `categories`, or kMissingCode.
   StringList categories;            // Distinct, as written, in order of first appearance.
-  bool spelled_by_fitd = false;     // The levels arrived as numbers, so 2.5 may stand for "2.50".
+  bool spelled_by_fitd = false;  // The categories arrived as numbers, so 2.5 may stand for "2.50".
   std::shared_ptr<const void> storage;  // Null if the caller keeps the values alive.
 
   bool IsMissing(size_t row) const {

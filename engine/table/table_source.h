@@ -32,7 +32,7 @@ class TableSource {
  public:
   virtual ~TableSource() = default;
 
-  // One column for each field, of its type. The result may view the source. Adds any doubts about
+  // One column for each field, of its type. The result may view the source. Adds any warnings about
   // the reading to `warnings`.
   virtual absl::StatusOr<Table> Read(std::span<const Field> fields, EmptyRows empty_rows,
                                      std::vector<Warning>& warnings) const = 0;

@@ -9,7 +9,8 @@
 namespace fitd {
 namespace {
 
-// With no more levels than this, numbers beside a recurring word are a scale such as 1, 2, 3, "4+".
+// With no more categories than this, numbers beside a recurring word are a scale such as 1, 2, 3,
+// "4+".
 constexpr size_t kFewCategories = 12;
 
 struct SumAccumulator {

@@ -28,8 +28,9 @@ struct Patterns {
       const RE2& compiled =
           *patterns.compiled.emplace_back(std::make_unique<RE2>("(?m)" + pattern, RE2::Quiet));
       if (!compiled.ok() || !IsValidText(pattern)) {
-        return Error(reason::kInvalidParameter, "the pattern {} is no regular expression: {}",
-                     Quote(pattern), compiled.error().substr(0, compiled.error().find(':')));
+        return Error(reason::kInvalidParameter,
+                     "the pattern {} is not a valid regular expression: {}", Quote(pattern),
+                     compiled.error().substr(0, compiled.error().find(':')));
       }
     }
     return patterns;
@@ -136,15 +137,15 @@ absl::StatusOr<FittedEncoder> Fit(const EncoderInput& input) {
   const std::string& name = input.spec.field.name;
   if (terms < found.frequent_terms && options.Choice("max_terms") == "auto") {
     fitted.warnings.push_back({"TERMS_LIMITED",
-                               fmt::format("the column {} has {} terms, of which the {} commonest "
-                                           "are used; its option max_terms sets that",
+                               fmt::format("the column {} has {} terms, of which the {} most "
+                                           "frequent are used; its option max_terms sets that",
                                            Quote(name), found.frequent_terms, terms),
                                name});
   } else if (terms == 0 && patterns.written.empty()) {
     fitted.warnings.push_back(
         {"NO_TERMS",
          fmt::format(
-             "nothing can be learned from the column {}: it has no word that stands in {} or more",
+             "nothing can be learned from the column {}: it has no word that occurs in {} or more",
              Quote(name), Count(limits.min_count, "training row")),
          name});
   }

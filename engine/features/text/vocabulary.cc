@@ -259,7 +259,7 @@ absl::StatusOr<Vocabulary> Vocabulary::Load(const ArchiveReader& in) {
   if (rule.ngrams < 1 || rule.ngrams > kMaxNgram) return in.Damaged("ngrams", "is out of range");
   if (rule.weighting > Weighting::kTfIdf) return in.Damaged("weighting", "is out of range");
   if (!std::all_of(terms.begin(), terms.end(), IsValidText))
-    return in.Damaged("terms", "is no text");
+    return in.Damaged("terms", "is not valid text");
   // The ratio of two numbers of rows lies from 1 + 2^-31 to 2^31, unless it is 1.
   if (!std::all_of(rarities.begin(), rarities.end(),
                    [](double x) { return x == 0 || (x > 1e-10 && x < 22); })) {

@@ -20,7 +20,7 @@ struct TextRule {
 // Words as they were written, each with its stem.
 using Stems = std::vector<std::pair<std::string, std::string>>;
 
-// A gap is an empty text.
+// A missing value is an empty text.
 inline std::string_view TextAt(const Column& column, size_t row) {
   return column.IsMissing(row) ? std::string_view() : column.categories[column.codes[row]];
 }

@@ -20,7 +20,7 @@ struct CsvLayout {
   std::vector<Warning> warnings;
 };
 
-// Looks at a fixed amount of `text`, the start of a UTF-8 file, so the answer does not depend on
+// Looks at a fixed amount of `text`, the start of a UTF-8 file, so the result does not depend on
 // how much more has arrived. Unless `whole`, it may be an error for which NeedsMoreText() holds.
 absl::StatusOr<CsvLayout> DetectLayout(std::string_view text, bool whole,
                                        const ReadOptions& options);

@@ -117,7 +117,7 @@ class BlockParser {
                 "`options.separator` "
                 "than {}",
                 Line(), Count(cells, "cell"), layout_.header_line, sinks_.size(),
-                cells < sinks_.size() ? "give every column a cell, empty for a gap"
+                cells < sinks_.size() ? "give every column a cell, empty for a missing value"
                                       : "put quotes around a cell that holds the separator",
                 Quote({&layout_.separator, 1}));
     }

@@ -21,7 +21,7 @@ struct CsvText {
 struct WantedColumn {
   size_t position;  // In the row. Each is wanted at most once.
   ColumnType type;
-  // For numbers: a cell that is no number, or is a code like 007, is reported, not refused.
+  // For numbers: a cell that is not a number, or is a code like 007, is reported, not refused.
   bool tentative = false;
   ColumnFormat format;
 };

@@ -53,7 +53,7 @@ absl::Status EmptyLines::Restore(Table& table) {
       column = NumberColumn(spread(column.numbers, kMissing));
       continue;
     }
-    // The levels stay where they are.
+    // The categories stay where they are.
     const auto storage =
         std::make_shared<std::pair<SpillVector<int32_t>, decltype(column.storage)>>(
             spread(column.codes, kMissingCode), column.storage);

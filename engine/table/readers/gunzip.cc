@@ -38,7 +38,7 @@ absl::Status Gunzip::Unpack(std::string_view bytes, bool last,
     stream.avail_out = sizeof(buffer);
     const int code = inflate(&stream, Z_NO_FLUSH);
     if (code != Z_OK && code != Z_STREAM_END && code != Z_BUF_ERROR) {
-      return Error(reason::kMalformedFile, "the gzip file is damaged ({}); pack it again",
+      return Error(reason::kMalformedFile, "the gzip file is damaged ({}); compress it again",
                    stream.msg != nullptr ? stream.msg : zError(code));
     }
     at_end_ = code == Z_STREAM_END;
@@ -48,7 +48,7 @@ absl::Status Gunzip::Unpack(std::string_view bytes, bool last,
     unpacked_ += sizeof(buffer) - stream.avail_out;
     if (unpacked_ > std::max(kMaxGrowth * packed_, kAlwaysAllowedBytes)) {
       return Error(reason::kLimitExceeded,
-                   "the gzip file unpacks to more than {} times its size; send it unpacked",
+                   "the gzip file expands to more than {} times its size; send it uncompressed",
                    kMaxGrowth);
     }
     out.append(reinterpret_cast<const char*>(buffer), sizeof(buffer) - stream.avail_out);
@@ -58,7 +58,7 @@ absl::Status Gunzip::Unpack(std::string_view bytes, bool last,
   }
   FITD_RETURN_IF_ERROR(take(out));
   if (!last || at_end_) return absl::OkStatus();
-  return Error(reason::kMalformedFile, "the gzip file is cut short; copy or pack it again");
+  return Error(reason::kMalformedFile, "the gzip file is truncated; copy or compress it again");
 }
 
 }  // namespace fitd

@@ -202,8 +202,8 @@ TEST(Import, RefusesByNameWhatItCannotFollow) {
       {Changed(boost, R"("name":"gbtree")", R"("name":"gblinear")"), "gblinear"},
       {Changed(boost, R"("num_target":"1")", R"("num_target":"2")"), "several targets"},
       {"binf", ".json"},
-      {"a,b\n1,2\n", "no model file"},
-      {"", "no model file"},
+      {"a,b\n1,2\n", "not a fitd model file"},
+      {"", "not a fitd model file"},
       {"\x80\x04", "pickle"},
       {R"({"tree_info": []})", "dump_model"}};
   for (const auto& [bytes, word] : cases) {

@@ -89,7 +89,7 @@ TEST(Arrays, AFaultNamesItsRow) {
   EXPECT_TRUE(Refused(TrainOn(with("[[1], [2, 3]]"), SpecFor("rnn")), reason::kMalformedValue,
                       {"row 2", "equally long"}));
   EXPECT_TRUE(Refused(TrainOn(with("[1, null]"), SpecFor("rnn")), reason::kMalformedValue,
-                      {"row 2", "no number"}));
+                      {"row 2", "not a number"}));
   EXPECT_TRUE(
       Refused(TrainOn(with("[]"), SpecFor("rnn")), reason::kMalformedValue, {"row 2", "empty"}));
   EXPECT_TRUE(Refused(TrainOn(with("[[1, 2]]"), SpecFor("rnn")), reason::kMalformedValue,

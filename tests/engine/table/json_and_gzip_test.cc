@@ -126,7 +126,7 @@ TEST(Gzip, DamageIsRefused) {
   std::string packed = Gzip("a,b\n1,2\n3,4\n");
   EXPECT_EQ(CellsOf(Infer(packed).value()), (Cells{{"1", "2"}, {"3", "4"}}));
   EXPECT_TRUE(
-      Refused(Infer(packed.substr(0, packed.size() - 3)), reason::kMalformedFile, {"cut short"}));
+      Refused(Infer(packed.substr(0, packed.size() - 3)), reason::kMalformedFile, {"truncated"}));
   packed[packed.size() - 6] ^= 1;
   EXPECT_TRUE(Refused(Infer(packed), reason::kMalformedFile, {"damaged"}));
 }
@@ -141,7 +141,7 @@ TEST(Gzip, ABombIsRefusedLongBeforeItsEnd) {
       return absl::OkStatus();
     });
   }
-  EXPECT_TRUE(Refused(status, reason::kLimitExceeded, {"send it unpacked"}));
+  EXPECT_TRUE(Refused(status, reason::kLimitExceeded, {"send it uncompressed"}));
 }
 
 TEST(InferFile, NamesTheFormatsThatItDoesNotRead) {
