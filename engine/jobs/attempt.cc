@@ -15,8 +15,8 @@ namespace fitd {
 namespace {
 
 constexpr auto kReportRetryInterval = std::chrono::seconds(1);
-// A job that is over its caller's share gives way once another has waited for this long, and for a
-// tenth of the time that would be lost.
+// A job that is over its caller's share is preempted once another has waited for this long, and for
+// a tenth of the time that would be lost.
 constexpr auto kLeastWaitToDisplace = std::chrono::seconds(2);
 
 // A job's end, before the catalog knows of it.
@@ -44,7 +44,7 @@ class Attempt {
         id_(lease.stored.job.id()) {}
 
   bool Run() {
-    spdlog::info("job {} {}", id_, lease_.is_owner ? "started" : "gets help from here");
+    spdlog::info("job {} {}", id_, lease_.is_owner ? "started" : "gets help from this worker");
     std::jthread renewer;
     if (catalog_.is_shared())
       renewer = Every(LeaseWatch::kRenewalInterval, [this] { RenewLease(); });
@@ -110,7 +110,7 @@ class Attempt {
     if (!is_over.value_or(false)) within_share_time_ = now;
     const JobStatusTracker::Clock::duration waited = now - within_share_time_;
     if (waited <= kLeastWaitToDisplace || waited < (now - start_time_) / 10) return;
-    spdlog::info("job {} gives way to another caller's, and will run again", id_);
+    spdlog::info("job {} is preempted by another caller's job, and will run again", id_);
     tracker_.AskToStop(lease_.id);
   }
 
@@ -135,7 +135,8 @@ class Attempt {
           Patiently([&] { return AssignTasks(catalog_, lease_, *request, quotas_); });
       if (assignment.ok() && !assignment->has_value()) return tracker_.AskToStop(lease_.id);
       if (!assignment.ok())
-        spdlog::error("job {} cannot share its work: {}", id_, MessageOf(assignment.status()));
+        spdlog::error("job {} cannot distribute its tasks: {}", id_,
+                      MessageOf(assignment.status()));
       if (!assignment.ok() || !Send(socket, **assignment).ok()) break;
     }
     shutdown(socket.descriptor(), SHUT_RDWR);

@@ -8,7 +8,8 @@
 namespace fitd {
 
 // Does what a lease is for in a child process, stores the end, and gives the lease back. The lease
-// must be on the board. Returns false if a helper left although there was more to do.
+// must be registered with the status tracker. Returns false if a helper left although there was
+// more to do.
 bool RunAttempt(Registry& registry, JobStatusTracker& tracker, const JobLimits& limits,
                 const JobQuotas& quotas, const Lease& lease);
 

@@ -109,8 +109,8 @@ absl::Status RunTraining(const JobSpec& order, const Dataset& dataset, v1::Job& 
   if (parent && model.record.has_holdout() &&
       parent->record.provenance().data_hash() == source.data_hash()) {
     const Warning warning{"HOLDOUT_SEEN_BEFORE",
-                          "the earlier version was trained on these very rows, so unless its seed "
-                          "and holdout were the same, the scores are too good"};
+                          "the parent version was trained on these same rows, so unless its seed "
+                          "and holdout were the same, the scores are optimistic"};
     AddWarnings({&warning, 1}, *model.record.mutable_warnings());
   }
   v1::Provenance& provenance = *model.record.mutable_provenance();
@@ -134,8 +134,7 @@ absl::Status RunCrossValidation(const JobSpec& order, const Dataset& dataset, v1
 
 // Returns only on failure.
 absl::Status Run() {
-  FITD_ASSIGN_OR_RETURN(const auto bytes,
-                        MappedFile::Map(File(kSpecDescriptor, "the job's order")));
+  FITD_ASSIGN_OR_RETURN(const auto bytes, MappedFile::Map(File(kSpecDescriptor, "the job's spec")));
   FITD_ASSIGN_OR_RETURN(JobSpec order, JobSpec::Decode(bytes->bytes()));
   YieldToServer(order.parent_process);
   SetThreadCount(order.limits.threads);

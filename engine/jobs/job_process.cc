@@ -67,7 +67,7 @@ std::optional<v1::Job> TakeReport(std::string& pending) {
 absl::StatusOr<std::unique_ptr<JobProcess>> JobProcess::Start(JobSpec order,
                                                               const File& model_file) {
   order.parent_process = getpid();
-  const File order_file(memfd_create("fitd-job", MFD_CLOEXEC), "the job's order");
+  const File order_file(memfd_create("fitd-job", MFD_CLOEXEC), "the job's spec");
   if (order_file.descriptor() < 0) return SystemError("create", order_file.path());
   FITD_RETURN_IF_ERROR(order_file.Write(order.Encode()));
 
@@ -106,10 +106,10 @@ absl::StatusOr<v1::Job> JobProcess::Await(absl::FunctionRef<bool(const v1::Job*)
     progress.reset();
     FITD_RETURN_IF_ERROR(CheckMemory());
     if (std::chrono::steady_clock::now() > deadline) {
-      return Error(
-          reason::kLimitExceeded,
-          "the job passed its time limit of {} s; ask for less work, or raise fitd's --job-seconds",
-          limits_.time.count());
+      return Error(reason::kLimitExceeded,
+                   "the job exceeded its time limit of {} s; ask for less work, or raise fitd's "
+                   "--job-seconds",
+                   limits_.time.count());
     }
     pollfd watched{reports_.descriptor(), POLLIN};
     if (poll(&watched, 1, kWatchMilliseconds) <= 0) continue;
@@ -133,7 +133,7 @@ absl::Status JobProcess::CheckMemory() const {
   std::ifstream(fmt::format("/proc/{}/statm", process_)) >> total >> resident >> from_files;
   if ((resident - from_files) * getpagesize() <= limits_.memory_bytes) return absl::OkStatus();
   return Error(reason::kOutOfMemory,
-               "the job passed its memory limit of {} MB; use fewer rows or columns or a smaller "
+               "the job exceeded its memory limit of {} MB; use fewer rows or columns or a smaller "
                "model, or raise fitd's --job-memory-mb",
                limits_.memory_bytes >> 20);
 }

@@ -22,7 +22,7 @@ class JobProcess {
   ~JobProcess();
 
   // Waits for the report that has a result. Many times a second it calls `go_on`, with any report
-  // of progress or else null, and gives up if that answers false.
+  // of progress or else null, and gives up if that returns false.
   absl::StatusOr<v1::Job> Await(absl::FunctionRef<bool(const v1::Job*)> go_on);
 
   const File& trades() const { return trades_; }

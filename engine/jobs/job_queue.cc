@@ -172,7 +172,7 @@ absl::StatusOr<v1::ListJobsResponse> JobQueue::List(const v1::ListJobsRequest& r
   return page;
 }
 
-// In a shared catalog the owner stores it, and the board may know only of a helper's.
+// In a shared catalog the owner stores it, and the status tracker may know only of a helper's.
 void JobQueue::FillProgress(v1::Job& job) const {
   if (!registry_.store.catalog->is_shared()) tracker_.FillProgress(job);
 }

@@ -39,7 +39,7 @@ class JobQueue {
   // How many jobs are in each state that has any.
   absl::StatusOr<std::map<v1::JobState, int64_t>> CountByState() const;
 
-  // Returns the job when it has ended, at `deadline`, when the queue stops, or when `go_on` answers
+  // Returns the job when it has ended, at `deadline`, when the queue stops, or when `go_on` returns
   // false. Until then `go_on` sees it at each change, and at least once a second.
   absl::StatusOr<v1::Job> Follow(const std::string& id,
                                  JobStatusTracker::Clock::time_point deadline,

@@ -28,7 +28,7 @@ absl::StatusOr<JobSpec> JobSpec::Decode(std::string_view bytes) {
   FITD_ASSIGN_OR_RETURN(order.request, in.GetText("request"));
   FITD_ASSIGN_OR_RETURN(const std::string_view record, in.GetText("record"));
   if (!order.dataset.record.ParseFromString(std::string(record))) {
-    return in.Damaged("record", "is no dataset");
+    return in.Damaged("record", "is not a dataset");
   }
   FITD_ASSIGN_OR_RETURN(order.dataset.is_inline, in.GetScalar<uint8_t>("is_inline"));
   FITD_ASSIGN_OR_RETURN(order.dataset.source_path, in.GetText("source_path"));

@@ -12,9 +12,9 @@ namespace fitd {
 // The only argument of a job's process.
 inline constexpr char kRunJobFlag[] = "--run-job";
 
-// The process reads its order from the first descriptor. It reports on the second in
+// The process reads its spec from the first descriptor. It reports on the second in
 // length-delimited v1::Job messages, of which the last has a result; and writes any model file to
-// the third. The fourth is a socket for trading pieces.
+// the third. The fourth is a socket for exchanging tasks.
 inline constexpr int kSpecDescriptor = 3;
 inline constexpr int kReportDescriptor = 4;
 inline constexpr int kModelDescriptor = 5;
@@ -33,7 +33,7 @@ struct JobSpec {
   std::string request;  // A TrainRequest or CrossValidateRequest, without its data.
   DatasetFiles dataset;
   JobLimits limits;
-  std::string parent_model;  // The file of the version that training goes on from, if any.
+  std::string parent_model;  // The file of the version to warm start from, if any.
   JobPart part = JobPart::kAlone;
   int32_t parent_process = 0;
 

@@ -26,7 +26,7 @@ absl::StatusOr<std::optional<Lease>> ClaimHelp(Transaction& transaction, const s
                                                const std::string& job);
 // Returns whether the lease is still held.
 absl::StatusOr<bool> Renew(Transaction& transaction, const Lease& lease);
-// Ends it, and frees its pieces. An owner's job goes back to the queue, and the attempt does not
+// Ends it, and frees its tasks. An owner's job goes back to the queue, and the attempt does not
 // count.
 absl::Status GiveUp(Transaction& transaction, const Lease& lease);
 

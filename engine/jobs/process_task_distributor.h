@@ -7,7 +7,7 @@
 
 namespace fitd {
 
-// The crew as a job's process sees it.
+// The task distributor as a job's process sees it.
 class ProcessTaskDistributor final : public TaskDistributor {
  public:
   // `on_dismissal` ends the process of a helper.

@@ -19,7 +19,8 @@ absl::Status ReceiveAll(const File& socket, char* bytes, size_t size) {
   while (size > 0) {
     const ssize_t received = recv(socket.descriptor(), bytes, size, MSG_WAITALL);
     if (received < 0 && errno == EINTR) continue;
-    if (received <= 0) return Error(reason::kJobCrashed, "the job and its worker lost each other");
+    if (received <= 0)
+      return Error(reason::kJobCrashed, "the connection between the job and its worker was lost");
     bytes += received;
     size -= received;
   }

@@ -1,5 +1,5 @@
-// How a job's process takes part in a round: it asks its worker, who asks the catalog. The worker
-// and the process are the same program, so the messages are no lasting format.
+// How a job's process takes part in a stage: it asks its worker, who asks the catalog. The worker
+// and the process are the same program, so the messages are not a stable format.
 #pragma once
 
 #include <string>
@@ -12,7 +12,7 @@ namespace fitd {
 // Hands in results, and asks for more to do.
 struct WorkRequest {
   std::string stage;
-  int64_t tasks = 0;  // 0 says that no more rounds will come.
+  int64_t tasks = 0;  // 0 says that no more stages will come.
   int64_t together = 1;
   int64_t threads = 1;
   int64_t accepted = 0;  // The results before this are known.

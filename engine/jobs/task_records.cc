@@ -17,7 +17,7 @@ class TaskAssigner {
         request_(request),
         quotas_(quotas) {}
 
-  // Waiting for others' results takes many offers, which need not be writers.
+  // Waiting for others' results takes many work requests, which need not be writers.
   absl::StatusOr<std::optional<Assignment>> Look() {
     FITD_ASSIGN_OR_RETURN(const int64_t dealt, CountDealt());
     FITD_ASSIGN_OR_RETURN(const std::vector<int64_t> orphans, FindOrphans());
@@ -63,7 +63,7 @@ class TaskAssigner {
     return next.has_value();
   }
 
-  // Pieces are dealt in their order.
+  // Tasks are assigned in order.
   absl::StatusOr<int64_t> CountDealt() {
     FITD_ASSIGN_OR_RETURN(
         const SqlRows last,
@@ -72,7 +72,7 @@ class TaskAssigner {
     return last[0][0].integer;
   }
 
-  // Those whose worker has gone, or that were dealt to this one in an answer that was lost.
+  // Those whose worker has gone, or that were assigned to this one in a response that was lost.
   absl::StatusOr<std::vector<int64_t>> FindOrphans() {
     FITD_ASSIGN_OR_RETURN(
         const SqlRows rows,
@@ -85,8 +85,8 @@ class TaskAssigner {
     return tasks;
   }
 
-  // Pieces side by side use a worker's threads best, but must leave some for the others. A job's
-  // very first piece goes alone, since they have had no time to come.
+  // Concurrent tasks use a worker's threads best, but must leave some for the others. A job's very
+  // first task goes alone, since they have had no time to come.
   absl::StatusOr<int64_t> FairShare(int64_t dealt) {
     if (request_.threads == 1) return 1;
     FITD_ASSIGN_OR_RETURN(

@@ -1,4 +1,4 @@
-// The catalog's side of a round.
+// The catalog's side of a stage.
 #pragma once
 
 #include "engine/jobs/leases.h"
@@ -6,8 +6,9 @@
 
 namespace fitd {
 
-// Stores the offer's results, and gives the lease free pieces. Repeating it does no harm. Empty if
-// the lease has ended; which a helper's does here, when a job of its own is waiting for it.
+// Stores the request's results, and assigns free tasks to the lease. Repeating it does no harm.
+// Empty if the lease has ended; which a helper's does here, when a job of its own is waiting for
+// it.
 absl::StatusOr<std::optional<Assignment>> AssignTasks(Catalog& catalog, const Lease& lease,
                                                       const WorkRequest& request,
                                                       const JobQuotas& quotas);

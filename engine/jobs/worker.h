@@ -10,8 +10,8 @@
 
 namespace fitd {
 
-// The threads that run this process's jobs, until the board is closed. A job that is running then
-// goes back to the queue.
+// The threads that run this process's jobs, until the status tracker is closed. A job that is
+// running then goes back to the queue.
 class Workers {
  public:
   Workers(Registry& registry, JobStatusTracker& tracker, const JobLimits& limits,

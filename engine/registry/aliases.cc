@@ -136,7 +136,7 @@ absl::Status CheckExperiment(const v1::Experiment& experiment) {
     return absl::OkStatus();
   return Error(
       reason::kInvalidRequest,
-      "a canary or shadow takes a share of the calls above 0 and at most 1, such as 0.1, not {}",
+      "a canary or shadow takes a fraction of the calls above 0 and at most 1, such as 0.1, not {}",
       experiment.fraction());
 }
 

@@ -17,7 +17,7 @@ ChangeFollower::ChangeFollower(Catalog& catalog, ModelCache& cache)
         const absl::Status status = Step();
         if (status.ok() || std::exchange(last_failure_, MessageOf(status)) == MessageOf(status))
           return;
-        spdlog::error("answering from the loaded models alone: {}", MessageOf(status));
+        spdlog::error("serving only the models that are already loaded: {}", MessageOf(status));
       })) {}
 
 double ChangeFollower::lag_seconds() const {
@@ -79,7 +79,7 @@ absl::Status ChangeFollower::Step() {
   });
   if (catching_up_.empty()) {
     in_step_time_ = start;
-    if (!std::exchange(last_failure_, "").empty()) spdlog::info("in step with the catalog again");
+    if (!std::exchange(last_failure_, "").empty()) spdlog::info("in sync with the catalog again");
   }
   return failure;
 }

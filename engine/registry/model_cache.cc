@@ -98,7 +98,8 @@ absl::StatusOr<Route> ModelCache::ResolveRoute(const std::string& reference) {
     if (!route.ok() && target->experiment) {
       const absl::Status failure = std::exchange(route, LoadRoute({target->version})).status();
       if (route.ok())
-        spdlog::error("{} goes without its canary or shadow: {}", reference, MessageOf(failure));
+        spdlog::error("{} is served without its canary or shadow: {}", reference,
+                      MessageOf(failure));
     }
     if (!route.ok()) {
       // The alias may have moved on and its old version been deleted in the meantime.

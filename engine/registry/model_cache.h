@@ -49,7 +49,7 @@ class ModelCache {
   void Refresh(const std::string& name) { Reroute(name, {}).IgnoreError(); }
 
   // For a change that another server made, call the first; and if it names any loaded versions, the
-  // second until it succeeds. The old versions answer until the new ones are loaded.
+  // second until it succeeds. The old versions serve until the new ones are loaded.
   std::vector<ModelHandle> Invalidate(const std::string& name);
   absl::Status CatchUp(const std::string& name);
 

@@ -18,11 +18,10 @@ std::string NameOf(const v1::ModelVersion& version) {
 }
 
 absl::Status TrainedOn(const std::string& model, const std::string& rows) {
-  return Error(
-      reason::kComparedOnTrainingRows,
-      "{} was trained on {}, so they would flatter it and the alias stays; compare on rows "
-      "that it has not seen",
-      model, rows);
+  return Error(reason::kComparedOnTrainingRows,
+               "{} was trained on {}, so its score would be optimistic and the alias stays; "
+               "compare on rows that it has not seen",
+               model, rows);
 }
 
 std::string PartOfRows(double fraction) {
@@ -58,8 +57,8 @@ absl::StatusOr<v1::Comparison> PassGate(const LoadedModel& model, const LoadedMo
                Rounded(found.candidate_score()), Rounded(found.present_score()),
                Count(found.rows(), "row"), found.p_value(),
                comparison.seen_by_incumbent > 0
-                   ? fmt::format("; but {} was trained on {}, which flatters it", found.present(),
-                                 PartOfRows(comparison.seen_by_incumbent))
+                   ? fmt::format("; but {} was trained on {}, so its score is optimistic",
+                                 found.present(), PartOfRows(comparison.seen_by_incumbent))
                    : "");
 }
 
@@ -78,18 +77,19 @@ std::vector<Warning> WarnOfChanges(const v1::ModelVersion& model, const v1::Mode
   std::vector<Warning> warnings;
   if (!added.empty()) {
     warnings.push_back(
-        {"NEW_COLUMNS", fmt::format("{} needs {}, which {} did not; calls without will be refused",
-                                    NameOf(model), QuoteAll(added), NameOf(present))});
+        {"NEW_COLUMNS",
+         fmt::format("{} needs {}, which {} did not; calls without it will be refused",
+                     NameOf(model), QuoteAll(added), NameOf(present))});
   }
   if (!retyped.empty()) {
     warnings.push_back(
-        {"COLUMN_TYPES_CHANGED", fmt::format("{} reads {} as another type than {} did",
+        {"COLUMN_TYPES_CHANGED", fmt::format("{} reads {} as a different type than {} did",
                                              NameOf(model), QuoteAll(retyped), NameOf(present))});
   }
   if (model.spec().task() != present.spec().task() ||
       !std::ranges::equal(model.labels(), present.labels())) {
     warnings.push_back(
-        {"ANSWERS_CHANGED", fmt::format("{} has another task or other labels than {}",
+        {"ANSWERS_CHANGED", fmt::format("{} has a different task or different labels than {}",
                                         NameOf(model), NameOf(present))});
   }
   return warnings;
@@ -97,7 +97,7 @@ std::vector<Warning> WarnOfChanges(const v1::ModelVersion& model, const v1::Mode
 
 absl::Status CheckNotTrainingFile(const v1::ModelVersion& model, const std::string& data_hash) {
   if (data_hash.empty() || model.provenance().data_hash() != data_hash) return absl::OkStatus();
-  return TrainedOn(NameOf(model), "the rows of this very file");
+  return TrainedOn(NameOf(model), "the rows of this same file");
 }
 
 }  // namespace fitd

@@ -28,7 +28,7 @@ absl::StatusOr<int64_t> PageSize(int32_t page_size) {
 absl::StatusOr<int64_t> PagePosition(std::string_view token, int64_t first) {
   int64_t position = first;
   if (token.empty() || absl::SimpleAtoi(std::string(token), &position)) return position;
-  return Error(reason::kInvalidRequest, "{} is no page token of this call", Quote(token));
+  return Error(reason::kInvalidRequest, "{} is not a valid page token for this call", Quote(token));
 }
 
 }  // namespace fitd

@@ -23,7 +23,7 @@ absl::Status CheckName(std::string_view name, std::string_view noun) {
     return absl::OkStatus();
   }
   return Error(reason::kInvalidName,
-               R"({} is no valid {} name; use 1 to {} letters, digits, "_", "-" and ".", )"
+               R"({} is not a valid {} name; use 1 to {} letters, digits, "_", "-" and ".", )"
                "starting with a letter or digit",
                Quote(name), noun, kMaxNameBytes);
 }

@@ -14,8 +14,8 @@ class BlobCache {
   absl::Status Open();
   absl::StatusOr<TempBlob> NewTempBlob() const { return folder_.NewTempBlob(); }
 
-  // If there is no sound copy, `obtain` must give a draft whose bytes have the hash. Of several who
-  // ask at once, one obtains it.
+  // If there is no sound copy, `obtain` must give a temporary blob whose bytes have the hash. Of
+  // several who ask at once, one obtains it.
   absl::StatusOr<BlobFile> Get(const std::string& hash,
                                absl::FunctionRef<absl::StatusOr<const TempBlob*>()> obtain);
 

@@ -31,7 +31,7 @@ std::vector<std::string> OwnNamesIn(const std::string& folder, size_t digits) {
   std::error_code ignored;
   for (const auto& entry : std::filesystem::directory_iterator(folder, ignored)) {
     const std::string name = entry.path().filename();
-    // SQLite puts files such as NAME-wal beside a draft that is a catalog.
+    // SQLite puts files such as NAME-wal beside a temporary blob that is a catalog.
     const std::string stem = name.substr(0, name.find('-'));
     if (stem.size() == digits && stem.find_first_not_of("0123456789abcdef") == std::string::npos) {
       names.push_back(name);

@@ -28,14 +28,15 @@ class TempBlob {
 // Thread-safe, and the only user of its folders.
 class BlobFolder {
  public:
-  // The blobs are in `parent`/`name`, and the drafts in `parent`/drafts.
+  // The blobs are in `parent`/`name`, and the temporary ones in `parent`/drafts.
   BlobFolder(const std::string& parent, const std::string& name);
 
-  // Creates the folders, deletes the drafts that a crash left behind, and returns the hashes.
+  // Creates the folders, deletes the temporary blobs that a crash left behind, and returns the
+  // hashes.
   absl::StatusOr<std::vector<std::string>> Open();
 
   absl::StatusOr<TempBlob> NewTempBlob() const;
-  // Gives a draft the name `hash`, which must be that of its bytes. Nothing is synced.
+  // Gives a temporary blob the name `hash`, which must be that of its bytes. Nothing is synced.
   absl::Status Adopt(const TempBlob& temp_blob, const std::string& hash);
   absl::Status Sync() const { return SyncFolder(blobs_); }
 

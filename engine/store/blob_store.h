@@ -31,7 +31,7 @@ class BlobStore {
   virtual ~BlobStore() = default;
 
   virtual absl::StatusOr<TempBlob> NewTempBlob() const = 0;
-  // Makes the bytes durable. After UNAVAILABLE, the same draft may be given again.
+  // Makes the bytes durable. After UNAVAILABLE, the same temporary blob may be given again.
   virtual absl::StatusOr<Blob> Publish(const TempBlob& temp_blob) = 0;
 
   virtual absl::StatusOr<BlobFile> Fetch(const std::string& hash) = 0;

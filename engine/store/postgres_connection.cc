@@ -179,7 +179,7 @@ absl::Status PostgresConnection::AwaitReadiness() {
     if (unsent < 0) return Lose(PQerrorMessage(raw));
     if (unsent == 0 && PQisBusy(raw) == 0) return absl::OkStatus();
     pollfd watched{PQsocket(raw), static_cast<int16_t>(unsent == 0 ? POLLIN : POLLIN | POLLOUT)};
-    if (poll(&watched, 1, kSilenceMilliseconds) == 0) return Lose("it does not answer");
+    if (poll(&watched, 1, kSilenceMilliseconds) == 0) return Lose("it does not respond");
     if (PQconsumeInput(raw) == 0) return Lose(PQerrorMessage(raw));
   }
 }

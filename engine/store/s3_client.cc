@@ -63,7 +63,7 @@ struct Receiver {
       receiver.failure = receiver.download->Write({bytes, size});
     } else if (receiver.body.append(bytes, size).size() > kMaxReplyBytes) {
       receiver.failure =
-          Error(reason::kMisconfigured, "the storage's answer is too long to be S3's");
+          Error(reason::kMisconfigured, "the storage's response is too long to come from S3");
     }
     return receiver.failure.ok() ? size : 0;
   }

@@ -74,7 +74,7 @@ class S3Objects final : public ObjectStore {
     if (document.load_buffer(reply.body.data(), reply.body.size()) && document.child(root)) {
       return document.child(root);
     }
-    return Error(reason::kBlobsAway, "{} did not answer with a {}", location_, root);
+    return Error(reason::kBlobsAway, "{} did not respond with a {}", location_, root);
   }
 
   absl::Status PutParts(const std::string& key, const std::string& upload, std::string_view bytes) {

@@ -122,7 +122,7 @@ TEST_F(Fairness, ACallerThatHoldsEverySlotGivesOneUp) {
            .Train("line", client::FileData(LineCsv(20, 2)), client::MakeSpec("y", "ridge")));
   AwaitTraining(jobs[1]);
   EXPECT_EQ(Must(fitd().GetJob(jobs[1])).attempts(), 1) << "giving way is no failed attempt";
-  EXPECT_THAT(server().err(), testing::Not(testing::HasSubstr(jobs[0] + " gives way")));
+  EXPECT_THAT(server().err(), testing::Not(testing::HasSubstr(jobs[0] + " is preempted")));
 }
 
 TEST_F(Fairness, AJobIsBelowServingButNotBelowEveryOtherProgram) {

@@ -162,7 +162,8 @@ TEST_F(Faults, ADamagedCanaryIsLoggedAndItsAliasGoesOn) {
   fs::remove(BlobOf(Must(fitd().ExportVersion("line:2"))));
   StartServer();
   EXPECT_EQ(SlopeOf("line@prod"), 1);
-  EXPECT_THAT(server().err(), testing::HasSubstr("line@prod goes without its canary or shadow"));
+  EXPECT_THAT(server().err(),
+              testing::HasSubstr("line@prod is served without its canary or shadow"));
 }
 
 TEST_F(Faults, AClientThatVanishesMidStreamLeavesNothing) {

@@ -67,7 +67,7 @@ TEST_F(Promotion, TheGateRefusesTheCandidatesTrainingRows) {
   const auto refusal = [&](const std::string& file) {
     return Refusal(3, {"models", "promote", "line:3", "prod", "--if-better-on", file});
   };
-  EXPECT_THAT(refusal(rows), HasSubstr("line:3 was trained on the rows of this very file"));
+  EXPECT_THAT(refusal(rows), HasSubstr("line:3 was trained on the rows of this same file"));
   EXPECT_THAT(refusal(WriteFile("more.csv", LineCsv(160, 3))),
               testing::ContainsRegex("line:3 was trained on about [45].% of these rows"));
   EXPECT_EQ(Answerer(), "line:1");
