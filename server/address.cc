@@ -17,8 +17,8 @@ absl::StatusOr<Address> Address::Parse(const std::string& text) {
     const auto [stop, error] = std::from_chars(text.data() + colon + 1, end, address.port);
     if (error == std::errc() && stop == end) return address;
   }
-  return Error(reason::kInvalidRequest, "{} is no address; write HOST:PORT, as in 127.0.0.1:50051",
-               Quote(text));
+  return Error(reason::kInvalidRequest,
+               "{} is not an address; write HOST:PORT, as in 127.0.0.1:50051", Quote(text));
 }
 
 std::string Address::ToString() const {

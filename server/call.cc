@@ -109,7 +109,7 @@ absl::Status Call::Authorize(const std::string& name) {
   if (subject_.empty()) subject_ = name;
   if (name.starts_with(prefix())) return absl::OkStatus();
   return Error(reason::kNotAllowed,
-               "the token of {} reaches only names that start with {}, and {} does not",
+               "the token of {} covers only names that start with {}, and {} does not",
                Quote(caller_->name), Quote(prefix()), Quote(name));
 }
 

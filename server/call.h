@@ -25,7 +25,8 @@ class Call {
   Call& operator=(const Call&) = delete;
   ~Call() { --backend_.calls_in_flight; }
 
-  // The check at every door: whether the token, as the file stands now, has the operation's role.
+  // Authorizes a request: checks whether the token, as the file stands now, has the operation's
+  // role.
   absl::Status Admit();
 
   // Runs `handler` if the caller is admitted and the deadline has not passed.

@@ -11,9 +11,9 @@
 
 namespace fitd {
 
-// Bounds the calls that hold a thread for long. When all seats are taken, the call that has waited
-// longest for its caller loses its own, so idle streams keep nobody out. If none is idle, the
-// caller with the most seats loses one to a caller with fewer. Thread-safe.
+// Bounds the calls that hold a thread for long. When all permits are taken, the call that has
+// waited longest for its caller loses its own, so idle streams keep nobody out. If none is idle,
+// the caller with the most permits loses one to a caller with fewer. Thread-safe.
 class ConcurrencyLimiter {
   using Clock = std::chrono::steady_clock;
 
@@ -21,7 +21,7 @@ class ConcurrencyLimiter {
   class Permit {
    public:
     // `evict` makes the call end soon, and `watch`, if given, is called many times a second. Both
-    // are called from another thread, while the seat lives.
+    // are called from another thread, while the permit lives.
     Permit(ConcurrencyLimiter& limiter, std::string caller, std::function<void()> evict,
            std::function<void()> watch)
         : limiter_(limiter),
@@ -34,7 +34,7 @@ class ConcurrencyLimiter {
 
     absl::Status Take();
 
-    // An idle seat may be given to another call.
+    // An idle permit may be given to another call.
     void set_idle(bool idle) { idle_since_ = idle ? Clock::now() : Clock::time_point::max(); }
 
     // Returns what `wait` does, and is idle meanwhile.

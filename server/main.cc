@@ -65,7 +65,7 @@ std::jthread WatchCertificate(Tls& tls) {
   });
 }
 
-// Returns when every call has had its answer, or else ends the process once their time is up.
+// Returns when every call has had its response, or else ends the process once their time is up.
 void Drain(Backend& backend, GrpcServer& grpc, const std::vector<Listener*>& listeners) {
   using namespace std::chrono_literals;
   const auto deadline =
@@ -141,7 +141,7 @@ absl::Status RunServer(ServerOptions options) {
 
 absl::Status RunCopy(const StoreOptions& options) {
   if (!std::filesystem::exists(options.folder + "/catalog.sqlite")) {
-    return Error(reason::kInvalidRequest, "{} is no data folder; name one with --data-dir",
+    return Error(reason::kInvalidRequest, "{} is not a data folder; name one with --data-dir",
                  options.folder);
   }
   std::signal(SIGPIPE, SIG_IGN);

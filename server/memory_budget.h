@@ -31,7 +31,8 @@ class MemoryBudget {
       // At once, so that of several calls that grow together, one can finish.
       budget_.used_bytes_ -= std::exchange(bytes_, 0);
       return Error(reason::kOverloaded,
-                   "other evaluations and imports take the memory for this one; try again later");
+                   "other evaluations and imports are using the memory that this one needs; try "
+                   "again later");
     }
 
    private:

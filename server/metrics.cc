@@ -47,8 +47,8 @@ void AddSingle(Page& page, MetricFamily family, double value, Labels labels = {}
 }
 
 void AddCalls(const Backend& backend, Page& page) {
-  MetricFamily calls{"fitd_calls_total", "Calls that have ended.", Counter};
-  MetricFamily seconds{"fitd_call_seconds", "From a call's arrival to its answer.", Histogram};
+  MetricFamily calls{"fitd_calls_total", "Completed calls.", Counter};
+  MetricFamily seconds{"fitd_call_seconds", "Call latency, from arrival to response.", Histogram};
   for (size_t i = 0; i < backend.counters.size(); ++i) {
     const OperationCounters& counters = backend.counters[i];
     const ClientMetric::Label operation{"operation", std::string(kOperationRules[i].name)};
@@ -84,11 +84,15 @@ struct DriftFamilies {
     }
   }
 
-  MetricFamily drifted{"fitd_drifted_columns", "Inputs that have moved since training.", Gauge};
-  MetricFamily prediction{"fitd_prediction_drift_score", "How far the answers have moved.", Gauge};
-  MetricFamily scores{"fitd_drift_score", "How far a column has moved.", Gauge};
-  MetricFamily missing{"fitd_drift_gaps_ratio", "The share of its cells that are gaps.", Gauge};
-  MetricFamily unseen{"fitd_drift_unseen_ratio", "The share with a level unseen in training.",
+  MetricFamily drifted{"fitd_drifted_columns", "Input columns that have drifted since training.",
+                       Gauge};
+  MetricFamily prediction{"fitd_prediction_drift_score", "The drift score of the predictions.",
+                          Gauge};
+  MetricFamily scores{"fitd_drift_score", "The drift score of a column.", Gauge};
+  MetricFamily missing{"fitd_drift_gaps_ratio",
+                       "The fraction of a column's values that are missing.", Gauge};
+  MetricFamily unseen{"fitd_drift_unseen_ratio",
+                      "The fraction of a column's values that are categories not seen in training.",
                       Gauge};
 };
 
@@ -103,8 +107,9 @@ void AddModels(const std::vector<ModelHandle>& models, Page& page) {
   std::ranges::sort(by_use, std::greater());
   by_use.resize(std::min(by_use.size(), kMaxVersions));
 
-  MetricFamily seconds{"fitd_prediction_seconds", "A version's work on a request.", Histogram};
-  MetricFamily rows{"fitd_predicted_rows_total", "Rows that a version answered.", Counter};
+  MetricFamily seconds{"fitd_prediction_seconds", "A version's prediction latency per request.",
+                       Histogram};
+  MetricFamily rows{"fitd_predicted_rows_total", "Rows that a version predicted.", Counter};
   MetricFamily errors{"fitd_prediction_errors_total", "Requests that a version refused.", Counter};
   for (const auto& [last_used, model] : by_use) {
     const Labels labels = LabelsOf(model->name);
@@ -139,10 +144,11 @@ absl::Status AddService(const Registry& registry, const ModelCache::Contents& ca
 
 void AddCache(const ModelCache::Contents& cache, Page& page) {
   AddSingle(page, {"fitd_cache_models", "Loaded versions.", Gauge}, cache.models.size());
-  AddSingle(page, {"fitd_cache_bytes", "The memory counted for them.", Gauge}, cache.bytes);
-  AddSingle(page, {"fitd_cache_capacity_bytes", "Its bound.", Gauge}, cache.capacity_bytes);
+  AddSingle(page, {"fitd_cache_bytes", "The memory used by loaded versions.", Gauge}, cache.bytes);
+  AddSingle(page, {"fitd_cache_capacity_bytes", "The memory limit for loaded versions.", Gauge},
+            cache.capacity_bytes);
   AddSingle(page, {"fitd_cache_loads_total", "Versions read from storage.", Counter}, cache.loads);
-  AddSingle(page, {"fitd_cache_evictions_total", "Versions dropped for room.", Counter},
+  AddSingle(page, {"fitd_cache_evictions_total", "Versions evicted to free memory.", Counter},
             cache.evictions);
 }
 
@@ -174,14 +180,14 @@ std::string MetricsPage(const Backend& backend) {
   if (follower) {
     AddSingle(page,
               {"fitd_catalog_lag_seconds",
-               "Since the loaded versions were last known to be current.", Gauge},
+               "Time since the loaded versions were last known to be current.", Gauge},
               follower->lag_seconds());
   }
   size_t pages = 0;
   size_t resident = 0;
   std::ifstream("/proc/self/statm") >> pages >> resident;
   AddSingle(page,
-            {"process_resident_memory_bytes", "The server's memory, without its jobs'.", Gauge},
+            {"process_resident_memory_bytes", "The server's memory, excluding its jobs.", Gauge},
             resident * getpagesize());
   AddSingle(page, {"fitd_build_info", "Always 1.", Gauge}, 1, {{"version", FITD_VERSION}});
   return prometheus::TextSerializer().Serialize(page);

@@ -58,7 +58,8 @@ void AddAccess(CLI::App& app, ServerOptions& options) {
       add_file("tls-cert", options.tls_cert, "Serve TLS on both ports with this certificate");
   certificate->needs(
       add_file("tls-key", options.tls_key, "The certificate's key")->needs(certificate));
-  add_file("tls-client-ca", options.tls_client_ca, "Demand client certificates from this authority")
+  add_file("tls-client-ca", options.tls_client_ca,
+           "Require client certificates from this certificate authority")
       ->needs(certificate);
 }
 
@@ -78,10 +79,10 @@ void AddCluster(CLI::App& app, ServerOptions& options) {
   add("blobs", store.blobs, "DIR|URL",
       "Keep datasets and models in a shared folder, or s3://BUCKET/PREFIX");
   add("role", options.role, "all|serve|work",
-      "serve runs no jobs; work answers only health and metrics")
+      "serve runs no jobs; work handles only health and metrics")
       ->check(CLI::IsMember({"all", "serve", "work"}));
   add("s3-endpoint", store.s3.endpoint, "URL",
-      "The storage, if not Amazon's; or set AWS_ENDPOINT_URL");
+      "The S3 endpoint, if not Amazon's; or set AWS_ENDPOINT_URL");
   add("s3-region", store.s3.region, "NAME", "The bucket's region; or set AWS_REGION");
   add("s3-addressing", store.s3.addressing, "auto|path|virtual",
       "Whether the bucket's name goes in the path or the host; auto is virtual only at Amazon")
@@ -89,7 +90,8 @@ void AddCluster(CLI::App& app, ServerOptions& options) {
   S3CredentialOptions& credentials = store.s3.credentials;
   add("sts-endpoint", credentials.sts_endpoint, "URL",
       "Where to exchange AWS_WEB_IDENTITY_TOKEN_FILE for keys; or set AWS_ENDPOINT_URL_STS");
-  add("blob-cache-mb", store.cache_mb, "N", "The disk for copies of those datasets and models")
+  add("blob-cache-mb", store.cache_mb, "N",
+      "The disk space for cached copies of those datasets and models")
       ->check(CLI::Range(int64_t{0}, kVeryMany));
   add("max-connection-seconds", options.max_connection_seconds, "N",
       "Have gRPC clients reconnect this often, and so find new replicas (default: never)")
@@ -131,13 +133,13 @@ void AddLimits(CLI::App& app, ServerOptions& options) {
   };
   add("concurrent-jobs", options.concurrent_jobs, 256, "How many jobs run at a time");
   add("job-memory-mb", options.job_memory_mb, kVeryMany,
-      "The most memory for one job (default: half of all, or a share of a container's)");
-  add("job-seconds", options.job_seconds, kVeryMany, "The longest that one job may run");
+      "The memory limit of one job (default: half of all, or a share of a container's)");
+  add("job-seconds", options.job_seconds, kVeryMany, "The time limit of one job");
   add("max-queued-jobs", options.max_queued_jobs, kVeryMany, "How many jobs may wait");
   add("max-queued-jobs-per-token", options.max_queued_jobs_per_token, kVeryMany,
-      "How many of them one token's name may have (default: fewer than the places left)");
+      "How many waiting jobs one token name may have (default: fewer than the places left)");
   add("max-running-jobs-per-token", options.max_running_jobs_per_token, kVeryMany,
-      "How many jobs of one token's name run at a time, on all workers (default: any number)");
+      "How many jobs of one token name run at a time, on all workers (default: any number)");
   add("job-retention-seconds", options.job_retention_seconds, kVeryMany,
       "How long a job's record is kept after it ends");
   add("model-cache-mb", options.model_cache_mb, kVeryMany, "The memory for loaded models");
@@ -146,20 +148,22 @@ void AddLimits(CLI::App& app, ServerOptions& options) {
   add("max-request-mb", options.max_request_mb, 1024, "The largest message or HTTP body");
   add("max-upload-mb", options.max_upload_mb, kVeryMany,
       "The largest file (default: any dataset, and a model file of a quarter of the memory)");
-  add("max-connections", options.max_connections, kVeryMany, "Connections on each port");
-  add("max-streams", options.max_streams, 10'000, "Streams and long calls in progress");
+  add("max-connections", options.max_connections, kVeryMany,
+      "The maximum number of connections on each port");
+  add("max-streams", options.max_streams, 10'000,
+      "The maximum number of streams and long calls in progress");
   add("max-queued-requests", options.max_queued_requests, kVeryMany,
-      "Large predictions that may wait for a thread");
+      "The maximum number of large predictions that wait for a thread");
   add("http-idle-seconds", options.http_idle_seconds, kVeryMany,
       "How long an HTTP connection may wait for its next request");
-  add("drain-seconds", options.drain_seconds, 3600, "How long calls may go on after SIGTERM");
+  add("drain-seconds", options.drain_seconds, 3600, "How long calls may continue after SIGTERM");
 }
 
 }  // namespace
 
 ServerOptions ParseOptions(int argc, char** argv) {
   ServerOptions options;
-  CLI::App app("Trains, evaluates, versions and serves models of tables. Talk to it with fitctl.",
+  CLI::App app("Trains, evaluates, versions and serves tabular models. Talk to it with fitctl.",
                "fitd");
   app.set_version_flag("--version", "fitd " FITD_VERSION);
   app.get_formatter()->column_width(32);

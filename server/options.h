@@ -30,7 +30,7 @@ struct ServerOptions {
   size_t job_memory_mb = 0;
   int job_seconds = 24 * 3600;
   int max_queued_jobs = 1000;
-  int max_queued_jobs_per_token = 0;   // 0 for a share of the free places.
+  int max_queued_jobs_per_token = 0;   // 0 for a fraction of the free places.
   int max_running_jobs_per_token = 0;  // 0 for no limit.
   int job_retention_seconds = 30 * 24 * 3600;
   size_t model_cache_mb = 1024;

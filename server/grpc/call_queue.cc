@@ -4,7 +4,7 @@ namespace fitd {
 namespace {
 
 constexpr int kMaxStepsAtOnce = 64;
-// An answer waits no longer for the work of those that came with it.
+// A response waits no longer for the work of those that came with it.
 constexpr auto kMaxHoldingTime = std::chrono::microseconds(200);
 
 }  // namespace

@@ -16,7 +16,7 @@
 namespace fitd {
 namespace {
 
-// Threads for the short calls that block, beside those that the seats bound.
+// Threads for the short calls that block, beside those that the permits bound.
 constexpr int kShortCallThreads = 128;
 constexpr int kMaxCallsPerConnection = 512;
 // A peer that vanishes without a word would hold its streams for ever.

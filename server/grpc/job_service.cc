@@ -35,7 +35,7 @@ absl::Status Watch(Rpc& rpc, const ServerContext& context, const std::string& id
       rpc.backend().jobs.Follow(id, JobStatusTracker::Clock::time_point::max(), send_news));
   if (!send_news(job)) return Rpc::CallerGone();
   if (HasEnded(job)) return absl::OkStatus();
-  return Error(reason::kShuttingDown, "fitd is stopping; the job goes on when it starts again");
+  return Error(reason::kShuttingDown, "fitd is stopping; the job resumes when it starts again");
 }
 
 class JobService final : public v1::JobService::Service {
@@ -67,7 +67,7 @@ class JobService final : public v1::JobService::Service {
     return rpc.Serve([&] {
       FITD_RETURN_IF_ERROR(VisibleJob(rpc, request->id()).status());
       FITD_RETURN_IF_ERROR(rpc.AcquirePermit());
-      // A watch can be resumed, so it may lose its seat at any time.
+      // A watch can be resumed, so it may lose its permit at any time.
       return rpc.permit().Idly([&] { return Watch(rpc, *context, request->id(), *writer); });
     });
   }

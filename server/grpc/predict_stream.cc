@@ -14,7 +14,7 @@ namespace {
 constexpr size_t kMaxRequestsReadAhead = 32;
 
 // One call. It reads the quick requests that have arrived, answers them all on the queue's thread,
-// and writes the answers to the socket at once. A slow request gets a thread, and the stream to
+// and writes the responses to the socket at once. A slow request gets a thread, and the stream to
 // itself: a thread of the pool could be held for ever by a caller that does not read.
 class QueuedStream final : public CallQueue::Resident {
  public:

@@ -63,7 +63,7 @@ class QueuedCall final : public CallQueue::Resident {
     Send();
   }
 
-  // gRPC says that a call is done, and that its answer is sent, in either order.
+  // gRPC says that a call is done, and that its response is sent, in either order.
   void EndStep() {
     if (std::exchange(has_one_end_, true)) delete this;
   }

@@ -71,7 +71,7 @@ absl::Status Parse(grpc::ByteBuffer& bytes, google::protobuf::MessageLite& messa
 absl::Status Serialize(const google::protobuf::MessageLite& message, grpc::ByteBuffer& bytes) {
   const size_t size = message.ByteSizeLong();
   if (size > std::numeric_limits<int>::max())
-    return Error(reason::kLimitExceeded, "the answer would pass 2 GB; send fewer rows");
+    return Error(reason::kLimitExceeded, "the response would exceed 2 GB; send fewer rows");
   grpc::Slice slice(size);
   message.SerializeWithCachedSizesToArray(const_cast<uint8_t*>(slice.begin()));
   grpc::ByteBuffer(&slice, 1).Swap(&bytes);
@@ -105,11 +105,13 @@ absl::Status Rpc::AppendUpload(TempBlob& temp_blob, std::string_view bytes, size
                limit_mb);
 }
 
-absl::Status Rpc::CallerGone() { return Error(reason::kCallCancelled, "the caller has gone"); }
+absl::Status Rpc::CallerGone() {
+  return Error(reason::kCallCancelled, "the caller has disconnected");
+}
 
 absl::Status Rpc::BrokenUpload() {
   return Error(reason::kBrokenUpload,
-               "the file broke off: the stream ended without a chunk that is marked as last");
+               "the file is incomplete: the stream ended without a chunk that is marked as last");
 }
 
 }  // namespace fitd

@@ -41,7 +41,7 @@ class Rpc : public Call {
   // caller has left only when asked; one that is served from a queue hears of it there.
   enum class Polling { kOn, kOff };
   absl::Status AcquirePermit(Polling polling = Polling::kOn);
-  // These need the seat.
+  // These need the permit.
   ConcurrencyLimiter::Permit& permit() { return *permit_; }
   template <typename Stream, typename Message>
   bool Read(Stream& stream, Message& message) {
@@ -61,7 +61,7 @@ class Rpc : public Call {
       if (!message.chunk().last()) continue;
       if (!Read(reader, message)) return absl::OkStatus();
       return Error(reason::kBrokenUpload,
-                   "the stream goes on after the chunk that is marked as last");
+                   "the stream continues after the chunk that is marked as last");
     } while (Read(reader, message));
     return BrokenUpload();
   }

@@ -128,7 +128,7 @@ class Session : public std::enable_shared_from_this<Session<Stream>> {
     });
     if (error)
       return Refuse(
-          Error(reason::kInvalidRequest, "this is no HTTP/1.1 request: {}", error.message()));
+          Error(reason::kInvalidRequest, "expected an HTTP/1.1 request: {}", error.message()));
     absl::Status status = exchange_->Admit();
     status.Update(CheckSize(parser_->content_length().value_or(0)));
     if (is_spare_ && !exchange_->IsMonitoring())
@@ -158,7 +158,7 @@ class Session : public std::enable_shared_from_this<Session<Stream>> {
   void OnBody(error_code error) {
     if (error == http::error::body_limit) return Refuse(CheckSize(MaxBodyBytes() + 1));
     if (error)
-      return Refuse(Error(reason::kInvalidRequest, "the body broke off: {}", error.message()));
+      return Refuse(Error(reason::kInvalidRequest, "the body is incomplete: {}", error.message()));
     const size_t bytes = parser_->get().body().size();
     const size_t all = shared_.buffered_bytes += bytes - std::exchange(held_bytes_, bytes);
     if (bytes > kSmallBodyBytes && all > shared_.backend.options.buffered_bytes()) {

@@ -41,7 +41,8 @@ bool Flatten(array data, const InputTensor& tensor, int depth, std::vector<eleme
   return (depth == 0 && !nested) || count == tensor.shape(depth);
 }
 
-// Null is a gap. Numbers become FP64, which holds every other type but the 64-bit integers.
+// Null is a missing value. Numbers become FP64, which holds every other type but the 64-bit
+// integers.
 absl::Status ReadValues(const std::vector<element>& values, InputTensor& tensor) {
   const std::string type = tensor.datatype();
   inference::InferTensorContents& contents = *tensor.mutable_contents();
@@ -139,7 +140,7 @@ absl::StatusOr<HttpInferRequest> HttpInferRequest::Parse(const HttpRequest& requ
   element json;
   if (const simdjson::error_code error = parser.parse(request.body.data(), json_length).get(json)) {
     return Error(reason::kInvalidRequest,
-                 "the body is no JSON, in which a gap is null and never NaN: {}",
+                 "the body is not valid JSON (write a missing value as null, never NaN): {}",
                  simdjson::error_message(error));
   }
   HttpInferRequest parsed;

@@ -20,7 +20,7 @@ absl::StatusOr<Request> Parse(const std::string& model, const HttpRequest& http)
   Request request;
   if (const auto status = util::JsonStringToMessage(body.empty() ? "{}" : body, &request);
       !status.ok()) {
-    return Error(reason::kInvalidRequest, "the body is no {} in JSON: {}",
+    return Error(reason::kInvalidRequest, "the body is not a valid {} in JSON: {}",
                  Request::descriptor()->name(), Quote(status.message().as_string()));
   }
   if (!request.model().empty())
@@ -36,7 +36,7 @@ absl::Status Reply(const absl::StatusOr<Message>& message, HttpResponse& respons
   options.preserve_proto_field_names = true;
   options.always_print_primitive_fields = true;
   if (util::MessageToJsonString(*message, &response.body, options).ok()) return absl::OkStatus();
-  return Error(reason::kDamagedFile, "the answer has no JSON form");
+  return Error(reason::kDamagedFile, "the response cannot be written as JSON");
 }
 
 // `labels` may repeat, so that a label can hold a comma; if it stands once, it is split at commas.

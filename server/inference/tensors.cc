@@ -75,7 +75,7 @@ struct Reader {
     const auto bad =
         std::find_if_not(column.strings().begin(), column.strings().end(), IsValidText);
     if (bad == column.strings().end()) return absl::OkStatus();
-    return Malformed(tensor, "has no UTF-8 text as element {}", bad - column.strings().begin() + 1);
+    return Malformed(tensor, "has invalid UTF-8 in element {}", bad - column.strings().begin() + 1);
   }
 
   absl::Status Read() {
@@ -120,7 +120,7 @@ absl::StatusOr<size_t> CountElements(const InputTensor& tensor) {
   for (const int64_t side : tensor.shape()) {
     if (side < 1) return Malformed(tensor, "has a dimension of {}; each must be at least 1", side);
     if (side > kMaxElements / count) {
-      return Error(reason::kLimitExceeded, "the tensor {} passes the limit of {} elements",
+      return Error(reason::kLimitExceeded, "the tensor {} exceeds the limit of {} elements",
                    Quote(tensor.name()), kMaxElements);
     }
     count *= side;
