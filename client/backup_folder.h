@@ -8,7 +8,7 @@
 
 namespace fitd::client {
 
-// A backup as it arrives. It has its name only once it is whole and on disk.
+// A backup as it arrives. It gets its final name only once it is complete and on disk.
 class BackupFolder {
  public:
   explicit BackupFolder(std::string path) : path_(std::move(path)) {}

@@ -9,7 +9,7 @@
 
 namespace fitd {
 
-// Sums that requests add to, and that are carried off now and then. Being sums, those of different
+// Sums that requests add to, and that are collected periodically. Being sums, those of different
 // times and replicas merge by addition. Thread-safe.
 class SumAccumulator {
  public:

@@ -79,7 +79,8 @@ struct EncoderTargets {
   std::span<const double> numbers;  // All rows of one target, then of the next.
   std::span<const double> weights;  // Empty if all are 1.
   uint64_t seed = 0;
-  std::span<const int32_t> groups;  // Rows that no split may part share a number. It may be empty.
+  std::span<const int32_t>
+      groups;  // Rows that no split may separate have the same number. It may be empty.
 };
 
 // What an encoder is fitted on.

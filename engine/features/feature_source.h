@@ -32,7 +32,7 @@ enum class FeatureKind : uint8_t {
   kNumber,     // Finite; or NaN for a missing value, with `native_missing`.
   kIndicator,  // From 0 to 1. An unseen category gives each indicator its training frequency.
   kCategory,   // A code below `categories`; or NaN for a missing value or an unseen category.
-  kCount,      // 0 or more, and never scaled: how often, or how weightily, a word or event occurs.
+  kCount,      // 0 or more, and never scaled: the count or weight of a word or event.
   // These two are sparse, and only for a learner that asks for sequences. A row's entries are then
   // its sequence, of at least one step, in order.
   kChannel,  // One of the numbers of each step. Every step has an entry for each, of any sign.
@@ -42,7 +42,8 @@ enum class FeatureKind : uint8_t {
 struct FeatureInfo {
   std::string name;  // "age", "colour=red".
   FeatureKind kind = FeatureKind::kNumber;
-  int categories = 0;  // Of a category: at most kMaxCategories, unless `wide_categories`.
+  int categories =
+      0;  // For a categorical feature: at most kMaxCategories, unless `wide_categories`.
   // feature = (value in the column's own units - center) / scale.
   double center = 0;
   double scale = 1;
@@ -52,7 +53,8 @@ struct FeatureInfo {
   uint32_t column = 0;  // Features with the same number come from the same column.
   // The column's option `weight`. A model that uses it stores it: it is 1 again after loading.
   double weight = 1;
-  std::vector<std::string> category_names;  // Of a category, for reports. It may be empty.
+  std::vector<std::string>
+      category_names;  // For a categorical feature, for reports. It may be empty.
   // Of a number in an array, which run row after row: its height, width and channels. Else 0.
   std::array<uint32_t, 3> image{};
 };

@@ -12,7 +12,7 @@ struct LookupRule {
   std::vector<std::string> suffixes;  // What follows the column's name in the feature's.
   std::vector<Scaling> scalings;
   std::vector<double>
-      neutral;  // For a missing value or an unseen category; kGap leaves it to the learner.
+      neutral;  // For a missing value or an unseen category; kMissing leaves it to the learner.
   std::vector<double> values;  // For each id, the number of each feature, before scaling.
   bool indicator = false;
 };

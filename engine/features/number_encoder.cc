@@ -10,7 +10,7 @@ namespace fitd {
 namespace {
 
 struct NumberRule {
-  double fill = kMissing;         // kGap leaves missing values to the learner.
+  double fill = kMissing;         // kMissing leaves missing values to the learner.
   std::vector<Scaling> scalings;  // One for each power.
   // A count is cut off at 0, and an indicator says whether the number is above 0.
   FeatureKind kind = FeatureKind::kNumber;

@@ -4,7 +4,7 @@
 
 namespace fitd {
 
-// Encodes, for trees, a category with more than kMaxCategories `categories`, those of
+// Encodes, for trees, a column with more than kMaxCategories `categories`, those of
 // GatherCategories().
 absl::StatusOr<FittedEncoder> FitPagedEncoder(const EncoderInput& input,
                                               std::span<const Category> categories);

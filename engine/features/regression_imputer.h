@@ -15,7 +15,7 @@ class RegressionImputer {
       const ArchiveReader& in, std::span<const Field> fields);
   void Save(ArchiveWriter out) const;
 
-  // For each column that it fills, and that has a missing value in `rows`: its place, and those
+  // For each column that it imputes, and that has a missing value in `rows`: its place, and those
   // rows' numbers.
   std::vector<std::pair<size_t, std::vector<double>>> Fill(const Table& table, Rows rows) const;
 
@@ -25,7 +25,8 @@ class RegressionImputer {
   std::vector<uint32_t> predictor_columns_;
   TableEncoder predictors_;
   std::vector<uint32_t> filled_columns_;
-  std::vector<double> coefficients_;  // For each filled column: the intercept, then each feature's.
+  std::vector<double>
+      coefficients_;  // For each imputed column: the intercept, then each feature's.
 };
 
 }  // namespace fitd

@@ -31,7 +31,7 @@ std::vector<Warning> SpellingWarnings(const std::string& column,
 std::vector<Warning> PoolingWarnings(const std::string& column,
                                      std::span<const Category> categories, size_t kept);
 
-// Which id each cell of a category stands for.
+// Which id each cell of a categorical column stands for.
 struct CategoryIds {
   std::vector<std::string> spellings;
   std::vector<int32_t> ids;  // Of each spelling.

@@ -7,7 +7,7 @@
 
 namespace fitd {
 
-// A parameter of every classifier that takes row weights. The pipeline turns it into those.
+// A parameter of every classifier that takes sample weights. The pipeline turns it into those.
 inline constexpr std::string_view kClassWeight = "class_weight";
 
 // Every learner. The API, the reference page and the conformance tests all read this one list.

@@ -42,7 +42,8 @@ struct TrainingData {
   // Each row's class or action. It is negative for a row without one, if the learner takes those.
   std::span<const int32_t> classes;
   std::span<const double> targets;  // Regression: all rows of one target, then of the next.
-  std::span<const double> weights;  // Empty if all are 1. A weight of 2 counts as the row twice.
+  std::span<const double>
+      weights;  // Empty if all are 1. A sample weight of 2 counts the row twice.
   // Sets aside about `fraction` of these rows, in the way that suits the data (by class, group or
   // time), for early stopping and the like. `held_out` is empty if there are too few.
   std::function<RowSplit(double fraction)> inner_split;
@@ -87,7 +88,7 @@ struct FitContext {
   // A model of this learner and these features to warm start from, if its traits allow that.
   const Model* parent = nullptr;
   double parent_rows = 0;  // That it was fitted on.
-  // Takes news for people, such as an epoch's loss, to go with the next Checkpoint().
+  // Takes a progress message, such as an epoch's loss, to go with the next Checkpoint().
   std::function<void(std::string)> note = [](const std::string&) {};
 };
 
@@ -98,7 +99,7 @@ struct Coefficient {
   std::string term;   // "intercept", or a feature's name.
   size_t output = 0;  // The class or target that it scores. With two classes, only class 1.
   double estimate = 0;
-  // Present where the theory gives them: no penalty, and a term that the data determine.
+  // Present where the theory gives them: no regularization, and a term that the data determine.
   std::optional<double> std_error;
   std::optional<double> statistic;  // t or z.
   std::optional<double> p_value;
@@ -152,7 +153,7 @@ class Learner {
   virtual double EstimateBytes(size_t rows, const ModelShape& shape) const = 0;
 
   // The same data and seed give the same model at any thread count. Running out of iterations is
-  // no error: the report says so.
+  // not an error: the report says so.
   //
   // A fit can be cancelled, as engine/base/cancellation.h describes. It must reach a cancellation
   // point several times a second, let `Cancelled` pass, and hold what it allocates in owners that
@@ -181,7 +182,8 @@ struct LearnerTraits {
   // Those of the column options `weight` and `distribution` that mean something to it.
   std::vector<std::string> column_options;
   Explainability explainability = Explainability::kLow;
-  bool unlabelled_rows = false;  // Whether a classifier also learns from rows without a class.
+  bool unlabelled_rows =
+      false;  // Whether a classifier also learns from unlabelled rows (semi-supervised).
   bool warm_starts = false;      // Whether it takes FitContext::parent.
   Reads reads = Reads::kTables;  // What it cannot do without.
 

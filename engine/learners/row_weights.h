@@ -5,7 +5,7 @@
 
 namespace fitd {
 
-// Row weights divided by their mean, so that their size cannot overflow a sum.
+// Sample weights divided by their mean, so that their size cannot overflow a sum.
 class RowWeights {
  public:
   RowWeights(std::span<const double> weights, size_t rows);

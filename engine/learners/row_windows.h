@@ -19,7 +19,7 @@ class RowWindows {
   size_t count() const { return count_; }
   size_t most_rows() const;
 
-  // Deals the runs out anew.
+  // Reassigns the runs to windows.
   void Shuffle(Random& random);
   // Ascending.
   std::vector<RowIndex> Window(size_t window) const;

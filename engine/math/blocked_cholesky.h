@@ -11,7 +11,7 @@ namespace fitd {
 void AddScaledGram(const Matrix& b, double factor, Matrix& sum);
 
 // Replaces the upper triangle of the symmetric A by the R with R'R = A, for SolveFactored(). False,
-// with `a` spoiled, if A is not positive definite.
+// with `a` overwritten, if A is not positive definite.
 bool FactorInPlace(Matrix& a);
 
 }  // namespace fitd

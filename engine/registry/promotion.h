@@ -21,7 +21,7 @@ absl::StatusOr<v1::Comparison> PassGate(const LoadedModel& model, const LoadedMo
 // What callers of `present` would notice of `model`.
 std::vector<Warning> WarnOfChanges(const v1::ModelVersion& model, const v1::ModelVersion& present);
 
-// Refuses the very file that `model` was trained on, which its rows alone do not always show.
+// Refuses the same file that `model` was trained on, which its rows alone do not always show.
 absl::Status CheckNotTrainingFile(const v1::ModelVersion& model, const std::string& data_hash);
 
 }  // namespace fitd

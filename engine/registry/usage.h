@@ -14,7 +14,7 @@ inline int64_t SteadySeconds() {
   return std::chrono::steady_clock::now().time_since_epoch() / std::chrono::seconds(1);
 }
 
-// A histogram of how long calls took.
+// A histogram of call latencies.
 struct Latencies {
   static constexpr std::array kUpperSeconds = {25e-6, 1e-4, 25e-5, 1e-3, 25e-4, 0.01,
                                                0.025, 0.1,  0.25,  1.0,  10.0};

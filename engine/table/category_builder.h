@@ -45,7 +45,7 @@ class CategoryBuilder {
 // Refuses more than kMaxDistinctValues.
 absl::Status CheckDistinctValues(const CategoryBuilder& builder, std::string_view column);
 
-// The same numbers as a category, spelled by FormatNumber().
+// The same numbers as a categorical column, spelled by FormatNumber().
 Column NumbersAsCategory(std::span<const double> numbers);
 
 }  // namespace fitd

@@ -11,7 +11,7 @@ namespace fitd {
 struct InferredColumn {
   std::string name;
   ColumnType type = ColumnType::kNumber;
-  // With a stray or ambiguous cell, numbers, dates and arrays are held as a category.
+  // With a stray or ambiguous cell, numbers, dates and arrays are held as a categorical column.
   Column values;
   bool keeps_spelling = false;  // Numbers only: FormatNumber() gives back what was written.
   std::string

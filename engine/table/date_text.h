@@ -15,7 +15,7 @@ std::optional<double> ParseDate(std::string_view text, DateOrder order);
 // IsMissingMarker(), or what pandas writes for a missing date.
 bool IsMissingDateMarker(std::string_view text);
 
-// ParseDate(); or a Unix time in seconds; or kGap for an empty cell or a missing-value marker.
+// ParseDate(); or a Unix time in seconds; or kMissing for an empty cell or a missing-value marker.
 std::optional<double> ParseDateOrMissing(std::string_view text, DateOrder order);
 
 // Whether a number is a Unix time in seconds. The range, 1973 to 2286, leaves out milliseconds, a

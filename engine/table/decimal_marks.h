@@ -10,7 +10,7 @@
 
 namespace fitd {
 
-// The cells that speak for one mark.
+// The cells that are evidence for one mark.
 struct MarkVotes {
   size_t sure = 0;      // Such as 1.5 and 1,250.5 for the point.
   size_t grouped = 0;   // Those of them such as 1,250.5.

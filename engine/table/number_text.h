@@ -23,7 +23,7 @@ std::optional<double> ParseWrittenNumber(std::string_view text, char decimal_mar
 // cell if it has just one reading.
 std::optional<double> ParseFormattedNumber(std::string_view text, const ColumnFormat& format);
 
-// ParseFormattedNumber(), or kGap for an empty cell or a missing-value marker.
+// ParseFormattedNumber(), or kMissing for an empty cell or a missing-value marker.
 std::optional<double> ParseNumberOrMissing(std::string_view text, const ColumnFormat& format = {});
 
 // Whether `mark` could be the decimal mark of `text` or group its thousands, as in 1.250.

@@ -73,7 +73,7 @@ struct StringList {
 struct Column {
   ColumnType type =
       ColumnType::kNumber;  // How the values are held; or kCategory, or kArray as arrays.h says.
-  std::span<const double> numbers;  // Finite, or kGap.
+  std::span<const double> numbers;  // Finite, or kMissing.
   std::span<const int32_t> codes;   // A category's index into `categories`, or kMissingCode.
   StringList categories;            // Distinct, as written, in order of first appearance.
   bool spelled_by_fitd = false;  // The categories arrived as numbers, so 2.5 may stand for "2.50".

@@ -7,7 +7,7 @@
 
 namespace fitd::fitctl {
 
-// The few most telling scores, large.
+// The few most informative scores, large.
 Html ScoreTiles(const v1::Evaluation& evaluation);
 Html ScoreTiles(const v1::CrossValidation& result);
 // A table whose rows start with a metric's name, with what each metric means.

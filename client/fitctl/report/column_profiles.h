@@ -10,7 +10,7 @@ namespace fitd::fitctl {
 std::string TypeText(const v1::ColumnProfile& profile);
 // Empty if there are none.
 std::string MissingText(const v1::ColumnProfile& profile);
-// Its range, or its most frequent categories.
+// A column's range, or its most frequent categories.
 std::string ContentsText(const v1::ColumnProfile& profile);
 
 }  // namespace fitd::fitctl

@@ -14,7 +14,7 @@ using Metrics = google::protobuf::Map<std::string, double>;
 // A summary shows the main metrics, shortens long tables, and leaves out parameters and provenance.
 enum class Detail { kSummary, kFull };
 
-// The most telling first.
+// The most informative first.
 std::vector<std::string> MetricNames(const Metrics& metrics, Detail detail);
 // What a metric measures, in a few words; empty for one that a newer server added.
 std::string MetricMeaning(const std::string& name);
@@ -22,7 +22,7 @@ std::string MetricMeaning(const std::string& name);
 std::string ScoreText(const Metrics& metrics, const std::string& name);
 // "0.9100 to 0.9900", or empty.
 std::string IntervalText(const v1::Evaluation& evaluation, const std::string& name);
-// One telling score, such as "accuracy 0.9710", or "" if there is none.
+// One headline score, such as "accuracy 0.9710", or "" if there is none.
 std::string Headline(const v1::Evaluation& evaluation);
 
 // These two have a metric's name in each row's first cell.
@@ -34,7 +34,8 @@ TextTable MeansTable(const v1::CrossValidation& result);
 std::vector<std::string> ScoreNotes(const v1::Evaluation& evaluation);
 
 TextTable ConfusionTable(const v1::ConfusionMatrix& confusion);
-// The pairs of different labels that occur, the commonest first: for a matrix too large to show.
+// The pairs of different labels that occur, the most frequent first: for a matrix too large to
+// show.
 TextTable MistakesTable(const v1::ConfusionMatrix& confusion);
 TextTable ClassesTable(const v1::Evaluation& evaluation);
 

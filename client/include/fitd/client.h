@@ -25,11 +25,11 @@ class Stream;
 
 struct UploadOptions {
   v1::ReadOptions read;
-  // Replace other contents under the name, instead of refusing.
+  // Replace an existing dataset of this name, instead of failing.
   bool replace = false;
 };
 
-// What a file of LightGBM or XGBoost does not record. ImportVersionRequest documents each.
+// What a LightGBM or XGBoost file does not record. ImportVersionRequest documents each.
 struct ImportOptions {
   std::string target;
   std::vector<std::string> labels;

@@ -28,7 +28,7 @@ struct Array {
 using Value = std::variant<std::monostate, bool, int64_t, double, std::string, Array>;
 using NamedValues = std::vector<std::pair<std::string, Value>>;
 
-// A cell with no value.
+// A missing value.
 inline constexpr std::monostate kGap;
 
 // Rows, one at a time:
@@ -73,7 +73,7 @@ v1::Data FileData(std::string content, const v1::ReadOptions& options = {});
 // a fraction and a count. So 1.0 is sent as this string, which the server takes for any number.
 inline constexpr char kDecimalOne[] = "1.0";
 
-// A spec with its commonest fields; no learner means the server's default.
+// A spec with its most common fields; no learner means the server's default.
 //   MakeSpec("churn", "logistic_regression", {{"C", 0.5}})
 v1::Spec MakeSpec(const std::string& target, const std::string& learner = "",
                   const NamedValues& params = {});

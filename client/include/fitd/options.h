@@ -1,4 +1,4 @@
-// Who a client is, and how patient.
+// A client's credentials and timeouts.
 #pragma once
 
 #include <absl/time/time.h>
@@ -14,7 +14,8 @@ struct Credentials {
 
   std::string token;
   // Paths of PEM files.
-  std::string ca_cert;  // Who may vouch for the server; by default, those that the system trusts.
+  std::string
+      ca_cert;  // The certificate authorities to trust; by default, those that the system trusts.
   std::string client_cert;  // With its key, for a server that asks for one.
   std::string client_key;
 };
@@ -26,7 +27,7 @@ struct Options {
   // How long a call waits for a server that is unavailable. One that may have arrived is sent again
   // only if that can do no harm.
   absl::Duration retry_for = absl::Seconds(5);
-  // How long a wait for a job holds out after losing the server, since jobs survive restarts.
+  // How long a wait for a job keeps retrying after losing the server, since jobs survive restarts.
   absl::Duration resume_for = absl::Minutes(1);
   Credentials credentials = Credentials::FromEnvironment();
 };

@@ -1,4 +1,4 @@
-// What a language does to words: it drops the commonest, and cuts the others to their stems.
+// What a language does to words: it drops stop words, and reduces the others to their stems.
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
@@ -16,7 +16,7 @@ namespace fitd {
 // The names of Snowball's stemmers.
 const std::vector<std::string>& StemmerLanguages();
 
-// The words of grammar, separated by spaces. Empty for a language that has no list.
+// The stop words, separated by spaces. Empty for a language that has no list.
 std::string_view StopWordsOf(std::string_view language);
 
 struct Language {

@@ -1,4 +1,4 @@
-// Adds up the terms that several threads have counted, and picks the commonest.
+// Adds up the terms that several threads have counted, and picks the most frequent.
 #pragma once
 
 #include "engine/base/status.h"

@@ -5,7 +5,7 @@
 
 namespace fitd {
 
-// Each class's distribution of the dense features, and the words that speak most for it.
+// Each class's distribution of the dense features, and its most indicative words.
 std::vector<LearnedTable> DescribeBayes(const TrainingData& data, const BayesModel& model);
 
 }  // namespace fitd

@@ -1,4 +1,4 @@
-// The mean of a Gaussian bump on each training row (Parzen, 1962).
+// Kernel density estimation: the mean of a Gaussian kernel on each training row (Parzen, 1962).
 #include <algorithm>
 #include <cmath>
 

@@ -1,4 +1,4 @@
-// Mixtures of Gaussians, and their fit by expectation and maximization (Dempster, Laird and Rubin,
+// Mixtures of Gaussians, and their fit by expectation-maximization (Dempster, Laird and Rubin,
 // 1977).
 #pragma once
 

@@ -33,7 +33,7 @@ class ClassMoments {
     Matrix r;          // R'R is the covariance.
     double shrinkage;  // What was needed to make it regular; 0 if nothing.
   };
-  // A covariance that is singular is drawn towards the pooled variances, as by a prior that is
+  // A covariance that is singular is shrunk towards the pooled variances, as by a prior that is
   // worth as many rows as there are features.
   absl::StatusOr<Factored> Factor(Covariance covariance) const;
 

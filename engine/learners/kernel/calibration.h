@@ -5,7 +5,7 @@
 
 namespace fitd {
 
-// The chance of the positive class is 1 / (1 + exp(-(slope score + intercept))).
+// The probability of the positive class is 1 / (1 + exp(-(slope score + intercept))).
 struct Sigmoid {
   double slope = 1;
   double intercept = 0;
@@ -24,8 +24,8 @@ struct HeldOutScore {
 // separated classes still give a finite slope.
 Sigmoid FitSigmoid(std::span<const HeldOutScore> rows);
 
-// The classes' probabilities that agree best with each pair's chance of its later class: the second
-// method of Wu, Lin and Weng (2004).
+// The classes' probabilities that agree best with each pair's probability of its later class: the
+// second method of Wu, Lin and Weng (2004).
 void CouplePairs(std::span<const double> predicted, std::span<double> probabilities);
 
 }  // namespace fitd

@@ -14,7 +14,7 @@
 namespace fitd {
 
 // Pairs of classes come in the order (0, 1), (0, 2), (1, 2), (0, 3) and so on. A score above 0
-// speaks for the later class.
+// favours the later class.
 constexpr size_t PairCount(size_t classes) { return classes * (classes - 1) / 2; }
 constexpr size_t PairNumber(size_t a, size_t b) {
   return a < b ? PairCount(b) + a : PairCount(a) + b;

@@ -26,7 +26,7 @@ struct SvmTrainer {
   Kernel kernel;
   double c;
   DualOptions options;  // A max_steps of 0 leaves the limit to the trainer.
-  int32_t positive;     // The class that a score above 0 speaks for.
+  int32_t positive;     // The class that a score above 0 favours.
 
   Machine Train(std::span<const RowIndex> rows) const;
 

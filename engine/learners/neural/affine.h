@@ -19,9 +19,9 @@ struct Affine {
   void Initialize(std::span<float> weights, double gain, Random& random) const;
   void Forward(const float* weights, const float* in, size_t items, float* out) const;
 
-  // Turns the slopes in the results `out` into those in the sums before the activation.
+  // Turns the gradients for the results `out` into those for the sums before the activation.
   void UndoActivation(const float* out, size_t items, float* slopes) const;
-  // These take the sums' slopes.
+  // These take the sums' gradients.
   void AddWeightSlopes(const float* in, const float* slopes, size_t items,
                        float* weight_slopes) const;
   void PassBack(const float* transposed, const float* slopes, size_t items, float* in_slopes,

@@ -11,7 +11,7 @@ struct Standard {
   double center = 0;
   double scale = 1;
 
-  // Gives `values`, which it spoils, the mean 0 and the deviation 1, whatever their size.
+  // Gives `values`, which it overwrites, mean 0 and standard deviation 1, whatever their size.
   static Standard Of(std::span<double> values);
   // Far past anything that training saw it stops growing, so that floats cannot overflow.
   float Apply(double value) const {

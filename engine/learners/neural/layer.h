@@ -50,12 +50,12 @@ struct ForwardPass {
 struct BackwardPass {
   const ForwardPass& forward;
   const float* transposed;  // Laid out as the weights, with each matrix transposed.
-  float* out_slopes;        // Of the loss. The layer may spoil them.
+  float* out_slopes;        // Of the loss. The layer may overwrite them.
   float* in_slopes;         // To be set; null if nobody needs them.
   float* weight_slopes;     // To be added to.
 };
 
-// A run of a layer's weights. Those that are in none are biases, and have no penalty.
+// A run of a layer's weights. Those that are in none are biases, and are not regularized.
 struct WeightMatrix {
   size_t offset;
   size_t rows;

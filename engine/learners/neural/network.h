@@ -39,9 +39,9 @@ class Network {
   // Returns the last layer's results, row after row. `random` is for training, and else null.
   std::span<float> Forward(std::span<const float> weights, Workspace& room, Random* random) const;
 
-  // Where the caller puts the loss's slopes in those results.
+  // Where the caller puts the loss's gradients for those results.
   std::span<float> OutputSlopes(Workspace& room) const;
-  // Then this adds the slopes in the weights.
+  // Then this adds the gradients for the weights.
   void Backward(std::span<const float> weights, std::span<const float> transposed, Workspace& room,
                 std::span<float> weight_slopes) const;
 

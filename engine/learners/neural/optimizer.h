@@ -6,7 +6,7 @@ namespace fitd {
 
 struct OptimizerPlan {
   bool adam = true;       // Else gradient descent with momentum.
-  double momentum = 0.9;  // Of Adam: the decay rate of the slopes' mean.
+  double momentum = 0.9;  // Of Adam: the decay rate of the gradients' mean.
   double l1 = 0;
   double l2 = 0;
   double clip_norm = 0;        // 0 for none.
@@ -21,7 +21,7 @@ class Optimizer {
   const std::vector<float>& weights() const { return weights_; }
   const std::vector<float>& transposed() const { return transposed_; }
 
-  // Steps against the sum of the shards' slopes, and sets those to 0.
+  // Steps against the sum of the shards' gradients, and sets those to 0.
   void Step(std::span<std::vector<float>> shards, double rate);
 
  private:

@@ -1,5 +1,6 @@
-// Fitted Q iteration (Ernst, Geurts and Wehenkel, 2005): each action's value is regressed, round
-// after round, on its reward plus the discounted value of the best action in the next state.
+// Offline reinforcement learning by fitted Q iteration (Ernst, Geurts and Wehenkel, 2005): each
+// action's value is regressed, round after round, on its reward plus the discounted value of the
+// best action in the next state.
 #include <algorithm>
 #include <cmath>
 

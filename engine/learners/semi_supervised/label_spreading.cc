@@ -1,5 +1,5 @@
-// Labels flow along a graph of nearest neighbours (Zhou, Bousquet, Lal, Weston and Schoelkopf,
-// 2004).
+// Semi-supervised learning: labels spread along a graph of nearest neighbours (Zhou, Bousquet, Lal,
+// Weston and Schoelkopf, 2004).
 #include <algorithm>
 #include <cmath>
 #include <numeric>

@@ -46,7 +46,7 @@ struct Split {
   uint32_t leaf = 0;  // The leaf that it divides.
   uint32_t feature = 0;
   double threshold = 0;             // A number above it goes right. Finite.
-  int32_t category_set = kNumeric;  // For a category: which of the tree's sets goes right.
+  int32_t category_set = kNumeric;  // For a categorical split: which of the tree's sets goes right.
   bool missing_right = false;
 };
 

@@ -31,7 +31,7 @@ struct Candidate {
   uint32_t sparse_bin = 0;    // Of a sparse feature: the first that goes right.
   uint8_t last_left_bin = 0;  // Of a dense number.
   bool missing_right = false;
-  CategorySet right_categories;  // Of a category.
+  CategorySet right_categories;  // For a categorical feature.
 };
 
 // Scores splits by the second-order gain (Chen and Guestrin, 2016). Rows whose gradients sum to G

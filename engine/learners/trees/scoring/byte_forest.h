@@ -20,7 +20,7 @@ struct ByteForest {
   // several only if a byte cannot rank all its thresholds.
   struct Channel {
     uint32_t feature;
-    std::vector<double> thresholds;  // Ascending; none for a category.
+    std::vector<double> thresholds;  // Ascending; none for a categorical feature.
 
     bool is_category() const { return thresholds.empty(); }
   };

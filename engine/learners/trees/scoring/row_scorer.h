@@ -16,7 +16,7 @@ class RowScorer {
   static constexpr size_t kBandTrees = 64;
   static constexpr size_t kTableChannels = 16;
 
-  // The same step of each tree of a band. A category's step, and one that a shorter tree does not
+  // The same step of each tree of a band. A categorical step, and one that a shorter tree does not
   // have, holds the highest rank, so that no number goes right.
   struct alignas(64) BandStep {
     std::array<int8_t, kBandTrees> channel;  // Less 128, like the ranks.

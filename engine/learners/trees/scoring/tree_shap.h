@@ -9,8 +9,8 @@
 namespace fitd {
 
 // TreeSHAP (Lundberg, Erion and Lee, 2018): Shapley values where a feature that is not known sends
-// a row down both sides of a split, in the fractions of the training rows. Any number of threads
-// may fraction it.
+// a row down both sides of a split, in proportion to the training rows. Any number of threads may
+// share it.
 class TreeShap {
  public:
   // It views the forest, and is laid out at its first use.

@@ -31,7 +31,7 @@ class TreeWalker {
 
  private:
   struct Node {
-    double threshold;  // Infinite for a category.
+    double threshold;  // Infinite for a categorical split.
     // Twice the feature's position, plus 1 if missing values go right. A dense feature's position
     // is its number, and the sparse ones that are tested follow.
     uint32_t input;
