@@ -37,13 +37,19 @@ fitd_layer(features PUBLIC fitd_table
                     PRIVATE fitd_math fitd_numerics hwy::hwy_contrib PkgConfig::regex PkgConfig::utf8proc
                             ${FITD_STEMMER})
 fitd_layer(learners PUBLIC fitd_math PRIVATE fitd_numerics)
-fitd_layer(pipeline PUBLIC fitd_features fitd_learners fitd_messages PRIVATE ZLIB::ZLIB)
-fitd_layer(imports PUBLIC fitd_pipeline
+fitd_layer(runtime PUBLIC fitd_features fitd_learners PRIVATE ZLIB::ZLIB)
+
+# Only the layers from here on know protobuf.
+fitd_layer(wire PUBLIC fitd_runtime fitd_messages)
+fitd_layer(training PUBLIC fitd_wire)
+fitd_layer(evaluation PUBLIC fitd_training)
+fitd_layer(search PUBLIC fitd_evaluation)
+fitd_layer(interop PUBLIC fitd_training
                    PRIVATE FastFloat::fast_float nlohmann_json::nlohmann_json simdjson::simdjson)
-fitd_layer(evaluation PUBLIC fitd_pipeline PRIVATE fitd_math)
 fitd_layer(store PUBLIC fitd_base absl::cleanup
                  PRIVATE absl::time Boost::headers CURL::libcurl OpenSSL::Crypto PkgConfig::regex PostgreSQL::PostgreSQL
                          pugixml::pugixml SQLite::SQLite3)
-fitd_layer(registry PUBLIC fitd_evaluation fitd_imports fitd_store PRIVATE spdlog::spdlog)
-fitd_layer(jobs PUBLIC fitd_evaluation fitd_registry PRIVATE spdlog::spdlog)
+fitd_layer(registry PUBLIC fitd_evaluation fitd_interop fitd_store PRIVATE spdlog::spdlog)
+fitd_layer(monitoring PUBLIC fitd_registry)
+fitd_layer(jobs PUBLIC fitd_search fitd_registry PRIVATE spdlog::spdlog)
 target_compile_definitions(fitd_jobs PRIVATE FITD_VERSION="${PROJECT_VERSION}")

@@ -3,7 +3,7 @@ add_executable(fitd ${sources})
 fitd_target(fitd)
 target_compile_definitions(fitd PRIVATE FITD_VERSION="${PROJECT_VERSION}")
 target_link_libraries(
-  fitd PRIVATE fitd_jobs fitd_services fitd_health fitd_inference_service fitd_reflection_service
+  fitd PRIVATE fitd_jobs fitd_monitoring fitd_services fitd_health fitd_inference_service fitd_reflection_service
                Boost::headers CLI11::CLI11 gRPC::grpc OpenSSL::SSL PkgConfig::prometheus PkgConfig::regex
                simdjson::simdjson spdlog::spdlog)
 

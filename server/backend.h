@@ -2,6 +2,7 @@
 
 #include "engine/base/parallel.h"
 #include "engine/jobs/job_queue.h"
+#include "engine/monitoring/traffic.h"
 #include "server/concurrency_limiter.h"
 #include "server/memory_budget.h"
 #include "server/options.h"
@@ -38,6 +39,7 @@ struct Backend {
   const ServerOptions options;
   const bool is_worker = options.role == "work";
   Registry registry;
+  Traffic traffic{*registry.store.catalog, registry.models};
   JobQueue jobs;
   Tokens tokens;
   std::array<OperationCounters, std::size(kOperationRules)> counters;

@@ -7,7 +7,7 @@
 
 #include <fstream>
 
-#include "engine/registry/service_state.h"
+#include "engine/monitoring/service_state.h"
 #include "server/backend.h"
 
 namespace fitd {
@@ -15,7 +15,7 @@ namespace {
 
 using prometheus::ClientMetric;
 using prometheus::MetricFamily;
-using Labels = std::vector<ClientMetric::Label>;
+using SeriesLabels = std::vector<ClientMetric::Label>;
 using Page = std::vector<MetricFamily>;
 using enum prometheus::MetricType;
 
@@ -24,13 +24,13 @@ constexpr size_t kMaxDriftColumns = 5;  // Of each version.
 // A catalog that has been silent for longer would hold the page up until a scrape times out.
 constexpr double kMaxCatalogSilenceSeconds = 2;
 
-void Add(MetricFamily& family, Labels labels, double value) {
+void Add(MetricFamily& family, SeriesLabels labels, double value) {
   ClientMetric& metric = family.metric.emplace_back();
   metric.label = std::move(labels);
   (family.type == Counter ? metric.counter.value : metric.gauge.value) = value;
 }
 
-void Add(MetricFamily& family, Labels labels, const Latencies& latencies) {
+void Add(MetricFamily& family, SeriesLabels labels, const Latencies& latencies) {
   ClientMetric::Histogram histogram;
   for (size_t i = 0; i < latencies.counts.size(); ++i) {
     histogram.sample_count += latencies.counts[i];
@@ -42,7 +42,7 @@ void Add(MetricFamily& family, Labels labels, const Latencies& latencies) {
   family.metric.push_back({.label = std::move(labels), .histogram = std::move(histogram)});
 }
 
-void AddSingle(Page& page, MetricFamily family, double value, Labels labels = {}) {
+void AddSingle(Page& page, MetricFamily family, double value, SeriesLabels labels = {}) {
   Add(page.emplace_back(std::move(family)), std::move(labels), value);
 }
 
@@ -67,7 +67,7 @@ void AddCalls(const Backend& backend, Page& page) {
 }
 
 struct DriftFamilies {
-  void AddVersion(const Labels& labels, const v1::Drift& drift) {
+  void AddVersion(const SeriesLabels& labels, const v1::Drift& drift) {
     if (!drift.has_verdict()) return;
     Add(drifted, labels, std::ranges::count_if(drift.columns(), &v1::ColumnDrift::drifted));
     if (drift.has_prediction()) Add(prediction, labels, drift.prediction().score());
@@ -76,7 +76,7 @@ struct DriftFamilies {
     std::ranges::stable_sort(columns, std::greater(), &v1::ColumnDrift::score);
     columns.resize(std::min(columns.size(), kMaxDriftColumns));
     for (const v1::ColumnDrift* column : columns) {
-      Labels own = labels;
+      SeriesLabels own = labels;
       own.push_back({"column", column->name()});
       Add(scores, own, column->score());
       Add(missing, own, column->gap_fraction());
@@ -96,7 +96,7 @@ struct DriftFamilies {
                       Gauge};
 };
 
-Labels LabelsOf(const std::string& version) {
+SeriesLabels LabelsOf(const std::string& version) {
   const size_t colon = version.find(':');
   return {{"model", version.substr(0, colon)}, {"version", version.substr(colon + 1)}};
 }
@@ -112,7 +112,7 @@ void AddModels(const std::vector<ModelHandle>& models, Page& page) {
   MetricFamily rows{"fitd_predicted_rows_total", "Rows that a version predicted.", Counter};
   MetricFamily errors{"fitd_prediction_errors_total", "Requests that a version refused.", Counter};
   for (const auto& [last_used, model] : by_use) {
-    const Labels labels = LabelsOf(model->name);
+    const SeriesLabels labels = LabelsOf(model->name);
     Add(seconds, labels, model->usage.calls);
     Add(rows, labels, model->usage.rows);
     Add(errors, labels, model->usage.errors);
@@ -120,8 +120,9 @@ void AddModels(const std::vector<ModelHandle>& models, Page& page) {
   page.insert(page.end(), {seconds, rows, errors});
 }
 
-absl::Status AddService(const Registry& registry, const ModelCache::Contents& cache, Page& page) {
-  FITD_ASSIGN_OR_RETURN(const ServiceState state, ReadServiceState(*registry.store.catalog, cache));
+absl::Status AddService(const Backend& backend, const ModelCache::Contents& cache, Page& page) {
+  FITD_ASSIGN_OR_RETURN(const ServiceState state,
+                        ReadServiceState(*backend.registry.store.catalog, cache));
   MetricFamily numbers{"fitd_alias_version", "The version that an alias serves.", Gauge};
   MetricFamily infos{"fitd_alias_info", "Always 1, for joins with a version's series.", Gauge};
   for (const auto& [alias, version] : state.aliases) {
@@ -134,7 +135,7 @@ absl::Status AddService(const Registry& registry, const ModelCache::Contents& ca
         1);
   }
   page.insert(page.end(), {numbers, infos});
-  FITD_ASSIGN_OR_RETURN(const auto verdicts, registry.traffic.Verdicts(state.versions));
+  FITD_ASSIGN_OR_RETURN(const auto verdicts, backend.traffic.Verdicts(state.versions));
   DriftFamilies drift;
   for (const auto& [version, verdict] : verdicts) drift.AddVersion(LabelsOf(version), verdict);
   page.insert(page.end(),
@@ -175,7 +176,7 @@ std::string MetricsPage(const Backend& backend) {
   // The rest of the page matters most when the catalog fails.
   if ((!follower || follower->silent_seconds() < kMaxCatalogSilenceSeconds) &&
       AddJobs(backend.jobs, page).ok() && !backend.is_worker) {
-    AddService(backend.registry, cache, page).IgnoreError();
+    AddService(backend, cache, page).IgnoreError();
   }
   if (follower) {
     AddSingle(page,

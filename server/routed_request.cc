@@ -3,14 +3,15 @@
 #include <random>
 
 #include "engine/base/random.h"
-#include "engine/registry/shadow.h"
+#include "engine/monitoring/drift.h"
+#include "engine/monitoring/shadow.h"
 
 namespace fitd {
 namespace {
 
-// From 0 to below 1. A key's place is the same on every replica and at any share, so raising the
-// share only adds callers; and it differs between candidates, so that not always the same ones go
-// first.
+// From 0 to below 1. A key's place is the same on every replica and at any fraction, so raising the
+// fraction only adds callers; and it differs between candidates, so that not always the same ones
+// go first.
 double PlaceOf(std::string_view key, std::string_view candidate) {
   thread_local Random random(std::random_device{}());
   if (key.empty()) return random.Uniform();
@@ -58,13 +59,24 @@ absl::Status RoutedRequest::Metered(size_t request_bytes,
   return absl::OkStatus();
 }
 
-void RoutedRequest::Shadow(const v1::Data& data) const {
-  if (!is_shadowed()) return;
-  const size_t bytes = data.ByteSizeLong();
-  if (bytes > kMaxShadowedBytes || !data.dataset().empty() ||
+absl::StatusOr<PredictResult> RoutedRequest::Predict(const Predictor& predictor, const Table& table,
+                                                     Rows rows, const TableSource* source,
+                                                     Deadline deadline) const {
+  absl::StatusOr<PredictResult> result = predictor.Predict(table, rows, deadline);
+  if (result.ok()) Monitor(table, rows, *result, source);
+  return result;
+}
+
+void RoutedRequest::Monitor(const Table& table, Rows rows, const PredictResult& result,
+                            const TableSource* source) const {
+  CountForDrift(model().pipeline, table, rows, result, model().traffic.drift());
+  if (!is_shadowed() || source == nullptr) return;
+  const size_t bytes = source->bytes();
+  if (bytes > kMaxShadowedBytes ||
       !backend_->shadows
            .Submit({.bytes = bytes,
-                    .run = [route = route_, data](const absl::Status&) { RunShadow(route, data); }})
+                    .run = [route = route_, copy = source->Copy()](
+                               const absl::Status&) { RunShadow(route, *copy); }})
            .ok()) {
     route_.accumulator->Update(kExperimentSums,
                                [](std::span<double> sums) { ++sums[kSkippedCalls]; });

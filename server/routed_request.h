@@ -1,10 +1,12 @@
 #pragma once
 
+#include "engine/runtime/predictor.h"
 #include "server/call.h"
 
 namespace fitd {
 
-// One prediction's way through a reference: which version answers it, and what is recorded of it.
+// A prediction request with the version that serves it. It records the request's usage, drift and
+// experiment.
 class RoutedRequest {
  public:
   // A shadow gets no larger request.
@@ -18,17 +20,24 @@ class RoutedRequest {
   }
   bool is_shadowed() const { return is_picked_ && route_.is_shadow; }
 
-  // Runs `predict`, which returns how many rows it answered, and adds that to the version's usage.
+  // Runs `predict`, which returns how many rows it predicted, and adds that to the version's usage.
   // `request_bytes` is 0 for a request whose size says nothing of the next one's cost.
   absl::Status Metered(size_t request_bytes,
                        absl::FunctionRef<absl::StatusOr<size_t>()> predict) const;
 
-  // Hands rows that were answered to the shadow, if this call has one. It never waits.
-  void Shadow(const v1::Data& data) const;
+  // Predicts `rows` of `table` with a predictor of model(), and reports them to monitoring.
+  // `source` is what the whole request was read from; it is given with the last of its rows, and is
+  // otherwise null.
+  absl::StatusOr<PredictResult> Predict(const Predictor& predictor, const Table& table, Rows rows,
+                                        const TableSource* source, Deadline deadline) const;
 
  private:
   RoutedRequest(Backend& backend, Route route, bool is_picked)
       : backend_(&backend), route_(std::move(route)), is_picked_(is_picked) {}
+
+  // The one hook after prediction, which feeds drift and the shadow. It never waits.
+  void Monitor(const Table& table, Rows rows, const PredictResult& result,
+               const TableSource* source) const;
 
   Backend* backend_;
   Route route_;

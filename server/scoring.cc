@@ -1,38 +1,41 @@
 #include "server/scoring.h"
 
 #include "engine/base/cancellation.h"
-#include "engine/pipeline/messages.h"
+#include "engine/wire/messages.h"
 
 namespace fitd {
 namespace {
 
 constexpr float kMaxQuickNanoseconds = 500e3;
 
-absl::StatusOr<Table> Read(Call& call, const v1::Data& data, std::span<const Field> fields,
-                           std::vector<Warning>& warnings,
-                           EmptyRows empty_rows = EmptyRows::kSkip) {
-  FITD_RETURN_IF_ERROR(call.Authorize(data));
-  return RunCancellable(call.deadline(), [&] {
-    return call.registry().datasets.Read(data, fields, warnings, empty_rows);
-  });
+absl::StatusOr<Table> Read(const Call& call, const TableSource& source,
+                           std::span<const Field> fields, EmptyRows empty_rows,
+                           std::vector<Warning>& warnings) {
+  return RunCancellable(call.deadline(), [&] { return source.Read(fields, empty_rows, warnings); });
 }
 
-absl::StatusOr<Table> ReadToPredict(Call& call, const v1::Data& data, const Pipeline& pipeline,
-                                    const Predictor& predictor, std::vector<Warning>& warnings) {
-  const bool has_only_inputs = data.has_matrix() && data.matrix().column_names().empty();
-  if (has_only_inputs && !predictor.needs_only_inputs()) {
+absl::StatusOr<Table> ReadToPredict(const Call& call, const TableSource& source,
+                                    const Pipeline& pipeline, const Predictor& predictor,
+                                    std::vector<Warning>& warnings) {
+  if (!source.has_column_names() && !predictor.needs_only_inputs()) {
     return Error(reason::kInvalidRequest,
                  "a matrix without column_names has only the inputs, so no other can be kept");
   }
-  return Read(call, data, has_only_inputs ? pipeline.inputs : predictor.fields(), warnings,
-              EmptyRows::kKeep);
+  return Read(call, source, source.has_column_names() ? predictor.fields() : pipeline.inputs,
+              EmptyRows::kKeep, warnings);
+}
+
+void PutResponse(const LoadedModel& model, PredictResult result, v1::PredictResponse& response) {
+  response.set_model(model.name);
+  response.set_model_id(model.id);
+  PutResult(std::move(result), response);
 }
 
 // The other outputs tell of the training data: its words and categories, its typical values, or
 // where its rows lie.
-bool ShowsOnlyOwnRows(int output) {
-  return output != v1::OUTPUT_ENCODED && output != v1::OUTPUT_RECONSTRUCTION &&
-         output != v1::OUTPUT_NEIGHBORS;
+bool ShowsOnlyOwnRows(Output output) {
+  return output != Output::kEncoded && output != Output::kReconstruction &&
+         output != Output::kNeighbors;
 }
 
 absl::StatusOr<Predictor> PredictorFor(const Call& call, const Pipeline& pipeline,
@@ -79,39 +82,48 @@ absl::StatusOr<ModelHandle> Resolve(Call& call, const std::string& model) {
   return loaded;
 }
 
-absl::StatusOr<size_t> PredictRows(Call& call, const RoutedRequest& routed, const v1::Data& data,
-                                   const PredictOptions& options, v1::PredictResponse& response) {
-  const LoadedModel& model = routed.model();
-  FITD_ASSIGN_OR_RETURN(const Predictor predictor, PredictorFor(call, model.pipeline, options));
+absl::StatusOr<PredictResult> PredictRows(Call& call, const RoutedRequest& routed,
+                                          const TableSource& source,
+                                          const PredictOptions& options) {
+  const Pipeline& pipeline = routed.model().pipeline;
+  FITD_ASSIGN_OR_RETURN(const Predictor predictor, PredictorFor(call, pipeline, options));
   std::vector<Warning> warnings;
   FITD_ASSIGN_OR_RETURN(const Table table,
-                        ReadToPredict(call, data, model.pipeline, predictor, warnings));
-  response.set_model(model.name);
-  response.set_model_id(model.id);
-  AddWarnings(warnings, *response.mutable_warnings());
-  FITD_RETURN_IF_ERROR(predictor.Predict(table, Rows::All(table.rows), response, call.deadline(),
-                                         &model.traffic.drift()));
-  routed.Shadow(data);
-  return table.rows;
+                        ReadToPredict(call, source, pipeline, predictor, warnings));
+  absl::StatusOr<PredictResult> result =
+      routed.Predict(predictor, table, Rows::All(table.rows), &source, call.deadline());
+  if (result.ok()) result->warnings = std::move(warnings);
+  return result;
 }
 
 absl::Status Predict(Call& call, const v1::PredictRequest& request, size_t request_bytes,
                      v1::PredictResponse& response) {
   FITD_ASSIGN_OR_RETURN(const RoutedRequest routed,
                         RoutedRequest::Start(call, request.model(), request.routing_key()));
-  return routed.Metered(AsksForExplanation(request) ? 0 : request_bytes, [&] {
-    return PredictRows(call, routed, request.data(), OptionsOf(request), response);
-  });
+  return routed.Metered(
+      AsksForExplanation(request) ? 0 : request_bytes, [&]() -> absl::StatusOr<size_t> {
+        FITD_ASSIGN_OR_RETURN(const PredictOptions options, ToPredictOptions(request));
+        FITD_RETURN_IF_ERROR(call.Authorize(request.data()));
+        FITD_ASSIGN_OR_RETURN(
+            PredictResult result,
+            PredictRows(call, routed, RequestData(call.registry().datasets, request.data()),
+                        options));
+        const size_t rows = result.table.rows;
+        PutResponse(routed.model(), std::move(result), response);
+        return rows;
+      });
 }
 
 absl::StatusOr<v1::Evaluation> Evaluate(Call& call, const v1::EvaluateRequest& request) {
   FITD_ASSIGN_OR_RETURN(const ModelHandle model, Resolve(call, request.model()));
   FITD_ASSIGN_OR_RETURN(Evaluator evaluator,
                         Evaluator::Create(model->pipeline, request.decision()));
+  FITD_RETURN_IF_ERROR(call.Authorize(request.data()));
   return call.InTurn([&]() -> absl::StatusOr<v1::Evaluation> {
     std::vector<Warning> warnings;
     FITD_ASSIGN_OR_RETURN(const Table table,
-                          Read(call, request.data(), evaluator.fields(), warnings));
+                          Read(call, RequestData(call.registry().datasets, request.data()),
+                               evaluator.fields(), EmptyRows::kSkip, warnings));
     FITD_RETURN_IF_ERROR(AddRows(call, *model, table, evaluator));
     return Conclude(*model, evaluator, std::move(warnings));
   });
@@ -127,8 +139,9 @@ absl::Status PredictSession::Take(const v1::PredictStreamRequest& request, size_
   if (!file_) {
     FITD_ASSIGN_OR_RETURN(routed_,
                           RoutedRequest::Start(call_, request.model(), request.routing_key()));
+    FITD_ASSIGN_OR_RETURN(const PredictOptions options, ToPredictOptions(request));
     FITD_ASSIGN_OR_RETURN(Predictor predictor,
-                          PredictorFor(call_, routed_->model().pipeline, OptionsOf(request)));
+                          PredictorFor(call_, routed_->model().pipeline, options));
     predictor_.emplace(std::move(predictor));
   }
   return routed_->Metered(
@@ -137,13 +150,15 @@ absl::Status PredictSession::Take(const v1::PredictStreamRequest& request, size_
 }
 
 absl::StatusOr<size_t> PredictSession::TakeRows(const v1::Data& data) {
+  FITD_RETURN_IF_ERROR(call_.Authorize(data));
+  const RequestData source(call_.registry().datasets, data);
   std::vector<Warning> warnings;
   FITD_ASSIGN_OR_RETURN(const Table table, Compute([&] {
-                          return ReadToPredict(call_, data, routed_->model().pipeline, *predictor_,
-                                               warnings);
+                          return ReadToPredict(call_, source, routed_->model().pipeline,
+                                               *predictor_, warnings);
                         }));
-  FITD_RETURN_IF_ERROR(SendPredictions(table, /*split=*/!data.dataset().empty(), &warnings));
-  routed_->Shadow(data);
+  FITD_RETURN_IF_ERROR(
+      SendPredictions(table, /*split=*/!data.dataset().empty(), &source, warnings));
   return table.rows;
 }
 
@@ -162,34 +177,34 @@ absl::StatusOr<size_t> PredictSession::TakeChunk(const v1::FileChunk& chunk) {
   FITD_RETURN_IF_ERROR(
       file_->Add(chunk.content(), chunk.last(), [&](const Table& table, bool last) {
         rows += table.rows;
-        const std::vector<Warning> warnings = last ? file_->warnings() : std::vector<Warning>();
-        return SendPredictions(table, /*split=*/true, last ? &warnings : nullptr);
+        const RequestData source(call_.registry().datasets, shadowed_file_);
+        return SendPredictions(table, /*split=*/true, last ? &source : nullptr,
+                               last ? file_->warnings() : std::vector<Warning>());
       }));
   if (chunk.last()) {
     file_.reset();
-    routed_->Shadow(std::exchange(shadowed_file_, {}));
+    shadowed_file_ = {};
   }
   return rows;
 }
 
 absl::Status PredictSession::SendPredictions(const Table& table, bool split,
-                                             const std::vector<Warning>* warnings) {
+                                             const TableSource* source,
+                                             const std::vector<Warning>& warnings) {
   const size_t batch_rows = split ? predictor_->BatchRows() : table.rows;
   size_t begin = 0;
   do {
     const size_t end = std::min(table.rows, begin + batch_rows);
     v1::PredictStreamResponse response;
-    v1::PredictResponse& batch = *response.mutable_batch();
-    batch.set_model(routed_->model().name);
-    batch.set_model_id(routed_->model().id);
+    response.set_last(source != nullptr && end == table.rows);
     FITD_RETURN_IF_ERROR(Compute([&] {
-      return predictor_->Predict(table, Rows::Range(begin, end), batch, call_.deadline(),
-                                 &routed_->model().traffic.drift());
+      FITD_ASSIGN_OR_RETURN(PredictResult result,
+                            routed_->Predict(*predictor_, table, Rows::Range(begin, end),
+                                             response.last() ? source : nullptr, call_.deadline()));
+      if (response.last()) result.warnings = warnings;
+      PutResponse(routed_->model(), std::move(result), *response.mutable_batch());
+      return absl::OkStatus();
     }));
-    if (warnings != nullptr && end == table.rows) {
-      response.set_last(true);
-      AddWarnings(*warnings, *batch.mutable_warnings());
-    }
     FITD_RETURN_IF_ERROR(send_(std::move(response)));
     begin = end;
   } while (begin < table.rows);

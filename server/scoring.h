@@ -5,8 +5,8 @@
 #include <optional>
 
 #include "engine/evaluation/evaluator.h"
-#include "engine/pipeline/predict.h"
 #include "engine/table/readers/file_reader.h"
+#include "engine/wire/predictions.h"
 #include "server/routed_request.h"
 
 namespace fitd {
@@ -34,17 +34,9 @@ bool IsQuick(Backend& backend, const Request& request, size_t request_bytes) {
 // The version that the caller may use, held for as long as the result lives.
 absl::StatusOr<ModelHandle> Resolve(Call& call, const std::string& model);
 
-// It views the request.
-template <typename Request>
-PredictOptions OptionsOf(const Request& request) {
-  return {{request.outputs().data(), static_cast<size_t>(request.outputs().size())},
-          request.has_interval() ? std::optional(request.interval()) : std::nullopt,
-          {request.keep_columns().data(), static_cast<size_t>(request.keep_columns().size())}};
-}
-
-// Returns the number of rows.
-absl::StatusOr<size_t> PredictRows(Call& call, const RoutedRequest& routed, const v1::Data& data,
-                                   const PredictOptions& options, v1::PredictResponse& response);
+// Reads and predicts all of a request's rows.
+absl::StatusOr<PredictResult> PredictRows(Call& call, const RoutedRequest& routed,
+                                          const TableSource& source, const PredictOptions& options);
 
 absl::Status Predict(Call& call, const v1::PredictRequest& request, size_t request_bytes,
                      v1::PredictResponse& response);
@@ -70,9 +62,9 @@ class PredictSession {
   // These two return the number of rows.
   absl::StatusOr<size_t> TakeRows(const v1::Data& data);
   absl::StatusOr<size_t> TakeChunk(const v1::FileChunk& chunk);
-  // `warnings` is given with the last rows of a request or file, and else null.
-  absl::Status SendPredictions(const Table& table, bool split,
-                               const std::vector<Warning>* warnings);
+  // `source` is given with the last rows of a request or file, whose `warnings` are then sent too.
+  absl::Status SendPredictions(const Table& table, bool split, const TableSource* source,
+                               const std::vector<Warning>& warnings);
 
   Call& call_;
   Send send_;

@@ -43,12 +43,12 @@ target_compile_definitions(test_server PUBLIC FITD_BIN_DIR="$<TARGET_FILE_DIR:fi
 
 fitd_test(learners_test FOLDERS engine/base engine/math engine/learners
                         LIBRARIES fitd_learners hwy::hwy)
-fitd_test(pipeline_test FOLDERS engine/table engine/features engine/pipeline engine/imports
-                                engine/evaluation
-                        LIBRARIES fitd_evaluation fitd_imports)
+fitd_test(pipeline_test FOLDERS engine/table engine/features engine/runtime engine/training
+                                engine/evaluation engine/search engine/interop
+                        LIBRARIES fitd_search fitd_interop fitd_monitoring)
 target_compile_definitions(pipeline_test PRIVATE FITD_IMPORTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}/imports")
 fitd_test(storage_test FOLDERS engine/store engine/registry engine/jobs
-                       LIBRARIES fitd_jobs test_processes)
+                       LIBRARIES fitd_jobs fitd_monitoring test_processes)
 fitd_service_test(shared_storage_test postgres,weed
                   env FITD_TEST_SHARED=1 $<TARGET_FILE:storage_test> --gtest_brief=1)
 
@@ -74,7 +74,7 @@ fitd_target(reference)
 fitd_join_sources(reference)
 target_compile_options(reference PRIVATE -O0)
 target_compile_definitions(reference PRIVATE FITD_PROTO_DIR="${PROJECT_SOURCE_DIR}/proto")
-target_link_libraries(reference PRIVATE fitd_pipeline fitd_store fitctl_parts)
+target_link_libraries(reference PRIVATE fitd_training fitd_store fitctl_parts)
 add_test(NAME reference_is_current
          COMMAND ${PROJECT_SOURCE_DIR}/scripts/update-reference --check $<TARGET_FILE_DIR:fitd>)
 
@@ -98,7 +98,7 @@ foreach(source ${benchmark_sources})
   cmake_path(GET source STEM name)
   add_executable(${name} EXCLUDE_FROM_ALL ${source})
   fitd_target(${name})
-  target_link_libraries(${name} PRIVATE fitd_evaluation fitd_numerics benchmark::benchmark_main)
+  target_link_libraries(${name} PRIVATE fitd_search fitd_monitoring fitd_numerics benchmark::benchmark_main)
   add_dependencies(benchmarks ${name})
 endforeach()
 
@@ -108,4 +108,4 @@ target_link_libraries(predict_load PRIVATE fitd_client)
 
 add_executable(serial_share tools/serial_share.cc)
 fitd_target(serial_share)
-target_link_libraries(serial_share PRIVATE fitd_evaluation)
+target_link_libraries(serial_share PRIVATE fitd_search)

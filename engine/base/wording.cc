@@ -83,6 +83,8 @@ std::string WithoutValues(std::string_view message) {
 }
 
 std::string Count(size_t count, std::string_view noun) {
+  if (count != 1 && noun.ends_with("ry"))
+    return fmt::format("{} {}ies", count, noun.substr(0, noun.size() - 1));
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 

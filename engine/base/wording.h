@@ -18,7 +18,7 @@ std::string QuoteAll(std::span<const std::string> names);
 // is near, and else the choices.
 std::string Suggest(std::string_view name, std::span<const std::string> valid);
 
-// "1 row", "2 rows".
+// "1 row", "2 rows", "3 categories".
 std::string Count(size_t count, std::string_view noun);
 
 // `message` with "..." for each quoted text but the name of a column or target, for a place that

@@ -1,13 +1,13 @@
 #pragma once
 
-#include "engine/pipeline/pipeline.h"
-#include "engine/pipeline/training_plan.h"
+#include "engine/runtime/pipeline.h"
+#include "engine/training/training_plan.h"
 #include "fitd/v1/evaluation.pb.h"
 
 namespace fitd {
 
-// Rows to score, with all that is known of them. The truth and the log are for every row of the
-// table.
+// Rows to score, with all that is known of them. The ground truth and the log are for every row of
+// the table.
 struct KnownRows {
   const Table& table;
   const Labels& ground_truth;
@@ -17,12 +17,10 @@ struct KnownRows {
 
 enum class Depth { kMetrics, kFull };
 
-// Measures a pipeline, which it views, in the way that suits its task. Rows may come in batches,
-// and how they are cut makes no difference.
+// Measures a pipeline, which it views; see TaskEvaluation::NewAssessment(). Rows may come in
+// batches, and how they are cut makes no difference.
 class Assessment {
  public:
-  static std::unique_ptr<Assessment> For(const Pipeline& pipeline,
-                                         const v1::DecisionOptions& decision);
   virtual ~Assessment() = default;
 
   // `scores` are the pipeline's for the rows.

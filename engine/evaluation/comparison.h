@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/pipeline/pipeline.h"
+#include "engine/runtime/pipeline.h"
 #include "fitd/v1/promotion.pb.h"
 
 namespace fitd {
@@ -16,7 +16,7 @@ struct Comparison {
 };
 
 // Tests whether `model` errs less than `incumbent`, or without one than its own baseline. Both
-// answer the same rows, so the test is on each row's difference, and how hard the rows are drops
+// predict the same rows, so the test is on each row's difference, and how hard the rows are drops
 // out.
 absl::StatusOr<Comparison> Compare(const Pipeline& model, const Pipeline* incumbent, RowReader read,
                                    Deadline deadline = {});

@@ -3,10 +3,12 @@
 #include <algorithm>
 
 #include "engine/base/wording.h"
-#include "engine/evaluation/decision.h"
-#include "engine/pipeline/messages.h"
+#include "engine/evaluation/metrics/decision.h"
+#include "engine/evaluation/tasks/task_evaluation.h"
 #include "engine/table/number_text.h"
 #include "engine/table/spelling.h"
+#include "engine/training/targets.h"
+#include "engine/wire/messages.h"
 
 namespace fitd {
 namespace {
@@ -18,7 +20,7 @@ constexpr size_t kMaxUnknownLabels = 1000;  // Each adds a row and a column to t
 
 Evaluator::Evaluator(const Pipeline& pipeline, const v1::DecisionOptions& decision)
     : pipeline_(pipeline),
-      assessment_(Assessment::For(pipeline, decision)),
+      assessment_(EvaluationOf(pipeline.output_spec).NewAssessment(pipeline, decision)),
       labels_(pipeline.output_spec.labels),
       unseen_(pipeline.inputs.size()) {}
 
@@ -38,11 +40,11 @@ std::vector<Field> Evaluator::fields() const {
   const OutputSpec& output_spec = pipeline_.output_spec;
   std::vector<Field> fields = pipeline_.inputs;
   for (const std::string& target : output_spec.targets) {
-    fields.push_back({target, output_spec.task == Task::kRegression ? ColumnType::kNumber
-                                                                    : ColumnType::kCategory});
+    fields.push_back({target, output_spec.traits().has_numeric_targets ? ColumnType::kNumber
+                                                                       : ColumnType::kCategory});
   }
-  if (output_spec.task == Task::kPolicy)
-    std::ranges::copy(LogFields(output_spec.log, pipeline_.inputs), std::back_inserter(fields));
+  if (output_spec.log)
+    std::ranges::copy(LogFields(*output_spec.log, pipeline_.inputs), std::back_inserter(fields));
   for (size_t i = 0; i < output_spec.target_formats.size(); ++i)
     fields[pipeline_.inputs.size() + i].format = output_spec.target_formats[i];
   return fields;
@@ -83,7 +85,7 @@ absl::StatusOr<Labels> Evaluator::ReadGroundTruth(const Table& table) {
 // A classifier is wrong about such a row, and clusters can be compared with any labels.
 absl::StatusOr<int32_t> Evaluator::AdmitLabel(std::string_view label, size_t row) {
   const OutputSpec& output_spec = pipeline_.output_spec;
-  if (output_spec.task == Task::kPolicy || output_spec.task == Task::kOutliers) {
+  if (!output_spec.traits().scores_unknown_labels) {
     return Error(reason::kMalformedValue, "row {}, column {}: the model has no class {}; {}", row,
                  Quote(output_spec.targets[0]), Quote(label), Suggest(label, output_spec.labels));
   }
@@ -125,17 +127,17 @@ absl::Status Evaluator::AddBatch(const Table& table, Deadline deadline) {
   FITD_ASSIGN_OR_RETURN(const Labels ground_truth, ReadGroundTruth(table));
   std::vector<RowIndex> known;
   for (RowIndex row = 0; row < table.rows; ++row) {
-    if (IsUnsupervised(output_spec.task) || ground_truth.IsKnown(row)) known.push_back(row);
+    if (!output_spec.needs_target() || ground_truth.IsKnown(row)) known.push_back(row);
   }
   const Rows rows = Rows::Ascending(known);
   std::vector<CellCounts> counts;
   FITD_ASSIGN_OR_RETURN(const std::vector<double> scores,
                         pipeline_.Score(table, rows, &counts, deadline));
   TransitionLog log;
-  if (output_spec.task == Task::kPolicy) {
+  if (output_spec.log) {
     FITD_ASSIGN_OR_RETURN(
         log,
-        ParseLog(output_spec.log, std::span(table.columns).subspan(pipeline_.inputs.size() + 1),
+        ParseLog(*output_spec.log, std::span(table.columns).subspan(pipeline_.inputs.size() + 1),
                  table, known, rows_seen_ + 1));
   }
   FITD_RETURN_IF_ERROR(assessment_->Add({table, ground_truth, log, rows}, scores));
@@ -144,7 +146,7 @@ absl::Status Evaluator::AddBatch(const Table& table, Deadline deadline) {
   for (size_t i = 0; i < counts.size(); ++i) {
     if (counts[i].unseen == 0) continue;
     unseen_[i].rows += counts[i].unseen;
-    pipeline_.members.front().encoder.NameUnseen(i, table, rows, unseen_[i].values);
+    pipeline_.graph.NameUnseen(i, table, rows, unseen_[i].values);
   }
   return absl::OkStatus();
 }

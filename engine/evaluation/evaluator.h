@@ -21,7 +21,7 @@ class Evaluator {
 
   absl::Status Add(const Table& table, Deadline deadline = {});
 
-  // The right answers in a table of fields(), as the pipeline numbers its labels.
+  // The ground truth in a table of fields(), as the pipeline numbers its labels.
   absl::StatusOr<Labels> ReadGroundTruth(const Table& table);
   // Refuses the rows so far if the model has none of their labels.
   absl::Status CheckLabels() const;

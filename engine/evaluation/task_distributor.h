@@ -1,6 +1,6 @@
 // Spreading a job over machines. Each of them runs the whole job's code on the same rows, and so
-// comes to the same rounds of pieces. There each does some pieces and reads the others' results, so
-// nothing but results needs to travel, and who did a piece makes no difference.
+// comes to the same stages of tasks. There each does some tasks and reads the others' results, so
+// nothing but results needs to travel, and who did a task makes no difference.
 #pragma once
 
 #include <absl/functional/function_ref.h>
@@ -15,22 +15,22 @@
 namespace fitd {
 
 struct Stage {
-  std::string name;  // Says all that decides what the pieces are, within one job.
+  std::string name;  // Says all that decides what the tasks are, within one job.
   size_t tasks = 0;
-  size_t together = 1;  // So many pieces in a row can be done side by side.
+  size_t together = 1;  // So many tasks in a row can be done side by side.
 };
 
 class TaskDistributor {
  public:
-  // Returns the results of some pieces, which are given in ascending order.
+  // Returns the results of some tasks, which are given in ascending order.
   using Work = absl::FunctionRef<std::vector<std::string>(std::span<const size_t> tasks)>;
   using Accept = absl::FunctionRef<absl::Status(size_t task, const ArchiveReader& result)>;
 
   virtual ~TaskDistributor() = default;
 
-  // Calls `work` for the pieces that fall to this process, and `accept` for all, in their order.
+  // Calls `work` for the tasks that fall to this process, and `accept` for all, in their order.
   virtual absl::Status Distribute(const Stage& stage, Work work, Accept accept) = 0;
-  // No more rounds will come. A process that only helps ends here.
+  // No more stages will come. A process that only helps ends here.
   virtual absl::Status Dismiss() = 0;
 };
 

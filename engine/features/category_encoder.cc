@@ -132,7 +132,7 @@ void NumberCategories(std::span<const Category> categories, size_t kept, Categor
 }
 
 std::string Describe(const CategoryRule& rule, size_t categories, size_t kept) {
-  std::string text = Count(categories, "distinct value");
+  std::string text = Count(categories, "category");
   if (kept < categories) text += fmt::format(" ({} rare categories pooled)", categories - kept);
   if (rule.encoding != Encoding::kCodes) text += ", one-hot";
   if (rule.encoding == Encoding::kOneHotWithoutFirst && !rule.names.empty()) {

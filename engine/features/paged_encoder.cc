@@ -131,7 +131,7 @@ absl::StatusOr<FittedEncoder> FitPagedEncoder(const EncoderInput& input,
   for (const Category& category : categories.first(paged)) names.push_back(category.name());
   return FittedEncoder{
       std::make_unique<PagedEncoder>(std::move(names), std::move(statistics.rule)),
-      fmt::format("{}, each as its count{}{}", Count(categories.size(), "distinct value"),
+      fmt::format("{}, each as its count{}{}", Count(categories.size(), "category"),
                   has_means ? " and target encoding (cross-fitted)" : "",
                   paged == 0 ? "" : fmt::format(", and the {} most frequent by name", paged)),
       PoolingWarnings(input.spec.field.name, categories, has_means ? categories.size() : paged),

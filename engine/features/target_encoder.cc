@@ -190,7 +190,7 @@ absl::StatusOr<FittedEncoder> FitTargetEncoder(const EncoderInput& input) {
   FITD_ASSIGN_OR_RETURN(TargetEncoding means, FitTargetEncoding(input, categories));
   return FittedEncoder{
       MakeLookupEncoder(std::move(means.rule)),
-      fmt::format("{}, target-encoded (cross-fitted){}", Count(categories.size(), "distinct value"),
+      fmt::format("{}, target-encoded (cross-fitted){}", Count(categories.size(), "category"),
                   DescribeScaling(ScaleMethod(input))),
       SpellingWarnings(input.spec.field.name, categories), std::move(means.training)};
 }

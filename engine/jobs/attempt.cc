@@ -8,7 +8,7 @@
 #include "engine/base/wording.h"
 #include "engine/jobs/job_process.h"
 #include "engine/jobs/task_records.h"
-#include "engine/pipeline/messages.h"
+#include "engine/wire/messages.h"
 #include "fitd/v1/model_service.pb.h"
 
 namespace fitd {

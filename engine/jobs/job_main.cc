@@ -13,11 +13,12 @@
 #include <cstdio>
 
 #include "engine/base/parallel.h"
-#include "engine/evaluation/training.h"
+#include "engine/evaluation/train.h"
 #include "engine/jobs/job_spec.h"
 #include "engine/jobs/process_task_distributor.h"
-#include "engine/pipeline/messages.h"
 #include "engine/registry/datasets.h"
+#include "engine/search/select_model.h"
+#include "engine/wire/messages.h"
 #include "fitd/v1/model_service.pb.h"
 
 namespace fitd {
@@ -102,7 +103,7 @@ absl::Status RunTraining(const JobSpec& order, const Dataset& dataset, v1::Job& 
   if (!request.parent().empty()) {
     FITD_ASSIGN_OR_RETURN(parent, ReadModelFile(order.parent_model));
   }
-  FITD_ASSIGN_OR_RETURN(TrainedModel model, Train(request.spec(), holdout, dataset,
+  FITD_ASSIGN_OR_RETURN(TrainedModel model, Train(request.spec(), holdout, dataset, SelectModel,
                                                   ContextFor(order), parent ? &*parent : nullptr));
   const v1::Dataset& source = order.dataset.record;
   model.record.set_parent(request.parent());
@@ -125,9 +126,9 @@ absl::Status RunTraining(const JobSpec& order, const Dataset& dataset, v1::Job& 
 
 absl::Status RunCrossValidation(const JobSpec& order, const Dataset& dataset, v1::Job& result) {
   FITD_ASSIGN_OR_RETURN(const auto request, ParseRequest<v1::CrossValidateRequest>(order));
-  FITD_ASSIGN_OR_RETURN(
-      v1::CrossValidation scores,
-      CrossValidate(request.spec(), dataset, ContextFor(order), request.predictions()));
+  FITD_ASSIGN_OR_RETURN(v1::CrossValidation scores,
+                        CrossValidate(request.spec(), dataset, SelectModel, ContextFor(order),
+                                      request.predictions()));
   *result.mutable_cross_validation() = std::move(scores);
   return absl::OkStatus();
 }

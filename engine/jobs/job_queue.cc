@@ -3,15 +3,15 @@
 #include <spdlog/spdlog.h>
 
 #include "engine/base/ticker.h"
-#include "engine/evaluation/training.h"
+#include "engine/evaluation/train.h"
 #include "engine/jobs/job_retention.h"
 #include "engine/jobs/worker.h"
-#include "engine/pipeline/messages.h"
-#include "engine/pipeline/profile.h"
-#include "engine/pipeline/resolved_spec.h"
-#include "engine/pipeline/warm_start.h"
 #include "engine/registry/records.h"
 #include "engine/store/digest.h"
+#include "engine/training/spec/resolved_spec.h"
+#include "engine/training/warm_start.h"
+#include "engine/wire/messages.h"
+#include "engine/wire/profile.h"
 
 namespace fitd {
 namespace {

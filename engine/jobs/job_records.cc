@@ -3,12 +3,12 @@
 #include <google/protobuf/util/time_util.h>
 
 #include "engine/base/wording.h"
-#include "engine/pipeline/messages.h"
 #include "engine/registry/datasets.h"
 #include "engine/registry/job_erasure.h"
 #include "engine/registry/records.h"
 #include "engine/registry/reference.h"
 #include "engine/store/digest.h"
+#include "engine/wire/messages.h"
 #include "fitd/v1/model_service.pb.h"
 
 namespace fitd {

@@ -1,6 +1,6 @@
 #include "engine/jobs/leases.h"
 
-#include "engine/pipeline/messages.h"
+#include "engine/wire/messages.h"
 
 namespace fitd {
 namespace {

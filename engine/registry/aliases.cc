@@ -4,11 +4,11 @@
 
 #include <absl/cleanup/cleanup.h>
 #include "engine/base/wording.h"
-#include "engine/pipeline/messages.h"
 #include "engine/registry/promotion.h"
 #include "engine/registry/records.h"
 #include "engine/registry/versions.h"
 #include "engine/store/digest.h"
+#include "engine/wire/messages.h"
 
 namespace fitd {
 namespace {

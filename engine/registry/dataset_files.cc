@@ -1,9 +1,9 @@
 #include "engine/registry/dataset_files.h"
 
 #include "engine/base/file.h"
-#include "engine/pipeline/inline_data.h"
-#include "engine/pipeline/messages.h"
 #include "engine/table/readers/file_reader.h"
+#include "engine/wire/inline_data.h"
+#include "engine/wire/messages.h"
 
 namespace fitd {
 namespace {

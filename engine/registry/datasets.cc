@@ -3,13 +3,13 @@
 #include "engine/base/cancellation.h"
 #include "engine/base/parallel.h"
 #include "engine/base/wording.h"
-#include "engine/pipeline/inline_data.h"
-#include "engine/pipeline/messages.h"
-#include "engine/pipeline/profile.h"
 #include "engine/registry/job_erasure.h"
 #include "engine/registry/records.h"
 #include "engine/registry/reference.h"
 #include "engine/store/digest.h"
+#include "engine/wire/inline_data.h"
+#include "engine/wire/messages.h"
+#include "engine/wire/profile.h"
 
 namespace fitd {
 namespace {
@@ -229,18 +229,6 @@ absl::StatusOr<DatasetFiles> Datasets::Locate(const std::string& name) const {
   return std::move(stored.files);
 }
 
-absl::StatusOr<Table> Datasets::Read(const v1::Data& data, std::span<const Field> fields,
-                                     std::vector<Warning>& warnings, EmptyRows empty_rows) const {
-  FITD_RETURN_IF_ERROR(CheckOneSource(data));
-  if (data.dataset().empty()) return DecodeData(data, fields, warnings, empty_rows);
-  FITD_ASSIGN_OR_RETURN(DatasetFiles files, Locate(data.dataset()));
-  if (files.is_inline) {
-    return Error(reason::kInvalidRequest, "the dataset {} belongs to a job", Quote(data.dataset()));
-  }
-  FITD_ASSIGN_OR_RETURN(const Dataset dataset, OpenDataset(files));
-  return dataset.ReadForModel(fields, empty_rows, warnings);
-}
-
 absl::Status Datasets::Delete(const std::string& name) {
   FITD_ASSIGN_OR_RETURN(const StoredDataset stored,
                         store_.catalog->TransactToFree(
@@ -262,6 +250,26 @@ void Datasets::ReleaseExpired() {
   const absl::StatusOr<SqlRows> expired = store_.catalog->Query(
       "SELECT name FROM datasets WHERE expire_seconds < ?1", {Now().seconds()});
   for (const std::string& name : FirstCells(expired.value_or(SqlRows()))) Release(name);
+}
+
+absl::StatusOr<Table> RequestData::Read(std::span<const Field> fields, EmptyRows empty_rows,
+                                        std::vector<Warning>& warnings) const {
+  FITD_RETURN_IF_ERROR(CheckOneSource(data_));
+  if (data_.dataset().empty()) return DecodeData(data_, fields, warnings, empty_rows);
+  FITD_ASSIGN_OR_RETURN(DatasetFiles files, datasets_.Locate(data_.dataset()));
+  if (files.is_inline) {
+    return Error(reason::kInvalidRequest, "the dataset {} belongs to a job",
+                 Quote(data_.dataset()));
+  }
+  FITD_ASSIGN_OR_RETURN(const Dataset dataset, OpenDataset(files));
+  return dataset.ReadForModel(fields, empty_rows, warnings);
+}
+
+std::shared_ptr<const TableSource> RequestData::Copy() const {
+  auto owner = std::make_shared<const v1::Data>(data_);
+  auto copy = std::make_shared<RequestData>(datasets_, *owner);
+  copy->owner_ = std::move(owner);
+  return copy;
 }
 
 }  // namespace fitd

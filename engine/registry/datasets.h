@@ -25,12 +25,6 @@ class Datasets {
                                                 const std::string& prefix = "") const;
   absl::StatusOr<DatasetFiles> Locate(const std::string& name) const;
 
-  // The rows of `data`, in any of its forms, read as a model's `fields`. The result may view
-  // `data`.
-  absl::StatusOr<Table> Read(const v1::Data& data, std::span<const Field> fields,
-                             std::vector<Warning>& warnings,
-                             EmptyRows empty_rows = EmptyRows::kSkip) const;
-
   absl::Status Delete(const std::string& name);
   // Deletes the dataset if it is temporary and no job needs it any more.
   void Release(const std::string& name);
@@ -42,6 +36,29 @@ class Datasets {
                                    Deadline deadline);
 
   Store& store_;
+};
+
+// A request's rows in any of their forms, the name of a stored dataset included. It views both
+// arguments.
+class RequestData final : public TableSource {
+ public:
+  RequestData(const Datasets& datasets, const v1::Data& data) : datasets_(datasets), data_(data) {}
+
+  absl::StatusOr<Table> Read(std::span<const Field> fields, EmptyRows empty_rows,
+                             std::vector<Warning>& warnings) const override;
+  bool has_column_names() const override {
+    return !data_.has_matrix() || !data_.matrix().column_names().empty();
+  }
+  // A stored dataset may be of any size.
+  size_t bytes() const override {
+    return data_.dataset().empty() ? data_.ByteSizeLong() : SIZE_MAX;
+  }
+  std::shared_ptr<const TableSource> Copy() const override;
+
+ private:
+  const Datasets& datasets_;
+  const v1::Data& data_;
+  std::shared_ptr<const v1::Data> owner_;  // Of `data_`, in a copy.
 };
 
 bool IsTemporaryDataset(std::string_view name);

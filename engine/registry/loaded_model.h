@@ -3,9 +3,9 @@
 #include <map>
 
 #include "engine/base/sum_accumulator.h"
-#include "engine/pipeline/pipeline.h"
 #include "engine/registry/usage.h"
 #include "engine/registry/version_records.h"
+#include "engine/runtime/pipeline.h"
 
 namespace fitd {
 

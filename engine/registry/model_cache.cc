@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <set>
 
-#include "engine/pipeline/model_file.h"
+#include "engine/training/trained_model.h"
 
 namespace fitd {
 namespace {
@@ -36,9 +36,8 @@ AnyRoute RouteTo(const StoredTarget& target, const ModelHandle& model,
 }  // namespace
 
 size_t LoadedModel::bytes() const {
-  size_t reported = 0;
-  for (const Pipeline::Member& member : pipeline.members) reported += member.model->memory_bytes();
-  return std::max(reported, file_bytes * kLoadedBytesPerFileByte) + kLeastLoadedBytes;
+  return std::max(pipeline.graph.memory_bytes(), file_bytes * kLoadedBytesPerFileByte) +
+         kLeastLoadedBytes;
 }
 
 ModelCache::ModelCache(Store& store, size_t capacity_bytes)

@@ -5,7 +5,7 @@
 #include "engine/base/cancellation.h"
 #include "engine/base/wording.h"
 #include "engine/evaluation/comparison.h"
-#include "engine/evaluation/predictions.h"
+#include "engine/evaluation/metrics/losses.h"
 #include "engine/registry/reference.h"
 
 namespace fitd {
@@ -35,14 +35,16 @@ absl::StatusOr<v1::Comparison> PassGate(const LoadedModel& model, const LoadedMo
                                         const v1::Data& data, const Datasets& datasets,
                                         Deadline deadline) {
   std::vector<Warning> ignored;
-  FITD_ASSIGN_OR_RETURN(Comparison comparison,
-                        Compare(
-                            model.pipeline, present == nullptr ? nullptr : &present->pipeline,
-                            [&](std::span<const Field> fields) {
-                              return RunCancellable(
-                                  deadline, [&] { return datasets.Read(data, fields, ignored); });
-                            },
-                            deadline));
+  FITD_ASSIGN_OR_RETURN(
+      Comparison comparison,
+      Compare(
+          model.pipeline, present == nullptr ? nullptr : &present->pipeline,
+          [&](std::span<const Field> fields) {
+            return RunCancellable(deadline, [&] {
+              return RequestData(datasets, data).Read(fields, EmptyRows::kSkip, ignored);
+            });
+          },
+          deadline));
   if (comparison.seen_by_model > 0)
     return TrainedOn(model.name, PartOfRows(comparison.seen_by_model));
   v1::Comparison& found = comparison.result;

@@ -4,7 +4,6 @@
 #include "engine/registry/aliases.h"
 #include "engine/registry/change_follower.h"
 #include "engine/registry/datasets.h"
-#include "engine/registry/traffic.h"
 #include "engine/registry/versions.h"
 
 namespace fitd {
@@ -16,8 +15,7 @@ struct Registry {
         datasets(store),
         models(store, cache_bytes),
         versions(store, models),
-        aliases(store, models, datasets),
-        traffic(*store.catalog, models) {
+        aliases(store, models, datasets) {
     if (store.catalog->is_shared()) follower.emplace(*store.catalog, models);
   }
 
@@ -26,7 +24,6 @@ struct Registry {
   ModelCache models;
   Versions versions;
   Aliases aliases;
-  Traffic traffic;
   std::optional<ChangeFollower> follower;
 };
 

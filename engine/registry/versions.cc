@@ -1,10 +1,10 @@
 #include "engine/registry/versions.h"
 
 #include "engine/base/wording.h"
-#include "engine/imports/import.h"
-#include "engine/pipeline/model_file.h"
+#include "engine/interop/import.h"
 #include "engine/registry/job_erasure.h"
 #include "engine/registry/records.h"
+#include "engine/training/trained_model.h"
 
 namespace fitd {
 namespace {

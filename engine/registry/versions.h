@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/imports/import_options.h"
+#include "engine/interop/import_options.h"
 #include "engine/registry/model_cache.h"
 #include "fitd/v1/registry_service.pb.h"
 

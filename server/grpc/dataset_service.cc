@@ -1,4 +1,4 @@
-#include "engine/pipeline/messages.h"
+#include "engine/wire/messages.h"
 #include "fitd/v1/dataset_service.grpc.pb.h"
 #include "server/grpc/rpc.h"
 #include "server/grpc/services.h"

@@ -1,6 +1,6 @@
 #include "engine/base/wording.h"
-#include "engine/pipeline/learner_list.h"
 #include "engine/registry/records.h"
+#include "engine/training/spec/learner_list.h"
 #include "fitd/v1/model_service.grpc.pb.h"
 #include "server/grpc/predict_stream.h"
 #include "server/grpc/queued_call.h"

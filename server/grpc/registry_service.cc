@@ -106,7 +106,7 @@ class RegistryService final : public v1::RegistryService::Service {
     Rpc rpc(backend_, context, "GetExperiment");
     return rpc.Respond(response->mutable_report(), [&]() -> absl::StatusOr<v1::ExperimentReport> {
       FITD_RETURN_IF_ERROR(rpc.Authorize(request->model()));
-      return rpc.registry().traffic.Experiment(request->model());
+      return rpc.backend().traffic.Experiment(request->model());
     });
   }
 
@@ -115,7 +115,7 @@ class RegistryService final : public v1::RegistryService::Service {
     Rpc rpc(backend_, context, "GetDrift");
     return rpc.Respond(response->mutable_drift(), [&]() -> absl::StatusOr<v1::Drift> {
       FITD_RETURN_IF_ERROR(rpc.Authorize(request->model()));
-      return rpc.registry().traffic.Drift(
+      return rpc.backend().traffic.Drift(
           request->model(), request->has_hours() ? std::optional(request->hours()) : std::nullopt);
     });
   }

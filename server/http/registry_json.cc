@@ -103,14 +103,14 @@ absl::Status ReportDriftOverHttp(Call& call, const std::string& model, HttpReque
   std::optional<int> hours;
   if (text && !absl::SimpleAtoi(*text, &hours.emplace()))
     return Error(reason::kInvalidRequest, "hours takes a whole number, not {}", Quote(*text));
-  return Reply(call.registry().traffic.Drift(model, hours), response);
+  return Reply(call.backend().traffic.Drift(model, hours), response);
 }
 
 absl::Status ReportExperimentOverHttp(Call& call, const std::string& model, HttpRequest& request,
                                       HttpResponse& response) {
   FITD_RETURN_IF_ERROR(call.Authorize(model));
   FITD_RETURN_IF_ERROR(OnlyParameter(request.query).status());
-  return Reply(call.registry().traffic.Experiment(model), response);
+  return Reply(call.backend().traffic.Experiment(model), response);
 }
 
 }  // namespace fitd

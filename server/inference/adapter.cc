@@ -3,7 +3,6 @@
 #include <absl/container/inlined_vector.h>
 
 #include "engine/base/wording.h"
-#include "engine/pipeline/inline_data.h"
 #include "server/inference/inputs.h"
 #include "server/inference/tensors.h"
 #include "server/scoring.h"
@@ -13,57 +12,38 @@ namespace {
 
 constexpr int kMaxListedVersions = 1000;
 
-// A run of each row's scores, or a word for them.
-struct OutputTensor {
-  enum Source { kScores, kMemberships, kLabel, kVerdict };
-
-  std::string_view name;
-  Source source;
-  size_t width = 1;
-  size_t first = 0;
-
-  bool is_text() const { return source == kLabel || source == kVerdict; }
-};
-
+// Neighboring output columns with one tensor name.
+using OutputTensor = std::span<const OutputColumn>;
 using OutputTensors = absl::InlinedVector<OutputTensor, 2>;
 
-OutputTensors OutputsOf(const Pipeline& pipeline) {
-  using enum OutputTensor::Source;
-  const OutputSpec& output_spec = pipeline.output_spec;
-  const size_t width = output_spec.outputs();
-  if (output_spec.task == Task::kRegression) return {{"prediction", kScores, width}};
-  if (output_spec.task == Task::kProjection) return {{"components", kScores, width}};
-  if (output_spec.task == Task::kPolicy)
-    return {{"prediction", kLabel}, {"values", kScores, width}};
-  if (output_spec.classifies()) {
-    if (!output_spec.has_probabilities) return {{"prediction", kLabel}};
-    return {{"prediction", kLabel}, {"probabilities", kScores, width}};
+std::string_view TensorName(OutputTensor tensor) { return tensor.front().tensor_name(); }
+
+OutputTensors TensorsOf(const OutputTable& table) {
+  OutputTensors tensors;
+  for (auto first = table.columns.begin(); first != table.columns.end();) {
+    const auto last = std::find_if(first, table.columns.end(), [&](const OutputColumn& column) {
+      return column.tensor_name() != first->tensor_name();
+    });
+    tensors.emplace_back(std::exchange(first, last), last);
   }
-  OutputTensors outputs;
-  for (size_t k = 0; k < width; ++k) {
-    const bool is_verdict = k == 0 && output_spec.task == Task::kOutliers;
-    outputs.push_back({output_spec.columns[k], is_verdict ? kVerdict : kScores, 1, k});
-  }
-  const size_t clusters =
-      pipeline.members.front().model->AuxiliaryColumns(AuxiliaryOutput::kMemberships).size();
-  if (clusters > 0) outputs.push_back({"probabilities", kMemberships, clusters});
-  return outputs;
+  return tensors;
 }
 
-absl::StatusOr<OutputTensors> ChooseOutputs(const Pipeline& pipeline,
+// Those of the table's tensors that the request asks for, which by default is all of them.
+absl::StatusOr<OutputTensors> ChooseOutputs(const OutputTable& table,
                                             const inference::ModelInferRequest& request) {
-  OutputTensors all = OutputsOf(pipeline);
+  OutputTensors all = TensorsOf(table);
   if (request.outputs().empty()) return all;
   OutputTensors chosen;
   for (const auto& asked : request.outputs()) {
-    const auto found = std::ranges::find(all, asked.name(), &OutputTensor::name);
+    const auto found = std::ranges::find(all, asked.name(), TensorName);
     if (found == all.end()) {
       std::vector<std::string> names;
-      for (const OutputTensor& output : all) names.emplace_back(output.name);
+      for (const OutputTensor output : all) names.emplace_back(TensorName(output));
       return Error(reason::kInvalidRequest, "the model has no output {}; {}", Quote(asked.name()),
                    Suggest(asked.name(), names));
     }
-    if (std::ranges::count(chosen, asked.name(), &OutputTensor::name) > 0 ||
+    if (std::ranges::count(chosen, asked.name(), TensorName) > 0 ||
         asked.parameters().contains("classification")) {
       return Error(reason::kInvalidRequest,
                    R"(ask for the output {} once, and without "classification")",
@@ -74,35 +54,43 @@ absl::StatusOr<OutputTensors> ChooseOutputs(const Pipeline& pipeline,
   return chosen;
 }
 
-// `values` are what the output's source has for `rows` rows.
-void AddOutput(const OutputTensor& output, const OutputSpec& output_spec,
-               std::span<const double> values, size_t rows, TensorForm form,
+absl::StatusOr<PredictOptions> OptionsFor(const Pipeline& pipeline,
+                                          const inference::ModelInferRequest& request) {
+  bool has_probabilities = HasProbabilities(pipeline);
+  if (!request.outputs().empty()) {
+    const OutputTable described = DescribeOutputs(pipeline);
+    FITD_ASSIGN_OR_RETURN(const OutputTensors chosen, ChooseOutputs(described, request));
+    has_probabilities = std::ranges::count(chosen, "probabilities", TensorName) > 0;
+  }
+  PredictOptions options{{Output::kPrediction}};
+  if (has_probabilities) options.outputs.push_back(Output::kProbabilities);
+  return options;
+}
+
+void AddOutput(OutputTensor output, size_t rows, TensorForm form,
                inference::ModelInferResponse& response) {
+  const bool is_text = output.front().is_text;
   auto& tensor = *response.add_outputs();
-  tensor.set_name(output.name.data(), output.name.size());
-  tensor.set_datatype(output.is_text() ? "BYTES" : "FP64");
+  tensor.set_name(std::string(TensorName(output)));
+  tensor.set_datatype(is_text ? "BYTES" : "FP64");
   tensor.add_shape(static_cast<int64_t>(rows));
-  tensor.add_shape(static_cast<int64_t>(output.width));
-  if (output.is_text()) (*tensor.mutable_parameters())["content_type"].set_string_param("str");
+  tensor.add_shape(std::ssize(output));
+  if (is_text) (*tensor.mutable_parameters())["content_type"].set_string_param("str");
   std::string* raw = form == TensorForm::kTyped ? nullptr : response.add_raw_output_contents();
   inference::InferTensorContents* typed =
       form == TensorForm::kRaw ? nullptr : tensor.mutable_contents();
-  for (size_t row = 0; row < rows; ++row) {
-    const std::span<const double> own =
-        values.subspan(row * (values.size() / rows), values.size() / rows);
-    if (output.is_text()) {
-      const std::string_view text =
-          output.source == OutputTensor::kLabel
-              ? std::string_view(output_spec.labels[output_spec.Decide(own)])
-              : VerdictName(own[0]);
-      if (raw != nullptr) AppendRaw(text, *raw);
-      if (typed != nullptr) typed->add_bytes_contents(text.data(), text.size());
-    } else {
-      const std::span<const double> numbers = own.subspan(output.first, output.width);
-      if (raw != nullptr) AppendRaw(numbers, *raw);
-      if (typed != nullptr) typed->mutable_fp64_contents()->Add(numbers.begin(), numbers.end());
-    }
+  for (const std::string& text : output.front().texts) {
+    if (raw != nullptr) AppendRaw(text, *raw);
+    if (typed != nullptr) typed->add_bytes_contents(text);
   }
+  if (is_text) return;
+  std::vector<double> numbers(rows * output.size());
+  for (size_t k = 0; k < output.size(); ++k) {
+    for (size_t row = 0; row < rows; ++row)
+      numbers[row * output.size() + k] = output[k].numbers[row];
+  }
+  if (raw != nullptr) AppendRaw(numbers, *raw);
+  if (typed != nullptr) typed->mutable_fp64_contents()->Add(numbers.begin(), numbers.end());
 }
 
 void AddCounts(std::span<const CellCounts> counts, inference::ModelInferResponse& response) {
@@ -116,42 +104,26 @@ void AddCounts(std::span<const CellCounts> counts, inference::ModelInferResponse
 }
 
 // Returns the number of rows.
-absl::StatusOr<size_t> InferRows(const RoutedRequest& routed,
+absl::StatusOr<size_t> InferRows(Call& call, const RoutedRequest& routed,
                                  const inference::ModelInferRequest& request, TensorForm form,
-                                 Deadline deadline, inference::ModelInferResponse& response) {
+                                 inference::ModelInferResponse& response) {
   const LoadedModel& model = routed.model();
-  const Pipeline& pipeline = model.pipeline;
-  FITD_ASSIGN_OR_RETURN(const OutputTensors outputs, ChooseOutputs(pipeline, request));
+  FITD_ASSIGN_OR_RETURN(const PredictOptions options, OptionsFor(model.pipeline, request));
   v1::Data data;
-  FITD_RETURN_IF_ERROR(ReadInputs(request, pipeline.inputs, data));
-  FITD_RETURN_IF_ERROR(CheckOneSource(data));
-  std::vector<Warning> none;
-  FITD_ASSIGN_OR_RETURN(const Table table, DecodeData(data, pipeline.inputs, none));
-  const Rows rows = Rows::All(table.rows);
-  size_t cells = pipeline.output_spec.outputs();
-  for (const OutputTensor& output : outputs)
-    cells += output.source == OutputTensor::kMemberships ? output.width : 0;
-  FITD_ASSIGN_OR_RETURN(const ServedScores served, ScoreToServe(pipeline, table, rows, cells,
-                                                                deadline, &model.traffic.drift()));
+  FITD_RETURN_IF_ERROR(ReadInputs(request, model.pipeline.inputs, data));
+  FITD_ASSIGN_OR_RETURN(
+      const PredictResult result,
+      PredictRows(call, routed, RequestData(call.registry().datasets, data), options));
+  FITD_ASSIGN_OR_RETURN(const OutputTensors outputs, ChooseOutputs(result.table, request));
 
   const size_t colon = model.name.find(':');
   response.set_model_name(model.name.data(), colon);
   response.set_model_version(model.name.c_str() + colon + 1);
   if (!request.id().empty()) response.set_id(request.id());
   (*response.mutable_parameters())["model_id"].set_string_param(model.id);
-  AddCounts(served.counts, response);
-  for (const OutputTensor& output : outputs) {
-    const bool is_detail = output.source == OutputTensor::kMemberships;
-    std::vector<double> auxiliary;
-    if (is_detail) {
-      FITD_ASSIGN_OR_RETURN(
-          auxiliary, DetailToServe(pipeline, AuxiliaryOutput::kMemberships, table, rows, deadline));
-    }
-    AddOutput(output, pipeline.output_spec, is_detail ? auxiliary : served.scores, table.rows, form,
-              response);
-  }
-  routed.Shadow(data);
-  return table.rows;
+  AddCounts(result.counts, response);
+  for (const OutputTensor output : outputs) AddOutput(output, result.table.rows, form, response);
+  return result.table.rows;
 }
 
 }  // namespace
@@ -195,10 +167,10 @@ absl::StatusOr<inference::ModelMetadataResponse> DescribeModel(Call& call,
     describe(metadata.add_inputs(), input.name, input.type != ColumnType::kNumber && !is_array,
              is_array ? -1 : 1);
   }
-  for (const OutputTensor& output : OutputsOf(loaded->pipeline)) {
-    describe(metadata.add_outputs(), output.name, output.is_text(),
-             static_cast<int64_t>(output.width));
-  }
+  const OutputTable outputs = DescribeOutputs(loaded->pipeline);
+  for (const OutputTensor output : TensorsOf(outputs))
+    describe(metadata.add_outputs(), TensorName(output), output.front().is_text,
+             std::ssize(output));
   return metadata;
 }
 
@@ -209,8 +181,8 @@ absl::Status Infer(Call& call, const inference::ModelInferRequest& request, size
       const RoutedRequest routed,
       RoutedRequest::Start(call, ReferenceTo(request.model_name(), request.model_version()),
                            key == request.parameters().end() ? "" : key->second.string_param()));
-  return routed.Metered(
-      request_bytes, [&] { return InferRows(routed, request, form, call.deadline(), response); });
+  return routed.Metered(request_bytes,
+                        [&] { return InferRows(call, routed, request, form, response); });
 }
 
 }  // namespace fitd

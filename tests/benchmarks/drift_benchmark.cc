@@ -2,7 +2,6 @@
 #include <benchmark/benchmark.h>
 
 #include "engine/base/parallel.h"
-#include "engine/pipeline/drift.h"
 #include "tests/support/models.h"
 
 namespace fitd {
@@ -34,18 +33,14 @@ void Predict(benchmark::State& state, const char* learner) {
   SumAccumulator accumulator;
   std::vector<Warning> warnings;
   using Clock = std::chrono::steady_clock;
-  const std::vector<double> scores(state.range(0));
-  const std::vector<CellCounts> cells(kColumns);
   Clock::duration predicting{};
   Clock::duration counting{};
   for (auto _ : state) {
     const auto start = Clock::now();
     const Table table = DecodeData(data, model.pipeline.inputs, warnings).value();
-    v1::PredictResponse response;
-    benchmark::DoNotOptimize(predictor.Predict(table, Rows::All(table.rows), response));
+    const PredictResult result = predictor.Predict(table, Rows::All(table.rows)).value();
     const auto middle = Clock::now();
-    model.pipeline.drift->Observe(model.pipeline.output_spec, table, Rows::All(table.rows), scores,
-                                  cells, accumulator);
+    CountForDrift(model.pipeline, table, Rows::All(table.rows), result, accumulator);
     counting += Clock::now() - middle;
     predicting += middle - start;
   }

@@ -92,7 +92,7 @@ TEST_F(Inputs, TheExamplesBeyondLabelsRun) {
   Launch launch = Program("fitctl", {});
   launch.environment.emplace_back("FITCTL=" FITD_BIN_DIR "/fitctl");
   launch.environment.emplace_back("PATH=/usr/bin:/bin");
-  launch.command = {FITD_EXAMPLES_DIR "/beyond_labels"};
+  launch.command = {FITD_EXAMPLES_DIR "/without_labels"};
   const Ended ended = Process(launch).Wait();
   ASSERT_EQ(ended.status, 0) << ended.err;
   for (const char* part : {"== clusters\nprediction,distance\n", "\nbill_length_mm,bill_depth_mm,",

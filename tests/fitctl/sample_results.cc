@@ -47,7 +47,7 @@ v1::Evaluation SampleClassification(int classes) {
     "metrics": {"accuracy": 0.84, "balanced_accuracy": 0.8, "roc_auc": 0.9, "log_loss": 0.35,
                 "precision": 0.75, "recall": 0.6, "false_positive_rate": 0.1},
     "baseline": {"accuracy": 0.7, "balanced_accuracy": 0.5, "roc_auc": 0.5, "log_loss": 0.61},
-    "baseline_meaning": "The baseline always answers the classes' shares.",
+    "baseline_meaning": "The baseline always predicts the class frequencies.",
     "intervals": {"accuracy": {"lower": 0.76, "upper": 0.9}},
     "undefined_metrics": {"f1": "no row is positive"},
     "warnings": [{"message": "A level is new."}]})");

@@ -1,6 +1,6 @@
 // Any bytes are refused, or import as a model that can be stored, loaded and used. The seeds take
 // the fuzzer into LightGBM's reader and XGBoost's, for JSON and UBJSON.
-#include "engine/imports/import.h"
+#include "engine/interop/import.h"
 #include "tests/fuzz/using.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {

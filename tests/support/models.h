@@ -6,11 +6,13 @@
 #include <cstring>
 
 #include "engine/base/random.h"
-#include "engine/evaluation/training.h"
+#include "engine/evaluation/train.h"
 #include "engine/learners/all_learners.h"
-#include "engine/pipeline/inline_data.h"
-#include "engine/pipeline/messages.h"
-#include "engine/pipeline/predict.h"
+#include "engine/monitoring/drift.h"
+#include "engine/search/select_model.h"
+#include "engine/wire/inline_data.h"
+#include "engine/wire/messages.h"
+#include "engine/wire/predictions.h"
 #include "tests/support/tables.h"
 
 namespace fitd {
@@ -31,7 +33,7 @@ inline void SetOptions(v1::Spec& spec, const std::string& column, const ParamMap
 inline absl::StatusOr<TrainedModel> TrainOn(std::string_view csv, const v1::Spec& spec,
                                             std::optional<double> holdout = 0) {
   FITD_ASSIGN_OR_RETURN(const Dataset dataset, Infer(csv));
-  return Train(spec, holdout, dataset);
+  return Train(spec, holdout, dataset, SelectModel);
 }
 
 inline v1::Data FileData(std::string_view csv) {
@@ -46,10 +48,13 @@ inline absl::StatusOr<v1::PredictResponse> PredictOn(const Pipeline& pipeline, c
                                                      SumAccumulator* traffic = nullptr) {
   std::vector<Warning> warnings;
   FITD_ASSIGN_OR_RETURN(const Table table, DecodeData(data, pipeline.inputs, warnings));
-  FITD_ASSIGN_OR_RETURN(const Predictor predictor,
-                        Predictor::Create(pipeline, {outputs, interval}));
+  PredictOptions options{.interval = interval};
+  for (const int output : outputs) options.outputs.push_back(ToOutput(output).value());
+  FITD_ASSIGN_OR_RETURN(const Predictor predictor, Predictor::Create(pipeline, options));
+  FITD_ASSIGN_OR_RETURN(PredictResult result, predictor.Predict(table, Rows::All(table.rows)));
+  if (traffic != nullptr) CountForDrift(pipeline, table, Rows::All(table.rows), result, *traffic);
   v1::PredictResponse response;
-  FITD_RETURN_IF_ERROR(predictor.Predict(table, Rows::All(table.rows), response, {}, traffic));
+  PutResult(std::move(result), response);
   return response;
 }
 

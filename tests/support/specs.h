@@ -3,7 +3,7 @@
 
 #include <google/protobuf/text_format.h>
 
-#include "engine/pipeline/training_plan.h"
+#include "engine/training/training_plan.h"
 #include "tests/support/models.h"
 
 namespace fitd {
@@ -39,7 +39,7 @@ inline absl::StatusOr<v1::CrossValidation> CrossValidateOn(std::string_view csv,
                                                            const v1::Spec& spec,
                                                            bool with_predictions = true) {
   FITD_ASSIGN_OR_RETURN(const Dataset dataset, Infer(csv));
-  return CrossValidate(spec, dataset, {}, with_predictions);
+  return CrossValidate(spec, dataset, SelectModel, {}, with_predictions);
 }
 
 // No gaps. y is linear in a, b and side; bent is not; flag follows y. There is a person for every

@@ -7,7 +7,8 @@
 #include <sstream>
 
 #include "engine/base/loop_runner.h"
-#include "engine/evaluation/training.h"
+#include "engine/evaluation/train.h"
+#include "engine/search/select_model.h"
 #include "engine/table/readers/file_reader.h"
 
 namespace fitd {
@@ -50,7 +51,7 @@ absl::Status Measure(const char* path, const char* json, bool predicts) {
   SetThreadCount(kCores);
   SetLoopRunner(RunAndTime);
   const Stopwatch job;
-  FITD_ASSIGN_OR_RETURN(const TrainedModel model, Train(spec, 0.0, dataset));
+  FITD_ASSIGN_OR_RETURN(const TrainedModel model, Train(spec, 0.0, dataset, SelectModel));
   FITD_RETURN_IF_ERROR(WriteModelFile(model, [](std::string_view) { return absl::OkStatus(); }));
   if (predicts) {
     FITD_ASSIGN_OR_RETURN(const Table table, dataset.Read(model.pipeline.inputs));

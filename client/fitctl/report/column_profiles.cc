@@ -52,7 +52,7 @@ std::string ContentsText(const v1::ColumnProfile& profile) {
   const v1::CategoryProfile& categories = profile.categories();
   if (categories.levels() == 0) return "empty";
   if (profile.type() == v1::COLUMN_TYPE_TEXT) return Count(categories.levels(), "different text");
-  std::string text = Count(categories.levels(), "distinct value");
+  std::string text = Count(categories.levels(), "category");
   for (int i = 0; i < std::min(kShownCategories, categories.commonest_size()); ++i) {
     text += (i == 0 ? ": " : ", ") + categories.commonest(i).level();
   }

@@ -28,6 +28,8 @@ std::string Grouped(size_t count) {
 }
 
 std::string Count(size_t count, std::string_view noun) {
+  if (count != 1 && noun.ends_with("ry"))
+    return fmt::format("{} {}ies", Grouped(count), noun.substr(0, noun.size() - 1));
   return fmt::format("{} {}{}", Grouped(count), noun, count == 1 ? "" : "s");
 }
 

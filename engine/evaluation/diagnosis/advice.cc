@@ -4,8 +4,7 @@
 #include <numeric>
 
 #include "engine/base/wording.h"
-#include "engine/evaluation/hyperparameters.h"
-#include "engine/pipeline/auto_spec.h"
+#include "engine/training/variants/hyperparameters.h"
 
 namespace fitd {
 namespace {
@@ -75,9 +74,11 @@ std::string ObjectOf(const Remedy& remedy) {
 
 void AdviseOnLearner(const TrainingPlan& plan, const Selected& model, Fault fault,
                      v1::Diagnosis& out) {
-  const bool is_auto = plan.resolved.spec.learner() == kAutoLearner;
-  const LearnerSpec& learner =
-      *(is_auto ? plan.resolved : model.choice.parts[0].resolved).learner.spec;
+  if (plan.resolved.automl) {
+    if (fault == Fault::kUnderfit) out.add_advice("raise `spec.search.time_limit`");
+    return;
+  }
+  const LearnerSpec& learner = *model.choice.parts[0].resolved.learner.spec;
   std::string text;
   std::string_view last_verb;
   for (const Remedy& remedy : fault == Fault::kOverfit ? learner.if_overfit : learner.if_underfit) {
@@ -94,7 +95,7 @@ void AdviseOnLearner(const TrainingPlan& plan, const Selected& model, Fault faul
 void Advise(const TrainingPlan& plan, const Selected& model, Fault fault, v1::Diagnosis& out) {
   AdviseOnLearner(plan, model, fault, out);
   const v1::Spec& spec = plan.resolved.spec;
-  const bool is_auto = spec.learner() == kAutoLearner;
+  const bool is_auto = plan.resolved.automl.has_value();
   if (fault == Fault::kUnderfit) {
     if (!is_auto && !plan.output_spec.loss.predicts_quantile())
       out.add_advice("let `spec.learner=auto` try more flexible models");
@@ -105,7 +106,7 @@ void Advise(const TrainingPlan& plan, const Selected& model, Fault fault, v1::Di
   const bool searchable = std::ranges::any_of(
       plan.resolved.learner.spec->params,
       [&](const ParamSpec& param) { return param.search && !IsGiven(plan, param.name); });
-  if (searchable && !spec.has_search() && plan.parent == nullptr)
+  if (searchable && !is_auto && !spec.has_search() && plan.parent == nullptr)
     out.add_advice("let `spec.search.method=SEARCH_METHOD_BAYES` choose the hyperparameters");
   out.add_advice(fmt::format(
       "add rows{}", spec.diagnosis().learning_curve()

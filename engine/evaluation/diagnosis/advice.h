@@ -1,7 +1,7 @@
 // What to try next. Nothing is proposed that the spec already has, or that would have no effect.
 #pragma once
 
-#include "engine/evaluation/selection.h"
+#include "engine/evaluation/model_selection.h"
 #include "fitd/v1/diagnosis.pb.h"
 
 namespace fitd {

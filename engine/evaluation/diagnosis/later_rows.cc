@@ -6,7 +6,7 @@
 #include "engine/base/wording.h"
 #include "engine/evaluation/assessment.h"
 #include "engine/evaluation/diagnosis/scorer.h"
-#include "engine/evaluation/splits.h"
+#include "engine/evaluation/splits/splits.h"
 #include "engine/table/spread_rows.h"
 
 namespace fitd {
@@ -96,7 +96,7 @@ absl::StatusOr<Standing> StandingOn(const TrainingPlan& plan, const Pipeline& pi
 }  // namespace
 
 bool MayRelyOnDate(const TrainingPlan& plan) {
-  return IsSupervised(plan.output_spec.task) && plan.times.empty() &&
+  return plan.output_spec.is_supervised() && plan.times.empty() &&
          std::ranges::any_of(plan.resolved.inputs, IsDate);
 }
 

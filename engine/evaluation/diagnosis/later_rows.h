@@ -2,7 +2,7 @@
 // dates, where that may be worth nothing.
 #pragma once
 
-#include "engine/evaluation/selection.h"
+#include "engine/evaluation/model_selection.h"
 #include "fitd/v1/evaluation.pb.h"
 
 namespace fitd {

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "engine/evaluation/splits.h"
+#include "engine/evaluation/splits/splits.h"
 #include "engine/table/gather.h"
 
 namespace fitd {

@@ -1,9 +1,9 @@
 #pragma once
 
 #include "engine/base/random.h"
-#include "engine/evaluation/predictions.h"
-#include "engine/pipeline/pipeline.h"
-#include "engine/pipeline/training_plan.h"
+#include "engine/evaluation/metrics/losses.h"
+#include "engine/runtime/pipeline.h"
+#include "engine/training/training_plan.h"
 
 namespace fitd {
 

@@ -4,13 +4,12 @@
 #include <cmath>
 
 #include "engine/evaluation/diagnosis/scorer.h"
-#include "engine/evaluation/hyperparameters.h"
-#include "engine/evaluation/search_space.h"
-#include "engine/evaluation/splits.h"
-#include "engine/pipeline/auto_spec.h"
-#include "engine/pipeline/messages.h"
+#include "engine/evaluation/splits/splits.h"
 #include "engine/table/gather.h"
 #include "engine/table/spread_rows.h"
+#include "engine/training/variants/hyperparameters.h"
+#include "engine/training/variants/search_space.h"
+#include "engine/wire/messages.h"
 
 namespace fitd {
 namespace {
@@ -30,9 +29,10 @@ struct Subject {
 };
 
 absl::StatusOr<Axis> ValidationAxis(const TrainingPlan& plan) {
-  if (plan.resolved.spec.learner() == kAutoLearner) {
-    return Error(reason::kInvalidRequest,
-                 "a validation curve varies a setting of one learner, so it does not go with auto");
+  if (plan.resolved.automl) {
+    return Error(
+        reason::kInvalidRequest,
+        "a validation curve varies a hyperparameter of one learner, so it does not go with auto");
   }
   google::protobuf::RepeatedPtrField<v1::Dimension> space;
   *space.Add() = plan.resolved.spec.diagnosis().validation_curve();
@@ -137,7 +137,7 @@ TrainingPlan Resample(const TrainingPlan& plan, std::span<const RowIndex> rows) 
   return copy;
 }
 
-// The mean of the fits' squared errors is that of their mean answer plus their variance.
+// The mean of the fits' squared errors is that of their mean prediction plus their variance.
 absl::Status AddBiasVariance(const Subject& subject, const WorkContext& context,
                              v1::Diagnosis& out) {
   const TrainingPlan& plan = subject.plan;
@@ -230,7 +230,7 @@ bool AsksForStudies(const v1::Spec& spec) { return !StudiesOf(spec).empty(); }
 
 absl::Status CheckStudies(const TrainingPlan& plan, size_t held_out_rows) {
   const std::vector<Study> studies = StudiesOf(plan.resolved.spec);
-  if (!studies.empty() && !IsSupervised(plan.output_spec.task)) {
+  if (!studies.empty() && !plan.output_spec.is_supervised()) {
     return Error(reason::kInvalidRequest, "the {} is for classification and regression",
                  studies[0].name);
   }

@@ -1,7 +1,7 @@
 // The parts of a diagnosis that a spec has to ask for.
 #pragma once
 
-#include "engine/evaluation/selection.h"
+#include "engine/evaluation/model_selection.h"
 #include "fitd/v1/diagnosis.pb.h"
 
 namespace fitd {

@@ -6,10 +6,9 @@
 #include "engine/base/wording.h"
 #include "engine/evaluation/diagnosis/advice.h"
 #include "engine/evaluation/diagnosis/scorer.h"
-#include "engine/evaluation/splits.h"
-#include "engine/pipeline/auto_spec.h"
-#include "engine/pipeline/messages.h"
+#include "engine/evaluation/splits/splits.h"
 #include "engine/table/spread_rows.h"
+#include "engine/wire/messages.h"
 
 namespace fitd {
 namespace {
@@ -179,11 +178,11 @@ class SupervisedDiagnosis {
     if (loses) {
       Find(v1::VERDICT_UNDERFIT, fmt::format("It underfits: {}.", beside_probe), Fault::kUnderfit);
     } else if (skill >= kNegligibleSkill) {
-      Find(v1::VERDICT_GOOD_FIT,
-           fmt::format("It fits well: {}.{}", figures_,
-                       has_generalization_gap_ && !probe.empty()
-                           ? " The gap is wide, but a more cautious model is not much better."
-                           : ""));
+      Find(v1::VERDICT_GOOD_FIT, fmt::format("It fits well: {}.{}", figures_,
+                                             has_generalization_gap_ && !probe.empty()
+                                                 ? " The generalization gap is wide, but a more "
+                                                   "regularized model is not much better."
+                                                 : ""));
     } else if (!pipeline_.output_spec.has_probabilities && RanksWell()) {
       BlameCalibration(figures_);
     } else {
@@ -193,9 +192,9 @@ class SupervisedDiagnosis {
     }
   }
 
-  // Empty if it cannot be fitted, and for "auto", which has tried better ones.
+  // Empty if it cannot be fitted, and for AutoML, which has tried better ones.
   std::vector<double> ProbeLosses(const WorkContext& context) const {
-    if (plan_.resolved.spec.learner() == kAutoLearner) return {};
+    if (plan_.resolved.automl) return {};
     const absl::StatusOr<FittedPipeline> probe = FitProbe(plan_, model_.fitted, context);
     if (!probe.ok()) return {};
     return scorer_.Losses(probe->pipeline, held_out_).value_or(std::vector<double>());
@@ -257,10 +256,17 @@ void AdviseFirst(const std::string& advice, v1::Diagnosis& diagnosis) {
 
 }  // namespace
 
-v1::Diagnosis Diagnose(const TrainingPlan& plan, const Selected& model,
-                       std::span<const RowIndex> held_out, std::span<const double> scores,
-                       const v1::Evaluation& holdout, const WorkContext& context) {
-  return SupervisedDiagnosis(plan, model, held_out, scores, holdout).Conclude(context);
+v1::Diagnosis Diagnose(const HoldoutFit& fit, const v1::Evaluation& holdout,
+                       const WorkContext& context) {
+  return SupervisedDiagnosis(fit.plan, fit.model, fit.held_out, fit.scores, holdout)
+      .Conclude(context);
+}
+
+void WarnIfIncomplete(const absl::Status& diagnosed,
+                      google::protobuf::RepeatedPtrField<v1::Warning>& warnings) {
+  if (diagnosed.ok()) return;
+  const Warning warning{"DIAGNOSIS_INCOMPLETE", std::string(MessageOf(diagnosed))};
+  AddWarnings({&warning, 1}, warnings);
 }
 
 void Reconsider(const TrainingPlan& plan, const std::optional<LaterRowsCheck>& later,

@@ -5,11 +5,13 @@
 
 namespace fitd {
 
-// Says whether a model fits well, and what to try. `scores` are its answers for `held_out`, which
-// may be empty, and `holdout` is what they measure.
-v1::Diagnosis Diagnose(const TrainingPlan& plan, const Selected& model,
-                       std::span<const RowIndex> held_out, std::span<const double> scores,
-                       const v1::Evaluation& holdout, const WorkContext& context);
+// Says whether a supervised model fits well, and what to try. `holdout` has its metrics.
+v1::Diagnosis Diagnose(const HoldoutFit& fit, const v1::Evaluation& holdout,
+                       const WorkContext& context);
+
+// Turns the failure of a part of a diagnosis into a warning, since the model is still good.
+void WarnIfIncomplete(const absl::Status& diagnosed,
+                      google::protobuf::RepeatedPtrField<v1::Warning>& warnings);
 
 // Overrules a verdict that rests on held-out rows which flatter the model: those that lie between
 // its training dates, or whose target a column gives away.

@@ -21,7 +21,7 @@ absl::Status CheckCells(size_t rows, size_t columns, size_t bytes) {
   if (rows <= kMaxRows && rows * columns <= std::max(size_t{1} << 24, 4 * bytes))
     return absl::OkStatus();
   return Error(reason::kLimitExceeded,
-               "{} would be a table of {} that is nearly all gaps; save it as CSV",
+               "{} would be a table of {} that is nearly all missing values; save it as CSV",
                Count(rows, "JSON object"), Count(columns, "column"));
 }
 
@@ -43,19 +43,36 @@ class JsonParser : public RowParser {
   void TakeOnlyExactNames() { folded_.clear(); }
 
   absl::StatusOr<Table> Parse(std::string_view& text, bool last) override {
-    const size_t bytes = text.size();
+    return ReadRows(text.size(), last,
+                    [&](JsonRows::Visit take) { return rows_.Next(text, last, take); });
+  }
+
+  absl::StatusOr<Table> Parse(simdjson::ondemand::array array, size_t bytes) {
+    auto element = array.begin();
+    return ReadRows(bytes, /*last=*/true, [&](JsonRows::Visit take) -> absl::StatusOr<bool> {
+      if (element == array.end()) return false;
+      FITD_RETURN_IF_ERROR(rows_.VisitElement(*element, take));
+      ++element;
+      return true;
+    });
+  }
+
+ private:
+  // next() visits the cells of one more row, or returns false.
+  template <typename Next>
+  absl::StatusOr<Table> ReadRows(size_t bytes, bool last, Next next) {
     std::vector<Sink> sinks(fields_.size());
     Table table;
     const auto take = [&](size_t name, const JsonCell& cell) {
       return Take(name, cell, table.rows, sinks);
     };
     for (;; ++table.rows) {
-      FITD_ASSIGN_OR_RETURN(const bool found, rows_.Next(text, last, take));
+      FITD_ASSIGN_OR_RETURN(const bool found, next(take));
       if (!found) break;
       FITD_RETURN_IF_ERROR(CheckCells(table.rows + 1, fields_.size(), bytes));
     }
     FITD_RETURN_IF_ERROR(CheckOneMark(open_marks_));
-    // Only now is a name known to be absent, and not just a gap in every row so far.
+    // Only now is a name known to be absent, and not just missing in every row so far.
     if (last && !rows_.names().empty())
       FITD_RETURN_IF_ERROR(FindColumns(rows_.names(), fields_).status());
     for (size_t i = 0; i < fields_.size(); ++i) {
@@ -71,7 +88,6 @@ class JsonParser : public RowParser {
     return table;
   }
 
- private:
   static constexpr size_t kNoField = SIZE_MAX;
 
   struct Sink {
@@ -251,6 +267,11 @@ absl::StatusOr<Dataset> InferJson(std::string_view text, const ReadOptions& opti
                      QuoteAll(nested))});
   }
   return dataset;
+}
+
+absl::StatusOr<Table> ReadJsonArray(simdjson::ondemand::array rows, size_t bytes,
+                                    std::span<const Field> fields) {
+  return JsonParser({fields.begin(), fields.end()}).Parse(rows, bytes);
 }
 
 std::unique_ptr<RowParser> MakeJsonParser(std::vector<Field> fields) {

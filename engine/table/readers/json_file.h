@@ -1,5 +1,5 @@
 // JSON Lines, and a JSON array of objects. A cell is read as it would be in a CSV file; null is a
-// gap, and so is a name that other rows have and this one lacks.
+// missing value, and so is a name that other rows have and this one lacks.
 #pragma once
 
 #include <memory>

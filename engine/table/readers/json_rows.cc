@@ -53,10 +53,36 @@ inline absl::StatusOr<size_t> JsonRows::NumberOf(std::string_view name, size_t g
 
 // A program writes a whole array on one line.
 std::string JsonRows::place() const {
+  if (is_in_document_) return fmt::format("row {}", objects_);
   const size_t line = splitter_.line();
   if (!splitter_.is_array()) return fmt::format("line {}", line);
   return line == 1 ? fmt::format("row {}", objects_)
                    : fmt::format("row {} on line {}", objects_, line);
+}
+
+inline absl::Status JsonRows::VisitCells(simdjson::ondemand::object object, Visit visit) {
+  size_t guess = 0;
+  for (simdjson::ondemand::field field : object) {
+    FITD_ASSIGN_OR_RETURN(const size_t name, NumberOf(Trim(field.unescaped_key()), guess));
+    FITD_RETURN_IF_ERROR(visit(name, ReadCell(field.value())));
+    guess = name + 1;
+  }
+  return absl::OkStatus();
+}
+
+absl::Status JsonRows::VisitElement(simdjson::simdjson_result<simdjson::ondemand::value> element,
+                                    Visit visit) {
+  is_in_document_ = true;
+  if (++objects_ % 4096 == 0) ThrowIfCancelled();
+  try {
+    return VisitCells(element.get_object(), visit);
+  } catch (const simdjson::simdjson_error& error) {
+    if (error.error() == simdjson::INCORRECT_TYPE)
+      return Error(reason::kMalformedFile, "{}: each row must be an object", place());
+    return Error(reason::kMalformedFile,
+                 "{} is not valid JSON; look for a missing or extra comma, colon or double quote",
+                 place());
+  }
 }
 
 absl::StatusOr<bool> JsonRows::Next(std::string_view& text, bool last, Visit visit) {
@@ -72,12 +98,7 @@ absl::StatusOr<bool> JsonRows::Next(std::string_view& text, bool last, Visit vis
   try {
     simdjson::ondemand::document document =
         parser_.iterate(padded_.data(), object.size(), padded_.size());
-    size_t guess = 0;
-    for (simdjson::ondemand::field field : document.get_object()) {
-      FITD_ASSIGN_OR_RETURN(const size_t name, NumberOf(Trim(field.unescaped_key()), guess));
-      FITD_RETURN_IF_ERROR(visit(name, ReadCell(field.value())));
-      guess = name + 1;
-    }
+    FITD_RETURN_IF_ERROR(VisitCells(document.get_object(), visit));
   } catch (const simdjson::simdjson_error& error) {
     if (error.error() == simdjson::UTF8_ERROR) return InvalidTextError(place(), object);
     return Error(

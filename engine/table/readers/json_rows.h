@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "engine/table/readers/json_splitter.h"
+#include "engine/table/table.h"
 
 namespace fitd {
 
@@ -24,13 +25,19 @@ class JsonRows {
   // Returns false if `text` has no further complete object.
   absl::StatusOr<bool> Next(std::string_view& text, bool last, Visit visit);
 
+  // The same for an element of an array in a document that is already indexed.
+  absl::Status VisitElement(simdjson::simdjson_result<simdjson::ondemand::value> element,
+                            Visit visit);
+
   // Of the last object, as in "line 3" or "row 501".
   std::string place() const;
   const std::vector<std::string>& names() const { return names_; }
 
  private:
   absl::StatusOr<size_t> NumberOf(std::string_view name, size_t guess);
+  absl::Status VisitCells(simdjson::ondemand::object object, Visit visit);
 
+  bool is_in_document_ = false;
   JsonSplitter splitter_;
   simdjson::ondemand::parser parser_;
   std::string padded_;
@@ -40,5 +47,10 @@ class JsonRows {
   size_t objects_ = 0;
   size_t resident_bytes_ = 0;  // Of the text before the next object.
 };
+
+// Reads an array of objects where it stands in an indexed document of `bytes` bytes, as a JSON file
+// of them would be read.
+absl::StatusOr<Table> ReadJsonArray(simdjson::ondemand::array rows, size_t bytes,
+                                    std::span<const Field> fields);
 
 }  // namespace fitd

@@ -39,7 +39,7 @@ TEST(Comparison, KnowsTheRowsOfALargeTableAndOfAnEarlierFit) {
   EXPECT_EQ(CompareOn(SampleCsv(500, 1), first).value().seen_by_model, 0);
   const std::string more = SampleCsv(300, 2);
   FITD_ASSERT_OK_AND_ASSIGN(const TrainedModel second,
-                            Train({}, 0, Infer(more).value(), {}, &first));
+                            Train({}, 0, Infer(more).value(), SelectModel, {}, &first));
   EXPECT_NEAR(CompareOn(SampleCsv(500), second).value().seen_by_model, 1, 1e-9);
   const Comparison both = CompareOn(more, first, &second).value();
   EXPECT_EQ(both.seen_by_model, 0);

@@ -46,7 +46,8 @@ TEST(Diagnosis, AValidationCurveRunsFromOverfitToUnderfit) {
   EXPECT_EQ(curve.points(0).training_error(), 0);
   EXPECT_LT(curve.points(3).held_out_error(), curve.points(0).held_out_error());
   EXPECT_LT(curve.points(3).held_out_error(), curve.points(8).held_out_error());
-  EXPECT_TRUE(Refused(TrainOn(PlainCsv(50), spec, 0), reason::kInvalidRequest, {"--holdout"}));
+  EXPECT_TRUE(
+      Refused(TrainOn(PlainCsv(50), spec, 0), reason::kInvalidRequest, {"`holdout_fraction`"}));
 }
 
 }  // namespace

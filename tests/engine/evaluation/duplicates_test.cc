@@ -2,8 +2,8 @@
 
 #include <set>
 
-#include "engine/evaluation/folds.h"
-#include "engine/evaluation/splits.h"
+#include "engine/evaluation/splits/folds.h"
+#include "engine/evaluation/splits/splits.h"
 #include "tests/support/specs.h"
 #include "tests/support/status_matchers.h"
 

@@ -1,10 +1,10 @@
 #include <numeric>
 
-#include "engine/evaluation/decision.h"
 #include "engine/evaluation/evaluator.h"
-#include "engine/evaluation/metrics.h"
-#include "engine/evaluation/ranking.h"
-#include "engine/evaluation/splits.h"
+#include "engine/evaluation/metrics/decision.h"
+#include "engine/evaluation/metrics/ranking.h"
+#include "engine/evaluation/splits/splits.h"
+#include "engine/evaluation/tasks/supervised.h"
 #include "tests/support/models.h"
 #include "tests/support/status_matchers.h"
 
@@ -133,7 +133,8 @@ TEST(CrossValidate, AFoldColumnGivesTheScoresWorkedOutByHand) {
                             Infer("f,x,y\n10,1,7\n1,2,1\n2,3,4\n1,4,3\n2,5,6\n10,6,7\n"));
   v1::Spec spec = MakeSpec("y", "baseline");
   spec.mutable_splitting()->set_fold_column("f");
-  FITD_ASSERT_OK_AND_ASSIGN(const v1::CrossValidation result, CrossValidate(spec, dataset));
+  FITD_ASSERT_OK_AND_ASSIGN(const v1::CrossValidation result,
+                            CrossValidate(spec, dataset, SelectModel));
   ASSERT_EQ(result.folds_size(), 3);
   EXPECT_EQ(result.folds(2).fold(), "10");
   ExpectMetrics(result.folds(0).metrics(), {{"mae", 4}});
@@ -144,14 +145,16 @@ TEST(CrossValidate, AFoldColumnGivesTheScoresWorkedOutByHand) {
 
   spec.mutable_splitting()->Clear();
   spec.mutable_splitting()->set_folds(7);
-  EXPECT_TRUE(Refused(CrossValidate(spec, dataset), reason::kUnsuitableData, {"--folds"}));
+  EXPECT_TRUE(Refused(CrossValidate(spec, dataset, SelectModel), reason::kUnsuitableData,
+                      {"`spec.splitting.folds`"}));
 }
 
 TEST(CrossValidate, EveryLearnerThatUsesFeaturesBeatsTheBaseline) {
   const std::string csv = SampleCsv(300);
   FITD_ASSERT_OK_AND_ASSIGN(const Dataset dataset, Infer(csv));
   for (const v1::Spec& spec : SampleSpecs()) {
-    FITD_ASSERT_OK_AND_ASSIGN(const v1::CrossValidation result, CrossValidate(spec, dataset));
+    FITD_ASSERT_OK_AND_ASSIGN(const v1::CrossValidation result,
+                              CrossValidate(spec, dataset, SelectModel));
     const auto loss = [](const auto& scores) {
       return scores.contains("mse") ? scores.at("mse") : 1 - scores.at("accuracy");
     };
@@ -178,7 +181,7 @@ TEST(Evaluator, TheHoldoutReportIsTheStoredModelOnTheHeldOutRows) {
   FITD_ASSERT_OK_AND_ASSIGN(const Dataset dataset, Infer(csv));
   const Cells cells = CellsOf(dataset);
   for (const v1::Spec& spec : SampleSpecs()) {
-    FITD_ASSERT_OK_AND_ASSIGN(const TrainedModel model, Train(spec, {}, dataset));
+    FITD_ASSERT_OK_AND_ASSIGN(const TrainedModel model, Train(spec, {}, dataset, SelectModel));
     EXPECT_EQ(model.record.provenance().training_rows(), 160U);
     FITD_ASSERT_OK_AND_ASSIGN(const TrainingPlan plan, PlanTraining(spec, dataset));
     Strings batches;

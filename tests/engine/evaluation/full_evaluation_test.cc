@@ -1,8 +1,8 @@
-#include "engine/evaluation/full_evaluation.h"
+#include "engine/evaluation/tasks/supervised.h"
 
 #include <map>
 
-#include "engine/evaluation/decision.h"
+#include "engine/evaluation/metrics/decision.h"
 #include "tests/support/specs.h"
 #include "tests/support/status_matchers.h"
 
@@ -16,8 +16,8 @@ v1::Evaluation MeasureTwoFully(std::vector<int32_t> classes, const Numbers& prob
   Numbers scores;
   for (const double probability : probabilities)
     scores.insert(scores.end(), {1 - probability, probability});
-  return MeasureFully({Task::kClassification, {"y"}, {"no", "yes"}, 1}, {std::move(classes)},
-                      scores, Numbers{0.5, 0.5});
+  return Measure({Task::kClassification, {"y"}, {"no", "yes"}, 1}, {std::move(classes)}, scores,
+                 Numbers{0.5, 0.5}, {}, Depth::kFull);
 }
 
 TEST(Curves, OfFourRows) {
@@ -51,8 +51,8 @@ TEST(Intervals, HoldTheTruthAboutNineteenTimesInTwenty) {
       actual.push_back(probabilities.back() + 0.2 * random.Normal());
     }
     v1::Evaluation both = MeasureTwoFully(classes, probabilities);
-    both.MergeFrom(MeasureFully({Task::kRegression, {"y"}}, {.targets = {actual}}, probabilities,
-                                Numbers{0.5}));
+    both.MergeFrom(Measure({Task::kRegression, {"y"}}, {.targets = {actual}}, probabilities,
+                           Numbers{0.5}, {}, Depth::kFull));
     return both;
   };
   const v1::Evaluation ground_truth = draw(200'000);

@@ -2,7 +2,7 @@
 #include <numbers>
 
 #include "engine/evaluation/evaluator.h"
-#include "engine/evaluation/unlabelled/cluster_measures.h"
+#include "engine/evaluation/metrics/cluster_metrics.h"
 #include "engine/learners/stored_features.h"
 #include "tests/support/specs.h"
 #include "tests/support/status_matchers.h"
@@ -135,7 +135,7 @@ TEST(Steps, ProjectionsFeedAnyLearner) {
   v1::Spec text = RichSpec("knn");
   text.add_steps()->set_name("pca");
   (*text.mutable_steps(0)->mutable_options())["n_components"].set_number_value(3);
-  EXPECT_EQ(TrainOn(RichCsv(), text).value().pipeline.members[0].features().size(), 3U);
+  EXPECT_EQ(TrainOn(RichCsv(), text).value().pipeline.graph.features().size(), 3U);
   EXPECT_TRUE(Refused(TrainOn(csv, SampleSpec("amount", "ridge", "steps { name: 'lda' }")),
                       reason::kInvalidParameter, {"classes"}));
 }

@@ -1,8 +1,8 @@
 #include <set>
 
-#include "engine/evaluation/folds.h"
-#include "engine/evaluation/selection.h"
-#include "engine/evaluation/splits.h"
+#include "engine/evaluation/splits/folds.h"
+#include "engine/evaluation/splits/splits.h"
+#include "engine/search/select_model.h"
 #include "tests/support/specs.h"
 #include "tests/support/status_matchers.h"
 
@@ -93,8 +93,8 @@ TEST(Splits, RefusesWhatCannotDivideTheRows) {
   EXPECT_TRUE(Refused(run("time_column: 'side'"), reason::kUnsuitableData, {"neither dates nor"}));
   EXPECT_TRUE(
       Refused(run("time_column: 'day' folds: 20"), reason::kUnsuitableData, {"distinct times"}));
-  EXPECT_TRUE(
-      Refused(run("time_column: 'day' repeats: 2"), reason::kInvalidRequest, {"--repeats"}));
+  EXPECT_TRUE(Refused(run("time_column: 'day' repeats: 2"), reason::kInvalidRequest,
+                      {"`spec.splitting.repeats`"}));
   EXPECT_TRUE(Refused(run("folds: 3 leave_one_out: true"), reason::kInvalidRequest));
   EXPECT_TRUE(Refused(run("fold_column: 'side' group_column: 'person'"), reason::kUnsuitableData,
                       {"two folds"}));
@@ -113,7 +113,7 @@ std::string FitBesideOtherRows(const v1::Spec& spec, std::string_view replacemen
     if (line > 0 && line % 3 != 1) rows.push_back(line - 1);
   }
   const TrainingPlan plan = PlanTraining(spec, Infer(csv).value()).value();
-  const auto fit = Select(plan, rows, spec.splitting(), {}).value().fitted;
+  const auto fit = SelectModel(plan, rows, spec.splitting(), {}).value().fitted;
   const ArchiveWriter out;  // It may borrow the pipeline's arrays.
   fit.pipeline.Save(out);
   return out.Bytes();

@@ -120,7 +120,7 @@ TEST(Verdict, LabelsThatMissARareClassCallForClassWeights) {
 TEST(Verdict, ALeakIsNoGoodFit) {
   const v1::Diagnosis diagnosis = RecordOf(NoisyLine(1000, 500), "ridge").diagnosis();
   EXPECT_EQ(diagnosis.verdict(), v1::VERDICT_SUSPECTED_LEAK);
-  EXPECT_THAT(diagnosis.advice(0), HasSubstr(R"("x" with --ignore)"));
+  EXPECT_THAT(diagnosis.advice(0), HasSubstr(R"("x" with `spec.ignored_columns`)"));
 }
 
 TEST(Verdict, AdviceLeavesOutWhatIsSetOrWouldHaveNoEffect) {
@@ -133,8 +133,9 @@ TEST(Verdict, AdviceLeavesOutWhatIsSetOrWouldHaveNoEffect) {
     EXPECT_EQ(diagnosis.verdict(), v1::VERDICT_UNDERFIT) << learner;
     return Strings(diagnosis.advice().begin(), diagnosis.advice().end());
   };
-  EXPECT_THAT(advice("ridge", {}), Contains("lower alpha, or add --step polynomial"));
-  EXPECT_THAT(advice("ridge", {}, "steps { name: 'polynomial' }"), Each(Not(HasSubstr("--step"))));
+  EXPECT_THAT(advice("ridge", {}), Contains("lower alpha, or add `spec.steps=polynomial`"));
+  EXPECT_THAT(advice("ridge", {}, "steps { name: 'polynomial' }"),
+              Each(Not(HasSubstr("spec.steps"))));
   EXPECT_THAT(advice("kernel_ridge", {{"kernel", "linear"}}),
               Contains("use kernel=rbf, or lower alpha"));
   EXPECT_THAT(advice("kernel_ridge", {{"kernel", "rbf"}, {"gamma", 0.01}}),
@@ -158,7 +159,7 @@ TEST(Verdict, CutsThroughOneCloudAreNoClusters) {
     return TrainOn(csv, spec, 0.3).value().record;
   };
   const v1::ModelVersion cloud = cluster(0);
-  EXPECT_THAT(cloud.holdout().summary(), HasSubstr("cuts through one cloud"));
+  EXPECT_THAT(cloud.holdout().summary(), HasSubstr("arbitrary divisions of one group"));
   EXPECT_EQ(cloud.diagnosis().verdict(), v1::VERDICT_NEGLIGIBLE_SKILL);
   EXPECT_EQ(cluster(10).diagnosis().verdict(), v1::VERDICT_GOOD_FIT);
 }
@@ -194,7 +195,7 @@ TEST(LaterRows, ARandomWalkIsNotPredictable) {
   const v1::ModelVersion record = RecordOf(csv, "");
   EXPECT_GT(record.holdout().metrics().at("r2"), 0.8);
   EXPECT_EQ(record.diagnosis().verdict(), v1::VERDICT_WORSE_ON_LATER_ROWS);
-  EXPECT_THAT(record.diagnosis().advice(0), HasSubstr("--time-column"));
+  EXPECT_THAT(record.diagnosis().advice(0), HasSubstr("`spec.splitting.time_column`"));
   const v1::ModelVersion by_time = RecordOf(csv, "", {}, kByTime);
   EXPECT_EQ(record.later_rows().column(), "when");
   EXPECT_EQ(record.later_rows().evaluation().metrics().at("rmse"),

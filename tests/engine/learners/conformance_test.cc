@@ -186,16 +186,17 @@ class Conformance : public testing::TestWithParam<Case> {
     return values;
   }
 
-  // Trains on a sample that `spoil` has changed, and predicts it and another changed alike.
-  void ExpectToCope(std::string_view what, size_t rows,
-                    const std::function<void(Problem&)>& spoil) {
+  // Trains on a sample that `spoil` has changed, and predicts it and another changed alike. Only
+  // the `refusers` may refuse the sample.
+  void ExpectToCope(std::string_view what, size_t rows, const std::function<void(Problem&)>& spoil,
+                    const std::set<std::string>& refusers = {}) {
     SCOPED_TRACE(what);
     Problem train = Sample(rows, 1);
     Problem unseen = Sample(30, 2);
     spoil(train);
     spoil(unseen);
     const absl::StatusOr<FitResult> fit = Fit(train);
-    if (Refused(fit, reason::kUnsuitableData)) return;
+    if (refusers.contains(spec().name) && Refused(fit, reason::kUnsuitableData)) return;
     FITD_ASSERT_OK(fit);
     ExpectSoundReport(fit->report, train);
     ExpectSoundPredictions(*fit->model, train);
@@ -376,15 +377,23 @@ TEST_P(Conformance, CopesWithDegenerateFeatures) {
     Random random(4);
     for (int j = 0; j < 200; ++j) p.Add({fmt::format("n{}", j)}, Noise(p.rows(), random));
   });
+  // The squared distance between two rows would overflow.
+  const std::set<std::string> by_distance = {"kernel_regression", "kernel_ridge", "knn",
+                                             "label_spreading", "svm"};
   for (const double scale : {1e-300, 1e-30, 1e30, 1e300}) {
-    ExpectToCope(fmt::format("scale {}", scale), 100, [&](Problem& p) {
-      for (double& value : p.columns[0]) value *= scale;
-    });
-    ExpectToCope(fmt::format("outlier {}", scale), 100,
-                 [&](Problem& p) { p.columns[0][9] = scale; });
+    const auto refusers = scale > 1e100 ? by_distance : std::set<std::string>();
+    ExpectToCope(
+        fmt::format("scale {}", scale), 100,
+        [&](Problem& p) {
+          for (double& value : p.columns[0]) value *= scale;
+        },
+        refusers);
+    ExpectToCope(
+        fmt::format("outlier {}", scale), 100, [&](Problem& p) { p.columns[0][9] = scale; },
+        refusers);
   }
   if (!learner_->needs().native_missing) return;
-  ExpectToCope("all gaps", 100, [](Problem& p) { p.columns[0].assign(p.rows(), NAN); });
+  ExpectToCope("all missing", 100, [](Problem& p) { p.columns[0].assign(p.rows(), NAN); });
 }
 
 TEST_P(Conformance, CopesWithDegenerateTargetsAndWeights) {

@@ -1,6 +1,7 @@
 #include <thread>
 
-#include "engine/evaluation/training.h"
+#include "engine/evaluation/train.h"
+#include "engine/search/select_model.h"
 #include "engine/table/readers/file_reader.h"
 #include "tests/support/registry_fixture.h"
 
@@ -21,7 +22,8 @@ class RegistryTest : public RegistryFixture {
     v1::Spec spec;
     spec.add_targets("y");
     spec.set_learner(learner);
-    FITD_ASSERT_OK_AND_ASSIGN(const TrainedModel model, Train(spec, 0, *InferFile(csv, options)));
+    FITD_ASSERT_OK_AND_ASSIGN(const TrainedModel model,
+                              Train(spec, 0, *InferFile(csv, options), SelectModel));
     TempBlob file = TempBlobOf("");
     FITD_ASSERT_OK(
         WriteModelFile(model, [&](std::string_view piece) { return file.Append(piece); }));
@@ -221,7 +223,7 @@ TEST_F(RegistryTest, ListsByBytesAndByNumbersWhateverTheLocale) {
 TEST_F(RegistryTest, ADatasetsNameIsKeptUnlessReplacingIsAskedFor) {
   FITD_ASSERT_OK(Upload("d", "x\n1\n"));
   FITD_ASSERT_OK(Upload("d", "x\n1\n"));
-  EXPECT_TRUE(Refused(Upload("d", "x\n1\n2\n"), reason::kNameTaken, {"--replace"}));
+  EXPECT_TRUE(Refused(Upload("d", "x\n1\n2\n"), reason::kNameTaken, {"`replace`"}));
   EXPECT_TRUE(Refused(Upload("d", "x\n\"1\n", /*replace=*/true), reason::kMalformedFile));
   EXPECT_EQ(registry_->datasets.Get("d")->rows(), 1);
   FITD_ASSERT_OK(Upload("d", "x\n1\n2\n", /*replace=*/true));
@@ -241,13 +243,16 @@ TEST_F(RegistryTest, ADatasetKeepsItsSpellingAndSurvivesTheLossOfItsColumns) {
       *registry_->store.catalog->Query("SELECT source_blob, columns_blob FROM datasets");
   for (const bool damaged : {false, true}) {
     if (damaged) Damage(blobs[0][1].text);
-    FITD_ASSERT_OK_AND_ASSIGN(const Table table, registry_->datasets.Read(data, fields, warnings));
+    FITD_ASSERT_OK_AND_ASSIGN(
+        const Table table,
+        RequestData(registry_->datasets, data).Read(fields, EmptyRows::kSkip, warnings));
     EXPECT_EQ(table.columns[0].categories[0], "2,50");
     EXPECT_EQ(table.columns[1].numbers[1], 2);
   }
   Damage(blobs[0][0].text);
-  EXPECT_TRUE(Refused(registry_->datasets.Read(data, fields, warnings), reason::kDamagedFile,
-                      {"upload", "\"d\""}));
+  EXPECT_TRUE(
+      Refused(RequestData(registry_->datasets, data).Read(fields, EmptyRows::kSkip, warnings),
+              reason::kDamagedFile, {"upload", "\"d\""}));
 }
 
 TEST_F(RegistryTest, ATemporaryDatasetIsUnlistedAndExpires) {

@@ -53,7 +53,7 @@ TEST(InferFile, OneRowDecidesWhetherTheDayComesFirst) {
   EXPECT_EQ(ReadDates("d\n01/02/1970\n01/13/1970\n").value(), (Cells{{"86400"}, {"1036800"}}));
   EXPECT_EQ(ReadDates("d\n01/02/1970\n", kMonthFirst).value(), (Cells{{"86400"}}));
   EXPECT_TRUE(Refused(ReadDates("d\n01/01/1970\n01/02/1970\n"), reason::kMalformedValue,
-                      {"line 3", "\"d\"", "--date-order"}));
+                      {"line 3", "\"d\"", "options.date_order"}));
   EXPECT_TRUE(Refused(ReadDates("d\n13/01/1970\n14/01/1970\n01/15/1970\n"), reason::kMalformedValue,
                       {"line 4", "another order"}));
 }

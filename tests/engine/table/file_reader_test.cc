@@ -96,12 +96,12 @@ TEST(InferFile, RefusalsSayWhereAndWhatToDo) {
   EXPECT_TRUE(Refused(Infer(""), reason::kEmptyTable));
   EXPECT_TRUE(Refused(Infer("a,b\n\n"), reason::kEmptyTable, {"no rows"}));
   EXPECT_TRUE(
-      Refused(Infer("a,b\n1,2\n3\n4,5\n"), malformed, {"line 3 has 1 cell", "--separator"}));
+      Refused(Infer("a,b\n1,2\n3\n4,5\n"), malformed, {"line 3 has 1 cell", "options.separator"}));
   EXPECT_TRUE(Refused(Infer("a,b\n\"x\ny\",2\n3,4,5\n6,7\n"), malformed, {"line 4 has 3 cells"}));
   EXPECT_TRUE(Refused(Infer("a,b\n1,2\n\"x,3\n4,5\n"), malformed, {"line 3", "quote"}));
   EXPECT_TRUE(Refused(Infer("a,b,a\n1,2,3\n"), malformed, {"line 1", "columns 1 and 3", "\"a\""}));
   EXPECT_TRUE(Refused(Infer("1.5,2\n3,4\n"), malformed, {"line 1", "header"}));
-  EXPECT_TRUE(Refused(Infer("a,b\nx,1\nK\xF6ln,2\n"), malformed, {"line 3", "--encoding"}));
+  EXPECT_TRUE(Refused(Infer("a,b\nx,1\nK\xF6ln,2\n"), malformed, {"line 3", "options.encoding"}));
   EXPECT_TRUE(Refused(Infer("\xFF\xFEx\0,\0y\0\n\0"sv), malformed, {"line 1", "utf-16"}));
   EXPECT_TRUE(Refused(Infer("a,b\nx,pear\0\n"sv), malformed, {"line 2", "NUL"}));
   EXPECT_TRUE(Refused(Infer("PK\x03\x04..."), malformed, {"Excel"}));
@@ -118,7 +118,7 @@ TEST(ReadFile, NeverGuessesAtANumber) {
   }
   const std::string_view ambiguous = "weight;n\n1,250;2\n";
   EXPECT_TRUE(
-      Refused(ReadFile(ambiguous, {}, fields), reason::kMalformedValue, {"--decimal-mark"}));
+      Refused(ReadFile(ambiguous, {}, fields), reason::kMalformedValue, {"options.decimal_mark"}));
   EXPECT_EQ(CellsOf(ReadFile(ambiguous, {.decimal_mark = ','}, fields).value()), Cells{{"1.25"}});
 }
 
@@ -148,8 +148,8 @@ TEST(InferFile, LeavesThousandsInDoubtToTheOption) {
   const std::vector<Field> fields = {{"n", kNumber}};
   for (const std::string_view bytes :
        {"a;n\n0.5;1,045\n", "a;b;c;n\n1,000.5;2,000.5;0,5;1,045\n"}) {
-    EXPECT_TRUE(
-        Refused(Infer(bytes)->Read(fields), reason::kMalformedValue, {"line 2", "--decimal-mark"}));
+    EXPECT_TRUE(Refused(Infer(bytes)->Read(fields), reason::kMalformedValue,
+                        {"line 2", "options.decimal_mark"}));
     EXPECT_EQ(CellsOf(Infer(bytes, {.decimal_mark = '.'})->Read(fields).value()), Cells{{"1045"}});
   }
   const std::string_view mixed = "a;b;c;d;n\n0,5;0,5;0,5;0.125;1.045\n";

@@ -104,7 +104,7 @@ TEST(Json, ADecimalCommaIsForStringsAlone) {
 
 TEST(Json, TakesNoSeparator) {
   const std::string json = "{\"a\": 1, \"b\": 2}\n{\"a\": 3, \"b\": 4}\n";
-  EXPECT_TRUE(Refused(Infer(json, {','}), reason::kInvalidRequest, {"--separator"}));
+  EXPECT_TRUE(Refused(Infer(json, {','}), reason::kInvalidRequest, {"options.separator"}));
   FileStream stream({','}, {{"a", ColumnType::kNumber}});
   EXPECT_TRUE(Refused(ReadInChunks(stream, json, [] { return 1; }), reason::kInvalidRequest));
   EXPECT_THAT(Infer("\"[[a]]\",b\n1,2\n", {','}).value().names(), ElementsAre("[[a]]", "b"));

@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 
 #include "engine/features/column_options.h"
-#include "engine/pipeline/auto_spec.h"
-#include "engine/pipeline/steps.h"
+#include "engine/runtime/steps.h"
+#include "engine/training/spec/automl_spec.h"
 #include "tests/tools/reference/pages.h"
 
 namespace fitd {
@@ -18,14 +18,14 @@ void PrintTable(std::string_view noun, std::span<const ParamSpec> table) {
   }
 }
 
-void PrintLearner(const LearnerSpec& learner) {
+void PrintLearner(const LearnerListing& learner) {
   std::vector<std::string> abilities;
   for (const Task task : learner.traits.tasks) {
     abilities.emplace_back(NameOf(task));
   }
   if (learner.traits.several_targets) abilities.emplace_back("several targets");
   if (learner.traits.warm_starts) abilities.emplace_back("`--from`");
-  if (learner.traits.row_weights) abilities.emplace_back("row weights");
+  if (learner.traits.row_weights) abilities.emplace_back("sample weights");
   fmt::print("\n## {}\n\n{}\n\nSupports: {}.\n", learner.name, learner.summary,
              fmt::join(abilities, ", "));
   PrintTable("Parameter", learner.params);
@@ -47,7 +47,7 @@ void PrintLearnersPage() {
       "Choose one with `--learner NAME`, and set it with `--param KEY=VALUE`. `fitctl learners "
       "NAME` shows the\n"
       "same for a running server, and [Learners](../learners.md) helps to choose.\n");
-  for (const LearnerSpec* learner : ListedLearners()) PrintLearner(*learner);
+  for (const LearnerListing& learner : ListedLearners()) PrintLearner(learner);
 }
 
 void PrintFeaturesPage() {

@@ -4,10 +4,10 @@
 #include "client/fitctl/command.h"
 #include "engine/base/wording.h"
 #include "engine/features/column_options.h"
-#include "engine/pipeline/auto_spec.h"
-#include "engine/pipeline/steps.h"
+#include "engine/runtime/steps.h"
 #include "engine/store/digest.h"
 #include "engine/store/migrations.h"
+#include "engine/training/spec/automl_spec.h"
 #include "tests/tools/reference/pages.h"
 
 namespace fitd {
@@ -25,7 +25,7 @@ void PrintFacts(const std::string& owner, std::span<const ParamSpec> table) {
   }
 }
 
-void PrintFacts(const LearnerSpec& learner) {
+void PrintFacts(const LearnerListing& learner) {
   const std::string owner = "learner " + learner.name;
   const LearnerTraits& traits = learner.traits;
   for (const Task task : traits.tasks) fmt::print("{} does {}\n", owner, NameOf(task));
@@ -57,7 +57,7 @@ void PrintFacts(const std::string& path, const fitctl::Command& command) {
 }  // namespace
 
 void PrintSurface() {
-  for (const LearnerSpec* learner : ListedLearners()) PrintFacts(*learner);
+  for (const LearnerListing& learner : ListedLearners()) PrintFacts(learner);
   for (const StepSpec& step : AllSteps()) PrintFacts("step " + step.name, step.options);
   for (const ColumnType type : kColumnTypes)
     PrintFacts(fmt::format("column {}", NameOf(type)), ColumnOptionTable(type));

@@ -1,0 +1,15 @@
+// docs/evaluation/metrics.md defines each metric. They agree with scikit-learn's.
+#pragma once
+
+#include "engine/evaluation/metrics/losses.h"
+#include "fitd/v1/evaluation.pb.h"
+
+namespace fitd {
+
+// `out` has the number of rows. Without `ranks` it leaves out the areas under curves, which need
+// sorting.
+void MeasureClasses(const OutputSpec& output_spec, const Labels& ground_truth,
+                    const Predictions& predictions, const v1::DecisionOptions& decision, bool ranks,
+                    v1::Evaluation& out);
+
+}  // namespace fitd

@@ -1,0 +1,39 @@
+// How well scores put the rows of one class above the others.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "engine/evaluation/metrics/losses.h"
+
+namespace fitd {
+
+// Both lists descend.
+struct RankedScores {
+  std::vector<double> positives;
+  std::vector<double> negatives;
+
+  RankedScores(std::vector<double> positive_scores, std::vector<double> negative_scores);
+  static RankedScores Of(const Labels& ground_truth, const Predictions& predictions,
+                         size_t positive);
+};
+
+// How many rows of each kind reach a score.
+struct Cut {
+  double score = 0;
+  size_t positives = 0;
+  size_t negatives = 0;
+};
+
+// One for each distinct score, from the highest down.
+std::vector<Cut> CutsOf(const RankedScores& scores);
+
+struct RankingScores {
+  std::optional<double> roc_auc;            // Needs rows of both kinds.
+  std::optional<double> roc_auc_variance;   // Needs two of each.
+  std::optional<double> average_precision;  // Needs a positive row.
+};
+
+RankingScores ScoreRanking(const RankedScores& scores);
+
+}  // namespace fitd

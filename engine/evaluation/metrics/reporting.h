@@ -1,0 +1,26 @@
+// Metrics as a v1::Evaluation holds them.
+#pragma once
+
+#include <cmath>
+#include <optional>
+
+#include "fitd/v1/evaluation.pb.h"
+
+namespace fitd {
+
+// Empty if the denominator is 0.
+inline std::optional<double> Ratio(double part, double whole) {
+  return whole > 0 ? std::optional(part / whole) : std::nullopt;
+}
+
+// Records a metric, or else why it has no value.
+inline void PutMetric(v1::Evaluation& out, const std::string& name, std::optional<double> value,
+                      std::string_view why_undefined = "") {
+  if (value && std::isfinite(*value)) {
+    (*out.mutable_metrics())[name] = *value;
+  } else {
+    (*out.mutable_undefined_metrics())[name] = value ? "it is too large to hold" : why_undefined;
+  }
+}
+
+}  // namespace fitd

@@ -1,0 +1,75 @@
+#include "engine/evaluation/model_selection.h"
+
+#include "engine/evaluation/metrics/decision.h"
+
+namespace fitd {
+
+std::optional<double> TimeLimitOf(const v1::Search& search) {
+  if (!search.has_time_limit()) return std::nullopt;
+  return static_cast<double>(search.time_limit().seconds()) + 1e-9 * search.time_limit().nanos();
+}
+
+bool ChoosesThreshold(const v1::Spec& spec) {
+  return Costs::Of(spec.decision()) && !spec.decision().has_threshold();
+}
+
+absl::Status CheckSelection(const v1::Spec& spec) {
+  constexpr double kMaxSeconds = 7 * 24 * 3600;
+  const v1::Search& search = spec.search();
+  if (!v1::SearchMethod_IsValid(search.method())) {
+    return Error(reason::kInvalidRequest, "there is no search method {}",
+                 static_cast<int>(search.method()));
+  }
+  if (search.has_trials() &&
+      (search.trials() < 1 || static_cast<size_t>(search.trials()) > kMaxTrials)) {
+    return Error(reason::kInvalidRequest, "a search may have from 1 to {} trials, not {}",
+                 kMaxTrials, search.trials());
+  }
+  if (const auto seconds = TimeLimitOf(search);
+      seconds && !(*seconds > 0 && *seconds <= kMaxSeconds)) {
+    return Error(reason::kInvalidRequest,
+                 "the time limit must be above 0 and at most {} seconds, not {}", kMaxSeconds,
+                 *seconds);
+  }
+  if (spec.learner() == AutoMlListing().name &&
+      (search.method() != v1::SEARCH_METHOD_UNSPECIFIED || !search.space().empty())) {
+    return Error(reason::kInvalidRequest,
+                 "auto picks its own trials; leave out `spec.search.method` and "
+                 "`spec.search.space`, or name a learner");
+  }
+  return CheckDecisionRanges(spec.decision());
+}
+
+bool HasInnerFolds(const v1::Spec& spec) {
+  return spec.has_search() || spec.learner() == AutoMlListing().name || ChoosesThreshold(spec);
+}
+
+absl::StatusOr<FittedPipeline> FitChoice(const TrainingPlan& plan, const Choice& choice,
+                                         std::span<const RowIndex> rows, const WorkContext& context,
+                                         std::span<FittedPipeline* const> ready) {
+  std::vector<FittedPipeline> fits(choice.parts.size());
+  std::vector<size_t> to_fit;
+  for (size_t i = 0; i < fits.size(); ++i) {
+    if (ready.empty() || ready[i] == nullptr) to_fit.push_back(i);
+  }
+  FITD_RETURN_IF_ERROR(ForEachFit(
+      to_fit.size(), "model", FitOrder::kSideBySide, context,
+      [&](size_t i, const WorkContext& own) -> absl::Status {
+        FITD_ASSIGN_OR_RETURN(fits[to_fit[i]], FitPipeline(plan, choice.parts[to_fit[i]].resolved,
+                                                           rows, own.ForFit(plan)));
+        return absl::OkStatus();
+      }));
+  std::vector<ModelGraph::Member> members;
+  for (size_t i = 0; i < fits.size(); ++i) {
+    if (!ready.empty() && ready[i] != nullptr) fits[i] = std::move(*ready[i]);
+    members.emplace_back(fits[i].pipeline.graph.primary()).weight = choice.parts[i].weight;
+  }
+  FittedPipeline& fitted = fits.front();
+  fitted.pipeline.graph = ModelGraph(std::move(members));
+  // Where a hyperparameter was "auto", the value that it became is kept.
+  fitted.params.insert(choice.parts[0].hyperparameters.begin(),
+                       choice.parts[0].hyperparameters.end());
+  return std::move(fitted);
+}
+
+}  // namespace fitd

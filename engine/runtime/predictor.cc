@@ -1,0 +1,201 @@
+#include "engine/runtime/predictor.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "engine/base/cancellation.h"
+#include "engine/runtime/outputs/reconstruction.h"
+
+namespace fitd {
+namespace {
+
+std::string_view NameOf(Output output) { return kOutputNames[static_cast<size_t>(output)]; }
+
+// What the model computes for an output besides its scores, if anything.
+std::optional<AuxiliaryOutput> AuxiliaryOutputOf(const OutputSpec& spec, Output output) {
+  if (output == Output::kProbabilities && !spec.is_supervised())
+    return AuxiliaryOutput::kMemberships;
+  if (output == Output::kReconstruction) return AuxiliaryOutput::kReconstruction;
+  if (output == Output::kComponents) return AuxiliaryOutput::kComponents;
+  if (output == Output::kNeighbors) return AuxiliaryOutput::kNeighbors;
+  return std::nullopt;
+}
+
+absl::Status CheckOutput(const Pipeline& pipeline, Output output) {
+  const OutputSpec& spec = pipeline.output_spec;
+  const ModelGraph& graph = pipeline.graph;
+  if (output == Output::kReconstruction) return CheckReconstruction(pipeline);
+  if (const auto auxiliary = AuxiliaryOutputOf(spec, output)) {
+    if (!graph.AuxiliaryColumns(*auxiliary).empty()) return absl::OkStatus();
+    return Error(reason::kInvalidRequest, "a model of {} has no {}", graph.primary().learner,
+                 NameOf(output));
+  }
+  if (output == Output::kProbabilities)
+    return AsSupervised(spec.definition())->CheckProbabilities(spec);
+  if (output == Output::kEncoded && !graph.features().empty() &&
+      graph.features().back().kind >= FeatureKind::kChannel) {
+    return Error(reason::kInvalidRequest,
+                 "a model of {} reads a sequence, which cannot be returned as a table of features",
+                 graph.primary().learner);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckFinite(std::span<const double> values) {
+  if (std::ranges::all_of(values, [](double x) { return std::isfinite(x); }))
+    return absl::OkStatus();
+  return Error(reason::kMalformedValue, "a row holds numbers so large that the output overflows");
+}
+
+void AddClassProbabilities(const OutputSpec& spec, std::span<const double> scores,
+                           OutputTable& out) {
+  out.AddMatrix(NameOf(Output::kProbabilities), "probability_", spec.labels, scores);
+}
+
+void AddFeatures(const FeatureSource& source, OutputTable& out) {
+  const size_t dense = CountDense(source.features());
+  std::vector<std::span<double>> columns;
+  for (const FeatureInfo& feature : source.features()) {
+    columns.push_back(out.AddNumbers(feature.name));
+    if (!feature.sparse)
+      source.Read(columns.size() - 1, Rows::All(source.rows()), columns.back().data());
+  }
+  for (size_t row = 0; row < source.rows(); ++row) {
+    for (const auto [index, value] : source.sparse()[row]) columns[dense + index][row] = value;
+  }
+}
+
+}  // namespace
+
+Predictor::Predictor(const Pipeline& pipeline, const PredictOptions& options)
+    : pipeline_(pipeline), outputs_(options.outputs) {
+  if (outputs_.empty()) outputs_.push_back(Output::kPrediction);
+  // A projection's prediction is its components already.
+  if (options.Has(Output::kComponents) && options.Has(Output::kPrediction) &&
+      pipeline.graph.AuxiliaryColumns(AuxiliaryOutput::kComponents) ==
+          pipeline.output_spec.columns) {
+    outputs_.erase(std::ranges::find(outputs_, Output::kComponents));
+  }
+}
+
+absl::StatusOr<Predictor> Predictor::Create(const Pipeline& pipeline,
+                                            const PredictOptions& options) {
+  for (const Output output : options.outputs) {
+    if (std::ranges::count(options.outputs, output) > 1)
+      return Error(reason::kInvalidRequest, "the output {} is asked for twice", NameOf(output));
+    FITD_RETURN_IF_ERROR(CheckOutput(pipeline, output));
+  }
+  Predictor predictor(pipeline, options);
+  if (options.Has(Output::kExplanation)) {
+    FITD_ASSIGN_OR_RETURN(predictor.explanation_, DescribeExplanation(pipeline));
+  }
+  if (options.interval) {
+    FITD_ASSIGN_OR_RETURN(predictor.error_bounds_,
+                          pipeline.held_out_errors.Bounds(pipeline.output_spec, *options.interval));
+  }
+  if (!options.keep_columns.empty()) {
+    FITD_ASSIGN_OR_RETURN(predictor.kept_,
+                          KeptColumns::Find(pipeline.inputs, options.keep_columns));
+  }
+  return predictor;
+}
+
+size_t Predictor::CellsPerRow() const {
+  size_t cells = pipeline_.output_spec.outputs() * (error_bounds_.empty() ? 1 : 3);
+  cells += kept_.size() * 4;  // As long as a UUID.
+  if (explanation_) cells += ExplanationCellsPerRow(pipeline_);
+  for (const Output output : outputs_) {
+    if (output == Output::kEncoded) cells += pipeline_.graph.features().size();
+    if (const auto auxiliary = AuxiliaryOutputOf(pipeline_.output_spec, output))
+      cells += pipeline_.graph.AuxiliaryColumns(*auxiliary).size();
+  }
+  return cells;
+}
+
+size_t Predictor::BatchRows() const {
+  size_t longest_label = 0;
+  for (const std::string& label : pipeline_.output_spec.labels)
+    longest_label = std::max(longest_label, label.size());
+  const size_t rows = (size_t{1} << 20) / (CellsPerRow() * sizeof(double) + longest_label) + 1;
+  return explanation_ ? std::min<size_t>(rows, explanation_->budget > 0 ? 32 : 512) : rows;
+}
+
+absl::Status Predictor::AddOutput(Output output, const Table& table, Rows rows, Deadline deadline,
+                                  PredictResult& result) const {
+  const OutputSpec& spec = pipeline_.output_spec;
+  const ModelGraph& graph = pipeline_.graph;
+  OutputTable& out = result.table;
+  if (const auto auxiliary = AuxiliaryOutputOf(spec, output)) {
+    return RunCancellable(deadline, [&] {
+      const std::vector<double> values = graph.ScoreAuxiliary(*auxiliary, table, rows);
+      FITD_RETURN_IF_ERROR(CheckFinite(values));
+      output == Output::kReconstruction
+          ? AddReconstruction(pipeline_, values, out)
+          : out.AddMatrix(NameOf(output), "", graph.AuxiliaryColumns(*auxiliary), values);
+      return absl::OkStatus();
+    });
+  }
+  if (output == Output::kPrediction) {
+    spec.definition().AddPrediction(spec, result.scores, out);
+  } else if (output == Output::kProbabilities) {
+    AddClassProbabilities(spec, result.scores, out);
+  } else if (output == Output::kEncoded) {
+    AddFeatures(PreprocessedRows(graph.primary().preprocessor, table, rows).source(), out);
+  } else {
+    const size_t first = out.columns.size();
+    FITD_RETURN_IF_ERROR(AddExplanations(pipeline_, table, rows, result.scores, deadline, out));
+    for (const OutputColumn& column : std::span(out.columns).subspan(first))
+      FITD_RETURN_IF_ERROR(CheckFinite(column.numbers));
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<PredictResult> Predictor::Predict(const Table& table, Rows rows,
+                                                 Deadline deadline) const {
+  if (rows.size() * CellsPerRow() > kMaxResponseCells) {
+    return Error(reason::kLimitExceeded,
+                 "the output for {} rows would pass the limit of {} values; use PredictStream, or "
+                 "send fewer rows",
+                 rows.size(), kMaxResponseCells);
+  }
+  const OutputSpec& spec = pipeline_.output_spec;
+  PredictResult result{.table = {rows.size()}, .explanation = explanation_};
+  FITD_ASSIGN_OR_RETURN(result.scores, pipeline_.Score(table, rows, &result.counts, deadline));
+  FITD_RETURN_IF_ERROR(kept_.Add(table, rows, result.table));
+  for (const Output output : outputs_)
+    FITD_RETURN_IF_ERROR(AddOutput(output, table, rows, deadline, result));
+  if (!error_bounds_.empty())
+    AsSupervised(spec.definition())->AddIntervals(spec, error_bounds_, result.scores, result.table);
+  FITD_RETURN_IF_ERROR(kept_.CheckDistinct(result.table));
+  for (size_t i = 0; i < result.counts.size(); ++i) {
+    const auto [missing, unseen] = result.counts[i];
+    if (missing + unseen == 0) continue;
+    InputCounts& input =
+        result.inputs.emplace_back(InputCounts{pipeline_.inputs[i].name, missing, unseen});
+    if (unseen > 0) pipeline_.graph.NameUnseen(i, table, rows, input.unseen_values);
+  }
+  return result;
+}
+
+bool HasProbabilities(const Pipeline& pipeline) {
+  const auto auxiliary = AuxiliaryOutputOf(pipeline.output_spec, Output::kProbabilities);
+  return auxiliary ? !pipeline.graph.AuxiliaryColumns(*auxiliary).empty()
+                   : pipeline.output_spec.predicts_probabilities();
+}
+
+OutputTable DescribeOutputs(const Pipeline& pipeline) {
+  OutputTable out = PredictionColumns(pipeline.output_spec, {});
+  if (const auto auxiliary = AuxiliaryOutputOf(pipeline.output_spec, Output::kProbabilities))
+    out.AddMatrix(NameOf(Output::kProbabilities), "", pipeline.graph.AuxiliaryColumns(*auxiliary),
+                  {});
+  return out;
+}
+
+OutputTable PredictionColumns(const OutputSpec& spec, std::span<const double> scores) {
+  OutputTable out{scores.size() / spec.outputs()};
+  spec.definition().AddPrediction(spec, scores, out);
+  if (spec.predicts_probabilities()) AddClassProbabilities(spec, scores, out);
+  return out;
+}
+
+}  // namespace fitd

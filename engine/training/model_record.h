@@ -1,0 +1,11 @@
+#pragma once
+
+#include "engine/training/fit.h"
+#include "fitd/v1/model_version.pb.h"
+
+namespace fitd {
+
+// The record of a pipeline and of how it was fitted, without its identity and its scores.
+v1::ModelVersion DescribeFit(const TrainingPlan& plan, const FittedPipeline& fitted);
+
+}  // namespace fitd
