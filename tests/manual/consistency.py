@@ -1,4 +1,4 @@
-"""consistency.py PROGRAMS checks the manual's links, flags and reasons against the project."""
+"""consistency.py PROGRAMS checks the manual's links, flags, reasons and fields against the project."""
 
 import re
 import sys
@@ -50,6 +50,27 @@ def unexplained_reasons() -> Iterator[str]:
     )
 
 
+def unspelled_fields(programs: Path) -> Iterator[str]:
+    """The engine's messages name only the server's own flags, and fields that fitctl can spell."""
+    api = set(re.findall(r"\w+", "".join(p.read_text() for p in (ROOT / "proto").rglob("*.proto"))))
+    spellings = (ROOT / "client/fitctl/text/field_spelling.cc").read_text()
+    server_flags = {
+        flag
+        for fact in surface(programs)
+        if fact.startswith("fitd ")
+        for flag in re.findall(r"--[\w-]+", fact)
+    }
+    for path in (ROOT / "engine").rglob("*.cc"):
+        code = re.sub(r"^\s*//.*|  // .*", "", path.read_text(), flags=re.MULTILINE)
+        code = " ".join(re.findall(r'"(?:[^"\\\n]|\\.)*"', code))
+        for flag in set(re.findall(r"(?<=[ \"(])--[a-z][a-z0-9-]+(?=[ \",;])", code)) - server_flags:
+            yield f"{path} advises {flag}, which only fitctl has; name the field"
+        for field in set(re.findall(r"`([\w.]+)(?:=[^`]*)?`", code)):
+            if not set(field.split(".")) <= api or f'{{"{field}",' not in spellings:
+                yield f"{path} names `{field}`, which the API or field_spelling.cc lacks"
+
+
 if __name__ == "__main__":
-    faults = [*broken_links(), *unknown_flags(Path(sys.argv[1])), *unexplained_reasons()]
+    built = Path(sys.argv[1])
+    faults = [*broken_links(), *unknown_flags(built), *unexplained_reasons(), *unspelled_fields(built)]
     sys.exit("\n".join(sorted(faults)) or None)
