@@ -1,4 +1,4 @@
-"""consistency.py PROGRAMS checks the manual's links, flags, reasons and fields against the project."""
+"""consistency.py PROGRAMS checks the links, flags, reasons and fields of the manual."""
 
 import re
 import sys
@@ -63,7 +63,9 @@ def unspelled_fields(programs: Path) -> Iterator[str]:
     for path in (ROOT / "engine").rglob("*.cc"):
         code = re.sub(r"^\s*//.*|  // .*", "", path.read_text(), flags=re.MULTILINE)
         code = " ".join(re.findall(r'"(?:[^"\\\n]|\\.)*"', code))
-        for flag in set(re.findall(r"(?<=[ \"(])--[a-z][a-z0-9-]+(?=[ \",;])", code)) - server_flags:
+        for flag in (
+            set(re.findall(r"(?<=[ \"(])--[a-z][a-z0-9-]+(?=[ \",;])", code)) - server_flags
+        ):
             yield f"{path} advises {flag}, which only fitctl has; name the field"
         for field in set(re.findall(r"`([\w.]+)(?:=[^`]*)?`", code)):
             if not set(field.split(".")) <= api or f'{{"{field}",' not in spellings:
@@ -72,5 +74,10 @@ def unspelled_fields(programs: Path) -> Iterator[str]:
 
 if __name__ == "__main__":
     built = Path(sys.argv[1])
-    faults = [*broken_links(), *unknown_flags(built), *unexplained_reasons(), *unspelled_fields(built)]
+    faults = [
+        *broken_links(),
+        *unknown_flags(built),
+        *unexplained_reasons(),
+        *unspelled_fields(built),
+    ]
     sys.exit("\n".join(sorted(faults)) or None)
