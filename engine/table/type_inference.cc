@@ -13,7 +13,7 @@ namespace {
 // "4+".
 constexpr size_t kFewCategories = 12;
 
-struct SumAccumulator {
+struct CellCounter {
   size_t categories = 0;
   size_t rows = 0;
 
@@ -27,9 +27,9 @@ struct SumAccumulator {
 
 bool InferNumbers(std::span<const size_t> counts, InferredColumn& column) {
   const ColumnFormat format = column.format.Or({.decimal_mark = '.'});
-  SumAccumulator numbers;
-  SumAccumulator dressed;  // Numbers with units or thousands separators.
-  SumAccumulator words;
+  CellCounter numbers;
+  CellCounter dressed;  // Numbers with units or thousands separators.
+  CellCounter words;
   std::string_view first_stray;
   for (size_t code = 0; code < counts.size(); ++code) {
     const std::string_view category = column.values.categories[code];
@@ -62,8 +62,8 @@ bool InferNumbers(std::span<const size_t> counts, InferredColumn& column) {
 
 bool InferDates(std::span<const size_t> counts, InferredColumn& column) {
   DateOrderVote vote;
-  SumAccumulator dates;
-  SumAccumulator others;
+  CellCounter dates;
+  CellCounter others;
   std::string_view first_stray;
   for (size_t code = 0; code < counts.size(); ++code) {
     const std::string_view category = column.values.categories[code];

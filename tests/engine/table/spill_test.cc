@@ -11,7 +11,7 @@ namespace {
 
 class Spill : public testing::Test {
  protected:
-  ~Spill() override { SpillToDisk("", 0); }
+  void TearDown() override { SpillToDisk("", 0); }
 
   bool MapsAFile() const {
     std::ifstream maps("/proc/self/maps");
