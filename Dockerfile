@@ -11,7 +11,15 @@ RUN cmake -S . -B build -G Ninja ${CMAKE_FLAGS} \
  && cmake --build build --parallel "$(nproc)" \
  && cpack --config build/CPackConfig.cmake -B build/packages
 
-FROM ${BASE}
+# Apache Arrow would take the image past 200 MB, so only `--target arrow` reads Parquet.
+FROM build AS build-arrow
+COPY --from=mambaorg/micromamba:2.3.3 /bin/micromamba /usr/local/bin/
+RUN scripts/install-dependencies \
+ && cmake -S . -B build \
+ && cmake --build build --target fitd-arrow \
+ && cmake --install build --component arrow --prefix /arrow --strip
+
+FROM ${BASE} AS plain
 RUN --mount=type=bind,from=build,source=/src/build/packages,target=/packages \
     apt-get update \
  && apt-get install -y --no-install-recommends /packages/fitd_*.deb \
@@ -24,3 +32,8 @@ VOLUME /data
 EXPOSE 50051 8051
 HEALTHCHECK --interval=10s --timeout=5s CMD ["fitctl", "health"]
 ENTRYPOINT ["fitd"]
+
+FROM plain AS arrow
+COPY --from=build-arrow /arrow /usr
+
+FROM plain

@@ -87,6 +87,7 @@ Request PredictionRequest(const std::string& model, const PredictOptions& option
   for (const v1::Output output : options.outputs) request.add_outputs(output);
   if (options.interval) request.set_interval(*options.interval);
   request.set_routing_key(options.routing_key);
+  request.set_on_error(options.on_error);
   for (const std::string& column : options.keep_columns) request.add_keep_columns(column);
   return request;
 }
@@ -129,6 +130,12 @@ PredictOptions PredictOptions::WithInterval(double level) const {
 PredictOptions PredictOptions::WithKeptColumns(std::vector<std::string> columns) const {
   PredictOptions changed = *this;
   changed.keep_columns = std::move(columns);
+  return changed;
+}
+
+PredictOptions PredictOptions::ContinuingOnError() const {
+  PredictOptions changed = *this;
+  changed.on_error = v1::ON_ERROR_CONTINUE;
   return changed;
 }
 

@@ -27,6 +27,8 @@ UNREACHABLE = [
     (f"engine/({'|'.join(EMBEDDABLE)})/", "fitd/v1/|google/protobuf/"),
     ("server/", "Eigen/|hwy/|client/"),
     (r"server/(?!main\.cc)[^/]*$", "server/(grpc|http|inference)/"),
+    ("server/arrow_helper/", "engine/|absl/|google/|server/(?!arrow_helper/)"),
+    ("(?!server/arrow_helper/)", "arrow/|parquet/"),
     ("client/", "engine/|server/"),
     ("client/(?!fitctl/)", "client/fitctl/"),
     ("client/fitctl/(page|report|text)/", r"client/fitctl/\w*\.h"),

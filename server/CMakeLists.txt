@@ -1,4 +1,5 @@
 fitd_sources(sources .)
+list(FILTER sources EXCLUDE REGEX "/arrow_helper/")
 add_executable(fitd ${sources})
 fitd_target(fitd)
 target_compile_definitions(fitd PRIVATE FITD_VERSION="${PROJECT_VERSION}")
@@ -12,3 +13,5 @@ set_source_files_properties(http/http_server.cc PROPERTIES COMPILE_OPTIONS -O1)
 fitd_join_sources(fitd)
 
 install(TARGETS fitd COMPONENT programs)
+
+add_subdirectory(arrow_helper)

@@ -9,9 +9,15 @@ namespace {
 constexpr float kMaxQuickNanoseconds = 500e3;
 
 absl::StatusOr<Table> Read(const Call& call, const TableSource& source,
-                           std::span<const Field> fields, EmptyRows empty_rows,
+                           std::span<const Field> fields, RowPolicy policy,
                            std::vector<Warning>& warnings) {
-  return RunCancellable(call.deadline(), [&] { return source.Read(fields, empty_rows, warnings); });
+  return RunCancellable(call.deadline(), [&] { return source.Read(fields, policy, warnings); });
+}
+
+absl::Status AddChunk(const Call& call, const v1::FileChunk& chunk, FileStream& file,
+                      FileStream::Take take) {
+  return RunCancellable(call.deadline(),
+                        [&] { return file.Add(chunk.content(), chunk.last(), take); });
 }
 
 absl::StatusOr<Table> ReadToPredict(const Call& call, const TableSource& source,
@@ -22,7 +28,7 @@ absl::StatusOr<Table> ReadToPredict(const Call& call, const TableSource& source,
                  "a matrix without column_names has only the inputs, so no other can be kept");
   }
   return Read(call, source, source.has_column_names() ? predictor.fields() : pipeline.inputs,
-              EmptyRows::kKeep, warnings);
+              predictor.policy(), warnings);
 }
 
 void PutResponse(const LoadedModel& model, PredictResult result, v1::PredictResponse& response) {
@@ -123,7 +129,7 @@ absl::StatusOr<v1::Evaluation> Evaluate(Call& call, const v1::EvaluateRequest& r
     std::vector<Warning> warnings;
     FITD_ASSIGN_OR_RETURN(const Table table,
                           Read(call, RequestData(call.registry().datasets, request.data()),
-                               evaluator.fields(), EmptyRows::kSkip, warnings));
+                               evaluator.fields(), RowPolicy::kSkipEmpty, warnings));
     FITD_RETURN_IF_ERROR(AddRows(call, *model, table, evaluator));
     return Conclude(*model, evaluator, std::move(warnings));
   });
@@ -166,7 +172,7 @@ absl::StatusOr<size_t> PredictSession::TakeChunk(const v1::FileChunk& chunk) {
   if (!file_) {
     FITD_ASSIGN_OR_RETURN(const ReadOptions options, ToReadOptions(chunk.options()));
     file_.emplace(options, std::vector(predictor_->fields().begin(), predictor_->fields().end()),
-                  EmptyRows::kKeep);
+                  predictor_->policy());
     *shadowed_file_.mutable_file()->mutable_options() = chunk.options();
   }
   if (std::string& kept = *shadowed_file_.mutable_file()->mutable_content();
@@ -174,13 +180,13 @@ absl::StatusOr<size_t> PredictSession::TakeChunk(const v1::FileChunk& chunk) {
     kept += chunk.content();
   }
   size_t rows = 0;
-  FITD_RETURN_IF_ERROR(
-      file_->Add(chunk.content(), chunk.last(), [&](const Table& table, bool last) {
-        rows += table.rows;
-        const RequestData source(call_.registry().datasets, shadowed_file_);
-        return SendPredictions(table, /*split=*/true, last ? &source : nullptr,
-                               last ? file_->warnings() : std::vector<Warning>());
-      }));
+  const auto predict = [&](const Table& table, bool last) {
+    rows += table.rows;
+    const RequestData source(call_.registry().datasets, shadowed_file_);
+    return SendPredictions(table, /*split=*/true, last ? &source : nullptr,
+                           last ? file_->warnings() : std::vector<Warning>());
+  };
+  FITD_RETURN_IF_ERROR(AddChunk(call_, chunk, *file_, predict));
   if (chunk.last()) {
     file_.reset();
     shadowed_file_ = {};
@@ -228,7 +234,7 @@ absl::StatusOr<FileEvaluation> FileEvaluation::Start(Call& call,
 
 absl::Status FileEvaluation::Take(const v1::FileChunk& chunk) {
   return call_.InTurn([&] {
-    return file_.Add(chunk.content(), chunk.last(), [&](const Table& table, bool /*last*/) {
+    return AddChunk(call_, chunk, file_, [&](const Table& table, bool /*last*/) {
       return AddRows(call_, *model_, table, evaluator_);
     });
   });

@@ -46,7 +46,11 @@ fitd_test(learners_test FOLDERS engine/base engine/math engine/learners
 fitd_test(pipeline_test FOLDERS engine/table engine/features engine/runtime engine/training
                                 engine/evaluation engine/search engine/interop
                         LIBRARIES fitd_search fitd_interop fitd_monitoring)
-target_compile_definitions(pipeline_test PRIVATE FITD_IMPORTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}/imports")
+target_compile_definitions(pipeline_test PRIVATE FITD_IMPORTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}/imports"
+                                                 FITD_ARROW_FILES_DIR="${CMAKE_CURRENT_SOURCE_DIR}/arrow_files")
+if(TARGET fitd-arrow)
+  add_dependencies(pipeline_test fitd-arrow)
+endif()
 fitd_test(storage_test FOLDERS engine/store engine/registry engine/jobs
                        LIBRARIES fitd_jobs fitd_monitoring test_processes)
 fitd_service_test(shared_storage_test postgres,weed

@@ -29,9 +29,13 @@ Parameter PredictionsFlag() {
   return {"--predictions", "FILE.csv", "Save each row's out-of-fold prediction"};
 }
 
+Parameter OutputFlag() {
+  return {"--output", "FILE", "Save the predictions as a .csv, .parquet, .arrow or .feather file"};
+}
+
 OutputFiles::OutputFiles(const Arguments& arguments) {
   std::vector<std::string> taken = {"DATA", "--spec"};
-  for (const std::string& flag : {ReportFlag().name, PredictionsFlag().name}) {
+  for (const std::string& flag : {ReportFlag().name, PredictionsFlag().name, OutputFlag().name}) {
     if (!arguments.Has(flag)) continue;
     const std::string path = arguments.Text(flag);
     if (path.empty() || path.starts_with('-')) {

@@ -12,6 +12,7 @@ namespace fitd::fitctl {
 
 Parameter ReportFlag();
 Parameter PredictionsFlag();
+Parameter OutputFlag();
 
 class OutputFiles {
  public:

@@ -3,10 +3,10 @@
 #include <filesystem>
 #include <map>
 
-#include "client/fitctl/csv.h"
 #include "client/fitctl/flag_values.h"
 #include "client/fitctl/output_files.h"
 #include "client/fitctl/page/report_pages.h"
+#include "client/fitctl/prediction_output.h"
 #include "client/fitctl/report/printed_reports.h"
 #include "client/fitctl/selection_flags.h"
 #include "client/fitctl/session.h"
@@ -92,6 +92,10 @@ client::PredictOptions OptionsFrom(const Arguments& arguments) {
   options.interval = arguments.Number("--interval");
   options.routing_key = arguments.Text("--routing-key");
   options.keep_columns = ColumnNames("--keep", arguments.All("--keep"));
+  if (const std::string choice = arguments.Text("--on-error"); arguments.Has("--on-error")) {
+    if (choice != "stop" && choice != "continue") FailUsage("--on-error takes stop or continue");
+    options.on_error = choice == "stop" ? v1::ON_ERROR_STOP : v1::ON_ERROR_CONTINUE;
+  }
   if (!alone.empty() && options.interval)
     FailUsage(alone + " prints only its own columns; leave out --interval");
   return options;
@@ -116,21 +120,39 @@ std::string ModelArgument(const Arguments& arguments) {
   return arguments.Text("MODEL");
 }
 
+// Spells the fields in the last column, "error", as flags. Returns how many rows have an error.
+size_t SpellRowErrors(v1::PredictResponse& response) {
+  if (response.table().columns().empty()) return 0;
+  size_t count = 0;
+  for (std::string& error :
+       *response.mutable_table()->mutable_columns()->rbegin()->mutable_strings()) {
+    count += error.empty() ? 0 : 1;
+    error = WithFlags(error);
+  }
+  return count;
+}
+
 void Predict(const Arguments& arguments) {
   const std::string model = ModelArgument(arguments);
   const client::PredictOptions options = OptionsFrom(arguments);
   const bool json = arguments.Has("--json");
-  CsvWriter csv(OutputIsTerminal());
+  OutputFiles files(arguments);
+  const std::unique_ptr<PredictionOutput> output = PredictionOutput::Open(arguments, files);
+  size_t bad_rows = 0;
   InputTotals totals;
   const client::PredictionSink print = [&](const client::Predictions& batch) {
     WarnOf(batch.response().warnings());
     if (batch.response().has_explanation() && totals.rows() == 0)
       NoteExplanation(batch.response().explanation());
     totals.Add(batch);
+    std::optional<v1::PredictResponse> spelled;
+    if (options.on_error == v1::ON_ERROR_CONTINUE)
+      bad_rows += SpellRowErrors(spelled.emplace(batch.response()));
+    const v1::PredictResponse& response = spelled ? *spelled : batch.response();
     if (!json) {
-      Write(csv.Lines(batch.response().table()));
+      output->Add(response.table());
     } else if (batch.rows() > 0) {
-      Write(ToJson(batch.response(), /*indent=*/false) + '\n');
+      Write(ToJson(response, /*indent=*/false) + '\n');
     }
     return absl::OkStatus();
   };
@@ -143,11 +165,16 @@ void Predict(const Arguments& arguments) {
                                            ReadOptionsFrom(arguments));
   }
   std::vector<std::string> advice;
-  if (totals.rows() > 0) {
+  if (totals.rows() > 0 && !arguments.Has(OutputFlag().name)) {
     advice.push_back(fmt::format("The output stops after {}.", Count(totals.rows(), "row")));
   }
   Check(status, advice);
+  output->Finish();
   totals.Report();
+  if (bad_rows > 0)
+    Warn(fmt::format("{} of {} could not be predicted; the column \"error\" says why",
+                     Grouped(bad_rows), Count(totals.rows(), "row")));
+  files.Announce();
 }
 
 v1::Evaluation Score(const Arguments& arguments) {
@@ -198,10 +225,14 @@ Command PredictCommand() {
              {"--neighbors", "", "Add the nearest training rows and their distances (knn)"},
              {"--reconstruct", "",
               "Print instead the columns as reconstructed from the components (pca)"},
-             {"--encoded", "", "Print instead the encoded features that the learner sees"}},
+             {"--encoded", "", "Print instead the encoded features that the learner sees"},
+             {"--on-error", "stop|continue",
+              "Stop at a malformed row (default), or predict the others and add the column error"},
+             OutputFlag()},
             ReadFlags()}),
       {"fitctl predict penguins new_penguins.csv --probabilities",
-       "fitctl predict churn@prod customers.csv.gz --keep customer_id > predictions.csv"},
+       "fitctl predict churn@prod customers.csv.gz --keep customer_id > predictions.csv",
+       "fitctl predict churn customers.parquet --on-error continue --output predictions.parquet"},
       Predict};
 }
 

@@ -2,6 +2,7 @@
 
 #include <google/protobuf/util/json_util.h>
 
+#include <cmath>
 #include "client/fitctl/text/unicode.h"
 #include "client/fitctl/text/wording.h"
 
@@ -91,10 +92,14 @@ Parameter DataWord() { return Word("DATA", "A file, - for standard input, or dat
 
 Parameters ReadFlags() {
   return {
-      {"--separator", "CHARACTER", "The cell separator, such as ';' or tab (default: detected)"},
+      {"--separator", "CHARACTER",
+       "The cell separator, such as ';', tab or space (default: detected)"},
       {"--decimal-mark", "CHARACTER",
        "The decimal mark: '.' or ',' (default: detected in training, then the model's)"},
       {"--encoding", "ENCODING", "The encoding, such as windows-1252 or utf-16 (default: UTF-8)"},
+      {"--header", "yes|no", "Whether a CSV file names its columns (default: detected)"},
+      {"--footer-lines", "COUNT",
+       "Skip so many lines of notes or totals at its end (default: detected)"},
       {"--date-order", "dmy|mdy",
        "For dates such as 03/04/2025 (default: detected in training, and then the model's)"}};
 }
@@ -102,10 +107,21 @@ Parameters ReadFlags() {
 v1::ReadOptions ReadOptionsFrom(const Arguments& arguments) {
   v1::ReadOptions options;
   const std::string separator = arguments.Text("--separator");
-  options.set_separator(separator == "tab" || separator == "\\t" ? "\t" : separator);
+  options.set_separator(separator == "tab" || separator == "\\t" ? "\t"
+                        : separator == "space"                   ? " "
+                                                                 : separator);
   options.set_decimal_mark(arguments.Text("--decimal-mark"));
   options.set_encoding(arguments.Text("--encoding"));
   options.set_date_order(arguments.Text("--date-order"));
+  if (const std::string header = arguments.Text("--header"); arguments.Has("--header")) {
+    if (header != "yes" && header != "no") FailUsage("--header takes yes or no");
+    options.set_header(header == "yes");
+  }
+  if (const std::optional<double> lines = arguments.Number("--footer-lines")) {
+    if (!(*lines >= 0 && *lines < 1e9) || *lines != std::floor(*lines))
+      FailUsage("--footer-lines takes a whole number of 0 or more");
+    options.set_footer_lines(static_cast<uint32_t>(*lines));
+  }
   return options;
 }
 

@@ -62,13 +62,18 @@ absl::StatusOr<Labels> Evaluator::ReadGroundTruth(const Table& table) {
   }
   const Column& column = columns[0];
   const bool numeric = AreAllNumbers(output_spec.labels);
+  const bool has_markers =
+      numeric || std::ranges::all_of(output_spec.labels, [](const std::string& label) {
+        return ParseBoolean(label).has_value();
+      });
   std::vector<int32_t> ids(column.categories.size(), kUnseenCode);
   for (const int32_t code : column.codes) {
     if (code != kMissingCode && ids[code] == kUnseenCode) {
       const std::string_view label = column.categories[code];
       // As in training, 2.5 and 2.50 are one class where all labels are numbers.
       ids[code] = labels_.Find(label, numeric || column.spelled_by_fitd);
-      if (ids[code] == kUnseenCode && numeric && IsMissingMarker(label)) ids[code] = kMissingCode;
+      if (ids[code] == kUnseenCode && has_markers && IsMissingMarker(label))
+        ids[code] = kMissingCode;
       if (ids[code] == kUnseenCode) {
         FITD_ASSIGN_OR_RETURN(ids[code],
                               AdmitLabel(label, rows_seen_ + ground_truth.classes.size() + 1));

@@ -147,7 +147,7 @@ std::string Describe(const CategoryRule& rule, size_t categories, size_t kept) {
 
 absl::StatusOr<FittedEncoder> FitCategoryEncoder(const EncoderInput& input) {
   const Params& options = input.spec.options;
-  CategoryRule rule{.categories = {.keep_case = options.Choice("case") == "keep"},
+  CategoryRule rule{.categories = {.keep_case = KeepsCase(input)},
                     .indicator = options.Boolean("indicator")};
   const FeatureNeeds& needs = input.needs;
   const bool automatic = options.Choice("encode") == "auto";

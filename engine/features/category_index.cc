@@ -24,6 +24,21 @@ std::optional<double> ValueOf(std::string_view category) {
 
 }  // namespace
 
+bool AreBooleans(const StringList& spellings) {
+  bool has[2] = {};
+  std::string letters;
+  for (size_t i = 0; i < spellings.size(); ++i) {
+    const std::optional<bool> truth = ParseBoolean(spellings[i]);
+    if (!truth && !IsMissingMarker(spellings[i])) return false;
+    if (spellings[i].size() == 1) letters += FoldSpelling(spellings[i]);
+    if (truth) has[*truth ? 1 : 0] = true;
+  }
+  // Letters such as F, N and T are more likely codes than two spellings of false.
+  const bool mixes_letters = letters.find_first_of("tf") != std::string::npos &&
+                             letters.find_first_of("yn") != std::string::npos;
+  return has[0] && has[1] && !mixes_letters;
+}
+
 CategoryIndex::CategoryIndex(std::span<const std::string> spellings, std::span<const int32_t> ids,
                              bool keep_case)
     : keep_case_(keep_case) {
@@ -37,7 +52,15 @@ CategoryIndex::CategoryIndex(std::span<const std::string> labels) {
 void CategoryIndex::Add(const std::string& spelling, int32_t id) {
   exact_.emplace(spelling, id);
   Claim(folded_, FoldSpelling(spelling, keep_case_), id);
-  if (const std::optional<double> value = ValueOf(spelling)) Claim(numbers_, *value, id);
+  const bool is_code =
+      spelling.size() <= 15 && spelling.find_first_not_of("0123456789") == std::string::npos;
+  if (const std::optional<double> value = is_code ? ParseNumber(spelling) : ValueOf(spelling))
+    Claim(numbers_, *value, id);
+  if (const std::optional<bool> truth = ParseBoolean(spelling)) {
+    Claim(booleans_, *truth, id);
+  } else {
+    are_booleans_ = are_booleans_ && (IsMissingMarker(spelling) || spelling == kMissingCategory);
+  }
 }
 
 int32_t CategoryIndex::Find(std::string_view category, bool is_number) const {
@@ -47,6 +70,9 @@ int32_t CategoryIndex::Find(std::string_view category, bool is_number) const {
   }
   if (const auto alike = folded_.find(FoldSpelling(category, keep_case_)); alike != folded_.end()) {
     return alike->second;
+  }
+  if (are_booleans_ && booleans_.size() == 2) {
+    if (const std::optional<bool> truth = ParseBoolean(Trim(category))) return booleans_.at(*truth);
   }
   const std::optional<double> value = ValueOf(category);
   const bool whole = value && *value == std::floor(*value) &&

@@ -12,6 +12,11 @@
 namespace fitd {
 
 inline constexpr int32_t kUnseenCode = -2;
+// The name of the category that stands for missing values.
+inline constexpr std::string_view kMissingCategory = "(missing)";
+
+// Whether `spellings` have both truth values, and otherwise only missing-value markers.
+bool AreBooleans(const StringList& spellings);
 
 // Finds known categories or labels again in new rows.
 class CategoryIndex {
@@ -24,7 +29,8 @@ class CategoryIndex {
 
   // The id of the same text; else of the only category that differs just in spelling; else of the
   // only one that is the same number, where the spelling carries no meaning (`is_number`, or 3.0
-  // for 3). Else kUnseenCode.
+  // for 3), or the only code that it would be with its leading zeros; else, if all categories are
+  // booleans, of the one with the same truth value. Else kUnseenCode.
   int32_t Find(std::string_view category, bool is_number = false) const;
 
   // Find() for each category of `column`. Those that `rows` lack may be left at kUnseenCode.
@@ -34,6 +40,8 @@ class CategoryIndex {
   void Add(const std::string& spelling, int32_t id);
 
   bool keep_case_ = false;
+  bool are_booleans_ = true;
+  absl::flat_hash_map<bool, int32_t> booleans_;
   absl::flat_hash_map<std::string, int32_t> exact_;
   absl::flat_hash_map<std::string, int32_t> folded_;
   absl::flat_hash_map<double, int32_t> numbers_;

@@ -5,6 +5,7 @@
 #include "engine/base/wording.h"
 #include "engine/table/date_text.h"
 #include "engine/table/number_text.h"
+#include "engine/table/spelling.h"
 
 namespace fitd {
 namespace {
@@ -45,6 +46,35 @@ ColumnType ChooseType(ColumnType inferred, const ParamMap& own, const ParamMap& 
     }
   }
   return own.contains("order") ? ColumnType::kCategory : inferred;
+}
+
+// The parts of the inferred format that apply to `type`, with what the options say.
+ColumnFormat FormatFor(const Field& inferred, ColumnType type, const Params& options) {
+  const ColumnFormat& own = inferred.format;
+  const bool is_clock =
+      own.notation == Notation::kHoursFirst || own.notation == Notation::kMinutesFirst;
+  ColumnFormat format;
+  if (type == ColumnType::kNumber) {
+    format = {.decimal_mark = own.decimal_mark,
+              .digit_grouping = own.digit_grouping,
+              .booleans = own.booleans,
+              .notation = is_clock ? own.notation : Notation::kPlain,
+              .unit = own.unit};
+    if (options.IsSet("unit")) format.unit = Spell(options.values().at("unit"));
+    if (options.IsSet("decimal_mark")) {
+      format.decimal_mark = options.Choice("decimal_mark") == "comma" ? ',' : '.';
+      format.digit_grouping = true;
+    }
+  } else if (type == ColumnType::kDatetime) {
+    format = {.date_order = own.date_order,
+              .notation = is_clock ? Notation::kPlain : own.notation,
+              .last_year = own.last_year};
+  }
+  if (type == ColumnType::kArray) return format;
+  for (const std::string& marker : options.Texts("missing", '|')) {
+    if (!Trim(marker).empty()) format.missing.emplace_back(Trim(marker));
+  }
+  return format;
 }
 
 // Refuses an option that is right for another type of column.
@@ -103,10 +133,10 @@ absl::StatusOr<ResolvedColumn> ResolveColumn(const Field& inferred, const ParamM
   FITD_ASSIGN_OR_RETURN(Params options,
                         Params::Resolve(ColumnOptionTable(field.type), given, "option", owner));
 
-  if (field.type != ColumnType::kNumber) field.format = {field.format.date_order};
-  if (field.type != ColumnType::kDatetime) {
-    field.format.date_order = DateOrder::kUnknown;
-  } else if (field.format.date_order == DateOrder::kUnknown) {
+  field.format = FormatFor(inferred, field.type, options);
+  if (field.type != ColumnType::kDatetime)
+    return ResolvedColumn{std::move(field), std::move(options)};
+  if (field.format.date_order == DateOrder::kUnknown) {
     field.format.date_order = DateOrderNamed(options.Choice("date_order"));
   } else if (own.contains("date_order") && options.Choice("date_order") != "auto" &&
              options.Choice("date_order") != NameOf(field.format.date_order)) {

@@ -47,8 +47,19 @@ std::vector<ParamSpec> WithCommonOptions(std::vector<ParamSpec> own) {
   return own;
 }
 
+ParamSpec MissingMarkers() {
+  return Option("missing", ParamType::kTexts, {},
+                "Further cells that stand for a missing value, as in Unknown|-999.");
+}
+
 std::vector<ParamSpec> NumberOptions() {
   return {
+      MissingMarkers(),
+      Option("unit", ParamType::kText, {"auto"},
+             "The currency or unit that the cells may carry, as in kg; auto is the one that most "
+             "of them have."),
+      Choice("decimal_mark", {"auto", "point", "comma"},
+             "The column's decimal mark; the other one may then group thousands."),
       Option("impute", ParamType::kNumber,
              {"auto", "mean", "median", "mode", "midrange", "out_of_range", "regression", "drop"},
              "How missing values are imputed; auto is the mean, or none for a learner that handles "
@@ -71,9 +82,10 @@ std::vector<ParamSpec> NumberOptions() {
 
 std::vector<ParamSpec> CategoryOptions() {
   return {
+      MissingMarkers(),
       Option("impute", ParamType::kText, {"auto", "mode", "drop"},
              "The category that replaces a missing value, or mode for the most frequent; auto "
-             "treats it as unseen."),
+             "makes it a category of its own."),
       Choice("encode", {"auto", "one_hot", "target"},
              "One-hot encoding or target encoding; auto is one_hot, except that trees split on the "
              "categories directly."),
@@ -85,13 +97,15 @@ std::vector<ParamSpec> CategoryOptions() {
              "Ordinal encoding: all categories in ascending order, as in poor|decent|good, which "
              "become codes from 1."),
       Scale("ordinal codes and target encodings"),
-      Choice("case", {"fold", "keep"},
-             "Whether categories that differ only in letter case are merged."),
+      Choice("case", {"auto", "fold", "keep"},
+             "Whether categories that differ only in letter case are merged; auto merges them, "
+             "unless only case tells the common ones apart."),
   };
 }
 
 std::vector<ParamSpec> TextOptions() {
   return {
+      MissingMarkers(),
       Choice("language", WithLanguages({"none"}), "Picks the Snowball stemmer and the stop words."),
       Choice(
           "stem", WithLanguages({"auto", "true", "false", "none"}),
@@ -124,6 +138,7 @@ std::vector<ParamSpec> TextOptions() {
 
 std::vector<ParamSpec> DateOptions() {
   return {
+      MissingMarkers(),
       Choice("date_order", {"auto", "dmy", "mdy"},
              "Whether the day or the month comes first in a date such as 03/04/2025."),
       Option("parts", ParamType::kTexts, {"auto"},

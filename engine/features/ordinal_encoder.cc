@@ -10,7 +10,7 @@ namespace fitd {
 absl::StatusOr<FittedEncoder> FitOrdinalEncoder(const EncoderInput& input) {
   const Params& options = input.spec.options;
   const std::string& name = input.spec.field.name;
-  LookupRule rule{.categories = {.keep_case = options.Choice("case") == "keep"},
+  LookupRule rule{.categories = {.keep_case = KeepsCase(input)},
                   .suffixes = {""},
                   .indicator = options.Boolean("indicator")};
   const std::vector<std::string> order = options.Texts("order", '|');

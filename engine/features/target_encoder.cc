@@ -157,7 +157,7 @@ absl::StatusOr<TargetEncoding> FitTargetEncoding(const EncoderInput& input,
                                                  std::span<const Category> categories) {
   const Params& options = input.spec.options;
   const std::string& name = input.spec.field.name;
-  LookupRule rule{.categories = {.keep_case = options.Choice("case") == "keep"},
+  LookupRule rule{.categories = {.keep_case = KeepsCase(input)},
                   .suffixes = FeatureSuffixes(input),
                   .indicator = options.Boolean("indicator")};
   const size_t width = rule.suffixes.size();

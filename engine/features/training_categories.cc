@@ -5,12 +5,40 @@
 
 #include "engine/base/wording.h"
 #include "engine/features/fill_and_scale.h"
+#include "engine/table/number_text.h"
 #include "engine/table/spelling.h"
 
 namespace fitd {
 
+namespace {
+
+// Trees send missing values their own way, an ordinal scale has no place for them, and an indicator
+// already tells them apart.
+bool MissingIsCategory(const EncoderInput& input) {
+  const Params& options = input.spec.options;
+  return !(input.needs.native_categories && options.Choice("encode") == "auto") &&
+         options.Texts("order").empty() && !options.Boolean("indicator");
+}
+
+}  // namespace
+
+// As with the genotypes TT, Tt and tt, which merging would make one constant.
+bool KeepsCase(const EncoderInput& input) {
+  const std::string_view choice = input.spec.options.Choice("case");
+  if (choice != "auto") return choice == "keep";
+  const std::span<const size_t> counts = input.summary.categories.counts;
+  std::vector<std::string_view> common;
+  for (size_t code = 0; code < counts.size(); ++code) {
+    if (counts[code] < kRareRows) continue;
+    common.push_back(input.column.categories[code]);
+    if (FoldSpelling(common.back()) != FoldSpelling(common.front())) return false;
+  }
+  return common.size() > 1;
+}
+
 std::vector<Category> GatherCategories(const EncoderInput& input) {
-  const bool keep_case = input.spec.options.Choice("case") == "keep";
+  const bool keep_case = KeepsCase(input);
+  const bool are_booleans = AreBooleans(input.column.categories);
   const std::span<const size_t> counts = input.summary.categories.counts;
   const StringList& written = input.column.categories;
   std::vector<size_t> codes(counts.size());
@@ -23,8 +51,10 @@ std::vector<Category> GatherCategories(const EncoderInput& input) {
   std::vector<Category> categories;
   absl::flat_hash_map<std::string, size_t> positions;
   const auto category_of = [&](std::string_view spelling) -> Category& {
-    const auto [entry, added] =
-        positions.emplace(FoldSpelling(spelling, keep_case), categories.size());
+    const std::optional<bool> truth = are_booleans ? ParseBoolean(spelling) : std::nullopt;
+    const auto [entry, added] = positions.emplace(
+        truth ? std::to_string(*truth ? 1 : 0) : FoldSpelling(spelling, keep_case),
+        categories.size());
     return added ? categories.emplace_back() : categories[entry->second];
   };
   for (const size_t code : codes) {
@@ -34,7 +64,9 @@ std::vector<Category> GatherCategories(const EncoderInput& input) {
   }
   const auto commoner = [](const Category& a, const Category& b) { return a.rows > b.rows; };
 
-  const std::string_view impute = FillMethod(input);
+  std::string_view impute = FillMethod(input);
+  if (impute == "auto" && input.summary.categories.missing > 0 && MissingIsCategory(input))
+    impute = kMissingCategory;
   if (impute != "auto" && (impute != "mode" || !categories.empty())) {
     Category& fill = impute == "mode"
                          ? *std::min_element(categories.begin(), categories.end(), commoner)

@@ -20,6 +20,9 @@ struct Category {
   const std::string& name() const { return spellings.front(); }
 };
 
+// Whether categories that differ only in letter case stay apart.
+bool KeepsCase(const EncoderInput& input);
+
 // The categories of the training rows, the most frequent first. The options `case` and `impute`
 // apply.
 std::vector<Category> GatherCategories(const EncoderInput& input);

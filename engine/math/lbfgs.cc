@@ -116,7 +116,7 @@ std::optional<Point> SearchLine(ConvexObjective& objective, const Point& from,
 
 LbfgsResult MinimizeLbfgs(ConvexObjective& objective, std::span<double> x,
                           const LbfgsOptions& options) {
-  using enum LbfgsResult::OutputSpec;
+  using enum LbfgsResult::Outcome;
   constexpr double kSlowRate = 0.25;  // A good estimate cuts the decrement to less in each step.
   constexpr int kMaxIdleSteps = 5;
 
@@ -128,9 +128,9 @@ LbfgsResult MinimizeLbfgs(ConvexObjective& objective, std::span<double> x,
   int idle_steps = 0;
   double previous = kInfinity;  // Decrements.
   double least = kInfinity;
-  const auto finish = [&](LbfgsResult::OutputSpec output_spec) {
+  const auto finish = [&](LbfgsResult::Outcome outcome) {
     View(x) = point.x;
-    return LbfgsResult{output_spec, iterations, point.value};
+    return LbfgsResult{outcome, iterations, point.value};
   };
   while (true) {
     Vector direction = history.Direction(objective, point.gradient);

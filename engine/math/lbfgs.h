@@ -42,8 +42,8 @@ struct LbfgsOptions {
 };
 
 struct LbfgsResult {
-  enum class OutputSpec { kConverged, kIterationLimit, kStalled };
-  OutputSpec output_spec;
+  enum class Outcome { kConverged, kIterationLimit, kStalled };
+  Outcome outcome;
   int64_t iterations;
   double value;
 };

@@ -61,6 +61,7 @@ void CompareHistograms(std::span<const double> training, std::span<const double>
 void CountForDrift(const Pipeline& pipeline, const Table& table, Rows rows,
                    const PredictResult& result, SumAccumulator& accumulator) {
   if (!pipeline.drift) return;
+  if (result.scored_rows) rows = Rows::Ascending(*result.scored_rows);
   thread_local Random random(std::random_device{}());
   const size_t stride =
       std::clamp<uint64_t>(accumulator.Count(rows.size()) / kRowsLookedAt, 1, kLongestStride);

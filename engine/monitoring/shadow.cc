@@ -18,7 +18,7 @@ absl::StatusOr<OutputTable> PredictionOf(const LoadedModel& model, const TableSo
   return UnlessOutOfRoom([&]() -> absl::StatusOr<OutputTable> {
     FITD_ASSIGN_OR_RETURN(const Predictor predictor, Predictor::Create(pipeline, options));
     FITD_ASSIGN_OR_RETURN(const Table table,
-                          source.Read(pipeline.inputs, EmptyRows::kKeep, ignored));
+                          source.Read(pipeline.inputs, RowPolicy::kKeepEmpty, ignored));
     const Rows rows = Rows::All(table.rows);
     FITD_ASSIGN_OR_RETURN(PredictResult result, predictor.Predict(table, rows));
     if (counts_drift) CountForDrift(pipeline, table, rows, result, model.traffic.drift());

@@ -37,6 +37,10 @@ absl::StatusOr<Dataset> OpenDataset(DatasetFiles& files) {
                                              ? InferFile(source->bytes(), options)
                                              : MapColumns(files, options));
   *files.record.mutable_read_options() = ToMessage(options);
+  if (options.separator != 0 && !options.header) {
+    options.header = options.reads_every_row = true;
+    options.footer_lines = 0;
+  }
   dataset.reread = RereadOf(source->bytes(), options, source);
   return dataset;
 }

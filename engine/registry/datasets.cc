@@ -252,17 +252,17 @@ void Datasets::ReleaseExpired() {
   for (const std::string& name : FirstCells(expired.value_or(SqlRows()))) Release(name);
 }
 
-absl::StatusOr<Table> RequestData::Read(std::span<const Field> fields, EmptyRows empty_rows,
+absl::StatusOr<Table> RequestData::Read(std::span<const Field> fields, RowPolicy policy,
                                         std::vector<Warning>& warnings) const {
   FITD_RETURN_IF_ERROR(CheckOneSource(data_));
-  if (data_.dataset().empty()) return DecodeData(data_, fields, warnings, empty_rows);
+  if (data_.dataset().empty()) return DecodeData(data_, fields, warnings, policy);
   FITD_ASSIGN_OR_RETURN(DatasetFiles files, datasets_.Locate(data_.dataset()));
   if (files.is_inline) {
     return Error(reason::kInvalidRequest, "the dataset {} belongs to a job",
                  Quote(data_.dataset()));
   }
   FITD_ASSIGN_OR_RETURN(const Dataset dataset, OpenDataset(files));
-  return dataset.ReadForModel(fields, empty_rows, warnings);
+  return dataset.ReadForModel(fields, policy, warnings);
 }
 
 std::shared_ptr<const TableSource> RequestData::Copy() const {

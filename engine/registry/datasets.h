@@ -44,7 +44,7 @@ class RequestData final : public TableSource {
  public:
   RequestData(const Datasets& datasets, const v1::Data& data) : datasets_(datasets), data_(data) {}
 
-  absl::StatusOr<Table> Read(std::span<const Field> fields, EmptyRows empty_rows,
+  absl::StatusOr<Table> Read(std::span<const Field> fields, RowPolicy policy,
                              std::vector<Warning>& warnings) const override;
   bool has_column_names() const override {
     return !data_.has_matrix() || !data_.matrix().column_names().empty();

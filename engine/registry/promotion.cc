@@ -41,7 +41,7 @@ absl::StatusOr<v1::Comparison> PassGate(const LoadedModel& model, const LoadedMo
           model.pipeline, present == nullptr ? nullptr : &present->pipeline,
           [&](std::span<const Field> fields) {
             return RunCancellable(deadline, [&] {
-              return RequestData(datasets, data).Read(fields, EmptyRows::kSkip, ignored);
+              return RequestData(datasets, data).Read(fields, RowPolicy::kSkipEmpty, ignored);
             });
           },
           deadline));

@@ -17,10 +17,13 @@ constexpr std::string_view kMagic =
 struct Header {
   char magic[8];
   uint32_t format_version;
-  uint32_t checksum;  // CRC-32 of the body.
+  uint32_t checksum;  // CRC-32 of the body, from ChecksumSeed().
   uint64_t body_bytes;
 };
 static_assert(sizeof(Header) == 24 && kMagic.size() == sizeof(Header::magic));
+
+// So that a damaged version number does not pass for an older one.
+uint32_t ChecksumSeed(uint32_t format_version) { return format_version < 3 ? 0 : format_version; }
 
 uint32_t AddToChecksum(uint32_t checksum, std::string_view bytes) {
   constexpr size_t kChunkBytes = size_t{1} << 20;
@@ -44,7 +47,8 @@ absl::Status EncodeModelFile(std::string_view record, const Pipeline& pipeline,
   body.PutText("record", record);
   pipeline.Save(body.Section("pipeline"));
 
-  Header header{.format_version = kModelFormatVersion};
+  Header header{.format_version = kModelFormatVersion,
+                .checksum = ChecksumSeed(kModelFormatVersion)};
   kMagic.copy(header.magic, sizeof(header.magic));
   FITD_RETURN_IF_ERROR(body.WriteTo([&](std::string_view piece) {
     header.checksum = AddToChecksum(header.checksum, piece);
@@ -75,7 +79,8 @@ absl::StatusOr<ModelFile> DecodeModelFile(std::string_view bytes) {
     return Error(reason::kDamagedFile, "the model file is damaged: it has {} bytes, not {}",
                  bytes.size(), header.body_bytes + sizeof(header));
   }
-  if (header.format_version == 0 || AddToChecksum(0, body) != header.checksum) {
+  if (header.format_version == 0 ||
+      AddToChecksum(ChecksumSeed(header.format_version), body) != header.checksum) {
     return Error(reason::kDamagedFile, "the model file is damaged: its checksum does not match");
   }
   FITD_ASSIGN_OR_RETURN(const ArchiveReader in, ArchiveReader::Open(body));

@@ -2,6 +2,7 @@
 // or compare it.
 #pragma once
 
+#include <cmath>
 #include <span>
 #include <string>
 #include <string_view>
@@ -41,6 +42,18 @@ struct OutputTable {
     for (size_t k = 0; k < names.size(); ++k) {
       const std::span<double> column = AddNumbers(std::string(prefix) + names[k], group);
       for (size_t row = 0; row < rows; ++row) column[row] = values[row * names.size() + k];
+    }
+  }
+
+  // Adds the columns of `part`, whose rows go to `places`. The other rows get NaN or empty texts.
+  void AddSpread(OutputTable part, std::span<const size_t> places) {
+    for (OutputColumn& own : part.columns) {
+      OutputColumn& column =
+          columns.emplace_back(OutputColumn{std::move(own.name), own.group, own.is_text});
+      own.is_text ? column.texts.resize(rows) : column.numbers.resize(rows, NAN);
+      for (size_t i = 0; i < own.texts.size(); ++i)
+        column.texts[places[i]] = std::move(own.texts[i]);
+      for (size_t i = 0; i < own.numbers.size(); ++i) column.numbers[places[i]] = own.numbers[i];
     }
   }
 

@@ -68,7 +68,9 @@ void AddFeatures(const FeatureSource& source, OutputTable& out) {
 }  // namespace
 
 Predictor::Predictor(const Pipeline& pipeline, const PredictOptions& options)
-    : pipeline_(pipeline), outputs_(options.outputs) {
+    : pipeline_(pipeline),
+      outputs_(options.outputs),
+      continues_on_error_(options.continues_on_error) {
   if (outputs_.empty()) outputs_.push_back(Output::kPrediction);
   // A projection's prediction is its components already.
   if (options.Has(Output::kComponents) && options.Has(Output::kPrediction) &&
@@ -158,15 +160,22 @@ absl::StatusOr<PredictResult> Predictor::Predict(const Table& table, Rows rows,
                  "send fewer rows",
                  rows.size(), kMaxResponseCells);
   }
-  const OutputSpec& spec = pipeline_.output_spec;
   PredictResult result{.table = {rows.size()}, .explanation = explanation_};
-  FITD_ASSIGN_OR_RETURN(result.scores, pipeline_.Score(table, rows, &result.counts, deadline));
   FITD_RETURN_IF_ERROR(kept_.Add(table, rows, result.table));
+  FITD_RETURN_IF_ERROR(continues_on_error_ ? AddOutputsAroundErrors(table, rows, deadline, result)
+                                           : AddOutputs(table, rows, deadline, result));
+  FITD_RETURN_IF_ERROR(kept_.CheckDistinct(result.table));
+  return result;
+}
+
+absl::Status Predictor::AddOutputs(const Table& table, Rows rows, Deadline deadline,
+                                   PredictResult& result) const {
+  const OutputSpec& spec = pipeline_.output_spec;
+  FITD_ASSIGN_OR_RETURN(result.scores, pipeline_.Score(table, rows, &result.counts, deadline));
   for (const Output output : outputs_)
     FITD_RETURN_IF_ERROR(AddOutput(output, table, rows, deadline, result));
   if (!error_bounds_.empty())
     AsSupervised(spec.definition())->AddIntervals(spec, error_bounds_, result.scores, result.table);
-  FITD_RETURN_IF_ERROR(kept_.CheckDistinct(result.table));
   for (size_t i = 0; i < result.counts.size(); ++i) {
     const auto [missing, unseen] = result.counts[i];
     if (missing + unseen == 0) continue;
@@ -174,7 +183,56 @@ absl::StatusOr<PredictResult> Predictor::Predict(const Table& table, Rows rows,
         result.inputs.emplace_back(InputCounts{pipeline_.inputs[i].name, missing, unseen});
     if (unseen > 0) pipeline_.graph.NameUnseen(i, table, rows, input.unseen_values);
   }
-  return result;
+  return absl::OkStatus();
+}
+
+absl::Status Predictor::FindUnpredictable(const Table& table, std::span<const RowIndex> rows,
+                                          Deadline deadline,
+                                          std::map<size_t, absl::Status>& errors) const {
+  PredictResult trial{.table = {rows.size()}};
+  absl::Status status = AddOutputs(table, Rows::Ascending(rows), deadline, trial);
+  if (ReasonOf(status) != reason::kMalformedValue.name || rows.empty()) return status;
+  if (rows.size() == 1) {
+    errors[rows[0]] = status;
+    return absl::OkStatus();
+  }
+  FITD_RETURN_IF_ERROR(FindUnpredictable(table, rows.first(rows.size() / 2), deadline, errors));
+  return FindUnpredictable(table, rows.subspan(rows.size() / 2), deadline, errors);
+}
+
+absl::Status Predictor::AddOutputsAroundErrors(const Table& table, Rows rows, Deadline deadline,
+                                               PredictResult& result) const {
+  std::map<size_t, absl::Status> errors;
+  std::vector<RowIndex> good;
+  rows.ForEach([&](size_t, size_t row) {
+    const auto error = std::ranges::lower_bound(table.errors, row, {}, &RowError::row);
+    error != table.errors.end() && error->row == row ? void(errors[row] = error->status)
+                                                     : good.push_back(row);
+  });
+  PredictResult own{.table = {good.size()}};
+  if (!AddOutputs(table, Rows::Ascending(good), deadline, own).ok()) {
+    FITD_RETURN_IF_ERROR(FindUnpredictable(table, good, deadline, errors));
+    std::erase_if(good, [&](RowIndex row) { return errors.contains(row); });
+    own = {.table = {good.size()}};
+    FITD_RETURN_IF_ERROR(AddOutputs(table, Rows::Ascending(good), deadline, own));
+  }
+  std::vector<size_t> places;
+  std::vector<std::string> messages(rows.size());
+  rows.ForEach([&](size_t i, size_t row) {
+    const auto error = errors.find(row);
+    error == errors.end() ? places.push_back(i) : void(messages[i] = MessageOf(error->second));
+  });
+  result.table.AddSpread(std::move(own.table), places);
+  if (std::ranges::count(std::span(result.table.columns).subspan(kept_.size()), "error",
+                         &OutputColumn::name) > 0)
+    return Error(reason::kInvalidRequest,
+                 R"(the output has a column "error" of its own, so it cannot list errors too)");
+  std::ranges::move(messages, result.table.AddTexts("error").begin());
+  result.inputs = std::move(own.inputs);
+  result.scores = std::move(own.scores);
+  result.counts = std::move(own.counts);
+  result.scored_rows = std::move(good);
+  return absl::OkStatus();
 }
 
 bool HasProbabilities(const Pipeline& pipeline) {

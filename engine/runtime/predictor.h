@@ -3,10 +3,12 @@
 
 #include <absl/container/inlined_vector.h>
 
+#include <map>
 #include "engine/base/warning.h"
 #include "engine/runtime/explanations/explanation.h"
 #include "engine/runtime/outputs/kept_columns.h"
 #include "engine/runtime/pipeline.h"
+#include "engine/table/table_source.h"
 
 namespace fitd {
 
@@ -33,6 +35,7 @@ struct PredictOptions {
   absl::InlinedVector<Output, 4> outputs;  // Empty for the prediction alone.
   std::optional<double> interval;
   std::vector<std::string> keep_columns;
+  bool continues_on_error = false;
 
   bool Has(Output output) const { return std::ranges::count(outputs, output) > 0; }
 };
@@ -53,6 +56,7 @@ struct PredictResult {
   // For monitoring: the model's scores, row after row, and the counts of every input.
   std::vector<double> scores;
   std::vector<CellCounts> counts;
+  std::optional<std::vector<RowIndex>> scored_rows;  // If malformed ones were left out of those.
 };
 
 // The columns that a caller asked of one pipeline, which it views.
@@ -66,6 +70,10 @@ class Predictor {
   }
   // Whether the inputs alone will do, as long as they arrive as numbers.
   bool needs_only_inputs() const { return kept_.are_all_inputs(); }
+  RowPolicy policy() const {
+    return continues_on_error_ ? RowPolicy::kKeepMalformed : RowPolicy::kKeepEmpty;
+  }
+
   // How many rows make a response of about a megabyte, and in good time.
   size_t BatchRows() const;
 
@@ -76,6 +84,15 @@ class Predictor {
   Predictor(const Pipeline& pipeline, const PredictOptions& options);
 
   size_t CellsPerRow() const;
+  // Adds all but the kept columns to `result`, whose table has as many rows.
+  absl::Status AddOutputs(const Table& table, Rows rows, Deadline deadline,
+                          PredictResult& result) const;
+  // Finds by bisection the rows that can be read but not predicted, such as an array of another
+  // shape.
+  absl::Status FindUnpredictable(const Table& table, std::span<const RowIndex> rows,
+                                 Deadline deadline, std::map<size_t, absl::Status>& errors) const;
+  absl::Status AddOutputsAroundErrors(const Table& table, Rows rows, Deadline deadline,
+                                      PredictResult& result) const;
   absl::Status AddOutput(Output output, const Table& table, Rows rows, Deadline deadline,
                          PredictResult& result) const;
 
@@ -84,6 +101,7 @@ class Predictor {
   std::optional<ExplanationInfo> explanation_;
   std::vector<double> error_bounds_;  // Empty without an interval.
   KeptColumns kept_;
+  bool continues_on_error_;
 };
 
 // Whether Output::kProbabilities may be asked for: those of the classes or of the clusters.

@@ -123,20 +123,6 @@ bool LooksLikeArray(std::string_view text) {
          start.find_first_not_of("0123456789+-.eE[], \t\r\nnulNa") == std::string_view::npos;
 }
 
-absl::StatusOr<Column> ParseArrays(const Column& strings, const std::string& name,
-                                   size_t first_row) {
-  ArrayBuilder builder;
-  for (size_t code = 0; code < strings.categories.size(); ++code) {
-    const std::string fault = builder.AddJson(strings.categories[code]);
-    if (fault.empty()) continue;
-    return Error(reason::kMalformedValue, "row {}, column {}: {} is not an array of numbers: {}",
-                 first_row + (std::ranges::find(strings.codes, static_cast<int32_t>(code)) -
-                              strings.codes.begin()),
-                 Quote(name), Quote(strings.categories[code]), fault);
-  }
-  return std::move(builder).Build(strings.codes);
-}
-
 bool ArePackedArrays(const StringList& categories) {
   for (size_t code = 0; code < categories.size(); ++code) {
     const std::string_view packed = categories[code];

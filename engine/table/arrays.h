@@ -50,11 +50,6 @@ class ArrayBuilder {
 // Whether `text` is a list that holds nothing but lists and what may be numbers.
 bool LooksLikeArray(std::string_view text);
 
-// The arrays that the categories of `strings` spell. An error names the row, counted from
-// `first_row`.
-absl::StatusOr<Column> ParseArrays(const Column& strings, const std::string& name,
-                                   size_t first_row = 1);
-
 // Whether each category of a stored column is a whole packed array.
 bool ArePackedArrays(const StringList& categories);
 

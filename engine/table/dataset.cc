@@ -4,6 +4,7 @@
 
 #include "engine/table/arrays.h"
 #include "engine/table/category_builder.h"
+#include "engine/table/conversion.h"
 #include "engine/table/decimal_marks.h"
 
 namespace fitd {
@@ -38,6 +39,13 @@ absl::StatusOr<Column> LoadValues(const ArchiveReader& in, size_t rows) {
 bool HoldsValuesOf(const InferredColumn& column, const Field& field) {
   if (column.values.type == ColumnType::kCategory || column.type != field.type) return false;
   const ColumnFormat& own = column.format;
+  // The field may know more than this column needed, but must not read its cells otherwise.
+  const auto agree = [&](auto part) {
+    return own.*part == ColumnFormat().*part || own.*part == field.format.*part;
+  };
+  if (!agree(&ColumnFormat::notation) || !agree(&ColumnFormat::last_year) ||
+      !agree(&ColumnFormat::unit))
+    return false;
   if (field.type == ColumnType::kDatetime)
     return own.date_order == DateOrder::kUnknown || own.date_order == field.format.date_order;
   if (field.type == ColumnType::kArray || column.keeps_spelling || own.decimal_mark == 0)
@@ -49,15 +57,17 @@ bool HoldsValuesOf(const InferredColumn& column, const Field& field) {
 // Takes from the columns what they can give for `fields`, and parses the
 // rest again.
 absl::StatusOr<Table> ReadColumns(const Dataset& dataset, std::span<const Field> fields,
-                                  bool uses_inferred_formats) {
+                                  bool uses_inferred_formats, RowPolicy policy) {
   FITD_ASSIGN_OR_RETURN(const std::vector<size_t> positions, FindColumns(dataset.names(), fields));
   Table table{dataset.rows, std::vector<Column>(fields.size())};
+  std::vector<Field> read_as;
   std::vector<Field> to_reread;
   std::vector<size_t> places;
   for (size_t i = 0; i < fields.size(); ++i) {
     const InferredColumn& column = dataset.columns[positions[i]];
     Field field{column.name, fields[i].type, dataset.named_format.Or(fields[i].format)};
     if (uses_inferred_formats) field.format = field.format.Or(column.format);
+    read_as.push_back(field);
     const bool wants_strings =
         field.type == ColumnType::kCategory || field.type == ColumnType::kText;
     if (wants_strings ? column.values.type == ColumnType::kCategory
@@ -70,13 +80,15 @@ absl::StatusOr<Table> ReadColumns(const Dataset& dataset, std::span<const Field>
       places.push_back(i);
     }
   }
+  MarkDeclaredMissing(read_as, table);
   if (to_reread.empty()) return table;
   std::vector<Warning> known;
-  FITD_ASSIGN_OR_RETURN(Table again, dataset.reread(to_reread, EmptyRows::kSkip, known));
+  FITD_ASSIGN_OR_RETURN(Table again, dataset.reread(to_reread, policy, known));
   if (again.rows != dataset.rows) {
     return Error(reason::kDamagedFile, "the dataset's bytes and columns differ; upload it again");
   }
   for (size_t i = 0; i < places.size(); ++i) table.columns[places[i]] = std::move(again.columns[i]);
+  table.errors = std::move(again.errors);
   return table;
 }
 
@@ -99,22 +111,22 @@ std::vector<std::string> Dataset::names() const {
 }
 
 absl::StatusOr<Table> Dataset::Read(std::span<const Field> fields) const {
-  return ReadColumns(*this, fields, /*uses_inferred_formats=*/true);
+  return ReadColumns(*this, fields, /*uses_inferred_formats=*/true, RowPolicy::kSkipEmpty);
 }
 
-absl::StatusOr<Table> Dataset::ReadForModel(std::span<const Field> fields, EmptyRows empty_rows,
-                                            std::vector<Warning>& doubts) const {
-  doubts = warnings;
+absl::StatusOr<Table> Dataset::ReadForModel(std::span<const Field> fields, RowPolicy policy,
+                                            std::vector<Warning>& own_warnings) const {
+  own_warnings = warnings;
   // The columns lack the empty rows, and a warning may be about a decimal mark that the model
   // knows.
   const bool is_in_doubt = std::ranges::any_of(warnings, [&](const Warning& warning) {
     return warning.reason == kAssumedMarkWarning ||
-           (warning.reason == kEmptyRowsWarning && empty_rows == EmptyRows::kKeep);
+           (warning.reason == kEmptyRowsWarning && policy != RowPolicy::kSkipEmpty);
   });
-  if (!is_in_doubt) return ReadColumns(*this, fields, /*uses_inferred_formats=*/false);
+  if (!is_in_doubt) return ReadColumns(*this, fields, /*uses_inferred_formats=*/false, policy);
   std::vector<Field> overridden(fields.begin(), fields.end());
   for (Field& field : overridden) field.format = named_format.Or(field.format);
-  return reread(overridden, empty_rows, doubts);
+  return reread(overridden, policy, own_warnings);
 }
 
 void Dataset::Save(ArchiveWriter out) const {

@@ -21,20 +21,8 @@ struct InferredColumn {
   Field field() const { return {name, type, format}; }
 };
 
-// Decides the type of a column that was read as strings, and what `known` leaves open of its
-// format.
-InferredColumn InferColumn(std::string name, Column strings, const ColumnFormat& known);
-
-// Makes a column of strings one of arrays, if all of them look like that. It returns whether they
-// did.
-bool InferArrays(InferredColumn& column);
-
-// The numbers or dates that the categories of `strings` spell. An error names the field and the
-// row.
-absl::StatusOr<Column> ParseCategories(const Column& strings, const Field& field);
-
 struct Dataset {
-  using Reread = std::function<absl::StatusOr<Table>(std::span<const Field>, EmptyRows,
+  using Reread = std::function<absl::StatusOr<Table>(std::span<const Field>, RowPolicy,
                                                      std::vector<Warning>&)>;
 
   size_t rows = 0;
@@ -49,9 +37,9 @@ struct Dataset {
   // For training: what a field's format leaves open is as inferred from the column.
   absl::StatusOr<Table> Read(std::span<const Field> fields) const;
   // For a fitted model: gives what FileStream would, so nothing that was inferred from these rows
-  // has a say. Sets `doubts` to the warnings about that reading.
-  absl::StatusOr<Table> ReadForModel(std::span<const Field> fields, EmptyRows empty_rows,
-                                     std::vector<Warning>& doubts) const;
+  // has a say. Sets `own_warnings` to the warnings about that reading.
+  absl::StatusOr<Table> ReadForModel(std::span<const Field> fields, RowPolicy policy,
+                                     std::vector<Warning>& own_warnings) const;
 
   // `out` borrows the columns. Warnings and `reread` are not saved.
   void Save(ArchiveWriter out) const;

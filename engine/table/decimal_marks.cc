@@ -4,16 +4,24 @@
 
 #include "engine/base/wording.h"
 #include "engine/table/number_text.h"
+#include "engine/table/quantity_text.h"
 #include "engine/table/summary.h"
 
 namespace fitd {
 namespace {
 
+// Such as 1,250,000 for the point. An IP address is no such evidence.
+bool HasSeveralGroups(std::string_view cell, char mark) {
+  const auto groups = std::ranges::count(cell, mark == '.' ? ',' : '.');
+  return groups > 1 && !(mark == ',' && groups == 3 && cell.size() == 15);
+}
+
 void Vote(std::string_view cell, char mark, size_t rows, MarkVotes& votes) {
   if (HasTwoReadings(cell, mark)) {
     if (votes.doubtful == 0) votes.first_doubtful = cell;
     votes.doubtful += rows;
-  } else if (cell.find(mark) != std::string_view::npos && ParseWrittenNumber(cell, mark)) {
+  } else if ((cell.find(mark) != std::string_view::npos || HasSeveralGroups(cell, mark)) &&
+             ParseWrittenNumber(cell, mark)) {
     if (votes.sure == 0) votes.first_sure = cell;
     votes.sure += rows;
     if (!ParseNumber(cell, mark)) votes.grouped += rows;
@@ -24,6 +32,7 @@ void AddVotes(const MarkVotes& later, MarkVotes& votes) {
   if (votes.sure == 0) votes.first_sure = later.first_sure;
   if (votes.doubtful == 0) votes.first_doubtful = later.first_doubtful;
   votes.sure += later.sure;
+  votes.distinct = std::max(votes.distinct, later.distinct);
   votes.grouped += later.grouped;
   votes.doubtful += later.doubtful;
 }
@@ -66,11 +75,17 @@ DecimalMarkVotes VotesOf(const Column& strings) {
   DecimalMarkVotes votes;
   size_t numbers = 0;
   size_t others = 0;
+  std::string_view unit;
   for (size_t code = 0; code < categories.counts.size(); ++code) {
     const std::string_view category = strings.categories[code];
-    if (ParseWrittenNumber(category, '.') || ParseWrittenNumber(category, ',')) {
+    if (const Quantity quantity = SplitQuantity(category); quantity.has_number()) {
       numbers += categories.counts[code];
-      votes.Add(category, categories.counts[code]);
+      const size_t before = votes.commas.sure;
+      votes.Add(quantity.number, categories.counts[code]);
+      votes.commas.distinct += votes.commas.sure > before ? 1 : 0;
+      // Only numbers of one kind say anything of the file: "1,2 Main St" and "3,4 High St" do not.
+      if (!quantity.unit.empty() && unit.empty()) unit = quantity.unit;
+      if (!quantity.unit.empty() && quantity.unit != unit) return {};
     } else if (!IsMissingMarker(category)) {
       others += categories.counts[code];
       if (2 * others > strings.codes.size()) return {};
@@ -82,8 +97,12 @@ DecimalMarkVotes VotesOf(const Column& strings) {
 NumberFormats InferNumberFormats(std::span<const DecimalMarkVotes> columns, char separator) {
   DecimalMarkVotes all;
   for (const DecimalMarkVotes& votes : columns) all.Add(votes);
-  // Between commas, a quoted "1,2" may as well be a list.
-  const bool may_be_comma = separator != ',' || ShowsGrouping(all.commas, all.points);
+  // Between commas, a quoted "1,2" may as well be a list, unless it takes many values and nothing
+  // has a point.
+  constexpr size_t kMostLists = 15;
+  const bool may_be_comma =
+      separator != ',' || ShowsGrouping(all.commas, all.points) ||
+      (all.commas.distinct > kMostLists && all.points.sure + all.points.doubtful == 0);
   const auto some_column_has = [&](char mark) {
     return std::ranges::any_of(
         columns, [&](const auto& votes) { return OwnMark(votes, may_be_comma) == mark; });

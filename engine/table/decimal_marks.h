@@ -15,6 +15,7 @@ struct MarkVotes {
   size_t sure = 0;      // Such as 1.5 and 1,250.5 for the point.
   size_t grouped = 0;   // Those of them such as 1,250.5.
   size_t doubtful = 0;  // Such as 1.250, where the mark could also group thousands.
+  size_t distinct = 0;  // At least so many of the sure cells differ.
   std::string first_sure;
   std::string first_doubtful;
 };

@@ -7,10 +7,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "engine/base/wording.h"
-#include "engine/table/spelling.h"
-#include "engine/table/table.h"
-
 namespace fitd {
 namespace {
 
@@ -32,7 +28,9 @@ std::optional<double> ParseDouble(std::string_view text, char decimal_mark) {
   return sign * value;
 }
 
-bool IsInfinite(std::string_view text) { return std::isinf(ParseDouble(text, '.').value_or(0)); }
+bool EqualsInAnyCase(std::string_view a, std::string_view b) {
+  return a.size() == b.size() && absl::EqualsIgnoreCase({a.data(), a.size()}, {b.data(), b.size()});
+}
 
 bool IsDigit(char c) { return c >= '0' && c <= '9'; }
 
@@ -42,7 +40,8 @@ std::string_view TakeDigits(std::string_view& text) {
   return digits;
 }
 
-// A number with its digits in groups of three, as in 1,250.5 or -1 250,5.
+// A number with its digits in groups of three, as in 1,250.5 or -1 250,5; or as in India,
+// 12,34,567.
 std::optional<double> ParseGrouped(std::string_view text, char decimal_mark) {
   const size_t sign = std::find_if(text.begin(), text.end(), IsDigit) - text.begin();
   const std::string_view written_sign = text.substr(0, sign);
@@ -58,10 +57,11 @@ std::optional<double> ParseGrouped(std::string_view text, char decimal_mark) {
       std::ranges::find_if(separators, [&](std::string_view s) { return text.starts_with(s); });
   if (separator == std::end(separators)) return std::nullopt;
   std::string plain = std::string(written_sign).append(first);
-  while (text.starts_with(*separator)) {
+  for (bool may_be_pair = first.size() < 3 && *separator == ","; text.starts_with(*separator);) {
     text.remove_prefix(separator->size());
     const std::string_view group = TakeDigits(text);
-    if (group.size() != 3) return std::nullopt;
+    may_be_pair &= group.size() == 2 && text.starts_with(',');
+    if (group.size() != 3 && !may_be_pair) return std::nullopt;
     plain += group;
   }
   if (!text.empty() &&
@@ -79,35 +79,41 @@ std::optional<double> ParseNumber(std::string_view text, char decimal_mark) {
 }
 
 bool IsMissingMarker(std::string_view text) {
-  static constexpr const char* kWords[] = {"NA", "N/A", "#N/A", "NaN", "null", "?"};
-  return std::any_of(std::begin(kWords), std::end(kWords), [&](const char* word) {
-    return absl::EqualsIgnoreCase({text.data(), text.size()}, word);
-  });
+  static constexpr std::string_view kWords[] = {
+      "NA", "N/A",  "n.a.",    "<NA>",    "NaN",   "null",   "None",  "\\N",
+      "?",  "-",    "--",      "–",       "—",     ".",      "..",    "...",
+      "…",  "#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"};
+  return std::ranges::any_of(kWords,
+                             [&](std::string_view word) { return EqualsInAnyCase(text, word); });
 }
+
+bool IsInfinity(std::string_view text) { return std::isinf(ParseDouble(text, '.').value_or(0)); }
 
 std::optional<double> ParseWrittenNumber(std::string_view text, char decimal_mark) {
   const std::optional<double> value = ParseNumber(text, decimal_mark);
   return value ? value : ParseGrouped(text, decimal_mark);
 }
 
-std::optional<double> ParseFormattedNumber(std::string_view text, const ColumnFormat& format) {
+std::optional<double> ParseBareNumber(std::string_view text, const ColumnFormat& format) {
   const char mark = format.decimal_mark == 0 ? '.' : format.decimal_mark;
   std::optional<double> value = ParseNumber(text, mark);
   if (value) return value;
-  if (format.digit_grouping) value = ParseGrouped(text, mark);
-  if (format.decimal_mark == 0 && !HasTwoReadings(text, ',')) {
-    value = ParseGrouped(text, '.');
-    if (!value) value = ParseWrittenNumber(text, ',');
-  }
-  if (value || !format.booleans) return value;
-  if (absl::EqualsIgnoreCase({text.data(), text.size()}, "true")) return 1;
-  if (absl::EqualsIgnoreCase({text.data(), text.size()}, "false")) return 0;
-  return std::nullopt;
+  // Spaces and apostrophes cannot be decimal marks, so they leave no doubt.
+  if (format.digit_grouping || text.find(mark == '.' ? ',' : '.') == std::string_view::npos)
+    value = ParseGrouped(text, mark);
+  if (value || format.decimal_mark != 0 || HasTwoReadings(text, ',')) return value;
+  value = ParseGrouped(text, '.');
+  return value ? value : ParseWrittenNumber(text, ',');
 }
 
-std::optional<double> ParseNumberOrMissing(std::string_view text, const ColumnFormat& format) {
-  if (const std::optional<double> value = ParseFormattedNumber(text, format)) return value;
-  return text.empty() || IsMissingMarker(text) ? std::optional(kMissing) : std::nullopt;
+std::optional<bool> ParseBoolean(std::string_view text) {
+  static constexpr std::pair<std::string_view, std::string_view> kWords[] = {
+      {"true", "false"}, {"t", "f"}, {"yes", "no"}, {"y", "n"}, {"1", "0"}, {"1.0", "0.0"}};
+  for (const auto& [yes, no] : kWords) {
+    if (EqualsInAnyCase(text, yes)) return true;
+    if (EqualsInAnyCase(text, no)) return false;
+  }
+  return std::nullopt;
 }
 
 bool HasTwoReadings(std::string_view text, char mark) {
@@ -129,49 +135,6 @@ bool IsPlainInteger(std::string_view text) {
          std::all_of(text.begin(), text.end(), IsDigit);
 }
 
-bool LooksLikeNumber(std::string_view text) {
-  if (IsInfinite(text)) return true;
-  if (text.starts_with('(') && text.ends_with(')')) text = text.substr(1, text.size() - 2);
-  if (text.starts_with('-')) {
-    text.remove_prefix(1);
-  } else if (text.ends_with('-')) {
-    text.remove_suffix(1);  // As ledgers write a debit.
-  }
-  for (const std::string_view unit : {"$", "€", "£", "¥", "%"}) {
-    if (text.starts_with(unit)) text = Trim(text.substr(unit.size()));
-    if (text.ends_with(unit)) text = Trim(text.substr(0, text.size() - unit.size()));
-  }
-  return ParseWrittenNumber(text, '.') || ParseWrittenNumber(text, ',');
-}
-
 std::string FormatNumber(double value) { return fmt::format("{}", value == 0 ? 0.0 : value); }
-
-absl::Status NotANumberError(std::string_view place, std::string_view column, std::string_view cell,
-                             const ColumnFormat& format) {
-  const bool fits_point = ParseWrittenNumber(cell, '.').has_value();
-  const bool fits_comma = ParseWrittenNumber(cell, ',').has_value();
-  std::string_view manner;
-  if ((fits_point || fits_comma) && format.decimal_mark != 0) {
-    manner = format.decimal_mark == ',' ? " as the column writes them, with a decimal comma"
-             : format.digit_grouping
-                 ? " as the column writes them, with a decimal point"
-                 : " as the column writes them, with a decimal point and no grouped digits";
-  }
-  std::string_view advice = "correct it, or leave the cell empty for a missing value";
-  if (IsInfinite(cell)) {
-    advice = "numbers must be finite, so correct it, or leave the cell empty for a missing value";
-  } else if (fits_point && fits_comma) {
-    advice =
-        "say how the file writes numbers: `options.decimal_mark=.` for 1,250.5, or , for 1.250,5";
-  } else if (fits_point) {
-    advice = "if the file's decimal mark is a point, say so with `options.decimal_mark=.`";
-  } else if (fits_comma) {
-    advice = "if the file's decimal mark is a comma, say so with `options.decimal_mark=,`";
-  } else if (LooksLikeNumber(cell)) {
-    advice = "write it without units or brackets, and with any minus in front";
-  }
-  return Error(reason::kMalformedValue, "{}, column {}: {} is not a number{}; {}", place,
-               Quote(column), Quote(cell), manner, advice);
-}
 
 }  // namespace fitd

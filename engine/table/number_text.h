@@ -16,15 +16,17 @@ std::optional<double> ParseNumber(std::string_view text, char decimal_mark = '.'
 // Whether `text` is one of the words that mean a missing value among numbers, such as NA.
 bool IsMissingMarker(std::string_view text);
 
+bool IsInfinity(std::string_view text);
+
 // ParseNumber(), where the other mark, a space or an apostrophe may also group thousands.
 std::optional<double> ParseWrittenNumber(std::string_view text, char decimal_mark);
 
-// A number in `format`. Where its decimal mark is open, 1.250 is read with a point, and any other
-// cell if it has just one reading.
-std::optional<double> ParseFormattedNumber(std::string_view text, const ColumnFormat& format);
+// A number with the decimal mark and grouping of `format`, and nothing around it. Where the mark is
+// open, 1.250 is read with a point, and any other cell if it has just one reading.
+std::optional<double> ParseBareNumber(std::string_view text, const ColumnFormat& format);
 
-// ParseFormattedNumber(), or kMissing for an empty cell or a missing-value marker.
-std::optional<double> ParseNumberOrMissing(std::string_view text, const ColumnFormat& format = {});
+// True for true, t, yes, y and 1 in any letter case, and false for their opposites.
+std::optional<bool> ParseBoolean(std::string_view text);
 
 // Whether `mark` could be the decimal mark of `text` or group its thousands, as in 1.250.
 bool HasTwoReadings(std::string_view text, char mark);
@@ -41,14 +43,7 @@ inline bool HasLeadingZero(std::string_view number) {
 // Whether FormatNumber() gives exactly this text back for its value, because it is a short integer.
 bool IsPlainInteger(std::string_view text);
 
-// Whether `text` is meant as a number although it does not parse: 1,250.5, $12, 40% or inf.
-bool LooksLikeNumber(std::string_view text);
-
 // The shortest text that parses back to `value`; integers have no exponent or decimal point.
 std::string FormatNumber(double value);
-
-// The refusal of `cell` in a column of numbers. `place` is such as "line 12".
-absl::Status NotANumberError(std::string_view place, std::string_view column, std::string_view cell,
-                             const ColumnFormat& format = {});
 
 }  // namespace fitd

@@ -24,6 +24,15 @@ const utf8proc_uint8_t* Bytes(std::string_view text) {
 
 bool IsSpace(char c) { return c == ' ' || c == '\t' || c == '\n' || c == '\r'; }
 
+std::string Normalized(std::string_view text, int more_options) {
+  const int options = UTF8PROC_STABLE | UTF8PROC_COMPOSE | more_options;
+  utf8proc_uint8_t* folded = nullptr;
+  const utf8proc_ssize_t length =
+      utf8proc_map(Bytes(text), text.size(), &folded, static_cast<utf8proc_option_t>(options));
+  const std::unique_ptr<void, void (*)(void*)> owner(folded, std::free);
+  return length < 0 ? std::string(text) : std::string(reinterpret_cast<char*>(folded), length);
+}
+
 }  // namespace
 
 std::string_view Trim(std::string_view text) {
@@ -54,12 +63,12 @@ std::string FoldSpelling(std::string_view text, bool keep_case) {
     if (!keep_case) absl::AsciiStrToLower(&key);
     return key;
   }
-  const int options = UTF8PROC_STABLE | UTF8PROC_COMPOSE | (keep_case ? 0 : UTF8PROC_CASEFOLD);
-  utf8proc_uint8_t* folded = nullptr;
-  const utf8proc_ssize_t length =
-      utf8proc_map(Bytes(text), text.size(), &folded, static_cast<utf8proc_option_t>(options));
-  const std::unique_ptr<void, void (*)(void*)> owner(folded, std::free);
-  return length < 0 ? std::string(text) : std::string(reinterpret_cast<char*>(folded), length);
+  return Normalized(text, keep_case ? 0 : UTF8PROC_CASEFOLD);
+}
+
+std::string LooseSpelling(std::string_view text) {
+  const std::string key = Normalized(Trim(text), UTF8PROC_CASEFOLD | UTF8PROC_COMPAT);
+  return key.substr(0, key.find_last_not_of(".,;!") + 1);
 }
 
 std::string Shorten(std::string_view text) {

@@ -17,6 +17,10 @@ bool IsValidText(std::string_view text);
 // unless `keep_case`, letter case.
 std::string FoldSpelling(std::string_view text, bool keep_case = false);
 
+// FoldSpelling(), which also ignores punctuation at the end and variants such as full-width
+// letters.
+std::string LooseSpelling(std::string_view text);
+
 // At most 80 bytes: a longer text is cut between two characters, and ends in "...".
 std::string Shorten(std::string_view text);
 

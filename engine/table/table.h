@@ -84,12 +84,20 @@ struct Column {
   }
 };
 
+// Why a row could not be read.
+struct RowError {
+  size_t row;
+  std::string place;  // As in "line 12".
+  absl::Status status;
+};
+
 // Columns in the order of the fields that they were asked for by.
 struct Table {
   size_t rows = 0;
   std::vector<Column> columns;
   // What all columns view, if they share it. Counting an owner for each shows in a small request.
   std::shared_ptr<const void> storage;
+  std::vector<RowError> errors;  // Ascending, and only under RowPolicy::kKeepMalformed.
 };
 
 template <typename Numbers = std::vector<double>>

@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <numeric>
 
 #include "engine/base/wording.h"
 #include "engine/features/category_index.h"
 #include "engine/table/number_text.h"
 #include "engine/table/spelling.h"
+#include "engine/table/summary.h"
 #include "engine/training/warm_start.h"
 #include "engine/wire/messages.h"
 
@@ -40,7 +42,7 @@ absl::StatusOr<Task> ChooseTask(const Dataset& dataset, const ResolvedSpec& reso
 
 absl::Status ReadNumbers(const Dataset& dataset, TrainingPlan& plan) {
   for (const Field& target : plan.resolved.targets) {
-    const Field field{target.name, ColumnType::kNumber};
+    const Field field{target.name, ColumnType::kNumber, target.format};
     const absl::StatusOr<Table> table = dataset.Read({&field, 1});
     if (!table.ok() && target.type == ColumnType::kCategory) {
       return InContext("regression needs a target of numbers, so for labels use a classifier",
@@ -56,22 +58,31 @@ absl::Status ReadNumbers(const Dataset& dataset, TrainingPlan& plan) {
 // Reads the labels as they were written. Until NumberClasses(), a class is an index into them.
 absl::Status ReadLabels(const Dataset& dataset, TrainingPlan& plan) {
   const Field& target = plan.resolved.targets[0];
-  const Field field{target.name, ColumnType::kCategory};
+  const Field field{target.name, ColumnType::kCategory, target.format};
   FITD_ASSIGN_OR_RETURN(const Table table, dataset.Read({&field, 1}));
   const Column& column = table.columns[0];
 
-  // Among numbers, NA is a missing value, and 1.0 is the class that was first written as 1.
-  std::vector<int32_t> ids;
-  std::map<double, int32_t> id_of_value;
-  for (size_t code = 0; code < column.categories.size(); ++code) {
-    const std::string_view category = column.categories[code];
-    plan.output_spec.labels.emplace_back(category);
-    ids.push_back(static_cast<int32_t>(code));
-    if (target.type != ColumnType::kNumber) continue;
-    if (IsMissingMarker(category)) ids.back() = kMissingCode;
-    if (const auto value = ParseNumber(category); value && std::abs(*value) < 0x1p53) {
-      ids.back() = id_of_value.emplace(*value, ids.back()).first->second;
-    }
+  // Spellings of one number, of one truth value, or in another Unicode normal form are one class.
+  // It is named by the first spelling of a number, and otherwise by the commonest.
+  const bool are_numbers = target.type == ColumnType::kNumber;
+  const bool are_booleans = !are_numbers && AreBooleans(column.categories);
+  const SpillVector<size_t> counts = CountCategories(column, Rows::All(table.rows)).counts;
+  std::vector<int32_t> order(counts.size());
+  std::iota(order.begin(), order.end(), 0);
+  for (const int32_t code : order) plan.output_spec.labels.emplace_back(column.categories[code]);
+  if (!are_numbers)
+    std::ranges::stable_sort(order, std::greater(), [&](int32_t code) { return counts[code]; });
+  std::vector<int32_t> ids(counts.size());
+  std::map<std::string, int32_t> id_of_key;
+  for (const int32_t code : order) {
+    const std::string_view label = column.categories[code];
+    const std::optional<double> value = are_numbers ? ParseNumber(label) : std::nullopt;
+    std::string key = value && std::abs(*value) < 0x1p53 ? FormatNumber(*value)
+                      : are_booleans ? std::to_string(ParseBoolean(label) == true ? 1 : 0)
+                                     : FoldSpelling(label, /*keep_case=*/true);
+    ids[code] = (are_numbers || are_booleans) && IsMissingMarker(label)
+                    ? kMissingCode
+                    : id_of_key.emplace(std::move(key), code).first->second;
   }
   plan.ground_truth.classes.reserve(table.rows);
   for (const int32_t code : column.codes) {

@@ -10,6 +10,7 @@
 #include "engine/table/summary.h"
 #include "engine/training/checks/duplicates.h"
 #include "engine/training/checks/leaks.h"
+#include "engine/training/checks/suspect_values.h"
 #include "engine/training/split_columns.h"
 #include "engine/training/targets.h"
 #include "engine/training/warm_start.h"
@@ -108,11 +109,11 @@ bool Vet(const Field& field, const Column& column, const InferredColumn& inferre
     return named;
   }
   if (!named && inferred.type == ColumnType::kCategory && !inferred.stray_value.empty()) {
-    warn(
-        "MIXED_COLUMN",
-        fmt::format("mixes numbers with words such as {}, so it was read as a category; its option "
-                    "type=category confirms that",
-                    Quote(inferred.stray_value)));
+    warn("MIXED_COLUMN",
+         fmt::format(
+             "mixes numbers with other cells such as {}, so it was read as a category; its option "
+             "type=category confirms that",
+             Quote(inferred.stray_value)));
   }
   return true;
 }
@@ -186,6 +187,7 @@ absl::StatusOr<TrainingPlan> PlanTraining(const v1::Spec& spec, const Dataset& d
   FITD_RETURN_IF_ERROR(parent != nullptr ? CheckParentInputs(plan) : CheckArrays(plan));
   FITD_RETURN_IF_ERROR(ReadSplitColumns(dataset, plan));
   if (plan.output_spec.traits().reads_transitions) FITD_RETURN_IF_ERROR(ReadLog(dataset, plan));
+  WarnOfSuspectValues(plan, spec.task() != v1::TASK_UNSPECIFIED || parent != nullptr);
   FindDuplicates(plan);
   if (plan.output_spec.is_supervised()) WarnOfLeaks(plan);
   plan.output_spec.loss = plan.resolved.learner.learner->LossFor(plan.output_spec.task);

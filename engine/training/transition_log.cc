@@ -4,19 +4,8 @@
 
 #include "engine/base/wording.h"
 #include "engine/table/number_text.h"
-#include "engine/table/spelling.h"
 
 namespace fitd {
-namespace {
-
-std::optional<bool> ParseFlag(std::string_view text) {
-  const std::string word = FoldSpelling(text);
-  if (word == "true" || word == "yes" || ParseNumber(word) == 1) return true;
-  if (word == "false" || word == "no" || ParseNumber(word) == 0) return false;
-  return std::nullopt;
-}
-
-}  // namespace
 
 LogLayout LogLayoutOf(const ParamMap& params) {
   const auto text = [&](const char* name) { return std::get<std::string>(params.at(name)); };
@@ -44,7 +33,7 @@ absl::StatusOr<TransitionLog> ParseLog(const LogLayout& layout, std::span<const 
   if (!next.empty()) log.next.columns.assign(next.begin(), next.end());
   std::vector<std::optional<bool>> flags;
   for (size_t code = 0; has_terminal && code < columns[1].categories.size(); ++code)
-    flags.push_back(ParseFlag(columns[1].categories[code]));
+    flags.push_back(ParseBoolean(columns[1].categories[code]));
   for (const RowIndex row : rows) {
     if (columns[0].IsMissing(row)) {
       return Error(reason::kMalformedValue,

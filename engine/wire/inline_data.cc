@@ -11,10 +11,11 @@
 #include "engine/base/wording.h"
 #include "engine/table/arrays.h"
 #include "engine/table/category_builder.h"
-#include "engine/table/decimal_marks.h"
+#include "engine/table/conversion.h"
 #include "engine/table/number_text.h"
 #include "engine/table/readers/file_reader.h"
 #include "engine/table/spelling.h"
+#include "engine/table/type_inference.h"
 #include "engine/wire/inline_arrays.h"
 #include "engine/wire/messages.h"
 
@@ -91,12 +92,16 @@ class InlineColumns {
   const std::shared_ptr<double[]>& matrix() const { return matrix_; }
 
   // As the caller sent it: strings are not yet parsed. Numbers that stand among strings are spelled
-  // with `decimal_mark`, so that the column's format gives them back.
-  absl::Status Read(size_t position, Column& column, char decimal_mark = 0) {
-    if (!data_.has_matrix()) return ReadCells(position, column, decimal_mark);
+  // with the field's decimal mark, so that its format gives them back.
+  absl::Status Read(size_t position, const Field& field, ColumnConverter& converter,
+                    Column& column) {
+    if (!data_.has_matrix()) {
+      FITD_RETURN_IF_ERROR(ReadCells(position, column, field.format.decimal_mark));
+      return converter.ReplaceInfinities(field, column);
+    }
     if (!matrix_) TransposeMatrix();
     column.numbers = {matrix_.get() + position * rows_, rows_};
-    return matrix_is_finite_ ? absl::OkStatus() : CheckFinite(position, column);
+    return matrix_is_finite_ ? absl::OkStatus() : converter.ReplaceInfinities(field, column);
   }
 
  private:
@@ -112,14 +117,7 @@ class InlineColumns {
       return Error(reason::kMalformedValue, "the column {} holds a NUL character; remove it",
                    Quote(NameAt(position)));
     }
-    return CheckFinite(position, column);
-  }
-
-  absl::Status CheckFinite(size_t position, const Column& column) const {
-    const auto infinite = std::ranges::find_if(column.numbers, IsInfinite);
-    if (infinite == column.numbers.end()) return absl::OkStatus();
-    return NotANumberError(fmt::format("row {}", infinite - column.numbers.begin() + 1),
-                           NameAt(position), FormatNumber(*infinite));
+    return absl::OkStatus();
   }
 
   const std::string& NameAt(size_t position) const {
@@ -274,27 +272,21 @@ class InlineColumns {
   std::shared_ptr<uint64_t[]> cell_sizes_;
 };
 
-absl::Status ConvertTo(const Field& field, Column& column,
-                       std::optional<DecimalMarkVotes>& open_marks) {
-  if (column.type == ColumnType::kNumber && field.type != ColumnType::kNumber) {
-    column = NumbersAsCategory(column.numbers);
-  }
-  if (column.type == ColumnType::kCategory && HoldsNumbers(field.type)) {
-    if (field.type == ColumnType::kNumber && field.format.decimal_mark == 0) {
-      if (!open_marks) open_marks.emplace();
-      for (size_t code = 0; code < column.categories.size(); ++code)
-        open_marks->Watch(column.categories[code]);
-      FITD_RETURN_IF_ERROR(CheckOneMark(*open_marks));
-    }
-    FITD_ASSIGN_OR_RETURN(column, ParseCategories(column, field));
-  }
-  if (column.type == ColumnType::kCategory && field.type == ColumnType::kArray) {
-    FITD_ASSIGN_OR_RETURN(column, ParseArrays(column, field.name));
-  }
-  if (column.type != ColumnType::kArray || field.type == ColumnType::kArray)
-    return absl::OkStatus();
-  return Error(reason::kMalformedValue, "the column {} holds arrays, but is read as a {}",
-               Quote(field.name), NameOf(field.type));
+// For a column that states its type, which is then not inferred.
+absl::StatusOr<InferredColumn> WithStatedType(const v1::Column& sent, Column values) {
+  const auto type = static_cast<ColumnType>(sent.type());
+  if (!v1::ColumnType_IsValid(sent.type()))
+    return Error(reason::kInvalidRequest, "the column {} has the unknown type {}",
+                 Quote(sent.name()), static_cast<int>(sent.type()));
+  InferredColumn column{sent.name(), type};
+  // Strings may still show how their numbers or dates are written.
+  if (values.type == ColumnType::kCategory && HoldsNumbers(type))
+    column.format = InferLoneColumn(sent.name(), values, {}).format;
+  column.keeps_spelling = values.type == ColumnType::kNumber && type == ColumnType::kNumber;
+  const absl::StatusOr<Column> converted = Converted(column.field(), values);
+  if (!converted.ok() && values.type != ColumnType::kCategory) return converted.status();
+  column.values = converted.value_or(std::move(values));
+  return column;
 }
 
 absl::Status CheckCells(size_t rows, size_t columns) {
@@ -326,10 +318,10 @@ absl::Status CheckOneSource(const v1::Data& data) {
 }
 
 absl::StatusOr<Table> DecodeData(const v1::Data& data, std::span<const Field> fields,
-                                 std::vector<Warning>& warnings, EmptyRows empty_rows) {
+                                 std::vector<Warning>& warnings, RowPolicy policy) {
   if (data.has_file()) {
     FITD_ASSIGN_OR_RETURN(const ReadOptions options, ToReadOptions(data.file().options()));
-    FileStream file(options, {fields.begin(), fields.end()}, empty_rows);
+    FileStream file(options, {fields.begin(), fields.end()}, policy);
     FITD_ASSIGN_OR_RETURN(Table table, file.ReadAll(data.file().content()));
     for (Warning& warning : file.warnings()) warnings.push_back(std::move(warning));
     return table;
@@ -345,15 +337,17 @@ absl::StatusOr<Table> DecodeData(const v1::Data& data, std::span<const Field> fi
   // Copies of one, since GCC clears each new one with `rep stos`, which is slow to start.
   static const Column kEmpty;
   Table table{columns.rows(), std::vector(fields.size(), kEmpty)};
-  std::optional<DecimalMarkVotes> open_marks;
+  RowErrors errors(policy);
+  ColumnConverter converter(errors);
   for (size_t i = 0; i < fields.size(); ++i) {
     Column& column = table.columns[i];
     FITD_RETURN_IF_ERROR(
-        columns.Read(positions.empty() ? i : positions[i], column, fields[i].format.decimal_mark));
-    if (column.type != fields[i].type)
-      FITD_RETURN_IF_ERROR(ConvertTo(fields[i], column, open_marks));
+        columns.Read(positions.empty() ? i : positions[i], fields[i], converter, column));
+    if (column.type != fields[i].type) FITD_RETURN_IF_ERROR(converter.Convert(fields[i], column));
   }
   table.storage = columns.matrix();
+  FITD_RETURN_IF_ERROR(errors.MoveTo(table));
+  MarkDeclaredMissing(fields, table);
   return table;
 }
 
@@ -367,20 +361,29 @@ absl::StatusOr<Dataset> InferData(const std::shared_ptr<const v1::Data>& data) {
   }
   Dataset dataset{
       .rows = columns.rows(),
-      .reread = [data](std::span<const Field> fields, EmptyRows /*empty_rows*/,
+      .reread = [data](std::span<const Field> fields, RowPolicy /*policy*/,
                        std::vector<Warning>& /*warnings*/) { return DecodeApart(*data, fields); }};
+  RowErrors errors;
+  ColumnConverter converter(errors);
   for (const std::string& name : names) {
     if (name.empty() || !IsValidText(name)) {
       return Error(reason::kInvalidRequest, "column {} has no name", dataset.columns.size() + 1);
     }
     Column column;
-    FITD_RETURN_IF_ERROR(columns.Read(dataset.columns.size(), column));
+    FITD_RETURN_IF_ERROR(columns.Read(dataset.columns.size(), {name}, converter, column));
     if (data->has_matrix()) column.storage = columns.matrix();
+    if (const auto at = static_cast<int>(dataset.columns.size());
+        data->has_table() && data->table().columns(at).type() != v1::COLUMN_TYPE_UNSPECIFIED) {
+      FITD_ASSIGN_OR_RETURN(dataset.columns.emplace_back(),
+                            WithStatedType(data->table().columns(at), std::move(column)));
+      continue;
+    }
     const ColumnType type = column.type;
     dataset.columns.push_back(type == ColumnType::kCategory
-                                  ? InferColumn(name, std::move(column), {})
+                                  ? InferLoneColumn(name, std::move(column), {})
                                   : InferredColumn{name, type, std::move(column),
                                                    /*keeps_spelling=*/type == ColumnType::kNumber});
+    InferFromNumbers(dataset.columns.back());
   }
   return dataset;
 }

@@ -13,7 +13,7 @@ absl::Status CheckOneSource(const v1::Data& data);
 // without names holds the `fields`, in order. Adds any doubts about a file to `warnings`.
 absl::StatusOr<Table> DecodeData(const v1::Data& data, std::span<const Field> fields,
                                  std::vector<Warning>& warnings,
-                                 EmptyRows empty_rows = EmptyRows::kSkip);
+                                 RowPolicy policy = RowPolicy::kSkipEmpty);
 
 // Reads a table, rows or a matrix, inferring types as for a file.
 absl::StatusOr<Dataset> InferData(const std::shared_ptr<const v1::Data>& data);

@@ -82,14 +82,15 @@ void PutParams(const ParamMap& params, ValueMap& out) {
 absl::StatusOr<ReadOptions> ToReadOptions(const v1::ReadOptions& options) {
   const std::string& separator = options.separator();
   const bool usable =
-      separator.size() == 1 &&
-      (separator == "\t" || (absl::ascii_ispunct(separator[0]) &&
-                             separator.find_first_of("\".+-") == std::string::npos));
+      separator.size() == 1 && (separator == "\t" || separator == " " ||
+                                (absl::ascii_ispunct(separator[0]) &&
+                                 separator.find_first_of("\".+-") == std::string::npos));
   if (!separator.empty() && !usable) {
-    return Error(reason::kInvalidRequest,
-                 "the separator must be a tab, or one punctuation mark that is no part of a number "
-                 "and no quote, not {}",
-                 Quote(separator));
+    return Error(
+        reason::kInvalidRequest,
+        "the separator must be a tab, a space, or one punctuation mark that is no part of a number "
+        "and no quote, not {}",
+        Quote(separator));
   }
   const std::string& mark = options.decimal_mark();
   if (!mark.empty() && mark != "." && mark != ",") {
@@ -101,11 +102,21 @@ absl::StatusOr<ReadOptions> ToReadOptions(const v1::ReadOptions& options) {
     return Error(reason::kInvalidRequest, R"(the date order must be "dmy" or "mdy", not {})",
                  Quote(options.date_order()));
   }
-  return ReadOptions{separator[0], mark[0], options.encoding(), order};
+  if (options.footer_lines() > kMaxFooterLines)
+    return Error(reason::kLimitExceeded, "a footer may have at most {} lines", kMaxFooterLines);
+  return ReadOptions{
+      separator[0],
+      mark[0],
+      options.encoding(),
+      order,
+      options.has_header() ? std::optional(options.header()) : std::nullopt,
+      options.has_footer_lines() ? std::optional<size_t>(options.footer_lines()) : std::nullopt};
 }
 
 v1::ReadOptions ToMessage(const ReadOptions& options) {
   v1::ReadOptions message;
+  if (options.header) message.set_header(*options.header);
+  if (options.footer_lines) message.set_footer_lines(*options.footer_lines);
   if (options.separator != 0) message.set_separator(std::string(1, options.separator));
   if (options.decimal_mark != 0) message.set_decimal_mark(std::string(1, options.decimal_mark));
   message.set_encoding(options.encoding);

@@ -80,6 +80,12 @@ v1::ColumnProfile ProfileColumn(const Field& field, const Column& column, Rows r
     profile.set_decimal_mark(std::string(1, format.decimal_mark));
     profile.set_digit_grouping(format.digit_grouping);
   }
+  if (HoldsNumbers(field.type))
+    profile.set_notation(std::string(kNotationNames[static_cast<size_t>(format.notation)]));
+  if (field.type == ColumnType::kNumber) profile.set_unit(format.unit);
+  profile.mutable_missing_markers()->Assign(format.missing.begin(), format.missing.end());
+  profile.set_booleans(format.booleans);
+  profile.set_last_year(format.last_year);
   profile.set_gaps(summary.numbers.missing + summary.categories.missing);
   if (column.type == ColumnType::kArray) {
     ProfileArrays(column, rows, *profile.mutable_arrays());
@@ -98,10 +104,17 @@ Field FieldOf(const v1::ColumnProfile& profile) {
                 static_cast<int>(ColumnType::kDatetime) == v1::COLUMN_TYPE_DATETIME &&
                 static_cast<int>(ColumnType::kArray) == v1::COLUMN_TYPE_ARRAY);
   const std::string& mark = profile.decimal_mark();
+  const auto notation = std::ranges::find(kNotationNames, profile.notation()) - kNotationNames;
   return {profile.name(),
           static_cast<ColumnType>(profile.type()),
-          {DateOrderNamed(profile.date_order()), mark == "." || mark == "," ? mark[0] : '\0',
-           profile.digit_grouping()}};
+          {DateOrderNamed(profile.date_order()),
+           mark == "." || mark == "," ? mark[0] : '\0',
+           profile.digit_grouping(),
+           profile.booleans(),
+           static_cast<Notation>(notation % std::ssize(kNotationNames)),
+           static_cast<int16_t>(std::clamp(profile.last_year(), 0, 9999)),
+           profile.unit(),
+           {profile.missing_markers().begin(), profile.missing_markers().end()}}};
 }
 
 }  // namespace fitd

@@ -154,7 +154,7 @@ struct HttpExchange::State {
               .request_id = asked.request_id,
               .peer_host = std::move(peer_host)}) {}
 
-  HttpResponse Finish(const absl::Status& output_spec, HttpResponse response);
+  HttpResponse Finish(const absl::Status& outcome, HttpResponse response);
 
   HttpRequest& request;
   std::string model;
@@ -162,8 +162,8 @@ struct HttpExchange::State {
   Call call;
 };
 
-HttpResponse HttpExchange::State::Finish(const absl::Status& output_spec, HttpResponse response) {
-  if (const absl::Status status = call.Finish(output_spec); !status.ok()) {
+HttpResponse HttpExchange::State::Finish(const absl::Status& outcome, HttpResponse response) {
+  if (const absl::Status status = call.Finish(outcome); !status.ok()) {
     response = {HttpStatusOf(status)};
     JsonWriter json(response.body);
     json->StartObject();

@@ -30,9 +30,9 @@ class CopiedBody final : public TableSource {
  public:
   explicit CopiedBody(std::string text) : text_(std::move(text)) {}
 
-  absl::StatusOr<Table> Read(std::span<const Field> fields, EmptyRows empty_rows,
+  absl::StatusOr<Table> Read(std::span<const Field> fields, RowPolicy policy,
                              std::vector<Warning>& warnings) const override {
-    return PredictBody(text_).Read(fields, empty_rows, warnings);
+    return PredictBody(text_).Read(fields, policy, warnings);
   }
   size_t bytes() const override { return text_.size(); }
   std::shared_ptr<const TableSource> Copy() const override {
@@ -74,9 +74,17 @@ absl::Status PredictBody::ReadOption(std::string_view name, json::value value) {
     routing_key_ = text;
     return absl::OkStatus();
   }
+  if (name == "on_error") {
+    FITD_RETURN_IF_ERROR(Check(value.get(text)));
+    options_.continues_on_error = text == "continue" || text == "ON_ERROR_CONTINUE";
+    if (options_.continues_on_error || text == "stop" || text == "ON_ERROR_STOP")
+      return absl::OkStatus();
+    return Error(reason::kInvalidRequest, R"("on_error" must be "stop" or "continue", not {})",
+                 Quote(text));
+  }
   if (name != "outputs" && name != "keep_columns") {
     return Malformed(Quote(name) + R"( has no place beside "rows", "outputs", "interval", )"
-                                   R"("keep_columns" and "routing_key")");
+                                   R"("keep_columns", "on_error" and "routing_key")");
   }
   json::array list;
   FITD_RETURN_IF_ERROR(Check(value.get(list)));
@@ -91,7 +99,7 @@ absl::Status PredictBody::ReadOption(std::string_view name, json::value value) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<Table> PredictBody::Read(std::span<const Field> fields, EmptyRows /*empty_rows*/,
+absl::StatusOr<Table> PredictBody::Read(std::span<const Field> fields, RowPolicy policy,
                                         std::vector<Warning>& /*warnings*/) const {
   FITD_RETURN_IF_ERROR(status_);
   document_.rewind();
@@ -103,7 +111,7 @@ absl::StatusOr<Table> PredictBody::Read(std::span<const Field> fields, EmptyRows
     FITD_RETURN_IF_ERROR(Check(member.value().get(rows)));
     break;
   }
-  return ReadJsonArray(rows, text_.size(), fields);
+  return ReadJsonArray(rows, text_.size(), fields, policy);
 }
 
 std::shared_ptr<const TableSource> PredictBody::Copy() const {

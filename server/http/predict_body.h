@@ -18,7 +18,7 @@ class PredictBody final : public TableSource {
   const PredictOptions& options() const { return options_; }
   const std::string& routing_key() const { return routing_key_; }
 
-  absl::StatusOr<Table> Read(std::span<const Field> fields, EmptyRows empty_rows,
+  absl::StatusOr<Table> Read(std::span<const Field> fields, RowPolicy policy,
                              std::vector<Warning>& warnings) const override;
   size_t bytes() const override { return text_.size(); }
   std::shared_ptr<const TableSource> Copy() const override;

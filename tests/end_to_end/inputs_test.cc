@@ -3,6 +3,8 @@
 
 #include <filesystem>
 
+#include <fmt/core.h>
+#include "tests/support/arrow_helper.h"
 #include "tests/support/server_fixture.h"
 
 namespace fitd {
@@ -55,13 +57,15 @@ TEST_P(Case, GivesItsRightResult) {
   SCOPED_TRACE(about.at("about").string_value());
   auto expect = about.at("expect").struct_value().fields();
 
-  const Ended trained =
-      Fitctl({"train", File("train.csv"), "--model", "m", "--target",
-              about.at("target").string_value(), "--learner", about.at("learner").string_value()});
+  const Ended trained = Fitctl({"train", File("train.csv"), "--model", "m", "--target",
+                                about.at("target").string_value(), "--learner",
+                                about.at("learner").string_value(), "--holdout", "0"});
   ASSERT_EQ(trained.status, expect.contains("train_error") ? 1 : 0) << trained.err;
   ExpectMentioned(trained.err, expect["train_error"]);
   ExpectMentioned(trained.err, expect["train_warning"]);
-  if (!std::filesystem::exists(File("predict.csv"))) return;
+  if (!expect.contains("predictions") && !expect.contains("rows") &&
+      !expect.contains("predict_error"))
+    return;
 
   const Ended predicted = Fitctl({"predict", "m", File("predict.csv")});
   ASSERT_EQ(predicted.status, expect.contains("predict_error") ? 1 : 0) << predicted.err;
@@ -100,6 +104,69 @@ TEST_F(Inputs, TheExamplesBeyondLabelsRun) {
                            "twenty\nprediction\nAdelie\n", "value_service\nrun,", "\nservice,"}) {
     EXPECT_THAT(ended.out, HasSubstr(part));
   }
+}
+
+TEST_F(Inputs, OneBadRowNeedNotStopTheRest) {
+  TrainLine(2);
+  const std::string file = WriteFile("rows.csv", "id,x\na,1\nb,oops\nc,3\nd,\"1,250\"\n");
+  EXPECT_THAT(
+      Refusal(1, {"predict", "line", file}),
+      testing::AllOf(HasSubstr("line 3"), HasSubstr("line 5"), HasSubstr("--on-error continue")));
+  const Ended ended = Fitctl({"predict", "line", file, "--on-error", "continue", "--keep", "id"});
+  EXPECT_EQ(ended.status, 0);
+  EXPECT_THAT(ended.out, testing::ContainsRegex("^id,prediction,error\na,[0-9.]+,\"\"\nb,,.*oops.*"
+                                                "\nc,[0-9.]+,\"\"\nd,,.*--decimal-mark"));
+  EXPECT_THAT(ended.err, HasSubstr("2 of 4 rows"));
+
+  const client::Predictions sent =
+      Must(fitd().Predict("line", client::RowBuilder().Add({{"x", "oops"}}).Add({{"x", 3}}).Build(),
+                          client::PredictOptions().ContinuingOnError()));
+  EXPECT_THAT(sent.values(), testing::ElementsAre(testing::IsNan(), testing::DoubleNear(6, 1e-6)));
+  const std::string rows = R"({"rows": [{"x": "oops"}, {"x": 3}])";
+  EXPECT_EQ(Http("POST", "/v1/models/line:predict", rows + "}").status, 400);
+  EXPECT_THAT(Http("POST", "/v1/models/line:predict", rows + R"(, "on_error": "continue"})").body,
+              testing::ContainsRegex(R"("prediction":null,"error":"row 1.*oops.*"error":"")"));
+}
+
+TEST_F(Inputs, ArraysArePredictedOverHttp) {
+  std::string lines;
+  for (int i = 0; i < 20; ++i)
+    lines += fmt::format(R"({{"v": [{}, 1], "y": "{}"}})", i, i < 10 ? "low" : "high") + '\n';
+  Output({"train", WriteFile("arrays.jsonl", lines), "--model", "m", "--target", "y", "--learner",
+          "decision_tree"});
+  EXPECT_THAT(Http("POST", "/v1/models/m:predict", R"({"rows": [{"v": [19, 1]}]})").body,
+              HasSubstr(R"("prediction":"high")"));
+}
+
+TEST_F(Inputs, PredictionsSavedAsParquetOrArrowCanBeTrainedOnAndScored) {
+  if (LacksArrow()) GTEST_SKIP();
+  TrainLine(2);
+  const std::string rows = WriteFile("rows.csv", LineCsv(70'000, 2));
+  for (const std::string& saved : {Path("out.parquet"), Path("out.arrow")}) {
+    EXPECT_EQ(Output({"predict", "line", rows, "--keep", "x,y", "--output", saved}), "");
+    EXPECT_EQ(Output({"predict", "line", saved}), Output({"predict", "line", rows}));
+    EXPECT_EQ(Json<v1::Evaluation>({"evaluate", "line", saved, "--json"}).rows(), 70'000);
+    Output({"train", saved, "--model", "again", "--target", "prediction", "--features", "x",
+            "--column", "x:type=number", "--learner", "linear_regression"});
+    EXPECT_NEAR(SlopeOf("again"), 2, 1e-6);
+
+    // A failure leaves the earlier file as it was, and a truncated one leaves no dataset.
+    const std::string before = ReadFile(saved);
+    Refusal(1, {"predict", "line", WriteFile("bad.csv", "x\noops\n"), "--output", saved});
+    EXPECT_TRUE(ReadFile(saved) == before);
+    EXPECT_THAT(Refusal(1, {"datasets", "upload", "cut",
+                            WriteFile("cut", before.substr(0, before.size() / 2))}),
+                HasSubstr("truncated"));
+    EXPECT_THAT(Must(fitd().ListDatasets()), testing::IsEmpty());
+  }
+}
+
+TEST_F(Inputs, WithoutArrowTheRefusalSaysHowToAddIt) {
+  std::filesystem::copy(FITD_BIN_DIR "/fitd", Path("fitd"));
+  WrapServer({"/bin/sh", "-c", R"(shift; exec "$0" "$@")", Path("fitd")});
+  StartServer();
+  EXPECT_THAT(Refusal(1, {"datasets", "upload", "d", WriteFile("d.parquet", "PAR1\x15 and so on")}),
+              testing::AllOf(HasSubstr("Parquet"), HasSubstr("install-dependencies")));
 }
 
 TEST_F(Inputs, ALabelNeverBecomesAFormula) {

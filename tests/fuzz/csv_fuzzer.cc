@@ -16,6 +16,11 @@ void CheckCuts(std::string_view bytes) {
   const auto whole = ParseCsvRows({body, 1, true}, *layout, wanted);
   const auto blocks = ParseCsvRows({body, 1, true}, *layout, wanted, 1 + bytes.size() % 16);
   Require(blocks.status() == whole.status(), "the block size does not change an error");
+  const CsvText lenient{body, 1, true, RowPolicy::kKeepMalformed};
+  if (const auto kept = ParseCsvRows(lenient, *layout, wanted, 1 + bytes.size() % 16); kept.ok())
+    Require(
+        kept->table.errors.empty() ? whole.ok() : kept->table.errors[0].status == whole.status(),
+        "the first malformed row is the one that is refused");
   if (!whole.ok()) return;
   const Cells expected = CellsOf(whole->table);
   Require(CellsOf(blocks->table) == expected, "the block size does not change a cell");

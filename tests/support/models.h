@@ -147,7 +147,8 @@ inline constexpr size_t kModelHeaderBytes = 24;
 inline void Reseal(std::string& file) {
   const uint64_t size = file.size() - kModelHeaderBytes;
   const uint32_t checksum =
-      crc32_z(0, reinterpret_cast<const Bytef*>(file.data()) + kModelHeaderBytes, size);
+      crc32_z(file[8] < 3 ? 0 : file[8],
+              reinterpret_cast<const Bytef*>(file.data()) + kModelHeaderBytes, size);
   std::memcpy(&file[12], &checksum, sizeof(checksum));
   std::memcpy(&file[16], &size, sizeof(size));
 }

@@ -18,6 +18,23 @@ std::string DateText(double seconds) {
 
 }  // namespace
 
+std::string FormatText(const v1::ColumnProfile& profile) {
+  std::vector<std::string> parts;
+  if (!profile.unit().empty()) parts.push_back("in " + profile.unit());
+  if (profile.notation().find(':') != std::string::npos)
+    parts.push_back("seconds, from " + profile.notation());
+  if (profile.notation() == "date_digits") parts.emplace_back("written as digits");
+  if (profile.notation() == "unix_milliseconds") parts.emplace_back("Unix milliseconds");
+  if (profile.decimal_mark() == ",") parts.emplace_back("decimal comma");
+  if (!profile.date_order().empty())
+    parts.emplace_back(profile.date_order() == "dmy" ? "day first" : "month first");
+  if (profile.last_year() != 0)
+    parts.push_back(fmt::format("two-digit years up to {}", profile.last_year()));
+  if (!profile.missing_markers().empty())
+    parts.push_back(fmt::format("missing: {}", fmt::join(profile.missing_markers(), "|")));
+  return parts.empty() ? "" : fmt::format(" ({})", fmt::join(parts, ", "));
+}
+
 std::string TypeText(const v1::ColumnProfile& profile) {
   return EnumText(v1::ColumnType_Name(profile.type()), "COLUMN_TYPE_");
 }
@@ -29,17 +46,13 @@ std::string MissingText(const v1::ColumnProfile& profile) {
 std::string ContentsText(const v1::ColumnProfile& profile) {
   constexpr int kShownCategories = 3;
   if (profile.has_numbers() && profile.type() == v1::COLUMN_TYPE_DATETIME) {
-    const std::string order = profile.date_order() == "dmy"   ? " (day first)"
-                              : profile.date_order() == "mdy" ? " (month first)"
-                                                              : "";
     return fmt::format("{} to {}{}", DateText(profile.numbers().min()),
-                       DateText(profile.numbers().max()), order);
+                       DateText(profile.numbers().max()), FormatText(profile));
   }
   if (profile.has_numbers()) {
     const v1::NumberProfile& numbers = profile.numbers();
     return fmt::format("{:.10g} to {:.10g}, mean {}{}", numbers.min(), numbers.max(),
-                       Figure(numbers.mean()),
-                       profile.decimal_mark() == "," ? " (decimal comma)" : "");
+                       Figure(numbers.mean()), FormatText(profile));
   }
   if (profile.has_arrays()) {
     const std::string smallest =

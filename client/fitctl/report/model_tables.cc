@@ -53,7 +53,8 @@ std::vector<const v1::InputColumn*> InputsByImportance(const v1::ModelVersion& v
 TextTable InputsTable(const v1::ModelVersion& version) {
   TextTable table({"column", "type", ">missing", ">importance", "treatment"});
   for (const v1::InputColumn* input : InputsByImportance(version)) {
-    table.AddRow({input->profile().name(), TypeText(input->profile()),
+    table.AddRow({input->profile().name(),
+                  TypeText(input->profile()) + FormatText(input->profile()),
                   MissingText(input->profile()),
                   input->has_importance() ? Percent(input->importance()) : "", input->treatment()});
   }

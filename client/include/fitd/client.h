@@ -61,11 +61,14 @@ struct PredictOptions {
   PredictOptions WithInterval(double level) const;
   PredictOptions WithKeptColumns(std::vector<std::string> columns) const;
   PredictOptions WithRoutingKey(std::string key) const;
+  // Malformed rows keep their place, and the column "error" says what is wrong with them.
+  PredictOptions ContinuingOnError() const;
 
   Outputs outputs;
   std::optional<double> interval;
   std::string routing_key;
   std::vector<std::string> keep_columns;
+  v1::OnError on_error = v1::ON_ERROR_UNSPECIFIED;
 };
 
 // FITD_SERVER, or else 127.0.0.1:50051.

@@ -120,7 +120,7 @@ class LogisticFit {
       const Design design = FrameForPenalty(/*bounded=*/false);
       if (const DesignTiles<float> tiles(design); tiles.largest() <= kFloatRange) {
         Minimize(tiles);
-        if (result_.output_spec != LbfgsResult::OutputSpec::kStalled) return Finish(design);
+        if (result_.outcome != LbfgsResult::Outcome::kStalled) return Finish(design);
       }
     }
     const Design design = FrameForPenalty(/*bounded=*/true);
@@ -137,7 +137,7 @@ class LogisticFit {
     problem_.penalties.assign(system.design.terms(), 0);
     const DesignTiles<double> tiles(system.design);
     Minimize(tiles);
-    if (result_.output_spec == LbfgsResult::OutputSpec::kConverged) Infer(system.design, tiles);
+    if (result_.outcome == LbfgsResult::Outcome::kConverged) Infer(system.design, tiles);
     return Finish(system.design);
   }
 
@@ -258,9 +258,9 @@ class LogisticFit {
 
     report.statistics = Statistics();
     report.warnings = std::move(warnings_);
-    const bool stalled = result_.output_spec == LbfgsResult::OutputSpec::kStalled;
+    const bool stalled = result_.outcome == LbfgsResult::Outcome::kStalled;
     ReportConvergence(
-        result_.output_spec == LbfgsResult::OutputSpec::kConverged, result_.iterations,
+        result_.outcome == LbfgsResult::Outcome::kConverged, result_.iterations,
         stalled
             ? "rounding error prevents further progress, so raise tol or look for extreme values"
             : "raise max_iter, or regularize more with a lower C",
@@ -278,7 +278,7 @@ class LogisticFit {
 
   double done_ = 0;  // The progress reported, which must not fall if the solver starts again.
   std::vector<double> x_;
-  LbfgsResult result_{LbfgsResult::OutputSpec::kConverged, 0, 0};
+  LbfgsResult result_{LbfgsResult::Outcome::kConverged, 0, 0};
   std::vector<std::vector<std::optional<double>>> std_errors_;  // Empty, or for each score.
   std::vector<Warning> warnings_;
 };

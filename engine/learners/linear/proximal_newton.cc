@@ -137,7 +137,7 @@ class ProximalNewton {
 LbfgsResult MinimizeWithL1(const Design& design, const LogisticProblem& problem,
                            std::span<const double> l1, std::span<double> x,
                            const LbfgsOptions& options) {
-  using enum LbfgsResult::OutputSpec;
+  using enum LbfgsResult::Outcome;
   ProximalNewton solver(design, problem, l1, options.tolerance);
   Point point = solver.Evaluate({x.begin(), x.end()});
   const double first = solver.Violation(point);
@@ -147,7 +147,7 @@ LbfgsResult MinimizeWithL1(const Design& design, const LogisticProblem& problem,
     std::optional<Point> next;
     if (result.iterations < options.max_iterations) next = solver.Step(point, violation);
     if (!next) {
-      result.output_spec = result.iterations < options.max_iterations ? kStalled : kIterationLimit;
+      result.outcome = result.iterations < options.max_iterations ? kStalled : kIterationLimit;
       break;
     }
     point = *std::move(next);

@@ -39,7 +39,7 @@ absl::StatusOr<CategorySet> TakeCategorySet(const ArchiveReader& in,
   }
   const size_t length = Take(bytes, 1)[0];
   std::ranges::copy(Take(bytes, length), set.bits.begin());
-  if (set.Contains(kMissingCategory)) return in.Damaged("level_sets", "is out of range");
+  if (set.Contains(kMissingCategoryCode)) return in.Damaged("level_sets", "is out of range");
   return set;
 }
 
@@ -76,7 +76,7 @@ size_t Tree::Depth() const {
 
 CategorySet Tree::RightCategories(const Split& split) const {
   CategorySet set = category_sets[split.category_set];
-  if (split.missing_right) set.Add(kMissingCategory);
+  if (split.missing_right) set.Add(kMissingCategoryCode);
   return set;
 }
 

@@ -17,9 +17,9 @@ namespace fitd {
 
 // A category's value as a byte. A missing value or an unseen category takes the one code that no
 // category has.
-inline constexpr uint8_t kMissingCategory = kMaxCategories;
+inline constexpr uint8_t kMissingCategoryCode = kMaxCategories;
 inline uint8_t CategoryOf(double value) {
-  return value >= 0 && value < kMaxCategories ? static_cast<uint8_t>(value) : kMissingCategory;
+  return value >= 0 && value < kMaxCategories ? static_cast<uint8_t>(value) : kMissingCategoryCode;
 }
 
 struct CategorySet {
@@ -65,8 +65,8 @@ struct Tree {
   // The most splits on the way to a leaf.
   size_t Depth() const;
 
-  // The categories that a categorical split sends right, with kMissingCategory if missing values go
-  // there.
+  // The categories that a categorical split sends right, with kMissingCategoryCode if missing
+  // values go there.
   CategorySet RightCategories(const Split& split) const;
 
   // The left and right child of each split: a later split's index, or ~leaf (which is negative).

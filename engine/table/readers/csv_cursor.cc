@@ -22,6 +22,7 @@ std::string_view CsvCursor::NextCell() {
   if (begin != end() && *begin == '"' && ReadQuoted(begin, cell)) return Trim(cell);
   const char* stop = begin;
   while (stop != end() && *stop != separator_ && !IsLineEnd(*stop)) ++stop;
+  if (separator_ == ' ') stop = std::find(begin, stop, '\t');
   EndCellAt(stop);
   return Trim({begin, stop});
 }
@@ -36,16 +37,31 @@ void CsvCursor::EndRowAt(const char* stop) {
   row_ended_ = true;
 }
 
+// Spaces at the end of a row separate nothing.
+bool CsvCursor::PassSpaces(const char* from) {
+  if (separator_ != ' ' || SkipSpaces(from) == from) return false;
+  at_ = SkipSpaces(from);
+  row_ended_ = false;
+  if (at_ == end() || IsLineEnd(*at_)) EndRowAt(at_);
+  return true;
+}
+
+const char* CsvCursor::FindClosingQuote(const char* from, const char* limit,
+                                        bool& has_escapes) const {
+  for (;; from += 2, has_escapes = true) {
+    from = backslash_escapes_
+               ? std::find_if(from, limit, [](char c) { return c == '"' || c == '\\'; })
+               : static_cast<const char*>(std::memchr(from, '"', limit - from));
+    if (from == nullptr || from == limit || (*from == '\\' && from + 1 == limit)) return nullptr;
+    if (*from == '"' && (from + 1 == limit || from[1] != '"')) return from;
+  }
+}
+
 // Returns false if the quote is just the first character of an unquoted cell.
 bool CsvCursor::ReadQuoted(const char* quote, std::string_view& cell) {
   const char* limit = quote + std::min<size_t>(end() - quote, kMaxRowBytes);
-  const char* close = quote + 1;
   bool has_escapes = false;
-  while ((close = static_cast<const char*>(std::memchr(close, '"', limit - close))) != nullptr &&
-         close + 1 != limit && close[1] == '"') {
-    close += 2;
-    has_escapes = true;
-  }
+  const char* close = FindClosingQuote(quote + 1, limit, has_escapes);
   cell = {quote + 1, close != nullptr ? close : limit};
   const char* line_end = std::find_if(cell.begin(), cell.end(), IsLineEnd);
 
@@ -60,13 +76,15 @@ bool CsvCursor::ReadQuoted(const char* quote, std::string_view& cell) {
     if (!whole_ && limit == end()) return Fail(CsvFault::kNeedsMore);
     return !tabs && Fail(CsvFault::kOpenQuote);
   }
-  if (!EndCellAt(SkipSpaces(close + 1))) {
+  if (!EndCellAt(separator_ == ' ' ? close + 1 : SkipSpaces(close + 1))) {
+    ++stray_quotes_;
     return !tabs && line_end != cell.end() && Fail(CsvFault::kOpenQuote);
   }
   if (has_escapes || line_end != cell.end()) {
     unescaped_.clear();
     for (const char* c = cell.begin(); c != cell.end(); ++c) {
-      if (*c == '"' || (*c == '\r' && c[1] == '\n')) ++c;
+      const bool is_escape = backslash_escapes_ && *c == '\\' && (c[1] == '"' || c[1] == '\\');
+      if (is_escape || *c == '"' || (*c == '\r' && c[1] == '\n')) ++c;
       unescaped_.push_back(*c == '\r' ? '\n' : *c);
     }
     cell = unescaped_;

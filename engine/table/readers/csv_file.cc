@@ -7,8 +7,9 @@
 #include "engine/base/parallel.h"
 #include "engine/base/wording.h"
 #include "engine/table/readers/csv_cursor.h"
+#include "engine/table/readers/csv_footer.h"
 #include "engine/table/readers/csv_rows.h"
-#include "engine/table/spelling.h"
+#include "engine/table/type_inference.h"
 
 namespace fitd {
 namespace {
@@ -61,7 +62,7 @@ absl::StatusOr<NumberFormats> SettleMarks(const CsvText& body, const CsvLayout& 
     votes[i] = wanted[i].tentative ? parsed.findings[i].marks : VotesOf(parsed.table.columns[i]);
     Evict(parsed.table.columns[i]);
   });
-  NumberFormats formats = InferNumberFormats(votes, layout.separator);
+  NumberFormats formats = InferNumberFormats(votes, layout.dialect.separator);
   const auto had_other_mark = [&](size_t i) {
     return !votes[i].empty() && formats.columns[i].decimal_mark != wanted[i].format.decimal_mark;
   };
@@ -69,37 +70,10 @@ absl::StatusOr<NumberFormats> SettleMarks(const CsvText& body, const CsvLayout& 
   return formats;
 }
 
-// A spreadsheet's row of sums would pass for one more row, with outlandish numbers.
-absl::Status CheckNoTotals(const Dataset& dataset, std::string_view text) {
-  const auto is_label = [](const InferredColumn& column) {
-    const std::span<const int32_t> codes = column.values.codes;
-    if (codes.empty() || codes.back() == kMissingCode ||
-        std::count(codes.begin(), codes.end(), codes.back()) > 1) {
-      Evict(column.values);
-      return false;
-    }
-    const std::string word = FoldSpelling(column.values.categories[codes.back()]);
-    return word == "total" || word == "totals" || word == "total:" || word == "grand total" ||
-           word == "sum";
-  };
-  const auto is_sum = [](const InferredColumn& column) {
-    if (column.type != ColumnType::kNumber || column.values.numbers.size() < 3) return false;
-    double sum = 0;
-    for (const double value : column.values.numbers) sum += std::isnan(value) ? 0 : value;
-    return std::abs(sum / 2 - column.values.numbers.back()) < 1e-4 * std::abs(sum);
-  };
-  if (std::ranges::none_of(dataset.columns, is_label) ||
-      std::ranges::none_of(dataset.columns, is_sum)) {
-    return absl::OkStatus();
-  }
-  return Error(reason::kMalformedFile, "line {} holds the totals of the rows above it; delete it",
-               1 + CountLineEnds(text.substr(0, text.find_last_not_of(" \t\r\n,;|"))));
-}
-
 class CsvParser : public RowParser {
  public:
-  CsvParser(ReadOptions options, std::vector<Field> fields, EmptyRows empty_rows)
-      : options_(std::move(options)), fields_(std::move(fields)), empty_rows_(empty_rows) {}
+  CsvParser(ReadOptions options, std::vector<Field> fields, RowPolicy policy)
+      : options_(std::move(options)), fields_(std::move(fields)), policy_(policy) {}
 
   absl::StatusOr<Table> Parse(std::string_view& text, bool last) override {
     const auto advance = [&](size_t bytes) {
@@ -107,19 +81,22 @@ class CsvParser : public RowParser {
       text.remove_prefix(bytes);
     };
     if (!layout_) {
-      absl::StatusOr<CsvLayout> layout = DetectLayout(text, last, options_);
+      absl::StatusOr<CsvLayout> layout = DetectLayout(text, last, options_, fields_);
       if (NeedsMoreText(layout.status())) return Table{};
       FITD_ASSIGN_OR_RETURN(layout_, std::move(layout));
       FITD_RETURN_IF_ERROR(FindFields());
       advance(layout_->body_offset);
       // Columns that the model does not read can show a decimal comma too.
       if (const auto& [points, commas] = layout_->marks;
-          commas.sure > points.sure && (layout_->separator != ',' || commas.grouped > 0)) {
+          commas.sure > points.sure && (layout_->dialect.separator != ',' || commas.grouped > 0)) {
         open_marks_.commas = commas;
       }
     }
-    const CsvText rows{text, line_, last};
+    CsvText rows{text.substr(0, text.size() - std::min(text.size(), kFooterBytes)), line_, last,
+                 policy_};
+    if (last) rows.text = WithoutFooter(text);
     FITD_ASSIGN_OR_RETURN(CsvRows parsed, ParseCsvRows(rows, *layout_, wanted_));
+    if (!last) AddUp(parsed.table, totals_);
     for (const NumberFindings& findings : parsed.findings) open_marks_.Add(findings.marks);
     FITD_RETURN_IF_ERROR(CheckOneMark(open_marks_));
     Table& table = parsed.table;
@@ -132,7 +109,7 @@ class CsvParser : public RowParser {
     }
     if (!last) advance(parsed.bytes_read);
     empty_lines_.Append(parsed.empty_lines);
-    if (empty_rows_ == EmptyRows::kKeep) FITD_RETURN_IF_ERROR(empty_lines_.Restore(table));
+    if (policy_ != RowPolicy::kSkipEmpty) FITD_RETURN_IF_ERROR(empty_lines_.Restore(table));
     return std::move(table);
   }
 
@@ -140,12 +117,32 @@ class CsvParser : public RowParser {
     if (!layout_) return {};
     std::vector<Warning> warnings = layout_->warnings;
     if (layout_->marks.points.sure == 0)
-      WarnOfAssumedPoint(open_marks_, layout_->separator, warnings);
+      WarnOfAssumedPoint(open_marks_, layout_->dialect.separator, warnings);
     empty_lines_.Warn(warnings);
+    footer_.Warn(warnings);
     return warnings;
   }
 
  private:
+  void AddUp(const Table& table, ColumnTotals& totals) const {
+    for (size_t i = 0; i < wanted_.size(); ++i) {
+      if (wanted_[i].type == ColumnType::kNumber)
+        totals.Add(wanted_[i].position, wanted_[i].format, table.columns[i].numbers);
+    }
+  }
+
+  std::string_view WithoutFooter(std::string_view text) {
+    footer_ = FindFooter(text, *layout_, options_.footer_lines);
+    if (!footer_.totals.empty()) {
+      // Any fault will show again.
+      const auto above = ParseCsvRows({text.substr(0, footer_.totals_offset), line_, true, policy_},
+                                      *layout_, wanted_);
+      if (above.ok()) AddUp(above->table, totals_);
+      footer_.has_totals = above.ok() && totals_.AreIn(footer_.totals);
+    }
+    return text.substr(0, footer_.has_totals ? footer_.totals_offset : footer_.offset);
+  }
+
   absl::Status FindFields() {
     FITD_ASSIGN_OR_RETURN(const std::vector<size_t> positions,
                           FindColumns(layout_->names, fields_));
@@ -162,7 +159,7 @@ class CsvParser : public RowParser {
 
   ReadOptions options_;
   std::vector<Field> fields_;
-  EmptyRows empty_rows_;
+  RowPolicy policy_;
   std::optional<CsvLayout> layout_;
   std::vector<WantedColumn> wanted_;
   // The columns that are asked for a second time, and their places among the fields.
@@ -171,14 +168,13 @@ class CsvParser : public RowParser {
   size_t line_ = 1;  // Where the text that is left starts.
   DecimalMarkVotes open_marks_;
   EmptyLines empty_lines_;
+  ColumnTotals totals_;
+  CsvFooter footer_{0};
 };
 
-}  // namespace
-
-absl::StatusOr<Dataset> InferCsv(std::string_view text, ReadOptions& options) {
-  FITD_ASSIGN_OR_RETURN(const CsvLayout layout, DetectLayout(text, /*whole=*/true, options));
-  options.separator = layout.separator;
-
+// `text` ends where the rows do. It sets the file's decimal mark in `options`.
+absl::StatusOr<Dataset> InferRows(std::string_view text, const CsvLayout& layout,
+                                  ReadOptions& options) {
   const ColumnFormat named = options.named_format();
   const bool infers_marks = named.decimal_mark == 0;
   std::vector<WantedColumn> wanted;
@@ -188,7 +184,7 @@ absl::StatusOr<Dataset> InferCsv(std::string_view text, ReadOptions& options) {
   }
   const CsvText body{text.substr(layout.body_offset),
                      1 + CountLineEnds(text.substr(0, layout.body_offset)), /*whole=*/true};
-  GuessFromFirstRows(body, layout, infers_marks && layout.separator != ',', wanted);
+  GuessFromFirstRows(body, layout, infers_marks && layout.dialect.separator != ',', wanted);
   FITD_ASSIGN_OR_RETURN(CsvRows parsed, ParseCsvRows(body, layout, wanted));
   if (parsed.table.rows == 0 || wanted.empty()) {
     return Error(reason::kEmptyTable, "the file has a header on line {}, but no {}",
@@ -220,13 +216,48 @@ absl::StatusOr<Dataset> InferCsv(std::string_view text, ReadOptions& options) {
                                               .format = format};
     Evict(dataset.columns[i].values);
   });
-  FITD_RETURN_IF_ERROR(CheckNoTotals(dataset, text));
+  return dataset;
+}
+
+bool HasTotals(const Dataset& dataset, const CsvLayout& layout,
+               std::span<const std::string> cells) {
+  ColumnTotals totals;
+  auto column = dataset.columns.begin();
+  for (size_t position = 0; position < layout.names.size(); ++position) {
+    if (layout.names[position].empty()) continue;
+    if (column->type == ColumnType::kNumber)
+      totals.Add(position, column->format, column->values.numbers);
+    ++column;
+  }
+  return totals.AreIn(cells);
+}
+
+}  // namespace
+
+absl::StatusOr<Dataset> InferCsv(std::string_view text, ReadOptions& options) {
+  FITD_ASSIGN_OR_RETURN(const CsvLayout layout, DetectLayout(text, /*whole=*/true, options));
+  CsvFooter footer = FindFooter(text.substr(layout.body_offset), layout, options.footer_lines);
+  ReadOptions found = options;
+  absl::StatusOr<Dataset> dataset;
+  if (!footer.totals.empty()) {
+    dataset = InferRows(text.substr(0, layout.body_offset + footer.totals_offset), layout, found);
+    footer.has_totals = dataset.ok() && HasTotals(*dataset, layout, footer.totals);
+  }
+  if (!footer.has_totals)
+    dataset =
+        InferRows(text.substr(0, layout.body_offset + footer.offset), layout, found = options);
+  FITD_RETURN_IF_ERROR(dataset.status());
+  footer.Warn(dataset->warnings);
+  options = found;
+  options.separator = layout.dialect.separator;
+  options.header = layout.has_header;
+  options.footer_lines = footer.lines + (footer.has_totals ? 1 : 0);
   return dataset;
 }
 
 std::unique_ptr<RowParser> MakeCsvParser(ReadOptions options, std::vector<Field> fields,
-                                         EmptyRows empty_rows) {
-  return std::make_unique<CsvParser>(std::move(options), std::move(fields), empty_rows);
+                                         RowPolicy policy) {
+  return std::make_unique<CsvParser>(std::move(options), std::move(fields), policy);
 }
 
 }  // namespace fitd

@@ -11,6 +11,6 @@ namespace fitd {
 absl::StatusOr<Dataset> InferCsv(std::string_view text, ReadOptions& options);
 
 std::unique_ptr<RowParser> MakeCsvParser(ReadOptions options, std::vector<Field> fields,
-                                         EmptyRows empty_rows);
+                                         RowPolicy policy);
 
 }  // namespace fitd

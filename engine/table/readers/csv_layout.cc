@@ -1,176 +1,169 @@
 #include "engine/table/readers/csv_layout.h"
 
 #include <algorithm>
-#include <map>
-#include <tuple>
 
 #include "engine/base/wording.h"
 #include "engine/table/number_text.h"
-#include "engine/table/readers/csv_cursor.h"
+#include "engine/table/readers/csv_header.h"
 #include "engine/table/spelling.h"
-#include "engine/table/table.h"
 
 namespace fitd {
 namespace {
 
-// How much of a file's start decides its layout.
-constexpr size_t kSampleRows = 1000;
-constexpr size_t kSampleBytes = size_t{256} << 10;
-// The sample goes on past kSampleBytes until it has this many.
-constexpr size_t kFewestSampleRows = 4;
-
-struct SampleRow {
-  size_t begin;
-  size_t end;
-  std::vector<std::string> cells;
-
-  size_t filled() const { return cells.size() - std::count(cells.begin(), cells.end(), ""); }
-};
-
-// The first rows, as one separator would split them.
-struct Sample {
-  char separator;
-  std::vector<SampleRow> rows;
-  size_t width = 0;     // The commonest number of cells.
-  size_t agreeing = 0;  // The rows that have it.
-  absl::Status cut_short;
-};
-
-size_t LineAt(std::string_view text, size_t offset) {
-  return 1 + CountLineEnds(text.substr(0, offset));
-}
-
-absl::StatusOr<Sample> TakeSample(std::string_view text, size_t start, bool whole, char separator) {
-  Sample sample{separator};
-  CsvCursor cursor(text, start, separator, 2, whole);
-  std::map<size_t, size_t> widths;
-  while (sample.rows.size() < kSampleRows &&
-         (cursor.offset() < kSampleBytes || sample.rows.size() < kFewestSampleRows) &&
-         (cursor.offset() < text.size() || !whole)) {
-    SampleRow row{cursor.offset()};
-    if (!cursor.SkipBlankRow()) {
-      do {
-        const std::string_view cell = cursor.NextCell();
-        if (row.cells.size() <= kMaxColumns) row.cells.emplace_back(cell);
-      } while (!cursor.row_ended());
-    }
-    row.end = cursor.offset();
-    const bool needs_more = cursor.fault() == CsvFault::kNeedsMore;
-    if ((needs_more ? text.size() : row.end) - row.begin > kMaxRowBytes) {
-      return RowTooLongError(LineAt(text, row.begin));
-    }
-    if (needs_more) return absl::OutOfRangeError("the sample is incomplete");
-    if (cursor.fault() == CsvFault::kOpenQuote) {
-      sample.cut_short = OpenQuoteError(LineAt(text, row.begin));
-      break;
-    }
-    if (row.cells.empty()) continue;
-    const size_t agreeing = ++widths[row.cells.size()];
-    // A title is narrower than the rows, so of two equally common widths the greater counts.
-    if (std::pair(agreeing, row.cells.size()) > std::pair(sample.agreeing, sample.width)) {
-      std::tie(sample.agreeing, sample.width) = std::pair(agreeing, row.cells.size());
-    }
-    sample.rows.push_back(std::move(row));
-  }
-  return sample;
-}
-
-// The separator that splits the most rows alike, into more than one cell.
-absl::StatusOr<Sample> BestSample(std::string_view text, size_t start, bool whole, char given) {
-  if (given != 0) return TakeSample(text, start, whole, given);
-  FITD_ASSIGN_OR_RETURN(Sample best, TakeSample(text, start, whole, ','));
-  const auto merit = [](const Sample& sample) {
-    return sample.width > 1 ? std::pair(sample.agreeing, sample.width) : std::pair(0UL, 0UL);
-  };
-  for (const char separator : {'|', ';', '\t'}) {
-    FITD_ASSIGN_OR_RETURN(Sample sample, TakeSample(text, start, whole, separator));
-    // Commas also stand inside cells, so they lose a tie.
-    if (sample.width > 1 && merit(sample) >= merit(best)) best = std::move(sample);
-  }
-  return best;
-}
-
 bool IsNumber(const std::string& cell) { return ParseNumber(cell, '.') || ParseNumber(cell, ','); }
 
-// The header's position among the rows. Those above it are titles.
-size_t FindHeader(const Sample& sample) {
-  const std::vector<SampleRow>& rows = sample.rows;
+std::string_view WithoutLineEnd(std::string_view line) {
+  return line.substr(0, line.find_last_not_of("\r\n") + 1);
+}
+
+// The position of the table's first row, which is any header. Those above it are titles and
+// comments.
+size_t FindFirstRow(const CsvSample& sample, const ReadOptions& options,
+                    std::span<const Field> fields) {
+  const std::span<const SampleRow> rows = sample.rows;
+  const bool may_have_header = options.header != false;
+  // A header may itself start with #, as NumPy writes it.
+  if (const size_t last = sample.comments - 1;
+      sample.comments > 0 && may_have_header &&
+      (sample.comments == rows.size() ||
+       (rows[last].cells.size() == sample.width &&
+        (fields.empty() ? IsHeaderRow(rows.subspan(last + 1), {}) == false
+                        : FindColumns(rows[last].cells, fields).ok())))) {
+    return last;
+  }
   size_t most_filled = 0;
-  for (const SampleRow& row : rows) most_filled = std::max(most_filled, row.filled());
-  for (size_t i = 0; i < rows.size(); ++i) {
+  for (const SampleRow& row : rows.subspan(sample.comments))
+    most_filled = std::max(most_filled, row.filled());
+  for (size_t i = sample.comments; i < rows.size(); ++i) {
     const SampleRow& row = rows[i];
     // A spreadsheet pads a title with empty cells, where a header names most of its columns.
-    const bool padded_title =
-        !row.cells[0].empty() && 2 * row.filled() <= most_filled && row.cells.back().empty();
+    const bool padded_title = may_have_header && !row.cells[0].empty() &&
+                              2 * row.filled() <= most_filled && row.cells.back().empty();
     // Rows may end in a separator that their header lacks.
     if (padded_title || row.cells.size() < std::min(sample.width, most_filled)) continue;
     // Below a header that is too short come rows of data, which must not be taken for the header.
-    const bool is_data = std::any_of(row.cells.begin(), row.cells.end(), IsNumber);
-    if (i > 0 && is_data && rows[i - 1].end == row.begin) return i - 1;
+    const bool is_data =
+        may_have_header && std::any_of(row.cells.begin(), row.cells.end(), IsNumber);
+    if (i > sample.comments && is_data && rows[i - 1].end == row.begin) return i - 1;
     return i;
   }
-  return 0;
+  return std::min(sample.comments, rows.size() - 1);
 }
 
-absl::Status NameColumns(const Sample& sample, size_t header, CsvLayout& layout) {
-  layout.names = sample.rows[header].cells;
+// `rows` start with the header.
+absl::Status NameColumns(std::span<const SampleRow> rows, size_t width, CsvLayout& layout) {
   std::vector<std::string>& names = layout.names;
-  if (std::all_of(names.begin(), names.end(), IsNumber) &&
-      !std::all_of(names.begin(), names.end(), IsPlainInteger)) {
-    return Error(reason::kMalformedFile,
-                 "line {} holds numbers, not names; add a header line that names the columns",
-                 layout.header_line);
-  }
   // What pandas calls a saved index when it reads the file back.
   if (names[0] == "Unnamed: 0") names[0].clear();
   for (size_t i = 1; i < names.size(); ++i) {
     const auto has_value = [i](const SampleRow& row) {
       return i < row.cells.size() && !row.cells[i].empty();
     };
-    if (names[i].empty() &&
-        std::any_of(sample.rows.begin() + header, sample.rows.end(), has_value)) {
+    if (names[i].empty() && std::ranges::any_of(rows.subspan(1), has_value)) {
       layout.warnings.push_back(
           {"UNNAMED_COLUMN",
            fmt::format("column {} has no name in the header, so it was not read", i + 1)});
     }
   }
   // A header that ends in separators may stand over rows that do not.
-  while (names.size() > std::max<size_t>(sample.width, 1) && names.back().empty()) names.pop_back();
+  while (names.size() > std::max<size_t>(width, 1) && names.back().empty()) names.pop_back();
   return InContext(fmt::format("line {}", layout.header_line), CheckColumnNames(names));
+}
+
+absl::Status NumberColumns(const SampleRow& first, const ReadOptions& options,
+                           std::span<const Field> fields, CsvLayout& layout) {
+  layout.body_offset = first.begin;
+  for (size_t i = 0; i < first.cells.size(); ++i) layout.names.push_back(NumberedColumn(i));
+  if (!options.header && fields.empty()) {
+    layout.warnings.push_back(
+        {"NO_HEADER",
+         fmt::format("line {} was taken as data, so the columns are named column_1, column_2 and "
+                     "so on; if it is a header, give `options.header=true`",
+                     layout.header_line)});
+  }
+  return CheckColumnNames(layout.names);
+}
+
+// Returns the rows below them.
+std::span<const SampleRow> SkipUnitsRows(std::string_view text, std::span<const SampleRow> rows,
+                                         CsvLayout& layout) {
+  // Databases and Markdown underline the header.
+  const std::string_view line =
+      rows.empty() ? "" : text.substr(rows[0].begin, rows[0].end - rows[0].begin);
+  if (line.find("---") != std::string_view::npos &&
+      line.find_first_not_of("-+:|,; \t\r\n") == std::string_view::npos) {
+    layout.body_offset = rows[0].end;
+    rows = rows.subspan(1);
+  }
+  // Some loggers add a row that says how each value was aggregated.
+  for (int count = 0;
+       count < 2 && rows.size() > 1 && rows[0].cells != layout.names && IsUnitsRow(rows); ++count) {
+    layout.warnings.push_back(
+        {"UNITS_SKIPPED", fmt::format("line {} was taken as the columns' units, and skipped",
+                                      LineAt(text, rows[0].begin))});
+    layout.body_offset = rows[0].end;
+    rows = rows.subspan(1);
+  }
+  return rows;
 }
 
 }  // namespace
 
 absl::StatusOr<CsvLayout> DetectLayout(std::string_view text, bool whole,
-                                       const ReadOptions& options) {
-  const size_t start = text.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0;
-  FITD_ASSIGN_OR_RETURN(const Sample sample, BestSample(text, start, whole, options.separator));
+                                       const ReadOptions& options, std::span<const Field> fields) {
+  FITD_ASSIGN_OR_RETURN(const CsvSample sample,
+                        SampleCsvText(text, whole, options.separator, fields));
   if (sample.rows.empty()) {
     FITD_RETURN_IF_ERROR(sample.cut_short);
     return Error(reason::kEmptyTable, "the file is empty; it needs a header line and rows");
   }
-  const size_t header = FindHeader(sample);
-  for (size_t i = 0; i <= header; ++i) {
-    for (const std::string& cell : sample.rows[i].cells) {
+  const bool has_row_names =
+      options.header != false && sample.comments < sample.rows.size() &&
+      IsHeaderOverRowNames(text, std::span(sample.rows).subspan(sample.comments));
+  const size_t first = has_row_names ? sample.comments : FindFirstRow(sample, options, fields);
+  for (const SampleRow& row : std::span(sample.rows).first(first + 1)) {
+    for (const std::string& cell : row.cells) {
       if (!IsValidText(cell))
-        return InvalidTextError(fmt::format("line {}", LineAt(text, sample.rows[i].begin)), cell);
+        return InvalidTextError(fmt::format("line {}", LineAt(text, row.begin)), cell);
     }
   }
-  if (const size_t begin = sample.rows[header].begin;
-      header > 0 && text.substr(begin).starts_with("{\"")) {
+  std::span<const SampleRow> rows = std::span(sample.rows).subspan(first);
+  CsvLayout layout{.dialect = sample.dialect,
+                   .header_line = LineAt(text, rows[0].begin),
+                   .body_offset = rows[0].end};
+  if (first > 0 && text.substr(rows[0].begin).starts_with("{\""))
     return Error(reason::kMalformedFile, "JSON starts on line {}; delete the lines above it",
-                 LineAt(text, begin));
+                 layout.header_line);
+  const std::optional<bool> has_header = options.header ? options.header
+                                         : has_row_names || rows[0].cells.size() < sample.width
+                                             ? true
+                                             : IsHeaderRow(rows, fields);
+  if (!has_header) {
+    return Error(reason::kMalformedFile,
+                 "line {} could be a header or a row of data; say which with `options.header=true` "
+                 "or `options.header=false`",
+                 layout.header_line);
   }
-  CsvLayout layout{.separator = sample.separator,
-                   .header_line = LineAt(text, sample.rows[header].begin),
-                   .body_offset = sample.rows[header].end};
-  if (header > 0) {
+  layout.has_header = *has_header;
+  if (first > 0) {
     layout.warnings.push_back(
-        {"TITLE_SKIPPED", fmt::format("line {} was taken as the header, and {} above it as a title",
-                                      layout.header_line, Quote(sample.rows[0].cells[0]))});
+        {"TITLE_SKIPPED",
+         fmt::format("line {} was taken as the {}, and {} above it as a title", layout.header_line,
+                     layout.has_header ? "header" : "first row", Quote(sample.rows[0].cells[0]))});
   }
-  FITD_RETURN_IF_ERROR(NameColumns(sample, header, layout));
-  for (const SampleRow& row : std::span(sample.rows).subspan(header + 1)) {
+  if (layout.has_header) {
+    layout.names = rows[0].cells;
+    if (has_row_names) layout.names.insert(layout.names.begin(), "");
+    FITD_RETURN_IF_ERROR(NameColumns(rows, sample.width, layout));
+    // Numbers that name columns may well recur as data.
+    if (!options.reads_every_row && layout.names.size() > 1 &&
+        !std::ranges::all_of(rows[0].cells, IsNumber))
+      layout.header_text = WithoutLineEnd(text.substr(rows[0].begin, rows[0].end - rows[0].begin));
+    rows = options.reads_every_row ? rows.subspan(1) : SkipUnitsRows(text, rows.subspan(1), layout);
+  } else {
+    FITD_RETURN_IF_ERROR(NumberColumns(rows[0], options, fields, layout));
+  }
+  for (const SampleRow& row : rows) {
     for (const std::string& cell : row.cells) layout.marks.Add(cell);
   }
   return layout;

@@ -11,19 +11,24 @@
 #include <bit>
 #include <cmath>
 #include <cstring>
+#include <set>
 
 #include "engine/base/mapped_memory.h"
 #include "engine/base/parallel.h"
 #include "engine/base/wording.h"
 #include "engine/table/category_builder.h"
-#include "engine/table/date_text.h"
+#include "engine/table/cells.h"
 #include "engine/table/number_text.h"
 #include "engine/table/readers/csv_cursor.h"
 #include "engine/table/readers/short_decimal.h"
+#include "engine/table/row_errors.h"
 #include "engine/table/spelling.h"
 
 namespace fitd {
 namespace {
+
+// Bounds the memory that short rows of a wide table take in one block.
+constexpr size_t kMaxRaggedCells = size_t{1} << 20;
 
 // Where the cells at one position of a row go. With neither array, they are passed over.
 struct Sink {
@@ -47,7 +52,8 @@ struct Block {
   size_t stop = 0;  // Where the first row that it did not take starts.
   EmptyLines lines;
   bool needs_more = false;
-  absl::Status error;
+  std::vector<RowError> bad_rows;  // Counted from its own first row.
+  absl::Status error;              // One that no later row can be read past.
   std::vector<NumberFindings> findings;
   std::vector<CategoryBuilder> categories;  // Codes are the block's own until they are merged.
 
@@ -62,24 +68,35 @@ class BlockParser {
         layout_(layout),
         sinks_(sinks),
         block_(block),
-        cursor_(source.text, start, layout.separator, sinks.size(), source.whole) {
+        cursor_(source.text, start, layout.dialect, sinks.size(), source.whole),
+        counted_{block.begin, block.first_line} {
     block.stop = start;
   }
 
   void Parse() {
-    while (block_.stop < block_.end) {
+    const size_t most_bad_rows = RowErrors(source_.policy).limit();
+    while (block_.stop < block_.end && block_.bad_rows.size() < most_bad_rows) {
       const bool blank = cursor_.SkipBlankRow();
-      if (!blank) ParseRow(block_.first_slot + block_.rows());
+      const bool is_header = !blank && SkipRepeatedHeader();
+      if (!blank && !is_header && block_.rows() == block_.slots) {
+        block_.error =
+            Error(reason::kLimitExceeded, "{}: too many rows lack most of their cells", Place());
+        return;
+      }
+      if (!blank && !is_header) ParseRow(block_.first_slot + block_.rows());
       block_.needs_more = cursor_.fault() == CsvFault::kNeedsMore;
       const size_t reach = block_.needs_more ? source_.text.size() : cursor_.offset();
       if (reach - block_.stop > kMaxRowBytes) block_.error = RowTooLongError(Line());
       if (block_.needs_more || !block_.error.ok()) return;
+      if (!row_error_.ok())
+        block_.bad_rows.push_back({block_.rows(), Place(), std::exchange(row_error_, {})});
       const size_t begin = std::exchange(block_.stop, cursor_.offset());
-      if (!blank) {
+      if (is_header) {
+        block_.lines.AddRepeatedHeader();
+      } else if (!blank) {
         block_.lines.AddRow();
       } else if (sinks_.size() == 1 ||
-                 source_.text.substr(begin, block_.stop - begin).find(layout_.separator) !=
-                     std::string_view::npos) {
+                 HasSeparator(source_.text.substr(begin, block_.stop - begin))) {
         block_.lines.AddEmptyRow();
       } else {
         block_.lines.AddBlankLine();
@@ -88,6 +105,22 @@ class BlockParser {
   }
 
  private:
+  bool HasSeparator(std::string_view blank_line) const {
+    return layout_.dialect.separator != ' ' &&
+           blank_line.find(layout_.dialect.separator) != std::string_view::npos;
+  }
+
+  // Files that were joined end to end may each bring a byte order mark.
+  bool SkipRepeatedHeader() {
+    const std::string& header = layout_.header_text;
+    std::string_view rest = source_.text.substr(block_.stop);
+    if (header.empty() || (rest[0] != header[0] && rest[0] != kByteOrderMark[0])) return false;
+    if (rest.starts_with(kByteOrderMark)) rest.remove_prefix(kByteOrderMark.size());
+    return rest.starts_with(header) &&
+           (rest.size() == header.size() || CsvCursor::IsLineEnd(rest[header.size()])) &&
+           cursor_.EndCellAt(rest.begin() + header.size());
+  }
+
   void ParseRow(size_t slot) {
     size_t cells = 0;
     size_t needed_cells = 0;  // Surplus cells are harmless while they are empty.
@@ -95,8 +128,9 @@ class BlockParser {
       if (cells >= sinks_.size()) {
         if (!cursor_.NextCell().empty()) needed_cells = cells + 1;
       } else if (const Sink& sink = sinks_[cells]; sink.numbers != nullptr) {
-        sink.numbers[slot] =
-            sink.is_date ? ParseDateCell(sink, cells) : ParseNumberCell(sink, cells);
+        sink.numbers[slot] = sink.is_date
+                                 ? ValueOf(cursor_.NextCell(), ColumnType::kDatetime, sink, cells)
+                                 : ParseNumberCell(sink, cells);
       } else if (sink.codes != nullptr) {
         sink.codes[slot] = ParseCategoryCell(sink);
       } else {
@@ -105,29 +139,33 @@ class BlockParser {
       ++cells;
     } while (!cursor_.row_ended());
 
-    // A broken row shifts its cells, so its own fault explains theirs and replaces it.
-    if (cursor_.fault() == CsvFault::kNeedsMore) {
-      block_.error = absl::OkStatus();
-    } else if (cursor_.fault() == CsvFault::kOpenQuote) {
-      block_.error = OpenQuoteError(Line());
-    } else if (cells < sinks_.size() || needed_cells > 0) {
-      block_.error =
-          Error(reason::kMalformedFile,
-                "line {} has {}, but the header on line {} has {}; {}, or name another "
-                "`options.separator` "
-                "than {}",
-                Line(), Count(cells, "cell"), layout_.header_line, sinks_.size(),
-                cells < sinks_.size() ? "give every column a cell, empty for a missing value"
-                                      : "put quotes around a cell that holds the separator",
-                Quote({&layout_.separator, 1}));
+    if (cursor_.fault() == CsvFault::kOpenQuote) block_.error = OpenQuoteError(Line());
+    if (cursor_.fault() == CsvFault::kNone && (cells < sinks_.size() || needed_cells > 0))
+      RefuseRaggedRow(slot, cells);
+  }
+
+  // Its cells may have shifted, so this fault explains any of theirs and replaces it.
+  [[gnu::noinline]] void RefuseRaggedRow(size_t slot, size_t cells) {
+    for (const Sink& sink : sinks_.subspan(std::min(cells, sinks_.size()))) {
+      if (sink.numbers != nullptr) sink.numbers[slot] = kMissing;
+      if (sink.codes != nullptr) sink.codes[slot] = kMissingCode;
     }
+    row_error_ = Error(
+        reason::kMalformedFile,
+        "{} has {}, but the {} on line {} has {}; {}, or name another `options.separator` than {}",
+        Place(), Count(cells, "cell"), layout_.has_header ? "header" : "first row",
+        layout_.header_line, sinks_.size(),
+        cells < sinks_.size() ? "give every column a cell, empty for a missing value, or skip "
+                                "notes at the end with `options.footer_lines`"
+                              : "put quotes around a cell that holds the separator",
+        Quote({&layout_.dialect.separator, 1}));
   }
 
   double ParseNumberCell(const Sink& sink, size_t position) {
     // Most cells are a bare number, which is parsed without looking for the cell's end first.
     double value = 0;
     const char* begin = cursor_.CellStart();
-    if (begin != cursor_.end() && sink.mark != layout_.separator) {
+    if (begin != cursor_.end() && sink.mark != layout_.dialect.separator) {
       // Signs follow no pattern, so they are applied here without the parser's branch on them.
       const bool negative = *begin == '-';
       const char* digits = begin + negative;
@@ -160,31 +198,26 @@ class BlockParser {
   [[gnu::noinline]] double ParseOtherCell(const Sink& sink, size_t position) {
     const std::string_view cell = cursor_.NextCell();
     if (cell.empty()) return kMissing;
-    const std::optional<double> parsed = ParseNumberOrMissing(cell, sink.format);
     // The rest of an incomplete row is still to come, and 1.250 may yet become 1.2505.
     if (cursor_.fault() != CsvFault::kNone) return kMissing;
     NumberFindings& findings = block_.findings[sink.column];
-    if (sink.tentative) {
-      NoteSpelling(cell, findings);
-      findings.marks.Add(cell);
-      if (!parsed) findings.all_numbers = false;
-    } else if (!parsed && block_.error.ok()) {
-      block_.error = NotANumberError(fmt::format("line {}", Line()), layout_.names[position], cell,
-                                     sink.format);
-    } else if (sink.format.decimal_mark == 0) {
-      findings.marks.Watch(cell);
+    if (!sink.tentative) {
+      if (sink.format.decimal_mark == 0) findings.marks.Watch(cell);
+      return ValueOf(cell, ColumnType::kNumber, sink, position);
     }
+    // Whether brackets or a unit belong to a number depends on all cells, so that is left to
+    // inference.
+    const std::optional<double> parsed = ParseBareNumber(cell, sink.format);
+    NoteSpelling(cell, findings);
+    findings.marks.Add(cell);
+    if (!parsed && findings.all_numbers) findings.all_numbers = IsMissingMarker(cell);
     return parsed.value_or(kMissing);
   }
 
-  double ParseDateCell(const Sink& sink, size_t position) {
-    const std::string_view cell = cursor_.NextCell();
-    const std::optional<double> parsed = ParseDateOrMissing(cell, sink.format.date_order);
-    if (!parsed && block_.error.ok()) {
-      block_.error =
-          BadCellError(fmt::format("line {}", Line()),
-                       {layout_.names[position], ColumnType::kDatetime, sink.format}, cell);
-    }
+  double ValueOf(std::string_view cell, ColumnType type, const Sink& sink, size_t position) {
+    const std::optional<double> parsed = ParseCell(cell, type, sink.format);
+    if (!parsed && row_error_.ok())
+      row_error_ = BadCellError(Place(), {layout_.names[position], type, sink.format}, cell);
     return parsed.value_or(kMissing);
   }
 
@@ -208,23 +241,33 @@ class BlockParser {
     CategoryBuilder& categories = block_.categories[sink.category];
     const size_t known = categories.categories().size();
     const int32_t code = categories.Intern(cell);
-    if (code == static_cast<int32_t>(known) && !IsValidText(cell) && block_.error.ok()) {
-      block_.error = InvalidTextError(fmt::format("line {}", Line()), cell);
-    }
-    return code;
+    if (code == static_cast<int32_t>(known) && !IsValidText(cell))
+      invalid_.emplace(sink.category, code);
+    if (invalid_.empty() || !invalid_.contains({sink.category, code})) return code;
+    if (row_error_.ok()) row_error_ = InvalidTextError(Place(), cell);
+    return kMissingCode;
   }
 
   // The line on which the current row starts.
-  size_t Line() const {
-    return block_.first_line +
-           CountLineEnds(source_.text.substr(block_.begin, block_.stop - block_.begin));
+  size_t Line() {
+    counted_.line +=
+        CountLineEnds(source_.text.substr(counted_.offset, block_.stop - counted_.offset));
+    counted_.offset = block_.stop;
+    return counted_.line;
   }
+  std::string Place() { return fmt::format("line {}", Line()); }
 
   const CsvText& source_;
   const CsvLayout& layout_;
   std::span<const Sink> sinks_;
   Block& block_;
   CsvCursor cursor_;
+  struct {
+    size_t offset;
+    size_t line;
+  } counted_;
+  absl::Status row_error_;
+  std::set<std::pair<uint32_t, int32_t>> invalid_;  // Columns and codes of text that is not UTF-8.
 };
 
 // Cuts the text into blocks, and returns the number of slots that they need.
@@ -245,14 +288,17 @@ size_t CutIntoBlocks(const CsvText& source, size_t width, size_t block_bytes,
     Evict(own);
   });
 
+  const size_t ragged_rows =
+      std::min(RowErrors(source.policy).limit(), kMaxRaggedCells / width + 1);
   size_t line = source.first_line;
   size_t slots = 0;
   for (size_t i = 0; i < blocks.size(); ++i) {
     blocks[i].first_line = std::exchange(line, line + lines[i]);
-    // A row also takes a byte for each cell, which keeps many blank lines from costing memory.
+    // A row also takes a byte for each cell, which keeps many blank lines from costing memory. Each
+    // ragged one may be shorter.
     const size_t unterminated = i + 1 == blocks.size();
-    blocks[i].slots =
-        std::min(lines[i] + unterminated, (blocks[i].end - blocks[i].begin) / width + 1);
+    blocks[i].slots = std::min(lines[i] + unterminated,
+                               (blocks[i].end - blocks[i].begin) / width + ragged_rows + 1);
     slots += blocks[i].slots;
   }
   return slots;
@@ -303,10 +349,16 @@ class ColumnFiller {
     ParallelFor(batch.size(), [&](size_t i) { Parse(batch[i], batch[i].begin); });
     for (size_t i = 0; i < batch.size(); ++i) {
       if (batch[i].begin != result_.bytes_read) Parse(batch[i], result_.bytes_read);
+      for (RowError& error : batch[i].bad_rows) {
+        error.row += result_.table.rows;
+        FITD_RETURN_IF_ERROR(errors_.Add(std::move(error)));
+      }
+      if (!batch[i].error.ok()) FITD_RETURN_IF_ERROR(errors_.Check());
       FITD_RETURN_IF_ERROR(batch[i].error);
       AddUp(batch[i]);
       if (batch[i].needs_more) batch = batch.first(i + 1);
     }
+    FITD_RETURN_IF_ERROR(errors_.Check());
     const size_t columns_per_task = batch.size() > 1 ? 1 : std::max<size_t>(wanted_.size(), 1);
     ParallelBlocks(wanted_.size(), columns_per_task, [&](size_t begin, size_t end) {
       for (const WantedColumn& column : wanted_.subspan(begin, end - begin)) {
@@ -325,7 +377,8 @@ class ColumnFiller {
     return !batch.back().needs_more;
   }
 
-  CsvRows Finish() && {
+  absl::StatusOr<CsvRows> Finish() && {
+    FITD_RETURN_IF_ERROR(errors_.MoveTo(result_.table));
     const size_t rows = result_.table.rows;
     result_.table.columns.reserve(wanted_.size());
     for (const WantedColumn& column : wanted_) {
@@ -395,6 +448,7 @@ class ColumnFiller {
   const std::shared_ptr<double[]> numbers_ = MakeSpillArray<double>(number_count_);
   const std::shared_ptr<int32_t[]> codes_ = MakeSpillArray<int32_t>(code_count_);
   std::vector<Sink> sinks_;
+  RowErrors errors_{source_.policy};
   CsvRows result_;
 };
 

@@ -16,6 +16,7 @@ struct CsvText {
   std::string_view text;
   size_t first_line;
   bool whole;  // It reaches the end of the file. If not, a last, incomplete row is left unread.
+  RowPolicy policy = RowPolicy::kSkipEmpty;  // Only what it says of malformed rows counts here.
 };
 
 struct WantedColumn {

@@ -20,6 +20,7 @@ void EmptyLines::AddRun(Run run) {
 void EmptyLines::Append(const EmptyLines& later) {
   for (const Run& run : later.runs_) AddRun({rows_ + run.rows_before, run.count});
   rows_ += later.rows_;
+  repeated_headers_ += later.repeated_headers_;
   if (later.rows_ > 0) inner_blank_lines_ += std::exchange(trailing_blank_lines_, 0);
   inner_blank_lines_ += later.inner_blank_lines_;
   trailing_blank_lines_ += later.trailing_blank_lines_;
@@ -60,12 +61,22 @@ absl::Status EmptyLines::Restore(Table& table) {
     column.codes = storage->first;
     column.storage = storage;
   }
+  size_t passed = 0;
+  size_t shift = 0;
+  for (RowError& error : table.errors) {
+    while (passed < inner.size() && inner[passed].rows_before <= first_row + error.row)
+      shift += inner[passed++].count;
+    error.row += shift;
+  }
   table.rows += added;
   runs_.erase(runs_.begin(), runs_.begin() + std::ssize(inner));
   return absl::OkStatus();
 }
 
 void EmptyLines::Warn(std::vector<Warning>& warnings) const {
+  if (repeated_headers_ > 0)
+    warnings.push_back({"REPEATED_HEADER", fmt::format("skipped {} that repeated the header",
+                                                       Count(repeated_headers_, "line"))});
   size_t inner = 0;
   size_t trailing = 0;
   for (const Run& run : runs_) (run.rows_before == rows_ ? trailing : inner) += run.count;

@@ -19,6 +19,7 @@ class EmptyLines {
   }
   void AddEmptyRow() { AddRun({rows_, 1}); }
   void AddBlankLine() { ++trailing_blank_lines_; }
+  void AddRepeatedHeader() { ++repeated_headers_; }
   // Those of the text that follows.
   void Append(const EmptyLines& later);
 
@@ -45,6 +46,7 @@ class EmptyLines {
 
   size_t rows_ = 0;
   SpillVector<Run> runs_;  // Of empty rows, in order.
+  size_t repeated_headers_ = 0;
   size_t inner_blank_lines_ = 0;
   size_t trailing_blank_lines_ = 0;
 };

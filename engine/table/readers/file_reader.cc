@@ -1,9 +1,12 @@
 #include "engine/table/readers/file_reader.h"
 
-#include "engine/table/arrays.h"
+#include "engine/base/parallel.h"
+#include "engine/table/conversion.h"
+#include "engine/table/readers/arrow_file.h"
 #include "engine/table/readers/csv_file.h"
 #include "engine/table/readers/json_file.h"
 #include "engine/table/readers/json_splitter.h"
+#include "engine/table/type_inference.h"
 
 namespace fitd {
 namespace {
@@ -19,16 +22,23 @@ absl::StatusOr<std::optional<bool>> ReadsAsJson(std::string_view text, bool whol
       "put its first name in quotes");
 }
 
-}  // namespace
-
-absl::StatusOr<Dataset> InferFile(std::string_view bytes, ReadOptions& options) {
+absl::StatusOr<Dataset> InferText(std::string_view bytes, ReadOptions& options) {
   TextDecoder decoder(options.encoding);
   FITD_ASSIGN_OR_RETURN(const std::string_view text, decoder.DecodeAll(bytes));
   FITD_ASSIGN_OR_RETURN(const std::optional<bool> is_json,
                         ReadsAsJson(text, /*whole=*/true, options));
-  const ColumnFormat named = options.named_format();
   FITD_ASSIGN_OR_RETURN(Dataset dataset,
                         *is_json ? InferJson(text, options) : InferCsv(text, options));
+  ParallelFor(dataset.columns.size(), [&](size_t i) { InferFromNumbers(dataset.columns[i]); });
+  return dataset;
+}
+
+}  // namespace
+
+absl::StatusOr<Dataset> InferFile(std::string_view bytes, ReadOptions& options) {
+  const ColumnFormat named = options.named_format();
+  FITD_ASSIGN_OR_RETURN(
+      Dataset dataset, IsArrowFile(bytes) ? InferArrow(bytes, options) : InferText(bytes, options));
   dataset.named_format = named;
   dataset.reread = RereadOf(bytes, options);
   return dataset;
@@ -44,24 +54,37 @@ Dataset::Reread RereadOf(std::string_view bytes, ReadOptions options,
   options.decimal_mark = 0;
   options.date_order = DateOrder::kUnknown;
   return [bytes, options, storage = std::move(storage)](
-             std::span<const Field> fields, EmptyRows empty_rows, std::vector<Warning>& warnings) {
-    FileStream file(options, {fields.begin(), fields.end()}, empty_rows);
+             std::span<const Field> fields, RowPolicy policy, std::vector<Warning>& warnings) {
+    FileStream file(options, {fields.begin(), fields.end()}, policy);
     absl::StatusOr<Table> table = file.ReadAll(bytes);
     warnings = file.warnings();
     return table;
   };
 }
 
-FileStream::FileStream(ReadOptions options, std::vector<Field> fields, EmptyRows empty_rows)
+FileStream::FileStream(ReadOptions options, std::vector<Field> fields, RowPolicy policy)
     : options_(std::move(options)),
       fields_(std::move(fields)),
-      empty_rows_(empty_rows),
+      policy_(policy),
       decoder_(options_.encoding) {
   for (Field& field : fields_) field.format = options_.named_format().Or(field.format);
 }
 
-absl::Status FileStream::Add(std::string_view bytes, bool last,
-                             absl::FunctionRef<absl::Status(const Table&, bool last)> take) {
+absl::Status FileStream::Add(std::string_view bytes, bool last, Take take) {
+  if (!has_started_) {
+    if (!head_.empty() || bytes.size() < kSignatureBytes) bytes = head_ += bytes;
+    if (bytes.size() < kSignatureBytes && !last) return absl::OkStatus();
+    has_started_ = true;
+    if (IsArrowFile(bytes)) arrow_file_.emplace();
+  }
+  if (!arrow_file_) return AddText(bytes, last, take);
+  FITD_RETURN_IF_ERROR(arrow_file_->Append(bytes));
+  if (!last) return absl::OkStatus();
+  FITD_ASSIGN_OR_RETURN(const std::string_view whole, arrow_file_->Finish());
+  return ReadArrow(whole, options_, fields_, policy_, /*all_at_once=*/false, take);
+}
+
+absl::Status FileStream::AddText(std::string_view bytes, bool last, Take take) {
   const auto parse = [&](bool is_end) {
     std::string_view rest = pending_;
     FITD_ASSIGN_OR_RETURN(const Table table, Parse(rest, is_end));
@@ -83,6 +106,15 @@ absl::Status FileStream::Add(std::string_view bytes, bool last,
 }
 
 absl::StatusOr<Table> FileStream::ReadAll(std::string_view bytes) {
+  if (IsArrowFile(bytes)) {
+    Table all;
+    FITD_RETURN_IF_ERROR(ReadArrow(bytes, options_, fields_, policy_, /*all_at_once=*/true,
+                                   [&](Table table, bool /*last*/) {
+                                     all = std::move(table);
+                                     return absl::OkStatus();
+                                   }));
+    return all;
+  }
   FITD_ASSIGN_OR_RETURN(std::string_view text, decoder_.DecodeAll(bytes));
   return Parse(text, /*last=*/true);
 }
@@ -91,14 +123,11 @@ absl::StatusOr<Table> FileStream::Parse(std::string_view& text, bool last) {
   if (!parser_) {
     FITD_ASSIGN_OR_RETURN(const std::optional<bool> is_json, ReadsAsJson(text, last, options_));
     if (!is_json) return Table{};
-    parser_ = *is_json ? MakeJsonParser(fields_) : MakeCsvParser(options_, fields_, empty_rows_);
+    parser_ =
+        *is_json ? MakeJsonParser(fields_, policy_) : MakeCsvParser(options_, fields_, policy_);
   }
   FITD_ASSIGN_OR_RETURN(Table table, parser_->Parse(text, last));
-  for (size_t i = 0; i < table.columns.size(); ++i) {
-    if (fields_[i].type != ColumnType::kArray) continue;
-    FITD_ASSIGN_OR_RETURN(table.columns[i],
-                          ParseArrays(table.columns[i], fields_[i].name, rows_ + 1));
-  }
+  FITD_RETURN_IF_ERROR(FinishParsedTable(fields_, policy_, rows_ + 1, table));
   rows_ += table.rows;
   return table;
 }

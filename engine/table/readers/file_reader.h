@@ -1,4 +1,5 @@
-// Files as they were saved: CSV or JSON, in a named encoding, perhaps gzipped.
+// Files as they were saved: CSV or JSON, in a named encoding and perhaps gzipped; or Parquet or
+// Arrow.
 #pragma once
 
 #include <optional>
@@ -22,14 +23,15 @@ Dataset::Reread RereadOf(std::string_view bytes, ReadOptions options,
 // Reads a file of any size in bounded memory. However its bytes are cut, the rows are the same.
 class FileStream {
  public:
+  using Take = absl::FunctionRef<absl::Status(const Table&, bool last)>;
+
   // Each cell is read by its field's format, as far as `options` do not override it.
   FileStream(ReadOptions options, std::vector<Field> fields,
-             EmptyRows empty_rows = EmptyRows::kSkip);
+             RowPolicy policy = RowPolicy::kSkipEmpty);
 
   // Takes the next bytes, and gives `take` the rows that are ready, a few megabytes of text at a
   // time. The last table, and only that, may have no rows.
-  absl::Status Add(std::string_view bytes, bool last,
-                   absl::FunctionRef<absl::Status(const Table&, bool last)> take);
+  absl::Status Add(std::string_view bytes, bool last, Take take);
   // In place of Add(), for all the bytes at once.
   absl::StatusOr<Table> ReadAll(std::string_view bytes);
 
@@ -37,11 +39,15 @@ class FileStream {
   std::vector<Warning> warnings() const;
 
  private:
+  absl::Status AddText(std::string_view bytes, bool last, Take take);
   absl::StatusOr<Table> Parse(std::string_view& text, bool last);
 
   ReadOptions options_;
   std::vector<Field> fields_;
-  EmptyRows empty_rows_;
+  RowPolicy policy_;
+  bool has_started_ = false;
+  std::string head_;  // The first pieces, while they are too short to hold a signature.
+  std::optional<Spool> arrow_file_;  // Its schema comes last.
   TextDecoder decoder_;
   std::unique_ptr<RowParser> parser_;
   size_t rows_ = 0;

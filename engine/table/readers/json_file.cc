@@ -3,15 +3,19 @@
 #include <absl/container/flat_hash_map.h>
 
 #include <algorithm>
+#include <map>
 
 #include "engine/base/wording.h"
 #include "engine/table/category_builder.h"
-#include "engine/table/date_text.h"
+#include "engine/table/cells.h"
+#include "engine/table/conversion.h"
 #include "engine/table/decimal_marks.h"
 #include "engine/table/number_text.h"
 #include "engine/table/readers/csv_layout.h"
+#include "engine/table/readers/json_document.h"
 #include "engine/table/readers/json_rows.h"
 #include "engine/table/spelling.h"
+#include "engine/table/type_inference.h"
 
 namespace fitd {
 namespace {
@@ -27,8 +31,8 @@ absl::Status CheckCells(size_t rows, size_t columns, size_t bytes) {
 
 class JsonParser : public RowParser {
  public:
-  explicit JsonParser(std::vector<Field> fields)
-      : fields_(std::move(fields)), repeated_as_(fields_.size(), kNoField) {
+  JsonParser(std::vector<Field> fields, RowPolicy policy)
+      : policy_(policy), fields_(std::move(fields)), repeated_as_(fields_.size(), kNoField) {
     for (size_t i = 0; i < fields_.size(); ++i) {
       if (const auto [first, added] = exact_.emplace(fields_[i].name, i); !added) {
         repeated_as_[first->second] = i;
@@ -40,14 +44,26 @@ class JsonParser : public RowParser {
   }
 
   // For fields that the file itself named: there, another spelling is another column.
-  void TakeOnlyExactNames() { folded_.clear(); }
+  void TakeOnlyExactNames() {
+    folded_.clear();
+    has_started_ = true;
+  }
 
   absl::StatusOr<Table> Parse(std::string_view& text, bool last) override {
+    if (!has_started_ && !last && MayBeJsonDocument(text)) return Table{};
+    if (!std::exchange(has_started_, true) && last) {
+      if (const std::optional<SpillString> rows = UnwrapJsonRows(text, fields_)) {
+        text = {};
+        std::string_view unwrapped = *rows;
+        return Parse(unwrapped, last);
+      }
+    }
     return ReadRows(text.size(), last,
                     [&](JsonRows::Visit take) { return rows_.Next(text, last, take); });
   }
 
   absl::StatusOr<Table> Parse(simdjson::ondemand::array array, size_t bytes) {
+    can_resume_ = false;
     auto element = array.begin();
     return ReadRows(bytes, /*last=*/true, [&](JsonRows::Visit take) -> absl::StatusOr<bool> {
       if (element == array.end()) return false;
@@ -63,14 +79,28 @@ class JsonParser : public RowParser {
   absl::StatusOr<Table> ReadRows(size_t bytes, bool last, Next next) {
     std::vector<Sink> sinks(fields_.size());
     Table table;
+    RowErrors errors(policy_);
     const auto take = [&](size_t name, const JsonCell& cell) {
       return Take(name, cell, table.rows, sinks);
     };
     for (;; ++table.rows) {
-      FITD_ASSIGN_OR_RETURN(const bool found, next(take));
-      if (!found) break;
+      const size_t objects = rows_.objects();
+      const absl::StatusOr<bool> found = next(take);
+      // The text after a malformed object can still be read, unless one parser runs through both.
+      const bool is_of_row = !found.ok() && can_resume_ && rows_.objects() > objects &&
+                             ReasonOf(found.status()) == reason::kMalformedFile.name;
+      if (is_of_row) row_error_ = found.status();
+      if (!row_error_.ok())
+        FITD_RETURN_IF_ERROR(
+            errors.Add({table.rows, rows_.place(), std::exchange(row_error_, {})}));
+      if (!found.ok() && !is_of_row) {
+        FITD_RETURN_IF_ERROR(errors.Check());
+        return found.status();
+      }
+      if (found.ok() && !*found) break;
       FITD_RETURN_IF_ERROR(CheckCells(table.rows + 1, fields_.size(), bytes));
     }
+    FITD_RETURN_IF_ERROR(errors.MoveTo(table));
     FITD_RETURN_IF_ERROR(CheckOneMark(open_marks_));
     // Only now is a name known to be absent, and not just missing in every row so far.
     if (last && !rows_.names().empty())
@@ -97,6 +127,17 @@ class JsonParser : public RowParser {
     size_t exact_rows = 0;  // One past the last row that had the field's very name.
   };
 
+  bool HasFieldWithin(std::string_view name) {
+    const auto [entry, added] = descends_.try_emplace(std::string(name));
+    if (added) {
+      const std::string prefix = FoldSpelling(name) + '.';
+      entry->second = std::ranges::any_of(fields_, [&](const Field& field) {
+        return FoldSpelling(field.name).starts_with(prefix);
+      });
+    }
+    return entry->second;
+  }
+
   // The field that a name of the file stands for.
   std::pair<size_t, bool> FieldOf(size_t name) {
     if (name == field_of_.size()) {
@@ -119,16 +160,21 @@ class JsonParser : public RowParser {
     return Put(fields_[index], cell, row, sinks[index]);
   }
 
+  absl::Status Refuse(const absl::Status& of_cell) {
+    row_error_.Update(of_cell);
+    return absl::OkStatus();
+  }
+
   absl::Status Put(const Field& field, const JsonCell& cell, size_t row, Sink& sink) {
     const bool takes_lists = field.type == ColumnType::kArray;
-    if (cell.kind == JsonCell::kNested || (cell.kind == JsonCell::kList && !takes_lists)) {
-      return Error(
+    if (cell.kind >= JsonCell::kObject || (cell.kind == JsonCell::kList && !takes_lists)) {
+      return Refuse(Error(
           reason::kMalformedValue, "{}, column {}: a cell must be {}", rows_.place(),
           Quote(field.name),
-          takes_lists ? "a list of numbers, or null" : "a number, a string, true, false or null");
+          takes_lists ? "a list of numbers, or null" : "a number, a string, true, false or null"));
     }
     if (!HoldsNumbers(field.type)) {
-      if (!IsValidText(cell.text)) return InvalidTextError(rows_.place(), cell.text);
+      if (!IsValidText(cell.text)) return Refuse(InvalidTextError(rows_.place(), cell.text));
       sink.codes.resize(row + 1, kMissingCode);
       sink.codes[row] = sink.categories.Intern(cell.text);
       return CheckDistinctValues(sink.categories, field.name);
@@ -136,21 +182,26 @@ class JsonParser : public RowParser {
     // A format is for strings: JSON's own numbers always have a decimal point.
     const bool is_typed = cell.kind == JsonCell::kNumber && field.type == ColumnType::kNumber;
     const std::optional<double> value =
-        is_typed ? ParseNumber(cell.text) : ParseCell(cell.text, field);
+        is_typed ? ParseNumber(cell.text) : ParseCell(cell.text, field.type, field.format);
     if (!is_typed && field.type == ColumnType::kNumber && field.format.decimal_mark == 0)
       open_marks_.Watch(cell.text);
-    if (!value) return BadCellError(rows_.place(), field, cell.text);
+    if (!value) return Refuse(BadCellError(rows_.place(), field, cell.text));
     sink.numbers.resize(row + 1, kMissing);
     sink.numbers[row] = *value;
     return absl::OkStatus();
   }
 
+  RowPolicy policy_;
+  bool has_started_ = false;
+  bool can_resume_ = true;
+  absl::Status row_error_;
   std::vector<Field> fields_;
   std::vector<size_t> repeated_as_;  // For each field: a later one of the same name, if any.
   DecimalMarkVotes open_marks_;
+  absl::flat_hash_map<std::string, bool> descends_;
   absl::flat_hash_map<std::string, size_t> exact_;
   absl::flat_hash_map<std::string, size_t> folded_;
-  JsonRows rows_;
+  JsonRows rows_{[this](std::string_view name) { return HasFieldWithin(name); }};
   // For each name, and whether it is the field's own.
   std::vector<std::pair<size_t, bool>> field_of_;
 };
@@ -165,7 +216,7 @@ struct Tentative {
   bool has_numbers = false;
 
   void Add(size_t row, const JsonCell& cell) {
-    nested |= cell.kind == JsonCell::kNested;
+    nested |= cell.kind >= JsonCell::kObject;
     has_lists |= cell.kind == JsonCell::kList;
     has_numbers |= cell.kind == JsonCell::kNumber;
     if (cell.kind == JsonCell::kNull || !all_numbers) return;
@@ -181,7 +232,7 @@ struct Tentative {
 
 absl::StatusOr<Table> ParseOwnColumns(std::string_view text, std::vector<Field> fields) {
   if (fields.empty()) return Table{};
-  JsonParser parser(std::move(fields));
+  JsonParser parser(std::move(fields), RowPolicy::kSkipEmpty);
   parser.TakeOnlyExactNames();
   return parser.Parse(text, /*last=*/true);
 }
@@ -198,13 +249,41 @@ absl::Status ReparseNumbers(std::string_view text, std::span<const size_t> place
   return absl::OkStatus();
 }
 
+// Decides which objects within rows are flattened. One with ever new names is a map, not a record.
+class Flattening {
+ public:
+  bool Descends(std::string_view name) {
+    return names_within_[std::string(OuterName(name))] <= kMostNames;
+  }
+  void CountName(std::string_view name) {
+    const auto found = names_within_.find(OuterName(name));
+    if (found != names_within_.end() && found->first != name) ++found->second;
+  }
+  bool IsWithinMap(std::string_view name) const {
+    const auto found = names_within_.find(OuterName(name));
+    return found != names_within_.end() && found->first != name && found->second > kMostNames;
+  }
+
+ private:
+  static constexpr size_t kMostNames = 1000;
+  static std::string_view OuterName(std::string_view name) {
+    return name.substr(0, name.find('.'));
+  }
+
+  std::map<std::string, size_t, std::less<>> names_within_;
+};
+
 }  // namespace
 
 absl::StatusOr<Dataset> InferJson(std::string_view text, const ReadOptions& options) {
-  JsonRows rows;
+  const std::optional<SpillString> unwrapped = UnwrapJsonRows(text, {});
+  if (unwrapped) text = *unwrapped;
+  Flattening flattening;
+  JsonRows rows([&](std::string_view name) { return flattening.Descends(name); });
   Dataset dataset;
   std::vector<Tentative> found;
   const auto take = [&](size_t name, const JsonCell& cell) {
+    if (name == found.size()) flattening.CountName(rows.names()[name]);
     found.resize(rows.names().size());
     FITD_RETURN_IF_ERROR(CheckCells(dataset.rows + 1, found.size(), text.size()));
     found[name].Add(dataset.rows, cell);
@@ -220,6 +299,7 @@ absl::StatusOr<Dataset> InferJson(std::string_view text, const ReadOptions& opti
   std::vector<Field> words;
   for (size_t i = 0; i < found.size(); ++i) {
     if (found[i].nested) nested.push_back(rows.names()[i]);
+    found[i].nested |= flattening.IsWithinMap(rows.names()[i]);
     if (!found[i].nested && !found[i].all_numbers)
       words.push_back(
           {rows.names()[i], found[i].has_lists ? ColumnType::kArray : ColumnType::kCategory});
@@ -240,7 +320,7 @@ absl::StatusOr<Dataset> InferJson(std::string_view text, const ReadOptions& opti
           InferredColumn{name, ColumnType::kArray, std::move(strings.columns[word++])}));
     } else {
       dataset.columns.push_back(
-          InferColumn(name, std::move(strings.columns[word++]), options.named_format()));
+          InferLoneColumn(name, std::move(strings.columns[word++]), options.named_format()));
       if (options.decimal_mark == ',' && found[i].has_numbers && !name.empty() &&
           dataset.columns.back().values.type == ColumnType::kNumber) {
         mixed.push_back(dataset.columns.size() - 1);
@@ -249,7 +329,7 @@ absl::StatusOr<Dataset> InferJson(std::string_view text, const ReadOptions& opti
     if (name.empty()) dataset.columns.pop_back();
   }
   FITD_RETURN_IF_ERROR(ReparseNumbers(text, mixed, dataset));
-  // One object of lists is a table stored column by column.
+  // One object with lists that UnwrapJsonRows() could not make into rows.
   for (size_t i = 0; i < found.size() && dataset.rows == 1; ++i) {
     if (found[i].has_lists) nested.push_back(rows.names()[i]);
   }
@@ -262,20 +342,23 @@ absl::StatusOr<Dataset> InferJson(std::string_view text, const ReadOptions& opti
   }
   if (!nested.empty()) {
     dataset.warnings.push_back(
-        {"NESTED_COLUMN",
-         fmt::format("{} was not read, as it holds objects, or lists of more than numbers",
-                     QuoteAll(nested))});
+        {"NESTED_COLUMN", fmt::format("{} was not read, as it holds lists of more than numbers, or "
+                                      "objects with ever new names",
+                                      QuoteAll(nested))});
   }
   return dataset;
 }
 
 absl::StatusOr<Table> ReadJsonArray(simdjson::ondemand::array rows, size_t bytes,
-                                    std::span<const Field> fields) {
-  return JsonParser({fields.begin(), fields.end()}).Parse(rows, bytes);
+                                    std::span<const Field> fields, RowPolicy policy) {
+  FITD_ASSIGN_OR_RETURN(Table table,
+                        JsonParser({fields.begin(), fields.end()}, policy).Parse(rows, bytes));
+  FITD_RETURN_IF_ERROR(FinishParsedTable(fields, policy, 1, table));
+  return table;
 }
 
-std::unique_ptr<RowParser> MakeJsonParser(std::vector<Field> fields) {
-  return std::make_unique<JsonParser>(std::move(fields));
+std::unique_ptr<RowParser> MakeJsonParser(std::vector<Field> fields, RowPolicy policy) {
+  return std::make_unique<JsonParser>(std::move(fields), policy);
 }
 
 }  // namespace fitd

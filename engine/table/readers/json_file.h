@@ -12,6 +12,6 @@ namespace fitd {
 // The result has no `reread`.
 absl::StatusOr<Dataset> InferJson(std::string_view text, const ReadOptions& options);
 
-std::unique_ptr<RowParser> MakeJsonParser(std::vector<Field> fields);
+std::unique_ptr<RowParser> MakeJsonParser(std::vector<Field> fields, RowPolicy policy);
 
 }  // namespace fitd

@@ -17,7 +17,7 @@ constexpr size_t kEvictionBytes = size_t{4} << 20;
 JsonCell ReadCell(simdjson::ondemand::value value) {
   const std::string_view token = Trim(value.raw_json_token());
   if (token.starts_with('"')) return {JsonCell::kWord, Trim(value.get_string())};
-  if (token.starts_with('{')) return {JsonCell::kNested};
+  if (token.starts_with('{')) return {JsonCell::kObject};
   if (token.starts_with('[')) {
     const std::string_view list = Trim(value.get_array().value().raw_json().value());
     return {LooksLikeArray(list) ? JsonCell::kList : JsonCell::kNested, list};
@@ -60,12 +60,22 @@ std::string JsonRows::place() const {
                    : fmt::format("row {} on line {}", objects_, line);
 }
 
-inline absl::Status JsonRows::VisitCells(simdjson::ondemand::object object, Visit visit) {
-  size_t guess = 0;
+absl::Status JsonRows::VisitCells(simdjson::ondemand::object object, Visit visit,
+                                  const std::string& prefix, int depth) {
+  if (depth == 1) guess_ = 0;
+  std::string path;
   for (simdjson::ondemand::field field : object) {
-    FITD_ASSIGN_OR_RETURN(const size_t name, NumberOf(Trim(field.unescaped_key()), guess));
-    FITD_RETURN_IF_ERROR(visit(name, ReadCell(field.value())));
-    guess = name + 1;
+    std::string_view key = Trim(field.unescaped_key());
+    if (depth > 1) key = path.assign(prefix).append(key);
+    const JsonCell cell = ReadCell(field.value());
+    if (cell.kind == JsonCell::kObject && depth < kMaxJsonDepth && descends_(key)) {
+      FITD_RETURN_IF_ERROR(
+          VisitCells(field.value().get_object(), visit, std::string(key) + '.', depth + 1));
+      continue;
+    }
+    FITD_ASSIGN_OR_RETURN(const size_t name, NumberOf(key, guess_));
+    FITD_RETURN_IF_ERROR(visit(name, cell));
+    guess_ = name + 1;
   }
   return absl::OkStatus();
 }

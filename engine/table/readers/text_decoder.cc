@@ -6,21 +6,17 @@
 namespace fitd {
 namespace {
 
-constexpr size_t kSignatureBytes = 8;
-
 absl::Status CheckIsText(std::string_view start) {
   static constexpr std::pair<std::string_view, std::string_view> kSignatures[] = {
       {"PK\x03\x04", "an Excel workbook or a ZIP archive"},
       {"\xD0\xCF\x11\xE0", "an Excel workbook"},
-      {"PAR1\x15", "a Parquet file"},
-      {"ARROW1", "an Arrow or Feather file"},
+      {{"FEA1\0\0\0", 7}, "in the first version of Feather"},
       {"\x28\xB5\x2F\xFD", "a Zstandard archive"},
       {"\xFD\x37zXZ", "an xz archive"},
       {"%PDF-", "a PDF document"}};
   for (const auto& [signature, kind] : kSignatures) {
     if (start.starts_with(signature)) {
-      return Error(reason::kMalformedFile,
-                   "the file is {}; save it as CSV or JSON, gzipped if you like", kind);
+      return Error(reason::kMalformedFile, "the file is {}; save it as CSV, JSON or Parquet", kind);
     }
   }
   return absl::OkStatus();
@@ -31,8 +27,6 @@ absl::Status CheckIsText(std::string_view start) {
 absl::Status TextDecoder::Decode(std::string_view bytes, bool last,
                                  absl::FunctionRef<absl::Status(std::string_view)> take) {
   if (!started_) {
-    if (!head_.empty() || bytes.size() < kSignatureBytes) bytes = head_ += bytes;
-    if (bytes.size() < kSignatureBytes && !last) return absl::OkStatus();
     started_ = true;
     FITD_RETURN_IF_ERROR(CheckIsText(bytes));
     if (bytes.starts_with(kGzipSignature)) gunzip_.emplace();

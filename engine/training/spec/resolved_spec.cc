@@ -94,7 +94,9 @@ absl::Status CheckOptionsOfOther(const std::string& name, std::string_view role,
                                  const ParamMap& own) {
   const bool is_target = role == ColumnRoles::kTarget;
   for (const auto& [option, value] : own) {
-    if (option == "type" ? is_target || is_time : is_time && option == "date_order") continue;
+    const bool is_of_format =
+        option == "type" || option == "missing" || option == "unit" || option == "decimal_mark";
+    if (is_of_format ? is_target || is_time : is_time && option == "date_order") continue;
     return Error(reason::kInvalidParameter,
                  "the column {} is {}, so its option {} has no effect; leave it out{}", Quote(name),
                  role.empty() ? "not among the features" : role, Quote(option),
@@ -144,10 +146,17 @@ absl::Status ResolveColumns(std::span<const Field> columns, const ColumnRoles& r
     FITD_ASSIGN_OR_RETURN(const size_t position, roles.Find(name));
     FITD_ASSIGN_OR_RETURN(const ResolvedColumn target,
                           ResolveColumn(columns[position], own[position], {}));
-    resolved.targets.push_back(
-        {target.field.name,
-         target.field.type == ColumnType::kNumber ? ColumnType::kNumber : ColumnType::kCategory,
-         columns[position].format});
+    // Dates are no classes or amounts, unless they were written as numbers.
+    const Field& read = target.field;
+    if (read.type == ColumnType::kNumber) {
+      resolved.targets.push_back(read);
+    } else {
+      const bool has_digits =
+          read.type == ColumnType::kDatetime && read.format.notation != Notation::kPlain;
+      resolved.targets.push_back({read.name,
+                                  has_digits ? ColumnType::kNumber : ColumnType::kCategory,
+                                  {.missing = read.format.missing}});
+    }
   }
   return checks_effects ? effects.CheckWildcard() : absl::OkStatus();
 }

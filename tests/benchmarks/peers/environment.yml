@@ -2,6 +2,7 @@ channels: [conda-forge]
 dependencies:
   - python=3.12
   - pandas
+  - pyarrow
   - psutil
   - scikit-learn=1.8  # The newest that scikit-learn-intelex 2025 runs with.
   - scikit-learn-intelex

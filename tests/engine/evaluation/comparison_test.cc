@@ -110,6 +110,7 @@ TEST(Comparison, AFileOfFormat1GetsItsLossFromItsRecord) {
     if (!model.pipeline.output_spec.classifies()) model.pipeline.baseline = {0};
     std::string bytes = BytesOf(model);
     bytes[8] = 1;
+    Reseal(bytes);
     return ReadModelFile(bytes).value();
   };
   const std::string csv = SampleCsv(150);
@@ -154,7 +155,7 @@ TEST(UnknownLabels, CountAsErrorsAndAreNamed) {
       found.warnings(0).message(),
       testing::HasSubstr(
           R"(3 rows with a label that the model lacks, counted as wrong: "maybe", "later")"));
-  EXPECT_TRUE(Refused(EvaluateInBatches(model, {"1,N\n9,Y\n"}), reason::kMalformedValue,
+  EXPECT_TRUE(Refused(EvaluateInBatches(model, {"1,nein\n9,ja\n"}), reason::kMalformedValue,
                       {"only labels that the model lacks"}));
 }
 

@@ -49,7 +49,7 @@ TEST(NumberEncoder, LeavesMissingValuesToTreesAndCanMarkThem) {
 const Strings kColours = {"red", "red", "blue", "green", ""};
 
 TEST(CategoryEncoder, UnseenCategoriesAndMissingValuesTakeTheTrainingShares) {
-  Encoded encoded = Encode(kColours, {"red", "blue", "pink", ""});
+  Encoded encoded = Encode({"red", "red", "blue", "green"}, {"red", "blue", "pink", ""});
   EXPECT_THAT(encoded.features, ElementsAre(Key("c=blue"), Key("c=green"), Key("c=red")));
   EXPECT_THAT(encoded.features["c=blue"], ElementsAre(0, 1, 0.25, 0.25));
   EXPECT_THAT(encoded.features["c=red"], ElementsAre(1, 0, 0.5, 0.5));
@@ -57,8 +57,15 @@ TEST(CategoryEncoder, UnseenCategoriesAndMissingValuesTakeTheTrainingShares) {
   EXPECT_EQ(encoded.counts.missing, 1U);
 }
 
+TEST(CategoryEncoder, MissingValuesInTrainingAreACategory) {
+  Encoded encoded = Encode(kColours, {"red", "pink", ""});
+  EXPECT_THAT(encoded.features["c=(missing)"], ElementsAre(0, 0.2, 1));
+  EXPECT_THAT(encoded.features["c=red"], ElementsAre(1, 0.4, 0));
+}
+
 TEST(CategoryEncoder, AnUnseenCategoryIsNotTheDroppedOne) {
-  Encoded encoded = Encode(kColours, {"blue", "pink"}, {}, {.drop_first_category = true});
+  Encoded encoded =
+      Encode({"red", "red", "blue", "green"}, {"blue", "pink"}, {}, {.drop_first_category = true});
   EXPECT_THAT(encoded.features, ElementsAre(Key("c=green"), Key("c=red")));
   EXPECT_THAT(encoded.features["c=red"], ElementsAre(0, 0.5));
 }

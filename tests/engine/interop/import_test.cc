@@ -265,7 +265,7 @@ TEST(CodeGroupings, WritesEverySplitExactlyHoweverManyCodesThereAre) {
       if (right.Contains(tables[grouping].classes[i])) found.push_back(tables[grouping].codes[i]);
     }
     EXPECT_EQ(found, codes);
-    EXPECT_FALSE(right.Contains(0) || right.Contains(kMissingCategory));
+    EXPECT_FALSE(right.Contains(0) || right.Contains(kMissingCategoryCode));
   }
 }
 

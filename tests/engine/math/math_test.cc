@@ -194,8 +194,8 @@ TEST(Lbfgs, FindsTheMinimumWithOrWithoutCurvature) {
   for (const bool knows_curvature : {false, true}) {
     LogCosh objective(knows_curvature);
     std::vector<double> x(5);
-    EXPECT_EQ(MinimizeLbfgs(objective, x, {.tolerance = 1e-6}).output_spec,
-              LbfgsResult::OutputSpec::kConverged);
+    EXPECT_EQ(MinimizeLbfgs(objective, x, {.tolerance = 1e-6}).outcome,
+              LbfgsResult::Outcome::kConverged);
     EXPECT_THAT(x, Pointwise(DoubleNear(1e-6), {1.0, 2.0, 3.0, 4.0, 5.0}));
   }
 }
@@ -206,7 +206,7 @@ TEST(Lbfgs, KeepsItsProgressWhenOutOfIterations) {
   std::vector<double> gradient(5);
   const double start = objective.Evaluate(x, gradient);
   const LbfgsResult result = MinimizeLbfgs(objective, x, {.max_iterations = 2});
-  EXPECT_EQ(result.output_spec, LbfgsResult::OutputSpec::kIterationLimit);
+  EXPECT_EQ(result.outcome, LbfgsResult::Outcome::kIterationLimit);
   EXPECT_EQ(result.iterations, 2);
   EXPECT_EQ(result.value, objective.Evaluate(x, gradient));
   EXPECT_LT(result.value, start);

@@ -245,13 +245,13 @@ TEST_F(RegistryTest, ADatasetKeepsItsSpellingAndSurvivesTheLossOfItsColumns) {
     if (damaged) Damage(blobs[0][1].text);
     FITD_ASSERT_OK_AND_ASSIGN(
         const Table table,
-        RequestData(registry_->datasets, data).Read(fields, EmptyRows::kSkip, warnings));
+        RequestData(registry_->datasets, data).Read(fields, RowPolicy::kSkipEmpty, warnings));
     EXPECT_EQ(table.columns[0].categories[0], "2,50");
     EXPECT_EQ(table.columns[1].numbers[1], 2);
   }
   Damage(blobs[0][0].text);
   EXPECT_TRUE(
-      Refused(RequestData(registry_->datasets, data).Read(fields, EmptyRows::kSkip, warnings),
+      Refused(RequestData(registry_->datasets, data).Read(fields, RowPolicy::kSkipEmpty, warnings),
               reason::kDamagedFile, {"upload", "\"d\""}));
 }
 

@@ -1,4 +1,5 @@
 // From a spec and raw rows to answers.
+#include "engine/table/cells.h"
 #include "tests/support/models.h"
 #include "tests/support/status_matchers.h"
 
@@ -34,7 +35,7 @@ std::vector<v1::Data> EveryForm(const Cells& cells) {
       if (names[i] == "colour") {
         typed.add_strings(cell);
       } else {
-        typed.add_numbers(*ParseNumberOrMissing(cell));
+        typed.add_numbers(*ParseCell(cell, ColumnType::kNumber, {}));
       }
       if (cell.empty()) continue;
       (*objects.mutable_rows(row)->mutable_fields())[names[i]] =
@@ -194,9 +195,19 @@ TEST(Train, TreesTellTimestampsASecondApart) {
   EXPECT_THAT(prediction.table().columns(0).strings(), ElementsAre("before", "after"));
 }
 
+TEST(Train, WarnsOfCategoriesThatNearlyMatch) {
+  for (const std::string other : {"oak.", "ｏａｋ", "oak+"}) {
+    const TrainedModel model =
+        TrainOn("tree,y\noak,1.5\nash,2.5\n" + other + ",3.5\n", MakeSpec("y", "ridge")).value();
+    EXPECT_EQ(std::ranges::count(ReasonsOf(model.record.warnings()), "SIMILAR_CATEGORIES"),
+              other == "oak+" ? 0 : 1)
+        << other;
+  }
+}
+
 TEST(Train, WarnsOfDoubtfulColumnsAndRows) {
   const std::string csv = Csv("row,name,blank,same,rooms,y", 40, [](int i) {
-    const Strings labels = {"", "Yes", "yes", "no"};
+    const Strings labels = {"", "Won", "won", "lost"};
     return fmt::format("{},n{},,1,{},{}", i, i, i % 4 == 3 ? "4+" : std::to_string(i % 4),
                        labels[std::min(i, 2 + i % 2)]);
   });

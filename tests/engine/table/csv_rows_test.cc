@@ -52,14 +52,15 @@ Cells ReferenceParse(std::string_view original, char separator) {
 class RandomFile {
  public:
   RandomFile(uint64_t seed, size_t rows) : random_(seed) {
-    layout.separator = ",;|\t"[random_.Below(4)];
+    layout.dialect.separator = ",;|\t"[random_.Below(4)];
     const std::string line_end = Pick({"\n", "\r\n", "\r"});
     for (size_t i = 0, width = 2 + random_.Below(4); i < width; ++i) {
       const ColumnType type = random_.Below(2) == 0 ? ColumnType::kNumber : ColumnType::kCategory;
       layout.names.push_back(fmt::format("c{}", i));
       fields.push_back({layout.names.back(), type});
       wanted.push_back({i, type});
-      header += layout.names.back() + (i + 1 < width ? std::string(1, layout.separator) : line_end);
+      header += layout.names.back() +
+                (i + 1 < width ? std::string(1, layout.dialect.separator) : line_end);
     }
     for (size_t row = 0; row < rows; ++row) {
       if (random_.Below(12) == 0) body += line_end;
@@ -67,7 +68,7 @@ class RandomFile {
         body += Pick({"", "", "", " "});
         body += field.type == ColumnType::kNumber ? NumberCell() : CategoryCell();
         body += Pick({"", "", "", "  "});
-        if (&field != &fields.back()) body += layout.separator;
+        if (&field != &fields.back()) body += layout.dialect.separator;
       }
       if (row + 1 < rows || random_.Below(2) == 0) body += line_end;
     }
@@ -75,7 +76,7 @@ class RandomFile {
 
   // With numbers as strtod() reads them.
   Cells Expected() const {
-    Cells rows = ReferenceParse(body, layout.separator);
+    Cells rows = ReferenceParse(body, layout.dialect.separator);
     for (Strings& row : rows) {
       for (size_t i = 0; i < row.size(); ++i) {
         if (fields[i].type != ColumnType::kNumber || row[i].empty()) continue;
@@ -106,7 +107,8 @@ class RandomFile {
       return Pick({"", "red", "dark red", "NA", "Zürich", "5\" pipe", "a level of some length"});
     }
     // Between tabs, a quote around both a tab and a line end counts as an ordinary character.
-    const std::string separator(1, layout.separator == '\t' ? ',' : layout.separator);
+    const std::string separator(1,
+                                layout.dialect.separator == '\t' ? ',' : layout.dialect.separator);
     std::string cell = "\"w";
     for (size_t i = random_.Below(8); i > 0; --i) {
       cell += Pick({"\n", "\r\n", "\r", "\"\"", separator, "1", "é", " "});
@@ -213,7 +215,7 @@ TEST(FileStream, KeepsEmptyRowsInPlaceHoweverTheBytesAreCut) {
     std::vector<Field> fields = {{"n", ColumnType::kNumber}, {"word", ColumnType::kCategory}};
     fields.resize(columns);
     for (const size_t largest : {3, 50, 5000, 1 << 20}) {
-      FileStream stream({}, fields, EmptyRows::kKeep);
+      FileStream stream({}, fields, RowPolicy::kKeepEmpty);
       ASSERT_EQ(ReadInChunks(stream, bytes, [&] { return random.Below(largest); }).value(),
                 expected);
       ASSERT_EQ(stream.warnings().size(), 1U);

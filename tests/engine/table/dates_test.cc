@@ -23,21 +23,52 @@ TEST(ParseDate, ReadsWhatTheSystemWrites) {
     for (const auto& [format, order] : formats) {
       std::string text(64, ' ');
       text.resize(strftime(text.data(), text.size(), format, &parts));
-      ASSERT_EQ(ParseDate(text, order), instant) << text;
+      ASSERT_EQ(ParseDate(text, {order}), instant) << text;
     }
   }
 }
 
 TEST(ParseDate, OffsetsAndFractionsCount) {
-  EXPECT_EQ(ParseDate("1970-01-01T05:30:00.25+05:30", kUnknown), 0.25);
-  EXPECT_EQ(ParseDate("1970-01-01 00:00 -0100", kUnknown), 3600);
+  EXPECT_EQ(ParseDate("1970-01-01T05:30:00.25+05:30", {kUnknown}), 0.25);
+  EXPECT_EQ(ParseDate("1970-01-01 00:00 -0100", {kUnknown}), 3600);
 }
 
 TEST(ParseDate, GuessesNothing) {
-  for (const char* text : {"03/04/2025", "2025-02-29", "2025-01-01 25:00", "1.2.10", "2025-01",
-                           "12:30", "2025-01-01 9:00 EST"}) {
-    EXPECT_EQ(ParseDate(text, kUnknown), std::nullopt) << text;
+  for (const char* text : {"03/04/2025", "2025-02-29", "2025-01-01 25:00", "1.2.10", "2025-13",
+                           "12:30", "2025-01-01 9:00 CST"}) {
+    EXPECT_EQ(ParseDate(text, {kUnknown}), std::nullopt) << text;
   }
+}
+
+TEST(ParseDate, ReadsMonthsZoneNamesAndOtherScripts) {
+  for (const auto& [text, iso] : {std::pair("2025-04", "2025-04-01"),
+                                  {"04/2025", "2025-04-01"},
+                                  {"April 2025", "2025-04-01"},
+                                  {"2025Q2", "2025-04-01"},
+                                  {"Thu Apr  3 14:30:00 +0100 2025", "2025-04-03 13:30"},
+                                  {"03/Apr/2025:14:30:00 -0100", "2025-04-03 15:30"},
+                                  {"Thu Apr 03 2025 14:30:00 GMT+0200 (CEST)", "2025-04-03 12:30"},
+                                  {"2025年4月3日", "2025-04-03"},
+                                  {"20250403T143000Z", "2025-04-03 14:30"},
+                                  {"2025-04-03 14:30 CEST", "2025-04-03 12:30"},
+                                  {"2025-04-03 2:30 PM PST", "2025-04-03 22:30"}}) {
+    EXPECT_EQ(ParseDate(text, {}), ParseDate(iso, {}).value()) << text;
+  }
+}
+
+TEST(DateFormatVote, KeepsTwoDigitYearsInOneRun) {
+  const auto years = [](int first, int last) {
+    DateFormatVote vote;
+    const auto written = [](int year) { return fmt::format("25/06/{:02}", year % 100); };
+    for (int year = first; year <= last; ++year) vote.Add(written(year));
+    const ColumnFormat format = vote.Conclude(/*this_year=*/2026);
+    for (int year = first; year <= last; ++year)
+      EXPECT_EQ(ParseDate(written(year), format), ParseDate(fmt::format("{}-06-25", year), {}))
+          << year;
+  };
+  years(1940, 2005);
+  years(1955, 1965);
+  years(2020, 2034);
 }
 
 absl::StatusOr<Cells> ReadDates(const std::string& csv, DateOrder order = kUnknown) {

@@ -13,31 +13,67 @@ using enum ColumnType;
 
 TEST(InferFile, EveryWayOfSavingGivesTheCleanTable) {
   const Cells clean = {{"Köln", "1.5", "3"}, {"Bad Ems", "-20.25", ""}};
-  for (const std::string_view bytes : {
-           "town,size,n\nKöln,1.5,3\nBad Ems,-20.25,\n",
-           "\xEF\xBB\xBFtown,size,n\r\nKöln,1.5,3\r\nBad Ems,-20.25,",
-           "town,size,n\rKöln,1.5,3\rBad Ems,-20.25,NA\r",
-           " town , size , n\n Köln ,\t1.5 , 3\xC2\xA0\n \"Bad Ems\" , −20.25 , \n",
-           "\"town\",\"size\",\"n\"\n\"Köln\",\"1.5\",\"3\"\n\"Bad Ems\",\"-20.25\",\"\"\n",
-           "town;size;n\nKöln;1,5;3\nBad Ems;-20,25;\n",
-           "sep=;\ntown;size;n\nKöln;1,5;3\nBad Ems;-20,25;#N/A\n",
-           "town\tsize\tn\nKöln\t1.5\t3\nBad Ems\t-20.25\t\n",
-           "town|size|n\nKöln|+1.5|3.0\nBad Ems|-2.025e1|null\n",
-           "\n\ntown,size,n\n\nKöln,1.5,3\n,,\nBad Ems,-20.25,\n,,\n\n",
-           "Towns in 2024\ntown,size,n\nKöln,1.5,3\nBad Ems,-20.25,\n",
-           "Towns,,\n,,\ntown,size,n\nKöln,1.5,3\nBad Ems,-20.25,\n",
-           "Towns, by size\n\ntown;size;n\nKöln;1,5;3\nBad Ems;-20,25;\n",
-           ",town,size,n\n0,Köln,1.5,3\n1,Bad Ems,-20.25,\n",
-           "Unnamed: 0,town,size,n\n0,Köln,1.5,3\n1,Bad Ems,-20.25,\n",
-           "town,size,n,,\nKöln,1.5,3,,\nBad Ems,-20.25,,,\n",
-           "town,size,n\nKöln,1.5,3,\nBad Ems,-20.25,,\n",
-           "town,size,n,\nKöln,1.5,3\nBad Ems,-20.25,\n",
-       }) {
+  for (
+      const std::string_view bytes : {
+          "town,size,n\nKöln,1.5,3\nBad Ems,-20.25,\n",
+          "\xEF\xBB\xBFtown,size,n\r\nKöln,1.5,3\r\nBad Ems,-20.25,",
+          "town,size,n\rKöln,1.5,3\rBad Ems,-20.25,NA\r",
+          " town , size , n\n Köln ,\t1.5 , 3\xC2\xA0\n \"Bad Ems\" , −20.25 , \n",
+          "\"town\",\"size\",\"n\"\n\"Köln\",\"1.5\",\"3\"\n\"Bad Ems\",\"-20.25\",\"\"\n",
+          "town;size;n\nKöln;1,5;3\nBad Ems;-20,25;\n",
+          "sep=;\ntown;size;n\nKöln;1,5;3\nBad Ems;-20,25;#N/A\n",
+          "town\tsize\tn\nKöln\t1.5\t3\nBad Ems\t-20.25\t\n",
+          "town|size|n\nKöln|+1.5|3.0\nBad Ems|-2.025e1|null\n",
+          "\n\ntown,size,n\n\nKöln,1.5,3\n,,\nBad Ems,-20.25,\n,,\n\n",
+          "Towns in 2024\ntown,size,n\nKöln,1.5,3\nBad Ems,-20.25,\n",
+          "Towns,,\n,,\ntown,size,n\nKöln,1.5,3\nBad Ems,-20.25,\n",
+          "Towns, by size\n\ntown;size;n\nKöln;1,5;3\nBad Ems;-20,25;\n",
+          ",town,size,n\n0,Köln,1.5,3\n1,Bad Ems,-20.25,\n",
+          "Unnamed: 0,town,size,n\n0,Köln,1.5,3\n1,Bad Ems,-20.25,\n",
+          "town,size,n,,\nKöln,1.5,3,,\nBad Ems,-20.25,,,\n",
+          "town,size,n\nKöln,1.5,3,\nBad Ems,-20.25,,\n",
+          "town,size,n,\nKöln,1.5,3\nBad Ems,-20.25,\n",
+          "# by size, and by name\n# 2024\ntown,size,n\nKöln,1.5,3\nBad Ems,-20.25,\n",
+          " town    | size   | n\n---------+--------+---\n Köln    |    1.5 | 3\n Bad Ems | -20.25 "
+          "|\n(2 rows)\n",
+          "town,size,n\n,[km],[1]\nKöln,1.5,3\nBad Ems,-20.25,\n",
+          "town,size,n\nKöln,1.5,3\ntown,size,n\nBad Ems,-20.25,\\N\n",
+          "town,size,n\nKöln,1.5,3\nBad Ems,(20.25),-\n\nSource: the census, 2024\n",
+          "town,size,n\nKöln,$1.50,3\nBad Ems,-$20.25,#DIV/0!\nTotal,-$18.75,3\n",
+          "\"town\",\"size\",\"n\"\n\"1\",\"Köln\",1.5,3\n\"2\",\"Bad Ems\",-20.25,NA\n",
+          "town       size  n\nKöln        1.5  3\n\"Bad Ems\" -20.25 NA\n",
+          R"({"count": 2, "data": [{"town": "Köln", "size": 1.5, "n": 3}, {"town": "Bad Ems", "size": -20.25}]})",
+          R"({"town": ["Köln", "Bad Ems"], "size": [1.5, -20.25], "n": [3, null]})",
+          R"({"town": {"0": "Köln", "1": "Bad Ems"}, "size": {"0": 1.5, "1": -20.25}, "n": {"0": 3, "1": null}})",
+          R"({"columns": ["town", "size", "n"], "index": [0, 1], "data": [["Köln", 1.5, 3], ["Bad Ems", -20.25, null]]})",
+      }) {
     SCOPED_TRACE(bytes);
     FITD_ASSERT_OK_AND_ASSIGN(const Dataset dataset, Infer(bytes));
     EXPECT_THAT(dataset.names(), ElementsAre("town", "size", "n"));
     EXPECT_EQ(CellsOf(dataset), clean);
+    FileStream stream({}, FieldsOf(dataset));
+    EXPECT_EQ(ReadInChunks(stream, bytes, [] { return 3; }).value(), clean);
   }
+}
+
+TEST(InferFile, TellsAHeaderFromARowOfDataOrAsks) {
+  EXPECT_THAT(Infer("1.5,2\n3,4\n")->names(), ElementsAre("column_1", "column_2"));
+  EXPECT_THAT(Infer("# x y\n1.5 2\n3 4\n")->names(), ElementsAre("x", "y"));
+  EXPECT_EQ(CellsOf(Infer("1.5   2\t\"a b\"\n3.5   4\t\"c d\"\n").value()),
+            (Cells{{"1.5", "2", "a b"}, {"3.5", "4", "c d"}}));
+  EXPECT_EQ(Infer("oak,1.5\nash,2.5\noak,3\n")->rows, 3U);
+  EXPECT_THAT(Infer("land,2020,2021,2022\nChad,5,3,9\n")->names(),
+              ElementsAre("land", "2020", "2021", "2022"));
+  const std::string_view either = "name,2020\nAda,1815\nAlan,1912\n";
+  EXPECT_TRUE(Refused(Infer(either), reason::kMalformedFile, {"line 1", "options.header"}));
+  EXPECT_EQ(Infer(either, {.header = true})->rows, 2U);
+  EXPECT_EQ(Infer(either, {.header = false})->rows, 3U);
+}
+
+TEST(InferFile, SkipsALastRowOnlyIfItAddsUp) {
+  EXPECT_EQ(Infer("firm,sales\nShell,10\nEni,20\nTotal,30\n")->rows, 2U);
+  EXPECT_EQ(Infer("firm,sales\nShell,10\nEni,20\nTotal,25\n")->rows, 3U);
+  EXPECT_EQ(Infer("firm,sales\nShell,10\nEni,20\nTotal,30\n", {.footer_lines = 0})->rows, 3U);
 }
 
 TEST(InferFile, AHeaderOverRowsOfWordsThatEndInASeparatorIsNoTitle) {
@@ -80,14 +116,14 @@ TEST(InferFile, MissingValueWordsAreMissingValuesOnlyAmongNumbersAndLeadingZeros
 TEST(InferFile, ACellFarDownStillDecidesTheType) {
   std::string bytes = "code,size\n";
   for (int i = 0; i < 30'000; ++i) bytes += fmt::format("{},{}.5\n", i % 9, i);
-  bytes += "007,n.a.\n";
+  bytes += "007,lost\n";
   FITD_ASSERT_OK_AND_ASSIGN(const Dataset dataset, Infer(bytes));
   EXPECT_EQ(dataset.columns[0].type, kCategory);
   EXPECT_EQ(dataset.columns[0].values.categories.size(), 10U);
   EXPECT_EQ(dataset.columns[1].type, kNumber);
-  EXPECT_EQ(dataset.columns[1].stray_value, "n.a.");
+  EXPECT_EQ(dataset.columns[1].stray_value, "lost");
   EXPECT_TRUE(Refused(dataset.Read(std::vector<Field>{{"size", kNumber}}), reason::kMalformedValue,
-                      {"line 30002", "\"size\"", "\"n.a.\""}));
+                      {"line 30002", "\"size\"", "\"lost\"", "missing="}));
 }
 
 TEST(InferFile, RefusalsSayWhereAndWhatToDo) {
@@ -100,7 +136,6 @@ TEST(InferFile, RefusalsSayWhereAndWhatToDo) {
   EXPECT_TRUE(Refused(Infer("a,b\n\"x\ny\",2\n3,4,5\n6,7\n"), malformed, {"line 4 has 3 cells"}));
   EXPECT_TRUE(Refused(Infer("a,b\n1,2\n\"x,3\n4,5\n"), malformed, {"line 3", "quote"}));
   EXPECT_TRUE(Refused(Infer("a,b,a\n1,2,3\n"), malformed, {"line 1", "columns 1 and 3", "\"a\""}));
-  EXPECT_TRUE(Refused(Infer("1.5,2\n3,4\n"), malformed, {"line 1", "header"}));
   EXPECT_TRUE(Refused(Infer("a,b\nx,1\nK\xF6ln,2\n"), malformed, {"line 3", "options.encoding"}));
   EXPECT_TRUE(Refused(Infer("\xFF\xFEx\0,\0y\0\n\0"sv), malformed, {"line 1", "utf-16"}));
   EXPECT_TRUE(Refused(Infer("a,b\nx,pear\0\n"sv), malformed, {"line 2", "NUL"}));
@@ -112,7 +147,7 @@ TEST(InferFile, RefusalsSayWhereAndWhatToDo) {
 TEST(ReadFile, NeverGuessesAtANumber) {
   const std::vector<Field> fields = {{"weight", kNumber, {.decimal_mark = '.'}}};
   for (const std::string cell :
-       {"1,250", "1,250.5", "1,25.5", "1 250", "$12", "inf", "1e999", "0x10", "1 2", "-", "--5"}) {
+       {"1,250", "1,250.5", "1,25.5", "$12", "inf", "1e999", "0x10", "1 2", "--5"}) {
     EXPECT_TRUE(Refused(ReadFile("weight;n\n1;1\n" + cell + ";2\n", {}, fields),
                         reason::kMalformedValue, {"line 3", "\"weight\"", cell}));
   }
@@ -122,10 +157,41 @@ TEST(ReadFile, NeverGuessesAtANumber) {
   EXPECT_EQ(CellsOf(ReadFile(ambiguous, {.decimal_mark = ','}, fields).value()), Cells{{"1.25"}});
 }
 
-TEST(InferFile, ALedgersAmountsAreNoCategory) {
-  FITD_ASSERT_OK_AND_ASSIGN(const Dataset dataset, Infer("sum\n1.5\n2.5-\n3.5-\n4.5-\n"));
-  EXPECT_TRUE(Refused(dataset.Read(std::vector{dataset.columns[0].field()}),
-                      reason::kMalformedValue, {"line 3", "minus in front"}));
+// The header "v", and then twenty different cells.
+std::string Cells20(const std::string& pattern) {
+  std::string csv = "v;n\n";
+  for (int i = 10; i < 30; ++i) csv += fmt::format(fmt::runtime(pattern + ";1\n"), i);
+  return csv;
+}
+
+TEST(InferFile, ReadsAmountsWhereTheColumnLeavesNoDoubt) {
+  for (const auto& [pattern, first] : {std::pair("{} bhp", "10"),
+                                       {"{}.5%", "10.5"},
+                                       {"€ {},50", "10.5"},
+                                       {"US${},000.25", "10000.25"},
+                                       {"0{}.25", "10.25"},
+                                       {"₹{},34,567", "1034567"},
+                                       {"02:{}", "7800"},
+                                       {"2:{} PM", "51000"},
+                                       {"1 days 00:00:{}", "86410"},
+                                       {"3:{}.5", "190.5"}}) {
+    FITD_ASSERT_OK_AND_ASSIGN(const Dataset dataset, Infer(Cells20(pattern)));
+    EXPECT_EQ(dataset.columns[0].values.type, kNumber) << pattern;
+    EXPECT_EQ(CellsOf(dataset)[0][0], first) << pattern;
+  }
+  for (const std::string& csv : {Cells20("0{}"), Cells20("{} kg") + "12 lb;1\n",
+                                 Cells20("{}k") + "900;1\n", std::string("v;n\n4G;1\n5G;1\n")}) {
+    EXPECT_EQ(Infer(csv)->columns[0].type, kCategory) << csv;
+  }
+}
+
+TEST(ReadFile, AppliesTheStoredUnitAndMissingMarkers) {
+  const std::vector<Field> fields = {
+      {"v", kNumber, {.decimal_mark = '.', .unit = "kg", .missing = {"lost", "-999"}}}};
+  EXPECT_EQ(CellsOf(ReadFile("v\n5 kg\n6\nlost\n-999.0\n", {}, fields).value()),
+            (Cells{{"5"}, {"6"}, {""}, {""}}));
+  EXPECT_TRUE(
+      Refused(ReadFile("v\n5 lb\n", {}, fields), reason::kMalformedValue, {"line 2", "\"kg\""}));
 }
 
 TEST(InferFile, GroupsThousandsWhereTheDecimalMarkIsBeyondDoubt) {

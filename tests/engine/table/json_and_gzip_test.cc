@@ -83,7 +83,7 @@ TEST(Json, ReadsBackWhatWasWrittenHoweverItIsPackedAndCut) {
 
 TEST(Json, CellsAreTypedAsInCsv) {
   const std::string json =
-      R"({"n": "1.5", "code": "007", "flag": true, "day": "2025-01-31", "tags": {}}
+      R"({"n": "1.5", "code": "007", "flag": true, "day": "2025-01-31", "tags": ["a"]}
                               {"n": 2, "code": 12, "flag": false, "day": null})";
   FITD_ASSERT_OK_AND_ASSIGN(const Dataset dataset, Infer(json));
   const std::string csv = "n,code,flag,day\n1.5,007,true,2025-01-31\n2,12,false,\n";
@@ -102,6 +102,13 @@ TEST(Json, ADecimalCommaIsForStringsAlone) {
   EXPECT_EQ(CellsOf(dataset), (Cells{{"1.25"}, {"1250"}, {"2.5"}, {""}}));
 }
 
+TEST(Json, NestedObjectsAreFlattened) {
+  const std::string json = R"([{"a": {"b": 1, "c": {"d": "x"}}}, {"a": {"b": 2}}])";
+  FITD_ASSERT_OK_AND_ASSIGN(const Dataset dataset, Infer(json));
+  EXPECT_THAT(dataset.names(), ElementsAre("a.b", "a.c.d"));
+  EXPECT_EQ(CellsOf(ReadFile(json, {}, FieldsOf(dataset)).value()), (Cells{{"1", "x"}, {"2", ""}}));
+}
+
 TEST(Json, TakesNoSeparator) {
   const std::string json = "{\"a\": 1, \"b\": 2}\n{\"a\": 3, \"b\": 4}\n";
   EXPECT_TRUE(Refused(Infer(json, {','}), reason::kInvalidRequest, {"options.separator"}));
@@ -117,7 +124,8 @@ TEST(Json, RefusalsNameTheLine) {
   EXPECT_TRUE(Refused(Infer("{\"a\": 1}\n{\"a\": 2, \"a\": 3}\n"), reason::kMalformedFile,
                       {"line 2", "twice"}));
   EXPECT_TRUE(Refused(Infer("[{\"a\": 1},\n{\"a\": 2"), reason::kMalformedFile, {"line 2"}));
-  EXPECT_TRUE(Refused(Infer(R"({"data": [{"a": 1}]})"), reason::kMalformedFile, {"\"data\""}));
+  EXPECT_TRUE(Refused(Infer(R"({"data": [{"a": 1}], "more": [{"b": 1}]})"), reason::kMalformedFile,
+                      {"\"data\""}));
   EXPECT_TRUE(
       Refused(Infer("{\"a\": " + std::string(kMaxJsonDepth + 1, '[')), reason::kLimitExceeded));
 }
@@ -146,7 +154,6 @@ TEST(Gzip, ABombIsRefusedLongBeforeItsEnd) {
 
 TEST(InferFile, NamesTheFormatsThatItDoesNotRead) {
   EXPECT_TRUE(Refused(Infer("PK\x03\x04 and so on"), reason::kMalformedFile, {"Excel"}));
-  EXPECT_TRUE(Refused(Infer("PAR1\x15 and so on"), reason::kMalformedFile, {"Parquet"}));
 }
 
 }  // namespace

@@ -38,7 +38,7 @@ std::vector<absl::StatusOr<Table>> ReadInEveryForm(const Field& field, const Str
   std::vector<absl::StatusOr<Table>> tables;
   for (const v1::Data& data : {FileData(csv), FileData(json), strings, objects})
     tables.push_back(DecodeData(data, {&field, 1}, warnings));
-  tables.push_back(Infer(csv)->ReadForModel({&field, 1}, EmptyRows::kKeep, warnings));
+  tables.push_back(Infer(csv)->ReadForModel({&field, 1}, RowPolicy::kKeepEmpty, warnings));
   return tables;
 }
 

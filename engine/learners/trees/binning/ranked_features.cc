@@ -42,7 +42,7 @@ std::vector<RowValue> SortedWithoutMissing(std::span<const double> values) {
 
 // Uses up `values`.
 void RankNumbers(std::vector<double>& values, RankedFeatures::Feature& feature, uint8_t* bins) {
-  std::fill_n(bins, values.size(), kMissingCategory);
+  std::fill_n(bins, values.size(), kMissingCategoryCode);
   std::vector<uint32_t> ranks(values.size(), RankedFeatures::kMissingRank);
   const std::vector<RowValue> sorted = SortedWithoutMissing(values);
   values.resize(sorted.size());
@@ -86,7 +86,7 @@ RankedFeatures::RankedFeatures(const FeatureSource& source)
     } else {
       RankNumbers(values, feature, bins);
     }
-    feature.has_missing = std::find(bins, bins + rows_, kMissingCategory) != bins + rows_;
+    feature.has_missing = std::find(bins, bins + rows_, kMissingCategoryCode) != bins + rows_;
   });
   ParallelBlocks(rows_, 2048, [&](size_t begin, size_t end) {
     CopyToRows(by_column.data() + begin, rows_, features(), end - begin,

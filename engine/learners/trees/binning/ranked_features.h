@@ -11,7 +11,8 @@
 namespace fitd {
 
 // Each value has a bin, which is one byte, and a rank where bins cannot tell all values apart. A
-// categorical feature's bins are its categories. The bin of a missing value is kMissingCategory.
+// categorical feature's bins are its categories. The bin of a missing value is
+// kMissingCategoryCode.
 class RankedFeatures {
  public:
   static constexpr uint32_t kMissingRank = std::numeric_limits<uint32_t>::max();

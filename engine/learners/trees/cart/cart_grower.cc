@@ -159,7 +159,7 @@ class Growth {
     const uint32_t missing_count = split.missing_right ? 1 : 0;
     if (split.kind == CartSplit::Kind::kBins) {
       const uint32_t first = split.below + 1;
-      const uint32_t count = kMissingCategory - first + missing_count;
+      const uint32_t count = kMissingCategoryCode - first + missing_count;
       return PartitionBy(rows, [=](size_t row) { return bins[row * stride] - first < count; });
     }
     const uint32_t* ranks = data_.feature(split.feature).ranks.data();

@@ -135,7 +135,8 @@ class Search {
   bool IsCrowded(const RankedFeatures::Feature& feature, std::span<const uint8_t> bins) const {
     if (bins.size() > kCrowdedBins || 2 * bins.size() > node_.rows.size()) return false;
     return std::ranges::any_of(bins, [&](uint8_t bin) {
-      return bin != kMissingCategory && feature.ranges[bin].lowest < feature.ranges[bin].highest;
+      return bin != kMissingCategoryCode &&
+             feature.ranges[bin].lowest < feature.ranges[bin].highest;
     });
   }
 
@@ -153,7 +154,7 @@ class Search {
     }
     if (info.is_category) return SearchCategories(feature, bins, sums);
 
-    const bool has_missing = bins.back() == kMissingCategory;
+    const bool has_missing = bins.back() == kMissingCategoryCode;
     const auto offer = [&](Cut cut, bool missing_right) {
       if (cut.gain <= best_.gain) return;
       const uint8_t above = bins[cut.last_left + 1];
@@ -162,7 +163,7 @@ class Search {
                .has_missing = has_missing,
                .missing_right = missing_right,
                .below = bins[cut.last_left],
-               .above = above == kMissingCategory ? CartSplit::kOnlyMissing : above};
+               .above = above == kMissingCategoryCode ? CartSplit::kOnlyMissing : above};
     };
     const std::span<const uint8_t> all_but_last = bins.first(bins.size() - 1);
     if (has_missing) {
@@ -175,7 +176,7 @@ class Search {
 
   // Missing values are one more category.
   void SearchCategories(uint32_t feature, std::span<uint8_t> categories, double* sums) {
-    const bool has_missing = categories.back() == kMissingCategory;
+    const bool has_missing = categories.back() == kMissingCategoryCode;
     std::array<double, kBins> keys;
     for (size_t order = 0; order < criterion_.category_orders(); ++order) {
       for (const uint8_t category : categories) {
@@ -192,7 +193,7 @@ class Search {
       for (size_t i = 0; i < categories.size(); ++i) {
         (i <= cut.last_left ? best_.left_categories : best_.right_categories).Add(categories[i]);
       }
-      best_.missing_right = best_.right_categories.Contains(kMissingCategory);
+      best_.missing_right = best_.right_categories.Contains(kMissingCategoryCode);
     }
     Clear(categories, sums);
   }

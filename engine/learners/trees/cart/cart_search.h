@@ -21,7 +21,7 @@ struct CartSplit {
   // Of a number: the bins, or the rows, on either side of the threshold.
   uint32_t below = 0;
   uint32_t above = 0;  // kOnlyMissing if all numbers go left.
-  // For a categorical feature: those that the node has, kMissingCategory included.
+  // For a categorical feature: those that the node has, kMissingCategoryCode included.
   CategorySet left_categories;
   CategorySet right_categories;
 };

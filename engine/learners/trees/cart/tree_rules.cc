@@ -24,7 +24,7 @@ class RuleWriter {
 
  private:
   // For each feature that was tested on the way to a node, the categories that can still reach it.
-  // Of a number only kMissingCategory matters.
+  // Of a number only kMissingCategoryCode matters.
   using Reachable = std::map<uint32_t, CategorySet>;
 
   size_t DepthThatFits() const {
@@ -47,7 +47,7 @@ class RuleWriter {
     CategorySet all;
     const auto categories = static_cast<uint8_t>(features_.feature(feature).categories);
     for (uint8_t category = 0; category < categories; ++category) all.Add(category);
-    if (features_.feature(feature).has_missing) all.Add(kMissingCategory);
+    if (features_.feature(feature).has_missing) all.Add(kMissingCategoryCode);
     return all;
   }
 
@@ -60,7 +60,7 @@ class RuleWriter {
       Reachable below = reachable;
       CategorySet& categories = below[split.feature] = {};
       here.ForEach([&](uint8_t category) {
-        const bool goes_right = category == kMissingCategory
+        const bool goes_right = category == kMissingCategoryCode
                                     ? split.missing_right
                                     : tree_.category_sets[split.category_set].Contains(category);
         if (goes_right == right) categories.Add(category);
@@ -78,7 +78,8 @@ class RuleWriter {
 
   std::string Condition(const Split& split, bool right, const CategorySet& categories) const {
     const FeatureInfo& info = data_.features.features()[split.feature];
-    const std::string_view or_missing = categories.Contains(kMissingCategory) ? " or missing" : "";
+    const std::string_view or_missing =
+        categories.Contains(kMissingCategoryCode) ? " or missing" : "";
     if (split.category_set == Split::kNumeric) {
       if (split.threshold == std::numeric_limits<double>::max()) {
         return info.name + (right ? " is missing" : " is not missing");
@@ -89,7 +90,7 @@ class RuleWriter {
     }
     std::vector<std::string> names;
     categories.ForEach([&](uint8_t category) {
-      if (category == kMissingCategory) return;
+      if (category == kMissingCategoryCode) return;
       names.push_back(category < info.category_names.size() ? info.category_names[category]
                                                             : std::to_string(category));
     });

@@ -40,8 +40,9 @@ bool GoesRight(const Tree& tree, const Split& split, double value) {
   if (split.category_set == Split::kNumeric)
     return std::isnan(value) ? split.missing_right : value > split.threshold;
   const uint8_t category = CategoryOf(value);
-  return category == kMissingCategory ? split.missing_right
-                                      : tree.category_sets[split.category_set].Contains(category);
+  return category == kMissingCategoryCode
+             ? split.missing_right
+             : tree.category_sets[split.category_set].Contains(category);
 }
 
 }  // namespace

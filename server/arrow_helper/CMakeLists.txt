@@ -1,0 +1,35 @@
+# fitd-arrow, which is built where Apache Arrow is found. It must link to nothing else of fitd's.
+set(cache $ENV{HOME}/.cache)
+if(NOT "$ENV{XDG_CACHE_HOME}" STREQUAL "")
+  set(cache $ENV{XDG_CACHE_HOME})
+endif()
+set(FITD_ARROW_PREFIX ${cache}/fitd-arrow CACHE PATH "Where Apache Arrow is, unless the system has it")
+find_path(FITD_ARROW_HEADERS parquet/arrow/reader.h HINTS ${FITD_ARROW_PREFIX}/include)
+find_library(FITD_ARROW_LIBRARY arrow HINTS ${FITD_ARROW_PREFIX}/lib)
+find_library(FITD_PARQUET_LIBRARY parquet HINTS ${FITD_ARROW_PREFIX}/lib)
+if(NOT FITD_ARROW_HEADERS OR NOT FITD_ARROW_LIBRARY OR NOT FITD_PARQUET_LIBRARY)
+  message(STATUS "Apache Arrow was not found, so Parquet and Arrow files will be refused")
+  return()
+endif()
+
+fitd_sources(sources .)
+add_executable(fitd-arrow ${sources})
+fitd_target(fitd-arrow)
+fitd_join_sources(fitd-arrow)
+target_include_directories(fitd-arrow SYSTEM PRIVATE ${FITD_ARROW_HEADERS})
+target_link_libraries(fitd-arrow PRIVATE ${FITD_PARQUET_LIBRARY} ${FITD_ARROW_LIBRARY})
+# conda-forge's build needs the newer C++ library that comes with it.
+cmake_path(REPLACE_FILENAME FITD_ARROW_LIBRARY libstdc++.so.6 OUTPUT_VARIABLE own_runtime)
+if(EXISTS ${own_runtime})
+  target_link_libraries(fitd-arrow PRIVATE ${own_runtime})
+endif()
+if(FITD_SANITIZE)
+  target_compile_definitions(fitd-arrow PRIVATE FITD_SANITIZED)
+endif()
+add_dependencies(fitd fitd-arrow)
+
+# It is installed with copies of the libraries that the system lacks.
+set_target_properties(fitd-arrow PROPERTIES INSTALL_RPATH $ORIGIN/../lib/fitd-arrow)
+install(TARGETS fitd-arrow RUNTIME_DEPENDENCY_SET arrow_libraries COMPONENT arrow)
+install(RUNTIME_DEPENDENCY_SET arrow_libraries DESTINATION lib/fitd-arrow COMPONENT arrow
+        POST_EXCLUDE_REGEXES "^(/usr)?/lib(64)?/")
