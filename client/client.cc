@@ -272,8 +272,10 @@ PredictionStream Client::OpenPredictionStream() const {
 }
 
 absl::StatusOr<v1::Evaluation> Client::Evaluate(const std::string& model, v1::Data data,
-                                                const v1::DecisionOptions& decision) const {
+                                                const v1::DecisionOptions& decision,
+                                                const v1::InspectionOptions& inspection) const {
   auto request = RequestFor<v1::EvaluateRequest>(model);
+  *request.mutable_inspection() = inspection;
   *request.mutable_data() = std::move(data);
   *request.mutable_decision() = decision;
   return CallFor(&v1::EvaluateResponse::mutable_evaluation, *connection_, options_, Repeat::kSafe,
@@ -282,8 +284,10 @@ absl::StatusOr<v1::Evaluation> Client::Evaluate(const std::string& model, v1::Da
 
 absl::StatusOr<v1::Evaluation> Client::EvaluateFile(const std::string& model, Source file,
                                                     const v1::DecisionOptions& decision,
-                                                    const v1::ReadOptions& read) const {
+                                                    const v1::ReadOptions& read,
+                                                    const v1::InspectionOptions& inspection) const {
   auto request = RequestFor<v1::EvaluateStreamRequest>(model);
+  *request.mutable_inspection() = inspection;
   *request.mutable_decision() = decision;
   *request.mutable_chunk()->mutable_options() = read;
   v1::EvaluateStreamResponse response;

@@ -53,17 +53,17 @@ absl::StatusOr<Predictor> PredictorFor(const Call& call, const Pipeline& pipelin
                "need the role train");
 }
 
-absl::StatusOr<v1::Evaluation> Conclude(const LoadedModel& model, const Evaluator& evaluator,
-                                        std::vector<Warning> warnings) {
-  FITD_ASSIGN_OR_RETURN(v1::Evaluation evaluation, evaluator.Finish(std::move(warnings)));
+absl::StatusOr<v1::Evaluation> Conclude(Call& call, const LoadedModel& model,
+                                        const Evaluator& evaluator, std::vector<Warning> warnings) {
+  FITD_ASSIGN_OR_RETURN(v1::Evaluation evaluation,
+                        evaluator.Finish(std::move(warnings), call.deadline()));
   evaluation.set_model(model.name);
   evaluation.set_model_id(model.id);
   return evaluation;
 }
 
-absl::Status AddRows(Call& call, const LoadedModel& model, const Table& table,
-                     Evaluator& evaluator) {
-  FITD_RETURN_IF_ERROR(call.Reserve(table.rows * Evaluator::BytesPerRow(model.pipeline)));
+absl::Status AddRows(Call& call, const Table& table, Evaluator& evaluator) {
+  FITD_RETURN_IF_ERROR(call.Reserve(table.rows * evaluator.bytes_per_row()));
   return evaluator.Add(table, call.deadline());
 }
 
@@ -122,16 +122,16 @@ absl::Status Predict(Call& call, const v1::PredictRequest& request, size_t reque
 
 absl::StatusOr<v1::Evaluation> Evaluate(Call& call, const v1::EvaluateRequest& request) {
   FITD_ASSIGN_OR_RETURN(const ModelHandle model, Resolve(call, request.model()));
-  FITD_ASSIGN_OR_RETURN(Evaluator evaluator,
-                        Evaluator::Create(model->pipeline, request.decision()));
+  FITD_ASSIGN_OR_RETURN(Evaluator evaluator, Evaluator::Create(model->pipeline, request.decision(),
+                                                               request.inspection()));
   FITD_RETURN_IF_ERROR(call.Authorize(request.data()));
   return call.InTurn([&]() -> absl::StatusOr<v1::Evaluation> {
     std::vector<Warning> warnings;
     FITD_ASSIGN_OR_RETURN(const Table table,
                           Read(call, RequestData(call.registry().datasets, request.data()),
                                evaluator.fields(), RowPolicy::kSkipEmpty, warnings));
-    FITD_RETURN_IF_ERROR(AddRows(call, *model, table, evaluator));
-    return Conclude(*model, evaluator, std::move(warnings));
+    FITD_RETURN_IF_ERROR(AddRows(call, table, evaluator));
+    return Conclude(call, *model, evaluator, std::move(warnings));
   });
 }
 
@@ -227,7 +227,8 @@ FileEvaluation::FileEvaluation(Call& call, ModelHandle model, Evaluator evaluato
 absl::StatusOr<FileEvaluation> FileEvaluation::Start(Call& call,
                                                      const v1::EvaluateStreamRequest& first) {
   FITD_ASSIGN_OR_RETURN(ModelHandle model, Resolve(call, first.model()));
-  FITD_ASSIGN_OR_RETURN(Evaluator evaluator, Evaluator::Create(model->pipeline, first.decision()));
+  FITD_ASSIGN_OR_RETURN(Evaluator evaluator,
+                        Evaluator::Create(model->pipeline, first.decision(), first.inspection()));
   FITD_ASSIGN_OR_RETURN(const ReadOptions options, ToReadOptions(first.chunk().options()));
   return FileEvaluation(call, std::move(model), std::move(evaluator), options);
 }
@@ -235,13 +236,13 @@ absl::StatusOr<FileEvaluation> FileEvaluation::Start(Call& call,
 absl::Status FileEvaluation::Take(const v1::FileChunk& chunk) {
   return call_.InTurn([&] {
     return AddChunk(call_, chunk, file_, [&](const Table& table, bool /*last*/) {
-      return AddRows(call_, *model_, table, evaluator_);
+      return AddRows(call_, table, evaluator_);
     });
   });
 }
 
 absl::StatusOr<v1::Evaluation> FileEvaluation::Finish() const {
-  return call_.InTurn([&] { return Conclude(*model_, evaluator_, file_.warnings()); });
+  return call_.InTurn([&] { return Conclude(call_, *model_, evaluator_, file_.warnings()); });
 }
 
 }  // namespace fitd

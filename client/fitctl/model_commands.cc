@@ -21,7 +21,9 @@ void List(const Arguments& arguments) {
   for (const v1::ModelVersion& version : versions) {
     table.AddRow({client::ReferenceTo(version), CommaList(version.aliases()),
                   version.spec().learner(), CommaList(version.spec().targets()),
-                  Headline(version.holdout()), TimeText(version.create_time()),
+                  Headline(version.holdout()) +
+                      (version.spec().refit() && version.has_holdout() ? ", before refit" : ""),
+                  TimeText(version.create_time()),
                   ByteSize(static_cast<double>(version.size_bytes()))});
   }
   Print(table);

@@ -180,13 +180,16 @@ void Predict(const Arguments& arguments) {
 v1::Evaluation Score(const Arguments& arguments) {
   v1::DecisionOptions decision;
   ApplyDecisionFlags(arguments, decision);
+  v1::InspectionOptions inspection;
+  ApplyInspectionFlags(arguments, inspection);
   const std::string model = ModelArgument(arguments);
   if (const auto dataset = NamedDataset(arguments)) {
-    return Check(Server(arguments).Evaluate(model, client::DatasetData(*dataset), decision));
+    return Check(
+        Server(arguments).Evaluate(model, client::DatasetData(*dataset), decision, inspection));
   }
   client::Source file = OpenFile(arguments.Text("DATA"), "scoring");
-  return Check(
-      Server(arguments).EvaluateFile(model, std::move(file), decision, ReadOptionsFrom(arguments)));
+  return Check(Server(arguments).EvaluateFile(model, std::move(file), decision,
+                                              ReadOptionsFrom(arguments), inspection));
 }
 
 // A page gets passed on, so it leaves out the folders of whoever made it.
@@ -239,8 +242,14 @@ Command PredictCommand() {
 Command EvaluateCommand() {
   return {"evaluate",
           "Score a model on rows that include its target",
-          Join({{ModelWord(), DataWord()}, DecisionFlags(), {ReportFlag()}, ReadFlags()}),
+          Join({{ModelWord(), DataWord()},
+                DecisionFlags(),
+                {SegmentFlag()},
+                ColumnEffectFlags(),
+                {ReportFlag()},
+                ReadFlags()}),
           {"fitctl evaluate churn@prod last_month.csv",
+           "fitctl evaluate price sales.csv --by region --partial-dependence area",
            "fitctl evaluate churn:3 dataset:test --threshold 0.3 --cost-fn 5"},
           Evaluate};
 }

@@ -10,13 +10,6 @@
 namespace fitd::fitctl {
 namespace {
 
-// To the server an empty name is none, and the rows would be shuffled after all.
-std::string ColumnName(const Arguments& arguments, const std::string& flag) {
-  if (arguments.Has(flag) && arguments.Text(flag).empty())
-    FailUsage(flag + " needs a column's name");
-  return arguments.Text(flag);
-}
-
 void ApplySplittingFlags(const Arguments& arguments, v1::Splitting& splitting) {
   // One way of dividing the rows replaces the spec file's other way.
   if (arguments.Has("--folds") || arguments.Has("--fold-column") || arguments.Has("--validation")) {
@@ -109,6 +102,13 @@ void ApplyDiagnosisFlags(const Arguments& arguments, v1::DiagnosisOptions& diagn
 
 }  // namespace
 
+// To the server an empty name is none, and the rows would be shuffled after all.
+std::string ColumnName(const Arguments& arguments, const std::string& flag) {
+  if (arguments.Has(flag) && arguments.Text(flag).empty())
+    FailUsage(flag + " needs a column's name");
+  return arguments.Text(flag);
+}
+
 Parameters SplittingFlags() {
   return {{"--folds", "K|loo", "The number of folds, or loo for leave-one-out (default: 5)"},
           {"--fold-column", "COLUMN", "A column whose values are the folds"},
@@ -133,7 +133,25 @@ Parameters SearchFlags() {
 Parameters DecisionFlags() {
   return {{"--threshold", "T", "Predict the positive class at or above this probability"},
           {"--cost-fp", "C", "The cost of a false positive (default: 1)"},
-          {"--cost-fn", "C", "The cost of a false negative (default: 1)"}};
+          {"--cost-fn", "C", "The cost of a false negative (default: 1)"},
+          {"--top-percent", "K", "Also report precision and lift in the top K% of the rows"}};
+}
+
+Parameters FittedDecisionFlags() {
+  return {{"--calibrate", "", "Calibrate the probabilities on out-of-fold predictions"},
+          {"--min-precision", "P", "Choose the threshold with the most recall at this precision"},
+          {"--min-recall", "R", "Choose the highest threshold that has this recall"}};
+}
+
+Parameter SegmentFlag() {
+  return {"--by", "COLUMN", "Also score each value or range of this column apart; repeatable",
+          Occurs::kRepeated};
+}
+
+Parameters ColumnEffectFlags() {
+  return {{"--partial-dependence", "COLUMN",
+           "Show the mean prediction as this column varies; repeatable", Occurs::kRepeated},
+          {"--shap-summary", "", "Show the size of each column's contributions (SHAP values)"}};
 }
 
 Parameters DiagnosisFlags() {
@@ -148,7 +166,10 @@ Parameters DiagnosisFlags() {
 void ApplySelectionFlags(const Arguments& arguments, v1::Spec& spec) {
   if (arguments.HasAny(SplittingFlags())) ApplySplittingFlags(arguments, *spec.mutable_splitting());
   if (arguments.HasAny(SearchFlags())) ApplySearchFlags(arguments, *spec.mutable_search());
-  if (arguments.HasAny(DecisionFlags())) ApplyDecisionFlags(arguments, *spec.mutable_decision());
+  if (arguments.HasAny(Join({DecisionFlags(), FittedDecisionFlags()})))
+    ApplyDecisionFlags(arguments, *spec.mutable_decision());
+  if (arguments.HasAny(Join({{SegmentFlag()}, ColumnEffectFlags()})))
+    ApplyInspectionFlags(arguments, *spec.mutable_inspection());
   if (arguments.HasAny(DiagnosisFlags())) ApplyDiagnosisFlags(arguments, *spec.mutable_diagnosis());
 }
 
@@ -156,6 +177,20 @@ void ApplyDecisionFlags(const Arguments& arguments, v1::DecisionOptions& decisio
   if (const auto threshold = arguments.Number("--threshold")) decision.set_threshold(*threshold);
   if (const auto cost = arguments.Number("--cost-fp")) decision.set_false_positive_cost(*cost);
   if (const auto cost = arguments.Number("--cost-fn")) decision.set_false_negative_cost(*cost);
+  if (const auto percent = arguments.Number("--top-percent")) decision.set_top_percent(*percent);
+  if (const auto least = arguments.Number("--min-precision")) decision.set_min_precision(*least);
+  if (const auto least = arguments.Number("--min-recall")) decision.set_min_recall(*least);
+  if (arguments.Has("--calibrate")) decision.set_calibrate(true);
+}
+
+void ApplyInspectionFlags(const Arguments& arguments, v1::InspectionOptions& inspection) {
+  for (const auto& [flag, columns] :
+       {std::pair("--by", inspection.mutable_segment_columns()),
+        {"--partial-dependence", inspection.mutable_partial_dependence()}}) {
+    const std::vector<std::string> names = arguments.All(flag);
+    if (!names.empty()) columns->Assign(names.begin(), names.end());
+  }
+  if (arguments.Has("--shap-summary")) inspection.set_shap_summary(true);
 }
 
 }  // namespace fitd::fitctl

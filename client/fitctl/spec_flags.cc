@@ -78,11 +78,17 @@ Parameters SpecFlags() {
       {"--step", "STEP[:KEY=VALUE,...]",
        "Transform the encoded features, as by polynomial; repeatable", kRepeated},
       {"--weight-column", "COLUMN", "The column of sample weights"},
+      {"--target-transform", "log|none",
+       "Fit the target's logarithm; predictions and scores stay in its own units"},
+      {"--exposure-column", "COLUMN",
+       "The column, such as years insured, that a count or amount is proportional to"},
       {"--seed", "N", "The seed of every random choice (default: 0)"}};
   return Join({model,
                SplittingFlags(),
                SearchFlags(),
                DecisionFlags(),
+               FittedDecisionFlags(),
+               {SegmentFlag()},
                {{"--spec", "FILE", "All of the above as JSON; flags override it"}}});
 }
 
@@ -110,6 +116,16 @@ v1::Spec SpecFrom(const Arguments& arguments) {
     }
   }
   if (arguments.Has("--weight-column")) spec.set_weight_column(arguments.Text("--weight-column"));
+  if (const std::string name = arguments.Text("--target-transform");
+      arguments.Has("--target-transform")) {
+    if (name != "log" && name != "none")
+      FailUsage(fmt::format("--target-transform takes log or none, not \"{}\"", name));
+    spec.set_target_transform(name == "log" ? v1::TARGET_TRANSFORM_LOG
+                                            : v1::TARGET_TRANSFORM_UNSPECIFIED);
+  }
+  if (arguments.Has("--exposure-column"))
+    spec.set_exposure_column(ColumnName(arguments, "--exposure-column"));
+  if (arguments.Has("--refit")) spec.set_refit(true);
   if (const auto seed = arguments.Whole("--seed", UINT64_MAX)) spec.set_seed(*seed);
   ApplySelectionFlags(arguments, spec);
   return spec;

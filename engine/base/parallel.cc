@@ -3,6 +3,7 @@
 #include <tbb/global_control.h>
 #include <tbb/parallel_for.h>
 #include <tbb/task_arena.h>
+#include <tbb/task_group.h>
 
 #include <algorithm>
 #include <atomic>
@@ -29,7 +30,9 @@ void RunOnPool(size_t count, absl::FunctionRef<void(size_t)> body) {
   work();
   for (std::future<void>& helper : helpers) helper.get();
 #else
-  tbb::this_task_arena::isolate([&] { tbb::parallel_for(size_t{0}, count, body); });
+  // By default, an exception in an outer loop would make this one return with its work undone.
+  tbb::task_group_context own(tbb::task_group_context::isolated);
+  tbb::this_task_arena::isolate([&] { tbb::parallel_for(size_t{0}, count, body, own); });
 #endif
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/evaluation/metrics/losses.h"
 #include "engine/runtime/pipeline.h"
 #include "engine/training/training_plan.h"
 #include "fitd/v1/evaluation.pb.h"
@@ -15,6 +16,14 @@ struct KnownRows {
   Rows rows;
 };
 
+// A model's predictions for at least one row. The decision's threshold overrides the spec's.
+struct ScoredRows {
+  const OutputSpec& spec;
+  const Labels& ground_truth;
+  Predictions predictions;
+  const v1::DecisionOptions& decision;
+};
+
 enum class Depth { kMetrics, kFull };
 
 // Measures a pipeline, which it views; see TaskEvaluation::NewAssessment(). Rows may come in
@@ -27,6 +36,8 @@ class Assessment {
   virtual absl::Status Add(const KnownRows& known, std::span<const double> scores) = 0;
   // There must have been a row.
   virtual v1::Evaluation Finish(Depth depth) const = 0;
+  // All rows so far, if the task is supervised.
+  virtual std::optional<ScoredRows> scored_rows() const { return std::nullopt; }
 };
 
 // For some of the plan's rows. `scores`, if given, gets the pipeline's.

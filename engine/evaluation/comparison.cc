@@ -40,6 +40,13 @@ absl::StatusOr<Scored> ScoreRows(const Pipeline& pipeline, bool of_baseline,
   FITD_ASSIGN_OR_RETURN(std::vector<double> scores,
                         pipeline.Score(table, Rows::Ascending(known), nullptr, deadline));
   scored.losses = criterion.Losses(pipeline, ground_truth, std::move(scores));
+  const auto undefined =
+      std::ranges::find_if(scored.losses, [](double loss) { return std::isnan(loss); });
+  if (undefined != scored.losses.end()) {
+    return Error(reason::kMalformedValue, "row {}: {} has no value for its target {}",
+                 known[undefined - scored.losses.begin()] + 1, criterion.metric(),
+                 QuoteAll(pipeline.output_spec.targets));
+  }
   return scored;
 }
 

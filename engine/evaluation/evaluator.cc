@@ -5,6 +5,7 @@
 #include "engine/base/wording.h"
 #include "engine/evaluation/metrics/decision.h"
 #include "engine/evaluation/tasks/task_evaluation.h"
+#include "engine/runtime/explanations/explanation.h"
 #include "engine/table/number_text.h"
 #include "engine/table/spelling.h"
 #include "engine/training/targets.h"
@@ -16,18 +17,43 @@ namespace {
 constexpr size_t kBatchScores = size_t{1} << 20;
 constexpr size_t kMaxUnknownLabels = 1000;  // Each adds a row and a column to the confusion matrix.
 
+std::vector<Field> FieldsToScore(const Pipeline& pipeline) {
+  const OutputSpec& output_spec = pipeline.output_spec;
+  std::vector<Field> fields = pipeline.inputs;
+  for (const std::string& target : output_spec.targets) {
+    fields.push_back({target, output_spec.traits().has_numeric_targets ? ColumnType::kNumber
+                                                                       : ColumnType::kCategory});
+  }
+  if (output_spec.log)
+    std::ranges::copy(LogFields(*output_spec.log, pipeline.inputs), std::back_inserter(fields));
+  for (size_t i = 0; i < output_spec.target_formats.size(); ++i)
+    fields[pipeline.inputs.size() + i].format = output_spec.target_formats[i];
+  return fields;
+}
+
 }  // namespace
 
-Evaluator::Evaluator(const Pipeline& pipeline, const v1::DecisionOptions& decision)
+Evaluator::Evaluator(const Pipeline& pipeline, const v1::DecisionOptions& decision,
+                     Inspector inspector)
     : pipeline_(pipeline),
       assessment_(EvaluationOf(pipeline.output_spec).NewAssessment(pipeline, decision)),
+      inspector_(std::move(inspector)),
       labels_(pipeline.output_spec.labels),
       unseen_(pipeline.inputs.size()) {}
 
 absl::StatusOr<Evaluator> Evaluator::Create(const Pipeline& pipeline,
-                                            const v1::DecisionOptions& decision) {
+                                            const v1::DecisionOptions& decision,
+                                            const v1::InspectionOptions& inspection) {
+  if (decision.calibrate() || decision.has_min_precision() || decision.has_min_recall()) {
+    return Error(reason::kInvalidRequest,
+                 "calibration, and a threshold for a precision or a recall, are fitted by `Train`");
+  }
   FITD_RETURN_IF_ERROR(CheckDecision(pipeline.output_spec, decision));
-  return Evaluator(pipeline, decision);
+  if (inspection.shap_summary()) FITD_RETURN_IF_ERROR(DescribeExplanation(pipeline).status());
+  FITD_ASSIGN_OR_RETURN(Inspector inspector,
+                        Inspector::Create(pipeline.output_spec, FieldsToScore(pipeline),
+                                          pipeline.inputs.size(), pipeline.time_input, inspection));
+  return Evaluator(pipeline, decision, std::move(inspector));
 }
 
 // Ranking needs every score at once, in a vector that may just have doubled, and a sorted copy of
@@ -36,27 +62,17 @@ size_t Evaluator::BytesPerRow(const Pipeline& pipeline) {
   return (2 * pipeline.output_spec.outputs() + 4) * sizeof(double);
 }
 
-std::vector<Field> Evaluator::fields() const {
-  const OutputSpec& output_spec = pipeline_.output_spec;
-  std::vector<Field> fields = pipeline_.inputs;
-  for (const std::string& target : output_spec.targets) {
-    fields.push_back({target, output_spec.traits().has_numeric_targets ? ColumnType::kNumber
-                                                                       : ColumnType::kCategory});
-  }
-  if (output_spec.log)
-    std::ranges::copy(LogFields(*output_spec.log, pipeline_.inputs), std::back_inserter(fields));
-  for (size_t i = 0; i < output_spec.target_formats.size(); ++i)
-    fields[pipeline_.inputs.size() + i].format = output_spec.target_formats[i];
-  return fields;
-}
-
 absl::StatusOr<Labels> Evaluator::ReadGroundTruth(const Table& table) {
   const OutputSpec& output_spec = pipeline_.output_spec;
   const std::span<const Column> columns = std::span(table.columns).subspan(pipeline_.inputs.size());
   Labels ground_truth;
   if (output_spec.labels.empty()) {
-    for (const Column& column : columns) {
+    for (const Column& column : columns.first(output_spec.targets.size())) {
       ground_truth.targets.emplace_back(column.numbers.begin(), column.numbers.end());
+    }
+    if (output_spec.exposure) {
+      const std::span<const double> exposures = table.columns[*output_spec.exposure].numbers;
+      ground_truth.exposures.assign(exposures.begin(), exposures.end());
     }
     return ground_truth;
   }
@@ -146,6 +162,7 @@ absl::Status Evaluator::AddBatch(const Table& table, Deadline deadline) {
                  table, known, rows_seen_ + 1));
   }
   FITD_RETURN_IF_ERROR(assessment_->Add({table, ground_truth, log, rows}, scores));
+  inspector_.Add(table, rows);
   rows_scored_ += rows.size();
   rows_seen_ += table.rows;
   for (size_t i = 0; i < counts.size(); ++i) {
@@ -156,7 +173,8 @@ absl::Status Evaluator::AddBatch(const Table& table, Deadline deadline) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<v1::Evaluation> Evaluator::Finish(std::vector<Warning> warnings) const {
+absl::StatusOr<v1::Evaluation> Evaluator::Finish(std::vector<Warning> warnings,
+                                                 Deadline deadline) const {
   const OutputSpec& output_spec = pipeline_.output_spec;
   if (rows_seen_ == 0) return Error(reason::kEmptyTable, "there is no row to score");
   if (rows_scored_ == 0) {
@@ -185,6 +203,9 @@ absl::StatusOr<v1::Evaluation> Evaluator::Finish(std::vector<Warning> warnings) 
          column});
   }
   v1::Evaluation evaluation = assessment_->Finish(Depth::kFull);
+  if (const std::optional<ScoredRows> scored = assessment_->scored_rows())
+    FITD_RETURN_IF_ERROR(
+        inspector_.Finish(*scored, pipeline_.baseline, &pipeline_, deadline, evaluation));
   AddWarnings(warnings, *evaluation.mutable_warnings());
   return evaluation;
 }

@@ -2,6 +2,7 @@
 
 #include <map>
 #include "engine/evaluation/assessment.h"
+#include "engine/evaluation/inspection/inspector.h"
 #include "engine/features/category_index.h"
 #include "fitd/v1/model_service.pb.h"
 
@@ -11,13 +12,17 @@ namespace fitd {
 class Evaluator {
  public:
   static absl::StatusOr<Evaluator> Create(const Pipeline& pipeline,
-                                          const v1::DecisionOptions& decision);
+                                          const v1::DecisionOptions& decision,
+                                          const v1::InspectionOptions& inspection = {});
 
   // About the most memory that it takes for each row.
   static size_t BytesPerRow(const Pipeline& pipeline);
+  // With what the inspection takes.
+  size_t bytes_per_row() const { return BytesPerRow(pipeline_) + inspector_.bytes_per_row(); }
 
-  // The columns that Add() needs: the inputs, the targets, and for a policy the rest of its log.
-  std::vector<Field> fields() const;
+  // The columns that Add() needs: the inputs, the targets, for a policy the rest of its log, and
+  // those of the segments.
+  const std::vector<Field>& fields() const { return inspector_.fields(); }
 
   absl::Status Add(const Table& table, Deadline deadline = {});
 
@@ -27,7 +32,8 @@ class Evaluator {
   absl::Status CheckLabels() const;
 
   // `warnings` are those from reading the rows.
-  absl::StatusOr<v1::Evaluation> Finish(std::vector<Warning> warnings) const;
+  absl::StatusOr<v1::Evaluation> Finish(std::vector<Warning> warnings,
+                                        Deadline deadline = {}) const;
 
  private:
   // The rows with a category that training never saw.
@@ -36,13 +42,14 @@ class Evaluator {
     std::vector<std::string> values;  // The first few.
   };
 
-  Evaluator(const Pipeline& pipeline, const v1::DecisionOptions& decision);
+  Evaluator(const Pipeline& pipeline, const v1::DecisionOptions& decision, Inspector inspector);
 
   absl::Status AddBatch(const Table& table, Deadline deadline);
   absl::StatusOr<int32_t> AdmitLabel(std::string_view label, size_t row);
 
   const Pipeline& pipeline_;
   std::unique_ptr<Assessment> assessment_;
+  Inspector inspector_;
   CategoryIndex labels_;
   std::vector<std::string> unknown_labels_;
   std::map<std::string, int32_t> unknown_ids_;  // By their folded spelling.

@@ -10,7 +10,9 @@ std::optional<double> TimeLimitOf(const v1::Search& search) {
 }
 
 bool ChoosesThreshold(const v1::Spec& spec) {
-  return Costs::Of(spec.decision()) && !spec.decision().has_threshold();
+  const v1::DecisionOptions& decision = spec.decision();
+  return decision.has_min_precision() || decision.has_min_recall() ||
+         (Costs::Of(decision) && !decision.has_threshold());
 }
 
 absl::Status CheckSelection(const v1::Spec& spec) {
@@ -41,7 +43,17 @@ absl::Status CheckSelection(const v1::Spec& spec) {
 }
 
 bool HasInnerFolds(const v1::Spec& spec) {
-  return spec.has_search() || spec.learner() == AutoMlListing().name || ChoosesThreshold(spec);
+  return spec.has_search() || spec.learner() == AutoMlListing().name || ChoosesThreshold(spec) ||
+         spec.decision().calibrate();
+}
+
+void ApplyDecision(const Choice& choice, Pipeline& pipeline) {
+  pipeline.output_spec.threshold = choice.threshold;
+  if (!choice.calibrator) return;
+  const std::span<const ModelGraph::Member> members = pipeline.graph.members();
+  pipeline.graph = ModelGraph({members.begin(), members.end()}, choice.calibrator);
+  pipeline.output_spec.has_probabilities = true;
+  pipeline.output_spec.class_weights.clear();  // Calibration has undone them.
 }
 
 absl::StatusOr<FittedPipeline> FitChoice(const TrainingPlan& plan, const Choice& choice,
@@ -66,6 +78,7 @@ absl::StatusOr<FittedPipeline> FitChoice(const TrainingPlan& plan, const Choice&
   }
   FittedPipeline& fitted = fits.front();
   fitted.pipeline.graph = ModelGraph(std::move(members));
+  ApplyDecision(choice, fitted.pipeline);
   // Where a hyperparameter was "auto", the value that it became is kept.
   fitted.params.insert(choice.parts[0].hyperparameters.begin(),
                        choice.parts[0].hyperparameters.end());

@@ -8,7 +8,7 @@ namespace fitd {
 
 // Predictions for rows that the models which made them were not fitted on.
 struct OutOfFoldScores {
-  Labels ground_truth;
+  std::vector<RowIndex> rows;  // Of the plan's table, fold after fold.
   std::vector<double> scores;
 };
 
@@ -24,6 +24,8 @@ struct Choice {
   std::optional<v1::SearchSummary> summary;
   std::vector<Warning> warnings;
   std::optional<OutOfFoldScores> out_of_fold;  // If the search has them at hand.
+  std::optional<Calibrator> calibrator;
+  std::optional<double> threshold;
 };
 
 struct Selected {
@@ -60,12 +62,15 @@ inline constexpr size_t kMaxTrials = 10'000;
 absl::Status CheckSelection(const v1::Spec& spec);
 // In seconds, if the search has one.
 std::optional<double> TimeLimitOf(const v1::Search& search);
-// Whether the decision threshold is to be chosen from costs.
+// Whether the decision threshold is to be chosen from costs, a precision or a recall.
 bool ChoosesThreshold(const v1::Spec& spec);
 // Whether fitting the spec compares fits on folds of its own.
 bool HasInnerFolds(const v1::Spec& spec);
 
-// Fits a choice on `rows`, without a threshold. `ready` may have a finished fit for some of the
+// Gives a pipeline of the choice's parts its calibrator and threshold.
+void ApplyDecision(const Choice& choice, Pipeline& pipeline);
+
+// Fits a choice on `rows`. `ready` may have a finished fit for some of the
 // parts, which is moved from only if all the others succeed.
 absl::StatusOr<FittedPipeline> FitChoice(const TrainingPlan& plan, const Choice& choice,
                                          std::span<const RowIndex> rows, const WorkContext& context,

@@ -147,4 +147,9 @@ absl::StatusOr<ResolvedColumn> ResolveColumn(const Field& inferred, const ParamM
   return ResolvedColumn{std::move(field), std::move(options)};
 }
 
+int ResolvedColumn::direction() const {
+  if (field.type != ColumnType::kNumber || !options.IsSet("monotonic")) return 0;
+  return options.Choice("monotonic") == "increasing" ? 1 : -1;
+}
+
 }  // namespace fitd

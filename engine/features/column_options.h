@@ -12,7 +12,7 @@ inline constexpr int kMaxPower = 20;
 inline constexpr int kMaxNgram = 5;
 
 // Options that only the learners that list them take.
-inline constexpr const char* kLearnerOptions[] = {"weight", "distribution"};
+inline constexpr const char* kLearnerOptions[] = {"weight", "distribution", "monotonic"};
 
 // The options of a column of `type`.
 std::span<const ParamSpec> ColumnOptionTable(ColumnType type);
@@ -23,6 +23,10 @@ absl::Status CheckWildcardOptions(const ParamMap& options);
 struct ResolvedColumn {
   Field field;
   Params options;
+  bool is_exposure = false;  // An input that gives no feature.
+
+  // 1 for monotonic=increasing, -1 for decreasing, and else 0.
+  int direction() const;
 };
 
 // Combines a column's `own` options with those of `wildcard` that suit its type.

@@ -57,6 +57,9 @@ struct FeatureInfo {
       category_names;  // For a categorical feature, for reports. It may be empty.
   // Of a number in an array, which run row after row: its height, width and channels. Else 0.
   std::array<uint32_t, 3> image{};
+  // In training: 1 if the prediction, or the probability of class 1, must never fall as the feature
+  // rises, and -1 if it must never rise.
+  int8_t monotonic = 0;
 };
 
 // The number of dense features, which is also the number of the first sparse one.

@@ -13,6 +13,10 @@ void AddInactive(std::initializer_list<std::string_view> names, std::string_view
 }
 
 void AddInactiveOfNumber(const Params& options, InactiveOptions& inactive) {
+  if (options.IsSet("monotonic")) {
+    return AddInactive({"bins", "binning", "degree"}, "monotonic",
+                       "with monotonic, which constrains the number itself", inactive);
+  }
   if (options.Choice("bins") != "none") {
     return AddInactive({"degree", "distribution", "scale"}, "bins",
                        "with bins, whose indicators replace the number", inactive);

@@ -77,6 +77,9 @@ std::vector<ParamSpec> NumberOptions() {
       Choice("distribution", {"gaussian", "multinomial", "bernoulli"},
              "For naive_bayes: whether the number is a measurement, a count, or a binary indicator "
              "of being above 0."),
+      Choice("monotonic", {"none", "increasing", "decreasing"},
+             "For gradient_boosting: how the prediction, or the positive class's probability, must "
+             "move as the number rises."),
   };
 }
 

@@ -12,7 +12,24 @@
 namespace fitd {
 namespace {
 
+// For an input that the pipeline uses, but no learner sees.
+class EmptyEncoder : public ColumnEncoder {
+ public:
+  static LoadedEncoder Load(const ArchiveReader& /*in*/) {
+    return std::make_unique<EmptyEncoder>();
+  }
+
+  std::vector<FeatureInfo> Features(const std::string& /*column_name*/) const override {
+    return {};
+  }
+  void Encode(const BoundColumn& /*bound*/, size_t /*feature*/, CellPlaces /*cells*/,
+              double* /*out*/) const override {}
+  void Save(ArchiveWriter out) const override { out.PutText("encoder", "empty"); }
+};
+
 absl::StatusOr<FittedEncoder> FitEncoder(const EncoderInput& input) {
+  if (input.spec.is_exposure)
+    return FittedEncoder{std::make_unique<EmptyEncoder>(), "exposure: multiplies the prediction"};
   const Params& options = input.spec.options;
   switch (input.spec.field.type) {
     case ColumnType::kNumber:
@@ -58,6 +75,7 @@ LoadedEncoder LoadEncoder(const ArchiveReader& in, ColumnType type) {
     LoadedEncoder (*load)(const ArchiveReader&);
   } kLoaders[] = {{"number", ColumnType::kNumber, LoadNumberEncoder},
                   {"bins", ColumnType::kNumber, LoadBinEncoder},
+                  {"empty", ColumnType::kNumber, EmptyEncoder::Load},
                   {"category", ColumnType::kCategory, LoadCategoryEncoder},
                   {"paged", ColumnType::kCategory, LoadPagedEncoder},
                   {"lookup", ColumnType::kCategory, LoadLookupEncoder},
@@ -113,8 +131,16 @@ absl::StatusOr<FittedTable> TableEncoder::Fit(std::span<const ResolvedColumn> sp
   }
   encoder.ListFeatures(fields);
   std::vector<double> weights;
-  for (const ResolvedColumn& spec : specs) weights.push_back(spec.options.Number("weight"));
-  for (FeatureInfo& feature : encoder.features_) feature.weight = weights[feature.column];
+  std::vector<int> directions;
+  for (const ResolvedColumn& spec : specs) {
+    weights.push_back(spec.options.Number("weight"));
+    directions.push_back(targets.positive == 0 ? -spec.direction() : spec.direction());
+  }
+  for (FeatureInfo& feature : encoder.features_) {
+    feature.weight = weights[feature.column];
+    if (feature.kind == FeatureKind::kNumber)
+      feature.monotonic = static_cast<int8_t>(directions[feature.column]);
+  }
   return fitted;
 }
 

@@ -179,7 +179,7 @@ struct LearnerTraits {
   bool sparse = false;  // Whether it asks for sparse features, with some parameters at least.
   // Whether its time grows with the square of the rows, or faster.
   bool is_quadratic = false;
-  // Those of the column options `weight` and `distribution` that mean something to it.
+  // Those of the column options `weight`, `distribution` and `monotonic` that it takes.
   std::vector<std::string> column_options;
   Explainability explainability = Explainability::kLow;
   bool unlabelled_rows =

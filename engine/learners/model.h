@@ -44,6 +44,11 @@ enum class RowLoss : uint8_t {
   kLog,
   kPinball,
   kMistake,  // 1 for a wrong class.
+  kPoisson,  // These three are deviances.
+  kGamma,
+  kTweedie,
+  kSquaredLog,  // Of 1 plus each value.
+  kRelative,    // The absolute error over the target's size.
 };
 
 // What a learner minimizes, and so what its model is judged by. The squared error also stands for
@@ -51,8 +56,14 @@ enum class RowLoss : uint8_t {
 struct TrainingLoss {
   RowLoss kind = RowLoss::kSquared;
   double quantile = 0.5;
+  double tweedie_power = 1.5;
 
   bool predicts_quantile() const { return kind == RowLoss::kAbsolute || kind == RowLoss::kPinball; }
+  bool is_deviance() const { return kind >= RowLoss::kPoisson && kind <= RowLoss::kTweedie; }
+  // Of a deviance: the variance is proportional to this power of the mean.
+  double variance_power() const {
+    return kind == RowLoss::kPoisson ? 1 : kind == RowLoss::kGamma ? 2 : tweedie_power;
+  }
   bool operator==(const TrainingLoss&) const = default;
 };
 

@@ -57,11 +57,14 @@ v1::ModelVersion Summarize(const v1::ModelVersion& record) {
   *spec.mutable_targets() = record.spec().targets();
   spec.set_task(record.spec().task());
   spec.set_learner(record.spec().learner());
+  spec.set_refit(record.spec().refit());
   if (record.has_holdout()) {
     v1::Evaluation& holdout = *summary.mutable_holdout();
     holdout.set_rows(record.holdout().rows());
     *holdout.mutable_metrics() = record.holdout().metrics();
     *holdout.mutable_baseline() = record.holdout().baseline();
+    *holdout.mutable_intervals() = record.holdout().intervals();
+    holdout.set_main_metric(record.holdout().main_metric());
   }
   return summary;
 }

@@ -23,6 +23,7 @@ void Labels::Append(const Labels& other, Rows rows) {
   targets.resize(other.targets.size());
   for (size_t k = 0; k < targets.size(); ++k) append(targets[k], other.targets[k]);
   if (!other.copy_sets.empty()) append(copy_sets, other.copy_sets);
+  if (!other.exposures.empty()) append(exposures, other.exposures);
   unknown_labels = other.unknown_labels;
 }
 

@@ -16,6 +16,7 @@ struct Labels {
   std::vector<std::string> unknown_labels;
   // For each row, a number that it shares with its copies, or kNoCopies. Empty if no row has any.
   std::vector<int32_t> copy_sets;
+  std::vector<double> exposures;  // For each row, if the model has an exposure.
   static constexpr int32_t kNoCopies = -1;
 
   size_t rows() const { return targets.empty() ? classes.size() : targets[0].size(); }

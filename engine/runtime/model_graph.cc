@@ -6,7 +6,9 @@
 
 #include "engine/learners/all_learners.h"
 #include "engine/learners/blocks.h"
+#include "engine/learners/exponential_model.h"
 #include "engine/runtime/steps.h"
+#include "engine/runtime/tasks/task_definition.h"
 
 namespace fitd {
 namespace {
@@ -62,7 +64,8 @@ absl::StatusOr<Preprocessor> LoadPreprocessor(const ArchiveReader& in,
 
 }  // namespace
 
-ModelGraph::ModelGraph(std::vector<Member> members) : members_(std::move(members)) {
+ModelGraph::ModelGraph(std::vector<Member> members, std::optional<Calibrator> calibrator)
+    : members_(std::move(members)), calibrator_(std::move(calibrator)) {
   std::map<std::string, size_t> encoder_of;
   std::map<std::pair<size_t, std::string>, size_t> branch_of;
   for (size_t i = 0; i < members_.size(); ++i) {
@@ -82,7 +85,7 @@ ModelGraph::ModelGraph(std::vector<Member> members) : members_(std::move(members
 }
 
 absl::StatusOr<ModelGraph> ModelGraph::Load(const ArchiveReader& in, std::span<const Field> inputs,
-                                            Task task, size_t outputs) {
+                                            Task task, size_t outputs, bool log_target) {
   FITD_ASSIGN_OR_RETURN(const auto weights, in.Get<double>("member_weights"));
   if (weights.empty()) return in.Damaged("member_weights", "is empty");
   std::vector<Member> members;
@@ -96,8 +99,13 @@ absl::StatusOr<ModelGraph> ModelGraph::Load(const ArchiveReader& in, std::span<c
                           LoadBackground(section, member.preprocessor.encoder->features()));
     FITD_ASSIGN_OR_RETURN(member.model, LoadModel(member.learner, section.Section("model"),
                                                   {task, member.preprocessor.features(), outputs}));
+    if (log_target) member.model = std::make_shared<ExponentialModel>(member.model);
   }
-  return ModelGraph(std::move(members));
+  const ArchiveReader section = in.Section("calibrator");
+  if (!DefinitionOf(task).traits.classifies || !section.Has("slopes"))
+    return ModelGraph(std::move(members));
+  FITD_ASSIGN_OR_RETURN(Calibrator calibrator, Calibrator::Load(section, outputs));
+  return ModelGraph(std::move(members), std::move(calibrator));
 }
 
 void ModelGraph::Save(ArchiveWriter out) const {
@@ -112,6 +120,7 @@ void ModelGraph::Save(ArchiveWriter out) const {
     member.model->Save(section.Section("model"));
   }
   out.Put("member_weights", weights);
+  if (calibrator_) calibrator_->Save(out.Section("calibrator"));
 }
 
 absl::StatusOr<std::vector<double>> ModelGraph::Score(std::span<const Field> inputs,
@@ -137,6 +146,7 @@ absl::StatusOr<std::vector<double>> ModelGraph::Score(std::span<const Field> inp
     }
     if (counts != nullptr && &node == &encoders_.front()) *counts = encoded.Counts();
   }
+  if (calibrator_) calibrator_->Apply(scores);
   return scores;
 }
 
@@ -147,8 +157,9 @@ std::vector<double> ModelGraph::ScoreAuxiliary(AuxiliaryOutput output, const Tab
 }
 
 bool ModelGraph::gives_probabilities() const {
-  return std::ranges::all_of(
-      members_, [](const Member& member) { return member.model->gives_probabilities(); });
+  return calibrator_ || std::ranges::all_of(members_, [](const Member& member) {
+           return member.model->gives_probabilities();
+         });
 }
 
 bool ModelGraph::holds_training_rows() const {

@@ -1,18 +1,21 @@
 // A fitted model as a small graph:
 //
-//   table -> encoders -> steps -> models -> weighted average -> scores
+//   table -> encoders -> steps -> models -> weighted average -> calibrator -> scores
 //
+// The inverse of a target transform is part of each model, so the average is in the target's units.
 // A single model is a chain. The members of an ensemble share the encoders and steps that they have
 // in common, so a row passes through each of those once.
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "engine/base/deadline.h"
 #include "engine/features/feature_step.h"
 #include "engine/features/table_encoder.h"
 #include "engine/learners/model.h"
+#include "engine/runtime/calibrator.h"
 
 namespace fitd {
 
@@ -78,11 +81,11 @@ class ModelGraph {
 
   ModelGraph() = default;
   // The heaviest member comes first, and the weights sum to 1. Equal encoders and steps are joined.
-  explicit ModelGraph(std::vector<Member> members);
+  explicit ModelGraph(std::vector<Member> members, std::optional<Calibrator> calibrator = {});
 
   // `outputs` is that of ModelShape.
   static absl::StatusOr<ModelGraph> Load(const ArchiveReader& in, std::span<const Field> inputs,
-                                         Task task, size_t outputs);
+                                         Task task, size_t outputs, bool log_target = false);
   void Save(ArchiveWriter out) const;
 
   std::span<const Member> members() const { return members_; }
@@ -90,6 +93,7 @@ class ModelGraph {
   // The only member, or the heaviest. It stands for an ensemble in what has no average, such as
   // features, auxiliary outputs and coefficients.
   const Member& primary() const { return members_.front(); }
+  const std::optional<Calibrator>& calibrator() const { return calibrator_; }
   size_t encoder_count() const { return encoders_.size(); }
   void SetBackground(size_t member, std::vector<double> rows) {
     members_[member].background = std::move(rows);
@@ -130,6 +134,7 @@ class ModelGraph {
 
   std::vector<Member> members_;
   std::vector<EncoderNode> encoders_;
+  std::optional<Calibrator> calibrator_;
 };
 
 }  // namespace fitd

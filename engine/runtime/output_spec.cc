@@ -30,14 +30,33 @@ absl::Status LoadLoss(const ArchiveReader& in, OutputSpec& spec) {
   if (!in.Has("loss")) return absl::OkStatus();
   FITD_ASSIGN_OR_RETURN(const uint8_t kind, in.GetScalar<uint8_t>("loss"));
   FITD_ASSIGN_OR_RETURN(const double quantile, in.GetScalar<double>("quantile"));
-  const TrainingLoss loss = spec.loss = {static_cast<RowLoss>(kind), quantile};
+  TrainingLoss& loss = spec.loss = {static_cast<RowLoss>(kind), quantile};
+  if (loss.kind == RowLoss::kTweedie) {
+    FITD_ASSIGN_OR_RETURN(loss.tweedie_power, in.GetScalar<double>("tweedie_power"));
+  }
+  const bool is_of_numbers =
+      loss.predicts_quantile() || loss.is_deviance() || loss.kind == RowLoss::kSquaredLog;
   const bool suits = loss.kind == RowLoss::kSquared ||
-                     (spec.classifies() ? loss.kind == RowLoss::kLog : loss.predicts_quantile());
-  if (!suits || !(quantile > 0 && quantile < 1)) return in.Damaged("loss", "is out of range");
+                     (spec.classifies() ? loss.kind == RowLoss::kLog : is_of_numbers);
+  if (!suits || !(quantile > 0 && quantile < 1) ||
+      !(loss.tweedie_power > 1 && loss.tweedie_power < 2))
+    return in.Damaged("loss", "is out of range");
   if (!in.Has("class_weights")) return absl::OkStatus();
   FITD_ASSIGN_OR_RETURN(spec.class_weights, in.GetFinite("class_weights", spec.labels.size()));
   if (!spec.classifies() || std::ranges::min(spec.class_weights) <= 0)
     return in.Damaged("class_weights", "is out of range");
+  return absl::OkStatus();
+}
+
+absl::Status LoadTargetScale(const ArchiveReader& in, OutputSpec& spec) {
+  if (!spec.traits().has_numeric_targets) return absl::OkStatus();
+  spec.log_target = in.Has("log_target");
+  if (in.Has("exposure")) {
+    FITD_ASSIGN_OR_RETURN(spec.exposure, in.GetScalar<uint64_t>("exposure"));
+  }
+  if (!in.Has("never_negative")) return absl::OkStatus();
+  FITD_ASSIGN_OR_RETURN(const auto flags, in.Get<uint8_t>("never_negative", spec.targets.size()));
+  spec.never_negative.assign(flags.begin(), flags.end());
   return absl::OkStatus();
 }
 
@@ -70,6 +89,10 @@ void OutputSpec::Save(ArchiveWriter out) const {
   out.PutScalar("loss", static_cast<uint8_t>(loss.kind));
   out.PutScalar("quantile", loss.quantile);
   if (!class_weights.empty()) out.Put("class_weights", class_weights);
+  if (loss.kind == RowLoss::kTweedie) out.PutScalar("tweedie_power", loss.tweedie_power);
+  if (log_target) out.PutScalar<uint8_t>("log_target", 1);
+  if (exposure) out.PutScalar<uint64_t>("exposure", *exposure);
+  if (!never_negative.empty()) out.Put("never_negative", never_negative);
 }
 
 absl::StatusOr<OutputSpec> OutputSpec::Load(const ArchiveReader& in) {
@@ -90,6 +113,7 @@ absl::StatusOr<OutputSpec> OutputSpec::Load(const ArchiveReader& in) {
   if (is_binary ? spec.positive != 0 && spec.positive != 1 : spec.positive != -1)
     return in.Damaged("positive", "is out of range");
   FITD_RETURN_IF_ERROR(LoadLoss(in, spec));
+  FITD_RETURN_IF_ERROR(LoadTargetScale(in, spec));
   FITD_ASSIGN_OR_RETURN(const double threshold, in.GetScalar<double>("threshold"));
   if (std::isnan(threshold)) return spec;
   if (!spec.classifies() || !is_binary || threshold < 0 || threshold > 1)

@@ -34,6 +34,10 @@ struct OutputSpec {
   std::vector<ColumnFormat> target_formats;
   TrainingLoss loss;
   std::vector<double> class_weights;  // What each class's rows counted for in training, or empty.
+  bool log_target = false;  // Whether the learners were fitted to the targets' logarithms.
+  // The input that multiplies the models' outputs and the baseline, which are then rates.
+  std::optional<size_t> exposure;
+  std::vector<uint8_t> never_negative;  // For each numeric target, or empty if that is unknown.
 
   const TaskDefinition& definition() const { return DefinitionOf(task); }
   const TaskTraits& traits() const { return definition().traits; }
@@ -64,6 +68,6 @@ absl::StatusOr<std::vector<std::string>> LoadNames(const ArchiveReader& in, std:
 // Why there are no probabilities, and how to get them.
 inline constexpr char kNoProbabilities[] =
     "the model ranks the classes but gives no probabilities; svm gives them with probability=true, "
-    "and sgd with loss=log_loss";
+    "sgd with loss=log_loss, and any learner with `spec.decision.calibrate`";
 
 }  // namespace fitd

@@ -1,4 +1,5 @@
 #include "engine/runtime/pipeline.h"
+#include "engine/runtime/exposure.h"
 
 #include <algorithm>
 #include <cmath>
@@ -40,6 +41,11 @@ absl::StatusOr<std::vector<double>> Pipeline::Score(const Table& table, Rows row
   const size_t outputs = output_spec.outputs();
   FITD_ASSIGN_OR_RETURN(std::vector<double> scores,
                         graph.Score(inputs, table, rows, outputs, counts, deadline));
+  if (const std::optional<size_t> input = output_spec.exposure) {
+    const std::span<const double> exposures = table.columns[*input].numbers;
+    FITD_RETURN_IF_ERROR(CheckExposures(inputs[*input].name, exposures, rows, " of this batch"));
+    ApplyExposures(exposures, rows, scores);
+  }
   const auto bad = std::ranges::find_if(scores, [](double score) { return !std::isfinite(score); });
   if (bad == scores.end()) return scores;
   return Error(reason::kMalformedValue,
@@ -55,6 +61,7 @@ void Pipeline::Save(ArchiveWriter out) const {
     seen_rows[i].Save(out.Section(fmt::format("seen_rows{}", i)));
   held_out_errors.Save(out);
   if (drift) drift->Save(out.Section("drift"));
+  if (time_input) out.PutScalar<uint64_t>("time_input", *time_input);
   graph.Save(out);
 }
 
@@ -67,17 +74,25 @@ absl::StatusOr<Pipeline> Pipeline::Load(const ArchiveReader& in) {
   for (const Field& input : pipeline.inputs) columns.push_back(input.name);
   if (!CheckColumnNames(columns).ok() || std::ranges::count(columns, "") > 0)
     return in.Damaged("input_names", "names a column twice or not at all");
+  if (in.Has("time_input")) {
+    FITD_ASSIGN_OR_RETURN(pipeline.time_input, in.GetScalar<uint64_t>("time_input"));
+  }
+  for (const auto& [name, input] :
+       {std::pair("exposure", spec.exposure), {"time_input", pipeline.time_input}}) {
+    if (input && (*input >= pipeline.inputs.size() || !HoldsNumbers(pipeline.inputs[*input].type)))
+      return in.Damaged(name, "is no input of numbers");
+  }
   const bool is_supervised = spec.is_supervised();
   FITD_ASSIGN_OR_RETURN(pipeline.baseline,
                         in.GetFinite("baseline", is_supervised ? spec.outputs() : 0));
-  FITD_ASSIGN_OR_RETURN(pipeline.graph,
-                        ModelGraph::Load(in, pipeline.inputs, spec.task, spec.outputs()));
+  FITD_ASSIGN_OR_RETURN(pipeline.graph, ModelGraph::Load(in, pipeline.inputs, spec.task,
+                                                         spec.outputs(), spec.log_target));
   const ModelGraph::Member& primary = pipeline.graph.primary();
   if (!is_supervised && (pipeline.graph.is_ensemble() || primary.weight != 1))
     return in.Damaged("member_weights", "does not suit the task");
   spec.columns = primary.model->OutputColumns();
   spec.has_probabilities = pipeline.graph.gives_probabilities();
-  FITD_ASSIGN_OR_RETURN(pipeline.held_out_errors, HeldOutErrors::Load(in, spec));
+  FITD_ASSIGN_OR_RETURN(pipeline.held_out_errors, HeldOutErrors::Load(in, spec, pipeline.inputs));
   FITD_ASSIGN_OR_RETURN(pipeline.drift,
                         DriftBaseline::Load(in.Section("drift"), pipeline.inputs, spec));
   while (true) {

@@ -18,6 +18,7 @@ struct Pipeline {
   HeldOutErrors held_out_errors;
   std::optional<DriftBaseline> drift;  // Empty if the training rows are not known.
   std::vector<SeenRows> seen_rows;     // Of this fit, and then of those that it warm-started from.
+  std::optional<size_t> time_input;    // The time column, if it is an input.
 
   // output_spec.outputs() finite scores for each of `rows`, row after row. The first columns of
   // `table` are the `inputs`. A few rows stay on the calling thread. `counts`, if given, gets one

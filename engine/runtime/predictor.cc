@@ -174,8 +174,13 @@ absl::Status Predictor::AddOutputs(const Table& table, Rows rows, Deadline deadl
   FITD_ASSIGN_OR_RETURN(result.scores, pipeline_.Score(table, rows, &result.counts, deadline));
   for (const Output output : outputs_)
     FITD_RETURN_IF_ERROR(AddOutput(output, table, rows, deadline, result));
-  if (!error_bounds_.empty())
-    AsSupervised(spec.definition())->AddIntervals(spec, error_bounds_, result.scores, result.table);
+  if (!error_bounds_.empty()) {
+    FITD_ASSIGN_OR_RETURN(
+        std::vector<double> bounds,
+        pipeline_.held_out_errors.scale.Of(pipeline_.inputs, table, rows, result.scores, deadline));
+    for (size_t i = 0; i < bounds.size(); ++i) bounds[i] *= error_bounds_[i % error_bounds_.size()];
+    AsSupervised(spec.definition())->AddIntervals(spec, bounds, result.scores, result.table);
+  }
   for (size_t i = 0; i < result.counts.size(); ++i) {
     const auto [missing, unseen] = result.counts[i];
     if (missing + unseen == 0) continue;

@@ -9,11 +9,22 @@
 namespace fitd {
 
 absl::StatusOr<Objective> Objective::Create(const TrainingPlan& plan, const std::string& name) {
-  constexpr std::string_view kLosses[] = {"rmse",         "mse",
-                                          "mae",          "log_loss",
-                                          "brier",        "false_positive_rate",
-                                          "inertia",      "reconstruction_error",
-                                          "bellman_rmse", "pinball_loss"};
+  constexpr std::string_view kLosses[] = {"rmse",
+                                          "mse",
+                                          "mae",
+                                          "log_loss",
+                                          "brier",
+                                          "false_positive_rate",
+                                          "inertia",
+                                          "reconstruction_error",
+                                          "bellman_rmse",
+                                          "pinball_loss",
+                                          "mape",
+                                          "rmsle",
+                                          "poisson_deviance",
+                                          "gamma_deviance",
+                                          "tweedie_deviance",
+                                          "calibration_error"};
   FITD_ASSIGN_OR_RETURN(const std::vector<std::string> names,
                         EvaluationOf(plan.output_spec).SearchMetrics(plan));
   const std::string& metric = name.empty() ? names.front() : name;

@@ -13,7 +13,9 @@ class Objective {
 
   const std::string& name() const { return name_; }
   bool higher_is_better() const { return higher_is_better_; }
-  bool needs_probabilities() const { return name_ == "log_loss" || name_ == "brier"; }
+  bool needs_probabilities() const {
+    return name_ == "log_loss" || name_ == "brier" || name_ == "calibration_error";
+  }
   // A score as something to minimize.
   double Loss(double score) const { return higher_is_better_ ? -score : score; }
 

@@ -5,6 +5,7 @@
 #include "engine/evaluation/metrics/decision.h"
 #include "engine/evaluation/splits/splits.h"
 #include "engine/search/automl/automl.h"
+#include "engine/search/calibration.h"
 #include "engine/search/hyperparameter_search.h"
 
 namespace fitd {
@@ -32,8 +33,8 @@ absl::StatusOr<OutOfFoldScores> PredictOutOfFold(const TrainingPlan& plan, const
   if (choice.out_of_fold) return *choice.out_of_fold;
   FITD_ASSIGN_OR_RETURN(Folds folds, Folds::Make(plan, rows, splitting));
   FoldFitter fitter(plan, std::move(folds));
-  Labels ground_truth = fitter.AllLabels(fitter.count());
-  std::vector<double> scores(plan.output_spec.outputs() * ground_truth.rows());
+  std::vector<RowIndex> scored = fitter.AllRows(fitter.count());
+  std::vector<double> scores(plan.output_spec.outputs() * scored.size());
   double done = 0;
   for (const Choice::Part& part : choice.parts) {
     FITD_ASSIGN_OR_RETURN(const auto predictions,
@@ -45,7 +46,28 @@ absl::StatusOr<OutOfFoldScores> PredictOutOfFold(const TrainingPlan& plan, const
       for (const double score : fold.scores) *sum++ += part.weight * score;
     }
   }
-  return OutOfFoldScores{std::move(ground_truth), std::move(scores)};
+  return OutOfFoldScores{std::move(scored), std::move(scores)};
+}
+
+// From out-of-fold predictions, since a model is too sure of its own training rows.
+absl::Status FitDecision(const TrainingPlan& plan, OutOfFoldScores unseen, Choice& choice) {
+  const v1::Spec& spec = plan.resolved.spec;
+  Labels ground_truth;
+  ground_truth.Append(plan.ground_truth, Rows::List(unseen.rows));
+  const Predictions predictions = Predictions::Of(unseen.scores, plan.output_spec.outputs());
+  if (spec.decision().calibrate()) {
+    std::vector<double> weights;
+    for (const RowIndex row : unseen.rows)
+      weights.push_back(plan.weights.empty() ? 1 : plan.weights[row]);
+    choice.calibrator.emplace(FitCalibrator(predictions, ground_truth.classes, weights))
+        .Apply(unseen.scores);
+  }
+  if (!ChoosesThreshold(spec)) return absl::OkStatus();
+  FITD_ASSIGN_OR_RETURN(
+      choice.threshold,
+      ChooseThreshold(RankedScores::Of(ground_truth, predictions, plan.output_spec.positive),
+                      spec.decision()));
+  return absl::OkStatus();
 }
 
 }  // namespace
@@ -55,7 +77,9 @@ absl::StatusOr<Selected> SelectModel(const TrainingPlan& plan, std::span<const R
                                      const OtherWork& other_work) {
   const v1::Spec& spec = plan.resolved.spec;
   FITD_RETURN_IF_ERROR(CheckDecision(plan.output_spec, spec.decision()));
-  const double end = ChoosesThreshold(spec) && !plan.resolved.automl ? 0.6 : 1;
+  const bool calibrates = spec.decision().calibrate();
+  const bool fits_decision = calibrates || ChoosesThreshold(spec);
+  const double end = fits_decision && !plan.resolved.automl ? 0.6 : 1;
   FITD_ASSIGN_OR_RETURN(Selected selected,
                         plan.resolved.automl
                             ? RunAutoMl(plan, *plan.resolved.automl, rows, splitting, other_work,
@@ -64,23 +88,22 @@ absl::StatusOr<Selected> SelectModel(const TrainingPlan& plan, std::span<const R
   auto& [choice, fitted] = selected;
   std::ranges::copy(choice.warnings, std::back_inserter(fitted.report.warnings));
 
-  OutputSpec& output_spec = fitted.pipeline.output_spec;
-  if (ChoosesThreshold(spec) && !output_spec.has_probabilities) {
-    return Error(reason::kInvalidRequest, "costs choose a threshold of probability, and {}",
+  const OutputSpec& output_spec = fitted.pipeline.output_spec;
+  if (ChoosesThreshold(spec) && !calibrates && !output_spec.has_probabilities) {
+    return Error(reason::kInvalidRequest, "the threshold to choose is a probability, and {}",
                  kNoProbabilities);
   }
-  FITD_RETURN_IF_ERROR(CheckDecision(output_spec, spec.decision()));
-  output_spec = WithThreshold(output_spec, spec.decision());
-  if (ChoosesThreshold(spec)) {
-    // A model is too sure of its own training rows.
-    FITD_ASSIGN_OR_RETURN(const OutOfFoldScores unseen,
-                          PredictOutOfFold(plan, choice, fitted.rows, splitting,
-                                           context.Part(end, 1, "choosing a threshold")));
-    output_spec.threshold =
-        CheapestThreshold(RankedScores::Of(unseen.ground_truth, Predictions::Of(unseen.scores, 2),
-                                           plan.output_spec.positive),
-                          Costs::Of(spec.decision()).value_or(Costs{1, 1}));
+  choice.threshold = WithThreshold(output_spec, spec.decision()).threshold;
+  if (fits_decision) {
+    FITD_ASSIGN_OR_RETURN(
+        OutOfFoldScores unseen,
+        PredictOutOfFold(
+            plan, choice, fitted.rows, splitting,
+            context.Part(end, 1, calibrates ? "calibrating" : "choosing a threshold")));
+    FITD_RETURN_IF_ERROR(FitDecision(plan, std::move(unseen), choice));
   }
+  ApplyDecision(choice, fitted.pipeline);
+  FITD_RETURN_IF_ERROR(CheckDecision(output_spec, spec.decision()));
   return selected;
 }
 

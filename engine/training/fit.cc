@@ -5,7 +5,9 @@
 
 #include "engine/base/parallel.h"
 #include "engine/base/wording.h"
+#include "engine/learners/exponential_model.h"
 #include "engine/training/class_weights.h"
+#include "engine/training/target_scale.h"
 #include "engine/training/warm_start.h"
 
 namespace fitd {
@@ -24,7 +26,8 @@ void AddColumnWarnings(const FittedPipeline& fitted, std::vector<Warning>& warni
   for (size_t i = 0; i < fitted.columns.size(); ++i) {
     const ColumnReport& column = fitted.columns[i];
     warnings.insert(warnings.end(), column.warnings.begin(), column.warnings.end());
-    if (IsConstant(column.summary)) constant.push_back(fitted.pipeline.inputs[i].name);
+    if (IsConstant(column.summary) && i != fitted.pipeline.output_spec.exposure)
+      constant.push_back(fitted.pipeline.inputs[i].name);
   }
   if (!constant.empty()) {
     warnings.push_back({"CONSTANT_COLUMN",
@@ -125,17 +128,24 @@ absl::StatusOr<std::unique_ptr<PreparedRows>> PreparedRows::Create(const Trainin
   if (resolved.learner.traits.unlabelled_rows) AddUnlabelledRows(plan, self.rows_);
   FITD_RETURN_IF_ERROR(DropRowsWithMissingValues(plan.table, resolved, self.rows_, self.warnings_));
   const Rows view = Rows::Ascending(self.rows_);
-  Labels ground_truth;
-  if (plan.output_spec.needs_target()) ground_truth.Append(plan.ground_truth, view);
-  if (!ground_truth.classes.empty() && std::ranges::max(ground_truth.classes) < 0) {
-    return Error(reason::kUnsuitableData, "impute=drop leaves no training row with a target");
+  const Labels& truth = plan.ground_truth;
+  if (plan.output_spec.needs_target() && !truth.classes.empty()) {
+    self.classes_.resize(view.size());
+    view.ForEach([&](size_t i, size_t row) { self.classes_[i] = truth.classes[row]; });
+    if (std::ranges::max(self.classes_) < 0)
+      return Error(reason::kUnsuitableData, "impute=drop leaves no training row with a target");
   }
-  self.classes_ = std::move(ground_truth.classes);
-  self.first_copies_ = plan.ground_truth.FirstCopies(self.rows_);
-  for (const auto& target : ground_truth.targets)
+  self.first_copies_ = truth.FirstCopies(self.rows_);
+  for (size_t k = 0; k < truth.targets.size(); ++k) {
+    const std::vector<double> target = LearnerTarget(plan, k, view);
     self.targets_.insert(self.targets_.end(), target.begin(), target.end());
-  if (!plan.weights.empty()) {
-    for (const RowIndex row : self.rows_) self.weights_.push_back(plan.weights[row]);
+  }
+  // A rate is as precise as its exposure is large. For a Poisson count, these weights give the
+  // likelihood of the model with log(exposure) as an offset.
+  for (const std::vector<double>* factors : {&plan.weights, &truth.exposures}) {
+    if (factors->empty()) continue;
+    self.weights_.resize(view.size(), 1);
+    view.ForEach([&](size_t i, size_t row) { self.weights_[i] *= (*factors)[row]; });
   }
 
   if (WarmStarts(plan, resolved)) {
@@ -230,7 +240,9 @@ TrainingData PreparedRows::Data() const {
 
 // Class weights are a hyperparameter of the learner, so the baseline ignores them.
 std::vector<double> PreparedRows::Baseline(const TrainingLoss& loss) const {
-  return plan_.output_spec.definition().Baseline(Data(), loss);
+  std::vector<double> baseline = plan_.output_spec.definition().Baseline(Data(), loss);
+  if (plan_.output_spec.log_target) std::ranges::transform(baseline, baseline.begin(), BoundedExp);
+  return baseline;
 }
 
 absl::StatusOr<TrainingData> PreparedRows::DataFor(const ResolvedSpec& resolved,
@@ -254,6 +266,8 @@ absl::StatusOr<FittedPipeline> PreparedRows::Finish(const ResolvedSpec& resolved
   FitContext context = options.Context(resolved.spec.seed());
   if (WarmStarts(plan_, resolved)) {
     context.parent = plan_.parent->pipeline.graph.primary().model.get();
+    if (const auto* exponential = dynamic_cast<const ExponentialModel*>(context.parent))
+      context.parent = &exponential->logarithm();
     context.parent_rows = static_cast<double>(plan_.parent->record.provenance().training_rows() +
                                               plan_.parent->record.provenance().earlier_rows());
   }
@@ -263,19 +277,24 @@ absl::StatusOr<FittedPipeline> PreparedRows::Finish(const ResolvedSpec& resolved
                         .columns = std::move(columns_)};
   for (const auto& [name, value] : fitted.report.chosen) fitted.params[name] = value;
   Pipeline& pipeline = fitted.pipeline;
-  for (const ResolvedColumn& input : resolved.inputs) pipeline.inputs.push_back(input.field);
+  for (const ResolvedColumn& input : resolved.inputs) {
+    if (resolved.time && input.field.name == resolved.time->name)
+      pipeline.time_input = pipeline.inputs.size();
+    pipeline.inputs.push_back(input.field);
+  }
   pipeline.output_spec = plan_.output_spec;
   pipeline.output_spec.columns = result.model->OutputColumns();
   pipeline.output_spec.has_probabilities = result.model->gives_probabilities();
   // AutoML chooses its models by the search's loss, not by their own.
-  if (!plan_.resolved.automl)
-    pipeline.output_spec.loss = resolved.learner.learner->LossFor(data.task);
+  if (!plan_.resolved.automl) pipeline.output_spec.loss = LossOf(plan_, resolved);
   pipeline.output_spec.class_weights = std::move(class_weights_);
   pipeline.baseline = Baseline(pipeline.output_spec.loss);
 
   transitions_.reset();
   next_features_.reset();
   features_.reset();
+  if (plan_.output_spec.log_target)
+    result.model = std::make_unique<ExponentialModel>(std::move(result.model));
   pipeline.graph = ModelGraph({{.learner = resolved.spec.learner(),
                                 .preprocessor = preprocessor_,
                                 .model = std::move(result.model)}});

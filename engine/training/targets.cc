@@ -35,7 +35,12 @@ absl::StatusOr<Task> ChooseTask(const Dataset& dataset, const ResolvedSpec& reso
   const std::vector<Task>& tasks = resolved.learner.traits.tasks;
   if (tasks.size() == 1) return tasks[0];
   if (resolved.targets[0].type == ColumnType::kCategory) return Task::kClassification;
-  if (resolved.targets.size() > 1) return Task::kRegression;
+  // A count may happen to have just two values.
+  if (resolved.targets.size() > 1 || !resolved.spec.exposure_column().empty() ||
+      resolved.spec.target_transform() != v1::TARGET_TRANSFORM_UNSPECIFIED ||
+      resolved.learner.learner->LossFor(Task::kRegression).is_deviance()) {
+    return Task::kRegression;
+  }
   FITD_ASSIGN_OR_RETURN(const Table table, dataset.Read(resolved.targets));
   return HasTwoValues(table.columns[0].numbers) ? Task::kClassification : Task::kRegression;
 }

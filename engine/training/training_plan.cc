@@ -12,6 +12,7 @@
 #include "engine/training/checks/leaks.h"
 #include "engine/training/checks/suspect_values.h"
 #include "engine/training/split_columns.h"
+#include "engine/training/target_scale.h"
 #include "engine/training/targets.h"
 #include "engine/training/warm_start.h"
 
@@ -60,7 +61,8 @@ bool ReadsArrays(const ResolvedSpec& resolved) {
 absl::Status CheckArrays(const TrainingPlan& plan) {
   const bool as_sequences = plan.resolved.reads_sequences();
   for (size_t i = 0; i < plan.resolved.inputs.size(); ++i) {
-    const auto& [field, options] = plan.resolved.inputs[i];
+    const Field& field = plan.resolved.inputs[i].field;
+    const Params& options = plan.resolved.inputs[i].options;
     if (field.type != ColumnType::kArray) continue;
     std::vector<RowIndex> rows = plan.rows;
     if (options.Choice("impute") == "drop")
@@ -136,14 +138,17 @@ absl::Status ReadInputs(const Dataset& dataset, TrainingPlan& plan) {
   plan.table.rows = dataset.rows;
   plan.resolved.spec.clear_features();
   for (size_t i = 0; i < fields.size(); ++i) {
-    if (!Vet(fields[i], table->columns[i], *inferred.at(fields[i].name), plan)) continue;
-    plan.resolved.spec.add_features(fields[i].name);
+    if (!candidates[i].is_exposure) {
+      if (!Vet(fields[i], table->columns[i], *inferred.at(fields[i].name), plan)) continue;
+      plan.resolved.spec.add_features(fields[i].name);
+    }
     plan.resolved.inputs.push_back(std::move(candidates[i]));
     plan.table.columns.push_back(std::move(table->columns[i]));
   }
-  if (plan.table.columns.empty() && plan.resolved.learner.traits.uses_features) {
+  if (plan.resolved.spec.features().empty() && plan.resolved.learner.traits.uses_features) {
     return Error(reason::kUnsuitableData, "the table has no column to learn from{}",
-                 fields.empty() ? " besides the target" : ": " + plan.warnings.back().message);
+                 fields.size() == plan.table.columns.size() ? " besides the target"
+                                                            : ": " + plan.warnings.back().message);
   }
   // An option for "*" may have suited only the columns that were left out.
   return plan.table.columns.size() < fields.size()
@@ -185,18 +190,22 @@ absl::StatusOr<TrainingPlan> PlanTraining(const v1::Spec& spec, const Dataset& d
   FITD_RETURN_IF_ERROR(ReadTargets(dataset, plan));
   FITD_RETURN_IF_ERROR(ReadInputs(dataset, plan));
   FITD_RETURN_IF_ERROR(parent != nullptr ? CheckParentInputs(plan) : CheckArrays(plan));
+  FITD_RETURN_IF_ERROR(PlanTargetScale(plan));
   FITD_RETURN_IF_ERROR(ReadSplitColumns(dataset, plan));
   if (plan.output_spec.traits().reads_transitions) FITD_RETURN_IF_ERROR(ReadLog(dataset, plan));
-  WarnOfSuspectValues(plan, spec.task() != v1::TASK_UNSPECIFIED || parent != nullptr);
+  const OutputSpec& output = plan.output_spec;
+  const bool implies_task = output.loss.is_deviance() || output.exposure || output.log_target;
+  WarnOfSuspectValues(plan,
+                      spec.task() != v1::TASK_UNSPECIFIED || parent != nullptr || implies_task);
   FindDuplicates(plan);
   if (plan.output_spec.is_supervised()) WarnOfLeaks(plan);
-  plan.output_spec.loss = plan.resolved.learner.learner->LossFor(plan.output_spec.task);
   return plan;
 }
 
 absl::StatusOr<ResolvedSpec> ResolveVariant(const TrainingPlan& plan, const v1::Spec& spec) {
   FITD_ASSIGN_OR_RETURN(ResolvedSpec variant, ResolveSpec(spec, plan.columns));
   FITD_RETURN_IF_ERROR(CheckTask(variant, plan.output_spec.task));
+  FITD_RETURN_IF_ERROR(CheckLoss(plan, variant));
   if (variant.learner.traits.unlabelled_rows && !plan.resolved.learner.traits.unlabelled_rows) {
     return Error(reason::kInvalidRequest,
                  "{} uses rows without a target, so name it with `spec.learner` too",
@@ -208,7 +217,7 @@ absl::StatusOr<ResolvedSpec> ResolveVariant(const TrainingPlan& plan, const v1::
         "a search cannot vary the log's columns or the discount, which say what a value is");
   }
   // An empty list of features would stand for all columns again.
-  if (plan.resolved.inputs.empty()) variant.inputs.clear();
+  if (plan.resolved.spec.features().empty()) variant.inputs = plan.resolved.inputs;
   for (size_t i = 0; i < variant.inputs.size(); ++i) {
     const Field& field = plan.resolved.inputs[i].field;
     if (variant.inputs[i].field.type == field.type &&

@@ -17,6 +17,11 @@ absl::Status CheckWarmStarts(const v1::ModelVersion& parent) {
     if (learner.traits.warm_starts) able.push_back(learner.name);
   }
   const std::string& learner = parent.spec().learner();
+  if (parent.spec().decision().calibrate()) {
+    return Error(
+        reason::kInvalidRequest,
+        "a calibrated version cannot be warm-started, since its calibration would no longer hold");
+  }
   if (std::ranges::count(able, learner) > 0 && !parent.params().contains("learner"))
     return absl::OkStatus();
   return Error(reason::kInvalidRequest,
@@ -43,6 +48,11 @@ absl::Status CheckUnchanged(const v1::Spec& given, const v1::Spec& own) {
       {!given.features().empty() && !std::ranges::is_permutation(given.features(), own.features()),
        "`spec.features`"},
       {std::ranges::any_of(given.ignored_columns(), is_feature), "`spec.ignored_columns`"},
+      {given.target_transform() != v1::TARGET_TRANSFORM_UNSPECIFIED &&
+           given.target_transform() != own.target_transform(),
+       "`spec.target_transform`"},
+      {!given.exposure_column().empty() && given.exposure_column() != own.exposure_column(),
+       "`spec.exposure_column`"},
       {differ(given.columns(), own.columns()), "`spec.columns`"},
       {differ(given.steps(), own.steps()), "`spec.steps`"}};
   for (const auto& [changed, flag] : changes) {
@@ -52,10 +62,12 @@ absl::Status CheckUnchanged(const v1::Spec& given, const v1::Spec& own) {
   }
   const v1::DecisionOptions& decision = given.decision();
   const bool has_costs = decision.has_false_positive_cost() || decision.has_false_negative_cost();
-  if (given.has_search() || given.diagnosis().ByteSizeLong() > 0 ||
+  if (given.has_search() || given.diagnosis().ByteSizeLong() > 0 || decision.calibrate() ||
+      decision.has_min_precision() || decision.has_min_recall() ||
       (has_costs && !decision.has_threshold())) {
     return Error(reason::kInvalidRequest,
-                 "a search, a threshold from costs and further diagnosis all fit from scratch, so "
+                 "a search, calibration, choosing a threshold and further diagnosis all fit from "
+                 "scratch, so "
                  "they do not go with `parent`");
   }
   return absl::OkStatus();
@@ -72,6 +84,8 @@ absl::StatusOr<ResolvedSpec> ResolveWarmStart(const v1::Spec& given, const v1::M
   spec.set_learner(own.learner());
   spec.set_task(own.task());
   spec.set_positive_label(own.positive_label());
+  spec.set_target_transform(own.target_transform());
+  spec.set_exposure_column(own.exposure_column());
   *spec.mutable_targets() = own.targets();
   *spec.mutable_features() = own.features();
   // The earlier time column, which may have had options, need not be in this table.

@@ -3,7 +3,7 @@
 
 #include "engine/table/spelling.h"
 #include "tests/fuzz/using.h"
-#include "tests/support/models.h"
+#include "tests/support/specs.h"
 
 namespace fitd {
 namespace {
@@ -18,6 +18,14 @@ void WriteSeeds(std::string_view folder) {
     model.record.Clear();
     std::ofstream(fmt::format("{}/{}-{}", folder, spec.learner(), spec.targets(0)))
         << BytesOf(model);
+  }
+  for (const v1::Spec& spec :
+       {PolicySpec("claims", "glm", "exposure_column: 'years' splitting { time_column: 'a' }"),
+        PolicySpec("price", "ridge", "target_transform: TARGET_TRANSFORM_LOG"),
+        PolicySpec("rare", "lda", "decision { calibrate: true }")}) {
+    TrainedModel model = TrainOn(PolicyCsv(150), spec, 0.1).value();
+    model.record.Clear();
+    std::ofstream(fmt::format("{}/{}", folder, spec.targets(0))) << BytesOf(model);
   }
   for (const char* learner : {"logistic_regression", "lda"}) {
     TrainedModel model = TrainOn(RichCsv(), RichSpec(learner)).value();

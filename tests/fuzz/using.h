@@ -14,7 +14,9 @@ inline void RequireUsable(const Pipeline& pipeline) {
     for (const Output output :
          {Output::kPrediction, Output::kEncoded, Output::kProbabilities, Output::kExplanation}) {
       if (output == Output::kExplanation && rows > 2) continue;
-      const auto interval = output == Output::kProbabilities ? std::optional(0.5) : std::nullopt;
+      const bool has_interval =
+          output == Output::kProbabilities || (output == Output::kPrediction && rows == 2);
+      const auto interval = has_interval ? std::optional(0.5) : std::nullopt;
       const auto predictor = Predictor::Create(pipeline, {{output}, interval});
       const auto result =
           predictor.ok() ? predictor->Predict(table, Rows::All(rows)) : predictor.status();

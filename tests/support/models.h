@@ -96,6 +96,8 @@ inline std::vector<v1::Spec> SampleSpecs() {
   for (const LearnerSpec& learner : AllLearners()) {
     for (const Task task : learner.traits.tasks) {
       if (!IsSupervised(task) || learner.traits.reads != Reads::kTables) continue;
+      // The amount can be negative.
+      if (CreateLearner(learner.name, {})->learner->LossFor(task).is_deviance()) continue;
       for (const std::string& target :
            task == Task::kRegression ? Strings{"amount"} : Strings{"flag", "kind"}) {
         v1::Spec& spec = specs.emplace_back(MakeSpec(target, learner.name));
@@ -104,6 +106,27 @@ inline std::vector<v1::Spec> SampleSpecs() {
     }
   }
   return specs;
+}
+
+// Over `years`, claims are Poisson at the rate exp(-1 + 0.6 a - 0.4 b). The price is log-normal,
+// and `rare` is "yes" with the log-odds 1.5 a - 3.
+inline std::string PolicyCsv(size_t rows, uint64_t seed = 0) {
+  Random random(seed);
+  std::string csv = "a,b,years,region,day,claims,price,rare\n";
+  for (size_t row = 0; row < rows; ++row) {
+    const double a = random.Normal();
+    const double b = random.Normal();
+    const double years = 0.1 + 3 * random.Uniform();
+    int claims = -1;
+    for (double left = years * std::exp(-1 + 0.6 * a - 0.4 * b); left > 0; ++claims)
+      left += std::log1p(-random.Uniform());
+    const double price = std::exp(5 + 0.8 * a + 0.3 * random.Normal());
+    const bool is_rare = random.Uniform() < 1 / (1 + std::exp(3 - 1.5 * a));
+    csv +=
+        fmt::format("{:.4f},{:.4f},{:.3f},{},{},{},{:.3f},{}\n", a, b, years,
+                    row % 3 == 0 ? "north" : "south", row, claims, price, is_rare ? "yes" : "no");
+  }
+  return csv;
 }
 
 // For RichCsv(): every kind of encoder.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 #include <numeric>
 #include <vector>
@@ -69,6 +70,18 @@ struct Problem : FeatureSource {
         }};
   }
 };
+
+// Whether the learner, by default, refuses negative targets.
+inline bool HasLogLink(std::string_view name) {
+  return CreateLearner(name, {}).value().learner->LossFor(Task::kRegression).is_deviance();
+}
+
+// The problem, with targets that the learner takes.
+inline Problem SuitedTo(std::string_view name, Problem problem) {
+  if (!HasLogLink(name)) return problem;
+  for (double& target : problem.targets) target = std::exp(target / 4);
+  return problem;
+}
 
 inline absl::StatusOr<FitResult> FitLearner(std::string_view name, const Problem& problem,
                                             const ParamMap& given = {}, uint64_t seed = 0) {

@@ -3,6 +3,7 @@
 
 #include <google/protobuf/text_format.h>
 
+#include "engine/evaluation/evaluator.h"
 #include "engine/training/training_plan.h"
 #include "tests/support/models.h"
 
@@ -59,6 +60,36 @@ inline std::string PlainCsv(size_t rows, uint64_t seed = 0) {
                        random.Normal());
   }
   return csv;
+}
+
+inline v1::Spec PolicySpec(const std::string& target, const std::string& learner,
+                           const std::string& more = "", const ParamMap& params = {}) {
+  v1::Spec spec = SampleSpec(target, learner, "features: ['a', 'b', 'region'] " + more);
+  SetParams(spec, params);
+  return spec;
+}
+
+// One column of a CSV file of numbers.
+inline std::vector<double> CsvNumbers(std::string_view csv, const std::string& name) {
+  const Field field{name, ColumnType::kNumber};
+  const Table table = ReadFile(csv, {}, {&field, 1}).value();
+  return {table.columns[0].numbers.begin(), table.columns[0].numbers.end()};
+}
+
+// A model as its file gives it back.
+inline TrainedModel TrainAndReload(std::string_view csv, const v1::Spec& spec, double holdout = 0) {
+  return ReadModelFile(BytesOf(TrainOn(csv, spec, holdout).value())).value();
+}
+
+inline absl::StatusOr<v1::Evaluation> EvaluateCsv(const Pipeline& pipeline, std::string_view csv,
+                                                  const v1::InspectionOptions& inspection = {},
+                                                  size_t batch_rows = kMaxRows) {
+  FITD_ASSIGN_OR_RETURN(Evaluator evaluator, Evaluator::Create(pipeline, {}, inspection));
+  FITD_ASSIGN_OR_RETURN(const Table table, ReadFile(csv, {}, evaluator.fields()));
+  for (size_t begin = 0; begin < table.rows; begin += batch_rows)
+    FITD_RETURN_IF_ERROR(
+        evaluator.Add(Slice(table, begin, std::min(table.rows, begin + batch_rows))));
+  return evaluator.Finish({});
 }
 
 inline v1::Spec PlainSpec(const std::string& target, const std::string& learner,

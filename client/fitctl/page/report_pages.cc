@@ -5,6 +5,7 @@
 #include <set>
 
 #include "client/fitctl/page/class_cards.h"
+#include "client/fitctl/page/inspection_cards.h"
 #include "client/fitctl/page/layout.h"
 #include "client/fitctl/page/model_cards.h"
 #include "client/fitctl/page/projection_cards.h"
@@ -67,7 +68,7 @@ Html WarningBanner(const Warnings& warnings, const Warnings& more = {}) {
 }
 
 Html PredictionCards(const v1::Evaluation& evaluation) {
-  return ClassCards(evaluation) + ResidualCards(evaluation);
+  return ClassCards(evaluation) + ResidualCards(evaluation) + InspectionCards(evaluation);
 }
 
 Html AllScores(const TextTable& scores, const v1::Evaluation& evaluation) {
@@ -90,9 +91,8 @@ Html LaterRowsSection(const v1::LaterRows& later) {
 
 std::string ReportPage(const v1::ModelVersion& version) {
   const v1::Evaluation& holdout = version.holdout();
-  const std::string scored =
-      version.has_holdout() ? fmt::format("scored on {} that it never saw", Grouped(holdout.rows()))
-                            : "none were held out, so it has no scores";
+  const std::string scored = version.has_holdout() ? "scored on " + HoldoutText(version)
+                                                   : "none were held out, so it has no scores";
   return Document(
       {"Training report", client::ReferenceTo(version),
        fmt::format("{}. Fitted on {}; {}.", Purpose(version.spec()),

@@ -18,8 +18,9 @@ struct Doubt {
   std::string text;
 };
 
-std::vector<std::string> LeadingMetrics(const Metrics& metrics, size_t most) {
-  std::vector<std::string> names = MetricNames(metrics, Detail::kSummary);
+std::vector<std::string> LeadingMetrics(const Metrics& metrics, const v1::Evaluation& whole,
+                                        size_t most) {
+  std::vector<std::string> names = MetricNames(metrics, Detail::kSummary, whole.main_metric());
   names.resize(std::min(names.size(), most));
   return names;
 }
@@ -28,7 +29,7 @@ constexpr size_t kMostTiles = 4;
 
 // The others are fractions, which are best seen against 1.
 bool IsUnbounded(const std::string& metric) {
-  return metric == "rmse" || metric == "mae" || metric == "log_loss";
+  return MetricMeaning(metric).ends_with("lower is better");
 }
 
 Html TileLine(const std::string& name, const std::string& text) {
@@ -84,7 +85,7 @@ Card FoldPlot(const v1::CrossValidation& result, const std::string& name) {
 
 Html ScoreTiles(const v1::Evaluation& evaluation) {
   Html tiles;
-  for (const std::string& name : LeadingMetrics(evaluation.metrics(), kMostTiles)) {
+  for (const std::string& name : LeadingMetrics(evaluation.metrics(), evaluation, kMostTiles)) {
     const double score = evaluation.metrics().at(name);
     tiles += Tile(name, score, IntervalOf(evaluation, name, score), evaluation.baseline());
   }
@@ -93,7 +94,7 @@ Html ScoreTiles(const v1::Evaluation& evaluation) {
 
 Html ScoreTiles(const v1::CrossValidation& result) {
   Html tiles;
-  for (const std::string& name : LeadingMetrics(result.metrics(), kMostTiles)) {
+  for (const std::string& name : LeadingMetrics(result.metrics(), result.pooled(), kMostTiles)) {
     const double score = result.metrics().at(name);
     tiles += Tile(name, score,
                   result.folds_size() > 1 ? RangeOfFolds(result, name, score)
@@ -121,7 +122,7 @@ Html FoldCards(const v1::CrossValidation& result) {
   if (result.folds().empty()) return {};
   std::vector<Card> plots;
   if (result.folds_size() > 1) {
-    for (const std::string& name : LeadingMetrics(result.metrics(), 3)) {
+    for (const std::string& name : LeadingMetrics(result.metrics(), result.pooled(), 3)) {
       plots.push_back(FoldPlot(result, name));
     }
   }

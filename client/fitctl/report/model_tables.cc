@@ -22,6 +22,12 @@ std::vector<std::string> CellsOf(const v1::Column& column) {
   return cells;
 }
 
+// Empty unless it is a GLM.
+std::string FamilyOf(const v1::ModelVersion& version) {
+  const auto family = version.params().find("family");
+  return family == version.params().end() ? "" : family->second.string_value();
+}
+
 bool HasOneOutput(const v1::ModelVersion& version) {
   const auto& terms = version.coefficients();
   return !terms.empty() && std::all_of(terms.begin(), terms.end(), [&](const auto& term) {
@@ -40,6 +46,14 @@ std::string Purpose(const v1::Spec& spec) {
                      : spec.task() == v1::TASK_POLICY ? " for "
                                                       : " compared with ";
   return purpose + link + CommaList(spec.targets());
+}
+
+std::string HoldoutText(const v1::ModelVersion& version) {
+  const std::string rows = Count(version.holdout().rows(), "row");
+  const uint32_t earlier = version.provenance().rows_before_refit();
+  return earlier == 0 ? rows + " that it never saw"
+                      : fmt::format("{} before the refit, when it was fitted on the other {}", rows,
+                                    Grouped(earlier));
 }
 
 std::vector<const v1::InputColumn*> InputsByImportance(const v1::ModelVersion& version) {
@@ -62,6 +76,11 @@ TextTable InputsTable(const v1::ModelVersion& version) {
 }
 
 std::string CoefficientsText(const v1::ModelVersion& version) {
+  const v1::Spec& spec = version.spec();
+  const std::string prediction = spec.exposure_column().empty() ? "prediction" : "rate";
+  if (!FamilyOf(version).empty() || spec.target_transform() == v1::TARGET_TRANSFORM_LOG)
+    return "for the natural logarithm of the " + prediction;
+  if (!spec.exposure_column().empty()) return "for the rate";
   return HasOneOutput(version) && !version.labels().empty()
              ? fmt::format("for the score of \"{}\"", version.coefficients(0).output())
              : "in the columns' own units";
@@ -71,7 +90,7 @@ TextTable CoefficientsTable(const v1::ModelVersion& version) {
   const bool one_output = HasOneOutput(version);
   const bool classifies = !version.labels().empty();
   TextTable table({classifies ? "class" : "target", "term", ">estimate", ">std error",
-                   classifies ? ">z" : ">t", ">p"});
+                   classifies || FamilyOf(version) == "poisson" ? ">z" : ">t", ">p"});
   for (const v1::Coefficient& term : version.coefficients()) {
     table.AddRow({one_output ? "" : term.output(), term.term(), Figure(term.estimate()),
                   FigureIf(term.has_std_error(), term.std_error()),
@@ -117,6 +136,11 @@ TextTable FactsTable(const v1::ModelVersion& version) {
   if (provenance.duplicate_rows() > 0) add("duplicate rows", Grouped(provenance.duplicate_rows()));
   if (version.holds_training_rows()) add("holds training rows", "yes; its file reveals them");
   add("weight column", version.spec().weight_column());
+  add("exposure column", version.spec().exposure_column());
+  if (version.spec().target_transform() == v1::TARGET_TRANSFORM_LOG) add("target transform", "log");
+  if (version.spec().decision().calibrate()) add("calibrated", "on out-of-fold predictions");
+  if (provenance.rows_before_refit() > 0)
+    add("refitted", "on all rows; scores, verdict and intervals are from the fit before");
   add("group column", version.spec().splitting().group_column());
   add("time column", version.spec().splitting().time_column());
   add("seed", std::to_string(version.spec().seed()));

@@ -11,6 +11,8 @@ namespace fitd::fitctl {
 
 // "gradient_boosting, classification of species".
 std::string Purpose(const v1::Spec& spec);
+// The rows that a version's scores are from, as in "200 rows that it never saw".
+std::string HoldoutText(const v1::ModelVersion& version);
 
 // The most important first; they point into `version`.
 std::vector<const v1::InputColumn*> InputsByImportance(const v1::ModelVersion& version);

@@ -7,6 +7,7 @@
 
 #include "client/fitctl/report/column_profiles.h"
 #include "client/fitctl/report/diagnosis_tables.h"
+#include "client/fitctl/report/inspection_tables.h"
 #include "client/fitctl/report/model_tables.h"
 #include "client/fitctl/report/search_tables.h"
 #include "client/fitctl/text/terminal.h"
@@ -78,12 +79,22 @@ void PrintConfusion(const v1::ConfusionMatrix& confusion) {
 
 void PrintScores(const v1::Evaluation& evaluation, Detail detail, const Limit& limit) {
   Print(ScoresTable(evaluation, detail));
-  SayNotes(ScoreNotes(evaluation));
+  SayNotes(ScoreNotes(evaluation, detail));
   PrintConfusion(evaluation.confusion());
   // Of two classes, the main metrics already speak of the one that matters.
   if (detail == Detail::kFull || evaluation.classes_size() > 2) {
     PrintSection("", ClassesTable(evaluation), limit);
   }
+}
+
+void PrintInspection(const v1::Evaluation& evaluation, const Limit& limit) {
+  std::vector<TitledTable> tables = SegmentTables(evaluation);
+  tables.push_back(TimeTable(evaluation.over_time()));
+  for (const v1::PartialDependence& curve : evaluation.partial_dependence())
+    tables.push_back(DependenceTable(curve));
+  tables.push_back(ShapTable(evaluation.shap_summary()));
+  for (TitledTable& titled : tables)
+    PrintSection(titled.title + ":", std::move(titled.table), limit);
 }
 
 void PrintLaterRows(const v1::LaterRows& later, Detail detail) {
@@ -144,8 +155,9 @@ void PrintVersion(const v1::ModelVersion& version, Detail detail) {
     SayNotes(SearchNotes(version));
   }
   if (version.has_holdout()) {
-    Heading(fmt::format("Scores on {} that it never saw:", Count(version.holdout().rows(), "row")));
+    Heading(fmt::format("Scores on {}:", HoldoutText(version)));
     PrintScores(version.holdout(), detail, limit);
+    PrintInspection(version.holdout(), limit);
     PrintLaterRows(version.later_rows(), detail);
   } else {
     Heading("No rows were held out, so it has no scores.");
@@ -174,6 +186,7 @@ void PrintVersion(const v1::ModelVersion& version, Detail detail) {
 void PrintEvaluation(const v1::Evaluation& evaluation) {
   Say(fmt::format("Scores of {} on {}:", evaluation.model(), Count(evaluation.rows(), "row")));
   PrintScores(evaluation, Detail::kFull, Limit());
+  PrintInspection(evaluation, Limit());
   PrintSummary(evaluation);
 }
 
@@ -193,6 +206,7 @@ void PrintCrossValidation(const v1::CrossValidation& result) {
   if (pooled.classes_size() > 2) {
     PrintSection("", ClassesTable(pooled), {kSummaryRows, "--json has them all"});
   }
+  PrintInspection(pooled, Limit());
   PrintLaterRows(result.later_rows(), Detail::kSummary);
   PrintSummary(pooled);
 }

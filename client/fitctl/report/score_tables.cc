@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdlib>
 
 #include "client/fitctl/report/search_tables.h"
 #include "client/fitctl/text/wording.h"
@@ -32,6 +33,7 @@ constexpr KnownMetric kKnownMetrics[] = {
      "The quantile loss, which weights the two sides unequally; lower is better"},
     {"rmse", true, "The root mean squared error; lower is better"},
     {"mae", true, "The mean absolute error; lower is better"},
+    {"mape", true, "The mean absolute error as a fraction of the target; lower is better"},
     {"r2", true, "The fraction of the target's variance that is explained"},
     {"silhouette", true, "How much nearer rows are to their own cluster than to the next"},
     {"inertia", true, "The total cost of the rows at their cluster centers; lower is better"},
@@ -50,10 +52,17 @@ constexpr KnownMetric kKnownMetrics[] = {
     {"bellman_rmse", false,
      "How far action values are from reward plus next value; lower is better"},
     {"mse", false, "The mean squared error; lower is better"},
+    {"rmsle", false, "The root mean squared error of log(1 + value); lower is better"},
+    {"poisson_deviance", false, "The mean deviance for counts; lower is better"},
+    {"gamma_deviance", false, "The mean deviance for amounts above 0; lower is better"},
+    {"tweedie_deviance", false, "The mean deviance for amounts with zeros; lower is better"},
+    {"mcc", false, "The correlation of predicted and actual classes"},
     {"specificity", false, "The fraction of negative rows predicted correctly"},
     {"false_positive_rate", false, "The fraction of negative rows predicted as positive"},
     {"pr_auc", false, "The mean precision over all thresholds"},
     {"brier", false, "The squared error of the probabilities; lower is better"},
+    {"calibration_error", false,
+     "The mean distance between probability and frequency; lower is better"},
     {"bayes_error", false, "The error rate implied by the model's own probabilities"},
     {"precision_macro", false, "The unweighted mean of the classes' precisions"},
     {"recall_macro", false, "The unweighted mean of the classes' recalls"},
@@ -61,26 +70,48 @@ constexpr KnownMetric kKnownMetrics[] = {
     {"recall_micro", false, "Recall, pooled over all rows"},
     {"f1_micro", false, "The F1 score, pooled over all rows"}};
 
+constexpr std::string_view kTop = "_top_";
+
+// The k of a metric in the top k%, and else 0.
+double PercentageOf(const std::string& name) {
+  const size_t at = name.find(kTop);
+  return at == std::string::npos ? 0 : std::strtod(&name[at + kTop.size()], nullptr);
+}
+
+bool IsInSummary(const std::string& name, const std::string& main_metric) {
+  // Where a class is rare, it matters most how many of its rows come first.
+  if (main_metric == "pr_auc" && (name == "precision_top_10" || name == "lift_top_10")) return true;
+  return name == main_metric || std::ranges::any_of(kKnownMetrics, [&](const KnownMetric& known) {
+           return known.main && name == known.name;
+         });
+}
+
 }  // namespace
 
-std::vector<std::string> MetricNames(const Metrics& metrics, Detail detail) {
+std::vector<std::string> MetricNames(const Metrics& metrics, Detail detail,
+                                     const std::string& main_metric) {
   std::vector<std::string> names;
-  for (const KnownMetric& known : kKnownMetrics) {
-    if (!metrics.contains(known.name)) continue;
-    if (known.main || detail == Detail::kFull) names.emplace_back(known.name);
-  }
-  if (detail == Detail::kSummary && !names.empty()) return names;
-  for (const auto& [name, value] : Sorted(metrics)) {
-    if (std::find(names.begin(), names.end(), name) == names.end()) names.push_back(name);
-  }
-  return names;
+  for (const auto& [name, value] : Sorted(metrics)) names.push_back(name);
+  std::ranges::stable_sort(names, {}, [&](const std::string& name) {
+    const auto* known = std::ranges::find(
+        kKnownMetrics, name, [](const KnownMetric& each) { return std::string(each.name); });
+    return std::tuple(name != main_metric, known, PercentageOf(name));
+  });
+  std::vector<std::string> summary = names;
+  std::erase_if(summary, [&](const std::string& name) { return !IsInSummary(name, main_metric); });
+  // A relative error means little where values can be negative.
+  if (!metrics.contains("rmsle")) std::erase(summary, "mape");
+  return detail == Detail::kSummary && !summary.empty() ? summary : names;
 }
 
 std::string MetricMeaning(const std::string& name) {
   for (const KnownMetric& known : kKnownMetrics) {
     if (name == known.name) return known.meaning;
   }
-  return "";
+  if (PercentageOf(name) == 0) return "";
+  return fmt::format("The fraction of positives among the {}% of rows that score highest{}",
+                     PercentageOf(name),
+                     name.starts_with("lift") ? ", over that among all rows" : "");
 }
 
 std::string ScoreText(const Metrics& metrics, const std::string& name) {
@@ -96,13 +127,19 @@ std::string IntervalText(const v1::Evaluation& evaluation, const std::string& na
 }
 
 std::string Headline(const v1::Evaluation& evaluation) {
-  const std::vector<std::string> names = MetricNames(evaluation.metrics(), Detail::kSummary);
-  return names.empty() ? "" : names[0] + " " + ScoreText(evaluation.metrics(), names[0]);
+  const std::vector<std::string> names =
+      MetricNames(evaluation.metrics(), Detail::kSummary, evaluation.main_metric());
+  if (names.empty()) return "";
+  // It rests on the few rows of a rare class.
+  const std::string interval = names[0] == "pr_auc" ? IntervalText(evaluation, names[0]) : "";
+  return names[0] + " " + ScoreText(evaluation.metrics(), names[0]) +
+         (interval.empty() ? "" : " (" + interval + ")");
 }
 
 TextTable ScoresTable(const v1::Evaluation& evaluation, Detail detail) {
   TextTable table({"metric", ">model", ">95% interval", ">baseline"});
-  for (const std::string& name : MetricNames(evaluation.metrics(), detail)) {
+  for (const std::string& name :
+       MetricNames(evaluation.metrics(), detail, evaluation.main_metric())) {
     table.AddRow({name, ScoreText(evaluation.metrics(), name), IntervalText(evaluation, name),
                   ScoreText(evaluation.baseline(), name)});
   }
@@ -120,7 +157,8 @@ TextTable MeansTable(const v1::CrossValidation& result) {
   const bool one_set = result.folds_size() <= 1;
   TextTable table(
       {"metric", one_set ? ">model" : ">mean", ">std deviation", ">95% interval", ">baseline"});
-  for (const std::string& name : MetricNames(result.metrics(), Detail::kFull)) {
+  for (const std::string& name :
+       MetricNames(result.metrics(), Detail::kFull, result.pooled().main_metric())) {
     table.AddRow({name, ScoreText(result.metrics(), name), ScoreText(result.std_deviation(), name),
                   one_set ? IntervalText(result.pooled(), name) : "",
                   ScoreText(result.baseline(), name)});
@@ -128,11 +166,17 @@ TextTable MeansTable(const v1::CrossValidation& result) {
   return table;
 }
 
-std::vector<std::string> ScoreNotes(const v1::Evaluation& evaluation) {
-  std::vector<std::string> notes;
+std::vector<std::string> ScoreNotes(const v1::Evaluation& evaluation, Detail detail) {
+  std::map<std::string, google::protobuf::RepeatedPtrField<std::string>> undefined;  // By reason.
   for (const auto& [name, why] : Sorted(evaluation.undefined_metrics())) {
-    notes.push_back(fmt::format("{} is undefined: {}", name, why));
+    // Nobody misses a relative error of a target that has zeros.
+    if (detail == Detail::kFull || (IsInSummary(name, "") && name != "mape"))
+      *undefined[why].Add() = name;
   }
+  std::vector<std::string> notes;
+  for (const auto& [why, names] : undefined)
+    notes.push_back(fmt::format("{} {} undefined: {}", CommaList(names),
+                                names.size() == 1 ? "is" : "are", why));
   if (!evaluation.baseline_meaning().empty()) notes.push_back(evaluation.baseline_meaning());
   if (!evaluation.positive_label().empty()) {
     notes.push_back(fmt::format(
@@ -217,7 +261,8 @@ std::string FoldsText(const v1::CrossValidation& result) {
 
 TextTable FoldsTable(const v1::CrossValidation& result) {
   constexpr size_t kMostMetrics = 4;
-  std::vector<std::string> names = MetricNames(result.metrics(), Detail::kSummary);
+  std::vector<std::string> names =
+      MetricNames(result.metrics(), Detail::kSummary, result.pooled().main_metric());
   names.resize(std::min(names.size(), kMostMetrics));
   std::vector<std::string> headings = {"fold", ">rows"};
   for (const std::string& name : names) headings.push_back(">" + name);

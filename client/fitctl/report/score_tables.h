@@ -14,15 +14,17 @@ using Metrics = google::protobuf::Map<std::string, double>;
 // A summary shows the main metrics, shortens long tables, and leaves out parameters and provenance.
 enum class Detail { kSummary, kFull };
 
-// The most informative first.
-std::vector<std::string> MetricNames(const Metrics& metrics, Detail detail);
+// The most informative first, starting with an evaluation's `main_metric`.
+std::vector<std::string> MetricNames(const Metrics& metrics, Detail detail,
+                                     const std::string& main_metric);
 // What a metric measures, in a few words; empty for one that a newer server added.
 std::string MetricMeaning(const std::string& name);
 // Empty if the metric is absent.
 std::string ScoreText(const Metrics& metrics, const std::string& name);
 // "0.9100 to 0.9900", or empty.
 std::string IntervalText(const v1::Evaluation& evaluation, const std::string& name);
-// One headline score, such as "accuracy 0.9710", or "" if there is none.
+// One headline score, such as "accuracy 0.9710" or "pr_auc 0.4500 (0.4200 to 0.4800)", or "" if
+// there is none.
 std::string Headline(const v1::Evaluation& evaluation);
 
 // These two have a metric's name in each row's first cell.
@@ -31,7 +33,8 @@ TextTable ScoresTable(const v1::Evaluation& evaluation, Detail detail);
 std::string LaterRowsText(const v1::LaterRows& later);
 TextTable MeansTable(const v1::CrossValidation& result);
 // What is undefined, what the baseline is, and how probabilities became decisions.
-std::vector<std::string> ScoreNotes(const v1::Evaluation& evaluation);
+std::vector<std::string> ScoreNotes(const v1::Evaluation& evaluation,
+                                    Detail detail = Detail::kFull);
 
 TextTable ConfusionTable(const v1::ConfusionMatrix& confusion);
 // The pairs of different labels that occur, the most frequent first: for a matrix too large to

@@ -139,10 +139,12 @@ class Client {
 
   // Evaluation.
   absl::StatusOr<v1::Evaluation> Evaluate(const std::string& model, v1::Data data,
-                                          const v1::DecisionOptions& decision = {}) const;
+                                          const v1::DecisionOptions& decision = {},
+                                          const v1::InspectionOptions& inspection = {}) const;
   absl::StatusOr<v1::Evaluation> EvaluateFile(const std::string& model, Source file,
                                               const v1::DecisionOptions& decision = {},
-                                              const v1::ReadOptions& read = {}) const;
+                                              const v1::ReadOptions& read = {},
+                                              const v1::InspectionOptions& inspection = {}) const;
 
   // Datasets. With no name, an upload is temporary, and goes when the job that is given it ends.
   absl::StatusOr<v1::Dataset> UploadDataset(const std::string& name, Source file,

@@ -6,6 +6,7 @@
 #include "engine/evaluation/cross_validation/fold_results.h"
 #include "engine/evaluation/diagnosis/studies.h"
 #include "engine/evaluation/diagnosis/verdict.h"
+#include "engine/evaluation/inspection/inspector.h"
 #include "engine/evaluation/metrics/decision.h"
 #include "engine/evaluation/metrics/losses.h"
 #include "engine/evaluation/model_selection.h"
@@ -117,6 +118,11 @@ absl::Status CheckCrossValidation(const v1::Spec& spec) {
         reason::kInvalidRequest,
         "curves, bias and variance, and importances are for `Train`, not for `CrossValidate`");
   }
+  if (!spec.inspection().partial_dependence().empty() || spec.inspection().shap_summary()) {
+    return Error(reason::kInvalidRequest,
+                 "partial dependence and a SHAP summary describe one model, so they are not for "
+                 "`CrossValidate`");
+  }
   return CheckSelection(spec);
 }
 
@@ -137,6 +143,7 @@ absl::StatusOr<v1::CrossValidation> CrossValidate(const v1::Spec& spec, const Da
                  "out-of-fold predictions can be returned for at most {} rows here, not {}", most,
                  plan.rows.size());
   }
+  FITD_ASSIGN_OR_RETURN(PlanInspector inspector, PlanInspector::Create(plan, dataset));
   FITD_ASSIGN_OR_RETURN(const Folds folds, Folds::Make(plan, plan.rows, spec.splitting()));
   const bool checks_later_rows = MayRelyOnDate(plan) && spec.splitting().fold_column().empty();
   const double folded = checks_later_rows ? 0.7 : 1;
@@ -166,13 +173,16 @@ absl::StatusOr<v1::CrossValidation> CrossValidate(const v1::Spec& spec, const Da
   const Labels ground_truth = LabelsOfRows(plan, pooled.rows);
   // A baseline for each fold would rank the rows by their folds' means, and so below chance.
   std::vector<double> baseline = BestConstant(plan.output_spec, ground_truth);
-  if (plan.output_spec.classifies()) {
+  if (plan.output_spec.classifies() && !spec.decision().calibrate()) {
     FITD_ASSIGN_OR_RETURN(
         pooled.output_spec.class_weights,
         ClassWeights(plan.output_spec, plan.resolved.learner.params, [&] { return baseline; }));
   }
   *result.mutable_pooled() = Measure(pooled.output_spec, ground_truth, pooled.scores, baseline,
                                      spec.decision(), Depth::kFull);
+  FITD_RETURN_IF_ERROR(
+      std::move(inspector).Inspect(pooled.rows, pooled.output_spec, pooled.scores, baseline,
+                                   /*pipeline=*/nullptr, *result.mutable_pooled()));
   if (with_predictions) *result.mutable_predictions() = ListPredictions(folds, pooled);
   if (folds.is_pooled()) {
     *result.mutable_metrics() = result.pooled().metrics();

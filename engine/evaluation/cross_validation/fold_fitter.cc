@@ -10,6 +10,7 @@
 #include "engine/evaluation/cross_validation/row_timing.h"
 #include "engine/evaluation/splits/splits.h"
 #include "engine/learners/blocks.h"
+#include "engine/training/target_scale.h"
 #include "engine/wire/messages.h"
 
 namespace fitd {
@@ -55,6 +56,14 @@ FoldFitter::FoldFitter(const TrainingPlan& plan, Folds folds)
                                                 : LabelsOfRows(plan, folds_.Split(fold).held_out));
   }
   if (folds_.count() <= kMaxSharingFolds) shared_.resize(folds_.count());
+}
+
+std::vector<RowIndex> FoldFitter::AllRows(size_t folds) const {
+  if (folds_.is_pooled()) return {folds_.rows().begin(), folds_.rows().end()};
+  std::vector<RowIndex> all;
+  for (size_t fold = 0; fold < folds; ++fold)
+    std::ranges::copy(folds_.Split(fold).held_out, std::back_inserter(all));
+  return all;
 }
 
 Labels FoldFitter::AllLabels(size_t folds) const {
@@ -146,6 +155,7 @@ absl::StatusOr<FoldPredictions> FoldFitter::PredictFold(const ResolvedSpec& reso
         dynamic_cast<const PathLearner&>(learner).FitPath(data, fit_context, path));
     predictions.scores = PredictInBlocks(held_out, path.size() * data.outputs, predict);
   }
+  RestoreTargetScale(plan_, Rows::Ascending(shared->held_out), predictions.scores);
   if (AllFinite(predictions.scores)) return predictions;
   return Error(reason::kUnsuitableData,
                "a held-out row's numbers are so large that its prediction overflows");

@@ -43,6 +43,7 @@ class FoldFitter {
   const Labels& ground_truth(size_t fold) const { return ground_truths_[fold]; }
   // Those of the first so many folds, one after the other.
   Labels AllLabels(size_t folds) const;
+  std::vector<RowIndex> AllRows(size_t folds) const;
 
   void TimeRows() { times_rows_ = true; }
 

@@ -5,6 +5,7 @@
 
 #include "engine/features/training_categories.h"
 #include "engine/learners/shortcuts.h"
+#include "engine/training/target_scale.h"
 
 namespace fitd {
 namespace {
@@ -42,7 +43,9 @@ std::vector<double> WithStableFeatures(
         feature.kind == FeatureKind::kNumber &&
         (scale == "auto" ? resolved.learner.learner->needs().standardized : scale == "standard"));
   }
-  return use(folded);
+  std::vector<double> scores = use(folded);
+  RestoreTargetScale(plan, Rows::Ascending(rows), scores);
+  return scores;
 }
 
 // The positions of the rows with a category that no other fold has, and that their fit would not

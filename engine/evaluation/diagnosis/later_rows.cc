@@ -112,9 +112,8 @@ absl::StatusOr<std::optional<LaterRowsCheck>> CheckLaterRows(const TrainingPlan&
   const size_t count = held_out.size() * ordered.rows.size() / plan.rows.size();
   const RowSplit split = ToRows(SetAside(ordered, ordered.rows, count, Random(0)), ordered.rows);
   if (split.held_out.size() < kFewestHeldOutRows) return std::nullopt;
-  FITD_ASSIGN_OR_RETURN(FittedPipeline earlier,
+  FITD_ASSIGN_OR_RETURN(const FittedPipeline earlier,
                         FitChoice(ordered, model.choice, split.train, context));
-  earlier.pipeline.output_spec.threshold = pipeline.output_spec.threshold;
 
   LaterRowsCheck check;
   const std::string& column = plan.resolved.inputs[*date].field.name;

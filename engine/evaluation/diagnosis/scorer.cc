@@ -32,7 +32,9 @@ absl::StatusOr<std::vector<double>> ErrorScorer::Losses(const Pipeline& pipeline
 
 std::vector<double> ErrorScorer::BaselineLosses(std::span<const double> constant,
                                                 std::span<const RowIndex> rows) const {
-  return Losses(rows, Predictions::Constant(WithClassWeights(constant, output_spec_)));
+  return Losses(
+      rows, BaselinePredictions(WithClassWeights(constant, output_spec_), LabelsOfRows(plan_, rows))
+                .view());
 }
 
 absl::StatusOr<std::vector<double>> ErrorScorer::LossesShuffling(std::span<const size_t> inputs,

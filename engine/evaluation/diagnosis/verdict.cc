@@ -7,6 +7,7 @@
 #include "engine/evaluation/diagnosis/advice.h"
 #include "engine/evaluation/diagnosis/scorer.h"
 #include "engine/evaluation/splits/splits.h"
+#include "engine/learners/families.h"
 #include "engine/table/spread_rows.h"
 #include "engine/wire/messages.h"
 
@@ -27,8 +28,12 @@ absl::StatusOr<FittedPipeline> FitProbe(const TrainingPlan& plan, const FittedPi
       250'000 / (plan.resolved.inputs.size() * plan.output_spec.outputs() + 1), 200, 5000);
   const std::vector<RowIndex> sample = Sample(plan, model.rows, rows);
   ParamMap params = {{"n_estimators", sample.size() < 1000 ? 30.0 : 60.0}, {"learning_rate", 0.12}};
-  if (const TrainingLoss& loss = model.pipeline.output_spec.loss; loss.predicts_quantile())
+  const TrainingLoss& loss = model.pipeline.output_spec.loss;
+  if (loss.predicts_quantile())
     params.insert({{"objective", "quantile"}, {"alpha", loss.quantile}});
+  if (loss.is_deviance())
+    params.insert({{"objective", std::string(FamilyOf(loss))},
+                   {"tweedie_variance_power", loss.tweedie_power}});
   if (const auto weights = model.params.find(kClassWeight); weights != model.params.end())
     params.insert(*weights);
   v1::Spec spec = plan.resolved.spec;
@@ -38,7 +43,9 @@ absl::StatusOr<FittedPipeline> FitProbe(const TrainingPlan& plan, const FittedPi
   PutParams(params, *spec.mutable_params());
   // An option such as `distribution` means nothing to boosting.
   for (v1::ColumnOptions& column : *spec.mutable_columns()) {
-    for (const char* option : kLearnerOptions) column.mutable_options()->erase(option);
+    for (const std::string option : kLearnerOptions) {
+      if (option != "monotonic") column.mutable_options()->erase(option);
+    }
   }
   FITD_ASSIGN_OR_RETURN(const ResolvedSpec probe, ResolveVariant(plan, spec));
   return FitPipeline(plan, probe, sample, context.ForFit(plan));
@@ -220,6 +227,8 @@ class SupervisedDiagnosis {
     }
     const bool by_log = TrainedLoss(pipeline_.output_spec) == RowLoss::kLog;
     if (has_generalization_gap_ || by_log) AdviseOnLearner(plan_, model_, Fault::kOverfit, out_);
+    if (!plan_.resolved.spec.decision().calibrate() && plan_.parent == nullptr)
+      out_.add_advice("calibrate its probabilities with `spec.decision.calibrate`");
     if (!by_log) {
       out_.add_advice(
           "for probabilities that can be relied on, use logistic_regression or gradient_boosting");

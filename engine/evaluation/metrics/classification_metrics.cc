@@ -1,7 +1,9 @@
 #include "engine/evaluation/metrics/classification_metrics.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <set>
 
 #include "engine/base/parallel.h"
 #include "engine/base/wording.h"
@@ -49,6 +51,51 @@ std::vector<ClassCounts> CountClasses(const OutputSpec& output_spec, const Label
   return class_counts;
 }
 
+// The mean distance between probability and frequency in ten equal ranges of probability (Naeini
+// and others, 2015): that of the positive class, or of more classes that of the most probable.
+double CalibrationError(const OutputSpec& output_spec, const Labels& ground_truth,
+                        const Predictions& predictions) {
+  std::array<double, 10> excess{};
+  for (size_t row = 0; row < ground_truth.rows(); ++row) {
+    const std::span<const double> own = predictions[row];
+    const ptrdiff_t label = output_spec.positive >= 0 ? output_spec.positive
+                                                      : std::ranges::max_element(own) - own.begin();
+    excess[static_cast<size_t>(std::clamp(10 * own[label], 0.0, 9.0))] +=
+        own[label] - (ground_truth.classes[row] == label ? 1 : 0);
+  }
+  double sum = 0;
+  for (const double own : excess) sum += std::abs(own);
+  return sum / static_cast<double>(ground_truth.rows());
+}
+
+// The correlation of predicted and actual classes (Gorodkin, 2004); 0 if either never varies.
+double MatthewsCorrelation(std::span<const ClassCounts> class_counts, double rows) {
+  double covariance = 0;
+  double predicted = 0;
+  double actual = 0;
+  for (const ClassCounts& counts : class_counts) {
+    covariance += counts.correct * rows - counts.predicted * counts.actual;
+    predicted += counts.predicted * (rows - counts.predicted);
+    actual += counts.actual * (rows - counts.actual);
+  }
+  return Ratio(covariance, std::sqrt(predicted * actual)).value_or(0);
+}
+
+std::set<double> TopPercentages(const v1::DecisionOptions& decision) {
+  return {1, 5, 10, decision.has_top_percent() ? decision.top_percent() : 10};
+}
+
+void MeasureTop(const RankedScores& scores, const v1::DecisionOptions& decision,
+                v1::Evaluation& out) {
+  const std::vector<Cut> cuts = CutsOf(scores);
+  for (const double percent : TopPercentages(decision)) {
+    const double precision = PrecisionAtTop(cuts, percent / 100);
+    PutMetric(out, fmt::format("precision_top_{}", percent), precision);
+    PutMetric(out, fmt::format("lift_top_{}", percent), Ratio(precision, PrecisionAtTop(cuts, 1)),
+              "no row is positive");
+  }
+}
+
 void MeasureProbabilities(const OutputSpec& output_spec, const Labels& ground_truth,
                           const Predictions& predictions, v1::Evaluation& out) {
   double doubt = 0;
@@ -58,6 +105,7 @@ void MeasureProbabilities(const OutputSpec& output_spec, const Labels& ground_tr
             Mean::Of(RowLosses(RowLoss::kLog, output_spec, ground_truth, predictions)).value);
   PutMetric(out, "brier",
             Mean::Of(RowLosses(RowLoss::kSquared, output_spec, ground_truth, predictions)).value);
+  PutMetric(out, "calibration_error", CalibrationError(output_spec, ground_truth, predictions));
   PutMetric(out, "bayes_error", doubt / static_cast<double>(ground_truth.rows()));
 }
 
@@ -151,12 +199,24 @@ void MeasureClasses(const OutputSpec& output_spec, const Labels& ground_truth,
   const double accuracy = correct / static_cast<double>(ground_truth.rows());
   PutMetric(out, "accuracy", accuracy);
   PutMetric(out, "balanced_accuracy", MeanOver(class_counts, &ClassCounts::recall));
+  PutMetric(out, "mcc", MatthewsCorrelation(class_counts, out.rows()));
   MeasureProbabilities(output_spec, ground_truth, predictions, out);
   if (output_spec.labels.size() == 2) {
     MeasureTwoClasses(output_spec, class_counts, decision, out);
+    if (ranks)
+      MeasureTop(RankedScores::Of(ground_truth, predictions, output_spec.positive), decision, out);
   } else {
     MeasureManyClasses(class_counts, accuracy, out);
   }
+}
+
+std::vector<std::string> TopMetrics(const v1::DecisionOptions& decision) {
+  std::vector<std::string> names;
+  for (const double percent : TopPercentages(decision)) {
+    for (const char* metric : {"precision", "lift"})
+      names.push_back(fmt::format("{}_top_{}", metric, percent));
+  }
+  return names;
 }
 
 }  // namespace fitd

@@ -1,5 +1,6 @@
 #include "engine/evaluation/metrics/confidence_intervals.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "engine/base/parallel.h"
@@ -127,6 +128,11 @@ void AddForCounts(double z, const OutputSpec& output_spec, v1::Evaluation& out) 
   Put("precision", FractionRange(z, hits, alarms), out);
   Put("recall", FractionRange(z, hits, positives), out);
   Put("specificity", FractionRange(z, count(no, no), out.rows() - positives), out);
+  // As a proportion of the positive rows, in the log-odds (Boyd, Eng and Page, 2013).
+  if (const auto area = out.metrics().find("pr_auc"); area != out.metrics().end()) {
+    const double value = area->second;
+    Put("pr_auc", OddsRange(z, value, std::sqrt(value * (1 - value) / positives)), out);
+  }
   // F1 = 2 J / (1 + J), where J = TP / (TP + FP + FN) is a plain proportion.
   Put("f1", FractionRange(z, hits, positives + alarms - hits).Through([](double j) {
     return 2 * j / (1 + j);
@@ -165,6 +171,18 @@ void AddRegressionIntervals(const OutputSpec& output_spec, const Labels& ground_
   Put("mae", MeanRange(z, losses(RowLoss::kAbsolute)), evaluation);
   if (output_spec.loss.kind == RowLoss::kPinball)
     Put("pinball_loss", MeanRange(z, losses(RowLoss::kPinball)), evaluation);
+  for (const RowLoss loss : kRatioLosses) {
+    const std::string metric = MetricOf(loss, output_spec);
+    // Where the target passes through 0, the relative error has no finite expectation.
+    const auto is_signed = [](const auto& target) { return std::ranges::min(target) < 0; };
+    if (!evaluation.metrics().contains(metric) ||
+        std::ranges::any_of(ground_truth.targets, is_signed))
+      continue;
+    Put(metric, MeanRange(z, losses(loss)).Through([&](double mean) {
+      return MetricValue(loss, output_spec, {&mean, 1});
+    }),
+        evaluation);
+  }
   if (output_spec.outputs() > 1) return;
   Put("rmse", MeanRange(z, squared).Through([](double mse) { return std::sqrt(mse); }), evaluation);
   Put("r2", ExplainedRange(z, ground_truth.targets[0], squared), evaluation);

@@ -1,17 +1,72 @@
 #include "engine/evaluation/metrics/decision.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numeric>
 
 #include "engine/base/wording.h"
 
 namespace fitd {
+namespace {
+
+// Halfway from a cut down to the next.
+double ThresholdBelow(std::span<const Cut> cuts, size_t cut) {
+  const double below = cut + 1 < cuts.size() ? cuts[cut + 1].score : 0;
+  const double middle = std::midpoint(below, cuts[cut].score);
+  return std::clamp(middle > below ? middle : cuts[cut].score, 0.0, 1.0);
+}
+
+// A few rows at the very top can be right by luck. So one more false positive is counted, unless
+// the cut has most of the positives.
+absl::StatusOr<double> ThresholdForPrecision(const RankedScores& scores, double least) {
+  const std::vector<Cut> cuts = CutsOf(scores);
+  double highest = 0;
+  for (size_t i = cuts.size(); i-- > 0;) {
+    const Cut& cut = cuts[i];
+    const size_t doubt = 2 * cut.positives >= scores.positives.size() ? 0 : 1;
+    const double precision = static_cast<double>(cut.positives) /
+                             static_cast<double>(cut.positives + cut.negatives + doubt);
+    if (precision < least) {
+      highest = std::max(highest, precision);
+      continue;
+    }
+    // Negatives at the bottom would only lower the precision.
+    while (i > 0 && cuts[i - 1].positives == cut.positives) --i;
+    return ThresholdBelow(cuts, i);
+  }
+  return Error(reason::kUnsuitableData,
+               "no threshold reaches `spec.decision.min_precision={}` on out-of-fold predictions; "
+               "the highest precision is {:.3g}",
+               least, std::floor(1000 * highest) / 1000);
+}
+
+// A new positive row is as likely to take any rank among these as any other.
+double ThresholdForRecall(const RankedScores& scores, double least) {
+  const std::vector<Cut> cuts = CutsOf(scores);
+  const size_t count = scores.positives.size();
+  const size_t needed =
+      std::min(count, static_cast<size_t>(std::ceil(least * static_cast<double>(count + 1))));
+  return ThresholdBelow(cuts,
+                        std::ranges::lower_bound(cuts, needed, {}, &Cut::positives) - cuts.begin());
+}
+
+}  // namespace
 
 absl::Status CheckDecision(const OutputSpec& output_spec, const v1::DecisionOptions& decision) {
   const bool given = decision.has_threshold() || decision.has_false_positive_cost() ||
-                     decision.has_false_negative_cost();
-  if (given && (!output_spec.classifies() || output_spec.labels.size() != 2)) {
+                     decision.has_false_negative_cost() || decision.has_min_precision() ||
+                     decision.has_min_recall();
+  const bool is_binary = output_spec.classifies() && output_spec.labels.size() == 2;
+  if (decision.calibrate() && !output_spec.classifies()) {
+    return Error(reason::kInvalidRequest,
+                 "`spec.decision.calibrate` is for classification, not for {}; leave it out",
+                 NameOf(output_spec.task));
+  }
+  if (decision.has_top_percent() && !is_binary)
+    return Error(reason::kInvalidRequest,
+                 "`spec.decision.top_percent` is for two classes; leave it out");
+  if (given && !is_binary) {
     return Error(reason::kInvalidRequest,
                  "a threshold and costs are for two classes, but {}; leave them out",
                  output_spec.classifies()
@@ -28,6 +83,22 @@ absl::Status CheckDecisionRanges(const v1::DecisionOptions& decision) {
   if (!(decision.threshold() >= 0 && decision.threshold() <= 1)) {
     return Error(reason::kInvalidRequest, "the threshold must be from 0 to 1, not {}",
                  decision.threshold());
+  }
+  if (std::ranges::count(std::array{decision.has_threshold(), decision.has_min_precision(),
+                                    decision.has_min_recall()},
+                         true) > 1) {
+    return Error(reason::kInvalidRequest,
+                 "give only one of `spec.decision.threshold`, `spec.decision.min_precision` and "
+                 "`spec.decision.min_recall`");
+  }
+  for (const auto& [given, value, most, field] :
+       {std::tuple(decision.has_min_precision(), decision.min_precision(), 1,
+                   "`spec.decision.min_precision`"),
+        {decision.has_min_recall(), decision.min_recall(), 1, "`spec.decision.min_recall`"},
+        {decision.has_top_percent(), decision.top_percent(), 100, "`spec.decision.top_percent`"}}) {
+    if (given && !(value > 0 && value <= most))
+      return Error(reason::kInvalidRequest, "{} must be above 0 and at most {}, not {}", field,
+                   most, value);
   }
   for (const double cost : {decision.false_positive_cost(), decision.false_negative_cost()}) {
     if (!(cost >= 0) || std::isinf(cost)) {
@@ -77,6 +148,13 @@ double CheapestThreshold(const RankedScores& scores, const Costs& costs) {
   }
   consider(-1);
   return std::clamp(threshold, 0.0, 1.0);
+}
+
+absl::StatusOr<double> ChooseThreshold(const RankedScores& scores,
+                                       const v1::DecisionOptions& decision) {
+  if (decision.has_min_precision()) return ThresholdForPrecision(scores, decision.min_precision());
+  if (decision.has_min_recall()) return ThresholdForRecall(scores, decision.min_recall());
+  return CheapestThreshold(scores, Costs::Of(decision).value_or(Costs{1, 1}));
 }
 
 }  // namespace fitd

@@ -27,4 +27,8 @@ struct Costs {
 // it is the nearest to c_fp / (c_fp + c_fn), which is the best for true probabilities.
 double CheapestThreshold(const RankedScores& scores, const Costs& costs);
 
+// The threshold for the decision's least precision or recall, or else for its costs.
+absl::StatusOr<double> ChooseThreshold(const RankedScores& scores,
+                                       const v1::DecisionOptions& decision);
+
 }  // namespace fitd

@@ -6,6 +6,7 @@
 #include <limits>
 #include <numeric>
 
+#include "engine/math/deviance.h"
 #include "engine/math/weighted_quantile.h"
 
 namespace fitd {
@@ -27,16 +28,57 @@ double ClassLoss(RowLoss loss, const OutputSpec& output_spec, int32_t actual,
   return predicted.size() == 2 ? sum / 2 : sum;
 }
 
-double NumberLoss(RowLoss loss, const OutputSpec& output_spec, double error) {
-  if (loss == RowLoss::kPinball) return error * ((error > 0 ? 1 : 0) - output_spec.loss.quantile);
-  return loss == RowLoss::kAbsolute ? std::abs(error) : error * error;
+double NumberLoss(const TrainingLoss& loss, double actual, double predicted) {
+  const double error = predicted - actual;
+  if (loss.kind == RowLoss::kSquared) return error * error;
+  if (loss.kind == RowLoss::kAbsolute) return std::abs(error);
+  if (loss.kind == RowLoss::kPinball) return error * ((error > 0 ? 1 : 0) - loss.quantile);
+  if (!SuitsTarget(loss.kind, actual)) return NAN;
+  if (!SuitsPrediction(loss.kind, predicted)) predicted = 1e-9 * actual;
+  if (loss.is_deviance()) return TweedieDeviance(actual, predicted, loss.variance_power());
+  if (loss.kind == RowLoss::kRelative) return std::abs(error / actual);
+  const double distance = std::log1p(predicted) - std::log1p(actual);
+  return distance * distance;
 }
 
 bool IsRootOfMean(RowLoss loss, const OutputSpec& output_spec) {
-  return loss == RowLoss::kSquared && !output_spec.classifies();
+  return loss == RowLoss::kSquaredLog || (loss == RowLoss::kSquared && !output_spec.classifies());
+}
+
+double BestNumber(const OutputSpec& output_spec, std::vector<double> values,
+                  std::span<const double> exposures) {
+  if (output_spec.loss.predicts_quantile()) {
+    for (size_t row = 0; row < exposures.size(); ++row) values[row] /= exposures[row];
+    return WeightedQuantile(values, exposures, output_spec.loss.quantile);
+  }
+  if (!output_spec.log_target)
+    return Mean::Of(values).value / (exposures.empty() ? 1 : Mean::Of(exposures).value);
+  for (double& value : values) value = std::log(value);
+  return std::exp(Mean::Of(values).value);
 }
 
 }  // namespace
+
+BaselinePredictions::BaselinePredictions(std::span<const double> constant,
+                                         const Labels& ground_truth)
+    : outputs_(constant.size()) {
+  if (ground_truth.exposures.empty()) values_.assign(constant.begin(), constant.end());
+  for (const double exposure : ground_truth.exposures) {
+    for (const double rate : constant) values_.push_back(rate * exposure);
+  }
+}
+
+bool SuitsTarget(RowLoss loss, double actual) {
+  if (loss == RowLoss::kRelative) return actual != 0;
+  if (loss == RowLoss::kSquaredLog) return actual >= 0;
+  const TrainingLoss own{loss};
+  return !own.is_deviance() || IsInTweedieSupport(actual, own.variance_power());
+}
+
+bool SuitsPrediction(RowLoss loss, double predicted) {
+  if (loss == RowLoss::kSquaredLog) return predicted >= 0;
+  return !TrainingLoss{loss}.is_deviance() || predicted > 0;
+}
 
 RowLoss TrainedLoss(const OutputSpec& output_spec) {
   return output_spec.classifies() && !output_spec.has_probabilities ? RowLoss::kMistake
@@ -50,10 +92,10 @@ std::vector<double> RowLosses(RowLoss loss, const OutputSpec& output_spec,
     losses[row] = ClassLoss(loss, output_spec, ground_truth.classes[row], predictions[row]);
   }
   const double fraction = 1 / static_cast<double>(output_spec.outputs());
+  const TrainingLoss own{loss, output_spec.loss.quantile, output_spec.loss.tweedie_power};
   for (size_t k = 0; k < ground_truth.targets.size(); ++k) {
     for (size_t row = 0; row < losses.size(); ++row) {
-      losses[row] += fraction * NumberLoss(loss, output_spec,
-                                           predictions[row][k] - ground_truth.targets[k][row]);
+      losses[row] += fraction * NumberLoss(own, ground_truth.targets[k][row], predictions[row][k]);
     }
   }
   return losses;
@@ -75,8 +117,13 @@ std::vector<double> WeightedLosses(RowLoss loss, const OutputSpec& output_spec,
 }
 
 std::string MetricOf(RowLoss loss, const OutputSpec& output_spec) {
-  constexpr const char* kNames[] = {"brier", "mae", "log_loss", "pinball_loss", "error_rate"};
-  return IsRootOfMean(loss, output_spec) ? "rmse" : kNames[static_cast<size_t>(loss)];
+  constexpr const char* kNames[] = {"brier",          "mae",
+                                    "log_loss",       "pinball_loss",
+                                    "error_rate",     "poisson_deviance",
+                                    "gamma_deviance", "tweedie_deviance",
+                                    "rmsle",          "mape"};
+  return loss == RowLoss::kSquared && !output_spec.classifies() ? "rmse"
+                                                                : kNames[static_cast<size_t>(loss)];
 }
 
 double MetricValue(RowLoss loss, const OutputSpec& output_spec, std::span<const double> losses) {
@@ -88,10 +135,9 @@ std::vector<double> BestConstant(const OutputSpec& output_spec, const Labels& gr
   std::vector<double> constant(output_spec.outputs());
   for (const int32_t label : ground_truth.classes) ++constant[label];
   for (size_t k = 0; k < constant.size(); ++k) {
-    constant[k] = output_spec.classifies() ? constant[k] / static_cast<double>(ground_truth.rows())
-                  : output_spec.loss.predicts_quantile()
-                      ? WeightedQuantile(ground_truth.targets[k], {}, output_spec.loss.quantile)
-                      : Mean::Of(ground_truth.targets[k]).value;
+    constant[k] = output_spec.classifies()
+                      ? constant[k] / static_cast<double>(ground_truth.rows())
+                      : BestNumber(output_spec, ground_truth.targets[k], ground_truth.exposures);
   }
   return constant;
 }

@@ -17,17 +17,33 @@ struct Predictions {
   static Predictions Of(std::span<const double> scores, size_t outputs) {
     return {scores.data(), outputs, outputs};
   }
-  static Predictions Constant(std::span<const double> prediction) {
-    return {prediction.data(), prediction.size(), 0};
-  }
 
   std::span<const double> operator[](size_t row) const { return {values + row * stride, outputs}; }
+};
+
+// What a baseline predicts for some rows: a constant, times each row's exposure if they have any.
+class BaselinePredictions {
+ public:
+  BaselinePredictions(std::span<const double> constant, const Labels& ground_truth);
+
+  Predictions view() const {
+    return {values_.data(), outputs_, values_.size() > outputs_ ? outputs_ : 0};
+  }
+
+ private:
+  std::vector<double> values_;
+  size_t outputs_;
 };
 
 // The loss that a model of this spec was trained for; without probabilities, its mistakes.
 RowLoss TrainedLoss(const OutputSpec& output_spec);
 
-// A class that the model lacks has the probability 0.
+// Whether a loss of numbers has a value for this target, and for this prediction.
+bool SuitsTarget(RowLoss loss, double actual);
+bool SuitsPrediction(RowLoss loss, double predicted);
+
+// A class that the model lacks has the probability 0. A target that does not suit the loss gives
+// NaN, and such a prediction counts as one of nearly 0, so that models can still be compared.
 std::vector<double> RowLosses(RowLoss loss, const OutputSpec& output_spec,
                               const Labels& ground_truth, const Predictions& predictions);
 
@@ -37,12 +53,16 @@ std::vector<double> WeightedLosses(RowLoss loss, const OutputSpec& output_spec,
                                    const Labels& ground_truth, const Predictions& predictions,
                                    std::vector<double> weights = {});
 
+// Those that depend on the sign of a numeric target.
+inline constexpr RowLoss kRatioLosses[] = {RowLoss::kRelative, RowLoss::kSquaredLog,
+                                           RowLoss::kPoisson, RowLoss::kGamma, RowLoss::kTweedie};
+
 // The metric that the mean of such losses is reported as, and its value.
 std::string MetricOf(RowLoss loss, const OutputSpec& output_spec);
 double MetricValue(RowLoss loss, const OutputSpec& output_spec, std::span<const double> losses);
 
-// The one prediction that suits these rows best: the classes' frequencies, or each target's mean or
-// quantile.
+// The one prediction that suits these rows best: the classes' frequencies, or each target's mean,
+// geometric mean or quantile. With exposures it is a rate.
 std::vector<double> BestConstant(const OutputSpec& output_spec, const Labels& ground_truth);
 
 // Turns probabilities that were fitted under the class weights `from` into those that suit `to`. By

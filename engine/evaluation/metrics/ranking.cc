@@ -38,6 +38,19 @@ std::vector<Cut> CutsOf(const RankedScores& scores) {
   }
 }
 
+double PrecisionAtTop(std::span<const Cut> cuts, double fraction) {
+  const auto rows_of = [](const Cut& cut) {
+    return static_cast<double>(cut.positives + cut.negatives);
+  };
+  const double rows = std::max(std::round(fraction * rows_of(cuts.back())), 1.0);
+  const auto edge = std::ranges::lower_bound(cuts, rows, {}, rows_of);
+  const Cut above = edge == cuts.begin() ? Cut() : edge[-1];
+  const double part = (rows - rows_of(above)) / (rows_of(*edge) - rows_of(above));
+  return std::lerp(static_cast<double>(above.positives), static_cast<double>(edge->positives),
+                   part) /
+         rows;
+}
+
 // A row's placement is the fraction of the other kind that it is rightly ordered against, a tie
 // counting half. The area under the ROC curve is either kind's mean placement, and its variance is
 // the sum of those two means' variances (DeLong, DeLong and Clarke-Pearson, 1988). Average

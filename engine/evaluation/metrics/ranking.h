@@ -28,6 +28,10 @@ struct Cut {
 // One for each distinct score, from the highest down.
 std::vector<Cut> CutsOf(const RankedScores& scores);
 
+// The fraction of positives among the top `fraction` of all rows. Rows that tie at the edge count
+// in proportion.
+double PrecisionAtTop(std::span<const Cut> cuts, double fraction);
+
 struct RankingScores {
   std::optional<double> roc_auc;            // Needs rows of both kinds.
   std::optional<double> roc_auc_variance;   // Needs two of each.

@@ -6,6 +6,22 @@
 #include "engine/evaluation/metrics/reporting.h"
 
 namespace fitd {
+namespace {
+
+std::string_view WhyUndefined(RowLoss loss, const Labels& ground_truth,
+                              const Predictions& predictions) {
+  bool suits_predictions = true;
+  for (size_t k = 0; k < ground_truth.targets.size(); ++k) {
+    for (size_t row = 0; row < ground_truth.rows(); ++row) {
+      const double actual = ground_truth.targets[k][row];
+      if (!SuitsTarget(loss, actual)) return actual == 0 ? "a target is 0" : "a target is negative";
+      suits_predictions &= SuitsPrediction(loss, predictions[row][k]);
+    }
+  }
+  return suits_predictions ? "" : "a prediction is not above 0";
+}
+
+}  // namespace
 
 void MeasureNumbers(const OutputSpec& output_spec, const Labels& ground_truth,
                     const Predictions& predictions, v1::Evaluation& out) {
@@ -45,8 +61,24 @@ void MeasureNumbers(const OutputSpec& output_spec, const Labels& ground_truth,
   }
 }
 
+void MeasureRatios(const OutputSpec& output_spec, const Labels& ground_truth,
+                   const Predictions& predictions, v1::Evaluation& out) {
+  for (const RowLoss loss : kRatioLosses) {
+    const std::string name = MetricOf(loss, output_spec);
+    const std::string_view why_not = WhyUndefined(loss, ground_truth, predictions);
+    if (!why_not.empty()) {
+      PutMetric(out, name, std::nullopt, why_not);
+      continue;
+    }
+    PutMetric(
+        out, name,
+        MetricValue(loss, output_spec, RowLosses(loss, output_spec, ground_truth, predictions)));
+  }
+}
+
 std::string StatisticOf(const OutputSpec& output_spec) {
-  if (!output_spec.loss.predicts_quantile()) return "mean";
+  if (!output_spec.loss.predicts_quantile())
+    return output_spec.log_target ? "geometric mean" : "mean";
   return output_spec.loss.quantile == 0.5 ? "median"
                                           : fmt::format("{} quantile", output_spec.loss.quantile);
 }

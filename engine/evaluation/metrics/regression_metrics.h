@@ -10,7 +10,11 @@ namespace fitd {
 void MeasureNumbers(const OutputSpec& output_spec, const Labels& ground_truth,
                     const Predictions& predictions, v1::Evaluation& out);
 
-// What a regressor predicts of its target: "mean", "median" or such as "0.9 quantile".
+// The metrics of kRatioLosses.
+void MeasureRatios(const OutputSpec& output_spec, const Labels& ground_truth,
+                   const Predictions& predictions, v1::Evaluation& out);
+
+// What a regressor predicts of its target, such as "mean", "median" or "0.9 quantile".
 std::string StatisticOf(const OutputSpec& output_spec);
 
 }  // namespace fitd

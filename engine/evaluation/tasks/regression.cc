@@ -7,6 +7,10 @@
 namespace fitd {
 namespace {
 
+std::string BaselineName(const OutputSpec& spec) {
+  return StatisticOf(spec) + (spec.exposure ? " rate times the exposure" : "");
+}
+
 std::string SummarizeQuantile(const OutputSpec& output_spec, const Labels& ground_truth,
                               const Predictions& predictions, const v1::Evaluation& out) {
   size_t covered = 0;
@@ -25,19 +29,35 @@ class RegressionEvaluation final : public SupervisedEvaluation {
  public:
   absl::StatusOr<std::vector<std::string>> SearchMetrics(const TrainingPlan& plan) const override {
     std::vector<std::string> names = {"rmse", "mse", "mae", "r2"};
+    for (const RowLoss loss : kRatioLosses) {
+      const auto suits = [&](const std::vector<double>& target) {
+        return std::ranges::all_of(plan.rows,
+                                   [&](RowIndex row) { return SuitsTarget(loss, target[row]); });
+      };
+      if (std::ranges::all_of(plan.ground_truth.targets, suits))
+        names.push_back(MetricOf(loss, plan.output_spec));
+    }
     const std::string trained = MetricOf(plan.output_spec.loss.kind, plan.output_spec);
     std::erase(names, trained);
     names.insert(names.begin(), trained);
     return names;
   }
 
-  void AddMetrics(const ScoredRows& rows, bool /*ranks*/, v1::Evaluation& out) const override {
+  void AddMetrics(const ScoredRows& rows, bool ranks, v1::Evaluation& out) const override {
     MeasureNumbers(rows.spec, rows.ground_truth, rows.predictions, out);
+    if (ranks) MeasureRatios(rows.spec, rows.ground_truth, rows.predictions, out);
   }
 
   void DescribeModel(const OutputSpec& spec, v1::Evaluation& out) const override {
     out.set_baseline_meaning(
-        fmt::format("The baseline always predicts the training {}.", StatisticOf(spec)));
+        fmt::format("The baseline always predicts the training {}.", BaselineName(spec)));
+  }
+
+  void ChooseMainMetric(const OutputSpec& spec, std::span<const double> /*baseline*/,
+                        v1::Evaluation& out) const override {
+    const std::string metric = MetricOf(spec.loss.kind, spec);
+    if (spec.loss.kind != RowLoss::kSquared && out.metrics().contains(metric))
+      out.set_main_metric(metric);
   }
 
   void AddDetails(const ScoredRows& rows, std::span<const double> /*baseline*/, bool is_better,
@@ -53,7 +73,14 @@ class RegressionEvaluation final : public SupervisedEvaluation {
                    : fmt::format(
                          "On {} it is off by {} on average; always predicting the {} is off by {}.",
                          Count(out.rows(), "row"), Rounded(out.metrics().at("mae")),
-                         StatisticOf(spec), Rounded(out.baseline().at("mae"))));
+                         BaselineName(spec), Rounded(out.baseline().at("mae"))));
+    // The absolute error of a rare count is least for a prediction of 0.
+    if (const std::string& own = out.main_metric();
+        spec.loss.is_deviance() && out.baseline().contains(own)) {
+      out.set_summary(fmt::format("On {} its {} is {}; always predicting the {} has {}.",
+                                  Count(out.rows(), "row"), own, Rounded(out.metrics().at(own)),
+                                  BaselineName(spec), Rounded(out.baseline().at(own))));
+    }
     if (!is_better) *out.mutable_summary() += kNoBetter;
   }
 
@@ -67,6 +94,9 @@ class RegressionEvaluation final : public SupervisedEvaluation {
                    StatisticOf(candidate), StatisticOf(incumbent));
     }
     const OutputSpec& source = candidate.loss.predicts_quantile() ? candidate : incumbent;
+    // A deviance needs predictions above 0, which only a log link promises.
+    if (source.loss.is_deviance() && !candidate.loss.is_deviance() && !candidate.log_target)
+      return ComparisonLoss{RowLoss::kSquared, &source};
     return ComparisonLoss{source.loss.kind, &source};
   }
 };

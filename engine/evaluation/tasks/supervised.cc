@@ -35,6 +35,11 @@ class SupervisedAssessment final : public Assessment {
                    depth);
   }
 
+  std::optional<ScoredRows> scored_rows() const override {
+    const OutputSpec& spec = pipeline_.output_spec;
+    return ScoredRows{spec, ground_truth_, Predictions::Of(scores_, spec.outputs()), decision_};
+  }
+
  private:
   const Pipeline& pipeline_;
   v1::DecisionOptions decision_;
@@ -57,8 +62,9 @@ class LossCriterion final : public Criterion {
                              std::optional<std::vector<double>> scores) const override {
     const OutputSpec spec = AsIfTrainedForThis(pipeline.output_spec);
     if (!scores) {
-      return WeightedLosses(loss_.kind, spec, ground_truth,
-                            Predictions::Constant(WithClassWeights(pipeline.baseline, spec)));
+      return WeightedLosses(
+          loss_.kind, spec, ground_truth,
+          BaselinePredictions(WithClassWeights(pipeline.baseline, spec), ground_truth).view());
     }
     if (loss_.kind == RowLoss::kLog)
       ChangeClassWeights(pipeline.output_spec.class_weights, spec.class_weights, *scores);
@@ -119,15 +125,20 @@ v1::Evaluation Measure(const OutputSpec& spec, const Labels& ground_truth,
   v1::Evaluation out = MetricsOf(rows, /*ranks=*/true);
   SupervisedOf(spec).DescribeModel(spec, out);
   *out.mutable_baseline() =
-      MetricsOf({spec, ground_truth, Predictions::Constant(baseline), decision}, /*ranks=*/true)
+      MetricsOf({spec, ground_truth, BaselinePredictions(baseline, ground_truth).view(), decision},
+                /*ranks=*/true)
           .metrics();
+  SupervisedOf(spec).ChooseMainMetric(spec, baseline, out);
   if (depth == Depth::kMetrics) return out;
 
+  const bool is_defined = !out.undefined_metrics().contains(MetricOf(TrainedLoss(spec), spec));
   const auto losses = [&](const Predictions& predictions) {
-    return WeightedLosses(TrainedLoss(spec), spec, ground_truth, predictions);
+    return WeightedLosses(is_defined ? TrainedLoss(spec) : RowLoss::kSquared, spec, ground_truth,
+                          predictions);
   };
   const bool is_better = IsClearlyLower(
-      losses(rows.predictions), losses(Predictions::Constant(WithClassWeights(baseline, spec))),
+      losses(rows.predictions),
+      losses(BaselinePredictions(WithClassWeights(baseline, spec), ground_truth).view()),
       ground_truth.DesignEffect());
   SupervisedOf(spec).AddDetails(rows, baseline, is_better, out);
   return out;
@@ -142,7 +153,13 @@ std::optional<double> MeasureOne(const std::string& metric, const ScoredRows& ro
         std::reduce(losses.begin(), losses.end()) / static_cast<double>(losses.size());
     if (std::isfinite(mean)) return metric == "rmse" ? std::sqrt(mean) : mean;
   }
-  const v1::Evaluation all = MetricsOf(rows, metric.ends_with("_auc"));
+  for (const RowLoss loss : kRatioLosses) {
+    if (metric == MetricOf(loss, rows.spec))
+      return MetricValue(loss, rows.spec,
+                         RowLosses(loss, rows.spec, rows.ground_truth, rows.predictions));
+  }
+  const v1::Evaluation all =
+      MetricsOf(rows, metric.ends_with("_auc") || metric.find("_top_") != std::string::npos);
   const auto found = all.metrics().find(metric);
   return found == all.metrics().end() ? std::nullopt : std::optional(found->second);
 }

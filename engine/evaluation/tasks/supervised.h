@@ -2,18 +2,9 @@
 // target.
 #pragma once
 
-#include "engine/evaluation/metrics/losses.h"
 #include "engine/evaluation/tasks/task_evaluation.h"
 
 namespace fitd {
-
-// A model's predictions for at least one row. The decision's threshold overrides the spec's.
-struct ScoredRows {
-  const OutputSpec& spec;
-  const Labels& ground_truth;
-  Predictions predictions;
-  const v1::DecisionOptions& decision;
-};
 
 // The loss by which two versions are compared, and the version whose quantile it uses.
 struct ComparisonLoss {
@@ -30,10 +21,12 @@ class SupervisedEvaluation : public TaskEvaluation {
   absl::StatusOr<std::unique_ptr<Criterion>> NewCriterion(const Pipeline& candidate,
                                                           const Pipeline* incumbent) const final;
 
-  // Without `ranks` it may leave out the metrics that need sorting.
+  // Without `ranks` it may leave out the metrics that need sorting, and those of kRatioLosses.
   virtual void AddMetrics(const ScoredRows& rows, bool ranks, v1::Evaluation& out) const = 0;
   // Adds what holds for the model but not for its baseline, and says what that is.
   virtual void DescribeModel(const OutputSpec& spec, v1::Evaluation& out) const = 0;
+  virtual void ChooseMainMetric(const OutputSpec& spec, std::span<const double> baseline,
+                                v1::Evaluation& out) const = 0;
   // Adds confidence intervals, curves and a summary. `is_better` says whether the model's training
   // loss is significantly lower than the baseline's.
   virtual void AddDetails(const ScoredRows& rows, std::span<const double> baseline, bool is_better,

@@ -78,6 +78,52 @@ void NameWords(const WordContributions& words, size_t row, const ExplanationColu
   }
 }
 
+ScoreUnit ExplainedUnit(const ModelGraph& graph) {
+  return ExactUnit(graph, graph.primary()).value_or(ScoreUnit::kOutput);
+}
+
+// Whether the calibrated score is a function of the explained one alone.
+bool ExplainsCalibration(const Pipeline& pipeline) {
+  return pipeline.graph.calibrator() && pipeline.output_spec.positive >= 0 &&
+         ExplainedUnit(pipeline.graph) != ScoreUnit::kRank;
+}
+
+// Passes a row's explanation through a rising `function` of its score. The base value goes through
+// it, and the contributions divide the rest in their old proportions.
+void Rescale(absl::FunctionRef<double(double)> function, size_t row,
+             const ExplanationColumns& columns, WordContributions& words) {
+  double sum = 0;
+  for (const std::span<double> column : columns.contributions) sum += column[row];
+  const double base = columns.base[row];
+  const double step = std::abs(sum) > 1e-9 * std::abs(base) && sum != 0 ? sum : 1e-9;
+  columns.base[row] = function(base);
+  const double factor = (function(base + step) - columns.base[row]) / step;
+  for (const std::span<double> column : columns.contributions) column[row] *= factor;
+  for (auto& [word, part] : words) part *= factor;
+}
+
+void ExplainCalibration(const Calibrator& calibrator, ScoreUnit unit, size_t label, size_t row,
+                        const ExplanationColumns& columns, WordContributions& words) {
+  const auto calibrate = [&](double score) {
+    if (unit == ScoreUnit::kLogOdds) return calibrator.LogOdds(label, score);
+    const double p = std::clamp(score, 0.0, 1.0);
+    return 1 / (1 + std::exp(-calibrator.LogOdds(label, std::log(p) - std::log1p(-p))));
+  };
+  Rescale(calibrate, row, columns, words);
+}
+
+// The base value stays that of an exposure of 1.
+void ExplainExposure(size_t input, double exposure, ScoreUnit unit, size_t row,
+                     const ExplanationColumns& columns, WordContributions& words) {
+  if (unit == ScoreUnit::kLog) {
+    columns.contributions[input][row] = std::log(exposure);
+    return;
+  }
+  for (const std::span<double> column : columns.contributions) column[row] *= exposure;
+  for (auto& [word, part] : words) part *= exposure;
+  columns.contributions[input][row] = columns.base[row] * (exposure - 1);
+}
+
 // Adds a member's part of one row's explanation.
 void ExplainRow(const Pipeline& pipeline, const Member& member, const RowToExplain& row,
                 size_t position, Deadline deadline, const ExplanationColumns& columns,
@@ -117,8 +163,8 @@ absl::StatusOr<ExplanationInfo> DescribeExplanation(const Pipeline& pipeline) {
   const OutputSpec& spec = pipeline.output_spec;
   const ModelGraph& graph = pipeline.graph;
   FITD_ASSIGN_OR_RETURN(ExplainedScore of_output, spec.definition().DescribeScore(spec));
-  ExplanationInfo info{DescribeUnit(ExactUnit(graph, graph.primary()).value_or(ScoreUnit::kOutput),
-                                    spec, std::move(of_output))};
+  ExplanationInfo info{DescribeUnit(ExplainedUnit(graph), spec, std::move(of_output))};
+  if (graph.calibrator() && !ExplainsCalibration(pipeline)) info.score.subject += ", uncalibrated";
   for (const Member& member : graph.members()) {
     if (member.background.size() < CountDense(member.preprocessor.encoder->features()))
       return Error(reason::kInvalidRequest,
@@ -156,6 +202,14 @@ absl::Status AddExplanations(const Pipeline& pipeline, const Table& table, Rows 
       const RowToExplain row{source.features(), dense, source.sparse()[position], member.background,
                              output};
       ExplainRow(pipeline, member, row, position, deadline, columns[prediction], words);
+    }
+    const ScoreUnit unit = ExplainedUnit(pipeline.graph);
+    if (const auto& calibrator = pipeline.graph.calibrator();
+        calibrator && ExplainsCalibration(pipeline))
+      ExplainCalibration(*calibrator, unit, output, position, columns[prediction], words);
+    if (spec.exposure) {
+      ExplainExposure(*spec.exposure, table.columns[*spec.exposure].numbers[rows[position]], unit,
+                      position, columns[prediction], words);
     }
     NameWords(words, position, columns[prediction]);
   };

@@ -1,6 +1,7 @@
 #include "engine/runtime/outputs/conformal.h"
 
 #include <algorithm>
+#include <cfloat>
 #include <cmath>
 
 namespace fitd {
@@ -11,7 +12,7 @@ constexpr size_t kMaxKeptRows = 20'000;
 }  // namespace
 
 HeldOutErrors HeldOutErrors::Of(const OutputSpec& spec, const Labels& ground_truth,
-                                std::span<const double> scores) {
+                                std::span<const double> scores, std::span<const double> scales) {
   HeldOutErrors errors;
   const SupervisedTask* task = AsSupervised(spec.definition());
   if (task == nullptr) return errors;
@@ -20,8 +21,11 @@ HeldOutErrors HeldOutErrors::Of(const OutputSpec& spec, const Labels& ground_tru
   const size_t kept = std::min(rows, kMaxKeptRows);
   for (size_t k = 0; k < spec.predictions_per_row(); ++k) {
     std::vector<double> all(rows);
-    for (size_t row = 0; row < rows; ++row)
-      all[row] = task->Nonconformity(scores.subspan(row * width, width), ground_truth, row, k);
+    for (size_t row = 0; row < rows; ++row) {
+      const double error =
+          task->Nonconformity(spec, scores.subspan(row * width, width), ground_truth, row, k);
+      all[row] = std::min(scales.empty() ? error : error / scales[row * width + k], DBL_MAX);
+    }
     std::ranges::sort(all);
     // The last of each run, which can only widen a bound.
     for (size_t i = 1; i <= kept; ++i)
@@ -30,12 +34,16 @@ HeldOutErrors HeldOutErrors::Of(const OutputSpec& spec, const Labels& ground_tru
   return errors;
 }
 
-absl::StatusOr<HeldOutErrors> HeldOutErrors::Load(const ArchiveReader& in, const OutputSpec& spec) {
+absl::StatusOr<HeldOutErrors> HeldOutErrors::Load(const ArchiveReader& in, const OutputSpec& spec,
+                                                  std::span<const Field> inputs) {
   FITD_ASSIGN_OR_RETURN(const auto stored, in.Get<double>("held_out_errors"));
   const size_t lists = spec.predictions_per_row();
   FITD_ASSIGN_OR_RETURN(std::vector<double> sorted,
                         in.GetFinite("held_out_errors", stored.size() / lists * lists));
-  return HeldOutErrors{std::move(sorted)};
+  if (!spec.traits().has_numeric_targets) return HeldOutErrors{std::move(sorted)};
+  FITD_ASSIGN_OR_RETURN(ErrorScale scale,
+                        ErrorScale::Load(in.Section("error_scale"), inputs, lists));
+  return HeldOutErrors{std::move(sorted), std::move(scale)};
 }
 
 absl::StatusOr<std::vector<double>> HeldOutErrors::Bounds(const OutputSpec& spec,
@@ -54,11 +62,11 @@ absl::StatusOr<std::vector<double>> HeldOutErrors::Bounds(const OutputSpec& spec
   const auto rank =
       static_cast<size_t>(std::max(std::ceil(level * static_cast<double>(rows + 1) - 1e-9), 1.0));
   if (rank > rows) {
-    return Error(
-        reason::kUnsuitableData,
-        "an interval of {} needs at least {:.0f} held-out rows, and this version has {}; train it "
-        "with a larger `holdout_fraction`, or ask for a lower level",
-        level, std::max(std::ceil(level / (1 - level) - 1e-6), 1.0), rows);
+    return Error(reason::kUnsuitableData,
+                 "an interval of {} needs the errors of at least {:.0f} held-out rows, and this "
+                 "version has {}; train it "
+                 "with a larger `holdout_fraction`, or ask for a lower level",
+                 level, std::max(std::ceil(level / (1 - level) - 1e-6), 1.0), rows);
   }
   std::vector<double> bounds;
   for (size_t first = 0; first < sorted.size(); first += rows)

@@ -46,8 +46,8 @@ class ClassificationTask final : public SupervisedTask {
     return BaselinePrediction(data);
   }
 
-  double Nonconformity(std::span<const double> scores, const Labels& labels, size_t row,
-                       size_t /*prediction*/) const override {
+  double Nonconformity(const OutputSpec& /*spec*/, std::span<const double> scores,
+                       const Labels& labels, size_t row, size_t /*prediction*/) const override {
     return 1 - scores[labels.classes[row]];
   }
 
@@ -61,7 +61,8 @@ class ClassificationTask final : public SupervisedTask {
       columns.push_back(out.AddNumbers("in_set_" + label));
     for (size_t row = 0; row < out.rows; ++row) {
       const std::span<const double> own = scores.subspan(row * width, width);
-      for (size_t k = 0; k < width; ++k) columns[k][row] = 1 - own[k] <= bounds[0] ? 1 : 0;
+      for (size_t k = 0; k < width; ++k)
+        columns[k][row] = 1 - own[k] <= bounds[row * width + k] ? 1 : 0;
       columns[spec.Decide(own)][row] = 1;
     }
   }

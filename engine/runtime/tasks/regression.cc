@@ -53,19 +53,27 @@ class RegressionTask final : public SupervisedTask {
     return quantiles;
   }
 
-  double Nonconformity(std::span<const double> scores, const Labels& labels, size_t row,
-                       size_t prediction) const override {
-    return std::min(std::abs(scores[prediction] - labels.targets[prediction][row]), DBL_MAX);
+  double Nonconformity(const OutputSpec& spec, std::span<const double> scores, const Labels& labels,
+                       size_t row, size_t prediction) const override {
+    const double actual = labels.targets[prediction][row];
+    const double predicted = scores[prediction];
+    return std::abs(spec.log_target ? std::log(predicted) - std::log(actual) : predicted - actual);
   }
 
   void AddIntervals(const OutputSpec& spec, std::span<const double> bounds,
                     std::span<const double> scores, OutputTable& out) const override {
     const size_t width = spec.targets.size();
     for (size_t k = 0; k < width; ++k) {
+      const double least =
+          !spec.never_negative.empty() && spec.never_negative[k] != 0 ? 0 : -DBL_MAX;
       for (const auto& [name, sign] : {std::pair{"lower", -1.0}, {"upper", 1.0}}) {
         const std::span<double> column = out.AddNumbers(name + spec.SuffixOf(k));
-        for (size_t row = 0; row < out.rows; ++row)
-          column[row] = std::clamp(scores[row * width + k] + sign * bounds[k], -DBL_MAX, DBL_MAX);
+        for (size_t row = 0; row < out.rows; ++row) {
+          const double predicted = scores[row * width + k];
+          const double reach = sign * bounds[row * width + k];
+          column[row] = std::clamp(
+              spec.log_target ? predicted * std::exp(reach) : predicted + reach, least, DBL_MAX);
+        }
       }
     }
   }

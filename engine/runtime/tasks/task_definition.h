@@ -70,9 +70,9 @@ class SupervisedTask : public TaskDefinition {
 
   virtual absl::Status CheckProbabilities(const OutputSpec& spec) const = 0;
   // How far one of a row's predictions is from its ground truth. `scores` are that row's.
-  virtual double Nonconformity(std::span<const double> scores, const Labels& labels, size_t row,
-                               size_t prediction) const = 0;
-  // `bounds` has the greatest nonconformity to allow for each of a row's predictions.
+  virtual double Nonconformity(const OutputSpec& spec, std::span<const double> scores,
+                               const Labels& labels, size_t row, size_t prediction) const = 0;
+  // `bounds` has the greatest nonconformity to allow for each of the `scores`.
   virtual void AddIntervals(const OutputSpec& spec, std::span<const double> bounds,
                             std::span<const double> scores, OutputTable& out) const = 0;
 };

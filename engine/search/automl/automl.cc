@@ -49,7 +49,7 @@ std::optional<FirstModel> FitCandidate(const TrainingPlan& plan, std::span<const
 // time.
 std::optional<FirstModel> FitFirst(const TrainingPlan& plan, std::span<const RowIndex> rows,
                                    const Race::Budget& budget, const WorkContext& context) {
-  const Candidate standard{kDefaultLearner};
+  const Candidate standard = PlainBoosting(plan);
   const bool has_text = HasText(plan);
   std::optional<FirstModel> first =
       FitCandidate(plan, rows, has_text ? PlainLinear(plan) : standard, context);

@@ -217,8 +217,7 @@ absl::StatusOr<Choice> Leaderboard::Conclude() const {
   std::ranges::stable_sort(choice.parts, std::greater(), &Choice::Part::weight);
   const bool is_scored = !has_fitted_entry() || entries_[0].score;
   choice.summary = is_scored ? objective_.Summarize(folds_, score()) : objective_.Summarize(0, 0);
-  if (is_scored && fitter_.plan().output_spec.positive >= 0)
-    choice.out_of_fold = {fitter_.AllLabels(folds_), ScoresOf(weights_)};
+  if (is_scored) choice.out_of_fold = {fitter_.AllRows(folds_), ScoresOf(weights_)};
   return choice;
 }
 

@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <cmath>
 
+#include "engine/learners/families.h"
 #include "engine/table/arrays.h"
 #include "engine/table/number_text.h"
 #include "engine/table/summary.h"
+#include "engine/training/target_scale.h"
 
 namespace fitd {
 namespace {
@@ -64,8 +66,8 @@ Shape ShapeOf(const TrainingPlan& plan, std::span<const RowIndex> rows) {
     }
   }
   if (!shape.classifies) {
-    shape.target_spread =
-        SummarizeNumbers(plan.ground_truth.targets[0], Rows::Ascending(rows)).std_deviation;
+    const std::vector<double> target = LearnerTarget(plan, 0, Rows::Ascending(rows));
+    shape.target_spread = SummarizeNumbers(target, Rows::All(rows.size())).std_deviation;
   }
   return shape;
 }
@@ -116,6 +118,16 @@ Candidate Svm(const Shape& shape, double cost, double reach) {
   return candidate;
 }
 
+// Under a deviance, boosting takes it as its objective, and a GLM stands in for ridge regression.
+Candidate InFamily(const TrainingPlan& plan, Candidate candidate) {
+  const TrainingLoss& loss = plan.output_spec.loss;
+  if (!loss.is_deviance()) return candidate;
+  if (Boosts(candidate)) candidate.fixed["objective"] = std::string(FamilyOf(loss));
+  if (candidate.learner != "ridge") return candidate;
+  candidate.fixed["family"] = std::string(FamilyOf(loss));
+  return {"glm", std::move(candidate.fixed)};
+}
+
 }  // namespace
 
 ParamMap Candidate::Hyperparameters() const {
@@ -133,7 +145,7 @@ std::vector<Candidate> FirstCandidates(const TrainingPlan& plan, std::span<const
   const std::vector<double> neighbors = {1, 2, 3, 5, 8, 12, 20, 30, 50};
   std::vector<Candidate> list;
   const auto add = [&](bool suits, Candidate candidate) {
-    if (suits) list.push_back(std::move(candidate));
+    if (suits) list.push_back(InFamily(plan, std::move(candidate)));
   };
   add(true, Linear(shape, shape.has_text ? kTextPenalty : 1));
   add(shape.has_image, {"cnn", {}, {{"dropout", 0.3}}});
@@ -188,8 +200,10 @@ bool HasText(const TrainingPlan& plan) {
   });
 }
 
+Candidate PlainBoosting(const TrainingPlan& plan) { return InFamily(plan, {kDefaultLearner}); }
+
 Candidate PlainLinear(const TrainingPlan& plan) {
-  if (!plan.output_spec.classifies()) return {"ridge"};
+  if (!plan.output_spec.classifies()) return InFamily(plan, {"ridge"});
   return Linear({.classifies = true}, HasText(plan) ? kTextPenalty : 1);
 }
 
@@ -239,6 +253,7 @@ void Pacing::Record(const Candidate& candidate, double seconds, bool in_time) {
 }
 
 bool IsAllowed(const TrainingPlan& plan, const ResolvedSpec& variant) {
+  if (plan.output_spec.loss.is_deviance() && !LossOf(plan, variant).is_deviance()) return false;
   if (!plan.resolved.automl || !plan.resolved.automl->explainable) return true;
   return variant.learner.traits.explainability == Explainability::kHigh &&
          variant.steps.size() == plan.resolved.steps.size();

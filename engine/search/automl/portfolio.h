@@ -22,7 +22,8 @@ std::vector<Candidate> FirstCandidates(const TrainingPlan& plan, std::span<const
 
 bool HasText(const TrainingPlan& plan);
 
-// A linear model that needs no search.
+// The default model, and a linear one, which need no search.
+Candidate PlainBoosting(const TrainingPlan& plan);
 Candidate PlainLinear(const TrainingPlan& plan);
 
 // `candidate` with what its learner chose for itself in a fit that reported `params`.
@@ -50,7 +51,8 @@ class Pacing {
   bool has_boosted_ = false;
 };
 
-// Whether the spec's wish for an explainable model, if it has one, admits `variant`.
+// Whether `variant` is explainable, if the spec asks for that, and has a log link, if a deviance is
+// to judge it.
 bool IsAllowed(const TrainingPlan& plan, const ResolvedSpec& variant);
 
 // `parent` with its loose parameters moved a little.

@@ -102,7 +102,7 @@ void WarnOfLeaks(TrainingPlan& plan) {
                 [&](size_t i) { decides[i] = Decides(plan.table.columns[i], sample); });
     for (size_t i = 0; i < inputs.size(); ++i) {
       const std::string& name = inputs[i].field.name;
-      if (decides[i] == 0 || IsPlainTime(plan, i)) continue;
+      if (decides[i] == 0 || inputs[i].is_exposure || IsPlainTime(plan, i)) continue;
       plan.warnings.push_back(
           {"TARGET_LEAK",
            fmt::format(

@@ -71,6 +71,9 @@ absl::Status AssignRoles(ResolvedSpec& resolved, ColumnRoles& roles) {
   if (!spec.weight_column().empty()) {
     FITD_RETURN_IF_ERROR(roles.Assign(*spec.mutable_weight_column(), "the weight column"));
   }
+  if (!spec.exposure_column().empty()) {
+    FITD_RETURN_IF_ERROR(roles.Assign(*spec.mutable_exposure_column(), ColumnRoles::kExposure));
+  }
   if (!spec.splitting().fold_column().empty()) {
     FITD_RETURN_IF_ERROR(
         roles.Assign(*spec.mutable_splitting()->mutable_fold_column(), "the fold column"));

@@ -12,6 +12,7 @@ class ColumnRoles {
   static constexpr std::string_view kTarget = "a target";
   static constexpr std::string_view kFeature = "a feature";
   static constexpr std::string_view kTime = "the time column";
+  static constexpr std::string_view kExposure = "the exposure";
   static constexpr std::string_view kIgnored = "ignored";
 
   explicit ColumnRoles(std::span<const Field> columns);

@@ -39,6 +39,10 @@ absl::Status ResolveLearner(ResolvedSpec& resolved) {
     return Error(reason::kInvalidRequest,
                  "{} takes no sample weights; leave out `spec.weight_column`", spec.learner());
   }
+  if (!spec.exposure_column().empty() && !resolved.learner.traits.row_weights) {
+    return Error(reason::kInvalidRequest,
+                 "{} takes no sample weights, which `spec.exposure_column` needs", spec.learner());
+  }
   return absl::OkStatus();
 }
 
@@ -92,11 +96,11 @@ absl::Status CheckLearnerOptions(const ParamMap& given, const ResolvedSpec& reso
 // A column that is no feature takes only the options that say how to read it, if it is read.
 absl::Status CheckOptionsOfOther(const std::string& name, std::string_view role, bool is_time,
                                  const ParamMap& own) {
-  const bool is_target = role == ColumnRoles::kTarget;
+  const bool is_read = is_time || role == ColumnRoles::kTarget || role == ColumnRoles::kExposure;
   for (const auto& [option, value] : own) {
     const bool is_of_format =
         option == "type" || option == "missing" || option == "unit" || option == "decimal_mark";
-    if (is_of_format ? is_target || is_time : is_time && option == "date_order") continue;
+    if (is_of_format ? is_read : is_time && option == "date_order") continue;
     return Error(reason::kInvalidParameter,
                  "the column {} is {}, so its option {} has no effect; leave it out{}", Quote(name),
                  role.empty() ? "not among the features" : role, Quote(option),
@@ -131,6 +135,12 @@ absl::Status ResolveColumns(std::span<const Field> columns, const ColumnRoles& r
     if (is_time) {
       FITD_ASSIGN_OR_RETURN(const ResolvedColumn time, ResolveColumn(columns[i], own[i], {}));
       resolved.time = time.field;
+    }
+    if (roles[i] == ColumnRoles::kExposure) {
+      ParamMap options = own[i];
+      options["type"] = "number";
+      FITD_ASSIGN_OR_RETURN(resolved.inputs.emplace_back(), ResolveColumn(columns[i], options, {}));
+      resolved.inputs.back().is_exposure = true;
     }
     const bool is_listed = roles[i] == ColumnRoles::kFeature;
     if (is_listed || (roles[i].empty() && spec.features().empty())) {
@@ -181,6 +191,23 @@ absl::Status CheckUsesOfTargets(const ResolvedSpec& resolved) {
   return absl::OkStatus();
 }
 
+// Refuses any other path by which a constrained column could move the prediction.
+absl::Status CheckMonotonicColumns(const ResolvedSpec& resolved) {
+  const auto constrained = std::ranges::find_if(resolved.inputs, &ResolvedColumn::direction);
+  if (constrained == resolved.inputs.end()) return absl::OkStatus();
+  const auto refuse = [&](std::string_view what) {
+    return Error(reason::kInvalidParameter,
+                 "the option monotonic of the column {} cannot hold with {}; leave out one of them",
+                 Quote(constrained->field.name), what);
+  };
+  if (!resolved.steps.empty()) return refuse("the step " + resolved.steps[0].first->name);
+  for (const ResolvedColumn& input : resolved.inputs) {
+    if (input.field.type == ColumnType::kNumber && input.options.Choice("impute") == "regression")
+      return refuse("impute=regression");
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 FeatureNeeds ResolvedSpec::needs() const {
@@ -199,7 +226,12 @@ absl::StatusOr<ResolvedSpec> ResolveSpec(const v1::Spec& spec, std::span<const F
   FITD_RETURN_IF_ERROR(ResolveSteps(resolved));
   FITD_RETURN_IF_ERROR(ResolveColumns(columns, roles, preprocessing, resolved));
   FITD_RETURN_IF_ERROR(CheckUsesOfTargets(resolved));
+  FITD_RETURN_IF_ERROR(CheckMonotonicColumns(resolved));
   FITD_RETURN_IF_ERROR(CheckSplitting(spec.splitting()));
+  if (!v1::TargetTransform_IsValid(spec.target_transform())) {
+    return Error(reason::kInvalidRequest, "there is no target transform {}",
+                 static_cast<int>(spec.target_transform()));
+  }
   if (!v1::Task_IsValid(spec.task())) {
     return Error(reason::kInvalidRequest, "there is no task {}", static_cast<int>(spec.task()));
   }

@@ -6,6 +6,7 @@
 #include "engine/base/wording.h"
 #include "engine/table/number_text.h"
 #include "engine/table/summary.h"
+#include "engine/training/target_scale.h"
 #include "engine/training/variants/hyperparameters.h"
 #include "engine/wire/messages.h"
 
@@ -37,8 +38,9 @@ SearchRange DefaultRange(const TrainingPlan& plan, const ParamSpec& param) {
   const SearchRange range = *param.search;
   if (range.unit == nullptr || !plan.output_spec.traits().has_numeric_targets) return range;
   double deviation = HUGE_VAL;
-  for (const auto& target : plan.ground_truth.targets) {
-    const double own = SummarizeNumbers(target, Rows::Ascending(plan.rows)).std_deviation;
+  for (size_t k = 0; k < plan.ground_truth.targets.size(); ++k) {
+    const std::vector<double> target = LearnerTarget(plan, k, Rows::Ascending(plan.rows));
+    const double own = SummarizeNumbers(target, Rows::All(target.size())).std_deviation;
     if (own > 0) deviation = std::min(deviation, own);
   }
   if (!std::isfinite(deviation)) return range;

@@ -37,6 +37,22 @@ def nonlinear(rows: int, columns: int = 28) -> pd.DataFrame:
     return frame(x, (signal + 0.7 * rng.normal(size=rows) > 0).astype(int))
 
 
+def amounts(rows: int, objective: str) -> pd.DataFrame:
+    """A target for that objective, whose mean depends on products and bends of eight columns."""
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(rows, 28)).round(4)
+    bends = 0.3 * np.tanh(x[:, 0] * x[:, 1]) + 0.3 * np.sin(2 * x[:, 2])
+    mean = np.exp(bends + x[:, 3:8] @ np.linspace(0.4, 0.1, 5))
+    counts = rng.poisson(mean)
+    targets = {
+        "poisson": counts,
+        "gamma": rng.gamma(4, mean / 4) + 1e-4,
+        "tweedie": rng.gamma(counts, 1),
+        "huber": mean + rng.standard_t(3, size=rows),
+    }
+    return frame(x, targets[objective].round(4))
+
+
 def linear(rows: int) -> pd.DataFrame:
     """A noisy plane, in 100 columns that share a factor."""
     rng = np.random.default_rng(0)

@@ -37,7 +37,7 @@ from sklearn import (
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from server import Fitd, serve
-from tables import correlated, linear, messages, nonlinear, save
+from tables import amounts, correlated, linear, messages, nonlinear, save
 
 TEST_ROWS = 20_000
 RUNS = 3
@@ -131,12 +131,26 @@ LLOYD: dict[str, Any] = {"n_clusters": 32, "n_init": 1, "max_iter": 100, "tol": 
 MLP: dict[str, Any] = {"hidden_layer_sizes": [128, 64], "max_iter": 10, "batch_size": 200}
 MLP |= {"learning_rate_init": 1e-3, "early_stopping": False}
 TREES: dict[str, Any] = {"n_estimators": 100, "learning_rate": 0.1}
+BOOSTING: dict[str, Any] = {**TREES, "num_leaves": 31, "max_bin": 255, "early_stopping_rounds": 0}
+
+
+def objective_workload(objective: str) -> Workload:
+    return Workload(
+        lambda rows: amounts(rows, objective),
+        500_000,
+        "gradient_boosting",
+        {**BOOSTING, "objective": objective},
+        {"LightGBM": lambda: lightgbm.LGBMRegressor(**TREES, objective=objective, verbose=-1)},
+        loss=rmse,
+    )
+
+
 WORKLOADS = {
     "boosting": Workload(
         nonlinear,
         500_000,
         "gradient_boosting",
-        {**TREES, "num_leaves": 31, "max_bin": 255, "early_stopping_rounds": 0},
+        BOOSTING,
         {
             "LightGBM": lambda: lightgbm.LGBMClassifier(**TREES, verbose=-1),
             "XGBoost": lambda: xgboost.XGBClassifier(
@@ -145,6 +159,7 @@ WORKLOADS = {
             "scikit-learn": lambda: ensemble.HistGradientBoostingClassifier(early_stopping=False),
         },
     ),
+    **{name: objective_workload(name) for name in ("poisson", "gamma", "tweedie", "huber")},
     "forest": Workload(
         nonlinear,
         100_000,

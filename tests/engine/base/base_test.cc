@@ -1,5 +1,6 @@
 #include <atomic>
 #include <numeric>
+#include <thread>
 
 #include "engine/base/archive.h"
 #include "engine/base/parallel.h"
@@ -87,6 +88,25 @@ TEST(Parallel, BlocksCoverEachItemOnce) {
     for (size_t i = begin; i < end; ++i) ++visits[i];
   });
   EXPECT_THAT(visits, testing::Each(1));
+}
+
+TEST(Parallel, ALoopThatReturnsHasDoneAllItsWorkEvenIfAnOuterOneHasFailed) {
+  std::atomic<bool> has_started = false;
+  std::atomic<size_t> skipped = 0;
+  const auto work = [&](size_t task) {
+    if (task == 0) {
+      for (int i = 0; i < 200 && !has_started; ++i)
+        std::this_thread::sleep_for(std::chrono::milliseconds(1));
+      throw std::runtime_error("the first task fails");
+    }
+    has_started = true;
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    std::atomic<size_t> done = 0;
+    ParallelFor(100, [&](size_t) { ++done; });
+    skipped += 100 - done;
+  };
+  EXPECT_THROW(ParallelFor(2, work), std::runtime_error);
+  EXPECT_EQ(skipped, 0);
 }
 
 }  // namespace

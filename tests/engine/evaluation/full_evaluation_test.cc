@@ -67,7 +67,7 @@ TEST(Intervals, HoldTheTruthAboutNineteenTimesInTwenty) {
                         : 0;
     }
   }
-  EXPECT_EQ(hits.size(), 13U);
+  EXPECT_EQ(hits.size(), 14U);
   for (const auto& [name, count] : hits) EXPECT_NEAR(count, 475, 17) << name;
 }
 

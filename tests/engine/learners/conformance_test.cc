@@ -165,6 +165,9 @@ class Conformance : public testing::TestWithParam<Case> {
       }
     }
     if (problem.task == Task::kRegression) problem.targets = scores;
+    if (learner_->LossFor(problem.task).is_deviance()) {
+      for (double& target : problem.targets) target = 0.5 * std::exp(target / 4);
+    }
 
     if (needs.native_categories)
       problem.Add({"c", FeatureKind::kCategory, kCategories}, categories);
@@ -398,10 +401,13 @@ TEST_P(Conformance, CopesWithDegenerateFeatures) {
 
 TEST_P(Conformance, CopesWithDegenerateTargetsAndWeights) {
   for (const int32_t only : {0, 1}) {
-    ExpectToCope("one class or value", 100, [&](Problem& p) {
-      std::ranges::fill(p.classes, only);
-      std::ranges::fill(p.targets, only);
-    });
+    ExpectToCope(
+        "one class or value", 100,
+        [&](Problem& p) {
+          std::ranges::fill(p.classes, only);
+          std::ranges::fill(p.targets, only);
+        },
+        only == 0 ? std::set<std::string>{"glm"} : std::set<std::string>());
   }
   ExpectToCope("a class with no row", 100,
                [](Problem& p) { std::ranges::replace(p.classes, 1, 0); });

@@ -174,7 +174,7 @@ TEST(ResolvedParameters, OfEveryLearnerTrainTheSameModelAgain) {
         Problem problem =
             task == kClassification ? Cloud(rows, 3, 0, 1, task, 3) : Cloud(rows, 3, 0, 1);
         problem.task = task;
-        ExpectResolvedParamsToRepeat(spec.name, problem);
+        ExpectResolvedParamsToRepeat(spec.name, SuitedTo(spec.name, problem));
       }
     }
   }

@@ -31,6 +31,7 @@ TEST(TargetScale, EveryRegressorScoresAlikeInAnyUnits) {
   for (const LearnerSpec& spec : AllLearners()) {
     // These two keep scikit-learn's alpha, whose L1 penalty is in the target's units.
     if (spec.name == "lasso" || spec.name == "elastic_net") continue;
+    if (HasLogLink(spec.name)) continue;  // To which an offset makes a difference.
     if (spec.traits.Does(Task::kRegression) && spec.traits.reads == Reads::kTables &&
         spec.traits.uses_features)
       cases.emplace_back(spec.name, ParamMap());

@@ -34,8 +34,7 @@ TEST(InferFile, EveryWayOfSavingGivesTheCleanTable) {
           "town,size,n\nKöln,1.5,3,\nBad Ems,-20.25,,\n",
           "town,size,n,\nKöln,1.5,3\nBad Ems,-20.25,\n",
           "# by size, and by name\n# 2024\ntown,size,n\nKöln,1.5,3\nBad Ems,-20.25,\n",
-          " town    | size   | n\n---------+--------+---\n Köln    |    1.5 | 3\n Bad Ems | -20.25 "
-          "|\n(2 rows)\n",
+          " town | size | n\n------+------+---\n Köln |  1.5 | 3\n Bad Ems | -20.25 |\n(2 rows)\n",
           "town,size,n\n,[km],[1]\nKöln,1.5,3\nBad Ems,-20.25,\n",
           "town,size,n\nKöln,1.5,3\ntown,size,n\nBad Ems,-20.25,\\N\n",
           "town,size,n\nKöln,1.5,3\nBad Ems,(20.25),-\n\nSource: the census, 2024\n",

@@ -7,6 +7,7 @@
 #include "engine/base/parallel.h"
 #include "engine/learners/ensemble/resampling.h"
 #include "engine/learners/fractions.h"
+#include "engine/learners/trees/growing/monotonic.h"
 
 namespace fitd {
 namespace {
@@ -57,6 +58,7 @@ void Booster::AddRound() {
     Tree tree = grower_.Grow(
         {gradients_.span(), scale, in_sample_, features_, weights_, tries_sparse_}, gains_);
     loss_.RefitLeaves(scores_.span(), grower_.partition(), tree);
+    MakeMonotonic(rules_.growth, tree);
     for (double& value : tree.leaf_values) value *= rules_.learning_rate;
     AddToScores(tree, output);
     forest_.trees.push_back(std::move(tree));

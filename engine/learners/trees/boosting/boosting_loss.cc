@@ -1,78 +1,14 @@
 #include "engine/learners/trees/boosting/boosting_loss.h"
 
-#include <hwy/highway.h>
-// Must come after highway.h.
-#include <hwy/contrib/math/math-inl.h>
-
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <numeric>
 
 #include "engine/base/buffer.h"
-#include "engine/base/parallel.h"
-#include "engine/learners/trees/unit.h"
-#include "engine/math/weighted_quantile.h"
+#include "engine/learners/trees/boosting/weighted_loss.h"
 
 namespace fitd {
 namespace {
-
-namespace hn = hwy::HWY_NAMESPACE;
-
-constexpr size_t kTaskRows = RowPartition::kShardRows;
-constexpr size_t kChunkRows = 512;
-// A value for each row of a chunk. Steps pass these on within the first-level cache.
-using Chunk = std::array<double, kChunkRows>;
-
-// Replaces the first `count` values, none above 0, by their exponentials.
-void Exponentiate(Chunk& values, size_t count) {
-  const hn::CappedTag<double, 8> d;
-  const size_t lanes = hn::Lanes(d);
-  std::fill(values.begin() + count, values.begin() + BlockCount(count, lanes) * lanes, 0.0);
-  for (size_t i = 0; i < count; i += lanes) {
-    const auto exponent = hn::Max(hn::LoadU(d, &values[i]), hn::Set(d, -100));
-    hn::StoreU(hn::Exp(d, exponent), d, &values[i]);
-  }
-}
-
-// Calls body(first_row, count) for each chunk, in parallel.
-void ForEachChunk(size_t rows, absl::FunctionRef<void(size_t, size_t)> body) {
-  ParallelBlocks(rows, kTaskRows, [&](size_t begin, size_t end) {
-    for (size_t row = begin; row < end; row += kChunkRows)
-      body(row, std::min(kChunkRows, end - row));
-  });
-}
-
-// What all losses share: weighting the derivatives and putting them into fixed point.
-class WeightedLoss : public BoostingLoss {
- protected:
-  explicit WeightedLoss(const TrainingData& data) : data_(data), total_weight_(TotalWeight(data)) {}
-
-  // derive(first_row, count, gradients, hessians) gives a chunk's derivatives, within the bounds.
-  GradientScale Encode(double gradient_bound, double hessian_bound, std::span<GradientSum> out,
-                       absl::FunctionRef<void(size_t, size_t, Chunk&, Chunk&)> derive) const {
-    const GradientScale scale(out.size(), gradient_bound * total_weight_,
-                              hessian_bound * total_weight_);
-    ForEachChunk(out.size(), [&](size_t first, size_t count) {
-      Chunk gradients, hessians;
-      derive(first, count, gradients, hessians);
-      for (size_t i = 0; i < count && !data_.weights.empty(); ++i) {
-        gradients[i] *= data_.weights[first + i];
-        hessians[i] *= data_.weights[first + i];
-      }
-      const GradientScale own = scale;  // A copy that the stores cannot alias.
-      GradientSum* sums = &out[first];
-      for (size_t i = 0; i < count; ++i) sums[i] = own.Encode(gradients[i], hessians[i]);
-    });
-    return scale;
-  }
-
-  const TrainingData& data() const { return data_; }
-
- private:
-  TrainingData data_;
-  double total_weight_;
-};
 
 class BinaryLoss : public WeightedLoss {
  public:
@@ -157,119 +93,11 @@ class SoftmaxLoss : public WeightedLoss {
   Buffer<double> log_totals_;
 };
 
-class RegressionLoss : public WeightedLoss {
- public:
-  double score_unit() const override { return unit_; }
-
- protected:
-  explicit RegressionLoss(const TrainingData& training)
-      : WeightedLoss(training), unit_(UnitOf(training.targets)), per_unit_(1 / unit_) {}
-
-  double Target(size_t row) const { return data().targets[row] * per_unit_; }
-
- private:
-  double unit_;
-  double per_unit_;
-};
-
-class SquaredLoss : public RegressionLoss {
- public:
-  explicit SquaredLoss(const TrainingData& training) : RegressionLoss(training) {}
-
-  std::vector<double> BaseScores() const override {
-    return {BaselinePrediction(data())[0] / score_unit()};
-  }
-
-  GradientScale Differentiate(Scores scores, size_t /*output*/,
-                              std::span<GradientSum> out) override {
-    // The bits of magnitudes order them, and an integer maximum vectorizes.
-    std::vector<int64_t> largest(BlockCount(scores.size(), kTaskRows));
-    ParallelBlocks(scores.size(), kTaskRows, [&](size_t begin, size_t end) {
-      int64_t bits = 0;
-      for (size_t row = begin; row < end; ++row) {
-        bits = std::max(bits, std::bit_cast<int64_t>(std::abs(scores[row] - Target(row))));
-      }
-      largest[begin / kTaskRows] = bits;
-    });
-    const auto bound = std::bit_cast<double>(std::ranges::max(largest));
-    return Encode(bound, 1, out, [&](size_t first, size_t count, Chunk& g, Chunk& h) {
-      for (size_t i = 0; i < count; ++i) g[i] = scores[first + i] - Target(first + i);
-      h.fill(1);
-    });
-  }
-
-  double RowLoss(Scores scores, size_t row) const override {
-    const double residual = Target(row) - scores[row];
-    return residual * residual;
-  }
-
-  double gradient_unit() const override { return score_unit(); }
-};
-
-// The pinball loss has no curvature. Trees are fitted to its gradient by least squares, and each
-// leaf then takes the quantile of its residuals (Friedman, 2001, algorithm 3).
-class QuantileLoss : public RegressionLoss {
- public:
-  QuantileLoss(const TrainingData& training, double alpha, double slope)
-      : RegressionLoss(training), alpha_(alpha), slope_(slope) {}
-
-  std::vector<double> BaseScores() const override {
-    std::vector<WeightedValue> targets(data().rows());
-    for (size_t row = 0; row < targets.size(); ++row)
-      targets[row] = {Target(row), data().weight(row)};
-    return {WeightedQuantile(targets, alpha_)};
-  }
-
-  GradientScale Differentiate(Scores scores, size_t /*output*/,
-                              std::span<GradientSum> out) override {
-    // At a residual of 0 any value between the two slopes is a subgradient. Taking 0 tells those
-    // rows from both kinds of miss, so a target with many ties can still be split.
-    const double too_high = slope_ * (1 - alpha_);
-    const double too_low = -slope_ * alpha_;
-    return Encode(slope_, 1, out, [&](size_t first, size_t count, Chunk& g, Chunk& h) {
-      for (size_t i = 0; i < count; ++i) {
-        const double error = scores[first + i] - Target(first + i);
-        g[i] = (error > 0 ? too_high : 0) + (error < 0 ? too_low : 0);
-      }
-      h.fill(1);
-    });
-  }
-
-  void RefitLeaves(Scores scores, const RowPartition& rows, Tree& tree) const override {
-    ParallelFor(tree.leaves(), [&](size_t leaf) {
-      std::vector<WeightedValue> residuals;
-      residuals.reserve(rows.SampledCount(leaf));
-      rows.ForEachSampled(leaf, [&](size_t row) {
-        residuals.push_back({Target(row) - scores[row], data().weight(row)});
-      });
-      tree.leaf_values[leaf] = WeightedQuantile(residuals, alpha_);
-    });
-  }
-
-  double RowLoss(Scores scores, size_t row) const override {
-    const double residual = Target(row) - scores[row];
-    return slope_ * std::max(alpha_ * residual, (alpha_ - 1) * residual);
-  }
-
- private:
-  double alpha_;
-  double slope_;
-};
-
 }  // namespace
 
 std::unique_ptr<BoostingLoss> MakeLogLoss(const TrainingData& data) {
   if (data.outputs == 2) return std::make_unique<BinaryLoss>(data);
   return std::make_unique<SoftmaxLoss>(data);
-}
-
-std::unique_ptr<BoostingLoss> MakeSquaredLoss(const TrainingData& data) {
-  return std::make_unique<SquaredLoss>(data);
-}
-
-std::unique_ptr<BoostingLoss> MakeQuantileLoss(const TrainingData& data, double alpha,
-                                               double slope) {
-  return std::make_unique<QuantileLoss>(data, alpha, slope);
 }
 
 std::vector<double> LogPriors(const TrainingData& data) {

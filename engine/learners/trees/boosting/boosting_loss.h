@@ -38,19 +38,14 @@ class BoostingLoss {
   virtual double RowLoss(Scores scores, size_t row) const = 0;
 
   // Targets are divided by a power of two that keeps their squares within range. These say what a
-  // score, and a gradient, of 1 then stand for.
+  // score, a gradient and a RowLoss() of 1 then stand for.
   virtual double score_unit() const { return 1; }
   virtual double gradient_unit() const { return 1; }
+  virtual double loss_unit() const { return score_unit() * gradient_unit(); }
 };
 
 // Two classes have one output, the log odds of the second; more have one each, under a softmax.
 std::unique_ptr<BoostingLoss> MakeLogLoss(const TrainingData& data);
-
-std::unique_ptr<BoostingLoss> MakeSquaredLoss(const TrainingData& data);
-
-// `slope` times the pinball loss. With `alpha` 0.5 and `slope` 2 it is the absolute error.
-std::unique_ptr<BoostingLoss> MakeQuantileLoss(const TrainingData& data, double alpha,
-                                               double slope);
 
 // The logarithm of each class's fraction. One with no row counts as a hundredth of a row.
 std::vector<double> LogPriors(const TrainingData& data);

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "engine/learners/convergence.h"
+#include "engine/learners/families.h"
 #include "engine/learners/param_rules.h"
 
 namespace fitd {
@@ -59,9 +60,15 @@ void ChooseRounds(const TrainingData& data, Chooser& choose, BoostingPlan& plan)
   plan.rounds = choose.Integer("n_estimators", std::min(total_rate / rate, 10'000.0));
 }
 
-GrowthRules ChooseGrowth(const Params& params, const TrainingData& data, Chooser& choose) {
+GrowthRules ChooseGrowth(const Params& params, const TrainingData& data, bool has_log_link,
+                         Chooser& choose) {
   const auto rows = static_cast<double>(data.rows());
   const double mean_weight = TotalWeight(data) / rows;
+  // The dispersion of a rare count, in units of its mean, is the weight of the rows for one event.
+  // So this penalty is that of one event, as it is that of one row for other targets.
+  const double penalty = has_log_link ? std::max(mean_weight, RelativeDispersion(data))
+                                      : mean_weight / static_cast<double>(data.outputs);
+  const bool limits_steps = has_log_link || data.task == Task::kClassification;
   GrowthRules rules;
   rules.max_leaves = choose.Integer("num_leaves", std::clamp(std::sqrt(rows) / 3, 4.0, 127.0));
   if (params.Integer("max_depth") > 0) rules.max_depth = params.Integer("max_depth");
@@ -71,14 +78,19 @@ GrowthRules ChooseGrowth(const Params& params, const TrainingData& data, Chooser
       .min_child_weight = choose.Value("min_child_weight", 1e-3 * mean_weight),
       .min_split_gain = params.Number("min_split_gain"),
       .reg_alpha = params.Number("reg_alpha"),
-      .reg_lambda = choose.Value("reg_lambda", mean_weight / static_cast<double>(data.outputs)),
-      .max_delta_step =
-          data.task == Task::kClassification ? choose.Value("max_delta_step", 4.0) : 0,
+      .reg_lambda = choose.Value("reg_lambda", penalty),
+      .max_delta_step = limits_steps ? choose.Value("max_delta_step", has_log_link ? 2.0 : 4.0) : 0,
       .cat_smooth = params.Number("cat_smooth"),
       .cat_l2 = params.Number("cat_l2"),
       .min_data_per_group = choose.Integer("min_data_per_group", std::clamp(rows / 20, 1.0, 100.0)),
       .max_cat_threshold = static_cast<size_t>(params.Integer("max_cat_threshold")),
   };
+  const std::span<const FeatureInfo> features = data.features.features();
+  for (size_t i = 0; i < CountDense(features); ++i) {
+    if (features[i].monotonic == 0) continue;
+    rules.directions.resize(i + 1);
+    rules.directions[i] = features[i].monotonic;
+  }
   return rules;
 }
 
@@ -89,10 +101,15 @@ std::vector<ParamSpec> BoostingParams() {
   // clang-format off
   return {
       {"objective", kChoice, "auto", {},
-       {"auto", "binary", "multiclass", "regression", "regression_l1", "quantile"}, false,
-       "The loss: log loss for classes; squared, absolute or pinball loss for numbers."},
+       {"auto", "binary", "multiclass", "regression", "regression_l1", "quantile", "huber",
+        "poisson", "gamma", "tweedie"}, false,
+       "The loss: log loss for classes; for numbers the squared, absolute, pinball or Huber loss, "
+       "or a deviance with a log link."},
       {"alpha", kNumber, 0.9, kProperFraction, {}, false,
-       "The quantile that objective=quantile predicts."},
+       "The quantile that objective=quantile predicts; for huber, the quantile of the errors beyond "
+       "which they count linearly."},
+      {"tweedie_variance_power", kNumber, 1.5, kTweediePowers, {}, false,
+       "For tweedie: the power of the mean that the variance is proportional to."},
       Auto("n_estimators", kInteger, {1, 1'000'000}, true,
            "The number of boosting rounds; with early stopping, the maximum."),
       Auto("learning_rate", kNumber, kFractionAboveZero, true,
@@ -115,7 +132,8 @@ std::vector<ParamSpec> BoostingParams() {
       {"reg_alpha", kNumber, 0.0, kNotNegative, {}, false, "The L1 regularization of leaf values."},
       Auto("reg_lambda", kNumber, kNotNegative, false, "The L2 regularization of leaf values."),
       Auto("max_delta_step", kNumber, kNotNegative, false,
-           "For classes: the largest value of a leaf, before learning_rate; 0 sets no limit."),
+           "For classes and deviances: the largest value of a leaf, before learning_rate; 0 sets no "
+           "limit."),
       {"multi_strategy", kChoice, "auto", {}, {"auto", "one_output_per_tree", "multi_output_tree"},
        false, "For three or more classes: whether a round grows a tree for each, or one for all."},
       {"cat_smooth", kNumber, 10.0, kNotNegative, {}, false,
@@ -139,10 +157,15 @@ std::vector<ParamSpec> BoostingParams() {
 absl::Status CheckBoostingParams(const Params& params) {
   const bool never_stops =
       params.IsSet("early_stopping_rounds") && params.Integer("early_stopping_rounds") == 0;
-  return RefuseInactive(params, {{params.Choice("objective") != "quantile",
+  const std::string_view objective = params.Choice("objective");
+  return RefuseInactive(params, {{objective != "quantile" && objective != "huber",
                                   {"alpha"},
-                                  "without objective=quantile",
+                                  "without objective=quantile or huber",
                                   "set that, or reg_alpha for L1 regularization"},
+                                 {objective != "tweedie",
+                                  {"tweedie_variance_power"},
+                                  "without objective=tweedie",
+                                  "set that"},
                                  {never_stops,
                                   {"validation_fraction", "refit"},
                                   "with early_stopping_rounds=0",
@@ -166,8 +189,12 @@ absl::StatusOr<BoostingPlan> PlanBoosting(const Params& params, const TrainingDa
   BoostingPlan plan;
   Chooser choose(params, plan.chosen);
   FITD_RETURN_IF_ERROR(ChooseObjective(data, choose, plan));
+  plan.deviance = DevianceNamed(plan.objective, params.Number("tweedie_variance_power"));
+  if (plan.deviance) FITD_RETURN_IF_ERROR(CheckInSupport(*plan.deviance, data));
   FITD_RETURN_IF_ERROR(RefuseInactive(
-      params, {{data.task != Task::kClassification, {"max_delta_step"}, "on a numeric target"},
+      params, {{data.task != Task::kClassification && !plan.deviance,
+                {"max_delta_step"},
+                "on a numeric target without a log link"},
                {data.outputs < 3, {"multi_strategy"}, "without three or more classes"}}));
   plan.vector_leaves = HasVectorLeaves(params, {data.task, data.features.features(), data.outputs});
   if (data.outputs > 2) {
@@ -190,8 +217,13 @@ absl::StatusOr<BoostingPlan> PlanBoosting(const Params& params, const TrainingDa
       .learning_rate = choose.Value("learning_rate", is_large || data.outputs > 2 ? 0.1 : 0.05),
       .subsample = choose.Value("subsample", row_fraction),
       .colsample_bytree = choose.Value("colsample_bytree", std::round(20 * feature_fraction) / 20),
-      .growth = ChooseGrowth(params, data, choose),
+      .growth = ChooseGrowth(params, data, plan.deviance.has_value(), choose),
       .seed = seed};
+  if (data.outputs > 2 && !plan.rules.growth.directions.empty()) {
+    return Error(reason::kInvalidParameter,
+                 "the column option monotonic is for a number or two classes, not for {} classes",
+                 data.outputs);
+  }
   ChooseRounds(data, choose, plan);
   const bool has_categories =
       std::ranges::count(data.features.features(), FeatureKind::kCategory, &FeatureInfo::kind) > 0;

@@ -18,6 +18,7 @@ bool HasVectorLeaves(const Params& params, const ModelShape& shape);
 
 struct BoostingPlan {
   std::string objective;
+  std::optional<TrainingLoss> deviance;  // If that is the objective.
   double alpha = 0;
   bool vector_leaves = false;
   size_t max_bin = 0;

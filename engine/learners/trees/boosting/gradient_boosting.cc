@@ -2,9 +2,11 @@
 #include <cmath>
 
 #include "engine/learners/early_stopping.h"
+#include "engine/learners/families.h"
 #include "engine/learners/learner.h"
 #include "engine/learners/trees/boosting/booster.h"
 #include "engine/learners/trees/boosting/boosting_params.h"
+#include "engine/learners/trees/boosting/regression_losses.h"
 #include "engine/learners/trees/boosting/vector_leaf_loss.h"
 #include "engine/learners/trees/scoring/boosted_model.h"
 #include "engine/learners/trees/scoring/forest_prefixes.h"
@@ -16,6 +18,8 @@ std::unique_ptr<BoostingLoss> MakeLoss(const BoostingPlan& plan, const TrainingD
   if (plan.objective == "regression") return MakeSquaredLoss(data);
   if (plan.objective == "regression_l1") return MakeQuantileLoss(data, 0.5, 2);
   if (plan.objective == "quantile") return MakeQuantileLoss(data, plan.alpha, 1);
+  if (plan.objective == "huber") return MakeHuberLoss(data, plan.alpha);
+  if (plan.deviance) return MakeDevianceLoss(data, plan.deviance->variance_power());
   if (plan.vector_leaves) return MakeVectorLeafLoss(data, plan.rules.growth.split, plan.rules.seed);
   return MakeLogLoss(data);
 }
@@ -62,8 +66,7 @@ Forest Boost(const TrainingData& data, const BoostingPlan& plan, const FitContex
                                     [&](double fraction) { context.Checkpoint(fraction * done); });
     double weight = 0;
     for (const RowIndex row : plan.split.held_out) weight += data.weight(row);
-    for (double& sum : report.validation_losses)
-      sum *= loss->score_unit() * loss->gradient_unit() / weight;
+    for (double& sum : report.validation_losses) sum *= loss->loss_unit() / weight;
     if (!plan.refit) return std::move(booster).TakeForest(report.iterations);
   }
   Booster booster(binned, data.weights, *loss, plan.rules, {});
@@ -89,7 +92,9 @@ class GradientBoosting : public Learner, public PathLearner {
     if (task == Task::kClassification) return {RowLoss::kLog};
     const std::string_view objective = params_.Choice("objective");
     if (objective == "quantile") return {RowLoss::kPinball, params_.Number("alpha")};
-    return {objective == "regression_l1" ? RowLoss::kAbsolute : RowLoss::kSquared};
+    if (objective == "regression_l1" || objective == "huber") return {RowLoss::kAbsolute};
+    return DevianceNamed(objective, params_.Number("tweedie_variance_power"))
+        .value_or(TrainingLoss());
   }
 
   double EstimateBytes(size_t rows, const ModelShape& shape) const override {
@@ -120,8 +125,9 @@ class GradientBoosting : public Learner, public PathLearner {
       rounds->second = static_cast<double>(report.iterations);
     }
     report.warnings = std::move(plan.warnings);
-    return FitResult{std::make_unique<BoostedModel>(data.task, std::move(forest)),
-                     std::move(report)};
+    return FitResult{
+        std::make_unique<BoostedModel>(data.task, std::move(forest), LinkFor(data.task)),
+        std::move(report)};
   }
 
   // Early stopping would choose the rounds by itself.
@@ -143,12 +149,18 @@ class GradientBoosting : public Learner, public PathLearner {
     for (size_t& count : trees) count *= forest.trees_per_round();
     return PredictAtPrefixes(
         forest, std::move(trees), data.outputs,
-        [task = data.task, scores = forest.outputs()](size_t, size_t rows, std::span<double> out) {
-          BoostedModel::Finish(task, scores, rows, out);
+        [task = data.task, link = LinkFor(data.task), scores = forest.outputs()](
+            size_t, size_t rows, std::span<double> out) {
+          BoostedModel::Finish(task, link, scores, rows, out);
         });
   }
 
  private:
+  BoostedModel::Link LinkFor(Task task) const {
+    return LossFor(task).is_deviance() ? BoostedModel::Link::kExponential
+                                       : BoostedModel::Link::kNone;
+  }
+
   Params params_;
 };
 
@@ -162,7 +174,8 @@ LearnerSpec GradientBoostingSpec() {
           "before it.",
       .traits = {.tasks = {Task::kClassification, Task::kRegression},
                  .row_weights = true,
-                 .sparse = true},
+                 .sparse = true,
+                 .column_options = {"monotonic"}},
       .params = WithSearchRanges(BoostingParams(), {{"learning_rate", {0.02, 0.2}},
                                                     {"num_leaves", {4, 128}},
                                                     {"min_child_samples", {2, 60}},

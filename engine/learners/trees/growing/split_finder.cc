@@ -114,7 +114,8 @@ double SplitFinder::Gain(const Candidate& candidate) const {
   return candidate.gain * (scale_.per_hessian() / scale_.per_gradient()) / scale_.per_gradient();
 }
 
-Candidate SplitFinder::BestThreshold(std::span<const GradientSum> bins, GradientSum total) const {
+Candidate SplitFinder::BestThreshold(std::span<const GradientSum> bins, GradientSum total,
+                                     int direction) const {
   // The running sum at each bin that holds a row. In a small leaf most do not.
   std::array<GradientSum, kMaxBins> below;
   std::array<uint8_t, kMaxBins> bin_of;
@@ -144,6 +145,14 @@ Candidate SplitFinder::BestThreshold(std::span<const GradientSum> bins, Gradient
       scores[i] =
           std::bit_cast<int64_t>(ChildrenScore(begin[i] + left_missing, total, rules_.reg_lambda));
       highest = std::max(highest, scores[i]);
+    }
+    if (direction != 0) {
+      highest = 0;
+      for (ptrdiff_t i = 0; i < end - begin; ++i) {
+        const GradientSum left = begin[i] + left_missing;
+        if (direction * (LeafValue(total - left) - LeafValue(left)) <= 0) scores[i] = 0;
+        highest = std::max(highest, scores[i]);
+      }
     }
     const double gain = GainOver(total, std::bit_cast<double>(highest));
     if (gain <= best.gain) return;

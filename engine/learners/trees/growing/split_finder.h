@@ -47,8 +47,10 @@ class SplitFinder {
   SplitFinder(const SplitRules& rules, const GradientScale& scale);
 
   // `bins` end with the one for missing values, and add up to `total`. If it has no missing values,
-  // they are sent to the child with more rows.
-  Candidate BestThreshold(std::span<const GradientSum> bins, GradientSum total) const;
+  // they are sent to the child with more rows. The right child's value less the left one's must
+  // have the sign of a `direction` that is not 0.
+  Candidate BestThreshold(std::span<const GradientSum> bins, GradientSum total,
+                          int direction = 0) const;
   Candidate BestCategories(std::span<const GradientSum> bins, GradientSum total) const;
 
   // The gain of the best of the splits that have these right children, and the place of the last

@@ -152,7 +152,8 @@ void TreeGrower::Search(size_t leaf, Leaf* sibling, const GrowthTask& task,
     const std::span<const GradientSum> bins = builder_.BinsOf(position, searched.histogram);
     Candidate best = data_.bins(task.features[position]).is_category
                          ? finder.BestCategories(bins, searched.total)
-                         : finder.BestThreshold(bins, searched.total);
+                         : finder.BestThreshold(bins, searched.total,
+                                                rules_.DirectionOf(task.features[position]));
     best.feature = task.features[position];
     return best;
   };

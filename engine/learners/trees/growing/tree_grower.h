@@ -20,6 +20,13 @@ struct GrowthRules {
   SplitRules split;
   // Leaves keep their histograms up to this total. Past it, their children cost twice as much.
   size_t histogram_bytes = size_t{256} << 20;
+  // The FeatureInfo::monotonic of the features, as far as any has one. A split by such a feature
+  // keeps its two children in that order; MakeMonotonic() sees to their descendants.
+  std::vector<int8_t> directions;
+
+  int DirectionOf(size_t feature) const {
+    return feature < directions.size() ? directions[feature] : 0;
+  }
 };
 
 // What one tree is fitted to.

@@ -39,13 +39,12 @@ double BoostedModel::Attribute(const RowToExplain& row, double weight,
 void BoostedModel::Predict(const FeatureBlock& rows, std::span<double> out) const {
   const size_t scores = forest().outputs();
   evaluator_.Evaluate(rows, out.first(rows.rows * scores));
-  Finish(task_, scores, rows.rows, out);
-  if (link_ == Link::kNone) return;
-  for (double& sum : out)
-    sum = link_ == Link::kExponential ? std::exp(sum) : 1 / (1 + std::exp(-sum));
+  Finish(task_, link_, scores, rows.rows, out);
 }
 
-void BoostedModel::Finish(Task task, size_t scores, size_t rows, std::span<double> out) {
+void BoostedModel::Finish(Task task, Link link, size_t scores, size_t rows, std::span<double> out) {
+  for (double& sum : out.first(link == Link::kNone ? 0 : rows * scores))
+    sum = link == Link::kExponential ? std::exp(sum) : 1 / (1 + std::exp(-sum));
   if (task != Task::kClassification) return;
   if (scores > 1) {
     for (size_t row = 0; row < rows; ++row) Softmax(out.subspan(row * scores, scores));

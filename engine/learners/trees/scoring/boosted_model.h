@@ -22,7 +22,7 @@ class BoostedModel : public Model, public Attributable {
                                                            const ModelShape& shape);
 
   // Turns the sums of `rows` rows, which start `out`, into their outputs.
-  static void Finish(Task task, size_t scores, size_t rows, std::span<double> out);
+  static void Finish(Task task, Link link, size_t scores, size_t rows, std::span<double> out);
 
   const Forest& forest() const { return evaluator_.forest(); }
 

@@ -189,7 +189,7 @@ TEST(Bagging, TakesEveryOtherLearnerAsItsBase) {
     for (const Task task : base.traits.tasks) {
       if (!IsSupervised(task)) continue;
       SCOPED_TRACE(base.name);
-      const Problem problem = Slope(400, 2, task);
+      const Problem problem = SuitedTo(base.name, Slope(400, 2, task));
       FITD_ASSERT_OK_AND_ASSIGN(
           const FitResult fit,
           FitLearner("bagging", problem, {{"base", base.name}, {"n_estimators", 3.0}}));

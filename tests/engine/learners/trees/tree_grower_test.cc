@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "engine/learners/trees/boosting/boosting_loss.h"
+#include "engine/learners/trees/boosting/regression_losses.h"
 #include "tests/support/problem.h"
 #include "tests/support/status_matchers.h"
 
@@ -255,6 +256,22 @@ void ExpectDerivatives(const Problem& problem, BoostingLoss& loss, double gradie
   }
 }
 
+TEST(BoostingLoss, HubersGradientIsTheErrorCutAtItsQuantile) {
+  Problem problem;
+  problem.Add({}, {0, 0, 0, 0, 0});
+  problem.targets = {-1, 2, -3, 4, -100};
+  const std::unique_ptr<BoostingLoss> loss = MakeHuberLoss(problem.data(), 0.55);
+  std::vector<GradientSum> sums(5);
+  const GradientScale scale = loss->Differentiate(std::vector<double>(5), 0, sums);
+  const double gradients[] = {1, -2, 3, -3, 3};
+  const double hessians[] = {1, 1, 1, 0.75, 0.03};
+  for (size_t row = 0; row < 5; ++row) {
+    EXPECT_NEAR(GradientScale::Gradient(sums[row]) / scale.per_gradient() * loss->gradient_unit(),
+                gradients[row], 1e-9);
+    EXPECT_NEAR(scale.Hessian(sums[row]) / scale.per_hessian(), hessians[row], 1e-9);
+  }
+}
+
 TEST(BoostingLoss, DerivativesAgreeWithDifferences) {
   Problem problem;
   problem.Add({}, {0, 0, 0, 0, 0});
@@ -263,6 +280,12 @@ TEST(BoostingLoss, DerivativesAgreeWithDifferences) {
   const TrainingData numbers = problem.data();
   ExpectDerivatives(problem, *MakeSquaredLoss(numbers), 0.5, 0.5);
   ExpectDerivatives(problem, *MakeQuantileLoss(numbers, 0.8, 2), 1, 0);
+
+  // The loss is in units of the mean target, as its derivatives are.
+  for (const double power : {1.0, 1.2, 1.5, 2.0}) {
+    problem.targets = {power < 2 ? 0 : 0.1, 4, 1.1, 0.5, 2.5};
+    ExpectDerivatives(problem, *MakeDevianceLoss(problem.data(), power), 0.5, 0.5);
+  }
 
   problem.task = Task::kClassification;
   problem.classes = {0, 1, 1, 0, 1};

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "engine/evaluation/metrics/losses.h"
+#include "engine/runtime/calibrator.h"
+
+namespace fitd {
+
+// By maximum likelihood on a classifier's predictions for rows that it never saw, with as many
+// pieces as the Bayesian information criterion supports.
+Calibrator FitCalibrator(const Predictions& predictions, std::span<const int32_t> classes,
+                         std::span<const double> weights);
+
+}  // namespace fitd
