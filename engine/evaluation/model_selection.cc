@@ -56,6 +56,16 @@ void ApplyDecision(const Choice& choice, Pipeline& pipeline) {
   pipeline.output_spec.class_weights.clear();  // Calibration has undone them.
 }
 
+std::vector<double> TargetRanges(const TrainingPlan& plan, std::span<const RowIndex> rows) {
+  std::vector<double> ranges;
+  for (const std::vector<double>& target : plan.ground_truth.targets) {
+    const auto [lowest, highest] =
+        std::ranges::minmax(rows, {}, [&](RowIndex row) { return target[row]; });
+    ranges.insert(ranges.end(), {target[lowest], target[highest]});
+  }
+  return ranges;
+}
+
 absl::StatusOr<FittedPipeline> FitChoice(const TrainingPlan& plan, const Choice& choice,
                                          std::span<const RowIndex> rows, const WorkContext& context,
                                          std::span<FittedPipeline* const> ready) {
@@ -73,8 +83,17 @@ absl::StatusOr<FittedPipeline> FitChoice(const TrainingPlan& plan, const Choice&
       }));
   std::vector<ModelGraph::Member> members;
   for (size_t i = 0; i < fits.size(); ++i) {
+    const Choice::Part& part = choice.parts[i];
     if (!ready.empty() && ready[i] != nullptr) fits[i] = std::move(*ready[i]);
-    members.emplace_back(fits[i].pipeline.graph.primary()).weight = choice.parts[i].weight;
+    // An average of several folds' models has had each one's own adjustment.
+    Adjustment adjustment;
+    if (!fits[i].pipeline.graph.is_ensemble())
+      adjustment = {part.is_bounded ? TargetRanges(plan, rows) : std::vector<double>(),
+                    part.sharpness};
+    for (const ModelGraph::Member& member : fits[i].pipeline.graph.members()) {
+      members.emplace_back(member).weight *= part.weight;
+      members.back().model = Adjust(member.model, plan.output_spec.outputs(), adjustment);
+    }
   }
   FittedPipeline& fitted = fits.front();
   fitted.pipeline.graph = ModelGraph(std::move(members));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/evaluation/work_context.h"
+#include "engine/learners/adjusted_model.h"
 #include "fitd/v1/search.pb.h"
 
 namespace fitd {
@@ -18,6 +19,8 @@ struct Choice {
     double weight;
     ParamMap hyperparameters;  // How it differs from the spec that was asked for.
     ResolvedSpec resolved;
+    bool is_bounded = false;  // By TargetRanges() of its rows.
+    double sharpness = 1;     // See Adjustment.
   };
   std::vector<Part> parts;  // The heaviest first. The weights sum to 1.
   std::vector<v1::Trial> trials;
@@ -69,6 +72,9 @@ bool HasInnerFolds(const v1::Spec& spec);
 
 // Gives a pipeline of the choice's parts its calibrator and threshold.
 void ApplyDecision(const Choice& choice, Pipeline& pipeline);
+
+// The lowest and the highest of each numeric target in `rows`, for Adjustment::bounds.
+std::vector<double> TargetRanges(const TrainingPlan& plan, std::span<const RowIndex> rows);
 
 // Fits a choice on `rows`. `ready` may have a finished fit for some of the
 // parts, which is moved from only if all the others succeed.

@@ -7,6 +7,7 @@
 
 #include "engine/base/cancellation.h"
 #include "engine/base/parallel.h"
+#include "engine/evaluation/splits/folds.h"
 #include "engine/evaluation/splits/splits.h"
 
 namespace fitd {
@@ -19,7 +20,7 @@ WorkContext WorkContext::Part(double from, double to, std::string stage) const {
 }
 
 FitOptions WorkContext::ForFit(const TrainingPlan& plan) const {
-  return {InnerSplitter(plan), std::cref(progress), memory_bytes};
+  return {InnerSplitter(plan), InnerFolder(plan), std::cref(progress), memory_bytes};
 }
 
 absl::Status ForEachFit(size_t count, std::string_view noun, FitOrder order,

@@ -24,7 +24,8 @@ struct FeatureNeeds {
       false;                 // So that a column's indicators and an intercept are independent.
   bool sparse = false;       // It takes sparse features. Else it gets all of them dense.
   bool word_counts = false;  // Text as plain counts, not as normalized TF-IDF.
-  bool sequences = false;    // An array as its steps, and a text as its words, in their order.
+  bool target_statistics = false;  // Crosses and character n-grams, where they predict the target.
+  bool sequences = false;  // An array as its steps, and a text as its words, in their order.
 };
 
 // Stored by number.
@@ -60,6 +61,19 @@ struct FeatureInfo {
   // In training: 1 if the prediction, or the probability of class 1, must never fall as the feature
   // rises, and -1 if it must never rise.
   int8_t monotonic = 0;
+  // Of a cross: the columns that it comes from besides `column`. The rest are -1.
+  std::array<int32_t, 2> crossed = {-1, -1};
+
+  bool is_cross() const { return crossed[0] >= 0; }
+  // Calls visit(column, share) for each column that it comes from. The shares are equal.
+  template <typename Visit>
+  void ForEachColumn(Visit visit) const {
+    const double share = 1.0 / (1 + (crossed[0] >= 0) + (crossed[1] >= 0));
+    visit(size_t{column}, share);
+    for (const int32_t other : crossed) {
+      if (other >= 0) visit(static_cast<size_t>(other), share);
+    }
+  }
 };
 
 // The number of dense features, which is also the number of the first sparse one.

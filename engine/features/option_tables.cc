@@ -52,6 +52,17 @@ ParamSpec MissingMarkers() {
                 "Further cells that stand for a missing value, as in Unknown|-999.");
 }
 
+ParamSpec Statistic(std::string name, std::string_view what) {
+  return Option(std::move(name), ParamType::kBoolean, {"auto"},
+                fmt::format("Adds {}, where that predicts the target; auto does so for "
+                            "tabular_mlp, and for gradient_boosting with early stopping.",
+                            what));
+}
+
+ParamSpec CharacterNgramsOption() {
+  return Statistic("char_ngrams", "the prediction of a linear model on character n-grams");
+}
+
 std::vector<ParamSpec> NumberOptions() {
   return {
       MissingMarkers(),
@@ -100,6 +111,8 @@ std::vector<ParamSpec> CategoryOptions() {
              "Ordinal encoding: all categories in ascending order, as in poor|decent|good, which "
              "become codes from 1."),
       Scale("ordinal codes and target encodings"),
+      Statistic("crosses", "the counts and target encodings of combinations with other columns"),
+      CharacterNgramsOption(),
       Choice("case", {"auto", "fold", "keep"},
              "Whether categories that differ only in letter case are merged; auto merges them, "
              "unless only case tells the common ones apart."),
@@ -122,6 +135,7 @@ std::vector<ParamSpec> TextOptions() {
        .help = "Adds n-grams of up to this many consecutive words."},
       Option("patterns", ParamType::kTexts, {},
              "Regular expressions (RE2); each adds an indicator of whether the text matches it."),
+      CharacterNgramsOption(),
       Option("min_count", ParamType::kInteger, {"auto"},
              "The minimum number of training rows that contain a term; auto is 2, or 1 below 1,000 "
              "rows except for rnn.",

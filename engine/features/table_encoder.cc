@@ -7,6 +7,7 @@
 #include "engine/features/category_index.h"
 #include "engine/features/imported_encoder.h"
 #include "engine/features/regression_imputer.h"
+#include "engine/features/target_statistics/statistic_features.h"
 #include "engine/table/spelling.h"
 
 namespace fitd {
@@ -66,6 +67,17 @@ std::string DescribeImputation(const ResolvedColumn& spec) {
       impute == "regression" ? ", missing values are predicted from the other columns" : "",
       impute == "drop" ? ", training rows with a missing value dropped" : "",
       spec.options.Boolean("indicator") ? ", with a missing-value indicator" : "");
+}
+
+void DescribeStatistics(std::span<const FeatureInfo> features, std::span<ColumnReport> reports) {
+  for (const FeatureInfo& feature : features) {
+    const std::string_view kind =
+        feature.is_cross() ? ", crossed with other columns" : ", with character n-grams";
+    feature.ForEachColumn([&](size_t column, double) {
+      std::string& treatment = reports[column].treatment;
+      if (treatment.find(kind) == std::string::npos) treatment += kind;
+    });
+  }
 }
 
 LoadedEncoder LoadEncoder(const ArchiveReader& in, ColumnType type) {
@@ -129,6 +141,13 @@ absl::StatusOr<FittedTable> TableEncoder::Fit(std::span<const ResolvedColumn> sp
     encoder.encoders_.push_back(std::move(fit.encoder));
     fields.push_back(specs[i].field);
   }
+  FeatureValues statistics;
+  encoder.statistics_ =
+      StatisticFeatures::Fit({specs, fitted.training, rows, needs, targets}, statistics);
+  if (encoder.statistics_) {
+    fitted.training.push_back({.worked_out = std::move(statistics)});
+    DescribeStatistics(encoder.statistics_->Features(fields), fitted.reports);
+  }
   encoder.ListFeatures(fields);
   std::vector<double> weights;
   std::vector<int> directions;
@@ -159,6 +178,8 @@ absl::StatusOr<TableEncoder> TableEncoder::LoadColumns(const ArchiveReader& in,
     FITD_ASSIGN_OR_RETURN(encoder.encoders_.emplace_back(),
                           LoadEncoder(in.Section(std::to_string(i)), fields[i].type));
   }
+  FITD_ASSIGN_OR_RETURN(encoder.statistics_,
+                        StatisticFeatures::Load(in.Section("statistics"), fields));
   encoder.ListFeatures(fields);
   return encoder;
 }
@@ -183,6 +204,7 @@ absl::Status TableEncoder::Check(std::span<const Field> fields, const Table& tab
 void TableEncoder::Save(ArchiveWriter out) const {
   for (size_t i = 0; i < encoders_.size(); ++i) encoders_[i]->Save(out.Section(std::to_string(i)));
   if (regression_) regression_->Save(out.Section("regression"));
+  if (statistics_) statistics_->Save(out.Section("statistics"));
 }
 
 void TableEncoder::NameUnseen(size_t column, const Table& table, Rows rows,
@@ -214,7 +236,7 @@ void TableEncoder::ListFeatures(std::span<const Field> fields) {
   }
   are_all_plain_ =
       std::ranges::all_of(plain_numbers_, [](const auto& plain) { return plain.has_value(); });
-  if (lists.size() == 1 && dense == 0) {
+  if (lists.size() == 1 && dense == 0 && !statistics_) {
     features_ = std::move(lists[0]);
     return;
   }
@@ -227,6 +249,11 @@ void TableEncoder::ListFeatures(std::span<const Field> fields) {
         if (!is_sparse) origins_.push_back({column, i});
         features_.emplace_back(std::move(own[i])).column = column;
       }
+    }
+    if (is_sparse || !statistics_) continue;
+    for (FeatureInfo& feature : statistics_->Features(fields)) {
+      origins_.push_back({fields.size(), origins_.size() - dense});
+      features_.push_back(std::move(feature));
     }
   }
 }
@@ -242,6 +269,7 @@ std::vector<BoundColumn> TableEncoder::Bind(const Table& table, Rows rows) const
     for (auto& [column, numbers] : regression_->Fill(table, rows))
       columns[column].worked_out.push_back(std::move(numbers));
   }
+  if (statistics_) columns.push_back({.worked_out = statistics_->Encode(columns, rows)});
   return columns;
 }
 
@@ -277,6 +305,10 @@ void EncodedRows::JoinSparseColumns() {
 
 void EncodedRows::Read(size_t feature, Rows positions, double* out) const {
   const auto [column, own] = encoder_.origins_[feature];
+  if (column == encoder_.encoders_.size()) {
+    return positions.ForEach([out, &values = columns_[column].worked_out[own]](
+                                 size_t i, size_t position) { out[i] = values[position]; });
+  }
   const ColumnEncoder& encoder = *encoder_.encoders_[column];
   const BoundColumn plain{&ColumnAt(column)};
   const BoundColumn& bound = plain_table_ != nullptr ? plain : columns_[column];
@@ -298,6 +330,10 @@ void EncodedRows::ReadRow(size_t position, std::span<double> out) const {
   const CellPlaces cell{Rows::Range(row, row + 1), Rows::Range(position, position + 1)};
   for (size_t feature = 0; feature < out.size(); ++feature) {
     const auto [column, own] = encoder_.origins_[feature];
+    if (column == encoder_.encoders_.size()) {
+      out[feature] = columns_[column].worked_out[own][position];
+      continue;
+    }
     const auto& plain = encoder_.plain_numbers_[column];
     if (plain_table_ != nullptr || (plain && columns_[column].worked_out.empty())) {
       out[feature] = (*plain)(ColumnAt(column).numbers[row]);

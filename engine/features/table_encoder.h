@@ -6,6 +6,7 @@
 namespace fitd {
 
 class RegressionImputer;
+class StatisticFeatures;
 struct FittedTable;
 
 class TableEncoder {
@@ -34,7 +35,7 @@ class TableEncoder {
   friend class RegressionImputer;
 
   struct Origin {
-    size_t column;
+    size_t column;   // One past the last for a target statistic.
     size_t feature;  // Among that column's.
   };
   struct SparseColumn {
@@ -50,6 +51,7 @@ class TableEncoder {
   std::vector<std::unique_ptr<const ColumnEncoder>> encoders_;
   std::vector<std::optional<PlainNumber>> plain_numbers_;  // By column.
   std::shared_ptr<const RegressionImputer> regression_;    // Usually null.
+  std::shared_ptr<const StatisticFeatures> statistics_;    // Usually null.
   std::vector<FeatureInfo> features_;
   std::vector<Origin> origins_;  // Of the dense features.
   std::vector<SparseColumn> sparse_columns_;
@@ -67,6 +69,7 @@ struct FittedTable {
   TableEncoder encoder;
   std::vector<ColumnReport> reports;
   // The training rows as the learner must see them, which for encode=target is not as new rows.
+  // Any target statistics follow the columns.
   std::vector<BoundColumn> training;
 };
 

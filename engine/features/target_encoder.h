@@ -2,12 +2,9 @@
 #pragma once
 
 #include "engine/features/lookup_encoder.h"
+#include "engine/features/target_statistics/cross_fitting.h"
 
 namespace fitd {
-
-inline bool HasTargets(const EncoderTargets& targets) {
-  return !targets.classes.empty() || !targets.numbers.empty();
-}
 
 struct TargetEncoding {
   LookupRule rule;       // A category's id is its position among the categories.

@@ -54,6 +54,9 @@ struct TrainingData {
   // For each row, the first of its copies, which may be itself; empty if no row has any. A learner
   // that scores itself on some rows must not have fitted their copies.
   std::span<const RowIndex> first_copies;
+  // Deals the rows into `count` folds, by class or group, and returns each fold's rows. That is
+  // empty if they are too few or ordered in time. It may be unset.
+  std::function<std::vector<std::vector<RowIndex>>(size_t count)> inner_folds;
 
   size_t rows() const { return features.rows(); }
   double weight(size_t row) const { return weights.empty() ? 1 : weights[row]; }

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 
+#include "engine/learners/adjusted_model.h"
 #include "engine/learners/all_learners.h"
 #include "engine/learners/blocks.h"
 #include "engine/learners/exponential_model.h"
@@ -97,9 +98,11 @@ absl::StatusOr<ModelGraph> ModelGraph::Load(const ArchiveReader& in, std::span<c
     FITD_ASSIGN_OR_RETURN(member.preprocessor, LoadPreprocessor(section, inputs));
     FITD_ASSIGN_OR_RETURN(member.background,
                           LoadBackground(section, member.preprocessor.encoder->features()));
-    FITD_ASSIGN_OR_RETURN(member.model, LoadModel(member.learner, section.Section("model"),
-                                                  {task, member.preprocessor.features(), outputs}));
+    const ModelShape shape{task, member.preprocessor.features(), outputs};
+    FITD_ASSIGN_OR_RETURN(member.model, LoadModel(member.learner, section.Section("model"), shape));
     if (log_target) member.model = std::make_shared<ExponentialModel>(member.model);
+    FITD_ASSIGN_OR_RETURN(Adjustment adjustment, LoadAdjustment(section.Section("model"), shape));
+    member.model = Adjust(member.model, outputs, std::move(adjustment));
   }
   const ArchiveReader section = in.Section("calibrator");
   if (!DefinitionOf(task).traits.classifies || !section.Has("slopes"))

@@ -7,6 +7,7 @@
 #include "engine/learners/all_learners.h"
 #include "engine/learners/blocks.h"
 #include "engine/learners/stored_features.h"
+#include "engine/runtime/arithmetic_step.h"
 
 namespace fitd {
 namespace {
@@ -128,6 +129,7 @@ std::span<const StepSpec> AllSteps() {
          return FitPolynomialStep(options, input.features);
        },
        LoadPolynomialStep},
+      ArithmeticStepSpec(),
       PcaStep(),
       LdaStep(),
   };

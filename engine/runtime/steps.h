@@ -19,6 +19,7 @@ struct StepSpec {
   std::optional<FeatureNeeds> needs;  // Empty if it takes whatever the learner would.
   bool mixes_columns = false;         // Whether nothing of a single column is left after it.
   bool uses_targets = false;
+  bool gives_missing_values = false;
 };
 
 std::span<const StepSpec> AllSteps();

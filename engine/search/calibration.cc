@@ -184,4 +184,37 @@ Calibrator FitCalibrator(const Predictions& predictions, std::span<const int32_t
   return best;
 }
 
+// Newton's method. The log likelihood is concave in the sharpness: its slope is the true class's
+// log probability less the expected one, and its curvature is their variance.
+double FitSharpness(const Predictions& predictions, std::span<const int32_t> classes) {
+  constexpr double kLeastProbability = 1e-4;  // A forest's 0 would otherwise decide everything.
+  constexpr double kSignificantSquare = 4;
+  std::vector<double> logarithms;
+  for (size_t row = 0; row < classes.size(); ++row) {
+    for (const double p : predictions[row])
+      logarithms.push_back(std::log(std::max(p, kLeastProbability)));
+  }
+  const Predictions logs = Predictions::Of(logarithms, predictions.outputs);
+  double sharpness = 1;
+  for (int step = 0; step < 3; ++step) {
+    double slope = 0;
+    double curvature = 0;
+    for (size_t row = 0; row < classes.size(); ++row) {
+      double moments[3] = {};
+      for (const double log : logs[row]) {
+        const double odds = std::exp(sharpness * log);
+        moments[0] += odds;
+        moments[1] += odds * log;
+        moments[2] += odds * log * log;
+      }
+      const double mean = moments[1] / moments[0];
+      slope += logs[row][classes[row]] - mean;
+      curvature += moments[2] / moments[0] - mean * mean;
+    }
+    if (!(curvature > 0) || (step == 0 && slope * slope < kSignificantSquare * curvature)) break;
+    sharpness = std::clamp(sharpness + slope / curvature, 0.5, 2.0);
+  }
+  return sharpness;
+}
+
 }  // namespace fitd

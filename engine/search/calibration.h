@@ -10,4 +10,8 @@ namespace fitd {
 Calibrator FitCalibrator(const Predictions& predictions, std::span<const int32_t> classes,
                          std::span<const double> weights);
 
+// The inverse of the temperature (Guo and others, 2017), for Adjustment::sharpness. It is 1 unless
+// another is significantly more likely.
+double FitSharpness(const Predictions& predictions, std::span<const int32_t> classes);
+
 }  // namespace fitd

@@ -257,6 +257,8 @@ absl::StatusOr<TrainingData> PreparedRows::DataFor(const ResolvedSpec& resolved,
   TrainingData data = Data();
   data.weights = class_weighted_;
   data.inner_split = [this, &options](double fraction) { return options.split(rows_, fraction); };
+  if (options.folds)
+    data.inner_folds = [this, &options](size_t count) { return options.folds(rows_, count); };
   return data;
 }
 
@@ -272,8 +274,21 @@ absl::StatusOr<FittedPipeline> PreparedRows::Finish(const ResolvedSpec& resolved
                                               plan_.parent->record.provenance().earlier_rows());
   }
   FITD_ASSIGN_OR_RETURN(FitResult result, resolved.learner.learner->Fit(data, context));
+  ModelGraph graph({MemberOf(resolved, std::move(result.model))});
+  return std::move(*this).Assemble(resolved, std::move(graph), std::move(result.report));
+}
+
+ModelGraph::Member PreparedRows::MemberOf(const ResolvedSpec& resolved,
+                                          std::unique_ptr<const Model> model) const {
+  if (plan_.output_spec.log_target) model = std::make_unique<ExponentialModel>(std::move(model));
+  return {
+      .learner = resolved.spec.learner(), .preprocessor = preprocessor_, .model = std::move(model)};
+}
+
+FittedPipeline PreparedRows::Assemble(const ResolvedSpec& resolved, ModelGraph graph,
+                                      FitReport report) && {
   FittedPipeline fitted{.params = resolved.learner.params,
-                        .report = std::move(result.report),
+                        .report = std::move(report),
                         .columns = std::move(columns_)};
   for (const auto& [name, value] : fitted.report.chosen) fitted.params[name] = value;
   Pipeline& pipeline = fitted.pipeline;
@@ -283,8 +298,8 @@ absl::StatusOr<FittedPipeline> PreparedRows::Finish(const ResolvedSpec& resolved
     pipeline.inputs.push_back(input.field);
   }
   pipeline.output_spec = plan_.output_spec;
-  pipeline.output_spec.columns = result.model->OutputColumns();
-  pipeline.output_spec.has_probabilities = result.model->gives_probabilities();
+  pipeline.output_spec.columns = graph.primary().model->OutputColumns();
+  pipeline.output_spec.has_probabilities = graph.gives_probabilities();
   // AutoML chooses its models by the search's loss, not by their own.
   if (!plan_.resolved.automl) pipeline.output_spec.loss = LossOf(plan_, resolved);
   pipeline.output_spec.class_weights = std::move(class_weights_);
@@ -293,11 +308,7 @@ absl::StatusOr<FittedPipeline> PreparedRows::Finish(const ResolvedSpec& resolved
   transitions_.reset();
   next_features_.reset();
   features_.reset();
-  if (plan_.output_spec.log_target)
-    result.model = std::make_unique<ExponentialModel>(std::move(result.model));
-  pipeline.graph = ModelGraph({{.learner = resolved.spec.learner(),
-                                .preprocessor = preprocessor_,
-                                .model = std::move(result.model)}});
+  pipeline.graph = std::move(graph);
   fitted.rows = std::move(rows_);
   if (resolved.learner.traits.unlabelled_rows) {
     const auto lacks_label = [&](RowIndex row) { return !plan_.ground_truth.IsKnown(row); };

@@ -8,6 +8,9 @@ namespace fitd {
 struct FitOptions {
   // Divides the positions of `rows` (rows of the plan's table), for TrainingData::inner_split.
   std::function<RowSplit(std::span<const RowIndex> rows, double fraction)> split;
+  // The same for TrainingData::inner_folds.
+  std::function<std::vector<std::vector<RowIndex>>(std::span<const RowIndex> rows, size_t count)>
+      folds;
   // Takes the fraction that is done, and the learner's latest status.
   std::function<void(double, std::string_view)> progress = [](double, std::string_view) {};
   double memory_bytes = std::numeric_limits<double>::infinity();
@@ -45,6 +48,12 @@ class PreparedRows {
 
   // Fits the learner and hands over the preprocessing.
   absl::StatusOr<FittedPipeline> Finish(const ResolvedSpec& resolved, const FitOptions& options) &&;
+  // The same with models that were fitted on parts of the rows, each with its own preprocessing.
+  // `report` is of the first.
+  FittedPipeline Assemble(const ResolvedSpec& resolved, ModelGraph graph, FitReport report) &&;
+  // A model of these rows' features, as a graph has it.
+  ModelGraph::Member MemberOf(const ResolvedSpec& resolved,
+                              std::unique_ptr<const Model> model) const;
 
  private:
   explicit PreparedRows(const TrainingPlan& plan) : plan_(plan) {}

@@ -43,9 +43,10 @@ void AddInputs(const TrainingPlan& plan, Rows rows, const FittedPipeline& fitted
     if (!importances.empty()) importances = (*step)->TraceImportances(importances);
   }
   for (size_t feature = 0; feature < importances.size(); ++feature) {
-    v1::InputColumn& input =
-        *record.mutable_inputs(static_cast<int>(preprocessor.encoder->features()[feature].column));
-    input.set_importance(input.importance() + importances[feature]);
+    preprocessor.encoder->features()[feature].ForEachColumn([&](size_t column, double share) {
+      v1::InputColumn& input = *record.mutable_inputs(static_cast<int>(column));
+      input.set_importance(input.importance() + share * importances[feature]);
+    });
   }
 }
 
@@ -83,20 +84,6 @@ void KeepHeaviestSparse(std::span<const FeatureInfo> features, std::vector<Coeff
     kept.insert(kept.end(), first, first + dense + shown);
   }
   terms = std::move(kept);
-}
-
-void AddLearned(const FitReport& report, v1::ModelVersion& record) {
-  record.mutable_rules()->Assign(report.rules.begin(), report.rules.end());
-  for (const LearnedTable& table : report.learned) {
-    v1::LearnedTable& out = *record.add_learned();
-    out.set_title(table.title);
-    for (const LearnedTable::Column& column : table.columns) {
-      v1::Column& values = *out.mutable_table()->add_columns();
-      values.set_name(column.name);
-      values.mutable_numbers()->Assign(column.numbers.begin(), column.numbers.end());
-      values.mutable_strings()->Assign(column.strings.begin(), column.strings.end());
-    }
-  }
 }
 
 void AddTrainingCurve(const FitReport& report, v1::ModelVersion& record) {
@@ -171,6 +158,20 @@ v1::ModelVersion DescribeFit(const TrainingPlan& plan, const FittedPipeline& fit
     if (std::isfinite(value)) (*record.mutable_statistics())[name] = value;
   }
   return record;
+}
+
+void AddLearned(const FitReport& report, v1::ModelVersion& record) {
+  record.mutable_rules()->Assign(report.rules.begin(), report.rules.end());
+  for (const LearnedTable& table : report.learned) {
+    v1::LearnedTable& out = *record.add_learned();
+    out.set_title(table.title);
+    for (const LearnedTable::Column& column : table.columns) {
+      v1::Column& values = *out.mutable_table()->add_columns();
+      values.set_name(column.name);
+      values.mutable_numbers()->Assign(column.numbers.begin(), column.numbers.end());
+      values.mutable_strings()->Assign(column.strings.begin(), column.strings.end());
+    }
+  }
 }
 
 }  // namespace fitd

@@ -126,6 +126,21 @@ TEST_F(Spreading, GivesTheSameModelsAndScoresAsOneMachine) {
   EXPECT_TRUE(one.HasLogged("gets help") || another.HasLogged("gets help"));
 }
 
+TEST_F(Spreading, AutoMlTakesItsCandidatesFromSeveralWorkersInTime) {
+  const Node& one = Start("work");
+  const Node& another = Start("work");
+  const auto start = std::chrono::steady_clock::now();
+  const auto version =
+      Json<v1::ModelVersion>(OnCluster({"train", kPenguins, "--model", "m", "--target", "species",
+                                        "--learner", "auto", "--time-limit", "4", "--json"}));
+  EXPECT_LT(std::chrono::steady_clock::now() - start, std::chrono::seconds(20));
+  EXPECT_GT(version.trials_size(), 2);
+  EXPECT_GT(version.holdout().metrics().at("accuracy"), 0.9);
+  EXPECT_TRUE(one.HasLogged("gets help") || another.HasLogged("gets help"));
+  EXPECT_TRUE(Eventually(
+      [&] { return one.process.Children().empty() && another.process.Children().empty(); }));
+}
+
 TEST_F(Spreading, OutlastsTheDeathOfAHelperOrOfTheOwner) {
   v1::CrossValidateRequest request;
   *request.mutable_data() = client::DatasetData("noise");

@@ -38,9 +38,11 @@ MODELS = [
     ("cnn", f"{STROKE} {BRIEF} --param filters=[4] --param residual=true", "--probabilities"),
     ("decision_tree", f"{SPECIES} --param max_depth=3", f"{ODDS} --interval 0.9"),
     ("elastic_net", f"{PRICE} --column area:degree=2 --column built:impute=regression", ""),
+    ("extra_trees", f"{SPECIES} {FEW}", ODDS),
     ("fitted_q", "machine --target action --param base=decision_tree", ""),
     ("gaussian_mixture", f"{SIZES} --param n_components=2", "--probabilities"),
     ("gradient_boosting", f"{CHURN} {FEW} --cost-fn 3 --learning-curve", f"{ODDS} --interval 0.9"),
+    ("gradient_boosting-arithmetic", f"{PRICE} {FEW} --step arithmetic", "--explain"),
     ("gradient_boosting-classes", f"{SPECIES} {FEW}", ODDS),
     ("gradient_boosting-numbers", f"{PRICE} {FEW} --param objective=quantile", "--explain"),
     ("gradient_boosting-text", f"{TOPIC} {FEW} --param min_child_samples=2", "--probabilities"),
@@ -91,6 +93,7 @@ MODELS = [
     ("svm", f"{SIZES} --target species --param probability=true", "--probabilities"),
     ("svm-linear", f"{CHURN} --param kernel=linear", ""),
     ("svm-numbers", f"{PRICE} --param C=100000", ""),
+    ("tabular_mlp", f"{PRICE} {BRIEF} --param objective=gamma", ""),
 ]
 
 # Files of tests/imports.

@@ -27,6 +27,13 @@ void WriteSeeds(std::string_view folder) {
     model.record.Clear();
     std::ofstream(fmt::format("{}/{}", folder, spec.targets(0))) << BytesOf(model);
   }
+  v1::Spec crossed = VisitsSpec("amount", "gradient_boosting");
+  SetParams(crossed, {{"n_estimators", 3.0}});
+  crossed.add_steps()->set_name("arithmetic");
+  std::ofstream(fmt::format("{}/statistics", folder))
+      << BytesOf(TrainOn(VisitsCsv(700), crossed).value());
+  std::ofstream(fmt::format("{}/ensemble", folder))
+      << BytesOf(TrainOn(PlainCsv(60), PlainSpec("y", "auto", "search { trials: 2 }")).value());
   for (const char* learner : {"logistic_regression", "lda"}) {
     TrainedModel model = TrainOn(RichCsv(), RichSpec(learner)).value();
     model.record.Clear();

@@ -129,6 +129,33 @@ inline std::string PolicyCsv(size_t rows, uint64_t seed = 0) {
   return csv;
 }
 
+// The amount is an effect of the pair of user and item, of which neither has one alone; plus 3 for
+// a senior title, of which hardly two are spelled alike; plus a / b and noise.
+inline std::string VisitsCsv(size_t rows, uint64_t seed = 0) {
+  static constexpr const char* kRanks[] = {"Senior", "Junior", "senior", "Trainee"};
+  Random random(seed);
+  std::string csv = "user,item,title,a,b,amount,noise\n";
+  for (size_t row = 0; row < rows; ++row) {
+    const uint64_t user = random.Below(70);
+    const uint64_t item = random.Below(4);
+    const uint64_t rank = random.Below(4);
+    const double a = 1 + random.Uniform();
+    const double b = 1 + random.Uniform();
+    const double amount =
+        ((user + item) % 2 == 0 ? 1 : -1) + (rank % 2 == 0 ? 3 : 0) + a / b + 0.1 * random.Normal();
+    csv += fmt::format("u{},i{},{}-{:x},{:.4f},{:.4f},{:.4f},{:.4f}\n", user, item, kRanks[rank],
+                       random.Below(4096), a, b, amount, random.Normal());
+  }
+  return csv;
+}
+
+inline v1::Spec VisitsSpec(const std::string& target, const std::string& learner = "") {
+  v1::Spec spec = MakeSpec(target, learner);
+  for (const char* feature : {"user", "item", "title", "a", "b"}) spec.add_features(feature);
+  SetOptions(spec, "*", {{"crosses", true}, {"char_ngrams", true}});
+  return spec;
+}
+
 // For RichCsv(): every kind of encoder.
 inline v1::Spec RichSpec(const std::string& learner) {
   v1::Spec spec = MakeSpec("y", learner);

@@ -59,7 +59,7 @@ struct Problem : FeatureSource {
   ModelShape shape() const { return {task, infos, outputs}; }
 
   TrainingData data() const {
-    return {
+    TrainingData data{
         *this, task, outputs, classes, targets, weights, [this](double fraction) {
           RowSplit split;
           Random random(1);
@@ -68,6 +68,13 @@ struct Problem : FeatureSource {
           }
           return split;
         }};
+    data.inner_folds = [this](size_t count) {
+      std::vector<std::vector<RowIndex>> folds(rows() < count ? 0 : count);
+      for (RowIndex row = 0; row < rows() && !folds.empty(); ++row)
+        folds[(row + Random(row / count).Below(count)) % count].push_back(row);
+      return folds;
+    };
+    return data;
   }
 };
 

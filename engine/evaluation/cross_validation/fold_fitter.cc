@@ -94,10 +94,7 @@ absl::StatusOr<std::vector<FoldPredictions>> FoldFitter::PredictEach(const Resol
                                                                      std::span<const double> path,
                                                                      std::span<const size_t> folds,
                                                                      const WorkContext& context) {
-  if (4 * SharedBytes(plan_, folds_.rows().size()) * static_cast<double>(shared_.size()) >
-      context.memory_bytes) {
-    shared_.clear();
-  }
+  FitIntoMemory(context.memory_bytes);
   std::vector<FoldPredictions> predictions(folds.size());
   FITD_RETURN_IF_ERROR(ForEachFit(
       predictions.size(), "fold", FitOrder::kSideBySide, context,
@@ -110,22 +107,41 @@ absl::StatusOr<std::vector<FoldPredictions>> FoldFitter::PredictEach(const Resol
   return predictions;
 }
 
-absl::StatusOr<FoldPredictions> FoldFitter::PredictFold(const ResolvedSpec& resolved,
-                                                        std::span<const double> path, size_t fold,
-                                                        const WorkContext& context) {
-  std::unique_ptr<Shared> unkept;
-  std::unique_ptr<Shared>& shared = shared_.empty() ? unkept : shared_[fold];
+void FoldFitter::FitIntoMemory(double bytes) {
+  if (4 * SharedBytes(plan_, folds_.rows().size()) * static_cast<double>(shared_.size()) > bytes)
+    shared_.clear();
+}
+
+absl::StatusOr<std::shared_ptr<FoldFitter::Shared>> FoldFitter::Prepare(
+    const ResolvedSpec& resolved, size_t fold) {
+  std::shared_ptr<Shared> unkept;
+  std::shared_ptr<Shared>& shared = shared_.empty() ? unkept : shared_[fold];
   if (std::string key = PreprocessingKey(resolved); !shared || shared->key != key) {
     shared.reset();
     RowSplit split = folds_.Split(fold);
     FITD_ASSIGN_OR_RETURN(auto training, PreparedRows::Create(plan_, resolved, split.train));
-    shared = std::make_unique<Shared>();
+    shared = std::make_shared<Shared>();
     shared->held_out = std::move(split.held_out);
     shared->training = std::move(training);
     shared->held_out_features.emplace(shared->training->preprocessor(), plan_.table,
                                       Rows::Ascending(shared->held_out));
     shared->key = std::move(key);  // Last, since time may run out at any step.
   }
+  return shared;
+}
+
+double FoldFitter::MicrosecondsFor(const Shared& fold, const Model& model) const {
+  return MicrosecondsPerRow(plan_.table, fold.held_out, [&](const Table& one) {
+    PredictInBlocks(model,
+                    PreprocessedRows(fold.training->preprocessor(), one, Rows::All(1)).source(),
+                    plan_.output_spec.outputs());
+  });
+}
+
+absl::StatusOr<FoldPredictions> FoldFitter::PredictFold(const ResolvedSpec& resolved,
+                                                        std::span<const double> path, size_t fold,
+                                                        const WorkContext& context) {
+  FITD_ASSIGN_OR_RETURN(const std::shared_ptr<Shared> shared, Prepare(resolved, fold));
   const FitOptions options = context.ForFit(plan_);
   FITD_ASSIGN_OR_RETURN(const TrainingData data, shared->training->DataFor(resolved, options));
   FitContext fit_context = options.Context(resolved.spec.seed());
@@ -135,20 +151,10 @@ absl::StatusOr<FoldPredictions> FoldFitter::PredictFold(const ResolvedSpec& reso
   FoldPredictions predictions;
   if (path.empty()) {
     FITD_ASSIGN_OR_RETURN(FitResult fit, learner.Fit(data, fit_context));
-    const auto predict = [&](const FeatureBlock& rows, std::span<double> out) {
-      fit.model->Predict(rows, out);
-    };
-    predictions = {PredictInBlocks(held_out, data.outputs, predict),
+    predictions = {PredictInBlocks(*fit.model, held_out, data.outputs),
                    fit.model->gives_probabilities(), fit.report.iterations,
                    std::move(fit.report.warnings)};
-    if (times_rows_) {
-      predictions.microseconds_per_row =
-          MicrosecondsPerRow(plan_.table, shared->held_out, [&](const Table& one) {
-            PredictInBlocks(
-                PreprocessedRows(shared->training->preprocessor(), one, Rows::All(1)).source(),
-                data.outputs, predict);
-          });
-    }
+    if (times_rows_) predictions.microseconds_per_row = MicrosecondsFor(*shared, *fit.model);
   } else {
     FITD_ASSIGN_OR_RETURN(
         const PathPredictor predict,

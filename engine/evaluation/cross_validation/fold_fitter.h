@@ -60,7 +60,7 @@ class FoldFitter {
                                                            std::span<const size_t> folds,
                                                            const WorkContext& context);
 
- private:
+  // A fold's rows, encoded for one spec.
   struct Shared {
     std::string key;
     std::vector<RowIndex> held_out;
@@ -68,7 +68,14 @@ class FoldFitter {
     std::optional<PreprocessedRows> held_out_features;
     SharedWork work;
   };
+  // Different folds may be prepared side by side.
+  absl::StatusOr<std::shared_ptr<Shared>> Prepare(const ResolvedSpec& resolved, size_t fold);
+  // Keeps nothing of the folds from now on, if that would take much of `bytes`.
+  void FitIntoMemory(double bytes);
+  // The time that a model of a fold takes for one of its held-out rows.
+  double MicrosecondsFor(const Shared& fold, const Model& model) const;
 
+ private:
   absl::StatusOr<FoldPredictions> PredictFold(const ResolvedSpec& resolved,
                                               std::span<const double> path, size_t fold,
                                               const WorkContext& context);
@@ -83,7 +90,7 @@ class FoldFitter {
   Folds folds_;
   bool times_rows_ = false;
   std::vector<Labels> ground_truths_;
-  std::vector<std::unique_ptr<Shared>> shared_;  // For each fold; empty if there are too many.
+  std::vector<std::shared_ptr<Shared>> shared_;  // For each fold; empty if there are too many.
 };
 
 }  // namespace fitd

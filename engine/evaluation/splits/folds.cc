@@ -213,4 +213,21 @@ void Folds::WarnOfRareClasses(const TrainingPlan& plan) {
        plan.output_spec.targets[0]});
 }
 
+std::function<std::vector<std::vector<RowIndex>>(std::span<const RowIndex>, size_t)> InnerFolder(
+    const TrainingPlan& plan) {
+  return [&plan](std::span<const RowIndex> rows, size_t count) {
+    std::vector<std::vector<RowIndex>> positions;
+    const auto is_known = [&](RowIndex row) { return plan.ground_truth.IsKnown(row); };
+    if (!plan.times.empty() || !std::ranges::all_of(rows, is_known)) return positions;
+    v1::Splitting splitting;
+    splitting.set_folds(static_cast<int32_t>(count));
+    const absl::StatusOr<Folds> folds = Folds::Make(plan, rows, splitting);
+    if (!folds.ok()) return positions;
+    positions.resize(count);
+    for (RowIndex position = 0; position < rows.size(); ++position)
+      positions[folds->of_position(0)[position]].push_back(position);
+    return positions;
+  };
+}
+
 }  // namespace fitd

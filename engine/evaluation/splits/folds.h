@@ -48,4 +48,8 @@ class Folds {
   std::vector<Warning> warnings_;
 };
 
+// The folds for TrainingData::inner_folds. It views `plan`.
+std::function<std::vector<std::vector<RowIndex>>(std::span<const RowIndex>, size_t)> InnerFolder(
+    const TrainingPlan& plan);
+
 }  // namespace fitd

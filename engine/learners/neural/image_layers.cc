@@ -11,7 +11,7 @@ namespace {
 // it.
 class Convolution final : public Layer {
  public:
-  Convolution(Shape in, size_t filters, Window window, Activation activation)
+  Convolution(const Shape& in, size_t filters, Window window, Activation activation)
       : Layer(in, window.Over(in, filters)),
         down_(window.Along(in.height)),
         across_(window.Along(in.width)),
@@ -108,7 +108,7 @@ class Convolution final : public Layer {
 
 class ImagePooling final : public Layer {
  public:
-  ImagePooling(Shape in, Window down, Window across, bool takes_max)
+  ImagePooling(const Shape& in, Window down, Window across, bool takes_max)
       : Layer(in, {Shape::kImage, in.channels, down.Places(in.height), across.Places(in.width)}),
         down_(down),
         across_(across),
@@ -184,11 +184,12 @@ class ImagePooling final : public Layer {
 
 }  // namespace
 
-LayerPointer MakeConvolution(Shape in, size_t filters, Window window, Activation activation) {
+LayerPointer MakeConvolution(const Shape& in, size_t filters, Window window,
+                             Activation activation) {
   return std::make_unique<Convolution>(in, filters, window, activation);
 }
 
-LayerPointer MakeImagePooling(Shape in, Window window, bool takes_max) {
+LayerPointer MakeImagePooling(const Shape& in, Window window, bool takes_max) {
   const auto along = [&](size_t side) {
     return window.size == 0 ? Window{side, 1, 0} : window.Along(side);
   };

@@ -18,6 +18,17 @@ std::vector<RowIndex> SpreadRows(size_t rows, size_t most) {
   return spread;
 }
 
+// Where the middle half of the values are equal, half their range stands in for its width.
+Standard RobustStandard(std::vector<double> values) {
+  std::erase_if(values, [](double value) { return std::isnan(value); });
+  if (values.empty()) return {};
+  std::ranges::sort(values);
+  const auto quartile = [&](size_t i) { return values[i * (values.size() - 1) / 4]; };
+  const double width = std::min(quartile(3) - quartile(1), std::numeric_limits<double>::max());
+  const double scale = width > 0 ? width : quartile(4) / 2 - quartile(0) / 2;
+  return {quartile(2), std::isnormal(scale) ? scale : 1};
+}
+
 }  // namespace
 
 Standard Standard::Of(std::span<double> values) {
@@ -31,6 +42,16 @@ Standard Standard::Of(std::span<double> values) {
   for (const double value : values) squares += (value - mean) * (value - mean);
   return {mean * unit,
           std::max(std::sqrt(squares / count) * unit, std::numeric_limits<double>::min())};
+}
+
+std::vector<Standard> TargetStandards(const TrainingData& data) {
+  std::vector<Standard> standards;
+  for (size_t first = 0; first < data.targets.size(); first += data.rows()) {
+    const std::span<const double> own = data.targets.subspan(first, data.rows());
+    std::vector<double> copy(own.begin(), own.end());
+    standards.push_back(Standard::Of(copy));
+  }
+  return standards;
 }
 
 void SaveStandards(std::span<const Standard> standards, ArchiveWriter out) {
@@ -85,6 +106,29 @@ InputScaler InputScaler::Fit(const FeatureSource& rows, Shape main, size_t first
   return scaler;
 }
 
+InputScaler InputScaler::FitRobust(const FeatureSource& rows) {
+  InputScaler scaler;
+  scaler.main_.channels = scaler.dense_ = rows.features().size();
+  scaler.ListCodes(rows.features());
+  scaler.standards_.resize(scaler.dense_);
+  const std::vector<RowIndex> sample = SpreadRows(rows.rows(), kSampleRows);
+  ParallelFor(scaler.dense_, [&](size_t j) {
+    if (scaler.main_.codes[j] != 0) return;
+    std::vector<double> values(sample.size());
+    rows.Read(j, Rows::List(sample), values.data());
+    scaler.standards_[j] = RobustStandard(std::move(values));
+  });
+  return scaler;
+}
+
+void InputScaler::ListCodes(std::span<const FeatureInfo> features) {
+  for (const FeatureInfo& feature : features) {
+    main_.codes.push_back(feature.kind == FeatureKind::kCategory
+                              ? feature.categories + 1
+                              : feature.kind != FeatureKind::kNumber);
+  }
+}
+
 absl::StatusOr<InputScaler> InputScaler::Load(const ArchiveReader& in,
                                               std::span<const FeatureInfo> features) {
   FITD_ASSIGN_OR_RETURN(const auto numbers, in.Get<uint32_t>("shape", 5));
@@ -108,6 +152,11 @@ absl::StatusOr<InputScaler> InputScaler::Load(const ArchiveReader& in,
                 static_cast<double>(scaler.first_) + size <= static_cast<double>(scaler.dense_);
   if (!fits || size == 0 || (main.kind != Shape::kImage && main.height * main.width != 1))
     return in.Damaged("shape", "does not suit the features");
+  if (in.Has("robust")) {
+    if (main != Shape{Shape::kFlat, features.size()})
+      return in.Damaged("robust", "does not suit the features");
+    scaler.ListCodes(features);
+  }
   FITD_ASSIGN_OR_RETURN(
       scaler.standards_,
       LoadStandards(in, scaler.dense_ + (main.kind == Shape::kSequence ? main.channels : 0)));
@@ -120,28 +169,33 @@ void InputScaler::Save(ArchiveWriter out) const {
        {size_t{main_.kind}, main_.channels, main_.height, main_.width, first_})
     numbers.push_back(number);
   out.Put("shape", numbers);
+  if (!main_.codes.empty()) out.PutScalar<uint8_t>("robust", 1);
   SaveStandards(standards_, out);
 }
 
 // The main part comes first, and then the others in their order.
 void InputScaler::Pack(size_t feature, const double* values, size_t count, float* rows) const {
-  const size_t own = dense_ - input().side;
+  const size_t own = dense_ - side();
   const size_t place = feature < first_         ? own + feature
                        : feature < first_ + own ? feature - first_
                                                 : feature;
   const Standard standard = standards_[feature];
   for (size_t row = 0; row < count; ++row) rows[row * dense_ + place] = standard.Apply(values[row]);
+  if (main_.codes.empty() || main_.codes[feature] != 0) return;
+  for (size_t row = 0; row < count; ++row) {
+    float& x = rows[row * dense_ + place];
+    x /= std::sqrt(1 + x * x / 9);
+  }
 }
 
 void InputScaler::Feed(std::span<const Row> rows, Workspace& room) const {
   room.layout.rows = rows.size();
-  const size_t side = input().side;
-  const size_t own = dense_ - side;
+  const size_t own = dense_ - side();
   float* main = Reserve(room.main, rows.size() * own);
-  float* others = Reserve(room.side, rows.size() * side);
+  float* others = Reserve(room.side, rows.size() * side());
   for (const Row& row : rows) {
     main = std::copy_n(row.dense, own, main);
-    others = std::copy_n(row.dense + own, side, others);
+    others = std::copy_n(row.dense + own, side(), others);
   }
   if (main_.has_steps()) FeedSequences(rows, room);
 }

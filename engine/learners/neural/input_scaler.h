@@ -19,6 +19,8 @@ struct Standard {
   }
 };
 
+// Of each of the targets.
+std::vector<Standard> TargetStandards(const TrainingData& data);
 void SaveStandards(std::span<const Standard> standards, ArchiveWriter out);
 absl::StatusOr<std::vector<Standard>> LoadStandards(const ArchiveReader& in, size_t count);
 
@@ -27,11 +29,14 @@ class InputScaler {
  public:
   // An image of `main`'s shape starts at the feature `first`; a sequence is the sparse features.
   static InputScaler Fit(const FeatureSource& rows, Shape main, size_t first);
+  // For a feature embedding: categories and missing values pass. A number is centered on its
+  // median, divided by its interquartile range, and bent smoothly to stay between -3 and 3.
+  static InputScaler FitRobust(const FeatureSource& rows);
   static absl::StatusOr<InputScaler> Load(const ArchiveReader& in,
                                           std::span<const FeatureInfo> features);
   void Save(ArchiveWriter out) const;
 
-  NetworkInput input() const { return {main_, dense_ - (main_.has_steps() ? 0 : main_.size())}; }
+  NetworkInput input() const { return {main_, side()}; }
   // The floats that stand for a row's dense features.
   size_t dense() const { return dense_; }
   size_t StepsOf(std::span<const SparseEntry> sequence) const {
@@ -48,9 +53,12 @@ class InputScaler {
   void Feed(std::span<const Row> rows, Workspace& room) const;
 
  private:
+  size_t side() const { return dense_ - (main_.has_steps() ? 0 : main_.size()); }
   void FeedSequences(std::span<const Row> rows, Workspace& room) const;
 
-  Shape main_;
+  void ListCodes(std::span<const FeatureInfo> features);
+
+  Shape main_;  // With codes if the scaling is robust.
   size_t first_ = 0;
   size_t dense_ = 0;
   std::vector<Standard> standards_;  // For each dense feature, and then each channel of a sequence.

@@ -20,6 +20,9 @@ struct Shape {
   size_t channels = 0;
   size_t height = 1;
   size_t width = 1;
+  // Of a table's features, if it is not empty: 0 for a number, 1 for an indicator, and else a
+  // category's number of codes, of which the last stands for a missing value.
+  std::vector<uint32_t> codes;
 
   size_t size() const { return kind == kWords ? 1 : height * width * channels; }
   bool has_steps() const { return kind == kSequence || kind == kWords; }
@@ -64,7 +67,7 @@ struct WeightMatrix {
 
 class Layer {
  public:
-  Layer(Shape in, Shape out) : in_(in), out_(out) {}
+  Layer(Shape in, Shape out) : in_(std::move(in)), out_(std::move(out)) {}
   virtual ~Layer() = default;
 
   const Shape& in() const { return in_; }
@@ -109,17 +112,20 @@ struct Window {
   }
 };
 
-LayerPointer MakeDense(Shape in, size_t units, Activation activation);
-LayerPointer MakeConvolution(Shape in, size_t filters, Window window, Activation activation);
+LayerPointer MakeDense(const Shape& in, size_t units, Activation activation);
+LayerPointer MakeConvolution(const Shape& in, size_t filters, Window window, Activation activation);
 // A window of the size 0 is the whole image.
-LayerPointer MakeImagePooling(Shape in, Window window, bool takes_max);
-LayerPointer MakeDropout(Shape in, double rate);
-LayerPointer MakeEmbedding(Shape in, size_t size);
-LayerPointer MakeRecurrent(Shape in, size_t units, Cell cell);
+LayerPointer MakeImagePooling(const Shape& in, Window window, bool takes_max);
+LayerPointer MakeDropout(const Shape& in, double rate);
+LayerPointer MakeSilu(const Shape& in);
+// `frequency` is the standard deviation of the numbers' initial frequencies.
+LayerPointer MakeFeatureEmbedding(const Shape& in, double frequency);
+LayerPointer MakeEmbedding(const Shape& in, size_t size);
+LayerPointer MakeRecurrent(const Shape& in, size_t units, Cell cell);
 
 enum class Reduction { kLast, kMean, kMax };
 // From a sequence to one vector.
-LayerPointer MakeStepPooling(Shape in, Reduction reduction);
+LayerPointer MakeStepPooling(const Shape& in, Reduction reduction);
 
 // Grows `buffer` to at least `size`, and never shrinks it.
 inline float* Reserve(std::vector<float>& buffer, size_t size) {

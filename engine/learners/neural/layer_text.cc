@@ -38,6 +38,8 @@ const std::map<std::string, std::vector<ParamSpec>>& LayerOptions() {
         {"global_average", {}},
         {"last", {}},
         {"dropout", {{"rate", kNumber, 0.5, {0, 1, false, true}}}},
+        {"silu", {}},
+        {"feature_embedding", {{"frequency", kNumber, 0.1, {0, 1000}}}},
         {"embedding", {units}},
         {"simple", {units}},
         {"lstm", {units}},
@@ -150,6 +152,11 @@ absl::StatusOr<LayerPointer> MakeLayer(const LayerSpec& spec, const Shape& in) {
   if (name == "dense")
     return MakeDense(in, spec.options.Integer("units"), ActivationOf(spec.options));
   if (name == "dropout") return MakeDropout(in, spec.options.Number("rate"));
+  if (name == "silu") return MakeSilu(in);
+  if (name == "feature_embedding") {
+    if (in.kind != Shape::kFlat) return needs("the features of a table");
+    return MakeFeatureEmbedding(in, spec.options.Number("frequency"));
+  }
   if (name.starts_with("global_")) {
     const bool takes_max = name == "global_max";
     if (in.kind == Shape::kFlat) return needs("an image or a sequence");

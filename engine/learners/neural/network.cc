@@ -24,8 +24,8 @@ absl::Status Network::Append(std::string name, LayerPointer layer) {
   for (const auto [offset, rows, columns] : layer->matrices())
     matrices_.push_back({weight_count_ + offset, rows, columns});
   const size_t first = std::exchange(weight_count_, weight_count_ + layer->weight_count());
-  const Shape out = layer->out();
-  stages_.push_back({Stage::kLayer, std::move(name), out, std::move(layer), first});
+  Shape out = layer->out();
+  stages_.push_back({Stage::kLayer, std::move(name), std::move(out), std::move(layer), first});
   return absl::OkStatus();
 }
 
@@ -68,6 +68,8 @@ absl::StatusOr<Network> Network::Build(std::string_view layers, const NetworkInp
       network.stages_.push_back(
           {.kind = Stage::kAdd, .name = "(skip connection)", .out = shape, .source = source});
     } else {
+      if (spec.name == "feature_embedding" && !network.stages_.empty())
+        return Error(reason::kInvalidParameter, "it must be the first layer");
       if (spec.name == "dense") FITD_RETURN_IF_ERROR(network.Flatten(!open.empty()));
       FITD_ASSIGN_OR_RETURN(LayerPointer layer, MakeLayer(spec, network.shape()));
       return network.Append(spec.name, std::move(layer));

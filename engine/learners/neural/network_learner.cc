@@ -59,26 +59,6 @@ TrainerPlan PlanFor(const Params& params, const TrainingData& data, bool is_flat
   return plan;
 }
 
-std::vector<Standard> TargetStandards(const TrainingData& data) {
-  std::vector<Standard> standards;
-  for (size_t first = 0; first < data.targets.size(); first += data.rows()) {
-    const std::span<const double> own = data.targets.subspan(first, data.rows());
-    std::vector<double> copy(own.begin(), own.end());
-    standards.push_back(Standard::Of(copy));
-  }
-  return standards;
-}
-
-LearnedTable LayerTable(const Network& network) {
-  LearnedTable table{"Layers", {{"layer"}, {"gives"}, {"weights"}}};
-  for (const auto& [layer, out, weights] : network.Lines()) {
-    table.columns[0].strings.push_back(layer);
-    table.columns[1].strings.push_back(Describe(out));
-    table.columns[2].numbers.push_back(static_cast<double>(weights));
-  }
-  return table;
-}
-
 }  // namespace
 
 std::string NetworkLearner::DropoutLayer() const {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "engine/learners/neural/layer_text.h"
 #include "engine/math/float_kernels.h"
 #include "engine/math/softmax.h"
 
@@ -15,10 +16,22 @@ constexpr double kBatchFootprint = 1 << 20;
 }  // namespace
 
 absl::StatusOr<std::shared_ptr<const NetworkDesign>> NetworkDesign::Create(
-    std::string layers, InputScaler scaler, std::vector<Standard> targets, size_t outputs) {
+    std::string layers, InputScaler scaler, std::vector<Standard> targets, size_t outputs,
+    bool log_link) {
   FITD_ASSIGN_OR_RETURN(Network network, Network::Build(layers, scaler.input(), outputs));
-  return std::make_shared<NetworkDesign>(NetworkDesign{
-      std::move(layers), std::move(scaler), std::move(network), std::move(targets), outputs});
+  return std::make_shared<NetworkDesign>(NetworkDesign{std::move(layers), std::move(scaler),
+                                                       std::move(network), std::move(targets),
+                                                       outputs, log_link});
+}
+
+LearnedTable LayerTable(const Network& network) {
+  LearnedTable table{"Layers", {{"layer"}, {"gives"}, {"weights"}}};
+  for (const auto& [layer, out, weights] : network.Lines()) {
+    table.columns[0].strings.push_back(layer);
+    table.columns[1].strings.push_back(Describe(out));
+    table.columns[2].numbers.push_back(static_cast<double>(weights));
+  }
+  return table;
 }
 
 absl::StatusOr<std::unique_ptr<const Model>> NetworkModel::Load(const ArchiveReader& in,
@@ -30,7 +43,7 @@ absl::StatusOr<std::unique_ptr<const Model>> NetworkModel::Load(const ArchiveRea
       std::vector<Standard> targets,
       LoadStandards(in.Section("targets"), shape.task == Task::kRegression ? shape.outputs : 0));
   const auto design = NetworkDesign::Create(std::string(layers), std::move(scaler),
-                                            std::move(targets), shape.outputs);
+                                            std::move(targets), shape.outputs, in.Has("log_link"));
   if (!design.ok()) return in.Damaged("layers", "is not a valid network for these features");
   FITD_ASSIGN_OR_RETURN(const auto weights,
                         in.Get<float>("weights", (*design)->network.weight_count()));
@@ -62,8 +75,11 @@ void NetworkModel::Predict(const FeatureBlock& rows, std::span<double> out) cons
   for (size_t row = 0; row < rows.rows; ++row) {
     const std::span<double> own = out.subspan(row * design.outputs, design.outputs);
     if (design.targets.empty()) Softmax(own);
-    for (size_t k = 0; k < design.targets.size(); ++k)
+    for (size_t k = 0; k < design.targets.size(); ++k) {
+      if (design.log_link)
+        own[k] = std::exp(std::clamp<double>(own[k], -kMaxExponent, kMaxExponent));
       own[k] = design.targets[k].center + design.targets[k].scale * own[k];
+    }
   }
 }
 
@@ -71,6 +87,7 @@ void NetworkModel::Save(ArchiveWriter out) const {
   out.PutText("layers", design_->layers);
   design_->scaler.Save(out.Section("inputs"));
   SaveStandards(design_->targets, out.Section("targets"));
+  if (design_->log_link) out.PutScalar<uint8_t>("log_link", 1);
   out.Borrow("weights", std::span(weights_));
 }
 

@@ -11,12 +11,20 @@ struct NetworkDesign {
   Network network;
   std::vector<Standard> targets;  // Empty for classes.
   size_t outputs;
+  bool log_link = false;  // Whether the results are the logarithms of the standardized targets.
 
   static absl::StatusOr<std::shared_ptr<const NetworkDesign>> Create(std::string layers,
                                                                      InputScaler scaler,
                                                                      std::vector<Standard> targets,
-                                                                     size_t outputs);
+                                                                     size_t outputs,
+                                                                     bool log_link = false);
 };
+
+// A result beyond this would overflow a float in training.
+inline constexpr float kMaxExponent = 20;
+
+// Each layer with its results and its number of weights.
+LearnedTable LayerTable(const Network& network);
 
 class NetworkModel final : public Model {
  public:

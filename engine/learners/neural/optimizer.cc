@@ -85,6 +85,7 @@ void Optimizer::Update(const Piece& piece, float* __restrict slopes, float facto
   const bool penalized = piece.matrix.columns > 0;
   const auto l1 = static_cast<float>(penalized ? plan_.l1 : 0);
   const auto l2 = static_cast<float>(penalized ? plan_.l2 : 0);
+  const auto decay = static_cast<float>(penalized ? plan_.weight_decay * rate : 0);
   const auto momentum = static_cast<float>(plan_.momentum);
   const float square_rate = plan_.square_rate;
   const auto step = static_cast<float>(
@@ -107,7 +108,7 @@ void Optimizer::Update(const Piece& piece, float* __restrict slopes, float facto
     const float slope = take_slope(i);
     means[i] = slope + momentum * (means[i] - slope);
     squares[i] = slope * slope + square_rate * (squares[i] - slope * slope);
-    weights[i] -= step * means[i] / (std::sqrt(squares[i]) + kEpsilon);
+    weights[i] -= decay * weights[i] + step * means[i] / (std::sqrt(squares[i]) + kEpsilon);
   }
 }
 

@@ -11,6 +11,8 @@ struct OptimizerPlan {
   double l2 = 0;
   double clip_norm = 0;        // 0 for none.
   float square_rate = 0.999F;  // Of Adam: the decay rate of the mean of their squares.
+  // Each step takes this times the rate off the matrices (Loshchilov and Hutter, 2019).
+  double weight_decay = 0;
 };
 
 // A network's weights, and the steps on them.

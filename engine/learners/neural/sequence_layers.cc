@@ -115,7 +115,7 @@ struct GruCell {
 template <typename Rule>
 class Recurrent final : public Layer {
  public:
-  Recurrent(Shape in, size_t units)
+  Recurrent(const Shape& in, size_t units)
       : Layer(in, {Shape::kSequence, units}),
         units_(units),
         from_input_{in.size(), Rule::kGates * units},
@@ -223,7 +223,7 @@ class Recurrent final : public Layer {
 
 class StepPooling final : public Layer {
  public:
-  StepPooling(Shape in, Reduction reduction)
+  StepPooling(const Shape& in, Reduction reduction)
       : Layer(in, {Shape::kFlat, in.channels}), reduction_(reduction) {}
 
   void Forward(const ForwardPass& pass) const override {
@@ -274,13 +274,13 @@ class StepPooling final : public Layer {
 
 }  // namespace
 
-LayerPointer MakeRecurrent(Shape in, size_t units, Cell cell) {
+LayerPointer MakeRecurrent(const Shape& in, size_t units, Cell cell) {
   if (cell == Cell::kLstm) return std::make_unique<Recurrent<LstmCell>>(in, units);
   if (cell == Cell::kGru) return std::make_unique<Recurrent<GruCell>>(in, units);
   return std::make_unique<Recurrent<SimpleCell>>(in, units);
 }
 
-LayerPointer MakeStepPooling(Shape in, Reduction reduction) {
+LayerPointer MakeStepPooling(const Shape& in, Reduction reduction) {
   return std::make_unique<StepPooling>(in, reduction);
 }
 

@@ -24,6 +24,20 @@ constexpr double kRateCut = 0.3;
 // much of the noise of single batches (Polyak and Juditsky, 1992).
 constexpr size_t kSnapshots = 16;
 
+// Of the mean exp(result), where the variance goes as a `power` of the mean. Sets its `slope`.
+float HalfDeviance(double result, double target, double power, float& slope) {
+  const auto log_likelihood = [&](double log_mean) {
+    const auto integral = [&](double exponent) {
+      return exponent == 0 ? log_mean : std::exp(exponent * log_mean) / exponent;
+    };
+    return target * integral(1 - power) - integral(2 - power);
+  };
+  result = std::clamp<double>(result, -kMaxExponent, kMaxExponent);
+  slope = static_cast<float>((std::exp(result) - target) * std::exp((1 - power) * result));
+  return static_cast<float>((target > 0 ? log_likelihood(std::log(target)) : 0) -
+                            log_likelihood(result));
+}
+
 // The dense features of some rows, as the network takes them.
 class PackedRows {
  public:
@@ -55,10 +69,10 @@ class PackedRows {
   std::vector<RowIndex> rows_;
 };
 
-class Trainer {
+class ShardedTrainer final : public Trainer {
  public:
-  Trainer(const NetworkDesign& design, std::vector<float> weights, const TrainingData& data,
-          const TrainerPlan& plan, const FitContext& context)
+  ShardedTrainer(const NetworkDesign& design, std::vector<float> weights, const TrainingData& data,
+                 const TrainerPlan& plan, const FitContext& context)
       : design_(design),
         data_(data),
         plan_(plan),
@@ -89,11 +103,10 @@ class Trainer {
     slopes_.assign(shards, std::vector<float>(design.network.weight_count()));
   }
 
-  // Those that the latest epoch yielded.
-  const std::vector<float>& weights() const { return mean_weights_; }
+  const std::vector<float>& weights() const override { return mean_weights_; }
 
-  // Both return the mean loss. progress() takes the fraction of the epoch that is done.
-  double RunEpoch(double rate, absl::FunctionRef<void(double)> progress) {
+  double RunEpoch(absl::FunctionRef<double(double)> rate,
+                  absl::FunctionRef<void(double)> progress) override {
     windows_.Shuffle(random_);
     double loss = 0;
     double weight = 0;
@@ -112,7 +125,7 @@ class Trainer {
         const std::span<const RowIndex> own =
             std::span(places).subspan(begin, (batch + 1) * places.size() / batches - begin);
         loss += RunBatch(own, /*learns=*/true);
-        optimizer_.Step(slopes_, rate);
+        optimizer_.Step(slopes_, rate(static_cast<double>(done) / static_cast<double>(rows)));
         // The points lie `spacing` rows apart, counted back from the epoch's end.
         const size_t points_ahead = BlockCount(rows - done, spacing);
         done += own.size();
@@ -125,7 +138,7 @@ class Trainer {
     return loss / weight;
   }
 
-  double Validate() {
+  double Validate() override {
     double loss = 0;
     double weight = 0;
     const std::span<const RowIndex> rows = plan_.validation;
@@ -214,8 +227,10 @@ class Trainer {
     float sum = 0;
     if (data_.task == Task::kRegression) {
       for (size_t k = 0; k < results.size(); ++k) {
-        slopes[k] = results[k] - design_.targets[k].Apply(data_.targets[k * data_.rows() + row]);
-        sum += slopes[k] * slopes[k] / 2;
+        const float target = design_.targets[k].Apply(data_.targets[k * data_.rows() + row]);
+        slopes[k] = results[k] - target;
+        sum += design_.log_link ? HalfDeviance(results[k], target, plan_.variance_power, slopes[k])
+                                : slopes[k] * slopes[k] / 2;
       }
       return sum;
     }
@@ -242,11 +257,17 @@ class Trainer {
   uint64_t batches_ = 0;
 };
 
+}  // namespace
+
 bool AreSound(std::span<const float> weights) {
   return std::ranges::all_of(weights, [](float weight) { return std::abs(weight) < 1e6F; });
 }
 
-}  // namespace
+std::unique_ptr<Trainer> Trainer::Create(const NetworkDesign& design, std::vector<float> weights,
+                                         const TrainingData& data, const TrainerPlan& plan,
+                                         const FitContext& context) {
+  return std::make_unique<ShardedTrainer>(design, std::move(weights), data, plan, context);
+}
 
 absl::StatusOr<FitResult> TrainNetwork(const std::shared_ptr<const NetworkDesign>& design,
                                        std::vector<float> weights, const TrainingData& data,
@@ -255,7 +276,7 @@ absl::StatusOr<FitResult> TrainNetwork(const std::shared_ptr<const NetworkDesign
   const double hopeless = 100 * (data.task == Task::kRegression ? static_cast<double>(data.outputs)
                                                                 : std::log(data.outputs));
   const bool validates = !plan.validation.empty();
-  Trainer trainer(*design, std::move(weights), data, plan, context);
+  const auto trainer = Trainer::Create(*design, std::move(weights), data, plan, context);
   FitReport report{.stop_reason = StopReason::kIterationLimit};
   std::vector<float> kept;
   double rate = plan.rate;
@@ -267,11 +288,11 @@ absl::StatusOr<FitResult> TrainNetwork(const std::shared_ptr<const NetworkDesign
       context.Checkpoint(std::max(epochs / static_cast<double>(plan.max_epochs),
                                   epochs / (epochs + 10 + 2 * static_cast<double>(plan.patience))));
     };
-    const double training = trainer.RunEpoch(rate, report_progress);
-    const double loss = validates ? trainer.Validate() : training;
+    const double training = trainer->RunEpoch([&](double) { return rate; }, report_progress);
+    const double loss = validates ? trainer->Validate() : training;
     const bool may_recover =
         context.parent != nullptr && (epoch == 1 || training < report.training_losses.back());
-    if (!std::isfinite(training + loss) || !AreSound(trainer.weights()) ||
+    if (!std::isfinite(training + loss) || !AreSound(trainer->weights()) ||
         (training > hopeless && !may_recover)) {
       return Error(
           reason::kUnsuitableData,
@@ -282,7 +303,7 @@ absl::StatusOr<FitResult> TrainNetwork(const std::shared_ptr<const NetworkDesign
     if (validates) report.validation_losses.push_back(loss);
     if (stopping.Add(loss) || !validates) {
       report.iterations = epoch;
-      kept = trainer.weights();
+      kept = trainer->weights();
     }
     const int64_t stale = stopping.rounds_without_improvement();
     if (plan.adapts_rate && stale > 0 && stale % ((plan.patience + 1) / 2) == 0) rate *= kRateCut;

@@ -133,8 +133,10 @@ void ExplainRow(const Pipeline& pipeline, const Member& member, const RowToExpla
                                 ? AttributeTo(*member.model, row, member.weight, parts)
                                 : SampleShapley(pipeline, member, row, parts, deadline);
   for (size_t feature = 0; feature < parts.size(); ++feature) {
-    if (parts[feature] != 0)
-      columns.contributions[row.features[feature].column][position] += parts[feature];
+    if (parts[feature] == 0) continue;
+    row.features[feature].ForEachColumn([&](size_t column, double share) {
+      columns.contributions[column][position] += share * parts[feature];
+    });
   }
   for (const SparseEntry entry : row.sparse) {
     const FeatureInfo& feature = row.features[row.dense.size() + entry.index];
@@ -169,7 +171,7 @@ absl::StatusOr<ExplanationInfo> DescribeExplanation(const Pipeline& pipeline) {
     if (member.background.size() < CountDense(member.preprocessor.encoder->features()))
       return Error(reason::kInvalidRequest,
                    "the model has no background data to compare a row with");
-    if (!ExactUnit(graph, member)) info.budget += kSamplingBudget;
+    if (!ExactUnit(graph, member)) info.budget += SamplingBudget(graph);
   }
   if (info.budget == 0 || pipeline.inputs.size() <= kMaxSampledColumns) return info;
   return Error(reason::kLimitExceeded,

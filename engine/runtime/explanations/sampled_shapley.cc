@@ -10,6 +10,7 @@
 namespace fitd {
 namespace {
 
+constexpr size_t kFullySampledMembers = 6;
 // Further words of a text join or leave together.
 constexpr size_t kMaxWordPlayers = 256;
 static_assert(2 * (kMaxSampledColumns + kMaxWordPlayers + 1) <= kSamplingBudget);
@@ -17,8 +18,9 @@ static_assert(2 * (kMaxSampledColumns + kMaxWordPlayers + 1) <= kSamplingBudget)
 // The columns, and then the row's words.
 struct Players {
   Players(const RowToExplain& row, size_t columns) : credited(columns) {
-    for (size_t feature = row.dense.size(); feature-- > 0;)
-      credited[row.features[feature].column] = feature;
+    for (size_t feature = row.dense.size(); feature-- > 0;) {
+      if (!row.features[feature].is_cross()) credited[row.features[feature].column] = feature;
+    }
     std::map<size_t, size_t> words;
     for (const SparseEntry entry : row.sparse) {
       const size_t feature = row.dense.size() + entry.index;
@@ -58,7 +60,10 @@ class Mixtures final : public FeatureSource {
   std::span<const FeatureInfo> features() const override { return row_.features; }
   SparseRows sparse() const override { return sparse_.view(); }
   void Read(size_t feature, Rows rows, double* out) const override {
-    const size_t rank = ranks_[row_.features[feature].column];
+    // A cross is known once all of its columns are.
+    size_t rank = 0;
+    row_.features[feature].ForEachColumn(
+        [&](size_t column, double) { rank = std::max(rank, ranks_[column]); });
     rows.ForEach([&](size_t i, size_t known) {
       out[i] = rank < known ? row_.dense[feature] : background_[feature];
     });
@@ -83,23 +88,35 @@ class Mixtures final : public FeatureSource {
 
 }  // namespace
 
+size_t SamplingBudget(const ModelGraph& graph) {
+  return kSamplingBudget * kFullySampledMembers /
+         std::max(graph.members().size(), kFullySampledMembers);
+}
+
 double SampleShapley(const Pipeline& pipeline, const ModelGraph::Member& member,
                      const RowToExplain& row, std::span<double> parts, Deadline deadline) {
   const Players players(row, pipeline.inputs.size());
   const size_t count = players.credited.size();
   const size_t dense = row.dense.size();
   const size_t outputs = pipeline.output_spec.outputs();
-  const size_t orders = 2 * std::min(kSamplingBudget / (2 * (count + 1)), kBackgroundRows);
+  const size_t budget = SamplingBudget(pipeline.graph);
+  const size_t pairs = std::max<size_t>(
+      std::min(budget / (2 * (count + 1)), kBackgroundRows * budget / kSamplingBudget), 1);
+  const size_t orders = 2 * pairs;
+  // Members that share the budget take different orders and background rows, so that their errors
+  // average out.
+  const size_t turn = budget < kSamplingBudget ? &member - pipeline.graph.members().data() : 0;
   const double weight = member.weight / static_cast<double>(orders);
   std::vector<size_t> ranks(count);
   std::iota(ranks.begin(), ranks.end(), 0);
-  Random random(0);
+  Random random(turn);
   double base = 0;
   for (size_t order = 0; order < orders && !deadline.HasPassed(); ++order) {
     // An order and its reverse together are exact for interactions of two players.
     if (order % 2 == 0) random.Shuffle(std::span(ranks));
     for (size_t& rank : ranks) rank = count - 1 - rank;
-    const size_t first = dense == 0 ? 0 : order / 2 * dense % member.background.size();
+    const size_t first =
+        dense == 0 ? 0 : (turn * pairs + order / 2) * dense % member.background.size();
     const Mixtures mixtures(row, std::span(member.background).subspan(first, dense), players,
                             ranks);
     const std::vector<double> scores = PredictInBlocks(

@@ -5,6 +5,7 @@
 
 #include "engine/base/parallel.h"
 #include "engine/evaluation/cross_validation/row_timing.h"
+#include "engine/evaluation/task_distributor.h"
 #include "engine/search/automl/race.h"
 #include "engine/training/split_columns.h"
 #include "engine/training/variants/hyperparameters.h"
@@ -13,15 +14,13 @@ namespace fitd {
 namespace {
 
 constexpr double kDefaultSeconds = 30;
-constexpr size_t kMaxMembers = 6;
+constexpr size_t kMaxMembers = 12;
 constexpr size_t kEnoughScoredRows = 5000;  // More would hardly change which model wins.
 // Fractions of the time limit. The plan leaves some for storing the model, and for estimates that
 // prove too low; a last fit that goes on too long even so is abandoned.
 constexpr double kPlanned = 0.96;
 constexpr double kLatestEnd = 1.02;
 constexpr double kAimForFirstEntry = 0.15;
-// Of the first model's time: one fit with known rounds on the rows of one fold.
-constexpr double kFoldCost = 0.35;
 constexpr double kMostForDefaultOnText = 0.6;
 
 // The model that is fitted on all rows before any other is tried.
@@ -40,7 +39,7 @@ std::optional<FirstModel> FitCandidate(const TrainingPlan& plan, std::span<const
   if (!resolved.ok() || !IsAllowed(plan, *resolved)) return std::nullopt;
   absl::StatusOr<FittedPipeline> fitted = FitPipeline(plan, *resolved, rows, context.ForFit(plan));
   if (!fitted.ok()) return std::nullopt;
-  Candidate again = WithChosenParams(candidate, fitted->params);
+  Candidate again = WithChosenParams(plan, candidate, fitted->params);
   return FirstModel{*std::move(fitted), std::move(again), watch.seconds()};
 }
 
@@ -48,15 +47,15 @@ std::optional<FirstModel> FitCandidate(const TrainingPlan& plan, std::span<const
 // many times as long as a linear model and seldom does better, so there it gets only part of the
 // time.
 std::optional<FirstModel> FitFirst(const TrainingPlan& plan, std::span<const RowIndex> rows,
-                                   const Race::Budget& budget, const WorkContext& context) {
+                                   const Race::Budget& budget, const OtherWork& other_work,
+                                   const WorkContext& context) {
   const Candidate standard = PlainBoosting(plan);
   const bool has_text = HasText(plan);
   std::optional<FirstModel> first =
       FitCandidate(plan, rows, has_text ? PlainLinear(plan) : standard, context);
   if (!first) return FitCandidate(plan, rows, has_text ? standard : PlainLinear(plan), context);
   if (!has_text) return first;
-  const double seconds =
-      kMostForDefaultOnText * budget.SecondsLeft() / (1 + budget.other_work.fits);
+  const double seconds = kMostForDefaultOnText * budget.SecondsLeft() / (1 + other_work.fits);
   std::optional<FirstModel> second;
   first->replaces_default = !RunWithin(seconds, context, [&](const WorkContext& timed) {
     second = FitCandidate(plan, rows, standard, timed);
@@ -65,14 +64,21 @@ std::optional<FirstModel> FitFirst(const TrainingPlan& plan, std::span<const Row
   return second ? std::move(second) : std::move(first);
 }
 
-// Folds that the user did not ask for: repeated for few rows, so that luck does not pick the
-// winner, and just one for many. Time-ordered folds cannot be used in part.
+// Folds that the user did not ask for. The fewer the rows, the more folds there are, so that each
+// fold's model misses few of them. Many rows get just one. Time-ordered folds cannot be used in
+// part.
 absl::StatusOr<Folds> MakeFolds(const TrainingPlan& plan, std::span<const RowIndex> rows,
                                 size_t affordable_folds, v1::Splitting splitting) {
   if (NamesFolds(splitting)) return Folds::Make(plan, rows, splitting);
   const size_t count = rows.size();
   const bool is_ordered = !plan.times.empty();
-  if (!is_ordered) splitting.set_repeats(count < 500 ? 3 : count < 1500 ? 2 : 1);
+  for (const int folds : {8, 6, 4}) {
+    const size_t most_rows = folds == 8 ? 1500 : folds == 6 ? 15'000 : 20 * kEnoughScoredRows;
+    if (is_ordered || count > most_rows || std::cmp_less(affordable_folds, folds)) continue;
+    v1::Splitting own = splitting;
+    own.set_folds(folds);
+    if (absl::StatusOr<Folds> made = Folds::Make(plan, rows, own); made.ok()) return made;
+  }
   if (is_ordered ? count <= 4 * kEnoughScoredRows && affordable_folds >= 3
                  : count <= 20 * kEnoughScoredRows) {
     // There may be too few groups or times.
@@ -83,12 +89,16 @@ absl::StatusOr<Folds> MakeFolds(const TrainingPlan& plan, std::span<const RowInd
   return Folds::Make(plan, rows, splitting);
 }
 
+double LatencyOf(const Table& table, const FittedPipeline& fitted) {
+  return MicrosecondsPerRow(table, fitted.rows, [&](const Table& one) {
+    fitted.pipeline.Score(one, Rows::All(1)).IgnoreError();
+  });
+}
+
 // Measures the final model's latency, which the folds' models only suggested.
 void CheckLatency(const Table& table, double most_microseconds, Selected& selected) {
   FittedPipeline& fitted = selected.fitted;
-  const double taken = MicrosecondsPerRow(table, fitted.rows, [&](const Table& one) {
-    fitted.pipeline.Score(one, Rows::All(1)).IgnoreError();
-  });
+  const double taken = LatencyOf(table, fitted);
   fitted.report.statistics.emplace_back("prediction_microseconds", taken);
   if (taken <= most_microseconds) return;
   selected.choice.warnings.push_back(
@@ -123,6 +133,59 @@ std::optional<Warning> WarnOfShortLimit(const FirstModel& first, double seconds_
           limit, problem, std::ceil(std::max(seconds_so_far + 5 * first.seconds, 4 * limit)))};
 }
 
+// Machines differ in speed and start at different times. They all go by the time of one of them for
+// the first model, and by its deadline.
+absl::Status AgreeOnTimes(TaskDistributor& distributor, double& fold_seconds,
+                          Race::Budget& budget) {
+  const auto now = [] {
+    return std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch())
+        .count();
+  };
+  const auto offer = [&](std::span<const size_t> /*tasks*/) {
+    ArchiveWriter out;
+    out.Put("times", std::vector{fold_seconds, now() + budget.SecondsLeft()});
+    return std::vector{out.Bytes()};
+  };
+  return distributor.Distribute(
+      {"AutoML's times", 1}, offer, [&](size_t, const ArchiveReader& in) -> absl::Status {
+        FITD_ASSIGN_OR_RETURN(const auto times, in.Get<double>("times", 2));
+        fold_seconds = times[0];
+        budget.seconds -= std::max(0.0, budget.SecondsLeft() - (times[1] - now()));
+        return absl::OkStatus();
+      });
+}
+
+// Fits the members of the board's ensemble that are not fitted yet.
+absl::StatusOr<Selected> Finish(const TrainingPlan& plan, std::span<const RowIndex> rows,
+                                const Leaderboard& board, std::optional<FirstModel>& first,
+                                const WorkContext& context) {
+  Selected selected;
+  FITD_ASSIGN_OR_RETURN(selected.choice, board.Conclude());
+  const std::vector<size_t> members = board.Members();
+  std::vector<FittedPipeline> averages(members.size());
+  std::vector<FittedPipeline*> ready(members.size());
+  for (size_t i = 0; i < members.size(); ++i) {
+    const Entry& entry = board.entries()[members[i]];
+    if (entry.is_fitted && first) ready[i] = &first->fitted;
+    if (entry.fold_models.empty()) continue;
+    ready[i] = &averages[i];
+    averages[i].pipeline.graph = ModelGraph(entry.fold_models);
+    if (i > 0) continue;
+    // The heaviest also describes the columns.
+    const ResolvedSpec& resolved = selected.choice.parts[0].resolved;
+    FITD_ASSIGN_OR_RETURN(const auto prepared, PreparedRows::Create(plan, resolved, rows));
+    averages[0] = std::move(*prepared).Assemble(resolved, averages[0].pipeline.graph, entry.report);
+  }
+  FITD_ASSIGN_OR_RETURN(selected.fitted, FitChoice(plan, selected.choice, rows, context, ready));
+  return selected;
+}
+
+bool HasArrays(const TrainingPlan& plan) {
+  return std::ranges::any_of(plan.resolved.inputs, [](const ResolvedColumn& input) {
+    return input.field.type == ColumnType::kArray;
+  });
+}
+
 }  // namespace
 
 absl::StatusOr<Selected> RunAutoMl(const TrainingPlan& plan, const AutoMlOptions& options,
@@ -130,47 +193,51 @@ absl::StatusOr<Selected> RunAutoMl(const TrainingPlan& plan, const AutoMlOptions
                                    const OtherWork& other_work, const WorkContext& context) {
   const v1::Search& search = plan.resolved.spec.search();
   const double limit = TimeLimitOf(search).value_or(kDefaultSeconds);
-  const Race::Budget budget{
-      kPlanned * limit - other_work.seconds_spent, {}, rows.size(), other_work};
-  FITD_ASSIGN_OR_RETURN(Objective objective, Objective::Create(plan, search.metric()));
+  Race::Budget budget{kPlanned * limit - other_work.seconds_spent};
+  FITD_ASSIGN_OR_RETURN(const Objective objective, Objective::Create(plan, search.metric()));
   const Leaderboard::Bounds bounds = {options.blend ? kMaxMembers : 1,
-                                      options.max_prediction_microseconds.value_or(HUGE_VAL)};
+                                      options.max_prediction_microseconds.value_or(HUGE_VAL),
+                                      !options.max_prediction_microseconds && !HasArrays(plan)};
 
-  std::optional<FirstModel> first = FitFirst(plan, rows, budget, context.Part(0, 0, "first model"));
+  std::optional<FirstModel> first =
+      FitFirst(plan, rows, budget, other_work, context.Part(0, 0, "first model"));
   const double seconds_so_far = other_work.seconds_spent + budget.watch.seconds();
-  const double fold_seconds = first ? kFoldCost * first->seconds : 0;
+  // The race ends by the deadline that all machines share. Finishing goes by this one's own, since
+  // a job that runs again finds the other long past.
+  Race::Budget shared = budget;
+  double fold_seconds = first ? first->seconds / CostInFolds(first->fitted.params) : 0;
+  if (context.distributor != nullptr)
+    FITD_RETURN_IF_ERROR(AgreeOnTimes(*context.distributor, fold_seconds, shared));
   const auto affordable =
       static_cast<size_t>(std::clamp(kAimForFirstEntry * limit / fold_seconds, 1.0, 1e3));
   FITD_ASSIGN_OR_RETURN(Folds folds, MakeFolds(plan, rows, affordable, splitting));
   FoldFitter fitter(plan, std::move(folds));
   fitter.TimeRows();
   size_t scored = fitter.count();
-  if (!NamesFolds(splitting) && plan.times.empty()) {
+  if (!NamesFolds(splitting) && plan.times.empty() && affordable < scored) {
     const size_t enough =
         std::max<size_t>(BlockCount(kEnoughScoredRows, fitter.ground_truth(0).rows()), 2);
     scored = std::min({scored, enough, affordable});
   }
 
-  Leaderboard board(fitter, scored, std::move(objective), bounds);
-  Race race(fitter, scored, board, budget);
-  // Under a bound on the prediction time, the default model is no result until it has been timed.
-  const double spare = std::isfinite(bounds.microseconds)
-                           ? HUGE_VAL
-                           : budget.SecondsLeft() - 1.5 * other_work.fits * fold_seconds;
-  const bool can_compare =
-      !first || race.EnterFitted(first->candidate, spare < fold_seconds ? 0 : spare, context);
-  if (can_compare) race.Run(context);
+  CandidateFitter candidates(fitter, {scored, rows.size(), options.blend}, objective);
+  Leaderboard board(fitter, scored, objective, bounds, other_work);
+  Race race(plan, candidates, board, shared);
+  const double spare = budget.SecondsLeft() - 1.5 * other_work.fits * fold_seconds;
+  bool can_compare = true;
+  if (first) {
+    FITD_ASSIGN_OR_RETURN(can_compare,
+                          race.EnterFitted(first->candidate, LatencyOf(plan.table, first->fitted),
+                                           spare < fold_seconds ? 0 : spare, context));
+  }
+  // Where the first model is too slow to serve, it is no result.
+  if (can_compare || !board.has_fitted_entry()) FITD_RETURN_IF_ERROR(race.Run(context));
+  if (context.distributor != nullptr) FITD_RETURN_IF_ERROR(context.distributor->Dismiss());
   board.Settle(budget.SecondsLeft());
 
   Selected selected;
   const auto finish = [&](const WorkContext& timed) -> absl::Status {
-    FITD_ASSIGN_OR_RETURN(selected.choice, board.Conclude());
-    std::vector<FittedPipeline*> ready;
-    for (const Choice::Part& part : selected.choice.parts)
-      ready.push_back(first && part.hyperparameters == first->candidate.Hyperparameters()
-                          ? &first->fitted
-                          : nullptr);
-    FITD_ASSIGN_OR_RETURN(selected.fitted, FitChoice(plan, selected.choice, rows, timed, ready));
+    FITD_ASSIGN_OR_RETURN(selected, Finish(plan, rows, board, first, timed));
     return absl::OkStatus();
   };
   const WorkContext last = context.Part(0.9, 1);

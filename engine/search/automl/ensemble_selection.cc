@@ -8,36 +8,45 @@
 namespace fitd {
 namespace {
 
-constexpr size_t kRounds = 12;
-constexpr double kMarginPerModel = 3e-4;  // As a fraction of the loss.
+constexpr double kMarginPerModel = 1e-4;  // As a fraction of the loss.
 
-std::vector<double> WithVote(std::vector<double> votes, size_t model, size_t total) {
-  ++votes[model];
-  for (double& vote : votes) vote /= static_cast<double>(total);
-  return votes;
+// The mean of `count` values, of which all but `added` have the mean `mean`.
+std::vector<double> WithOneMore(std::vector<double> mean, std::span<const double> added,
+                                size_t count) {
+  const double share = 1 / static_cast<double>(count);
+  for (size_t i = 0; i < mean.size(); ++i) mean[i] = (1 - share) * mean[i] + share * added[i];
+  return mean;
 }
 
 }  // namespace
 
-std::vector<double> SelectEnsemble(size_t count,
-                                   absl::FunctionRef<double(std::span<const double>)> loss) {
-  std::vector<double> votes(count);
+std::vector<double> SelectEnsemble(const EnsembleProblem& problem) {
+  const size_t count = problem.scores.size();
+  std::vector<double> weights(count);
+  std::vector<double> mixed(problem.scores[0].size());
   std::vector<double> best;
   double lowest = HUGE_VAL;
-  for (size_t round = 1; round <= kRounds; ++round) {
-    std::vector<double> losses(count);
+  for (size_t round = 1; round <= kSelectionRounds; ++round) {
+    const auto weights_with = [&](size_t model) {
+      std::vector<double> vote(count);
+      vote[model] = 1;
+      return WithOneMore(weights, vote, round);
+    };
+    std::vector<double> losses(count, HUGE_VAL);
     ParallelFor(count, [&](size_t model) {
-      const std::vector<double> weights = WithVote(votes, model, round);
-      const auto members = static_cast<double>(count - std::ranges::count(weights, 0));
-      const double own = loss(weights);
-      losses[model] = own + kMarginPerModel * members * std::abs(own);
+      const std::vector<double> tried = weights_with(model);
+      if (!problem.allows(tried)) return;
+      const auto members = static_cast<double>(count - std::ranges::count(tried, 0));
+      const double own = problem.loss(WithOneMore(mixed, problem.scores[model], round));
+      losses[model] = std::min(own + kMarginPerModel * members * std::abs(own), 1e308);
     });
     const size_t winner = std::ranges::min_element(losses) - losses.begin();
+    weights = weights_with(winner);
+    mixed = WithOneMore(std::move(mixed), problem.scores[winner], round);
     if (losses[winner] < lowest || round == 1) {
       lowest = losses[winner];
-      best = WithVote(votes, winner, round);
+      best = weights;
     }
-    ++votes[winner];
   }
   return best;
 }

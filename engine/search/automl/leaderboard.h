@@ -1,73 +1,64 @@
 #pragma once
 
 #include "engine/evaluation/model_selection.h"
+#include "engine/search/automl/entry.h"
 #include "engine/search/objective.h"
 
 namespace fitd {
-
-// A candidate that ran.
-struct Entry {
-  std::string learner;
-  Explainability explainability = Explainability::kLow;
-  ParamMap hyperparameters;                 // For its fit on all rows.
-  std::vector<std::vector<double>> scores;  // For each fold that it was fitted on.
-  std::optional<Mean> score;                // Set if it may be chosen.
-  std::string error;                        // Else why not.
-  bool dropped = false;
-  double fold_seconds = 0;   // How long one fit took, beside the others that ran with it.
-  double lanes = 1;          // How many ran at a time.
-  double growth = 1;         // How many times as long its fit on all rows should take.
-  double microseconds = 0;   // To score one row.
-  bool is_fitted = false;    // Whether its fit on all rows is done. Only the first entry's can be.
-  double final_seconds = 0;  // What the rest of the job should take, if it is chosen.
-};
 
 // The entries of AutoML, and their best ensemble within the bounds.
 class Leaderboard {
  public:
   struct Bounds {
     size_t members;
-    double microseconds;
+    double microseconds;  // That the spec asks for; no model may pass it.
+    bool keeps_small;     // Whether an ensemble must stay quick to serve and to load even so.
   };
 
   // Entries are scored on the first `folds` of the fitter, which it views.
-  Leaderboard(const FoldFitter& fitter, size_t folds, Objective objective, Bounds bounds)
-      : fitter_(fitter), folds_(folds), objective_(std::move(objective)), bounds_(bounds) {}
+  Leaderboard(const FoldFitter& fitter, size_t folds, Objective objective, Bounds bounds,
+              const OtherWork& other_work)
+      : fitter_(fitter),
+        folds_(folds),
+        objective_(std::move(objective)),
+        bounds_(bounds),
+        other_work_(other_work) {}
 
   const Objective& objective() const { return objective_; }
   std::span<const Entry> entries() const { return entries_; }
+  // Until Settle(), these follow from the entries' scores alone, and ignore the bounds.
   std::span<const double> weights() const { return weights_; }
   bool has_leader() const { return leader_.has_value(); }
   // The ensemble's score. There must be a leader.
-  double score() const { return objective_.Loss(LossOf(weights_, folds_)); }
+  double score() const { return objective_.Loss(LossOf(mixed_)); }
   // Whether the first entry is fitted and within the bounds, and so a result whatever else happens.
   bool has_fitted_entry() const;
-  // About how long it takes to fit the ensemble on all rows, and to score it.
-  double final_seconds() const { return FinalSeconds(weights_); }
-  // The time to keep for that. It leaves room for a few more members, which gain more than a few
-  // more trials.
-  double SecondsToReserve() const;
+  // The time to keep for choosing the ensemble, fitting it on all rows and scoring it. That is more
+  // than `usual` only if the best entry alone needs it.
+  double SecondsToReserve(double usual) const;
 
   bool IsFastEnough(const Entry& entry) const;
   // Whether, on the folds that it has, it comes near the best entry or would improve the ensemble.
   bool IsPromising(const Entry& entry) const;
+  // Whether the learner has been scored twice, and never promised anything.
+  bool HasLeftBehind(std::string_view learner) const;
 
-  // Returns whether the ensemble got better. It must be possible to finish it in `seconds_left`.
-  bool Add(Entry entry, double seconds_left);
-  // Chooses the last ensemble.
+  // Returns whether the ensemble got better.
+  bool Add(Entry entry);
+  // Chooses the last ensemble. It must be possible to finish it in `seconds_left`.
   void Settle(double seconds_left);
   void ChooseFittedEntry();
-
+  // The entries that have a weight, the heaviest first.
+  std::vector<size_t> Members() const;
   // Fails if no entry may be chosen.
   absl::StatusOr<Choice> Conclude() const;
 
  private:
-  // `extra` takes `fraction` of the ensemble.
-  double LossOf(std::span<const double> weights, size_t folds, const Entry* extra = nullptr,
-                double fraction = 0) const;
-  std::vector<double> ScoresOf(std::span<const double> weights) const;
+  // `scores` are those of the first folds, one after the other.
+  double LossOf(std::span<const double> scores) const;
+  std::vector<double> MixedWith(std::span<const double> scores, double fraction) const;
   double FinalSeconds(std::span<const double> weights) const;
-  void ReselectEnsemble(double seconds_left);
+  bool Allows(std::span<const double> weights, double seconds_left) const;
   bool BeatsFittedEntry() const;
   v1::Trial Describe(size_t index) const;
 
@@ -75,9 +66,14 @@ class Leaderboard {
   size_t folds_;
   Objective objective_;
   Bounds bounds_;
+  OtherWork other_work_;
   std::vector<Entry> entries_;
+  // Of each entry that may yet be chosen, fold after fold; else empty.
+  std::vector<std::vector<double>> scores_;
   std::vector<double> weights_;
+  std::vector<double> mixed_;  // The ensemble's scores.
   std::optional<size_t> leader_;
+  double loss_seconds_ = 0;  // What scoring one ensemble takes.
 };
 
 }  // namespace fitd

@@ -1,5 +1,7 @@
 #include "engine/search/automl/portfolio.h"
 
+#include <google/protobuf/util/json_util.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -8,21 +10,21 @@
 #include "engine/table/number_text.h"
 #include "engine/table/summary.h"
 #include "engine/training/target_scale.h"
+#include "engine/training/variants/hyperparameters.h"
+#include "engine/wire/messages.h"
 
 namespace fitd {
 namespace {
 
-// Below this, the rows that early stopping would set aside are too few to trust, and all folds
-// together choose the rounds.
-constexpr double kRowsToStopEarly = 2500;
+constexpr char kPortfolio[] =
+#include "engine/search/automl/portfolio.inc"
+    ;
+// A forest gets about so many leaves, which load in a twentieth of a second.
+constexpr double kForestLeaves = 4e5;
 // A text's terms are scaled to a length of 1, and so are small.
 constexpr double kTextPenalty = 0.03;
 
 bool Boosts(const Candidate& candidate) { return candidate.learner == "gradient_boosting"; }
-bool StopsEarly(const Candidate& candidate) {
-  return candidate.fixed.contains("validation_fraction");
-}
-
 double ThreeDigits(double value) {
   return ParseNumber(fmt::format("{:.2e}", value)).value_or(value);
 }
@@ -43,6 +45,7 @@ struct Shape {
   bool has_text = false;
   bool has_image = false;
   double target_spread = 1;
+  bool is_skewed = false;  // Whether the target is never negative, and has a long tail.
 };
 
 Shape ShapeOf(const TrainingPlan& plan, std::span<const RowIndex> rows) {
@@ -67,28 +70,14 @@ Shape ShapeOf(const TrainingPlan& plan, std::span<const RowIndex> rows) {
   }
   if (!shape.classifies) {
     const std::vector<double> target = LearnerTarget(plan, 0, Rows::Ascending(rows));
-    shape.target_spread = SummarizeNumbers(target, Rows::All(rows.size())).std_deviation;
+    const NumberSummary summary = SummarizeNumbers(target, Rows::All(rows.size()));
+    shape.target_spread = summary.std_deviation;
+    double skewness = 0;
+    for (const double value : target)
+      skewness += std::pow((value - summary.mean) / summary.std_deviation, 3) / shape.rows;
+    shape.is_skewed = summary.min >= 0 && skewness > 0.8 && !plan.output_spec.log_target;
   }
   return shape;
-}
-
-Candidate Boosting(const Shape& shape, double leaves, double leaf_rows, double columns,
-                   ParamMap fixed = {}) {
-  Candidate candidate{
-      "gradient_boosting",
-      std::move(fixed),
-      {{"num_leaves", std::round(std::max(leaves, 2.0))},
-       {"min_child_samples", std::round(std::clamp(shape.rows / 25, 1.0, leaf_rows))},
-       {"colsample_bytree", columns},
-       {"subsample", 0.8}}};
-  if (shape.rows < kRowsToStopEarly) {
-    candidate.fixed["learning_rate"] = 0.04;
-    candidate.path = {25, 40, 60, 90, 130, 190, 280, 400, 600};
-  } else {
-    candidate.fixed.insert(
-        {{"learning_rate", 0.1}, {"validation_fraction", 0.12}, {"refit", false}});
-  }
-  return candidate;
 }
 
 Candidate Linear(const Shape& shape, double strength, ParamMap fixed = {}) {
@@ -99,30 +88,81 @@ Candidate Linear(const Shape& shape, double strength, ParamMap fixed = {}) {
   return {"ridge", std::move(fixed), {}, is_sparse ? Geometric(0.3, 3, 7) : Geometric(0.01, 3, 12)};
 }
 
-Candidate Forest(double leaf_rows, double columns) {
-  return {"random_forest",
-          {{"n_estimators", 200.0}},
-          {{"min_samples_leaf", leaf_rows}, {"max_features", columns}}};
+// Boosting makes target statistics unasked only when it stops early by itself.
+void AskForStatistics(const TrainingPlan& plan, Candidate& candidate) {
+  const auto has = [&](ColumnType type) {
+    return std::ranges::any_of(plan.resolved.inputs, [&](const ResolvedColumn& input) {
+      return input.field.type == type;
+    });
+  };
+  const auto ask = [&](const std::string& key) {
+    ParamMap asked = candidate.Hyperparameters();
+    asked[key] = true;
+    if (!IsGiven(plan, key) && ApplyHyperparameters(plan, asked).ok()) candidate.fixed[key] = true;
+  };
+  if (has(ColumnType::kCategory)) ask("*:crosses");
+  if (has(ColumnType::kCategory) || has(ColumnType::kText)) ask("*:char_ngrams");
 }
 
-Candidate Svm(const Shape& shape, double cost, double reach) {
-  Candidate candidate{"svm",
-                      {},
-                      {{"C", ThreeDigits(cost * shape.target_spread)},
-                       {"gamma", ThreeDigits(reach / std::max(shape.width, 1.0))}}};
-  if (shape.classifies) {
-    candidate.fixed["probability"] = true;
-  } else {
-    candidate.fixed["epsilon"] = ThreeDigits(0.1 * shape.target_spread);
+// Turns an entry of the portfolio into a candidate for this table, unless it would not suit.
+std::optional<Candidate> Adapt(ParamMap entry, const Shape& shape) {
+  Candidate candidate{Spell(entry.extract("learner").mapped())};
+  const std::string& learner = candidate.learner;
+  for (auto& [name, value] : entry) {
+    const bool is_loose = std::holds_alternative<double>(value) && SplitKey(name).first.empty() &&
+                          !name.starts_with("learning_rate_g") && name != "learning_rate";
+    (is_loose ? candidate.loose : candidate.fixed)[name] = value;
   }
-  return candidate;
+  const auto number = [&](const char* name) -> double& {
+    return std::get<double>(candidate.loose.at(name));
+  };
+  const bool narrow = shape.width <= 300;
+  bool suits = shape.is_skewed || !entry.contains("objective");
+  if (entry.contains("*:bins") || entry.contains("*:degree")) suits &= shape.numbers > 0 && narrow;
+  if (entry.contains(kStepsKey))
+    suits &= Spell(entry[kStepsKey]) == "polynomial" ? shape.width <= 30 : shape.numbers > 1;
+  if (learner == "linear") {
+    candidate =
+        Linear(shape, number("strength") * (shape.has_text ? kTextPenalty : 1), candidate.fixed);
+  } else if (Boosts(candidate)) {
+    number("min_child_samples") =
+        std::round(std::clamp(shape.rows / 25, 1.0, number("min_child_samples")));
+    number("num_leaves") = std::round(std::clamp(shape.rows / 25, 2.0, number("num_leaves")));
+    if (shape.most_categories == 0 || entry.contains("*:encode")) candidate.loose.erase("cat_l2");
+  } else if (IsForest(candidate)) {
+    suits &= !shape.has_image;
+    // Fully grown trees would split on the names of rare categories, slowly and in vain.
+    if (shape.most_categories > kMaxCategories) candidate.fixed["*:encode"] = "target";
+    const double leaves = shape.rows / number("min_samples_leaf") / (shape.classifies ? 2 : 1);
+    suits &= leaves < kForestLeaves / 16;
+    candidate.fixed["n_estimators"] = std::round(std::min(kForestLeaves / leaves, 150.0));
+  } else if (learner == "tabular_mlp") {
+    suits &= shape.rows >= 200 && !shape.has_image;
+  } else if (learner == "knn") {
+    suits &= shape.rows * shape.width <= 2e6;
+    candidate.path = {1, 2, 3, 5, 8, 12, 20, 30, 50};
+  } else if (learner == "svm") {
+    suits &= narrow && shape.rows <= 10'000 && shape.rows * shape.width <= 2e6;
+    number("C") = ThreeDigits(number("C") * shape.target_spread);
+    number("gamma") = ThreeDigits(number("gamma") / std::max(shape.width, 1.0));
+    if (shape.classifies) candidate.fixed["probability"] = true;
+  } else if (learner == "lasso") {
+    candidate.path = Geometric(3e-4 * shape.target_spread, 2, 11);
+  } else {
+    suits &= shape.width <= 100;
+  }
+  // These take every word as a dense feature.
+  if (shape.has_text && (IsForest(candidate) || learner == "tabular_mlp"))
+    candidate.fixed["*:max_terms"] = 50.0;
+  return suits ? std::optional(std::move(candidate)) : std::nullopt;
 }
 
 // Under a deviance, boosting takes it as its objective, and a GLM stands in for ridge regression.
 Candidate InFamily(const TrainingPlan& plan, Candidate candidate) {
   const TrainingLoss& loss = plan.output_spec.loss;
   if (!loss.is_deviance()) return candidate;
-  if (Boosts(candidate)) candidate.fixed["objective"] = std::string(FamilyOf(loss));
+  if (!LengthParamOf(candidate.learner).empty())
+    candidate.fixed["objective"] = std::string(FamilyOf(loss));
   if (candidate.learner != "ridge") return candidate;
   candidate.fixed["family"] = std::string(FamilyOf(loss));
   return {"glm", std::move(candidate.fixed)};
@@ -137,59 +177,50 @@ ParamMap Candidate::Hyperparameters() const {
   return hyperparameters;
 }
 
+absl::StatusOr<std::vector<std::optional<Candidate>>> ReadPortfolio(
+    const std::string& json, const TrainingPlan& plan, std::span<const RowIndex> rows) {
+  google::protobuf::ListValue list;
+  if (!google::protobuf::util::JsonStringToMessage(json, &list).ok())
+    return Error(reason::kInvalidRequest, "the portfolio is not a JSON list");
+  const Shape shape = ShapeOf(plan, rows);
+  std::vector<std::optional<Candidate>> candidates;
+  for (const google::protobuf::Value& value : list.values()) {
+    FITD_ASSIGN_OR_RETURN(ParamMap entry, ToParams(value.struct_value().fields()));
+    std::optional<Candidate>& own = candidates.emplace_back(Adapt(std::move(entry), shape));
+    if (!own) continue;
+    own = InFamily(plan, *std::move(own));
+    if (Boosts(*own) || IsForest(*own)) AskForStatistics(plan, *own);
+  }
+  return candidates;
+}
+
+// The portfolio was learned on tables of numbers and categories, for the best accuracy. The other
+// candidates are for texts, images and bounds.
 std::vector<Candidate> FirstCandidates(const TrainingPlan& plan, std::span<const RowIndex> rows) {
   const Shape shape = ShapeOf(plan, rows);
-  const double leaves = std::clamp(std::sqrt(shape.rows) / 3.5, 4.0, 96.0);
-  const bool narrow = shape.width <= 300;
-  const bool few_rows = shape.rows <= 10'000 && shape.rows * shape.width <= 2e6;
-  const std::vector<double> neighbors = {1, 2, 3, 5, 8, 12, 20, 30, 50};
+  const AutoMlOptions options = plan.resolved.automl.value_or(AutoMlOptions());
   std::vector<Candidate> list;
   const auto add = [&](bool suits, Candidate candidate) {
     if (suits) list.push_back(InFamily(plan, std::move(candidate)));
   };
   add(true, Linear(shape, shape.has_text ? kTextPenalty : 1));
   add(shape.has_image, {"cnn", {}, {{"dropout", 0.3}}});
-  add(true, Boosting(shape, leaves, 10, 0.7));
-  add(true, Boosting(shape, leaves / 4, 5, 0.5));
-  add(shape.rows >= 300 && !shape.has_text,
-      {"mlp", {}, {{"learning_rate_init", 0.003}, {"dropout", 0.1}}});
+  add(shape.has_image, {"mlp", {}, {{"learning_rate_init", 0.003}, {"dropout", 0.1}}});
   add(shape.has_text, Linear(shape, 0.01, {{"*:ngrams", 2.0}}));
   add(shape.has_text, {"naive_bayes", {}, {{"alpha", 0.3}}});
-  add(true, Boosting(shape, leaves * 3, 5, 0.5));
-  add(shape.rows * shape.width <= 2e6,
-      {"knn", {{"weights", "distance"}, {"metric", "manhattan"}}, {}, neighbors});
-  add(shape.most_categories > 15, Boosting(shape, leaves, 10, 0.6, {{"*:encode", "target"}}));
-  add(few_rows && narrow, Svm(shape, 3, 1));
-  add(narrow, Forest(shape.classifies ? 2 : 1, 0.3));
-  add(shape.classifies, Linear(shape, shape.has_text ? 0.002 : 20));
-  add(shape.numbers > 0 && narrow,
-      Linear(shape, 3, {{"*:bins", std::round(std::clamp(std::cbrt(shape.rows), 4.0, 32.0))}}));
-  add(shape.numbers > 0 && narrow, Linear(shape, 1, {{"*:degree", 3.0}}));
-  add(shape.width <= 30, Linear(shape, 5, {{"steps", "polynomial"}}));
-  add(!shape.classifies, {"lasso", {}, {}, Geometric(3e-4 * shape.target_spread, 2, 11)});
-  add(shape.classifies && shape.rows < kRowsToStopEarly, Linear(shape, 0.02));
-  add(shape.classifies && few_rows, {"logistic_regression", {{"penalty", "l1"}}, {{"C", 0.3}}});
-  add(narrow, {"lda", {}, {{"shrinkage", 0.01}}});
-  add(shape.width <= 100, {"qda", {}, {{"shrinkage", 0.05}}});
-  add(true, Boosting(shape, leaves * 1.5, 30, 0.35));
-  add(true, Boosting(shape, leaves / 10, 3, 0.7));
-  add(true, Boosting(shape, leaves * 1.5, 3, 0.95));
-  add(shape.most_categories > 2 && narrow,
-      Boosting(shape, leaves / 2, 5, 0.4, {{"*:encode", "one_hot"}}));
-  add(few_rows && narrow, Svm(shape, 10, 0.2));
-  add(few_rows && narrow, Svm(shape, 2, 5));
-  add(narrow, Forest(8, 0.5));
-  for (const double size : {6.0, 24.0}) {
-    add(narrow, {"decision_tree",
-                 {{"max_leaf_nodes", size}},
-                 {{"min_samples_leaf", std::round(std::clamp(shape.rows / 50, 2.0, 50.0))}}});
+  for (const double size : {8.0, 32.0}) {
+    add(options.max_prediction_microseconds.has_value(),
+        {"gradient_boosting",
+         {{"learning_rate", 0.25}, {"n_estimators", 40.0}},
+         {{"num_leaves", size}}});
+    add(options.explainable || options.max_prediction_microseconds,
+        {"decision_tree",
+         {{"max_leaf_nodes", 0.75 * size}},
+         {{"min_samples_leaf", std::round(std::clamp(shape.rows / 50, 2.0, 50.0))}}});
   }
-  if (plan.resolved.automl && plan.resolved.automl->max_prediction_microseconds) {
-    for (const double size : {8.0, 32.0}) {
-      add(true, {"gradient_boosting",
-                 {{"learning_rate", 0.25}, {"n_estimators", 40.0}},
-                 {{"num_leaves", size}}});
-    }
+  const auto learned = ReadPortfolio(kPortfolio, plan, rows);
+  for (const std::optional<Candidate>& candidate : learned.value()) {
+    if (candidate) list.push_back(*candidate);
   }
   return list;
 }
@@ -207,49 +238,54 @@ Candidate PlainLinear(const TrainingPlan& plan) {
   return Linear({.classifies = true}, HasText(plan) ? kTextPenalty : 1);
 }
 
-Candidate WithChosenParams(Candidate candidate, const ParamMap& params) {
+Candidate WithChosenParams(const TrainingPlan& plan, Candidate candidate, const ParamMap& params) {
   if (!Boosts(candidate)) return candidate;
-  // With the rounds given, it need not stop early, which halves its time.
-  for (const char* name : {"n_estimators", "learning_rate"})
+  // With the rounds given, it need not stop early, and is one booster.
+  for (const char* name : {"n_estimators", "learning_rate", "learning_rate_growth", "subsample"})
     candidate.fixed[name] = params.at(name);
   // Given rounds would otherwise change which kind of tree it grows for many classes.
   if (const ParamValue& strategy = params.at("multi_strategy"); strategy != ParamValue("auto"))
     candidate.fixed["multi_strategy"] = strategy;
-  for (const char* name : {"num_leaves", "min_child_samples", "colsample_bytree"})
+  for (const char* name :
+       {"num_leaves", "min_child_samples", "colsample_bytree", "reg_lambda", "random_thresholds"})
     candidate.loose[name] = params.at(name);
+  AskForStatistics(plan, candidate);
   return candidate;
 }
 
-double ScaleToAllRows(const Candidate& candidate, double iterations, double more_rows,
-                      ParamMap& hyperparameters) {
-  if (!StopsEarly(candidate)) return 1;
-  // More rows support more rounds, and early stopping saw fewer rows than even a fold has.
-  const double more_rounds = std::min(1.15 * std::cbrt(more_rows), 1.6);
-  hyperparameters.erase("validation_fraction");
-  hyperparameters.erase("refit");
-  hyperparameters["n_estimators"] = std::ceil(iterations * more_rounds);
-  return more_rounds / 1.2;
+double CostInFolds(const ParamMap& params) {
+  const auto folds = params.find("folds");
+  const double* count = folds == params.end() ? nullptr : std::get_if<double>(&folds->second);
+  return count != nullptr && *count > 1 ? 1.3 * *count : 2.8;
 }
 
-void Pacing::Apply(Candidate& candidate) const {
-  if (StopsEarly(candidate)) candidate.fixed["learning_rate"] = learning_rate_;
+std::string_view LengthParamOf(std::string_view learner) {
+  return learner == "gradient_boosting" ? "n_estimators"
+         : learner == "tabular_mlp"     ? "max_iter"
+                                        : "";
 }
 
-// Boosting is the likeliest winner, so its first run may take longer than the rest.
-double Pacing::SecondsFor(const Candidate& candidate) const {
-  constexpr double kMostForCandidate = 0.15;
-  return (Boosts(candidate) && !has_boosted_ ? 2 : 1) * kMostForCandidate * seconds_;
+bool StopsOnFolds(const Candidate& candidate) {
+  const std::string_view length = LengthParamOf(candidate.learner);
+  return !length.empty() && !candidate.fixed.contains(length);
 }
 
-void Pacing::Record(const Candidate& candidate, double seconds, bool in_time) {
-  constexpr double kAimForBoosting = 0.045;
-  if (StopsEarly(candidate) && (!has_boosted_ || !in_time)) {
-    // The rounds, and so the time, go as 1 / the rate, and a lower rate is nearly always better.
-    const double rate = learning_rate_ * seconds / (kAimForBoosting * seconds_);
-    learning_rate_ =
-        std::clamp(std::round(200 * std::min(rate, 2 * learning_rate_)) / 200, 0.02, 0.3);
-  }
-  has_boosted_ |= Boosts(candidate) && in_time;
+bool IsForest(const Candidate& candidate) {
+  return candidate.learner == "random_forest" || candidate.learner == "extra_trees";
+}
+
+bool Extrapolates(const Candidate& candidate) {
+  return !Boosts(candidate) && !IsForest(candidate) && candidate.learner != "decision_tree" &&
+         candidate.learner != "knn";
+}
+
+double ScaleToAllRows(const Candidate& candidate, double more_rows, ParamMap& hyperparameters) {
+  const auto rounds = hyperparameters.find("n_estimators");
+  if (!StopsOnFolds(candidate) || rounds == hyperparameters.end()) return 1;
+  // More rows support more rounds.
+  const double factor = std::min(std::sqrt(more_rows), 1.6);
+  rounds->second = std::ceil(factor * std::get<double>(rounds->second));
+  return factor;
 }
 
 bool IsAllowed(const TrainingPlan& plan, const ResolvedSpec& variant) {
@@ -260,11 +296,14 @@ bool IsAllowed(const TrainingPlan& plan, const ResolvedSpec& variant) {
 }
 
 Candidate Vary(Candidate parent, Random& random) {
+  // The default model's rounds would not suit other trees.
+  if (Boosts(parent) && parent.fixed.contains("learning_rate_growth"))
+    parent.fixed.erase("n_estimators");
   const std::vector<ParamSpec>& table = FindLearner(parent.learner).value()->params;
   for (auto& [name, value] : parent.loose) {
     const ParamSpec& param = *std::ranges::find(table, name, &ParamSpec::name);
     // Above 1, max_features would turn from a fraction into a count.
-    const double most = name == "max_features" ? 0.95 : param.range.high;
+    const double most = name == "max_features" ? 0.95 : name == "dropout" ? 0.5 : param.range.high;
     const double step = param.log_scale && name != "num_leaves" ? 1 : most <= 1 ? 0.3 : 0.6;
     const double moved = std::get<double>(value) * std::exp(step * random.Normal());
     value = std::clamp(param.type == ParamType::kInteger ? std::ceil(moved) : ThreeDigits(moved),

@@ -1,4 +1,4 @@
-// What AutoML tries. All that it knows of particular learners is here.
+// What AutoML tries. All that it knows of particular learners is here and in pacing.h.
 #pragma once
 
 #include "engine/base/random.h"
@@ -16,9 +16,15 @@ struct Candidate {
   ParamMap Hyperparameters() const;
 };
 
-// Candidates for folds that train on `rows` of the plan's, cheap and likely ones first. Those that
-// the task or the spec rules out are among them.
+// Candidates for folds that train on `rows` of the plan's, in the order of their usual gain per
+// second. Those that the task or the spec rules out are among them.
 std::vector<Candidate> FirstCandidates(const TrainingPlan& plan, std::span<const RowIndex> rows);
+
+// The same for the entries of `json`, which has the form of portfolio.inc. Empty for each that does
+// not suit the table.
+absl::StatusOr<std::vector<std::optional<Candidate>>> ReadPortfolio(const std::string& json,
+                                                                    const TrainingPlan& plan,
+                                                                    std::span<const RowIndex> rows);
 
 bool HasText(const TrainingPlan& plan);
 
@@ -27,29 +33,21 @@ Candidate PlainBoosting(const TrainingPlan& plan);
 Candidate PlainLinear(const TrainingPlan& plan);
 
 // `candidate` with what its learner chose for itself in a fit that reported `params`.
-Candidate WithChosenParams(Candidate candidate, const ParamMap& params);
+Candidate WithChosenParams(const TrainingPlan& plan, Candidate candidate, const ParamMap& params);
+// About how many fits on one fold cost as much as that fit did.
+double CostInFolds(const ParamMap& params);
 
-// Adapts `hyperparameters`, which took `iterations` on average on the folds, to a fit on
-// `more_rows` times as many rows. Returns by what further factor that lengthens the fit.
-double ScaleToAllRows(const Candidate& candidate, double iterations, double more_rows,
-                      ParamMap& hyperparameters);
+// The parameter that says how long a learner that trains in stages goes on, or "".
+std::string_view LengthParamOf(std::string_view learner);
+// Whether that is left to the folds to choose.
+bool StopsOnFolds(const Candidate& candidate);
+bool IsForest(const Candidate& candidate);
+// Whether its predictions can lie far outside the range of the training targets.
+bool Extrapolates(const Candidate& candidate);
 
-// Divides a search's time among the candidates, and sets the hyperparameters that trade time for
-// accuracy.
-class Pacing {
- public:
-  explicit Pacing(double seconds) : seconds_(seconds) {}
-
-  void Apply(Candidate& candidate) const;
-  double SecondsFor(const Candidate& candidate) const;
-  // `in_time` is false if the candidate was cancelled after `seconds`.
-  void Record(const Candidate& candidate, double seconds, bool in_time);
-
- private:
-  double seconds_;
-  double learning_rate_ = 0.1;
-  bool has_boosted_ = false;
-};
+// Adapts the `hyperparameters` of a fit on a fold to one on `more_rows` times as many rows. Returns
+// by what further factor that lengthens the fit.
+double ScaleToAllRows(const Candidate& candidate, double more_rows, ParamMap& hyperparameters);
 
 // Whether `variant` is explainable, if the spec asks for that, and has a log link, if a deviance is
 // to judge it.

@@ -2,61 +2,55 @@
 
 #include <set>
 
+#include "engine/search/automl/candidate_fitter.h"
 #include "engine/search/automl/leaderboard.h"
-#include "engine/search/automl/portfolio.h"
+#include "engine/search/automl/pacing.h"
 
 namespace fitd {
 
-// Tries candidates on the same folds, and gives up those that fall behind or take too long.
+// Tries candidates on the same folds, on this machine or on several, until the time is up.
 class Race {
  public:
   struct Budget {
     double seconds;  // By `watch`, for all that is left to do.
     Stopwatch watch;
-    size_t all_rows;  // That the winner will be fitted on.
-    OtherWork other_work;
 
     double SecondsLeft() const { return seconds - watch.seconds(); }
   };
 
-  // Candidates run on the first `folds` of the fitter. It views that and the board.
-  Race(FoldFitter& fitter, size_t folds, Leaderboard& board, Budget budget)
-      : fitter_(fitter),
-        plan_(fitter.plan()),
-        folds_(folds),
-        board_(board),
-        budget_(budget),
-        fold_rows_(fitter.folds().Split(folds - 1).train) {}
+  // It views all but the budget.
+  Race(const TrainingPlan& plan, CandidateFitter& fitter, Leaderboard& board, Budget budget)
+      : plan_(plan), fitter_(fitter), board_(board), budget_(budget) {}
 
   // Enters the model that is already fitted on all rows, as the one to beat. It must come first.
-  // Returns false if scoring it would take more than `seconds`.
-  bool EnterFitted(Candidate candidate, double seconds, const WorkContext& context);
-
-  // Tries others until the time is up, less what fitting the best ensemble will take.
-  void Run(const WorkContext& context);
+  // It takes `microseconds` for a row. Returns false if scoring it would take more than `seconds`.
+  absl::StatusOr<bool> EnterFitted(const Candidate& candidate, double microseconds, double seconds,
+                                   const WorkContext& context);
+  // Tries others until the time is up, less what finishing the best ensemble will take.
+  absl::Status Run(const WorkContext& context);
 
  private:
-  double SecondsToSpare() const;
-  bool MayGoOn() const;
-  const Candidate& DrawParent(Random& random) const;
-  bool Try(Candidate candidate, const WorkContext& context);
-  bool ScoreWithin(double seconds, const Candidate& candidate, const ResolvedSpec& resolved,
-                   const WorkContext& context, Entry& entry);
-  bool Enter(Candidate candidate, Entry entry);
-  absl::Status Fit(const Candidate& candidate, const ResolvedSpec& resolved,
-                   const WorkContext& context, Entry& entry);
-  void Settle(const Candidate& candidate, const ResolvedSpec& resolved,
-              std::span<const FoldPredictions> predictions, Entry& entry) const;
+  using Try = absl::FunctionRef<std::optional<Entry>(size_t)>;
 
-  FoldFitter& fitter_;
+  absl::Status RunRound(std::span<const Candidate> candidates, Try fit, const WorkContext& context);
+  void Enter(const Candidate& candidate, std::optional<Entry> entry);
+  void AddIfNew(Candidate candidate, std::vector<Candidate>& round);
+  const Candidate& DrawParent(Random& random) const;
+  double SecondsToSpare() const;
+  std::optional<Entry> FitInTime(Candidate candidate, const WorkContext& context);
+  Entry Fit(const Candidate& candidate, double seconds, const WorkContext& context);
+
   const TrainingPlan& plan_;
-  const size_t folds_;
+  CandidateFitter& fitter_;
   Leaderboard& board_;
   const Budget budget_;
-  const std::vector<RowIndex> fold_rows_;
   std::vector<Candidate> tried_;  // One for each of the board's entries.
   std::set<ParamMap> seen_;
   Pacing pacing_{budget_.seconds};
+  double fitted_microseconds_ = 0;
+  size_t rounds_ = 0;  // The fitted model has round 0.
+  size_t stale_ = 0;   // Entries since the ensemble last got better.
+  bool is_out_of_time_ = false;
 };
 
 }  // namespace fitd

@@ -59,6 +59,14 @@ absl::Status ResolveSteps(ResolvedSpec& resolved) {
     RecordDecimalOnes(options.values(), *step.mutable_options());
     resolved.steps.emplace_back(spec, std::move(options));
   }
+  for (const auto& [step, options] : resolved.steps) {
+    if (!step->gives_missing_values || resolved.needs().native_missing) continue;
+    return Error(
+        reason::kInvalidRequest,
+        "the step {} may give missing values, so it needs a learner that takes those, such "
+        "as {}, and no step that does not",
+        step->name, kDefaultLearner);
+  }
   return absl::OkStatus();
 }
 
@@ -184,6 +192,11 @@ absl::Status CheckUsesOfTargets(const ResolvedSpec& resolved) {
   for (const ResolvedColumn& input : resolved.inputs) {
     if (input.field.type == ColumnType::kCategory && input.options.Choice("encode") == "target")
       return refuse("encode=target");
+    for (const char* option : {"crosses", "char_ngrams"}) {
+      if (input.options.values().contains(option) && input.options.IsSet(option) &&
+          input.options.Boolean(option))
+        return refuse(fmt::format("{}=true", option));
+    }
   }
   for (const auto& [step, options] : resolved.steps) {
     if (step->uses_targets) return refuse("the step " + step->name);

@@ -3,7 +3,6 @@
 
 #include "engine/base/cancellation.h"
 #include "engine/base/parallel.h"
-#include "engine/search/automl/ensemble_selection.h"
 #include "engine/search/sampler.h"
 #include "engine/training/variants/search_space.h"
 #include "tests/support/specs.h"
@@ -176,60 +175,6 @@ TEST(Work, ATimeLimitStopsFitsThatRunSideBySide) {
   EXPECT_FALSE(RunWithin(0.01, {}, endless).has_value());
 }
 
-TEST(Blend, FindsTheBestMixAndLeavesOutTheUseless) {
-  const std::vector<double> weights = SelectEnsemble(
-      3, [](std::span<const double> w) { return 1 + std::pow(w[0] - 3 * w[1], 2) + w[2] * 100; });
-  EXPECT_THAT(weights, testing::ElementsAre(0.75, 0.25, 0));
-}
-
-TEST(Auto, BeatsALinearModelAndStoresWhatItScored) {
-  const std::string csv = PlainCsv(400);
-  const v1::Spec spec = PlainSpec(
-      "bent", "auto", "search { trials: 8 time_limit { seconds: 600 } } splitting { folds: 3 }");
-  FITD_ASSERT_OK_AND_ASSIGN(const TrainedModel model, TrainOn(csv, spec, 0.25));
-  FITD_ASSERT_OK_AND_ASSIGN(const TrainedModel linear,
-                            TrainOn(csv, PlainSpec("bent", "ridge"), 0.25));
-  EXPECT_LT(model.record.holdout().metrics().at("rmse"),
-            0.5 * linear.record.holdout().metrics().at("rmse"));
-  ASSERT_EQ(model.record.trials_size(), 8);
-  EXPECT_LE(model.record.search().score(), model.record.trials(0).score());
-  EXPECT_EQ(std::ranges::count_if(model.record.trials(),
-                                  [](const v1::Trial& trial) { return trial.weight() > 0; }),
-            model.pipeline.graph.members().size());
-  FITD_ASSERT_OK_AND_ASSIGN(const TrainedModel stored, ReadModelFile(BytesOf(model)));
-  EXPECT_EQ(PredictOn(stored.pipeline, FileData(csv)).value().SerializeAsString(),
-            PredictOn(model.pipeline, FileData(csv)).value().SerializeAsString());
-}
-
-TEST(Auto, WithNoTimeGivesTheDefaultModelAndSaysSo) {
-  const std::string csv = PlainCsv(400);
-  FITD_ASSERT_OK_AND_ASSIGN(
-      const TrainedModel model,
-      TrainOn(csv, PlainSpec("bent", "auto", "search { time_limit { nanos: 1000 } }"), 0.25));
-  FITD_ASSERT_OK_AND_ASSIGN(const TrainedModel plain, TrainOn(csv, PlainSpec("bent", ""), 0.25));
-  EXPECT_EQ(model.record.holdout().metrics().at("rmse"),
-            plain.record.holdout().metrics().at("rmse"));
-  ASSERT_EQ(model.record.trials_size(), 1);
-  EXPECT_EQ(model.record.trials(0).weight(), 1);
-  EXPECT_EQ(model.record.search().folds(), 0U);
-  ASSERT_THAT(ReasonsOf(model.record.warnings()), testing::ElementsAre("TIME_LIMIT_TOO_SHORT"));
-  EXPECT_THAT(model.record.warnings(0).message(), testing::HasSubstr("not even one fit"));
-}
-
-TEST(Auto, CopesWithFewerGroupsThanFolds) {
-  const v1::Spec spec = SampleSpec(
-      "amount", "auto", "features: 'x' search { trials: 2 } splitting { group_column: 'colour' }");
-  EXPECT_GT(TrainOn(SampleCsv(300), spec, 0.3).value().record.holdout().metrics().at("r2"), 0);
-}
-
-TEST(Auto, ChoosesAThresholdFromItsOwnFolds) {
-  const v1::Spec spec = PlainSpec("flag", "auto",
-                                  "search { trials: 2 time_limit { seconds: 600 } } "
-                                  "decision { false_negative_cost: 9 }");
-  // For true probabilities the best is 1 / (1 + 9).
-  EXPECT_NEAR(TrainOn(PlainCsv(1500), spec).value().record.threshold(), 0.1, 0.07);
-}
-
 TEST(TimeLimit, EndsWorkThatNeverReportsProgress) {
   std::atomic<int> pieces = 0;
   const auto work = [&](const WorkContext&) {
@@ -240,18 +185,6 @@ TEST(TimeLimit, EndsWorkThatNeverReportsProgress) {
   EXPECT_EQ(pieces, 0);
   EXPECT_TRUE(RunWithin(HUGE_VAL, {}, work).has_value());
   EXPECT_EQ(pieces, 2000);
-}
-
-TEST(Auto, KeepsToItsBounds) {
-  const std::string csv = PlainCsv(200);
-  v1::Spec spec = PlainSpec("flag", "auto", "search { trials: 6 } splitting { folds: 2 }");
-  SetParams(spec, {{"explainable", true}});
-  FITD_ASSERT_OK_AND_ASSIGN(const TrainedModel model, TrainOn(csv, spec));
-  ASSERT_EQ(model.pipeline.graph.members().size(), 1U);
-  for (const v1::Trial& trial : model.record.trials())
-    EXPECT_EQ(trial.explainability(), v1::EXPLAINABILITY_HIGH);
-  SetParams(spec, {{"max_prediction_microseconds", 1e-6}});
-  EXPECT_TRUE(Refused(TrainOn(csv, spec), reason::kInvalidParameter, {"the fastest needs"}));
 }
 
 }  // namespace

@@ -6,12 +6,12 @@
 
 #include "engine/base/parallel.h"
 #include "engine/learners/ensemble/resampling.h"
-#include "engine/learners/fractions.h"
 #include "engine/learners/trees/growing/monotonic.h"
 
 namespace fitd {
 namespace {
 
+constexpr double kHighestGrownRate = 0.15;
 constexpr size_t kShardRows = RowPartition::kShardRows;
 
 GrowthRules InUnitsOf(const BoostingLoss& loss, GrowthRules rules) {
@@ -36,8 +36,7 @@ Booster::Booster(const BinnedFeatures& data, std::span<const double> weights, Bo
               .leaf_width = loss.leaf_width(),
               .first_sparse = data.features()},
       scores_(forest_.outputs() * data.rows()),
-      gradients_(data.rows()),
-      gains_(data.all_features()) {
+      gradients_(data.rows()) {
   double* scores = scores_.data();
   for (size_t output = 0; output < forest_.outputs(); output += forest_.leaf_width) {
     for (size_t row = 0; row < data.rows(); ++row)
@@ -52,14 +51,23 @@ Booster::Booster(const BinnedFeatures& data, std::span<const double> weights, Bo
 
 void Booster::AddRound() {
   if (rules_.subsample < 1) SampleRows();
+  random_rounds_due_ += rules_.random_thresholds;
+  const bool is_random = random_rounds_due_ >= 1;
+  if (is_random) --random_rounds_due_;
+  // A noisy target stops early, while steps are short. Any other needs the longer ones.
+  const double rate = std::min(
+      rules_.learning_rate * (1 + rules_.learning_rate_growth * static_cast<double>(rounds())),
+      std::max(rules_.learning_rate, kHighestGrownRate));
   for (size_t output = 0; output < forest_.outputs(); output += forest_.leaf_width) {
     SampleFeatures();
     const GradientScale scale = loss_.Differentiate(scores_.span(), output, gradients_.span());
-    Tree tree = grower_.Grow(
-        {gradients_.span(), scale, in_sample_, features_, weights_, tries_sparse_}, gains_);
+    Tree tree =
+        grower_.Grow({gradients_.span(), scale, in_sample_, features_, weights_, tries_sparse_,
+                      is_random ? std::optional(random_.Next()) : std::nullopt},
+                     gains_);
     loss_.RefitLeaves(scores_.span(), grower_.partition(), tree);
     MakeMonotonic(rules_.growth, tree);
-    for (double& value : tree.leaf_values) value *= rules_.learning_rate;
+    for (double& value : tree.leaf_values) value *= rate;
     AddToScores(tree, output);
     forest_.trees.push_back(std::move(tree));
   }
@@ -134,20 +142,24 @@ double Booster::HeldOutLoss() const {
   return std::accumulate(sums.begin(), sums.end(), 0.0);
 }
 
-Forest Booster::TakeForest(size_t rounds) && {
-  forest_.trees.resize(rounds * forest_.trees_per_round());
-  const double unit = loss_.score_unit();
-  for (double& value : forest_.base) value *= unit;
-  for (Tree& tree : forest_.trees) {
+Forest Booster::ForestOf(size_t first, size_t last, double weight) const {
+  const size_t per_round = forest_.trees_per_round();
+  const auto trees =
+      std::span(forest_.trees).subspan(first * per_round, (last - first) * per_round);
+  Forest part{forest_.base, forest_.leaf_width, {trees.begin(), trees.end()}, forest_.first_sparse};
+  const double unit = weight * loss_.score_unit();
+  for (double& value : part.base) value *= first == 0 ? unit : 0;
+  for (Tree& tree : part.trees) {
     for (double& value : tree.leaf_values) value *= unit;
   }
-  return std::move(forest_);
+  return part;
 }
 
-std::vector<double> Booster::Importances() const {
-  std::vector<double> fractions = gains_;
-  ScaleToFractions(fractions);
-  return fractions;
+void Booster::AddGains(size_t rounds, std::span<double> by_feature) const {
+  auto gain = gains_.begin();
+  for (const Tree& tree : std::span(forest_.trees).first(rounds * forest_.trees_per_round())) {
+    for (const Split& split : tree.splits) by_feature[split.feature] += *gain++;
+  }
 }
 
 }  // namespace fitd

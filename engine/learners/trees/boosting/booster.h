@@ -13,8 +13,10 @@ namespace fitd {
 
 struct BoostingRules {
   double learning_rate = 0.1;
+  double learning_rate_growth = 0;
   double subsample = 1;
   double colsample_bytree = 1;
+  double random_thresholds = 0;
   GrowthRules growth;  // In the targets' own units.
   uint64_t seed = 0;
 };
@@ -31,11 +33,12 @@ class Booster {
   // The weighted sum over the held-out rows.
   double HeldOutLoss() const;
 
-  // The trees of the first `rounds` rounds, in the targets' own units.
-  Forest TakeForest(size_t rounds) &&;
-
-  // Each feature's fraction of the gain of all splits so far. They sum to 1, or are all 0.
-  std::vector<double> Importances() const;
+  size_t rounds() const { return forest_.trees.size() / forest_.trees_per_round(); }
+  // What the rounds from `first` to before `last` add to the scores, in the targets' own units and
+  // times `weight`. The base scores go with round 0.
+  Forest ForestOf(size_t first, size_t last, double weight = 1) const;
+  // Adds the gain of each split of the first `rounds` rounds to its feature's entry.
+  void AddGains(size_t rounds, std::span<double> by_feature) const;
 
  private:
   void SampleRows();
@@ -56,7 +59,8 @@ class Booster {
   std::vector<uint8_t> in_sample_;
   std::vector<uint32_t> features_;
   std::vector<uint8_t> tries_sparse_;
-  std::vector<double> gains_;
+  std::vector<double> gains_;  // Of every split, tree after tree.
+  double random_rounds_due_ = 0;
 };
 
 }  // namespace fitd

@@ -14,9 +14,32 @@ constexpr ParamRange kNotNegative{.low = 0};
 // With fewer rows, the held-out ones are too few to say when to stop.
 constexpr double kFewestRowsToStopEarly = 200;
 
+// See IsSmall().
+constexpr double kMostSmallRows = 100'000;
+constexpr double kMostSmallWork = 4e6;
+
 ParamSpec Auto(std::string name, ParamType type, ParamRange range, bool log_scale,
                std::string help) {
   return {std::move(name), type, "auto", range, {"auto"}, log_scale, std::move(help)};
+}
+
+bool AsksForEarlyStopping(const Params& params) {
+  return params.IsSet("validation_fraction") || params.IsSet("refit") || params.IsSet("folds");
+}
+
+// Whether the rounds are left to early stopping on a table that is small enough to afford more of
+// them. The defaults then trade time for accuracy: random thresholds, which smooth the fit and take
+// the place of sampling rows, and an average of several folds' boosters.
+bool IsSmall(const Params& params, const TrainingData& data) {
+  const auto rows = static_cast<double>(data.rows());
+  const SparseRows sparse = data.features.sparse();
+  // A sparse value costs about as much as twenty dense ones.
+  const double values =
+      rows * static_cast<double>(CountDense(data.features.features())) +
+      (sparse.starts == nullptr ? 0 : 20 * static_cast<double>(sparse.starts[data.rows()]));
+  return StopsEarly(params) && !params.IsSet("n_estimators") && rows >= kFewestRowsToStopEarly &&
+         rows < kMostSmallRows &&
+         values * static_cast<double>(ScoreCount(data.task, data.outputs)) <= kMostSmallWork;
 }
 
 absl::Status ChooseObjective(const TrainingData& data, Chooser& choose, BoostingPlan& plan) {
@@ -35,26 +58,44 @@ absl::Status ChooseObjective(const TrainingData& data, Chooser& choose, Boosting
                natural);
 }
 
-void ChooseRounds(const TrainingData& data, Chooser& choose, BoostingPlan& plan) {
+// Several folds if they are wanted and the rows allow them, and else one split.
+void ChooseHeldOutRows(const Params& params, const TrainingData& data, Chooser& choose,
+                       BoostingPlan& plan) {
+  const bool wants_folds = IsSmall(params, data) && !AsksForEarlyStopping(params);
+  const size_t folds = choose.Integer("folds", wants_folds ? 5 : 1);
+  if (folds > 1 && data.inner_folds) plan.held_out = data.inner_folds(folds);
+  if (!plan.held_out.empty()) return;
+  choose.Integer("folds", 1);
+  const double fraction =
+      choose.Value("validation_fraction", std::min(0.2, 20'000 / static_cast<double>(data.rows())));
+  RowSplit split = data.inner_split(fraction);
+  if (!split.held_out.empty() && !split.train.empty()) plan.held_out = {std::move(split.held_out)};
+  plan.refit = choose.Value("refit", fraction > 0.1);
+  if (folds == 1 || !params.IsSet("folds")) return;
+  WarnOfInactive(params, {true, {"folds"}, "where the rows are too few or ordered in time"},
+                 plan.warnings);
+  // Neither would be valid to train with again, beside those folds.
+  plan.chosen.erase("validation_fraction");
+  plan.chosen.erase("refit");
+}
+
+void ChooseRounds(const Params& params, const TrainingData& data, Chooser& choose,
+                  BoostingPlan& plan) {
   const auto rows = static_cast<double>(data.rows());
   const double rate = plan.rules.learning_rate;
-  const bool asked = !choose.IsAuto("validation_fraction") || !choose.IsAuto("refit");
+  const bool asked = AsksForEarlyStopping(params);
   const bool stops = asked || (choose.IsAuto("n_estimators") && rows >= kFewestRowsToStopEarly);
-  plan.patience =
-      choose.Integer("early_stopping_rounds", stops ? std::clamp(2.5 / rate, 10.0, 250.0) : 0);
-  if (plan.patience > 0) {
-    const double fraction = choose.Value("validation_fraction", std::min(0.2, 20'000 / rows));
-    plan.split = data.inner_split(fraction);
-    plan.refit = choose.Value("refit", fraction > 0.1);
-    if (plan.split.held_out.empty() || plan.split.train.empty()) {
-      plan.warnings.push_back(NoEarlyStopping(data.rows(), "early_stopping_rounds=0"));
-      plan.patience = 0;
-      plan.split = {};
-      plan.chosen.erase("validation_fraction");
-      plan.chosen.erase("refit");
-      // What is reported must be valid to train with again, and a 0 contradicts what was asked.
-      if (!asked) choose.Integer("early_stopping_rounds", 0);
-    }
+  plan.patience = choose.Integer(
+      "early_stopping_rounds",
+      stops ? std::clamp((plan.rules.learning_rate_growth > 0 ? 1.5 : 2.5) / rate, 10.0, 250.0)
+            : 0);
+  if (plan.patience > 0) ChooseHeldOutRows(params, data, choose, plan);
+  if (plan.patience > 0 && plan.held_out.empty()) {
+    plan.warnings.push_back(NoEarlyStopping(data.rows(), "early_stopping_rounds=0"));
+    plan.patience = 0;
+    for (const char* name : {"folds", "validation_fraction", "refit"}) plan.chosen.erase(name);
+    // What is reported must be valid to train with again, and a 0 contradicts what was asked.
+    if (!asked) choose.Integer("early_stopping_rounds", 0);
   }
   const double total_rate = plan.patience > 0 ? 100 : rows < kFewestRowsToStopEarly ? 5 : 10;
   plan.rounds = choose.Integer("n_estimators", std::min(total_rate / rate, 10'000.0));
@@ -69,16 +110,21 @@ GrowthRules ChooseGrowth(const Params& params, const TrainingData& data, bool ha
   const double penalty = has_log_link ? std::max(mean_weight, RelativeDispersion(data))
                                       : mean_weight / static_cast<double>(data.outputs);
   const bool limits_steps = has_log_link || data.task == Task::kClassification;
+  const bool is_small = IsSmall(params, data);
   GrowthRules rules;
-  rules.max_leaves = choose.Integer("num_leaves", std::clamp(std::sqrt(rows) / 3, 4.0, 127.0));
+  rules.max_leaves = choose.Integer(
+      "num_leaves",
+      std::clamp(std::max(std::sqrt(rows) / 3, is_small ? 1.65 * std::pow(rows, 0.3) : 0), 4.0,
+                 127.0));
   if (params.Integer("max_depth") > 0) rules.max_depth = params.Integer("max_depth");
   rules.split = {
       .min_child_samples = std::max<size_t>(
-          1, choose.Integer("min_child_samples", std::clamp(rows / 20, 1.0, 10.0))),
+          1,
+          choose.Integer("min_child_samples", std::clamp(rows / 20, 1.0, is_small ? 4.0 : 10.0))),
       .min_child_weight = choose.Value("min_child_weight", 1e-3 * mean_weight),
       .min_split_gain = params.Number("min_split_gain"),
       .reg_alpha = params.Number("reg_alpha"),
-      .reg_lambda = choose.Value("reg_lambda", penalty),
+      .reg_lambda = choose.Value("reg_lambda", (is_small ? 3 : 1) * penalty),
       .max_delta_step = limits_steps ? choose.Value("max_delta_step", has_log_link ? 2.0 : 4.0) : 0,
       .cat_smooth = params.Number("cat_smooth"),
       .cat_l2 = params.Number("cat_l2"),
@@ -114,6 +160,8 @@ std::vector<ParamSpec> BoostingParams() {
            "The number of boosting rounds; with early stopping, the maximum."),
       Auto("learning_rate", kNumber, kFractionAboveZero, true,
            "The shrinkage applied to each tree's contribution."),
+      Auto("learning_rate_growth", kNumber, {0, 1}, false,
+           "Each round's rate is higher by this fraction of learning_rate, until it reaches 0.15."),
       Auto("num_leaves", kInteger, {2, 131'072}, true, "The maximum number of leaves in a tree."),
       {"max_depth", kInteger, -1.0, {.low = -1}, {}, false,
        "The maximum depth of a tree; -1 or 0 sets no limit."},
@@ -129,6 +177,8 @@ std::vector<ParamSpec> BoostingParams() {
            "The fraction of the rows drawn for each round."),
       Auto("colsample_bytree", kNumber, kFractionAboveZero, false,
            "The fraction of the features drawn for each tree."),
+      Auto("random_thresholds", kNumber, {0, 1}, false,
+           "The fraction of the rounds whose trees try one random threshold for each feature."),
       {"reg_alpha", kNumber, 0.0, kNotNegative, {}, false, "The L1 regularization of leaf values."},
       Auto("reg_lambda", kNumber, kNotNegative, false, "The L2 regularization of leaf values."),
       Auto("max_delta_step", kNumber, kNotNegative, false,
@@ -146,6 +196,9 @@ std::vector<ParamSpec> BoostingParams() {
        "The maximum number of categories in a group."},
       Auto("early_stopping_rounds", kInteger, kNotNegative, false,
            "Stops after this many rounds without progress on a validation split; 0 is off."),
+      Auto("folds", kInteger, {1, 20}, false,
+           "Averages this many boosters, each fitted without one fold and all stopped at one round; "
+           "1 holds out validation_fraction."),
       Auto("validation_fraction", kNumber, kProperFraction, false,
            "The fraction of the rows held out for early stopping."),
       Auto("refit", kBoolean, {}, false,
@@ -167,9 +220,18 @@ absl::Status CheckBoostingParams(const Params& params) {
                                   "without objective=tweedie",
                                   "set that"},
                                  {never_stops,
-                                  {"validation_fraction", "refit"},
+                                  {"folds", "validation_fraction", "refit"},
                                   "with early_stopping_rounds=0",
-                                  "raise early_stopping_rounds"}});
+                                  "raise early_stopping_rounds"},
+                                 {params.IsSet("folds") && params.Integer("folds") > 1,
+                                  {"validation_fraction", "refit"},
+                                  "with several folds",
+                                  "set folds=1"}});
+}
+
+bool StopsEarly(const Params& params) {
+  if (params.IsSet("early_stopping_rounds")) return params.Integer("early_stopping_rounds") > 0;
+  return AsksForEarlyStopping(params) || !params.IsSet("n_estimators");
 }
 
 bool HasVectorLeaves(const Params& params, const ModelShape& shape) {
@@ -209,14 +271,18 @@ absl::StatusOr<BoostingPlan> PlanBoosting(const Params& params, const TrainingDa
   // Sampling and short steps guard against noise. A large table has less need of either, and many
   // classes already multiply the trees.
   const bool is_large = rows >= 100'000;
-  const double row_fraction = is_large ? 1 : rows < 2000 ? 0.7 : 0.9;
+  const bool is_small = IsSmall(params, data);
+  const double row_fraction = is_large || is_small ? 1 : rows < 2000 ? 0.7 : 0.9;
   // Among few features, leaving one out of every tree could hide an interaction of them all.
   const double feature_fraction =
       is_large || features < 7 ? 1 : std::clamp(3 / std::sqrt(features), 0.5, 0.8);
   plan.rules = {
       .learning_rate = choose.Value("learning_rate", is_large || data.outputs > 2 ? 0.1 : 0.05),
+      .learning_rate_growth = choose.Value("learning_rate_growth",
+                                           is_small && choose.IsAuto("learning_rate") ? 0.01 : 0),
       .subsample = choose.Value("subsample", row_fraction),
       .colsample_bytree = choose.Value("colsample_bytree", std::round(20 * feature_fraction) / 20),
+      .random_thresholds = choose.Value("random_thresholds", is_small ? 0.7 : 0),
       .growth = ChooseGrowth(params, data, plan.deviance.has_value(), choose),
       .seed = seed};
   if (data.outputs > 2 && !plan.rules.growth.directions.empty()) {
@@ -224,7 +290,7 @@ absl::StatusOr<BoostingPlan> PlanBoosting(const Params& params, const TrainingDa
                  "the column option monotonic is for a number or two classes, not for {} classes",
                  data.outputs);
   }
-  ChooseRounds(data, choose, plan);
+  ChooseRounds(params, data, choose, plan);
   const bool has_categories =
       std::ranges::count(data.features.features(), FeatureKind::kCategory, &FeatureInfo::kind) > 0;
   WarnOfInactive(params,

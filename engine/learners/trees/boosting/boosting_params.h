@@ -13,6 +13,9 @@ std::vector<ParamSpec> BoostingParams();
 // Refuses parameters that contradict each other, or that would have no effect.
 absl::Status CheckBoostingParams(const Params& params);
 
+// Whether early stopping chooses the rounds, provided that there are rows enough.
+bool StopsEarly(const Params& params);
+
 // Whether a round grows one tree for all classes.
 bool HasVectorLeaves(const Params& params, const ModelShape& shape);
 
@@ -24,7 +27,8 @@ struct BoostingPlan {
   size_t max_bin = 0;
   size_t rounds = 0;    // With early stopping, the most.
   size_t patience = 0;  // 0 turns early stopping off.
-  RowSplit split;       // For early stopping.
+  // For early stopping: the rows that each of the boosters that are averaged is not fitted to.
+  std::vector<std::vector<RowIndex>> held_out;
   bool refit = false;
   BoostingRules rules;
   ParamMap chosen;

@@ -1,91 +1,37 @@
 #include <algorithm>
 #include <cmath>
 
-#include "engine/learners/early_stopping.h"
 #include "engine/learners/families.h"
 #include "engine/learners/learner.h"
-#include "engine/learners/trees/boosting/booster.h"
 #include "engine/learners/trees/boosting/boosting_params.h"
-#include "engine/learners/trees/boosting/regression_losses.h"
-#include "engine/learners/trees/boosting/vector_leaf_loss.h"
+#include "engine/learners/trees/boosting/boosting_runs.h"
 #include "engine/learners/trees/scoring/boosted_model.h"
 #include "engine/learners/trees/scoring/forest_prefixes.h"
 
 namespace fitd {
 namespace {
 
-std::unique_ptr<BoostingLoss> MakeLoss(const BoostingPlan& plan, const TrainingData& data) {
-  if (plan.objective == "regression") return MakeSquaredLoss(data);
-  if (plan.objective == "regression_l1") return MakeQuantileLoss(data, 0.5, 2);
-  if (plan.objective == "quantile") return MakeQuantileLoss(data, plan.alpha, 1);
-  if (plan.objective == "huber") return MakeHuberLoss(data, plan.alpha);
-  if (plan.deviance) return MakeDevianceLoss(data, plan.deviance->variance_power());
-  if (plan.vector_leaves) return MakeVectorLeafLoss(data, plan.rules.growth.split, plan.rules.seed);
-  return MakeLogLoss(data);
+absl::Status CheckBoostable(const TrainingData& data) {
+  if (data.rows() > GradientScale::kMaxRows) {
+    return Error(reason::kLimitExceeded,
+                 "gradient_boosting takes at most {} rows, not {}; train on a sample",
+                 GradientScale::kMaxRows, data.rows());
+  }
+  if (std::isfinite(TotalWeight(data))) return absl::OkStatus();
+  return Error(reason::kUnsuitableData,
+               "the sum of the weights is too large for a double; scale them down");
 }
 
-// Adds rounds until the held-out loss stops falling. Reports the best of them.
-FitReport BoostWithEarlyStopping(Booster& booster, const BoostingPlan& plan,
-                                 absl::FunctionRef<void(double)> progress) {
-  FitReport report{.stop_reason = StopReason::kIterationLimit};
-  // Where the target can be fitted exactly the loss falls for ever, by less and less. So an
-  // improvement is a fall by a fraction of the present loss, and by a smaller one of the first.
-  const double first = booster.HeldOutLoss();
-  EarlyStopping stopping({static_cast<int64_t>(plan.patience), 3e-4, 3e-5 * first}, first);
-  for (size_t round = 1; round <= plan.rounds && !stopping.should_stop(); ++round) {
-    booster.AddRound();
-    if (stopping.Add(report.validation_losses.emplace_back(booster.HeldOutLoss()))) {
-      report.iterations = static_cast<int64_t>(round);
-      report.importances = booster.Importances();
-    }
-    progress(static_cast<double>(round) / static_cast<double>(plan.rounds));
-  }
-  if (stopping.should_stop()) report.stop_reason = StopReason::kEarlyStopping;
-  return report;
-}
-
-// Grows the forest that `plan` asks for, and fills in `report`.
-Forest Boost(const TrainingData& data, const BoostingPlan& plan, const FitContext& context,
-             FitReport& report) {
-  // The fewest rows in a leaf decide only which sparse features are worth keeping.
-  const size_t min_rows =
-      data.features.features().back().sparse ? plan.rules.growth.split.min_child_samples : 1;
-  const auto bins = SharedWork::Get<BinnedFeatures>(
-      context, fmt::format("bins {} {}", plan.max_bin, min_rows), [&] {
-        return std::make_shared<const BinnedFeatures>(data.features, plan.max_bin, min_rows);
-      });
-  const BinnedFeatures& binned = *bins;
-  const std::unique_ptr<BoostingLoss> loss = MakeLoss(plan, data);
-  report = {.stop_reason = StopReason::kIterationLimit,
-            .iterations = static_cast<int64_t>(plan.rounds)};
-  double done = 0;
-  if (plan.patience > 0) {
-    done = plan.refit ? 0.5 : 1;
-    Booster booster(binned, data.weights, *loss, plan.rules, plan.split.held_out);
-    report = BoostWithEarlyStopping(booster, plan,
-                                    [&](double fraction) { context.Checkpoint(fraction * done); });
-    double weight = 0;
-    for (const RowIndex row : plan.split.held_out) weight += data.weight(row);
-    for (double& sum : report.validation_losses) sum *= loss->loss_unit() / weight;
-    if (!plan.refit) return std::move(booster).TakeForest(report.iterations);
-  }
-  Booster booster(binned, data.weights, *loss, plan.rules, {});
-  const auto rounds = static_cast<double>(report.iterations);
-  for (int64_t round = 1; round <= report.iterations; ++round) {
-    booster.AddRound();
-    context.Checkpoint(done + (1 - done) * static_cast<double>(round) / rounds);
-  }
-  report.importances = booster.Importances();
-  return std::move(booster).TakeForest(report.iterations);
-}
-
-class GradientBoosting : public Learner, public PathLearner {
+class GradientBoosting : public Learner, public PathLearner, public StagedLearner {
  public:
   explicit GradientBoosting(Params params) : params_(std::move(params)) {}
 
   FeatureNeeds needs() const override {
-    return {
-        .native_categories = true, .native_missing = true, .standardized = false, .sparse = true};
+    return {.native_categories = true,
+            .native_missing = true,
+            .standardized = false,
+            .sparse = true,
+            .target_statistics = StopsEarly(params_)};
   }
 
   TrainingLoss LossFor(Task task) const override {
@@ -106,37 +52,28 @@ class GradientBoosting : public Learner, public PathLearner {
 
   absl::StatusOr<FitResult> Fit(const TrainingData& data,
                                 const FitContext& context) const override {
-    if (data.rows() > GradientScale::kMaxRows) {
-      return Error(reason::kLimitExceeded,
-                   "gradient_boosting takes at most {} rows, not {}; train on a sample",
-                   GradientScale::kMaxRows, data.rows());
-    }
-    if (!std::isfinite(TotalWeight(data))) {
-      return Error(reason::kUnsuitableData,
-                   "the sum of the weights is too large for a double; scale them down");
-    }
-    FITD_ASSIGN_OR_RETURN(BoostingPlan plan, PlanBoosting(params_, data, context.seed));
-    FitReport report;
-    Forest forest = Boost(data, plan, context, report);
-    FITD_RETURN_IF_ERROR(CheckBounded(forest));
+    FITD_RETURN_IF_ERROR(CheckBoostable(data));
+    FITD_ASSIGN_OR_RETURN(const BoostingPlan plan, PlanBoosting(params_, data, context.seed));
+    FITD_ASSIGN_OR_RETURN(FitResult fit, Boost(data, plan, context));
     context.Checkpoint(1);
-    report.chosen = std::move(plan.chosen);
-    if (const auto rounds = report.chosen.find("n_estimators"); rounds != report.chosen.end()) {
-      rounds->second = static_cast<double>(report.iterations);
-    }
-    report.warnings = std::move(plan.warnings);
-    return FitResult{
-        std::make_unique<BoostedModel>(data.task, std::move(forest), LinkFor(data.task)),
-        std::move(report)};
+    return fit;
+  }
+
+  absl::StatusOr<std::unique_ptr<StagedFit>> Start(const TrainingData& data,
+                                                   const FitContext& context,
+                                                   const FeatureSource& held_out) const override {
+    constexpr size_t kMostRounds = 10'000;
+    FITD_RETURN_IF_ERROR(CheckBoostable(data));
+    FITD_ASSIGN_OR_RETURN(
+        BoostingPlan plan,
+        PlanBoosting(params_.With("early_stopping_rounds", 0.0), data, context.seed));
+    if (!params_.IsSet("n_estimators")) plan.rounds = kMostRounds;
+    return BoostInStages(data, std::move(plan), context, held_out);
   }
 
   // Early stopping would choose the rounds by itself.
   std::string_view path_param() const override {
-    const bool may_stop =
-        params_.Choice("early_stopping_rounds") == "auto"
-            ? params_.Choice("validation_fraction") != "auto" || params_.Choice("refit") != "auto"
-            : params_.Integer("early_stopping_rounds") > 0;
-    return may_stop ? "" : "n_estimators";
+    return StopsEarly(params_.With("n_estimators", 1.0)) ? "" : "n_estimators";
   }
 
   absl::StatusOr<PathPredictor> FitPath(const TrainingData& data, const FitContext& context,

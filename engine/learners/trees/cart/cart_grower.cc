@@ -84,8 +84,12 @@ class Growth {
     const NodeSummary summary =
         criterion_.Prepare(examples_.data(), rows, &tree().leaf_values[leaf * leaf_width_]);
     leaf_weights_[leaf] = summary.weight;
-    const CartNode node{data_, rows, rules_.min_samples_leaf,
-                        rules_.min_weight_fraction_leaf * total_weight_, rules_.exact_thresholds};
+    const CartNode node{data_,
+                        rows,
+                        rules_.min_samples_leaf,
+                        rules_.min_weight_fraction_leaf * total_weight_,
+                        rules_.exact_thresholds,
+                        rules_.random_thresholds ? std::optional(random_.Next()) : std::nullopt};
     if (summary.is_pure || depth >= rules_.max_depth || rows.size() < rules_.min_samples_split ||
         rows.size() < 2 * node.min_child_rows || summary.weight < 2 * node.min_child_weight) {
       return;
@@ -170,12 +174,14 @@ class Growth {
 
   double ThresholdOf(const CartSplit& split) const {
     if (split.above == CartSplit::kOnlyMissing) return std::numeric_limits<double>::max();
-    if (split.kind == CartSplit::Kind::kRows) {
-      return CutBetween(data_.Value(split.feature, split.below),
-                        data_.Value(split.feature, split.above));
-    }
     const auto& ranges = data_.feature(split.feature).ranges;
-    return CutBetween(ranges[split.below].highest, ranges[split.above].lowest);
+    const bool by_rows = split.kind == CartSplit::Kind::kRows;
+    const double below =
+        by_rows ? data_.Value(split.feature, split.below) : ranges[split.below].highest;
+    const double above =
+        by_rows ? data_.Value(split.feature, split.above) : ranges[split.above].lowest;
+    // A draw within a bin moves to its edge.
+    return split.drawn >= below && split.drawn < above ? split.drawn : CutBetween(below, above);
   }
 
   void Divide(const OpenLeaf& parent) {

@@ -26,6 +26,7 @@ struct CartRules {
   size_t max_features = kNoLimit;
   double ccp_alpha = 0;
   bool exact_thresholds = true;
+  bool random_thresholds = false;
 };
 
 // A leaf holds the mean target, the second class's fraction if there are two, or every class's

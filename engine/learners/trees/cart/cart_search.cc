@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 
+#include "engine/base/random.h"
 #include "engine/learners/trees/cart/cart_criteria.h"
 #include "engine/learners/trees/cart/node_order.h"
 
@@ -132,6 +134,10 @@ class Search {
     for (const uint8_t bin : bins) std::fill_n(sums + bin * width, width, 0);
   }
 
+  double Draw(uint32_t feature, double lowest, double highest) const {
+    return std::lerp(lowest, highest, Random(node_.threshold_seed.value_or(0), feature).Uniform());
+  }
+
   bool IsCrowded(const RankedFeatures::Feature& feature, std::span<const uint8_t> bins) const {
     if (bins.size() > kCrowdedBins || 2 * bins.size() > node_.rows.size()) return false;
     return std::ranges::any_of(bins, [&](uint8_t bin) {
@@ -155,6 +161,7 @@ class Search {
     if (info.is_category) return SearchCategories(feature, bins, sums);
 
     const bool has_missing = bins.back() == kMissingCategoryCode;
+    double drawn = CartSplit().drawn;
     const auto offer = [&](Cut cut, bool missing_right) {
       if (cut.gain <= best_.gain) return;
       const uint8_t above = bins[cut.last_left + 1];
@@ -163,8 +170,22 @@ class Search {
                .has_missing = has_missing,
                .missing_right = missing_right,
                .below = bins[cut.last_left],
-               .above = above == kMissingCategoryCode ? CartSplit::kOnlyMissing : above};
+               .above = above == kMissingCategoryCode ? CartSplit::kOnlyMissing : above,
+               .drawn = drawn};
     };
+    if (const auto numbers = bins.first(bins.size() - has_missing);
+        node_.threshold_seed && numbers.size() > 1) {
+      drawn =
+          Draw(feature, info.ranges[numbers.front()].lowest, info.ranges[numbers.back()].highest);
+      size_t left = 1;
+      while (left + 1 < numbers.size() && info.ranges[numbers[left]].lowest <= drawn) ++left;
+      offer(Sweep<false>(bins.first(left), sums, left - 1), has_missing);
+      if (has_missing) {
+        std::rotate(bins.begin(), bins.end() - 1, bins.end());
+        offer(Sweep<false>(bins.first(left + 1), sums, left), /*missing_right=*/false);
+      }
+      return Clear(bins, sums);
+    }
     const std::span<const uint8_t> all_but_last = bins.first(bins.size() - 1);
     if (has_missing) {
       offer(Sweep<false>(all_but_last, sums), /*missing_right=*/true);
@@ -178,13 +199,19 @@ class Search {
   void SearchCategories(uint32_t feature, std::span<uint8_t> categories, double* sums) {
     const bool has_missing = categories.back() == kMissingCategoryCode;
     std::array<double, kBins> keys;
-    for (size_t order = 0; order < criterion_.category_orders(); ++order) {
+    const bool is_random = node_.threshold_seed && categories.size() > 1;
+    Random random(node_.threshold_seed.value_or(0), feature);
+    for (size_t order = 0; order < (is_random ? 1 : criterion_.category_orders()); ++order) {
       for (const uint8_t category : categories) {
-        keys[category] = criterion_.CategoryKey(sums + category * criterion_.width(), order);
+        keys[category] = is_random
+                             ? random.Uniform()
+                             : criterion_.CategoryKey(sums + category * criterion_.width(), order);
       }
       std::ranges::sort(categories, {},
                         [&](uint8_t category) { return std::pair(keys[category], category); });
-      const Cut cut = Sweep<false>(categories.first(categories.size() - 1), sums);
+      const size_t first_cut = is_random ? random.Below(categories.size() - 1) : 0;
+      const Cut cut = Sweep<false>(
+          categories.first(is_random ? first_cut + 1 : categories.size() - 1), sums, first_cut);
       if (cut.gain <= best_.gain) continue;
       best_ = {.gain = cut.gain,
                .feature = feature,
@@ -202,11 +229,23 @@ class Search {
     const auto [numbers, missing] =
         scratch_.sorter.Sort(node_.data.feature(feature).ranks.data(), node_.rows);
     const auto* terms = criterion_.terms();
+    double drawn = CartSplit().drawn;
+    size_t first_cut = 0;
+    size_t last_cut = numbers.size();
+    if (node_.threshold_seed && !numbers.empty()) {
+      const auto value_of = [&](const RankedPosition& number) {
+        return node_.data.Value(feature, node_.rows[number.position]);
+      };
+      drawn = Draw(feature, value_of(numbers.front()), value_of(numbers.back()));
+      const auto above = std::ranges::upper_bound(numbers, drawn, {}, value_of);
+      first_cut = last_cut = std::max<size_t>(above - numbers.begin(), 1) - 1;
+    }
     const auto sweep = [&](Sums left, size_t missing_left) {
       const bool missing_right = missing_left < missing.size();
       Cut cut{best_.gain, numbers.size()};
-      for (size_t i = 0; i + (missing_right ? 0 : 1) < numbers.size(); ++i) {
+      for (size_t i = 0; i + (missing_right ? 0 : 1) < numbers.size() && i <= last_cut; ++i) {
         Criterion::Add(terms[numbers[i].position], left.data());
+        if (i < first_cut) continue;
         if (i + 1 < numbers.size() && numbers[i].rank == numbers[i + 1].rank) continue;
         if (is_limited_ && !Allows(left, missing_left + i + 1)) continue;
         if (const double gain = criterion_.Gain(left.data()); gain > cut.gain) cut = {gain, i};
@@ -221,7 +260,8 @@ class Search {
                .has_missing = !missing.empty(),
                .missing_right = missing_right,
                .below = row(cut.last_left),
-               .above = row(cut.last_left + 1)};
+               .above = row(cut.last_left + 1),
+               .drawn = drawn};
     };
     Sums left = criterion_.Zero();
     sweep(left, 0);

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
+#include <optional>
 #include <span>
 
 #include "engine/learners/trees/binning/ranked_features.h"
@@ -20,7 +22,8 @@ struct CartSplit {
   bool missing_right = false;
   // Of a number: the bins, or the rows, on either side of the threshold.
   uint32_t below = 0;
-  uint32_t above = 0;  // kOnlyMissing if all numbers go left.
+  uint32_t above = 0;                                       // kOnlyMissing if all numbers go left.
+  double drawn = std::numeric_limits<double>::quiet_NaN();  // A random threshold.
   // For a categorical feature: those that the node has, kMissingCategoryCode included.
   CategorySet left_categories;
   CategorySet right_categories;
@@ -34,6 +37,8 @@ struct CartNode {
   // Whether to try every threshold. If not, only those between bins are tried, until the node's
   // rows crowd into a few bins.
   bool exact;
+  // If each feature gets one random split: at a uniform draw from its range in the node.
+  std::optional<uint64_t> threshold_seed;
 };
 
 // One pass over a node's rows serves this many features, whose sums fit the first-level cache.

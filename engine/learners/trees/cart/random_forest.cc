@@ -1,4 +1,5 @@
-// Breiman, 2001: each tree sees a bootstrap sample, and each split a few of the features.
+// Breiman, 2001: each tree sees a bootstrap sample, and each split a few of the features. In extra
+// trees (Geurts, Ernst and Wehenkel, 2006) each sees all rows, and its thresholds are random.
 #include "engine/learners/ensemble/members.h"
 #include "engine/learners/ensemble/out_of_bag.h"
 #include "engine/learners/ensemble/resampling.h"
@@ -32,9 +33,12 @@ Forest GrowForest(const TrainingData& data, const CartRules& rules, const Resamp
   return forest;
 }
 
+enum class Thresholds : uint8_t { kBest, kRandom };
+
 class RandomForest : public Learner, public PathLearner {
  public:
-  explicit RandomForest(Params params) : params_(std::move(params)) {}
+  RandomForest(Params params, Thresholds thresholds)
+      : params_(std::move(params)), thresholds_(thresholds) {}
 
   FeatureNeeds needs() const override { return kCartNeeds; }
 
@@ -51,7 +55,8 @@ class RandomForest : public Learner, public PathLearner {
     const char* max_features = data.task == Task::kClassification ? "sqrt" : "all";
     FITD_ASSIGN_OR_RETURN(CartRules rules,
                           ChooseCartRules(params_, data, {{"max_features", max_features}}, report));
-    rules.exact_thresholds = params_.Boolean("exact_thresholds");
+    rules.random_thresholds = thresholds_ == Thresholds::kRandom;
+    rules.exact_thresholds = !rules.random_thresholds && params_.Boolean("exact_thresholds");
     FITD_ASSIGN_OR_RETURN(Resampler resampler,
                           Resampler::Create(params_, data.rows(), context.seed));
     resampler.KeepTogether(data.first_copies);
@@ -81,7 +86,7 @@ class RandomForest : public Learner, public PathLearner {
                                         std::span<const double> values) const override {
     FITD_ASSIGN_OR_RETURN(
         const FitResult fit,
-        RandomForest(params_.With("n_estimators", values.back())).Fit(data, context));
+        RandomForest(params_.With("n_estimators", values.back()), thresholds_).Fit(data, context));
     const Forest& forest = static_cast<const AveragedModel&>(*fit.model).forest();
     return PredictAtPrefixes(forest, {values.begin(), values.end()}, data.outputs,
                              std::bind_front(AveragedModel::Finish, data.task, forest.outputs()));
@@ -102,9 +107,10 @@ class RandomForest : public Learner, public PathLearner {
   }
 
   Params params_;
+  Thresholds thresholds_;
 };
 
-std::vector<ParamSpec> ForestParams() {
+std::vector<ParamSpec> ForestParams(Thresholds thresholds) {
   std::vector<ParamSpec> params = ResamplingParams(100);
   params.push_back({.name = "max_features",
                     .type = ParamType::kNumber,
@@ -113,6 +119,10 @@ std::vector<ParamSpec> ForestParams() {
                     .choices = {"auto", "all", "sqrt", "log2"},
                     .help = "The features sampled for each split: a fraction such as 0.5 or 1.0, "
                             "or a count such as 1; auto is sqrt for classes and all for numbers."});
+  if (thresholds == Thresholds::kRandom) {
+    std::ranges::find(params, "bootstrap", &ParamSpec::name)->default_value = false;
+    return WithCartParams(std::move(params));
+  }
   params.push_back({.name = "exact_thresholds",
                     .type = ParamType::kBoolean,
                     .default_value = false,
@@ -121,18 +131,17 @@ std::vector<ParamSpec> ForestParams() {
   return WithCartParams(std::move(params));
 }
 
-}  // namespace
-
-LearnerSpec RandomForestSpec() {
+template <Thresholds kThresholds>
+LearnerSpec ForestSpec(std::string name, std::string summary) {
   return {
-      .name = "random_forest",
-      .summary = "Averages many deep trees, each grown on a random sample of rows and features.",
+      .name = std::move(name),
+      .summary = std::move(summary),
       .traits = {.tasks = {Task::kClassification, Task::kRegression}, .row_weights = true},
-      .params = WithSearchRanges(ForestParams(),
+      .params = WithSearchRanges(ForestParams(kThresholds),
                                  {{"min_samples_leaf", {1, 30}}, {"max_features", {0.1, 0.95}}}),
       .create = [](const Params& params) -> absl::StatusOr<std::unique_ptr<const Learner>> {
         FITD_RETURN_IF_ERROR(CheckResamplingParams(params));
-        return std::make_unique<RandomForest>(params);
+        return std::make_unique<RandomForest>(params, kThresholds);
       },
       .load = AveragedModel::Load,
       .leaner_alternative = "a larger min_samples_leaf, or a smaller max_samples",
@@ -140,6 +149,19 @@ LearnerSpec RandomForestSpec() {
       .if_underfit = {Remedy::Lower("min_samples_leaf"), Remedy::Raise("max_depth"),
                       Remedy::Raise("max_features")},
   };
+}
+
+}  // namespace
+
+LearnerSpec RandomForestSpec() {
+  return ForestSpec<Thresholds::kBest>(
+      "random_forest",
+      "Averages many deep trees, each grown on a random sample of rows and features.");
+}
+
+LearnerSpec ExtraTreesSpec() {
+  return ForestSpec<Thresholds::kRandom>(
+      "extra_trees", "Extremely randomized trees: a forest whose splits have random thresholds.");
 }
 
 }  // namespace fitd

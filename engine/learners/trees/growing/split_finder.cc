@@ -115,7 +115,7 @@ double SplitFinder::Gain(const Candidate& candidate) const {
 }
 
 Candidate SplitFinder::BestThreshold(std::span<const GradientSum> bins, GradientSum total,
-                                     int direction) const {
+                                     int direction, Random* random) const {
   // The running sum at each bin that holds a row. In a small leaf most do not.
   std::array<GradientSum, kMaxBins> below;
   std::array<uint8_t, kMaxBins> bin_of;
@@ -130,6 +130,7 @@ Candidate SplitFinder::BestThreshold(std::span<const GradientSum> bins, Gradient
   }
 
   Candidate best;
+  const double draw = random == nullptr ? 0 : random->Uniform();
   const auto scan = [&](GradientSum left_missing, bool missing_right) {
     // The left child only grows, so the allowed thresholds are one run.
     const GradientSum* begin =
@@ -138,6 +139,10 @@ Candidate SplitFinder::BestThreshold(std::span<const GradientSum> bins, Gradient
     const GradientSum* end = std::partition_point(
         begin, std::as_const(below).data() + filled,
         [&](GradientSum sum) { return MayBeChild(total - sum - left_missing); });
+    if (random != nullptr && begin < end) {
+      begin += static_cast<ptrdiff_t>(draw * static_cast<double>(end - begin));
+      end = begin + 1;
+    }
     // Scores are not negative, so their bits order them, and an integer maximum vectorizes.
     std::array<int64_t, kMaxBins> scores;
     int64_t highest = 0;
@@ -215,10 +220,24 @@ std::pair<double, size_t> SplitFinder::BestLeftChild(std::span<const GradientSum
 // end of the categories sorted by G / H (Fisher, 1958). That much freedom overfits, so the ratios
 // are smoothed, rare categories join no group, and groups pay an extra penalty. Missing values are
 // one more category.
-Candidate SplitFinder::BestCategories(std::span<const GradientSum> bins, GradientSum total) const {
+Candidate SplitFinder::BestCategories(std::span<const GradientSum> bins, GradientSum total,
+                                      Random* random) const {
   Candidate best;
   CategorySet left_categories;
-  if (const auto [gain, category] = BestLeftChild(bins, total, 1, rules_.reg_lambda); gain > 0) {
+  // The best of `lefts`, or one at random of those that hold a row.
+  const auto choose = [&](std::span<const GradientSum> lefts, size_t min_rows, double lambda) {
+    if (random == nullptr) return BestLeftChild(lefts, total, min_rows, lambda);
+    std::array<uint8_t, kMaxBins> filled;
+    size_t count = 0;
+    for (size_t i = 0; i < lefts.size(); ++i) {
+      filled[count] = i;
+      count += !lefts[i].empty();
+    }
+    if (count == 0) return std::pair<double, size_t>();
+    const size_t drawn = filled[random->Below(count)];
+    return std::pair(BestLeftChild(lefts.subspan(drawn, 1), total, min_rows, lambda).first, drawn);
+  };
+  if (const auto [gain, category] = choose(bins, 1, rules_.reg_lambda); gain > 0) {
     best = {.left = bins[category], .gain = gain};
     left_categories.Add(category);
   }
@@ -243,8 +262,8 @@ Candidate SplitFinder::BestCategories(std::span<const GradientSum> bins, Gradien
     std::array<GradientSum, kMaxBins / 2> groups;
     GradientSum left{};
     for (size_t i = 0; i < most; ++i) groups[i] = left += bins[category_at(i)];
-    const auto [gain, last] = BestLeftChild({groups.data(), most}, total, rules_.min_data_per_group,
-                                            rules_.reg_lambda + rules_.cat_l2);
+    const auto [gain, last] =
+        choose({groups.data(), most}, rules_.min_data_per_group, rules_.reg_lambda + rules_.cat_l2);
     if (gain <= best.gain) continue;
     best = {.left = groups[last], .gain = gain};
     left_categories = {};

@@ -4,6 +4,7 @@
 #include <span>
 #include <utility>
 
+#include "engine/base/random.h"
 #include "engine/learners/trees/forest.h"
 #include "engine/learners/trees/growing/gradient_sum.h"
 
@@ -48,10 +49,12 @@ class SplitFinder {
 
   // `bins` end with the one for missing values, and add up to `total`. If it has no missing values,
   // they are sent to the child with more rows. The right child's value less the left one's must
-  // have the sign of a `direction` that is not 0.
-  Candidate BestThreshold(std::span<const GradientSum> bins, GradientSum total,
-                          int direction = 0) const;
-  Candidate BestCategories(std::span<const GradientSum> bins, GradientSum total) const;
+  // have the sign of a `direction` that is not 0. With `random`, it tries one of the allowed splits
+  // and not all (Geurts, Ernst and Wehenkel, 2006).
+  Candidate BestThreshold(std::span<const GradientSum> bins, GradientSum total, int direction = 0,
+                          Random* random = nullptr) const;
+  Candidate BestCategories(std::span<const GradientSum> bins, GradientSum total,
+                           Random* random = nullptr) const;
 
   // The gain of the best of the splits that have these right children, and the place of the last
   // that gains as much. The gain is 0 if none is allowed or worth making.

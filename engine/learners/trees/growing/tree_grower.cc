@@ -22,7 +22,7 @@ TreeGrower::TreeGrower(const BinnedFeatures& data, const GrowthRules& rules)
       sparse_(data.sparse()),
       goes_right_(data.sparse().features() > 0 ? data.rows() : 0) {}
 
-Tree TreeGrower::Grow(const GrowthTask& task, std::span<double> gains) {
+Tree TreeGrower::Grow(const GrowthTask& task, std::vector<double>& gains) {
   const SplitFinder finder(rules_.split, task.scale);
   partition_.Reset(task.in_sample);
   leaves_.clear();
@@ -34,7 +34,7 @@ Tree TreeGrower::Grow(const GrowthTask& task, std::span<double> gains) {
     const auto next =
         std::ranges::max_element(leaves_, {}, [](const Leaf& leaf) { return leaf.best.gain; });
     if (next->best.gain == 0) break;
-    gains[next->best.feature] += finder.Gain(next->best);
+    gains.push_back(finder.Gain(next->best));
     const size_t leaf = next - leaves_.begin();
     Divide(leaf, tree);
     if (leaves_.size() < rules_.max_leaves) SearchChildren(leaf, task, finder);
@@ -150,10 +150,15 @@ void TreeGrower::Search(size_t leaf, Leaf* sibling, const GrowthTask& task,
   const auto best_split = [&](Leaf& searched, size_t position) {
     if (!MaySplit(searched, finder)) return Candidate{};
     const std::span<const GradientSum> bins = builder_.BinsOf(position, searched.histogram);
-    Candidate best = data_.bins(task.features[position]).is_category
-                         ? finder.BestCategories(bins, searched.total)
-                         : finder.BestThreshold(bins, searched.total,
-                                                rules_.DirectionOf(task.features[position]));
+    // A stream for each search, so that no draw depends on the order of the threads.
+    const uint64_t search = leaves_.size() << 32 | static_cast<size_t>(&searched - leaves_.data());
+    Random stream(task.threshold_seed.value_or(0) + position, search);
+    Random* random = task.threshold_seed ? &stream : nullptr;
+    Candidate best =
+        data_.bins(task.features[position]).is_category
+            ? finder.BestCategories(bins, searched.total, random)
+            : finder.BestThreshold(bins, searched.total,
+                                   rules_.DirectionOf(task.features[position]), random);
     best.feature = task.features[position];
     return best;
   };

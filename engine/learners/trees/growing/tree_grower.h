@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <limits>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -33,10 +34,11 @@ struct GrowthRules {
 struct GrowthTask {
   std::span<const GradientSum> gradients;  // Of every row.
   GradientScale scale;
-  std::span<const uint8_t> in_sample;     // As for RowPartition::Reset(); at least one row.
-  std::span<const uint32_t> features;     // The dense ones to try, ascending.
-  std::span<const double> weights;        // For the leaves' fractions. Empty if all are 1.
-  std::span<const uint8_t> tries_sparse;  // For each of SparseBins' features. Empty if all are 1.
+  std::span<const uint8_t> in_sample;      // As for RowPartition::Reset(); at least one row.
+  std::span<const uint32_t> features;      // The dense ones to try, ascending.
+  std::span<const double> weights;         // For the leaves' fractions. Empty if all are 1.
+  std::span<const uint8_t> tries_sparse;   // For each of SparseBins' features. Empty if all are 1.
+  std::optional<uint64_t> threshold_seed;  // If a leaf tries one random split by a dense feature.
 };
 
 // Grows trees best first: the next split is always the one that gains most, in whichever leaf.
@@ -44,8 +46,8 @@ class TreeGrower {
  public:
   TreeGrower(const BinnedFeatures& data, const GrowthRules& rules);
 
-  // Each leaf's value is its Newton step. Adds each split's gain to its feature's entry of `gains`.
-  Tree Grow(const GrowthTask& task, std::span<double> gains);
+  // Each leaf's value is its Newton step. Appends each split's gain to `gains`.
+  Tree Grow(const GrowthTask& task, std::vector<double>& gains);
 
   // The leaf of every row in the last tree.
   const RowPartition& partition() const { return partition_; }

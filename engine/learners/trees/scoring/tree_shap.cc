@@ -79,7 +79,8 @@ TreeShap::Layout TreeShap::LayOut(const Tree& tree, size_t width,
     const int32_t index = step < 0 ? ~step : step;
     Edge& edge = layout.edges[index];
     const uint32_t feature = tree.splits[index / 2].feature;
-    const size_t player = features[feature].sparse ? ~size_t{feature} : features[feature].column;
+    const FeatureInfo& info = features[feature];
+    const size_t player = info.sparse || info.is_cross() ? ~size_t{feature} : info.column;
     if (step < 0) {
       latest[player] = edge.earlier;
       if (edge.earlier < 0) latest.erase(player);

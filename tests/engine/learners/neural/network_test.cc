@@ -59,6 +59,7 @@ Workspace BatchFor(const NetworkInput& input, Random& random) {
   for (float& word : room.main)
     word = input.main.kind == Shape::kWords ? static_cast<float>(random.Below(input.main.channels))
                                             : word;
+  if (!input.main.codes.empty()) room.main[0] = NAN;
   room.side = Noise(3 * input.side, random);
   return room;
 }
@@ -91,6 +92,9 @@ TEST(Network, EverySlopeMatchesAFiniteDifference) {
            {"dense(3, activation=tanh) simple(4) last", {steps, 2}},
            {"dense(3, activation=tanh) lstm(4) [ lstm(4) ] global_average", {steps}},
            {"dense(3, activation=tanh) gru(4) gru(2) global_max", {steps}},
+           {"dense(5, activation=identity) silu", {flat}},
+           {"feature_embedding(0.3) dense(3, activation=tanh)",
+            {{Shape::kFlat, 5, 1, 1, {0, 1, 3, 12, 0}}}},
            {"embedding(3) lstm(2) last", {{Shape::kWords, 5}}}}) {
     SCOPED_TRACE(layers);
     Random random(2);

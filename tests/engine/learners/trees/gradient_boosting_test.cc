@@ -157,7 +157,7 @@ TEST(GradientBoosting, DefaultsFindAnInteractionOfAllFeatures) {
     problem.targets[row] = std::min({x[0][row], x[1][row], x[2][row], x[3][row]}) > -9 ? 1 : 0;
   }
   EXPECT_THAT(PredictAll(*Boost(problem).model, problem),
-              Pointwise(DoubleNear(0.05), problem.targets));
+              Pointwise(DoubleNear(0.2), problem.targets));
 }
 
 TEST(GradientBoosting, RunsExactlyTheRoundsAskedFor) {

@@ -196,7 +196,9 @@ TEST_P(Growth, MatchesThePlainGrower) {
   const BinnedFeatures binned(problem, 255);
   TreeGrower grower(binned, test.rules);
   std::vector<double> gains(test.features), plain_gains(test.features);
-  const Tree tree = grower.Grow({encoded, scale, in_sample, features, {}}, gains);
+  std::vector<double> split_gains;
+  const Tree tree = grower.Grow({encoded, scale, in_sample, features, {}}, split_gains);
+  for (size_t i = 0; i < tree.splits.size(); ++i) gains[tree.splits[i].feature] += split_gains[i];
   const PlainGrower plain{problem, gradients, hessians, test.rules, features};
   const std::vector<PlainGrower::Leaf> leaves = plain.Grow(sample, plain_gains);
 

@@ -1,0 +1,27 @@
+// Written by `scripts/benchmark portfolio`.
+R"json([
+{"learner": "gradient_boosting", "learning_rate": 0.05, "learning_rate_growth": 0.01, "num_leaves": 6, "min_child_samples": 1, "colsample_bytree": 0.43, "subsample": 1, "random_thresholds": 0.5, "reg_lambda": 0.14, "cat_l2": 3.4, "steps": "arithmetic"},
+{"learner": "gradient_boosting", "learning_rate": 0.038, "learning_rate_growth": 0.01, "num_leaves": 49, "min_child_samples": 23, "colsample_bytree": 0.35, "subsample": 1, "random_thresholds": 1, "reg_lambda": 5.3, "cat_l2": 15.0, "objective": "poisson"},
+{"learner": "gradient_boosting", "learning_rate": 0.038, "learning_rate_growth": 0.01, "num_leaves": 10, "min_child_samples": 2, "colsample_bytree": 0.38, "subsample": 1, "random_thresholds": 1, "reg_lambda": 1.2, "cat_l2": 0.72},
+{"learner": "gradient_boosting", "learning_rate": 0.045, "learning_rate_growth": 0.01, "num_leaves": 20, "min_child_samples": 2, "colsample_bytree": 0.75, "subsample": 1, "random_thresholds": 1, "reg_lambda": 2.5, "cat_l2": 7.9, "objective": "poisson"},
+{"learner": "tabular_mlp", "hidden_layer_sizes": [64, 64, 64], "frequency": 0.75, "dropout": 0, "learning_rate_init": 0.0075, "weight_decay": 0.49, "steps": "arithmetic"},
+{"learner": "lda", "shrinkage": 0.01},
+{"learner": "tabular_mlp", "hidden_layer_sizes": [64, 64, 64], "frequency": 0.07, "dropout": 0, "learning_rate_init": 0.0034, "weight_decay": 0.037},
+{"learner": "gradient_boosting", "learning_rate": 0.039, "learning_rate_growth": 0.01, "num_leaves": 30, "min_child_samples": 4, "colsample_bytree": 0.41, "subsample": 1, "random_thresholds": 1, "reg_lambda": 8.5, "cat_l2": 21.0, "steps": "arithmetic"},
+{"learner": "gradient_boosting", "learning_rate": 0.021, "learning_rate_growth": 0.01, "num_leaves": 52, "min_child_samples": 2, "colsample_bytree": 0.79, "subsample": 0.7, "random_thresholds": 1, "reg_lambda": 0.16, "cat_l2": 29.0},
+{"learner": "linear", "strength": 1, "*:degree": 3},
+{"learner": "tabular_mlp", "hidden_layer_sizes": [64, 64, 64], "frequency": 0.081, "dropout": 0.1, "learning_rate_init": 0.0062, "weight_decay": 0.81, "objective": "poisson"},
+{"learner": "gradient_boosting", "learning_rate": 0.049, "learning_rate_growth": 0.01, "num_leaves": 6, "min_child_samples": 2, "colsample_bytree": 0.69, "subsample": 0.7, "random_thresholds": 0, "reg_lambda": 0.12, "cat_l2": 6.7, "*:encode": "target"},
+{"learner": "random_forest", "min_samples_leaf": 1, "max_features": 0.3},
+{"learner": "linear", "strength": 3, "*:bins": 16},
+{"learner": "tabular_mlp", "hidden_layer_sizes": [64, 64, 64], "frequency": 0.076, "dropout": 0.25, "learning_rate_init": 0.0074, "weight_decay": 0.61},
+{"learner": "gradient_boosting", "learning_rate": 0.044, "learning_rate_growth": 0.01, "num_leaves": 37, "min_child_samples": 10, "colsample_bytree": 0.63, "subsample": 1, "random_thresholds": 0.5, "reg_lambda": 4.8, "cat_l2": 8.9},
+{"learner": "tabular_mlp", "hidden_layer_sizes": [96], "frequency": 0.34, "dropout": 0, "learning_rate_init": 0.0035, "weight_decay": 0.12, "steps": "arithmetic"},
+{"learner": "extra_trees", "min_samples_leaf": 1, "max_features": 0.7},
+{"learner": "qda", "shrinkage": 0.05},
+{"learner": "svm", "C": 10, "gamma": 0.2},
+{"learner": "tabular_mlp", "hidden_layer_sizes": [96], "frequency": 0.88, "dropout": 0.25, "learning_rate_init": 0.0092, "weight_decay": 0.63},
+{"learner": "gradient_boosting", "learning_rate": 0.058, "learning_rate_growth": 0.01, "num_leaves": 31, "min_child_samples": 6, "colsample_bytree": 0.72, "subsample": 0.7, "random_thresholds": 0, "reg_lambda": 1.8, "cat_l2": 6.3, "steps": "arithmetic"},
+{"learner": "gradient_boosting", "learning_rate": 0.052, "learning_rate_growth": 0.01, "num_leaves": 64, "min_child_samples": 6, "colsample_bytree": 0.43, "subsample": 1, "random_thresholds": 0, "reg_lambda": 1.8, "cat_l2": 14.0},
+{"learner": "knn", "weights": "distance", "metric": "manhattan"}
+])json"
