@@ -131,12 +131,12 @@ TEST_F(Limits, AnUploadTakesMemoryThatDoesNotGrowWithIt) {
 #if defined(ABSL_HAVE_ADDRESS_SANITIZER) || defined(ABSL_HAVE_THREAD_SANITIZER)
   GTEST_SKIP() << "the sanitizer's own memory passes the limit";
 #endif
-  // 60 million numbers are 480 MB as columns.
+  // 60 million numbers are 480 MB as columns. Those that may be flags are read to their end.
   std::string header = "c0";
   std::string row = "1";
   for (int column = 1; column < 100; ++column) {
     header += fmt::format(",c{}", column);
-    row += fmt::format(",{}", column % 7);
+    row += fmt::format(",{}", column % 2);
   }
   std::string csv = header + "\n";
   for (int i = 0; i < 600'000; ++i) csv += fmt::format("{}{}\n", i % 9, row);

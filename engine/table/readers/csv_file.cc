@@ -227,6 +227,7 @@ bool HasTotals(const Dataset& dataset, const CsvLayout& layout,
     if (layout.names[position].empty()) continue;
     if (column->type == ColumnType::kNumber)
       totals.Add(position, column->format, column->values.numbers);
+    Evict(column->values);
     ++column;
   }
   return totals.AreIn(cells);

@@ -29,7 +29,10 @@ absl::StatusOr<Dataset> InferText(std::string_view bytes, ReadOptions& options) 
                         ReadsAsJson(text, /*whole=*/true, options));
   FITD_ASSIGN_OR_RETURN(Dataset dataset,
                         *is_json ? InferJson(text, options) : InferCsv(text, options));
-  ParallelFor(dataset.columns.size(), [&](size_t i) { InferFromNumbers(dataset.columns[i]); });
+  ParallelFor(dataset.columns.size(), [&](size_t i) {
+    InferFromNumbers(dataset.columns[i]);
+    Evict(dataset.columns[i].values);
+  });
   return dataset;
 }
 
