@@ -98,9 +98,10 @@ TEST(Auto, AnOutlierCannotTakeAMemberOutOfTheTargetsRange) {
 }
 
 TEST(Auto, ExplainsAndBoundsThePredictionsOfALargeEnsemble) {
-  const TrainedModel model = TrainAndReload(
-      PlainCsv(500), PlainSpec("bent", "auto", "search { trials: 6 time_limit { seconds: 600 } }"),
-      0.2);
+  v1::Spec spec = PlainSpec("bent", "auto", "search { trials: 11 time_limit { seconds: 600 } }");
+  // The usual bound on an ensemble's latency would leave a slow machine with a small one.
+  SetParams(spec, {{"max_prediction_microseconds", 1e6}});
+  const TrainedModel model = TrainAndReload(PlainCsv(500), spec, 0.2);
   ASSERT_GT(model.pipeline.graph.members().size(), 6);
   const auto out = PredictOn(model.pipeline, FileData("a,b,side\n2,100,left\n"),
                              {v1::OUTPUT_PREDICTION, v1::OUTPUT_EXPLANATION}, 0.9)
