@@ -25,7 +25,8 @@ inline void CheckReading(std::string_view bytes) {
   FileStream stream({}, FieldsOf(*dataset));
   const auto cells = ReadInChunks(stream, bytes, [&] { return random.Below(16); });
   Strings reasons = ReasonsOf(dataset->warnings);
-  // A stream is told each column's decimal mark, and so assumes none.
+  // A stream is told each column's name and decimal mark, and so assumes neither.
+  std::erase(reasons, "NO_HEADER");
   std::erase(reasons, "DECIMAL_MARK_ASSUMED");
   // A stream is not told of a column that was left out, and may take it for one spelled alike.
   if (std::ranges::count(reasons, "NESTED_COLUMN") > 0) return;
