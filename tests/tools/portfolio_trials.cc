@@ -26,9 +26,7 @@ void PrintTrial(const Candidate& candidate, const TrainingPlan& plan, CandidateF
   const Stopwatch watch;
   const Entry entry =
       fitter.Fit(candidate, *resolved, kMostSeconds, [](const Entry&) { return ""; }, {});
-  std::vector<double> scores;
-  for (const std::vector<double>& fold : entry.scores)
-    scores.insert(scores.end(), fold.begin(), fold.end());
+  const std::vector<double> scores = entry.JoinedScores();
   fmt::print(
       "{{\"seconds\": {}, \"microseconds\": {}, \"iterations\": {}, \"predictions\": [{:.7g}]}}\n",
       watch.seconds(), entry.microseconds, entry.report.iterations, fmt::join(scores, ","));

@@ -50,7 +50,7 @@ std::optional<FirstModel> FitFirst(const TrainingPlan& plan, std::span<const Row
                                    const Race::Budget& budget, const OtherWork& other_work,
                                    const WorkContext& context) {
   const Candidate standard = PlainBoosting(plan);
-  const bool has_text = HasText(plan);
+  const bool has_text = HasInputOf(plan, ColumnType::kText);
   std::optional<FirstModel> first =
       FitCandidate(plan, rows, has_text ? PlainLinear(plan) : standard, context);
   if (!first) return FitCandidate(plan, rows, has_text ? standard : PlainLinear(plan), context);
@@ -180,12 +180,6 @@ absl::StatusOr<Selected> Finish(const TrainingPlan& plan, std::span<const RowInd
   return selected;
 }
 
-bool HasArrays(const TrainingPlan& plan) {
-  return std::ranges::any_of(plan.resolved.inputs, [](const ResolvedColumn& input) {
-    return input.field.type == ColumnType::kArray;
-  });
-}
-
 }  // namespace
 
 absl::StatusOr<Selected> RunAutoMl(const TrainingPlan& plan, const AutoMlOptions& options,
@@ -195,9 +189,9 @@ absl::StatusOr<Selected> RunAutoMl(const TrainingPlan& plan, const AutoMlOptions
   const double limit = TimeLimitOf(search).value_or(kDefaultSeconds);
   Race::Budget budget{kPlanned * limit - other_work.seconds_spent};
   FITD_ASSIGN_OR_RETURN(const Objective objective, Objective::Create(plan, search.metric()));
-  const Leaderboard::Bounds bounds = {options.blend ? kMaxMembers : 1,
-                                      options.max_prediction_microseconds.value_or(HUGE_VAL),
-                                      !options.max_prediction_microseconds && !HasArrays(plan)};
+  const Leaderboard::Bounds bounds = {
+      options.blend ? kMaxMembers : 1, options.max_prediction_microseconds.value_or(HUGE_VAL),
+      !options.max_prediction_microseconds && !HasInputOf(plan, ColumnType::kArray)};
 
   std::optional<FirstModel> first =
       FitFirst(plan, rows, budget, other_work, context.Part(0, 0, "first model"));

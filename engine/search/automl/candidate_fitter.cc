@@ -252,8 +252,7 @@ void CandidateFitter::Temper(Entry& entry) const {
   // Sample weights move the probabilities on purpose.
   if (!setup_.blends || !objective_.needs_probabilities() || !plan_.weights.empty()) return;
   const size_t outputs = plan_.output_spec.outputs();
-  std::vector<double> all;
-  for (const std::vector<double>& own : entry.scores) all.insert(all.end(), own.begin(), own.end());
+  const std::vector<double> all = entry.JoinedScores();
   entry.sharpness =
       FitSharpness(Predictions::Of(all, outputs), fitter_.AllLabels(setup_.folds).classes);
   const Adjustment adjustment{.sharpness = entry.sharpness};

@@ -45,6 +45,12 @@ absl::StatusOr<FitReport> LoadReport(const ArchiveReader& in) {
 
 }  // namespace
 
+std::vector<double> Entry::JoinedScores() const {
+  std::vector<double> all;
+  for (const std::vector<double>& own : scores) all.insert(all.end(), own.begin(), own.end());
+  return all;
+}
+
 // A model of all rows is larger than one of a fold, and a timing is never exact.
 double Entry::ServingMicroseconds() const {
   const auto models = static_cast<double>(std::max<size_t>(fold_models.size(), 1));

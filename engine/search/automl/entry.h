@@ -33,6 +33,7 @@ struct Entry {
   uint64_t encoder_hash = 0;
   double encoder_bytes = 0;  // Saved. A model file has them for every member, shared or not.
 
+  std::vector<double> JoinedScores() const;  // Fold after fold.
   bool needs_fit() const { return !is_fitted && fold_models.empty(); }
   // Those of the model that would be stored.
   double ServingMicroseconds() const;

@@ -21,12 +21,6 @@ constexpr double kBatchSpeedup = 4;  // Over scoring each row alone; it is seldo
 constexpr double kSmallMicroseconds = 140;
 constexpr double kSmallBytes = 50e6;
 
-std::vector<double> Joined(std::span<const std::vector<double>> folds) {
-  std::vector<double> all;
-  for (const std::vector<double>& own : folds) all.insert(all.end(), own.begin(), own.end());
-  return all;
-}
-
 }  // namespace
 
 double Leaderboard::LossOf(std::span<const double> scores) const {
@@ -88,7 +82,7 @@ bool Leaderboard::IsFastEnough(const Entry& entry) const {
 
 bool Leaderboard::IsPromising(const Entry& entry) const {
   if (!leader_) return true;
-  const std::vector<double> own = Joined(entry.scores);
+  const std::vector<double> own = entry.JoinedScores();
   const double best = LossOf(std::span(scores_[*leader_]).first(own.size()));
   if (LossOf(own) <= best + kNearFraction * std::abs(best)) return true;
   return bounds_.members > 1 && LossOf(MixedWith(own, kTrialWeight)) < LossOf(MixedWith(own, 0));
@@ -109,7 +103,7 @@ bool Leaderboard::Add(Entry entry) {
   const bool is_choosable = entry.score && (entry.is_fitted || IsPromising(entry));
   if (!is_choosable) entry.fold_models.clear();
   const std::vector<double>& own =
-      scores_.emplace_back(is_choosable ? Joined(entry.scores) : std::vector<double>());
+      scores_.emplace_back(is_choosable ? entry.JoinedScores() : std::vector<double>());
   entry.scores.clear();
   entries_.push_back(std::move(entry));
   weights_.push_back(0);

@@ -50,7 +50,7 @@ struct Shape {
 
 Shape ShapeOf(const TrainingPlan& plan, std::span<const RowIndex> rows) {
   Shape shape{plan.output_spec.classifies(), static_cast<double>(rows.size())};
-  shape.has_text = HasText(plan);
+  shape.has_text = HasInputOf(plan, ColumnType::kText);
   for (size_t i = 0; i < plan.resolved.inputs.size(); ++i) {
     const ColumnType type = plan.resolved.inputs[i].field.type;
     shape.numbers += type == ColumnType::kNumber ? 1 : 0;
@@ -90,18 +90,14 @@ Candidate Linear(const Shape& shape, double strength, ParamMap fixed = {}) {
 
 // Boosting makes target statistics unasked only when it stops early by itself.
 void AskForStatistics(const TrainingPlan& plan, Candidate& candidate) {
-  const auto has = [&](ColumnType type) {
-    return std::ranges::any_of(plan.resolved.inputs, [&](const ResolvedColumn& input) {
-      return input.field.type == type;
-    });
-  };
   const auto ask = [&](const std::string& key) {
     ParamMap asked = candidate.Hyperparameters();
     asked[key] = true;
     if (!IsGiven(plan, key) && ApplyHyperparameters(plan, asked).ok()) candidate.fixed[key] = true;
   };
-  if (has(ColumnType::kCategory)) ask("*:crosses");
-  if (has(ColumnType::kCategory) || has(ColumnType::kText)) ask("*:char_ngrams");
+  const bool has_categories = HasInputOf(plan, ColumnType::kCategory);
+  if (has_categories) ask("*:crosses");
+  if (has_categories || HasInputOf(plan, ColumnType::kText)) ask("*:char_ngrams");
 }
 
 // Turns an entry of the portfolio into a candidate for this table, unless it would not suit.
@@ -225,17 +221,16 @@ std::vector<Candidate> FirstCandidates(const TrainingPlan& plan, std::span<const
   return list;
 }
 
-bool HasText(const TrainingPlan& plan) {
-  return std::ranges::any_of(plan.resolved.inputs, [](const ResolvedColumn& input) {
-    return input.field.type == ColumnType::kText;
-  });
+bool HasInputOf(const TrainingPlan& plan, ColumnType type) {
+  return std::ranges::any_of(plan.resolved.inputs,
+                             [&](const ResolvedColumn& input) { return input.field.type == type; });
 }
 
 Candidate PlainBoosting(const TrainingPlan& plan) { return InFamily(plan, {kDefaultLearner}); }
 
 Candidate PlainLinear(const TrainingPlan& plan) {
   if (!plan.output_spec.classifies()) return InFamily(plan, {"ridge"});
-  return Linear({.classifies = true}, HasText(plan) ? kTextPenalty : 1);
+  return Linear({.classifies = true}, HasInputOf(plan, ColumnType::kText) ? kTextPenalty : 1);
 }
 
 Candidate WithChosenParams(const TrainingPlan& plan, Candidate candidate, const ParamMap& params) {

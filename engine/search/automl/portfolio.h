@@ -26,7 +26,7 @@ absl::StatusOr<std::vector<std::optional<Candidate>>> ReadPortfolio(const std::s
                                                                     const TrainingPlan& plan,
                                                                     std::span<const RowIndex> rows);
 
-bool HasText(const TrainingPlan& plan);
+bool HasInputOf(const TrainingPlan& plan, ColumnType type);
 
 // The default model, and a linear one, which need no search.
 Candidate PlainBoosting(const TrainingPlan& plan);
