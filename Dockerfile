@@ -22,7 +22,7 @@ RUN scripts/install-dependencies \
 FROM ${BASE} AS plain
 RUN --mount=type=bind,from=build,source=/src/build/packages,target=/packages \
     apt-get update \
- && apt-get install -y --no-install-recommends /packages/fitd_*.deb \
+ && apt-get install -y --no-install-recommends /packages/fitd_*.deb /packages/libfitd-runtime_*.deb \
  && apt-get clean && rm -rf /var/lib/apt/lists/* \
  && useradd --uid 10001 --no-log-init --home-dir /data --shell /usr/sbin/nologin fitd \
  && install -d -o fitd -g fitd /data

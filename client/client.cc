@@ -376,8 +376,10 @@ absl::StatusOr<std::vector<int>> Client::DeleteVersions(const std::string& model
   return std::vector<int>(response.versions().begin(), response.versions().end());
 }
 
-absl::StatusOr<std::string> Client::ExportVersion(const std::string& model) const {
-  const auto request = RequestFor<v1::ExportVersionRequest>(model);
+absl::StatusOr<std::string> Client::ExportVersion(const std::string& model,
+                                                  v1::ModelFormat format) const {
+  auto request = RequestFor<v1::ExportVersionRequest>(model);
+  request.set_format(format);
   Backoff backoff(*connection_, options_.retry_for, absl::Now() + options_.timeout);
   while (true) {
     std::string file;
@@ -387,6 +389,9 @@ absl::StatusOr<std::string> Client::ExportVersion(const std::string& model) cons
           file += response.content();
           return absl::OkStatus();
         });
+    // An older server ignores the format.
+    if (status.ok() && format == v1::MODEL_FORMAT_ONNX && file.starts_with("\211FITD"))
+      return absl::UnimplementedError("this server cannot export to ONNX; upgrade it");
     if (status.ok()) return file;
     if (!backoff.PauseAfter(status)) return status;
   }

@@ -2,8 +2,6 @@
 
 #include <absl/strings/cord.h>
 
-#include "client/make_error.h"
-
 namespace fitd::client {
 namespace {
 

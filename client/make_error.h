@@ -8,9 +8,6 @@
 
 namespace fitd::client {
 
-absl::Status MakeError(absl::StatusCode code, const std::string& reason,
-                       const std::string& message);
-
 inline absl::Status FileError(const std::string& verb, const std::string& name, int error = errno) {
   return MakeError(absl::ErrnoToStatusCode(error), kLocalFile,
                    "cannot " + verb + " " + name + ": " + std::generic_category().message(error));

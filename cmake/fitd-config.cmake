@@ -1,9 +1,25 @@
-# find_package(fitd) reads this, and defines the target fitd::client.
+# find_package(fitd) reads this. It defines the targets of the components that are asked for, or else
+# of all that are installed: fitd::client, which needs gRPC, and fitd::runtime, which needs nothing.
 include(CMakeFindDependencyMacro)
-# gRPC's own search for its dependencies compiles C.
-enable_language(C)
-find_dependency(Threads)
-find_dependency(absl CONFIG)
-find_dependency(Protobuf MODULE)
-find_dependency(gRPC CONFIG)
-include(${CMAKE_CURRENT_LIST_DIR}/fitd-targets.cmake)
+foreach(fitd_component runtime client)
+  set(fitd_targets ${CMAKE_CURRENT_LIST_DIR}/fitd-${fitd_component}-targets.cmake)
+  if(NOT EXISTS ${fitd_targets} OR (fitd_FIND_COMPONENTS AND NOT fitd_component IN_LIST fitd_FIND_COMPONENTS))
+    continue()
+  endif()
+  if(fitd_component STREQUAL client)
+    # gRPC's own search for its dependencies compiles both languages.
+    enable_language(C CXX)
+    find_dependency(Threads)
+    find_dependency(absl CONFIG)
+    find_dependency(Protobuf MODULE)
+    find_dependency(gRPC CONFIG)
+  endif()
+  include(${fitd_targets})
+  set(fitd_${fitd_component}_FOUND TRUE)
+endforeach()
+foreach(fitd_component ${fitd_FIND_COMPONENTS})
+  if(fitd_FIND_REQUIRED_${fitd_component} AND NOT fitd_${fitd_component}_FOUND)
+    set(fitd_FOUND FALSE)
+    set(fitd_NOT_FOUND_MESSAGE "The component ${fitd_component} is not installed.")
+  endif()
+endforeach()

@@ -1,22 +1,28 @@
-# What `cmake --install` installs, and the two Debian packages that `cpack` makes of it.
+# What `cmake --install` installs, and the three Debian packages that `cpack` makes of it.
 include(CMakePackageConfigHelpers)
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/fitd)
 
 set_target_properties(fitd_client PROPERTIES EXPORT_NAME client)
 set_target_properties(fitd_messages PROPERTIES EXPORT_NAME messages)
 set_target_properties(fitd_health PROPERTIES EXPORT_NAME health)
-install(TARGETS fitd_client fitd_messages fitd_health EXPORT fitd-targets COMPONENT client
+install(TARGETS fitd_client fitd_messages fitd_health EXPORT fitd-client-targets COMPONENT client
         INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
-install(EXPORT fitd-targets NAMESPACE fitd:: DESTINATION ${package_folder} COMPONENT client)
+install(EXPORT fitd-client-targets NAMESPACE fitd:: DESTINATION ${package_folder} COMPONENT client)
 install(DIRECTORY client/include/fitd ${PROJECT_BINARY_DIR}/generated/fitd TYPE INCLUDE
         COMPONENT client FILES_MATCHING PATTERN *.h PATTERN *.grpc.pb.h EXCLUDE)
+# Only one package can own these, and the client's depends on the runtime's.
+set(first_component runtime)
+if(FITD_CLIENT_ONLY)
+  set(first_component client)
+endif()
 write_basic_package_version_file(fitd-config-version.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES cmake/fitd-config.cmake ${PROJECT_BINARY_DIR}/fitd-config-version.cmake
-        DESTINATION ${package_folder} COMPONENT client)
+        DESTINATION ${package_folder} COMPONENT ${first_component})
 if(FITD_CLIENT_ONLY)
   return()
 endif()
 
+install(EXPORT fitd-runtime-targets NAMESPACE fitd:: DESTINATION ${package_folder} COMPONENT runtime)
 install(DIRECTORY proto/fitd proto/inference DESTINATION ${CMAKE_INSTALL_DATADIR}/fitd/proto
         COMPONENT programs)
 install(DIRECTORY docs/ TYPE DOC COMPONENT programs)
@@ -27,15 +33,20 @@ set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_CONTACT "The fitd project")
 set(CPACK_STRIP_FILES ON)
 set(CPACK_DEB_COMPONENT_INSTALL ON)
-set(CPACK_COMPONENTS_ALL programs client)
+set(CPACK_COMPONENTS_ALL programs client runtime)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PROGRAMS_PACKAGE_NAME fitd)
 set(CPACK_DEBIAN_PROGRAMS_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PROGRAMS_PACKAGE_DEPENDS ca-certificates)
+set(CPACK_DEBIAN_PROGRAMS_PACKAGE_RECOMMENDS "libfitd-runtime (= ${PROJECT_VERSION})")
 set(CPACK_DEBIAN_PROGRAMS_PACKAGE_CONTROL_EXTRA ${PROJECT_SOURCE_DIR}/deploy/debian/postinst)
 set(CPACK_DEBIAN_CLIENT_PACKAGE_NAME libfitd-dev)
-set(CPACK_DEBIAN_CLIENT_PACKAGE_DEPENDS "libabsl-dev, libgrpc++-dev, libprotobuf-dev, protobuf-compiler-grpc")
+set(CPACK_DEBIAN_CLIENT_PACKAGE_DEPENDS "libfitd-runtime, libabsl-dev, libgrpc++-dev, libprotobuf-dev, protobuf-compiler-grpc")
+set(CPACK_DEBIAN_RUNTIME_PACKAGE_NAME libfitd-runtime)
+set(CPACK_DEBIAN_RUNTIME_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_RUNTIME_PACKAGE_REPLACES "libfitd-dev (<= 1.0.0)")
+set(CPACK_DEBIAN_RUNTIME_DESCRIPTION "The embedded runtime, which scores model files, and its headers.")
 set(CPACK_DEBIAN_PROGRAMS_DESCRIPTION "The server fitd and its command line fitctl.")
 set(CPACK_DEBIAN_CLIENT_DESCRIPTION "The C++ client library.")
 include(CPack)

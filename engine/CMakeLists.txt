@@ -39,13 +39,20 @@ fitd_layer(features PUBLIC fitd_table
 fitd_layer(learners PUBLIC fitd_math PRIVATE fitd_numerics)
 fitd_layer(runtime PUBLIC fitd_features fitd_learners PRIVATE ZLIB::ZLIB)
 
+# These also go into the embedded runtime, which is a shared library.
+set_target_properties(fitd_base fitd_math fitd_table fitd_features fitd_learners fitd_runtime
+                      PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
+target_include_directories(fitd_table PRIVATE ${FITD_RUNTIME_HEADERS})
+add_subdirectory(embedded)
+
 # Only the layers from here on know protobuf.
 fitd_layer(wire PUBLIC fitd_runtime fitd_messages)
 fitd_layer(training PUBLIC fitd_wire)
 fitd_layer(evaluation PUBLIC fitd_training)
 fitd_layer(search PUBLIC fitd_evaluation)
 fitd_layer(interop PUBLIC fitd_training
-                   PRIVATE FastFloat::fast_float nlohmann_json::nlohmann_json simdjson::simdjson)
+                   PRIVATE fitd_onnx_messages FastFloat::fast_float nlohmann_json::nlohmann_json
+                           simdjson::simdjson)
 fitd_layer(store PUBLIC fitd_base absl::cleanup
                  PRIVATE absl::time Boost::headers CURL::libcurl OpenSSL::Crypto PkgConfig::regex PostgreSQL::PostgreSQL
                          pugixml::pugixml SQLite::SQLite3)

@@ -47,6 +47,11 @@ if(NOT FITD_CLIENT_ONLY)
   fitd_proto_library(fitd_reflection_service ROOT ${FITD_GRPC_PROTO_DIR} FILES ${files} GRPC)
   target_link_libraries(fitd_reflection_service PUBLIC fitd_reflection)
 
+  # libonnx's shared libraries would bring a second copy of Protocol Buffers into the process, and
+  # slow the start of every job. So its messages are compiled from its own definitions.
+  find_path(FITD_ONNX_PROTO_DIR onnx/onnx.proto REQUIRED)
+  fitd_proto_library(fitd_onnx_messages ROOT ${FITD_ONNX_PROTO_DIR}/onnx FILES onnx.proto)
+
   list(FILTER api INCLUDE REGEX _service)
   fitd_proto_library(fitd_services ROOT ${CMAKE_CURRENT_SOURCE_DIR} FILES ${api} GRPC)
   target_link_libraries(fitd_services PUBLIC fitd_messages)

@@ -13,7 +13,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 
 # Each engine folder uses only those before it. The first group needs no protobuf.
-EMBEDDABLE = ["base", "math", "table", "features", "learners", "runtime"]
+EMBEDDABLE = ["base", "math", "table", "features", "learners", "runtime", "embedded"]
 LAYERS = [
     *EMBEDDABLE,
     *["wire", "training", "evaluation", "search", "interop", "store", "registry"],
@@ -24,10 +24,11 @@ LAYERS = [
 UNREACHABLE = [
     *((f"engine/{a}/", f"engine/{b}/") for i, a in enumerate(LAYERS) for b in LAYERS[i + 1 :]),
     ("engine/", "grpc|server/|client/"),
+    ("(?!engine/embedded/)", "engine/embedded/"),
     (f"engine/({'|'.join(EMBEDDABLE)})/", "fitd/v1/|google/protobuf/"),
     ("server/", "Eigen/|hwy/|client/"),
     (r"server/(?!main\.cc)[^/]*$", "server/(grpc|http|inference)/"),
-    ("server/arrow_helper/", "engine/|absl/|google/|server/(?!arrow_helper/)"),
+    ("server/arrow_helper/", "engine/(?!table/readers/arrow_column)|absl/|google/|server/(?!arrow_helper/)"),
     ("(?!server/arrow_helper/)", "arrow/|parquet/"),
     ("client/", "engine/|server/"),
     ("client/(?!fitctl/)", "client/fitctl/"),

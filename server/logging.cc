@@ -7,7 +7,7 @@
 
 #include <span>
 
-#include "server/json_writer.h"
+#include "engine/base/json_writer.h"
 
 namespace fitd {
 namespace {

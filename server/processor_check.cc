@@ -5,16 +5,13 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "engine/base/processor.h"
+
 namespace {
 
 __attribute__((constructor(101), target("arch=x86-64"))) void CheckProcessor() {
-  __builtin_cpu_init();
-  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
-      __builtin_cpu_supports("bmi2")) {
-    return;
-  }
-  std::fputs("fitd: this build needs a processor with AVX2; rebuild with -DFITD_PORTABLE=ON\n",
-             stderr);
+  if (fitd::SuitsProcessor()) return;
+  std::fprintf(stderr, "fitd: %s\n", fitd::kOldProcessor);
   std::_Exit(1);
 }
 

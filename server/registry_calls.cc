@@ -1,5 +1,6 @@
 #include "server/registry_calls.h"
 
+#include "engine/interop/onnx_export.h"
 #include "server/scoring.h"
 
 namespace fitd {
@@ -55,6 +56,23 @@ absl::StatusOr<v1::ModelVersion> ImportVersion(Call& call, const std::string& mo
   call.set_result(VersionName(model, version.version()));
   call.set_model_id(version.model_id());
   return version;
+}
+
+absl::StatusOr<ExportedFile> Export(Call& call, const v1::ExportVersionRequest& request) {
+  // ONNX spends several lists on each node of a tree, and its messages a string on each node's
+  // kind.
+  constexpr size_t kOnnxGrowth = 16;
+  if (!v1::ModelFormat_IsValid(request.format()))
+    return Error(reason::kInvalidRequest, "the value {} of `format` is unknown",
+                 static_cast<int>(request.format()));
+  FITD_ASSIGN_OR_RETURN(const auto file, call.registry().versions.Export(request.model()));
+  if (request.format() != v1::MODEL_FORMAT_ONNX) return ExportedFile{file->bytes(), file};
+  FITD_RETURN_IF_ERROR(call.Reserve(kOnnxGrowth * file->bytes().size()));
+  FITD_ASSIGN_OR_RETURN(const ModelHandle model, call.registry().models.Resolve(request.model()));
+  FITD_ASSIGN_OR_RETURN(std::string onnx,
+                        call.InTurn([&] { return ExportOnnx(model->pipeline, model->name); }));
+  const auto storage = std::make_shared<const std::string>(std::move(onnx));
+  return ExportedFile{*storage, storage};
 }
 
 }  // namespace fitd

@@ -14,4 +14,11 @@ absl::StatusOr<v1::AliasChange> SetAlias(Call& call, const v1::SetAliasRequest& 
 absl::StatusOr<v1::ModelVersion> ImportVersion(Call& call, const std::string& model, TempBlob file,
                                                size_t bytes, const ImportOptions& options);
 
+struct ExportedFile {
+  std::string_view bytes;
+  std::shared_ptr<const void> storage;
+};
+
+absl::StatusOr<ExportedFile> Export(Call& call, const v1::ExportVersionRequest& request);
+
 }  // namespace fitd

@@ -51,6 +51,7 @@ target_compile_definitions(pipeline_test PRIVATE FITD_IMPORTS_DIR="${CMAKE_CURRE
 if(TARGET fitd-arrow)
   add_dependencies(pipeline_test fitd-arrow)
 endif()
+fitd_test(embedded_test FOLDERS embedded LIBRARIES fitd_embedded fitd_search fitd_monitoring)
 fitd_test(storage_test FOLDERS engine/store engine/registry engine/jobs
                        LIBRARIES fitd_jobs fitd_monitoring test_processes)
 fitd_service_test(shared_storage_test postgres,weed
@@ -71,6 +72,12 @@ fitd_test(cluster_test FOLDERS cluster LIBRARIES test_server NEEDS postgres,weed
 add_dependencies(cluster_test fitd fitctl)
 fitd_service_test(chart helm,kubectl,kube-apiserver,etcd,docker-compose
                   ${CMAKE_CURRENT_SOURCE_DIR}/deployment/chart $<TARGET_FILE_DIR:fitd>)
+
+# The sanitizers' run-time would have to be loaded before Python.
+if(NOT FITD_SANITIZE)
+  fitd_service_test(python pytest env FITD_BIN=$<TARGET_FILE_DIR:fitd> PYTHONDONTWRITEBYTECODE=1
+                    pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/python)
+endif()
 
 fitd_sources(sources tools/reference)
 add_executable(reference ${sources})
@@ -109,6 +116,10 @@ endforeach()
 add_executable(predict_load tools/predict_load.cc)
 fitd_target(predict_load)
 target_link_libraries(predict_load PRIVATE fitd_client)
+
+add_executable(time_embedded tools/time_embedded.cc)
+fitd_target(time_embedded)
+target_link_libraries(time_embedded PRIVATE fitd_embedded)
 
 foreach(tool serial_share portfolio_trials)
   add_executable(${tool} tools/${tool}.cc)

@@ -6,7 +6,9 @@ fitd_target(fitctl_parts)
 fitd_join_sources(fitctl_parts)
 target_link_libraries(fitctl_parts PUBLIC fitd_client fmt::fmt
                                    PRIVATE absl::strings OpenSSL::Crypto PkgConfig::utf8proc)
-target_compile_definitions(fitctl_parts PUBLIC FITD_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(fitctl_parts PUBLIC FITD_VERSION="${PROJECT_VERSION}"
+                                        PRIVATE FITD_LIBRARY_FOLDER="${CMAKE_INSTALL_LIBDIR}")
+target_include_directories(fitctl_parts PRIVATE ${FITD_RUNTIME_HEADERS})
 
 # fitd_completion(SHELL FILE FOLDER): a script that `fitctl completion` prints, and that is installed.
 macro(fitd_completion shell file folder)
@@ -23,6 +25,7 @@ target_include_directories(fitctl_parts PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 add_executable(fitctl main.cc)
 fitd_target(fitctl)
 target_link_libraries(fitctl PRIVATE fitctl_parts CLI11::CLI11)
+add_dependencies(fitctl fitd_embedded)
 
 # Like the client, it mostly waits.
 target_compile_options(fitctl_parts PRIVATE $<$<CONFIG:Release>:-Og>)

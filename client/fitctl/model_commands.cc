@@ -1,4 +1,6 @@
 // models: versions.
+#include <absl/strings/ascii.h>
+
 #include <cmath>
 
 #include "client/fitctl/flag_values.h"
@@ -39,14 +41,24 @@ void Describe(const Arguments& arguments) {
   files.Announce();
 }
 
+v1::ModelFormat FormatOf(const Arguments& arguments) {
+  const std::string name = absl::AsciiStrToLower(arguments.Text("FILE"));
+  const std::string by_name = name.ends_with(".onnx") ? "onnx" : "fitd";
+  const std::string format = arguments.Has("--format") ? arguments.Text("--format") : by_name;
+  if (format != "fitd" && format != "onnx") FailUsage("--format takes fitd or onnx");
+  return format == "onnx" ? v1::MODEL_FORMAT_ONNX : v1::MODEL_FORMAT_FITD;
+}
+
 void Export(const Arguments& arguments) {
   const std::string path = arguments.Text("FILE");
   if (path == "-" && (OutputIsTerminal() || arguments.Has("--json"))) {
     FailUsage("a model file is not text; name a FILE, or redirect the output without --json");
   }
+  const v1::ModelFormat format = FormatOf(arguments);
   // Resolved first, so that the version reported is the one saved even if an alias moves.
   const v1::ModelVersion version = Check(Server(arguments).GetVersion(arguments.Text("MODEL")));
-  const std::string file = Check(Server(arguments).ExportVersion(client::ReferenceTo(version)));
+  const std::string file =
+      Check(Server(arguments).ExportVersion(client::ReferenceTo(version), format));
   if (version.holds_training_rows())
     Warn("the file holds training rows, so share it only with those who may see the data");
   if (path == "-") return Write(file);
@@ -109,9 +121,13 @@ Command ModelsCommand() {
            {},
            Drift},
           {"export",
-           "Save a version as a file",
-           {ModelWord(), Word("FILE", "Where to save it, or - for standard output")},
-           {},
+           "Save a version as a model file, or as ONNX",
+           {ModelWord(),
+            Word("FILE", "Where to save it, or - for standard output"),
+            {"--format", "fitd|onnx",
+             "The kind of file (default: onnx if FILE ends in .onnx, and else fitd)"}},
+           {"fitctl models export churn@prod churn.fitd",
+            "fitctl models export churn@prod churn.onnx"},
            Export},
           {"import",
            "Import a fitd, LightGBM or XGBoost model file as a new version",

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "client/fitctl/flag_values.h"
+#include "client/fitctl/model_file.h"
 #include "client/fitctl/output_files.h"
 #include "client/fitctl/page/report_pages.h"
 #include "client/fitctl/prediction_output.h"
@@ -113,7 +114,8 @@ void NoteExplanation(const v1::Explanation& explanation) {
 std::string ModelArgument(const Arguments& arguments) {
   std::error_code absent;
   const std::string data = arguments.Text("DATA");
-  if (std::filesystem::is_regular_file(arguments.Text("MODEL"), absent) && data != "-" &&
+  if (std::filesystem::is_regular_file(arguments.Text("MODEL"), absent) &&
+      !arguments.Text("MODEL").ends_with(".fitd") && data != "-" &&
       !data.starts_with(kDatasetPrefix) && !std::filesystem::exists(data, absent)) {
     FailUsage(fmt::format("the model comes before the file, and there is no file \"{}\"", data));
   }
@@ -157,14 +159,23 @@ void Predict(const Arguments& arguments) {
     return absl::OkStatus();
   };
   absl::Status status;
-  if (const auto dataset = NamedDataset(arguments)) {
-    status = Server(arguments).PredictDataset(model, *dataset, print, options);
-  } else {
-    client::Source file = OpenFile(arguments.Text("DATA"), "predicting");
-    status = Server(arguments).PredictFile(model, std::move(file), print, options,
-                                           ReadOptionsFrom(arguments));
-  }
   std::vector<std::string> advice;
+  const std::optional<std::string> dataset = NamedDataset(arguments);
+  if (NamesModelFile(model)) {
+    if (dataset || arguments.Has("--routing-key"))
+      FailUsage(
+          "a model file is scored without a server, so it takes no dataset and no --routing-key");
+    status = PredictWithModelFile(model, OpenFile(arguments.Text("DATA"), "predicting"), print,
+                                  options, ReadOptionsFrom(arguments));
+  } else {
+    if (model.ends_with(".fitd"))
+      advice.push_back(
+          fmt::format("There is no file \"{}\" here, so it was taken for a model's name.", model));
+    status = dataset ? Server(arguments).PredictDataset(model, *dataset, print, options)
+                     : Server(arguments).PredictFile(model,
+                                                     OpenFile(arguments.Text("DATA"), "predicting"),
+                                                     print, options, ReadOptionsFrom(arguments));
+  }
   if (totals.rows() > 0 && !arguments.Has(OutputFlag().name)) {
     advice.push_back(fmt::format("The output stops after {}.", Count(totals.rows(), "row")));
   }
@@ -214,7 +225,9 @@ Command PredictCommand() {
   return {
       "predict",
       "Print a model's prediction for each row, as CSV",
-      Join({{ModelWord(),
+      Join({{Word("MODEL",
+                  "NAME for the newest version, NAME:3 or NAME@ALIAS; or FILE.fitd, which needs no "
+                  "server"),
              DataWord(),
              {"--keep", "A,B", "Repeat these columns, such as an id, in front of the predictions",
               Occurs::kRepeated},
@@ -235,6 +248,7 @@ Command PredictCommand() {
             ReadFlags()}),
       {"fitctl predict penguins new_penguins.csv --probabilities",
        "fitctl predict churn@prod customers.csv.gz --keep customer_id > predictions.csv",
+       "fitctl predict churn.fitd customers.csv --explain",
        "fitctl predict churn customers.parquet --on-error continue --output predictions.parquet"},
       Predict};
 }

@@ -38,6 +38,7 @@ inline constexpr Reason kInUse{kFailedPrecondition, "IN_USE"};
 inline constexpr Reason kNoEarlierVersion{kFailedPrecondition, "NO_EARLIER_VERSION"};
 inline constexpr Reason kNewerFormat{kFailedPrecondition, "NEWER_FORMAT"};
 inline constexpr Reason kUnsupportedFormat{kFailedPrecondition, "UNSUPPORTED_FORMAT"};
+inline constexpr Reason kNotExportable{kFailedPrecondition, "NOT_EXPORTABLE"};
 inline constexpr Reason kAliasMoved{kAborted, "ALIAS_MOVED"};
 inline constexpr Reason kLimitExceeded{kResourceExhausted, "LIMIT_EXCEEDED"};
 inline constexpr Reason kOutOfMemory{kResourceExhausted, "OUT_OF_MEMORY"};

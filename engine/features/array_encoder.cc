@@ -135,8 +135,8 @@ class StepsEncoder final : public ColumnEncoder {
     return CheckSteps(step_size_, column, rows, name);
   }
 
-  BoundColumn Bind(const Column& column, Rows rows) const override {
-    BoundColumn bound{&column};
+  void Prepare(Rows rows, BoundColumn& bound) const override {
+    const Column& column = *bound.column;
     auto& [starts, entries] = bound.terms;
     starts.push_back(0);
     rows.ForEach([&](size_t, size_t row) {
@@ -150,7 +150,6 @@ class StepsEncoder final : public ColumnEncoder {
         channel = channel + 1 == step_size_ ? 0 : channel + 1;
       }
     });
-    return bound;
   }
 
   // It has no dense feature.

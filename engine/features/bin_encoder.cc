@@ -4,6 +4,7 @@
 
 #include "engine/base/wording.h"
 #include "engine/features/fill_and_scale.h"
+#include "engine/math/tensor.h"
 
 namespace fitd {
 namespace {
@@ -61,6 +62,18 @@ class BinEncoder : public ColumnEncoder {
     (regressed ? cells.positions : cells.rows).ForEach([&](size_t i, size_t row) {
       out[i] = std::isnan(numbers[row]) ? of_missing : holds(numbers[row]);
     });
+  }
+
+  std::optional<Tensor> Export(const ExportedColumn& column) const override {
+    const Tensor x = Imputed(column.imputed, rule_.fill);
+    std::vector<double> lows = rule_.edges;
+    std::vector<double> highs = rule_.edges;
+    lows.insert(lows.begin(), -HUGE_VAL);
+    highs.push_back(HUGE_VAL);
+    const Tensor holds = AsDoubles(Op("And", {IsAtLeast(x, lows), IsBelow(x, highs)}));
+    std::vector parts = {Where(IsNan(x), rule_.fractions, holds)};
+    if (rule_.indicator) parts.push_back(AsDoubles(IsNan(column.cells)));
+    return JoinColumns(parts);
   }
 
   void Save(ArchiveWriter out) const override {

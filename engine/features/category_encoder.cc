@@ -5,6 +5,7 @@
 #include "engine/base/wording.h"
 #include "engine/features/paged_encoder.h"
 #include "engine/features/target_encoder.h"
+#include "engine/math/tensor.h"
 #include "engine/table/spelling.h"
 
 namespace fitd {
@@ -55,9 +56,10 @@ class CategoryEncoder : public ColumnEncoder {
     return features;
   }
 
-  BoundColumn Bind(const Column& column, Rows rows) const override {
-    BoundColumn bound{&column, index_.FindAll(column, rows)};
-    if (!is_sparse()) return bound;
+  const CategoryIndex* categories() const override { return &index_; }
+
+  void Prepare(Rows rows, BoundColumn& bound) const override {
+    if (!is_sparse()) return;
     // An unknown category sets no indicator, since their training means would fill its row.
     SparseMatrix& indicators = bound.terms;
     indicators.starts.reserve(rows.size() + 1);
@@ -67,7 +69,6 @@ class CategoryEncoder : public ColumnEncoder {
       if (id_of(row) >= 0) indicators.entries.push_back({static_cast<uint32_t>(id_of(row)), 1});
       indicators.starts.push_back(indicators.entries.size());
     });
-    return bound;
   }
 
   void Encode(const BoundColumn& bound, size_t feature, CellPlaces cells,
@@ -87,6 +88,25 @@ class CategoryEncoder : public ColumnEncoder {
     } else {
       MarkMissing(*bound.column, rows, out);
     }
+  }
+
+  // A table of indicators would have the square of the categories.
+  std::optional<Tensor> Export(const ExportedColumn& column) const override {
+    if (rule_.encoding == Encoding::kCodes) return ColumnEncoder::Export(column);
+    const Tensor is_missing = IsEqual(column.cells, double{kMissingCode});
+    const Tensor id =
+        Where(is_missing, static_cast<double>(rule_.categories.missing_id), column.cells);
+    std::vector<Tensor> parts;
+    if (FirstCategory() < rule_.names.size()) {
+      const std::vector<double> fractions(
+          rule_.fractions.begin() + static_cast<ptrdiff_t>(FirstCategory()), rule_.fractions.end());
+      const Tensor indicators =
+          AsDoubles(IsEqual(id, Counting(fractions.size(), static_cast<double>(FirstCategory()))));
+      parts.push_back(is_sparse() ? indicators : Where(IsBelow(id, 0.0), fractions, indicators));
+    }
+    if (rule_.indicator)
+      parts.insert(is_sparse() ? parts.begin() : parts.end(), AsDoubles(is_missing));
+    return JoinColumns(parts);
   }
 
   void Save(ArchiveWriter out) const override {

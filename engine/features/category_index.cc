@@ -1,5 +1,6 @@
 #include "engine/features/category_index.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "engine/table/number_text.h"
@@ -51,6 +52,7 @@ CategoryIndex::CategoryIndex(std::span<const std::string> labels) {
 
 void CategoryIndex::Add(const std::string& spelling, int32_t id) {
   exact_.emplace(spelling, id);
+  id_count_ = std::max<size_t>(id_count_, id + 1);
   Claim(folded_, FoldSpelling(spelling, keep_case_), id);
   const bool is_code =
       spelling.size() <= 15 && spelling.find_first_not_of("0123456789") == std::string::npos;
@@ -83,7 +85,13 @@ int32_t CategoryIndex::Find(std::string_view category, bool is_number) const {
 }
 
 std::vector<int32_t> CategoryIndex::FindAll(const Column& column, Rows rows) const {
-  std::vector<int32_t> ids(column.categories.size(), kUnseenCode);
+  std::vector<int32_t> ids;
+  FindAll(column, rows, ids);
+  return ids;
+}
+
+void CategoryIndex::FindAll(const Column& column, Rows rows, std::vector<int32_t>& ids) const {
+  ids.assign(column.categories.size(), kUnseenCode);
   const auto find = [&](size_t code) {
     ids[code] = Find(column.categories[code], column.spelled_by_fitd);
   };
@@ -94,7 +102,12 @@ std::vector<int32_t> CategoryIndex::FindAll(const Column& column, Rows rows) con
       if (column.codes[row] != kMissingCode) find(column.codes[row]);
     });
   }
-  return ids;
+}
+
+std::vector<std::string> CategoryIndex::Spellings() const {
+  std::vector<std::string> spellings;
+  for (const auto& entry : exact_) spellings.push_back(entry.first);
+  return spellings;
 }
 
 }  // namespace fitd

@@ -35,12 +35,19 @@ class CategoryIndex {
 
   // Find() for each category of `column`. Those that `rows` lack may be left at kUnseenCode.
   std::vector<int32_t> FindAll(const Column& column, Rows rows) const;
+  void FindAll(const Column& column, Rows rows, std::vector<int32_t>& ids) const;
+
+  // Those that it was given, in no order.
+  std::vector<std::string> Spellings() const;
+  // One more than the highest id.
+  size_t id_count() const { return id_count_; }
 
  private:
   void Add(const std::string& spelling, int32_t id);
 
   bool keep_case_ = false;
   bool are_booleans_ = true;
+  size_t id_count_ = 0;
   absl::flat_hash_map<bool, int32_t> booleans_;
   absl::flat_hash_map<std::string, int32_t> exact_;
   absl::flat_hash_map<std::string, int32_t> folded_;

@@ -14,6 +14,8 @@
 
 namespace fitd {
 
+class CategoryIndex;
+
 struct SparseMatrix {
   std::vector<uint64_t> starts;  // Empty, or one more than there are rows.
   std::vector<SparseEntry> entries;
@@ -48,6 +50,14 @@ struct PlainNumber {
   }
 };
 
+// A column in an exported graph.
+struct ExportedColumn {
+  bool is_category;
+  // Numbers; or for categories their ids, with kMissingCode and kUnseenCode.
+  const Tensor& cells;
+  const Tensor& imputed;  // The same, after any regression imputation.
+};
+
 // Fitted and immutable, so any number of threads may share it.
 class ColumnEncoder {
  public:
@@ -59,7 +69,12 @@ class ColumnEncoder {
                              const std::string& /*name*/) const {
     return absl::OkStatus();
   }
-  virtual BoundColumn Bind(const Column& column, Rows /*rows*/) const { return {&column}; }
+  // If its features follow from a cell's category.
+  virtual const CategoryIndex* categories() const { return nullptr; }
+  BoundColumn Bind(const Column& column, Rows rows) const;
+  // The same in the memory of an earlier result, so that a row of numbers and categories needs no
+  // allocation.
+  void Rebind(const Column& column, Rows rows, BoundColumn& bound) const;
   // Writes the value of the encoder's own dense feature number `feature` for each cell.
   virtual void Encode(const BoundColumn& bound, size_t feature, CellPlaces cells,
                       double* out) const = 0;
@@ -67,6 +82,13 @@ class ColumnEncoder {
   virtual std::optional<PlainNumber> AsPlainNumber() const { return std::nullopt; }
   // Among the rest, it saves the text "encoder": the name that TableEncoder loads it by.
   virtual void Save(ArchiveWriter out) const = 0;
+  // Its features as tensor operations, if they can say the same. With categories(), the default is
+  // a table of every category's features.
+  virtual std::optional<Tensor> Export(const ExportedColumn& column) const;
+
+ protected:
+  // Adds to a bound column, which has its ids, whatever else Encode() needs.
+  virtual void Prepare(Rows /*rows*/, BoundColumn& /*bound*/) const {}
 };
 
 using LoadedEncoder = absl::StatusOr<std::unique_ptr<const ColumnEncoder>>;

@@ -13,6 +13,8 @@
 
 namespace fitd {
 
+class Tensor;
+
 // How a learner wants columns encoded. A user's column options override it.
 struct FeatureNeeds {
   bool native_categories =

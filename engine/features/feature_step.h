@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -27,6 +28,9 @@ class FeatureStep {
   // Takes a linear model's intercept and coefficients, as a learner reports them for features(),
   // and makes them those of the terms in the columns' own units.
   virtual void RestoreUnits(std::span<double> /*estimates*/) const {}
+
+  // Apply() as tensor operations, if they can say the same.
+  virtual std::optional<Tensor> Export(const Tensor& inputs) const = 0;
 
   virtual void Save(ArchiveWriter out) const = 0;
 };

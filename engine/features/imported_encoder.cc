@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "engine/features/category_index.h"
+#include "engine/math/tensor.h"
 #include "engine/table/spelling.h"
 
 namespace fitd {
@@ -30,10 +31,7 @@ class ImportedEncoder final : public ColumnEncoder {
     return features;
   }
 
-  BoundColumn Bind(const Column& column, Rows rows) const override {
-    if (column.type == ColumnType::kNumber) return {&column};
-    return {&column, index_.FindAll(column, rows)};
-  }
+  const CategoryIndex* categories() const override { return &index_; }
 
   void Encode(const BoundColumn& bound, size_t feature, CellPlaces cells,
               double* out) const override {
@@ -61,6 +59,27 @@ class ImportedEncoder final : public ColumnEncoder {
         value = ClassOf(rule_.tables[feature - first_table], value);
       }
     }
+  }
+
+  std::optional<Tensor> Export(const ExportedColumn& column) const override {
+    if (column.is_category) return ColumnEncoder::Export(column);
+    Tensor x = column.cells;
+    for (const double missing : rule_.missing_values)
+      x = Where(IsEqual(RoundedToFloat(x), missing), kMissing, x);
+    const Tensor size = Op("Abs", {x});
+    std::vector parts = {x};
+    if (rule_.has_zero_as_missing)
+      parts.push_back(Where(IsAtLeast(kLightGbmZero, size), kMissing, x));
+    // A cast drops the fraction. No code is as low as the stand-in for a number out of range.
+    const Tensor code =
+        AsIntegers(Where(IsAtLeast(double{INT32_MAX}, size),
+                         rule_.is_float32 ? Op("Floor", {RoundedToFloat(x)}) : x, -0x1p40));
+    for (const auto& [codes, classes] : rule_.tables) {
+      parts.push_back(Where(IsNan(x), kMissing,
+                            LookUpKeys(code, std::vector<int64_t>(codes.begin(), codes.end()),
+                                       {classes.begin(), classes.end()}, 0)));
+    }
+    return JoinColumns(parts);
   }
 
   void Save(ArchiveWriter out) const override {

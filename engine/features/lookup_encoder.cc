@@ -23,9 +23,7 @@ class LookupEncoder : public ColumnEncoder {
     return features;
   }
 
-  BoundColumn Bind(const Column& column, Rows rows) const override {
-    return {&column, index_.FindAll(column, rows)};
-  }
+  const CategoryIndex* categories() const override { return &index_; }
 
   void Encode(const BoundColumn& bound, size_t feature, CellPlaces cells,
               double* out) const override {

@@ -5,6 +5,7 @@
 
 #include "engine/base/wording.h"
 #include "engine/features/fill_and_scale.h"
+#include "engine/math/tensor.h"
 
 namespace fitd {
 namespace {
@@ -64,6 +65,20 @@ class NumberEncoder : public ColumnEncoder {
     if (rule_.kind != FeatureKind::kNumber || rule_.scalings.size() != 1 || rule_.indicator)
       return std::nullopt;
     return PlainNumber{rule_.fill, rule_.scalings[0].center, rule_.scalings[0].scale};
+  }
+
+  std::optional<Tensor> Export(const ExportedColumn& column) const override {
+    const Tensor x = Imputed(column.imputed, rule_.fill);
+    std::vector<Tensor> parts;
+    for (const auto [center, scale] : rule_.scalings) {
+      const auto power = static_cast<double>(parts.size() + 1);
+      parts.push_back(rule_.kind == FeatureKind::kCount ? Where(IsBelow(x, 0.0), 0.0, x)
+                      : rule_.kind == FeatureKind::kIndicator
+                          ? AsDoubles(IsBelow(0.0, x))
+                          : ((power == 1 ? x : Op("Pow", {x, power})) - center) / scale);
+    }
+    if (rule_.indicator) parts.push_back(AsDoubles(IsNan(column.cells)));
+    return JoinColumns(parts);
   }
 
   void Save(ArchiveWriter out) const override {

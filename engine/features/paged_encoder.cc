@@ -48,9 +48,7 @@ class PagedEncoder : public ColumnEncoder {
     return features;
   }
 
-  BoundColumn Bind(const Column& column, Rows rows) const override {
-    return statistics_->Bind(column, rows);
-  }
+  const CategoryIndex* categories() const override { return statistics_->categories(); }
 
   void Encode(const BoundColumn& bound, size_t feature, CellPlaces cells,
               double* out) const override {

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "engine/base/wording.h"
+#include "engine/math/tensor.h"
 
 namespace fitd {
 namespace {
@@ -150,6 +151,22 @@ class PolynomialStep : public FeatureStep {
         estimates[position.at(part)] += fraction;
       }
     }
+  }
+
+  std::optional<Tensor> Export(const Tensor& inputs) const override {
+    // A term of a lower degree takes a column of ones for its last factors.
+    const Tensor padded = JoinColumns({inputs, RepeatForRows(inputs, {1})});
+    const auto factors_at = [&](size_t place) {
+      std::vector<int64_t> columns;
+      for (const Factors& factors : terms_)
+        columns.push_back(place < factors.size() ? factors[place] : std::ssize(centers_));
+      for (size_t sparse = features_.size() - terms_.size(); sparse > 0; --sparse)
+        columns.push_back(static_cast<int64_t>(centers_.size() - (place == 0 ? sparse : 0)));
+      return SelectColumns(padded, columns);
+    };
+    Tensor products = factors_at(0);
+    for (int32_t place = 1; place < degree_; ++place) products = products * factors_at(place);
+    return products;
   }
 
   void Save(ArchiveWriter out) const override {

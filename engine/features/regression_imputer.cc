@@ -7,6 +7,7 @@
 #include "engine/base/random.h"
 #include "engine/math/decompositions.h"
 #include "engine/math/eigen_views.h"
+#include "engine/math/tensor.h"
 
 namespace fitd {
 namespace {
@@ -123,6 +124,20 @@ std::vector<std::pair<size_t, std::vector<double>>> RegressionImputer::Fill(cons
     filled.emplace_back(filled_columns_[i], std::move(numbers));
   }
   return filled;
+}
+
+absl::Status RegressionImputer::Export(std::span<const Field> fields,
+                                       std::span<const Tensor> columns,
+                                       std::span<Tensor> cells) const {
+  // Every column is a predictor, since the others cannot be exported at all.
+  FITD_ASSIGN_OR_RETURN(const Tensor features, predictors_.Export(fields, columns));
+  const size_t width = predictors_.features().size();
+  for (size_t i = 0; i < filled_columns_.size(); ++i) {
+    const auto own = std::span(coefficients_).subspan(i * (width + 1), width + 1);
+    Tensor& column = cells[filled_columns_[i]];
+    column = Imputed(column, TimesMatrix(features, {own.begin() + 1, own.end()}, 1) + own[0]);
+  }
+  return absl::OkStatus();
 }
 
 Table RegressionImputer::PredictorsOf(const Table& table) const {

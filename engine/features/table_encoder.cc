@@ -258,23 +258,32 @@ void TableEncoder::ListFeatures(std::span<const Field> fields) {
   }
 }
 
-std::vector<BoundColumn> TableEncoder::Bind(const Table& table, Rows rows) const {
+std::vector<BoundColumn> TableEncoder::Bind(const Table& table, Rows rows,
+                                            std::vector<BoundColumn> spare) const {
   if (are_all_plain_ && !regression_) return {};
-  std::vector<BoundColumn> columns(encoders_.size());
-  for (size_t i = 0; i < columns.size(); ++i) {
-    columns[i].column = &table.columns[i];
-    if (!plain_numbers_[i]) columns[i] = encoders_[i]->Bind(table.columns[i], rows);
+  std::vector<BoundColumn> columns = std::move(spare);
+  columns.resize(encoders_.size() + (statistics_ ? 1 : 0));
+  for (size_t i = 0; i < encoders_.size(); ++i) {
+    if (plain_numbers_[i] && columns[i].ids.empty() && columns[i].worked_out.empty()) {
+      columns[i].column = &table.columns[i];
+    } else {
+      encoders_[i]->Rebind(table.columns[i], rows, columns[i]);
+    }
   }
   if (regression_) {
     for (auto& [column, numbers] : regression_->Fill(table, rows))
       columns[column].worked_out.push_back(std::move(numbers));
   }
-  if (statistics_) columns.push_back({.worked_out = statistics_->Encode(columns, rows)});
+  if (statistics_) {
+    columns.back().ids.clear();
+    statistics_->Encode(columns, rows, columns.back().worked_out);
+  }
   return columns;
 }
 
-EncodedRows::EncodedRows(const TableEncoder& encoder, const Table& table, Rows rows)
-    : EncodedRows(encoder, encoder.Bind(table, rows), rows) {
+EncodedRows::EncodedRows(const TableEncoder& encoder, const Table& table, Rows rows,
+                         std::vector<BoundColumn> spare)
+    : EncodedRows(encoder, encoder.Bind(table, rows, std::move(spare)), rows) {
   if (columns_.empty()) plain_table_ = &table;
 }
 

@@ -30,6 +30,11 @@ class TableEncoder {
   void NameUnseen(size_t column, const Table& table, Rows rows,
                   std::vector<std::string>& values) const;
 
+  // The features as tensor operations on a tensor for each column, of numbers or strings. Refuses
+  // by name what they cannot say.
+  absl::StatusOr<Tensor> Export(std::span<const Field> fields,
+                                std::span<const Tensor> columns) const;
+
  private:
   friend class EncodedRows;
   friend class RegressionImputer;
@@ -46,7 +51,10 @@ class TableEncoder {
   static absl::StatusOr<TableEncoder> LoadColumns(const ArchiveReader& in,
                                                   std::span<const Field> fields);
   void ListFeatures(std::span<const Field> fields);
-  std::vector<BoundColumn> Bind(const Table& table, Rows rows) const;
+  std::vector<BoundColumn> Bind(const Table& table, Rows rows,
+                                std::vector<BoundColumn> spare) const;
+
+  absl::StatusOr<Tensor> ExportCells(const Field& field, size_t column, const Tensor& input) const;
 
   std::vector<std::unique_ptr<const ColumnEncoder>> encoders_;
   std::vector<std::optional<PlainNumber>> plain_numbers_;  // By column.
@@ -82,7 +90,9 @@ struct CellCounts {
 // Some rows of a table, seen through an encoder. It views all three.
 class EncodedRows final : public FeatureSource {
  public:
-  EncodedRows(const TableEncoder& encoder, const Table& table, Rows rows);
+  // It reuses the memory of `spare`, which is from an earlier Release().
+  EncodedRows(const TableEncoder& encoder, const Table& table, Rows rows,
+              std::vector<BoundColumn> spare = {});
   // The training rows, from FittedTable::training.
   EncodedRows(const TableEncoder& encoder, std::vector<BoundColumn> columns, Rows rows);
 
@@ -94,6 +104,8 @@ class EncodedRows final : public FeatureSource {
 
   // By column.
   std::vector<CellCounts> Counts() const;
+
+  std::vector<BoundColumn> Release() && { return std::move(columns_); }
 
  private:
   void JoinSparseColumns();

@@ -184,10 +184,10 @@ std::string_view LineAfter(std::string_view text, const std::string& start) {
 
 // In feature_infos, a number has "[min:max]", a categorical feature its codes between colons, with
 // -1 for a missing value, and a constant feature "none".
-absl::StatusOr<std::vector<FeatureRange>> ReadRanges(std::string_view infos,
-                                                     std::string_view trailer, size_t count) {
-  std::vector<FeatureRange> ranges(count);
-  for (FeatureRange& range : ranges) {
+absl::StatusOr<std::vector<RecordedRange>> ReadRanges(std::string_view infos,
+                                                      std::string_view trailer, size_t count) {
+  std::vector<RecordedRange> ranges(count);
+  for (RecordedRange& range : ranges) {
     std::string_view info = TakeUntil(infos, ' ');
     range.is_known = !info.empty() && info != "none";
     range.is_categorical = range.is_known && !info.starts_with('[');
@@ -205,7 +205,7 @@ absl::StatusOr<std::vector<FeatureRange>> ReadRanges(std::string_view infos,
     const double column = ParseNumber(TakeUntil(listed, ',')).value_or(-1);
     if (column < 0 || column >= static_cast<double>(count))
       return DamagedImport("categorical_feature");
-    FeatureRange& range = ranges[static_cast<size_t>(column)];
+    RecordedRange& range = ranges[static_cast<size_t>(column)];
     range.is_categorical |= !range.is_known;
   }
   return ranges;

@@ -11,7 +11,7 @@ namespace fitd {
 namespace {
 
 // The trees saw the codes, from 0 to one less than the number of categories.
-bool MayHoldCodes(const FeatureRange& range, size_t categories) {
+bool MayHoldCodes(const RecordedRange& range, size_t categories) {
   return !range.is_known ||
          (range.min >= 0 && range.max < static_cast<double>(categories) &&
           range.min == std::floor(range.min) && range.max == std::floor(range.max));
@@ -47,7 +47,7 @@ std::optional<std::vector<size_t>> OnlyMatch(size_t lists, size_t columns,
 }  // namespace
 
 std::optional<std::vector<size_t>> MatchCategories(std::span<const std::vector<std::string>> lists,
-                                                   std::span<const FeatureRange> features) {
+                                                   std::span<const RecordedRange> features) {
   const auto may_fit = [&](size_t list, size_t column) {
     return MayHoldCodes(features[column], lists[list].size());
   };
@@ -55,7 +55,7 @@ std::optional<std::vector<size_t>> MatchCategories(std::span<const std::vector<s
     return features[column].is_categorical && may_fit(list, column);
   };
   const auto has_all_codes = [&](size_t list, size_t column) {
-    const FeatureRange& range = features[column];
+    const RecordedRange& range = features[column];
     return range.is_known && range.min == 0 &&
            range.max + 1 == static_cast<double>(lists[list].size());
   };
@@ -64,7 +64,7 @@ std::optional<std::vector<size_t>> MatchCategories(std::span<const std::vector<s
 
   // In the usual model, the lists are just those of the categorical features. Any column of 0 and 1
   // may hold codes too, so only a range of exactly a list's codes casts doubt on that.
-  if (std::ranges::count(features, true, &FeatureRange::is_categorical) == std::ssize(lists) &&
+  if (std::ranges::count(features, true, &RecordedRange::is_categorical) == std::ssize(lists) &&
       OnlyMatch(lists.size(), features.size(), fits_categorical)) {
     return OnlyMatch(lists.size(), features.size(), [&](size_t list, size_t column) {
       return fits_categorical(list, column) || (is_risky[list] && has_all_codes(list, column));

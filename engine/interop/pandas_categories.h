@@ -11,7 +11,7 @@
 namespace fitd {
 
 // What the file says of a feature's training values.
-struct FeatureRange {
+struct RecordedRange {
   bool is_categorical = false;
   bool is_known = false;  // A constant feature has no range.
   double min = 0;
@@ -20,6 +20,6 @@ struct FeatureRange {
 
 // The column of each list of categories; or nothing if the ranges leave doubt.
 std::optional<std::vector<size_t>> MatchCategories(std::span<const std::vector<std::string>> lists,
-                                                   std::span<const FeatureRange> features);
+                                                   std::span<const RecordedRange> features);
 
 }  // namespace fitd

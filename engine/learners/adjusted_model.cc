@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "engine/math/tensor.h"
+
 namespace fitd {
 namespace {
 
@@ -27,6 +29,22 @@ class AdjustedModel final : public Model {
   }
   bool holds_training_rows() const override { return model_->holds_training_rows(); }
   size_t memory_bytes() const override { return model_->memory_bytes(); }
+
+  std::optional<Tensor> Export(const Tensor& features, const ModelShape& shape) const override {
+    std::optional<Tensor> scores = model_->Export(features, shape);
+    if (!scores) return std::nullopt;
+    if (adjustment_.sharpness != 1) {
+      const Tensor powers = Op("Pow", {*scores, adjustment_.sharpness});
+      return powers / RowSums(powers);
+    }
+    std::vector<double> lows;
+    std::vector<double> highs;
+    for (size_t k = 0; k < outputs_; ++k) {
+      lows.push_back(adjustment_.bounds[2 * k]);
+      highs.push_back(adjustment_.bounds[2 * k + 1]);
+    }
+    return Clamped(*scores, lows, highs);
+  }
 
   void Save(ArchiveWriter out) const override {
     model_->Save(out);

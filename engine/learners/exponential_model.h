@@ -5,11 +5,16 @@
 #include <memory>
 
 #include "engine/learners/attribution.h"
+#include "engine/math/tensor.h"
 
 namespace fitd {
 
+inline constexpr double kLargestExponent = 700;
+
 // The exponential, kept finite and above 0.
-inline double BoundedExp(double exponent) { return std::exp(std::clamp(exponent, -700.0, 700.0)); }
+inline double BoundedExp(double exponent) {
+  return std::exp(std::clamp(exponent, -kLargestExponent, kLargestExponent));
+}
 
 // Predicts the exponential of another model's outputs, and saves no more than that model does.
 class ExponentialModel final : public Model, public Attributable {
@@ -39,6 +44,12 @@ class ExponentialModel final : public Model, public Attributable {
   }
   bool holds_training_rows() const override { return logarithm_->holds_training_rows(); }
   size_t memory_bytes() const override { return logarithm_->memory_bytes(); }
+  std::optional<Tensor> Export(const Tensor& features, const ModelShape& shape) const override {
+    const std::optional<Tensor> exponent = logarithm_->Export(features, shape);
+    if (!exponent) return std::nullopt;
+    return Exp(Clamped(*exponent, -kLargestExponent, kLargestExponent));
+  }
+
   void Save(ArchiveWriter out) const override { logarithm_->Save(out); }
 
  private:

@@ -2,10 +2,11 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
-
 #include <string>
 #include <vector>
+
 #include "engine/base/archive.h"
 #include "engine/features/feature_source.h"
 
@@ -120,6 +121,10 @@ class Model {
   virtual bool holds_training_rows() const { return false; }
   // The memory that it takes by now, if that can be more than twice what it saves; else 0.
   virtual size_t memory_bytes() const { return 0; }
+
+  // Predict() as tensor operations, if they can say the same. `features` has a column for each
+  // feature, sparse ones too.
+  virtual std::optional<Tensor> Export(const Tensor& features, const ModelShape& shape) const;
 
   virtual void Save(ArchiveWriter out) const = 0;
 };

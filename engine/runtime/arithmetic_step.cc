@@ -3,12 +3,14 @@
 #include "engine/runtime/arithmetic_step.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <numeric>
 
 #include "engine/base/parallel.h"
 #include "engine/learners/all_learners.h"
 #include "engine/learners/blocks.h"
+#include "engine/math/tensor.h"
 #include "engine/table/summary.h"
 
 namespace fitd {
@@ -18,6 +20,24 @@ constexpr size_t kCombinedNumbers = 7;
 constexpr size_t kMaxCombinations = 100;
 constexpr size_t kScoredRows = 8192;
 constexpr size_t kQuantiles = 16;
+
+// factor * b + a with one rounding, since a tree's threshold may lie within the last digit. The
+// product's error is Dekker's (1971), and the sum's is Knuth's.
+Tensor FusedMultiplyAdd(double factor, const Tensor& b, const Tensor& a) {
+  const Tensor product = b * factor;
+  const Tensor sum = a + product;
+  if (std::abs(factor) == 1) return sum;
+  const double factor_high = std::bit_cast<double>(std::bit_cast<uint64_t>(factor) >> 27 << 27);
+  const double factor_low = factor - factor_high;
+  const Tensor spread = b * (0x1p27 + 1);
+  const Tensor high = spread - (spread - b);
+  const Tensor low = b - high;
+  const Tensor product_error =
+      high * factor_high - product + high * factor_low + low * factor_high + low * factor_low;
+  const Tensor added = sum - a;
+  const Tensor sum_error = (a - (sum - added)) + (product - added);
+  return sum + Imputed(sum_error + product_error, 0.0);
+}
 
 struct Combination {
   // Stored by number.
@@ -30,10 +50,19 @@ struct Combination {
 
   // A result that is not finite is a missing value.
   double operator()(double a, double b) const {
-    const double result = operation == Operation::kSum       ? a + factor * b
+    const double result = operation == Operation::kSum       ? std::fma(factor, b, a)
                           : operation == Operation::kProduct ? a * b
                                                              : a / b;
     return std::isfinite(result) ? result : kMissing;
+  }
+
+  Tensor Export(const Tensor& inputs) const {
+    const Tensor a = ColumnRange(inputs, left, 1);
+    const Tensor b = ColumnRange(inputs, right, 1);
+    const Tensor result = operation == Operation::kSum       ? FusedMultiplyAdd(factor, b, a)
+                          : operation == Operation::kProduct ? a * b
+                                                             : a / b;
+    return Where(IsBelow(Op("Abs", {result}), HUGE_VAL), result, kMissing);
   }
 
   std::string Name(std::span<const FeatureInfo> inputs) const {
@@ -106,6 +135,15 @@ class ArithmeticStep final : public FeatureStep {
     const auto first = traced.begin() + static_cast<ptrdiff_t>(dense_);
     traced.erase(first, first + std::ssize(combinations_));
     return traced;
+  }
+
+  std::optional<Tensor> Export(const Tensor& inputs) const override {
+    std::vector parts = {ColumnRange(inputs, 0, dense_)};
+    for (const Combination& combination : combinations_)
+      parts.push_back(combination.Export(inputs));
+    if (const size_t sparse = features_.size() - combinations_.size() - dense_; sparse > 0)
+      parts.push_back(ColumnRange(inputs, dense_, sparse));
+    return JoinColumns(parts);
   }
 
   void Save(ArchiveWriter out) const override {

@@ -1,9 +1,12 @@
 #include "engine/runtime/calibrator.h"
 
+#include <absl/container/inlined_vector.h>
+
 #include <algorithm>
 #include <cmath>
 
 #include "engine/math/softmax.h"
+#include "engine/math/tensor.h"
 
 namespace fitd {
 
@@ -27,11 +30,11 @@ double Calibrator::Score(size_t label, double evidence) const {
 }
 
 void Calibrator::Apply(std::span<double> probabilities) const {
-  std::vector<double> scores(biases.size());
+  absl::InlinedVector<double, 32> scores(biases.size());
   for (size_t first = 0; first < probabilities.size(); first += scores.size()) {
     const std::span<double> own = probabilities.subspan(first, scores.size());
     for (size_t k = 0; k < scores.size(); ++k) scores[k] = Score(k, Evidence(own, k));
-    Softmax(scores);
+    Softmax({scores.data(), scores.size()});
     std::ranges::copy(scores, own.begin());
   }
 }
@@ -39,6 +42,23 @@ void Calibrator::Apply(std::span<double> probabilities) const {
 double Calibrator::LogOdds(size_t label, double log_odds) const {
   const double sign = label == 1 ? 1 : -1;
   return sign * (Score(1, std::clamp(sign * log_odds, -limit, limit)) - biases[0]);
+}
+
+Tensor Calibrator::Export(const Tensor& probabilities) const {
+  Tensor evidence = Op("Log", {probabilities});
+  if (biases.size() == 2) {
+    const Tensor log_odds = ColumnRange(evidence, 1, 1) - ColumnRange(evidence, 0, 1);
+    evidence = Clamped(log_odds, -limit, limit) * std::vector{0.0, 1.0};
+  } else {
+    evidence = Clamped(evidence, -limit, HUGE_VAL);
+  }
+  Tensor scores = RepeatForRows(probabilities, biases);
+  for (size_t piece = 0; piece < slopes.size(); ++piece) {
+    const double low = piece == 0 ? -HUGE_VAL : knots[piece - 1];
+    const double high = piece == knots.size() ? HUGE_VAL : knots[piece];
+    scores = scores + (Clamped(evidence, low, high) - std::clamp(0.0, low, high)) * slopes[piece];
+  }
+  return RowSoftmax(scores);
 }
 
 void Calibrator::Save(ArchiveWriter out) const {

@@ -8,6 +8,8 @@
 
 namespace fitd {
 
+class Tensor;
+
 // A class's new score is a rising, piecewise linear curve of its evidence, plus its own bias; the
 // softmax of those scores is the result. With one piece that is Platt scaling for two classes, and
 // temperature scaling with biases for more.
@@ -27,6 +29,8 @@ struct Calibrator {
   void Apply(std::span<double> probabilities) const;
   // For two classes: what becomes of the log-odds of `label`.
   double LogOdds(size_t label, double log_odds) const;
+
+  Tensor Export(const Tensor& probabilities) const;
 
   void Save(ArchiveWriter out) const;
   static absl::StatusOr<Calibrator> Load(const ArchiveReader& in, size_t classes);

@@ -6,7 +6,7 @@
 
 namespace fitd {
 
-inline constexpr uint32_t kModelFormatVersion = 3;
+inline constexpr uint32_t kModelFormatVersion = 4;
 
 // The same arguments always give the same bytes. `record` is a serialized fitd.v1.ModelVersion,
 // which predicting does not need.

@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <utility>
 
 #include "engine/learners/adjusted_model.h"
 #include "engine/learners/all_learners.h"
 #include "engine/learners/blocks.h"
 #include "engine/learners/exponential_model.h"
+#include "engine/math/tensor.h"
 #include "engine/runtime/steps.h"
 #include "engine/runtime/tasks/task_definition.h"
 
@@ -126,14 +128,18 @@ void ModelGraph::Save(ArchiveWriter out) const {
   if (calibrator_) calibrator_->Save(out.Section("calibrator"));
 }
 
-absl::StatusOr<std::vector<double>> ModelGraph::Score(std::span<const Field> inputs,
-                                                      const Table& table, Rows rows, size_t outputs,
-                                                      std::vector<CellCounts>* counts,
-                                                      Deadline deadline) const {
-  std::vector<double> scores(rows.size() * outputs);
+absl::Status ModelGraph::Score(std::span<const Field> inputs, const Table& table, Rows rows,
+                               std::span<double> scores, std::vector<CellCounts>* counts,
+                               Deadline deadline) const {
+  // What one row was bound in serves the thread's next.
+  thread_local std::vector<BoundColumn> spare;
+  const bool reuses = table.rows == 1;
+  const size_t outputs = scores.size() / std::max<size_t>(rows.size(), 1);
+  std::ranges::fill(scores, 0);
   for (const EncoderNode& node : encoders_) {
     FITD_RETURN_IF_ERROR(node.encoder->Check(inputs, table, rows));
-    const EncodedRows encoded(*node.encoder, table, rows);
+    EncodedRows encoded(*node.encoder, table, rows,
+                        reuses ? std::exchange(spare, {}) : std::vector<BoundColumn>());
     for (const StepsNode& branch : node.branches) {
       const auto add = [&](const FeatureBlock& block, size_t first, std::span<double> own) {
         for (const size_t index : branch.members) {
@@ -148,9 +154,39 @@ absl::StatusOr<std::vector<double>> ModelGraph::Score(std::span<const Field> inp
       FITD_RETURN_IF_ERROR(deadline.Check());
     }
     if (counts != nullptr && &node == &encoders_.front()) *counts = encoded.Counts();
+    if (reuses) spare = std::move(encoded).Release();
   }
   if (calibrator_) calibrator_->Apply(scores);
-  return scores;
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Tensor> ModelGraph::Export(std::span<const Field> inputs,
+                                          std::span<const Tensor> columns, Task task,
+                                          size_t outputs) const {
+  const auto refuse = [&](std::string_view part, std::string_view remedy) {
+    return Error(reason::kNotExportable, "the model has {}; {}", part,
+                 is_ensemble() ? "train AutoML with exportable=true" : remedy);
+  };
+  std::optional<Tensor> sum;
+  for (const EncoderNode& node : encoders_) {
+    FITD_ASSIGN_OR_RETURN(const Tensor encoded, node.encoder->Export(inputs, columns));
+    for (const StepsNode& branch : node.branches) {
+      std::optional<Tensor> features = encoded;
+      for (const auto& step : branch.steps) {
+        features = step->Export(*features);
+        if (!features) return refuse(fmt::format("the step {}", step->name()), "train without it");
+      }
+      for (const size_t index : branch.members) {
+        const Member& member = members_[index];
+        const std::optional<Tensor> scores =
+            member.model->Export(*features, {task, member.preprocessor.features(), outputs});
+        if (!scores)
+          return refuse("the learner " + member.learner, "train trees, a linear model or an MLP");
+        sum = sum ? *sum + *scores * member.weight : *scores * member.weight;
+      }
+    }
+  }
+  return calibrator_ ? calibrator_->Export(*sum) : *sum;
 }
 
 std::vector<double> ModelGraph::ScoreAuxiliary(AuxiliaryOutput output, const Table& table,

@@ -99,12 +99,14 @@ class ModelGraph {
     members_[member].background = std::move(rows);
   }
 
-  // `outputs` scores for each of `rows`, row after row. `counts`, if given, gets one entry for each
-  // input.
-  absl::StatusOr<std::vector<double>> Score(std::span<const Field> inputs, const Table& table,
-                                            Rows rows, size_t outputs,
-                                            std::vector<CellCounts>* counts,
-                                            Deadline deadline) const;
+  // Writes equally many `scores` for each of `rows`, row after row. `counts`, if given, gets one
+  // entry for each input.
+  absl::Status Score(std::span<const Field> inputs, const Table& table, Rows rows,
+                     std::span<double> scores, std::vector<CellCounts>* counts,
+                     Deadline deadline) const;
+  // The same as tensor operations; see TableEncoder::Export().
+  absl::StatusOr<Tensor> Export(std::span<const Field> inputs, std::span<const Tensor> columns,
+                                Task task, size_t outputs) const;
 
   std::span<const FeatureInfo> features() const { return primary().preprocessor.features(); }
   std::vector<std::string> AuxiliaryColumns(AuxiliaryOutput output) const {

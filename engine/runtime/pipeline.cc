@@ -38,19 +38,24 @@ void SaveInputs(std::span<const Field> inputs, ArchiveWriter out) {
 absl::StatusOr<std::vector<double>> Pipeline::Score(const Table& table, Rows rows,
                                                     std::vector<CellCounts>* counts,
                                                     Deadline deadline) const {
-  const size_t outputs = output_spec.outputs();
-  FITD_ASSIGN_OR_RETURN(std::vector<double> scores,
-                        graph.Score(inputs, table, rows, outputs, counts, deadline));
+  std::vector<double> scores(rows.size() * output_spec.outputs());
+  FITD_RETURN_IF_ERROR(ScoreInto(scores, table, rows, counts, deadline));
+  return scores;
+}
+
+absl::Status Pipeline::ScoreInto(std::span<double> scores, const Table& table, Rows rows,
+                                 std::vector<CellCounts>* counts, Deadline deadline) const {
+  FITD_RETURN_IF_ERROR(graph.Score(inputs, table, rows, scores, counts, deadline));
   if (const std::optional<size_t> input = output_spec.exposure) {
     const std::span<const double> exposures = table.columns[*input].numbers;
     FITD_RETURN_IF_ERROR(CheckExposures(inputs[*input].name, exposures, rows, " of this batch"));
     ApplyExposures(exposures, rows, scores);
   }
   const auto bad = std::ranges::find_if(scores, [](double score) { return !std::isfinite(score); });
-  if (bad == scores.end()) return scores;
+  if (bad == scores.end()) return absl::OkStatus();
   return Error(reason::kMalformedValue,
                "row {} of this batch holds numbers so large that the prediction overflows",
-               rows[(bad - scores.begin()) / outputs] + 1);
+               rows[(bad - scores.begin()) / output_spec.outputs()] + 1);
 }
 
 void Pipeline::Save(ArchiveWriter out) const {

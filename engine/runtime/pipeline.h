@@ -26,6 +26,10 @@ struct Pipeline {
   absl::StatusOr<std::vector<double>> Score(const Table& table, Rows rows,
                                             std::vector<CellCounts>* counts = nullptr,
                                             Deadline deadline = {}) const;
+  // The same into `scores`. For one row of numbers and categories, a thread allocates only at
+  // first.
+  absl::Status ScoreInto(std::span<double> scores, const Table& table, Rows rows,
+                         std::vector<CellCounts>* counts = nullptr, Deadline deadline = {}) const;
 
   void Save(ArchiveWriter out) const;
   static absl::StatusOr<Pipeline> Load(const ArchiveReader& in);

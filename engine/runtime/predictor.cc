@@ -70,7 +70,8 @@ void AddFeatures(const FeatureSource& source, OutputTable& out) {
 Predictor::Predictor(const Pipeline& pipeline, const PredictOptions& options)
     : pipeline_(pipeline),
       outputs_(options.outputs),
-      continues_on_error_(options.continues_on_error) {
+      continues_on_error_(options.continues_on_error),
+      max_cells_(options.max_cells) {
   if (outputs_.empty()) outputs_.push_back(Output::kPrediction);
   // A projection's prediction is its components already.
   if (options.Has(Output::kComponents) && options.Has(Output::kPrediction) &&
@@ -154,11 +155,11 @@ absl::Status Predictor::AddOutput(Output output, const Table& table, Rows rows, 
 
 absl::StatusOr<PredictResult> Predictor::Predict(const Table& table, Rows rows,
                                                  Deadline deadline) const {
-  if (rows.size() * CellsPerRow() > kMaxResponseCells) {
+  if (rows.size() * CellsPerRow() > max_cells_) {
     return Error(reason::kLimitExceeded,
                  "the output for {} rows would pass the limit of {} values; use PredictStream, or "
                  "send fewer rows",
-                 rows.size(), kMaxResponseCells);
+                 rows.size(), max_cells_);
   }
   PredictResult result{.table = {rows.size()}, .explanation = explanation_};
   FITD_RETURN_IF_ERROR(kept_.Add(table, rows, result.table));

@@ -36,6 +36,7 @@ struct PredictOptions {
   std::optional<double> interval;
   std::vector<std::string> keep_columns;
   bool continues_on_error = false;
+  size_t max_cells = kMaxResponseCells;
 
   bool Has(Output output) const { return std::ranges::count(outputs, output) > 0; }
 };
@@ -102,6 +103,7 @@ class Predictor {
   std::vector<double> error_bounds_;  // Empty without an interval.
   KeptColumns kept_;
   bool continues_on_error_;
+  size_t max_cells_;
 };
 
 // Whether Output::kProbabilities may be asked for: those of the classes or of the clusters.

@@ -7,6 +7,7 @@
 #include "engine/learners/all_learners.h"
 #include "engine/learners/blocks.h"
 #include "engine/learners/stored_features.h"
+#include "engine/math/tensor.h"
 #include "engine/runtime/arithmetic_step.h"
 
 namespace fitd {
@@ -46,6 +47,8 @@ class ProjectionStep final : public FeatureStep {
   std::vector<double> TraceImportances(std::span<const double> /*importances*/) const override {
     return {};
   }
+
+  std::optional<Tensor> Export(const Tensor& /*inputs*/) const override { return std::nullopt; }
 
   void Save(ArchiveWriter out) const override {
     out.PutScalar<uint32_t>("classes", classes_);

@@ -1,6 +1,5 @@
 #include "engine/wire/messages.h"
 
-#include <absl/strings/ascii.h>
 #include <google/protobuf/io/zero_copy_stream_impl_lite.h>
 
 #include <algorithm>
@@ -8,6 +7,7 @@
 
 #include "engine/base/wording.h"
 #include "engine/table/date_text.h"
+#include "engine/table/readers/file_reader.h"
 
 namespace fitd {
 
@@ -80,37 +80,10 @@ void PutParams(const ParamMap& params, ValueMap& out) {
 }
 
 absl::StatusOr<ReadOptions> ToReadOptions(const v1::ReadOptions& options) {
-  const std::string& separator = options.separator();
-  const bool usable =
-      separator.size() == 1 && (separator == "\t" || separator == " " ||
-                                (absl::ascii_ispunct(separator[0]) &&
-                                 separator.find_first_of("\".+-") == std::string::npos));
-  if (!separator.empty() && !usable) {
-    return Error(
-        reason::kInvalidRequest,
-        "the separator must be a tab, a space, or one punctuation mark that is no part of a number "
-        "and no quote, not {}",
-        Quote(separator));
-  }
-  const std::string& mark = options.decimal_mark();
-  if (!mark.empty() && mark != "." && mark != ",") {
-    return Error(reason::kInvalidRequest, R"(the decimal mark must be "." or ",", not {})",
-                 Quote(mark));
-  }
-  const DateOrder order = DateOrderNamed(options.date_order());
-  if (order == DateOrder::kUnknown && !options.date_order().empty()) {
-    return Error(reason::kInvalidRequest, R"(the date order must be "dmy" or "mdy", not {})",
-                 Quote(options.date_order()));
-  }
-  if (options.footer_lines() > kMaxFooterLines)
-    return Error(reason::kLimitExceeded, "a footer may have at most {} lines", kMaxFooterLines);
-  return ReadOptions{
-      separator[0],
-      mark[0],
-      options.encoding(),
-      order,
-      options.has_header() ? std::optional(options.header()) : std::nullopt,
-      options.has_footer_lines() ? std::optional<size_t>(options.footer_lines()) : std::nullopt};
+  return ParseReadOptions(
+      {options.separator(), options.decimal_mark(), options.encoding(), options.date_order(),
+       options.has_header() ? std::optional(options.header()) : std::nullopt,
+       options.has_footer_lines() ? std::optional<size_t>(options.footer_lines()) : std::nullopt});
 }
 
 v1::ReadOptions ToMessage(const ReadOptions& options) {

@@ -13,10 +13,11 @@ if(NOT FITD_ARROW_HEADERS OR NOT FITD_ARROW_LIBRARY OR NOT FITD_PARQUET_LIBRARY)
 endif()
 
 fitd_sources(sources .)
-add_executable(fitd-arrow ${sources})
+add_executable(fitd-arrow ${sources} ${PROJECT_SOURCE_DIR}/engine/table/readers/arrow_column.cc)
 fitd_target(fitd-arrow)
 fitd_join_sources(fitd-arrow)
 target_include_directories(fitd-arrow SYSTEM PRIVATE ${FITD_ARROW_HEADERS})
+target_include_directories(fitd-arrow PRIVATE ${FITD_RUNTIME_HEADERS})
 target_link_libraries(fitd-arrow PRIVATE ${FITD_PARQUET_LIBRARY} ${FITD_ARROW_LIBRARY})
 # conda-forge's build needs the newer C++ library that comes with it.
 cmake_path(REPLACE_FILENAME FITD_ARROW_LIBRARY libstdc++.so.6 OUTPUT_VARIABLE own_runtime)

@@ -20,6 +20,6 @@ struct PlainColumn {
   void SendTo(Channel& channel) const;
 };
 
-arrow::Result<PlainColumn> ToPlainColumn(std::shared_ptr<arrow::Array> array, bool as_numbers);
+arrow::Result<PlainColumn> ToPlainColumn(const arrow::Array& array, bool as_numbers);
 
 }  // namespace fitd::arrow_pipe

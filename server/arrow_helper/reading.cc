@@ -211,7 +211,7 @@ arrow::Status ReadFile(Channel& channel) {
       for (const auto& [position, as_numbers] : wanted) {
         const auto index =
             static_cast<int>(std::ranges::lower_bound(positions, position) - positions.begin());
-        auto column = ToPlainColumn(batch->column(index), as_numbers);
+        auto column = ToPlainColumn(*batch->column(index), as_numbers);
         if (!column.ok())
           return column.status().WithMessage("column ", position + 1, ": ",
                                              column.status().message());

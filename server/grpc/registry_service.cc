@@ -126,8 +126,8 @@ class RegistryService final : public v1::RegistryService::Service {
     return rpc.Serve([&] {
       FITD_RETURN_IF_ERROR(rpc.Authorize(request->model()));
       FITD_RETURN_IF_ERROR(rpc.AcquirePermit());
-      FITD_ASSIGN_OR_RETURN(const auto file, rpc.registry().versions.Export(request->model()));
-      return SendChunks(rpc, *writer, {}, file->bytes());
+      FITD_ASSIGN_OR_RETURN(const ExportedFile file, Export(rpc, *request));
+      return SendChunks(rpc, *writer, {}, file.bytes);
     });
   }
 

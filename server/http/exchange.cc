@@ -2,6 +2,7 @@
 
 #include <re2/re2.h>
 
+#include "engine/base/json_writer.h"
 #include "engine/base/wording.h"
 #include "server/http/inference_json.h"
 #include "server/http/origin.h"
@@ -9,7 +10,6 @@
 #include "server/http/rows_json.h"
 #include "server/http/url.h"
 #include "server/inference/adapter.h"
-#include "server/json_writer.h"
 #include "server/metrics.h"
 #include "server/scoring.h"
 

@@ -1,9 +1,9 @@
 #include "server/http/inference_json.h"
 
+#include "engine/base/json_writer.h"
 #include "server/http/inference_request.h"
 #include "server/inference/adapter.h"
 #include "server/inference/tensors.h"
-#include "server/json_writer.h"
 
 namespace fitd {
 namespace {

@@ -1,8 +1,8 @@
 #include "server/http/rows_json.h"
 
+#include "engine/base/json_writer.h"
 #include "server/http/predict_body.h"
 #include "server/http/url.h"
-#include "server/json_writer.h"
 #include "server/scoring.h"
 
 namespace fitd {

@@ -170,8 +170,9 @@ class Client {
   // Deletes "churn:3", or with `all_versions` all of "churn". Returns the numbers that are gone.
   absl::StatusOr<std::vector<int>> DeleteVersions(const std::string& model,
                                                   bool all_versions = false) const;
-  // The bytes of the model file, which SaveFile() can keep.
-  absl::StatusOr<std::string> ExportVersion(const std::string& model) const;
+  // The bytes of the model file or of an ONNX file, which SaveFile() can keep.
+  absl::StatusOr<std::string> ExportVersion(const std::string& model,
+                                            v1::ModelFormat format = v1::MODEL_FORMAT_FITD) const;
   // From such a file, or from LightGBM's text or XGBoost's JSON or UBJSON, which need the name of
   // their `target`.
   absl::StatusOr<v1::ModelVersion> ImportVersion(const std::string& model, Source file,

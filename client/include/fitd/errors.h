@@ -17,4 +17,8 @@ inline constexpr char kJobCancelled[] = "JOB_CANCELLED";
 // The name that programs may rely on, such as "UNKNOWN_COLUMN", or "" if `status` has none.
 std::string ReasonOf(const absl::Status& status);
 
+// An error with such a reason.
+absl::Status MakeError(absl::StatusCode code, const std::string& reason,
+                       const std::string& message);
+
 }  // namespace fitd::client

@@ -9,8 +9,10 @@
 
 #include "engine/base/parallel.h"
 #include "engine/base/random.h"
+#include "engine/base/wording.h"
 #include "engine/features/target_statistics/target_statistic.h"
 #include "engine/features/training_categories.h"
+#include "engine/math/tensor.h"
 #include "engine/table/spelling.h"
 
 namespace fitd {
@@ -66,27 +68,37 @@ class CharacterNgrams final : public TargetStatistic {
     return features;
   }
 
-  void Encode(std::span<const BoundColumn> columns, Rows rows, FeatureValues& out) const override {
+  size_t width() const override { return rule_.intercepts.size(); }
+
+  void Encode(std::span<const BoundColumn> columns, Rows rows,
+              std::span<std::vector<double>> out) const override {
     const Column& cells = *columns[rule_.column].column;
-    const size_t first = out.size();
-    const size_t width = rule_.intercepts.size();
-    for (const double intercept : rule_.intercepts) out.emplace_back(rows.size(), intercept);
+    for (size_t k = 0; k < out.size(); ++k) out[k].assign(rows.size(), rule_.intercepts[k]);
     absl::flat_hash_map<int32_t, size_t> first_position;
     rows.ForEach([&](size_t i, size_t row) {
       if (cells.IsMissing(row)) return;
       if (const size_t earlier = first_position.try_emplace(cells.codes[row], i).first->second;
           earlier != i) {
-        for (size_t k = first; k < out.size(); ++k) out[k][i] = out[k][earlier];
+        for (std::vector<double>& values : out) values[i] = values[earlier];
         return;
       }
       const std::vector<uint32_t> ngrams = NgramsOf(cells.categories[cells.codes[row]]);
       const double value = NgramValue(ngrams.size());
       for (const uint32_t ngram : ngrams) {
         const auto id = ids_.find(ngram);
-        for (size_t k = 0; k < width && id != ids_.end(); ++k)
-          out[first + k][i] += value * rule_.weights[id->second * width + k];
+        for (size_t k = 0; k < out.size() && id != ids_.end(); ++k)
+          out[k][i] += value * rule_.weights[id->second * out.size() + k];
       }
     });
+  }
+
+  // They matter most for a string that was never seen, and ONNX cannot take a string apart.
+  absl::StatusOr<Tensor> Export(std::span<const Field> fields,
+                                std::span<const Tensor> /*cells*/) const override {
+    return Error(reason::kNotExportable,
+                 "the model reads the character n-grams of {}; train with the column option "
+                 "char_ngrams=false",
+                 Quote(fields[rule_.column].name));
   }
 
   void Save(ArchiveWriter out) const override {

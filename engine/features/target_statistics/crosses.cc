@@ -10,6 +10,7 @@
 #include "engine/base/parallel.h"
 #include "engine/features/target_statistics/target_statistic.h"
 #include "engine/features/training_categories.h"
+#include "engine/math/tensor.h"
 #include "engine/table/spelling.h"
 
 namespace fitd {
@@ -67,15 +68,31 @@ class Cross final : public TargetStatistic {
     return features;
   }
 
-  void Encode(std::span<const BoundColumn> columns, Rows rows, FeatureValues& out) const override {
-    const size_t first = out.size();
-    const size_t width = rule_.neutral.size();
-    for (const double neutral : rule_.neutral) out.emplace_back(rows.size(), neutral);
+  size_t width() const override { return rule_.neutral.size(); }
+
+  void Encode(std::span<const BoundColumn> columns, Rows rows,
+              std::span<std::vector<double>> out) const override {
+    for (size_t k = 0; k < out.size(); ++k) out[k].assign(rows.size(), rule_.neutral[k]);
     rows.ForEach([&](size_t i, size_t row) {
       const auto cell = ids_.find(KeyOf(rule_.columns, columns, row));
-      for (size_t k = 0; k < width && cell != ids_.end(); ++k)
-        out[first + k][i] = rule_.values[cell->second * width + k];
+      for (size_t k = 0; k < out.size() && cell != ids_.end(); ++k)
+        out[k][i] = rule_.values[cell->second * out.size() + k];
     });
+  }
+
+  absl::StatusOr<Tensor> Export(std::span<const Field> /*fields*/,
+                                std::span<const Tensor> cells) const override {
+    std::optional<Tensor> key;
+    for (const uint32_t column : rule_.columns) {
+      const Tensor& id = cells[column];
+      const Tensor digit = AsIntegers(Where(IsBelow(id, 0.0), id * -1.0 - 1.0, id + 2.0));
+      key = key ? *key * std::vector{int64_t{1} << kIdBits} + digit : digit;
+    }
+    std::vector<double> table = rule_.neutral;
+    table.insert(table.end(), rule_.values.begin(), rule_.values.end());
+    const Tensor cell = LookUpKeys(*key, std::vector<int64_t>(rule_.keys.begin(), rule_.keys.end()),
+                                   Counting<int64_t>(rule_.keys.size(), 1), 0);
+    return LookUpRows(cell, std::move(table), width());
   }
 
   void Save(ArchiveWriter out) const override {

@@ -4,6 +4,7 @@
 
 #include "engine/base/parallel.h"
 #include "engine/base/wording.h"
+#include "engine/math/tensor.h"
 
 namespace fitd {
 
@@ -50,7 +51,7 @@ absl::StatusOr<std::shared_ptr<const StatisticFeatures>> StatisticFeatures::Load
     }
     FITD_ASSIGN_OR_RETURN(statistics.emplace_back(),
                           (name == "cross" ? LoadCross : LoadCharacterNgrams)(section, fields));
-    width += statistics.back()->Features(fields).size();
+    width += statistics.back()->width();
   }
   if (width == 0) return nullptr;
   FITD_ASSIGN_OR_RETURN(features->scalings_, LoadScalings(in));
@@ -75,12 +76,31 @@ std::vector<FeatureInfo> StatisticFeatures::Features(std::span<const Field> fiel
   return features;
 }
 
-FeatureValues StatisticFeatures::Encode(std::span<const BoundColumn> columns, Rows rows) const {
-  FeatureValues values;
-  values.reserve(scalings_.size());
-  for (const auto& statistic : statistics_) statistic->Encode(columns, rows, values);
+void StatisticFeatures::Encode(std::span<const BoundColumn> columns, Rows rows,
+                               FeatureValues& values) const {
+  values.resize(scalings_.size());
+  size_t first = 0;
+  for (const auto& statistic : statistics_) {
+    statistic->Encode(columns, rows, std::span(values).subspan(first, statistic->width()));
+    first += statistic->width();
+  }
   Scale(values);
-  return values;
+}
+
+absl::StatusOr<Tensor> StatisticFeatures::Export(std::span<const Field> fields,
+                                                 std::span<const Tensor> cells) const {
+  std::vector<Tensor> parts;
+  for (const auto& statistic : statistics_) {
+    FITD_ASSIGN_OR_RETURN(const Tensor part, statistic->Export(fields, cells));
+    parts.push_back(part);
+  }
+  std::vector<double> centers;
+  std::vector<double> scales;
+  for (const auto [center, scale] : scalings_) {
+    centers.push_back(center);
+    scales.push_back(scale);
+  }
+  return (JoinColumns(parts) - centers) / scales;
 }
 
 void StatisticFeatures::Scale(FeatureValues& values) const {

@@ -15,7 +15,8 @@ class StatisticFeatures {
   void Save(ArchiveWriter out) const;
 
   std::vector<FeatureInfo> Features(std::span<const Field> fields) const;
-  FeatureValues Encode(std::span<const BoundColumn> columns, Rows rows) const;
+  void Encode(std::span<const BoundColumn> columns, Rows rows, FeatureValues& values) const;
+  absl::StatusOr<Tensor> Export(std::span<const Field> fields, std::span<const Tensor> cells) const;
 
  private:
   void Scale(FeatureValues& values) const;

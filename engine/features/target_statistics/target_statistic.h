@@ -21,9 +21,13 @@ class TargetStatistic {
   virtual ~TargetStatistic() = default;
 
   virtual std::vector<FeatureInfo> Features(std::span<const Field> fields) const = 0;
-  // Appends its features. `columns` are bound to the same rows.
+  virtual size_t width() const = 0;
+  // Sets its width() features. `columns` are bound to the same rows.
   virtual void Encode(std::span<const BoundColumn> columns, Rows rows,
-                      FeatureValues& out) const = 0;
+                      std::span<std::vector<double>> out) const = 0;
+  // The same as tensor operations, on each column's ExportedColumn::cells.
+  virtual absl::StatusOr<Tensor> Export(std::span<const Field> fields,
+                                        std::span<const Tensor> cells) const = 0;
   // Among the rest, it saves the text "statistic": the name that it is loaded by.
   virtual void Save(ArchiveWriter out) const = 0;
 };

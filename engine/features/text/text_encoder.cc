@@ -70,10 +70,9 @@ class TextEncoder : public ColumnEncoder {
     return features;
   }
 
-  BoundColumn Bind(const Column& column, Rows rows) const override {
-    return {.column = &column,
-            .worked_out = patterns_.Match(column, rows),
-            .terms = vocabulary_.Weigh(column, rows)};
+  void Prepare(Rows rows, BoundColumn& bound) const override {
+    bound.worked_out = patterns_.Match(*bound.column, rows);
+    bound.terms = vocabulary_.Weigh(*bound.column, rows);
   }
 
   void Encode(const BoundColumn& bound, size_t feature, CellPlaces cells,

@@ -18,8 +18,8 @@ class WordsEncoder final : public ColumnEncoder {
     return features;
   }
 
-  BoundColumn Bind(const Column& column, Rows rows) const override {
-    return {.column = &column, .terms = vocabulary_.ListWords(column, rows, most_words_)};
+  void Prepare(Rows rows, BoundColumn& bound) const override {
+    bound.terms = vocabulary_.ListWords(*bound.column, rows, most_words_);
   }
 
   // It has no dense feature.

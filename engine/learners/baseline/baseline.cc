@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "engine/learners/learner.h"
+#include "engine/math/tensor.h"
 
 namespace fitd {
 namespace {
@@ -13,6 +14,10 @@ class ConstantModel : public Model {
     for (size_t row = 0; row < rows.rows; ++row) {
       std::copy(prediction_.begin(), prediction_.end(), &out[row * prediction_.size()]);
     }
+  }
+
+  std::optional<Tensor> Export(const Tensor& features, const ModelShape& /*shape*/) const override {
+    return RepeatForRows(features, prediction_);
   }
 
   void Save(ArchiveWriter out) const override { out.Put("answer", prediction_); }

@@ -10,6 +10,7 @@
 #include "engine/learners/linear/linear_model.h"
 #include "engine/math/decompositions.h"
 #include "engine/math/symmetric_eigen.h"
+#include "engine/math/tensor.h"
 
 namespace fitd {
 namespace {
@@ -47,6 +48,10 @@ class LdaModel : public Model, public Attributable {
   std::optional<ScoreUnit> score_unit() const override { return ScoreUnitOf(*classifier_); }
   double Attribute(const RowToExplain& row, double weight, std::span<double> parts) const override {
     return AttributeTo(*classifier_, row, weight, parts);
+  }
+
+  std::optional<Tensor> Export(const Tensor& features, const ModelShape& shape) const override {
+    return classifier_->Export(features, shape);
   }
 
   void Save(ArchiveWriter out) const override {

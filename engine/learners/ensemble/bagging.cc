@@ -10,6 +10,7 @@
 #include "engine/learners/ensemble/resampling.h"
 #include "engine/learners/ensemble/row_sample.h"
 #include "engine/learners/learner.h"
+#include "engine/math/tensor.h"
 
 namespace fitd {
 namespace {
@@ -73,6 +74,16 @@ class BaggedModel : public Model, public Attributable {
     size_t bytes = 0;
     for (const auto& member : members_) bytes += member->memory_bytes();
     return bytes;
+  }
+
+  std::optional<Tensor> Export(const Tensor& features, const ModelShape& shape) const override {
+    std::optional<Tensor> mean;
+    for (const auto& member : members_) {
+      const std::optional<Tensor> own = member->Export(features, shape);
+      if (!own) return std::nullopt;
+      mean = mean ? *mean + *own : *own;
+    }
+    return *mean / static_cast<double>(members_.size());
   }
 
   void Save(ArchiveWriter out) const override {

@@ -12,6 +12,7 @@
 #include "engine/math/decompositions.h"
 #include "engine/math/distributions.h"
 #include "engine/math/softmax.h"
+#include "engine/math/tensor.h"
 
 namespace fitd {
 namespace {
@@ -75,6 +76,21 @@ class LinearModel : public Model, public Attributable {
 
   bool gives_probabilities() const override { return rank_scale_ <= 0; }
   std::span<const double> coefficients() const { return coefficients_; }
+
+  std::optional<Tensor> Export(const Tensor& features, const ModelShape& /*shape*/) const override {
+    // Of two classes, the first has the score 0.
+    const size_t first_scored = outputs_ - ScoreCount(task_, outputs_);
+    std::vector<double> intercepts(outputs_);
+    std::vector<double> slopes(features_ * outputs_);
+    for (size_t output = first_scored; output < outputs_; ++output) {
+      const double* score = &coefficients_[(output - first_scored) * (features_ + 1)];
+      intercepts[output] = score[0];
+      for (size_t j = 0; j < features_; ++j) slopes[j * outputs_ + output] = score[j + 1];
+    }
+    Tensor scores = TimesMatrix(features, std::move(slopes), outputs_) + intercepts;
+    if (rank_scale_ > 0) scores = scores * rank_scale_;
+    return task_ == Task::kClassification ? RowSoftmax(scores) : scores;
+  }
 
   void Save(ArchiveWriter out) const override {
     out.Put("coefficients", coefficients_);

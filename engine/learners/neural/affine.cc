@@ -20,6 +20,14 @@ void Affine::Forward(const float* weights, const float* in, size_t items, float*
   if (activation == Activation::kLogistic) ApplyLogistic({out, items * outputs});
 }
 
+Tensor Affine::Export(const float* weights, const Tensor& in) const {
+  const Tensor sums = TimesMatrix(in, {weights + offset, weights + bias()}, outputs) +
+                      std::vector<double>(weights + bias(), weights + end());
+  if (activation == Activation::kRelu) return Op("Relu", {sums});
+  if (activation == Activation::kTanh) return Op("Tanh", {sums});
+  return activation == Activation::kLogistic ? Logistic(sums) : sums;
+}
+
 void Affine::UndoActivation(const float* out, size_t items, float* slopes) const {
   const auto change = [&](auto rule) {
     for (size_t i = 0; i < items * outputs; ++i) slopes[i] = rule(out[i], slopes[i]);

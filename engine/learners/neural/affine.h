@@ -18,6 +18,7 @@ struct Affine {
 
   void Initialize(std::span<float> weights, double gain, Random& random) const;
   void Forward(const float* weights, const float* in, size_t items, float* out) const;
+  Tensor Export(const float* weights, const Tensor& in) const;
 
   // Turns the gradients for the results `out` into those for the sums before the activation.
   void UndoActivation(const float* out, size_t items, float* slopes) const;

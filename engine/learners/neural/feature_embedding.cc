@@ -127,6 +127,17 @@ class FeatureEmbedding final : public Layer {
     }
   }
 
+  std::optional<Tensor> Export(const float* weights, const Tensor& x) const override {
+    std::vector<Tensor> parts;
+    std::vector<double> gains;
+    for (size_t j = 0; j < layout_.features.size(); ++j) {
+      const EmbeddedFeature& feature = layout_.features[j];
+      parts.push_back(Embed(feature, weights + feature.first_weight, ColumnRange(x, j, 1)));
+      gains.resize(gains.size() + feature.size, 1 + kGainRate * weights[j]);
+    }
+    return JoinColumns(parts) * gains;
+  }
+
   // It comes first, so nobody needs the slopes of its input.
   void Backward(const BackwardPass& pass) const override {
     const ForwardPass& forward = pass.forward;
@@ -165,6 +176,27 @@ class FeatureEmbedding final : public Layer {
       for (size_t k = 0; k < kMixtures; ++k)
         out[1 + k] = (WavesAt(weights + kMixing + k * kWaves) * waves).sum();
     }
+  }
+
+  static Tensor Embed(const EmbeddedFeature& feature, const float* weights, const Tensor& x) {
+    const auto run = [&](size_t first, size_t count) {
+      return std::vector<double>(weights + first, weights + first + count);
+    };
+    if (feature.kind == EmbeddedFeature::kIndicator) return x;
+    if (feature.kind != EmbeddedFeature::kNumber) {
+      const Tensor code = Imputed(x, static_cast<double>(feature.codes - 1));
+      return feature.kind == EmbeddedFeature::kFewCodes
+                 ? AsDoubles(IsEqual(code, Counting<double>(feature.codes)))
+                 : LookUpRows(code, run(0, feature.codes * kCategorySize), kCategorySize);
+    }
+    const Tensor turns = Op("Mul", {x, run(kFrequencies, kWaves)}) + run(kPhases, kWaves);
+    const Tensor r = turns - Op("Round", {turns});
+    const Tensor waves = r * r * (Op("Abs", {r}) * 32.0 - 24.0) + 1.0;
+    std::vector<double> mixing;
+    for (size_t i = 0; i < kWaves * kMixtures; ++i)
+      mixing.push_back(weights[kMixing + i % kMixtures * kWaves + i / kMixtures]);
+    return Where(IsNan(x), run(kForMissing, 1 + kMixtures),
+                 JoinColumns({x, TimesMatrix(waves, std::move(mixing), kMixtures)}));
   }
 
   static void AddSlopes(const EmbeddedFeature& feature, const float* weights, float x,

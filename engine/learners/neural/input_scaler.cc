@@ -54,6 +54,15 @@ std::vector<Standard> TargetStandards(const TrainingData& data) {
   return standards;
 }
 
+std::array<std::vector<double>, 2> CentersAndScales(std::span<const Standard> standards) {
+  std::array<std::vector<double>, 2> lists;
+  for (const auto [center, scale] : standards) {
+    lists[0].push_back(center);
+    lists[1].push_back(scale);
+  }
+  return lists;
+}
+
 void SaveStandards(std::span<const Standard> standards, ArchiveWriter out) {
   std::vector<double> pairs;
   for (const auto [center, scale] : standards) pairs.insert(pairs.end(), {center, scale});
@@ -186,6 +195,16 @@ void InputScaler::Pack(size_t feature, const double* values, size_t count, float
     float& x = rows[row * dense_ + place];
     x /= std::sqrt(1 + x * x / 9);
   }
+}
+
+std::optional<Tensor> InputScaler::Export(const Tensor& features) const {
+  if (main_.kind != Shape::kFlat || side() > 0) return std::nullopt;
+  const auto [centers, scales] = CentersAndScales(standards_);
+  const Tensor x = Clamped((features - centers) / scales, -Standard::kLimit, Standard::kLimit);
+  if (main_.codes.empty()) return x;
+  std::vector<double> bends;
+  for (const uint32_t codes : main_.codes) bends.push_back(codes == 0 ? 1.0 / 9 : 0);
+  return x / Op("Sqrt", {x * x * bends + 1.0});
 }
 
 void InputScaler::Feed(std::span<const Row> rows, Workspace& room) const {

@@ -8,6 +8,8 @@ namespace fitd {
 
 // A value as a network sees it: (value - center) / scale.
 struct Standard {
+  static constexpr double kLimit = 1e4;
+
   double center = 0;
   double scale = 1;
 
@@ -15,12 +17,13 @@ struct Standard {
   static Standard Of(std::span<double> values);
   // Far past anything that training saw it stops growing, so that floats cannot overflow.
   float Apply(double value) const {
-    return static_cast<float>(std::clamp((value - center) / scale, -1e4, 1e4));
+    return static_cast<float>(std::clamp((value - center) / scale, -kLimit, kLimit));
   }
 };
 
 // Of each of the targets.
 std::vector<Standard> TargetStandards(const TrainingData& data);
+std::array<std::vector<double>, 2> CentersAndScales(std::span<const Standard> standards);
 void SaveStandards(std::span<const Standard> standards, ArchiveWriter out);
 absl::StatusOr<std::vector<Standard>> LoadStandards(const ArchiveReader& in, size_t count);
 
@@ -51,6 +54,9 @@ class InputScaler {
     std::span<const SparseEntry> sequence;
   };
   void Feed(std::span<const Row> rows, Workspace& room) const;
+
+  // The same as tensor operations, unless there is an image or a sequence.
+  std::optional<Tensor> Export(const Tensor& features) const;
 
  private:
   size_t side() const { return dense_ - (main_.has_steps() ? 0 : main_.size()); }

@@ -3,10 +3,12 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
 #include "engine/base/random.h"
+#include "engine/math/tensor.h"
 
 namespace fitd {
 
@@ -83,6 +85,10 @@ class Layer {
 
   virtual void Forward(const ForwardPass& pass) const = 0;
   virtual void Backward(const BackwardPass& pass) const = 0;
+  // A prediction's forward pass on flat rows as tensor operations, if they can say the same.
+  virtual std::optional<Tensor> Export(const float* /*weights*/, const Tensor& /*x*/) const {
+    return std::nullopt;
+  }
 
  private:
   Shape in_;

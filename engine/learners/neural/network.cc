@@ -144,6 +144,19 @@ std::span<float> Network::Forward(std::span<const float> weights, Workspace& roo
   return {room.outs[stages_.size() - 1].data(), room.layout.rows * shape().size()};
 }
 
+std::optional<Tensor> Network::Export(std::span<const float> weights, const Tensor& input) const {
+  std::vector inputs = {input};  // Of each stage.
+  for (const Stage& stage : stages_) {
+    const std::optional<Tensor> out =
+        stage.kind == Stage::kAdd
+            ? inputs.back() + inputs[stage.source]
+            : stage.layer->Export(weights.data() + stage.first_weight, inputs.back());
+    if (!out) return std::nullopt;
+    inputs.push_back(*out);
+  }
+  return inputs.back();
+}
+
 std::span<float> Network::OutputSlopes(Workspace& room) const {
   const size_t size = room.layout.rows * shape().size();
   return {Reserve(room.slopes[stages_.size() - 1], size), size};

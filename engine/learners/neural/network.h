@@ -39,6 +39,9 @@ class Network {
   // Returns the last layer's results, row after row. `random` is for training, and else null.
   std::span<float> Forward(std::span<const float> weights, Workspace& room, Random* random) const;
 
+  // The same as tensor operations, if every layer has them. There are no side numbers.
+  std::optional<Tensor> Export(std::span<const float> weights, const Tensor& input) const;
+
   // Where the caller puts the loss's gradients for those results.
   std::span<float> OutputSlopes(Workspace& room) const;
   // Then this adds the gradients for the weights.

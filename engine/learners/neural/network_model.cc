@@ -91,4 +91,16 @@ void NetworkModel::Save(ArchiveWriter out) const {
   out.Borrow("weights", std::span(weights_));
 }
 
+std::optional<Tensor> NetworkModel::Export(const Tensor& features, const ModelShape& shape) const {
+  const NetworkDesign& design = *design_;
+  const std::optional<Tensor> input = design.scaler.Export(features);
+  std::optional<Tensor> results = input ? design.network.Export(weights_, *input) : std::nullopt;
+  if (!results) return std::nullopt;
+  if (shape.task == Task::kClassification) return RowSoftmax(*results);
+  if (design.log_link)
+    results = Exp(Clamped(*results, -double{kMaxExponent}, double{kMaxExponent}));
+  const auto [centers, scales] = CentersAndScales(design.targets);
+  return *results * scales + centers;
+}
+
 }  // namespace fitd

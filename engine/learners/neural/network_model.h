@@ -37,6 +37,7 @@ class NetworkModel final : public Model {
   const std::vector<float>& weights() const { return weights_; }
 
   void Predict(const FeatureBlock& rows, std::span<double> out) const override;
+  std::optional<Tensor> Export(const Tensor& features, const ModelShape& shape) const override;
   void Save(ArchiveWriter out) const override;
 
  private:

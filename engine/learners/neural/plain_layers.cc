@@ -23,6 +23,10 @@ class Dense final : public Layer {
     affine_.Forward(pass.weights, pass.in, pass.layout.Items(in()), pass.out);
   }
 
+  std::optional<Tensor> Export(const float* weights, const Tensor& x) const override {
+    return affine_.Export(weights, x);
+  }
+
   void Backward(const BackwardPass& pass) const override {
     const size_t items = pass.forward.layout.Items(in());
     affine_.UndoActivation(pass.forward.out, items, pass.out_slopes);
@@ -46,6 +50,10 @@ class Silu final : public Layer {
     std::copy_n(pass.in, count, gates);
     ApplyLogistic({gates, count});
     std::transform(pass.in, pass.in + count, gates, pass.out, std::multiplies());
+  }
+
+  std::optional<Tensor> Export(const float* /*weights*/, const Tensor& x) const override {
+    return x * Logistic(x);
   }
 
   void Backward(const BackwardPass& pass) const override {
@@ -86,6 +94,10 @@ class Dropout final : public Layer {
       factors[i] = factor * static_cast<float>((hash ^ (hash >> 16)) >= bound);
     }
     std::transform(pass.in, pass.in + count, factors, pass.out, std::multiplies());
+  }
+
+  std::optional<Tensor> Export(const float* /*weights*/, const Tensor& x) const override {
+    return x;
   }
 
   void Backward(const BackwardPass& pass) const override {

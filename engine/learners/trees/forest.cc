@@ -66,7 +66,63 @@ absl::Status TakeSplits(const ArchiveReader& in, std::span<const FeatureInfo> fe
   return absl::OkStatus();
 }
 
+void SaveLinearLeaves(const Forest& forest, ArchiveWriter out) {
+  std::vector<double> ranges;
+  for (const auto [low, width] : forest.ranges) ranges.insert(ranges.end(), {low, width});
+  std::vector<uint8_t> counts;
+  std::vector<uint32_t> features;
+  std::vector<float> fills;
+  std::vector<double> slopes;
+  for (const Tree& tree : forest.trees) {
+    for (size_t leaf = 0; leaf < tree.leaves(); ++leaf) counts.push_back(tree.TermsOf(leaf).size());
+    for (const LeafTerm& term : tree.terms) {
+      features.push_back(term.feature);
+      fills.push_back(term.fill);
+      slopes.push_back(term.slope);
+    }
+  }
+  out.Put("ranges", ranges);
+  out.Put("counts", counts);
+  out.Put("features", features);
+  out.Put("fills", fills);
+  out.Put("slopes", slopes);
+}
+
+absl::Status LoadLinearLeaves(const ArchiveReader& in, size_t leaves, Forest& forest) {
+  if (forest.leaf_width != 1) return in.Damaged("ranges", "does not suit leaves of several values");
+  FITD_ASSIGN_OR_RETURN(const auto ranges, in.GetFinite("ranges", 2 * forest.first_sparse));
+  for (size_t i = 0; i < ranges.size(); i += 2) {
+    if (ranges[i + 1] <= 0) return in.Damaged("ranges", "is out of range");
+    forest.ranges.push_back({ranges[i], ranges[i + 1]});
+  }
+  FITD_ASSIGN_OR_RETURN(auto counts, in.Get<uint8_t>("counts", leaves));
+  const size_t terms = std::accumulate(counts.begin(), counts.end(), size_t{0});
+  FITD_ASSIGN_OR_RETURN(const auto features, in.Get<uint32_t>("features", terms));
+  FITD_ASSIGN_OR_RETURN(const auto fills, in.Get<float>("fills", terms));
+  FITD_ASSIGN_OR_RETURN(const auto slopes, in.Get<double>("slopes", terms));
+  if (terms > std::numeric_limits<int32_t>::max()) return in.Damaged("counts", "is out of range");
+  size_t next = 0;
+  for (Tree& tree : forest.trees) {
+    tree.term_starts.push_back(0);
+    for (const uint8_t count : Take(counts, tree.leaves()))
+      tree.term_starts.push_back(tree.term_starts.back() + count);
+    tree.terms.resize(tree.term_starts.back());
+    for (LeafTerm& term : tree.terms) {
+      term = {features[next], fills[next], slopes[next]};
+      ++next;
+      if (term.feature >= forest.first_sparse) return in.Damaged("features", "is out of range");
+      if (!(term.fill >= 0 && term.fill <= 1)) return in.Damaged("fills", "is out of range");
+    }
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
+
+void Tree::ScaleLeaves(double factor) {
+  for (double& value : leaf_values) value *= factor;
+  for (LeafTerm& term : terms) term.slope *= factor;
+}
 
 size_t Tree::Depth() const {
   std::vector<uint32_t> depths(leaves());
@@ -101,6 +157,7 @@ bool Forest::IsBounded() const {
       if (!std::isfinite(value)) return false;
       largest = std::max(largest, std::abs(value));
     }
+    for (const LeafTerm& term : trees[t].terms) largest += std::abs(term.slope);
     for (size_t k = 0; k < leaf_width; ++k) reach[FirstOutputOf(t) + k] += largest;
   }
   return std::ranges::all_of(reach, [](double value) { return std::isfinite(value); });
@@ -152,6 +209,7 @@ void SaveForest(const Forest& forest, ArchiveWriter out) {
   put("leaf_shares", std::vector<float>(), leaves, [](const Tree& tree, auto& fractions) {
     fractions.insert(fractions.end(), tree.leaf_fractions.begin(), tree.leaf_fractions.end());
   });
+  if (forest.has_linear_leaves()) SaveLinearLeaves(forest, out.Section("terms"));
 }
 
 absl::StatusOr<Forest> LoadForest(const ArchiveReader& in, std::span<const FeatureInfo> features,
@@ -191,6 +249,8 @@ absl::StatusOr<Forest> LoadForest(const ArchiveReader& in, std::span<const Featu
   }
   if (!stored.thresholds.empty()) return in.Damaged("thresholds", "has the wrong size");
   if (!stored.category_sets.empty()) return in.Damaged("level_sets", "has the wrong size");
+  if (in.Has("terms/ranges"))
+    FITD_RETURN_IF_ERROR(LoadLinearLeaves(in.Section("terms"), leaves, forest));
   if (!forest.IsBounded()) return in.Damaged("leaf_values", "has no finite sum");
   return forest;
 }

@@ -1,6 +1,7 @@
 // Decision trees as every tree learner grows, stores and explains them.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstdint>
@@ -50,6 +51,22 @@ struct Split {
   bool missing_right = false;
 };
 
+// Maps a number to the interval from 0 to 1, and holds it at the ends. So no linear leaf
+// extrapolates past the bulk of the training rows.
+struct FeatureRange {
+  double low = 0;
+  double width = 1;
+
+  double PositionOf(double value) const { return std::clamp((value - low) / width, 0.0, 1.0); }
+};
+
+// A linear leaf adds `slope` times the position of a number in its FeatureRange.
+struct LeafTerm {
+  uint32_t feature = 0;
+  float fill = 0;  // The position of a missing value.
+  double slope = 0;
+};
+
 // A tree is the list of its splits. It starts as leaf 0; split i divides one of the leaves 0 to i,
 // which keeps the rows that go left, and the rows that go right become leaf i + 1. Any tree can be
 // written so, and no such list can hold a cycle or an unreachable node.
@@ -59,8 +76,16 @@ struct Tree {
   std::vector<double> leaf_values;  // Forest::leaf_width for each leaf.
   // Each leaf's fraction of the training weight. That of an inner node is the sum over its leaves.
   std::vector<float> leaf_fractions;
+  // Empty unless the leaves are linear: where each one's terms start, and then their number.
+  std::vector<uint32_t> term_starts;
+  std::vector<LeafTerm> terms;
 
   size_t leaves() const { return splits.size() + 1; }
+  std::span<const LeafTerm> TermsOf(size_t leaf) const {
+    if (term_starts.empty()) return {};
+    return std::span(terms).subspan(term_starts[leaf], term_starts[leaf + 1] - term_starts[leaf]);
+  }
+  void ScaleLeaves(double factor);
 
   // The most splits on the way to a leaf.
   size_t Depth() const;
@@ -81,7 +106,14 @@ struct Forest {
   std::vector<Tree> trees;
   // The features from this number on are sparse.
   size_t first_sparse = std::numeric_limits<size_t>::max();
+  // Empty unless the leaves are linear, and then of width 1: one for each dense feature.
+  std::vector<FeatureRange> ranges;
 
+  bool has_linear_leaves() const { return !ranges.empty(); }
+  // The same forest, with other trees.
+  Forest With(std::vector<Tree> others) const {
+    return {base, leaf_width, std::move(others), first_sparse, ranges};
+  }
   size_t outputs() const { return base.size(); }
   // How many trees in a row add to every output once.
   size_t trees_per_round() const { return outputs() / leaf_width; }

@@ -37,10 +37,10 @@ absl::StatusOr<std::vector<double>> ErrorScale::Of(std::span<const Field> all_in
                                                    Deadline deadline) const {
   std::vector<double> scales(scores.size(), 1);
   for (size_t k = 0; k < targets.size(); ++k) {
-    FITD_ASSIGN_OR_RETURN(
-        const std::vector<double> rest,
-        targets[k].graph.Score(FieldsFrom(all_inputs), TableFrom(table, rows, scores, k),
-                               Rows::All(rows.size()), 1, nullptr, deadline));
+    std::vector<double> rest(rows.size());
+    FITD_RETURN_IF_ERROR(targets[k].graph.Score(FieldsFrom(all_inputs),
+                                                TableFrom(table, rows, scores, k),
+                                                Rows::All(rows.size()), rest, nullptr, deadline));
     for (size_t i = 0; i < rest.size(); ++i) {
       const size_t at = i * targets.size() + k;
       const double scale = rest[i] * targets[k].trend(scores[at]);

@@ -88,16 +88,23 @@ Candidate Linear(const Shape& shape, double strength, ParamMap fixed = {}) {
   return {"ridge", std::move(fixed), {}, is_sparse ? Geometric(0.3, 3, 7) : Geometric(0.01, 3, 12)};
 }
 
+bool MustBeExportable(const TrainingPlan& plan) {
+  return plan.resolved.automl && plan.resolved.automl->exportable;
+}
+
+// Sets a boolean option of all columns, unless the spec does or the learner would refuse it.
+void SetIfFree(const TrainingPlan& plan, const std::string& key, bool value, Candidate& candidate) {
+  ParamMap asked = candidate.Hyperparameters();
+  asked[key] = value;
+  if (!IsGiven(plan, key) && ApplyHyperparameters(plan, asked).ok()) candidate.fixed[key] = value;
+}
+
 // Boosting makes target statistics unasked only when it stops early by itself.
 void AskForStatistics(const TrainingPlan& plan, Candidate& candidate) {
-  const auto ask = [&](const std::string& key) {
-    ParamMap asked = candidate.Hyperparameters();
-    asked[key] = true;
-    if (!IsGiven(plan, key) && ApplyHyperparameters(plan, asked).ok()) candidate.fixed[key] = true;
-  };
   const bool has_categories = HasInputOf(plan, ColumnType::kCategory);
-  if (has_categories) ask("*:crosses");
-  if (has_categories || HasInputOf(plan, ColumnType::kText)) ask("*:char_ngrams");
+  if (has_categories) SetIfFree(plan, "*:crosses", true, candidate);
+  if (has_categories || HasInputOf(plan, ColumnType::kText))
+    SetIfFree(plan, "*:char_ngrams", !MustBeExportable(plan), candidate);
 }
 
 // Turns an entry of the portfolio into a candidate for this table, unless it would not suit.
@@ -226,7 +233,11 @@ bool HasInputOf(const TrainingPlan& plan, ColumnType type) {
                              [&](const ResolvedColumn& input) { return input.field.type == type; });
 }
 
-Candidate PlainBoosting(const TrainingPlan& plan) { return InFamily(plan, {kDefaultLearner}); }
+Candidate PlainBoosting(const TrainingPlan& plan) {
+  Candidate candidate = InFamily(plan, {kDefaultLearner});
+  if (MustBeExportable(plan)) AskForStatistics(plan, candidate);
+  return candidate;
+}
 
 Candidate PlainLinear(const TrainingPlan& plan) {
   if (!plan.output_spec.classifies()) return InFamily(plan, {"ridge"});
@@ -285,6 +296,9 @@ double ScaleToAllRows(const Candidate& candidate, double more_rows, ParamMap& hy
 
 bool IsAllowed(const TrainingPlan& plan, const ResolvedSpec& variant) {
   if (plan.output_spec.loss.is_deviance() && !LossOf(plan, variant).is_deviance()) return false;
+  static constexpr std::string_view kNotExportable[] = {"knn", "naive_bayes", "qda", "svm"};
+  if (MustBeExportable(plan) && std::ranges::count(kNotExportable, variant.learner.spec->name) > 0)
+    return false;
   if (!plan.resolved.automl || !plan.resolved.automl->explainable) return true;
   return variant.learner.traits.explainability == Explainability::kHigh &&
          variant.steps.size() == plan.resolved.steps.size();

@@ -49,8 +49,8 @@ bool Extrapolates(const Candidate& candidate);
 // by what further factor that lengthens the fit.
 double ScaleToAllRows(const Candidate& candidate, double more_rows, ParamMap& hyperparameters);
 
-// Whether `variant` is explainable, if the spec asks for that, and has a log link, if a deviance is
-// to judge it.
+// Whether `variant` is explainable and exportable, if the spec asks for that, and has a log link,
+// if a deviance is to judge it.
 bool IsAllowed(const TrainingPlan& plan, const ResolvedSpec& variant);
 
 // `parent` with its loose parameters moved a little.

@@ -8,7 +8,9 @@
 #include "engine/table/conversion.h"
 #include "engine/table/number_inference.h"
 #include "engine/table/number_text.h"
+#include "engine/table/readers/arrow_column.h"
 #include "engine/table/readers/arrow_reader.h"
+#include "engine/table/spelling.h"
 #include "engine/table/type_inference.h"
 
 namespace fitd {
@@ -27,6 +29,49 @@ absl::Status OpenArrow(const ReadOptions& options, ArrowReader& reader) {
 bool IsReadAsNumbers(arrow_pipe::Kind kind, ColumnType type) {
   return kind == arrow_pipe::kInstant ? type == ColumnType::kDatetime
                                       : kind <= arrow_pipe::kClock && type == ColumnType::kNumber;
+}
+
+// From columns as IsReadAsNumbers() has them read.
+absl::Status ConvertBatch(std::span<const Field> fields, RowPolicy policy, size_t first_row,
+                          Table& table) {
+  RowErrors errors(policy);
+  ColumnConverter converter(errors, first_row);
+  for (size_t i = 0; i < fields.size(); ++i) {
+    Column& column = table.columns[i];
+    FITD_RETURN_IF_ERROR(column.type == ColumnType::kNumber
+                             ? converter.ReplaceInfinities(fields[i], column)
+                             : converter.Convert(fields[i], column));
+  }
+  MarkDeclaredMissing(fields, table);
+  return errors.MoveTo(table);
+}
+
+absl::StatusOr<Column> ReadChild(const ArrowSchema& schema, const ArrowArray& array,
+                                 const ArrowArray& batch, const Field& field) {
+  const arrow_pipe::Kind kind = KindOf(schema);
+  if (kind == arrow_pipe::kUnsupported)
+    return UnsupportedColumn(field.name, schema.format == nullptr ? "" : schema.format);
+  if (!ArrowColumn::IsComplete(schema, array) || array.length < batch.offset + batch.length)
+    return Error(reason::kInvalidRequest,
+                 "the array of the column {} does not suit its schema or the batch",
+                 Quote(field.name));
+  const ArrowColumn cells(schema, array);
+  if (IsReadAsNumbers(kind, field.type)) {
+    std::vector<double> numbers(batch.length);
+    cells.ReadNumbers(batch.offset, numbers);
+    return NumberColumn(std::move(numbers));
+  }
+  CategoryBuilder categories;
+  std::vector<int32_t> codes(batch.length);
+  std::string text;
+  for (int64_t row = 0; row < batch.length; ++row) {
+    text.clear();
+    cells.AppendText(batch.offset + row, text);
+    FITD_ASSIGN_OR_RETURN(codes[row], InternCell(text, row + 1, field.name, categories));
+  }
+  Column column = std::move(categories).Build(std::move(codes));
+  column.spelled_by_fitd = kind == arrow_pipe::kNumber;
+  return column;
 }
 
 ColumnType TypeOfKind(arrow_pipe::Kind kind) {
@@ -124,19 +169,43 @@ absl::Status ReadArrow(std::string_view bytes, const ReadOptions& options,
 
   for (size_t first_row = 1;;) {
     FITD_ASSIGN_OR_RETURN(Table table, reader.Read(all_at_once));
-    RowErrors errors(policy);
-    ColumnConverter converter(errors, std::exchange(first_row, first_row + table.rows));
-    for (size_t i = 0; i < fields.size(); ++i) {
-      FITD_RETURN_IF_ERROR(wanted[i].as_numbers
-                               ? converter.ReplaceInfinities(fields[i], table.columns[i])
-                               : converter.Convert(fields[i], table.columns[i]));
-    }
-    FITD_RETURN_IF_ERROR(errors.MoveTo(table));
-    MarkDeclaredMissing(fields, table);
+    FITD_RETURN_IF_ERROR(
+        ConvertBatch(fields, policy, std::exchange(first_row, first_row + table.rows), table));
     const bool last = all_at_once || table.rows == 0;
     FITD_RETURN_IF_ERROR(take(std::move(table), last));
     if (last) return absl::OkStatus();
   }
+}
+
+absl::StatusOr<Table> ReadArrowBatch(const ArrowSchema& schema, const ArrowArray& batch,
+                                     const ReadOptions& options, std::span<const Field> fields,
+                                     RowPolicy policy) {
+  if (schema.release == nullptr || batch.release == nullptr ||
+      schema.format != std::string_view("+s") || schema.n_children != batch.n_children ||
+      batch.length < 0 || batch.offset < 0 || batch.null_count > 0) {
+    return Error(reason::kInvalidRequest,
+                 "expected a record batch: an array of structs without nulls, and its schema");
+  }
+  if (std::cmp_greater(batch.length, kMaxRows))
+    return Error(reason::kLimitExceeded, "the batch has more than {} rows", kMaxRows);
+  std::vector<std::string> names;
+  for (const ArrowSchema* child : std::span(schema.children, schema.n_children))
+    names.emplace_back(child->name == nullptr ? "" : Trim(child->name));
+  FITD_RETURN_IF_ERROR(CheckColumnNames(names));
+  FITD_ASSIGN_OR_RETURN(const std::vector<size_t> positions, FindColumns(names, fields));
+  std::vector<absl::StatusOr<Column>> columns(fields.size());
+  ParallelFor(fields.size(), [&](size_t i) {
+    columns[i] =
+        ReadChild(*schema.children[positions[i]], *batch.children[positions[i]], batch, fields[i]);
+  });
+  Table table{static_cast<size_t>(batch.length)};
+  std::vector<Field> formatted(fields.begin(), fields.end());
+  for (size_t i = 0; i < fields.size(); ++i) {
+    FITD_ASSIGN_OR_RETURN(table.columns.emplace_back(), std::move(columns[i]));
+    formatted[i].format = options.named_format().Or(fields[i].format);
+  }
+  FITD_RETURN_IF_ERROR(ConvertBatch(formatted, policy, 1, table));
+  return table;
 }
 
 }  // namespace fitd

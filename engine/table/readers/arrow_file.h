@@ -6,6 +6,9 @@
 
 #include "engine/table/dataset.h"
 
+struct ArrowArray;
+struct ArrowSchema;
+
 namespace fitd {
 
 bool IsArrowFile(std::string_view start);
@@ -17,5 +20,10 @@ absl::StatusOr<Dataset> InferArrow(std::string_view bytes, const ReadOptions& op
 absl::Status ReadArrow(std::string_view bytes, const ReadOptions& options,
                        std::span<const Field> fields, RowPolicy policy, bool all_at_once,
                        absl::FunctionRef<absl::Status(Table, bool last)> take);
+
+// The same for one record batch in memory.
+absl::StatusOr<Table> ReadArrowBatch(const ArrowSchema& schema, const ArrowArray& batch,
+                                     const ReadOptions& options, std::span<const Field> fields,
+                                     RowPolicy policy);
 
 }  // namespace fitd

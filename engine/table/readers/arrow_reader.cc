@@ -19,6 +19,23 @@ constexpr size_t kMaxCellsInBatch = size_t{1} << 24;
 
 }  // namespace
 
+absl::Status UnsupportedColumn(std::string_view name, std::string_view type) {
+  return Error(reason::kMalformedFile,
+               "the column {} has the type {}, which is not supported: a cell must be a single "
+               "value, or a list of numbers; flatten the column, or leave it out",
+               Quote(name), Quote(type));
+}
+
+absl::StatusOr<int32_t> InternCell(std::string_view cell, size_t row, std::string_view column,
+                                   CategoryBuilder& categories) {
+  const size_t known = categories.categories().size();
+  const int32_t code = categories.Intern(Trim(cell));
+  if (categories.categories().size() == known || IsValidText(cell)) return code;
+  return Error(reason::kMalformedValue,
+               "row {}, column {}: {} holds a NUL character, or is not UTF-8 text", row,
+               Quote(column), Quote(cell));
+}
+
 ArrowReader::ArrowReader(std::string_view bytes)
     : bytes_(bytes), channel_(helper_.socket(), ThrowIfCancelled) {}
 
@@ -47,15 +64,15 @@ absl::StatusOr<arrow_pipe::Tag> ArrowReader::NextMessage() {
   }
   if (helper_.Wait() <= 0) return Damaged("it ended the process that read it");
   return Error(reason::kUnsupportedFormat,
-               "the server's {} does not start, or is of another release; {}", arrow_pipe::kProgram,
+               "the program {} does not start, or is of another release; {}", arrow_pipe::kProgram,
                arrow_pipe::kHowToInstall);
 }
 
 absl::Status ArrowReader::ReadSchema() {
   if (helper_.start_error() == ENOENT) {
     return Error(reason::kUnsupportedFormat,
-                 "the file is {}, and the server lacks {}, the program that reads it; save the "
-                 "file as CSV or JSON, or on the server {}",
+                 "the file is {}, and the machine that reads it lacks the program {}; save the "
+                 "file as CSV or JSON, or on that machine {}",
                  format(), arrow_pipe::kProgram, arrow_pipe::kHowToInstall);
   }
   if (errno = helper_.start_error(); errno != 0) return SystemError("start", arrow_pipe::kProgram);
@@ -89,11 +106,8 @@ absl::Status ArrowReader::CheckGrowth(double rows) const {
 absl::Status ArrowReader::Select(std::vector<Wanted> wanted) {
   wanted_ = std::move(wanted);
   for (const auto [position, as_numbers] : wanted_) {
-    if (kinds_[position] != arrow_pipe::kUnsupported) continue;
-    return Error(reason::kMalformedFile,
-                 "the column {} has the type {}, which is not supported: a cell must be a single "
-                 "value, or a list of numbers; flatten the column, or save the file without it",
-                 Quote(names_[position]), Quote(type_names_[position]));
+    if (kinds_[position] == arrow_pipe::kUnsupported)
+      return UnsupportedColumn(names_[position], type_names_[position]);
   }
   FITD_RETURN_IF_ERROR(CheckGrowth(static_cast<double>(stated_rows_)));
   channel_.Send(wanted_.size());
@@ -109,13 +123,8 @@ absl::Status ArrowReader::InternStrings(const std::string& name, Sink& sink) con
     return Damaged("a column is incomplete");
   const StringList cells{sink.text, sink.ends};
   for (size_t row = 0; row < cells.size(); ++row) {
-    const size_t known = sink.categories.categories().size();
-    sink.codes.push_back(sink.categories.Intern(Trim(cells[row])));
-    if (sink.categories.categories().size() > known && !IsValidText(cells[row])) {
-      return Error(reason::kMalformedValue,
-                   "row {}, column {}: {} holds a NUL character, or is not UTF-8 text",
-                   rows_ + row + 1, Quote(name), Quote(cells[row]));
-    }
+    FITD_ASSIGN_OR_RETURN(sink.codes.emplace_back(),
+                          InternCell(cells[row], rows_ + row + 1, name, sink.categories));
   }
   Evict(std::as_bytes(std::span(sink.codes)));
   return CheckDistinctValues(sink.categories, name);

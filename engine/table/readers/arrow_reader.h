@@ -7,6 +7,12 @@
 
 namespace fitd {
 
+absl::Status UnsupportedColumn(std::string_view name, std::string_view type);
+
+// The code of a cell's text, unless that is not valid. `row` counts from 1.
+absl::StatusOr<int32_t> InternCell(std::string_view cell, size_t row, std::string_view column,
+                                   CategoryBuilder& categories);
+
 class ArrowReader {
  public:
   struct Wanted {

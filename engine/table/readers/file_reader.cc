@@ -1,7 +1,11 @@
 #include "engine/table/readers/file_reader.h"
 
+#include <absl/strings/ascii.h>
+
 #include "engine/base/parallel.h"
+#include "engine/base/wording.h"
 #include "engine/table/conversion.h"
+#include "engine/table/date_text.h"
 #include "engine/table/readers/arrow_file.h"
 #include "engine/table/readers/csv_file.h"
 #include "engine/table/readers/json_file.h"
@@ -37,6 +41,35 @@ absl::StatusOr<Dataset> InferText(std::string_view bytes, ReadOptions& options) 
 }
 
 }  // namespace
+
+absl::StatusOr<ReadOptions> ParseReadOptions(const WrittenReadOptions& given) {
+  const std::string& separator = given.separator;
+  const bool usable =
+      separator.size() == 1 && (separator == "\t" || separator == " " ||
+                                (absl::ascii_ispunct(separator[0]) &&
+                                 separator.find_first_of("\".+-") == std::string::npos));
+  if (!separator.empty() && !usable) {
+    return Error(
+        reason::kInvalidRequest,
+        "the separator must be a tab, a space, or one punctuation mark that is no part of a number "
+        "and no quote, not {}",
+        Quote(separator));
+  }
+  const std::string& mark = given.decimal_mark;
+  if (!mark.empty() && mark != "." && mark != ",") {
+    return Error(reason::kInvalidRequest, R"(the decimal mark must be "." or ",", not {})",
+                 Quote(mark));
+  }
+  const DateOrder order = DateOrderNamed(given.date_order);
+  if (order == DateOrder::kUnknown && !given.date_order.empty()) {
+    return Error(reason::kInvalidRequest, R"(the date order must be "dmy" or "mdy", not {})",
+                 Quote(given.date_order));
+  }
+  if (given.footer_lines > kMaxFooterLines)
+    return Error(reason::kLimitExceeded, "a footer may have at most {} lines", kMaxFooterLines);
+  return ReadOptions{separator[0], mark[0],      given.encoding,
+                     order,        given.header, given.footer_lines};
+}
 
 absl::StatusOr<Dataset> InferFile(std::string_view bytes, ReadOptions& options) {
   const ColumnFormat named = options.named_format();

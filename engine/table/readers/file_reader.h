@@ -10,6 +10,17 @@
 
 namespace fitd {
 
+// ReadOptions as the API spells them. An empty text is left to detection.
+struct WrittenReadOptions {
+  std::string separator;
+  std::string decimal_mark;
+  std::string encoding;
+  std::string date_order;
+  std::optional<bool> header;
+  std::optional<size_t> footer_lines;
+};
+absl::StatusOr<ReadOptions> ParseReadOptions(const WrittenReadOptions& given);
+
 // Fills in what it detects in `options`. The caller keeps `bytes` alive for Dataset::reread.
 absl::StatusOr<Dataset> InferFile(std::string_view bytes, ReadOptions& options);
 

@@ -24,6 +24,11 @@ const LearnerListing& AutoMlListing() {
                   .type = ParamType::kBoolean,
                   .default_value = false,
                   .help = "Whether to choose only one linear model or small tree."},
+                 {.name = "exportable",
+                  .type = ParamType::kBoolean,
+                  .default_value = false,
+                  .help =
+                      "Whether to try only learners and features that can be exported to ONNX."},
                  {.name = "max_prediction_microseconds",
                   .type = ParamType::kNumber,
                   .default_value = "none",
@@ -45,7 +50,8 @@ std::vector<LearnerListing> ListedLearners() {
 }
 
 absl::StatusOr<AutoMlOptions> AutoMlOptions::From(const Params& params, const ParamMap& given) {
-  AutoMlOptions options{params.Boolean("blend"), params.Boolean("explainable")};
+  AutoMlOptions options{params.Boolean("blend"), params.Boolean("explainable"),
+                        params.Boolean("exportable")};
   if (given.contains("blend") && options.blend && options.explainable) {
     return Error(reason::kInvalidParameter,
                  "explainable=true chooses one model, so it cannot blend; leave out one of them");

@@ -21,6 +21,7 @@ std::vector<LearnerListing> ListedLearners();
 struct AutoMlOptions {
   bool blend = true;
   bool explainable = false;
+  bool exportable = false;
   std::optional<double> max_prediction_microseconds;
 
   // `params` were resolved from `given`.

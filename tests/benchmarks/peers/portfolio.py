@@ -104,6 +104,9 @@ def draw_pool() -> list[Candidate]:
         {"learner": "lda", "shrinkage": 0.01},
         {"learner": "qda", "shrinkage": 0.05},
     ]
+    for extra in ({}, {}, {}, {}, {}, arithmetic, arithmetic, poisson):
+        linear = {"linear_tree": True, "linear_lambda": between(1, 100), **extra}
+        pool.append(boosting({"num_leaves": round(between(5, 32)), **linear}))
     return pool
 
 

@@ -37,6 +37,7 @@ Booster::Booster(const BinnedFeatures& data, std::span<const double> weights, Bo
               .first_sparse = data.features()},
       scores_(forest_.outputs() * data.rows()),
       gradients_(data.rows()) {
+  if (rules.linear) forest_.ranges = rules.linear->ranges();
   double* scores = scores_.data();
   for (size_t output = 0; output < forest_.outputs(); output += forest_.leaf_width) {
     for (size_t row = 0; row < data.rows(); ++row)
@@ -61,14 +62,24 @@ void Booster::AddRound() {
   for (size_t output = 0; output < forest_.outputs(); output += forest_.leaf_width) {
     SampleFeatures();
     const GradientScale scale = loss_.Differentiate(scores_.span(), output, gradients_.span());
-    Tree tree =
-        grower_.Grow({gradients_.span(), scale, in_sample_, features_, weights_, tries_sparse_,
-                      is_random ? std::optional(random_.Next()) : std::nullopt},
-                     gains_);
-    loss_.RefitLeaves(scores_.span(), grower_.partition(), tree);
+    const GrowthTask task{gradients_.span(),
+                          scale,
+                          in_sample_,
+                          features_,
+                          weights_,
+                          tries_sparse_,
+                          is_random ? std::optional(random_.Next()) : std::nullopt};
+    Tree tree = grower_.Grow(task, gains_);
+    const RowPartition& rows = grower_.partition();
+    loss_.RefitLeaves(scores_.span(), rows, tree);
     MakeMonotonic(rules_.growth, tree);
-    for (double& value : tree.leaf_values) value *= rate;
+    if (rules_.linear) {
+      rules_.linear->Fit(task, rows, {rules_.linear_lambda, rules_.growth.split.max_delta_step},
+                         tree);
+    }
+    tree.ScaleLeaves(rate);
     AddToScores(tree, output);
+    if (rules_.linear) rules_.linear->AddToScores(tree, rows, &scores_[output * data_.rows()]);
     forest_.trees.push_back(std::move(tree));
   }
 }
@@ -146,12 +157,10 @@ Forest Booster::ForestOf(size_t first, size_t last, double weight) const {
   const size_t per_round = forest_.trees_per_round();
   const auto trees =
       std::span(forest_.trees).subspan(first * per_round, (last - first) * per_round);
-  Forest part{forest_.base, forest_.leaf_width, {trees.begin(), trees.end()}, forest_.first_sparse};
+  Forest part = forest_.With({trees.begin(), trees.end()});
   const double unit = weight * loss_.score_unit();
   for (double& value : part.base) value *= first == 0 ? unit : 0;
-  for (Tree& tree : part.trees) {
-    for (double& value : tree.leaf_values) value *= unit;
-  }
+  for (Tree& tree : part.trees) tree.ScaleLeaves(unit);
   return part;
 }
 

@@ -1,12 +1,14 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <vector>
 
 #include "engine/base/buffer.h"
 #include "engine/base/random.h"
 #include "engine/learners/trees/boosting/boosting_loss.h"
+#include "engine/learners/trees/boosting/linear_leaves.h"
 #include "engine/learners/trees/growing/tree_grower.h"
 
 namespace fitd {
@@ -19,6 +21,8 @@ struct BoostingRules {
   double random_thresholds = 0;
   GrowthRules growth;  // In the targets' own units.
   uint64_t seed = 0;
+  std::shared_ptr<const LinearLeaves> linear;  // Null for constant leaves.
+  double linear_lambda = 0;
 };
 
 // A forest that grows a round at a time (Friedman, 2001).

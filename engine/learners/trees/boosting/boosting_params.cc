@@ -140,6 +140,21 @@ GrowthRules ChooseGrowth(const Params& params, const TrainingData& data, bool ha
   return rules;
 }
 
+absl::Status ChooseLinearLeaves(const TrainingData& data, Chooser& choose, BoostingPlan& plan) {
+  const std::string_view conflict =
+      plan.vector_leaves                      ? "multi_strategy=multi_output_tree"
+      : !plan.rules.growth.directions.empty() ? "the column option monotonic"
+      : plan.objective == "quantile" || plan.objective == "regression_l1"
+          ? "a quantile or the absolute error as the objective"
+          : "";
+  if (!conflict.empty())
+    return Error(reason::kInvalidParameter, "linear_tree cannot be combined with {}", conflict);
+  const double mean_weight = TotalWeight(data) / static_cast<double>(data.rows());
+  plan.rules.linear_lambda = choose.Value("linear_lambda", 10 * mean_weight);
+  plan.rules.linear = std::make_shared<const LinearLeaves>(data.features);
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 std::vector<ParamSpec> BoostingParams() {
@@ -181,6 +196,10 @@ std::vector<ParamSpec> BoostingParams() {
            "The fraction of the rounds whose trees try one random threshold for each feature."),
       {"reg_alpha", kNumber, 0.0, kNotNegative, {}, false, "The L1 regularization of leaf values."},
       Auto("reg_lambda", kNumber, kNotNegative, false, "The L2 regularization of leaf values."),
+      {"linear_tree", kBoolean, false, {}, {}, false,
+       "Whether each leaf is linear in the numbers that were tested on the way to it."},
+      Auto("linear_lambda", kNumber, kPositive, true,
+           "With linear_tree: the L2 regularization of the slopes per standard deviation."),
       Auto("max_delta_step", kNumber, kNotNegative, false,
            "For classes and deviances: the largest value of a leaf, before learning_rate; 0 sets no "
            "limit."),
@@ -211,22 +230,25 @@ absl::Status CheckBoostingParams(const Params& params) {
   const bool never_stops =
       params.IsSet("early_stopping_rounds") && params.Integer("early_stopping_rounds") == 0;
   const std::string_view objective = params.Choice("objective");
-  return RefuseInactive(params, {{objective != "quantile" && objective != "huber",
-                                  {"alpha"},
-                                  "without objective=quantile or huber",
-                                  "set that, or reg_alpha for L1 regularization"},
-                                 {objective != "tweedie",
-                                  {"tweedie_variance_power"},
-                                  "without objective=tweedie",
-                                  "set that"},
-                                 {never_stops,
-                                  {"folds", "validation_fraction", "refit"},
-                                  "with early_stopping_rounds=0",
-                                  "raise early_stopping_rounds"},
-                                 {params.IsSet("folds") && params.Integer("folds") > 1,
-                                  {"validation_fraction", "refit"},
-                                  "with several folds",
-                                  "set folds=1"}});
+  return RefuseInactive(
+      params,
+      {{objective != "quantile" && objective != "huber",
+        {"alpha"},
+        "without objective=quantile or huber",
+        "set that, or reg_alpha for L1 regularization"},
+       {objective != "tweedie",
+        {"tweedie_variance_power"},
+        "without objective=tweedie",
+        "set that"},
+       {!params.Boolean("linear_tree"), {"linear_lambda"}, "without linear_tree", "set that"},
+       {never_stops,
+        {"folds", "validation_fraction", "refit"},
+        "with early_stopping_rounds=0",
+        "raise early_stopping_rounds"},
+       {params.IsSet("folds") && params.Integer("folds") > 1,
+        {"validation_fraction", "refit"},
+        "with several folds",
+        "set folds=1"}});
 }
 
 bool StopsEarly(const Params& params) {
@@ -236,7 +258,7 @@ bool StopsEarly(const Params& params) {
 
 bool HasVectorLeaves(const Params& params, const ModelShape& shape) {
   const std::string_view strategy = params.Choice("multi_strategy");
-  if (strategy != "auto") return strategy == "multi_output_tree";
+  if (strategy != "auto" || params.Boolean("linear_tree")) return strategy == "multi_output_tree";
   // With fewer classes a tree for each is affordable, and at times more accurate. That holds for
   // longer on sparse features such as words, where each class has its own few that matter, and for
   // a given number of rounds, in which one tree gets less far.
@@ -290,6 +312,7 @@ absl::StatusOr<BoostingPlan> PlanBoosting(const Params& params, const TrainingDa
                  "the column option monotonic is for a number or two classes, not for {} classes",
                  data.outputs);
   }
+  if (params.Boolean("linear_tree")) FITD_RETURN_IF_ERROR(ChooseLinearLeaves(data, choose, plan));
   ChooseRounds(params, data, choose, plan);
   const bool has_categories =
       std::ranges::count(data.features.features(), FeatureKind::kCategory, &FeatureInfo::kind) > 0;

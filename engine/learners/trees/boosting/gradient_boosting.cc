@@ -45,8 +45,9 @@ class GradientBoosting : public Learner, public PathLearner, public StagedLearne
 
   double EstimateBytes(size_t rows, const ModelShape& shape) const override {
     const size_t per_score = sizeof(double) + (HasVectorLeaves(params_, shape) ? sizeof(float) : 0);
-    const size_t per_row = 2 * CountDense(shape.features) + sizeof(GradientSum) + sizeof(uint16_t) +
-                           ScoreCount(shape) * per_score;
+    const size_t per_value = 2 + (params_.Boolean("linear_tree") ? sizeof(float) : 0);
+    const size_t per_row = per_value * CountDense(shape.features) + sizeof(GradientSum) +
+                           sizeof(uint16_t) + ScoreCount(shape) * per_score;
     return static_cast<double>(rows) * static_cast<double>(per_row);
   }
 

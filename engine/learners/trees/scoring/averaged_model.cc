@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "engine/learners/trees/forest_export.h"
+
 namespace fitd {
 
 absl::StatusOr<std::unique_ptr<const Model>> AveragedModel::Load(const ArchiveReader& in,
@@ -9,6 +11,7 @@ absl::StatusOr<std::unique_ptr<const Model>> AveragedModel::Load(const ArchiveRe
   FITD_ASSIGN_OR_RETURN(Forest forest, LoadForest(in, shape.features, ScoreCount(shape)));
   if (forest.trees.empty()) return in.Damaged("split_counts", "is empty");
   if (forest.leaf_width != forest.outputs()) return in.Damaged("leaf_width", "is out of range");
+  if (forest.has_linear_leaves()) return in.Damaged("terms", "does not suit the learner");
   if (std::ranges::any_of(forest.base, [](double value) { return value != 0; })) {
     return in.Damaged("base", "is out of range");
   }
@@ -46,6 +49,13 @@ void AveragedModel::Finish(Task task, size_t scores, size_t trees, size_t rows,
     out[2 * row] = 1 - second;
     out[2 * row + 1] = second;
   }
+}
+
+std::optional<Tensor> AveragedModel::Export(const Tensor& features, const ModelShape& shape) const {
+  const Tensor means =
+      ExportForest(forest(), features, shape.features) / static_cast<double>(forest().trees.size());
+  if (task_ != Task::kClassification || forest().outputs() > 1) return means;
+  return JoinColumns({Op("Sub", {1.0, means}), means});
 }
 
 }  // namespace fitd

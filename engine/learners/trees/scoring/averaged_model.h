@@ -28,6 +28,7 @@ class AveragedModel : public Model, public Attributable {
   std::optional<ScoreUnit> score_unit() const override { return ScoreUnit::kOutput; }
   double Attribute(const RowToExplain& row, double weight, std::span<double> parts) const override;
   size_t memory_bytes() const override { return evaluator_.bytes() + shap_.bytes(); }
+  std::optional<Tensor> Export(const Tensor& features, const ModelShape& shape) const override;
   void Save(ArchiveWriter out) const override { SaveForest(forest(), std::move(out)); }
 
  private:

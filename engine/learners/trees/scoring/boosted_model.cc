@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "engine/learners/trees/forest_export.h"
 #include "engine/math/softmax.h"
 
 namespace fitd {
@@ -24,6 +25,7 @@ void BoostedModel::Save(ArchiveWriter out) const {
 }
 
 std::optional<ScoreUnit> BoostedModel::score_unit() const {
+  if (forest().has_linear_leaves()) return std::nullopt;
   if (task_ == Task::kClassification)
     return forest().outputs() == 1 ? ScoreUnit::kLogOdds : ScoreUnit::kSoftmax;
   if (link_ == Link::kNone) return ScoreUnit::kOutput;
@@ -57,6 +59,13 @@ void BoostedModel::Finish(Task task, Link link, size_t scores, size_t rows, std:
     out[2 * row + likely] = 1 / (1 + odds);
     out[2 * row + 1 - likely] = odds / (1 + odds);
   }
+}
+
+std::optional<Tensor> BoostedModel::Export(const Tensor& features, const ModelShape& shape) const {
+  const Tensor sums = ExportForest(forest(), features, shape.features);
+  if (task_ != Task::kClassification)
+    return link_ == Link::kNone ? sums : link_ == Link::kExponential ? Exp(sums) : Logistic(sums);
+  return RowSoftmax(forest().outputs() > 1 ? sums : sums * std::vector{0.0, 1.0});
 }
 
 }  // namespace fitd

@@ -20,6 +20,7 @@ ForestEvaluator::ForestEvaluator(Forest forest, Layout layout) : forest_(std::mo
 void ForestEvaluator::LayOutOnce() const {
   std::call_once(laid_out_, [this] {
     if (ByteForest::Suits(forest_)) block_scorer_.emplace(bytes_.emplace(forest_));
+    if (forest_.has_linear_leaves()) terms_.emplace(forest_);
     if (bytes_ && RowScorer::Suits(*bytes_)) {
       row_scorer_.emplace(*bytes_);
     } else {
@@ -27,6 +28,7 @@ void ForestEvaluator::LayOutOnce() const {
     }
     size_t used = row_scorer_ ? row_scorer_->bytes() : walker_->bytes();
     if (bytes_) used += bytes_->bytes();
+    if (terms_) used += 2 * terms_->bytes();  // The trees hold as much.
     for (const Tree& tree : forest_.trees)
       used += sizeof(tree) +
               BytesOf(tree.splits, tree.category_sets, tree.leaf_values, tree.leaf_fractions);
@@ -38,17 +40,25 @@ void ForestEvaluator::Evaluate(const FeatureBlock& rows, std::span<double> out) 
   LayOutOnce();
   const size_t outputs = forest_.outputs();
   for (size_t row = 0; row < rows.rows; ++row) std::ranges::copy(forest_.base, &out[row * outputs]);
-  if (block_scorer_ && rows.rows >= kFewestBlockRows) return block_scorer_->AddLeaves(rows, out);
-  if (walker_ && !walker_->reads_sparse() && rows.rows >= kFewestRowsToWalkTogether) {
+  // Linear leaves need to know which leaves a row reaches, and only single rows tell.
+  std::span<uint32_t> reached;
+  if (terms_) {
+    thread_local std::vector<uint32_t> storage;
+    storage.resize(forest_.trees.size());
+    reached = storage;
+  } else if (block_scorer_ && rows.rows >= kFewestBlockRows) {
+    return block_scorer_->AddLeaves(rows, out);
+  } else if (walker_ && !walker_->reads_sparse() && rows.rows >= kFewestRowsToWalkTogether) {
     return walker_->AddLeaves(rows, out);
   }
   for (size_t row = 0; row < rows.rows; ++row) {
     const std::span<double> sums = out.subspan(row * outputs, outputs);
     if (row_scorer_) {
-      row_scorer_->AddLeaves(rows, row, sums);
+      row_scorer_->AddLeaves(rows, row, sums, reached);
     } else {
-      walker_->AddLeaves(rows, row, sums);
+      walker_->AddLeaves(rows, row, sums, reached);
     }
+    if (terms_) terms_->Add(rows, row, reached, sums);
   }
 }
 

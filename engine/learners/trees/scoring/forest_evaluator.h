@@ -7,6 +7,7 @@
 
 #include "engine/learners/trees/forest.h"
 #include "engine/learners/trees/scoring/block_scorer.h"
+#include "engine/learners/trees/scoring/linear_terms.h"
 #include "engine/learners/trees/scoring/row_scorer.h"
 #include "engine/learners/trees/scoring/tree_walker.h"
 
@@ -42,6 +43,7 @@ class ForestEvaluator {
   // One of these two scores the rows that are not scored as a block.
   mutable std::optional<RowScorer> row_scorer_;
   mutable std::optional<TreeWalker> walker_;
+  mutable std::optional<LinearTerms> terms_;
 };
 
 }  // namespace fitd

@@ -11,8 +11,7 @@ PathPredictor PredictAtPrefixes(Forest forest, std::vector<size_t> tree_counts, 
   auto next = std::make_move_iterator(trees.begin());
   for (const size_t count : tree_counts) {
     const auto end = std::make_move_iterator(trees.begin() + static_cast<ptrdiff_t>(count));
-    stretches.push_back(std::make_shared<ForestEvaluator>(
-        Forest{forest.base, forest.leaf_width, {next, end}, forest.first_sparse}));
+    stretches.push_back(std::make_shared<ForestEvaluator>(forest.With({next, end})));
     std::ranges::fill(forest.base, 0);
     next = end;
   }

@@ -1,7 +1,9 @@
 #include "engine/learners/trees/scoring/median_model.h"
 
 #include <algorithm>
+#include <numeric>
 
+#include "engine/learners/trees/forest_export.h"
 #include "engine/math/weighted_quantile.h"
 
 namespace fitd {
@@ -40,6 +42,18 @@ void MedianModel::Predict(const FeatureBlock& rows, std::span<double> out) const
 void MedianModel::Save(ArchiveWriter out) const {
   out.Put("tree_weights", weights_);
   SaveForest(evaluator_.forest(), std::move(out));
+}
+
+std::optional<Tensor> MedianModel::Export(const Tensor& features, const ModelShape& shape) const {
+  const Tensor sorted = Op("TopK",
+                           {ExportForest(evaluator_.forest(), features, shape.features),
+                            std::vector{std::ssize(weights_)}},
+                           {{"largest", 0}});
+  const Tensor weights = Op("Gather", {weights_, Op(kSecondResult, {sorted})});
+  const Tensor reached = Op("CumSum", {weights, TensorConstant{{}, std::vector<int64_t>{1}}});
+  const double half = std::accumulate(weights_.begin(), weights_.end(), 0.0) / 2;
+  return Op("GatherElements", {sorted, AsIntegers(RowSums(AsDoubles(IsBelow(reached, half))))},
+            {{"axis", 1}});
 }
 
 }  // namespace fitd

@@ -19,6 +19,7 @@ class MedianModel : public Model {
 
   void Predict(const FeatureBlock& rows, std::span<double> out) const override;
   size_t memory_bytes() const override { return evaluator_.bytes(); }
+  std::optional<Tensor> Export(const Tensor& features, const ModelShape& shape) const override;
   void Save(ArchiveWriter out) const override;
 
  private:

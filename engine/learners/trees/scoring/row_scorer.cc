@@ -293,7 +293,8 @@ bool RowScorer::Encode(const FeatureBlock& rows, size_t row, int8_t* ranks,
   return has_categories;
 }
 
-void RowScorer::AddLeaves(const FeatureBlock& rows, size_t row, std::span<double> out) const {
+void RowScorer::AddLeaves(const FeatureBlock& rows, size_t row, std::span<double> out,
+                          std::span<uint32_t> reached) const {
   const size_t bands = band_starts_.size() - 1;
   thread_local std::vector<uint64_t> right_trees;
   thread_local std::vector<uint8_t> leaves;
@@ -304,6 +305,7 @@ void RowScorer::AddLeaves(const FeatureBlock& rows, size_t row, std::span<double
   const auto add_leaves = HWY_DYNAMIC_DISPATCH(AddReachedLeaves);
   add_leaves(forest_, steps_, band_starts_, ranks.data(), has_categories, right_trees.data(),
              leaves.data(), out);
+  std::copy_n(leaves.begin(), reached.size(), reached.begin());
 }
 
 }  // namespace fitd

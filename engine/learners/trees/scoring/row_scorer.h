@@ -32,8 +32,10 @@ class RowScorer {
 
   size_t bytes() const { return BytesOf(steps_, rank_tables_, right_trees_, run_of_category_); }
 
-  // Adds the leaves that `row` reaches to its outputs.
-  void AddLeaves(const FeatureBlock& rows, size_t row, std::span<double> out) const;
+  // Adds the leaves that `row` reaches to its outputs. `reached`, unless it is empty, gets each
+  // tree's.
+  void AddLeaves(const FeatureBlock& rows, size_t row, std::span<double> out,
+                 std::span<uint32_t> reached = {}) const;
 
  private:
   // A channel's thresholds in 16 runs of 16, padded with infinity. Counting among the runs' last

@@ -38,6 +38,7 @@ TreeWalker::TreeWalker(const Forest& forest) : category_sets_(1), leaf_width_(fo
     const auto place = [&](int32_t child) {
       return child < 0 ? ~(first_leaf + ~child) : first_node + child;
     };
+    first_leaves_.push_back(first_leaf);
     roots_.push_back(place(tree.splits.empty() ? ~0 : 0));
     const std::vector<std::array<int32_t, 2>> children = tree.Children();
     for (size_t i = 0; i < tree.splits.size(); ++i) {
@@ -117,7 +118,8 @@ void TreeWalker::AddValues(std::span<const int32_t> positions, size_t first_tree
   }
 }
 
-void TreeWalker::AddLeaves(const FeatureBlock& rows, size_t row, std::span<double> out) const {
+void TreeWalker::AddLeaves(const FeatureBlock& rows, size_t row, std::span<double> out,
+                           std::span<uint32_t> reached) const {
   // Each value twice: with a missing value as -infinity, and as +infinity. All are 0 between calls,
   // so a sparse row sets only its entries.
   thread_local std::vector<double> input_storage;
@@ -167,6 +169,8 @@ void TreeWalker::AddLeaves(const FeatureBlock& rows, size_t row, std::span<doubl
     }
     AddValues(positions, first, out);
   }
+  for (size_t tree = 0; tree < reached.size(); ++tree)
+    reached[tree] = ~starts[tree] - first_leaves_[tree];
   set_sparse(false);
   for (const size_t feature : dense_features_) std::fill_n(inputs + 2 * feature, 2, 0);
 }

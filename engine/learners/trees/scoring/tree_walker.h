@@ -23,7 +23,9 @@ class TreeWalker {
   bool reads_sparse() const { return !sparse_positions_.empty(); }
 
   // Adds the leaves that `row` reaches to its outputs. Its paths through many trees go together.
-  void AddLeaves(const FeatureBlock& rows, size_t row, std::span<double> out) const;
+  // `reached`, unless it is empty, gets each tree's leaf.
+  void AddLeaves(const FeatureBlock& rows, size_t row, std::span<double> out,
+                 std::span<uint32_t> reached = {}) const;
 
   // The same for all rows, unless reads_sparse(). Their paths through one tree go together, which
   // reads its upper levels from memory only once.
@@ -57,6 +59,7 @@ class TreeWalker {
   // Where each tree's paths start. A tree on text opens with a long run of splits that a row passes
   // only by lacking their words, so a path starts past that run, or at its first word in the row.
   std::vector<int32_t> roots_;
+  std::vector<int32_t> first_leaves_;  // Of each tree.
   struct RunNode {
     uint32_t tree;
     uint32_t node;
