@@ -13,4 +13,3 @@ dependencies:
   - pytest
   - scikit-learn
   - setuptools
-  - tqdm

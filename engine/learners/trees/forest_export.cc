@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <utility>
 
 namespace fitd {
 namespace {
@@ -61,19 +62,22 @@ class NodeLists {
   }
 
  private:
-  // The operator has no test for a set, so a chain of nodes tests each member of the smaller side.
+  // The operator has no test for a set, so a chain of nodes passes along the runs of codes that go
+  // the same way. Tests for equality would be shorter, but ONNX Runtime 1.24 merges those where two
+  // different leaves have the same first value.
   void AddCategorySplit(int64_t node, uint32_t feature, int categories, const CategorySet& right,
                         std::array<int64_t, 2> children) {
-    std::array<std::vector<double>, 2> sides;
-    for (int code = 0; code <= kMissingCategoryCode; ++code) {
-      if (code < categories || code == kMissingCategoryCode)
-        sides[right.Contains(code) ? 1 : 0].push_back(code);
+    const auto side_of = [&](int code) {
+      return right.Contains(code < categories ? code : kMissingCategoryCode) ? 1 : 0;
+    };
+    std::vector<int> run_ends;
+    for (int code = 0; code < categories; ++code) {
+      if (side_of(code) != side_of(code + 1)) run_ends.push_back(code);
     }
-    const size_t tested = sides[1].size() < sides[0].size() ? 1 : 0;
-    if (sides[tested].empty()) sides[tested].push_back(-1);
-    for (const double code : sides[tested]) {
-      const int64_t next = code == sides[tested].back() ? children[1 - tested] : next_spare_++;
-      Add(std::exchange(node, next), "BRANCH_EQ", feature, code, {children[tested], next});
+    if (run_ends.empty()) run_ends.push_back(kMissingCategoryCode);
+    for (const int end : run_ends) {
+      const int64_t next = end == run_ends.back() ? children[1 - side_of(end)] : next_spare_++;
+      Add(std::exchange(node, next), "BRANCH_LEQ", feature, end, {children[side_of(end)], next});
     }
   }
 

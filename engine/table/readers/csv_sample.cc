@@ -1,6 +1,7 @@
 #include "engine/table/readers/csv_sample.h"
 
 #include <algorithm>
+#include <functional>
 #include <map>
 #include <tuple>
 
@@ -101,6 +102,17 @@ bool IsSeparatedBySpaces(const CsvSample& sample) {
   return false;
 }
 
+// Training drops those, so they must not become part of a category afterwards.
+bool HasOnlyTrailingCommas(const CsvSample& sample) {
+  const auto is_split = [](const SampleRow& row) { return row.cells.size() > 1; };
+  const auto has_second_value = [](const SampleRow& row) {
+    return row.cells.size() > 1 &&
+           !std::all_of(row.cells.begin() + 1, row.cells.end(), std::mem_fn(&std::string::empty));
+  };
+  return std::ranges::any_of(sample.rows, is_split) &&
+         std::ranges::none_of(sample.rows, has_second_value);
+}
+
 bool HasAlignedNumbers(const std::string& cell) {
   const size_t gap = cell.find("  ");
   return gap != std::string::npos && ParseNumber(cell.substr(0, cell.find(' '))) &&
@@ -117,7 +129,9 @@ absl::StatusOr<CsvSample> SampleCsvText(std::string_view text, bool whole, char 
   // The header of a model's only column is no title, whatever the rows hold.
   if (!best.rows.empty() && !fields.empty() && best.rows[0].cells.size() == 1 &&
       FindColumns(best.rows[0].cells, fields).ok())
-    return HoldsNumbers(fields[0].type) ? best : SampleWith(text, start, whole, kNoSeparator);
+    return HoldsNumbers(fields[0].type) || HasOnlyTrailingCommas(best)
+               ? best
+               : SampleWith(text, start, whole, kNoSeparator);
   const auto merit = [](const CsvSample& sample) {
     return sample.width > 1 ? std::pair(sample.agreeing, sample.width) : std::pair(0UL, 0UL);
   };

@@ -104,9 +104,15 @@ def draw_pool() -> list[Candidate]:
         {"learner": "lda", "shrinkage": 0.01},
         {"learner": "qda", "shrinkage": 0.05},
     ]
-    for extra in ({}, {}, {}, {}, {}, arithmetic, arithmetic, poisson):
-        linear = {"linear_tree": True, "linear_lambda": between(1, 100), **extra}
-        pool.append(boosting({"num_leaves": round(between(5, 32)), **linear}))
+    for extra in ({}, {}, {}, {}, {}, {}, arithmetic, arithmetic, poisson):
+        linear = {
+            "linear_tree": True,
+            "linear_lambda": between(0.1, 5),
+            "num_leaves": round(between(8, 48)),
+            "min_child_samples": round(between(2, 12)),
+            "random_thresholds": rng.choice([0.6, 1, 1]),
+        }
+        pool.append(boosting({**linear, **extra}))
     return pool
 
 

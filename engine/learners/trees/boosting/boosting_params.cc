@@ -150,7 +150,7 @@ absl::Status ChooseLinearLeaves(const TrainingData& data, Chooser& choose, Boost
   if (!conflict.empty())
     return Error(reason::kInvalidParameter, "linear_tree cannot be combined with {}", conflict);
   const double mean_weight = TotalWeight(data) / static_cast<double>(data.rows());
-  plan.rules.linear_lambda = choose.Value("linear_lambda", 10 * mean_weight);
+  plan.rules.linear_lambda = choose.Value("linear_lambda", mean_weight);
   plan.rules.linear = std::make_shared<const LinearLeaves>(data.features);
   return absl::OkStatus();
 }
