@@ -52,6 +52,22 @@ if(NOT FITD_CLIENT_ONLY)
   find_path(FITD_ONNX_PROTO_DIR onnx/onnx.proto REQUIRED)
   fitd_proto_library(fitd_onnx_messages ROOT ${FITD_ONNX_PROTO_DIR}/onnx FILES onnx.proto)
 
+  add_library(fitd_csv_writer STATIC csv_writer.cc)
+  fitd_target(fitd_csv_writer)
+  target_link_libraries(fitd_csv_writer PUBLIC fitd_messages)
+
+  # The API's descriptors with their comments, which generated code lacks.
+  set(described ${PROJECT_BINARY_DIR}/generated/described_api.binpb)
+  add_custom_command(
+    OUTPUT ${described}
+    COMMAND protobuf::protoc -I. --include_imports --include_source_info -o${described} ${api}
+    DEPENDS ${api} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR} VERBATIM)
+  add_library(fitd_described_api STATIC described_api.cc ${described})
+  fitd_target(fitd_described_api)
+  set_source_files_properties(described_api.cc PROPERTIES OBJECT_DEPENDS ${described}
+                              COMPILE_DEFINITIONS FITD_DESCRIBED_API="${described}")
+  target_link_libraries(fitd_described_api PUBLIC protobuf::libprotobuf absl::strings)
+
   list(FILTER api INCLUDE REGEX _service)
   fitd_proto_library(fitd_services ROOT ${CMAKE_CURRENT_SOURCE_DIR} FILES ${api} GRPC)
   target_link_libraries(fitd_services PUBLIC fitd_messages)

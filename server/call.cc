@@ -1,6 +1,7 @@
 #include "server/call.h"
 
 #include <absl/strings/ascii.h>
+#include <re2/re2.h>
 
 #include "engine/base/wording.h"
 #include "engine/store/digest.h"
@@ -17,6 +18,25 @@ constexpr int kMaxRefusalsLoggedPerSecond = 100;
 
 bool IsPlainWord(std::string_view text, size_t max_bytes) {
   return text.size() <= max_bytes && std::ranges::all_of(text, absl::ascii_isgraph);
+}
+
+struct TraceContext {
+  std::string_view trace_id;
+  std::string_view parent_id;
+};
+
+// The ids of a header of W3C Trace Context, or none if it is not valid. A later version than 00 may
+// add fields.
+TraceContext ParseTraceparent(std::string_view header) {
+  static const RE2& form = *new RE2(
+      "00-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}|"
+      "(0[1-9a-f]|[1-9a-e][0-9a-f]|f[0-9a-e])-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}(-.*)?");
+  if (header.empty() || !RE2::FullMatch({header.begin(), header.size()}, form)) return {};
+  const TraceContext ids{header.substr(3, 32), header.substr(36, 16)};
+  const auto is_zero = [](std::string_view id) {
+    return id.find_first_not_of('0') == std::string_view::npos;
+  };
+  return is_zero(ids.trace_id) || is_zero(ids.parent_id) ? TraceContext() : ids;
 }
 
 // So that a caller in a loop cannot fill the disk with the log. The metrics count them all.
@@ -88,6 +108,7 @@ void Call::Log(const absl::Status& status, std::chrono::nanoseconds time) {
                                                      : LogLevel::kDebug;
   if (!IsLogged(level) || (!status.ok() && !MayLogRefusal())) return;
   if (request_id_.empty()) request_id_ = RandomId();
+  const TraceContext trace = ParseTraceparent(headers_.traceparent);
   // These quote cells, which must not outlast their dataset in the log.
   const bool quotes_data = absl::IsInvalidArgument(status) || absl::IsResourceExhausted(status);
   fitd::Log(level,
@@ -95,6 +116,8 @@ void Call::Log(const absl::Status& status, std::chrono::nanoseconds time) {
             : quotes_data ? WithoutValues(MessageOf(status))
                           : std::string(MessageOf(status)),
             {{"request_id", request_id_},
+             {"trace_id", trace.trace_id},
+             {"parent_span_id", trace.parent_id},
              {"operation", operation_.rule().name},
              {"actor", actor()},
              {"subject", IsPlainWord(subject_, kMaxSubjectBytes) ? subject_ : Quote(subject_)},

@@ -13,6 +13,7 @@ namespace fitd {
 struct CallHeaders {
   std::string_view authorization;
   std::string_view request_id;
+  std::string_view traceparent;
   std::string_view certificate_name;
   Deadline deadline;
   std::function<std::string()> peer_host;

@@ -37,12 +37,13 @@ class ConcurrencyLimiter {
     // An idle permit may be given to another call.
     void set_idle(bool idle) { idle_since_ = idle ? Clock::now() : Clock::time_point::max(); }
 
-    // Returns what `wait` does, and is idle meanwhile.
+    // Returns what `wait` does, and is idle meanwhile. Waits may nest.
     template <typename Wait>
     auto Idly(Wait wait) {
-      set_idle(true);
+      const Clock::time_point before = idle_since_;
+      idle_since_ = std::min(before, Clock::now());
       auto result = wait();
-      set_idle(false);
+      idle_since_ = before;
       return result;
     }
 

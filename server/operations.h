@@ -29,6 +29,7 @@ inline constexpr OperationRule kOperationRules[] = {
     {"ModelMetadata", Role::kPredict},
     {"ServerMetadata", Role::kPredict},
     {"Reflection", Role::kPredict},
+    {"OpenApi", Role::kPredict},
     {"Metrics", Role::kPredict},
     {"UnknownRoute", Role::kPredict},
 

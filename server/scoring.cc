@@ -37,6 +37,12 @@ void PutResponse(const LoadedModel& model, PredictResult result, v1::PredictResp
   PutResult(std::move(result), response);
 }
 
+void PutLabels(const LoadedModel& model, v1::PredictResponse& response) {
+  const OutputSpec& spec = model.pipeline.output_spec;
+  if (spec.needs_target())
+    response.mutable_labels()->Assign(spec.labels.begin(), spec.labels.end());
+}
+
 // The other outputs tell of the training data: its words and categories, its typical values, or
 // where its rows lie.
 bool ShowsOnlyOwnRows(Output output) {
@@ -116,6 +122,8 @@ absl::Status Predict(Call& call, const v1::PredictRequest& request, size_t reque
                         options));
         const size_t rows = result.table.rows;
         PutResponse(routed.model(), std::move(result), response);
+        if (request.data().has_file() || !request.data().dataset().empty())
+          PutLabels(routed.model(), response);
         return rows;
       });
 }
@@ -209,6 +217,7 @@ absl::Status PredictSession::SendPredictions(const Table& table, bool split,
                                              response.last() ? source : nullptr, call_.deadline()));
       if (response.last()) result.warnings = warnings;
       PutResponse(routed_->model(), std::move(result), *response.mutable_batch());
+      if (split && response.last()) PutLabels(routed_->model(), *response.mutable_batch());
       return absl::OkStatus();
     }));
     FITD_RETURN_IF_ERROR(send_(std::move(response)));

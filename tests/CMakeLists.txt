@@ -84,8 +84,7 @@ add_executable(reference ${sources})
 fitd_target(reference)
 fitd_join_sources(reference)
 target_compile_options(reference PRIVATE -O0)
-target_compile_definitions(reference PRIVATE FITD_PROTO_DIR="${PROJECT_SOURCE_DIR}/proto")
-target_link_libraries(reference PRIVATE fitd_training fitd_store fitctl_parts)
+target_link_libraries(reference PRIVATE fitd_training fitd_store fitctl_parts fitd_described_api)
 add_test(NAME reference_is_current
          COMMAND ${PROJECT_SOURCE_DIR}/scripts/update-reference --check $<TARGET_FILE_DIR:fitd>)
 

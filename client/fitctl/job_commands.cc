@@ -1,5 +1,4 @@
 // train, cross-validate and jobs.
-#include "client/fitctl/csv.h"
 #include "client/fitctl/output_files.h"
 #include "client/fitctl/page/report_pages.h"
 #include "client/fitctl/report/printed_reports.h"
@@ -8,6 +7,7 @@
 #include "client/fitctl/spec_flags.h"
 #include "client/fitctl/text/wording.h"
 #include "fitd/v1/job_service.pb.h"
+#include "proto/csv_writer.h"
 
 namespace fitd::fitctl {
 namespace {
@@ -115,8 +115,7 @@ void Run(const Arguments& arguments, Request request) {
   const v1::Job job = Follow(arguments, started.id());
   Check(client::ErrorOf(job));
   if (arguments.Has("--predictions")) {
-    files.Save("--predictions",
-               CsvWriter(/*to_terminal=*/false).Lines(job.cross_validation().predictions()));
+    files.Save("--predictions", CsvWriter().Lines(job.cross_validation().predictions()));
   }
   SaveReport(arguments, job, files);
   const bool trained = job.has_model_version();

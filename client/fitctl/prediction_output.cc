@@ -5,9 +5,10 @@
 #include <fmt/core.h>
 #include <sys/mman.h>
 
-#include "client/fitctl/csv.h"
 #include "client/fitctl/text/terminal.h"
+#include "client/fitctl/text/unicode.h"
 #include "proto/arrow_pipe.h"
+#include "proto/csv_writer.h"
 
 namespace fitd::fitctl {
 namespace {
@@ -17,7 +18,7 @@ class PrintedCsv final : public PredictionOutput {
   void Add(const v1::Table& batch) override { Write(csv_.Lines(batch)); }
 
  private:
-  CsvWriter csv_{OutputIsTerminal()};
+  CsvWriter csv_{OutputIsTerminal() ? Printable : nullptr};
 };
 
 // The rows gather in a file without a name, so that however the program ends, it leaves no part of
@@ -68,7 +69,7 @@ class CsvFile final : public PredictionOutput {
 
  private:
   Draft draft_;
-  CsvWriter csv_{/*to_terminal=*/false};
+  CsvWriter csv_;
 };
 
 class ArrowFile final : public PredictionOutput {

@@ -21,6 +21,12 @@ class JsonWriter {
 
   auto* operator->() { return &writer_; }
 
+  // For another value after a complete one.
+  JsonWriter& Restart() {
+    writer_.Reset(sink_);
+    return *this;
+  }
+
   // A string, or a member's name.
   JsonWriter& Text(std::string_view text) {
     writer_.String(text.empty() ? "" : text.begin(), static_cast<rapidjson::SizeType>(text.size()));

@@ -46,7 +46,8 @@ absl::Status RowReader::Read(std::span<const Field> fields, std::span<const fitd
   table_.columns.resize(fields.size());
   table_.errors.clear();
   slots_.resize(fields.size());
-  RowErrors errors(keeps_malformed ? RowPolicy::kKeepMalformed : RowPolicy::kKeepEmpty);
+  // There are no other rows to list, or to advise on.
+  RowErrors errors(keeps_malformed ? RowPolicy::kKeepMalformed : RowPolicy::kSkipEmpty);
   ColumnConverter converter(errors);
   bool is_plain = true;
   for (size_t i = 0; i < fields.size(); ++i) {

@@ -25,9 +25,8 @@ constexpr int kKeepAliveMilliseconds = 60'000;
 constexpr int kLeastPingMilliseconds = 500;
 
 std::vector<GrpcService> MakeServices(Backend& backend) {
-  std::vector<GrpcService> services = {MakeModelService(backend), MakeDatasetService(backend),
-                                       MakeJobService(backend), MakeRegistryService(backend),
-                                       MakeInferenceService(backend)};
+  std::vector<GrpcService> services = MakeApiServices(backend);
+  services.push_back(MakeInferenceService(backend));
   std::vector<std::string> names = {
       grpc::health::v1::HealthCheckRequest::descriptor()->file()->service(0)->full_name()};
   for (const GrpcService& service : services) names.push_back(service.name);

@@ -77,8 +77,10 @@ class InferenceService final : public InferenceMethods {
   grpc::Status ModelMetadata(ServerContext* context, const inference::ModelMetadataRequest* request,
                              inference::ModelMetadataResponse* response) override {
     Rpc rpc(backend_, context, "ModelMetadata");
-    return rpc.Respond(response, [&] {
-      return DescribeModel(rpc, ReferenceTo(request->name(), request->version()));
+    return rpc.Serve([&] {
+      FITD_ASSIGN_OR_RETURN(*response,
+                            DescribeModel(rpc, ReferenceTo(request->name(), request->version())));
+      return absl::OkStatus();
     });
   }
 

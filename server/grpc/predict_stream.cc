@@ -32,14 +32,14 @@ class QueuedStream final : public CallQueue::Resident {
 
   void Begin() {
     new QueuedStream(queue_, service_);
-    Rpc& rpc = rpc_.emplace(queue_.backend(), &context_, Operation("PredictStream"));
+    Rpc& rpc =
+        rpc_.emplace(queue_.backend(), &context_, Operation("PredictStream"), Rpc::Polling::kOff);
     session_.emplace(rpc, [this](v1::PredictStreamResponse response) {
       if (is_on_own_thread_) return WriteAndWait(response);
       predictions_.push_back(std::move(response));
       return absl::OkStatus();
     });
-    if (absl::Status acquired = rpc.Run([&] { return rpc.AcquirePermit(Rpc::Polling::kOff); });
-        !acquired.ok())
+    if (absl::Status acquired = rpc.Run([&] { return rpc.AcquirePermit(); }); !acquired.ok())
       ending_ = std::move(acquired);
     Advance();
   }

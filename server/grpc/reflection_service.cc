@@ -45,10 +45,12 @@ class ReflectionService final : public reflection::ServerReflection::Service {
       grpc::ServerReaderWriter<reflection::ServerReflectionResponse,
                                reflection::ServerReflectionRequest>* stream) override {
     Rpc rpc(backend_, context, "Reflection");
+    rpc.ReadFrom<reflection::ServerReflectionRequest>(*stream);
+    rpc.WriteTo<reflection::ServerReflectionResponse>(*stream);
     return rpc.Serve([&] {
       FITD_RETURN_IF_ERROR(rpc.AcquirePermit());
-      for (reflection::ServerReflectionRequest request; rpc.Read(*stream, request);) {
-        FITD_RETURN_IF_ERROR(rpc.Write(*stream, Respond(request)));
+      for (reflection::ServerReflectionRequest request; rpc.Read(request).value_or(false);) {
+        FITD_RETURN_IF_ERROR(rpc.Write(Respond(request)));
       }
       return absl::OkStatus();
     });

@@ -48,6 +48,7 @@ CallHeaders HeadersOf(const grpc::ServerContext& context, const Backend& backend
   for (const auto& [name, value] : context.client_metadata()) {
     if (name == "authorization") headers.authorization = View(value);
     if (name == "x-request-id") headers.request_id = View(value);
+    if (name == "traceparent") headers.traceparent = View(value);
   }
   if (!backend.options.tls_client_ca.empty()) {
     const auto names = context.auth_context()->FindPropertyValues(GRPC_X509_CN_PROPERTY_NAME);
@@ -84,34 +85,14 @@ grpc::Status Finish(Call& call, grpc::ServerContext& context, const absl::Status
   return ToGrpc(shown);
 }
 
-absl::Status Rpc::AcquirePermit(Polling polling) {
-  std::function<void()> watch = [this] {
-    if (context_.IsCancelled()) Cancel();
-  };
-  const auto evict = [this] {
-    Cancel();
-    context_.TryCancel();
-  };
-  return permit_
-      .emplace(backend().limiter, caller_key(), evict, polling == Polling::kOn ? watch : nullptr)
-      .Take();
+void Rpc::Poll() {
+  if (polling_ == Polling::kOn && context_.IsCancelled()) Cancel();
 }
 
-absl::Status Rpc::AppendUpload(TempBlob& temp_blob, std::string_view bytes, size_t limit_mb) {
-  uploaded_bytes_ += bytes.size();
-  if (limit_mb == 0 || uploaded_bytes_ <= limit_mb << 20) return temp_blob.Append(bytes);
-  return Error(reason::kLimitExceeded,
-               "an upload may have at most {} MB; send fewer rows, or raise fitd's --max-upload-mb",
-               limit_mb);
-}
-
-absl::Status Rpc::CallerGone() {
-  return Error(reason::kCallCancelled, "the caller has disconnected");
-}
-
-absl::Status Rpc::BrokenUpload() {
-  return Error(reason::kBrokenUpload,
-               "the file is incomplete: the stream ended without a chunk that is marked as last");
+absl::StatusOr<bool> Rpc::ReadMessage(google::protobuf::Message& request) {
+  if (read_(request)) return true;
+  if (polling_ == Polling::kOn && context_.IsCancelled()) return BrokenUpload();
+  return false;
 }
 
 }  // namespace fitd

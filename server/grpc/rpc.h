@@ -6,7 +6,7 @@
 #include <grpcpp/support/status.h>
 #include <grpcpp/support/sync_stream.h>
 
-#include "server/call.h"
+#include "server/api/api_call.h"
 
 namespace fitd {
 
@@ -18,65 +18,49 @@ absl::Status Serialize(const google::protobuf::MessageLite& message, grpc::ByteB
 // Ends a call: its status becomes gRPC's, with the reason in the details.
 grpc::Status Finish(Call& call, grpc::ServerContext& context, const absl::Status& status);
 
-// One call of a method that runs on a thread of its own, and so may block.
-class Rpc : public Call {
+class Rpc final : public ApiCall {
  public:
-  Rpc(Backend& backend, grpc::ServerContext* context, Operation operation)
-      : Call(backend, operation, HeadersOf(*context, backend)), context_(*context) {}
+  // gRPC tells a handler with a thread of its own that its caller has left only when asked; one
+  // that is served from a queue hears of it there.
+  enum class Polling { kOn, kOff };
+
+  Rpc(Backend& backend, grpc::ServerContext* context, Operation operation,
+      Polling polling = Polling::kOn)
+      : ApiCall(backend, operation, HeadersOf(*context, backend)),
+        context_(*context),
+        polling_(polling) {}
+  ~Rpc() override { ReleasePermit(); }
+
+  // These give it the streams of its method.
+  template <typename Request, typename Stream>
+  void ReadFrom(Stream& stream) {
+    read_ = [&stream](google::protobuf::Message& request) {
+      return stream.Read(&static_cast<Request&>(request));
+    };
+  }
+  template <typename Response, typename Stream>
+  void WriteTo(Stream& stream) {
+    write_ = [&stream](const google::protobuf::Message& response) {
+      return stream.Write(static_cast<const Response&>(response));
+    };
+  }
 
   grpc::Status Serve(absl::FunctionRef<absl::Status()> handler) {
     return fitd::Finish(*this, context_, Run(handler));
   }
 
-  // Serve() for a handler whose result is the response, or one field of it.
-  template <typename Message, typename Handler>
-  grpc::Status Respond(Message* out, Handler handler) {
-    return Serve([&] {
-      FITD_ASSIGN_OR_RETURN(*out, handler());
-      return absl::OkStatus();
-    });
-  }
-
-  // A call that may last must do this first. gRPC tells a handler with a thread of its own that its
-  // caller has left only when asked; one that is served from a queue hears of it there.
-  enum class Polling { kOn, kOff };
-  absl::Status AcquirePermit(Polling polling = Polling::kOn);
-  // These need the permit.
-  ConcurrencyLimiter::Permit& permit() { return *permit_; }
-  template <typename Stream, typename Message>
-  bool Read(Stream& stream, Message& message) {
-    return permit_->Idly([&] { return stream.Read(&message); });
-  }
-  template <typename Stream, typename Message>
-  absl::Status Write(Stream& stream, const Message& message) {
-    return permit_->Idly([&] { return stream.Write(message); }) ? absl::OkStatus() : CallerGone();
-  }
-
-  // Gives `take` each message that carries a chunk of one file, starting with `message`, which has
-  // been read. Refuses a stream that ends before the last chunk, or goes on after it.
-  template <typename Request, typename Take>
-  absl::Status ReadChunks(grpc::ServerReader<Request>& reader, Request& message, Take take) {
-    do {
-      FITD_RETURN_IF_ERROR(take(message.chunk()));
-      if (!message.chunk().last()) continue;
-      if (!Read(reader, message)) return absl::OkStatus();
-      return Error(reason::kBrokenUpload,
-                   "the stream continues after the chunk that is marked as last");
-    } while (Read(reader, message));
-    return BrokenUpload();
-  }
-
-  // Adds to an upload, unless that would take it past `limit_mb`. With 0 there is no limit.
-  absl::Status AppendUpload(TempBlob& temp_blob, std::string_view bytes, size_t limit_mb);
-  size_t uploaded_bytes() const { return uploaded_bytes_; }
-
-  static absl::Status CallerGone();
-  static absl::Status BrokenUpload();
-
  private:
+  void Interrupt() override { context_.TryCancel(); }
+  void Poll() override;
+  absl::StatusOr<bool> ReadMessage(google::protobuf::Message& request) override;
+  absl::Status WriteMessage(const google::protobuf::Message& response) override {
+    return write_(response) ? absl::OkStatus() : CallerGone();
+  }
+
   grpc::ServerContext& context_;
-  std::optional<ConcurrencyLimiter::Permit> permit_;
-  size_t uploaded_bytes_ = 0;
+  const Polling polling_;
+  std::function<bool(google::protobuf::Message&)> read_;
+  std::function<bool(const google::protobuf::Message&)> write_;
 };
 
 }  // namespace fitd

@@ -1,4 +1,4 @@
-// The gRPC services. Each handler decodes, delegates to the engine, and encodes.
+// The gRPC services.
 #pragma once
 
 #include <functional>
@@ -22,10 +22,7 @@ struct GrpcService {
   std::function<void(CallQueue&)> offer;
 };
 
-GrpcService MakeModelService(Backend& backend);
-GrpcService MakeDatasetService(Backend& backend);
-GrpcService MakeJobService(Backend& backend);
-GrpcService MakeRegistryService(Backend& backend);
+std::vector<GrpcService> MakeApiServices(Backend& backend);
 GrpcService MakeInferenceService(Backend& backend);
 GrpcService MakeReflectionService(Backend& backend, std::vector<std::string> service_names);
 

@@ -14,6 +14,8 @@
 #include <boost/beast/http/string_body.hpp>
 #include <boost/beast/http/write.hpp>
 #include <deque>
+#include <future>
+#include <sstream>
 
 #include "server/backend.h"
 #include "server/http/exchange.h"
@@ -37,6 +39,7 @@ constexpr auto kLingerTime = std::chrono::seconds(2);
 constexpr size_t kMaxHeaderBytes = size_t{16} << 10;
 // A body up to this size is let in even when larger ones fill the buffers.
 constexpr size_t kSmallBodyBytes = size_t{64} << 10;
+constexpr size_t kStreamedPieceBytes = size_t{1} << 20;
 constexpr std::string_view kContinue = "HTTP/1.1 100 Continue\r\n\r\n";
 
 struct Shared {
@@ -44,14 +47,35 @@ struct Shared {
   std::atomic<size_t> buffered_bytes = 0;
 };
 
+// A string that grows as the bytes arrive, whatever length the caller has announced, and that may
+// be emptied between reads.
+struct ArrivingBody {
+  using value_type = std::string;
+
+  struct reader {
+    template <typename Header>
+    reader(Header& /*header*/, std::string& text) : body(text) {}
+
+    static void init(const boost::optional<uint64_t>& /*length*/, error_code& error) { error = {}; }
+    size_t put(asio::const_buffer bytes, error_code& error) {
+      error = {};
+      body.append(static_cast<const char*>(bytes.data()), bytes.size());
+      return bytes.size();
+    }
+    static void finish(error_code& error) { error = {}; }
+
+    std::string& body;
+  };
+};
+
 // One connection. It lives as long as one of its operations is pending.
 template <typename Stream>
-class Session : public std::enable_shared_from_this<Session<Stream>> {
+class Session final : public HttpStream, public std::enable_shared_from_this<Session<Stream>> {
  public:
   template <typename... Arguments>
   Session(Shared& shared, bool is_spare, Arguments&&... stream)
       : shared_(shared), is_spare_(is_spare), stream_(std::forward<Arguments>(stream)...) {}
-  ~Session() { shared_.buffered_bytes -= held_bytes_; }
+  ~Session() override { shared_.buffered_bytes -= held_bytes_; }
 
   void Start() {
     deadline_ = Clock::now() + (is_spare_ ? kSpareWaitTime : std::min(kStepTime, IdleTime()));
@@ -67,12 +91,14 @@ class Session : public std::enable_shared_from_this<Session<Stream>> {
   }
 
  private:
-  // The completion handler that goes on with `step`. All have one type, which keeps the build
-  // short.
-  auto Then(void (Session::*step)(error_code)) {
-    return
-        [self = this->shared_from_this(), step](error_code error, size_t) { (*self.*step)(error); };
-  }
+  // All completion handlers have one type, which keeps the build short.
+  struct Handler {
+    void operator()(error_code error, size_t /*bytes*/) const { (*self.*step)(error); }
+
+    std::shared_ptr<Session> self;
+    void (Session::*step)(error_code);
+  };
+  Handler Then(void (Session::*step)(error_code)) { return {this->shared_from_this(), step}; }
 
   std::chrono::seconds IdleTime() const {
     return std::chrono::seconds(shared_.backend.options.http_idle_seconds);
@@ -118,11 +144,14 @@ class Session : public std::enable_shared_from_this<Session<Stream>> {
         std::string(target.query),
         head[http::field::authorization],
         head["X-Request-Id"],
+        head["traceparent"],
+        head[http::field::accept],
+        head[http::field::accept_encoding],
         head[http::field::content_encoding],
         head["Inference-Header-Content-Length"],
         std::string(target.host.empty() ? std::string_view(head[http::field::host]) : target.host),
         head[http::field::origin]};
-    exchange_.emplace(shared_.backend, request_, [this] {
+    exchange_.emplace(shared_.backend, request_, *this, [this] {
       error_code unknown;
       return socket().remote_endpoint(unknown).address().to_string();
     });
@@ -130,18 +159,18 @@ class Session : public std::enable_shared_from_this<Session<Stream>> {
       return Refuse(
           Error(reason::kInvalidRequest, "expected an HTTP/1.1 request: {}", error.message()));
     absl::Status status = exchange_->Admit();
-    status.Update(CheckSize(parser_->content_length().value_or(0)));
+    if (!exchange_->StreamsBody()) status.Update(CheckSize(parser_->content_length().value_or(0)));
     if (is_spare_ && !exchange_->IsMonitoring())
       status.Update(Error(reason::kOverloaded, "too many connections are open; try again later"));
     if (!status.ok()) return Refuse(status);
-    if (parser_->is_done()) return Respond();
+    awaits_continue_ = boost::beast::iequals(head[http::field::expect], "100-continue");
+    if (parser_->is_done() || exchange_->StreamsBody()) return Respond();
 
     deadline_ = Clock::now() + kStepTime;
-    // A chunk's stated size is reserved before its bytes arrive.
     parser_->body_limit(MaxBodyBytes());
     buffer_.reserve(
         std::min<uint64_t>(kSmallBodyBytes, parser_->content_length().value_or(kSmallBodyBytes)));
-    if (!boost::beast::iequals(head[http::field::expect], "100-continue")) return OnBody({});
+    if (!awaits_continue_) return OnBody({});
     asio::async_write(stream_, asio::buffer(kContinue), Then(&Session::OnBody));
   }
 
@@ -155,10 +184,13 @@ class Session : public std::enable_shared_from_this<Session<Stream>> {
         MaxBodyBytes() >> 20);
   }
 
+  static absl::Status IncompleteBody(error_code error) {
+    return Error(reason::kInvalidRequest, "the body is incomplete: {}", error.message());
+  }
+
   void OnBody(error_code error) {
     if (error == http::error::body_limit) return Refuse(CheckSize(MaxBodyBytes() + 1));
-    if (error)
-      return Refuse(Error(reason::kInvalidRequest, "the body is incomplete: {}", error.message()));
+    if (error) return Refuse(IncompleteBody(error));
     const size_t bytes = parser_->get().body().size();
     const size_t all = shared_.buffered_bytes += bytes - std::exchange(held_bytes_, bytes);
     if (bytes > kSmallBodyBytes && all > shared_.backend.options.buffered_bytes()) {
@@ -170,13 +202,13 @@ class Session : public std::enable_shared_from_this<Session<Stream>> {
   }
 
   void Respond() {
-    request_.body = std::move(parser_->get().body());
+    request_.body = std::exchange(parser_->get().body(), {});
     if (exchange_->IsQuick()) return Send(exchange_->Respond());
     deadline_ = Clock::time_point::max();
     is_working_ = true;
     Watch();
-    const absl::Status status =
-        exchange_->Submit([self = this->shared_from_this()](HttpResponse reply) mutable {
+    const absl::Status status = exchange_->Submit(
+        [self = this->shared_from_this()](std::optional<HttpResponse> reply) mutable {
           // The session goes back whole, so that it never ends on this thread.
           const auto executor = self->stream_.get_executor();
           asio::post(executor, [session = std::move(self), ready = std::move(reply)]() mutable {
@@ -188,14 +220,83 @@ class Session : public std::enable_shared_from_this<Session<Stream>> {
 
   void Refuse(const absl::Status& status) { Send(exchange_->Refuse(status)); }
 
-  void Send(HttpResponse reply) {
-    is_working_ = false;
+  // Has this connection's own thread call begin(handler), and waits for that handler.
+  template <typename Begin>
+  error_code Await(Begin begin) {
+    std::future<error_code> done = (awaited_ = {}).get_future();
+    asio::post(stream_.get_executor(), [this, begin] {
+      deadline_ = Clock::now() + kStepTime;
+      begin(Then(&Session::OnAwaited));
+    });
+    return done.get();
+  }
+
+  void OnAwaited(error_code error) {
+    deadline_ = Clock::time_point::max();
+    std::promise(std::move(awaited_)).set_value(error);
+  }
+
+  bool WriteBytes(std::string_view bytes) {
+    return !Await([this, bytes](Handler then) {
+      asio::async_write(stream_, asio::buffer(bytes), std::move(then));
+    });
+  }
+
+  absl::StatusOr<std::string> ReadBody() override {
+    if (std::exchange(awaits_continue_, false)) WriteBytes(kContinue);
+    buffer_.reserve(kSmallBodyBytes);
+    std::string& body = parser_->get().body();
+    while (body.size() < kStreamedPieceBytes && !parser_->is_done()) {
+      const error_code error = Await([this](Handler then) {
+        http::async_read_some(stream_, buffer_, *parser_, std::move(then));
+      });
+      if (error) return IncompleteBody(error);
+    }
+    return std::exchange(body, {});
+  }
+  bool has_read_body() const override { return parser_->is_done(); }
+
+  // HTTP/1.0 has no chunks, so there the end of the connection ends the body.
+  bool WriteHead(const HttpResponse& reply) override {
+    SetHead(reply);
+    response_.chunked(response_.version() > 10);
+    response_.keep_alive(response_.keep_alive() && response_.chunked());
+    std::ostringstream head;
+    head << response_.base();
+    return WriteBytes(head.str()) && parser_->get().method() != http::verb::head;
+  }
+  bool WritePiece(std::string_view bytes) override {
+    if (parser_->get().method() == http::verb::head) return false;
+    return WriteBytes(response_.chunked() ? fmt::format("{:x}\r\n{}\r\n", bytes.size(), bytes)
+                                          : bytes);
+  }
+  void WriteEnd() override { has_ended_stream_ = WritePiece(""); }
+
+  void Interrupt() override {
+    asio::post(stream_.get_executor(), [weak = this->weak_from_this()] {
+      error_code ignored;
+      if (const auto self = weak.lock(); self && self->is_working_) self->socket().close(ignored);
+    });
+  }
+
+  void SetHead(const HttpResponse& reply) {
     const auto& head = parser_->get();
-    response_ = {static_cast<http::status>(reply.status), head.version(), std::move(reply.body)};
+    response_ = {static_cast<http::status>(reply.status), head.version()};
     response_.set(http::field::content_type, reply.content_type);
     for (const auto& [name, value] : reply.headers) response_.set(name, value);
     response_.keep_alive(parser_->is_done() && head.keep_alive() && !is_spare_ &&
                          shared_.backend.ready);
+  }
+
+  // Without a reply, a stream has been sent.
+  void Send(std::optional<HttpResponse> reply) {
+    is_working_ = false;
+    if (!reply)
+      return OnSent(std::exchange(has_ended_stream_, false) ? error_code()
+                                                            : asio::error::operation_aborted);
+    const auto& head = parser_->get();
+    SetHead(*reply);
+    response_.body() = std::move(reply->body);
     response_.prepare_payload();
     if (head.method() == http::verb::head) response_.body().clear();
     deadline_ = Clock::now() + kStepTime;
@@ -240,13 +341,16 @@ class Session : public std::enable_shared_from_this<Session<Stream>> {
 
   Shared& shared_;
   const bool is_spare_;
-  bool is_working_ = false;  // A pool has the request.
+  bool is_working_ = false;  // Another thread has the request.
+  bool awaits_continue_ = false;
+  bool has_ended_stream_ = false;
+  std::promise<error_code> awaited_;
   Stream stream_;
   asio::steady_timer timer_{stream_.get_executor()};
   Clock::time_point deadline_;
   // Bounded, since the parser sets no limit on the line that starts a chunk.
   boost::beast::flat_buffer buffer_{4 * kSmallBodyBytes};
-  std::optional<http::request_parser<http::string_body>> parser_;
+  std::optional<http::request_parser<ArrivingBody>> parser_;
   size_t held_bytes_ = 0;
   HttpRequest request_;
   std::optional<HttpExchange> exchange_;

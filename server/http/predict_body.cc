@@ -9,8 +9,10 @@ namespace {
 namespace json = simdjson::ondemand;
 
 absl::Status Malformed(std::string_view cause) {
-  return Error(reason::kInvalidRequest,
-               R"(the body must be JSON like {{"rows": [{{"age": 31}}]}}: {})", cause);
+  return Error(
+      reason::kInvalidRequest,
+      R"(the body must be JSON like {{"rows": [{{"age": 31}}]}}, since files go to :batchPredict: {})",
+      cause);
 }
 
 absl::Status Check(simdjson::error_code error) {

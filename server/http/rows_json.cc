@@ -69,7 +69,7 @@ void WritePrediction(const LoadedModel& model, const PredictResult& result, std:
 
 absl::Status PredictJsonRows(Call& call, const std::string& model, HttpRequest& request,
                              HttpResponse& response) {
-  FITD_RETURN_IF_ERROR(OnlyParameter(request.query).status());
+  FITD_RETURN_IF_ERROR(CheckNoQuery(request.query));
   const PredictBody body(std::move(request.body));
   FITD_ASSIGN_OR_RETURN(const RoutedRequest routed,
                         RoutedRequest::Start(call, model, body.routing_key()));

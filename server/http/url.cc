@@ -45,15 +45,9 @@ std::vector<std::pair<std::string, std::string>> ParametersOf(std::string_view q
   return parameters;
 }
 
-absl::StatusOr<std::optional<std::string>> OnlyParameter(std::string_view query,
-                                                         std::string_view name) {
-  if (query.empty()) return std::nullopt;
-  if (name.empty() || !query.starts_with(std::string(name) + '=') ||
-      query.find('&') != std::string_view::npos) {
-    return Error(reason::kInvalidRequest, "this route takes {}, not {}",
-                 name.empty() ? "no query" : fmt::format("only ?{}=...", name), Quote(query));
-  }
-  return ParametersOf(query).front().second;
+absl::Status CheckNoQuery(std::string_view query) {
+  if (query.empty()) return absl::OkStatus();
+  return Error(reason::kInvalidRequest, "this route takes no query, not {}", Quote(query));
 }
 
 }  // namespace fitd

@@ -1,7 +1,6 @@
 // The parts of a request's target.
 #pragma once
 
-#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -26,9 +25,7 @@ std::string PercentDecode(std::string_view text);
 // The names and values of a query's parameters, decoded and in order.
 std::vector<std::pair<std::string, std::string>> ParametersOf(std::string_view query);
 
-// The value of `name`, if `query` is "name=value". Any other is refused, unless it is empty. A
-// route that has no parameter gives no name.
-absl::StatusOr<std::optional<std::string>> OnlyParameter(std::string_view query,
-                                                         std::string_view name = "");
+// For a route without parameters.
+absl::Status CheckNoQuery(std::string_view query);
 
 }  // namespace fitd

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "engine/base/parallel.h"
+#include "engine/base/wording.h"
 #include "engine/evaluation/cross_validation/row_timing.h"
 #include "engine/evaluation/task_distributor.h"
 #include "engine/search/automl/race.h"
@@ -180,11 +181,25 @@ absl::StatusOr<Selected> Finish(const TrainingPlan& plan, std::span<const RowInd
   return selected;
 }
 
+// Said now, and not by the export after the whole search.
+absl::Status CheckExportableInputs(const TrainingPlan& plan) {
+  for (const ResolvedColumn& input : plan.resolved.inputs) {
+    const Field& field = input.field;
+    if (field.type == ColumnType::kNumber || field.type == ColumnType::kCategory) continue;
+    return Error(reason::kNotExportable,
+                 "exportable=true, but ONNX cannot take the column {}, which has the type {}; put "
+                 "it in `spec.ignored_columns`, or derive numbers or categories from it",
+                 Quote(field.name), NameOf(field.type));
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::StatusOr<Selected> RunAutoMl(const TrainingPlan& plan, const AutoMlOptions& options,
                                    std::span<const RowIndex> rows, const v1::Splitting& splitting,
                                    const OtherWork& other_work, const WorkContext& context) {
+  if (options.exportable) FITD_RETURN_IF_ERROR(CheckExportableInputs(plan));
   const v1::Search& search = plan.resolved.spec.search();
   const double limit = TimeLimitOf(search).value_or(kDefaultSeconds);
   Race::Budget budget{kPlanned * limit - other_work.seconds_spent};

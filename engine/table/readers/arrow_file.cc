@@ -10,19 +10,27 @@
 #include "engine/table/number_text.h"
 #include "engine/table/readers/arrow_column.h"
 #include "engine/table/readers/arrow_reader.h"
+#include "engine/table/readers/frame_reader.h"
 #include "engine/table/spelling.h"
 #include "engine/table/type_inference.h"
 
 namespace fitd {
 namespace {
 
-absl::Status OpenArrow(const ReadOptions& options, ArrowReader& reader) {
-  if (options.separator == 0 && options.encoding.empty() && !options.header &&
-      !options.footer_lines)
-    return reader.ReadSchema();
-  return Error(reason::kInvalidRequest,
-               "the file is Parquet or Arrow, not text; leave out `options.separator`, "
-               "`options.encoding`, `options.header` and `options.footer_lines`");
+absl::StatusOr<std::unique_ptr<BatchReader>> OpenArrow(std::string_view bytes,
+                                                       const ReadOptions& options) {
+  if (options.separator != 0 || !options.encoding.empty() || options.header ||
+      options.footer_lines) {
+    return Error(
+        reason::kInvalidRequest,
+        "the rows are Parquet, Arrow or a data frame, not text; leave out `options.separator`, "
+        "`options.encoding`, `options.header` and `options.footer_lines`");
+  }
+  std::unique_ptr<BatchReader> reader = bytes.starts_with(kFrameSignature)
+                                            ? MakeFrameReader(bytes)
+                                            : std::make_unique<ArrowReader>(bytes);
+  FITD_RETURN_IF_ERROR(reader->ReadSchema());
+  return reader;
 }
 
 // Any other pair is converted by way of the cells' text, as in a CSV file.
@@ -103,7 +111,7 @@ std::optional<Warning> DoubtOfStrings(InferredColumn& column) {
   column.format = as_text.format;
   return Warning{
       "STRINGS_KEPT",
-      fmt::format("the file stores {} as strings, so it is read as a {}; to read it as {}, give it "
+      fmt::format("{} is stored as strings, so it is read as a {}; to read it as {}, give it "
                   "the option type={}",
                   Quote(column.name), NameOf(column.type),
                   as_text.type == ColumnType::kNumber ? "numbers" : "dates", NameOf(as_text.type)),
@@ -115,30 +123,29 @@ std::optional<Warning> DoubtOfStrings(InferredColumn& column) {
 bool IsArrowFile(std::string_view start) {
   using std::string_view_literals::operator""sv;
   return start.starts_with("PAR1\x15") || start.starts_with("ARROW1\0"sv) ||
-         start.starts_with("\xFF\xFF\xFF\xFF");
+         start.starts_with("\xFF\xFF\xFF\xFF") || start.starts_with(kFrameSignature);
 }
 
 absl::StatusOr<Dataset> InferArrow(std::string_view bytes, const ReadOptions& options) {
-  ArrowReader reader(bytes);
-  FITD_RETURN_IF_ERROR(OpenArrow(options, reader));
+  FITD_ASSIGN_OR_RETURN(const std::unique_ptr<BatchReader> reader, OpenArrow(bytes, options));
   Dataset dataset;
-  std::vector<ArrowReader::Wanted> wanted;
-  for (size_t position = 0; position < reader.names().size(); ++position) {
-    if (reader.names()[position].empty()) continue;
-    const ColumnType type = TypeOfKind(reader.kind(position));
-    dataset.columns.push_back({reader.names()[position], type});
+  std::vector<BatchReader::Wanted> wanted;
+  for (size_t position = 0; position < reader->names().size(); ++position) {
+    if (reader->names()[position].empty()) continue;
+    const ColumnType type = TypeOfKind(reader->kind(position));
+    dataset.columns.push_back({reader->names()[position], type});
     wanted.push_back({position, HoldsNumbers(type)});
   }
   if (wanted.empty()) return Error(reason::kEmptyTable, "the file has no named column");
-  FITD_RETURN_IF_ERROR(reader.Select(wanted));
-  FITD_ASSIGN_OR_RETURN(Table table, reader.Read(/*all=*/true));
+  FITD_RETURN_IF_ERROR(reader->Select(wanted));
+  FITD_ASSIGN_OR_RETURN(Table table, reader->Read(/*all=*/true));
   if (table.rows == 0) return Error(reason::kEmptyTable, "the file has no rows");
   dataset.rows = table.rows;
 
   std::vector<std::optional<Warning>> doubts(wanted.size());
   ParallelFor(wanted.size(), [&](size_t i) {
     InferredColumn& column = dataset.columns[i];
-    const arrow_pipe::Kind kind = reader.kind(wanted[i].position);
+    const arrow_pipe::Kind kind = reader->kind(wanted[i].position);
     column.values = std::move(table.columns[i]);
     if (kind == arrow_pipe::kClock) column.format.notation = Notation::kHoursFirst;
     if (column.type == ColumnType::kNumber) DescribeNumbers(column);
@@ -158,17 +165,16 @@ absl::StatusOr<Dataset> InferArrow(std::string_view bytes, const ReadOptions& op
 absl::Status ReadArrow(std::string_view bytes, const ReadOptions& options,
                        std::span<const Field> fields, RowPolicy policy, bool all_at_once,
                        absl::FunctionRef<absl::Status(Table, bool last)> take) {
-  ArrowReader reader(bytes);
-  FITD_RETURN_IF_ERROR(OpenArrow(options, reader));
-  FITD_ASSIGN_OR_RETURN(const std::vector<size_t> positions, FindColumns(reader.names(), fields));
-  std::vector<ArrowReader::Wanted> wanted;
+  FITD_ASSIGN_OR_RETURN(const std::unique_ptr<BatchReader> reader, OpenArrow(bytes, options));
+  FITD_ASSIGN_OR_RETURN(const std::vector<size_t> positions, reader->Find(fields));
+  std::vector<BatchReader::Wanted> wanted;
   wanted.reserve(fields.size());
   for (size_t i = 0; i < fields.size(); ++i)
-    wanted.push_back({positions[i], IsReadAsNumbers(reader.kind(positions[i]), fields[i].type)});
-  FITD_RETURN_IF_ERROR(reader.Select(wanted));
+    wanted.push_back({positions[i], IsReadAsNumbers(reader->kind(positions[i]), fields[i].type)});
+  FITD_RETURN_IF_ERROR(reader->Select(wanted));
 
   for (size_t first_row = 1;;) {
-    FITD_ASSIGN_OR_RETURN(Table table, reader.Read(all_at_once));
+    FITD_ASSIGN_OR_RETURN(Table table, reader->Read(all_at_once));
     FITD_RETURN_IF_ERROR(
         ConvertBatch(fields, policy, std::exchange(first_row, first_row + table.rows), table));
     const bool last = all_at_once || table.rows == 0;

@@ -1,5 +1,5 @@
-// Parquet, and Arrow IPC as a file or a stream. Their columns keep the types that they were saved
-// with.
+// Parquet, Arrow IPC as a file or a stream, and the Python package's data frames. Their columns
+// keep the types that they were saved with.
 #pragma once
 
 #include <absl/functional/function_ref.h>

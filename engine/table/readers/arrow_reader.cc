@@ -19,23 +19,6 @@ constexpr size_t kMaxCellsInBatch = size_t{1} << 24;
 
 }  // namespace
 
-absl::Status UnsupportedColumn(std::string_view name, std::string_view type) {
-  return Error(reason::kMalformedFile,
-               "the column {} has the type {}, which is not supported: a cell must be a single "
-               "value, or a list of numbers; flatten the column, or leave it out",
-               Quote(name), Quote(type));
-}
-
-absl::StatusOr<int32_t> InternCell(std::string_view cell, size_t row, std::string_view column,
-                                   CategoryBuilder& categories) {
-  const size_t known = categories.categories().size();
-  const int32_t code = categories.Intern(Trim(cell));
-  if (categories.categories().size() == known || IsValidText(cell)) return code;
-  return Error(reason::kMalformedValue,
-               "row {}, column {}: {} holds a NUL character, or is not UTF-8 text", row,
-               Quote(column), Quote(cell));
-}
-
 ArrowReader::ArrowReader(std::string_view bytes)
     : bytes_(bytes), channel_(helper_.socket(), ThrowIfCancelled) {}
 
@@ -103,12 +86,7 @@ absl::Status ArrowReader::CheckGrowth(double rows) const {
                format(), kMaxDecodedGrowth);
 }
 
-absl::Status ArrowReader::Select(std::vector<Wanted> wanted) {
-  wanted_ = std::move(wanted);
-  for (const auto [position, as_numbers] : wanted_) {
-    if (kinds_[position] == arrow_pipe::kUnsupported)
-      return UnsupportedColumn(names_[position], type_names_[position]);
-  }
+absl::Status ArrowReader::Start() {
   FITD_RETURN_IF_ERROR(CheckGrowth(static_cast<double>(stated_rows_)));
   channel_.Send(wanted_.size());
   for (const auto [position, as_numbers] : wanted_) {
@@ -118,10 +96,11 @@ absl::Status ArrowReader::Select(std::vector<Wanted> wanted) {
   return absl::OkStatus();
 }
 
-absl::Status ArrowReader::InternStrings(const std::string& name, Sink& sink) const {
-  if (!std::ranges::is_sorted(sink.ends) || sink.ends.back() != sink.text.size())
+absl::Status ArrowReader::InternStrings(const std::string& name, const Strings& strings,
+                                        Sink& sink) const {
+  if (!std::ranges::is_sorted(strings.ends) || strings.ends.back() != strings.text.size())
     return Damaged("a column is incomplete");
-  const StringList cells{sink.text, sink.ends};
+  const StringList cells{strings.text, strings.ends};
   for (size_t row = 0; row < cells.size(); ++row) {
     FITD_ASSIGN_OR_RETURN(sink.codes.emplace_back(),
                           InternCell(cells[row], rows_ + row + 1, name, sink.categories));
@@ -130,15 +109,19 @@ absl::Status ArrowReader::InternStrings(const std::string& name, Sink& sink) con
   return CheckDistinctValues(sink.categories, name);
 }
 
-absl::Status ArrowReader::ReceiveBatch(size_t rows, std::span<Sink> sinks) {
+absl::StatusOr<size_t> ArrowReader::ReadBatch(std::span<Sink> sinks) {
+  FITD_ASSIGN_OR_RETURN(const arrow_pipe::Tag tag, NextMessage());
+  if (tag == arrow_pipe::kEnd) return 0;
+  const size_t rows = channel_.Receive(kMaxCellsInBatch / sinks.size());
   if (rows == 0) return Damaged("a batch is incomplete");
+  std::vector<Strings> strings(sinks.size());
   for (size_t i = 0; i < sinks.size(); ++i) {
     FITD_RETURN_IF_ERROR(CheckGrowth(static_cast<double>(rows_ + rows)));
     if (!wanted_[i].as_numbers) {
-      sinks[i].ends.resize(rows);
-      channel_.ReceiveArray<uint64_t>(sinks[i].ends);
-      sinks[i].text = channel_.ReceiveText<SpillString>();
-      text_bytes_ += sinks[i].text.size();
+      strings[i].ends.resize(rows);
+      channel_.ReceiveArray<uint64_t>(strings[i].ends);
+      strings[i].text = channel_.ReceiveText<SpillString>();
+      text_bytes_ += strings[i].text.size();
       continue;
     }
     SpillVector<double>& numbers = sinks[i].numbers;
@@ -149,35 +132,11 @@ absl::Status ArrowReader::ReceiveBatch(size_t rows, std::span<Sink> sinks) {
   if (!channel_.ok()) return Damaged("a batch is incomplete");
   std::vector<absl::Status> results(sinks.size());
   ParallelFor(sinks.size(), [&](size_t i) {
-    if (!wanted_[i].as_numbers) results[i] = InternStrings(names_[wanted_[i].position], sinks[i]);
+    if (!wanted_[i].as_numbers)
+      results[i] = InternStrings(names_[wanted_[i].position], strings[i], sinks[i]);
   });
   for (const absl::Status& result : results) FITD_RETURN_IF_ERROR(result);
-  rows_ += rows;
-  return absl::OkStatus();
-}
-
-absl::StatusOr<Table> ArrowReader::Read(bool all) {
-  std::vector<Sink> sinks(wanted_.size());
-  for (size_t i = 0; i < sinks.size() && all; ++i) {
-    wanted_[i].as_numbers ? sinks[i].numbers.reserve(stated_rows_)
-                          : sinks[i].codes.reserve(stated_rows_);
-  }
-  const size_t first_row = rows_;
-  while (!at_end_ && (all || rows_ == first_row)) {
-    FITD_ASSIGN_OR_RETURN(const arrow_pipe::Tag tag, NextMessage());
-    at_end_ = tag == arrow_pipe::kEnd;
-    if (!at_end_)
-      FITD_RETURN_IF_ERROR(ReceiveBatch(channel_.Receive(kMaxCellsInBatch / sinks.size()), sinks));
-  }
-  Table table{rows_ - first_row};
-  for (size_t i = 0; i < sinks.size(); ++i) {
-    Column& column = table.columns.emplace_back(
-        wanted_[i].as_numbers ? NumberColumn(std::move(sinks[i].numbers))
-                              : std::move(sinks[i].categories).Build(std::move(sinks[i].codes)));
-    column.spelled_by_fitd =
-        !wanted_[i].as_numbers && kinds_[wanted_[i].position] == arrow_pipe::kNumber;
-  }
-  return table;
+  return rows;
 }
 
 }  // namespace fitd

@@ -1,26 +1,15 @@
 #include <absl/strings/ascii.h>
 #include <fmt/format.h>
-#include <google/protobuf/compiler/importer.h>
 
-#include <filesystem>
 #include <map>
 
+#include "proto/described_api.h"
 #include "tests/tools/reference/pages.h"
 
 namespace fitd {
 namespace {
 
 namespace pb = google::protobuf;
-
-// The comment above a declaration, on one line.
-template <typename Declared>
-std::string CommentOn(const Declared& declared) {
-  pb::SourceLocation location;
-  declared.GetSourceLocation(&location);
-  std::string text = absl::StrReplaceAll(location.leading_comments, {{"\n", " "}});
-  absl::RemoveExtraAsciiWhitespace(&text);
-  return TableCell(text);
-}
 
 template <typename Type>
 std::string LinkTo(const Type& type) {
@@ -46,7 +35,7 @@ std::string Section(const pb::ServiceDescriptor& service) {
     text += fmt::format("| `{}` | {}{} | {}{} | {} |\n", call.name(),
                         call.client_streaming() ? "stream " : "", LinkTo(*call.input_type()),
                         call.server_streaming() ? "stream " : "", LinkTo(*call.output_type()),
-                        CommentOn(call));
+                        TableCell(CommentOn(call)));
   }
   return text;
 }
@@ -56,7 +45,8 @@ std::string Section(const pb::Descriptor& message) {
       message.field_count() > 0 ? "\n| Field | Type | Meaning |\n| --- | --- | --- |\n" : "";
   for (int i = 0; i < message.field_count(); ++i) {
     const pb::FieldDescriptor& field = *message.field(i);
-    text += fmt::format("| `{}` | {} | {} |\n", field.name(), TypeOf(field), CommentOn(field));
+    text += fmt::format("| `{}` | {} | {} |\n", field.name(), TypeOf(field),
+                        TableCell(CommentOn(field)));
   }
   return text;
 }
@@ -64,29 +54,22 @@ std::string Section(const pb::Descriptor& message) {
 std::string Section(const pb::EnumDescriptor& kinds) {
   std::string text = "\n| Value | Meaning |\n| --- | --- |\n";
   for (int i = 0; i < kinds.value_count(); ++i)
-    text += fmt::format("| `{}` | {} |\n", kinds.value(i)->name(), CommentOn(*kinds.value(i)));
+    text += fmt::format("| `{}` | {} |\n", kinds.value(i)->name(),
+                        TableCell(CommentOn(*kinds.value(i))));
   return text;
 }
 
 }  // namespace
 
-void PrintApiPage(const std::string& proto_folder) {
-  // Compiled-in descriptors have no comments, so the sources are read again.
-  pb::compiler::DiskSourceTree sources;
-  sources.MapPath("", proto_folder);
-  pb::DescriptorPoolDatabase well_known(*pb::DescriptorPool::generated_pool());
-  pb::compiler::SourceTreeDescriptorDatabase database(&sources, &well_known);
-  const pb::DescriptorPool pool(&database);
-
+void PrintApiPage() {
   std::map<std::string, std::string> services;
   std::map<std::string, std::string> types;
   const auto add = [](const auto* declared, auto& sections) {
     sections[declared->name()] = fmt::format("\n### {}\n\n{}\n{}", declared->name(),
-                                             CommentOn(*declared), Section(*declared));
+                                             TableCell(CommentOn(*declared)), Section(*declared));
   };
-  for (const auto& entry : std::filesystem::directory_iterator(proto_folder + "/fitd/v1")) {
-    const pb::FileDescriptor& file =
-        *pool.FindFileByName("fitd/v1/" + entry.path().filename().string());
+  for (const pb::FileDescriptor* described : DescribedApiFiles()) {
+    const pb::FileDescriptor& file = *described;
     for (int i = 0; i < file.service_count(); ++i) add(file.service(i), services);
     for (int i = 0; i < file.message_type_count(); ++i) add(file.message_type(i), types);
     for (int i = 0; i < file.enum_type_count(); ++i) add(file.enum_type(i), types);

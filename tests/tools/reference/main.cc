@@ -11,11 +11,13 @@ int main(int count, char** words) {
   } else if (page == "fitctl") {
     fitd::PrintFitctlPage();
   } else if (page == "api") {
-    fitd::PrintApiPage(FITD_PROTO_DIR);
+    fitd::PrintApiPage();
+  } else if (page == "python") {
+    fitd::PrintPythonMessages();
   } else if (page == "surface") {
     fitd::PrintSurface();
   } else {
-    fmt::print(stderr, "usage: reference learners|features|fitctl|api|surface\n");
+    fmt::print(stderr, "usage: reference learners|features|fitctl|api|python|surface\n");
     return 2;
   }
 }

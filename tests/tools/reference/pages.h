@@ -10,7 +10,10 @@ namespace fitd {
 void PrintLearnersPage();
 void PrintFeaturesPage();
 void PrintFitctlPage();
-void PrintApiPage(const std::string& proto_folder);
+void PrintApiPage();
+
+// The typed classes of the Python package.
+void PrintPythonMessages();
 
 // What programs may rely on, a fact on each line.
 void PrintSurface();

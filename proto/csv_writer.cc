@@ -1,12 +1,10 @@
-#include "client/fitctl/csv.h"
+#include "proto/csv_writer.h"
 
 #include <algorithm>
 #include <charconv>
 #include <cmath>
 
-#include "client/fitctl/text/unicode.h"
-
-namespace fitd::fitctl {
+namespace fitd {
 namespace {
 
 bool NeedsQuotes(const std::string& text) {
@@ -35,8 +33,8 @@ bool LooksLikeFormula(std::string_view text) {
 }  // namespace
 
 void CsvWriter::AppendText(const std::string& text) {
-  const std::string printable = to_terminal_ ? Printable(text) : std::string();
-  const std::string& cell = to_terminal_ ? printable : text;
+  const std::string printable = escape_ != nullptr ? escape_(text) : std::string();
+  const std::string& cell = escape_ != nullptr ? printable : text;
   const std::string_view guard = LooksLikeFormula(cell) ? "'" : "";
   if (!NeedsQuotes(cell)) {
     buffer_.append(guard).append(cell);
@@ -85,4 +83,4 @@ std::string_view CsvWriter::Lines(const v1::Table& batch) {
   return buffer_;
 }
 
-}  // namespace fitd::fitctl
+}  // namespace fitd

@@ -7,13 +7,13 @@
 
 #include "fitd/v1/data.pb.h"
 
-namespace fitd::fitctl {
+namespace fitd {
 
 // Spells the batches of one table, under one header.
 class CsvWriter {
  public:
-  // A file gets labels as they were written, but a terminal must not obey them.
-  explicit CsvWriter(bool to_terminal) : to_terminal_(to_terminal) {}
+  // Texts are written as they are, or else as `escape` gives them, as for a terminal.
+  explicit CsvWriter(std::string (*escape)(std::string_view) = nullptr) : escape_(escape) {}
 
   // The batch's lines, which last until the next call.
   std::string_view Lines(const v1::Table& batch);
@@ -22,9 +22,9 @@ class CsvWriter {
   void AppendText(const std::string& text);
   void AppendNumber(double number);
 
-  bool to_terminal_;
+  std::string (*escape_)(std::string_view);
   bool wrote_header_ = false;
   std::string buffer_;
 };
 
-}  // namespace fitd::fitctl
+}  // namespace fitd
