@@ -25,6 +25,7 @@ class Server:
     programs: Path
     address: str
     url: str
+    log: Path
 
     def run(self, program: str, *words: str | Path, rows: str = "") -> subprocess.CompletedProcess:
         return subprocess.run(
@@ -68,17 +69,17 @@ def series_in(page: str) -> dict[str, dict[str, bool]]:
 
 
 @contextlib.contextmanager
-def serving(programs: Path, data: Path) -> Iterator[Server]:
+def serving(programs: Path, data: Path, *flags: str | Path) -> Iterator[Server]:
     listen = ["--listen", "127.0.0.1:0", "--http-listen", "127.0.0.1:0"]
     command = [str(programs / "fitd"), "--data-dir", str(data), "--log-format", "json", *listen]
     log = data.with_name("log")
-    with log.open("w") as sink, subprocess.Popen(command, stderr=sink) as process:
+    with log.open("w") as sink, subprocess.Popen([*command, *flags], stderr=sink) as process:
         try:
             while not (grpc := re.search(r'serving gRPC on ([^"]+)"', log.read_text())):
                 with contextlib.suppress(subprocess.TimeoutExpired):
                     raise RuntimeError(f"fitd ended with {process.wait(0.02)}: {log.read_text()}")
             http = re.findall(r'serving HTTP on ([^"]+)"', log.read_text())[0]
-            yield Server(programs, grpc[1], f"http://{http}")
+            yield Server(programs, grpc[1], f"http://{http}", log)
         finally:
             process.terminate()
 
