@@ -65,6 +65,7 @@ absl::Status WatchJob(ApiCall& call, const v1::WatchJobRequest& request,
   FITD_RETURN_IF_ERROR(VisibleJob(call, request.id()).status());
   FITD_RETURN_IF_ERROR(call.AcquirePermit());
   Clock::time_point next_heartbeat;
+  absl::Status written;
   const auto send_news = [&](const v1::Job& job) {
     const v1::Job& sent = response.job();
     if (job.state() == sent.state() && job.progress() == sent.progress() &&
@@ -72,13 +73,14 @@ absl::Status WatchJob(ApiCall& call, const v1::WatchJobRequest& request,
       return !call.deadline().HasPassed();
     next_heartbeat = Clock::now() + kHeartbeat;
     *response.mutable_job() = job;
-    return call.Write(response).ok();
+    written.Update(call.Write(response));
+    return written.ok();
   };
   // A watch can be resumed, so it may lose its permit at any time.
   FITD_ASSIGN_OR_RETURN(const v1::Job job, call.permit().Idly([&] {
     return call.backend().jobs.Follow(request.id(), Clock::time_point::max(), send_news);
   }));
-  if (!send_news(job)) return ApiCall::CallerGone();
+  if (!written.ok() || !send_news(job)) return ApiCall::CallerGone();
   if (HasEnded(job)) return absl::OkStatus();
   return Error(reason::kShuttingDown, "fitd is stopping; the job resumes when it starts again");
 }

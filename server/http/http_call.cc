@@ -1,5 +1,7 @@
 #include "server/http/http_call.h"
 
+#include <re2/re2.h>
+
 #include "engine/base/mapped_memory.h"
 #include "server/http/request_fields.h"
 
@@ -10,7 +12,7 @@ using google::protobuf::Message;
 
 // Most clients read nothing until they have sent all, so predictions wait while a file arrives.
 // Then they wait this much longer, since a fault that is found before the head is sent gets its
-// status.
+// status. They take no more room meanwhile than an upload may.
 constexpr auto kHoldTime = std::chrono::seconds(10);
 constexpr size_t kPieceBytes = size_t{1} << 20;
 // A smaller body fits one packet anyway.
@@ -25,6 +27,14 @@ v1::FileChunk* ChunkOf(Message& request) {
                                 request.GetReflection()->MutableMessage(&request, field));
 }
 
+// The first type that the header names and does not rule out, or else the default.
+std::string_view ContentTypeFor(Encoding encoding, std::string accept) {
+  static const RE2& refused = *new RE2(R"([^,]*;\s*q=0(\.0*)?\s*(,|$))");
+  RE2::GlobalReplace(&accept, refused, "");
+  return std::ranges::min(ContentTypesOf(encoding), {},
+                          [&](std::string_view type) { return accept.find(type); });
+}
+
 }  // namespace
 
 HttpCall::HttpCall(Backend& backend, const RouteMatch& match, HttpRequest& request,
@@ -33,6 +43,7 @@ HttpCall::HttpCall(Backend& backend, const RouteMatch& match, HttpRequest& reque
               {.authorization = request.authorization,
                .request_id = request.request_id,
                .traceparent = request.traceparent,
+               .certificate_name = request.certificate_name,
                .peer_host = std::move(peer_host)}),
       match_(match),
       request_(request),
@@ -62,10 +73,7 @@ absl::Status HttpCall::Handle(HttpResponse& response) {
     return absl::OkStatus();
   }
 
-  // The first type that the caller names.
-  head_.content_type =
-      std::ranges::min(ContentTypesOf(api.encoding), {},
-                       [&](std::string_view type) { return request_.accept.find(type); });
+  head_.content_type = ContentTypeFor(api.encoding, request_.accept);
   encoder_ = BodyEncoder::For(api.encoding, head_.content_type);
   if (head_.content_type == "text/csv") head_.content_type += "; charset=utf-8";
   if (packs) gzip_.emplace();
@@ -122,7 +130,11 @@ absl::Status HttpCall::WriteMessage(const Message& response) {
   FITD_ASSIGN_OR_RETURN(const std::string bytes, encoder_->Encode(response, head_));
   if (held_) {
     if (!hold_until_ && stream_.has_read_body()) hold_until_ = Deadline::Clock::now() + kHoldTime;
-    if (!hold_until_ || Deadline::Clock::now() < *hold_until_) return held_->Append(bytes);
+    held_bytes_ += bytes.size();
+    const size_t limit_mb = backend().options.max_upload_mb;
+    const bool has_room = limit_mb == 0 || held_bytes_ <= limit_mb << 20;
+    if (has_room && (!hold_until_ || Deadline::Clock::now() < *hold_until_))
+      return held_->Append(bytes);
   }
   if (!is_sending_) FITD_RETURN_IF_ERROR(StartSending());
   return SendPiece(bytes);

@@ -42,6 +42,7 @@ class HttpCall final : public ApiCall {
   HttpResponse head_;
   std::optional<Gzip> gzip_;
   std::optional<Spool> held_;
+  size_t held_bytes_ = 0;
   std::optional<Deadline::Clock::time_point> hold_until_;
   bool is_sending_ = false;
 };

@@ -1,6 +1,7 @@
 #include "server/http/http_server.h"
 
 #include <poll.h>
+#include <sys/socket.h>
 
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
@@ -68,6 +69,21 @@ struct ArrivingBody {
   };
 };
 
+// Empty if the client showed no certificate, or one without a common name.
+std::string CommonNameOf(const SSL& connection) {
+  const X509* certificate = SSL_get0_peer_certificate(&connection);
+  if (certificate == nullptr) return "";
+  const X509_NAME* subject = X509_get_subject_name(certificate);
+  const int position = X509_NAME_get_index_by_NID(subject, NID_commonName, -1);
+  if (position < 0) return "";
+  unsigned char* text = nullptr;
+  const int size =
+      ASN1_STRING_to_UTF8(&text, X509_NAME_ENTRY_get_data(X509_NAME_get_entry(subject, position)));
+  std::string name(text, text + std::max(size, 0));
+  OPENSSL_free(text);
+  return name;
+}
+
 // One connection. It lives as long as one of its operations is pending.
 template <typename Stream>
 class Session final : public HttpStream, public std::enable_shared_from_this<Session<Stream>> {
@@ -126,6 +142,7 @@ class Session final : public HttpStream, public std::enable_shared_from_this<Ses
 
   void ReadHeaders() {
     if (!is_spare_) deadline_ = Clock::now() + IdleTime();
+    takes_file_ = false;
     parser_.emplace().header_limit(kMaxHeaderBytes);
     // Checked here instead, once the caller is known.
     parser_->body_limit(std::numeric_limits<uint64_t>::max());
@@ -151,6 +168,8 @@ class Session final : public HttpStream, public std::enable_shared_from_this<Ses
         head["Inference-Header-Content-Length"],
         std::string(target.host.empty() ? std::string_view(head[http::field::host]) : target.host),
         head[http::field::origin]};
+    if constexpr (std::is_same_v<Stream, TlsSocket>)
+      request_.certificate_name = CommonNameOf(*stream_.native_handle());
     exchange_.emplace(shared_.backend, request_, *this, [this] {
       error_code unknown;
       return socket().remote_endpoint(unknown).address().to_string();
@@ -164,7 +183,8 @@ class Session final : public HttpStream, public std::enable_shared_from_this<Ses
       status.Update(Error(reason::kOverloaded, "too many connections are open; try again later"));
     if (!status.ok()) return Refuse(status);
     awaits_continue_ = boost::beast::iequals(head[http::field::expect], "100-continue");
-    if (parser_->is_done() || exchange_->StreamsBody()) return Respond();
+    takes_file_ = exchange_->StreamsBody();
+    if (parser_->is_done() || takes_file_) return Respond();
 
     deadline_ = Clock::now() + kStepTime;
     parser_->body_limit(MaxBodyBytes());
@@ -256,14 +276,18 @@ class Session final : public HttpStream, public std::enable_shared_from_this<Ses
   }
   bool has_read_body() const override { return parser_->is_done(); }
 
-  // HTTP/1.0 has no chunks, so there the end of the connection ends the body.
+  // HTTP/1.0 has no chunks, so there the end of the connection ends the body, and only a reset can
+  // tell that it is incomplete.
   bool WriteHead(const HttpResponse& reply) override {
     SetHead(reply);
     response_.chunked(response_.version() > 10);
-    response_.keep_alive(response_.keep_alive() && response_.chunked());
+    const bool has_body = parser_->get().method() != http::verb::head;
+    response_.keep_alive(response_.keep_alive() && response_.chunked() && has_body);
+    if (!response_.chunked() && has_body)
+      asio::post(stream_.get_executor(), [this] { ResetOnClose(true); });
     std::ostringstream head;
     head << response_.base();
-    return WriteBytes(head.str()) && parser_->get().method() != http::verb::head;
+    return WriteBytes(head.str()) && has_body;
   }
   bool WritePiece(std::string_view bytes) override {
     if (parser_->get().method() == http::verb::head) return false;
@@ -271,6 +295,12 @@ class Session final : public HttpStream, public std::enable_shared_from_this<Ses
                                           : bytes);
   }
   void WriteEnd() override { has_ended_stream_ = WritePiece(""); }
+
+  // Asio's destructor would undo the option if it were set through Asio.
+  void ResetOnClose(bool resets) {
+    const linger option{.l_onoff = resets ? 1 : 0, .l_linger = 0};
+    setsockopt(socket().native_handle(), SOL_SOCKET, SO_LINGER, &option, sizeof(option));
+  }
 
   void Interrupt() override {
     asio::post(stream_.get_executor(), [weak = this->weak_from_this()] {
@@ -291,6 +321,7 @@ class Session final : public HttpStream, public std::enable_shared_from_this<Ses
   // Without a reply, a stream has been sent.
   void Send(std::optional<HttpResponse> reply) {
     is_working_ = false;
+    if (has_ended_stream_) ResetOnClose(false);
     if (!reply)
       return OnSent(std::exchange(has_ended_stream_, false) ? error_code()
                                                             : asio::error::operation_aborted);
@@ -324,9 +355,10 @@ class Session final : public HttpStream, public std::enable_shared_from_this<Ses
   }
 
   // Closing with bytes unread resets the connection, and a client that is still sending its body
-  // would lose the refusal.
+  // would lose the refusal. One that was admitted to send a file may take as long as that needs.
   void Linger(error_code error) {
     if (error) return;
+    if (takes_file_ && !parser_->is_done()) deadline_ = Clock::now() + kStepTime;
     buffer_.clear();
     socket().async_read_some(buffer_.prepare(kMaxHeaderBytes), Then(&Session::Linger));
   }
@@ -342,6 +374,7 @@ class Session final : public HttpStream, public std::enable_shared_from_this<Ses
   Shared& shared_;
   const bool is_spare_;
   bool is_working_ = false;  // Another thread has the request.
+  bool takes_file_ = false;
   bool awaits_continue_ = false;
   bool has_ended_stream_ = false;
   std::promise<error_code> awaited_;

@@ -107,8 +107,16 @@ absl::Status ReadQuery(const HttpRoute& route, std::string_view query, pb::Messa
     if (field.is_repeated() && values.size() == 1)
       values = absl::StrSplit(std::string(values[0]), ',');
     pb::Message* owner = &message;
-    for (const pb::FieldDescriptor* step : std::span(found->second).first(found->second.size() - 1))
-      owner = owner->GetReflection()->MutableMessage(owner, step);
+    for (const pb::FieldDescriptor* step :
+         std::span(found->second).first(found->second.size() - 1)) {
+      const pb::Reflection& reflection = *owner->GetReflection();
+      if (const pb::OneofDescriptor* choice = step->real_containing_oneof();
+          choice != nullptr && reflection.HasOneof(*owner, choice) &&
+          !reflection.HasField(*owner, step))
+        return Error(reason::kInvalidRequest, "{} is for a file, but the query names a dataset",
+                     name);
+      owner = reflection.MutableMessage(owner, step);
+    }
     for (const std::string& value : values) {
       if (!SetField(field, value, *owner))
         return Error(reason::kInvalidRequest, "{} takes {}, not {}", name, ValuesOf(field),
@@ -130,6 +138,8 @@ std::string TakeRows(const pb::FieldDescriptor& field, std::string& body) {
     if (document[name]["rows"].get(rows) != simdjson::SUCCESS ||
         rows.raw_json().get(text) != simdjson::SUCCESS)
       continue;
+    // Anything but objects would be read as CSV.
+    if (text.find('{') != text.find_first_not_of(" \t\r\n", 1)) continue;
     std::string taken(text);
     body.replace(text.begin() - body.data(), text.size(), "[]");
     return taken;
@@ -146,8 +156,10 @@ absl::Status ReadJsonBody(std::string body, pb::Message& message) {
   std::string rows = of_data == nullptr ? "" : TakeRows(*of_data, body);
   if (const auto status = pb::util::JsonStringToMessage(body.empty() ? "{}" : body, &message);
       !status.ok()) {
-    return Error(reason::kInvalidRequest, "the body is not a valid {} in JSON: {}", type.name(),
-                 Quote(status.message().as_string()));
+    // Quote() would cut it off before it names the fault.
+    constexpr size_t kMaxCauseBytes = 300;
+    return Error(reason::kInvalidRequest, "the body is not a valid {} in JSON: {:?}", type.name(),
+                 status.message().as_string().substr(0, kMaxCauseBytes));
   }
   if (of_data == nullptr || !message.GetReflection()->HasField(message, of_data))
     return absl::OkStatus();

@@ -42,7 +42,8 @@ class RowsEncoder final : public BodyEncoder {
     head.headers = {{"Fitd-Model", batch.model()}, {"Fitd-Model-Id", batch.model_id()}};
     if (static_cast<const v1::PredictStreamResponse&>(message).last()) {
       head.headers.emplace_back("Fitd-Unseen-Cells", std::to_string(unseen_));
-      head.headers.emplace_back("Fitd-Warnings", fmt::to_string(fmt::join(warnings_, ", ")));
+      if (!warnings_.empty())
+        head.headers.emplace_back("Fitd-Warnings", fmt::to_string(fmt::join(warnings_, ", ")));
     }
     return is_csv_ ? std::string(csv_.Lines(batch.table())) : JsonLines(batch.table());
   }

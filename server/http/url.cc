@@ -37,6 +37,7 @@ std::vector<std::pair<std::string, std::string>> ParametersOf(std::string_view q
   while (!query.empty()) {
     std::string part(query.substr(0, query.find('&')));
     query.remove_prefix(std::min(part.size() + 1, query.size()));
+    if (part.empty()) continue;
     std::ranges::replace(part, '+', ' ');
     const size_t equals = std::min(part.find('='), part.size());
     parameters.emplace_back(PercentDecode(part.substr(0, equals)),

@@ -1,8 +1,11 @@
 // Tokens, roles and prefixes at every door.
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_replace.h>
 #include <google/protobuf/descriptor.pb.h>
 
 #include <csignal>
 #include <map>
+#include <nlohmann/json.hpp>
 #include <set>
 #include <sstream>
 
@@ -46,6 +49,59 @@ size_t LeastTokenFor(const std::string& method) {
          : admin.contains(method)   ? kAdminOnly
                                     : kTrain;
 }
+
+struct RouteRule {
+  size_t least;
+  int with_prefix;  // The status for an admin whose prefix covers none of the names in the request.
+  std::string body;
+};
+
+const std::string kTensors =
+    R"({"inputs": [{"name": "x", "datatype": "FP64", "shape": [1], "data": [1]}]})";
+const std::map<std::string, RouteRule> kRouteRules = {
+    {"GET /v2/health/live", {kOpen, 200}},
+    {"GET /v2/health/ready", {kOpen, 200}},
+
+    {"GET /metrics", {kPredict, 403}},
+    {"GET /openapi.json", {kPredict, 200}},
+    {"GET /v1/learners", {kPredict, 200}},
+    {"POST /v1/models/{model}:predict", {kPredict, 403, R"({"rows": [{"x": 1}]})"}},
+    {"POST /v1/models/{model}:batchPredict", {kPredict, 403, "x\n1\n"}},
+    {"GET /v2", {kPredict, 200}},
+    {"GET /v2/models/{model}", {kPredict, 403}},
+    {"GET /v2/models/{model}/ready", {kPredict, 403}},
+    {"POST /v2/models/{model}/infer", {kPredict, 403, kTensors}},
+    {"GET /v2/models/{model}/versions/{version}", {kPredict, 403}},
+    {"GET /v2/models/{model}/versions/{version}/ready", {kPredict, 403}},
+    {"POST /v2/models/{model}/versions/{version}/infer", {kPredict, 403, kTensors}},
+
+    {"GET /v1/datasets", {kTrain, 200}},
+    {"POST /v1/datasets", {kTrain, 200, "x\n1\n"}},
+    {"GET /v1/datasets/{name}", {kTrain, 403}},
+    {"PUT /v1/datasets/{name}", {kTrain, 403}},
+    {"DELETE /v1/datasets/{name}", {kTrain, 403}},
+    {"GET /v1/jobs", {kTrain, 200}},
+    {"GET /v1/jobs/{id}", {kTrain, 403}},
+    {"DELETE /v1/jobs/{id}", {kTrain, 403}},
+    {"GET /v1/jobs/{id}:watch", {kTrain, 403}},
+    {"POST /v1/jobs/{id}:cancel", {kTrain, 403}},
+    {"GET /v1/models", {kTrain, 200}},
+    {"POST /v1/models:crossValidate", {kTrain, 403, R"({"data": {"dataset": "birds"}})"}},
+    {"GET /v1/models/{model}", {kTrain, 403}},
+    {"POST /v1/models/{model}:train", {kTrain, 403}},
+    {"POST /v1/models/{model}:evaluate", {kTrain, 403}},
+    {"POST /v1/models/{model}:evaluateFile", {kTrain, 403}},
+    {"GET /v1/models/{model}:history", {kTrain, 403}},
+    {"GET /v1/models/{model}:experiment", {kTrain, 403}},
+    {"GET /v1/models/{model}:drift", {kTrain, 403}},
+    {"GET /v1/models/{model}:export", {kTrain, 403}},
+    {"POST /v1/models/{model}:import", {kTrain, 403}},
+
+    {"DELETE /v1/models/{model}", {kAdminOnly, 403}},
+    {"POST /v1/models/{model}:promote", {kAdminOnly, 403}},
+    {"POST /v1/models/{model}:rollback", {kAdminOnly, 403}},
+    {"POST /v1/models/{model}:unalias", {kAdminOnly, 403}},
+    {"GET /v1/backup", {kAdminOnly, 403}}};
 
 std::string Bearer(const std::string& token) {
   return token.empty() ? "" : "Authorization: Bearer " + token + "\r\n";
@@ -126,41 +182,42 @@ TEST_F(Access, ReflectionDescribesTheDetailsOfErrors) {
   EXPECT_EQ(pool.FindFieldByName("google.rpc.ErrorInfo.reason")->number(), 1);
 }
 
-TEST_F(Access, EveryRouteButHealthNeedsAToken) {
-  const std::map<std::string, std::string> bodies = {
-      {"/v1/models/line:predict", R"({"rows": [{"x": 1}]})"},
-      {"/v2/models/line/infer",
-       R"({"inputs": [{"name": "x", "datatype": "FP64", "shape": [1], "data": [1]}]})"},
-      {"/v2/models/line/versions/1/infer",
-       R"({"inputs": [{"name": "x", "datatype": "FP64", "shape": [1], "data": [1]}]})"},
-      {"/v2", ""},
-      {"/v2/models/line", ""},
-      {"/v2/models/line/versions/1", ""},
-      {"/v2/models/line/ready", ""},
-      {"/v2/models/line/versions/1/ready", ""},
-      {"/metrics", ""}};
-  for (const auto& [path, body] : bodies) {
-    const std::string method = body.empty() ? "GET" : "POST";
-    for (size_t rank = 0; rank < std::size(kLadder); ++rank) {
-      EXPECT_EQ(Http(method, path, body, Bearer(kLadder[rank])).status, rank < kPredict ? 401 : 200)
-          << path;
+TEST_F(Access, EveryRouteThatTheServerDescribesNeedsItsRole) {
+  Must(fitd().UploadDataset("birds", client::Source::File(kPenguins)));
+  const auto described =
+      nlohmann::json::parse(Http("GET", "/openapi.json", "", Bearer(kReader)).body);
+  size_t routes = 0;
+  for (const auto& item : described.at("paths").items()) {
+    for (const auto& operation : item.value().items()) {
+      // An earlier route may have deleted the job.
+      if (Must(fitd().ListJobs()).empty()) TrainLine(2);
+      const std::string path =
+          absl::StrReplaceAll(item.key(), {{"{model}", "line"},
+                                           {"{version}", "1"},
+                                           {"{name}", "birds"},
+                                           {"{id}", Must(fitd().ListJobs()).at(0).id()}});
+      const std::string method = absl::AsciiStrToUpper(operation.key());
+      const std::string route = method + ' ' + item.key();
+      SCOPED_TRACE(route);
+      ASSERT_TRUE(kRouteRules.contains(route));
+      const RouteRule& rule = kRouteRules.at(route);
+      const auto status = [&](const std::string& token) {
+        return Http(method, path, rule.body, Bearer(token)).status;
+      };
+      EXPECT_EQ(status(kTeam), rule.with_prefix);
+      for (size_t rank = 0; rank < std::size(kLadder); ++rank) {
+        if (rank < rule.least) {
+          EXPECT_EQ(status(kLadder[rank]), rank < kPredict ? 401 : 403) << rank;
+        } else if (rule.least <= kPredict) {
+          EXPECT_EQ(status(kLadder[rank]), 200) << rank;
+        } else {
+          EXPECT_THAT(status(kLadder[rank]), testing::AnyOf(200, 400, 404)) << rank;
+        }
+      }
+      ++routes;
     }
-    EXPECT_EQ(Http(method, path, body, Bearer(kTeam)).status, path == "/v2" ? 200 : 403) << path;
   }
-  for (const auto& [verb, least] : {std::pair{"promote", kAdminOnly},
-                                    {"rollback", kAdminOnly},
-                                    {"import", kTrain},
-                                    {"drift", kTrain},
-                                    {"experiment", kTrain}}) {
-    const std::string path = std::string("/v1/models/line:") + verb;
-    const std::string method =
-        path.ends_with("drift") || path.ends_with("experiment") ? "GET" : "POST";
-    for (size_t rank = 0; rank < std::size(kLadder); ++rank) {
-      const int status = Http(method, path, "", Bearer(kLadder[rank])).status;
-      EXPECT_EQ(status == 401 || status == 403, rank < least) << path;
-    }
-    EXPECT_EQ(Http(method, path, "", Bearer(kTeam)).status, 403) << path;
-  }
+  EXPECT_EQ(routes, kRouteRules.size());
   EXPECT_THAT(Http("GET", "/nothing").head, HasSubstr("WWW-Authenticate: Bearer"));
   EXPECT_EQ(Http("GET", "/v2/health/live").status, 200);
   EXPECT_EQ(Http("GET", "/v2/health/ready").status, 200);

@@ -83,6 +83,13 @@ TEST_F(Tls, MutualTlsAdmitsOnlyTheAuthoritysClientsAndNamesThem) {
   EXPECT_FALSE(Reaches(Identity("stranger")));
   EXPECT_THAT(Curl("https", {"--cert", Path("billing.pem"), "--key", Path("billing.key")}).out,
               HasSubstr("line:1"));
+  EXPECT_THAT(
+      Process({{"curl", "-sS", "--cacert", Path("authority.pem"), "--cert", Path("billing.pem"),
+                "--key", Path("billing.key"), "-d", R"({"alias": "prod"})",
+                "https://" + http_address() + "/v1/models/line:promote"}})
+          .Wait()
+          .out,
+      HasSubstr(R"("actor":"billing")"));
   EXPECT_NE(Curl("https", {}).status, 0);
   EXPECT_NE(Curl("https", {"--cert", Path("stranger.pem"), "--key", Path("stranger.key")}).status,
             0);
