@@ -44,6 +44,7 @@ MODELS = [
     ("gradient_boosting", f"{CHURN} {FEW} --cost-fn 3 --learning-curve", f"{ODDS} --interval 0.9"),
     ("gradient_boosting-arithmetic", f"{PRICE} {FEW} --step arithmetic", "--explain"),
     ("gradient_boosting-classes", f"{SPECIES} {FEW}", ODDS),
+    ("gradient_boosting-linear", f"{PRICE} {FEW} --param linear_tree=true", "--explain"),
     ("gradient_boosting-numbers", f"{PRICE} {FEW} --param objective=quantile", "--explain"),
     ("gradient_boosting-text", f"{TOPIC} {FEW} --param min_child_samples=2", "--probabilities"),
     ("indicator_regression", SPECIES, ""),

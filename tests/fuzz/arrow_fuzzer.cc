@@ -1,6 +1,6 @@
-// Any bytes that start as Parquet or Arrow are read or refused. Apache Arrow's own project fuzzes
-// its decoders, and they run in another process; this checks what fitd makes of their results and
-// failures.
+// Any bytes that start as Parquet, Arrow or a frame file are read or refused. Apache Arrow's own
+// project fuzzes its decoders, and they run in another process; this checks what fitd makes of
+// their results and failures.
 #include "engine/table/readers/arrow_file.h"
 #include "engine/table/spelling.h"
 #include "tests/fuzz/require.h"

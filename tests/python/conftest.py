@@ -10,7 +10,10 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 BIN = Path(os.environ.get("FITD_BIN", ROOT / "build/bin")).resolve()
-sys.path.append(str(ROOT / "tests/compatibility"))
+sys.path += [
+    str(ROOT / folder) for folder in ("client/python", "tests/compatibility", "tests/manual")
+]
+os.environ["PATH"] = f"{BIN}:{os.environ['PATH']}"
 
 
 class Fitctl:
@@ -56,3 +59,16 @@ def server(tmp_path_factory):
 @pytest.fixture(scope="session")
 def fitctl(server, tmp_path_factory):
     return Fitctl(server, tmp_path_factory.mktemp("files"))
+
+
+@pytest.fixture(scope="session")
+def client(server):
+    import fitd
+
+    with fitd.Client(server.address) as connected:
+        yield connected
+
+
+@pytest.fixture(scope="session")
+def birds():
+    return pd.read_csv(ROOT / "examples/penguins.csv")

@@ -2,6 +2,7 @@
 
 import pandas as pd
 import pytest
+
 from conftest import ROOT
 
 CUSTOMERS = ROOT / "examples/customers.csv"

@@ -7,6 +7,7 @@ import onnx
 import onnxruntime
 import pandas as pd
 import pytest
+
 from conftest import ROOT
 
 NETWORKS = {"mlp", "tabular_mlp"}
@@ -93,7 +94,11 @@ def check(fitctl, model, rows=ROWS, tolerance=1e-10):
 def test_every_exportable_learner(fitctl, learner, target):
     flags = ["--learner", learner, "--target", target, "--features", FEATURES]
     flags += ["--param", "max_iter=10"] * (learner in NETWORKS)
-    check(fitctl, fitctl.train(TRAINING[:600], *flags), tolerance=2e-5 if learner in NETWORKS else 1e-10)
+    check(
+        fitctl,
+        fitctl.train(TRAINING[:600], *flags),
+        tolerance=2e-5 if learner in NETWORKS else 1e-10,
+    )
 
 
 @pytest.mark.parametrize(

@@ -24,13 +24,17 @@ def onnx_microseconds(path: str, rows: pd.DataFrame) -> float:
     session = onnxruntime.InferenceSession(path, options)
     feeds = [
         {
-            tensor.name: np.array([[row[tensor.name]]], object if "string" in tensor.type else float)
+            tensor.name: np.array(
+                [[row[tensor.name]]], object if "string" in tensor.type else float
+            )
             for tensor in session.get_inputs()
         }
         for row in rows.to_dict("records")
     ]
     # Strings cannot be bound.
-    bindings = [session.io_binding() for _ in feeds if len(rows.select_dtypes(float).T) == len(rows.T)]
+    bindings = [
+        session.io_binding() for _ in feeds if len(rows.select_dtypes(float).T) == len(rows.T)
+    ]
     for binding, feed in zip(bindings, feeds, strict=False):
         for name, value in feed.items():
             binding.bind_cpu_input(name, value)
@@ -66,7 +70,10 @@ def compare(fitd: Fitd, name: str, table: pd.DataFrame) -> None:
 def main() -> None:
     numbers = nonlinear(101_000)
     mixed = numbers.assign(
-        **{name: "c" + pd.qcut(numbers[name], 12, labels=False).astype(str) for name in numbers.columns[2:28:6]}
+        **{
+            name: "c" + pd.qcut(numbers[name], 12, labels=False).astype(str)
+            for name in numbers.columns[2:28:6]
+        }
     )
     with serve() as fitd:
         compare(fitd, "28 numbers", numbers)

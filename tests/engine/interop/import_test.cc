@@ -228,15 +228,15 @@ TEST(Import, RefusesAFileThatIsCutShortOrLoops) {
 
 TEST(PandasCategories, GoToTheOneColumnThatFitsOrToNone) {
   using Columns = std::vector<size_t>;
-  const auto match = [](const Strings& list, const std::vector<FeatureRange>& features) {
+  const auto match = [](const Strings& list, const std::vector<RecordedRange>& features) {
     return MatchCategories({&list, 1}, features);
   };
   const Strings words = {"S", "M", "L"};
   const Strings numbers = {"10", "20", "50"};
-  const FeatureRange flag{false, true, 0, 1};
-  const FeatureRange ordered{false, true, 0, 2};
-  const FeatureRange three_codes{true, true, 0, 2};
-  const FeatureRange six_codes{true, true, 0, 5};
+  const RecordedRange flag{false, true, 0, 1};
+  const RecordedRange ordered{false, true, 0, 2};
+  const RecordedRange three_codes{true, true, 0, 2};
+  const RecordedRange six_codes{true, true, 0, 5};
   EXPECT_EQ(match(numbers, {flag, three_codes}), Columns{1});
   EXPECT_EQ(match(numbers, {six_codes, ordered}), Columns{1});
   EXPECT_EQ(match(words, {flag, ordered, six_codes}), Columns{1});

@@ -74,10 +74,12 @@ TEST(Auto, KeepsTheVeryModelsThatItScoredAlsoThroughAnotherMachine) {
       ModelGraph::Member alone = entry.fold_models[fold];
       alone.weight = 1;
       const RowSplit split = trial.folds.folds().Split(fold);
-      EXPECT_THAT(ModelGraph({alone})
-                      .Score(inputs, plan.table, Rows::Ascending(split.held_out), 1, nullptr, {})
-                      .value(),
-                  testing::Pointwise(testing::DoubleNear(1e-9), entry.scores[fold]))
+      std::vector<double> scores(split.held_out.size());
+      ASSERT_TRUE(
+          ModelGraph({alone})
+              .Score(inputs, plan.table, Rows::Ascending(split.held_out), scores, nullptr, {})
+              .ok());
+      EXPECT_THAT(scores, testing::Pointwise(testing::DoubleNear(1e-9), entry.scores[fold]))
           << candidate.learner;
     }
   }

@@ -227,6 +227,12 @@ TEST(FileStream, KeepsEmptyRowsInPlaceHoweverTheBytesAreCut) {
   }
 }
 
+TEST(FileStream, DropsTheTrailingCommasOfOneColumnAsTrainingDoes) {
+  const std::string bytes = "town\nBonn,\nUlm,\n";
+  FileStream stream({}, {{"town", ColumnType::kCategory}});
+  EXPECT_EQ(ReadInChunks(stream, bytes, [] { return 99; }).value(), CellsOf(Infer(bytes).value()));
+}
+
 TEST(FileStream, JoinsCharactersOfAnotherEncoding) {
   const std::u16string text = u"\uFEFFtown\tn\r\nK\u00F6ln \U0001F600\t1\r\n";
   FileStream stream({.encoding = "utf-16"}, {{"town", ColumnType::kCategory}});

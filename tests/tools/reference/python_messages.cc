@@ -10,7 +10,8 @@ namespace {
 
 namespace pb = google::protobuf;
 
-using Classes = std::map<std::string, const pb::Descriptor*>;
+// Each comes after those that it uses. Else a type checker would take Warning for Python's own.
+using Classes = std::vector<const pb::Descriptor*>;
 
 // The messages that client/python/fitd/_api.py turns into Python's own types.
 const std::map<std::string, std::string>& NativeTypes() {
@@ -52,8 +53,9 @@ void AddFieldTypes(const pb::Descriptor& message, Classes& classes) {
   for (int i = 0; i < message.field_count(); ++i) {
     const pb::Descriptor* type = message.field(i)->message_type();
     if (type == nullptr || NativeTypes().contains(type->full_name())) continue;
-    if (message.field(i)->is_map() || classes.emplace(type->name(), type).second)
-      AddFieldTypes(*type, classes);
+    if (std::ranges::count(classes, type) > 0) continue;
+    AddFieldTypes(*type, classes);
+    if (!message.field(i)->is_map()) classes.push_back(type);
   }
 }
 
@@ -83,8 +85,9 @@ from typing import Any
 
 import pandas
 )");
-  for (const auto& [name, message] : classes) {
-    fmt::print("\n\n@dataclass\nclass {}:\n{}\n\n", name, Docstring(CommentOn(*message)));
+  for (const pb::Descriptor* message : classes) {
+    fmt::print("\n\n@dataclass\nclass {}:\n{}\n\n", message->name(),
+               Docstring(CommentOn(*message)));
     for (int i = 0; i < message->field_count(); ++i) {
       const pb::FieldDescriptor& field = *message->field(i);
       fmt::print("    {}: {}\n{}\n", field.name(), AnnotationOf(field),
