@@ -21,7 +21,7 @@ absl::StatusOr<fitd_options> Completed(const fitd_options* given) {
   if (given == nullptr) return fitd_options{};
   if (given->size < sizeof(fitd_options))
     return Error(reason::kInvalidRequest,
-                 "the options' `size` must be sizeof(fitd_options), not {}", given->size);
+                 "the options' size must be sizeof(fitd_options), not {}", given->size);
   const std::string_view bytes(reinterpret_cast<const char*>(given), given->size);
   if (bytes.find_first_not_of('\0', sizeof(fitd_options)) == std::string_view::npos &&
       given->outputs >> std::size(kOutputOrder) == 0)
@@ -130,7 +130,7 @@ fitd_error* fitd_predict_row(const fitd_model* model, const fitd_options* option
         FITD_RETURN_IF_ERROR(fitd::CheckNotNull(cells, result));
         if (own.keep_column_count > 0)
           return fitd::Error(fitd::reason::kInvalidRequest,
-                             "`keep_columns` is for batches and files, not for one row");
+                             "keep_columns is for batches and files, not for one row");
         fitd::RowReader row;
         FITD_RETURN_IF_ERROR(
             row.Read(model->pipeline.inputs, {cells, cell_count}, own.continue_on_error != 0));

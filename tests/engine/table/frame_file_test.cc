@@ -14,9 +14,10 @@ std::string FrameBytes() {
 TEST(FrameFile, KeepsItsTypes) {
   const std::string bytes = FrameBytes();
   FITD_ASSERT_OK_AND_ASSIGN(const Dataset dataset, Infer(bytes));
-  EXPECT_EQ(CellsOf(dataset), (Cells{{"3", "0.5", "true", "86400", "90", "red", "a", "2: 1 2"},
-                                     {"", "", "", "", "", "", "", ""},
-                                     {"-7", "2", "false", "-86400", "-1.5", "é", "b", "2: 3 4"}}));
+  EXPECT_EQ(CellsOf(dataset),
+            (Cells{{"3", "0.5", "true", "86400", "90", "red", "a", "2 numbers: 1 2"},
+                   {"", "", "", "", "", "", "", ""},
+                   {"-7", "2", "false", "-86400", "-1.5", "é", "b", "2 numbers: 3 4"}}));
   EXPECT_EQ(dataset.columns[3].type, ColumnType::kDatetime);
 }
 
