@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -57,6 +58,24 @@ absl::Status Call(const Connection& connection, const Options& options, Repeat r
 
 // Gives a server that is unavailable its time, before a stream that cannot be repeated.
 void AwaitServer(const Connection& connection, const Options& options);
+
+template <typename Request>
+Request RequestFor(const std::string& model) {
+  Request request;
+  request.set_model(model);
+  return request;
+}
+
+// Makes a unary call, and returns its response.
+template <typename Response>
+absl::StatusOr<Response> CallFor(const Connection& connection, const Options& options,
+                                 Repeat repeat, const google::protobuf::Message& request) {
+  Response response;
+  if (absl::Status status = Call(connection, options, repeat, request, response); !status.ok()) {
+    return status;
+  }
+  return response;
+}
 
 // Makes a unary call, and returns the one field of its response.
 template <typename Response, typename Field>

@@ -7,7 +7,6 @@
 #include <cstdlib>
 #include <random>
 
-#include "client/backup_folder.h"
 #include "client/calls.h"
 #include "client/make_error.h"
 #include "fitd/v1/job_service.pb.h"
@@ -19,17 +18,23 @@ namespace {
 // Three of the heartbeats that WatchJob sends for a quiet job.
 constexpr absl::Duration kLeastWatchTimeout = absl::Seconds(30);
 
+// The server is silent for as long as a request asks it to wait.
+Options AllowingFor(const google::protobuf::Duration& wait, Options options) {
+  options.timeout += absl::Seconds(wait.seconds()) + absl::Nanoseconds(wait.nanos());
+  return options;
+}
+
 template <typename Response, typename Request>
-absl::StatusOr<v1::Job> Submit(const Connection& connection, Options options, Request& request) {
+absl::StatusOr<v1::Job> Submit(const Connection& connection, const Options& options,
+                               Request& request) {
   if (request.request_id().empty()) {
     std::random_device random;
     for (int word = 0; word < 4; ++word) {
       absl::StrAppend(request.mutable_request_id(), absl::Hex(random(), absl::kZeroPad8));
     }
   }
-  options.timeout +=
-      absl::Seconds(request.wait().seconds()) + absl::Nanoseconds(request.wait().nanos());
-  return CallFor(&Response::mutable_job, connection, options, Repeat::kSafe, request);
+  return CallFor(&Response::mutable_job, connection, AllowingFor(request.wait(), options),
+                 Repeat::kSafe, request);
 }
 
 bool HasEnded(const v1::Job& job) {
@@ -62,23 +67,24 @@ absl::StatusOr<v1::Job> Watch(const Connection& connection, const Options& optio
   }
 }
 
-template <typename Result>
-absl::StatusOr<Result> ResultOf(Result* (v1::Job::*result)(), const Connection& connection,
-                                const Options& options, absl::StatusOr<v1::Job> job,
-                                const JobObserver& observer) {
+// The job once it has succeeded, or else why it has not.
+absl::StatusOr<v1::Job> AwaitSuccess(const Connection& connection, const Options& options,
+                                     absl::StatusOr<v1::Job> job, const JobObserver& observer) {
   if (job.ok() && !HasEnded(*job)) {
     job = Watch(connection, options, options.resume_for, job->id(), observer);
   }
   if (!job.ok()) return job.status();
   if (absl::Status error = ErrorOf(*job); !error.ok()) return error;
-  return std::move(*((*job).*result)());
+  return job;
 }
 
-template <typename Request>
-Request RequestFor(const std::string& model) {
-  Request request;
-  request.set_model(model);
-  return request;
+template <typename Result>
+absl::StatusOr<Result> ResultOf(Result* (v1::Job::*result)(), const Connection& connection,
+                                const Options& options, absl::StatusOr<v1::Job> started,
+                                const JobObserver& observer) {
+  absl::StatusOr<v1::Job> job = AwaitSuccess(connection, options, std::move(started), observer);
+  if (!job.ok()) return job.status();
+  return std::move(*((*job).*result)());
 }
 
 template <typename Request>
@@ -88,17 +94,9 @@ Request PredictionRequest(const std::string& model, const PredictOptions& option
   if (options.interval) request.set_interval(*options.interval);
   request.set_routing_key(options.routing_key);
   request.set_on_error(options.on_error);
+  request.set_skip_drift(options.skip_drift);
   for (const std::string& column : options.keep_columns) request.add_keep_columns(column);
   return request;
-}
-
-// A change of an alias is never repeated: a second rollback would go further back, and a second
-// move could undo somebody else's.
-template <typename Response, typename Request>
-absl::StatusOr<v1::AliasChange> ChangeAlias(const Connection& connection, const Options& options,
-                                            Request request, std::optional<int> if_version) {
-  if (if_version) request.set_if_version(*if_version);
-  return CallFor(&Response::mutable_change, connection, options, Repeat::kNever, request);
 }
 
 }  // namespace
@@ -136,6 +134,12 @@ PredictOptions PredictOptions::WithKeptColumns(std::vector<std::string> columns)
 PredictOptions PredictOptions::ContinuingOnError() const {
   PredictOptions changed = *this;
   changed.on_error = v1::ON_ERROR_CONTINUE;
+  return changed;
+}
+
+PredictOptions PredictOptions::SkippingDrift() const {
+  PredictOptions changed = *this;
+  changed.skip_drift = true;
   return changed;
 }
 
@@ -229,6 +233,23 @@ absl::StatusOr<v1::Job> Client::StartJob(v1::CrossValidateRequest request) const
   return Submit<v1::CrossValidateResponse>(*connection_, options_, request);
 }
 
+absl::StatusOr<v1::RetrainResponse> Client::Retrain(const v1::RetrainRequest& request,
+                                                    const JobObserver& observer) const {
+  absl::StatusOr<v1::RetrainResponse> response = StartRetraining(request);
+  if (!response.ok() || !response->has_job()) return response;
+  absl::StatusOr<v1::Job> job = AwaitSuccess(*connection_, options_, response->job(), observer);
+  if (!job.ok()) return job.status();
+  *response->mutable_job() = *std::move(job);
+  return response;
+}
+
+absl::StatusOr<v1::RetrainResponse> Client::StartRetraining(
+    const v1::RetrainRequest& request) const {
+  // The server recognizes a repeated request by its version and its rows.
+  return CallFor<v1::RetrainResponse>(*connection_, AllowingFor(request.wait(), options_),
+                                      Repeat::kSafe, request);
+}
+
 absl::StatusOr<std::vector<v1::Learner>> Client::ListLearners(const std::string& name) const {
   v1::ListLearnersRequest request;
   request.set_name(name);
@@ -296,37 +317,6 @@ absl::StatusOr<v1::Evaluation> Client::EvaluateFile(const std::string& model, So
   return std::move(*response.mutable_evaluation());
 }
 
-absl::StatusOr<v1::Dataset> Client::UploadDataset(const std::string& name, Source file,
-                                                  const UploadOptions& options) const {
-  v1::UploadDatasetRequest request;
-  request.set_name(name);
-  request.set_replace(options.replace);
-  *request.mutable_chunk()->mutable_options() = options.read;
-  v1::UploadDatasetResponse response;
-  const absl::Status status = SendFile(*connection_, options_, request, file, response);
-  if (!status.ok()) return status;
-  return std::move(*response.mutable_dataset());
-}
-
-absl::StatusOr<v1::Dataset> Client::GetDataset(const std::string& name) const {
-  v1::GetDatasetRequest request;
-  request.set_name(name);
-  return CallFor(&v1::GetDatasetResponse::mutable_dataset, *connection_, options_, Repeat::kSafe,
-                 request);
-}
-
-absl::StatusOr<std::vector<v1::Dataset>> Client::ListDatasets() const {
-  return ListAll(&v1::ListDatasetsResponse::mutable_datasets, *connection_, options_,
-                 v1::ListDatasetsRequest());
-}
-
-absl::Status Client::DeleteDataset(const std::string& name) const {
-  v1::DeleteDatasetRequest request;
-  request.set_name(name);
-  v1::DeleteDatasetResponse response;
-  return Call(*connection_, options_, Repeat::kNever, request, response);
-}
-
 absl::StatusOr<v1::Job> Client::GetJob(const std::string& id) const {
   v1::GetJobRequest request;
   request.set_id(id);
@@ -354,119 +344,6 @@ absl::Status Client::DeleteJob(const std::string& id) const {
   request.set_id(id);
   v1::DeleteJobResponse response;
   return Call(*connection_, options_, Repeat::kNever, request, response);
-}
-
-absl::StatusOr<v1::ModelVersion> Client::GetVersion(const std::string& model) const {
-  return CallFor(&v1::GetVersionResponse::mutable_model_version, *connection_, options_,
-                 Repeat::kSafe, RequestFor<v1::GetVersionRequest>(model));
-}
-
-absl::StatusOr<std::vector<v1::ModelVersion>> Client::ListVersions(const std::string& model) const {
-  return ListAll(&v1::ListVersionsResponse::mutable_model_versions, *connection_, options_,
-                 RequestFor<v1::ListVersionsRequest>(model));
-}
-
-absl::StatusOr<std::vector<int>> Client::DeleteVersions(const std::string& model,
-                                                        bool all_versions) const {
-  auto request = RequestFor<v1::DeleteVersionsRequest>(model);
-  request.set_all_versions(all_versions);
-  v1::DeleteVersionsResponse response;
-  const absl::Status status = Call(*connection_, options_, Repeat::kNever, request, response);
-  if (!status.ok()) return status;
-  return std::vector<int>(response.versions().begin(), response.versions().end());
-}
-
-absl::StatusOr<std::string> Client::ExportVersion(const std::string& model,
-                                                  v1::ModelFormat format) const {
-  auto request = RequestFor<v1::ExportVersionRequest>(model);
-  request.set_format(format);
-  Backoff backoff(*connection_, options_.retry_for, absl::Now() + options_.timeout);
-  while (true) {
-    std::string file;
-    v1::ExportVersionResponse response;
-    const absl::Status status =
-        Exchange(*connection_, options_.timeout, request, OnlyRequest, response, [&] {
-          file += response.content();
-          return absl::OkStatus();
-        });
-    // An older server ignores the format.
-    if (status.ok() && format == v1::MODEL_FORMAT_ONNX && file.starts_with("\211FITD"))
-      return absl::UnimplementedError("this server cannot export to ONNX; upgrade it");
-    if (status.ok()) return file;
-    if (!backoff.PauseAfter(status)) return status;
-  }
-}
-
-absl::StatusOr<v1::ModelVersion> Client::ImportVersion(const std::string& model, Source file,
-                                                       const std::string& target) const {
-  return ImportModel(model, std::move(file), {.target = target});
-}
-
-absl::StatusOr<v1::ModelVersion> Client::ImportModel(const std::string& model, Source file,
-                                                     const ImportOptions& options) const {
-  auto request = RequestFor<v1::ImportVersionRequest>(model);
-  request.set_target(options.target);
-  request.mutable_labels()->Assign(options.labels.begin(), options.labels.end());
-  if (options.missing) request.set_missing(*options.missing);
-  request.set_sparse(options.sparse);
-  if (options.rounds) request.set_rounds(*options.rounds);
-  v1::ImportVersionResponse response;
-  const absl::Status status = SendFile(*connection_, options_, request, file, response);
-  if (!status.ok()) return status;
-  return std::move(*response.mutable_model_version());
-}
-
-absl::StatusOr<v1::Drift> Client::GetDrift(const std::string& model,
-                                           std::optional<int> hours) const {
-  auto request = RequestFor<v1::GetDriftRequest>(model);
-  if (hours) request.set_hours(*hours);
-  return CallFor(&v1::GetDriftResponse::mutable_drift, *connection_, options_, Repeat::kSafe,
-                 request);
-}
-
-absl::StatusOr<BackupSummary> Client::Backup(const std::string& folder) const {
-  BackupFolder backup(folder);
-  if (absl::Status status = backup.Open(); !status.ok()) return status;
-  AwaitServer(*connection_, options_);
-  v1::BackupResponse piece;
-  const absl::Status status = Exchange(*connection_, options_.timeout, v1::BackupRequest(),
-                                       OnlyRequest, piece, [&] { return backup.Take(piece); });
-  return status.ok() ? backup.Finish() : status;
-}
-
-absl::StatusOr<v1::AliasChange> Client::SetAlias(const std::string& model, const std::string& alias,
-                                                 std::optional<int> if_version) const {
-  auto request = RequestFor<v1::SetAliasRequest>(model);
-  request.set_alias(alias);
-  return ChangeAlias<v1::SetAliasResponse>(*connection_, options_, request, if_version);
-}
-
-absl::StatusOr<v1::AliasChange> Client::SetAlias(const v1::SetAliasRequest& request) const {
-  return CallFor(&v1::SetAliasResponse::mutable_change, *connection_, options_, Repeat::kNever,
-                 request);
-}
-
-absl::StatusOr<v1::ExperimentReport> Client::GetExperiment(const std::string& model) const {
-  return CallFor(&v1::GetExperimentResponse::mutable_report, *connection_, options_, Repeat::kSafe,
-                 RequestFor<v1::GetExperimentRequest>(model));
-}
-
-absl::StatusOr<v1::AliasChange> Client::RollbackAlias(const std::string& model,
-                                                      std::optional<int> if_version) const {
-  return ChangeAlias<v1::RollbackAliasResponse>(
-      *connection_, options_, RequestFor<v1::RollbackAliasRequest>(model), if_version);
-}
-
-absl::StatusOr<v1::AliasChange> Client::DeleteAlias(const std::string& model,
-                                                    std::optional<int> if_version) const {
-  return ChangeAlias<v1::DeleteAliasResponse>(
-      *connection_, options_, RequestFor<v1::DeleteAliasRequest>(model), if_version);
-}
-
-absl::StatusOr<std::vector<v1::AliasChange>> Client::ListAliasHistory(
-    const std::string& model) const {
-  return ListAll(&v1::ListAliasHistoryResponse::mutable_changes, *connection_, options_,
-                 RequestFor<v1::ListAliasHistoryRequest>(model));
 }
 
 }  // namespace fitd::client

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <bit>
 #include <cerrno>
 #include <cstdio>
 #include <filesystem>
@@ -36,6 +37,25 @@ absl::StatusOr<bool> ReadPiece(int descriptor, const std::string& name, std::str
   if (count < 0) return FileError("read", name);
   piece.resize(count);
   return count > 0;
+}
+
+// Protobuf refuses a whole message for one string that is not.
+bool IsUtf8(std::string_view text) {
+  constexpr char32_t kLeastOfLength[] = {0, 0, 0x80, 0x800, 0x10000};
+  while (!text.empty()) {
+    const auto lead = static_cast<uint8_t>(text[0]);
+    const size_t ones = std::countl_one(lead);
+    if (ones == 1 || ones > 4 || ones > text.size()) return false;
+    char32_t code = lead & (0x7F >> ones);
+    for (size_t i = 1; i < ones; ++i) {
+      if ((text[i] & 0xC0) != 0x80) return false;
+      code = code << 6 | (text[i] & 0x3F);
+    }
+    const bool is_surrogate = code >= 0xD800 && code <= 0xDFFF;
+    if (code < kLeastOfLength[ones] || code > 0x10FFFF || is_surrogate) return false;
+    text.remove_prefix(ones == 0 ? 1 : ones);
+  }
+  return true;
 }
 
 // Returns 0, or the errno of the step that failed.
@@ -82,6 +102,10 @@ Source Source::File(const std::string& path) {
   }
   const std::shared_ptr<std::FILE> file(opened, [](std::FILE* done) { std::fclose(done); });
   source.total_ = SizeOf(fileno(opened));
+  // A pipe's name, such as the 63 of /dev/fd/63, says nothing of its contents.
+  if (const std::string name = std::filesystem::path(path).filename();
+      source.total_ && IsUtf8(name))
+    source.name_ = name;
   source.read_ = [file, name = Quoted(path)](std::string& piece) {
     return ReadPiece(fileno(file.get()), name, piece);
   };

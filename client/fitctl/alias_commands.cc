@@ -17,13 +17,7 @@ std::string VersionText(const v1::AliasChange& change, int version) {
 void PrintChange(const Arguments& arguments, const v1::AliasChange& change) {
   WarnOf(change.warnings());
   if (PrintedJson(arguments, change)) return;
-  if (change.has_comparison()) {
-    const v1::Comparison& found = change.comparison();
-    Say(fmt::format("{} beats {}: {} {} against {} on {} (p = {:.2g}).", found.candidate(),
-                    found.present().empty() ? "the baseline" : found.present(), found.metric(),
-                    Figure(found.candidate_score()), Figure(found.present_score()),
-                    Count(found.rows(), "row"), found.p_value()));
-  }
+  if (change.has_comparison()) Say(VictoryText(change.comparison()));
   const std::string alias = change.model() + "@" + change.alias();
   const std::string before = VersionText(change, change.previous_version());
   const std::string after = VersionText(change, change.version());
@@ -40,17 +34,6 @@ void PrintChange(const Arguments& arguments, const v1::AliasChange& change) {
   }
 }
 
-// A file becomes a temporary dataset, since both versions must read it.
-std::string DatasetToCompareOn(const Arguments& arguments) {
-  const std::string data = arguments.Text("--if-better-on");
-  if (data.starts_with(kDatasetPrefix)) return data.substr(kDatasetPrefix.size());
-  client::Source file = OpenFile(data, "uploading");
-  const v1::Dataset uploaded = Check(
-      Server(arguments).UploadDataset("", std::move(file), {.read = ReadOptionsFrom(arguments)}));
-  WarnOf(uploaded.warnings());
-  return uploaded.name();
-}
-
 void Promote(const Arguments& arguments) {
   v1::SetAliasRequest request;
   request.set_model(arguments.Text("MODEL"));
@@ -64,12 +47,12 @@ void Promote(const Arguments& arguments) {
     request.mutable_experiment()->set_kind(kind);
     request.mutable_experiment()->set_fraction(*fraction);
   }
-  const std::string data = arguments.Text("--if-better-on");
-  if (arguments.HasAny(ReadFlags()) && (data.empty() || data.starts_with(kDatasetPrefix))) {
-    FailUsage("the flags that say how to read a file need --if-better-on FILE");
-  }
-  if (arguments.Has("--if-better-on"))
-    request.mutable_if_better_on()->set_dataset(DatasetToCompareOn(arguments));
+  request.set_if_better_live(arguments.Has("--if-better-live"));
+  if (request.if_better_live() && arguments.Has("--if-better-on"))
+    FailUsage("give --if-better-on or --if-better-live, not both");
+  // A file becomes a temporary dataset, since both versions must read it.
+  if (const std::string dataset = DatasetOfFlag(arguments, "--if-better-on"); !dataset.empty())
+    request.mutable_if_better_on()->set_dataset(dataset);
   PrintChange(arguments, Check(Server(arguments).SetAlias(request)));
 }
 
@@ -118,6 +101,8 @@ std::vector<Command> AliasCommands() {
               Word("ALIAS", "Such as prod"),
               condition,
               {"--if-better-on", "DATA", "Only if it beats the alias's version on these rows"},
+              {"--if-better-live", "",
+               "Only if, as the alias's canary or shadow, it has done better on logged outcomes"},
               {"--canary", "FRACTION",
                "Keep the alias, and route this fraction of its calls to the version"},
               {"--shadow", "FRACTION",
@@ -125,7 +110,8 @@ std::vector<Command> AliasCommands() {
              ReadFlags()}),
        {"fitctl models promote churn:3 prod",
         "fitctl models promote churn@staging prod --if-version 2",
-        "fitctl models promote churn:4 prod --if-better-on last_month.csv --canary 0.1"},
+        "fitctl models promote churn:4 prod --if-better-on last_month.csv --canary 0.1",
+        "fitctl models promote churn:4 prod --if-better-live"},
        Promote},
       {"rollback",
        "End an alias's canary or shadow, or else undo its latest move",

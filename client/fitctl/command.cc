@@ -62,8 +62,8 @@ Command Program() {
                    "fitctl predict penguins new_penguins.csv --probabilities",
                    "fitctl models promote penguins:1 prod", "fitctl train --help"},
       .subcommands = {TrainCommand(), PredictCommand(), EvaluateCommand(), CrossValidateCommand(),
-                      DatasetsCommand(), JobsCommand(), ModelsCommand(), LearnersCommand(),
-                      BackupCommand(), HealthCommand(), CompletionCommand()}};
+                      DatasetsCommand(), JobsCommand(), ModelsCommand(), LogsCommand(),
+                      LearnersCommand(), BackupCommand(), HealthCommand(), CompletionCommand()}};
 }
 
 Parameter Word(std::string name, std::string help) {

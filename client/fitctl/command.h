@@ -10,6 +10,7 @@
 
 namespace fitd::fitctl {
 
+// A repeated word must be the last, and be given at least once.
 enum class Occurs { kOptional, kRequired, kRepeated };
 
 struct Parameter {
@@ -72,9 +73,15 @@ Command PredictCommand();
 Command EvaluateCommand();
 Command CrossValidateCommand();
 Command DatasetsCommand();
+Command LogsCommand();
 Command JobsCommand();
 Command ModelsCommand();
-std::vector<Command> AliasCommands();  // Part of that.
+// Parts of that.
+std::vector<Command> CatalogCommands();
+std::vector<Command> AliasCommands();
+Command PerformanceCommand();
+Command RetrainCommand();
+
 Command LearnersCommand();
 Command HealthCommand();
 Command BackupCommand();

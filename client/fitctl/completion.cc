@@ -37,7 +37,8 @@ struct TypedLine {
     if (open_flag) return open_flag->value;
     size_t position = 0;
     for (const Parameter& parameter : command->parameters) {
-      if (!parameter.is_flag() && position++ == words_in_place && !word.starts_with('-'))
+      if (parameter.is_flag() || word.starts_with('-')) continue;
+      if (position++ == words_in_place || parameter.occurs == Occurs::kRepeated)
         return parameter.name;
     }
     return "";
@@ -94,6 +95,36 @@ Candidates ModelCandidates(const TypedLine& line, const std::string& kind) {
   return found;
 }
 
+// Likewise a dataset's versions.
+Candidates DatasetCandidates(const TypedLine& line, std::string_view prefix) {
+  const std::string typed = line.word.substr(prefix.size());
+  const size_t colon = typed.find(':');
+  const bool is_named = colon != std::string::npos;
+  const client::Client server = ImpatientServer(line);
+  Candidates found;
+  for (const v1::Dataset& dataset : OrNone(
+           is_named ? server.ListDatasetVersions(typed.substr(0, colon)) : server.ListDatasets())) {
+    found.insert(std::string(prefix) + (is_named ? client::ReferenceTo(dataset) : dataset.name()));
+  }
+  return found;
+}
+
+// The metrics or the tags that versions have. A tag's values are offered once its key is complete.
+Candidates VersionFactCandidates(const TypedLine& line, const std::string& flag) {
+  Candidates found;
+  for (const v1::ModelVersion& version : OrNone(ImpatientServer(line).ListVersions())) {
+    if (flag == "--sort") {
+      for (const auto& metric : version.holdout().metrics()) found.insert(metric.first);
+      continue;
+    }
+    for (const auto& [key, value] : version.tags()) {
+      const std::string start = flag == "--remove" ? key : key + '=';
+      found.insert(line.word.starts_with(key + '=') ? start + value : start);
+    }
+  }
+  return found;
+}
+
 Candidates ParameterCandidates(const TypedLine& line) {
   const std::string learner = line.arguments.Text("--learner");
   Candidates found;
@@ -115,12 +146,14 @@ Candidates ParameterCandidates(const TypedLine& line) {
 Candidates ValueCandidates(const TypedLine& line, const std::string& kind) {
   if (kind == "MODEL" || kind == "NAME" || kind == "ALIAS" || kind == "NAME@ALIAS")
     return ModelCandidates(line, kind);
+  if (kind == "DATASET" || kind == "DATA")
+    return DatasetCandidates(line, kind == "DATA" ? kDatasetPrefix : "");
+  const std::string flag = line.open_flag ? line.open_flag->name : "";
+  if (flag == "--tag" || flag == "--remove" || flag == "--sort")
+    return VersionFactCandidates(line, flag);
   if (kind == "KEY=VALUE") return ParameterCandidates(line);
   Candidates found;
-  if (kind == "DATASET" || kind == "DATA") {
-    for (const v1::Dataset& dataset : OrNone(ImpatientServer(line).ListDatasets()))
-      found.insert(std::string(kind == "DATA" ? kDatasetPrefix : "") + dataset.name());
-  } else if (kind == "LEARNER") {
+  if (kind == "LEARNER") {
     for (const v1::Learner& learner : OrNone(ImpatientServer(line).ListLearners()))
       found.insert(learner.name());
   } else if (kind == "ID") {

@@ -1,11 +1,11 @@
 // train, cross-validate and jobs.
+#include "client/fitctl/job_results.h"
 #include "client/fitctl/output_files.h"
-#include "client/fitctl/page/report_pages.h"
-#include "client/fitctl/report/printed_reports.h"
 #include "client/fitctl/selection_flags.h"
 #include "client/fitctl/session.h"
 #include "client/fitctl/spec_flags.h"
 #include "client/fitctl/text/wording.h"
+#include "client/fitctl/version_flags.h"
 #include "fitd/v1/job_service.pb.h"
 #include "proto/csv_writer.h"
 
@@ -13,10 +13,6 @@ namespace fitd::fitctl {
 namespace {
 
 constexpr size_t kDefaultListedJobs = 50;
-
-std::string StateText(const v1::Job& job) {
-  return EnumText(v1::JobState_Name(job.state()), "JOB_STATE_");
-}
 
 std::string KindText(const v1::Job& job) {
   return EnumText(v1::JobKind_Name(job.kind()), "JOB_KIND_");
@@ -43,61 +39,13 @@ v1::Job Start(const Arguments& arguments, Request request) {
     request.mutable_data()->set_dataset(*dataset);
     return Check(Server(arguments).StartJob(request));
   }
-  client::Source file = OpenFile(arguments.Text("DATA"), "uploading");
+  const std::string uploaded = UploadTemporary(arguments, arguments.Text("DATA"));
+  request.mutable_data()->set_dataset(uploaded);
   const client::Client& server = Server(arguments);
-  const v1::Dataset uploaded =
-      Check(server.UploadDataset("", std::move(file), {.read = ReadOptionsFrom(arguments)}));
-  WarnOf(uploaded.warnings());
-  request.mutable_data()->set_dataset(uploaded.name());
   absl::StatusOr<v1::Job> job = server.StartJob(request);
   // If this fails too, the server deletes the upload within the hour.
-  if (!job.ok()) server.DeleteDataset(uploaded.name()).IgnoreError();
+  if (!job.ok()) server.DeleteDataset(uploaded).IgnoreError();
   return Check(std::move(job));
-}
-
-std::vector<std::string> HowToFollow(const std::string& id) {
-  return {"Watch it with:  fitctl jobs watch " + id, "Cancel it with: fitctl jobs cancel " + id};
-}
-
-v1::Job Follow(const Arguments& arguments, const std::string& id) {
-  std::vector<std::string> advice = HowToFollow(id);
-  advice.insert(advice.begin(), fmt::format("Job {} stays on the server.", id));
-  NoteOnInterrupt(advice);
-  absl::StatusOr<v1::Job> ended = Server(arguments).WatchJob(id, [](const v1::Job& job) {
-    ShowProgress(job.stage().empty() ? StateText(job) : job.stage(), job.progress());
-  });
-  if (absl::IsNotFound(ended.status())) advice.clear();
-  return Check(std::move(ended), advice);
-}
-
-void WarnOfResult(const v1::Job& job) {
-  WarnOf(job.model_version().warnings());
-  WarnOf(job.model_version().holdout().warnings());
-  WarnOf(job.cross_validation().warnings());
-}
-
-void PrintResult(const v1::Job& job) {
-  if (job.erased()) {
-    if (job.has_model_version())
-      Say(fmt::format("It trained {}, which has been deleted.",
-                      client::ReferenceTo(job.model_version())));
-    if (!job.has_cross_validation()) return;
-    Say("Its dataset has been deleted, so only the mean scores are left:");
-    TextTable scores({"", ">"});
-    for (const auto& [name, value] : Sorted(job.cross_validation().metrics()))
-      scores.AddRow({name, Figure(value)});
-    return Print(scores);
-  }
-  if (job.has_cross_validation()) PrintCrossValidation(job.cross_validation());
-  if (job.has_model_version()) PrintVersion(job.model_version(), Detail::kSummary);
-}
-
-void SaveReport(const Arguments& arguments, const v1::Job& job, OutputFiles& files) {
-  if (!arguments.Has("--report")) return;
-  if (job.erased() && job.state() == v1::JOB_STATE_SUCCEEDED)
-    Fail("the job's result was erased with its version or dataset, so there is no report");
-  if (job.has_cross_validation()) files.Save("--report", ReportPage(job.cross_validation()));
-  if (job.has_model_version()) files.Save("--report", ReportPage(job.model_version()));
 }
 
 // Starts the job, and unless told not to wait, shows and saves its result.
@@ -107,9 +55,7 @@ void Run(const Arguments& arguments, Request request) {
   OutputFiles files(arguments);
   const v1::Job started = Start(arguments, std::move(request));
   if (arguments.Has("--no-wait")) {
-    if (PrintedJson(arguments, started)) return;
-    Say(started.id());
-    for (const std::string& line : HowToFollow(started.id())) Note(line);
+    if (!PrintedJson(arguments, started)) PrintStarted(started);
     return;
   }
   const v1::Job job = Follow(arguments, started.id());
@@ -133,6 +79,8 @@ void Train(const Arguments& arguments) {
   v1::TrainRequest request;
   request.set_model(arguments.Text("--model"));
   request.set_parent(arguments.Text("--from"));
+  *request.mutable_tags() = TagsFrom(arguments);
+  request.set_note(arguments.Text("--note"));
   if (const auto holdout = arguments.Number("--holdout")) request.set_holdout_fraction(*holdout);
   Run(arguments, request);
 }
@@ -164,14 +112,20 @@ void PrintJob(const Arguments& arguments, const v1::Job& job) {
   if (PrintedJson(arguments, job)) return;
   Say(fmt::format("Job {}: {}", job.id(), StateText(job)));
   TextTable facts({"", ""});
-  for (const auto& [name, value] : {std::pair<std::string, std::string>("kind", KindText(job)),
-                                    {"model", job.model()},
-                                    {"dataset", job.dataset()},
-                                    {"created", TimeText(job.create_time())},
-                                    {"started", TimeText(job.start_time())},
-                                    {"ended", TimeText(job.end_time())},
-                                    {"attempts", std::to_string(job.attempts())},
-                                    {job.has_error() ? "error" : "progress", DetailText(job)}}) {
+  for (const auto& [name, value] :
+       {std::pair<std::string, std::string>("kind", KindText(job)),
+        {"model", job.model()},
+        {"retrains", job.retraining().source()},
+        {"if better, moves",
+         job.retraining().alias().empty() ? "" : job.model() + "@" + job.retraining().alias()},
+        {"dataset", job.dataset_version() == 0
+                        ? job.dataset()
+                        : fmt::format("{}:{}", job.dataset(), job.dataset_version())},
+        {"created", TimeText(job.create_time())},
+        {"started", TimeText(job.start_time())},
+        {"ended", TimeText(job.end_time())},
+        {"attempts", std::to_string(job.attempts())},
+        {job.has_error() ? "error" : "progress", DetailText(job)}}) {
     if (!value.empty()) facts.AddRow({name, value});
   }
   Print(facts);
@@ -208,8 +162,6 @@ void DeleteJob(const Arguments& arguments) {
   if (!PrintedJson(arguments, v1::DeleteJobResponse())) Say(fmt::format("Deleted job {}.", id));
 }
 
-Parameter NoWaitFlag() { return {"--no-wait", "", "Print the job's id instead of its result"}; }
-
 }  // namespace
 
 Command TrainCommand() {
@@ -224,9 +176,9 @@ Command TrainCommand() {
               "The fraction of rows to hold out for scoring; 0 for none (default: 0.2)"},
              {"--refit", "", "After scoring, fit the stored model again on all rows"},
              {"--from", "MODEL",
-              "Warm start: continue training from this version (sgd, naive_bayes and networks)"},
-             ReportFlag(),
-             NoWaitFlag()},
+              "Warm start: continue training from this version (sgd, naive_bayes and networks)"}},
+            TagFlags(),
+            {ReportFlag(), NoWaitFlag()},
             ReadFlags()}),
       {"fitctl train penguins.csv --model penguins --target species --report penguins.html",
        "fitctl train dataset:sales --model price --target price --ignore id,notes",

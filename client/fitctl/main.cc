@@ -24,7 +24,11 @@ void Declare(const Parameter& parameter, CLI::App& app) {
   }
   CLI::Option& option = *app.add_option(parameter.name, CLI::callback_t(), parameter.help);
   option.type_name(parameter.value)->required(parameter.occurs == Occurs::kRequired);
-  if (parameter.is_flag()) option.take_all();
+  if (parameter.is_flag()) {
+    option.take_all();
+  } else if (parameter.occurs == Occurs::kRepeated) {
+    option.required()->expected(1, -1)->allow_extra_args();
+  }
 }
 
 void Declare(const Command& command, CLI::App& app) {

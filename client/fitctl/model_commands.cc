@@ -6,7 +6,6 @@
 #include "client/fitctl/flag_values.h"
 #include "client/fitctl/output_files.h"
 #include "client/fitctl/page/report_pages.h"
-#include "client/fitctl/report/model_tables.h"
 #include "client/fitctl/report/printed_reports.h"
 #include "client/fitctl/report/service_reports.h"
 #include "client/fitctl/session.h"
@@ -14,22 +13,6 @@
 
 namespace fitd::fitctl {
 namespace {
-
-void List(const Arguments& arguments) {
-  const auto versions = Check(Server(arguments).ListVersions(arguments.Text("NAME")));
-  if (PrintedJson(arguments, versions, &v1::ListVersionsResponse::add_model_versions)) return;
-  if (versions.empty()) return Note("There are no models. Make one with: fitctl train");
-  TextTable table({"model", "aliases", "learner", "target", "held-out score", "created", ">size"});
-  for (const v1::ModelVersion& version : versions) {
-    table.AddRow({client::ReferenceTo(version), CommaList(version.aliases()),
-                  version.spec().learner(), CommaList(version.spec().targets()),
-                  Headline(version.holdout()) +
-                      (version.spec().refit() && version.has_holdout() ? ", before refit" : ""),
-                  TimeText(version.create_time()),
-                  ByteSize(static_cast<double>(version.size_bytes()))});
-  }
-  Print(table);
-}
 
 void Describe(const Arguments& arguments) {
   OutputFiles files(arguments);
@@ -69,13 +52,16 @@ void Export(const Arguments& arguments) {
 }
 
 void Import(const Arguments& arguments) {
-  const client::ImportOptions options{
+  if (arguments.Text("FILE") == "-" && arguments.Text("--reference") == "-")
+    FailUsage("the model and --reference cannot both come from standard input");
+  client::ImportOptions options{
       .target = arguments.Text("--target"),
       .labels = ColumnNames("--labels", arguments.All("--labels")),
       .missing = arguments.Text("--missing") == "nan" ? NAN : arguments.Number("--missing"),
       .sparse = arguments.Has("--sparse"),
       .rounds = arguments.Whole("--rounds")};
   client::Source file = OpenFile(arguments.Text("FILE"), "uploading");
+  options.reference = DatasetOfFlag(arguments, "--reference");
   const v1::ModelVersion version =
       Check(Server(arguments).ImportModel(arguments.Text("NAME"), std::move(file), options));
   if (!PrintedJson(arguments, version))
@@ -109,11 +95,10 @@ void Delete(const Arguments& arguments) {
 Command ModelsCommand() {
   Command command = {
       .name = "models",
-      .summary = "Inspect, promote, roll back, copy and delete model versions",
+      .summary = "Inspect, compare, promote, retrain, copy and delete model versions",
       .examples = {"fitctl models promote churn:3 prod", "fitctl models rollback churn@prod",
                    "fitctl models export churn@prod churn.fitd"},
       .subcommands = {
-          {"list", "List versions", {{"NAME", "", "Only this model's"}}, {}, List},
           {"describe", "Show all details of a version", {ModelWord(), ReportFlag()}, {}, Describe},
           {"drift",
            "Detect drift: compare a version's recent prediction inputs with its training rows",
@@ -131,18 +116,24 @@ Command ModelsCommand() {
            Export},
           {"import",
            "Import a fitd, LightGBM or XGBoost model file as a new version",
-           {Word("NAME", "The model to add the version to"),
-            Word("FILE", "The file, or - for standard input"),
-            {"--target", "COLUMN",
-             "The target column of a LightGBM or XGBoost model (default: target)"},
-            {"--labels", "A,B",
-             "Its classes' labels, in the order of their numbers (default: the file's, or "
-             "0,1,...)"},
-            {"--missing", "NUMBER",
-             "What marked a missing value in XGBoost's training (default: the file's, or nan)"},
-            {"--sparse", "", "XGBoost was trained on a sparse matrix, so 0 is a missing value"},
-            {"--rounds", "N", "Use only XGBoost's first N boosting rounds"}},
-           {},
+           Join({{Word("NAME", "The model to add the version to"),
+                  Word("FILE", "The file, or - for standard input"),
+                  {"--target", "COLUMN",
+                   "The target column of a LightGBM or XGBoost model (default: target)"},
+                  {"--labels", "A,B",
+                   "Its classes' labels, in the order of their numbers (default: the file's, or "
+                   "0,1,...)"},
+                  {"--missing", "NUMBER",
+                   "What marked a missing value in XGBoost's training (default: the file's, or "
+                   "nan)"},
+                  {"--sparse", "",
+                   "XGBoost was trained on a sparse matrix, so 0 is a missing value"},
+                  {"--rounds", "N", "Use only XGBoost's first N boosting rounds"},
+                  {"--reference", "DATA",
+                   "Typical rows that it was not trained on, for drift and, if they have the "
+                   "target, for prediction intervals"}},
+                 ReadFlags()}),
+           {"fitctl models import churn model.txt --target left --reference last_month.csv"},
            Import},
           {"delete",
            "Delete versions that no alias points at",
@@ -150,8 +141,12 @@ Command ModelsCommand() {
             {"--all-versions", "", "Delete the whole model"}},
            {},
            Delete}}};
+  std::vector<Command>& all = command.subcommands;
+  all.insert(all.begin() + 1, {RetrainCommand(), PerformanceCommand()});
   const std::vector<Command> aliases = AliasCommands();
-  command.subcommands.insert(command.subcommands.begin() + 2, aliases.begin(), aliases.end());
+  all.insert(all.begin() + 1, aliases.begin(), aliases.end());
+  const std::vector<Command> catalog = CatalogCommands();
+  all.insert(all.begin(), catalog.begin(), catalog.end());
   return command;
 }
 

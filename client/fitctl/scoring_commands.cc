@@ -92,6 +92,7 @@ client::PredictOptions OptionsFrom(const Arguments& arguments) {
   client::PredictOptions options(outputs);
   options.interval = arguments.Number("--interval");
   options.routing_key = arguments.Text("--routing-key");
+  options.skip_drift = arguments.Has("--skip-drift");
   options.keep_columns = ColumnNames("--keep", arguments.All("--keep"));
   if (const std::string choice = arguments.Text("--on-error"); arguments.Has("--on-error")) {
     if (choice != "stop" && choice != "continue") FailUsage("--on-error takes stop or continue");
@@ -165,6 +166,8 @@ void Predict(const Arguments& arguments) {
     if (dataset || arguments.Has("--routing-key"))
       FailUsage(
           "a model file is scored without a server, so it takes no dataset and no --routing-key");
+    if (options.skip_drift)
+      FailUsage("no drift is counted for a model file; leave out --skip-drift");
     status = PredictWithModelFile(model, OpenFile(arguments.Text("DATA"), "predicting"), print,
                                   options, ReadOptionsFrom(arguments));
   } else {
@@ -237,6 +240,7 @@ Command PredictCommand() {
              {"--interval", "LEVEL",
               "Add a prediction interval, or a set of labels, with this coverage, such as 0.9"},
              {"--routing-key", "KEY", "Route all calls with this key to the same side of a canary"},
+             {"--skip-drift", "", "Leave these rows out of the drift counts, as for batch scoring"},
              {"--components", "", "Add the row's coordinates in the model's projection (lda)"},
              {"--neighbors", "", "Add the nearest training rows and their distances (knn)"},
              {"--reconstruct", "",

@@ -1,57 +1,10 @@
-// datasets, learners, health and backup: what the server has to offer.
-#include "client/fitctl/report/printed_reports.h"
+// learners, health and backup: what the server has to offer.
 #include "client/fitctl/report/search_tables.h"
 #include "client/fitctl/session.h"
 #include "client/fitctl/text/wording.h"
 
 namespace fitd::fitctl {
 namespace {
-
-// Accepts a dataset as other commands spell it, too.
-std::string DatasetName(const Arguments& arguments) {
-  std::string name = arguments.Text("DATASET");
-  if (name.starts_with(kDatasetPrefix)) name.erase(0, kDatasetPrefix.size());
-  // To the server, an upload without a name is a temporary one.
-  if (name.empty()) FailUsage("the dataset's name is empty");
-  return name;
-}
-
-void Upload(const Arguments& arguments) {
-  client::Source file = OpenFile(arguments.Text("FILE"), "uploading");
-  const v1::Dataset dataset = Check(Server(arguments).UploadDataset(
-      DatasetName(arguments), std::move(file),
-      {.read = ReadOptionsFrom(arguments), .replace = arguments.Has("--replace")}));
-  if (!PrintedJson(arguments, dataset)) PrintDataset(dataset, Detail::kSummary);
-  WarnOf(dataset.warnings());
-  if (arguments.Has("--json")) return;
-  Note("");
-  Note(fmt::format("Next: fitctl train dataset:{} --model NAME --target COLUMN", dataset.name()));
-}
-
-void ListDatasets(const Arguments& arguments) {
-  const auto datasets = Check(Server(arguments).ListDatasets());
-  if (PrintedJson(arguments, datasets, &v1::ListDatasetsResponse::add_datasets)) return;
-  if (datasets.empty()) return Note("There are no datasets. Add one with: fitctl datasets upload");
-  TextTable table({"dataset", ">rows", ">columns", ">size", "uploaded"});
-  for (const v1::Dataset& dataset : datasets) {
-    table.AddRow({dataset.name(), Grouped(dataset.rows()), Grouped(dataset.column_count()),
-                  ByteSize(static_cast<double>(dataset.size_bytes())),
-                  TimeText(dataset.create_time())});
-  }
-  Print(table);
-}
-
-void DescribeDataset(const Arguments& arguments) {
-  const v1::Dataset dataset = Check(Server(arguments).GetDataset(DatasetName(arguments)));
-  if (!PrintedJson(arguments, dataset)) PrintDataset(dataset, Detail::kFull);
-  WarnOf(dataset.warnings());
-}
-
-void DeleteDataset(const Arguments& arguments) {
-  const std::string name = DatasetName(arguments);
-  Check(Server(arguments).DeleteDataset(name));
-  if (!PrintedJson(arguments, v1::DeleteDatasetResponse())) Say("Deleted dataset:" + name + ".");
-}
 
 std::string TasksText(const v1::Learner& learner) {
   google::protobuf::RepeatedPtrField<std::string> tasks;
@@ -122,27 +75,6 @@ void Backup(const Arguments& arguments) {
 }
 
 }  // namespace
-
-Command DatasetsCommand() {
-  const Parameter name = Word("DATASET", "Its name");
-  return {
-      .name = "datasets",
-      .summary = "Keep tables on the server, to send and parse them once",
-      .examples = {"fitctl datasets upload sales sales.csv",
-                   "fitctl train dataset:sales --model price --target price"},
-      .subcommands = {
-          {"upload",
-           "Store a file, and show how it was read",
-           Join({{name,
-                  Word("FILE", "The file, or - for standard input"),
-                  {"--replace", "", "Replace an existing dataset of this name"}},
-                 ReadFlags()}),
-           {"fitctl datasets upload sales sales.csv --encoding windows-1252"},
-           Upload},
-          {"list", "List datasets", {}, {}, ListDatasets},
-          {"describe", "Show a dataset's columns", {name}, {}, DescribeDataset},
-          {"delete", "Delete a dataset; models trained on it stay", {name}, {}, DeleteDataset}}};
-}
 
 Command LearnersCommand() {
   return {"learners",

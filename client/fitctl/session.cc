@@ -88,7 +88,9 @@ void Check(const absl::Status& status, std::vector<std::string> advice) {
 
 Parameter ModelWord() { return Word("MODEL", "NAME for the newest version, NAME:3 or NAME@ALIAS"); }
 
-Parameter DataWord() { return Word("DATA", "A file, - for standard input, or dataset:NAME"); }
+Parameter DataWord() {
+  return Word("DATA", "A file, - for standard input, dataset:NAME or dataset:NAME:VERSION");
+}
 
 Parameters ReadFlags() {
   return {
@@ -148,6 +150,32 @@ client::Source OpenFile(const std::string& path, const std::string& activity) {
     }
   });
   return file;
+}
+
+std::string UploadTemporary(const Arguments& arguments, const std::string& path) {
+  client::Source file = OpenFile(path, "uploading");
+  const v1::Dataset uploaded = Check(
+      Server(arguments).UploadDataset("", std::move(file), {.read = ReadOptionsFrom(arguments)}));
+  WarnOf(uploaded.warnings());
+  return uploaded.name();
+}
+
+std::string DatasetOfFlag(const Arguments& arguments, const std::string& flag) {
+  const std::string data = arguments.Text(flag);
+  if (arguments.Has(flag) && !data.starts_with(kDatasetPrefix))
+    return UploadTemporary(arguments, data);
+  if (arguments.HasAny(ReadFlags()))
+    FailUsage(fmt::format("the flags that say how to read a file need {} FILE", flag));
+  if (data == kDatasetPrefix) FailUsage("name the dataset, as in dataset:sales");
+  return data.empty() ? "" : data.substr(kDatasetPrefix.size());
+}
+
+std::string DatasetName(const Arguments& arguments) {
+  std::string name = arguments.Text("DATASET");
+  if (name.starts_with(kDatasetPrefix)) name.erase(0, kDatasetPrefix.size());
+  // To the server, an upload without a name is a temporary one.
+  if (name.empty()) FailUsage("the dataset's name is empty");
+  return name;
 }
 
 void WarnOf(const google::protobuf::RepeatedPtrField<v1::Warning>& warnings) {

@@ -45,6 +45,13 @@ v1::ReadOptions ReadOptionsFrom(const Arguments& arguments);
 std::optional<std::string> NamedDataset(const Arguments& arguments);
 // A file, or standard input for "-", with a progress bar that says `activity`.
 client::Source OpenFile(const std::string& path, const std::string& activity);
+// Stores a file as a temporary dataset, and returns its name.
+std::string UploadTemporary(const Arguments& arguments, const std::string& path);
+// The dataset that the DATA after `flag` names, or that its file is uploaded as. Empty without the
+// flag. The flags that say how to read a file are refused unless there is one.
+std::string DatasetOfFlag(const Arguments& arguments, const std::string& flag);
+// The word DATASET, which may also be spelled as DATA is.
+std::string DatasetName(const Arguments& arguments);
 
 void WarnOf(const google::protobuf::RepeatedPtrField<v1::Warning>& warnings);
 

@@ -118,6 +118,25 @@ TextTable LearnedTable(const v1::LearnedTable& learned) {
   return table;
 }
 
+std::string DataText(const v1::Provenance& provenance) {
+  if (provenance.dataset().empty()) return provenance.file_name();
+  const int version = provenance.dataset_version();
+  return "dataset:" + provenance.dataset() + (version == 0 ? "" : fmt::format(":{}", version));
+}
+
+std::string TagsText(const v1::ModelVersion& version) {
+  std::string text;
+  for (const auto& [key, value] : Sorted(version.tags()))
+    text += fmt::format("{}{}={}", text.empty() ? "" : ", ", key, value);
+  return text;
+}
+
+std::string OneLineNote(const v1::ModelVersion& version) {
+  std::string text = version.note();
+  std::ranges::replace(text, '\n', ' ');
+  return text;
+}
+
 TextTable FactsTable(const v1::ModelVersion& version) {
   const v1::Provenance& provenance = version.provenance();
   TextTable facts({"", ""});
@@ -126,12 +145,15 @@ TextTable FactsTable(const v1::ModelVersion& version) {
   };
   add("model id", version.model_id());
   add("aliases", CommaList(version.aliases()));
+  add("tags", TagsText(version));
+  add("note", OneLineNote(version));
   add("created", TimeText(version.create_time()));
   add("created by", version.actor());
   add("continues", version.parent());
+  add("retrained from", provenance.retrained_from());
   add("imported from", provenance.origin());
   add("job", provenance.job_id());
-  add("dataset", provenance.dataset());
+  add("trained on", DataText(provenance));
   add("data SHA-256", provenance.data_hash());
   if (provenance.duplicate_rows() > 0) add("duplicate rows", Grouped(provenance.duplicate_rows()));
   if (version.holds_training_rows()) add("holds training rows", "yes; its file reveals them");

@@ -22,6 +22,12 @@ std::string CoefficientsText(const v1::ModelVersion& version);
 TextTable CoefficientsTable(const v1::ModelVersion& version);
 TextTable LearnedTable(const v1::LearnedTable& learned);
 
+// "dataset:sales:2" or a file's name; empty if neither is known.
+std::string DataText(const v1::Provenance& provenance);
+// "commit=4f2a91c, team=growth".
+std::string TagsText(const v1::ModelVersion& version);
+std::string OneLineNote(const v1::ModelVersion& version);
+
 // Where it came from, and how the fit went.
 TextTable FactsTable(const v1::ModelVersion& version);
 TextTable ParamsTable(const google::protobuf::Map<std::string, google::protobuf::Value>& params);

@@ -211,25 +211,33 @@ void PrintCrossValidation(const v1::CrossValidation& result) {
   PrintSummary(pooled);
 }
 
+std::string SourceText(const v1::Dataset& dataset) {
+  if (!dataset.logged_model().empty()) return "the prediction log of " + dataset.logged_model();
+  if (dataset.appended_rows() == 0) return dataset.file_name();
+  return Count(dataset.appended_rows(), "row") + " appended" +
+         (dataset.file_name().empty() ? "" : " from " + dataset.file_name());
+}
+
 void PrintDataset(const v1::Dataset& dataset, Detail detail) {
-  Say(fmt::format("dataset:{}: {}, {}, {}", dataset.name(), Count(dataset.rows(), "row"),
-                  Count(dataset.column_count(), "column"),
+  Say(fmt::format("dataset:{}: {}, {}, {}", client::ReferenceTo(dataset),
+                  Count(dataset.rows(), "row"), Count(dataset.column_count(), "column"),
                   ByteSize(static_cast<double>(dataset.size_bytes()))));
-  if (!dataset.read_options().separator().empty()) {
+  if (!dataset.read_options().separator().empty() && dataset.logged_model().empty()) {
     const v1::ReadOptions& read = dataset.read_options();
     Say(fmt::format(R"(Read as {}, with the separator "{}" and the decimal mark "{}".)",
                     read.encoding().empty() ? "UTF-8" : read.encoding(), read.separator(),
                     read.decimal_mark().empty() ? "." : read.decimal_mark()));
   }
   if (detail == Detail::kFull) {
-    Say(fmt::format("Uploaded {}; SHA-256 {}", TimeText(dataset.create_time()),
+    if (const std::string source = SourceText(dataset); !source.empty()) Say("Source: " + source);
+    Say(fmt::format("Created {}; SHA-256 {}", TimeText(dataset.create_time()),
                     dataset.data_hash()));
   }
   TextTable table({"column", "type", ">missing", "contents"});
   for (const v1::ColumnProfile& column : dataset.columns()) {
     table.AddRow({column.name(), TypeText(column), MissingText(column), ContentsText(column)});
   }
-  PrintSection("", table, LimitOf(detail, "datasets describe " + dataset.name()));
+  PrintSection("", table, LimitOf(detail, "datasets describe " + client::ReferenceTo(dataset)));
 }
 
 }  // namespace fitd::fitctl

@@ -11,5 +11,7 @@ void PrintVersion(const v1::ModelVersion& version, Detail detail);
 void PrintEvaluation(const v1::Evaluation& evaluation);
 void PrintCrossValidation(const v1::CrossValidation& result);
 void PrintDataset(const v1::Dataset& dataset, Detail detail);
+// Where its newest rows came from, as in "200 rows appended from monday.csv"; empty if unknown.
+std::string SourceText(const v1::Dataset& dataset);
 
 }  // namespace fitd::fitctl

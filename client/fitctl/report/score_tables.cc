@@ -120,10 +120,15 @@ std::string ScoreText(const Metrics& metrics, const std::string& name) {
   return name == "r2" && std::abs(metrics.at(name)) < 1e-12 ? "0" : Figure(metrics.at(name));
 }
 
-std::string IntervalText(const v1::Evaluation& evaluation, const std::string& name) {
-  if (!evaluation.intervals().contains(name)) return "";
-  const v1::Interval& interval = evaluation.intervals().at(name);
+std::string IntervalText(const google::protobuf::Map<std::string, v1::Interval>& intervals,
+                         const std::string& name) {
+  if (!intervals.contains(name)) return "";
+  const v1::Interval& interval = intervals.at(name);
   return Figure(interval.lower()) + " to " + Figure(interval.upper());
+}
+
+std::string IntervalText(const v1::Evaluation& evaluation, const std::string& name) {
+  return IntervalText(evaluation.intervals(), name);
 }
 
 std::string Headline(const v1::Evaluation& evaluation) {

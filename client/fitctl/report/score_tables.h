@@ -22,6 +22,8 @@ std::string MetricMeaning(const std::string& name);
 // Empty if the metric is absent.
 std::string ScoreText(const Metrics& metrics, const std::string& name);
 // "0.9100 to 0.9900", or empty.
+std::string IntervalText(const google::protobuf::Map<std::string, v1::Interval>& intervals,
+                         const std::string& name);
 std::string IntervalText(const v1::Evaluation& evaluation, const std::string& name);
 // One headline score, such as "accuracy 0.9710" or "pr_auc 0.4500 (0.4200 to 0.4800)", or "" if
 // there is none.

@@ -6,6 +6,7 @@
 
 #include "client/fitctl/text/terminal.h"
 #include "client/fitctl/text/wording.h"
+#include "fitd/client.h"
 
 namespace fitd::fitctl {
 namespace {
@@ -29,6 +30,18 @@ void AddRow(const std::string& name, const v1::ColumnDrift& column, TextTable& t
                     ? Change(column.training_gap_fraction(), column.gap_fraction())
                     : "",
                 column.unseen_fraction() > 0 ? Percent(column.unseen_fraction()) : ""});
+}
+
+std::string RivalText(const v1::Comparison& comparison) {
+  return comparison.present().empty() ? "the baseline" : comparison.present();
+}
+
+std::string ErrorsText(const v1::Comparison& found) {
+  const bool paired = found.present_rows() == 0;
+  return fmt::format(
+      "{} {}{} against {} on {} (p = {:.2g})", found.metric(), Figure(found.candidate_score()),
+      paired ? "" : " on " + Count(found.rows(), "row"), Figure(found.present_score()),
+      Count(paired ? found.rows() : found.present_rows(), "row"), found.p_value());
 }
 
 }  // namespace
@@ -82,6 +95,33 @@ void PrintExperiment(const v1::ExperimentReport& report) {
   if (report.skipped_calls() > 0)
     Say(fmt::format("Skipped as too large or too many: {}.",
                     Count(report.skipped_calls(), "call")));
+}
+
+std::string VictoryText(const v1::Comparison& comparison) {
+  return fmt::format("{} beats {}: {}.", comparison.candidate(), RivalText(comparison),
+                     ErrorsText(comparison));
+}
+
+std::string ComparisonText(const v1::Comparison& comparison) {
+  return fmt::format("{} compared with {}: {}.", comparison.candidate(), RivalText(comparison),
+                     ErrorsText(comparison));
+}
+
+void PrintRetraining(const v1::Job& job) {
+  const v1::Retraining& retraining = job.retraining();
+  const std::string trained = client::ReferenceTo(job.model_version());
+  const std::string alias = job.model() + "@" + retraining.alias();
+  Say(fmt::format("Retrained {} as {}.", retraining.source(), trained));
+  if (retraining.promoted()) {
+    if (retraining.has_comparison()) Say(VictoryText(retraining.comparison()));
+    // In the past tense, since the alias may have moved again after the job.
+    return Say(fmt::format("Promoted: the job moved {} to {}.", alias, trained));
+  }
+  // That refusal gives the scores itself.
+  if (retraining.has_comparison() && retraining.refusal().reason() != "NOT_BETTER")
+    Say(ComparisonText(retraining.comparison()));
+  if (retraining.has_refusal())
+    Say(fmt::format("Not promoted to {}: {}", alias, retraining.refusal().message()));
 }
 
 }  // namespace fitd::fitctl

@@ -15,6 +15,7 @@
 #include "fitd/files.h"
 #include "fitd/options.h"
 #include "fitd/v1/dataset_service.pb.h"
+#include "fitd/v1/log_service.pb.h"
 #include "fitd/v1/model_service.pb.h"
 #include "fitd/v1/registry_service.pb.h"
 
@@ -25,8 +26,10 @@ class Stream;
 
 struct UploadOptions {
   v1::ReadOptions read;
-  // Replace an existing dataset of this name, instead of failing.
+  // Replace an existing dataset of this name, with all its versions, instead of failing.
   bool replace = false;
+  // Or make the file that dataset's next version, and keep the earlier ones.
+  bool new_version = false;
 };
 
 // What a LightGBM or XGBoost file does not record. ImportVersionRequest documents each.
@@ -36,6 +39,20 @@ struct ImportOptions {
   std::optional<double> missing;
   bool sparse = false;
   std::optional<uint32_t> rounds;
+  std::string reference;
+};
+
+struct PruneOptions {
+  // How many of the newest versions to keep; at least 1.
+  uint32_t keep = 0;
+  // Delete nothing, and only say what would be deleted.
+  bool dry_run = false;
+};
+
+// GetPerformanceRequest documents each.
+struct PerformanceOptions {
+  std::optional<double> days;
+  std::optional<uint32_t> period_hours;
 };
 
 struct BackupSummary {
@@ -63,12 +80,15 @@ struct PredictOptions {
   PredictOptions WithRoutingKey(std::string key) const;
   // Malformed rows keep their place, and the column "error" says what is wrong with them.
   PredictOptions ContinuingOnError() const;
+  // The rows stay out of the drift counts, so that batch scoring cannot hide drift in online calls.
+  PredictOptions SkippingDrift() const;
 
   Outputs outputs;
   std::optional<double> interval;
   std::string routing_key;
   std::vector<std::string> keep_columns;
   v1::OnError on_error = v1::ON_ERROR_UNSPECIFIED;
+  bool skip_drift = false;
 };
 
 // FITD_SERVER, or else 127.0.0.1:50051.
@@ -76,6 +96,9 @@ std::string DefaultAddress();
 
 // The `model` that means exactly this version, as in "churn:3".
 std::string ReferenceTo(const v1::ModelVersion& version);
+
+// The name that means exactly this version of a dataset, as in "sales:2".
+std::string ReferenceTo(const v1::Dataset& dataset);
 
 // Why `job` failed or was cancelled; OK for any other job.
 absl::Status ErrorOf(const v1::Job& job);
@@ -123,6 +146,12 @@ class Client {
   // is given one, so that a retry never starts a second job.
   absl::StatusOr<v1::Job> StartJob(v1::TrainRequest request) const;
   absl::StatusOr<v1::Job> StartJob(v1::CrossValidateRequest request) const;
+  // Repeats a version's spec on other rows. Like Train(), it waits for the job, if one is needed,
+  // and returns its failure. A refused promotion is no failure: see the job's `retraining`.
+  absl::StatusOr<v1::RetrainResponse> Retrain(const v1::RetrainRequest& request,
+                                              const JobObserver& observer = {}) const;
+  // The same, but it waits only as long as the request's `wait`.
+  absl::StatusOr<v1::RetrainResponse> StartRetraining(const v1::RetrainRequest& request) const;
   // All learners, or the one of that name.
   absl::StatusOr<std::vector<v1::Learner>> ListLearners(const std::string& name = "") const;
 
@@ -149,8 +178,16 @@ class Client {
   // Datasets. With no name, an upload is temporary, and goes when the job that is given it ends.
   absl::StatusOr<v1::Dataset> UploadDataset(const std::string& name, Source file,
                                             const UploadOptions& options = {}) const;
+  // Returns the dataset's newest version, which has its earlier rows and then the file's.
+  absl::StatusOr<v1::Dataset> AppendDataset(const std::string& name, Source file,
+                                            const v1::ReadOptions& read = {}) const;
+  // "sales" is the newest version, and "sales:1" the first.
   absl::StatusOr<v1::Dataset> GetDataset(const std::string& name) const;
+  // The newest version of each.
   absl::StatusOr<std::vector<v1::Dataset>> ListDatasets() const;
+  absl::StatusOr<std::vector<v1::Dataset>> ListDatasetVersions(const std::string& name) const;
+  absl::StatusOr<v1::Pruning> PruneDataset(const std::string& name,
+                                           const PruneOptions& options) const;
   absl::Status DeleteDataset(const std::string& name) const;
 
   // Jobs. One that failed is a result here, not an error: see ErrorOf().
@@ -167,6 +204,14 @@ class Client {
   absl::StatusOr<v1::ModelVersion> GetVersion(const std::string& model) const;
   // In brief; those of every model, or of the one of that name.
   absl::StatusOr<std::vector<v1::ModelVersion>> ListVersions(const std::string& model = "") const;
+  // In brief; those that pass the request's filters, in its order.
+  absl::StatusOr<std::vector<v1::ModelVersion>> FindVersions(v1::ListVersionsRequest request) const;
+  absl::StatusOr<v1::ModelVersion> TagVersion(const v1::TagVersionRequest& request) const;
+  absl::StatusOr<v1::CompareVersionsResponse> CompareVersions(
+      const std::vector<std::string>& models) const;
+  // Spares the versions that an alias points at, is trying, or would roll back to next.
+  absl::StatusOr<v1::Pruning> PruneVersions(const std::string& name,
+                                            const PruneOptions& options) const;
   // Deletes "churn:3", or with `all_versions` all of "churn". Returns the numbers that are gone.
   absl::StatusOr<std::vector<int>> DeleteVersions(const std::string& model,
                                                   bool all_versions = false) const;
@@ -182,6 +227,27 @@ class Client {
                                                const ImportOptions& options) const;
   // Over the present hour and `hours` before it; by default 24.
   absl::StatusOr<v1::Drift> GetDrift(const std::string& model, std::optional<int> hours = {}) const;
+
+  // Prediction logs. All versions of a model share one, so these take its name.
+  absl::StatusOr<v1::PredictionLog> EnableLog(const std::string& name,
+                                              const v1::LogSettings& settings) const;
+  absl::StatusOr<v1::PredictionLog> DisableLog(const std::string& name,
+                                               bool delete_rows = false) const;
+  absl::StatusOr<v1::PredictionLog> GetLog(const std::string& name) const;
+  // Each row has the log's key and the model's targets.
+  absl::StatusOr<v1::RecordOutcomesResponse> RecordOutcomes(const std::string& name,
+                                                            v1::Data data) const;
+  absl::StatusOr<v1::RecordOutcomesResponse> RecordOutcomesFile(
+      const std::string& name, Source file, const v1::ReadOptions& read = {}) const;
+  // The live scores of every version of "churn", or of "churn:3" or "churn@prod" alone.
+  absl::StatusOr<v1::Performance> GetPerformance(const std::string& model,
+                                                 const PerformanceOptions& options = {}) const;
+  // The oldest first.
+  absl::StatusOr<std::vector<v1::LogRecord>> LookUpKey(const std::string& name,
+                                                       const std::string& key) const;
+  absl::StatusOr<v1::EraseKeysResponse> EraseKeys(const std::string& name,
+                                                  const std::vector<std::string>& keys) const;
+  absl::StatusOr<v1::Dataset> SaveLogAsDataset(const v1::SaveLogAsDatasetRequest& request) const;
 
   // Saves all that the server holds as the new folder `folder`, whole or not at all. A fitd that
   // is given it as --data-dir resumes from that moment.

@@ -25,6 +25,10 @@ class Source {
   using Observer = std::function<void(int64_t done, std::optional<int64_t> total)>;
   void set_observer(Observer observer) { observer_ = std::move(observer); }
 
+  // A regular file's name without its folders, which a dataset records. Empty for other sources,
+  // and for a name that is not UTF-8.
+  const std::string& name() const { return name_; }
+
   // Why the source could not be opened, if so.
   const absl::Status& status() const { return status_; }
 
@@ -36,6 +40,7 @@ class Source {
   Source() = default;
 
   absl::Status status_;
+  std::string name_;
   std::function<absl::StatusOr<bool>(std::string&)> read_;
   Observer observer_;
   int64_t done_ = 0;

@@ -29,7 +29,8 @@ void PrintCommand(const Command& command, const std::string& path) {
     if (parameter.occurs == Occurs::kRequired) {
       usage += ' ' + Spelled(parameter);
     } else if (!parameter.is_flag()) {
-      usage += " [" + parameter.name + ']';
+      usage += parameter.occurs == Occurs::kRepeated ? ' ' + parameter.name + "..."
+                                                     : " [" + parameter.name + ']';
     }
   }
   fmt::print("\n## {}\n\n`{}`\n\n{}.\n", path, usage, command.summary);
