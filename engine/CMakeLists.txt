@@ -57,6 +57,6 @@ fitd_layer(store PUBLIC fitd_base absl::cleanup
                  PRIVATE absl::time Boost::headers CURL::libcurl OpenSSL::Crypto PkgConfig::regex PostgreSQL::PostgreSQL
                          pugixml::pugixml SQLite::SQLite3)
 fitd_layer(registry PUBLIC fitd_evaluation fitd_interop fitd_store PRIVATE spdlog::spdlog)
-fitd_layer(monitoring PUBLIC fitd_registry)
+fitd_layer(monitoring PUBLIC fitd_registry PRIVATE spdlog::spdlog)
 fitd_layer(jobs PUBLIC fitd_search fitd_registry PRIVATE spdlog::spdlog)
 target_compile_definitions(fitd_jobs PRIVATE FITD_VERSION="${PROJECT_VERSION}")

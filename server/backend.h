@@ -2,10 +2,12 @@
 
 #include "engine/base/parallel.h"
 #include "engine/jobs/job_queue.h"
+#include "engine/monitoring/logs/prediction_logs.h"
 #include "engine/monitoring/traffic.h"
 #include "server/concurrency_limiter.h"
 #include "server/memory_budget.h"
 #include "server/options.h"
+#include "server/tls.h"
 #include "server/tokens.h"
 #include "server/work_pool.h"
 
@@ -19,8 +21,9 @@ struct OperationCounters {
 
 // What the front ends share.
 struct Backend {
-  Backend(const ServerOptions& chosen, Store store)
+  Backend(const ServerOptions& chosen, const Tls& certificates, Store store)
       : options(chosen),
+        tls(certificates),
         registry(std::move(store), options.model_cache_mb << 20),
         jobs(registry, {options.max_queued_jobs, options.max_queued_jobs_per_token,
                         options.max_running_jobs_per_token}),
@@ -37,9 +40,11 @@ struct Backend {
   }
 
   const ServerOptions options;
+  const Tls& tls;
   const bool is_worker = options.role == "work";
   Registry registry;
   Traffic traffic{*registry.store.catalog, registry.models};
+  PredictionLogs logs{registry, options.log_buffer_mb << 20, /*does_upkeep=*/!is_worker};
   JobQueue jobs;
   Tokens tokens;
   std::array<OperationCounters, std::size(kOperationRules)> counters;

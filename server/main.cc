@@ -79,13 +79,16 @@ void Drain(Backend& backend, GrpcServer& grpc, const std::vector<Listener*>& lis
   });
   for (;;) {
     // An idle client does not read, so it would never answer gRPC's goodbye.
-    size_t open = backend.calls_in_flight;
+    size_t open = backend.calls_in_flight + backend.shadows.waiting();
     if (open == 0) {
       for (Listener* listener : listeners) open += listener->CloseQuiet(250ms);
     }
     if (open == 0 && stopped.wait_for(0s) == std::future_status::ready) return;
     if (std::chrono::steady_clock::now() > deadline) {
       spdlog::warn("cutting off {}", Count(backend.calls_in_flight, "call"));
+      const auto flushed =
+          std::async(std::launch::async, [&] { backend.logs.writer().Flush().IgnoreError(); });
+      flushed.wait_for(2s);
       std::_Exit(0);
     }
     std::this_thread::sleep_for(5ms);
@@ -102,7 +105,7 @@ absl::Status RunServer(ServerOptions options) {
   const std::jthread certificate_watcher = WatchCertificate(tls);
   FITD_ASSIGN_OR_RETURN(Store store, Store::Open(options.store));
   SpillToDisk(options.store.folder + "/drafts", ServerOptions::kTableBytes);
-  Backend backend(options, std::move(store));
+  Backend backend(options, tls, std::move(store));
   if (backend.tokens.enabled()) FITD_RETURN_IF_ERROR(backend.tokens.Load().status());
 
   Listener grpc_port(options.max_connections);

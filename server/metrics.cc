@@ -5,6 +5,7 @@
 #include <prometheus/text_serializer.h>
 #include <unistd.h>
 
+#include <filesystem>
 #include <fstream>
 
 #include "engine/monitoring/service_state.h"
@@ -120,12 +121,96 @@ void AddModels(const std::vector<ModelHandle>& models, Page& page) {
   page.insert(page.end(), {seconds, rows, errors});
 }
 
+void AddLiveScores(const std::vector<v1::PredictionLog>& logs, const ServiceState& state,
+                   Page& page) {
+  MetricFamily rows{"fitd_live_rows", "A version's logged predictions that have an outcome.",
+                    Gauge};
+  MetricFamily live{"fitd_live_score", "A version's score on those.", Gauge};
+  MetricFamily baseline{"fitd_live_baseline_score", "The baseline's score on those.", Gauge};
+  MetricFamily holdout{"fitd_holdout_score", "The version's score on its holdout.", Gauge};
+  MetricFamily worse{"fitd_live_worse_than_holdout",
+                     "1 if its main metric is clearly worse than on the holdout.", Gauge};
+  for (const v1::PredictionLog& log : logs) {
+    for (const v1::VersionPerformance& version : log.performance().versions()) {
+      const std::string name = VersionName(log.model(), version.version());
+      if (!state.versions.contains(name) || rows.metric.size() == kMaxVersions) continue;
+      Add(rows, LabelsOf(name), version.rows());
+      Add(worse, LabelsOf(name), version.worse_than_holdout() ? 1 : 0);
+      for (const std::string& metric :
+           std::set<std::string>{version.main_metric(), "roc_auc", "log_loss", "rmse", "mae"}) {
+        if (!version.metrics().contains(metric)) continue;
+        SeriesLabels labels = LabelsOf(name);
+        labels.push_back({"metric", metric});
+        for (const auto& [family, scores] : {std::pair(&live, &version.metrics()),
+                                             {&baseline, &version.baseline()},
+                                             {&holdout, &version.holdout()}}) {
+          if (scores->contains(metric)) Add(*family, labels, scores->at(metric));
+        }
+      }
+    }
+  }
+  page.insert(page.end(), {rows, live, baseline, holdout, worse});
+}
+
+absl::Status AddLogs(const Backend& backend, const ServiceState& state, Page& page) {
+  FITD_ASSIGN_OR_RETURN(const std::vector<v1::PredictionLog> logs, backend.logs.List());
+  MetricFamily bytes{"fitd_log_bytes", "The size of a model's prediction log.", Gauge};
+  for (const v1::PredictionLog& log : logs) Add(bytes, {{"model", log.model()}}, log.size_bytes());
+  page.push_back(bytes);
+  AddLiveScores(logs, state, page);
+  return absl::OkStatus();
+}
+
+void AddLogCounts(const LogWriter& writer, Page& page) {
+  MetricFamily stored{"fitd_logged_rows_total", "Predictions that this process has logged.",
+                      Counter};
+  MetricFamily dropped{"fitd_log_dropped_rows_total", "Predictions that it could not log.",
+                       Counter};
+  for (const auto& [model, counts] : writer.counts()) {
+    Add(stored, {{"model", model}}, counts.stored);
+    for (const auto& [cause, rows] : counts.dropped())
+      Add(dropped, {{"model", model}, {"cause", cause}}, rows);
+  }
+  page.insert(page.end(), {stored, dropped});
+}
+
+void AddMachine(const Backend& backend, Page& page) {
+  std::error_code unknown;
+  const std::filesystem::space_info disk =
+      std::filesystem::space(backend.options.store.folder, unknown);
+  if (!unknown) {
+    AddSingle(page, {"fitd_disk_size_bytes", "The size of the data folder's file system.", Gauge},
+              disk.capacity);
+    AddSingle(page, {"fitd_disk_free_bytes", "The room that is left on it.", Gauge},
+              disk.available);
+  }
+  if (const auto identity = backend.tls.current()) {
+    AddSingle(
+        page,
+        {"fitd_certificate_expiry_timestamp_seconds", "When the TLS certificate expires.", Gauge},
+        identity->expiry_seconds);
+  }
+}
+
+void KeepModels(const std::string& prefix, Page& page) {
+  for (MetricFamily& family : page) {
+    std::erase_if(family.metric, [&](const ClientMetric& metric) {
+      return std::ranges::none_of(metric.label, [&](const ClientMetric::Label& label) {
+        return label.name == "model" && label.value.starts_with(prefix);
+      });
+    });
+  }
+  std::erase_if(page, [](const MetricFamily& family) { return family.metric.empty(); });
+}
+
 absl::Status AddService(const Backend& backend, const ModelCache::Contents& cache, Page& page) {
   FITD_ASSIGN_OR_RETURN(const ServiceState state,
                         ReadServiceState(*backend.registry.store.catalog, cache));
   MetricFamily numbers{"fitd_alias_version", "The version that an alias serves.", Gauge};
   MetricFamily infos{"fitd_alias_info", "Always 1, for joins with a version's series.", Gauge};
-  for (const auto& [alias, version] : state.aliases) {
+  MetricFamily ages{"fitd_model_age_seconds", "How long ago an alias's version was stored.", Gauge};
+  for (const auto& [alias, version, create_seconds] : state.aliases) {
+    Add(ages, {{"model", version.name}, {"alias", alias}}, std::time(nullptr) - create_seconds);
     Add(numbers, {{"model", version.name}, {"alias", alias}}, version.version);
     Add(infos,
         {{"model", version.name},
@@ -134,13 +219,13 @@ absl::Status AddService(const Backend& backend, const ModelCache::Contents& cach
          {"model_id", ModelIdOf(version.blob)}},
         1);
   }
-  page.insert(page.end(), {numbers, infos});
+  page.insert(page.end(), {numbers, infos, ages});
   FITD_ASSIGN_OR_RETURN(const auto verdicts, backend.traffic.Verdicts(state.versions));
   DriftFamilies drift;
   for (const auto& [version, verdict] : verdicts) drift.AddVersion(LabelsOf(version), verdict);
   page.insert(page.end(),
               {drift.drifted, drift.prediction, drift.scores, drift.missing, drift.unseen});
-  return absl::OkStatus();
+  return AddLogs(backend, state, page);
 }
 
 void AddCache(const ModelCache::Contents& cache, Page& page) {
@@ -161,17 +246,24 @@ absl::Status AddJobs(const JobQueue& queue, Page& page) {
     const std::string& name = v1::JobState_Name(state);
     Add(jobs, {{"state", absl::AsciiStrToLower(name.substr(name.rfind('_') + 1))}}, counts[state]);
   }
+  FITD_ASSIGN_OR_RETURN(const auto failures,
+                        queue.CountFailures(std::time(nullptr) - 24 * int64_t{3600}));
+  MetricFamily& failed = page.emplace_back(MetricFamily{
+      "fitd_recent_job_failures", "A model's jobs that failed in the last day.", Gauge});
+  for (const auto& [model, count] : failures) Add(failed, {{"model", model}}, count);
   return absl::OkStatus();
 }
 
 }  // namespace
 
-std::string MetricsPage(const Backend& backend) {
+std::string MetricsPage(const Backend& backend, const std::string& prefix) {
   Page page;
   AddCalls(backend, page);
   const ModelCache::Contents cache = backend.registry.models.contents();
   AddModels(cache.models, page);
   AddCache(cache, page);
+  AddLogCounts(backend.logs.writer(), page);
+  AddMachine(backend, page);
   const auto& follower = backend.registry.follower;
   // The rest of the page matters most when the catalog fails.
   if ((!follower || follower->silent_seconds() < kMaxCatalogSilenceSeconds) &&
@@ -191,6 +283,7 @@ std::string MetricsPage(const Backend& backend) {
             {"process_resident_memory_bytes", "The server's memory, excluding its jobs.", Gauge},
             resident * getpagesize());
   AddSingle(page, {"fitd_build_info", "Always 1.", Gauge}, 1, {{"version", FITD_VERSION}});
+  if (!prefix.empty()) KeepModels(prefix, page);
   return prometheus::TextSerializer().Serialize(page);
 }
 

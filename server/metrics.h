@@ -7,6 +7,7 @@ namespace fitd {
 struct Backend;
 
 // The server's state in Prometheus's text format. docs/operations/monitoring.md lists the metrics.
-std::string MetricsPage(const Backend& backend);
+// With a `prefix`, it has only the series of the models whose names start with that.
+std::string MetricsPage(const Backend& backend, const std::string& prefix);
 
 }  // namespace fitd

@@ -145,6 +145,8 @@ void AddLimits(CLI::App& app, ServerOptions& options) {
   add("model-cache-mb", options.model_cache_mb, kVeryMany, "The memory for loaded models");
   add("request-memory-mb", options.request_memory_mb, kVeryMany,
       "The memory that evaluations and imports in progress share (default: an eighth of all)");
+  add("log-buffer-mb", options.log_buffer_mb, kVeryMany,
+      "The memory for logged predictions that are not stored yet");
   add("max-request-mb", options.max_request_mb, 1024, "The largest message or HTTP body");
   add("max-upload-mb", options.max_upload_mb, kVeryMany,
       "The largest file (default: any dataset, and a model file of a quarter of the memory)");

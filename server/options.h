@@ -35,6 +35,7 @@ struct ServerOptions {
   int job_retention_seconds = 30 * 24 * 3600;
   size_t model_cache_mb = 1024;
   size_t request_memory_mb = 0;
+  size_t log_buffer_mb = 64;
   size_t max_request_mb = 64;
   size_t max_upload_mb = 0;  // 0 for as much as the disk holds.
   size_t max_model_file_mb = 0;

@@ -25,14 +25,14 @@ double PlaceOf(std::string_view key, std::string_view candidate) {
 }  // namespace
 
 absl::StatusOr<RoutedRequest> RoutedRequest::Start(Call& call, const std::string& reference,
-                                                   std::string_view routing_key) {
+                                                   std::string_view routing_key, bool skips_drift) {
   FITD_RETURN_IF_ERROR(call.Authorize(reference));
   FITD_ASSIGN_OR_RETURN(Route route, call.registry().models.ResolveRoute(reference));
   const bool is_picked =
       route.candidate && PlaceOf(routing_key, route.candidate->name) < route.fraction;
   if (reference.find(':') != std::string::npos)
     route.model->usage.last_pinned_call.store(SteadySeconds(), std::memory_order_relaxed);
-  RoutedRequest routed(call.backend(), std::move(route), is_picked);
+  RoutedRequest routed(call.backend(), std::move(route), is_picked, skips_drift);
   call.set_model_id(routed.model().id);
   return routed;
 }
@@ -63,20 +63,23 @@ absl::StatusOr<PredictResult> RoutedRequest::Predict(const Predictor& predictor,
                                                      Rows rows, const TableSource* source,
                                                      Deadline deadline) const {
   absl::StatusOr<PredictResult> result = predictor.Predict(table, rows, deadline);
-  if (result.ok()) Monitor(table, rows, *result, source);
+  if (result.ok()) Monitor(predictor, table, rows, *result, source);
   return result;
 }
 
-void RoutedRequest::Monitor(const Table& table, Rows rows, const PredictResult& result,
-                            const TableSource* source) const {
-  CountForDrift(model().pipeline, table, rows, result, model().traffic.drift());
+void RoutedRequest::Monitor(const Predictor& predictor, const Table& table, Rows rows,
+                            const PredictResult& result, const TableSource* source) const {
+  if (counts_drift_) CountForDrift(model().pipeline, table, rows, result, model().traffic.drift());
+  LogWriter& writer = backend_->logs.writer();
+  if (route_.log)
+    writer.Add(route_, is_picked_ && !route_.is_shadow, predictor.fields(), table, rows, result);
   if (!is_shadowed() || source == nullptr) return;
   const size_t bytes = source->bytes();
   if (bytes > kMaxShadowedBytes ||
       !backend_->shadows
            .Submit({.bytes = bytes,
-                    .run = [route = route_, copy = source->Copy()](
-                               const absl::Status&) { RunShadow(route, *copy); }})
+                    .run = [route = route_, copy = source->Copy(), counts = counts_drift_, &writer](
+                               const absl::Status&) { RunShadow(route, *copy, counts, writer); }})
            .ok()) {
     route_.accumulator->Update(kExperimentSums,
                                [](std::span<double> sums) { ++sums[kSkippedCalls]; });

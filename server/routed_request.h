@@ -13,12 +13,16 @@ class RoutedRequest {
   static constexpr size_t kMaxShadowedBytes = size_t{1} << 20;
 
   static absl::StatusOr<RoutedRequest> Start(Call& call, const std::string& reference,
-                                             std::string_view routing_key);
+                                             std::string_view routing_key,
+                                             bool skips_drift = false);
 
   const LoadedModel& model() const {
     return is_picked_ && !route_.is_shadow ? *route_.candidate : *route_.model;
   }
   bool is_shadowed() const { return is_picked_ && route_.is_shadow; }
+
+  // Null unless the predictions are logged. Then the rows are to be read WithKey().
+  const StoredLog* log() const { return route_.log.get(); }
 
   // Runs `predict`, which returns how many rows it predicted, and adds that to the version's usage.
   // `request_bytes` is 0 for a request whose size says nothing of the next one's cost.
@@ -32,16 +36,20 @@ class RoutedRequest {
                                         const TableSource* source, Deadline deadline) const;
 
  private:
-  RoutedRequest(Backend& backend, Route route, bool is_picked)
-      : backend_(&backend), route_(std::move(route)), is_picked_(is_picked) {}
+  RoutedRequest(Backend& backend, Route route, bool is_picked, bool skips_drift)
+      : backend_(&backend),
+        route_(std::move(route)),
+        is_picked_(is_picked),
+        counts_drift_(!skips_drift) {}
 
-  // The one hook after prediction, which feeds drift and the shadow. It never waits.
-  void Monitor(const Table& table, Rows rows, const PredictResult& result,
-               const TableSource* source) const;
+  // The one hook after prediction, which feeds drift, the log and the shadow. It never waits.
+  void Monitor(const Predictor& predictor, const Table& table, Rows rows,
+               const PredictResult& result, const TableSource* source) const;
 
   Backend* backend_;
   Route route_;
   bool is_picked_;  // For the experiment's candidate.
+  bool counts_drift_;
 };
 
 }  // namespace fitd

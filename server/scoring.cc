@@ -21,14 +21,18 @@ absl::Status AddChunk(const Call& call, const v1::FileChunk& chunk, FileStream& 
 }
 
 absl::StatusOr<Table> ReadToPredict(const Call& call, const TableSource& source,
-                                    const Pipeline& pipeline, const Predictor& predictor,
+                                    const RoutedRequest& routed, const Predictor& predictor,
                                     std::vector<Warning>& warnings) {
   if (!source.has_column_names() && !predictor.needs_only_inputs()) {
     return Error(reason::kInvalidRequest,
                  "a matrix without column_names has only the inputs, so no other can be kept");
   }
-  return Read(call, source, source.has_column_names() ? predictor.fields() : pipeline.inputs,
-              predictor.policy(), warnings);
+  const auto read = [&](std::span<const Field> fields) {
+    return Read(call, source, fields, predictor.policy(), warnings);
+  };
+  if (!source.has_column_names()) return read(routed.model().pipeline.inputs);
+  return routed.log() == nullptr ? read(predictor.fields())
+                                 : read(WithKey(predictor.fields(), *routed.log()));
 }
 
 void PutResponse(const LoadedModel& model, PredictResult result, v1::PredictResponse& response) {
@@ -101,7 +105,7 @@ absl::StatusOr<PredictResult> PredictRows(Call& call, const RoutedRequest& route
   FITD_ASSIGN_OR_RETURN(const Predictor predictor, PredictorFor(call, pipeline, options));
   std::vector<Warning> warnings;
   FITD_ASSIGN_OR_RETURN(const Table table,
-                        ReadToPredict(call, source, pipeline, predictor, warnings));
+                        ReadToPredict(call, source, routed, predictor, warnings));
   absl::StatusOr<PredictResult> result =
       routed.Predict(predictor, table, Rows::All(table.rows), &source, call.deadline());
   if (result.ok()) result->warnings = std::move(warnings);
@@ -110,8 +114,9 @@ absl::StatusOr<PredictResult> PredictRows(Call& call, const RoutedRequest& route
 
 absl::Status Predict(Call& call, const v1::PredictRequest& request, size_t request_bytes,
                      v1::PredictResponse& response) {
-  FITD_ASSIGN_OR_RETURN(const RoutedRequest routed,
-                        RoutedRequest::Start(call, request.model(), request.routing_key()));
+  FITD_ASSIGN_OR_RETURN(
+      const RoutedRequest routed,
+      RoutedRequest::Start(call, request.model(), request.routing_key(), request.skip_drift()));
   return routed.Metered(
       AsksForExplanation(request) ? 0 : request_bytes, [&]() -> absl::StatusOr<size_t> {
         FITD_ASSIGN_OR_RETURN(const PredictOptions options, ToPredictOptions(request));
@@ -151,8 +156,9 @@ absl::Status PredictSession::Take(const v1::PredictStreamRequest& request, size_
   if (file_ && !request.has_chunk())
     return Error(reason::kBrokenUpload, "rows came before the last chunk of the file");
   if (!file_) {
-    FITD_ASSIGN_OR_RETURN(routed_,
-                          RoutedRequest::Start(call_, request.model(), request.routing_key()));
+    FITD_ASSIGN_OR_RETURN(
+        routed_,
+        RoutedRequest::Start(call_, request.model(), request.routing_key(), request.skip_drift()));
     FITD_ASSIGN_OR_RETURN(const PredictOptions options, ToPredictOptions(request));
     FITD_ASSIGN_OR_RETURN(Predictor predictor,
                           PredictorFor(call_, routed_->model().pipeline, options));
@@ -168,8 +174,7 @@ absl::StatusOr<size_t> PredictSession::TakeRows(const v1::Data& data) {
   const RequestData source(call_.registry().datasets, data);
   std::vector<Warning> warnings;
   FITD_ASSIGN_OR_RETURN(const Table table, Compute([&] {
-                          return ReadToPredict(call_, source, routed_->model().pipeline,
-                                               *predictor_, warnings);
+                          return ReadToPredict(call_, source, *routed_, *predictor_, warnings);
                         }));
   FITD_RETURN_IF_ERROR(
       SendPredictions(table, /*split=*/!data.dataset().empty(), &source, warnings));
@@ -179,7 +184,10 @@ absl::StatusOr<size_t> PredictSession::TakeRows(const v1::Data& data) {
 absl::StatusOr<size_t> PredictSession::TakeChunk(const v1::FileChunk& chunk) {
   if (!file_) {
     FITD_ASSIGN_OR_RETURN(const ReadOptions options, ToReadOptions(chunk.options()));
-    file_.emplace(options, std::vector(predictor_->fields().begin(), predictor_->fields().end()),
+    const std::span<const Field> fields = predictor_->fields();
+    file_.emplace(options,
+                  routed_->log() == nullptr ? std::vector(fields.begin(), fields.end())
+                                            : WithKey(fields, *routed_->log()),
                   predictor_->policy());
     *shadowed_file_.mutable_file()->mutable_options() = chunk.options();
   }

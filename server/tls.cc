@@ -71,6 +71,9 @@ absl::StatusOr<bool> Tls::Load() {
   if (const auto earlier = current(); earlier && HaveSameFiles(*earlier, identity)) return false;
   identity.context = {SSL_CTX_new(TLS_server_method()), SSL_CTX_free};
   FITD_RETURN_IF_ERROR(SetUpContext(options_, identity.context.get()));
+  std::tm expiry{};
+  ASN1_TIME_to_tm(X509_get0_notAfter(SSL_CTX_get0_certificate(identity.context.get())), &expiry);
+  identity.expiry_seconds = timegm(&expiry);
   // OpenSSL has read the files for itself, and must have checked these very bytes.
   FITD_ASSIGN_OR_RETURN(const TlsIdentity again, ReadIdentity(options_));
   if (!HaveSameFiles(again, identity))

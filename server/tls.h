@@ -19,6 +19,7 @@ struct TlsIdentity {
   std::string key;
   std::string client_authority;  // If it is set, each client must show a certificate from it.
   std::shared_ptr<ssl_ctx_st> context;
+  int64_t expiry_seconds = 0;  // Of the certificate, since 1970.
 };
 
 // What new connections get. Thread-safe.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/evaluation/tasks/task_evaluation.h"
 #include "engine/runtime/pipeline.h"
 #include "fitd/v1/promotion.pb.h"
 
@@ -20,5 +21,22 @@ struct Comparison {
 // out.
 absl::StatusOr<Comparison> Compare(const Pipeline& model, const Pipeline* incumbent, RowReader read,
                                    Deadline deadline = {});
+
+// The loss by which two versions are compared, if there is one.
+absl::StatusOr<std::unique_ptr<Criterion>> CriterionFor(const Pipeline& model,
+                                                        const Pipeline* incumbent);
+
+enum class Pairs { kSameRows, kDifferentRows };
+
+// The test itself, on the two versions' losses. The result lacks their names.
+absl::StatusOr<v1::Comparison> CompareLosses(const Criterion& criterion,
+                                             std::span<const double> own,
+                                             std::span<const double> other, Pairs pairs);
+
+// Those of `candidates`, which ascend, that `pipeline` was not trained on. It is known to have seen
+// the table's rows before `first_new`, and may have seen others.
+absl::StatusOr<std::vector<RowIndex>> UnseenRows(const Pipeline& pipeline, RowReader read,
+                                                 size_t first_new,
+                                                 std::span<const RowIndex> candidates);
 
 }  // namespace fitd

@@ -62,17 +62,27 @@ size_t Evaluator::BytesPerRow(const Pipeline& pipeline) {
   return (2 * pipeline.output_spec.outputs() + 4) * sizeof(double);
 }
 
+std::vector<Field> Evaluator::target_fields() const {
+  const auto first = fields().begin() + std::ssize(pipeline_.inputs);
+  return {first, first + std::ssize(pipeline_.output_spec.targets)};
+}
+
 absl::StatusOr<Labels> Evaluator::ReadGroundTruth(const Table& table) {
+  FITD_ASSIGN_OR_RETURN(Labels ground_truth,
+                        ReadTargets(std::span(table.columns).subspan(pipeline_.inputs.size())));
+  if (const std::optional<size_t> exposure = pipeline_.output_spec.exposure) {
+    const std::span<const double> exposures = table.columns[*exposure].numbers;
+    ground_truth.exposures.assign(exposures.begin(), exposures.end());
+  }
+  return ground_truth;
+}
+
+absl::StatusOr<Labels> Evaluator::ReadTargets(std::span<const Column> columns) {
   const OutputSpec& output_spec = pipeline_.output_spec;
-  const std::span<const Column> columns = std::span(table.columns).subspan(pipeline_.inputs.size());
   Labels ground_truth;
   if (output_spec.labels.empty()) {
     for (const Column& column : columns.first(output_spec.targets.size())) {
       ground_truth.targets.emplace_back(column.numbers.begin(), column.numbers.end());
-    }
-    if (output_spec.exposure) {
-      const std::span<const double> exposures = table.columns[*output_spec.exposure].numbers;
-      ground_truth.exposures.assign(exposures.begin(), exposures.end());
     }
     return ground_truth;
   }

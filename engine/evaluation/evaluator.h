@@ -28,6 +28,9 @@ class Evaluator {
 
   // The ground truth in a table of fields(), as the pipeline numbers its labels.
   absl::StatusOr<Labels> ReadGroundTruth(const Table& table);
+  // The same from the columns of target_fields() alone, and so without any exposures.
+  absl::StatusOr<Labels> ReadTargets(std::span<const Column> columns);
+  std::vector<Field> target_fields() const;
   // Refuses the rows so far if the model has none of their labels.
   absl::Status CheckLabels() const;
 

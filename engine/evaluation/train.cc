@@ -102,7 +102,8 @@ absl::Status CheckTraining(const v1::Spec& spec, std::optional<double> holdout_f
 
 absl::StatusOr<TrainedModel> Train(const v1::Spec& spec, std::optional<double> holdout_fraction,
                                    const Dataset& dataset, ModelSelector select,
-                                   const WorkContext& context, const TrainedModel* parent) {
+                                   const WorkContext& context, const TrainedModel* parent,
+                                   const HoldoutObserver& on_holdout) {
   FITD_RETURN_IF_ERROR(CheckTraining(spec, holdout_fraction));
   const Stopwatch watch;
   context.progress(0, "reading");
@@ -147,6 +148,7 @@ absl::StatusOr<TrainedModel> Train(const v1::Spec& spec, std::optional<double> h
                               context.Part(trained, judged)));
   FITD_ASSIGN_OR_RETURN(HeldOutErrors errors,
                         FitIntervals(fit, context.Part(judged, judged, "fitting intervals")));
+  if (on_holdout) on_holdout(model.fitted.pipeline, split.held_out);
   if (refits) {
     evidence.mutable_provenance()->set_rows_before_refit(model.fitted.rows.size() +
                                                          model.fitted.unlabelled.size());

@@ -14,10 +14,14 @@ namespace fitd {
 absl::Status CheckTraining(const v1::Spec& spec, std::optional<double> holdout_fraction);
 absl::Status CheckCrossValidation(const v1::Spec& spec);
 
+// Is shown the model before any refit, with the dataset's rows that it has not seen.
+using HoldoutObserver = std::function<void(const Pipeline&, std::span<const RowIndex> held_out)>;
+
 absl::StatusOr<TrainedModel> Train(const v1::Spec& spec, std::optional<double> holdout_fraction,
                                    const Dataset& dataset, ModelSelector select,
                                    const WorkContext& context = {},
-                                   const TrainedModel* parent = nullptr);
+                                   const TrainedModel* parent = nullptr,
+                                   const HoldoutObserver& on_holdout = nullptr);
 
 absl::StatusOr<v1::CrossValidation> CrossValidate(const v1::Spec& spec, const Dataset& dataset,
                                                   ModelSelector select,

@@ -143,12 +143,14 @@ class Attempt {
   }
 
   // The job gets a copy, so the version may be deleted while it runs.
-  absl::StatusOr<std::string> ReadParent() const {
+  absl::StatusOr<std::string> ReadEarlierModel() const {
+    const v1::Job& job = lease_.stored.job;
     v1::TrainRequest request;
-    if (lease_.stored.job.kind() != v1::JOB_KIND_TRAIN ||
-        !request.ParseFromString(lease_.stored.request) || request.parent().empty())
+    if (job.kind() != v1::JOB_KIND_TRAIN || !request.ParseFromString(lease_.stored.request))
       return "";
-    FITD_ASSIGN_OR_RETURN(const auto file, registry_.versions.Export(request.parent()));
+    const std::string& name = job.has_retraining() ? job.retraining().source() : request.parent();
+    if (name.empty()) return "";
+    FITD_ASSIGN_OR_RETURN(const auto file, registry_.versions.Export(name));
     return std::string(file->bytes());
   }
 
@@ -167,14 +169,15 @@ class Attempt {
     BlobStore& blobs = *registry_.store.blobs;
     absl::Cleanup end_process = [this] { process_.reset(); };
     FITD_ASSIGN_OR_RETURN(const DatasetFiles dataset, registry_.datasets.Locate(stored.dataset));
-    FITD_ASSIGN_OR_RETURN(std::string parent, ReadParent());
+    FITD_ASSIGN_OR_RETURN(std::string earlier, ReadEarlierModel());
     FITD_ASSIGN_OR_RETURN(const TempBlob temp_blob, blobs.NewTempBlob());
     const JobPart part = !catalog_.is_shared() ? JobPart::kAlone
                          : lease_.is_owner     ? JobPart::kOwner
                                                : JobPart::kHelper;
-    FITD_ASSIGN_OR_RETURN(process_, JobProcess::Start({stored.job.kind(), stored.request, dataset,
-                                                       limits_, std::move(parent), part},
-                                                      temp_blob.file()));
+    FITD_ASSIGN_OR_RETURN(process_,
+                          JobProcess::Start({stored.job.kind(), stored.request, dataset, limits_,
+                                             std::move(earlier), part, stored.job.retraining()},
+                                            temp_blob.file()));
     Ending ending;
     FITD_ASSIGN_OR_RETURN(ending.report, AwaitProcess());
     if (const v1::Error& error = ending.report.error();
@@ -187,7 +190,8 @@ class Attempt {
     return ending;
   }
 
-  // The version and the job's success are one transaction, so a job yields one version or none.
+  // The version, any promotion and the job's success are one transaction, so each happens once or
+  // not at all.
   absl::Status Finish(const Ending& ending) const {
     v1::Job job;
     FITD_RETURN_IF_ERROR(catalog_.TransactToFree([&](Transaction& transaction) {
@@ -200,10 +204,17 @@ class Attempt {
         record.mutable_provenance()->set_job_id(id_);
         record.set_actor(job.actor());
         FITD_RETURN_IF_ERROR(AddVersion(transaction, job.model(), ending.model_file, record));
+        if (job.has_retraining())
+          FITD_RETURN_IF_ERROR(PromoteRetrained(transaction, record, *job.mutable_retraining()));
       }
       return UpdateJob(transaction,
                        job.has_error() ? v1::JOB_STATE_FAILED : v1::JOB_STATE_SUCCEEDED, job);
     }));
+    // The old version serves until the new one is loaded.
+    if (job.retraining().promoted()) {
+      registry_.models.CatchUp(job.model()).IgnoreError();
+      spdlog::info("job {} moved {}@{}", id_, job.model(), job.retraining().alias());
+    }
     tracker_.AnnounceChange();
     if (job.has_model_version()) {
       registry_.models.Refresh(job.model());

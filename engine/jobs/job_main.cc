@@ -16,6 +16,7 @@
 #include "engine/evaluation/train.h"
 #include "engine/jobs/job_spec.h"
 #include "engine/jobs/process_task_distributor.h"
+#include "engine/jobs/retraining.h"
 #include "engine/registry/datasets.h"
 #include "engine/search/select_model.h"
 #include "engine/wire/messages.h"
@@ -95,19 +96,40 @@ absl::StatusOr<Request> ParseRequest(const JobSpec& order) {
   return Error(reason::kDamagedFile, "the job's stored request is damaged");
 }
 
-absl::Status RunTraining(const JobSpec& order, const Dataset& dataset, v1::Job& result) {
+// These stay out of the model file, so that the same training gives the same bytes.
+void AddCircumstances(const JobSpec& order, const v1::TrainRequest& request,
+                      v1::ModelVersion& record) {
+  *record.mutable_tags() = request.tags();
+  record.set_note(request.note());
+  const v1::Dataset& source = order.dataset.record();
+  v1::Provenance& provenance = *record.mutable_provenance();
+  provenance.set_retrained_from(order.retraining.source());
+  IsTemporaryDataset(source.name()) ? provenance.set_file_name(source.file_name())
+                                    : provenance.set_dataset_version(source.version());
+}
+
+absl::Status RunTraining(const JobSpec& order, Dataset& dataset, v1::Job& result) {
   FITD_ASSIGN_OR_RETURN(const auto request, ParseRequest<v1::TrainRequest>(order));
   std::optional<double> holdout;
   if (request.has_holdout_fraction()) holdout = request.holdout_fraction();
-  std::optional<TrainedModel> parent;
-  if (!request.parent().empty()) {
-    FITD_ASSIGN_OR_RETURN(parent, ReadModelFile(order.parent_model));
+  std::optional<TrainedModel> earlier;
+  if (!order.earlier_model.empty()) {
+    FITD_ASSIGN_OR_RETURN(earlier, ReadModelFile(order.earlier_model));
   }
+  const TrainedModel* parent = earlier && !request.parent().empty() ? &*earlier : nullptr;
+  if (earlier && parent == nullptr) KeepFormats(earlier->pipeline.inputs, dataset);
+  const auto gate = [&](const Pipeline& pipeline, std::span<const RowIndex> held_out) {
+    if (!earlier || order.retraining.alias().empty()) return;
+    const auto found = CompareRetrained(pipeline, held_out, *earlier, order.dataset, dataset);
+    v1::Retraining& retraining = *result.mutable_retraining();
+    found.ok() ? void(*retraining.mutable_comparison() = *found)
+               : void(*retraining.mutable_refusal() = ToMessage(found.status()));
+  };
   FITD_ASSIGN_OR_RETURN(TrainedModel model, Train(request.spec(), holdout, dataset, SelectModel,
-                                                  ContextFor(order), parent ? &*parent : nullptr));
-  const v1::Dataset& source = order.dataset.record;
+                                                  ContextFor(order), parent, gate));
+  const v1::Dataset& source = order.dataset.record();
   model.record.set_parent(request.parent());
-  if (parent && model.record.has_holdout() &&
+  if (parent != nullptr && model.record.has_holdout() &&
       parent->record.provenance().data_hash() == source.data_hash()) {
     const Warning warning{"HOLDOUT_SEEN_BEFORE",
                           "the parent version was trained on these same rows, so unless its seed "
@@ -120,6 +142,7 @@ absl::Status RunTraining(const JobSpec& order, const Dataset& dataset, v1::Job& 
   const File file(kModelDescriptor, "the model file");
   FITD_RETURN_IF_ERROR(
       WriteModelFile(model, [&](std::string_view piece) { return file.Write(piece); }));
+  AddCircumstances(order, request, model.record);
   *result.mutable_model_version() = std::move(model.record);
   return absl::OkStatus();
 }
@@ -139,7 +162,7 @@ absl::Status Run() {
   FITD_ASSIGN_OR_RETURN(JobSpec order, JobSpec::Decode(bytes->bytes()));
   YieldToServer(order.parent_process);
   SetThreadCount(order.limits.threads);
-  FITD_ASSIGN_OR_RETURN(const Dataset dataset, OpenDataset(order.dataset));
+  FITD_ASSIGN_OR_RETURN(Dataset dataset, OpenDataset(order.dataset));
   v1::Job result;
   FITD_RETURN_IF_ERROR(order.kind == v1::JOB_KIND_TRAIN
                            ? RunTraining(order, dataset, result)

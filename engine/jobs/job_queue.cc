@@ -5,13 +5,17 @@
 #include "engine/base/ticker.h"
 #include "engine/evaluation/train.h"
 #include "engine/jobs/job_retention.h"
+#include "engine/jobs/retraining.h"
 #include "engine/jobs/worker.h"
 #include "engine/registry/records.h"
+#include "engine/registry/version_search.h"
 #include "engine/store/digest.h"
 #include "engine/training/spec/resolved_spec.h"
 #include "engine/training/warm_start.h"
 #include "engine/wire/messages.h"
 #include "engine/wire/profile.h"
+
+#include <absl/cleanup/cleanup.h>
 
 namespace fitd {
 namespace {
@@ -45,10 +49,8 @@ absl::StatusOr<v1::Job> InsertOnce(Transaction& transaction, const StoredJob& st
   FITD_ASSIGN_OR_RETURN(const auto earlier, FindRequest(transaction, stored));
   if (earlier) return *earlier;
   FITD_RETURN_IF_ERROR(CheckQueueRoom(transaction, stored.job.actor(), quotas));
-  FITD_ASSIGN_OR_RETURN(
-      const SqlRows dataset,
-      transaction.Query("SELECT 1 FROM datasets WHERE name = ?1", {stored.dataset}));
-  if (dataset.empty()) return Error(reason::kDatasetNotFound, "the dataset has just been deleted");
+  // It may just have been deleted.
+  FITD_RETURN_IF_ERROR(FindDataset(transaction, stored.dataset).status());
   FITD_RETURN_IF_ERROR(InsertJob(transaction, stored));
   return stored.job;
 }
@@ -87,7 +89,31 @@ void JobQueue::Stop() {
 
 absl::StatusOr<v1::Job> JobQueue::Submit(const v1::TrainRequest& request,
                                          const std::string& actor) {
+  return SubmitTraining(request, actor, nullptr);
+}
+
+absl::StatusOr<v1::RetrainResponse> JobQueue::Retrain(const v1::RetrainRequest& request,
+                                                      const std::string& actor) {
+  FITD_ASSIGN_OR_RETURN(const v1::Dataset dataset, registry_.datasets.FindOrAdd(request.data()));
+  const absl::Cleanup release = [&] { registry_.datasets.Release(dataset.name()); };
+  FITD_ASSIGN_OR_RETURN(v1::ModelVersion source, registry_.versions.Get(request.model()));
+  FITD_ASSIGN_OR_RETURN(const RetrainingPlan plan, PlanRetraining(request, source, dataset));
+  v1::RetrainResponse response;
+  if (source.provenance().data_hash() == dataset.data_hash()) {
+    *response.mutable_up_to_date() = std::move(source);
+  } else {
+    FITD_ASSIGN_OR_RETURN(*response.mutable_job(),
+                          SubmitTraining(plan.request, actor, &plan.retraining));
+  }
+  return response;
+}
+
+absl::StatusOr<v1::Job> JobQueue::SubmitTraining(const v1::TrainRequest& request,
+                                                 const std::string& actor,
+                                                 const v1::Retraining* retraining) {
   v1::TrainRequest rest;
+  *rest.mutable_tags() = request.tags();
+  rest.set_note(request.note());
   std::optional<double> holdout;
   if (request.has_holdout_fraction()) {
     holdout = request.holdout_fraction();
@@ -100,8 +126,15 @@ absl::StatusOr<v1::Job> JobQueue::Submit(const v1::TrainRequest& request,
     rest.set_parent(VersionName(parent->name(), parent->version()));
   StoredJob stored = NewJob(v1::JOB_KIND_TRAIN, request, rest, actor);
   stored.job.set_model(request.model());
+  if (retraining != nullptr) {
+    *stored.job.mutable_retraining() = *retraining;
+    stored.request_hash = request.request_id();
+    FITD_RETURN_IF_ERROR(registry_.store.catalog->Transact(
+        [&](Transaction& transaction) { return ForgetFruitlessRequest(transaction, stored); }));
+  }
   absl::Status verdict = CheckName(request.model(), "model");
   verdict.Update(CheckTraining(request.spec(), holdout));
+  verdict.Update(CheckTags(request.tags(), request.note()));
   verdict.Update(parent.status());
   return Enqueue(std::move(stored), request.data(), verdict, [&](std::span<const Field> columns) {
     return (request.parent().empty() ? ResolveSpec(request.spec(), columns)
@@ -143,8 +176,11 @@ absl::StatusOr<v1::Job> JobQueue::Accept(StoredJob& stored, const v1::Data& data
   if (earlier) return *earlier;
 
   FITD_ASSIGN_OR_RETURN(const v1::Dataset dataset, registry_.datasets.FindOrAdd(data));
-  stored.dataset = dataset.name();
-  if (!IsTemporaryDataset(dataset.name())) stored.job.set_dataset(dataset.name());
+  stored.dataset = ReferenceTo(dataset);
+  if (!IsTemporaryDataset(dataset.name())) {
+    stored.job.set_dataset(dataset.name());
+    stored.job.set_dataset_version(dataset.version());
+  }
   std::vector<Field> columns;
   for (const v1::ColumnProfile& column : dataset.columns()) columns.push_back(FieldOf(column));
   FITD_RETURN_IF_ERROR(check(columns));
@@ -203,6 +239,23 @@ absl::StatusOr<std::map<v1::JobState, int64_t>> JobQueue::CountByState() const {
                                                 "SELECT state, count(*) FROM jobs GROUP BY state"));
   std::map<v1::JobState, int64_t> counts;
   for (const SqlRow& row : rows) counts[static_cast<v1::JobState>(row[0].integer)] = row[1].integer;
+  return counts;
+}
+
+absl::StatusOr<std::map<std::string, int64_t>> JobQueue::CountFailures(
+    int64_t since_seconds) const {
+  FITD_ASSIGN_OR_RETURN(
+      const SqlRows rows,
+      registry_.store.catalog->Query(
+          "SELECT summary FROM jobs WHERE state = ?1 AND end_seconds >= ?2 ORDER BY position DESC "
+          "LIMIT 1000",
+          {int64_t{v1::JOB_STATE_FAILED}, since_seconds}));
+  std::map<std::string, int64_t> counts;
+  for (const SqlRow& row : rows) {
+    v1::Job job;
+    FITD_RETURN_IF_ERROR(ParseRecord(row[0], job));
+    ++counts[job.model()];
+  }
   return counts;
 }
 

@@ -32,12 +32,18 @@ class JobQueue {
   absl::StatusOr<v1::Job> Submit(const v1::CrossValidateRequest& request,
                                  const std::string& actor = "");
 
+  absl::StatusOr<v1::RetrainResponse> Retrain(const v1::RetrainRequest& request,
+                                              const std::string& actor = "");
+
   absl::StatusOr<v1::Job> Get(const std::string& id) const;
   absl::StatusOr<v1::ListJobsResponse> List(const v1::ListJobsRequest& request) const;
   absl::StatusOr<v1::Job> Cancel(const std::string& id);
   absl::Status Delete(const std::string& id);
   // How many jobs are in each state that has any.
   absl::StatusOr<std::map<v1::JobState, int64_t>> CountByState() const;
+
+  // For each model, how many of its jobs have failed since that time. "" is for cross-validations.
+  absl::StatusOr<std::map<std::string, int64_t>> CountFailures(int64_t since_seconds) const;
 
   // Returns the job when it has ended, at `deadline`, when the queue stops, or when `go_on` returns
   // false. Until then `go_on` sees it at each change, and at least once a second.
@@ -49,6 +55,8 @@ class JobQueue {
   // Checks a spec against the table's columns.
   using SpecCheck = absl::FunctionRef<absl::Status(std::span<const Field>)>;
 
+  absl::StatusOr<v1::Job> SubmitTraining(const v1::TrainRequest& request, const std::string& actor,
+                                         const v1::Retraining* retraining);
   absl::StatusOr<v1::Job> Enqueue(StoredJob stored, const v1::Data& data,
                                   const absl::Status& verdict, SpecCheck check);
   absl::StatusOr<v1::Job> Accept(StoredJob& stored, const v1::Data& data, SpecCheck check);

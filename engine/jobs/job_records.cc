@@ -75,6 +75,13 @@ absl::StatusOr<std::optional<v1::Job>> FindRequest(Transaction& transaction,
   return std::nullopt;
 }
 
+absl::Status ForgetFruitlessRequest(Transaction& transaction, const StoredJob& asked) {
+  FITD_ASSIGN_OR_RETURN(const std::optional<v1::Job> job, FindRequest(transaction, asked));
+  if (!job || !HasEnded(*job) || (job->has_model_version() && !job->erased()))
+    return absl::OkStatus();
+  return transaction.Run("UPDATE jobs SET request_id = NULL WHERE id = ?1", {job->id()});
+}
+
 absl::StatusOr<v1::ListJobsResponse> ListJobs(Transaction& transaction,
                                               const v1::ListJobsRequest& request) {
   FITD_ASSIGN_OR_RETURN(const int64_t size, PageSize(request.page_size()));
@@ -138,7 +145,7 @@ absl::Status DeleteJob(Transaction& transaction, const std::string& id) {
 std::string SourceOf(const v1::Job& job) {
   if (job.has_model_version())
     return VersionName(job.model_version().name(), job.model_version().version());
-  if (!job.dataset().empty()) return job.dataset();
+  if (!job.dataset().empty()) return DatasetSource(job.dataset(), job.dataset_version());
   return job.has_cross_validation() ? "" : "~" + job.id();
 }
 

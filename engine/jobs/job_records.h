@@ -11,7 +11,7 @@ namespace fitd {
 struct StoredJob {
   v1::Job job;
   std::string request;       // A TrainRequest or CrossValidateRequest, without its data.
-  std::string dataset;       // The name of the one that it holds until it ends, even if temporary.
+  std::string dataset;       // The version that it holds until it ends, even if temporary.
   std::string request_hash;  // Of all that a retry must repeat. Empty without a request_id.
 };
 
@@ -22,6 +22,9 @@ absl::StatusOr<StoredJob> FindJob(Transaction& transaction, const std::string& i
 // was the same request.
 absl::StatusOr<std::optional<v1::Job>> FindRequest(Transaction& transaction,
                                                    const StoredJob& asked);
+// Frees the request's id if its job has ended without a version that still exists.
+absl::Status ForgetFruitlessRequest(Transaction& transaction, const StoredJob& asked);
+
 absl::StatusOr<v1::ListJobsResponse> ListJobs(Transaction& transaction,
                                               const v1::ListJobsRequest& request);
 

@@ -20,7 +20,8 @@ absl::StatusOr<bool> HasItsSource(Transaction& transaction, const v1::Job& job) 
       job.has_model_version()
           ? transaction.Query("SELECT 1 FROM versions WHERE name = ?1 AND version = ?2",
                               {version.name(), version.version()})
-          : transaction.Query("SELECT summary FROM datasets WHERE name = ?1", {job.dataset()}));
+          : transaction.Query("SELECT summary FROM datasets WHERE name = ?1 AND version = 1",
+                              {job.dataset()}));
   if (rows.empty() || job.has_model_version()) return !rows.empty();
   v1::Dataset dataset;
   FITD_RETURN_IF_ERROR(ParseRecord(rows[0][0], dataset));

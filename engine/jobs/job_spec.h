@@ -33,8 +33,9 @@ struct JobSpec {
   std::string request;  // A TrainRequest or CrossValidateRequest, without its data.
   DatasetFiles dataset;
   JobLimits limits;
-  std::string parent_model;  // The file of the version to warm start from, if any.
+  std::string earlier_model;  // The file of the version to warm start from or to repeat, if any.
   JobPart part = JobPart::kAlone;
+  v1::Retraining retraining;
   int32_t parent_process = 0;
 
   std::string Encode() const;

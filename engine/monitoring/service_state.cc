@@ -1,5 +1,7 @@
 #include "engine/monitoring/service_state.h"
 
+#include "engine/registry/records.h"
+
 namespace fitd {
 namespace {
 
@@ -15,7 +17,7 @@ absl::StatusOr<ServiceState> ReadServiceState(Catalog& catalog, const ModelCache
   ServiceState state;
   FITD_ASSIGN_OR_RETURN(
       const SqlRows aliases,
-      catalog.Query("SELECT name, version, model_blob, alias, candidate FROM aliases "
+      catalog.Query("SELECT name, version, model_blob, alias, candidate, summary FROM aliases "
                     "JOIN versions USING (name, version) ORDER BY name, alias"));
   for (const SqlRow& row : aliases) {
     StoredVersion version{row[0].text, static_cast<int32_t>(row[1].integer), row[2].text};
@@ -23,7 +25,9 @@ absl::StatusOr<ServiceState> ReadServiceState(Catalog& catalog, const ModelCache
     if (route != cache.routes.end() && route->second) version = route->second->stored;
     state.versions.insert(VersionName(version.name, version.version));
     if (row[4].integer != 0) state.versions.insert(VersionIn(row, 4));
-    state.aliases.push_back({row[3].text, std::move(version)});
+    v1::ModelVersion summary;
+    FITD_RETURN_IF_ERROR(ParseRecord(row[5], summary));
+    state.aliases.push_back({row[3].text, std::move(version), summary.create_time().seconds()});
   }
   FITD_ASSIGN_OR_RETURN(const SqlRows newest,
                         catalog.Query("SELECT name, max(version) FROM versions WHERE name NOT IN "

@@ -10,6 +10,7 @@ namespace fitd {
 struct ServedAlias {
   std::string alias;
   StoredVersion version;
+  int64_t create_seconds = 0;  // Of the version in the catalog.
 };
 
 struct ServiceState {

@@ -8,8 +8,11 @@
 namespace fitd {
 namespace {
 
-absl::StatusOr<OutputTable> PredictionOf(const LoadedModel& model, const TableSource& source,
-                                         bool counts_drift) {
+// The serving version has counted and logged these rows already.
+absl::StatusOr<OutputTable> PredictionOf(const Route& route, bool of_candidate,
+                                         const TableSource& source, bool counts_drift,
+                                         LogWriter& log) {
+  const LoadedModel& model = of_candidate ? *route.candidate : *route.model;
   const Pipeline& pipeline = model.pipeline;
   PredictOptions options{{Output::kPrediction}};
   if (pipeline.output_spec.predicts_probabilities())
@@ -17,11 +20,16 @@ absl::StatusOr<OutputTable> PredictionOf(const LoadedModel& model, const TableSo
   std::vector<Warning> ignored;
   return UnlessOutOfRoom([&]() -> absl::StatusOr<OutputTable> {
     FITD_ASSIGN_OR_RETURN(const Predictor predictor, Predictor::Create(pipeline, options));
-    FITD_ASSIGN_OR_RETURN(const Table table,
-                          source.Read(pipeline.inputs, RowPolicy::kKeepEmpty, ignored));
+    const std::vector<Field> fields = route.log && source.has_column_names()
+                                          ? WithKey(pipeline.inputs, *route.log)
+                                          : pipeline.inputs;
+    FITD_ASSIGN_OR_RETURN(const Table table, source.Read(fields, RowPolicy::kKeepEmpty, ignored));
     const Rows rows = Rows::All(table.rows);
     FITD_ASSIGN_OR_RETURN(PredictResult result, predictor.Predict(table, rows));
-    if (counts_drift) CountForDrift(pipeline, table, rows, result, model.traffic.drift());
+    if (of_candidate && counts_drift)
+      CountForDrift(pipeline, table, rows, result, model.traffic.drift());
+    if (of_candidate && route.log)
+      log.Add(route, of_candidate, pipeline.inputs, table, rows, result);
     return std::move(result.table);
   });
 }
@@ -59,12 +67,12 @@ void CountCall(SumAccumulator& accumulator, bool of_candidate, bool succeeded,
   });
 }
 
-void RunShadow(const Route& route, const TableSource& source) {
+void RunShadow(const Route& route, const TableSource& source, bool counts_drift, LogWriter& log) {
   setpriority(PRIO_PROCESS, gettid(), PRIO_MAX / 2);
   const auto predict = [&](bool of_candidate) {
     const auto start = std::chrono::steady_clock::now();
     absl::StatusOr<OutputTable> table =
-        PredictionOf(of_candidate ? *route.candidate : *route.model, source, of_candidate);
+        PredictionOf(route, of_candidate, source, counts_drift, log);
     CountCall(*route.accumulator, of_candidate, table.ok(),
               std::chrono::steady_clock::now() - start);
     return table;

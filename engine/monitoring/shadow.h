@@ -3,6 +3,7 @@
 
 #include <chrono>
 
+#include "engine/monitoring/logs/log_writer.h"
 #include "engine/registry/model_cache.h"
 #include "engine/table/table_source.h"
 
@@ -31,6 +32,6 @@ void CountCall(SumAccumulator& accumulator, bool of_candidate, bool succeeded,
 // Has both of the route's versions predict the rows at a low priority, and sums up how they differ.
 // The serving version predicts them again, so that the latencies compare. The calling thread keeps
 // that priority.
-void RunShadow(const Route& route, const TableSource& source);
+void RunShadow(const Route& route, const TableSource& source, bool counts_drift, LogWriter& log);
 
 }  // namespace fitd

@@ -61,7 +61,8 @@ absl::StatusOr<v1::Drift> Detect(Transaction& transaction, const LoadedModel& mo
                                  int32_t hours) {
   if (!model.pipeline.drift) {
     return Error(reason::kInvalidRequest,
-                 "{} was trained elsewhere, so fitd has no training rows to compare with",
+                 "{} was trained elsewhere, so fitd has no rows to compare with; import it again "
+                 "with `reference`",
                  model.name);
   }
   FITD_ASSIGN_OR_RETURN(

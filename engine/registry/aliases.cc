@@ -161,7 +161,52 @@ absl::StatusOr<RollbackPlan> PlanRollback(Transaction& transaction, const Refere
   return RollbackPlan{from, to, *version};
 }
 
+// Nobody is watching, so whatever a person should decide is a refusal.
+absl::StatusOr<v1::AliasChange> VetRetrained(Transaction& transaction, const Reference& alias,
+                                             const v1::ModelVersion& model,
+                                             const v1::Retraining& retraining) {
+  FITD_RETURN_IF_ERROR(CheckBetter(retraining.comparison()));
+  FITD_ASSIGN_OR_RETURN(const Reference source, Reference::Parse(retraining.source()));
+  FITD_RETURN_IF_ERROR(PresentPosition(transaction, alias, source.version).status());
+  FITD_ASSIGN_OR_RETURN(const auto experiment, FindExperiment(transaction, alias));
+  if (experiment) {
+    return Error(reason::kInUse, "{0}@{1} is trying {0}:{2}, so the alias stays", alias.name,
+                 alias.alias, experiment->candidate.version);
+  }
+  FITD_ASSIGN_OR_RETURN(const v1::ModelVersion present, FindRecord(transaction, source));
+  v1::AliasChange change =
+      DescribeChange(alias, v1::ALIAS_ACTION_SET, source.version, model.version(), model.actor());
+  *change.mutable_comparison() = retraining.comparison();
+  AddWarnings(WarnOfChanges(model, present), *change.mutable_warnings());
+  for (const v1::Warning& warning : change.warnings()) {
+    // New labels are what new rows are for.
+    if (warning.reason() != "ANSWERS_CHANGED")
+      return Error(reason::kUnsuitableData, "{}, so the alias stays", warning.message());
+  }
+  return change;
+}
+
 }  // namespace
+
+absl::Status PromoteRetrained(Transaction& transaction, const v1::ModelVersion& model,
+                              v1::Retraining& retraining) {
+  if (!retraining.has_comparison()) return absl::OkStatus();
+  retraining.mutable_comparison()->set_candidate(VersionName(model.name(), model.version()));
+  retraining.mutable_comparison()->set_present(retraining.source());
+  const Reference alias{model.name(), 0, retraining.alias()};
+  const absl::StatusOr<v1::AliasChange> change =
+      VetRetrained(transaction, alias, model, retraining);
+  if (const absl::Status& status = change.status(); absl::IsFailedPrecondition(status) ||
+                                                    absl::IsAborted(status) ||
+                                                    absl::IsInvalidArgument(status)) {
+    *retraining.mutable_refusal() = ToMessage(status);
+    return absl::OkStatus();
+  }
+  FITD_RETURN_IF_ERROR(change.status());
+  FITD_ASSIGN_OR_RETURN(const Position from, PresentPosition(transaction, alias, {}));
+  retraining.set_promoted(true);
+  return Move(transaction, *change, from, {model.version()}).status();
+}
 
 absl::StatusOr<v1::AliasChange> Aliases::Apply(
     absl::FunctionRef<absl::StatusOr<v1::AliasChange>(Transaction&)> change) {
@@ -197,7 +242,8 @@ absl::StatusOr<v1::AliasChange> Aliases::Vet(const v1::SetAliasRequest& request,
 }
 
 absl::StatusOr<v1::AliasChange> Aliases::Set(const v1::SetAliasRequest& request,
-                                             const std::string& actor, Deadline deadline) {
+                                             const std::string& actor, Deadline deadline,
+                                             const v1::Comparison* passed) {
   const absl::Cleanup release = [&] { datasets_.Release(request.if_better_on().dataset()); };
   FITD_RETURN_IF_ERROR(CheckName(request.alias(), "alias"));
   if (request.has_experiment()) FITD_RETURN_IF_ERROR(CheckExperiment(request.experiment()));
@@ -219,6 +265,7 @@ absl::StatusOr<v1::AliasChange> Aliases::Set(const v1::SetAliasRequest& request,
     v1::AliasChange change =
         DescribeChange(alias, v1::ALIAS_ACTION_SET, from.version, target.version, actor);
     change.MergeFrom(findings);
+    if (passed != nullptr) *change.mutable_comparison() = *passed;
     if (request.has_experiment()) {
       change.set_action(v1::ALIAS_ACTION_START_EXPERIMENT);
       change.set_version(from.version);

@@ -2,6 +2,7 @@
 
 #include "engine/registry/datasets.h"
 #include "engine/registry/model_cache.h"
+#include "fitd/v1/job.pb.h"
 #include "fitd/v1/registry_service.pb.h"
 
 namespace fitd {
@@ -13,8 +14,10 @@ class Aliases {
   Aliases(Store& store, ModelCache& cache, Datasets& datasets)
       : store_(store), cache_(cache), datasets_(datasets) {}
 
+  // `passed` is a gate that the caller has run, against the request's `if_version`.
   absl::StatusOr<v1::AliasChange> Set(const v1::SetAliasRequest& request,
-                                      const std::string& actor = "", Deadline deadline = {});
+                                      const std::string& actor = "", Deadline deadline = {},
+                                      const v1::Comparison* passed = nullptr);
   absl::StatusOr<v1::AliasChange> Rollback(const v1::RollbackAliasRequest& request,
                                            const std::string& actor = "");
   absl::StatusOr<v1::AliasChange> Delete(const v1::DeleteAliasRequest& request,
@@ -34,5 +37,10 @@ class Aliases {
   ModelCache& cache_;
   Datasets& datasets_;
 };
+
+// Moves the alias to `model`, which the caller's transaction has added, if it has passed the gate
+// and callers would not have to change. Else it notes why not. It fails only as the catalog does.
+absl::Status PromoteRetrained(Transaction& transaction, const v1::ModelVersion& model,
+                              v1::Retraining& retraining);
 
 }  // namespace fitd

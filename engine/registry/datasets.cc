@@ -3,10 +3,12 @@
 #include "engine/base/cancellation.h"
 #include "engine/base/parallel.h"
 #include "engine/base/wording.h"
-#include "engine/registry/job_erasure.h"
+#include "engine/registry/dataset_append.h"
+#include "engine/registry/pruning.h"
 #include "engine/registry/records.h"
 #include "engine/registry/reference.h"
 #include "engine/store/digest.h"
+#include "engine/table/spelling.h"
 #include "engine/wire/inline_data.h"
 #include "engine/wire/messages.h"
 #include "engine/wire/profile.h"
@@ -14,49 +16,10 @@
 namespace fitd {
 namespace {
 
-constexpr int64_t kTemporarySeconds = 3600;
+constexpr size_t kMaxFileNameBytes = 255;
 
-struct StoredDataset {
-  DatasetFiles files;  // Without the paths.
-  std::string source_blob;
-  std::string columns_blob;
-};
-
-absl::StatusOr<StoredDataset> Find(Transaction& transaction, const std::string& name) {
-  FITD_ASSIGN_OR_RETURN(
-      const SqlRows rows,
-      transaction.Query(
-          "SELECT record, is_inline, source_blob, columns_blob FROM datasets WHERE name = ?1",
-          {name}));
-  if (rows.empty()) {
-    FITD_ASSIGN_OR_RETURN(
-        const SqlRows names,
-        transaction.Query("SELECT name FROM datasets WHERE expire_seconds IS NULL LIMIT 10000"));
-    return Error(reason::kDatasetNotFound, "there is no dataset {}; {}", Quote(name),
-                 names.empty() ? "upload it first" : Suggest(name, FirstCells(names)));
-  }
-  StoredDataset stored{{.is_inline = rows[0][1].integer != 0}, rows[0][2].text, rows[0][3].text};
-  FITD_RETURN_IF_ERROR(ParseRecord(rows[0][0], stored.files.record));
-  return stored;
-}
-
-absl::Status Remove(Transaction& transaction, const std::string& name) {
-  FITD_ASSIGN_OR_RETURN(
-      const SqlRows jobs,
-      transaction.Query("SELECT id FROM jobs WHERE dataset = ?1 LIMIT 1", {name}));
-  if (!jobs.empty()) {
-    return Error(reason::kInUse, "the job {} uses the dataset {}; wait for it, or cancel it",
-                 jobs[0][0].text, Quote(name));
-  }
-  // A temporary one goes when its job ends, before the caller has read why that failed.
-  if (!IsTemporaryDataset(name)) FITD_RETURN_IF_ERROR(EraseJobsOf(transaction, name));
-  return transaction.Run("DELETE FROM datasets WHERE name = ?1", {name});
-}
-
-void Describe(const Dataset& dataset, v1::Dataset& record) {
-  record.set_rows(dataset.rows);
-  record.set_column_count(dataset.columns.size());
-  AddWarnings(dataset.warnings, *record.mutable_warnings());
+void ProfileColumns(const Dataset& dataset, v1::Dataset& record) {
+  record.clear_columns();
   for (size_t i = 0; i < dataset.columns.size(); ++i) record.add_columns();
   ParallelFor(dataset.columns.size(), [&](size_t i) {
     const InferredColumn& column = dataset.columns[i];
@@ -68,56 +31,6 @@ void Describe(const Dataset& dataset, v1::Dataset& record) {
   });
 }
 
-absl::Status Insert(Transaction& transaction, const StoredDataset& stored) {
-  const v1::Dataset& record = stored.files.record;
-  v1::Dataset summary = record;
-  summary.clear_columns();
-  summary.clear_warnings();
-  SqlParameter expiry;
-  if (IsTemporaryDataset(record.name()))
-    expiry = record.create_time().seconds() + kTemporarySeconds;
-  return transaction.Run(
-      "INSERT INTO datasets (name, source_blob, is_inline, columns_blob, expire_seconds, summary, "
-      "record) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)",
-      {record.name(), stored.source_blob, int64_t{stored.files.is_inline}, stored.columns_blob,
-       expiry, SqlBytes{summary.SerializeAsString()}, SqlBytes{record.SerializeAsString()}});
-}
-
-// These and the bytes decide the columns, whose stored form may differ between releases.
-std::string ReadOptionsOf(const StoredDataset& stored) {
-  return SerializeInOrder(stored.files.record.read_options());
-}
-
-// Returns the dataset that had the name, if any. Storing the same again changes nothing, so an
-// upload can be retried.
-absl::StatusOr<StoredDataset> Put(Transaction& transaction, StoredDataset& stored, bool replace) {
-  const std::string& name = stored.files.record.name();
-  absl::StatusOr<StoredDataset> earlier = Find(transaction, name);
-  if (absl::IsNotFound(earlier.status())) {
-    earlier = StoredDataset();
-  } else if (!earlier.ok()) {
-    return earlier;
-  } else if (earlier->source_blob == stored.source_blob &&
-             (earlier->columns_blob == stored.columns_blob ||
-              ReadOptionsOf(*earlier) == ReadOptionsOf(stored))) {
-    stored = *earlier;
-    return earlier;
-  } else if (replace) {
-    FITD_RETURN_IF_ERROR(Remove(transaction, name));
-  } else {
-    return Error(reason::kNameTaken,
-                 "the dataset {} exists with other contents; choose another name, or use `replace`",
-                 Quote(name));
-  }
-  FITD_RETURN_IF_ERROR(Insert(transaction, stored));
-  return earlier;
-}
-
-void CollectBlobs(const StoredDataset& stored, BlobStore& blobs) {
-  if (!stored.source_blob.empty()) blobs.Collect(stored.source_blob);
-  if (!stored.columns_blob.empty()) blobs.Collect(stored.columns_blob);
-}
-
 absl::StatusOr<Blob> SaveColumns(const Dataset& dataset, BlobStore& blobs) {
   FITD_ASSIGN_OR_RETURN(TempBlob temp_blob, blobs.NewTempBlob());
   const ArchiveWriter archive;
@@ -127,118 +40,225 @@ absl::StatusOr<Blob> SaveColumns(const Dataset& dataset, BlobStore& blobs) {
   return blobs.Publish(temp_blob);
 }
 
+// A file that is on the disk, but not yet in the catalog.
+struct ReadUpload {
+  StoredDataset stored;
+  Blob source;
+  Blob columns;
+
+  absl::Status Enlist(Transaction& transaction) const {
+    FITD_RETURN_IF_ERROR(source.enlist(transaction));
+    return columns.enlist(transaction);
+  }
+};
+
+// `earlier` is the version that the file is to be appended to, if any.
+absl::StatusOr<ReadUpload> ReadAndPublish(const UploadedFile& upload, bool is_inline,
+                                          const TempBlob& bytes, const v1::Dataset* earlier,
+                                          BlobStore& blobs, Deadline deadline) {
+  FITD_RETURN_IF_ERROR(upload.Check());
+  DatasetFile file{.is_inline = is_inline, .source_path = bytes.file().path()};
+  v1::Dataset& record = file.record;
+  if (!is_inline) *record.mutable_read_options() = upload.options;
+  FITD_ASSIGN_OR_RETURN(Dataset dataset,
+                        RunCancellable(deadline, [&] { return OpenDatasetFile(file); }));
+  KeepFormats(upload.written_as, dataset);
+  absl::StatusOr<Blob> columns = Blob();
+  absl::StatusOr<Blob> source;
+  ParallelFor(2, [&](size_t task) {
+    if (task == 1) {
+      source = blobs.Publish(bytes);
+      ProfileColumns(dataset, record);
+    } else if (!is_inline) {
+      columns = SaveColumns(dataset, blobs);
+    }
+  });
+  FITD_RETURN_IF_ERROR(source.status());
+  FITD_RETURN_IF_ERROR(columns.status());
+  record.set_name(upload.name.empty() ? "~" + RandomId() : upload.name);
+  record.set_rows(dataset.rows);
+  record.set_column_count(dataset.columns.size());
+  AddWarnings(dataset.warnings, *record.mutable_warnings());
+  *record.mutable_create_time() = Now();
+  record.set_size_bytes(static_cast<int64_t>(source->size));
+  record.set_data_hash(source->hash);
+  record.set_file_name(upload.file_name);
+  record.set_logged_model(upload.logged_model);
+  if (earlier != nullptr)
+    FITD_RETURN_IF_ERROR(
+        RunCancellable(deadline, [&] { return CheckAppended(dataset, *earlier, record); }));
+  return ReadUpload{{std::move(record), is_inline, source->hash, columns->hash}, *source, *columns};
+}
+
+// The bytes and the options decide the columns, whose stored form may differ between releases.
+bool HaveSameRows(const StoredDataset& a, const StoredDataset& b) {
+  return a.record.data_hash() == b.record.data_hash() &&
+         (a.columns_blob == b.columns_blob ||
+          SerializeInOrder(a.record.read_options()) == SerializeInOrder(b.record.read_options()));
+}
+
+// Storing the same again changes nothing, so an upload can be retried. Numbers go on after a
+// replacement, so that no model seems to have been trained on the new rows.
+absl::StatusOr<v1::Dataset> Put(Transaction& transaction, StoredDataset stored, IfExists if_exists,
+                                std::vector<std::string>& unused_blobs) {
+  const std::string& name = stored.record.name();
+  FITD_ASSIGN_OR_RETURN(const auto earlier, FindDatasetVersions(transaction, name));
+  const bool is_stored = !earlier.empty() && HaveSameRows(earlier.back(), stored);
+  if (!earlier.empty() && !is_stored && if_exists == IfExists::kRefuse) {
+    return Error(reason::kNameTaken,
+                 "the dataset {} exists with other contents; choose another name, or use "
+                 "`new_version` or `replace`",
+                 Quote(name));
+  }
+  if (if_exists == IfExists::kReplace) {
+    for (const StoredDataset& old : std::span(earlier).first(earlier.size() - (is_stored ? 1 : 0)))
+      FITD_RETURN_IF_ERROR(RemoveDataset(transaction, old, unused_blobs));
+  }
+  if (is_stored) return earlier.back().record;
+  stored.first_version = earlier.empty() ? 1 : earlier.back().record.version() + 1;
+  stored.record.set_version(stored.first_version);
+  FITD_RETURN_IF_ERROR(InsertDataset(transaction, stored));
+  return std::move(stored.record);
+}
+
 }  // namespace
 
-bool IsTemporaryDataset(std::string_view name) { return name.starts_with('~'); }
+absl::StatusOr<IfExists> IfExistsOf(bool replace, bool new_version) {
+  if (replace && new_version)
+    return Error(reason::kInvalidRequest, "give `replace` or `new_version`, not both");
+  return replace ? IfExists::kReplace : new_version ? IfExists::kAddVersion : IfExists::kRefuse;
+}
 
-absl::StatusOr<v1::Dataset> Datasets::Add(const std::string& name, TempBlob file,
-                                          const v1::ReadOptions& options, bool replace,
-                                          Deadline deadline) {
+absl::Status UploadedFile::Check() const {
   if (!name.empty()) FITD_RETURN_IF_ERROR(CheckName(name, "dataset"));
-  DatasetFiles files;
-  files.record.set_name(name);
-  *files.record.mutable_read_options() = options;
-  return Keep(std::move(files), std::move(file), replace, deadline);
+  if (file_name.size() > kMaxFileNameBytes || !IsValidText(file_name))
+    return Error(reason::kInvalidRequest, "a file's name is text of at most {} bytes",
+                 kMaxFileNameBytes);
+  return ToReadOptions(options).status();
+}
+
+absl::StatusOr<v1::Dataset> Datasets::Add(const UploadedFile& upload, TempBlob bytes,
+                                          IfExists if_exists, Deadline deadline) {
+  return Keep(upload, /*is_inline=*/false, std::move(bytes), if_exists, deadline);
+}
+
+absl::StatusOr<v1::Dataset> Datasets::Append(const UploadedFile& upload, TempBlob bytes,
+                                             Deadline deadline) {
+  FITD_RETURN_IF_ERROR(CheckName(upload.name, "dataset"));
+  FITD_ASSIGN_OR_RETURN(const v1::Dataset newest, Get(upload.name));
+  FITD_ASSIGN_OR_RETURN(const ReadUpload read, ReadAndPublish(upload, /*is_inline=*/false, bytes,
+                                                              &newest, *store_.blobs, deadline));
+  FITD_ASSIGN_OR_RETURN(
+      v1::Dataset record,
+      store_.catalog->Transact([&](Transaction& transaction) -> absl::StatusOr<v1::Dataset> {
+        FITD_RETURN_IF_ERROR(read.Enlist(transaction));
+        return InsertAppended(transaction, read.stored);
+      }));
+  record.clear_columns();
+  return record;
 }
 
 absl::StatusOr<v1::Dataset> Datasets::FindOrAdd(const v1::Data& data) {
   FITD_RETURN_IF_ERROR(CheckOneSource(data));
   if (!data.dataset().empty()) return Get(data.dataset());
-  DatasetFiles files{.is_inline = !data.has_file()};
-  if (data.has_file()) *files.record.mutable_read_options() = data.file().options();
   FITD_ASSIGN_OR_RETURN(TempBlob source, store_.blobs->NewTempBlob());
   FITD_RETURN_IF_ERROR(
       source.Append(data.has_file() ? data.file().content() : SerializeInOrder(data)));
-  return Keep(std::move(files), std::move(source), /*replace=*/false, {});
+  return Keep({.options = data.file().options()}, /*is_inline=*/!data.has_file(), std::move(source),
+              IfExists::kRefuse, {});
 }
 
-absl::StatusOr<v1::Dataset> Datasets::Keep(DatasetFiles files, TempBlob source, bool replace,
-                                           Deadline deadline) {
-  files.source_path = source.file().path();
-  absl::StatusOr<Blob> columns = Blob();
-  absl::StatusOr<Blob> bytes;
-  {
-    FITD_ASSIGN_OR_RETURN(const Dataset dataset,
-                          RunCancellable(deadline, [&] { return OpenDataset(files); }));
-    ParallelFor(2, [&](size_t task) {
-      if (task == 1) {
-        bytes = store_.blobs->Publish(source);
-        Describe(dataset, files.record);
-      } else if (!files.is_inline) {
-        columns = SaveColumns(dataset, *store_.blobs);
-      }
-    });
-  }
-  FITD_RETURN_IF_ERROR(bytes.status());
-  FITD_RETURN_IF_ERROR(columns.status());
-
-  v1::Dataset& record = files.record;
-  if (record.name().empty()) record.set_name("~" + RandomId());
-  *record.mutable_create_time() = Now();
-  record.set_size_bytes(static_cast<int64_t>(bytes->size));
-  record.set_data_hash(bytes->hash);
-  StoredDataset stored{std::move(files), bytes->hash, columns->hash};
-  const auto put = [&](Transaction& transaction) -> absl::StatusOr<StoredDataset> {
-    FITD_RETURN_IF_ERROR(bytes->enlist(transaction));
-    FITD_RETURN_IF_ERROR(columns->enlist(transaction));
-    return Put(transaction, stored, replace);
+absl::StatusOr<v1::Dataset> Datasets::Keep(const UploadedFile& upload, bool is_inline,
+                                           TempBlob bytes, IfExists if_exists, Deadline deadline) {
+  FITD_ASSIGN_OR_RETURN(const ReadUpload read,
+                        ReadAndPublish(upload, is_inline, bytes, nullptr, *store_.blobs, deadline));
+  std::vector<std::string> unused;
+  const auto put = [&](Transaction& transaction) -> absl::StatusOr<v1::Dataset> {
+    FITD_RETURN_IF_ERROR(read.Enlist(transaction));
+    return Put(transaction, read.stored, if_exists, unused);
   };
-  FITD_ASSIGN_OR_RETURN(const StoredDataset earlier, replace ? store_.catalog->TransactToFree(put)
-                                                             : store_.catalog->Transact(put));
-  CollectBlobs(earlier, *store_.blobs);
-  return std::move(stored.files.record);
+  FITD_ASSIGN_OR_RETURN(v1::Dataset record, if_exists == IfExists::kReplace
+                                                ? store_.catalog->TransactToFree(put)
+                                                : store_.catalog->Transact(put));
+  for (const std::string& blob : unused) store_.blobs->Collect(blob);
+  return record;
 }
 
-absl::StatusOr<v1::Dataset> Datasets::Get(const std::string& name) const {
+absl::StatusOr<v1::Dataset> Datasets::Get(const std::string& reference) const {
   FITD_ASSIGN_OR_RETURN(StoredDataset stored, store_.catalog->Read([&](Transaction& transaction) {
-    return Find(transaction, name);
+    return FindDataset(transaction, reference);
   }));
-  return std::move(stored.files.record);
+  return std::move(stored.record);
+}
+
+absl::StatusOr<v1::Dataset> Datasets::Describe(const std::string& reference) const {
+  FITD_ASSIGN_OR_RETURN(v1::Dataset record, Get(reference));
+  if (record.appended_rows() == 0) return record;
+  FITD_ASSIGN_OR_RETURN(DatasetFiles files, Locate(ReferenceTo(record)));
+  FITD_ASSIGN_OR_RETURN(const Dataset dataset, OpenDataset(files));
+  ProfileColumns(dataset, record);
+  return record;
 }
 
 absl::StatusOr<v1::ListDatasetsResponse> Datasets::List(const v1::ListDatasetsRequest& request,
                                                         const std::string& prefix) const {
-  FITD_ASSIGN_OR_RETURN(const int64_t size, PageSize(request.page_size()));
-  FITD_ASSIGN_OR_RETURN(
-      const SqlRows rows,
-      store_.catalog->Query("SELECT summary, name FROM datasets WHERE expire_seconds IS NULL AND "
-                            "name > ?1 AND substr(name, 1, length(?3)) = ?3 ORDER BY name LIMIT ?2",
-                            {request.page_token(), size + 1, prefix}));
-  v1::ListDatasetsResponse page;
-  FITD_RETURN_IF_ERROR(
-      FillPage(rows, size, *page.mutable_datasets(), *page.mutable_next_page_token()));
-  return page;
+  return store_.catalog->Read(
+      [&](Transaction& transaction) { return ListDatasets(transaction, request, prefix); });
 }
 
-absl::StatusOr<DatasetFiles> Datasets::Locate(const std::string& name) const {
-  FITD_ASSIGN_OR_RETURN(StoredDataset stored, store_.catalog->Read([&](Transaction& transaction) {
-    return Find(transaction, name);
-  }));
-  const absl::StatusOr<BlobFile> source = store_.blobs->Fetch(stored.source_blob);
-  if (absl::IsDataLoss(source.status())) {
-    return InContext(fmt::format("upload the dataset {} again", Quote(name)), source.status());
+absl::StatusOr<DatasetFiles> Datasets::Locate(const std::string& reference) const {
+  using Parts = std::vector<StoredDataset>;
+  FITD_ASSIGN_OR_RETURN(
+      Parts parts, store_.catalog->Read([&](Transaction& transaction) -> absl::StatusOr<Parts> {
+        FITD_ASSIGN_OR_RETURN(const StoredDataset last, FindDataset(transaction, reference));
+        return FindDatasetVersions(transaction, last.record.name(), last.first_version,
+                                   last.record.version());
+      }));
+  DatasetFiles located;
+  for (StoredDataset& part : parts) {
+    const absl::StatusOr<BlobFile> source = store_.blobs->Fetch(part.source_blob);
+    if (absl::IsDataLoss(source.status())) {
+      return InContext(fmt::format("upload the dataset {} again", Quote(part.record.name())),
+                       source.status());
+    }
+    FITD_RETURN_IF_ERROR(source.status());
+    const absl::StatusOr<BlobFile> fetched =
+        part.is_inline ? BlobFile() : store_.blobs->Fetch(part.columns_blob);
+    if (absl::IsUnavailable(fetched.status())) return fetched.status();
+    const BlobFile columns = fetched.value_or(BlobFile());
+    located.files.push_back({std::move(part.record), part.is_inline, source->path, columns.path});
+    located.pins.insert(located.pins.end(), {source->pin, columns.pin});
   }
-  FITD_RETURN_IF_ERROR(source.status());
-  const absl::StatusOr<BlobFile> fetched =
-      stored.files.is_inline ? BlobFile() : store_.blobs->Fetch(stored.columns_blob);
-  if (absl::IsUnavailable(fetched.status())) return fetched.status();
-  const BlobFile columns = fetched.value_or(BlobFile());
-  stored.files.source_path = source->path;
-  stored.files.columns_path = columns.path;
-  stored.files.pins = {source->pin, columns.pin};
-  return std::move(stored.files);
+  return located;
 }
 
 absl::Status Datasets::Delete(const std::string& name) {
-  FITD_ASSIGN_OR_RETURN(const StoredDataset stored,
-                        store_.catalog->TransactToFree(
-                            [&](Transaction& transaction) -> absl::StatusOr<StoredDataset> {
-                              FITD_ASSIGN_OR_RETURN(StoredDataset found, Find(transaction, name));
-                              FITD_RETURN_IF_ERROR(Remove(transaction, name));
-                              return found;
-                            }));
-  CollectBlobs(stored, *store_.blobs);
+  std::vector<std::string> unused;
+  FITD_RETURN_IF_ERROR(store_.catalog->TransactToFree([&](Transaction& transaction) {
+    FITD_ASSIGN_OR_RETURN(const StoredDataset found, FindDataset(transaction, name));
+    if (found.record.name() != name) {
+      return Error(reason::kInvalidName,
+                   "later versions may share the rows of {}; delete the whole dataset, or prune it",
+                   Quote(name));
+    }
+    FITD_ASSIGN_OR_RETURN(const auto versions, FindDatasetVersions(transaction, name));
+    for (const StoredDataset& version : versions)
+      FITD_RETURN_IF_ERROR(RemoveDataset(transaction, version, unused));
+    return absl::OkStatus();
+  }));
+  for (const std::string& blob : unused) store_.blobs->Collect(blob);
   return absl::OkStatus();
+}
+
+absl::StatusOr<v1::Pruning> Datasets::Prune(const v1::PruneDatasetRequest& request,
+                                            const std::string& prefix) {
+  std::vector<std::string> unused;
+  FITD_ASSIGN_OR_RETURN(v1::Pruning pruning,
+                        store_.catalog->TransactToFree([&](Transaction& transaction) {
+                          return PruneDataset(transaction, request, prefix, unused);
+                        }));
+  for (const std::string& blob : unused) store_.blobs->Collect(blob);
+  return pruning;
 }
 
 void Datasets::Release(const std::string& name) {
@@ -257,7 +277,7 @@ absl::StatusOr<Table> RequestData::Read(std::span<const Field> fields, RowPolicy
   FITD_RETURN_IF_ERROR(CheckOneSource(data_));
   if (data_.dataset().empty()) return DecodeData(data_, fields, warnings, policy);
   FITD_ASSIGN_OR_RETURN(DatasetFiles files, datasets_.Locate(data_.dataset()));
-  if (files.is_inline) {
+  if (files.files[0].is_inline) {
     return Error(reason::kInvalidRequest, "the dataset {} belongs to a job",
                  Quote(data_.dataset()));
   }

@@ -10,6 +10,10 @@ namespace {
 void EraseResult(v1::Job& job) {
   job.set_erased(true);
   if (job.has_error()) job.mutable_error()->set_message(WithoutValues(job.error().message()));
+  if (job.retraining().has_refusal()) {
+    v1::Error& refusal = *job.mutable_retraining()->mutable_refusal();
+    refusal.set_message(WithoutValues(refusal.message()));
+  }
   if (job.has_model_version()) {
     v1::ModelVersion kept;
     kept.set_name(job.model_version().name());

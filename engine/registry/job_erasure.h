@@ -10,6 +10,11 @@ namespace fitd {
 // The part of a job that lists show.
 v1::Job SummaryOf(v1::Job job);
 
+// How a job's row names a dataset's version: unlike any model's, and the first by its name alone.
+inline std::string DatasetSource(const std::string& name, int32_t version) {
+  return version <= 1 ? name : fmt::format("{}#{}", name, version);
+}
+
 // Erases the ended jobs that may hold values of `source`: a version, as in "churn:3", or a dataset.
 absl::Status EraseJobsOf(Transaction& transaction, const std::string& source);
 

@@ -27,10 +27,15 @@ std::string_view ModelOf(std::string_view reference) {
 template <typename AnyRoute>
 AnyRoute RouteTo(const StoredTarget& target, const ModelHandle& model,
                  const ModelHandle& candidate) {
-  if (!target.experiment) return {model};
+  if (!target.experiment) return {model, target.log};
   const v1::Experiment& settings = target.experiment->settings;
-  return {model, candidate, &candidate->traffic.OfExperiment(target.experiment->id),
-          settings.fraction(), settings.kind() == v1::EXPERIMENT_KIND_SHADOW};
+  return {model,
+          target.log,
+          target.experiment->id,
+          candidate,
+          &candidate->traffic.OfExperiment(target.experiment->id),
+          settings.fraction(),
+          settings.kind() == v1::EXPERIMENT_KIND_SHADOW};
 }
 
 }  // namespace
@@ -57,8 +62,8 @@ Route ModelCache::Find(const std::string& reference) const {
   const auto found = routes->find(reference);
   if (found == routes->end()) return {};
   const WeakRoute& weak = found->second;
-  Route route{weak.model.lock(), weak.candidate.lock(), weak.accumulator, weak.fraction,
-              weak.is_shadow};
+  Route route{weak.model.lock(), weak.log,      weak.experiment, weak.candidate.lock(),
+              weak.accumulator,  weak.fraction, weak.is_shadow};
   if (route.accumulator != nullptr && !route.candidate) return {};
   const uint64_t now = clock_.load(std::memory_order_relaxed);
   for (const LoadedModel* model : {route.model.get(), route.candidate.get()}) {
@@ -92,10 +97,11 @@ absl::StatusOr<Route> ModelCache::ResolveRoute(const std::string& reference) {
         return Route{numbered->second};
       return target.status();
     }
+    const StoredTarget without_candidate{.version = target->version, .log = target->log};
     absl::StatusOr<Route> route = LoadRoute(*target);
     // A candidate that cannot be had must not take the alias down with it.
     if (!route.ok() && target->experiment) {
-      const absl::Status failure = std::exchange(route, LoadRoute({target->version})).status();
+      const absl::Status failure = std::exchange(route, LoadRoute(without_candidate)).status();
       if (route.ok())
         spdlog::error("{} is served without its canary or shadow: {}", reference,
                       MessageOf(failure));
@@ -112,7 +118,7 @@ absl::StatusOr<Route> ModelCache::ResolveRoute(const std::string& reference) {
     if (refreshes != refreshes_ && attempt < 3) continue;
     if (refreshes == refreshes_) {
       Routes routes = *routes_;
-      SetRoute(reference, route->candidate ? *target : StoredTarget{target->version}, routes);
+      SetRoute(reference, route->candidate ? *target : without_candidate, routes);
       Publish(std::move(routes));
     }
     return route;

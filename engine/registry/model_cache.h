@@ -16,7 +16,9 @@ namespace fitd {
 template <typename Handle>
 struct BasicRoute {
   Handle model;
+  std::shared_ptr<const StoredLog> log;  // Null unless its predictions are logged.
   // The rest is set during an experiment.
+  int64_t experiment = 0;
   Handle candidate;
   SumAccumulator* accumulator = nullptr;  // The candidate owns it.
   double fraction = 0;

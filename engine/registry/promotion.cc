@@ -50,18 +50,25 @@ absl::StatusOr<v1::Comparison> PassGate(const LoadedModel& model, const LoadedMo
   v1::Comparison& found = comparison.result;
   found.set_candidate(model.name);
   if (present != nullptr) found.set_present(present->name);
-  if (found.p_value() < kSignificance) return found;
+  FITD_RETURN_IF_ERROR(CheckBetter(
+      found, comparison.seen_by_incumbent > 0
+                 ? fmt::format("; but {} was trained on {}, so its score is optimistic",
+                               found.present(), PartOfRows(comparison.seen_by_incumbent))
+                 : ""));
+  return found;
+}
+
+absl::Status CheckBetter(const v1::Comparison& found, std::string_view doubt) {
+  if (found.p_value() < kSignificance) return absl::OkStatus();
   return Error(reason::kNotBetter,
-               "{} is {} than {}: {} {} against {} on {} (p = {:.2g}), so the alias stays{}",
+               "{} is {} than {}: {} {} against {} on {}{} (p = {:.2g}), so the alias stays{}",
                found.candidate(),
                found.candidate_score() < found.present_score() ? "not clearly better" : "no better",
-               present == nullptr ? "the baseline" : present->name, found.metric(),
+               found.present().empty() ? "the baseline" : found.present(), found.metric(),
                Rounded(found.candidate_score()), Rounded(found.present_score()),
-               Count(found.rows(), "row"), found.p_value(),
-               comparison.seen_by_incumbent > 0
-                   ? fmt::format("; but {} was trained on {}, so its score is optimistic",
-                                 found.present(), PartOfRows(comparison.seen_by_incumbent))
-                   : "");
+               Count(found.rows(), "row"),
+               found.present_rows() > 0 ? fmt::format(" and {} others", found.present_rows()) : "",
+               found.p_value(), doubt);
 }
 
 std::vector<Warning> WarnOfChanges(const v1::ModelVersion& model, const v1::ModelVersion& present) {

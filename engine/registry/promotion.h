@@ -18,6 +18,9 @@ absl::StatusOr<v1::Comparison> PassGate(const LoadedModel& model, const LoadedMo
                                         const v1::Data& data, const Datasets& datasets,
                                         Deadline deadline);
 
+// The gate's verdict on a comparison that has the versions' names. `doubt` ends a refusal.
+absl::Status CheckBetter(const v1::Comparison& found, std::string_view doubt = "");
+
 // What callers of `present` would notice of `model`.
 std::vector<Warning> WarnOfChanges(const v1::ModelVersion& model, const v1::ModelVersion& present);
 

@@ -2,9 +2,11 @@
 
 #include <google/protobuf/util/time_util.h>
 
+#include <algorithm>
 #include <random>
 
 #include "engine/base/wording.h"
+#include "engine/registry/job_erasure.h"
 #include "engine/registry/records.h"
 #include "fitd/v1/registry_service.pb.h"
 
@@ -46,6 +48,8 @@ absl::Status ExplainAbsence(Transaction& transaction, const Reference& reference
                                : Suggest(reference.alias, FirstCells(aliases)));
 }
 
+}  // namespace
+
 v1::ModelVersion Summarize(const v1::ModelVersion& record) {
   v1::ModelVersion summary;
   summary.set_name(record.name());
@@ -66,10 +70,12 @@ v1::ModelVersion Summarize(const v1::ModelVersion& record) {
     *holdout.mutable_intervals() = record.holdout().intervals();
     holdout.set_main_metric(record.holdout().main_metric());
   }
+  *summary.mutable_params() = record.params();
+  *summary.mutable_provenance() = record.provenance();
+  *summary.mutable_tags() = record.tags();
+  summary.set_note(record.note());
   return summary;
 }
-
-}  // namespace
 
 absl::StatusOr<StoredVersion> FindVersion(Transaction& transaction, const Reference& reference) {
   FITD_ASSIGN_OR_RETURN(
@@ -115,7 +121,9 @@ absl::StatusOr<StoredTarget> FindTarget(Catalog& catalog, std::string_view refer
   return catalog.Read([&](Transaction& transaction) -> absl::StatusOr<StoredTarget> {
     FITD_ASSIGN_OR_RETURN(StoredVersion version, FindVersion(transaction, parsed));
     FITD_ASSIGN_OR_RETURN(auto experiment, FindExperiment(transaction, parsed));
-    return StoredTarget{std::move(version), std::move(experiment)};
+    FITD_ASSIGN_OR_RETURN(auto log, FindLog(transaction, parsed.name));
+    if (log && !log->record.enabled()) log = nullptr;
+    return StoredTarget{std::move(version), std::move(experiment), std::move(log)};
   });
 }
 
@@ -140,6 +148,93 @@ absl::Status AddVersion(Transaction& transaction, const std::string& name, const
       "?5)",
       {name, record.version(), file.hash, SqlBytes{Summarize(record).SerializeAsString()},
        SqlBytes{record.SerializeAsString()}});
+}
+
+absl::StatusOr<v1::ModelVersion> FindRecord(Transaction& transaction, const Reference& reference) {
+  FITD_ASSIGN_OR_RETURN(const StoredVersion found, FindVersion(transaction, reference));
+  FITD_ASSIGN_OR_RETURN(
+      const SqlRows rows,
+      transaction.Query("SELECT record FROM versions WHERE name = ?1 AND version = ?2",
+                        {found.name, found.version}));
+  v1::ModelVersion record;
+  FITD_RETURN_IF_ERROR(ParseRecord(rows[0][0], record));
+  record.set_model_id(ModelIdOf(found.blob));
+  FITD_RETURN_IF_ERROR(AddAliases(transaction, record));
+  return record;
+}
+
+absl::Status UpdateRecord(Transaction& transaction, v1::ModelVersion record) {
+  record.clear_aliases();
+  return transaction.Run(
+      "UPDATE versions SET summary = ?3, record = ?4 WHERE name = ?1 AND version = ?2",
+      {record.name(), record.version(), SqlBytes{Summarize(record).SerializeAsString()},
+       SqlBytes{record.SerializeAsString()}});
+}
+
+absl::StatusOr<std::vector<v1::ModelVersion>> FindSummaries(
+    Transaction& transaction, std::string_view condition,
+    std::initializer_list<SqlParameter> parameters, int64_t limit) {
+  FITD_ASSIGN_OR_RETURN(
+      const SqlRows rows,
+      transaction.Query(
+          fmt::format(
+              "SELECT summary, model_blob FROM versions WHERE {} ORDER BY name, version LIMIT {}",
+              condition, limit),
+          parameters));
+  std::vector<v1::ModelVersion> summaries;
+  for (const SqlRow& row : rows) {
+    v1::ModelVersion& summary = summaries.emplace_back();
+    FITD_RETURN_IF_ERROR(ParseRecord(row[0], summary));
+    // An earlier release stored less in a summary.
+    if (!summary.has_provenance()) {
+      FITD_ASSIGN_OR_RETURN(const v1::ModelVersion record,
+                            FindRecord(transaction, {summary.name(), summary.version()}));
+      summary = Summarize(record);
+    }
+    summary.set_model_id(ModelIdOf(row[1].text));
+  }
+  return summaries;
+}
+
+absl::StatusOr<std::vector<int32_t>> RemoveVersions(Transaction& transaction,
+                                                    const Reference& reference,
+                                                    const std::string& actor,
+                                                    std::vector<std::string>& blobs) {
+  FITD_RETURN_IF_ERROR(FindVersion(transaction, reference).status());
+  FITD_ASSIGN_OR_RETURN(
+      const SqlRows aliases,
+      transaction.Query(
+          "SELECT alias, version FROM aliases WHERE name = ?1 AND ?2 IN (0, version, candidate)",
+          {reference.name, reference.version}));
+  if (!aliases.empty() && reference.version != 0 && aliases[0][1].integer != reference.version) {
+    return Error(reason::kInUse, "{0}@{1} is trying {0}:{2}; roll the alias back first",
+                 reference.name, aliases[0][0].text, reference.version);
+  }
+  if (!aliases.empty()) {
+    return Error(reason::kInUse, "{0}@{1} points at {0}:{2}; move or delete the alias first",
+                 reference.name, aliases[0][0].text, aliases[0][1].integer);
+  }
+  FITD_ASSIGN_OR_RETURN(const SqlRows rows,
+                        transaction.Query("DELETE FROM versions WHERE name = ?1 AND ?2 IN (0, "
+                                          "version) RETURNING version, model_blob",
+                                          {reference.name, reference.version}));
+  FITD_RETURN_IF_ERROR(NoteChange(transaction, reference.name));
+  std::vector<int32_t> removed;
+  for (const SqlRow& row : rows) {
+    removed.push_back(static_cast<int32_t>(row[0].integer));
+    blobs.push_back(row[1].text);
+    FITD_RETURN_IF_ERROR(EraseJobsOf(transaction, VersionName(reference.name, removed.back())));
+    FITD_RETURN_IF_ERROR(
+        transaction.Run("INSERT INTO deleted_versions (name, version, actor, delete_seconds) "
+                        "VALUES (?1, ?2, ?3, ?4)",
+                        {reference.name, row[0].integer, actor, Now().seconds()}));
+  }
+  FITD_ASSIGN_OR_RETURN(
+      const SqlRows left,
+      transaction.Query("SELECT 1 FROM versions WHERE name = ?1 LIMIT 1", {reference.name}));
+  if (left.empty()) FITD_RETURN_IF_ERROR(RemoveLog(transaction, reference.name, blobs));
+  std::ranges::sort(removed);
+  return removed;
 }
 
 absl::Status AddAliases(Transaction& transaction, v1::ModelVersion& record) {

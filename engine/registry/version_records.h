@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include "engine/registry/log_records.h"
 #include "engine/registry/reference.h"
 #include "engine/store/store.h"
 #include "fitd/v1/model_version.pb.h"
@@ -30,6 +31,7 @@ struct StoredExperiment {
 struct StoredTarget {
   StoredVersion version;
   std::optional<StoredExperiment> experiment;
+  std::shared_ptr<const StoredLog> log;  // Null unless it is enabled.
 };
 
 absl::StatusOr<StoredTarget> FindTarget(Catalog& catalog, std::string_view reference);
@@ -46,6 +48,24 @@ absl::StatusOr<StoredVersion> FindVersion(Catalog& catalog, std::string_view ref
 // Stores `file` as the next version of the model `name`, and fills in the record's identity.
 absl::Status AddVersion(Transaction& transaction, const std::string& name, const Blob& file,
                         v1::ModelVersion& record);
+
+// The whole record, with its aliases.
+absl::StatusOr<v1::ModelVersion> FindRecord(Transaction& transaction, const Reference& reference);
+absl::Status UpdateRecord(Transaction& transaction, v1::ModelVersion record);
+
+// The versions in brief and without their aliases, by name and number. `condition` is SQL on the
+// table `versions`.
+absl::StatusOr<std::vector<v1::ModelVersion>> FindSummaries(
+    Transaction& transaction, std::string_view condition,
+    std::initializer_list<SqlParameter> parameters, int64_t limit = INT32_MAX);
+v1::ModelVersion Summarize(const v1::ModelVersion& record);
+
+// Deletes a version, or all of a model's if the reference has no number, unless an alias needs one.
+// Adds to `blobs` those that are to be collected.
+absl::StatusOr<std::vector<int32_t>> RemoveVersions(Transaction& transaction,
+                                                    const Reference& reference,
+                                                    const std::string& actor,
+                                                    std::vector<std::string>& blobs);
 
 // Fills in the aliases that point at the record's version.
 absl::Status AddAliases(Transaction& transaction, v1::ModelVersion& record);

@@ -4,32 +4,16 @@
 #include <cmath>
 
 #include "engine/base/wording.h"
+#include "engine/evaluation/metrics/reporting.h"
 #include "engine/evaluation/tasks/supervised.h"
 
 namespace fitd {
 
 absl::StatusOr<Objective> Objective::Create(const TrainingPlan& plan, const std::string& name) {
-  constexpr std::string_view kLosses[] = {"rmse",
-                                          "mse",
-                                          "mae",
-                                          "log_loss",
-                                          "brier",
-                                          "false_positive_rate",
-                                          "inertia",
-                                          "reconstruction_error",
-                                          "bellman_rmse",
-                                          "pinball_loss",
-                                          "mape",
-                                          "rmsle",
-                                          "poisson_deviance",
-                                          "gamma_deviance",
-                                          "tweedie_deviance",
-                                          "calibration_error"};
   FITD_ASSIGN_OR_RETURN(const std::vector<std::string> names,
                         EvaluationOf(plan.output_spec).SearchMetrics(plan));
   const std::string& metric = name.empty() ? names.front() : name;
-  if (std::ranges::count(names, metric) > 0)
-    return Objective(metric, std::ranges::count(kLosses, metric) == 0);
+  if (std::ranges::count(names, metric) > 0) return Objective(metric, IsHigherBetter(metric));
   if (metric == "cost_sensitive_accuracy" && plan.output_spec.positive >= 0) {
     return Error(reason::kInvalidRequest,
                  "the metric {} needs `spec.decision.false_positive_cost` or "

@@ -141,10 +141,71 @@ CREATE TABLE drift_verdicts (
 
 -- Counts the deletions of blobs, so that every machine learns to drop its copies.
 ALTER TABLE blob_home ADD COLUMN deletions INTEGER NOT NULL DEFAULT 0;
+)",
+                                       R"(
+-- A row for each version of a dataset, with the one file that it adds.
+CREATE TABLE dataset_versions (
+  name TEXT NOT NULL,
+  source_blob TEXT NOT NULL,
+  is_inline INTEGER NOT NULL,
+  columns_blob TEXT NOT NULL,
+  expire_seconds INTEGER,
+  summary BLOB NOT NULL,
+  record BLOB NOT NULL,
+  version INTEGER NOT NULL DEFAULT 1,
+  first_version INTEGER NOT NULL DEFAULT 1,  -- Its rows are those of the files from that one to this.
+  is_pruned INTEGER NOT NULL DEFAULT 0,      -- It remains only for later versions to read.
+  PRIMARY KEY (name, version));
+INSERT INTO dataset_versions SELECT datasets.*, 1, 1, 0 FROM datasets;
+DROP VIEW used_blobs;
+DROP TABLE datasets;
+ALTER TABLE dataset_versions RENAME TO datasets;
+CREATE INDEX datasets_by_source ON datasets (source_blob);
+CREATE INDEX datasets_by_columns ON datasets (columns_blob);
+-- A job holds one version.
+UPDATE jobs SET dataset = dataset || ':1' WHERE dataset < '~';
+
+CREATE TABLE prediction_logs (
+  name TEXT PRIMARY KEY,
+  id TEXT NOT NULL,                -- Random, so that rows on their way to a deleted log are dropped.
+  keep_milliseconds INTEGER NOT NULL,
+  record BLOB NOT NULL,
+  performance BLOB,
+  score_seconds INTEGER);          -- When that is to be computed again. NULL without outcomes.
+
+-- Runs of logged predictions or of outcomes, each in a blob.
+CREATE TABLE log_segments (
+  position INTEGER PRIMARY KEY,    -- A later outcome replaces an earlier one.
+  name TEXT NOT NULL REFERENCES prediction_logs,
+  version INTEGER NOT NULL,        -- 0 for outcomes.
+  model_id TEXT NOT NULL,
+  experiment INTEGER NOT NULL,     -- Of the alias that was called, or 0.
+  is_shadow INTEGER NOT NULL,
+  layout TEXT NOT NULL,            -- Equal for segments with the same columns.
+  row_count INTEGER NOT NULL,
+  size_bytes INTEGER NOT NULL,
+  first_milliseconds INTEGER NOT NULL,
+  last_milliseconds INTEGER NOT NULL,
+  segment_blob TEXT NOT NULL);
+CREATE INDEX log_segments_by_name ON log_segments (name, position);
+CREATE INDEX log_segments_by_blob ON log_segments (segment_blob);
+
+-- Keys that were erased within the last hour, which replicas may yet be about to store.
+CREATE TABLE log_erasures (
+  name TEXT NOT NULL,
+  key_hash INTEGER NOT NULL,
+  milliseconds INTEGER NOT NULL);
+CREATE INDEX log_erasures_by_name ON log_erasures (name, milliseconds);
+
+CREATE VIEW used_blobs AS
+  SELECT source_blob AS hash FROM datasets
+  UNION ALL SELECT columns_blob FROM datasets
+  UNION ALL SELECT model_blob FROM versions
+  UNION ALL SELECT segment_blob FROM log_segments;
 )"};
 
 constexpr RecordTable kRecordTables[] = {
-    {"datasets", "name"},
+    {"datasets", "name, version"},
     {"models", "name"},
     {"versions", "name, version"},
     {"deleted_versions", "name, version"},
@@ -153,6 +214,8 @@ constexpr RecordTable kRecordTables[] = {
     {"tallies", "name, version, experiment, hour"},
     {"drift_verdicts", "name, version"},
     {"jobs", "position"},
+    {"prediction_logs", "name"},
+    {"log_segments", "position"},
 };
 
 }  // namespace

@@ -134,4 +134,22 @@ bool ArePackedArrays(const StringList& categories) {
   return true;
 }
 
+std::string JsonOf(const ArrayCell& array) {
+  std::string text;
+  // How many lists end before, and so start at, the value at `position`.
+  const auto depth_at = [&](size_t position) {
+    size_t depth = 0;
+    for (size_t size = 1; depth < array.shape.rank; ++depth) {
+      size *= array.shape.sides[array.shape.rank - 1 - depth];
+      if (position % size != 0) break;
+    }
+    return depth;
+  };
+  for (size_t i = 0; i < array.values.size(); ++i) {
+    text.append(i == 0 ? "" : ",").append(depth_at(i), '[');
+    text.append(fmt::format("{}", array.values[i])).append(depth_at(i + 1), ']');
+  }
+  return text.empty() ? "[]" : text;
+}
+
 }  // namespace fitd

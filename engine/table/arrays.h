@@ -32,6 +32,9 @@ struct ArrayCell {
 
 ArrayCell ArrayAt(const Column& column, size_t row);
 
+// As nested JSON lists.
+std::string JsonOf(const ArrayCell& array);
+
 class ArrayBuilder {
  public:
   // These return what is wrong with the array, or "".

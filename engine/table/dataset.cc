@@ -1,5 +1,6 @@
 #include "engine/table/dataset.h"
 
+#include <absl/container/flat_hash_map.h>
 #include <algorithm>
 
 #include "engine/table/arrays.h"
@@ -59,6 +60,7 @@ bool HoldsValuesOf(const InferredColumn& column, const Field& field) {
 absl::StatusOr<Table> ReadColumns(const Dataset& dataset, std::span<const Field> fields,
                                   bool uses_inferred_formats, RowPolicy policy) {
   FITD_ASSIGN_OR_RETURN(const std::vector<size_t> positions, FindColumns(dataset.names(), fields));
+  fields = fields.first(positions.size());
   Table table{dataset.rows, std::vector<Column>(fields.size())};
   std::vector<Field> read_as;
   std::vector<Field> to_reread;
@@ -180,6 +182,16 @@ absl::StatusOr<Dataset> Dataset::Load(const ArchiveReader& in,
     column.values.storage = storage;
   }
   return dataset;
+}
+
+void KeepFormats(std::span<const Field> fields, Dataset& dataset) {
+  absl::flat_hash_map<std::string_view, const Field*> by_name;
+  for (const Field& field : fields) by_name[field.name] = &field;
+  for (InferredColumn& column : dataset.columns) {
+    const Field* field = by_name[column.name];
+    if (field != nullptr && field->type == column.type && HoldsNumbers(column.type))
+      column.format = column.format.Or(field->format);
+  }
 }
 
 }  // namespace fitd

@@ -50,4 +50,8 @@ struct Dataset {
                                       const ReadOptions& options = {});
 };
 
+// Fills what the formats of the dataset's numbers and dates leave open from `fields` of the same
+// name and type. A model that is trained on it then reads what one with those inputs does.
+void KeepFormats(std::span<const Field> fields, Dataset& dataset);
+
 }  // namespace fitd

@@ -97,9 +97,10 @@ absl::StatusOr<std::vector<size_t>> FindColumns(std::span<const std::string> nam
       taken[position] = &fields[i].name;
     }
   }
+  if (fields.back().is_optional && positions.back() == kAmbiguous) positions.pop_back();
   std::vector<std::string> missing;
   std::set<std::string_view> listed;
-  for (size_t i = 0; i < fields.size(); ++i) {
+  for (size_t i = 0; i < positions.size(); ++i) {
     if (positions[i] == kAmbiguous && listed.insert(fields[i].name).second)
       missing.push_back(fields[i].name);
   }

@@ -56,6 +56,9 @@ struct Field {
   std::string name;
   ColumnType type;
   ColumnFormat format;
+  // Only the last field may be. Rows without it give a table that lacks its column, or has only
+  // missing values there.
+  bool is_optional = false;
 };
 
 // Strings laid end to end.
@@ -117,7 +120,7 @@ void Evict(const Column& column);
 absl::StatusOr<size_t> FindColumn(std::span<const std::string> names, std::string_view name);
 
 // FindColumn() for each field, in time linear in the number of names. A column may be asked for
-// twice: as numbers or dates, and as written.
+// twice: as numbers or dates, and as written. An optional field that is absent gets no position.
 absl::StatusOr<std::vector<size_t>> FindColumns(std::span<const std::string> names,
                                                 std::span<const Field> fields);
 

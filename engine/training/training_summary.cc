@@ -62,6 +62,8 @@ DriftBaseline::Histogram HistogramOfPredictions(const OutputSpec& spec,
   return histogram;
 }
 
+}  // namespace
+
 DriftBaseline DriftBaselineOf(const TrainedModel& model, const Table& table, Rows sample,
                               std::span<const double> held_out_scores) {
   const std::vector<Field>& inputs = model.pipeline.inputs;
@@ -84,8 +86,6 @@ DriftBaseline DriftBaselineOf(const TrainedModel& model, const Table& table, Row
         HistogramOfPredictions(model.pipeline.output_spec, held_out_scores));
   return baseline;
 }
-
-}  // namespace
 
 void SummarizeTraining(const TrainingPlan& plan, std::span<const RowIndex> rows, Rows sample,
                        std::span<const double> held_out_scores, TrainedModel& model) {

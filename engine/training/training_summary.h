@@ -11,4 +11,8 @@ namespace fitd {
 void SummarizeTraining(const TrainingPlan& plan, std::span<const RowIndex> rows, Rows sample,
                        std::span<const double> held_out_scores, TrainedModel& model);
 
+// The part of that which drift is measured from. `sample` are rows of `table`.
+DriftBaseline DriftBaselineOf(const TrainedModel& model, const Table& table, Rows sample,
+                              std::span<const double> held_out_scores);
+
 }  // namespace fitd

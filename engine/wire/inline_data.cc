@@ -332,6 +332,7 @@ absl::StatusOr<Table> DecodeData(const v1::Data& data, std::span<const Field> fi
   if (!columns.AreTheFields()) {
     FITD_ASSIGN_OR_RETURN(const std::vector<std::string> names, columns.Names());
     FITD_ASSIGN_OR_RETURN(positions, FindColumns(names, fields));
+    fields = fields.first(positions.size());
   }
   FITD_RETURN_IF_ERROR(CheckCells(columns.rows(), fields.size()));
   // Copies of one, since GCC clears each new one with `rep stos`, which is slow to start.

@@ -13,6 +13,22 @@ absl::Status ReserveForGate(Call& call, const v1::SetAliasRequest& request) {
   return call.Reserve(dataset->rows() * Evaluator::BytesPerRow((*model)->pipeline));
 }
 
+absl::StatusOr<v1::AliasChange> SetIfBetterLive(ApiCall& call, v1::SetAliasRequest request) {
+  FITD_RETURN_IF_ERROR(PrepareToJoin(call, request.model()));
+  FITD_ASSIGN_OR_RETURN(const v1::Comparison found, call.InTurn([&] {
+    return call.backend().logs.PassLiveGate(request, call.deadline());
+  }));
+  // The outcomes have shown nothing about any other two versions.
+  FITD_ASSIGN_OR_RETURN(const Reference present, Reference::Parse(found.present()));
+  if (request.has_if_version() && request.if_version() != present.version) {
+    return Error(reason::kAliasMoved, "the alias points at version {}, where {} was expected",
+                 present.version, request.if_version());
+  }
+  request.set_model(found.candidate());
+  request.set_if_version(present.version);
+  return call.registry().aliases.Set(request, call.actor(), call.deadline(), &found);
+}
+
 // Names the change in the call's line of the log.
 absl::StatusOr<v1::AliasChange> Noted(Call& call, absl::StatusOr<v1::AliasChange> change) {
   if (!change.ok()) return change;
@@ -34,6 +50,8 @@ absl::Status SetAlias(ApiCall& call, const v1::SetAliasRequest& request,
                       v1::SetAliasResponse& response) {
   FITD_RETURN_IF_ERROR(call.Authorize(request.model()));
   FITD_RETURN_IF_ERROR(call.Authorize(request.if_better_on()));
+  if (request.if_better_live())
+    return Put(Noted(call, SetIfBetterLive(call, request)), response.mutable_change());
   const auto set = [&] {
     return call.registry().aliases.Set(request, call.actor(), call.deadline());
   };

@@ -12,8 +12,13 @@ absl::Status ApiCall::AcquirePermit() {
 }
 
 absl::Status ApiCall::AppendUpload(TempBlob& temp_blob, std::string_view bytes, size_t limit_mb) {
-  uploaded_bytes_ += bytes.size();
-  if (limit_mb == 0 || uploaded_bytes_ <= limit_mb << 20) return temp_blob.Append(bytes);
+  FITD_RETURN_IF_ERROR(CountUpload(bytes.size(), limit_mb));
+  return temp_blob.Append(bytes);
+}
+
+absl::Status ApiCall::CountUpload(size_t bytes, size_t limit_mb) {
+  uploaded_bytes_ += bytes;
+  if (limit_mb == 0 || uploaded_bytes_ <= limit_mb << 20) return absl::OkStatus();
   return Error(reason::kLimitExceeded,
                "an upload may have at most {} MB; send fewer rows, or raise fitd's --max-upload-mb",
                limit_mb);

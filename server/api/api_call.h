@@ -41,6 +41,8 @@ class ApiCall : public Call {
 
   // Adds to an upload, unless that would take it past `limit_mb`. With 0 there is no limit.
   absl::Status AppendUpload(TempBlob& temp_blob, std::string_view bytes, size_t limit_mb);
+  // The same for bytes that are not kept as they are.
+  absl::Status CountUpload(size_t bytes, size_t limit_mb);
   size_t uploaded_bytes() const { return uploaded_bytes_; }
 
   static absl::Status CallerGone();

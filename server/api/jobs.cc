@@ -14,25 +14,42 @@ absl::StatusOr<v1::Job> VisibleJob(Call& call, const std::string& id) {
 }
 
 template <typename Request>
-absl::StatusOr<v1::Job> SubmitAndWait(ApiCall& call, const Request& request) {
+absl::StatusOr<v1::Job> Await(ApiCall& call, const v1::Job& job, const Request& request) {
   using Clock = JobStatusTracker::Clock;
   using std::chrono::nanoseconds;
   using std::chrono::seconds;
   constexpr int64_t kYearSeconds = int64_t{365} * 24 * 3600;
-  FITD_RETURN_IF_ERROR(call.Authorize(request.data()));
-  FITD_RETURN_IF_ERROR(call.AcquirePermit());
-  JobQueue& jobs = call.backend().jobs;
-  FITD_ASSIGN_OR_RETURN(const v1::Job job, jobs.Submit(request, call.actor()));
   call.set_result(job.id());
   const nanoseconds wait = seconds(std::clamp<int64_t>(request.wait().seconds(), 0, kYearSeconds)) +
                            nanoseconds(request.wait().nanos());
   // Answer before the call's own deadline, or the caller would never learn the job's id.
   const nanoseconds left = (call.deadline().time - Deadline::Clock::now()) / 10 * 9;
-  return jobs.Follow(job.id(), Clock::now() + std::min(wait, left),
-                     [&](const v1::Job&) { return !call.deadline().HasPassed(); });
+  return call.backend().jobs.Follow(job.id(), Clock::now() + std::min(wait, left),
+                                    [&](const v1::Job&) { return !call.deadline().HasPassed(); });
+}
+
+template <typename Request>
+absl::StatusOr<v1::Job> SubmitAndWait(ApiCall& call, const Request& request) {
+  FITD_RETURN_IF_ERROR(call.Authorize(request.data()));
+  FITD_RETURN_IF_ERROR(call.AcquirePermit());
+  FITD_ASSIGN_OR_RETURN(const v1::Job job, call.backend().jobs.Submit(request, call.actor()));
+  return Await(call, job, request);
 }
 
 }  // namespace
+
+absl::Status Retrain(ApiCall& call, const v1::RetrainRequest& request,
+                     v1::RetrainResponse& response) {
+  FITD_RETURN_IF_ERROR(call.Authorize(request.model()));
+  FITD_RETURN_IF_ERROR(call.Authorize(request.data()));
+  if (request.promote_if_better() && call.role() < Role::kAdmin)
+    return Error(reason::kNotAllowed,
+                 "`promote_if_better` moves an alias, which needs the role admin");
+  FITD_RETURN_IF_ERROR(call.AcquirePermit());
+  FITD_ASSIGN_OR_RETURN(response, call.backend().jobs.Retrain(request, call.actor()));
+  if (!response.has_job()) return absl::OkStatus();
+  return Put(Await(call, response.job(), request), response.mutable_job());
+}
 
 absl::Status Train(ApiCall& call, const v1::TrainRequest& request, v1::TrainResponse& response) {
   FITD_RETURN_IF_ERROR(call.Authorize(request.model()));

@@ -1,7 +1,10 @@
 #include "engine/base/mapped_memory.h"
 #include "engine/interop/onnx_export.h"
+#include "engine/registry/version_search.h"
 #include "engine/store/backup.h"
 #include "server/api/handlers.h"
+
+#include <absl/cleanup/cleanup.h>
 
 namespace fitd::api {
 namespace {
@@ -52,6 +55,27 @@ absl::Status ListVersions(ApiCall& call, const v1::ListVersionsRequest& request,
   return Put(call.registry().versions.List(request, call.prefix()), &response);
 }
 
+absl::Status TagVersion(ApiCall& call, const v1::TagVersionRequest& request,
+                        v1::TagVersionResponse& response) {
+  FITD_RETURN_IF_ERROR(call.Authorize(request.model()));
+  return Put(call.registry().versions.Tag(request), response.mutable_model_version());
+}
+
+absl::Status CompareVersions(ApiCall& call, const v1::CompareVersionsRequest& request,
+                             v1::CompareVersionsResponse& response) {
+  for (const std::string& model : request.models()) FITD_RETURN_IF_ERROR(call.Authorize(model));
+  return Put(call.registry().store.catalog->Read([&](Transaction& transaction) {
+    return fitd::CompareVersions(transaction, request);
+  }),
+             &response);
+}
+
+absl::Status PruneVersions(ApiCall& call, const v1::PruneVersionsRequest& request,
+                           v1::PruneVersionsResponse& response) {
+  FITD_RETURN_IF_ERROR(call.Authorize(request.model()));
+  return Put(call.registry().versions.Prune(request, call.actor()), response.mutable_pruning());
+}
+
 absl::Status DeleteVersions(ApiCall& call, const v1::DeleteVersionsRequest& request,
                             v1::DeleteVersionsResponse& response) {
   FITD_RETURN_IF_ERROR(call.Authorize(request.model()));
@@ -88,6 +112,11 @@ absl::Status ImportVersion(ApiCall& call, v1::ImportVersionRequest& request,
   const std::string name = request.model();
   const ImportOptions options = ImportOptionsOf(request);
   FITD_RETURN_IF_ERROR(call.Authorize(name));
+  v1::Data rows;
+  rows.set_dataset(request.reference());
+  FITD_RETURN_IF_ERROR(call.Authorize(rows));
+  const RequestData reference(call.registry().datasets, rows);
+  const absl::Cleanup release = [&] { call.registry().datasets.Release(rows.dataset()); };
   FITD_RETURN_IF_ERROR(CheckName(name, "model"));
   FITD_ASSIGN_OR_RETURN(TempBlob file, call.registry().store.blobs->NewTempBlob());
   for (bool has_more = true; has_more;) {
@@ -97,7 +126,8 @@ absl::Status ImportVersion(ApiCall& call, v1::ImportVersionRequest& request,
   }
   FITD_RETURN_IF_ERROR(ReserveForConversion(call, kImportBytesPerFileByte * call.uploaded_bytes()));
   const auto import = [&] {
-    return call.registry().versions.Import(name, std::move(file), call.actor(), options);
+    return call.registry().versions.Import(name, std::move(file), call.actor(), options,
+                                           rows.dataset().empty() ? nullptr : &reference);
   };
   FITD_RETURN_IF_ERROR(Put(call.InTurn(import), response.mutable_model_version()));
   call.set_result(VersionName(name, response.model_version().version()));
@@ -109,6 +139,7 @@ absl::Status Backup(ApiCall& call, const v1::BackupRequest& /*request*/,
                     v1::BackupResponse& response) {
   FITD_RETURN_IF_ERROR(call.AuthorizeAll());
   FITD_RETURN_IF_ERROR(call.AcquirePermit());
+  call.backend().logs.writer().Flush().IgnoreError();
   const auto send = [&](const std::string& path, const absl::StatusOr<std::string_view>& bytes) {
     response.Clear();
     response.set_path(path);
@@ -117,8 +148,8 @@ absl::Status Backup(ApiCall& call, const v1::BackupRequest& /*request*/,
       return SendChunks(call, response, *bytes, /*is_mapped=*/true);
     }
     response.mutable_warning()->set_reason(ReasonOf(bytes.status()));
-    response.mutable_warning()->set_message(
-        fmt::format("a model or dataset is left out: {}", MessageOf(bytes.status())));
+    response.mutable_warning()->set_message(fmt::format(
+        "a model, a dataset or part of a log is left out: {}", MessageOf(bytes.status())));
     return call.Write(response);
   };
   return BackUp(call.registry().store, send);

@@ -1,6 +1,7 @@
 // The services of fitd.v1. Their handlers are in server/api.
 #include "fitd/v1/dataset_service.grpc.pb.h"
 #include "fitd/v1/job_service.grpc.pb.h"
+#include "fitd/v1/log_service.grpc.pb.h"
 #include "fitd/v1/model_service.grpc.pb.h"
 #include "fitd/v1/registry_service.grpc.pb.h"
 #include "server/api/handlers.h"
@@ -79,6 +80,7 @@ constexpr QueuedMethod<ModelMethods, v1::PredictRequest, v1::PredictResponse> kP
 struct ModelService final : Adapter<ModelMethods> {
   using Adapter::Adapter;
   FITD_UNARY(Train)
+  FITD_UNARY(Retrain)
   FITD_UNARY(CrossValidate)
   FITD_UNARY(Evaluate)
   FITD_UNARY(ListLearners)
@@ -90,7 +92,9 @@ struct DatasetService final : Adapter<v1::DatasetService::Service> {
   FITD_UNARY(GetDataset)
   FITD_UNARY(ListDatasets)
   FITD_UNARY(DeleteDataset)
+  FITD_UNARY(PruneDataset)
   FITD_STREAM_IN(UploadDataset)
+  FITD_STREAM_IN(AppendDataset)
 };
 
 struct JobService final : Adapter<v1::JobService::Service> {
@@ -106,6 +110,9 @@ struct RegistryService final : Adapter<v1::RegistryService::Service> {
   using Adapter::Adapter;
   FITD_UNARY(GetVersion)
   FITD_UNARY(ListVersions)
+  FITD_UNARY(TagVersion)
+  FITD_UNARY(CompareVersions)
+  FITD_UNARY(PruneVersions)
   FITD_UNARY(DeleteVersions)
   FITD_UNARY(SetAlias)
   FITD_UNARY(RollbackAlias)
@@ -116,6 +123,18 @@ struct RegistryService final : Adapter<v1::RegistryService::Service> {
   FITD_STREAM_IN(ImportVersion)
   FITD_STREAM_OUT(ExportVersion)
   FITD_STREAM_OUT(Backup)
+};
+
+struct LogService final : Adapter<v1::LogService::Service> {
+  using Adapter::Adapter;
+  FITD_UNARY(EnableLog)
+  FITD_UNARY(DisableLog)
+  FITD_UNARY(GetLog)
+  FITD_UNARY(GetPerformance)
+  FITD_UNARY(LookUpKey)
+  FITD_UNARY(EraseKeys)
+  FITD_UNARY(SaveLogAsDataset)
+  FITD_STREAM_IN(RecordOutcomes)
 };
 
 }  // namespace
@@ -129,6 +148,7 @@ std::vector<GrpcService> MakeApiServices(Backend& backend) {
   return {{v1::ModelService::service_full_name(), models, offer},
           {v1::DatasetService::service_full_name(), std::make_shared<DatasetService>(backend)},
           {v1::JobService::service_full_name(), std::make_shared<JobService>(backend)},
+          {v1::LogService::service_full_name(), std::make_shared<LogService>(backend)},
           {v1::RegistryService::service_full_name(), std::make_shared<RegistryService>(backend)}};
 }
 

@@ -28,7 +28,8 @@ constexpr char kOwnSchemas[] = R"({
     "interval": {"type": "number"},
     "keep_columns": {"type": "array", "items": {"type": "string"}},
     "on_error": {"type": "string", "enum": ["stop", "continue"]},
-    "routing_key": {"type": "string"}}},
+    "routing_key": {"type": "string"},
+    "skip_drift": {"type": "boolean"}}},
   "PredictRowsResponse": {"type": "object", "required": ["model", "model_id", "rows"], "properties": {
     "model": {"type": "string"},
     "model_id": {"type": "string"},

@@ -70,6 +70,7 @@ absl::Status PredictBody::ReadOptions() {
 absl::Status PredictBody::ReadOption(std::string_view name, json::value value) {
   if (name == "rows" && !std::exchange(has_rows_, true)) return absl::OkStatus();
   if (name == "interval") return Check(value.get(options_.interval.emplace()));
+  if (name == "skip_drift") return Check(value.get(skips_drift_));
   std::string_view text;
   if (name == "routing_key") {
     FITD_RETURN_IF_ERROR(Check(value.get(text)));
@@ -86,7 +87,7 @@ absl::Status PredictBody::ReadOption(std::string_view name, json::value value) {
   }
   if (name != "outputs" && name != "keep_columns") {
     return Malformed(Quote(name) + R"( has no place beside "rows", "outputs", "interval", )"
-                                   R"("keep_columns", "on_error" and "routing_key")");
+                                   R"("keep_columns", "on_error", "routing_key" and "skip_drift")");
   }
   json::array list;
   FITD_RETURN_IF_ERROR(Check(value.get(list)));

@@ -17,6 +17,7 @@ class PredictBody final : public TableSource {
   const absl::Status& status() const { return status_; }
   const PredictOptions& options() const { return options_; }
   const std::string& routing_key() const { return routing_key_; }
+  bool skips_drift() const { return skips_drift_; }
 
   absl::StatusOr<Table> Read(std::span<const Field> fields, RowPolicy policy,
                              std::vector<Warning>& warnings) const override;
@@ -32,6 +33,7 @@ class PredictBody final : public TableSource {
   mutable simdjson::ondemand::document document_;  // Reading moves its cursor.
   PredictOptions options_;
   std::string routing_key_;
+  bool skips_drift_ = false;
   bool has_rows_ = false;
   absl::Status status_;
 };

@@ -38,8 +38,7 @@ absl::Status HandleModelReady(Call& call, const std::string& model, HttpRequest&
 }
 
 absl::Status HandleMetrics(Call& call, const std::string&, HttpRequest&, HttpResponse& response) {
-  FITD_RETURN_IF_ERROR(call.AuthorizeAll());
-  response.body = MetricsPage(call.backend());
+  response.body = MetricsPage(call.backend(), call.prefix());
   return absl::OkStatus();
 }
 
@@ -82,6 +81,7 @@ constexpr HttpRoute kRoutes[] = {
     {"POST", "/v1/models/{model}:batchPredict", "PredictStream", kMayLast,
      Bind<api::PredictStream>(Encoding::kRows)},
     {"POST", "/v1/models/{model}:train", "Train", kMayLast, Bind<api::Train>()},
+    {"POST", "/v1/models/{model}:retrain", "Retrain", kMayLast, Bind<api::Retrain>()},
     {"POST", "/v1/models/{model}:evaluate", "Evaluate", kMayLast, Bind<api::Evaluate>()},
     {"POST", "/v1/models/{model}:evaluateFile", "EvaluateStream", kMayLast,
      Bind<api::EvaluateStream>()},
@@ -91,6 +91,8 @@ constexpr HttpRoute kRoutes[] = {
     {"GET", "/v1/datasets", "ListDatasets", kMayBlock, Bind<api::ListDatasets>()},
     {"POST", "/v1/datasets", "UploadDataset", kMayLast, Bind<api::UploadDataset>()},
     {"PUT", "/v1/datasets/{name}", "UploadDataset", kMayLast, Bind<api::UploadDataset>()},
+    {"POST", "/v1/datasets/{name}:append", "AppendDataset", kMayLast, Bind<api::AppendDataset>()},
+    {"POST", "/v1/datasets/{name}:prune", "PruneDataset", kMayBlock, Bind<api::PruneDataset>()},
     {"GET", "/v1/datasets/{name}", "GetDataset", kMayBlock, Bind<api::GetDataset>()},
     {"DELETE", "/v1/datasets/{name}", "DeleteDataset", kMayBlock, Bind<api::DeleteDataset>()},
 
@@ -103,6 +105,9 @@ constexpr HttpRoute kRoutes[] = {
     {"GET", "/v1/models", "ListVersions", kMayBlock, Bind<api::ListVersions>()},
     {"GET", "/v1/models/{model}", "GetVersion", kMayBlock, Bind<api::GetVersion>()},
     {"DELETE", "/v1/models/{model}", "DeleteVersions", kMayBlock, Bind<api::DeleteVersions>()},
+    {"POST", "/v1/models/{model}:tag", "TagVersion", kMayBlock, Bind<api::TagVersion>()},
+    {"POST", "/v1/models/{model}:prune", "PruneVersions", kMayBlock, Bind<api::PruneVersions>()},
+    {"GET", "/v1/models:compare", "CompareVersions", kMayBlock, Bind<api::CompareVersions>()},
     {"POST", "/v1/models/{model}:promote", "SetAlias", kMayBlock, Bind<api::SetAlias>()},
     {"POST", "/v1/models/{model}:rollback", "RollbackAlias", kMayBlock, Bind<api::RollbackAlias>()},
     {"POST", "/v1/models/{model}:unalias", "DeleteAlias", kMayBlock, Bind<api::DeleteAlias>()},
@@ -115,6 +120,17 @@ constexpr HttpRoute kRoutes[] = {
      Bind<api::ExportVersion>(Encoding::kFile)},
     {"POST", "/v1/models/{model}:import", "ImportVersion", kMayLast, Bind<api::ImportVersion>()},
     {"GET", "/v1/backup", "Backup", kMayLast, Bind<api::Backup>(Encoding::kArchive)},
+
+    {"GET", "/v1/logs/{model}", "GetLog", kMayBlock, Bind<api::GetLog>()},
+    {"POST", "/v1/logs/{model}:enable", "EnableLog", kMayBlock, Bind<api::EnableLog>()},
+    {"POST", "/v1/logs/{model}:disable", "DisableLog", kMayBlock, Bind<api::DisableLog>()},
+    {"POST", "/v1/logs/{model}:outcomes", "RecordOutcomes", kMayLast, Bind<api::RecordOutcomes>()},
+    {"POST", "/v1/logs/{model}:lookUp", "LookUpKey", kMayLast, Bind<api::LookUpKey>()},
+    {"POST", "/v1/logs/{model}:erase", "EraseKeys", kMayLast, Bind<api::EraseKeys>()},
+    {"POST", "/v1/logs/{model}:toDataset", "SaveLogAsDataset", kMayLast,
+     Bind<api::SaveLogAsDataset>()},
+    {"GET", "/v1/models/{model}:performance", "GetPerformance", kMayLast,
+     Bind<api::GetPerformance>()},
 
     {"POST", "/v2/models/{model}/infer", "ModelInfer", kOfPrediction, {},
      {InferOverHttp, "Predicts for tensors."}},

@@ -72,7 +72,7 @@ absl::Status PredictJsonRows(Call& call, const std::string& model, HttpRequest& 
   FITD_RETURN_IF_ERROR(CheckNoQuery(request.query));
   const PredictBody body(std::move(request.body));
   FITD_ASSIGN_OR_RETURN(const RoutedRequest routed,
-                        RoutedRequest::Start(call, model, body.routing_key()));
+                        RoutedRequest::Start(call, model, body.routing_key(), body.skips_drift()));
   return routed.Metered(body.options().Has(Output::kExplanation) ? 0 : body.bytes(),
                         [&]() -> absl::StatusOr<size_t> {
                           FITD_RETURN_IF_ERROR(body.status());

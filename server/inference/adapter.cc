@@ -176,11 +176,16 @@ absl::StatusOr<inference::ModelMetadataResponse> DescribeModel(Call& call,
 
 absl::Status Infer(Call& call, const inference::ModelInferRequest& request, size_t request_bytes,
                    TensorForm form, inference::ModelInferResponse& response) {
-  const auto key = request.parameters().find("routing_key");
+  const auto parameter = [&](const char* name) -> const inference::InferParameter& {
+    const auto found = request.parameters().find(name);
+    return found == request.parameters().end() ? inference::InferParameter::default_instance()
+                                               : found->second;
+  };
   FITD_ASSIGN_OR_RETURN(
       const RoutedRequest routed,
       RoutedRequest::Start(call, ReferenceTo(request.model_name(), request.model_version()),
-                           key == request.parameters().end() ? "" : key->second.string_param()));
+                           parameter("routing_key").string_param(),
+                           parameter("skip_drift").bool_param()));
   return routed.Metered(request_bytes,
                         [&] { return InferRows(call, routed, request, form, response); });
 }

@@ -24,7 +24,7 @@ class RegistryFixture : public StoreFixture {
 
   absl::StatusOr<v1::Dataset> Upload(const std::string& name, std::string_view csv,
                                      bool replace = false) {
-    return registry_->datasets.Add(name, TempBlobOf(csv), {}, replace);
+    return registry_->datasets.Add({name}, TempBlobOf(csv), IfExistsOf(replace, false).value());
   }
 
   std::optional<Registry> registry_;

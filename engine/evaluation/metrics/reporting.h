@@ -1,6 +1,7 @@
 // Metrics as a v1::Evaluation holds them.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <optional>
 
@@ -21,6 +22,27 @@ inline void PutMetric(v1::Evaluation& out, const std::string& name, std::optiona
   } else {
     (*out.mutable_undefined_metrics())[name] = value ? "it is too large to hold" : why_undefined;
   }
+}
+
+inline bool IsHigherBetter(std::string_view metric) {
+  constexpr std::string_view kLosses[] = {"rmse",
+                                          "mse",
+                                          "mae",
+                                          "log_loss",
+                                          "brier",
+                                          "false_positive_rate",
+                                          "inertia",
+                                          "reconstruction_error",
+                                          "bellman_rmse",
+                                          "pinball_loss",
+                                          "mape",
+                                          "rmsle",
+                                          "poisson_deviance",
+                                          "gamma_deviance",
+                                          "tweedie_deviance",
+                                          "calibration_error",
+                                          "bayes_error"};
+  return std::ranges::count(kLosses, metric) == 0;
 }
 
 }  // namespace fitd

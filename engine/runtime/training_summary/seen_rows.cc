@@ -106,6 +106,27 @@ std::vector<RowIndex> SeenRows::SampleOf(std::span<const uint64_t> keys,
   return sample;
 }
 
+bool SeenRows::MayHold(uint64_t hash) const {
+  return std::ranges::all_of(ProbesOf(hash, bits_.size()), [&](uint64_t probe) {
+    return (bits_[probe / 64] >> probe % 64 & 1) != 0;
+  });
+}
+
+std::vector<uint64_t> SeenRows::KeysOf(const Table& table) const {
+  return HashRows(table, std::span(inputs_).first(key_inputs_), Rows::All(table.rows));
+}
+
+std::vector<RowIndex> SeenRows::Unseen(const Table& table, const Labels& ground_truth,
+                                       std::span<const RowIndex> rows) const {
+  const std::vector<RowIndex> sample = SampleOf(KeysOf(table), rows);
+  const std::vector<uint64_t> hashes = HashRows(table, inputs_, Rows::List(sample));
+  std::vector<RowIndex> unseen;
+  for (size_t i = 0; i < sample.size(); ++i) {
+    if (!MayHold(WithTargets(hashes[i], ground_truth, sample[i]))) unseen.push_back(sample[i]);
+  }
+  return unseen;
+}
+
 // All but the sum are of the sampled rows.
 struct SeenRows::Matches {
   uint64_t sum = 0;
@@ -118,18 +139,16 @@ struct SeenRows::Matches {
 
 SeenRows::Matches SeenRows::Match(const Table& table, const Labels& ground_truth,
                                   std::span<const RowIndex> rows) const {
-  const std::vector<uint64_t> keys =
-      HashRows(table, std::span(inputs_).first(key_inputs_), Rows::All(table.rows));
+  const std::vector<uint64_t> keys = KeysOf(table);
   Matches matches{SumOf(keys, ground_truth, rows)};
   const std::vector<RowIndex> sample = SampleOf(keys, rows);
   const std::vector<uint64_t> hashes = HashRows(table, inputs_, Rows::List(sample));
   absl::flat_hash_map<uint64_t, double> counts;
   for (size_t i = 0; i < sample.size(); ++i)
     ++counts[WithTargets(hashes[i], ground_truth, sample[i])];
-  const auto is_set = [&](uint64_t probe) { return (bits_[probe / 64] >> probe % 64 & 1) != 0; };
   for (const auto& [hash, count] : counts) {
     matches.rows += count;
-    const bool is_seen = std::ranges::all_of(ProbesOf(hash, bits_.size()), is_set);
+    const bool is_seen = MayHold(hash);
     ++(is_seen ? matches.distinct_seen : matches.distinct_new);
     if (is_seen) continue;
     matches.new_rows += count;

@@ -35,8 +35,15 @@ class SeenRows {
   double FractionIn(const Table& table, const Labels& ground_truth,
                     std::span<const RowIndex> rows) const;
 
+  // Those of `rows` that the fit certainly did not see. Of a large fit that is only the sample.
+  std::vector<RowIndex> Unseen(const Table& table, const Labels& ground_truth,
+                               std::span<const RowIndex> rows) const;
+
  private:
   struct Matches;
+
+  bool MayHold(uint64_t hash) const;
+  std::vector<uint64_t> KeysOf(const Table& table) const;
 
   Matches Match(const Table& table, const Labels& ground_truth,
                 std::span<const RowIndex> rows) const;

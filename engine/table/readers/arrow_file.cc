@@ -167,6 +167,7 @@ absl::Status ReadArrow(std::string_view bytes, const ReadOptions& options,
                        absl::FunctionRef<absl::Status(Table, bool last)> take) {
   FITD_ASSIGN_OR_RETURN(const std::unique_ptr<BatchReader> reader, OpenArrow(bytes, options));
   FITD_ASSIGN_OR_RETURN(const std::vector<size_t> positions, reader->Find(fields));
+  fields = fields.first(positions.size());
   std::vector<BatchReader::Wanted> wanted;
   wanted.reserve(fields.size());
   for (size_t i = 0; i < fields.size(); ++i)

@@ -146,6 +146,7 @@ class CsvParser : public RowParser {
   absl::Status FindFields() {
     FITD_ASSIGN_OR_RETURN(const std::vector<size_t> positions,
                           FindColumns(layout_->names, fields_));
+    fields_.resize(positions.size());
     std::vector<bool> is_wanted(layout_->names.size());
     for (size_t i = 0; i < fields_.size(); ++i) {
       if (is_wanted[positions[i]]) repeated_places_.push_back(i);

@@ -51,8 +51,9 @@ bool AreAxisLabels(std::span<const std::string_view> cells) {
 }
 
 bool IsNumberedColumn(const Field& field) {
-  return field.name.starts_with("column_") &&
-         IsPlainInteger(std::string_view(field.name).substr(std::size("column_") - 1));
+  return field.is_optional ||
+         (field.name.starts_with("column_") &&
+          IsPlainInteger(std::string_view(field.name).substr(std::size("column_") - 1)));
 }
 
 }  // namespace

@@ -12,8 +12,6 @@
 namespace fitd {
 namespace {
 
-constexpr uint64_t kFrameVersion = 1;
-
 // The bits of a value, for those of Arrow's formats that a frame may have; else 0.
 size_t BitsOf(std::string_view format) {
   if (format == "b") return 1;
@@ -55,7 +53,7 @@ class FrameReader final : public BatchReader {
     // A column that is kept as well as read is asked for twice.
     std::vector<std::string> distinct;
     for (const Field& field : fields) {
-      if (is_positional_ && std::ranges::count(distinct, field.name) == 0)
+      if (is_positional_ && !field.is_optional && std::ranges::count(distinct, field.name) == 0)
         distinct.push_back(field.name);
     }
     const auto by_name = FindColumns(names_, fields);

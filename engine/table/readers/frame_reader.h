@@ -9,6 +9,7 @@
 namespace fitd {
 
 inline constexpr std::string_view kFrameSignature = "\211FRAME\r\n";
+inline constexpr uint64_t kFrameVersion = 1;
 
 // It views `bytes`, which may be anything at all.
 std::unique_ptr<BatchReader> MakeFrameReader(std::string_view bytes);

@@ -25,10 +25,10 @@ class SharedBlobsTest : public testing::Test {
     EXPECT_TRUE(temp_blob.Append(bytes).ok());
     const Blob blob = store.blobs->Publish(temp_blob).value();
     EXPECT_TRUE(store.catalog->Transact(blob.enlist).ok());
-    EXPECT_TRUE(
-        store.catalog
-            ->Change("INSERT INTO datasets VALUES (?1, ?1, 0, '', NULL, '', '')", {blob.hash})
-            .ok());
+    EXPECT_TRUE(store.catalog
+                    ->Change("INSERT INTO datasets VALUES (?1, ?1, 0, '', NULL, '', '', 1, 1, 0)",
+                             {blob.hash})
+                    .ok());
     return blob.hash;
   }
 

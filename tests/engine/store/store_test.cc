@@ -21,7 +21,7 @@ class BlobStoreTest : public StoreFixture {
   absl::Status Refer(const Blob& blob) {
     return store_.catalog->Transact([&](Transaction& transaction) {
       FITD_RETURN_IF_ERROR(blob.enlist(transaction));
-      return transaction.Run("INSERT INTO datasets VALUES (?1, ?2, 0, '', NULL, ?3, ?3)",
+      return transaction.Run("INSERT INTO datasets VALUES (?1, ?2, 0, '', NULL, ?3, ?3, 1, 1, 0)",
                              {RandomId(), blob.hash, SqlBytes()});
     });
   }
