@@ -118,6 +118,7 @@ absl::StatusOr<Matches> MatchOutcomes(const SegmentRows& predictions, const KeyI
     }
   }
   rows.resize(kept);
+  outcomes.Evict();
   return matches;
 }
 
@@ -149,6 +150,7 @@ std::vector<RowIndex> OpenLog::OutcomesOf(std::span<const Match> matches) const 
   std::vector<RowIndex> rows(matches.size());
   std::ranges::transform(matches, rows.begin(),
                          [&](const Match& own) { return index[own.slot].row; });
+  index.Evict();
   return rows;
 }
 

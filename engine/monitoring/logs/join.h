@@ -3,6 +3,7 @@
 #pragma once
 
 #include "engine/base/deadline.h"
+#include "engine/base/mapped_memory.h"
 #include "engine/base/rows.h"
 #include "engine/base/spill.h"
 #include "engine/monitoring/logs/segment_store.h"
@@ -64,6 +65,8 @@ class KeyIndex {
   size_t size() const { return entries_.size(); }
   const Entry& operator[](size_t slot) const { return entries_[slot]; }
   std::optional<uint32_t> Find(std::string_view key) const;
+  // Says that it will not be needed soon.
+  void Evict() const { fitd::Evict(std::as_bytes(std::span(entries_))); }
 
  private:
   SpillVector<Entry> entries_;
