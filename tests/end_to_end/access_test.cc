@@ -42,8 +42,9 @@ size_t LeastTokenFor(const std::string& method) {
   const std::set<std::string> predict = {"Predict",        "PredictStream",       "ListLearners",
                                          "ModelInfer",     "ModelReady",          "ModelMetadata",
                                          "ServerMetadata", "ServerReflectionInfo"};
-  const std::set<std::string> admin = {"SetAlias", "RollbackAlias", "DeleteAlias", "DeleteVersions",
-                                       "Backup"};
+  const std::set<std::string> admin = {"SetAlias",       "RollbackAlias", "DeleteAlias",
+                                       "DeleteVersions", "Backup",        "EnableLog",
+                                       "DisableLog",     "EraseKeys",     "PruneVersions"};
   return open.contains(method)      ? kOpen
          : predict.contains(method) ? kPredict
          : admin.contains(method)   ? kAdminOnly
@@ -62,7 +63,7 @@ const std::map<std::string, RouteRule> kRouteRules = {
     {"GET /v2/health/live", {kOpen, 200}},
     {"GET /v2/health/ready", {kOpen, 200}},
 
-    {"GET /metrics", {kPredict, 403}},
+    {"GET /metrics", {kPredict, 200}},
     {"GET /openapi.json", {kPredict, 200}},
     {"GET /v1/learners", {kPredict, 200}},
     {"POST /v1/models/{model}:predict", {kPredict, 403, R"({"rows": [{"x": 1}]})"}},
@@ -80,6 +81,8 @@ const std::map<std::string, RouteRule> kRouteRules = {
     {"GET /v1/datasets/{name}", {kTrain, 403}},
     {"PUT /v1/datasets/{name}", {kTrain, 403}},
     {"DELETE /v1/datasets/{name}", {kTrain, 403}},
+    {"POST /v1/datasets/{name}:append", {kTrain, 403}},
+    {"POST /v1/datasets/{name}:prune", {kTrain, 403}},
     {"GET /v1/jobs", {kTrain, 200}},
     {"GET /v1/jobs/{id}", {kTrain, 403}},
     {"DELETE /v1/jobs/{id}", {kTrain, 403}},
@@ -96,11 +99,23 @@ const std::map<std::string, RouteRule> kRouteRules = {
     {"GET /v1/models/{model}:drift", {kTrain, 403}},
     {"GET /v1/models/{model}:export", {kTrain, 403}},
     {"POST /v1/models/{model}:import", {kTrain, 403}},
+    {"POST /v1/models/{model}:retrain", {kTrain, 403}},
+    {"POST /v1/models/{model}:tag", {kTrain, 403}},
+    {"GET /v1/models:compare", {kTrain, 400}},  // It names no model.
+    {"GET /v1/models/{model}:performance", {kTrain, 403}},
+    {"GET /v1/logs/{model}", {kTrain, 403}},
+    {"POST /v1/logs/{model}:outcomes", {kTrain, 403}},
+    {"POST /v1/logs/{model}:lookUp", {kTrain, 403}},
+    {"POST /v1/logs/{model}:toDataset", {kTrain, 403}},
 
     {"DELETE /v1/models/{model}", {kAdminOnly, 403}},
     {"POST /v1/models/{model}:promote", {kAdminOnly, 403}},
     {"POST /v1/models/{model}:rollback", {kAdminOnly, 403}},
     {"POST /v1/models/{model}:unalias", {kAdminOnly, 403}},
+    {"POST /v1/models/{model}:prune", {kAdminOnly, 403}},
+    {"POST /v1/logs/{model}:enable", {kAdminOnly, 403}},
+    {"POST /v1/logs/{model}:disable", {kAdminOnly, 403}},
+    {"POST /v1/logs/{model}:erase", {kAdminOnly, 403}},
     {"GET /v1/backup", {kAdminOnly, 403}}};
 
 std::string Bearer(const std::string& token) {
@@ -167,7 +182,7 @@ TEST_F(Access, EveryMethodThatTheServerListsNeedsItsRole) {
       }
     }
   }
-  EXPECT_GE(methods, 34);
+  EXPECT_GE(methods, 48);
 }
 
 TEST_F(Access, ReflectionDescribesTheDetailsOfErrors) {
@@ -291,6 +306,92 @@ TEST_F(Access, APrefixHidesEveryOtherName) {
   EXPECT_EQ(MessageOf(team.GetVersion("billing-nothing-like-it").status()),
             R"(there is no model "billing-nothing-like-it")");
   EXPECT_EQ(Must(team.Train(replayed)).name(), "billing-copy") << "each caller has its own ids";
+}
+
+TEST_F(Access, APrefixAppliesToEveryNameInACallOnLogsOrVersions) {
+  const client::Client team = As(kTeam);
+  const v1::Data rows = client::FileData(LineCsv(20, 3));
+  const v1::Data birds = client::DatasetData("birds");
+  const auto file = [] { return client::Source::File(kPenguins); };
+  v1::LogSettings settings;
+  settings.set_key("id");
+  Must(fitd().UploadDataset("birds", file()));
+  Must(fitd().EnableLog("line", settings));
+  Must(team.Train("billing-line", rows, client::MakeSpec("y", "linear_regression")));
+  Must(team.EnableLog("billing-line", settings));
+  const auto retrain = [&](const std::string& model, const v1::Data& data) {
+    v1::RetrainRequest request;
+    request.set_model(model);
+    *request.mutable_data() = data;
+    return team.Retrain(request).status();
+  };
+  const auto save = [&](const std::string& model, const std::string& dataset) {
+    v1::SaveLogAsDatasetRequest request;
+    request.set_model(model);
+    request.set_dataset(dataset);
+    return team.SaveLogAsDataset(request).status();
+  };
+  v1::TagVersionRequest tag;
+  tag.set_model("line");
+  tag.set_note("mine");
+  v1::ListVersionsRequest trained_on_birds;
+  trained_on_birds.set_dataset("birds");
+  int position = 0;
+  for (const absl::Status& status :
+       {team.EnableLog("line", settings).status(),
+        team.DisableLog("line").status(),
+        team.GetLog("line").status(),
+        team.RecordOutcomes("line", rows).status(),
+        team.RecordOutcomesFile("line", file()).status(),
+        team.RecordOutcomes("billing-line", birds).status(),
+        team.GetPerformance("line").status(),
+        team.LookUpKey("line", "k").status(),
+        team.EraseKeys("line", {"k"}).status(),
+        save("line", "billing-seen"),
+        save("billing-line", "seen"),
+        retrain("line", rows),
+        retrain("billing-line", birds),
+        team.TagVersion(tag).status(),
+        team.FindVersions(trained_on_birds).status(),
+        team.CompareVersions({"billing-line", "line"}).status(),
+        team.PruneVersions("line", {.keep = 1}).status(),
+        team.AppendDataset("birds", file()).status(),
+        team.GetDataset("birds:1").status(),
+        team.ListDatasetVersions("birds").status(),
+        team.PruneDataset("birds", {.keep = 1}).status(),
+        team.ImportModel("billing-guest", file(), {.reference = "birds"}).status()}) {
+    EXPECT_TRUE(Refused(status, reason::kNotAllowed)) << "call " << position;
+    ++position;
+  }
+}
+
+TEST_F(Access, ATeamSeesOnlyTheMetricsOfItsOwnModels) {
+  Must(As(kTeam).Train("billing-line", client::FileData(LineCsv(20, 3)),
+                       client::MakeSpec("y", "linear_regression")));
+  for (const char* model : {"line", "billing-line"}) SlopeOf(model);
+  EXPECT_THAT(Http("GET", "/metrics", "", Bearer(kReader)).body, HasSubstr("model=\"line\""));
+  std::istringstream page(Http("GET", "/metrics", "", Bearer(kTeam)).body);
+  int series = 0;
+  for (std::string line; std::getline(page, line);) {
+    if (line.empty() || line.starts_with('#')) continue;
+    EXPECT_THAT(line, HasSubstr("model=\"billing-line\""));
+    ++series;
+  }
+  EXPECT_GT(series, 0);
+}
+
+TEST_F(Access, ARetrainingThatMayPromoteNeedsTheRoleAdmin) {
+  Must(fitd().SetAlias("line:1", "prod"));
+  v1::RetrainRequest request;
+  request.set_model("line@prod");
+  *request.mutable_data() = client::FileData(LineCsv(200, 3));
+  Must(As(kTrainer).Retrain(request));
+  request.set_promote_if_better(true);
+  EXPECT_TRUE(Refused(As(kTrainer).Retrain(request), reason::kNotAllowed, {"admin"}));
+  EXPECT_EQ(SlopeOf("line@prod"), 2);
+  Must(As(kAdmin).Retrain(request));
+  EXPECT_EQ(SlopeOf("line@prod"), 3);
+  EXPECT_EQ(Must(fitd().ListAliasHistory("line")).at(0).actor(), "ops");
 }
 
 TEST_F(Access, APredictTokenCannotReadADatasetThroughAModel) {

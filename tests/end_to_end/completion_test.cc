@@ -29,6 +29,7 @@ class Completion : public EndToEnd {
 TEST_F(Completion, OffersCommandsFlagsAndChoices) {
   EXPECT_EQ(Offered({"c"}), "completion\ncross-validate\n");
   EXPECT_EQ(Offered({"models", "e"}), "experiment\nexport\n");
+  EXPECT_EQ(Offered({"logs", "e"}), "enable\nerase\n");
   EXPECT_EQ(Offered({"train", "--cost"}), "--cost-fn\n--cost-fp\n");
   EXPECT_EQ(Offered({"train", "a.csv", "--search", ""}), "bayes\ngrid\nrandom\n");
   EXPECT_EQ(Offered({"train", "a.csv", "--task=r"}), "--task=regression\n");
@@ -63,7 +64,7 @@ TEST_F(Completion, BashGetsOnlyThePartThatItReplaces) {
   TrainLine(1);
   EXPECT_EQ(InBash("models describe li", "li"), "line\n");
   EXPECT_EQ(InBash("models describe line:", ""), "1\n");
-  EXPECT_EQ(InBash("datasets ", ""), "delete describe list upload\n");
+  EXPECT_EQ(InBash("datasets ", ""), "append delete describe list prune upload\n");
   EXPECT_EQ(InBash("train my\\ rows.csv --param num_", "num_"), "nospace\nnum_leaves=\n");
   EXPECT_EQ(InBash("train my\\ ", "my\\ "), "default\n\n");
 }

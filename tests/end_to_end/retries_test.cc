@@ -1,4 +1,5 @@
 // What the client sends again and what it does not, against a server that fails on cue.
+#include <grpcpp/generic/async_generic_service.h>
 #include <grpcpp/security/server_credentials.h>
 #include <grpcpp/server.h>
 #include <grpcpp/server_builder.h>
@@ -41,6 +42,10 @@ class ScriptedModels : public v1::ModelService::Service {
     return script_.Next();
   }
 
+  grpc::Status Retrain(ServerContext*, const v1::RetrainRequest*, v1::RetrainResponse*) override {
+    return script_.Next();
+  }
+
   // Three pages of one learner each, named by the token that asked for it.
   grpc::Status ListLearners(ServerContext*, const v1::ListLearnersRequest* request,
                             v1::ListLearnersResponse* response) override {
@@ -76,6 +81,14 @@ class ScriptedRegistry : public v1::RegistryService::Service {
                               v1::DeleteVersionsResponse*) override {
     return script_.Next();
   }
+  grpc::Status PruneVersions(ServerContext*, const v1::PruneVersionsRequest*,
+                             v1::PruneVersionsResponse*) override {
+    return script_.Next();
+  }
+  grpc::Status TagVersion(ServerContext*, const v1::TagVersionRequest*,
+                          v1::TagVersionResponse*) override {
+    return script_.Next();
+  }
   grpc::Status ImportVersion(ServerContext*, grpc::ServerReader<v1::ImportVersionRequest>*,
                              v1::ImportVersionResponse*) override {
     return script_.Next();
@@ -92,6 +105,25 @@ class ScriptedRegistry : public v1::RegistryService::Service {
   Script& script_;
 };
 
+// Every other method, which can only fail.
+class ScriptedRest : public grpc::CallbackGenericService {
+ public:
+  explicit ScriptedRest(Script& script) : script_(script) {}
+
+  grpc::ServerGenericBidiReactor* CreateReactor(grpc::GenericCallbackServerContext*) override {
+    struct Reactor : grpc::ServerGenericBidiReactor {
+      void OnDone() override { delete this; }
+    };
+    auto* reactor = new Reactor;
+    const grpc::Status status = script_.Next();
+    reactor->Finish(status.ok() ? grpc::Status(grpc::INTERNAL, "off script") : status);
+    return reactor;
+  }
+
+ private:
+  Script& script_;
+};
+
 class Retries : public testing::Test {
  protected:
   Retries() {
@@ -100,6 +132,7 @@ class Retries : public testing::Test {
                   .AddListeningPort("127.0.0.1:0", grpc::InsecureServerCredentials(), &port)
                   .RegisterService(&models_)
                   .RegisterService(&registry_)
+                  .RegisterCallbackGenericService(&rest_)
                   .BuildAndStart();
     address_ = fmt::format("127.0.0.1:{}", port);
   }
@@ -111,6 +144,7 @@ class Retries : public testing::Test {
   Script script_;
   ScriptedModels models_{script_};
   ScriptedRegistry registry_{script_};
+  ScriptedRest rest_{script_};
   std::unique_ptr<grpc::Server> server_;
   std::string address_;
 };
@@ -155,6 +189,28 @@ TEST_F(Retries, ChangesToTheRegistryAreSentOnce) {
   EXPECT_FALSE(Patient().DeleteVersions("m:1").ok());
   EXPECT_FALSE(Patient().ImportVersion("m", client::Source::Stream(file)).ok());
   EXPECT_EQ(script_.calls, 4);
+}
+
+TEST_F(Retries, AChangeIsRepeatedOnlyIfTwiceDoesNoMoreThanOnce) {
+  const client::Client server = Patient();
+  script_.failures = 1;
+  // The argument is the result of the call whose attempts are counted.
+  const auto attempts = [&](const auto&) { return script_.calls.exchange(0); };
+  EXPECT_EQ(attempts(server.Retrain({})), 2);
+  EXPECT_EQ(attempts(server.TagVersion({})), 2);
+  EXPECT_EQ(attempts(server.EnableLog("m", {})), 2);
+  EXPECT_EQ(attempts(server.DisableLog("m")), 2);
+  EXPECT_EQ(attempts(server.EraseKeys("m", {"k"})), 2);
+  EXPECT_EQ(attempts(server.PruneVersions("m", {.keep = 1, .dry_run = true})), 2);
+  EXPECT_EQ(attempts(server.PruneDataset("d", {.keep = 1, .dry_run = true})), 2);
+
+  std::istringstream file("bytes");
+  EXPECT_EQ(attempts(server.DisableLog("m", /*delete_rows=*/true)), 1);
+  EXPECT_EQ(attempts(server.PruneVersions("m", {.keep = 1})), 1);
+  EXPECT_EQ(attempts(server.PruneDataset("d", {.keep = 1})), 1);
+  EXPECT_EQ(attempts(server.SaveLogAsDataset({})), 1);
+  EXPECT_EQ(attempts(server.RecordOutcomes("m", {})), 1);
+  EXPECT_EQ(attempts(server.AppendDataset("d", client::Source::Stream(file))), 1);
 }
 
 TEST_F(Retries, ABrokenExportStartsOver) {

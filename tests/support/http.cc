@@ -41,7 +41,8 @@ HttpReply HttpConnection::Receive() const {
   const std::string name = "\r\nContent-Length: ";
   if (const size_t at = reply.head.find(name); at != std::string::npos) {
     reply.body.resize(std::stoul(reply.head.substr(at + name.size())));
-    recv(socket_, reply.body.data(), reply.body.size(), MSG_WAITALL);
+    // Even a read of no bytes would wait for one.
+    if (!reply.body.empty()) recv(socket_, reply.body.data(), reply.body.size(), MSG_WAITALL);
   }
   return reply;
 }
