@@ -49,7 +49,7 @@ template <typename Use>
 auto WithNumberType(char format, Use use) {
   // clang-format off
   switch (format) {
-    case 'c': return use(int8_t());
+    case 'c': return use(int8_t());  // NOLINT(bugprone-branch-clone): the types differ.
     case 'C': return use(uint8_t());
     case 's': return use(int16_t());
     case 'S': return use(uint16_t());
@@ -77,7 +77,15 @@ float HalfAt(const void* buffer, int64_t slot) {
 template <typename T>
 void AppendShortest(T number, std::string& text) {
   char digits[32];
-  if (!std::isnan(number)) text.append(digits, std::to_chars(digits, std::end(digits), number).ptr);
+  if (std::isnan(number)) return;
+  // An id or a category of 100000 must not become "1e+05" in a column that has a missing value.
+  const bool is_whole = std::is_same_v<T, double> && std::trunc(number) == number &&
+                        std::abs(static_cast<double>(number)) < 1e16;
+  const std::to_chars_result end =
+      is_whole ? std::to_chars(digits, std::end(digits), static_cast<double>(number),
+                               std::chars_format::fixed)
+               : std::to_chars(digits, std::end(digits), number);
+  text.append(digits, end.ptr);
 }
 
 // A little-endian integer in two's complement, with its point moved.
