@@ -18,6 +18,18 @@ absl::StatusOr<std::string> AliasToMove(const std::string& model, const v1::Mode
                source.name());
 }
 
+// Columns that do not shape the model may be absent, as they are from a prediction log.
+void DropAbsentColumns(const v1::Dataset& dataset, v1::Spec& spec) {
+  std::vector<std::string> present;
+  for (const v1::ColumnProfile& column : dataset.columns()) present.push_back(column.name());
+  const auto drop = [&](google::protobuf::RepeatedPtrField<std::string>& names) {
+    const auto is_absent = [&](const std::string& name) { return !FindColumn(present, name).ok(); };
+    names.erase(std::remove_if(names.begin(), names.end(), is_absent), names.end());
+  };
+  drop(*spec.mutable_ignored_columns());
+  if (spec.has_inspection()) drop(*spec.mutable_inspection()->mutable_segment_columns());
+}
+
 }  // namespace
 
 absl::StatusOr<RetrainingPlan> PlanRetraining(const v1::RetrainRequest& request,
@@ -34,6 +46,7 @@ absl::StatusOr<RetrainingPlan> PlanRetraining(const v1::RetrainRequest& request,
   train.set_model(source.name());
   train.mutable_data()->set_dataset(ReferenceTo(dataset));
   *train.mutable_spec() = source.spec();
+  DropAbsentColumns(dataset, *train.mutable_spec());
   *train.mutable_tags() = request.tags();
   train.set_note(request.note());
   if (provenance.has_holdout_fraction()) train.set_holdout_fraction(provenance.holdout_fraction());
