@@ -108,14 +108,18 @@ def test_keywords_give_the_spec_that_the_flags_do(client, fitctl, birds):
         ("evaluate", keywords.EvaluateKeywords),
         ("datasets upload", keywords.UploadKeywords),
         ("models promote", keywords.PromoteKeywords),
+        ("datasets append", keywords.ReadKeywords),
+        ("logs outcomes", keywords.ReadKeywords),
+        ("models retrain", keywords.RetrainKeywords),
         ("models import", keywords.ImportKeywords),
     ],
 )
 def test_every_flag_has_a_keyword(fitctl, command, kind):
     flags = set(re.findall(r"^ +--([\w-]+)", fitctl(*command.split(), "--help"), re.MULTILINE))
     flags -= {"json", "server", "ca-cert", "client-cert", "client-key", "timeout", "help"}
-    flags -= {"model", "no-wait", "report", "output", "if-better-on"}
+    flags -= {"model", "no-wait", "report", "output", "if-better-on", "reference"}
     renamed = {"param": "params", "column": "columns", "step": "steps", "from": "from_"}
+    renamed["tag"] = "tags"
     wanted = {renamed.get(flag, flag.replace("-", "_")) for flag in flags}
     assert wanted and wanted == kind.__annotations__.keys() - {"request_id"}
 

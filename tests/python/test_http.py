@@ -170,6 +170,52 @@ def test_a_models_whole_life(api):
         assert api.send("GET", path).status == 404
 
 
+def test_a_log_from_predictions_to_a_dataset(api):
+    api("POST", "/v1/models/logged:train", TRAINING)
+    assert api.send("GET", "/v1/logs/logged").failure() == (404, "LOG_NOT_FOUND")
+    settings = {"key": "id", "inputs": True}
+    assert api("POST", "/v1/logs/logged:enable", {"settings": settings})["enabled"]
+    keyed = BIRDS.assign(id=BIRDS.index)
+    file = keyed.to_csv(index=False).encode()
+    rows = json.loads(keyed[:2].to_json(orient="records"))
+    api("POST", "/v1/models/logged:predict", {"rows": rows, "skip_drift": True})
+    predicted = api.send("POST", "/v1/models/logged:batchPredict?skip_drift=true", file).lines()
+    assert int(api("GET", "/v1/models/logged:drift")["rows"]) == 0
+
+    assert api("POST", "/v1/logs/logged:outcomes", file)["matched"] == str(len(BIRDS))
+    api("PUT", "/v1/datasets/outcomes", file)
+    assert api("POST", "/v1/logs/logged:outcomes?data.dataset=outcomes")["unmatched"] == "0"
+    (live,) = api("GET", "/v1/models/logged:performance?days=1&period_hours=1")["versions"]
+    right = pd.DataFrame(predicted).prediction == BIRDS.species
+    assert live["metrics"]["accuracy"] == pytest.approx(right.mean())
+
+    assert len(api("POST", "/v1/logs/logged:lookUp", {"key": "1"})["records"]) == 4
+    assert api("POST", "/v1/logs/logged:erase", {"keys": ["1"]})["predictions"] == "2"
+    assert api("POST", "/v1/logs/logged:toDataset", {"dataset": "seen"})["rows"] == len(BIRDS) - 1
+    assert not api("POST", "/v1/logs/logged:disable")["enabled"]
+    assert api("GET", "/v1/logs/logged")["predictions"] == str(len(BIRDS))
+
+
+def test_a_dataset_grows_and_its_model_is_retrained(api):
+    data = {"data": {"dataset": "growing"}, "wait": "30s"}
+    api("PUT", "/v1/datasets/growing", BIRDS[::2].to_csv(index=False).encode())
+    api("POST", "/v1/models/growing:train", TRAINING | data)
+    more = BIRDS[1::2].to_csv(index=False).encode()
+    assert api("POST", "/v1/datasets/growing:append?file_name=more.csv", more)["version"] == 2
+    assert api("GET", "/v1/datasets/growing:1")["rows"] == len(BIRDS) // 2
+    assert len(api("GET", "/v1/datasets?name=growing")["datasets"]) == 2
+    job = api("POST", "/v1/models/growing:retrain", data)["job"]
+    assert job["retraining"]["source"] == "growing:1"
+    assert api("POST", "/v1/models/growing:retrain", data)["up_to_date"]["version"] == 2
+
+    assert api("POST", "/v1/models/growing:1:tag", {"tags": {"a": "b"}})["tags"] == {"a": "b"}
+    assert len(api("GET", "/v1/models?tags=a%3Db")["model_versions"]) == 1
+    assert not api("GET", "/v1/models:compare?models=growing:1,growing:2")["same_holdout"]
+    assert api("POST", "/v1/datasets/growing:prune", {"keep": 1})["spared"][0]["version"] == 1
+    assert api("POST", "/v1/models/growing:prune", {"keep": 1})["versions"] == [1]
+    assert api("POST", "/v1/datasets/growing:prune", {"keep": 1})["versions"] == [1]
+
+
 def test_routes_answer_as_fitctl_does(api):
     job = api("POST", "/v1/models/same:train", TRAINING)["id"]
     api("POST", "/v1/models/same:train", TRAINING)

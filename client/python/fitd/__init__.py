@@ -9,9 +9,19 @@ from .client import Client
 from .embedded import Model, load
 from .errors import FitdError, FitdWarning
 from .local_server import local
-from .version import Version
+from .version import Retrained, Version
 
-__all__ = ["Client", "FitdError", "FitdWarning", "Model", "Version", "load", "local", "messages"]
+__all__ = [
+    "Client",
+    "FitdError",
+    "FitdWarning",
+    "Model",
+    "Retrained",
+    "Version",
+    "load",
+    "local",
+    "messages",
+]
 
 # protoc puts the stubs of the API in the package fitd.v1, wherever its user keeps them.
 __path__ = pkgutil.extend_path(__path__, __name__)

@@ -86,6 +86,16 @@ def file_pieces(file: Any) -> Iterator[tuple[bytes, float | None]]:
             yield piece, done / max(facts.st_size, done) if stat.S_ISREG(facts.st_mode) else None
 
 
+def dataset_reference(dataset: str | messages.Dataset) -> str:
+    """An object stands for its own version, whatever has been appended since."""
+    if isinstance(dataset, str):
+        return dataset.removeprefix("dataset:")
+    is_temporary = dataset.name.startswith("~")
+    return (
+        dataset.name if is_temporary or not dataset.version else f"{dataset.name}:{dataset.version}"
+    )
+
+
 class Rows:
     """One of a dataset's name, a frame or a file."""
 
@@ -93,11 +103,15 @@ class Rows:
         self.given = data
         self.dataset: str | None = None
         self.frame: pd.DataFrame | None = None
-        if isinstance(data, messages.Dataset):
-            self.dataset = data.name
-        elif isinstance(data, str) and data.startswith("dataset:"):
-            self.dataset = data.removeprefix("dataset:")
-        elif not isinstance(data, str | os.PathLike) and not hasattr(type(data), "read"):
+        self.file_name = ""
+        if isinstance(data, messages.Dataset) or (
+            isinstance(data, str) and data.startswith("dataset:")
+        ):
+            self.dataset = dataset_reference(data)
+        elif isinstance(data, str | os.PathLike):
+            # A file's name need not be valid text.
+            self.file_name = "".join(filter(str.isprintable, os.path.basename(os.fsdecode(data))))
+        elif not hasattr(type(data), "read"):
             self.frame = _to_pandas(data)
 
     def pieces(self) -> Iterator[tuple[bytes, float | None]]:

@@ -41,12 +41,16 @@ def _name(value: Any) -> str:
     return str(value)
 
 
-def _several(value: Any) -> list[Any]:
+def several(value: Any) -> list[Any]:
     return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
 
 
+def tag_texts(tags: Options) -> dict[str, str]:
+    return {key: cell_text(value) for key, value in tags.items()}
+
+
 def _names(value: Any) -> list[str]:
-    return [_name(name) for name in _several(value)]
+    return [_name(name) for name in several(value)]
 
 
 def _features(value: Any) -> list[str]:
@@ -57,7 +61,7 @@ def _features(value: Any) -> list[str]:
 
 
 def _with_options(value: Any) -> list[Options]:
-    named = value if isinstance(value, Mapping) else dict.fromkeys(_several(value), {})
+    named = value if isinstance(value, Mapping) else dict.fromkeys(several(value), {})
     return [{"name": str(name), "options": options} for name, options in named.items()]
 
 
@@ -67,9 +71,9 @@ def _dimensions(value: Any) -> list[Options]:
             if len(tried) != 2:
                 raise ValueError("a tuple is (low, high); give values to try as a list")
             return {"key": key, "low": tried[0], "high": tried[1]}
-        return {"key": key, "values": None if tried is None else _several(tried)}
+        return {"key": key, "values": None if tried is None else several(tried)}
 
-    keyed = value if isinstance(value, Mapping) else dict.fromkeys(_several(value))
+    keyed = value if isinstance(value, Mapping) else dict.fromkeys(several(value))
     return [dimension(key, tried) for key, tried in keyed.items()]
 
 
@@ -115,6 +119,7 @@ class PredictKeywords(ReadKeywords, total=False):
 
 class ServedPredictKeywords(PredictKeywords, total=False):
     routing_key: Annotated[str, Sets("routing_key", cell_text)]
+    skip_drift: Annotated[bool, Sets("skip_drift")]
 
 
 class _ScoringKeywords(ReadKeywords, total=False):
@@ -166,7 +171,16 @@ class CrossValidateKeywords(_SpecKeywords, total=False):
     predictions: Annotated[bool, Sets("predictions")]
 
 
-class TrainKeywords(_SpecKeywords, EvaluateKeywords, total=False):
+class _TagKeywords(TypedDict, total=False):
+    tags: Annotated[Options, Sets("tags", tag_texts)]
+    note: Annotated[str, Sets("note")]
+
+
+class RetrainKeywords(ReadKeywords, _TagKeywords, total=False):
+    promote_if_better: Annotated[bool, Sets("promote_if_better")]
+
+
+class TrainKeywords(_SpecKeywords, EvaluateKeywords, _TagKeywords, total=False):
     learning_curve: Annotated[bool, Sets("spec.diagnosis.learning_curve")]
     validation_curve: Annotated[Space, Sets("spec.diagnosis.validation_curve", _one_dimension)]
     bias_variance: Annotated[bool, Sets("spec.diagnosis.bias_variance")]
@@ -178,20 +192,38 @@ class TrainKeywords(_SpecKeywords, EvaluateKeywords, total=False):
 
 class UploadKeywords(ReadKeywords, total=False):
     replace: Annotated[bool, Sets("replace")]
+    new_version: Annotated[bool, Sets("new_version")]
 
 
 class PromoteKeywords(ReadKeywords, total=False):
     if_version: Annotated[int, Sets("if_version")]
+    if_better_live: Annotated[bool, Sets("if_better_live")]
     canary: Annotated[float, Sets("experiment", lambda f: {"kind": "canary", "fraction": f})]
     shadow: Annotated[float, Sets("experiment", lambda f: {"kind": "shadow", "fraction": f})]
 
 
-class ImportKeywords(TypedDict, total=False):
+class ImportKeywords(ReadKeywords, total=False):
     target: Annotated[str, Sets("target", _name)]
     labels: Annotated[Sequence[Any], Sets("labels", lambda all: list(map(cell_text, all)))]
     missing: Annotated[float, Sets("missing")]
     sparse: Annotated[bool, Sets("sparse")]
     rounds: Annotated[int, Sets("rounds")]
+
+
+# The fields whose keywords are in their methods' own signatures.
+_PLAIN_KEYWORDS = (
+    "days",
+    "if_better_on",
+    "keep",
+    "keys",
+    "period_hours",
+    "reference",
+    "remove",
+    "settings.fraction",
+    "settings.inputs",
+    "settings.keep_days",
+    "settings.key",
+)
 
 
 @functools.cache
@@ -220,14 +252,29 @@ def settings(kind: type, keywords: Options) -> Iterator[tuple[str, Sets, Any]]:
 @functools.cache
 def _spellings() -> dict[str, str]:
     spellings = {
+        "AppendDataset": "append_dataset()",
         "CrossValidate": "cross_validate()",
+        "EnableLog": "enable_log()",
         "GetVersion": "get_version()",
+        "PruneDataset": "prune_dataset()",
+        "RecordOutcomes": "record_outcomes()",
         "SetAlias": "promote()",
         "Train": "train()",
+        "delete_rows": "delete=",
         "experiment": "canary= or shadow=",
+        "sort_by": "sort=",
         "spec.splitting.leave_one_out": 'folds="loo"',
     }
-    kinds = TrainKeywords, ServedPredictKeywords, UploadKeywords, PromoteKeywords, ImportKeywords
+    for field in _PLAIN_KEYWORDS:
+        spellings[field] = field.removeprefix("settings.") + "="
+    kinds = (
+        TrainKeywords,
+        RetrainKeywords,
+        ServedPredictKeywords,
+        UploadKeywords,
+        PromoteKeywords,
+        ImportKeywords,
+    )
     for kind in kinds:
         for keyword, sets in _table(kind).items():
             for field in (sets.field, sets.field.removeprefix("spec.")):

@@ -125,7 +125,7 @@ class Warning:
 
 @dataclass
 class Dataset:
-    """A stored table."""
+    """A version of a stored table."""
 
     name: str
     """The value for `Data.dataset`."""
@@ -138,13 +138,43 @@ class Dataset:
     size_bytes: int
     """The size of the uploaded bytes."""
     data_hash: str
-    """Their SHA-256, in hexadecimal."""
+    """Their SHA-256, in hexadecimal. After an append, that of the earlier hash and the new file's."""
     read_options: ReadOptions | None
     """How the file was read, with what was detected filled in. Absent for inline rows."""
     columns: list[ColumnProfile]
     """Each column's inferred type and contents."""
     warnings: list[Warning]
     """Warnings about how the file was read."""
+    version: int
+    """From 1 up. 'sales' is the newest version, and 'sales:1' the first."""
+    appended_rows: int
+    """How many of its rows, the last ones, an append added to the version before; else 0."""
+    file_name: str
+    """The name of the file that this version stored or appended, if the caller gave it."""
+    logged_model: str
+    """The model from whose prediction log it was made, if any."""
+
+
+@dataclass
+class SparedVersion:
+    """A version that pruning does not delete."""
+
+    version: int
+    """Its number."""
+    reason: str
+    """Why, as in 'churn@prod would roll back to it'."""
+
+
+@dataclass
+class Pruning:
+    """The result of pruning a model or a dataset."""
+
+    versions: list[int]
+    """The versions that were deleted, or in a dry run would be, in ascending order."""
+    spared: list[SparedVersion]
+    """Older versions that stay nonetheless."""
+    size_bytes: int
+    """The size of the model files, or of the uploaded bytes, that are no longer needed."""
 
 
 @dataclass
@@ -353,6 +383,12 @@ class Provenance:
     """The number of rows that duplicate an earlier row. No split separates a row from its duplicates."""
     rows_before_refit: int
     """With `spec.refit`: the number of rows of the earlier fit, which the holdout's scores, the diagnosis and the prediction intervals come from. Else 0."""
+    dataset_version: int
+    """The version of `dataset`; 0 if that is empty, or if the model is older than dataset versions."""
+    file_name: str
+    """Without a dataset: the name of the file, if the caller gave it."""
+    retrained_from: str
+    """The version whose spec Retrain repeated, as in 'churn:3'; usually empty."""
 
 
 @dataclass
@@ -765,7 +801,7 @@ class LaterRows:
 
 @dataclass
 class ModelVersion:
-    """A trained model with its preprocessing. It never changes, apart from the aliases that name it."""
+    """A trained model with its preprocessing. It never changes, apart from its aliases, tags and note."""
 
     name: str
     """The model's name."""
@@ -827,6 +863,10 @@ class ModelVersion:
     """The first 16 digits of the model file's SHA-256. A failover or a restore can give a version's number to another model, but never its id."""
     holds_training_rows: bool | None
     """Whether training rows can be read from the model file, as with 'knn' and the kernel methods. Absent in a list."""
+    tags: dict[str, str]
+    """The user's own facts about it, such as a commit. They are not in the model file."""
+    note: str
+    """The user's own text. It is not in the model file."""
 
 
 @dataclass
@@ -855,6 +895,44 @@ class CrossValidation:
     """The number of rows that are duplicates of an earlier row. Each is in the same fold as that row."""
     later_rows: LaterRows | None
     """Set if the model relies on a date and no time column is named."""
+
+
+@dataclass
+class Comparison:
+    """Two versions' errors on the same rows, or on the two sides of a canary."""
+
+    metric: str
+    """'rmse', 'mae', 'pinball_loss', 'log_loss', 'error_rate' or 'negative_log_likelihood'. Lower is better."""
+    candidate: str
+    """The version that is to be promoted, as in 'churn:4'."""
+    candidate_score: float
+    """Its error."""
+    present: str
+    """The alias's version, which it must beat. Empty if the alias points nowhere yet: then it must beat its own baseline."""
+    present_score: float
+    """The error of that version or baseline."""
+    rows: int
+    """The number of rows; in a canary, the candidate's."""
+    p_value: float
+    """From a one-sided t test: the probability of so large a gain if it were no better. The test is paired, except in a canary, where it is Welch's."""
+    present_rows: int
+    """In a canary: the number of rows that the alias's version served. Else 0."""
+
+
+@dataclass
+class Retraining:
+    """What a retraining repeats, and what its gate found."""
+
+    source: str
+    """The version whose spec it repeats, as in 'churn:3'."""
+    alias: str
+    """The alias to move if the new version is better, as in 'prod'; or empty."""
+    comparison: Comparison | None
+    """The two versions' errors on held-out rows that neither was trained on. Absent if they could not be compared."""
+    promoted: bool
+    """Whether the job moved the alias."""
+    refusal: Error | None
+    """Why it did not, such as NOT_BETTER or ALIAS_MOVED. The job has succeeded all the same."""
 
 
 @dataclass
@@ -895,6 +973,184 @@ class Job:
     """Who asked for it: the name of a token, or else of a client certificate; empty without either."""
     erased: bool
     """Set once the job's version or data is deleted. The result then keeps only the version's number, the mean scores, or the error without the values that it quoted."""
+    retraining: Retraining | None
+    """Set for a job that Retrain started."""
+    dataset_version: int
+    """The version of `dataset`; 0 if that is empty, or if the job is older than dataset versions."""
+
+
+@dataclass
+class LogSettings:
+    """What is logged of a model's predictions."""
+
+    key: str
+    """The column of a request that identifies a row, such as an order's id. A row without it is predicted, but not logged."""
+    inputs: bool
+    """Whether to log the model's inputs too."""
+    fraction: float | None
+    """The fraction of keys to log, above 0; all by default. A key is always logged, or never."""
+    keep_days: float | None
+    """For how many days predictions and outcomes are kept: above 0, and 90 by default."""
+
+
+@dataclass
+class LivePeriod:
+    """The live scores of one period."""
+
+    start_time: datetime.datetime | None
+    """When it began."""
+    rows: int
+    """The number of its scored rows."""
+    metrics: dict[str, float]
+    """Their scores."""
+    intervals: dict[str, Interval]
+    """95% confidence intervals for the main ones."""
+    baseline: dict[str, float]
+    """The baseline's scores."""
+
+
+@dataclass
+class VersionPerformance:
+    """One version's live scores. A key counts once, however often it was predicted."""
+
+    version: int
+    """Its number."""
+    aliases: list[str]
+    """The aliases that point at it."""
+    predictions: int
+    """The number of its logged predictions, as a shadow too."""
+    rows: int
+    """The number of their keys that have an outcome."""
+    scored_rows: int
+    """The number of those that the scores are from: all, or of several million a random sample."""
+    metrics: dict[str, float]
+    """The live scores, such as 'accuracy' or 'rmse'. Empty without outcomes."""
+    intervals: dict[str, Interval]
+    """95% confidence intervals for the main ones."""
+    baseline: dict[str, float]
+    """The baseline's scores on the same rows."""
+    holdout: dict[str, float]
+    """The version's scores on its holdout, if it has one."""
+    main_metric: str
+    """The metric to judge it by."""
+    worse_than_holdout: bool
+    """Whether that is clearly worse than on the holdout: their intervals do not overlap."""
+    periods: list[LivePeriod]
+    """The scores over time, by when the predictions were made. The latest 400 that have outcomes."""
+    warnings: list[Warning]
+    """Warnings about the outcomes, such as labels that the version lacks."""
+
+
+@dataclass
+class Experiment:
+    """A canary or shadow deployment of a version beside the one that an alias points at."""
+
+    kind: str
+    """What the candidate does."""
+    fraction: float
+    """Its fraction of the calls: above 0, and at most 1."""
+    version: int
+    """The candidate's number. Set by the server."""
+
+
+@dataclass
+class LiveComparison:
+    """A canary or shadow against its alias's version, on the outcomes of the calls since it began."""
+
+    alias: str
+    """The alias, as in 'prod'."""
+    experiment: Experiment | None
+    """What is being tried."""
+    comparison: Comparison | None
+    """Their errors. Absent if they cannot be compared yet."""
+    refusal: Error | None
+    """Why the gate would refuse the candidate now. Absent if it is clearly better."""
+
+
+@dataclass
+class Performance:
+    """How well a model's logged predictions matched their outcomes."""
+
+    model: str
+    """The model's name."""
+    versions: list[VersionPerformance]
+    """The versions that have logged predictions and are not deleted, by number."""
+    comparisons: list[LiveComparison]
+    """One for each alias that has a canary or shadow."""
+    compute_time: datetime.datetime | None
+    """When it was computed."""
+
+
+@dataclass
+class PredictionLog:
+    """A model's prediction log."""
+
+    model: str
+    """The model's name."""
+    enabled: bool
+    """Whether predictions are being logged."""
+    settings: LogSettings | None
+    """With the defaults filled in."""
+    predictions: int
+    """The number of stored predictions."""
+    outcomes: int
+    """The number of stored outcomes, replaced ones included."""
+    size_bytes: int
+    """The size of both."""
+    dropped_rows: dict[str, int]
+    """The rows that this server has not logged since it started, by cause: 'no_key', 'buffer_full' or 'store_failed'."""
+    performance: Performance | None
+    """Over all kept rows, without the periods. It is computed again soon after outcomes arrive, and every hour. Absent until there are outcomes."""
+
+
+@dataclass
+class RecordOutcomesResponse:
+    """What became of the outcomes."""
+
+    rows: int
+    """The number of rows that were given."""
+    matched: int
+    """The number of keys among them that have a logged prediction."""
+    unmatched: int
+    """The number of keys that have none. Their outcomes are kept, in case one still arrives."""
+    unmatched_keys: list[str]
+    """The first ten of those."""
+    unsampled: int
+    """The number of rows whose key lies outside the log's sample. They are not stored."""
+    incomplete: int
+    """The number of rows without a key or an outcome. They are not stored."""
+    warnings: list[Warning]
+    """Warnings about the rows."""
+
+
+@dataclass
+class LogRecord:
+    """One logged prediction or outcome."""
+
+    time: datetime.datetime | None
+    """When the prediction was made, or the outcome arrived."""
+    version: int
+    """The version that predicted; 0 for an outcome."""
+    shadow: bool
+    """Whether that was a shadow, whose prediction no caller saw."""
+    prediction: dict[str, Any]
+    """The label or number as 'prediction', and any probabilities, named as Predict's columns are."""
+    inputs: dict[str, Any]
+    """The inputs as the model read them, if they were logged. Dates are seconds since 1970."""
+    outcome: dict[str, Any]
+    """For an outcome: the value of each target."""
+
+
+@dataclass
+class EraseKeysResponse:
+    """The keys are gone, also from rows that other replicas have yet to store."""
+
+    predictions: int
+    """The number of stored predictions that were deleted."""
+    outcomes: int
+    """The number of stored outcomes that were deleted."""
+    warnings: list[Warning]
+    """COPIED_TO_DATASETS, if datasets that were made from the log may still hold the rows."""
 
 
 @dataclass
@@ -992,35 +1248,27 @@ class Learner:
 
 
 @dataclass
-class Experiment:
-    """A canary or shadow deployment of a version beside the one that an alias points at."""
+class Difference:
+    """A setting in which versions differ."""
 
-    kind: str
-    """What the candidate does."""
-    fraction: float
-    """Its fraction of the calls: above 0, and at most 1."""
-    version: int
-    """The candidate's number. Set by the server."""
+    key: str
+    """A hyperparameter, such as 'max_depth'; a part of the spec, such as 'spec.learner'; or 'data'."""
+    values: list[Any]
+    """One for each version. Null where it has no such setting."""
 
 
 @dataclass
-class Comparison:
-    """Two versions' errors on the same rows."""
+class CompareVersionsResponse:
+    """Versions side by side."""
 
-    metric: str
-    """'rmse', 'mae', 'pinball_loss', 'log_loss', 'error_rate' or 'negative_log_likelihood'. Lower is better."""
-    candidate: str
-    """The version that is to be promoted, as in 'churn:4'."""
-    candidate_score: float
-    """Its error."""
-    present: str
-    """The alias's version, which it must beat. Empty if the alias points nowhere yet: then it must beat its own baseline."""
-    present_score: float
-    """The error of that version or baseline."""
-    rows: int
-    """The number of rows."""
-    p_value: float
-    """From a one-sided paired t test: the probability of so large a gain if it were no better."""
+    model_versions: list[ModelVersion]
+    """In brief, in the order of the request."""
+    differences: list[Difference]
+    """The settings in which any two differ."""
+    same_holdout: bool
+    """Whether all were scored on the same held-out rows and target."""
+    warnings: list[Warning]
+    """HOLDOUTS_DIFFER, with the cause, if they were not."""
 
 
 @dataclass

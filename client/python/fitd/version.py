@@ -67,3 +67,16 @@ class Version(messages.ModelVersion):
         summary = html.escape(self.holdout.summary if self.holdout else "No rows were held out.")
         head = "<tr><th><th>Holdout<th>Baseline"
         return f"<h4>{html.escape(str(self))}</h4><p>{summary}</p><table>{head}{rows}</table>"
+
+
+@dataclasses.dataclass(frozen=True)
+class Retrained:
+    """The result of retrain()."""
+
+    version: Version
+    # Whether that is the version to retrain, which was trained on these very rows.
+    up_to_date: bool
+    # The rest is for promote_if_better=True: whether the alias moved, the scores, and why not.
+    promoted: bool = False
+    comparison: messages.Comparison | None = None
+    refusal: messages.Error | None = None

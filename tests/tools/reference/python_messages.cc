@@ -59,6 +59,12 @@ void AddFieldTypes(const pb::Descriptor& message, Classes& classes) {
   }
 }
 
+// Whether the package returns a response whole. Most only wrap a result, and predictions become a
+// frame.
+bool IsResult(const pb::Descriptor& response) {
+  return response.FindFieldByName("warnings") != nullptr && response.name() != "PredictResponse";
+}
+
 std::string Docstring(const std::string& comment) {
   return fmt::format(R"(    """{}""")",
                      absl::StrReplaceAll(comment, {{"\\", "\\\\"}, {"\"", "'"}}));
@@ -70,8 +76,11 @@ void PrintPythonMessages() {
   Classes classes;
   for (const pb::FileDescriptor* file : DescribedApiFiles()) {
     for (int service = 0; service < file->service_count(); ++service) {
-      for (int i = 0; i < file->service(service)->method_count(); ++i)
-        AddFieldTypes(*file->service(service)->method(i)->output_type(), classes);
+      for (int i = 0; i < file->service(service)->method_count(); ++i) {
+        const pb::Descriptor& response = *file->service(service)->method(i)->output_type();
+        AddFieldTypes(response, classes);
+        if (IsResult(response)) classes.push_back(&response);
+      }
     }
   }
   fmt::print(R"(# ruff: noqa: E501
