@@ -25,6 +25,7 @@ endif()
 install(EXPORT fitd-runtime-targets NAMESPACE fitd:: DESTINATION ${package_folder} COMPONENT runtime)
 install(DIRECTORY proto/fitd proto/inference DESTINATION ${CMAKE_INSTALL_DATADIR}/fitd/proto
         COMPONENT programs)
+install(DIRECTORY deploy/monitoring DESTINATION ${CMAKE_INSTALL_DATADIR}/fitd COMPONENT programs)
 install(DIRECTORY docs/ TYPE DOC COMPONENT programs)
 install(FILES deploy/fitd.service DESTINATION lib/systemd/system COMPONENT programs)
 install(FILES deploy/fitd.sysusers DESTINATION lib/sysusers.d RENAME fitd.conf COMPONENT programs)

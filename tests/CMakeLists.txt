@@ -72,6 +72,8 @@ fitd_test(cluster_test FOLDERS cluster LIBRARIES test_server NEEDS postgres,weed
 add_dependencies(cluster_test fitd fitctl)
 fitd_service_test(chart helm,kubectl,kube-apiserver,etcd,docker-compose
                   ${CMAKE_CURRENT_SOURCE_DIR}/deployment/chart $<TARGET_FILE_DIR:fitd>)
+fitd_service_test(alerts_and_dashboard promtool env PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/compatibility
+                  python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/deployment/monitoring.py $<TARGET_FILE_DIR:fitd>)
 
 # The sanitizers' run-time would have to be loaded before Python.
 if(NOT FITD_SANITIZE)
