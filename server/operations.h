@@ -20,6 +20,7 @@ struct OperationRule {
 inline constexpr OperationRule kOperationRules[] = {
     {"ServerLive", Role::kAnyone},
     {"ServerReady", Role::kAnyone},
+    {"Console", Role::kAnyone},
 
     {"Predict", Role::kPredict},
     {"PredictStream", Role::kPredict},
@@ -30,6 +31,7 @@ inline constexpr OperationRule kOperationRules[] = {
     {"ServerMetadata", Role::kPredict},
     {"Reflection", Role::kPredict},
     {"OpenApi", Role::kPredict},
+    {"GetCaller", Role::kPredict},
     {"Metrics", Role::kPredict},
     {"UnknownRoute", Role::kPredict},
 
@@ -52,6 +54,7 @@ inline constexpr OperationRule kOperationRules[] = {
     // A version's record and its file tell much about the training rows.
     {"GetVersion", Role::kTrain},
     {"ListVersions", Role::kTrain},
+    {"ListModels", Role::kTrain},
     {"TagVersion", Role::kTrain, true},
     {"CompareVersions", Role::kTrain},
     {"ListAliasHistory", Role::kTrain},

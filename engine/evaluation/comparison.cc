@@ -13,7 +13,6 @@ namespace fitd {
 namespace {
 
 // With fewer, the mean difference is too far from normal for a t test.
-constexpr size_t kFewestRows = 30;
 
 struct Scored {
   std::vector<double> losses;
@@ -84,9 +83,10 @@ absl::StatusOr<v1::Comparison> CompareLosses(const Criterion& criterion,
     return Error(reason::kUnsuitableData,
                  "the versions differ on which rows have a target; leave out those with NA");
   }
-  if (const size_t rows = std::min(own.size(), other.size()); rows < kFewestRows) {
+  if (const size_t rows = std::min(own.size(), other.size()); rows < kFewestComparedRows) {
     return Error(reason::kUnsuitableData,
-                 "a comparison needs at least {} rows with a target, not {}", kFewestRows, rows);
+                 "a comparison needs at least {} rows with a target, not {}", kFewestComparedRows,
+                 rows);
   }
   v1::Comparison comparison;
   comparison.set_metric(criterion.metric());

@@ -6,6 +6,8 @@
 
 namespace fitd {
 
+inline constexpr size_t kFewestComparedRows = 30;
+
 // Gives the same rows each time, read as `fields`.
 using RowReader = absl::FunctionRef<absl::StatusOr<Table>(std::span<const Field> fields)>;
 

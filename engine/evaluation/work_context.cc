@@ -16,7 +16,7 @@ WorkContext WorkContext::Part(double from, double to, std::string stage) const {
   return {[this, from, to, stage = std::move(stage)](double done, std::string_view own) {
             progress(from + done * (to - from), stage.empty() ? own : stage);
           },
-          memory_bytes, distributor};
+          memory_bytes, distributor, show_trials};
 }
 
 FitOptions WorkContext::ForFit(const TrainingPlan& plan) const {

@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "engine/training/fit.h"
+#include "fitd/v1/search.pb.h"
 
 namespace fitd {
 
@@ -17,6 +18,8 @@ struct WorkContext {
   double memory_bytes = std::numeric_limits<double>::infinity();
   TaskDistributor* distributor =
       nullptr;  // If other machines may help. A distributed task has none.
+  // If set, a search gives it the trials so far, after each one.
+  std::function<void(std::vector<v1::Trial>, const v1::SearchSummary&)> show_trials;
 
   // For the work between two fractions of this, which it views. A `stage` replaces that work's own.
   WorkContext Part(double from, double to, std::string stage = "") const;

@@ -72,21 +72,39 @@ void YieldToServer(int32_t server) {
   }
 }
 
+void PutBestTrials(std::vector<v1::Trial> trials, const v1::SearchSummary& search, v1::Job& news) {
+  constexpr size_t kMostShown = 50;
+  const double sign = search.higher_is_better() ? -1 : 1;
+  std::ranges::stable_sort(trials, {}, [&](const v1::Trial& trial) {
+    return trial.has_score() ? sign * trial.score() : HUGE_VAL;
+  });
+  trials.resize(std::min(trials.size(), kMostShown));
+  news.mutable_trials()->Assign(trials.begin(), trials.end());
+  *news.mutable_search() = search;
+}
+
 WorkContext ContextFor(const JobSpec& order) {
   static ProcessTaskDistributor distributor(File(kTaskDescriptor, "the job's socket"),
                                             [part = order.part] {
                                               if (part == JobPart::kHelper) _exit(0);
                                             });
-  return {
-      [news = v1::Job(), next = Clock::time_point()](double done, std::string_view stage) mutable {
-        if (stage == news.stage() && Clock::now() < next) return;
-        next = Clock::now() + kProgressInterval;
-        news.set_progress(done);
-        news.set_stage(std::string(stage));
-        Report(news);
-      },
-      static_cast<double>(order.limits.memory_bytes),
-      order.part == JobPart::kAlone ? nullptr : &distributor};
+  // Each report is whole, since the server may skip some.
+  static v1::Job news;
+  WorkContext context{[next = Clock::time_point()](double done, std::string_view stage) mutable {
+                        if (stage == news.stage() && Clock::now() < next) return;
+                        next = Clock::now() + kProgressInterval;
+                        news.set_progress(done);
+                        news.set_stage(std::string(stage));
+                        Report(news);
+                      },
+                      static_cast<double>(order.limits.memory_bytes),
+                      order.part == JobPart::kAlone ? nullptr : &distributor};
+  if (order.kind != v1::JOB_KIND_TRAIN) return context;
+  context.show_trials = [](std::vector<v1::Trial> trials, const v1::SearchSummary& search) {
+    PutBestTrials(std::move(trials), search, news);
+    Report(news);
+  };
+  return context;
 }
 
 template <typename Request>

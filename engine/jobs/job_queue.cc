@@ -204,7 +204,11 @@ absl::StatusOr<v1::ListJobsResponse> JobQueue::List(const v1::ListJobsRequest& r
                         registry_.store.catalog->Read([&](Transaction& transaction) {
                           return ListJobs(transaction, request);
                         }));
-  for (v1::Job& job : *page.mutable_jobs()) FillProgress(job);
+  for (v1::Job& job : *page.mutable_jobs()) {
+    FillProgress(job);
+    job.clear_trials();
+    job.clear_search();
+  }
   return page;
 }
 

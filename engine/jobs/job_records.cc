@@ -121,6 +121,8 @@ absl::Status UpdateJob(Transaction& transaction, v1::JobState state, v1::Job& jo
   if (state == v1::JOB_STATE_SUCCEEDED) job.set_progress(1);
   if (state != v1::JOB_STATE_RUNNING) {
     job.clear_stage();
+    job.clear_trials();
+    job.clear_search();
     FITD_RETURN_IF_ERROR(transaction.Run("DELETE FROM leases WHERE job = ?1", {job.id()}));
   }
   if (HasEnded(job)) {

@@ -46,6 +46,7 @@ void JobStatusTracker::PostProgress(const std::string& lease, const v1::Job& rep
     Entry& entry = running_.at(lease);
     entry.progress = report.progress();
     entry.stage = report.stage();
+    entry.report = report;
   }
   AnnounceChange();
 }
@@ -67,6 +68,8 @@ void JobStatusTracker::FillProgress(v1::Job& job) const {
     if (job.state() != v1::JOB_STATE_RUNNING || entry.job != job.id() || entry.stop) continue;
     job.set_progress(entry.progress);
     job.set_stage(entry.stage);
+    *job.mutable_trials() = entry.report.trials();
+    if (entry.report.has_search()) *job.mutable_search() = entry.report.search();
   }
 }
 

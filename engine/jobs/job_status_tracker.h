@@ -49,6 +49,7 @@ class JobStatusTracker {
     double progress = 0;
     std::string stage = "starting";
     bool stop = false;
+    v1::Job report;  // For its trials.
   };
 
   mutable std::mutex mutex_;

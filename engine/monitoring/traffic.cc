@@ -95,6 +95,32 @@ v1::ExperimentSide SideOf(const StoredVersion& version, std::span<const double> 
 
 }  // namespace
 
+absl::StatusOr<RecentTraffic> FindRecentTraffic(Transaction& transaction, const std::string& name,
+                                                int32_t version) {
+  const int64_t first_hour = PresentHour() - kDefaultHours;
+  // The first sum counts the rows.
+  FITD_ASSIGN_OR_RETURN(
+      const SqlRows hours,
+      transaction.Query("SELECT substr(sums, 1, 8), hour FROM tallies WHERE name = ?1 AND version "
+                        "= ?2 AND experiment = ?3 AND hour >= ?4",
+                        {name, version, TrafficSums::kDrift, first_hour}));
+  RecentTraffic recent;
+  if (hours.empty()) return recent;
+  recent.hourly_rows.resize(kDefaultHours + 1);
+  for (const SqlRow& hour : hours) {
+    std::vector<double> rows(1);
+    AddStored(hour[0], rows);
+    // Another machine's clock may be ahead.
+    recent.hourly_rows[std::min<int64_t>(hour[1].integer - first_hour, kDefaultHours)] += rows[0];
+  }
+  FITD_ASSIGN_OR_RETURN(
+      const SqlRows verdict,
+      transaction.Query("SELECT record FROM drift_verdicts WHERE name = ?1 AND version = ?2",
+                        {name, version}));
+  if (!verdict.empty()) FITD_RETURN_IF_ERROR(ParseRecord(verdict[0][0], recent.drift.emplace()));
+  return recent;
+}
+
 Traffic::Traffic(Catalog& catalog, ModelCache& cache)
     : catalog_(catalog), cache_(cache), thread_(Every(kSaveInterval, [this] { SaveAll(); })) {}
 

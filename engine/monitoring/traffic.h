@@ -8,6 +8,16 @@
 
 namespace fitd {
 
+struct RecentTraffic {
+  std::vector<double>
+      hourly_rows;                 // Of the last day and the present hour; empty if there are none.
+  std::optional<v1::Drift> drift;  // As it was last judged, without the columns' bins.
+};
+
+// Reads only what is stored, and so needs no loaded model.
+absl::StatusOr<RecentTraffic> FindRecentTraffic(Transaction& transaction, const std::string& name,
+                                                int32_t version);
+
 // Adds the loaded versions' sums to the catalog's every few seconds, where they outlast the
 // process and meet those of other replicas. Thread-safe.
 class Traffic {

@@ -209,7 +209,16 @@ absl::Status PromoteRetrained(Transaction& transaction, const v1::ModelVersion& 
 }
 
 absl::StatusOr<v1::AliasChange> Aliases::Apply(
-    absl::FunctionRef<absl::StatusOr<v1::AliasChange>(Transaction&)> change) {
+    bool dry_run, absl::FunctionRef<absl::StatusOr<v1::AliasChange>(Transaction&)> change) {
+  if (dry_run) {
+    std::optional<v1::AliasChange> planned;
+    const absl::Status undone = store_.catalog->Transact([&](Transaction& transaction) {
+      FITD_ASSIGN_OR_RETURN(planned, change(transaction));
+      return absl::CancelledError();
+    });
+    if (!planned) return undone;
+    return *std::move(planned);
+  }
   FITD_ASSIGN_OR_RETURN(v1::AliasChange done, store_.catalog->Transact(change));
   cache_.Refresh(done.model());
   return done;
@@ -255,7 +264,7 @@ absl::StatusOr<v1::AliasChange> Aliases::Set(const v1::SetAliasRequest& request,
   }));
   FITD_ASSIGN_OR_RETURN(const v1::AliasChange findings,
                         Vet(request, *model, {alias.name, seen.version}, deadline));
-  return Apply([&](Transaction& transaction) -> absl::StatusOr<v1::AliasChange> {
+  return Apply(request.dry_run(), [&](Transaction& transaction) -> absl::StatusOr<v1::AliasChange> {
     FITD_RETURN_IF_ERROR(FindVersion(transaction, {target.name, target.version}).status());
     // The gate has shown nothing about a version that the alias has moved to since.
     FITD_ASSIGN_OR_RETURN(
@@ -283,33 +292,39 @@ absl::StatusOr<v1::AliasChange> Aliases::Set(const v1::SetAliasRequest& request,
 absl::StatusOr<v1::AliasChange> Aliases::Rollback(const v1::RollbackAliasRequest& request,
                                                   const std::string& actor) {
   FITD_ASSIGN_OR_RETURN(const Reference alias, ParseAlias(request.model()));
-  FITD_ASSIGN_OR_RETURN(const auto ended, store_.catalog->Transact([&](Transaction& transaction) {
-    return EndExperiment(transaction, alias, Expected(request), actor);
-  }));
-  if (ended) {
-    cache_.Refresh(alias.name);
-    return *ended;
+  FITD_ASSIGN_OR_RETURN(const StoredTarget now, FindTarget(*store_.catalog, request.model()));
+  if (now.experiment) {
+    return Apply(
+        request.dry_run(), [&](Transaction& transaction) -> absl::StatusOr<v1::AliasChange> {
+          FITD_ASSIGN_OR_RETURN(const auto ended,
+                                EndExperiment(transaction, alias, Expected(request), actor));
+          if (ended) return *ended;
+          return Error(reason::kAliasMoved, "another call has just ended the experiment of {}",
+                       request.model());
+        });
   }
   FITD_ASSIGN_OR_RETURN(const RollbackPlan first,
                         store_.catalog->Read([&](Transaction& transaction) {
                           return PlanRollback(transaction, alias, Expected(request));
                         }));
-  FITD_RETURN_IF_ERROR(cache_.Load(first.version).status());
-  return Apply([&](Transaction& transaction) -> absl::StatusOr<v1::AliasChange> {
+  FITD_ASSIGN_OR_RETURN(const ModelHandle earlier, cache_.Load(first.version));
+  FITD_ASSIGN_OR_RETURN(const v1::AliasChange findings,
+                        Vet({}, *earlier, {alias.name, first.from.version}, {}));
+  return Apply(request.dry_run(), [&](Transaction& transaction) -> absl::StatusOr<v1::AliasChange> {
     // Of two rollbacks at once, one is refused: nobody meant to go back two steps.
     FITD_ASSIGN_OR_RETURN(const RollbackPlan plan,
                           PlanRollback(transaction, alias, first.from.version));
-    return Move(
-        transaction,
-        DescribeChange(alias, v1::ALIAS_ACTION_ROLLBACK, plan.from.version, plan.to.version, actor),
-        plan.from, plan.to);
+    v1::AliasChange change =
+        DescribeChange(alias, v1::ALIAS_ACTION_ROLLBACK, plan.from.version, plan.to.version, actor);
+    change.MergeFrom(findings);
+    return Move(transaction, std::move(change), plan.from, plan.to);
   });
 }
 
 absl::StatusOr<v1::AliasChange> Aliases::Delete(const v1::DeleteAliasRequest& request,
                                                 const std::string& actor) {
   FITD_ASSIGN_OR_RETURN(const Reference alias, ParseAlias(request.model()));
-  return Apply([&](Transaction& transaction) -> absl::StatusOr<v1::AliasChange> {
+  return Apply(/*dry_run=*/false, [&](Transaction& transaction) -> absl::StatusOr<v1::AliasChange> {
     FITD_RETURN_IF_ERROR(FindVersion(transaction, alias).status());
     FITD_ASSIGN_OR_RETURN(const Position from,
                           PresentPosition(transaction, alias, Expected(request)));

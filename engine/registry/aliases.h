@@ -29,9 +29,9 @@ class Aliases {
   // Runs the request's gate against version `present`, and returns that result with the warnings.
   absl::StatusOr<v1::AliasChange> Vet(const v1::SetAliasRequest& request, const LoadedModel& model,
                                       const Reference& present, Deadline deadline) const;
-  // Runs `change` in a transaction, and then has the cache follow it.
+  // Runs `change` in a transaction, and then has the cache follow it. A dry run is rolled back.
   absl::StatusOr<v1::AliasChange> Apply(
-      absl::FunctionRef<absl::StatusOr<v1::AliasChange>(Transaction&)> change);
+      bool dry_run, absl::FunctionRef<absl::StatusOr<v1::AliasChange>(Transaction&)> change);
 
   Store& store_;
   ModelCache& cache_;

@@ -67,7 +67,7 @@ absl::Status CheckBetter(const v1::Comparison& found, std::string_view doubt) {
                found.present().empty() ? "the baseline" : found.present(), found.metric(),
                Rounded(found.candidate_score()), Rounded(found.present_score()),
                Count(found.rows(), "row"),
-               found.present_rows() > 0 ? fmt::format(" and {} others", found.present_rows()) : "",
+               found.present_rows() > 0 ? " and " + Count(found.present_rows(), "other row") : "",
                found.p_value(), doubt);
 }
 

@@ -147,6 +147,7 @@ class Searcher {
                                                 return absl::OkStatus();
                                               });
     ran_ += batch.trials.size();
+    Show(context);
   }
 
   absl::Status RunTogether(std::span<const Batch> batches, TaskDistributor& distributor,
@@ -156,6 +157,7 @@ class Searcher {
         [&](const Batch& batch, const BatchScores& scores) {
           Record(batch, scores, PartFor(0, context));
           ran_ += batch.trials.size();
+          Show(context);
         });
   }
 
@@ -194,10 +196,10 @@ class Searcher {
     }
   }
 
-  absl::StatusOr<Choice> Conclude() const {
+  // Its trials and summary.
+  Choice Describe() const {
     const Trial* best = Best();
     Choice choice{.warnings = sampler_.warnings()};
-    std::vector<absl::Status> failures;
     for (const Trial& trial : trials_) {
       if (!trial.score) continue;
       v1::Trial& out = choice.trials.emplace_back();
@@ -205,7 +207,6 @@ class Searcher {
       PutParams(trial.hyperparameters, *out.mutable_params());
       const absl::StatusOr<Mean>& score = *trial.score;
       if (!score.ok()) {
-        failures.push_back(score.status());
         out.set_error(std::string(MessageOf(score.status())));
         continue;
       }
@@ -215,6 +216,25 @@ class Searcher {
       if (&trial != best) continue;
       out.set_weight(1);
       choice.summary = objective_.Summarize(fitter_.folds().count(), score->value);
+    }
+    return choice;
+  }
+
+  // At most a few times a second, since a grid may have thousands of quick trials.
+  void Show(const WorkContext& context) {
+    constexpr double kSecondsApart = 0.25;
+    if (!context.show_trials || watch_.seconds() < next_show_seconds_) return;
+    next_show_seconds_ = watch_.seconds() + kSecondsApart;
+    Choice so_far = Describe();
+    if (so_far.summary) context.show_trials(std::move(so_far.trials), *so_far.summary);
+  }
+
+  absl::StatusOr<Choice> Conclude() const {
+    const Trial* best = Best();
+    Choice choice = Describe();
+    std::vector<absl::Status> failures;
+    for (const Trial& trial : trials_) {
+      if (trial.score && !trial.score->ok()) failures.push_back(trial.score->status());
     }
     if (best == nullptr)
       return InContext("every trial of the search failed; the first", failures.front());
@@ -246,6 +266,7 @@ class Searcher {
   const Stopwatch watch_;
   std::vector<Trial> trials_;
   size_t ran_ = 0;
+  double next_show_seconds_ = 0;
   bool out_of_time_ = false;
 };
 

@@ -30,8 +30,10 @@ absl::StatusOr<v1::AliasChange> SetIfBetterLive(ApiCall& call, v1::SetAliasReque
 }
 
 // Names the change in the call's line of the log.
-absl::StatusOr<v1::AliasChange> Noted(Call& call, absl::StatusOr<v1::AliasChange> change) {
-  if (!change.ok()) return change;
+absl::StatusOr<v1::AliasChange> Noted(Call& call, absl::StatusOr<v1::AliasChange> change,
+                                      bool dry_run = false) {
+  if (change.ok() && dry_run) call.set_result("dry run");
+  if (!change.ok() || dry_run) return change;
   call.set_result(fmt::format("{}@{}: {} to {}{}", change->model(), change->alias(),
                               change->previous_version(), change->version(),
                               change->action() == v1::ALIAS_ACTION_START_EXPERIMENT
@@ -51,22 +53,25 @@ absl::Status SetAlias(ApiCall& call, const v1::SetAliasRequest& request,
   FITD_RETURN_IF_ERROR(call.Authorize(request.model()));
   FITD_RETURN_IF_ERROR(call.Authorize(request.if_better_on()));
   if (request.if_better_live())
-    return Put(Noted(call, SetIfBetterLive(call, request)), response.mutable_change());
+    return Put(Noted(call, SetIfBetterLive(call, request), request.dry_run()),
+               response.mutable_change());
   const auto set = [&] {
     return call.registry().aliases.Set(request, call.actor(), call.deadline());
   };
-  if (!request.has_if_better_on()) return Put(Noted(call, set()), response.mutable_change());
+  if (!request.has_if_better_on())
+    return Put(Noted(call, set(), request.dry_run()), response.mutable_change());
   FITD_RETURN_IF_ERROR(call.AcquirePermit());
   if (!request.if_better_on().dataset().empty())
     FITD_RETURN_IF_ERROR(ReserveForGate(call, request));
-  return Put(Noted(call, call.InTurn(set)), response.mutable_change());
+  return Put(Noted(call, call.InTurn(set), request.dry_run()), response.mutable_change());
 }
 
 absl::Status RollbackAlias(ApiCall& call, const v1::RollbackAliasRequest& request,
                            v1::RollbackAliasResponse& response) {
   FITD_RETURN_IF_ERROR(call.Authorize(request.model()));
-  return Put(Noted(call, call.registry().aliases.Rollback(request, call.actor())),
-             response.mutable_change());
+  return Put(
+      Noted(call, call.registry().aliases.Rollback(request, call.actor()), request.dry_run()),
+      response.mutable_change());
 }
 
 absl::Status DeleteAlias(ApiCall& call, const v1::DeleteAliasRequest& request,

@@ -52,6 +52,8 @@ Handler<const v1::GetExperimentRequest, v1::GetExperimentResponse> GetExperiment
 Handler<const v1::GetDriftRequest, v1::GetDriftResponse> GetDrift;
 Handler<const v1::ExportVersionRequest, v1::ExportVersionResponse> ExportVersion;
 Handler<const v1::BackupRequest, v1::BackupResponse> Backup;
+Handler<const v1::ListModelsRequest, v1::ListModelsResponse> ListModels;
+Handler<const v1::GetCallerRequest, v1::GetCallerResponse> GetCaller;
 Handler<v1::ImportVersionRequest, v1::ImportVersionResponse> ImportVersion;
 
 Handler<const v1::EnableLogRequest, v1::EnableLogResponse> EnableLog;

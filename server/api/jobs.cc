@@ -86,7 +86,8 @@ absl::Status WatchJob(ApiCall& call, const v1::WatchJobRequest& request,
   const auto send_news = [&](const v1::Job& job) {
     const v1::Job& sent = response.job();
     if (job.state() == sent.state() && job.progress() == sent.progress() &&
-        job.stage() == sent.stage() && Clock::now() < next_heartbeat)
+        job.stage() == sent.stage() && job.trials_size() == sent.trials_size() &&
+        Clock::now() < next_heartbeat)
       return !call.deadline().HasPassed();
     next_heartbeat = Clock::now() + kHeartbeat;
     *response.mutable_job() = job;

@@ -1,5 +1,6 @@
 #include "engine/base/mapped_memory.h"
 #include "engine/interop/onnx_export.h"
+#include "engine/monitoring/overview.h"
 #include "engine/registry/version_search.h"
 #include "engine/store/backup.h"
 #include "server/api/handlers.h"
@@ -52,7 +53,17 @@ absl::Status GetVersion(ApiCall& call, const v1::GetVersionRequest& request,
 absl::Status ListVersions(ApiCall& call, const v1::ListVersionsRequest& request,
                           v1::ListVersionsResponse& response) {
   if (!request.model().empty()) FITD_RETURN_IF_ERROR(call.Authorize(request.model()));
+  if (!request.dataset().empty()) FITD_RETURN_IF_ERROR(call.Authorize(request.dataset()));
   return Put(call.registry().versions.List(request, call.prefix()), &response);
+}
+
+absl::Status ListModels(ApiCall& call, const v1::ListModelsRequest& request,
+                        v1::ListModelsResponse& response) {
+  if (!request.model().empty()) FITD_RETURN_IF_ERROR(call.Authorize(request.model()));
+  return Put(call.registry().store.catalog->Read([&](Transaction& transaction) {
+    return fitd::ListModels(transaction, request, call.prefix());
+  }),
+             &response);
 }
 
 absl::Status TagVersion(ApiCall& call, const v1::TagVersionRequest& request,

@@ -110,6 +110,8 @@ struct RegistryService final : Adapter<v1::RegistryService::Service> {
   using Adapter::Adapter;
   FITD_UNARY(GetVersion)
   FITD_UNARY(ListVersions)
+  FITD_UNARY(ListModels)
+  FITD_UNARY(GetCaller)
   FITD_UNARY(TagVersion)
   FITD_UNARY(CompareVersions)
   FITD_UNARY(PruneVersions)

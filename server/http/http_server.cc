@@ -167,7 +167,8 @@ class Session final : public HttpStream, public std::enable_shared_from_this<Ses
         head[http::field::content_encoding],
         head["Inference-Header-Content-Length"],
         std::string(target.host.empty() ? std::string_view(head[http::field::host]) : target.host),
-        head[http::field::origin]};
+        head[http::field::origin],
+        head[http::field::if_none_match]};
     if constexpr (std::is_same_v<Stream, TlsSocket>)
       request_.certificate_name = CommonNameOf(*stream_.native_handle());
     exchange_.emplace(shared_.backend, request_, *this, [this] {

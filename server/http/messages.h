@@ -23,6 +23,7 @@ struct HttpRequest {
   std::string json_length;  // Inference-Header-Content-Length.
   std::string host;
   std::string origin;
+  std::string if_none_match;
   std::string certificate_name;  // The common name of the client's certificate, if it showed one.
   std::string body;
 };

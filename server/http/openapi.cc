@@ -46,6 +46,25 @@ Json Content(std::string_view type, const Json& schema) {
   return Json::object({{std::string(type), {{"schema", schema}}}});
 }
 
+// What a request means by leaving the field out, and what a response then writes.
+Json DefaultOf(const pb::FieldDescriptor& field) {
+  if (field.is_repeated()) return field.is_map() ? Json::object() : Json::array();
+  using enum pb::FieldDescriptor::CppType;
+  switch (field.cpp_type()) {
+    case CPPTYPE_ENUM:
+      return field.default_value_enum()->name();
+    case CPPTYPE_STRING:
+      return "";
+    case CPPTYPE_BOOL:
+      return false;
+    case CPPTYPE_INT64:
+    case CPPTYPE_UINT64:
+      return "0";
+    default:
+      return 0;
+  }
+}
+
 // Collects the schemas of the messages that are used, by protobuf's mapping to JSON.
 class Schemas {
  public:
@@ -80,6 +99,7 @@ class Schemas {
       // Nothing counts beside a reference.
       if (schema.contains("$ref")) schema = {{"allOf", Json::array({schema})}};
       schema["description"] = CommentOn(field);
+      if (!field.has_presence()) schema["default"] = DefaultOf(field);
       properties[field.name()] = schema;
     }
     return {{"type", "object"}, {"description", CommentOn(message)}, {"properties", properties}};

@@ -4,6 +4,7 @@
 
 #include "engine/base/wording.h"
 #include "server/api/handlers.h"
+#include "server/http/console.h"
 #include "server/http/inference_json.h"
 #include "server/http/openapi.h"
 #include "server/http/rows_json.h"
@@ -102,6 +103,7 @@ constexpr HttpRoute kRoutes[] = {
     {"GET", "/v1/jobs/{id}:watch", "WatchJob", kMayLast, Bind<api::WatchJob>(Encoding::kEvents)},
     {"POST", "/v1/jobs/{id}:cancel", "CancelJob", kMayBlock, Bind<api::CancelJob>()},
 
+    {"GET", "/v1/overview", "ListModels", kMayBlock, Bind<api::ListModels>()},
     {"GET", "/v1/models", "ListVersions", kMayBlock, Bind<api::ListVersions>()},
     {"GET", "/v1/models/{model}", "GetVersion", kMayBlock, Bind<api::GetVersion>()},
     {"DELETE", "/v1/models/{model}", "DeleteVersions", kMayBlock, Bind<api::DeleteVersions>()},
@@ -120,6 +122,7 @@ constexpr HttpRoute kRoutes[] = {
      Bind<api::ExportVersion>(Encoding::kFile)},
     {"POST", "/v1/models/{model}:import", "ImportVersion", kMayLast, Bind<api::ImportVersion>()},
     {"GET", "/v1/backup", "Backup", kMayLast, Bind<api::Backup>(Encoding::kArchive)},
+    {"GET", "/v1/caller", "GetCaller", kMayBlock, Bind<api::GetCaller>()},
 
     {"GET", "/v1/logs/{model}", "GetLog", kMayBlock, Bind<api::GetLog>()},
     {"POST", "/v1/logs/{model}:enable", "EnableLog", kMayBlock, Bind<api::EnableLog>()},
@@ -153,6 +156,8 @@ constexpr HttpRoute kRoutes[] = {
      {HandleMetrics, "Returns Prometheus's metrics.", "text/plain; version=0.0.4; charset=utf-8"}},
     {"GET", "/openapi.json", "OpenApi", kMayBlock, {},
      {HandleOpenApi, "Returns this description."}},
+    {"GET", "/", "Console", kMayBlock, {},
+     {ServeConsole, "Returns the web console.", "text/html; charset=utf-8"}},
 };
 // clang-format on
 constexpr HttpRoute kNoRoute = {"", "", "UnknownRoute", kNone, {}, {HandleUnknown}};

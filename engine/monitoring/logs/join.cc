@@ -135,7 +135,7 @@ absl::StatusOr<std::unique_ptr<const OpenLog>> OpenLog::Open(Store& store, const
         return record.last_time >= (record.source.is_outcomes() ? kept_since : start);
       }));
   // Its rows view its segments, so it must stay in place.
-  std::unique_ptr<OpenLog> opened(new OpenLog{start, std::move(all)});
+  auto opened = std::make_unique<OpenLog>(start, std::move(all));
   FITD_ASSIGN_OR_RETURN(opened->index, KeyIndex::Of(opened->outcomes, kept_since, deadline));
   return opened;
 }

@@ -252,6 +252,12 @@ absl::StatusOr<v1::Comparison> CompareLive(Registry& registry, const StoredTarge
     if (!matches.empty())
       losses[i] = criterion->Losses(side.pipeline, joined.ground_truth, std::move(joined.scores));
   }
+  if (const size_t rows = std::min(losses[0].size(), losses[1].size());
+      rows < kFewestComparedRows) {
+    return Error(reason::kNotBetter,
+                 "too few outcomes have arrived to compare the versions: {} of the {} needed", rows,
+                 kFewestComparedRows);
+  }
   absl::StatusOr<v1::Comparison> found = CompareLosses(
       *criterion, losses[0], losses[1], is_shadow ? Pairs::kSameRows : Pairs::kDifferentRows);
   FITD_RETURN_IF_ERROR(InContext("on the outcomes so far", found.status()));

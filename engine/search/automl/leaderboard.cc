@@ -235,6 +235,13 @@ v1::Trial Leaderboard::Describe(size_t index) const {
   return trial;
 }
 
+void Leaderboard::Show(const WorkContext& context) const {
+  if (!context.show_trials || !leader_) return;
+  std::vector<v1::Trial> trials;
+  for (size_t i = 0; i < entries_.size(); ++i) trials.push_back(Describe(i));
+  context.show_trials(std::move(trials), objective_.Summarize(folds_, score()));
+}
+
 absl::StatusOr<Choice> Leaderboard::Conclude() const {
   if (!leader_ && !has_fitted_entry()) {
     double fastest = HUGE_VAL;

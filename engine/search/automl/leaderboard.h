@@ -50,6 +50,8 @@ class Leaderboard {
   void ChooseFittedEntry();
   // The entries that have a weight, the heaviest first.
   std::vector<size_t> Members() const;
+  // Gives the context the entries so far, if it wants them and one has a score.
+  void Show(const WorkContext& context) const;
   // Fails if no entry may be chosen.
   absl::StatusOr<Choice> Conclude() const;
 

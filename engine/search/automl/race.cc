@@ -50,7 +50,7 @@ absl::Status Race::Run(const WorkContext& context) {
 absl::Status Race::RunRound(std::span<const Candidate> candidates, Try fit,
                             const WorkContext& context) {
   if (context.distributor == nullptr) {
-    for (size_t i = 0; i < candidates.size(); ++i) Enter(candidates[i], fit(i));
+    for (size_t i = 0; i < candidates.size(); ++i) Enter(candidates[i], fit(i), context);
     return absl::OkStatus();
   }
   const auto work = [&](std::span<const size_t> tasks) {
@@ -76,18 +76,20 @@ absl::Status Race::RunRound(std::span<const Candidate> candidates, Try fit,
         if (result.Has("trial")) {
           FITD_ASSIGN_OR_RETURN(entry, Entry::Load(result, plan_));
         }
-        Enter(candidates[task], std::move(entry));
+        Enter(candidates[task], std::move(entry), context);
         return absl::OkStatus();
       });
 }
 
-void Race::Enter(const Candidate& candidate, std::optional<Entry> entry) {
+void Race::Enter(const Candidate& candidate, std::optional<Entry> entry,
+                 const WorkContext& context) {
   is_out_of_time_ |= !entry;
   if (!entry) return;
   entry->is_fitted = rounds_ == 0;
   pacing_.Record(*entry, fitter_.folds());
   tried_.push_back(candidate);
   stale_ = board_.Add(*std::move(entry)) ? 0 : stale_ + 1;
+  board_.Show(context);
 }
 
 // What the spec sets is never overridden.

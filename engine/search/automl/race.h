@@ -33,7 +33,7 @@ class Race {
   using Try = absl::FunctionRef<std::optional<Entry>(size_t)>;
 
   absl::Status RunRound(std::span<const Candidate> candidates, Try fit, const WorkContext& context);
-  void Enter(const Candidate& candidate, std::optional<Entry> entry);
+  void Enter(const Candidate& candidate, std::optional<Entry> entry, const WorkContext& context);
   void AddIfNew(Candidate candidate, std::vector<Candidate>& round);
   const Candidate& DrawParent(Random& random) const;
   double SecondsToSpare() const;
