@@ -34,6 +34,16 @@ absl::StatusOr<std::vector<v1::ModelVersion>> Client::FindVersions(
                  std::move(request));
 }
 
+absl::StatusOr<std::vector<v1::ModelOverview>> Client::ListModels(const std::string& name) const {
+  return ListAll(&v1::ListModelsResponse::mutable_models, *connection_, options_,
+                 RequestFor<v1::ListModelsRequest>(name));
+}
+
+absl::StatusOr<v1::GetCallerResponse> Client::GetCaller() const {
+  return CallFor<v1::GetCallerResponse>(*connection_, options_, Repeat::kSafe,
+                                        v1::GetCallerRequest());
+}
+
 absl::StatusOr<v1::ModelVersion> Client::TagVersion(const v1::TagVersionRequest& request) const {
   return CallFor(&v1::TagVersionResponse::mutable_model_version, *connection_, options_,
                  Repeat::kSafe, request);
@@ -132,8 +142,8 @@ absl::StatusOr<v1::AliasChange> Client::SetAlias(const std::string& model, const
 }
 
 absl::StatusOr<v1::AliasChange> Client::SetAlias(const v1::SetAliasRequest& request) const {
-  return CallFor(&v1::SetAliasResponse::mutable_change, *connection_, options_, Repeat::kNever,
-                 request);
+  return CallFor(&v1::SetAliasResponse::mutable_change, *connection_, options_,
+                 request.dry_run() ? Repeat::kSafe : Repeat::kNever, request);
 }
 
 absl::StatusOr<v1::ExperimentReport> Client::GetExperiment(const std::string& model) const {
@@ -145,6 +155,12 @@ absl::StatusOr<v1::AliasChange> Client::RollbackAlias(const std::string& model,
                                                       std::optional<int> if_version) const {
   return ChangeAlias<v1::RollbackAliasResponse>(
       *connection_, options_, RequestFor<v1::RollbackAliasRequest>(model), if_version);
+}
+
+absl::StatusOr<v1::AliasChange> Client::RollbackAlias(
+    const v1::RollbackAliasRequest& request) const {
+  return CallFor(&v1::RollbackAliasResponse::mutable_change, *connection_, options_,
+                 request.dry_run() ? Repeat::kSafe : Repeat::kNever, request);
 }
 
 absl::StatusOr<v1::AliasChange> Client::DeleteAlias(const std::string& model,

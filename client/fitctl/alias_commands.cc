@@ -14,24 +14,34 @@ std::string VersionText(const v1::AliasChange& change, int version) {
   return version == 0 ? "" : fmt::format("{}:{}", change.model(), version);
 }
 
-void PrintChange(const Arguments& arguments, const v1::AliasChange& change) {
-  WarnOf(change.warnings());
-  if (PrintedJson(arguments, change)) return;
-  if (change.has_comparison()) Say(VictoryText(change.comparison()));
+std::string ChangeText(const v1::AliasChange& change, bool dry_run) {
   const std::string alias = change.model() + "@" + change.alias();
   const std::string before = VersionText(change, change.previous_version());
   const std::string after = VersionText(change, change.version());
   if (change.has_experiment()) {
     const bool begins = change.action() == v1::ALIAS_ACTION_START_EXPERIMENT;
-    Say(fmt::format("{} stays {}, {} {}.", alias, after, begins ? "with" : "and no longer has",
-                    ExperimentText(change.model(), change.experiment())));
-  } else if (after.empty()) {
-    Say(fmt::format("{} is removed; it was {}.", alias, before));
-  } else if (before == after) {
-    Say(fmt::format("{} already is {}.", alias, after));
-  } else {
-    Say(fmt::format("{} is now {}{}.", alias, after, before.empty() ? "" : "; it was " + before));
+    const char* ends = dry_run ? "and no longer have" : "and no longer has";
+    return fmt::format("{} {} {}, {} {}.", alias, dry_run ? "would stay" : "stays", after,
+                       begins ? "with" : ends, ExperimentText(change.model(), change.experiment()));
   }
+  if (after.empty()) return fmt::format("{} is removed; it was {}.", alias, before);
+  if (before == after) return fmt::format("{} already is {}.", alias, after);
+  if (dry_run)
+    return fmt::format("{} would become {}{}.", alias, after,
+                       before.empty() ? "" : "; it is " + before);
+  return fmt::format("{} is now {}{}.", alias, after, before.empty() ? "" : "; it was " + before);
+}
+
+void PrintChange(const Arguments& arguments, const v1::AliasChange& change, bool dry_run = false) {
+  constexpr std::string_view kNothingChanged = "This was a dry run, so nothing changed.";
+  WarnOf(change.warnings());
+  if (PrintedJson(arguments, change)) {
+    if (dry_run) Note(kNothingChanged);
+    return;
+  }
+  if (change.has_comparison()) Say(VictoryText(change.comparison()));
+  Say(ChangeText(change, dry_run));
+  if (dry_run) Say(kNothingChanged);
 }
 
 void Promote(const Arguments& arguments) {
@@ -47,18 +57,22 @@ void Promote(const Arguments& arguments) {
     request.mutable_experiment()->set_kind(kind);
     request.mutable_experiment()->set_fraction(*fraction);
   }
+  request.set_dry_run(arguments.Has("--dry-run"));
   request.set_if_better_live(arguments.Has("--if-better-live"));
   if (request.if_better_live() && arguments.Has("--if-better-on"))
     FailUsage("give --if-better-on or --if-better-live, not both");
   // A file becomes a temporary dataset, since both versions must read it.
   if (const std::string dataset = DatasetOfFlag(arguments, "--if-better-on"); !dataset.empty())
     request.mutable_if_better_on()->set_dataset(dataset);
-  PrintChange(arguments, Check(Server(arguments).SetAlias(request)));
+  PrintChange(arguments, Check(Server(arguments).SetAlias(request)), request.dry_run());
 }
 
 void Rollback(const Arguments& arguments) {
-  PrintChange(arguments, Check(Server(arguments).RollbackAlias(arguments.Text("NAME@ALIAS"),
-                                                               ExpectedVersion(arguments))));
+  v1::RollbackAliasRequest request;
+  request.set_model(arguments.Text("NAME@ALIAS"));
+  if (const auto expected = ExpectedVersion(arguments)) request.set_if_version(*expected);
+  request.set_dry_run(arguments.Has("--dry-run"));
+  PrintChange(arguments, Check(Server(arguments).RollbackAlias(request)), request.dry_run());
 }
 
 void Unalias(const Arguments& arguments) {
@@ -94,12 +108,14 @@ std::vector<Command> AliasCommands() {
   const Parameter condition = {
       "--if-version", "N",
       "Only if the alias currently points at this version; 0 if it must not exist"};
+  const Parameter dry_run = {"--dry-run", "", "Change nothing, and only say what would change"};
   return {
       {"promote",
        "Point an alias at a version",
        Join({{ModelWord(),
               Word("ALIAS", "Such as prod"),
               condition,
+              dry_run,
               {"--if-better-on", "DATA", "Only if it beats the alias's version on these rows"},
               {"--if-better-live", "",
                "Only if, as the alias's canary or shadow, it has done better on logged outcomes"},
@@ -115,8 +131,8 @@ std::vector<Command> AliasCommands() {
        Promote},
       {"rollback",
        "End an alias's canary or shadow, or else undo its latest move",
-       {alias, condition},
-       {},
+       {alias, condition, dry_run},
+       {"fitctl models rollback churn@prod --dry-run"},
        Rollback},
       {"unalias", "Remove an alias; its version stays", {alias, condition}, {}, Unalias},
       {"history",

@@ -39,9 +39,9 @@ constexpr size_t kAdminOnly = 4;
 
 size_t LeastTokenFor(const std::string& method) {
   const std::set<std::string> open = {"Check", "Watch", "ServerLive", "ServerReady"};
-  const std::set<std::string> predict = {"Predict",        "PredictStream",       "ListLearners",
-                                         "ModelInfer",     "ModelReady",          "ModelMetadata",
-                                         "ServerMetadata", "ServerReflectionInfo"};
+  const std::set<std::string> predict = {"Predict",        "PredictStream",        "ListLearners",
+                                         "ModelInfer",     "ModelReady",           "ModelMetadata",
+                                         "ServerMetadata", "ServerReflectionInfo", "GetCaller"};
   const std::set<std::string> admin = {"SetAlias",       "RollbackAlias", "DeleteAlias",
                                        "DeleteVersions", "Backup",        "EnableLog",
                                        "DisableLog",     "EraseKeys",     "PruneVersions"};
@@ -60,11 +60,13 @@ struct RouteRule {
 const std::string kTensors =
     R"({"inputs": [{"name": "x", "datatype": "FP64", "shape": [1], "data": [1]}]})";
 const std::map<std::string, RouteRule> kRouteRules = {
+    {"GET /", {kOpen, 200}},
     {"GET /v2/health/live", {kOpen, 200}},
     {"GET /v2/health/ready", {kOpen, 200}},
 
     {"GET /metrics", {kPredict, 200}},
     {"GET /openapi.json", {kPredict, 200}},
+    {"GET /v1/caller", {kPredict, 200}},
     {"GET /v1/learners", {kPredict, 200}},
     {"POST /v1/models/{model}:predict", {kPredict, 403, R"({"rows": [{"x": 1}]})"}},
     {"POST /v1/models/{model}:batchPredict", {kPredict, 403, "x\n1\n"}},
@@ -88,6 +90,7 @@ const std::map<std::string, RouteRule> kRouteRules = {
     {"DELETE /v1/jobs/{id}", {kTrain, 403}},
     {"GET /v1/jobs/{id}:watch", {kTrain, 403}},
     {"POST /v1/jobs/{id}:cancel", {kTrain, 403}},
+    {"GET /v1/overview", {kTrain, 200}},
     {"GET /v1/models", {kTrain, 200}},
     {"POST /v1/models:crossValidate", {kTrain, 403, R"({"data": {"dataset": "birds"}})"}},
     {"GET /v1/models/{model}", {kTrain, 403}},
@@ -182,7 +185,7 @@ TEST_F(Access, EveryMethodThatTheServerListsNeedsItsRole) {
       }
     }
   }
-  EXPECT_GE(methods, 48);
+  EXPECT_GE(methods, 50);
 }
 
 TEST_F(Access, ReflectionDescribesTheDetailsOfErrors) {
@@ -246,6 +249,17 @@ TEST_F(Access, AStrangersBodyIsRefusedBeforeItIsSent) {
   EXPECT_EQ(connection.Receive().status, 401);
 }
 
+TEST_F(Access, ACallerLearnsItsRights) {
+  const v1::GetCallerResponse reader = Must(As(kReader).GetCaller());
+  EXPECT_EQ(reader.actor(), "app");
+  EXPECT_EQ(reader.role(), "predict");
+  EXPECT_THAT(reader.operations(),
+              testing::AllOf(testing::Contains("Predict"), Not(testing::Contains("Train"))));
+  const v1::GetCallerResponse team = Must(As(kTeam).GetCaller());
+  EXPECT_EQ(team.prefix(), "billing-");
+  EXPECT_THAT(team.operations(), testing::Contains("SetAlias"));
+}
+
 TEST_F(Access, APrefixHidesEveryOtherName) {
   const client::Client team = As(kTeam);
   Must(fitd().UploadDataset("birds", client::Source::File(kPenguins)));
@@ -289,6 +303,7 @@ TEST_F(Access, APrefixHidesEveryOtherName) {
         team.CancelJob(foreign.id()).status(),
         team.GetVersion("line").status(),
         team.ListVersions("line").status(),
+        team.ListModels("line").status(),
         team.DeleteVersions("line:1").status(),
         team.ExportVersion("line").status(),
         team.ImportVersion("line", file()).status(),
@@ -301,6 +316,7 @@ TEST_F(Access, APrefixHidesEveryOtherName) {
     ++position;
   }
   EXPECT_THAT(Must(team.ListVersions()), SizeIs(1));
+  EXPECT_THAT(Must(team.ListModels()), SizeIs(1));
   EXPECT_THAT(Must(team.ListDatasets()), SizeIs(1));
   EXPECT_THAT(Must(team.ListJobs()), SizeIs(2));
   EXPECT_EQ(MessageOf(team.GetVersion("billing-nothing-like-it").status()),

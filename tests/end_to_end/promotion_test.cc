@@ -80,6 +80,43 @@ TEST_F(Promotion, WarnsOfAColumnThatCallersMustNowSend) {
               HasSubstr(R"(line:3 needs "extra")"));
 }
 
+TEST_F(Promotion, ADryRunSaysWhatWouldChangeAndChangesNothing) {
+  const auto dry_run = [&](Words words) {
+    const size_t changes = Must(fitd().ListAliasHistory("line")).size();
+    const std::string serving = Answerer();
+    words.insert(words.begin(), "models");
+    words.emplace_back("--dry-run");
+    std::string output = Output(words);
+    EXPECT_THAT(output, HasSubstr("nothing changed"));
+    EXPECT_EQ(Must(fitd().ListAliasHistory("line")).size(), changes);
+    EXPECT_EQ(Answerer(), serving);
+    return output;
+  };
+  EXPECT_THAT(dry_run({"promote", "line:2", "prod"}),
+              HasSubstr("line@prod would become line:2; it is line:1."));
+  EXPECT_THAT(dry_run({"promote", "line:2", "prod", "--if-better-on",
+                       WriteFile("rows.csv", LineCsv(50, 3))}),
+              HasSubstr("line:2 beats line:1"));
+  EXPECT_THAT(dry_run({"promote", "line:2", "prod", "--shadow", "1"}),
+              HasSubstr("would stay line:1, with line:2"));
+  EXPECT_FALSE(fitd().GetExperiment("line@prod").ok());
+
+  Output({"models", "promote", "line:2", "prod", "--shadow", "1"});
+  EXPECT_THAT(dry_run({"rollback", "line@prod"}), HasSubstr("no longer have line:2"));
+  Must(fitd().GetExperiment("line@prod"));
+  Must(fitd().SetAlias("line:2", "prod"));
+  EXPECT_THAT(dry_run({"rollback", "line@prod"}), HasSubstr("would become line:1; it is line:2."));
+  EXPECT_EQ(Must(fitd().RollbackAlias("line@prod")).version(), 1);
+}
+
+TEST_F(Promotion, ARollbackWarnsOfAColumnThatCallersMustSendAgain) {
+  Must(fitd().Train("line", client::FileData("x,extra,y\n1,5,2\n2,3,4\n3,9,6\n4,1,8\n5,2,10\n"),
+                    client::MakeSpec("y", "ridge")));
+  for (const char* version : {"line:3", "line:2"}) Must(fitd().SetAlias(version, "prod"));
+  EXPECT_THAT(Fitctl({"models", "rollback", "line@prod", "--dry-run"}).err,
+              HasSubstr(R"(line:3 needs "extra")"));
+}
+
 TEST_F(Promotion, ACanaryKeepsItsCallersAsItGrowsAndOutlastsARestart) {
   Output({"models", "promote", "line:2", "prod", "--canary", "0.2"});
   const std::set<int> few = KeysOnCanary();

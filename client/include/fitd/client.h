@@ -133,6 +133,8 @@ class Client {
 
   // OK if the server is ready for calls.
   absl::Status Health() const;
+  // Who the server takes this client to be, and what it may do.
+  absl::StatusOr<v1::GetCallerResponse> GetCaller() const;
 
   // Training. These wait for the job, and return its failure as their own.
   absl::StatusOr<v1::ModelVersion> Train(const std::string& model, v1::Data data,
@@ -206,6 +208,8 @@ class Client {
   absl::StatusOr<std::vector<v1::ModelVersion>> ListVersions(const std::string& model = "") const;
   // In brief; those that pass the request's filters, in its order.
   absl::StatusOr<std::vector<v1::ModelVersion>> FindVersions(v1::ListVersionsRequest request) const;
+  // Every model, or the one of that name, with what its aliases serve and how well that goes.
+  absl::StatusOr<std::vector<v1::ModelOverview>> ListModels(const std::string& name = "") const;
   absl::StatusOr<v1::ModelVersion> TagVersion(const v1::TagVersionRequest& request) const;
   absl::StatusOr<v1::CompareVersionsResponse> CompareVersions(
       const std::vector<std::string>& models) const;
@@ -256,7 +260,7 @@ class Client {
   // Aliases. With `if_version`, one changes only if it points there now; 0 is nowhere.
   absl::StatusOr<v1::AliasChange> SetAlias(const std::string& model, const std::string& alias,
                                            std::optional<int> if_version = {}) const;
-  // With a gate, a canary or a shadow.
+  // With a gate, a canary or a shadow, or as a dry run.
   absl::StatusOr<v1::AliasChange> SetAlias(const v1::SetAliasRequest& request) const;
   // These three take "churn@prod".
   absl::StatusOr<v1::ExperimentReport> GetExperiment(const std::string& model) const;
@@ -264,6 +268,8 @@ class Client {
                                                 std::optional<int> if_version = {}) const;
   absl::StatusOr<v1::AliasChange> DeleteAlias(const std::string& model,
                                               std::optional<int> if_version = {}) const;
+  // Also as a dry run.
+  absl::StatusOr<v1::AliasChange> RollbackAlias(const v1::RollbackAliasRequest& request) const;
   // The newest first; for "churn" or "churn@prod".
   absl::StatusOr<std::vector<v1::AliasChange>> ListAliasHistory(const std::string& model) const;
 
