@@ -31,9 +31,10 @@ UNREACHABLE = [
     ("server/api/", "server/(grpc|http|inference)/"),
     ("server/arrow_helper/", "engine/(?!table/readers/arrow_column)|absl/|google/|server/(?!arrow_helper/)"),
     ("(?!server/arrow_helper/)", "arrow/|parquet/"),
-    ("client/", "engine/|server/"),
+    ("client/", r"engine/|server/(?!console/pages\.h)"),
+    ("client/(?!fitctl/)", "server/"),
     ("client/(?!fitctl/)", "client/fitctl/"),
-    ("client/fitctl/(page|report|text)/", r"client/fitctl/\w*\.h"),
+    ("client/fitctl/(report|text)/", r"client/fitctl/\w*\.h"),
     ("client/(fitctl|include)/", r"client/\w*\.h|grpc"),
 ]
 

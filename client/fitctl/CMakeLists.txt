@@ -5,7 +5,7 @@ add_library(fitctl_parts STATIC ${sources})
 fitd_target(fitctl_parts)
 fitd_join_sources(fitctl_parts)
 target_link_libraries(fitctl_parts PUBLIC fitd_client fmt::fmt
-                                   PRIVATE fitd_csv_writer absl::strings OpenSSL::Crypto PkgConfig::utf8proc)
+                                   PRIVATE fitd_csv_writer fitd_pages absl::strings PkgConfig::utf8proc)
 target_compile_definitions(fitctl_parts PUBLIC FITD_VERSION="${PROJECT_VERSION}"
                                         PRIVATE FITD_LIBRARY_FOLDER="${CMAKE_INSTALL_LIBDIR}")
 target_include_directories(fitctl_parts PRIVATE ${FITD_RUNTIME_HEADERS})

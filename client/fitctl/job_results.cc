@@ -1,8 +1,8 @@
 #include "client/fitctl/job_results.h"
 
-#include "client/fitctl/page/report_pages.h"
 #include "client/fitctl/report/printed_reports.h"
 #include "client/fitctl/report/service_reports.h"
+#include "client/fitctl/report_page.h"
 #include "client/fitctl/session.h"
 #include "client/fitctl/text/wording.h"
 

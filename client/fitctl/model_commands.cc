@@ -5,9 +5,9 @@
 
 #include "client/fitctl/flag_values.h"
 #include "client/fitctl/output_files.h"
-#include "client/fitctl/page/report_pages.h"
 #include "client/fitctl/report/printed_reports.h"
 #include "client/fitctl/report/service_reports.h"
+#include "client/fitctl/report_page.h"
 #include "client/fitctl/session.h"
 #include "client/fitctl/text/wording.h"
 
@@ -69,6 +69,13 @@ void Import(const Arguments& arguments) {
   if (!version.provenance().origin().empty()) WarnOf(version.warnings());
 }
 
+void ShowStatus(const Arguments& arguments) {
+  const auto models = Check(Server(arguments).ListModels(arguments.Text("NAME")));
+  if (PrintedJson(arguments, models, &v1::ListModelsResponse::add_models)) return;
+  if (models.empty()) return Note("There are no models. Make one with: fitctl train");
+  PrintOverview(models);
+}
+
 void Drift(const Arguments& arguments) {
   const v1::Drift drift =
       Check(Server(arguments).GetDrift(arguments.Text("MODEL"), arguments.Whole("--hours")));
@@ -100,6 +107,11 @@ Command ModelsCommand() {
                    "fitctl models export churn@prod churn.fitd"},
       .subcommands = {
           {"describe", "Show all details of a version", {ModelWord(), ReportFlag()}, {}, Describe},
+          {"status",
+           "Show what each alias serves, its traffic and live score, and what needs attention",
+           {{"NAME", "", "Only this model"}},
+           {},
+           ShowStatus},
           {"drift",
            "Detect drift: compare a version's recent prediction inputs with its training rows",
            {ModelWord(), {"--hours", "N", "How far back to look (default: 24)"}},

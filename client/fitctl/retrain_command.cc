@@ -1,6 +1,6 @@
 // models retrain.
 #include "client/fitctl/job_results.h"
-#include "client/fitctl/page/report_pages.h"
+#include "client/fitctl/report_page.h"
 #include "client/fitctl/session.h"
 #include "client/fitctl/text/wording.h"
 #include "client/fitctl/version_flags.h"

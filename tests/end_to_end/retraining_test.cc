@@ -89,7 +89,7 @@ TEST_F(Retraining, ItTakesAFileAndMovesNoAliasUnlessAsked) {
               AllOf(HasSubstr("by=cron"), HasSubstr("Weekly"), HasSubstr("sales.csv")));
   EXPECT_THAT(Output({"models", "retrain", "price:2", path, "--report", Path("r.html")}),
               HasSubstr("up to date"));
-  EXPECT_THAT(ReadFile(Path("r.html")), HasSubstr("price:2"));
+  EXPECT_THAT(ReadFile(Path("r.html")), HasSubstr(R"("name":"price","version":2,)"));
 }
 
 TEST_F(Retraining, TheClientWaitsForTheJobAndReturnsItsFailure) {

@@ -1,4 +1,5 @@
 // Splits, search, decisions, diagnosis and reports, through fitctl.
+#include <nlohmann/json.hpp>
 #include <sstream>
 
 #include "tests/support/server_fixture.h"
@@ -35,6 +36,13 @@ class Selection : public EndToEnd {
   }
 
   std::string Page() const { return ReadFile(Path("page.html")); }
+
+  // The JSON that the page draws.
+  std::string Reported() const {
+    const std::string page = Page();
+    const size_t start = page.find(R"({"fitctl":)");
+    return page.substr(start, page.find("</script>", start) - start);
+  }
 };
 
 TEST_F(Selection, OnePointZeroIsAFractionAndOneACount) {
@@ -104,7 +112,7 @@ TEST_F(Selection, ASearchShowsItsTrialsAndItsChoice) {
               AllOf(HasSubstr("3 trials, compared by mae over 5 folds"),
                     ContainsRegex("alpha\n +2 .* 0.01\n +3 .* 10\n +1 .* 1000\n"),
                     HasSubstr("Chose alpha=0.01.")));
-  EXPECT_THAT(Page(), AllOf(HasSubstr("By alpha"), HasSubstr("Actual against predicted")));
+  EXPECT_THAT(Reported(), HasSubstr(R"({"alpha":1000})"));
   EXPECT_THAT(Output(With({"cross-validate", "--folds", "2"}, spec)),
               ContainsRegex("its search chose\n +1 .* alpha=0.01\n +2 .* alpha=0.01\n"));
 
@@ -124,8 +132,7 @@ TEST_F(Selection, AutoShowsALeaderboard) {
                       "--trials", "4", "--time-limit", "30", "--report", Path("page.html")}),
               AllOf(ContainsRegex("learner +rmse +weight +fit +predict +explainability"),
                     HasSubstr("Chose ")));
-  EXPECT_THAT(Page(),
-              AllOf(HasSubstr("Leaderboard"), HasSubstr("Score against prediction latency")));
+  EXPECT_THAT(Reported(), HasSubstr("prediction_microseconds"));
 }
 
 TEST_F(Selection, CostsStoreAThresholdAndThePrintedBestOneWorks) {
@@ -148,16 +155,18 @@ TEST_F(Selection, ADiagnosisIsPrintedDrawnAndKept) {
               "--learning-curve", "--validation-curve", "max_depth=1,3,9", "--bias-variance",
               "--permutation-importance", "--report", Path("page.html")});
   EXPECT_THAT(trained.err, HasSubstr("Saved the report as " + Path("page.html")));
-  const std::string page = Page();
   for (const char* part : {"Learning curve", "Validation curve", "Bias and variance",
                            "Permutation importance", "What to try", "95% interval"}) {
     EXPECT_THAT(trained.out, HasSubstr(part));
-    EXPECT_THAT(page, HasSubstr(part));
   }
   EXPECT_THAT(trained.out, AllOf(ContainsRegex("Verdict: (overfit|no better)"),
                                  ContainsRegex("max_depth +training +validation\n +1 .*\n +3 ")));
-  Output({"models", "describe", "m", "--report", Path("again.html"), "--json"});
-  EXPECT_EQ(ReadFile(Path("again.html")), page);
+  // Parsed, since a map's keys come in no order.
+  const auto reported = nlohmann::json::parse(Reported());
+  EXPECT_TRUE(reported["model_version"]["diagnosis"].contains("bias_variance"));
+  std::filesystem::remove(Path("page.html"));
+  Output({"models", "describe", "m", "--report", Path("page.html"), "--json"});
+  EXPECT_EQ(nlohmann::json::parse(Reported()), reported);
 }
 
 TEST_F(Selection, EveryCommandsReportKeepsNamesAsText) {
@@ -168,12 +177,10 @@ TEST_F(Selection, EveryCommandsReportKeepsNamesAsText) {
                                With({"cross-validate"}, spec), Words{"models", "describe", "m"}}) {
     std::filesystem::remove(Path("page.html"));
     Output(With(command, {"--report", Path("page.html")}));
-    EXPECT_THAT(Page(), AllOf(HasSubstr("&lt;s&gt;yes"), Not(ContainsRegex("<[su]>")),
-                              Not(HasSubstr(Path(""))), HasSubstr("Confusion matrix"),
-                              HasSubstr("ROC curve"), HasSubstr("Calibration")))
+    EXPECT_THAT(Reported(), AllOf(HasSubstr(R"(\u003cs\u003eyes)"), Not(HasSubstr("<")),
+                                  Not(HasSubstr(Path("")))))
         << command[0];
   }
-  EXPECT_THAT(Page(), AllOf(HasSubstr("&lt;u&gt;x"), HasSubstr("Training curve")));
 }
 
 TEST_F(Selection, AReportThatCannotBeSavedLosesNoResult) {

@@ -2,15 +2,10 @@
 
 #include <google/protobuf/util/json_util.h>
 
-#include <cmath>
 #include <stdexcept>
 
 namespace fitd::fitctl {
 namespace {
-
-using google::protobuf::FieldDescriptor;
-using google::protobuf::Message;
-using google::protobuf::Reflection;
 
 template <typename Result>
 Result Parse(const std::string& json) {
@@ -18,25 +13,6 @@ Result Parse(const std::string& json) {
   const auto status = google::protobuf::util::JsonStringToMessage(json, &result);
   if (!status.ok()) throw std::runtime_error(status.ToString());
   return result;
-}
-
-// Visits each field that is set and is no message.
-void ForEachField(Message& message,
-                  const std::function<void(Message&, const FieldDescriptor*)>& visit) {
-  const Reflection& access = *message.GetReflection();
-  std::vector<const FieldDescriptor*> fields;
-  access.ListFields(message, &fields);
-  for (const FieldDescriptor* field : fields) {
-    if (field->cpp_type() != FieldDescriptor::CPPTYPE_MESSAGE) {
-      if (field != message.GetDescriptor()->map_key()) visit(message, field);
-    } else if (!field->is_repeated()) {
-      ForEachField(*access.MutableMessage(&message, field), visit);
-    } else {
-      for (int i = 0; i < access.FieldSize(message, field); ++i) {
-        ForEachField(*access.MutableRepeatedMessage(&message, field, i), visit);
-      }
-    }
-  }
 }
 
 }  // namespace
@@ -72,17 +48,6 @@ v1::Evaluation SampleClassification(int classes) {
     evaluation.set_positive_label("class 1");
     evaluation.set_threshold(0.5);
     evaluation.set_best_threshold(0.123456789);
-  }
-  return evaluation;
-}
-
-v1::Evaluation SampleRegression() {
-  auto evaluation = Parse<v1::Evaluation>(R"({
-    "rows": 900, "metrics": {"rmse": 21000, "mae": 18000, "r2": 0.9},
-    "baseline": {"rmse": 66000, "mae": 51000, "r2": -0.01}, "residuals": [{"target": "price"}]})");
-  for (int i = 0; i < 100; ++i) {
-    evaluation.mutable_residuals(0)->add_predicted(1e5 + 2e3 * i);
-    evaluation.mutable_residuals(0)->add_actual(1e5 + 2e3 * i + 3e4 * std::sin(i));
   }
   return evaluation;
 }
@@ -146,32 +111,6 @@ v1::CrossValidation SampleCrossValidation() {
               {"fold": "south", "rows": 40, "metrics": {"accuracy": 0.9}}]})");
   *result.mutable_pooled() = SampleClassification(3);
   return result;
-}
-
-void ChangeStrings(Message& message, const std::function<std::string(const std::string&)>& change) {
-  ForEachField(message, [&](Message& owner, const FieldDescriptor* field) {
-    if (field->type() != FieldDescriptor::TYPE_STRING) return;
-    const Reflection& access = *owner.GetReflection();
-    if (!field->is_repeated()) {
-      return access.SetString(&owner, field, change(access.GetString(owner, field)));
-    }
-    for (int i = 0; i < access.FieldSize(owner, field); ++i) {
-      access.SetRepeatedString(&owner, field, i, change(access.GetRepeatedString(owner, field, i)));
-    }
-  });
-}
-
-void ChangeNumbers(Message& message, const std::function<double(double)>& change) {
-  ForEachField(message, [&](Message& owner, const FieldDescriptor* field) {
-    if (field->type() != FieldDescriptor::TYPE_DOUBLE) return;
-    const Reflection& access = *owner.GetReflection();
-    if (!field->is_repeated()) {
-      return access.SetDouble(&owner, field, change(access.GetDouble(owner, field)));
-    }
-    for (int i = 0; i < access.FieldSize(owner, field); ++i) {
-      access.SetRepeatedDouble(&owner, field, i, change(access.GetRepeatedDouble(owner, field, i)));
-    }
-  });
 }
 
 }  // namespace fitd::fitctl

@@ -1,4 +1,4 @@
-// The tables and sentences that the terminal and the page share.
+// The tables and sentences that fitctl prints.
 #include <gmock/gmock.h>
 
 #include "client/fitctl/report/diagnosis_tables.h"
@@ -28,7 +28,7 @@ TEST(Tables, AlignByWidthAndLeaveOutEmptyColumns) {
 
 TEST(Tables, ScoresStandBesideTheirIntervalsAndTheBaseline) {
   const v1::Evaluation evaluation = SampleClassification(2);
-  EXPECT_THAT(ScoresTable(evaluation, Detail::kSummary).rows()[0].cells,
+  EXPECT_THAT(ScoresTable(evaluation, Detail::kSummary).rows()[0],
               ElementsAre("accuracy", "0.8400", "0.7600 to 0.9000", "0.7000"));
   EXPECT_THAT(ScoreNotes(evaluation),
               ElementsAre("f1 is undefined: no row is positive", HasSubstr("baseline"),
@@ -38,17 +38,17 @@ TEST(Tables, ScoresStandBesideTheirIntervalsAndTheBaseline) {
 
 TEST(Tables, AMeanOverFoldsBorrowsNoIntervalFromThePooledRows) {
   v1::CrossValidation result = SampleCrossValidation();
-  EXPECT_THAT(MeansTable(result).rows()[0].cells,
+  EXPECT_THAT(MeansTable(result).rows()[0],
               ElementsAre("accuracy", "0.8500", "0.07000", "", "0.7000"));
-  EXPECT_THAT(FoldsTable(result).rows()[0].cells, ElementsAre("north", "60", "0.8000", "C=10"));
+  EXPECT_THAT(FoldsTable(result).rows()[0], ElementsAre("north", "60", "0.8000", "C=10"));
   result.clear_folds();
-  EXPECT_THAT(MeansTable(result).rows()[0].cells, Contains("0.7600 to 0.9000"));
+  EXPECT_THAT(MeansTable(result).rows()[0], Contains("0.7600 to 0.9000"));
 }
 
 TEST(Tables, TheCommonestMistakeComesFirst) {
   const TextTable mistakes = MistakesTable(SampleClassification(30).confusion());
   EXPECT_EQ(mistakes.rows().size(), 29);
-  EXPECT_THAT(mistakes.rows()[0].cells, ElementsAre("class 28", "class 29", "29"));
+  EXPECT_THAT(mistakes.rows()[0], ElementsAre("class 28", "class 29", "29"));
 }
 
 TEST(Tables, TrialsAreRankedInTheMetricsDirectionWithFailuresLast) {
@@ -62,15 +62,15 @@ TEST(Tables, TrialsAreRankedInTheMetricsDirectionWithFailuresLast) {
   EXPECT_THAT(SearchNotes(version), ElementsAre("Chose C=0.1 kernel=rbf.", HasSubstr("0.9000"),
                                                 "1 trial failed: it diverged"));
   version.mutable_search()->set_higher_is_better(false);
-  EXPECT_EQ(TrialsTable(version).rows()[1].cells[0], "1");
+  EXPECT_EQ(TrialsTable(version).rows()[1][0], "1");
 }
 
 TEST(Tables, ALeaderboardShowsTheBlendAndWhatEachCandidateCosts) {
   const v1::ModelVersion version = SampleLeaderboard();
   const TextTable board = TrialsTable(version);
-  EXPECT_THAT(board.rows()[0].cells,
+  EXPECT_THAT(board.rows()[0],
               ElementsAre("ridge", "1.500", "25.0%", "2 ms", "0.4 µs", "high", "alpha=2"));
-  EXPECT_THAT(board.rows()[2].cells, Contains("(dropped: far behind after 1 fold)"));
+  EXPECT_THAT(board.rows()[2], Contains("(dropped: far behind after 1 fold)"));
   EXPECT_EQ(SearchNotes(version)[0],
             "Chose an ensemble of 2 models: 75% random_forest, 25% ridge.");
   EXPECT_THAT(SearchNotes(version), Not(Contains(HasSubstr("failed"))));

@@ -35,6 +35,14 @@ bool HasOneOutput(const v1::ModelVersion& version) {
   });
 }
 
+std::vector<const v1::InputColumn*> InputsByImportance(const v1::ModelVersion& version) {
+  std::vector<const v1::InputColumn*> inputs;
+  for (const v1::InputColumn& input : version.inputs()) inputs.push_back(&input);
+  std::stable_sort(inputs.begin(), inputs.end(),
+                   [](const auto* a, const auto* b) { return a->importance() > b->importance(); });
+  return inputs;
+}
+
 }  // namespace
 
 std::string Purpose(const v1::Spec& spec) {
@@ -54,14 +62,6 @@ std::string HoldoutText(const v1::ModelVersion& version) {
   return earlier == 0 ? rows + " that it never saw"
                       : fmt::format("{} before the refit, when it was fitted on the other {}", rows,
                                     Grouped(earlier));
-}
-
-std::vector<const v1::InputColumn*> InputsByImportance(const v1::ModelVersion& version) {
-  std::vector<const v1::InputColumn*> inputs;
-  for (const v1::InputColumn& input : version.inputs()) inputs.push_back(&input);
-  std::stable_sort(inputs.begin(), inputs.end(),
-                   [](const auto* a, const auto* b) { return a->importance() > b->importance(); });
-  return inputs;
 }
 
 TextTable InputsTable(const v1::ModelVersion& version) {

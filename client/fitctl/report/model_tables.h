@@ -14,8 +14,6 @@ std::string Purpose(const v1::Spec& spec);
 // The rows that a version's scores are from, as in "200 rows that it never saw".
 std::string HoldoutText(const v1::ModelVersion& version);
 
-// The most important first; they point into `version`.
-std::vector<const v1::InputColumn*> InputsByImportance(const v1::ModelVersion& version);
 TextTable InputsTable(const v1::ModelVersion& version);
 // "for the score of "yes"", or "in the columns' own units".
 std::string CoefficientsText(const v1::ModelVersion& version);

@@ -15,60 +15,54 @@ namespace {
 struct KnownMetric {
   const char* name;
   bool main;
-  const char* meaning;
 };
 
 // In the order that reports show them.
-constexpr KnownMetric kKnownMetrics[] = {
-    {"accuracy", true, "The fraction of rows predicted correctly"},
-    {"balanced_accuracy", true, "Accuracy if all classes were equally common"},
-    {"roc_auc", true, "How often a row of a class is ranked above a row of another class"},
-    {"log_loss", true, "The mean negative log probability of the true class; lower is better"},
-    {"precision", true, "The fraction of positive predictions that were correct"},
-    {"recall", true, "The fraction of positive rows that were found"},
-    {"f1", true, "The harmonic mean of precision and recall"},
-    {"f1_macro", true, "The unweighted mean of the classes' F1 scores"},
-    {"cost_sensitive_accuracy", true, "Accuracy with each mistake weighted by its cost"},
-    {"pinball_loss", true,
-     "The quantile loss, which weights the two sides unequally; lower is better"},
-    {"rmse", true, "The root mean squared error; lower is better"},
-    {"mae", true, "The mean absolute error; lower is better"},
-    {"mape", true, "The mean absolute error as a fraction of the target; lower is better"},
-    {"r2", true, "The fraction of the target's variance that is explained"},
-    {"silhouette", true, "How much nearer rows are to their own cluster than to the next"},
-    {"inertia", true, "The total cost of the rows at their cluster centers; lower is better"},
-    {"log_likelihood", true, "The mean log density of the rows"},
-    {"adjusted_rand_index", true, "Agreement of clusters and labels; 0 by chance, 1 if perfect"},
-    {"explained_variance", true, "The fraction of the rows' variance that the components keep"},
-    {"reconstruction_error", true,
-     "A row's squared distance from its reconstruction; lower is better"},
-    {"outlier_fraction", true, "The fraction of rows flagged as outliers"},
-    {"policy_value", true, "The policy's discounted return, estimated from the logged data"},
-    {"coverage", true, "The fraction of states in which the log contains the policy's action"},
-    {"normalized_mutual_info", false, "The mutual information of clusters and labels, from 0 to 1"},
-    {"mean_score", false, "The mean anomaly score of the rows"},
-    {"predicted_value", false, "The return that the model itself predicts"},
-    {"action_agreement", false, "The fraction of rows in which the policy picks the logged action"},
-    {"bellman_rmse", false,
-     "How far action values are from reward plus next value; lower is better"},
-    {"mse", false, "The mean squared error; lower is better"},
-    {"rmsle", false, "The root mean squared error of log(1 + value); lower is better"},
-    {"poisson_deviance", false, "The mean deviance for counts; lower is better"},
-    {"gamma_deviance", false, "The mean deviance for amounts above 0; lower is better"},
-    {"tweedie_deviance", false, "The mean deviance for amounts with zeros; lower is better"},
-    {"mcc", false, "The correlation of predicted and actual classes"},
-    {"specificity", false, "The fraction of negative rows predicted correctly"},
-    {"false_positive_rate", false, "The fraction of negative rows predicted as positive"},
-    {"pr_auc", false, "The mean precision over all thresholds"},
-    {"brier", false, "The squared error of the probabilities; lower is better"},
-    {"calibration_error", false,
-     "The mean distance between probability and frequency; lower is better"},
-    {"bayes_error", false, "The error rate implied by the model's own probabilities"},
-    {"precision_macro", false, "The unweighted mean of the classes' precisions"},
-    {"recall_macro", false, "The unweighted mean of the classes' recalls"},
-    {"precision_micro", false, "Precision, pooled over all rows"},
-    {"recall_micro", false, "Recall, pooled over all rows"},
-    {"f1_micro", false, "The F1 score, pooled over all rows"}};
+constexpr KnownMetric kKnownMetrics[] = {{"accuracy", true},
+                                         {"balanced_accuracy", true},
+                                         {"roc_auc", true},
+                                         {"log_loss", true},
+                                         {"precision", true},
+                                         {"recall", true},
+                                         {"f1", true},
+                                         {"f1_macro", true},
+                                         {"cost_sensitive_accuracy", true},
+                                         {"pinball_loss", true},
+                                         {"rmse", true},
+                                         {"mae", true},
+                                         {"mape", true},
+                                         {"r2", true},
+                                         {"silhouette", true},
+                                         {"inertia", true},
+                                         {"log_likelihood", true},
+                                         {"adjusted_rand_index", true},
+                                         {"explained_variance", true},
+                                         {"reconstruction_error", true},
+                                         {"outlier_fraction", true},
+                                         {"policy_value", true},
+                                         {"coverage", true},
+                                         {"normalized_mutual_info", false},
+                                         {"mean_score", false},
+                                         {"predicted_value", false},
+                                         {"action_agreement", false},
+                                         {"bellman_rmse", false},
+                                         {"mse", false},
+                                         {"rmsle", false},
+                                         {"poisson_deviance", false},
+                                         {"gamma_deviance", false},
+                                         {"tweedie_deviance", false},
+                                         {"mcc", false},
+                                         {"specificity", false},
+                                         {"false_positive_rate", false},
+                                         {"pr_auc", false},
+                                         {"brier", false},
+                                         {"calibration_error", false},
+                                         {"bayes_error", false},
+                                         {"precision_macro", false},
+                                         {"recall_macro", false},
+                                         {"precision_micro", false},
+                                         {"recall_micro", false},
+                                         {"f1_micro", false}};
 
 constexpr std::string_view kTop = "_top_";
 
@@ -102,16 +96,6 @@ std::vector<std::string> MetricNames(const Metrics& metrics, Detail detail,
   // A relative error means little where values can be negative.
   if (!metrics.contains("rmsle")) std::erase(summary, "mape");
   return detail == Detail::kSummary && !summary.empty() ? summary : names;
-}
-
-std::string MetricMeaning(const std::string& name) {
-  for (const KnownMetric& known : kKnownMetrics) {
-    if (name == known.name) return known.meaning;
-  }
-  if (PercentageOf(name) == 0) return "";
-  return fmt::format("The fraction of positives among the {}% of rows that score highest{}",
-                     PercentageOf(name),
-                     name.starts_with("lift") ? ", over that among all rows" : "");
 }
 
 std::string ScoreText(const Metrics& metrics, const std::string& name) {

@@ -17,8 +17,6 @@ enum class Detail { kSummary, kFull };
 // The most informative first, starting with an evaluation's `main_metric`.
 std::vector<std::string> MetricNames(const Metrics& metrics, Detail detail,
                                      const std::string& main_metric);
-// What a metric measures, in a few words; empty for one that a newer server added.
-std::string MetricMeaning(const std::string& name);
 // Empty if the metric is absent.
 std::string ScoreText(const Metrics& metrics, const std::string& name);
 // "0.9100 to 0.9900", or empty.
@@ -29,7 +27,6 @@ std::string IntervalText(const v1::Evaluation& evaluation, const std::string& na
 // there is none.
 std::string Headline(const v1::Evaluation& evaluation);
 
-// These two have a metric's name in each row's first cell.
 TextTable ScoresTable(const v1::Evaluation& evaluation, Detail detail);
 // The heading of the second score of a model that relies on a date.
 std::string LaterRowsText(const v1::LaterRows& later);

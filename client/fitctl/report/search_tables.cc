@@ -17,6 +17,32 @@ namespace {
 // More hyperparameters than this share one column.
 constexpr size_t kMostHyperparameterColumns = 4;
 
+// Whether the trials are a leaderboard, and not in the order that they ran.
+bool HasLeaderboard(const v1::ModelVersion& version) { return version.spec().learner() == "auto"; }
+
+bool IsEnsemble(const v1::ModelVersion& version) {
+  return std::count_if(version.trials().begin(), version.trials().end(),
+                       [](const v1::Trial& trial) { return trial.weight() > 0; }) > 1;
+}
+
+// The hyperparameters that any trial varied, sorted.
+std::vector<std::string> VariedKeys(const Trials& trials) {
+  std::set<std::string> keys;
+  for (const v1::Trial& trial : trials) {
+    for (const auto& [key, value] : trial.params()) keys.insert(key);
+  }
+  return {keys.begin(), keys.end()};
+}
+
+// "alpha=0.1 l1_ratio=0.5".
+std::string HyperparametersText(const v1::Trial& trial) {
+  std::vector<std::string> hyperparameters;
+  for (const auto& [key, value] : Sorted(trial.params())) {
+    hyperparameters.push_back(key + "=" + ShortValueText(value));
+  }
+  return absl::StrJoin(hyperparameters, " ");
+}
+
 std::vector<int> BestFirst(const v1::ModelVersion& version) {
   const double sign = version.search().higher_is_better() ? -1 : 1;
   const auto rank = [&](int i) {
@@ -61,42 +87,18 @@ TextTable Leaderboard(const v1::ModelVersion& version) {
     std::string hyperparameters = HyperparametersText(trial);
     if (!trial.error().empty())
       hyperparameters += (hyperparameters.empty() ? "(" : " (") + ErrorText(trial) + ")";
-    table.AddRow(
-        {trial.learner(), FigureIf(trial.has_score(), trial.score()),
-         trial.weight() > 0 ? Percent(trial.weight()) : "",
-         trial.has_training_seconds() ? DurationText(trial.training_seconds()) : "",
-         trial.has_prediction_microseconds() ? DurationText(trial.prediction_microseconds() / 1e6)
-                                             : "",
-         ExplainabilityText(trial.explainability()), hyperparameters},
-        trial.weight() > 0);
+    table.AddRow({trial.learner(), FigureIf(trial.has_score(), trial.score()),
+                  trial.weight() > 0 ? Percent(trial.weight()) : "",
+                  trial.has_training_seconds() ? DurationText(trial.training_seconds()) : "",
+                  trial.has_prediction_microseconds()
+                      ? DurationText(trial.prediction_microseconds() / 1e6)
+                      : "",
+                  ExplainabilityText(trial.explainability()), hyperparameters});
   }
   return table;
 }
 
 }  // namespace
-
-bool HasLeaderboard(const v1::ModelVersion& version) { return version.spec().learner() == "auto"; }
-
-bool IsEnsemble(const v1::ModelVersion& version) {
-  return std::count_if(version.trials().begin(), version.trials().end(),
-                       [](const v1::Trial& trial) { return trial.weight() > 0; }) > 1;
-}
-
-std::vector<std::string> VariedKeys(const Trials& trials) {
-  std::set<std::string> keys;
-  for (const v1::Trial& trial : trials) {
-    for (const auto& [key, value] : trial.params()) keys.insert(key);
-  }
-  return {keys.begin(), keys.end()};
-}
-
-std::string HyperparametersText(const v1::Trial& trial) {
-  std::vector<std::string> hyperparameters;
-  for (const auto& [key, value] : Sorted(trial.params())) {
-    hyperparameters.push_back(key + "=" + ShortValueText(value));
-  }
-  return absl::StrJoin(hyperparameters, " ");
-}
 
 std::string ChoiceText(const Trials& trials, const v1::Spec& spec) {
   std::vector<const v1::Trial*> chosen;
@@ -167,7 +169,7 @@ TextTable TrialsTable(const v1::ModelVersion& version) {
       cells.push_back(HyperparametersText(trial));
     }
     cells.push_back(ErrorText(trial));
-    table.AddRow(cells, trial.weight() > 0);
+    table.AddRow(cells);
   }
   return table;
 }

@@ -11,13 +11,6 @@ namespace fitd::fitctl {
 
 using Trials = google::protobuf::RepeatedPtrField<v1::Trial>;
 
-// Whether the trials are a leaderboard, and not in the order that they ran.
-bool HasLeaderboard(const v1::ModelVersion& version);
-bool IsEnsemble(const v1::ModelVersion& version);
-// The hyperparameters that any trial varied, sorted.
-std::vector<std::string> VariedKeys(const Trials& trials);
-// "alpha=0.1 l1_ratio=0.5".
-std::string HyperparametersText(const v1::Trial& trial);
 // The hyperparameters of the trial that has a weight, or the learners of an ensemble with their
 // weights.
 std::string ChoiceText(const Trials& trials, const v1::Spec& spec);

@@ -3,7 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
+#include <numeric>
 
+#include "client/fitctl/report/score_tables.h"
 #include "client/fitctl/text/terminal.h"
 #include "client/fitctl/text/wording.h"
 #include "fitd/client.h"
@@ -44,7 +47,49 @@ std::string ErrorsText(const v1::Comparison& found) {
       Count(paired ? found.rows() : found.present_rows(), "row"), found.p_value());
 }
 
+// As in "prod, shadow of staging (10.0%)".
+std::string RolesText(const v1::ModelOverview& model, int version) {
+  google::protobuf::RepeatedPtrField<std::string> roles;
+  for (const v1::AliasOverview& alias : model.aliases()) {
+    if (alias.version() == version) *roles.Add() = alias.alias();
+    if (const v1::Experiment& experiment = alias.experiment(); experiment.version() == version) {
+      roles.Add(fmt::format(
+          "{} of {} ({})", EnumText(v1::ExperimentKind_Name(experiment.kind()), "EXPERIMENT_KIND_"),
+          alias.alias(), Percent(experiment.fraction())));
+    }
+  }
+  return roles.empty() ? "newest" : CommaList(roles);
+}
+
+std::string LiveScoreText(const v1::VersionPerformance& live) {
+  const std::string score = ScoreText(live.metrics(), live.main_metric());
+  if (score.empty()) return "";
+  return fmt::format("{} {} on {}", live.main_metric(), score, Count(live.rows(), "row"));
+}
+
 }  // namespace
+
+void PrintOverview(const std::vector<v1::ModelOverview>& models) {
+  TextTable table({"version", "serves as", ">rows in 24 h", "holdout score", "live score"});
+  std::vector<std::string> warnings;
+  for (const v1::ModelOverview& model : models) {
+    for (const v1::VersionOverview& version : model.versions()) {
+      const v1::ModelVersion& brief = version.model_version();
+      const auto& hours = version.hourly_rows();
+      table.AddRow({client::ReferenceTo(brief), RolesText(model, brief.version()),
+                    hours.empty()
+                        ? ""
+                        : Grouped(std::llround(std::accumulate(hours.begin(), hours.end(), 0.0))),
+                    Headline(brief.holdout()), LiveScoreText(version.live())});
+    }
+    for (const v1::Warning& warning : model.warnings()) warnings.push_back(warning.message());
+  }
+  Print(table);
+  if (warnings.empty()) return;
+  Say();
+  Say("Needs attention:");
+  for (const std::string& warning : warnings) Say("  " + warning);
+}
 
 void PrintDrift(const v1::Drift& drift) {
   const std::string answered =

@@ -1,12 +1,17 @@
 // How versions are doing in service.
 #pragma once
 
+#include <vector>
+
 #include "fitd/v1/drift.pb.h"
 #include "fitd/v1/job.pb.h"
+#include "fitd/v1/overview.pb.h"
 #include "fitd/v1/promotion.pb.h"
 
 namespace fitd::fitctl {
 
+// A line for each version in service, and then what needs attention.
+void PrintOverview(const std::vector<v1::ModelOverview>& models);
 void PrintDrift(const v1::Drift& drift);
 
 // As in "churn:4 as a canary on 10.0% of its calls".

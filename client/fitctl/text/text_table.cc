@@ -13,9 +13,9 @@ TextTable::TextTable(const std::vector<std::string>& headings) {
   }
 }
 
-void TextTable::AddRow(std::vector<std::string> cells, bool stressed) {
+void TextTable::AddRow(Row cells) {
   cells.resize(columns_.size());
-  rows_.push_back({std::move(cells), stressed});
+  rows_.push_back(std::move(cells));
 }
 
 size_t TextTable::KeepFirst(size_t rows) {
@@ -27,7 +27,7 @@ size_t TextTable::KeepFirst(size_t rows) {
 std::vector<size_t> TextTable::FilledColumns() const {
   std::vector<size_t> filled;
   for (size_t column = 0; column < columns_.size(); ++column) {
-    const auto has_text = [column](const Row& row) { return !row.cells[column].empty(); };
+    const auto has_text = [column](const Row& row) { return !row[column].empty(); };
     if (std::any_of(rows_.begin(), rows_.end(), has_text)) filled.push_back(column);
   }
   return filled;
@@ -39,7 +39,7 @@ std::vector<std::string> TextTable::Lines() const {
   std::vector<std::string> lines(1 + rows_.size());
   for (const size_t column : FilledColumns()) {
     std::vector<std::string> cells = {Printable(columns_[column].heading)};
-    for (const Row& row : rows_) cells.push_back(Printable(row.cells[column]));
+    for (const Row& row : rows_) cells.push_back(Printable(row[column]));
     size_t width = 0;
     for (const std::string& cell : cells) width = std::clamp(Width(cell), width, kWidestColumn);
     for (size_t i = 0; i < cells.size(); ++i) {

@@ -1,4 +1,4 @@
-// A table of text for people, which a terminal or a page can show.
+// A table of text for a terminal.
 #pragma once
 
 #include <string>
@@ -8,31 +8,29 @@ namespace fitd::fitctl {
 
 class TextTable {
  public:
-  struct Column {
-    std::string heading;
-    bool right_aligned = false;
-  };
-  struct Row {
-    std::vector<std::string> cells;  // One for each column.
-    bool stressed = false;           // Only a page shows this.
-  };
+  using Row = std::vector<std::string>;  // One cell for each column.
 
   // A heading that starts with ">" aligns its column to the right; "<" is the default.
   explicit TextTable(const std::vector<std::string>& headings);
 
-  void AddRow(std::vector<std::string> cells, bool stressed = false);
+  void AddRow(Row cells);
   // Drops all but the first `rows` rows, and returns how many it dropped.
   size_t KeepFirst(size_t rows);
 
   bool empty() const { return rows_.empty(); }
-  const std::vector<Column>& columns() const { return columns_; }
   const std::vector<Row>& rows() const { return rows_; }
-  // The columns to show: those with a cell that is not empty.
-  std::vector<size_t> FilledColumns() const;
   // Printable, indented and aligned.
   std::vector<std::string> Lines() const;
 
  private:
+  struct Column {
+    std::string heading;
+    bool right_aligned = false;
+  };
+
+  // The columns to show: those with a cell that is not empty.
+  std::vector<size_t> FilledColumns() const;
+
   std::vector<Column> columns_;
   std::vector<Row> rows_;
 };

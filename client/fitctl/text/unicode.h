@@ -7,7 +7,7 @@
 namespace fitd::fitctl {
 
 bool IsUtf8(std::string_view text);
-// `text` with its control characters and invalid bytes spelled out, so that a terminal or a browser
+// `text` with its control characters and invalid bytes spelled out, so that a terminal
 // shows them instead of obeying them.
 std::string Printable(std::string_view text);
 

@@ -67,3 +67,27 @@ export function valueText(value: unknown): string {
 /** As in "churn:3". */
 export const referenceTo = (version: { name: string; version: number }) =>
   `${version.name}:${version.version}`;
+
+/** As in "0.4 µs", "2 ms" and "12.5 s". */
+export function durationText(seconds: number): string {
+  const rounded = (value: number) => Number(value.toPrecision(3));
+  if (seconds < 0.9995e-3) return `${rounded(seconds * 1e6)} µs`;
+  return seconds < 0.9995 ? `${rounded(seconds * 1e3)} ms` : `${seconds.toFixed(1)} s`;
+}
+
+/** Cut short with an ellipsis if it has more than `length` characters. */
+export function shortened(text: string, length: number): string {
+  const characters = Array.from(text);
+  return characters.length <= length ? text : `${characters.slice(0, length - 1).join("")}…`;
+}
+
+/** Spells out control characters, and the marks that would reorder the text after them. */
+export const printable = (text: string) =>
+  text.replace(
+    /(?![\n\t])[\p{Cc}\u2028-\u202e\u2066-\u2069]/gu,
+    (mark) => `\\u${mark.charCodeAt(0).toString(16).padStart(4, "0")}`,
+  );
+
+/** A map's entries by key, since the API writes them in no order. */
+export const sortedEntries = <Value>(map: Readonly<Record<string, Value>>) =>
+  Object.entries(map).sort(([a], [b]) => (a < b ? -1 : 1));

@@ -7,13 +7,13 @@ export const colour = (index: number) => `var(--c${index % 10})`;
 export interface LegendEntry {
   name: string;
   colour: string;
-  shape?: "dot" | "line" | "dashes";
+  shape?: "dot" | "ring" | "line" | "dashes";
 }
 
 interface Props {
   /** What it shows, for a screen reader. */
   label: string;
-  options: Plot.PlotOptions;
+  options: Plot.PlotOptions | ((width: number) => Plot.PlotOptions);
   legend?: readonly LegendEntry[];
 }
 
@@ -31,7 +31,8 @@ export function Chart({ label, options, legend = [] }: Props) {
   }, []);
   useLayoutEffect(() => {
     if (width === 0) return;
-    const plot = Plot.plot({ width, height: 260, ariaLabel: label, ...options });
+    const chosen = typeof options === "function" ? options(width) : options;
+    const plot = Plot.plot({ width, height: 260, ariaLabel: label, ...chosen });
     // The Content-Security-Policy would refuse it. Its rules are in chart.css.
     plot.querySelector("style")?.remove();
     frame.current?.replaceChildren(plot);
@@ -41,8 +42,8 @@ export function Chart({ label, options, legend = [] }: Props) {
       <div class="chart" ref={frame} />
       {legend.length > 0 && (
         <ul class="legend">
-          {legend.map(({ name, colour, shape = "line" }) => (
-            <li key={name}>
+          {legend.map(({ name, colour, shape = "line" }, i) => (
+            <li key={i}>
               <i class={shape} style={{ color: colour }} />
               {name}
             </li>

@@ -15,6 +15,8 @@ interface Props<Row> {
   /** How many rows to show at first, and to add with each request for more. */
   pageSize?: number;
   isStressed?: (row: Row) => boolean;
+  /** In a card that fills the page, keeps the columns close enough to read across. */
+  compact?: boolean;
 }
 
 // A longer cell may break anywhere, rather than widen the page.
@@ -23,7 +25,7 @@ const shortText = 26;
 const isBlank = (cell: ComponentChildren) => cell === "" || cell === undefined || cell === null;
 
 /** Leaves out a column whose cells are all empty. */
-export function Table<Row>({ columns, rows, pageSize = 50, isStressed }: Props<Row>) {
+export function Table<Row>({ columns, rows, pageSize = 50, isStressed, compact }: Props<Row>) {
   const [pages, setPages] = useState(1);
   const shown = rows.slice(0, pages * pageSize);
   const filled = columns
@@ -35,7 +37,7 @@ export function Table<Row>({ columns, rows, pageSize = 50, isStressed }: Props<R
   return (
     <>
       <div class="scroll">
-        <table>
+        <table class={compact ? "compact" : undefined}>
           {filled.some(({ heading }) => heading !== "") && (
             <thead>
               <tr>
