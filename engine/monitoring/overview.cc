@@ -77,11 +77,23 @@ void WarnOfCandidate(const v1::LiveComparison& live, v1::ModelOverview& model) {
                    live.comparison().candidate(), model.name(), live.alias()));
 }
 
+// Empty once the log has no outcomes, since the scores may outlast the rows that they are from.
+absl::StatusOr<v1::Performance> StoredScores(Transaction& transaction, const std::string& name) {
+  FITD_ASSIGN_OR_RETURN(
+      const SqlRows rows,
+      transaction.Query("SELECT performance FROM prediction_logs WHERE name = ?1 AND EXISTS "
+                        "(SELECT 1 FROM log_segments WHERE name = ?1 AND version = 0)",
+                        {name}));
+  v1::Performance performance;
+  if (!rows.empty() && !rows[0][0].text.empty())
+    FITD_RETURN_IF_ERROR(ParseRecord(rows[0][0], performance));
+  return performance;
+}
+
 absl::Status CompleteOverview(Transaction& transaction, v1::ModelOverview& model) {
   FITD_RETURN_IF_ERROR(AddAliasOverviews(transaction, model));
   FITD_ASSIGN_OR_RETURN(const auto log, FindLog(transaction, model.name()));
-  const v1::Performance& performance =
-      (log ? log->record : v1::PredictionLog::default_instance()).performance();
+  FITD_ASSIGN_OR_RETURN(const v1::Performance performance, StoredScores(transaction, model.name()));
   model.set_logging(log && log->record.enabled());
   FITD_ASSIGN_OR_RETURN(
       std::vector<v1::ModelVersion> current,
