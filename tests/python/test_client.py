@@ -198,6 +198,30 @@ def test_the_registry(client, birds, tmp_path):
         assert list(map(str, restored.list_versions("life"))) == ["life:1", "life:2", "life:3"]
 
 
+def test_a_dry_run_moves_no_alias(client, birds):
+    for _ in range(2):
+        client.train(birds, model="dry", target="species", learner="baseline")
+    client.promote("dry:1", "prod")
+
+    def served():
+        (model,) = client.list_models("dry")
+        assert model.version_count == 2
+        return {alias.alias: alias.version for alias in model.aliases}
+
+    assert client.promote("dry:2", "prod", dry_run=True).version == 2
+    assert served() == {"prod": 1}
+    client.promote("dry:2", "prod")
+    assert client.rollback("dry@prod", dry_run=True).version == 1
+    assert served() == {"prod": 2}
+    assert len(client.history("dry")) == 2
+
+
+def test_without_tokens_the_caller_is_an_admin(client):
+    caller = client.get_caller()
+    assert (caller.actor, caller.role) == ("", "admin")
+    assert "SetAlias" in caller.operations
+
+
 def test_jobs_datasets_and_learners(client, birds):
     client.upload_dataset("kept", birds[:50])
     assert client.upload_dataset("kept", birds, replace=True).rows == len(birds)

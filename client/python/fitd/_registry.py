@@ -48,6 +48,10 @@ class RegistryCalls(Calls):
         )
         return list(map(self._version, found))
 
+    def list_models(self, model: str = "") -> list[messages.ModelOverview]:
+        """What each model's aliases serve, with traffic, live scores, drift and warnings."""
+        return list(map(_api.to_python, self._list("ListModels", model=model)))
+
     def tag_version(
         self,
         model: Reference,
@@ -92,11 +96,15 @@ class RegistryCalls(Calls):
             refuse_read_options(options)
         else:
             request.if_better_on.dataset = self._dataset_of(Rows(if_better_on), options)
-        return _alias_change(self._connection.call(request, repeatable=False))
+        return _alias_change(self._connection.call(request, repeatable=request.dry_run))
 
-    def rollback(self, alias: str, *, if_version: int | None = None) -> messages.AliasChange:
+    def rollback(
+        self, alias: str, *, if_version: int | None = None, dry_run: bool = False
+    ) -> messages.AliasChange:
         """Ends the experiment of an alias such as "churn@prod", or else undoes its latest move."""
-        return _alias_change(self._change("RollbackAlias", model=alias, if_version=if_version))
+        send = self._read if dry_run else self._change
+        response = send("RollbackAlias", model=alias, if_version=if_version, dry_run=dry_run)
+        return _alias_change(response)
 
     def unalias(self, alias: str, *, if_version: int | None = None) -> messages.AliasChange:
         return _alias_change(self._change("DeleteAlias", model=alias, if_version=if_version))
@@ -149,3 +157,8 @@ class RegistryCalls(Calls):
     def backup(self, folder: FilePath) -> None:
         """Creates a folder that `fitd --data-dir` can open."""
         _files.save_backup(Path(folder).expanduser(), self._receive("Backup"))
+
+    def get_caller(self) -> messages.GetCallerResponse:
+        """Who the server takes this client to be, and the calls that its role allows."""
+        caller: messages.GetCallerResponse = _api.to_python(self._read("GetCaller"))
+        return caller

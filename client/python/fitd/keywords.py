@@ -200,6 +200,7 @@ class PromoteKeywords(ReadKeywords, total=False):
     if_better_live: Annotated[bool, Sets("if_better_live")]
     canary: Annotated[float, Sets("experiment", lambda f: {"kind": "canary", "fraction": f})]
     shadow: Annotated[float, Sets("experiment", lambda f: {"kind": "shadow", "fraction": f})]
+    dry_run: Annotated[bool, Sets("dry_run")]
 
 
 class ImportKeywords(ReadKeywords, total=False):

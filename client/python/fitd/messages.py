@@ -977,6 +977,10 @@ class Job:
     """Set for a job that Retrain started."""
     dataset_version: int
     """The version of `dataset`; 0 if that is empty, or if the job is older than dataset versions."""
+    trials: list[Trial]
+    """While a training job searches: its best 50 trials so far, the best first. Not in a list."""
+    search: SearchSummary | None
+    """Set with `trials`."""
 
 
 @dataclass
@@ -1248,6 +1252,100 @@ class Learner:
 
 
 @dataclass
+class AliasOverview:
+    """Where an alias points."""
+
+    alias: str
+    """As in 'prod'."""
+    version: int
+    """The version's number."""
+    experiment: Experiment | None
+    """Its canary or shadow, if it has one."""
+
+
+@dataclass
+class DriftBin:
+    """A range of values, or a category."""
+
+    name: str
+    """In words, as in '3.5 to 7'."""
+    fraction: float
+    """Its fraction of the recent rows."""
+    training_fraction: float
+    """Its fraction of the training rows."""
+
+
+@dataclass
+class ColumnDrift:
+    """The drift of one column."""
+
+    name: str
+    """The column."""
+    drifted: bool
+    """Whether `score` is at least 0.1, and more than chance explains."""
+    score: float
+    """The population stability index over `bins`: 0 if nothing moved, and large from 0.25 on."""
+    p_value: float
+    """The p-value: the probability of so large a difference if nothing had changed."""
+    gap_fraction: float
+    """The fraction of recent rows with no value."""
+    training_gap_fraction: float
+    """The same fraction of the training rows."""
+    unseen_fraction: float
+    """The fraction of recent rows with a category that training never saw."""
+    bins: list[DriftBin]
+    """The ranges or categories that are compared; the last bin holds the missing values."""
+
+
+@dataclass
+class Drift:
+    """Data drift: how a version's recent prediction inputs compare with its training rows."""
+
+    model: str
+    """The version, as in 'churn:3'."""
+    rows: int
+    """The number of rows that it predicted in that period, on all replicas."""
+    has_verdict: bool
+    """False if there were too few rows to judge; then nothing counts as drifted."""
+    columns: list[ColumnDrift]
+    """One for each input, in the version's order."""
+    prediction: ColumnDrift | None
+    """The drift of the predictions, against those for the held-out rows. Absent if none were held out."""
+
+
+@dataclass
+class VersionOverview:
+    """A version in service."""
+
+    model_version: ModelVersion | None
+    """In brief, as in a list."""
+    hourly_rows: list[float]
+    """The rows that it predicted in each of the last 24 hours and in the present one, the oldest first. As in Drift, rows sent with `skip_drift` are not counted. Empty if it counts none: it had no calls, or it was imported without a reference dataset."""
+    drift: Drift | None
+    """Its drift over that time, with only the columns that drifted, and no bins. Absent if it counted no rows."""
+    live: VersionPerformance | None
+    """Its latest live scores, without the periods. Absent without outcomes."""
+
+
+@dataclass
+class ModelOverview:
+    """A model: what its aliases serve, and how well that goes."""
+
+    name: str
+    """The model's name."""
+    version_count: int
+    """The number of its stored versions."""
+    aliases: list[AliasOverview]
+    """Sorted by name."""
+    versions: list[VersionOverview]
+    """The versions that an alias points at or is trying, and the newest; by number."""
+    logging: bool
+    """Whether its predictions are being logged."""
+    warnings: list[Warning]
+    """What needs attention: WORSE_THAN_HOLDOUT, DRIFTED or CANDIDATE_BETTER."""
+
+
+@dataclass
 class Difference:
     """A setting in which versions differ."""
 
@@ -1331,53 +1429,3 @@ class ExperimentReport:
     """For a shadow: the mean absolute difference of the numbers or probabilities."""
     skipped_calls: int
     """For a shadow: the calls that were skipped because they were too large or came too fast."""
-
-
-@dataclass
-class DriftBin:
-    """A range of values, or a category."""
-
-    name: str
-    """In words, as in '3.5 to 7'."""
-    fraction: float
-    """Its fraction of the recent rows."""
-    training_fraction: float
-    """Its fraction of the training rows."""
-
-
-@dataclass
-class ColumnDrift:
-    """The drift of one column."""
-
-    name: str
-    """The column."""
-    drifted: bool
-    """Whether `score` is at least 0.1, and more than chance explains."""
-    score: float
-    """The population stability index over `bins`: 0 if nothing moved, and large from 0.25 on."""
-    p_value: float
-    """The p-value: the probability of so large a difference if nothing had changed."""
-    gap_fraction: float
-    """The fraction of recent rows with no value."""
-    training_gap_fraction: float
-    """The same fraction of the training rows."""
-    unseen_fraction: float
-    """The fraction of recent rows with a category that training never saw."""
-    bins: list[DriftBin]
-    """The ranges or categories that are compared; the last bin holds the missing values."""
-
-
-@dataclass
-class Drift:
-    """Data drift: how a version's recent prediction inputs compare with its training rows."""
-
-    model: str
-    """The version, as in 'churn:3'."""
-    rows: int
-    """The number of rows that it predicted in that period, on all replicas."""
-    has_verdict: bool
-    """False if there were too few rows to judge; then nothing counts as drifted."""
-    columns: list[ColumnDrift]
-    """One for each input, in the version's order."""
-    prediction: ColumnDrift | None
-    """The drift of the predictions, against those for the held-out rows. Absent if none were held out."""
