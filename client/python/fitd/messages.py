@@ -1429,3 +1429,19 @@ class ExperimentReport:
     """For a shadow: the mean absolute difference of the numbers or probabilities."""
     skipped_calls: int
     """For a shadow: the calls that were skipped because they were too large or came too fast."""
+
+
+@dataclass
+class GetCallerResponse:
+    """A caller and its rights."""
+
+    actor: str
+    """The name of its token, or else of its client certificate; empty without either."""
+    role: str
+    """'predict', 'train' or 'admin'. On a server without tokens, every caller is an admin."""
+    prefix: str
+    """What the names of the models and datasets that it may reach start with."""
+    operations: list[str]
+    """The calls that its role allows, such as 'Predict' and 'SetAlias'."""
+    server_version: str
+    """The server's version."""

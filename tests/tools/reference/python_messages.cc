@@ -62,6 +62,7 @@ void AddFieldTypes(const pb::Descriptor& message, Classes& classes) {
 // Whether the package returns a response whole. Most only wrap a result, and predictions become a
 // frame.
 bool IsResult(const pb::Descriptor& response) {
+  if (response.name() == "GetCallerResponse") return true;
   return response.FindFieldByName("warnings") != nullptr && response.name() != "PredictResponse";
 }
 
