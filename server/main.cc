@@ -132,6 +132,8 @@ absl::Status RunServer(ServerOptions options) {
     http.emplace(backend, tls);
     http_port.Start([&](int socket, bool is_spare) { http->Adopt(socket, is_spare); });
     spdlog::info("serving HTTP on {}", http_address.ToString());
+    spdlog::info("the console is at {}://{}/", options.tls_cert.empty() ? "http" : "https",
+                 http_address.ToString());
   }
   grpc_port.Start([&](int socket, bool /*is_spare*/) { grpc->Adopt(socket); });
   spdlog::info("serving gRPC on {}", grpc_address.ToString());

@@ -1,7 +1,9 @@
 import "../ui/index.css";
+import "../controls/index.css";
+import "./index.css";
 
 import { render } from "preact";
 
-import { Chart } from "../ui/chart";
+import { App } from "./shell/app";
 
-render(<Chart label="" options={{}} />, document.body);
+render(<App />, document.body);
