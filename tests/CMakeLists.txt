@@ -59,9 +59,6 @@ fitd_service_test(shared_storage_test postgres,weed
 
 find_program(FITD_CHROMIUM chromium)
 fitd_test(report_test FOLDERS fitctl LIBRARIES fitctl_parts test_processes)
-target_compile_definitions(
-  report_test PRIVATE FITD_CHROMIUM="${FITD_CHROMIUM}"
-                      FITD_INSPECTOR="${CMAKE_CURRENT_SOURCE_DIR}/fitctl/inspector.html")
 
 fitd_test(end_to_end_test FOLDERS end_to_end
           LIBRARIES test_server fitd_services fitd_inference fitd_reflection)
@@ -80,6 +77,10 @@ if(NOT FITD_SANITIZE)
   fitd_service_test(python pytest env FITD_BIN=$<TARGET_FILE_DIR:fitd> PYTHONDONTWRITEBYTECODE=1
                     pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/python)
 endif()
+
+add_test(NAME console COMMAND sh -c "./install-tools && npm test --silent"
+         WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/server/console)
+set_tests_properties(console PROPERTIES ENVIRONMENT FITD_BIN=$<TARGET_FILE_DIR:fitd> PROCESSORS 2)
 
 fitd_sources(sources tools/reference)
 add_executable(reference ${sources})

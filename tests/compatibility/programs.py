@@ -87,7 +87,12 @@ def serving(programs: Path, data: Path, *flags: str | Path) -> Iterator[Server]:
 def stable_reasons() -> set[str]:
     """The reasons of errors and warnings: the only strings of the source in capitals, but these."""
     others = re.compile(r"(AWS|FITD|ON_ERROR)_.*|.*_|COMMIT|DELETE|ROLLBACK|BRANCH_LEQ|UNSPECIFIED")
-    sources = [path for folder in ("engine", "server") for path in (ROOT / folder).rglob("*.[ch]*")]
+    sources = [
+        path
+        for folder in ("engine", "server")
+        for path in (ROOT / folder).rglob("*.[ch]*")
+        if path.suffix in (".c", ".cc", ".h", ".hpp") and "node_modules" not in path.parts
+    ]
     sources.append(ROOT / "client/include/fitd/errors.h")
     found = {word for path in sources for word in re.findall(r'"([A-Z_]{6,})"', path.read_text())}
     return {word for word in found if not others.fullmatch(word)}

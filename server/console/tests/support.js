@@ -6,6 +6,7 @@ import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { createInterface } from "node:readline";
+import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 
 import { chromium } from "playwright-core";
@@ -54,6 +55,14 @@ export async function startServer({ tokens = [], flags = [] } = {}) {
 
     async halt() {
       if (child.kill("SIGKILL")) await once(child, "exit");
+    },
+
+    /** Replaces the tokens of the running server. */
+    async setTokens(lines) {
+      const logged = server.log.length;
+      writeFileSync(join(folder, "tokens"), lines.join("\n"));
+      child.kill("SIGHUP");
+      while (!server.log.slice(logged).some((line) => /tokens? again/.test(line))) await sleep(20);
     },
 
     async stop() {
