@@ -140,7 +140,7 @@ def test_the_manual_lists_every_route(api):
     page = (ROOT / "docs/api/http.md").read_text()
     paths = api.description["paths"]
     routes = {f"{verb.upper()} {path}" for path in paths for verb in paths[path]}
-    listed = set(re.findall(r"^\| `([A-Z]+ /\S+)`", page, re.MULTILINE))
+    listed = set(re.findall(r"^\| `([A-Z]+ /\S*)`", page, re.MULTILINE))
     assert listed == {route for route in routes if " /v2" not in route}
 
 
