@@ -29,8 +29,12 @@ UNREACHABLE = [
     ("server/", "Eigen/|hwy/|client/"),
     (r"server/(?!main\.cc)[^/]*$", "server/(api|grpc|http|inference)/"),
     ("server/api/", "server/(grpc|http|inference)/"),
-    ("server/arrow_helper/", "engine/(?!table/readers/arrow_column)|absl/|google/|server/(?!arrow_helper/)"),
+    (
+        "server/arrow_helper/",
+        "engine/(?!table/readers/arrow_column)|absl/|google/|server/(?!arrow_helper/)",
+    ),
     ("(?!server/arrow_helper/)", "arrow/|parquet/"),
+    ("(?!server/rank_helper/)", r"mpi\.h"),
     ("client/", r"engine/|server/(?!console/pages\.h)"),
     ("client/(?!fitctl/)", "server/"),
     ("client/(?!fitctl/)", "client/fitctl/"),

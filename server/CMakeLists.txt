@@ -19,3 +19,4 @@ fitd_join_sources(fitd)
 install(TARGETS fitd COMPONENT programs)
 
 add_subdirectory(arrow_helper)
+add_subdirectory(rank_helper)

@@ -22,6 +22,20 @@ namespace {
 // Past the bound on connections, for health checks and metrics.
 constexpr size_t kSpareHttpConnections = 8;
 
+std::string SpillFolderOf(const ServerOptions& options) { return options.store.folder + "/drafts"; }
+
+JobLimits JobLimitsOf(const ServerOptions& options) {
+  const StoreOptions& store = options.store;
+  std::string objects = store.blobs.empty() ? store.folder : store.blobs;
+  if (!objects.starts_with("s3://")) objects = std::filesystem::absolute(objects);
+  return {options.threads,
+          options.job_memory_mb << 20,
+          std::chrono::seconds(options.job_seconds),
+          SpillFolderOf(options),
+          options.mpi,
+          {objects, store.s3}};
+}
+
 // Call before any thread starts. Jobs inherit the mask, so a signal to the whole process group
 // leaves it to the server to stop and requeue them.
 sigset_t BlockSignals() {
@@ -104,7 +118,7 @@ absl::Status RunServer(ServerOptions options) {
   FITD_RETURN_IF_ERROR(tls.Load().status());
   const std::jthread certificate_watcher = WatchCertificate(tls);
   FITD_ASSIGN_OR_RETURN(Store store, Store::Open(options.store));
-  SpillToDisk(options.store.folder + "/drafts", ServerOptions::kTableBytes);
+  SpillToDisk(SpillFolderOf(options), ServerOptions::kTableBytes);
   Backend backend(options, tls, std::move(store));
   if (backend.tokens.enabled()) FITD_RETURN_IF_ERROR(backend.tokens.Load().status());
 
@@ -118,10 +132,8 @@ absl::Status RunServer(ServerOptions options) {
                           Bind(http_port, "--http-listen", options.http_listen, options));
   }
   FITD_ASSIGN_OR_RETURN(const auto grpc, GrpcServer::Start(backend, tls));
-  backend.jobs.Start(
-      options.role == "serve" ? 0 : options.concurrent_jobs,
-      {options.threads, options.job_memory_mb << 20, std::chrono::seconds(options.job_seconds)},
-      std::chrono::seconds(options.job_retention_seconds));
+  backend.jobs.Start(options.role == "serve" ? 0 : options.concurrent_jobs, JobLimitsOf(options),
+                     std::chrono::seconds(options.job_retention_seconds));
 
   backend.ready = true;
   spdlog::info("fitd {} keeps its records in {}, and its blobs in {}", FITD_VERSION,

@@ -22,7 +22,9 @@ std::string VariableFor(const std::string& name) {
 template <typename Value>
 CLI::Option* Add(CLI::App& group, const std::string& name, Value& value, const std::string& kind,
                  std::string help) {
-  if (value != Value()) help += " (default: " + fmt::to_string(value) + ")";
+  if constexpr (fmt::is_formattable<Value>::value) {
+    if (value != Value()) help += " (default: " + fmt::to_string(value) + ")";
+  }
   return group.add_option("--" + name, value, help)->envname(VariableFor(name))->option_text(kind);
 }
 
@@ -63,11 +65,6 @@ void AddAccess(CLI::App& app, ServerOptions& options) {
       ->needs(certificate);
 }
 
-// Unset and empty are the same, as for Amazon's own tools.
-void ReadVariable(const char* name, std::string& value) {
-  if (const char* text = std::getenv(name); text != nullptr && *text != '\0') value = text;
-}
-
 void AddCluster(CLI::App& app, ServerOptions& options) {
   const auto add = [&](const std::string& name, auto& value, const std::string& type,
                        const std::string& help) {
@@ -87,8 +84,7 @@ void AddCluster(CLI::App& app, ServerOptions& options) {
   add("s3-addressing", store.s3.addressing, "auto|path|virtual",
       "Whether the bucket's name goes in the path or the host; auto is virtual only at Amazon")
       ->check(CLI::IsMember({"auto", "path", "virtual"}));
-  S3CredentialOptions& credentials = store.s3.credentials;
-  add("sts-endpoint", credentials.sts_endpoint, "URL",
+  add("sts-endpoint", store.s3.credentials.sts_endpoint, "URL",
       "Where to exchange AWS_WEB_IDENTITY_TOKEN_FILE for keys; or set AWS_ENDPOINT_URL_STS");
   add("blob-cache-mb", store.cache_mb, "N",
       "The disk space for cached copies of those datasets and models")
@@ -97,21 +93,14 @@ void AddCluster(CLI::App& app, ServerOptions& options) {
       "Have gRPC clients reconnect this often, and so find new replicas (default: never)")
       ->check(CLI::Range(0, 1'000'000));
 
-  // After the flags, so that --help shows none of them. Of two names, the later one wins.
-  ReadVariable("AWS_ENDPOINT_URL", store.s3.endpoint);
-  ReadVariable("AWS_ENDPOINT_URL_S3", store.s3.endpoint);
-  ReadVariable("AWS_DEFAULT_REGION", store.s3.region);
-  ReadVariable("AWS_REGION", store.s3.region);
-  ReadVariable("AWS_ACCESS_KEY_ID", credentials.keys.access_key);
-  ReadVariable("AWS_SECRET_ACCESS_KEY", credentials.keys.secret_key);
-  ReadVariable("AWS_SESSION_TOKEN", credentials.keys.session_token);
-  ReadVariable("AWS_WEB_IDENTITY_TOKEN_FILE", credentials.token_file);
-  ReadVariable("AWS_ROLE_ARN", credentials.role);
-  ReadVariable("AWS_ROLE_SESSION_NAME", credentials.session_name);
-  ReadVariable("AWS_ENDPOINT_URL_STS", credentials.sts_endpoint);
-  ReadVariable("AWS_SHARED_CREDENTIALS_FILE", credentials.file);
-  ReadVariable("AWS_PROFILE", credentials.profile);
-  ReadVariable("AWS_CA_BUNDLE", store.s3.ca_file);
+  add("mpi-hosts", options.mpi.hosts, "HOST,...",
+      "The hosts among which one fit may divide its rows")
+      ->delimiter(',');
+  add("mpi-launcher", options.mpi.launcher, "COMMAND",
+      "What starts a program on {count} of them, the {hosts}");
+
+  // After the flags, so that --help shows none of them.
+  store.s3 = S3OptionsFromEnvironment();
 }
 
 void CheckCombination(const CLI::App& app, const ServerOptions& options) {
@@ -144,7 +133,7 @@ void AddLimits(CLI::App& app, ServerOptions& options) {
       "How long a job's record is kept after it ends");
   add("model-cache-mb", options.model_cache_mb, kVeryMany, "The memory for loaded models");
   add("request-memory-mb", options.request_memory_mb, kVeryMany,
-      "The memory that evaluations and imports in progress share (default: an eighth of all)");
+      "The memory that gates, imports and evaluations share (default: an eighth of all)");
   add("log-buffer-mb", options.log_buffer_mb, kVeryMany,
       "The memory for logged predictions that are not stored yet");
   add("max-request-mb", options.max_request_mb, 1024, "The largest message or HTTP body");

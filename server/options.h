@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/jobs/ranks/launcher.h"
 #include "engine/store/store_options.h"
 
 namespace fitd {
@@ -13,6 +14,7 @@ namespace fitd {
 struct ServerOptions {
   bool copies = false;  // `fitd copy`, which serves nothing.
   StoreOptions store{.folder = "fitd-data"};
+  MpiSettings mpi;
   std::string role = "all";
   std::string listen = "127.0.0.1:50051";
   std::string http_listen;  // Empty for none.

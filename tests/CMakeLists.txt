@@ -17,10 +17,10 @@ function(fitd_service_test name programs)
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77)
 endfunction()
 
-# fitd_test(NAME FOLDERS ... LIBRARIES ... [NEEDS PROGRAMS]): one program from every source below
-# the folders.
+# fitd_test(NAME FOLDERS ... LIBRARIES ... [NEEDS PROGRAMS [WRAPPER SCRIPT]]): one program from
+# every source below the folders.
 function(fitd_test name)
-  cmake_parse_arguments(ARG "" "NEEDS" "FOLDERS;LIBRARIES" ${ARGN})
+  cmake_parse_arguments(ARG "" "NEEDS;WRAPPER" "FOLDERS;LIBRARIES" ${ARGN})
   fitd_sources(sources ${ARG_FOLDERS})
   add_executable(${name} ${sources})
   fitd_target(${name})
@@ -29,7 +29,7 @@ function(fitd_test name)
   # Test code is mostly assertion macros, which take far longer to optimize than to run.
   target_compile_options(${name} PRIVATE -O0)
   if(ARG_NEEDS)
-    fitd_service_test(${name} ${ARG_NEEDS} $<TARGET_FILE:${name}> --gtest_brief=1)
+    fitd_service_test(${name} ${ARG_NEEDS} ${ARG_WRAPPER} $<TARGET_FILE:${name}> --gtest_brief=1)
   else()
     add_test(NAME ${name} COMMAND ${name} --gtest_brief=1)
   endif()
@@ -57,7 +57,6 @@ fitd_test(storage_test FOLDERS engine/store engine/registry engine/jobs
 fitd_service_test(shared_storage_test postgres,weed
                   env FITD_TEST_SHARED=1 $<TARGET_FILE:storage_test> --gtest_brief=1)
 
-find_program(FITD_CHROMIUM chromium)
 fitd_test(report_test FOLDERS fitctl LIBRARIES fitctl_parts test_processes)
 
 fitd_test(end_to_end_test FOLDERS end_to_end
@@ -67,6 +66,11 @@ add_dependencies(end_to_end_test fitd fitctl train_and_predict)
 
 fitd_test(cluster_test FOLDERS cluster LIBRARIES test_server NEEDS postgres,weed)
 add_dependencies(cluster_test fitd fitctl)
+if(TARGET fitd-rank)
+  fitd_test(machines_test FOLDERS machines LIBRARIES test_server NEEDS mpirun,weed
+                          WRAPPER ${CMAKE_CURRENT_SOURCE_DIR}/machines/with-hosts)
+  add_dependencies(machines_test fitd fitctl)
+endif()
 fitd_service_test(chart helm,kubectl,kube-apiserver,etcd,docker-compose
                   ${CMAKE_CURRENT_SOURCE_DIR}/deployment/chart $<TARGET_FILE_DIR:fitd>)
 fitd_service_test(alerts_and_dashboard promtool env PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/compatibility

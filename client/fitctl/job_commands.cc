@@ -81,6 +81,7 @@ void Train(const Arguments& arguments) {
   request.set_parent(arguments.Text("--from"));
   *request.mutable_tags() = TagsFrom(arguments);
   request.set_note(arguments.Text("--note"));
+  request.set_machines(MachinesFrom(arguments));
   if (const auto holdout = arguments.Number("--holdout")) request.set_holdout_fraction(*holdout);
   Run(arguments, request);
 }
@@ -175,6 +176,7 @@ Command TrainCommand() {
             {{"--holdout", "FRACTION",
               "The fraction of rows to hold out for scoring; 0 for none (default: 0.2)"},
              {"--refit", "", "After scoring, fit the stored model again on all rows"},
+             MachinesFlag(),
              {"--from", "MODEL",
               "Warm start: continue training from this version (sgd, naive_bayes and networks)"}},
             TagFlags(),

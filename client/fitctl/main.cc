@@ -4,9 +4,11 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 
+#include <algorithm>
 #include <csignal>
 #include <cstdlib>
 #include <iostream>
+#include <span>
 
 #include "client/fitctl/command.h"
 #include "client/fitctl/completion.h"
@@ -31,7 +33,9 @@ void Declare(const Parameter& parameter, CLI::App& app) {
   }
 }
 
-void Declare(const Command& command, CLI::App& app) {
+// Declaring every command's flags would take longer than many a call, so it does that only for
+// commands that are among the `words`.
+void Declare(const Command& command, std::span<char* const> words, CLI::App& app) {
   for (const Parameter& parameter : Join({command.parameters, CommonFlags()})) {
     Declare(parameter, app);
   }
@@ -41,7 +45,9 @@ void Declare(const Command& command, CLI::App& app) {
   // At most one, so that a model or a dataset may be called "train".
   app.require_subcommand(0, 1);
   for (const Command& subcommand : command.subcommands) {
-    Declare(subcommand, *app.add_subcommand(subcommand.name, subcommand.summary));
+    CLI::App& own = *app.add_subcommand(subcommand.name, subcommand.summary);
+    if (std::ranges::any_of(words, [&](const char* word) { return word == subcommand.name; }))
+      Declare(subcommand, words, own);
   }
 }
 
@@ -91,7 +97,7 @@ void Run(const Command& command, const CLI::App& app, Arguments& arguments) {
   CLI::App app(program.summary, program.name);
   app.get_formatter()->column_width(32);
   app.set_version_flag("--version", "fitctl " FITD_VERSION);
-  Declare(program, app);
+  Declare(program, {words, words + count}, app);
   try {
     app.parse(count, words);
   } catch (const CLI::Success& help) {

@@ -14,6 +14,7 @@ v1::RetrainResponse StartRetraining(const Arguments& arguments) {
   request.set_promote_if_better(arguments.Has("--promote-if-better"));
   *request.mutable_tags() = TagsFrom(arguments);
   request.set_note(arguments.Text("--note"));
+  request.set_machines(MachinesFrom(arguments));
   const std::optional<std::string> named = NamedDataset(arguments);
   const std::string dataset = named ? *named : UploadTemporary(arguments, arguments.Text("DATA"));
   request.mutable_data()->set_dataset(dataset);
@@ -71,7 +72,7 @@ Command RetrainCommand() {
                   "Move MODEL's alias to the new version if that is clearly better on rows that "
                   "neither was trained on"}},
                 TagFlags(),
-                {ReportFlag(), NoWaitFlag()},
+                {MachinesFlag(), ReportFlag(), NoWaitFlag()},
                 ReadFlags()}),
           {"fitctl models retrain churn@prod dataset:customers --promote-if-better"},
           Retrain};

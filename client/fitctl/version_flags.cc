@@ -40,4 +40,13 @@ client::PruneOptions PruneOptionsFrom(const Arguments& arguments) {
           .dry_run = arguments.Has("--dry-run")};
 }
 
+Parameter MachinesFlag() {
+  return {"--machines", "N",
+          "For gradient_boosting: divide the rows among N of the server's MPI hosts"};
+}
+
+uint32_t MachinesFrom(const Arguments& arguments) {
+  return static_cast<uint32_t>(arguments.Whole("--machines").value_or(0));
+}
+
 }  // namespace fitd::fitctl

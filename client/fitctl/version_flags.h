@@ -1,4 +1,4 @@
-// The flags that tag, add and prune versions of models and datasets.
+// The flags that train, tag, add and prune versions of models and datasets.
 #pragma once
 
 #include <google/protobuf/map.h>
@@ -13,6 +13,10 @@ namespace fitd::fitctl {
 // --tag and --note.
 Parameters TagFlags();
 google::protobuf::Map<std::string, std::string> TagsFrom(const Arguments& arguments);
+
+// --machines.
+Parameter MachinesFlag();
+uint32_t MachinesFrom(const Arguments& arguments);
 
 // --replace and --new-version.
 Parameters ExistingDatasetFlags();

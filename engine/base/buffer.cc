@@ -21,7 +21,9 @@ std::unique_ptr<void, FreeBuffer> AllocateBuffer(size_t bytes) {
 }
 
 void FreeBuffer::operator()(void* memory) const {
-  if (bytes < kMappedFrom) {
+  if (release != nullptr) {
+    release(memory, bytes);
+  } else if (bytes < kMappedFrom) {
     ::operator delete(memory, kCacheLine);
   } else {
     munmap(memory, bytes);

@@ -9,6 +9,7 @@ namespace fitd {
 
 struct FreeBuffer {
   size_t bytes = 0;
+  void (*release)(void*, size_t) = nullptr;  // Null if it came from AllocateBuffer().
   void operator()(void* memory) const;
 };
 std::unique_ptr<void, FreeBuffer> AllocateBuffer(size_t bytes);
@@ -22,6 +23,7 @@ class Buffer {
  public:
   Buffer() = default;
   explicit Buffer(size_t size) : memory_(AllocateBuffer(size * sizeof(T))) {}
+  explicit Buffer(std::unique_ptr<void, FreeBuffer> memory) : memory_(std::move(memory)) {}
 
   size_t size() const { return memory_ ? memory_.get_deleter().bytes / sizeof(T) : 0; }
   T* data() { return static_cast<T*>(memory_.get()); }

@@ -87,6 +87,11 @@ void FreeSpillable(void* memory, size_t bytes) {
   TheSpillArea().used_bytes -= bytes;
 }
 
+std::unique_ptr<void, FreeBuffer> AllocateSpillableBuffer(size_t bytes) {
+  if (bytes < kLeastSpilledBytes) return AllocateBuffer(bytes);
+  return {AllocateSpillable(bytes), FreeBuffer{bytes, FreeSpillable}};
+}
+
 absl::Status Spool::Append(std::string_view text) {
   if (!file_) {
     const std::string& folder = TheSpillArea().folder;

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/base/buffer.h"
 #include "engine/base/file.h"
 
 namespace fitd {
@@ -59,6 +60,13 @@ template <typename T>
 std::shared_ptr<T[]> MakeSpillArray(size_t count) {
   return {SpillAllocator<T>().allocate(count),
           [count](T* memory) { SpillAllocator<T>().deallocate(memory, count); }};
+}
+
+std::unique_ptr<void, FreeBuffer> AllocateSpillableBuffer(size_t bytes);
+
+template <typename T>
+Buffer<T> SpillBuffer(size_t size) {
+  return Buffer<T>(AllocateSpillableBuffer(size * sizeof(T)));
 }
 
 // Text of unknown length that is written once and then read. Unlike a SpillString, it is never

@@ -20,8 +20,8 @@ static_assert(FITD_EXPLANATION == 1 << static_cast<int>(Output::kExplanation) &&
 absl::StatusOr<fitd_options> Completed(const fitd_options* given) {
   if (given == nullptr) return fitd_options{};
   if (given->size < sizeof(fitd_options))
-    return Error(reason::kInvalidRequest,
-                 "the options' size must be sizeof(fitd_options), not {}", given->size);
+    return Error(reason::kInvalidRequest, "the options' size must be sizeof(fitd_options), not {}",
+                 given->size);
   const std::string_view bytes(reinterpret_cast<const char*>(given), given->size);
   if (bytes.find_first_not_of('\0', sizeof(fitd_options)) == std::string_view::npos &&
       given->outputs >> std::size(kOutputOrder) == 0)

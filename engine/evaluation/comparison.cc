@@ -15,7 +15,7 @@ namespace {
 // With fewer, the mean difference is too far from normal for a t test.
 
 struct Scored {
-  std::vector<double> losses;
+  SpillVector<double> losses;
   double seen = 0;
 };
 

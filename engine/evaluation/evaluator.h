@@ -17,8 +17,11 @@ class Evaluator {
 
   // About the most memory that it takes for each row.
   static size_t BytesPerRow(const Pipeline& pipeline);
-  // With what the inspection takes.
-  size_t bytes_per_row() const { return BytesPerRow(pipeline_) + inspector_.bytes_per_row(); }
+  // The part of that which cannot spill, with what the inspection takes.
+  size_t bytes_per_row() const {
+    return (pipeline_.output_spec.is_supervised() ? 0 : BytesPerRow(pipeline_)) +
+           inspector_.bytes_per_row();
+  }
 
   // The columns that Add() needs: the inputs, the targets, for a policy the rest of its log, and
   // those of the segments.

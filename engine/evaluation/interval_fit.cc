@@ -36,7 +36,8 @@ OutOfFoldScores PredictTrainingRows(const HoldoutFit& fit, const WorkContext& co
   OutOfFoldScores unseen;
   for (const auto& [from, to] :
        {std::pair(&halves.train, &halves.held_out), {&halves.held_out, &halves.train}}) {
-    const absl::StatusOr<FittedPipeline> half = FitChoice(plan, fit.model.choice, *from, context);
+    const absl::StatusOr<FittedPipeline> half =
+        FitChoice(plan, fit.model.choice, *from, context.Here());
     const auto scores =
         half.ok() ? half->pipeline.Score(plan.table, Rows::Ascending(*to)) : half.status();
     if (!scores.ok()) return {};

@@ -58,7 +58,7 @@ void ApplyDecision(const Choice& choice, Pipeline& pipeline) {
 
 std::vector<double> TargetRanges(const TrainingPlan& plan, std::span<const RowIndex> rows) {
   std::vector<double> ranges;
-  for (const std::vector<double>& target : plan.ground_truth.targets) {
+  for (const std::span<const double> target : plan.ground_truth.targets) {
     const auto [lowest, highest] =
         std::ranges::minmax(rows, {}, [&](RowIndex row) { return target[row]; });
     ranges.insert(ranges.end(), {target[lowest], target[highest]});

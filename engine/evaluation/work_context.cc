@@ -16,11 +16,11 @@ WorkContext WorkContext::Part(double from, double to, std::string stage) const {
   return {[this, from, to, stage = std::move(stage)](double done, std::string_view own) {
             progress(from + done * (to - from), stage.empty() ? own : stage);
           },
-          memory_bytes, distributor, show_trials};
+          memory_bytes, distributor, show_trials, machines};
 }
 
 FitOptions WorkContext::ForFit(const TrainingPlan& plan) const {
-  return {InnerSplitter(plan), InnerFolder(plan), std::cref(progress), memory_bytes};
+  return {InnerSplitter(plan), InnerFolder(plan), std::cref(progress), memory_bytes, machines};
 }
 
 absl::Status ForEachFit(size_t count, std::string_view noun, FitOrder order,
@@ -42,7 +42,9 @@ absl::Status ForEachFit(size_t count, std::string_view noun, FitOrder order,
     };
     ThrowIfCancelled();
     report(0, "training");
-    absl::Status status = fit(i, {report, memory_bytes});
+    absl::Status status = fit(i, {.progress = report,
+                                  .memory_bytes = memory_bytes,
+                                  .machines = count == 1 ? context.machines : nullptr});
     if (!status.ok()) return status;
     report(1, "training");
     const std::scoped_lock lock(mutex);

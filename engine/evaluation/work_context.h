@@ -20,9 +20,13 @@ struct WorkContext {
       nullptr;  // If other machines may help. A distributed task has none.
   // If set, a search gives it the trials so far, after each one.
   std::function<void(std::vector<v1::Trial>, const v1::SearchSummary&)> show_trials;
+  Machines* machines = nullptr;  // For a fit that runs by itself, if the job has asked for them.
 
   // For the work between two fractions of this, which it views. A `stage` replaces that work's own.
   WorkContext Part(double from, double to, std::string stage = "") const;
+
+  // For a fit on a sample, which is not worth other machines' reading their rows.
+  WorkContext Here() const { return {std::cref(progress), memory_bytes}; }
 
   // For one fit on rows of `plan`. It views both.
   FitOptions ForFit(const TrainingPlan& plan) const;

@@ -23,14 +23,17 @@ struct SparseMatrix {
   SparseRows view() const { return {starts.empty() ? nullptr : starts.data(), entries.data()}; }
 };
 
+// For each of some features, its value in each row.
+using FeatureValues = std::vector<SpillVector<double>>;
+
 // Some rows of a column, made ready for one encoder. It views the column. A row's position is its
 // place among those rows.
 struct BoundColumn {
   const Column* column;
   std::vector<int32_t>
       ids;  // For each of a categorical column's codes: the encoder's category, or kUnseenCode.
-  std::vector<std::vector<double>> worked_out;  // By position: what the cell alone does not give.
-  SparseMatrix terms;                           // By position: a text's weighted terms.
+  FeatureValues worked_out;  // By position: what the cell alone does not give.
+  SparseMatrix terms;        // By position: a text's weighted terms.
 };
 
 // The same cells, counted in the table and among the bound rows.

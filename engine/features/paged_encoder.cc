@@ -110,7 +110,7 @@ void AddCounts(std::span<const Category> categories, Rows rows, TargetEncoding& 
   rule.suffixes.emplace_back(":count");
   rule.scalings.emplace_back();
   rule.neutral.push_back(0);
-  std::vector<double>& counts = statistics.training.worked_out.emplace_back(rows.size());
+  SpillVector<double>& counts = statistics.training.worked_out.emplace_back(rows.size());
   rows.ForEach([&, id_of = rule.categories.Reader(statistics.training)](size_t i, size_t row) {
     if (id_of(row) >= 0) counts[i] = static_cast<double>(categories[id_of(row)].rows);
   });

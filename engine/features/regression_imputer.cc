@@ -100,18 +100,18 @@ absl::StatusOr<std::shared_ptr<const RegressionImputer>> RegressionImputer::Fit(
   return model;
 }
 
-std::vector<std::pair<size_t, std::vector<double>>> RegressionImputer::Fill(const Table& table,
+std::vector<std::pair<size_t, SpillVector<double>>> RegressionImputer::Fill(const Table& table,
                                                                             Rows rows) const {
   const Table predictors = PredictorsOf(table);
   const EncodedRows source(predictors_, predictors, rows);
   const size_t width = source.features().size();
-  std::vector<std::pair<size_t, std::vector<double>>> filled;
+  std::vector<std::pair<size_t, SpillVector<double>>> filled;
   for (size_t i = 0; i < filled_columns_.size(); ++i) {
     const Column& column = table.columns[filled_columns_[i]];
     const std::vector<RowIndex> missing = PositionsWhere(/*gap=*/true, column, rows);
     if (missing.empty()) continue;
     const double* coefficients = &coefficients_[i * (width + 1)];
-    std::vector<double> numbers(rows.size());
+    SpillVector<double> numbers(rows.size());
     rows.ForEach([&](size_t position, size_t row) {
       numbers[position] = column.IsMissing(row) ? coefficients[0] : column.numbers[row];
     });

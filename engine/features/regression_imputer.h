@@ -17,7 +17,7 @@ class RegressionImputer {
 
   // For each column that it imputes, and that has a missing value in `rows`: its place, and those
   // rows' numbers.
-  std::vector<std::pair<size_t, std::vector<double>>> Fill(const Table& table, Rows rows) const;
+  std::vector<std::pair<size_t, SpillVector<double>>> Fill(const Table& table, Rows rows) const;
   // The same for TableEncoder::Export(), on its `columns` and their `cells`.
   absl::Status Export(std::span<const Field> fields, std::span<const Tensor> columns,
                       std::span<Tensor> cells) const;

@@ -50,7 +50,7 @@ absl::StatusOr<FittedEncoder> FitEncoder(const EncoderInput& input) {
 
 // Scaling and bins follow imputation, so they are fitted on the numbers with their missing values
 // imputed.
-absl::StatusOr<FittedEncoder> FitOnFilled(const EncoderInput& input, std::vector<double> filled) {
+absl::StatusOr<FittedEncoder> FitOnFilled(const EncoderInput& input, SpillVector<double> filled) {
   const Column column{.numbers = filled};
   const Rows rows = Rows::All(filled.size());
   const ColumnSummary summary = Summarize(column, rows);
@@ -114,18 +114,20 @@ LoadedEncoder LoadEncoder(const ArchiveReader& in, ColumnType type) {
 absl::StatusOr<FittedTable> TableEncoder::Fit(std::span<const ResolvedColumn> specs,
                                               const Table& table, Rows rows,
                                               const FeatureNeeds& needs,
-                                              const EncoderTargets& targets) {
+                                              const EncoderTargets& targets,
+                                              std::vector<ColumnSummary> summaries) {
   FittedTable fitted{.reports = std::vector<ColumnReport>(specs.size())};
   TableEncoder& encoder = fitted.encoder;
   FITD_ASSIGN_OR_RETURN(encoder.regression_, RegressionImputer::Fit(specs, table, rows));
-  std::vector<std::vector<double>> filled(specs.size());
+  FeatureValues filled(specs.size());
   if (encoder.regression_) {
     for (auto& [column, numbers] : encoder.regression_->Fill(table, rows))
       filled[column] = std::move(numbers);
   }
   std::vector<absl::StatusOr<FittedEncoder>> fits(specs.size());
   ParallelFor(specs.size(), [&](size_t i) {
-    fitted.reports[i].summary = Summarize(table.columns[i], rows);
+    fitted.reports[i].summary =
+        summaries.empty() ? Summarize(table.columns[i], rows) : std::move(summaries[i]);
     const EncoderInput input{specs[i], table.columns[i], rows, fitted.reports[i].summary,
                              needs,    targets};
     fits[i] = filled[i].empty() ? FitEncoder(input) : FitOnFilled(input, std::move(filled[i]));

@@ -11,10 +11,12 @@ struct FittedTable;
 
 class TableEncoder {
  public:
-  // `specs` describes the first columns of `table`. Only `rows` are looked at.
+  // `specs` describes the first columns of `table`. Only `rows` are looked at. `summaries` are
+  // the columns' over those rows, if they are known already.
   static absl::StatusOr<FittedTable> Fit(std::span<const ResolvedColumn> specs, const Table& table,
                                          Rows rows, const FeatureNeeds& needs,
-                                         const EncoderTargets& targets);
+                                         const EncoderTargets& targets,
+                                         std::vector<ColumnSummary> summaries = {});
   static TableEncoder Of(std::vector<std::unique_ptr<const ColumnEncoder>> encoders,
                          std::span<const Field> fields);
   static absl::StatusOr<TableEncoder> Load(const ArchiveReader& in, std::span<const Field> fields);
@@ -101,6 +103,10 @@ class EncodedRows final : public FeatureSource {
   void Read(size_t feature, Rows positions, double* out) const override;
   void ReadRow(size_t position, std::span<double> out) const override;
   SparseRows sparse() const override { return sparse_.view(); }
+
+  const TableEncoder& encoder() const { return encoder_; }
+  // Of training rows: what they were made from.
+  std::span<const BoundColumn> bound() const { return columns_; }
 
   // By column.
   std::vector<CellCounts> Counts() const;

@@ -26,9 +26,9 @@ std::vector<std::string> FeatureSuffixes(const EncoderInput& input) {
   return suffixes;
 }
 
-std::vector<double> TargetOf(const EncoderInput& input, size_t feature) {
+SpillVector<double> TargetOf(const EncoderInput& input, size_t feature) {
   if (!UsesClassBits(input)) return TargetValues(input.targets, feature, input.rows.size());
-  std::vector<double> hits;
+  SpillVector<double> hits;
   for (const int32_t label : input.targets.classes) hits.push_back(label >> feature & 1);
   return hits;
 }
@@ -55,7 +55,7 @@ absl::StatusOr<TargetEncoding> FitTargetEncoding(const EncoderInput& input,
 
   BoundColumn training{&input.column, rule.categories.Index().FindAll(input.column, input.rows)};
   const CrossFitting rows(input.targets, input.rows.size(), kFolds);
-  std::vector<int32_t> ids;
+  SpillVector<int32_t> ids;
   input.rows.ForEach([&, id_of = rule.categories.Reader(training)](size_t, size_t row) {
     ids.push_back(id_of(row) < 0 ? static_cast<int32_t>(categories.size()) : id_of(row));
   });
@@ -68,7 +68,7 @@ absl::StatusOr<TargetEncoding> FitTargetEncoding(const EncoderInput& input,
     rule.neutral.push_back(means.overall);
     for (size_t id = 0; id < categories.size(); ++id)
       rule.values[id * width + feature] = means.of_group[id];
-    const std::vector<double>& values =
+    const SpillVector<double>& values =
         training.worked_out.emplace_back(std::move(means.cross_fitted));
     rule.scalings.push_back(
         ChooseScaling(scale, SummarizeNumbers(values, Rows::All(values.size()))));

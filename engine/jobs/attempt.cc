@@ -31,6 +31,15 @@ Ending Failure(const absl::Status& status) {
   return ending;
 }
 
+absl::Status DeleteScratchObjects(const ObjectAddress& address, const std::string& prefix) {
+  FITD_ASSIGN_OR_RETURN(const auto objects, OpenObjectStore(address.location, address.s3));
+  FITD_ASSIGN_OR_RETURN(const auto names, objects->List(prefix.substr(0, prefix.find('/') + 1)));
+  for (const std::string& name : names) {
+    if (name.starts_with(prefix)) FITD_RETURN_IF_ERROR(objects->Delete(name));
+  }
+  return absl::OkStatus();
+}
+
 class Attempt {
  public:
   Attempt(Registry& registry, JobStatusTracker& tracker, const JobLimits& limits,
@@ -174,12 +183,20 @@ class Attempt {
     const JobPart part = !catalog_.is_shared() ? JobPart::kAlone
                          : lease_.is_owner     ? JobPart::kOwner
                                                : JobPart::kHelper;
-    FITD_ASSIGN_OR_RETURN(process_,
-                          JobProcess::Start({stored.job.kind(), stored.request, dataset, limits_,
-                                             std::move(earlier), part, stored.job.retraining()},
-                                            temp_blob.file()));
+    const std::string scratch = blobs.NewScratchObject();
+    // The process deletes them itself, unless it is killed.
+    absl::Cleanup delete_scratch = [&] {
+      process_.reset();
+      if (!limits_.mpi.hosts.empty()) DeleteScratchObjects(limits_.objects, scratch).IgnoreError();
+    };
+    FITD_ASSIGN_OR_RETURN(
+        process_,
+        JobProcess::Start({stored.job.kind(), stored.request, dataset, limits_, std::move(earlier),
+                           part, stored.job.retraining(), stored.job.attempts(), scratch},
+                          temp_blob.file()));
     Ending ending;
     FITD_ASSIGN_OR_RETURN(ending.report, AwaitProcess());
+    std::move(delete_scratch).Cancel();
     if (const v1::Error& error = ending.report.error();
         error.reason() == reason::kOutOfResources.name)
       return MakeError(reason::kOutOfResources, error.message());
@@ -198,6 +215,9 @@ class Attempt {
       job = lease_.stored.job;
       FITD_ASSIGN_OR_RETURN(const bool held, Renew(transaction, lease_));
       if (!held) return absl::OkStatus();
+      if (ending.report.error().reason() == reason::kMachineFailed.name &&
+          job.attempts() < kMaxAttempts)
+        return UpdateJob(transaction, v1::JOB_STATE_QUEUED, job);
       job.MergeFrom(ending.report);
       if (job.has_model_version()) {
         v1::ModelVersion& record = *job.mutable_model_version();
@@ -221,6 +241,8 @@ class Attempt {
       spdlog::info("job {} stored {} with the model id {}", id_,
                    VersionName(job.model(), job.model_version().version()),
                    job.model_version().model_id());
+    } else if (job.state() == v1::JOB_STATE_QUEUED) {
+      spdlog::warn("job {} will run again: {}", id_, ending.report.error().message());
     } else if (job.has_error()) {
       spdlog::warn("job {} failed: {}", id_, WithoutValues(job.error().message()));
     } else {

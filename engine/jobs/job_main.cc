@@ -15,7 +15,9 @@
 #include "engine/base/parallel.h"
 #include "engine/evaluation/train.h"
 #include "engine/jobs/job_spec.h"
+#include "engine/jobs/memory_limit.h"
 #include "engine/jobs/process_task_distributor.h"
+#include "engine/jobs/ranks/launched_machines.h"
 #include "engine/jobs/retraining.h"
 #include "engine/registry/datasets.h"
 #include "engine/search/select_model.h"
@@ -143,8 +145,16 @@ absl::Status RunTraining(const JobSpec& order, Dataset& dataset, v1::Job& result
     found.ok() ? void(*retraining.mutable_comparison() = *found)
                : void(*retraining.mutable_refusal() = ToMessage(found.status()));
   };
+  WorkContext context = ContextFor(order);
+  std::unique_ptr<LaunchedMachines> machines;
+  if (request.machines() > 0) {
+    FITD_ASSIGN_OR_RETURN(machines, LaunchedMachines::Start(order, request.machines()));
+    context.machines = machines.get();
+    context.distributor = nullptr;
+  }
   FITD_ASSIGN_OR_RETURN(TrainedModel model, Train(request.spec(), holdout, dataset, SelectModel,
-                                                  ContextFor(order), parent, gate));
+                                                  context, parent, gate));
+  if (machines) FITD_RETURN_IF_ERROR(machines->Conclude(result));
   const v1::Dataset& source = order.dataset.record();
   model.record.set_parent(request.parent());
   if (parent != nullptr && model.record.has_holdout() &&
@@ -180,6 +190,8 @@ absl::Status Run() {
   FITD_ASSIGN_OR_RETURN(JobSpec order, JobSpec::Decode(bytes->bytes()));
   YieldToServer(order.parent_process);
   SetThreadCount(order.limits.threads);
+  SpillToDisk(order.limits.spill_folder,
+              SpillBudgetOf(order.limits.memory_bytes, order.dataset.record().rows()));
   FITD_ASSIGN_OR_RETURN(Dataset dataset, OpenDataset(order.dataset));
   v1::Job result;
   FITD_RETURN_IF_ERROR(order.kind == v1::JOB_KIND_TRAIN
@@ -194,6 +206,8 @@ void RunJobProcess() {
   absl::Status failure;
   try {
     failure = Run();
+  } catch (const SpillFailure& spilling) {
+    failure = spilling.status;
   } catch (const std::bad_alloc&) {
     failure = Error(reason::kOutOfMemory, "the job ran out of memory; use fewer rows or columns");
   }

@@ -13,8 +13,9 @@
 #include <array>
 #include <csignal>
 #include <cstring>
-#include <fstream>
 #include <optional>
+
+#include "engine/jobs/memory_limit.h"
 
 namespace fitd {
 namespace {
@@ -104,7 +105,8 @@ absl::StatusOr<v1::Job> JobProcess::Await(absl::FunctionRef<bool(const v1::Job*)
   const auto deadline = std::chrono::steady_clock::now() + limits_.time;
   while (go_on(progress ? &*progress : nullptr)) {
     progress.reset();
-    FITD_RETURN_IF_ERROR(CheckMemory());
+    if (AnonymousBytesOf(process_) > limits_.memory_bytes)
+      return MemoryLimitError(limits_.memory_bytes);
     if (std::chrono::steady_clock::now() > deadline) {
       return Error(reason::kLimitExceeded,
                    "the job exceeded its time limit of {} s; ask for less work, or raise fitd's "
@@ -122,20 +124,6 @@ absl::StatusOr<v1::Job> JobProcess::Await(absl::FunctionRef<bool(const v1::Job*)
     }
   }
   return Error(reason::kCallCancelled, "the job was stopped");
-}
-
-// Counts resident pages that no file backs, so the mapped dataset is free. RLIMIT_AS would count
-// it.
-absl::Status JobProcess::CheckMemory() const {
-  size_t total = 0;
-  size_t resident = 0;
-  size_t from_files = 0;
-  std::ifstream(fmt::format("/proc/{}/statm", process_)) >> total >> resident >> from_files;
-  if ((resident - from_files) * getpagesize() <= limits_.memory_bytes) return absl::OkStatus();
-  return Error(reason::kOutOfMemory,
-               "the job exceeded its memory limit of {} MB; use fewer rows or columns or a smaller "
-               "model, or raise fitd's --job-memory-mb",
-               limits_.memory_bytes >> 20);
 }
 
 absl::Status JobProcess::ExplainDeath() {

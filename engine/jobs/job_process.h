@@ -28,7 +28,6 @@ class JobProcess {
   const File& trades() const { return trades_; }
 
  private:
-  absl::Status CheckMemory() const;
   // Why the process ended without a result.
   absl::Status ExplainDeath();
 

@@ -5,6 +5,7 @@
 #include "engine/base/ticker.h"
 #include "engine/evaluation/train.h"
 #include "engine/jobs/job_retention.h"
+#include "engine/jobs/ranks/launched_machines.h"
 #include "engine/jobs/retraining.h"
 #include "engine/jobs/worker.h"
 #include "engine/registry/records.h"
@@ -114,6 +115,8 @@ absl::StatusOr<v1::Job> JobQueue::SubmitTraining(const v1::TrainRequest& request
   v1::TrainRequest rest;
   *rest.mutable_tags() = request.tags();
   rest.set_note(request.note());
+  rest.set_machines(request.machines());
+  if (request.machines() > 0) FITD_RETURN_IF_ERROR(CheckForMachines(request));
   std::optional<double> holdout;
   if (request.has_holdout_fraction()) {
     holdout = request.holdout_fraction();

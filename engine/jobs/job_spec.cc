@@ -26,9 +26,16 @@ std::string JobSpec::Encode() const {
     own.PutScalar<uint8_t>("is_inline", file.is_inline);
     own.PutText("source_path", file.source_path);
     own.PutText("columns_path", file.columns_path);
+    own.PutText("columns_object", file.columns_object);
   }
   out.PutScalar<int32_t>("threads", limits.threads);
   out.PutScalar<uint64_t>("memory_bytes", limits.memory_bytes);
+  out.PutText("spill_folder", limits.spill_folder);
+  out.PutText("launcher", limits.mpi.launcher);
+  out.PutStrings("hosts", limits.mpi.hosts);
+  limits.objects.Save(out.Section("objects"));
+  out.PutScalar("attempt", attempt);
+  out.PutText("scratch_object", scratch_object);
   out.PutText("earlier_model", earlier_model);
   out.PutScalar<int32_t>("part", static_cast<int32_t>(part));
   out.PutScalar<int32_t>("parent_process", parent_process);
@@ -49,9 +56,16 @@ absl::StatusOr<JobSpec> JobSpec::Decode(std::string_view bytes) {
     FITD_ASSIGN_OR_RETURN(file.is_inline, own.GetScalar<uint8_t>("is_inline"));
     FITD_ASSIGN_OR_RETURN(file.source_path, own.GetText("source_path"));
     FITD_ASSIGN_OR_RETURN(file.columns_path, own.GetText("columns_path"));
+    FITD_ASSIGN_OR_RETURN(file.columns_object, own.GetText("columns_object"));
   }
   FITD_ASSIGN_OR_RETURN(order.limits.threads, in.GetScalar<int32_t>("threads"));
   FITD_ASSIGN_OR_RETURN(order.limits.memory_bytes, in.GetScalar<uint64_t>("memory_bytes"));
+  FITD_ASSIGN_OR_RETURN(order.limits.spill_folder, in.GetText("spill_folder"));
+  FITD_ASSIGN_OR_RETURN(order.limits.mpi.launcher, in.GetText("launcher"));
+  FITD_ASSIGN_OR_RETURN(order.limits.mpi.hosts, in.GetStrings("hosts"));
+  FITD_ASSIGN_OR_RETURN(order.limits.objects, ObjectAddress::Load(in.Section("objects")));
+  FITD_ASSIGN_OR_RETURN(order.attempt, in.GetScalar<int32_t>("attempt"));
+  FITD_ASSIGN_OR_RETURN(order.scratch_object, in.GetText("scratch_object"));
   FITD_ASSIGN_OR_RETURN(order.earlier_model, in.GetText("earlier_model"));
   FITD_ASSIGN_OR_RETURN(const int32_t part, in.GetScalar<int32_t>("part"));
   order.part = static_cast<JobPart>(part);

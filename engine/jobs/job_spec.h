@@ -4,6 +4,8 @@
 
 #include <chrono>
 
+#include "engine/jobs/ranks/launcher.h"
+#include "engine/jobs/ranks/protocol.h"
 #include "engine/registry/dataset_files.h"
 #include "fitd/v1/job.pb.h"
 
@@ -24,6 +26,9 @@ struct JobLimits {
   int threads = 0;  // 0 means one for each core.
   size_t memory_bytes = 0;
   std::chrono::seconds time = std::chrono::hours(24);
+  std::string spill_folder;  // For what does not fit in memory; empty for nowhere.
+  MpiSettings mpi;
+  ObjectAddress objects;
 };
 
 enum class JobPart : int32_t { kAlone, kOwner, kHelper };
@@ -36,6 +41,8 @@ struct JobSpec {
   std::string earlier_model;  // The file of the version to warm start from or to repeat, if any.
   JobPart part = JobPart::kAlone;
   v1::Retraining retraining;
+  int32_t attempt = 1;
+  std::string scratch_object;  // From BlobStore::NewScratchObject().
   int32_t parent_process = 0;
 
   std::string Encode() const;

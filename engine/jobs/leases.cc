@@ -5,7 +5,6 @@
 namespace fitd {
 namespace {
 
-constexpr int kMaxAttempts = 3;
 // Longer than a paused writer can keep the others from renewing.
 constexpr int kChecksUntilLapse = 12;
 

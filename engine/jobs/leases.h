@@ -9,6 +9,8 @@
 
 namespace fitd {
 
+inline constexpr int kMaxAttempts = 3;
+
 struct Lease {
   std::string id;
   StoredJob stored;

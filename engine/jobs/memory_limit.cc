@@ -1,6 +1,7 @@
 #include "engine/jobs/memory_limit.h"
 
 #include <absl/strings/str_split.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -26,6 +27,27 @@ std::optional<size_t> CgroupMemoryLimit(const std::string& root) {
     }
   }
   return lowest;
+}
+
+size_t AnonymousBytesOf(pid_t process) {
+  size_t total = 0;
+  size_t resident = 0;
+  size_t from_files = 0;
+  std::ifstream(fmt::format("/proc/{}/statm", process)) >> total >> resident >> from_files;
+  return (resident - from_files) * getpagesize();
+}
+
+absl::Status MemoryLimitError(size_t limit_bytes) {
+  return Error(reason::kOutOfMemory,
+               "the job exceeded its memory limit of {} MB; use fewer rows or columns or a smaller "
+               "model, or raise fitd's --job-memory-mb",
+               limit_bytes >> 20);
+}
+
+size_t SpillBudgetOf(size_t limit_bytes, size_t rows) {
+  constexpr size_t kHeldBytesPerRow = 40;
+  const size_t half = (limit_bytes - std::min(limit_bytes, rows * kHeldBytesPerRow)) / 2;
+  return std::max(half, limit_bytes / 16);
 }
 
 }  // namespace fitd

@@ -49,6 +49,7 @@ absl::StatusOr<RetrainingPlan> PlanRetraining(const v1::RetrainRequest& request,
   DropAbsentColumns(dataset, *train.mutable_spec());
   *train.mutable_tags() = request.tags();
   train.set_note(request.note());
+  train.set_machines(request.machines());
   if (provenance.has_holdout_fraction()) train.set_holdout_fraction(provenance.holdout_fraction());
   if (request.promote_if_better()) {
     FITD_ASSIGN_OR_RETURN(*retraining.mutable_alias(), AliasToMove(request.model(), source));

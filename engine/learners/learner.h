@@ -12,6 +12,7 @@
 #include <limits>
 #include "engine/base/cancellation.h"
 #include "engine/base/params.h"
+#include "engine/base/ranks.h"
 #include "engine/base/status.h"
 #include "engine/base/warning.h"
 #include "engine/features/feature_source.h"
@@ -57,8 +58,11 @@ struct TrainingData {
   // Deals the rows into `count` folds, by class or group, and returns each fold's rows. That is
   // empty if they are too few or ordered in time. It may be unset.
   std::function<std::vector<std::vector<RowIndex>>(size_t count)> inner_folds;
+  // Only BoostOwnRows() is given rows that other ranks share in.
+  Ranks ranks;
 
   size_t rows() const { return features.rows(); }
+  size_t all_rows() const { return rows() + ranks.other_rows; }
   double weight(size_t row) const { return weights.empty() ? 1 : weights[row]; }
   size_t FirstCopy(size_t row) const { return first_copies.empty() ? row : first_copies[row]; }
   std::string OutputName(size_t output) const {
@@ -93,6 +97,9 @@ struct FitContext {
   double parent_rows = 0;  // That it was fitted on.
   // Takes a progress message, such as an epoch's loss, to go with the next Checkpoint().
   std::function<void(std::string)> note = [](const std::string&) {};
+  // Set if boosting is to run on several machines. It gives them the training data and what its
+  // argument writes, and returns the archive of their result.
+  std::function<absl::StatusOr<std::string>(absl::FunctionRef<void(ArchiveWriter)>)> run_on_ranks;
 };
 
 enum class StopReason { kSolved, kConverged, kIterationLimit, kEarlyStopping, kNoImprovement };

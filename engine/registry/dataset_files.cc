@@ -17,8 +17,9 @@ absl::StatusOr<Dataset> ParseInline(std::string_view bytes) {
   return InferData(data);
 }
 
-absl::StatusOr<Dataset> MapColumns(const DatasetFile& file, const ReadOptions& options) {
+absl::StatusOr<Dataset> MapColumns(DatasetFile& file, const ReadOptions& options) {
   FITD_ASSIGN_OR_RETURN(const auto mapped, MappedFile::Open(file.columns_path));
+  file.mapped_columns = mapped->bytes();
   FITD_ASSIGN_OR_RETURN(const ArchiveReader archive, ArchiveReader::Open(mapped->bytes()));
   FITD_ASSIGN_OR_RETURN(Dataset dataset, Dataset::Load(archive, mapped, options));
   for (const v1::Warning& warning : file.record.warnings()) {

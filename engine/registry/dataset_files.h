@@ -9,7 +9,9 @@ struct DatasetFile {
   v1::Dataset record;      // Of the version that added it.
   bool is_inline = false;  // The source is a serialized v1::Data, not a file.
   std::string source_path;
-  std::string columns_path;  // Empty if there is no sound columnar copy.
+  std::string columns_path;         // Empty if there is no sound columnar copy.
+  std::string columns_object;       // Its name for other machines.
+  std::string_view mapped_columns;  // Its bytes, for as long as the dataset that was opened lives.
 };
 
 // All that is needed to open a version of a dataset, also in a job's process, which has no catalog.

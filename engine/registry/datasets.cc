@@ -227,6 +227,10 @@ absl::StatusOr<DatasetFiles> Datasets::Locate(const std::string& reference) cons
     if (absl::IsUnavailable(fetched.status())) return fetched.status();
     const BlobFile columns = fetched.value_or(BlobFile());
     located.files.push_back({std::move(part.record), part.is_inline, source->path, columns.path});
+    if (!columns.path.empty()) {
+      FITD_ASSIGN_OR_RETURN(located.files.back().columns_object,
+                            store_.blobs->ObjectOf(part.columns_blob));
+    }
     located.pins.insert(located.pins.end(), {source->pin, columns.pin});
   }
   return located;

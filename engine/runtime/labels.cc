@@ -10,7 +10,7 @@ namespace fitd {
 bool Labels::IsKnown(size_t row) const {
   if (targets.empty()) return classes[row] >= 0;
   return std::none_of(targets.begin(), targets.end(),
-                      [row](const std::vector<double>& target) { return std::isnan(target[row]); });
+                      [row](std::span<const double> target) { return std::isnan(target[row]); });
 }
 
 void Labels::Append(const Labels& other, Rows rows) {
@@ -27,10 +27,10 @@ void Labels::Append(const Labels& other, Rows rows) {
   unknown_labels = other.unknown_labels;
 }
 
-std::vector<RowIndex> Labels::FirstCopies(std::span<const RowIndex> some) const {
+SpillVector<RowIndex> Labels::FirstCopies(std::span<const RowIndex> some) const {
   if (copy_sets.empty()) return {};
   absl::flat_hash_map<int32_t, RowIndex> first_of_set;
-  std::vector<RowIndex> firsts(some.size());
+  SpillVector<RowIndex> firsts(some.size());
   for (RowIndex position = 0; position < some.size(); ++position) {
     const int32_t set = copy_sets[some[position]];
     firsts[position] =

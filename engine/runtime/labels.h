@@ -5,18 +5,19 @@
 #include <vector>
 
 #include "engine/base/rows.h"
+#include "engine/base/spill.h"
 
 namespace fitd {
 
 // The ground truth of some rows: classes, or a list of numbers for each target, or neither.
 struct Labels {
-  std::vector<int32_t> classes;
-  std::vector<std::vector<double>> targets;
+  SpillVector<int32_t> classes;
+  std::vector<SpillVector<double>> targets;
   // The labels of any classes past those of the model.
   std::vector<std::string> unknown_labels;
   // For each row, a number that it shares with its copies, or kNoCopies. Empty if no row has any.
-  std::vector<int32_t> copy_sets;
-  std::vector<double> exposures;  // For each row, if the model has an exposure.
+  SpillVector<int32_t> copy_sets;
+  SpillVector<double> exposures;  // For each row, if the model has an exposure.
   static constexpr int32_t kNoCopies = -1;
 
   size_t rows() const { return targets.empty() ? classes.size() : targets[0].size(); }
@@ -28,7 +29,7 @@ struct Labels {
   bool HasCopies(size_t row) const { return !copy_sets.empty() && copy_sets[row] != kNoCopies; }
   // For each of `some` rows, the position among them of the first of its copies, which may be its
   // own. Empty if copy_sets is.
-  std::vector<RowIndex> FirstCopies(std::span<const RowIndex> some) const;
+  SpillVector<RowIndex> FirstCopies(std::span<const RowIndex> some) const;
   // How many times larger the variance of a mean over these rows is than over as many independent
   // ones: the sum of m^2 over the sum of m, for sets of m copies (Kish, 1965).
   double DesignEffect() const;

@@ -6,6 +6,7 @@
 
 #include <filesystem>
 
+#include "engine/base/mapped_memory.h"
 #include "engine/store/digest.h"
 
 namespace fitd {
@@ -46,7 +47,30 @@ TempBlob::~TempBlob() {
   if (file_.descriptor() >= 0) unlink(file_.path().c_str());
 }
 
-absl::StatusOr<std::string> TempBlob::Hash() const { return HashOf(file_); }
+absl::Status TempBlob::Append(std::string_view bytes) {
+  constexpr size_t kPieceBytes = size_t{256} << 10;
+  constexpr size_t kBytesPerWriteback = size_t{8} << 20;
+  return ForEachChunkOf(bytes, [&](std::string_view chunk) {
+    for (size_t at = 0; at < chunk.size(); at += kPieceBytes) {
+      const std::string_view piece = chunk.substr(at, kPieceBytes);
+      appended_.Add(piece);
+      FITD_RETURN_IF_ERROR(file_.Write(piece));
+      appended_bytes_ += piece.size();
+      if (const size_t past = appended_bytes_ % kBytesPerWriteback; past < piece.size()) {
+        sync_file_range(file_.descriptor(),
+                        static_cast<off_t>(appended_bytes_ - past - kBytesPerWriteback),
+                        kBytesPerWriteback, SYNC_FILE_RANGE_WRITE);
+      }
+    }
+    return absl::OkStatus();
+  });
+}
+
+absl::StatusOr<std::string> TempBlob::Hash() const {
+  // Some are written through their file instead.
+  if (std::cmp_equal(StampOf(file_).first, appended_bytes_)) return appended_.DigestSoFar();
+  return HashOf(file_);
+}
 
 BlobFolder::BlobFolder(const std::string& parent, const std::string& name)
     : parent_(parent), blobs_(parent + "/" + name), temp_folder_(parent + "/drafts") {}

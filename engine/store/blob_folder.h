@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "engine/base/file.h"
+#include "engine/store/digest.h"
 
 namespace fitd {
 
@@ -17,12 +18,16 @@ class TempBlob {
   TempBlob(TempBlob&&) = default;
   ~TempBlob();
 
-  absl::Status Append(std::string_view bytes) { return file_.Write(bytes); }
+  // It hashes the bytes while they are in the cache, and has the disk start on them, so that little
+  // is left to wait for at the end.
+  absl::Status Append(std::string_view bytes);
   const File& file() const { return file_; }
   absl::StatusOr<std::string> Hash() const;
 
  private:
   File file_;
+  Sha256Stream appended_;
+  size_t appended_bytes_ = 0;
 };
 
 // Thread-safe, and the only user of its folders.

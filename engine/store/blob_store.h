@@ -40,6 +40,11 @@ class BlobStore {
     return MappedFile::Open(file.path);
   }
 
+  // For other machines, which reach the store as an ObjectStore: a blob's name there, and the start
+  // of the names of some scratch objects. Those that a crash leaves are deleted in time.
+  virtual absl::StatusOr<std::string> ObjectOf(const std::string& hash) = 0;
+  virtual std::string NewScratchObject() const = 0;
+
   // Deletes a blob that a record referred to, unless something else still needs it.
   virtual void Collect(const std::string& hash) = 0;
   // Deletes what other processes left behind when they died. Call it now and then.

@@ -23,7 +23,7 @@ class FolderObjects final : public ObjectStore {
     FITD_ASSIGN_OR_RETURN(File file,
                           File::Open(PathOf(name + "-" + RandomId()), O_WRONLY | O_CREAT | O_EXCL));
     TempBlob temp_blob(std::move(file));
-    FITD_RETURN_IF_ERROR(temp_blob.Append(bytes));
+    FITD_RETURN_IF_ERROR(temp_blob.file().Write(bytes));
     FITD_RETURN_IF_ERROR(temp_blob.file().Sync());
     if (rename(temp_blob.file().path().c_str(), path.c_str()) != 0) {
       return SystemError("rename", temp_blob.file().path());
@@ -44,6 +44,15 @@ class FolderObjects final : public ObjectStore {
       if (size == 0) return true;
       FITD_RETURN_IF_ERROR(file.Write({buffer.data(), static_cast<size_t>(size)}));
     }
+  }
+
+  // Only ranks call this, and a job survives the end of one.
+  absl::StatusOr<ObjectBytes> GetRange(const std::string& name, size_t offset,
+                                       size_t size) override {
+    FITD_ASSIGN_OR_RETURN(const auto mapped, MappedFile::Open(PathOf(name)));
+    if (offset + size > mapped->bytes().size())
+      return Error(reason::kDamagedFile, "the file {} is too short", PathOf(name));
+    return ObjectBytes{mapped->bytes().substr(offset, size), mapped};
   }
 
   absl::Status Delete(const std::string& name) override {

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "engine/store/blob_store.h"
+#include "engine/store/digest.h"
 
 namespace fitd {
 namespace {
@@ -36,6 +37,9 @@ class LocalBlobs final : public BlobStore {
     FITD_RETURN_IF_ERROR(folder_.Verify(hash).status());
     return BlobFile{folder_.PathOf(hash)};
   }
+
+  absl::StatusOr<std::string> ObjectOf(const std::string& hash) override { return "blobs/" + hash; }
+  std::string NewScratchObject() const override { return "drafts/" + RandomId(); }
 
   void Collect(const std::string& hash) override {
     // Held throughout, so that nobody publishes the same bytes between the check and the deletion.

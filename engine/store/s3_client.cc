@@ -46,6 +46,7 @@ std::string BucketUrl(const std::string& bucket, const S3Options& options) {
 // The server checks the body against both digests. Buckets with object locks demand the MD5.
 std::vector<std::string> HeadersFor(const S3Request& request) {
   std::vector<std::string> headers = {"x-amz-content-sha256: " + Sha256(request.body)};
+  if (!request.range.empty()) headers.push_back("Range: " + request.range);
   if (!HasBody(request)) return headers;
   headers.emplace_back("Content-Type: application/octet-stream");
   std::array<unsigned char, 16> md5{};

@@ -16,6 +16,7 @@ struct S3Request {
   std::map<std::string, std::string> query;
   std::string_view body;
   const File* download = nullptr;  // Gets the reply's body, if the request succeeds.
+  std::string range;               // The header Range, if only a part is wanted.
 };
 
 struct S3Reply {

@@ -4,6 +4,7 @@
 #include <sstream>
 
 #include "engine/base/parallel.h"
+#include "engine/base/spill.h"
 #include "engine/store/reasons.h"
 #include "engine/store/s3_client.h"
 
@@ -40,6 +41,24 @@ class S3Objects final : public ObjectStore {
     FITD_ASSIGN_OR_RETURN(const S3Reply reply,
                           client_.Send({"GET", prefix_ + name, {}, {}, &file}));
     return reply.found;
+  }
+
+  absl::StatusOr<ObjectBytes> GetRange(const std::string& name, size_t offset,
+                                       size_t size) override {
+    constexpr size_t kPieceBytes = size_t{8} << 20;
+    const std::shared_ptr<char[]> bytes = MakeSpillArray<char>(size);
+    for (size_t at = 0; at < size; at += kPieceBytes) {
+      const size_t wanted = std::min(kPieceBytes, size - at);
+      FITD_ASSIGN_OR_RETURN(const S3Reply reply,
+                            client_.Send({.method = "GET",
+                                          .key = prefix_ + name,
+                                          .range = fmt::format("bytes={}-{}", offset + at,
+                                                               offset + at + wanted - 1)}));
+      if (reply.body.size() != wanted)
+        return Error(reason::kDamagedFile, "the object {} is missing or too short", name);
+      std::ranges::copy(reply.body, bytes.get() + at);
+    }
+    return ObjectBytes{{bytes.get(), size}, bytes};
   }
 
   absl::Status Delete(const std::string& name) override {

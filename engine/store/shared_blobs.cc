@@ -78,7 +78,7 @@ class SharedBlobs final : public BlobStore {
 
   absl::StatusOr<Blob> Publish(const TempBlob& temp_blob) override {
     FITD_ASSIGN_OR_RETURN(const auto mapped, MappedFile::Map(temp_blob.file()));
-    const std::string hash = Sha256(mapped->bytes());
+    FITD_ASSIGN_OR_RETURN(const std::string hash, temp_blob.Hash());
     const int64_t start = NowSeconds();
     const std::string object = fmt::format("{}{}.{}.{}", kBlobPrefix, hash, start, RandomId());
     FITD_RETURN_IF_ERROR(objects_->Put(object, mapped->bytes()));
@@ -111,6 +111,18 @@ class SharedBlobs final : public BlobStore {
       FITD_ASSIGN_OR_RETURN(TempBlob downloaded, Download(hash));
       return &temp_blob.emplace(std::move(downloaded));
     });
+  }
+
+  absl::StatusOr<std::string> ObjectOf(const std::string& hash) override {
+    FITD_ASSIGN_OR_RETURN(
+        const SqlRows rows,
+        catalog_.Query("SELECT object FROM blob_objects WHERE hash = ?1", {hash}));
+    if (rows.empty()) return Error(reason::kDamagedFile, "its blob {} is missing", hash);
+    return rows[0][0].text;
+  }
+
+  std::string NewScratchObject() const override {
+    return fmt::format("{}scratch.{}.{}", kBlobPrefix, NowSeconds(), RandomId());
   }
 
   void Collect(const std::string& hash) override {

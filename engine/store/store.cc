@@ -38,11 +38,7 @@ absl::StatusOr<std::unique_ptr<Catalog>> OpenCatalog(const StoreOptions& options
 
 // Null if the blobs are in the data folder.
 absl::StatusOr<std::unique_ptr<ObjectStore>> OpenObjects(const StoreOptions& options) {
-  if (options.blobs.starts_with("s3://")) return OpenS3Objects(options.blobs, options.s3);
-  if (options.blobs.find("://") != std::string::npos) {
-    return Error(reason::kMisconfigured, "--blobs takes a folder, or s3://BUCKET/PREFIX");
-  }
-  if (!options.blobs.empty()) return OpenFolderObjects(options.blobs);
+  if (!options.blobs.empty()) return OpenObjectStore(options.blobs, options.s3);
   if (options.catalog.empty()) return nullptr;
   return Error(reason::kMisconfigured,
                "--catalog needs --blobs too: a bucket or folder that every fitd can reach");
@@ -65,6 +61,13 @@ absl::StatusOr<std::unique_ptr<BlobStore>> OpenBlobs(const StoreOptions& options
 }
 
 }  // namespace
+
+absl::StatusOr<std::unique_ptr<ObjectStore>> OpenObjectStore(const std::string& location,
+                                                             const S3Options& options) {
+  if (location.starts_with("s3://")) return OpenS3Objects(location, options);
+  if (location.find("://") == std::string::npos) return OpenFolderObjects(location);
+  return Error(reason::kMisconfigured, "--blobs takes a folder, or s3://BUCKET/PREFIX");
+}
 
 absl::StatusOr<Store> Store::Open(const StoreOptions& options) {
   FITD_ASSIGN_OR_RETURN(std::unique_ptr<ObjectStore> objects, OpenObjects(options));

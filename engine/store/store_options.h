@@ -34,6 +34,9 @@ struct S3Options {
   int names_per_page = 1000;
 };
 
+// What the standard AWS_ variables say.
+S3Options S3OptionsFromEnvironment();
+
 struct StoreOptions {
   std::string folder;
   std::string catalog;  // PostgreSQL's URL; or empty for SQLite, in the folder.

@@ -26,10 +26,7 @@ absl::StatusOr<Column> LoadValues(const ArchiveReader& in, size_t rows) {
       (!ends.empty() && ends.back() > column.categories.text.size())) {
     return in.Damaged("level_ends", "is out of range");
   }
-  bool in_range = true;
-  for (const int32_t code : column.codes)
-    in_range &= static_cast<uint32_t>(code) + 1 <= ends.size();
-  if (!in_range) return in.Damaged("codes", "is out of range");
+  if (!AreCodesInRange(column.codes, ends.size())) return in.Damaged("codes", "is out of range");
   if (!in.Has("packed")) return column;
   column.type = ColumnType::kArray;
   if (!ArePackedArrays(column.categories)) return in.Damaged("level_text", "holds no arrays");

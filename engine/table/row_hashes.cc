@@ -32,7 +32,7 @@ uint64_t AddCell(uint64_t hash, uint64_t cell) {
 
 uint64_t HashNumber(double value) { return MixBits(RoundedBits(value)); }
 
-std::vector<uint64_t> HashRows(const Table& table, std::span<const uint32_t> columns, Rows rows) {
+SpillVector<uint64_t> HashRows(const Table& table, std::span<const uint32_t> columns, Rows rows) {
   // Only where categories stand more than once does it pay to hash them beforehand.
   std::vector<std::vector<uint64_t>> of_category(columns.size());
   ParallelFor(columns.size(), [&](size_t i) {
@@ -41,7 +41,7 @@ std::vector<uint64_t> HashRows(const Table& table, std::span<const uint32_t> col
     for (size_t code = 0; code < column.categories.size(); ++code)
       of_category[i].push_back(HashCategory(column, code));
   });
-  std::vector<uint64_t> hashes(rows.size(), 1);
+  SpillVector<uint64_t> hashes(rows.size(), 1);
   ParallelBlocks(rows.size(), 2048, [&](size_t begin, size_t end) {
     const std::span<uint64_t> own = std::span(hashes).subspan(begin, end - begin);
     for (size_t i = 0; i < columns.size(); ++i) {

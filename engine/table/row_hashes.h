@@ -12,6 +12,6 @@ namespace fitd {
 uint64_t HashNumber(double value);
 
 // One hash for each of `rows` of `table`, from its cells in `columns`.
-std::vector<uint64_t> HashRows(const Table& table, std::span<const uint32_t> columns, Rows rows);
+SpillVector<uint64_t> HashRows(const Table& table, std::span<const uint32_t> columns, Rows rows);
 
 }  // namespace fitd

@@ -1,6 +1,7 @@
 #include "engine/table/summary.h"
 
 #include <algorithm>
+#include <boost/sort/pdqsort/pdqsort.hpp>
 #include <cmath>
 #include <cstring>
 
@@ -81,29 +82,33 @@ Moments BlockMoments(const double* values, size_t size) {
 }
 
 // The moments of the values times `factor`.
-Moments ScaledMoments(std::span<const double> numbers, Rows rows, double factor) {
-  Moments total;
+Moments ScaledMoments(std::span<const double> numbers, Rows rows, double factor,
+                      const Ranks& ranks) {
+  static_assert(Ranks::kBlockRows % kBlockRows == 0);
+  std::vector<Moments> blocks;
   double block[kBlockRows];
   for (size_t begin = 0; begin < rows.size(); begin += kBlockRows) {
     const Rows part = rows.Slice(begin, std::min(rows.size(), begin + kBlockRows));
     if (part.is_range() && part.size() == kBlockRows && factor == 1) {
-      total.Merge(BlockMoments(&numbers[part[0]], kBlockRows));
+      blocks.push_back(BlockMoments(&numbers[part[0]], kBlockRows));
       continue;
     }
     part.ForEach([&](size_t i, size_t row) { block[i] = numbers[row] * factor; });
     const size_t padded = (part.size() + kLanes - 1) / kLanes * kLanes;
     std::fill(block + part.size(), block + padded, kMissing);
-    total.Merge(BlockMoments(block, padded));
+    blocks.push_back(BlockMoments(block, padded));
   }
+  Moments total;
+  for (const Moments& own : ranks.Gather(std::move(blocks))) total.Merge(own);
   return total;
 }
 
 }  // namespace
 
-NumberSummary SummarizeNumbers(std::span<const double> numbers, Rows rows) {
-  Moments moments = ScaledMoments(numbers, rows, 1);
+NumberSummary SummarizeNumbers(std::span<const double> numbers, Rows rows, const Ranks& ranks) {
+  Moments moments = ScaledMoments(numbers, rows, 1, ranks);
   const auto values = static_cast<size_t>(moments.count);
-  NumberSummary summary{.values = values, .missing = rows.size() - values};
+  NumberSummary summary{.values = values, .missing = rows.size() + ranks.other_rows - values};
   if (values == 0) return summary;
   summary.min = moments.min;
   summary.max = moments.max;
@@ -113,19 +118,25 @@ NumberSummary SummarizeNumbers(std::span<const double> numbers, Rows rows) {
   // Squares of huge or tiny values leave the range of a double; a power of two moves them exactly.
   const double largest = std::max(-moments.min, moments.max);
   const double factor = largest > 1e140 ? 0x1p-600 : largest < 1e-140 ? 0x1p600 : 1;
-  if (factor != 1) moments = ScaledMoments(numbers, rows, factor);
+  if (factor != 1) moments = ScaledMoments(numbers, rows, factor, ranks);
   summary.mean = moments.mean / factor;
   summary.std_deviation = std::sqrt(moments.squares / moments.count) / factor;
   return summary;
 }
 
-CategoryCounts CountCategories(const Column& column, Rows rows) {
-  CategoryCounts result{SpillVector<size_t>(column.categories.size())};
+CategoryCounts CountCodes(std::span<const int32_t> codes, size_t levels, Rows rows,
+                          const Ranks& ranks) {
+  CategoryCounts result{SpillVector<size_t>(levels)};
   rows.ForEach([&](size_t, size_t row) {
-    const int32_t code = column.codes[row];
-    ++(code == kMissingCode ? result.missing : result.counts[code]);
+    ++(codes[row] == kMissingCode ? result.missing : result.counts[codes[row]]);
   });
+  ranks.AddUp(result.counts);
+  ranks.AddUp({&result.missing, 1});
   return result;
+}
+
+CategoryCounts CountCategories(const Column& column, Rows rows) {
+  return CountCodes(column.codes, column.categories.size(), rows);
 }
 
 ColumnSummary Summarize(const Column& column, Rows rows) {
@@ -149,7 +160,7 @@ std::vector<double> SortedValues(std::span<const double> numbers, Rows rows, siz
     for (size_t i = 0; i < count; ++i) values[i] = numbers[drawn[i]];
   }
   std::erase_if(values, [](double value) { return std::isnan(value); });
-  std::sort(values.begin(), values.end());
+  boost::sort::pdqsort_branchless(values.begin(), values.end());
   return values;
 }
 

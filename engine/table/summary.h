@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "engine/base/ranks.h"
 #include "engine/base/rows.h"
 #include "engine/table/table.h"
 
@@ -30,7 +31,11 @@ struct ColumnSummary {
   CategoryCounts categories;
 };
 
-NumberSummary SummarizeNumbers(std::span<const double> numbers, Rows rows);
+// With `ranks`, these two are of the rows of all of them.
+NumberSummary SummarizeNumbers(std::span<const double> numbers, Rows rows, const Ranks& ranks = {});
+CategoryCounts CountCodes(std::span<const int32_t> codes, size_t levels, Rows rows,
+                          const Ranks& ranks = {});
+
 CategoryCounts CountCategories(const Column& column, Rows rows);
 ColumnSummary Summarize(const Column& column, Rows rows);
 

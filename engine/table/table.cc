@@ -44,6 +44,12 @@ class NameIndex {
 
 }  // namespace
 
+bool AreCodesInRange(std::span<const int32_t> codes, size_t levels) {
+  bool in_range = true;
+  for (const int32_t code : codes) in_range &= static_cast<uint32_t>(code) + 1 <= levels;
+  return in_range;
+}
+
 Table Slice(const Table& table, size_t begin, size_t end) {
   Table slice{end - begin, table.columns};
   for (Column& column : slice.columns) {

@@ -109,6 +109,9 @@ Column NumberColumn(Numbers numbers) {
   return {.type = ColumnType::kNumber, .numbers = *storage, .storage = storage};
 }
 
+// Whether each is below `levels`, or kMissingCode.
+bool AreCodesInRange(std::span<const int32_t> codes, size_t levels);
+
 // The rows from `begin` to before `end`. It views `table`.
 Table Slice(const Table& table, size_t begin, size_t end);
 

@@ -54,7 +54,7 @@ absl::StatusOr<std::vector<double>> ClassWeights(
 }
 
 absl::Status ApplyClassWeights(std::span<const double> class_weights,
-                               std::span<const int32_t> classes, std::vector<double>& weights) {
+                               std::span<const int32_t> classes, SpillVector<double>& weights) {
   if (class_weights.empty()) return absl::OkStatus();
   weights.resize(classes.size(), 1);
   for (size_t row = 0; row < classes.size(); ++row) {

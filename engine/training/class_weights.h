@@ -15,6 +15,6 @@ absl::StatusOr<std::vector<double>> ClassWeights(
 
 // Multiplies the `weights` of rows with `classes` by those. Empty weights are all 1.
 absl::Status ApplyClassWeights(std::span<const double> class_weights,
-                               std::span<const int32_t> classes, std::vector<double>& weights);
+                               std::span<const int32_t> classes, SpillVector<double>& weights);
 
 }  // namespace fitd

@@ -121,7 +121,8 @@ FitContext FitOptions::Context(uint64_t seed) const {
 
 absl::StatusOr<std::unique_ptr<PreparedRows>> PreparedRows::Create(const TrainingPlan& plan,
                                                                    const ResolvedSpec& resolved,
-                                                                   std::span<const RowIndex> rows) {
+                                                                   std::span<const RowIndex> rows,
+                                                                   Machines* machines) {
   std::unique_ptr<PreparedRows> owner(new PreparedRows(plan));
   PreparedRows& self = *owner;
   self.rows_.assign(rows.begin(), rows.end());
@@ -137,12 +138,12 @@ absl::StatusOr<std::unique_ptr<PreparedRows>> PreparedRows::Create(const Trainin
   }
   self.first_copies_ = truth.FirstCopies(self.rows_);
   for (size_t k = 0; k < truth.targets.size(); ++k) {
-    const std::vector<double> target = LearnerTarget(plan, k, view);
+    const SpillVector<double> target = LearnerTarget(plan, k, view);
     self.targets_.insert(self.targets_.end(), target.begin(), target.end());
   }
   // A rate is as precise as its exposure is large. For a Poisson count, these weights give the
   // likelihood of the model with log(exposure) as an offset.
-  for (const std::vector<double>* factors : {&plan.weights, &truth.exposures}) {
+  for (const SpillVector<double>* factors : {&plan.weights, &truth.exposures}) {
     if (factors->empty()) continue;
     self.weights_.resize(view.size(), 1);
     view.ForEach([&](size_t i, size_t row) { self.weights_[i] *= (*factors)[row]; });
@@ -151,17 +152,17 @@ absl::StatusOr<std::unique_ptr<PreparedRows>> PreparedRows::Create(const Trainin
   if (WarmStarts(plan, resolved)) {
     self.InheritPreprocessing();
   } else {
-    FITD_RETURN_IF_ERROR(self.FitPreprocessing(resolved));
+    FITD_RETURN_IF_ERROR(self.FitPreprocessing(resolved, machines));
   }
   if (plan.output_spec.log) self.AddTransitions();
   return owner;
 }
 
-absl::Status PreparedRows::FitPreprocessing(const ResolvedSpec& resolved) {
+absl::Status PreparedRows::FitPreprocessing(const ResolvedSpec& resolved, Machines* machines) {
   const Rows view = Rows::Ascending(rows_);
   const uint64_t seed = resolved.spec.seed();
   // Copies are always of one group.
-  std::vector<int32_t> groups(first_copies_.begin(), first_copies_.end());
+  SpillVector<int32_t> groups(first_copies_.begin(), first_copies_.end());
   if (!plan_.groups.of_row.empty()) {
     groups.clear();
     for (const RowIndex row : rows_) groups.push_back(plan_.groups.of_row[row]);
@@ -176,8 +177,13 @@ absl::Status PreparedRows::FitPreprocessing(const ResolvedSpec& resolved) {
                seed,
                groups};
   }
-  FITD_ASSIGN_OR_RETURN(FittedTable encoded, TableEncoder::Fit(resolved.inputs, plan_.table, view,
-                                                               resolved.needs(), targets));
+  std::vector<ColumnSummary> summaries;
+  if (machines != nullptr) {
+    FITD_ASSIGN_OR_RETURN(summaries, machines->Summarize(plan_.table, rows_));
+  }
+  FITD_ASSIGN_OR_RETURN(FittedTable encoded,
+                        TableEncoder::Fit(resolved.inputs, plan_.table, view, resolved.needs(),
+                                          targets, std::move(summaries)));
   preprocessor_.encoder = std::make_shared<const TableEncoder>(std::move(encoded.encoder));
   columns_ = std::move(encoded.reports);
   PreprocessedRows& features =
@@ -249,7 +255,9 @@ absl::StatusOr<TrainingData> PreparedRows::DataFor(const ResolvedSpec& resolved,
                                                    const FitOptions& options) {
   const OutputSpec& output_spec = plan_.output_spec;
   const ModelShape shape{output_spec.task, preprocessor_.features(), output_spec.outputs()};
-  FITD_RETURN_IF_ERROR(CheckFeasible(resolved, rows_.size(), shape, options.memory_bytes));
+  const size_t machines = options.machines == nullptr ? 1 : options.machines->count();
+  FITD_RETURN_IF_ERROR(
+      CheckFeasible(resolved, rows_.size() / machines, shape, options.memory_bytes));
   FITD_ASSIGN_OR_RETURN(class_weights_, ClassWeights(output_spec, resolved.learner.params,
                                                      [&] { return Baseline({}); }));
   class_weighted_ = weights_;
@@ -272,6 +280,13 @@ absl::StatusOr<FittedPipeline> PreparedRows::Finish(const ResolvedSpec& resolved
       context.parent = &exponential->logarithm();
     context.parent_rows = static_cast<double>(plan_.parent->record.provenance().training_rows() +
                                               plan_.parent->record.provenance().earlier_rows());
+  }
+  if (options.machines != nullptr) {
+    context.run_on_ranks = [&](absl::FunctionRef<void(ArchiveWriter)> save_plan) {
+      std::vector<Field> fields;
+      for (const ResolvedColumn& input : resolved.inputs) fields.push_back(input.field);
+      return options.machines->Boost(fields, features_->encoded(), data, save_plan, context);
+    };
   }
   FITD_ASSIGN_OR_RETURN(FitResult result, resolved.learner.learner->Fit(data, context));
   ModelGraph graph({MemberOf(resolved, std::move(result.model))});
@@ -323,7 +338,8 @@ FittedPipeline PreparedRows::Assemble(const ResolvedSpec& resolved, ModelGraph g
 absl::StatusOr<FittedPipeline> FitPipeline(const TrainingPlan& plan, const ResolvedSpec& resolved,
                                            std::span<const RowIndex> rows,
                                            const FitOptions& options) {
-  FITD_ASSIGN_OR_RETURN(const auto prepared, PreparedRows::Create(plan, resolved, rows));
+  FITD_ASSIGN_OR_RETURN(const auto prepared,
+                        PreparedRows::Create(plan, resolved, rows, options.machines));
   return std::move(*prepared).Finish(resolved, options);
 }
 

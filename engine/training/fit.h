@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/runtime/pipeline.h"
+#include "engine/training/machines.h"
 #include "engine/training/training_plan.h"
 
 namespace fitd {
@@ -14,6 +15,7 @@ struct FitOptions {
   // Takes the fraction that is done, and the learner's latest status.
   std::function<void(double, std::string_view)> progress = [](double, std::string_view) {};
   double memory_bytes = std::numeric_limits<double>::infinity();
+  Machines* machines = nullptr;  // If boosting is to use them.
 
   // For a learner. It views this.
   FitContext Context(uint64_t seed) const;
@@ -37,7 +39,8 @@ class PreparedRows {
   // those without a target, if the learner uses them.
   static absl::StatusOr<std::unique_ptr<PreparedRows>> Create(const TrainingPlan& plan,
                                                               const ResolvedSpec& resolved,
-                                                              std::span<const RowIndex> rows);
+                                                              std::span<const RowIndex> rows,
+                                                              Machines* machines = nullptr);
 
   // The rows for `resolved`'s learner, unless it could not be fitted on them. The result views this
   // and `options`, and holds until the next call.
@@ -58,7 +61,7 @@ class PreparedRows {
  private:
   explicit PreparedRows(const TrainingPlan& plan) : plan_(plan) {}
 
-  absl::Status FitPreprocessing(const ResolvedSpec& resolved);
+  absl::Status FitPreprocessing(const ResolvedSpec& resolved, Machines* machines);
   void InheritPreprocessing();
   TrainingData Data() const;
   std::vector<double> Baseline(const TrainingLoss& loss) const;
@@ -66,12 +69,12 @@ class PreparedRows {
 
   const TrainingPlan& plan_;
   std::vector<RowIndex> rows_;
-  std::vector<int32_t> classes_;
-  std::vector<double> targets_;
-  std::vector<double> weights_;
+  SpillVector<int32_t> classes_;
+  SpillVector<double> targets_;
+  SpillVector<double> weights_;
   std::vector<double> class_weights_;
-  std::vector<double> class_weighted_;
-  std::vector<RowIndex> first_copies_;
+  SpillVector<double> class_weighted_;
+  SpillVector<RowIndex> first_copies_;
   Preprocessor preprocessor_;
   std::optional<PreprocessedRows> features_;
   std::vector<uint8_t> ends_;

@@ -33,7 +33,7 @@ absl::Status ReadExposures(size_t input, TrainingPlan& plan) {
   FITD_RETURN_IF_ERROR(CheckExposures(name, exposures, Rows::Ascending(plan.rows)));
   plan.output_spec.exposure = input;
   plan.ground_truth.exposures.assign(exposures.begin(), exposures.end());
-  for (const std::vector<double>& target : plan.ground_truth.targets) {
+  for (const std::span<const double> target : plan.ground_truth.targets) {
     for (const RowIndex row : plan.rows) {
       if (std::isfinite(target[row] / exposures[row])) continue;
       return Error(reason::kMalformedValue,
@@ -45,7 +45,7 @@ absl::Status ReadExposures(size_t input, TrainingPlan& plan) {
 }
 
 void FindSigns(TrainingPlan& plan) {
-  for (const std::vector<double>& target : plan.ground_truth.targets) {
+  for (const std::span<const double> target : plan.ground_truth.targets) {
     const size_t k = plan.output_spec.never_negative.size();
     const std::vector<uint8_t> earlier = plan.parent != nullptr
                                              ? plan.parent->pipeline.output_spec.never_negative
@@ -119,9 +119,9 @@ absl::Status CheckLoss(const TrainingPlan& plan, const ResolvedSpec& resolved) {
   return absl::OkStatus();
 }
 
-std::vector<double> LearnerTarget(const TrainingPlan& plan, size_t target, Rows rows) {
+SpillVector<double> LearnerTarget(const TrainingPlan& plan, size_t target, Rows rows) {
   const Labels& truth = plan.ground_truth;
-  std::vector<double> values(rows.size());
+  SpillVector<double> values(rows.size());
   rows.ForEach([&](size_t i, size_t row) { values[i] = truth.targets[target][row]; });
   if (plan.output_spec.exposure)
     rows.ForEach([&](size_t i, size_t row) { values[i] /= truth.exposures[row]; });

@@ -15,7 +15,7 @@ TrainingLoss LossOf(const TrainingPlan& plan, const ResolvedSpec& resolved);
 absl::Status CheckLoss(const TrainingPlan& plan, const ResolvedSpec& resolved);
 
 // One target of `rows`, for a learner.
-std::vector<double> LearnerTarget(const TrainingPlan& plan, size_t target, Rows rows);
+SpillVector<double> LearnerTarget(const TrainingPlan& plan, size_t target, Rows rows);
 // Turns a learner's outputs for `rows`, which have equally many each, into predictions.
 void RestoreTargetScale(const TrainingPlan& plan, Rows rows, std::span<double> outputs);
 

@@ -21,12 +21,12 @@ struct TrainingPlan {
   OutputSpec output_spec;
   Table table;                  // The inputs' columns.
   Labels ground_truth;          // For every row of the table.
-  std::vector<double> weights;  // For every row of the table, or empty.
+  SpillVector<double> weights;  // For every row of the table, or empty.
   std::vector<RowIndex> rows;   // Those with a positive weight and any needed target, ascending.
   std::vector<Warning> warnings;
   RowSets folds;
   RowSets groups;
-  std::vector<double> times;             // For every row of the table, or empty.
+  SpillVector<double> times;             // For every row of the table, or empty.
   std::vector<Field> columns;            // All of the dataset's.
   std::vector<RowIndex> unlabelled;      // Rows without a target, for a learner that uses them.
   TransitionLog log;                     // Of a policy.
@@ -34,7 +34,7 @@ struct TrainingPlan {
   std::vector<uint32_t> hashed_inputs;   // Those that tell rows apart. A policy has none.
   // The first so many of those already tell nearly all rows apart, and cost far less to read.
   size_t key_inputs = 0;
-  std::vector<uint64_t> row_keys;  // Their hash, for every row of the table.
+  SpillVector<uint64_t> row_keys;  // Their hash, for every row of the table.
   size_t duplicate_rows = 0;       // That repeat an earlier one. The ground truth says which.
 };
 

@@ -229,9 +229,10 @@ void AdditionsOfAHistogram(benchmark::State& state) {
   builder.ChooseFeatures(features);
   RowPartition rows(kRows);
   rows.Reset({});
-  const std::vector<GradientSum> gradients(kRows, {1, 1});
+  const GradientScale scale = GradientScale::For(kRows, {kRows, 1}, {kRows, 1}, true);
+  const std::vector<NarrowSum> gradients(kRows, scale.EncodeNarrow(1, 1));
   Histogram histogram = builder.Allocate();
-  Rate(state, kRows * kDims, [&] { builder.Build(rows, 0, gradients.data(), histogram); });
+  Rate(state, kRows * kDims, [&] { builder.Build(rows, 0, gradients.data(), scale, histogram); });
 }
 BENCHMARK(AdditionsOfAHistogram);
 

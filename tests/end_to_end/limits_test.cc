@@ -149,12 +149,14 @@ TEST_F(Limits, AnUploadTakesMemoryThatDoesNotGrowWithIt) {
   EXPECT_TRUE(std::filesystem::is_empty(data_dir() + "/drafts"));
 }
 
-TEST_F(Limits, EvaluationsShareABudgetOfMemory) {
+TEST_F(Limits, EvaluationsBySegmentShareABudgetOfMemory) {
   StartServer({"--request-memory-mb", "1"});
   TrainLine(2);
   const auto evaluate = [&](int rows) {
     std::istringstream csv(LineCsv(rows, 2));
-    return fitd().EvaluateFile("line", client::Source::Stream(csv)).status();
+    v1::InspectionOptions by_x;
+    by_x.add_segment_columns("x");
+    return fitd().EvaluateFile("line", client::Source::Stream(csv), {}, {}, by_x).status();
   };
   EXPECT_TRUE(Refused(evaluate(200'000), reason::kLimitExceeded, {"--request-memory-mb"}));
   // Together these pass the budget, so each must have given its part back.

@@ -155,13 +155,14 @@ def test_corrected_repeated_and_unmatched_outcomes(client, logged):
     assert client.performance(logged).versions[0].rows == 72
 
 
-def test_a_sample_keeps_the_same_keys_on_both_sides(client, logged):
-    client.enable_log(logged, key="id", fraction=0.25)
+def test_a_sample_keeps_the_same_keys_on_both_sides(client, name):
+    client.train(orders(200, 0), name, **RIDGE)
+    client.enable_log(name, key="id", fraction=0.25)
     new = orders(2000, 1)
-    client.predict(logged, new)
-    count = client.get_log(logged).predictions
+    client.predict(name, new)
+    count = client.get_log(name).predictions
     assert stats.binomtest(count, 2000, 0.25).pvalue > 0.001
-    taken = client.record_outcomes(logged, client.upload_dataset(logged, new))
+    taken = client.record_outcomes(name, client.upload_dataset(name, new))
     assert (taken.matched, taken.unmatched, taken.unsampled) == (count, 0, 2000 - count)
 
 

@@ -35,6 +35,7 @@ std::string SpellingOf(std::string_view reference) {
       {"missing", "--missing"},
       {"new_version", "--new-version"},
       {"note", "--note"},
+      {"machines", "--machines"},
       {"on_error", "--on-error"},
       {"on_error=ON_ERROR_CONTINUE", "--on-error continue"},
       {"options.date_order", "--date-order"},

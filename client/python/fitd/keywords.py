@@ -171,16 +171,17 @@ class CrossValidateKeywords(_SpecKeywords, total=False):
     predictions: Annotated[bool, Sets("predictions")]
 
 
-class _TagKeywords(TypedDict, total=False):
+class _VersionKeywords(TypedDict, total=False):
     tags: Annotated[Options, Sets("tags", tag_texts)]
     note: Annotated[str, Sets("note")]
+    machines: Annotated[int, Sets("machines")]
 
 
-class RetrainKeywords(ReadKeywords, _TagKeywords, total=False):
+class RetrainKeywords(ReadKeywords, _VersionKeywords, total=False):
     promote_if_better: Annotated[bool, Sets("promote_if_better")]
 
 
-class TrainKeywords(_SpecKeywords, EvaluateKeywords, _TagKeywords, total=False):
+class TrainKeywords(_SpecKeywords, EvaluateKeywords, _VersionKeywords, total=False):
     learning_curve: Annotated[bool, Sets("spec.diagnosis.learning_curve")]
     validation_curve: Annotated[Space, Sets("spec.diagnosis.validation_curve", _one_dimension)]
     bias_variance: Annotated[bool, Sets("spec.diagnosis.bias_variance")]

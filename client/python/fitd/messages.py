@@ -936,6 +936,20 @@ class Retraining:
 
 
 @dataclass
+class MachineUsage:
+    """One machine's part in a job."""
+
+    rows: int
+    """The number of training rows that it had."""
+    peak_memory_bytes: int
+    """The most memory that it held, without mapped files."""
+    read_bytes: int
+    """What it read from the blob store."""
+    exchanged_bytes: int
+    """The size of all that it added up with the other machines or gathered from them."""
+
+
+@dataclass
 class Job:
     """Durable work: once acknowledged, it survives a restart of the server."""
 
@@ -956,7 +970,7 @@ class Job:
     stage: str
     """What a running job is doing, or what a job is waiting for, in words."""
     attempts: int
-    """How often it was started. A job that the server's death interrupts runs up to three times."""
+    """How often it was started. A job that the death of the server or of a machine interrupts runs up to three times."""
     create_time: datetime.datetime | None
     """When it was accepted."""
     start_time: datetime.datetime | None
@@ -981,6 +995,8 @@ class Job:
     """While a training job searches: its best 50 trials so far, the best first. Not in a list."""
     search: SearchSummary | None
     """Set with `trials`."""
+    machines: list[MachineUsage]
+    """Once a job on several machines has succeeded: what each of them used."""
 
 
 @dataclass
@@ -1105,6 +1121,8 @@ class PredictionLog:
     """The rows that this server has not logged since it started, by cause: 'no_key', 'buffer_full' or 'store_failed'."""
     performance: Performance | None
     """Over all kept rows, without the periods. It is computed again soon after outcomes arrive, and every hour. Absent until there are outcomes."""
+    highest_fraction: float
+    """The highest `settings.fraction` that it has had. Outcomes are kept for that fraction of the keys."""
 
 
 @dataclass

@@ -52,14 +52,14 @@ absl::StatusOr<std::optional<size_t>> DateReliedOn(const TrainingPlan& plan,
                                                    std::span<const RowIndex> held_out) {
   const ErrorScorer scorer(plan, pipeline.output_spec);
   const std::vector<RowIndex> rows = Thin(held_out, kMaxScoredTrainingRows);
-  FITD_ASSIGN_OR_RETURN(const std::vector<double> intact, scorer.Losses(pipeline, rows));
+  FITD_ASSIGN_OR_RETURN(const SpillVector<double> intact, scorer.Losses(pipeline, rows));
   std::optional<size_t> found;
   double highest = (1 + kLeastReliance) * Mean::Of(intact).value;
   for (size_t i = 0; i < plan.resolved.inputs.size(); ++i) {
     if (!IsDate(plan.resolved.inputs[i])) continue;
     Random random(plan.resolved.spec.seed(), kShuffleStream + i);
     FITD_ASSIGN_OR_RETURN(
-        const std::vector<double> shuffled,
+        const SpillVector<double> shuffled,
         scorer.LossesShuffling(WithStandIns(i, plan.table, rows), pipeline, rows, random));
     if (Mean::Of(shuffled).value <= highest || !scorer.IsClearlyLower(rows, intact, shuffled))
       continue;
@@ -87,7 +87,7 @@ struct Standing {
 absl::StatusOr<Standing> StandingOn(const TrainingPlan& plan, const Pipeline& pipeline,
                                     std::span<const RowIndex> rows) {
   const ErrorScorer scorer(plan, pipeline.output_spec);
-  FITD_ASSIGN_OR_RETURN(const std::vector<double> losses, scorer.Losses(pipeline, rows));
+  FITD_ASSIGN_OR_RETURN(const SpillVector<double> losses, scorer.Losses(pipeline, rows));
   const std::vector<double> constant = BestConstant(pipeline.output_spec, LabelsOfRows(plan, rows));
   return Standing{scorer.ErrorOf(losses), Mean::Of(losses),
                   SkillOf(losses, scorer.BaselineLosses(constant, rows))};

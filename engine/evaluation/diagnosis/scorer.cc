@@ -7,7 +7,7 @@
 
 namespace fitd {
 
-std::vector<double> ErrorScorer::Losses(std::span<const RowIndex> rows,
+SpillVector<double> ErrorScorer::Losses(std::span<const RowIndex> rows,
                                         const Predictions& predictions) const {
   std::vector<double> weights;
   if (!plan_.weights.empty()) {
@@ -17,27 +17,27 @@ std::vector<double> ErrorScorer::Losses(std::span<const RowIndex> rows,
                         std::move(weights));
 }
 
-std::vector<double> ErrorScorer::Losses(std::span<const RowIndex> rows, std::vector<double> scores,
+SpillVector<double> ErrorScorer::Losses(std::span<const RowIndex> rows, std::vector<double> scores,
                                         const OutputSpec& theirs) const {
   ChangeClassWeights(theirs.class_weights, output_spec_.class_weights, scores);
   return Losses(rows, Predictions::Of(scores, output_spec_.outputs()));
 }
 
-absl::StatusOr<std::vector<double>> ErrorScorer::Losses(const Pipeline& pipeline,
+absl::StatusOr<SpillVector<double>> ErrorScorer::Losses(const Pipeline& pipeline,
                                                         std::span<const RowIndex> rows) const {
   FITD_ASSIGN_OR_RETURN(std::vector<double> scores,
                         pipeline.Score(plan_.table, Rows::Ascending(rows)));
   return Losses(rows, std::move(scores), pipeline.output_spec);
 }
 
-std::vector<double> ErrorScorer::BaselineLosses(std::span<const double> constant,
+SpillVector<double> ErrorScorer::BaselineLosses(std::span<const double> constant,
                                                 std::span<const RowIndex> rows) const {
   return Losses(
       rows, BaselinePredictions(WithClassWeights(constant, output_spec_), LabelsOfRows(plan_, rows))
                 .view());
 }
 
-absl::StatusOr<std::vector<double>> ErrorScorer::LossesShuffling(std::span<const size_t> inputs,
+absl::StatusOr<SpillVector<double>> ErrorScorer::LossesShuffling(std::span<const size_t> inputs,
                                                                  const Pipeline& pipeline,
                                                                  std::span<const RowIndex> rows,
                                                                  Random& random) const {
@@ -52,7 +52,7 @@ absl::StatusOr<std::vector<double>> ErrorScorer::LossesShuffling(std::span<const
 
 absl::StatusOr<double> ErrorScorer::ErrorOf(const Pipeline& pipeline,
                                             std::span<const RowIndex> rows) const {
-  FITD_ASSIGN_OR_RETURN(const std::vector<double> losses, Losses(pipeline, rows));
+  FITD_ASSIGN_OR_RETURN(const SpillVector<double> losses, Losses(pipeline, rows));
   const double error = ErrorOf(losses);
   if (std::isfinite(error)) return error;
   return Error(reason::kUnsuitableData, "the errors are too large to square; rescale the target");

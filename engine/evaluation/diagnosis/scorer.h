@@ -21,14 +21,14 @@ class ErrorScorer {
   bool is_weighted() const { return !plan_.weights.empty() || !output_spec_.class_weights.empty(); }
 
   // Each is scaled by its row's weight, so that their plain mean is the weighted one.
-  std::vector<double> Losses(std::span<const RowIndex> rows, const Predictions& predictions) const;
-  absl::StatusOr<std::vector<double>> Losses(const Pipeline& pipeline,
+  SpillVector<double> Losses(std::span<const RowIndex> rows, const Predictions& predictions) const;
+  absl::StatusOr<SpillVector<double>> Losses(const Pipeline& pipeline,
                                              std::span<const RowIndex> rows) const;
   // `constant` knows nothing of class weights.
-  std::vector<double> BaselineLosses(std::span<const double> constant,
+  SpillVector<double> BaselineLosses(std::span<const double> constant,
                                      std::span<const RowIndex> rows) const;
   // After the cells of some inputs have been shuffled among the rows, all in the same way.
-  absl::StatusOr<std::vector<double>> LossesShuffling(std::span<const size_t> inputs,
+  absl::StatusOr<SpillVector<double>> LossesShuffling(std::span<const size_t> inputs,
                                                       const Pipeline& pipeline,
                                                       std::span<const RowIndex> rows,
                                                       Random& random) const;
@@ -43,7 +43,7 @@ class ErrorScorer {
                       std::span<const double> other) const;
 
  private:
-  std::vector<double> Losses(std::span<const RowIndex> rows, std::vector<double> scores,
+  SpillVector<double> Losses(std::span<const RowIndex> rows, std::vector<double> scores,
                              const OutputSpec& theirs) const;
 
   const TrainingPlan& plan_;

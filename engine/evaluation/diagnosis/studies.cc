@@ -124,7 +124,7 @@ TrainingPlan Resample(const TrainingPlan& plan, std::span<const RowIndex> rows) 
   copy.ground_truth.Append(plan.ground_truth, Rows::List(rows));
   copy.ground_truth.copy_sets.clear();
   copy.groups.names = plan.groups.names;
-  const std::vector<RowIndex> first_copies = plan.ground_truth.FirstCopies(rows);
+  const SpillVector<RowIndex> first_copies = plan.ground_truth.FirstCopies(rows);
   for (const RowIndex row : rows) {
     const RowIndex first =
         plan.ground_truth.HasCopies(row) ? rows[first_copies[copy.rows.size()]] : row;
@@ -192,7 +192,7 @@ absl::Status AddImportances(const Subject& subject, const WorkContext& context,
     std::vector<double> increases;
     Random random(plan.resolved.spec.seed(), kShuffleStream + i);
     for (size_t shuffle = 0; shuffle < kShuffles; ++shuffle) {
-      FITD_ASSIGN_OR_RETURN(const std::vector<double> losses,
+      FITD_ASSIGN_OR_RETURN(const SpillVector<double> losses,
                             subject.scorer.LossesShuffling({&i, 1}, pipeline, rows, random));
       increases.push_back(subject.scorer.ErrorOf(losses) - whole);
     }

@@ -48,7 +48,7 @@ absl::StatusOr<FittedPipeline> FitProbe(const TrainingPlan& plan, const FittedPi
     }
   }
   FITD_ASSIGN_OR_RETURN(const ResolvedSpec probe, ResolveVariant(plan, spec));
-  return FitPipeline(plan, probe, sample, context.ForFit(plan));
+  return FitPipeline(plan, probe, sample, context.Here().ForFit(plan));
 }
 
 class SupervisedDiagnosis {
@@ -108,8 +108,8 @@ class SupervisedDiagnosis {
     const std::vector<RowIndex> seen =
         Thin(model_.fitted.rows,
              std::clamp(held_out_.size(), kFewestScoredTrainingRows, kMaxScoredTrainingRows));
-    const std::vector<double> training =
-        scorer_.Losses(pipeline_, seen).value_or(std::vector<double>{NAN});
+    const SpillVector<double> training =
+        scorer_.Losses(pipeline_, seen).value_or(SpillVector<double>{NAN});
     const double errors[] = {scorer_.ErrorOf(training), scorer_.ErrorOf(own_),
                              scorer_.ErrorOf(baseline_)};
     if (!std::ranges::all_of(errors, [](double error) { return std::isfinite(error); })) {
@@ -153,7 +153,7 @@ class SupervisedDiagnosis {
 
   // For a model that beats the baseline.
   void Compare(const WorkContext& context) {
-    const std::vector<double> probe = ProbeLosses(context);
+    const SpillVector<double> probe = ProbeLosses(context);
     const double shortfall = probe.empty() ? 0 : SkillOf(probe, baseline_) - skill_;
     const bool loses = shortfall > kNotableGain && scorer_.IsClearlyLower(held_out_, probe, own_);
     const std::string beside_probe = probe.empty()
@@ -173,8 +173,8 @@ class SupervisedDiagnosis {
     if (plan_.output_spec.classifies() && TrainedLoss(pipeline_.output_spec) == RowLoss::kSquared) {
       // The Brier score understates skill at a rare class, and forgives being sure and wrong.
       const ErrorScorer by_log(plan_, pipeline_.output_spec, RowLoss::kLog);
-      const std::vector<double> own = by_log.Losses(held_out_, predictions_);
-      const std::vector<double> baseline = by_log.BaselineLosses(constant_, held_out_);
+      const SpillVector<double> own = by_log.Losses(held_out_, predictions_);
+      const SpillVector<double> baseline = by_log.BaselineLosses(constant_, held_out_);
       skill = std::max(skill, SkillOf(own, baseline));
       if (skill >= kNegligibleSkill && SkillOf(own, baseline) < kNegligibleSkill / 2) {
         return BlameCalibration(
@@ -200,11 +200,11 @@ class SupervisedDiagnosis {
   }
 
   // Empty if it cannot be fitted, and for AutoML, which has tried better ones.
-  std::vector<double> ProbeLosses(const WorkContext& context) const {
+  SpillVector<double> ProbeLosses(const WorkContext& context) const {
     if (plan_.resolved.automl) return {};
     const absl::StatusOr<FittedPipeline> probe = FitProbe(plan_, model_.fitted, context);
     if (!probe.ok()) return {};
-    return scorer_.Losses(probe->pipeline, held_out_).value_or(std::vector<double>());
+    return scorer_.Losses(probe->pipeline, held_out_).value_or(SpillVector<double>());
   }
 
   void BlameCalibration(const std::string& figures) {
@@ -249,8 +249,8 @@ class SupervisedDiagnosis {
   const v1::Evaluation& holdout_;
   const ErrorScorer scorer_;
   const std::vector<double> constant_;
-  const std::vector<double> own_;  // The losses on the held-out rows.
-  const std::vector<double> baseline_;
+  const SpillVector<double> own_;  // The losses on the held-out rows.
+  const SpillVector<double> baseline_;
   const double skill_;
   std::string figures_;
   bool has_generalization_gap_ = false;  // Whether it has far more skill on its training rows.

@@ -21,7 +21,7 @@ v1::Segment MeasureSegment(const ScoredRows& scored, std::span<const double> bas
                            const std::string& value) {
   Labels ground_truth;
   ground_truth.Append(scored.ground_truth, Rows::List(rows));
-  std::vector<double> scores;
+  SpillVector<double> scores;
   for (const RowIndex row : rows)
     std::ranges::copy(scored.predictions[row], std::back_inserter(scores));
   const v1::Evaluation own = Measure(scored.spec, ground_truth, scores, baseline, scored.decision);
@@ -126,7 +126,7 @@ void AddWorstSegments(const ScoredRows& scored, std::span<const double> baseline
                       std::span<const Field> fields, const Table& sample,
                       std::span<const RowIndex> numbers, v1::Evaluation& out) {
   constexpr size_t kMostSegments = 5;
-  const std::vector<double> losses =
+  const SpillVector<double> losses =
       RowLosses(TrainedLoss(scored.spec), scored.spec, scored.ground_truth, scored.predictions);
   const double design_effect = scored.ground_truth.DesignEffect();
   std::vector<WeakGroup> groups(fields.size());

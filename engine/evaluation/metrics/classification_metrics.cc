@@ -87,7 +87,7 @@ std::set<double> TopPercentages(const v1::DecisionOptions& decision) {
 
 void MeasureTop(const RankedScores& scores, const v1::DecisionOptions& decision,
                 v1::Evaluation& out) {
-  const std::vector<Cut> cuts = CutsOf(scores);
+  const SpillVector<Cut> cuts = CutsOf(scores);
   for (const double percent : TopPercentages(decision)) {
     const double precision = PrecisionAtTop(cuts, percent / 100);
     PutMetric(out, fmt::format("precision_top_{}", percent), precision);

@@ -48,7 +48,7 @@ Range ExplainedRange(double z, std::span<const double> actual,
   const double variance =
       target.spread * target.spread * (1 - 1 / static_cast<double>(target.count));
   const double error = Mean::Of(squared_errors).value;
-  std::vector<double> influences(actual.size());
+  SpillVector<double> influences(actual.size());
   for (size_t row = 0; row < actual.size(); ++row) {
     influences[row] =
         squared_errors[row] / error - std::pow(actual[row] - target.value, 2) / variance;
@@ -166,7 +166,7 @@ void AddRegressionIntervals(const OutputSpec& output_spec, const Labels& ground_
   const auto losses = [&](RowLoss loss) {
     return RowLosses(loss, output_spec, ground_truth, predictions);
   };
-  const std::vector<double> squared = losses(RowLoss::kSquared);
+  const SpillVector<double> squared = losses(RowLoss::kSquared);
   Put("mse", MeanRange(z, squared), evaluation);
   Put("mae", MeanRange(z, losses(RowLoss::kAbsolute)), evaluation);
   if (output_spec.loss.kind == RowLoss::kPinball)

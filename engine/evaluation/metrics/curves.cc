@@ -15,7 +15,7 @@ constexpr size_t kCalibrationBins = 10;
 
 // Keeps points that are evenly spaced along the ROC curve, so that a rare class keeps its detail.
 void TraceCurve(const RankedScores& scores, v1::ThresholdCurve& curve) {
-  const std::vector<Cut> cuts = CutsOf(scores);
+  const SpillVector<Cut> cuts = CutsOf(scores);
   double next = 0;
   for (const Cut& cut : cuts) {
     const auto caught = static_cast<double>(cut.positives);
@@ -39,7 +39,7 @@ void TraceCalibration(const RankedScores& scores, v1::CalibrationCurve& curve) {
     uint32_t rows = 0;
   };
   std::array<Bin, kCalibrationBins> bins;
-  for (const std::vector<double>* list : {&scores.positives, &scores.negatives}) {
+  for (const auto* list : {&scores.positives, &scores.negatives}) {
     for (const double probability : *list) {
       Bin& bin = bins[static_cast<size_t>(
           std::clamp(probability * kCalibrationBins, 0.0, kCalibrationBins - 1.0))];

@@ -20,7 +20,7 @@ double ThresholdBelow(std::span<const Cut> cuts, size_t cut) {
 // A few rows at the very top can be right by luck. So one more false positive is counted, unless
 // the cut has most of the positives.
 absl::StatusOr<double> ThresholdForPrecision(const RankedScores& scores, double least) {
-  const std::vector<Cut> cuts = CutsOf(scores);
+  const SpillVector<Cut> cuts = CutsOf(scores);
   double highest = 0;
   for (size_t i = cuts.size(); i-- > 0;) {
     const Cut& cut = cuts[i];
@@ -43,7 +43,7 @@ absl::StatusOr<double> ThresholdForPrecision(const RankedScores& scores, double 
 
 // A new positive row is as likely to take any rank among these as any other.
 double ThresholdForRecall(const RankedScores& scores, double least) {
-  const std::vector<Cut> cuts = CutsOf(scores);
+  const SpillVector<Cut> cuts = CutsOf(scores);
   const size_t count = scores.positives.size();
   const size_t needed =
       std::min(count, static_cast<size_t>(std::ceil(least * static_cast<double>(count + 1))));

@@ -45,7 +45,7 @@ bool IsRootOfMean(RowLoss loss, const OutputSpec& output_spec) {
   return loss == RowLoss::kSquaredLog || (loss == RowLoss::kSquared && !output_spec.classifies());
 }
 
-double BestNumber(const OutputSpec& output_spec, std::vector<double> values,
+double BestNumber(const OutputSpec& output_spec, SpillVector<double> values,
                   std::span<const double> exposures) {
   if (output_spec.loss.predicts_quantile()) {
     for (size_t row = 0; row < exposures.size(); ++row) values[row] /= exposures[row];
@@ -85,9 +85,9 @@ RowLoss TrainedLoss(const OutputSpec& output_spec) {
                                                                     : output_spec.loss.kind;
 }
 
-std::vector<double> RowLosses(RowLoss loss, const OutputSpec& output_spec,
+SpillVector<double> RowLosses(RowLoss loss, const OutputSpec& output_spec,
                               const Labels& ground_truth, const Predictions& predictions) {
-  std::vector<double> losses(ground_truth.rows());
+  SpillVector<double> losses(ground_truth.rows());
   for (size_t row = 0; row < ground_truth.classes.size(); ++row) {
     losses[row] = ClassLoss(loss, output_spec, ground_truth.classes[row], predictions[row]);
   }
@@ -101,10 +101,10 @@ std::vector<double> RowLosses(RowLoss loss, const OutputSpec& output_spec,
   return losses;
 }
 
-std::vector<double> WeightedLosses(RowLoss loss, const OutputSpec& output_spec,
+SpillVector<double> WeightedLosses(RowLoss loss, const OutputSpec& output_spec,
                                    const Labels& ground_truth, const Predictions& predictions,
                                    std::vector<double> weights) {
-  std::vector<double> losses = RowLosses(loss, output_spec, ground_truth, predictions);
+  SpillVector<double> losses = RowLosses(loss, output_spec, ground_truth, predictions);
   if (weights.empty() && output_spec.class_weights.empty()) return losses;
   weights.resize(losses.size(), 1);
   for (size_t row = 0; row < ground_truth.classes.size(); ++row) {
@@ -176,7 +176,7 @@ double Mean::std_error() const { return spread / std::sqrt(static_cast<double>(c
 
 bool IsClearlyLower(std::span<const double> own, std::span<const double> other,
                     double design_effect) {
-  std::vector<double> gains(own.size());
+  SpillVector<double> gains(own.size());
   std::ranges::transform(other, own, gains.begin(), std::minus());
   const Mean gain = Mean::Of(gains);
   // Without the second term, rounding alone could set a model apart from its equal.

@@ -31,7 +31,7 @@ class BaselinePredictions {
   }
 
  private:
-  std::vector<double> values_;
+  SpillVector<double> values_;
   size_t outputs_;
 };
 
@@ -44,12 +44,12 @@ bool SuitsPrediction(RowLoss loss, double predicted);
 
 // A class that the model lacks has the probability 0. A target that does not suit the loss gives
 // NaN, and such a prediction counts as one of nearly 0, so that models can still be compared.
-std::vector<double> RowLosses(RowLoss loss, const OutputSpec& output_spec,
+SpillVector<double> RowLosses(RowLoss loss, const OutputSpec& output_spec,
                               const Labels& ground_truth, const Predictions& predictions);
 
 // RowLosses(), scaled so that their plain mean is the one weighted by the spec's class weights,
 // and by the rows' `weights` if there are any.
-std::vector<double> WeightedLosses(RowLoss loss, const OutputSpec& output_spec,
+SpillVector<double> WeightedLosses(RowLoss loss, const OutputSpec& output_spec,
                                    const Labels& ground_truth, const Predictions& predictions,
                                    std::vector<double> weights = {});
 

@@ -6,7 +6,7 @@
 
 namespace fitd {
 
-RankedScores::RankedScores(std::vector<double> positive_scores, std::vector<double> negative_scores)
+RankedScores::RankedScores(SpillVector<double> positive_scores, SpillVector<double> negative_scores)
     : positives(std::move(positive_scores)), negatives(std::move(negative_scores)) {
   std::ranges::sort(positives, std::greater());
   std::ranges::sort(negatives, std::greater());
@@ -14,8 +14,8 @@ RankedScores::RankedScores(std::vector<double> positive_scores, std::vector<doub
 
 RankedScores RankedScores::Of(const Labels& ground_truth, const Predictions& predictions,
                               size_t positive) {
-  std::vector<double> positives;
-  std::vector<double> negatives;
+  SpillVector<double> positives;
+  SpillVector<double> negatives;
   for (size_t row = 0; row < ground_truth.rows(); ++row) {
     (static_cast<size_t>(ground_truth.classes[row]) == positive ? positives : negatives)
         .push_back(predictions[row][positive]);
@@ -23,11 +23,11 @@ RankedScores RankedScores::Of(const Labels& ground_truth, const Predictions& pre
   return {std::move(positives), std::move(negatives)};
 }
 
-std::vector<Cut> CutsOf(const RankedScores& scores) {
-  const auto next = [](const std::vector<double>& list, size_t taken) {
+SpillVector<Cut> CutsOf(const RankedScores& scores) {
+  const auto next = [](const SpillVector<double>& list, size_t taken) {
     return taken < list.size() ? list[taken] : -HUGE_VAL;
   };
-  std::vector<Cut> cuts;
+  SpillVector<Cut> cuts;
   for (Cut cut;;) {
     cut.score =
         std::max(next(scores.positives, cut.positives), next(scores.negatives, cut.negatives));

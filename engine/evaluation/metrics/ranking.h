@@ -10,10 +10,10 @@ namespace fitd {
 
 // Both lists descend.
 struct RankedScores {
-  std::vector<double> positives;
-  std::vector<double> negatives;
+  SpillVector<double> positives;
+  SpillVector<double> negatives;
 
-  RankedScores(std::vector<double> positive_scores, std::vector<double> negative_scores);
+  RankedScores(SpillVector<double> positive_scores, SpillVector<double> negative_scores);
   static RankedScores Of(const Labels& ground_truth, const Predictions& predictions,
                          size_t positive);
 };
@@ -26,7 +26,7 @@ struct Cut {
 };
 
 // One for each distinct score, from the highest down.
-std::vector<Cut> CutsOf(const RankedScores& scores);
+SpillVector<Cut> CutsOf(const RankedScores& scores);
 
 // The fraction of positives among the top `fraction` of all rows. Rows that tie at the edge count
 // in proportion.

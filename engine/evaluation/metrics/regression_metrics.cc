@@ -32,7 +32,7 @@ void MeasureNumbers(const OutputSpec& output_spec, const Labels& ground_truth,
   long double mae = 0;
   std::optional<double> r2 = 0;
   for (size_t k = 0; k < ground_truth.targets.size(); ++k) {
-    const std::vector<double>& actual = ground_truth.targets[k];
+    const std::span<const double> actual = ground_truth.targets[k];
     const long double mean = std::accumulate(actual.begin(), actual.end(), 0.0L) / rows;
     long double residual = 0;
     long double total = 0;

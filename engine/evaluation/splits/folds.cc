@@ -37,7 +37,7 @@ absl::StatusOr<Folds> Folds::Make(const TrainingPlan& plan, std::span<const RowI
   }
   if (rows.size() < 2) return TooFew(rows.size(), "row", 2);
   if (folds.pooled_ && !grouped) {
-    const std::vector<RowIndex> first_copies = plan.ground_truth.FirstCopies(rows);
+    const SpillVector<RowIndex> first_copies = plan.ground_truth.FirstCopies(rows);
     std::vector<int32_t>& own = folds.of_position_.emplace_back();
     for (size_t i = 0; i < rows.size(); ++i) {
       const bool is_copy = !first_copies.empty() && first_copies[i] != i;

@@ -36,7 +36,7 @@ class Strata {
   }
 
  private:
-  std::vector<RowIndex> first_copies_;
+  SpillVector<RowIndex> first_copies_;
   std::vector<RowIndex> sizes_;
   std::vector<std::vector<RowIndex>> classes_;
 };

@@ -30,7 +30,7 @@ class AnomalyDetectionEvaluation final : public UnsupervisedEvaluation {
     out.set_summary(
         fmt::format("It flags {} of {} as outliers.", flagged, Count(rows.count, "row")));
     if (spec.positive < 0) return;
-    std::vector<double> scores[2];
+    SpillVector<double> scores[2];
     double alarms[2] = {};
     for (size_t row = 0; row < rows.ground_truth.classes.size(); ++row) {
       if (rows.ground_truth.classes[row] < 0) continue;

@@ -16,10 +16,10 @@ class DensityCriterion final : public Criterion {
     return Mean::Of(losses).value;
   }
 
-  std::vector<double> Losses(const Pipeline& pipeline, const Labels& /*ground_truth*/,
+  SpillVector<double> Losses(const Pipeline& pipeline, const Labels& /*ground_truth*/,
                              std::optional<std::vector<double>> scores) const override {
     const size_t width = pipeline.output_spec.outputs();
-    std::vector<double> losses;
+    SpillVector<double> losses;
     for (size_t at = width - 1; scores && at < scores->size(); at += width)
       losses.push_back(-(*scores)[at]);
     return losses;

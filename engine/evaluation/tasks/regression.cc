@@ -30,7 +30,7 @@ class RegressionEvaluation final : public SupervisedEvaluation {
   absl::StatusOr<std::vector<std::string>> SearchMetrics(const TrainingPlan& plan) const override {
     std::vector<std::string> names = {"rmse", "mse", "mae", "r2"};
     for (const RowLoss loss : kRatioLosses) {
-      const auto suits = [&](const std::vector<double>& target) {
+      const auto suits = [&](std::span<const double> target) {
         return std::ranges::all_of(plan.rows,
                                    [&](RowIndex row) { return SuitsTarget(loss, target[row]); });
       };

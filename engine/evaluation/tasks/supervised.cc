@@ -44,7 +44,7 @@ class SupervisedAssessment final : public Assessment {
   const Pipeline& pipeline_;
   v1::DecisionOptions decision_;
   Labels ground_truth_;
-  std::vector<double> scores_;
+  SpillVector<double> scores_;
 };
 
 // Both versions are judged with the class weights of the candidate.
@@ -58,7 +58,7 @@ class LossCriterion final : public Criterion {
     return fitd::MetricValue(loss_.kind, candidate_, losses);
   }
 
-  std::vector<double> Losses(const Pipeline& pipeline, const Labels& ground_truth,
+  SpillVector<double> Losses(const Pipeline& pipeline, const Labels& ground_truth,
                              std::optional<std::vector<double>> scores) const override {
     const OutputSpec spec = AsIfTrainedForThis(pipeline.output_spec);
     if (!scores) {
@@ -146,7 +146,7 @@ v1::Evaluation Measure(const OutputSpec& spec, const Labels& ground_truth,
 
 std::optional<double> MeasureOne(const std::string& metric, const ScoredRows& rows) {
   if (metric == "log_loss" || metric == "mse" || (metric == "rmse" && rows.spec.outputs() == 1)) {
-    const std::vector<double> losses =
+    const SpillVector<double> losses =
         RowLosses(metric == "log_loss" ? RowLoss::kLog : RowLoss::kSquared, rows.spec,
                   rows.ground_truth, rows.predictions);
     const double mean =

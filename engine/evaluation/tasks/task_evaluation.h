@@ -16,7 +16,7 @@ class Criterion {
   virtual std::string metric() const = 0;
   virtual double MetricValue(std::span<const double> losses) const = 0;
   // Of either version's `scores`; or without any, of its baseline.
-  virtual std::vector<double> Losses(const Pipeline& pipeline, const Labels& ground_truth,
+  virtual SpillVector<double> Losses(const Pipeline& pipeline, const Labels& ground_truth,
                                      std::optional<std::vector<double>> scores) const = 0;
 };
 

@@ -71,7 +71,7 @@ class CharacterNgrams final : public TargetStatistic {
   size_t width() const override { return rule_.intercepts.size(); }
 
   void Encode(std::span<const BoundColumn> columns, Rows rows,
-              std::span<std::vector<double>> out) const override {
+              std::span<SpillVector<double>> out) const override {
     const Column& cells = *columns[rule_.column].column;
     for (size_t k = 0; k < out.size(); ++k) out[k].assign(rows.size(), rule_.intercepts[k]);
     absl::flat_hash_map<int32_t, size_t> first_position;
@@ -79,7 +79,7 @@ class CharacterNgrams final : public TargetStatistic {
       if (cells.IsMissing(row)) return;
       if (const size_t earlier = first_position.try_emplace(cells.codes[row], i).first->second;
           earlier != i) {
-        for (std::vector<double>& values : out) values[i] = values[earlier];
+        for (SpillVector<double>& values : out) values[i] = values[earlier];
         return;
       }
       const std::vector<uint32_t> ngrams = NgramsOf(cells.categories[cells.codes[row]]);
@@ -209,7 +209,7 @@ std::optional<FittedStatistic> FitCharacterNgrams(const StatisticInput& input, s
   FeatureValues training(width);
   std::vector<double> significances(width);
   ParallelFor(width, [&](size_t k) {
-    const std::vector<double> target = TargetValues(input.targets, k, fitting.rows());
+    const SpillVector<double> target = TargetValues(input.targets, k, fitting.rows());
     const GroupMeans means = FitGroupMeans(fitting, strings->of_position, strings->size(), target);
     rule.intercepts[k] = means.overall;
     training[k].assign(fitting.rows(), means.overall);

@@ -79,13 +79,13 @@ std::vector<std::string> TargetSuffixes(const EncoderTargets& targets) {
   return suffixes;
 }
 
-std::vector<double> TargetValues(const EncoderTargets& targets, size_t index, size_t rows) {
+SpillVector<double> TargetValues(const EncoderTargets& targets, size_t index, size_t rows) {
   if (targets.classes.empty()) {
     const std::span<const double> numbers = targets.numbers.subspan(index * rows, rows);
     return {numbers.begin(), numbers.end()};
   }
   const int32_t wanted = targets.positive >= 0 ? targets.positive : static_cast<int32_t>(index);
-  std::vector<double> hits(rows);
+  SpillVector<double> hits(rows);
   for (size_t i = 0; i < rows; ++i) hits[i] = targets.classes[i] == wanted;
   return hits;
 }
@@ -96,7 +96,7 @@ GroupMeans FitGroupMeans(const CrossFitting& rows, std::span<const int32_t> ids,
   std::vector<SumAccumulator> sums(groups + 1);
   double weight = 0;
   double squares = 0;
-  std::vector<std::vector<RowIndex>> of_fold(rows.count);
+  std::vector<SpillVector<RowIndex>> of_fold(rows.count);
   for (RowIndex i = 0; i < target.size(); ++i) {
     const double deviation = target[i] - means.overall;
     sums[ids[i]].Add(rows.weights[i], deviation);
@@ -110,10 +110,10 @@ GroupMeans FitGroupMeans(const CrossFitting& rows, std::span<const int32_t> ids,
 
   // The sums over the earlier folds, and then those over the later ones. Subtracting a fold from
   // the total would leave a trace of its targets in the rounding error.
-  std::vector<SumAccumulator> others(target.size());
+  SpillVector<SumAccumulator> others(target.size());
   for (int direction = 0; direction < 2; ++direction) {
     std::ranges::fill(sums, SumAccumulator());
-    for (const std::vector<RowIndex>& fold : of_fold) {
+    for (const std::span<const RowIndex> fold : of_fold) {
       for (const RowIndex i : fold) {
         others[i].weight += sums[ids[i]].weight;
         others[i].sum += sums[ids[i]].sum;

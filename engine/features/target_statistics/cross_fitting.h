@@ -21,14 +21,14 @@ struct CrossFitting {
   double MeanOf(std::span<const double> values) const;
 
   size_t count;
-  std::vector<uint8_t> folds;
-  std::vector<double> weights;  // 0 for an unlabelled row.
+  SpillVector<uint8_t> folds;
+  SpillVector<double> weights;  // 0 for an unlabelled row.
 };
 
 // What is predicted: each target's numbers, or whether a row is of each class. Of two classes only
 // the positive one counts.
 std::vector<std::string> TargetSuffixes(const EncoderTargets& targets);
-std::vector<double> TargetValues(const EncoderTargets& targets, size_t index, size_t rows);
+SpillVector<double> TargetValues(const EncoderTargets& targets, size_t index, size_t rows);
 
 // Each group's mean target, shrunk towards the mean of all rows:
 //
@@ -36,7 +36,7 @@ std::vector<double> TargetValues(const EncoderTargets& targets, size_t index, si
 struct GroupMeans {
   double overall = 0;
   std::vector<double> of_group;
-  std::vector<double> cross_fitted;  // By position.
+  SpillVector<double> cross_fitted;  // By position.
 };
 
 // A row without a group has the id `groups`, and gets the overall mean. Without `smooth`, that is

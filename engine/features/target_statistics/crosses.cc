@@ -71,7 +71,7 @@ class Cross final : public TargetStatistic {
   size_t width() const override { return rule_.neutral.size(); }
 
   void Encode(std::span<const BoundColumn> columns, Rows rows,
-              std::span<std::vector<double>> out) const override {
+              std::span<SpillVector<double>> out) const override {
     for (size_t k = 0; k < out.size(); ++k) out[k].assign(rows.size(), rule_.neutral[k]);
     rows.ForEach([&](size_t i, size_t row) {
       const auto cell = ids_.find(KeyOf(rule_.columns, columns, row));
@@ -123,7 +123,7 @@ struct Cells {
   }
 
   std::vector<uint64_t> keys;
-  std::vector<int32_t> of_position;
+  SpillVector<int32_t> of_position;
 };
 
 FittedStatistic FitCross(const StatisticInput& input, const CrossFitting& fitting,
@@ -134,7 +134,7 @@ FittedStatistic FitCross(const StatisticInput& input, const CrossFitting& fittin
   for (std::string& suffix : rule.suffixes) suffix.insert(0, ":mean_target");
   rule.suffixes.emplace_back(":count");
   FeatureValues training;
-  FeatureValues of_cell;
+  std::vector<std::vector<double>> of_cell;
   for (size_t k = 0; k < targets; ++k) {
     GroupMeans means = FitGroupMeans(fitting, cells.of_position, cells.keys.size(),
                                      TargetValues(input.targets, k, fitting.rows()));
@@ -146,7 +146,7 @@ FittedStatistic FitCross(const StatisticInput& input, const CrossFitting& fittin
   std::vector<double>& counts = of_cell.emplace_back(cells.keys.size());
   for (const int32_t cell : cells.of_position) ++counts[cell];
   // A new row does not count itself either.
-  std::vector<double>& others = training.emplace_back();
+  SpillVector<double>& others = training.emplace_back();
   for (const int32_t cell : cells.of_position) others.push_back(counts[cell] - 1);
   rule.keys = cells.keys;
   for (size_t cell = 0; cell < cells.keys.size(); ++cell) {
@@ -164,7 +164,7 @@ class CrossSearch {
       : input_(input), columns_(std::move(columns)) {
     const std::vector<RowIndex> positions = SelectionPositions(input.rows.size());
     const CrossFitting all(input.targets, input.rows.size(), kCrossFolds);
-    const std::vector<double> target = MostVariedTarget(all);
+    const SpillVector<double> target = MostVariedTarget(all);
     for (const RowIndex position : positions) {
       rows_.push_back(input.rows[position]);
       target_.push_back(target[position]);
@@ -213,11 +213,11 @@ class CrossSearch {
   }
 
   // The first of several numbers, or the class that is nearest to half of the rows.
-  std::vector<double> MostVariedTarget(const CrossFitting& all) const {
+  SpillVector<double> MostVariedTarget(const CrossFitting& all) const {
     const EncoderTargets& targets = input_.targets;
-    std::vector<double> best = TargetValues(targets, 0, all.rows());
+    SpillVector<double> best = TargetValues(targets, 0, all.rows());
     for (size_t k = 1; k < TargetSuffixes(targets).size() && !targets.classes.empty(); ++k) {
-      std::vector<double> own = TargetValues(targets, k, all.rows());
+      SpillVector<double> own = TargetValues(targets, k, all.rows());
       if (std::abs(all.MeanOf(own) - 0.5) < std::abs(all.MeanOf(best) - 0.5)) best = std::move(own);
     }
     return best;
@@ -241,7 +241,7 @@ class CrossSearch {
   const StatisticInput& input_;
   std::vector<uint32_t> columns_;
   std::vector<RowIndex> rows_;
-  std::vector<double> target_;
+  SpillVector<double> target_;
   CrossFitting fitting_{{}, 0, kCrossFolds};
   std::optional<Residuals> residuals_;
   std::vector<Candidate> candidates_;

@@ -27,7 +27,7 @@ std::shared_ptr<const StatisticFeatures> StatisticFeatures::Fit(const StatisticI
     features->statistics_.push_back(std::move(fit.statistic));
     std::ranges::move(fit.training, std::back_inserter(training));
   }
-  for (const std::vector<double>& values : training) {
+  for (const std::span<const double> values : training) {
     features->scalings_.push_back(
         input.needs.standardized
             ? ChooseScaling("standard", SummarizeNumbers(values, Rows::All(values.size())))

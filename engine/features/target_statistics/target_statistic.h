@@ -12,9 +12,6 @@ inline constexpr double kSignificant = 4;
 // With more targets or classes, a feature for each would outweigh the table.
 inline constexpr size_t kMaxStatisticTargets = 12;
 
-// Of each feature in turn, by position.
-using FeatureValues = std::vector<std::vector<double>>;
-
 // Fitted and immutable, so any number of threads may share it.
 class TargetStatistic {
  public:
@@ -24,7 +21,7 @@ class TargetStatistic {
   virtual size_t width() const = 0;
   // Sets its width() features. `columns` are bound to the same rows.
   virtual void Encode(std::span<const BoundColumn> columns, Rows rows,
-                      std::span<std::vector<double>> out) const = 0;
+                      std::span<SpillVector<double>> out) const = 0;
   // The same as tensor operations, on each column's ExportedColumn::cells.
   virtual absl::StatusOr<Tensor> Export(std::span<const Field> fields,
                                         std::span<const Tensor> cells) const = 0;

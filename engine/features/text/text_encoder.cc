@@ -36,8 +36,8 @@ struct Patterns {
     return patterns;
   }
 
-  std::vector<std::vector<double>> Match(const Column& column, Rows rows) const {
-    std::vector<std::vector<double>> matches(compiled.size());
+  FeatureValues Match(const Column& column, Rows rows) const {
+    FeatureValues matches(compiled.size());
     for (size_t p = 0; p < compiled.size(); ++p) {
       matches[p].resize(rows.size());
       ParallelBlocks(rows.size(), 4096, [&](size_t begin, size_t end) {

@@ -14,9 +14,9 @@ constexpr size_t kVariablesPerTask = 512;
 
 DesignColumns::DesignColumns(const Design& design)
     : rows_(design.rows()), dense_(design.dense_terms()), starts_(design.terms() + 1) {
-  std::vector<std::vector<std::pair<RowIndex, double>>> thin(dense_.size());
+  std::vector<SpillVector<std::pair<RowIndex, double>>> thin(dense_.size());
   ParallelFor(dense_.size(), [&](size_t term) {
-    std::vector<double> values(rows_);
+    SpillVector<double> values(rows_);
     design.Read(term, Rows::All(rows_), values.data());
     if (!design.frame(term).sparse) {
       dense_[term] = std::move(values);

@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "engine/base/spill.h"
 #include "engine/learners/linear/design.h"
 #include "engine/learners/row_weights.h"
 #include "engine/math/coordinate_descent.h"
@@ -33,10 +34,10 @@ class DesignColumns {
 
  private:
   size_t rows_;
-  std::vector<std::vector<double>> dense_;  // Empty for a term that is mostly 0.
+  std::vector<SpillVector<double>> dense_;  // Empty for a term that is mostly 0.
   std::vector<size_t> starts_;
-  std::vector<RowIndex> rows_of_;
-  std::vector<double> values_;
+  SpillVector<RowIndex> rows_of_;
+  SpillVector<double> values_;
 };
 
 // A second-order model of a loss that is a weighted mean over the rows of linear scores. The

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "engine/base/parallel.h"
+#include "engine/base/spill.h"
 #include "engine/math/eigen_views.h"
 
 namespace fitd {
@@ -26,7 +27,7 @@ DesignTiles<T>::DesignTiles(const Design& design)
   for (size_t term = 0; term < first_word_; ++term) {
     if (!design.frame(term).sparse) dense_terms_.push_back(term);
   }
-  dense_ = Buffer<T>(tiles() * height_ * dense_terms_.size());
+  dense_ = SpillBuffer<T>(tiles() * height_ * dense_terms_.size());
   std::vector<T> largest(BlockCount(tiles(), kTilesPerFill));
   ParallelBlocks(tiles(), kTilesPerFill, [&](size_t begin, size_t end) {
     largest[begin / kTilesPerFill] = Fill(design, begin, end);

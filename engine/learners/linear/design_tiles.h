@@ -1,4 +1,5 @@
-// A design matrix held in memory for solvers that pass over it many times.
+// A design matrix held in memory, or else in a mapped file, for solvers that pass over it many
+// times.
 #pragma once
 
 #include <cstddef>

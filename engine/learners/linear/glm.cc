@@ -141,7 +141,7 @@ class GlmFit {
   const RowWeights weights_;
   const double mean_;
   const double deviance_unit_;  // What a deviance of 1 of the divided targets stands for.
-  std::vector<double> targets_;
+  SpillVector<double> targets_;
   FitReport report_;
 };
 
@@ -157,10 +157,10 @@ class Glm : public Learner {
     return {.drop_first_category = !is_penalized(), .sparse = is_penalized()};
   }
   double EstimateBytes(size_t rows, const ModelShape& shape) const override {
-    const auto dense = static_cast<double>(
-        std::ranges::count(shape.features, FeatureKind::kNumber, &FeatureInfo::kind));
-    return static_cast<double>(rows) * (dense + 6) * sizeof(double) +
-           (is_penalized() ? 0 : BytesToReduce(rows, shape.features.size() + 1));
+    // The design may spill.
+    const size_t terms = shape.features.size() + 1;
+    return is_penalized() ? static_cast<double>(sizeof(double) * terms)
+                          : BytesToReduce(rows, terms);
   }
   absl::StatusOr<FitResult> Fit(const TrainingData& data,
                                 const FitContext& context) const override {

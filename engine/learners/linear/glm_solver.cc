@@ -21,7 +21,7 @@ GlmSolver::GlmSolver(const Design& design, const Problem& problem)
 GlmSolver::Point GlmSolver::Evaluate(std::vector<double> coefficients) const {
   // Far beyond any ratio to the mean in real data, and it keeps all powers of a mean finite.
   constexpr double kLargestScore = 200;
-  Point point{std::move(coefficients), std::vector<double>(design_.rows())};
+  Point point{std::move(coefficients), SpillVector<double>(design_.rows())};
   for (size_t term = 0; term < design_.terms(); ++term) {
     const double x = point.coefficients[term];
     if (x == 0) continue;
@@ -50,7 +50,7 @@ Matrix GlmSolver::MeanOuterProduct(std::span<const double> row_factors) const {
 }
 
 Matrix GlmSolver::Information() const {
-  std::vector<double> factors(design_.rows());
+  SpillVector<double> factors(design_.rows());
   for (size_t row = 0; row < factors.size(); ++row)
     factors[row] = problem_.weights.relative(row) * std::pow(point_.means[row], 2 - problem_.power);
   return MeanOuterProduct(factors);
@@ -105,8 +105,8 @@ std::vector<double> GlmSolver::MinimizeModel(std::vector<double> gradient,
 std::optional<bool> GlmSolver::Step(double tolerance) {
   constexpr int kMostHalvings = 40;
   const double power = problem_.power;
-  std::vector<double> slopes(design_.rows());
-  std::vector<double> curvatures(design_.rows());
+  SpillVector<double> slopes(design_.rows());
+  SpillVector<double> curvatures(design_.rows());
   ParallelBlocks(design_.rows(), 8192, [&](size_t begin, size_t end) {
     for (size_t row = begin; row < end; ++row) {
       const double mean = point_.means[row];

@@ -32,7 +32,7 @@ class GlmSolver {
  private:
   struct Point {
     std::vector<double> coefficients;
-    std::vector<double> means;  // For each row.
+    SpillVector<double> means;  // For each row.
     double mean_deviance = 0;
     double penalty = 0;
 

@@ -18,14 +18,12 @@ class LogisticRegression : public Learner {
   }
 
   double EstimateBytes(size_t rows, const ModelShape& shape) const override {
-    // Indicators may be stored sparsely, at next to no cost.
-    const auto dense =
-        1 + std::ranges::count(shape.features, FeatureKind::kNumber, &FeatureInfo::kind);
-    const double values = static_cast<double>(rows) * static_cast<double>(dense);
-    if (settings_.penalized) return values * sizeof(float);
+    // The design may spill.
+    if (settings_.penalized)
+      return static_cast<double>(sizeof(double) * shape.outputs * shape.features.size());
     const auto variables =
         static_cast<double>((shape.outputs - 1) * std::min(rows, shape.features.size() + 1));
-    return (values + 3 * variables * variables) * sizeof(double);
+    return 3 * variables * variables * sizeof(double);
   }
 
   absl::StatusOr<FitResult> Fit(const TrainingData& data,

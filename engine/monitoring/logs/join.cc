@@ -22,6 +22,33 @@ std::optional<size_t> PositionOf(const Field& field, const SegmentLayout& layout
   return own - layout.fields.begin();
 }
 
+// Gives each entry the time at which its cells first arrived without changing since. Else an
+// outcome that is sent again would admit predictions that were made when it was already known. A
+// key's entries run from the latest back.
+void KeepFirstArrivals(const SegmentRows& rows, std::span<KeyIndex::Entry> entries) {
+  const auto repeats = [&](size_t i) {
+    return i > 0 && i < entries.size() && entries[i].hash == entries[i - 1].hash;
+  };
+  SpillVector<RowIndex> repeated;
+  for (size_t i = 0; i < entries.size(); ++i) {
+    if (repeats(i) || repeats(i + 1)) repeated.push_back(entries[i].row);
+  }
+  SpillVector<uint32_t> cells(repeated.size());
+  rows.Visit(repeated, [&](const Segment& segment, size_t row, size_t i) {
+    uint64_t hash = 0;
+    for (size_t position = 0; position < segment.layout.fields.size(); ++position) {
+      const auto [number, text] = segment.CellAt(position, row);
+      hash =
+          MixBits(hash + (std::isnan(number) ? HashText(text) : std::bit_cast<uint64_t>(number)));
+    }
+    cells[i] = static_cast<uint32_t>(hash);
+  });
+  for (size_t i = entries.size(), at = cells.size(); i-- > 0;) {
+    at -= repeats(i) || repeats(i + 1) ? 1 : 0;
+    if (repeats(i) && cells[at] == cells[at - 1]) entries[i - 1].seconds = entries[i].seconds;
+  }
+}
+
 }  // namespace
 
 SegmentRows::SegmentRows(std::span<const StoredSegment> all,
@@ -78,6 +105,7 @@ absl::StatusOr<KeyIndex> KeyIndex::Of(const SegmentRows& rows, int64_t since, De
         entries.push_back({HashText(segment.keys[row]), position, SecondsOf(segment.times[row])});
       }));
   std::ranges::sort(entries, {}, [](const Entry& own) { return std::pair(own.hash, ~own.row); });
+  KeepFirstArrivals(rows, entries);
   entries.erase(std::ranges::unique(entries, {}, &Entry::hash).begin(), entries.end());
 
   const auto bits = static_cast<int>(std::bit_width(entries.size() / 8 + 1));

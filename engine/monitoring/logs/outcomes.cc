@@ -53,7 +53,7 @@ absl::Status OutcomeUpload::Add(const Table& table) {
     // An export leaves empty what is not known yet, which must not replace what is.
     if (key.empty() || !known.IsKnown(row)) {
       response_.set_incomplete(response_.incomplete() + 1);
-    } else if (!IsSampled(key, log_->settings().fraction())) {
+    } else if (!IsSampled(key, log_->record.highest_fraction())) {
       response_.set_unsampled(response_.unsampled() + 1);
     } else {
       rows_.Add(now, key, {}, 0, targets, row);

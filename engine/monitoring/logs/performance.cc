@@ -238,7 +238,7 @@ absl::StatusOr<v1::Comparison> CompareLive(Registry& registry, const StoredTarge
   FITD_ASSIGN_OR_RETURN(const auto criterion, CriterionFor(sides[0].pipeline, &sides[1].pipeline));
   const bool is_shadow = target.experiment->settings.kind() == v1::EXPERIMENT_KIND_SHADOW;
   const size_t most = std::min(MaxScoredRows(sides[0].pipeline), MaxScoredRows(sides[1].pipeline));
-  std::vector<double> losses[2];
+  SpillVector<double> losses[2];
   for (size_t i = 0; i < 2; ++i) {
     Side& side = sides[i];
     if (is_shadow) {

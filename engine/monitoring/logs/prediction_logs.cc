@@ -107,6 +107,9 @@ absl::StatusOr<v1::PredictionLog> PredictionLogs::Enable(const v1::EnableLogRequ
     log.record.set_model(name);
     log.record.set_enabled(true);
     FITD_ASSIGN_OR_RETURN(*log.record.mutable_settings(), Resolved(request.settings(), newest));
+    FITD_ASSIGN_OR_RETURN(const auto earlier, FindLog(transaction, name));
+    log.record.set_highest_fraction(
+        std::max(log.settings().fraction(), earlier ? earlier->record.highest_fraction() : 0));
     return SaveLog(transaction, log);
   }));
   registry_.models.Refresh(name);

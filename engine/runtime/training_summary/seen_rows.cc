@@ -24,7 +24,7 @@ constexpr double kSureZ = 3.3;
 
 uint64_t WithTargets(uint64_t hash, const Labels& ground_truth, RowIndex row) {
   if (!ground_truth.classes.empty()) hash = MixBits(hash + ground_truth.classes[row]);
-  for (const std::vector<double>& target : ground_truth.targets)
+  for (const std::span<const double> target : ground_truth.targets)
     hash = MixBits(hash ^ HashNumber(target[row]));
   return hash;
 }
@@ -70,7 +70,7 @@ SeenRows SeenRows::Of(const KeyedTable& source, std::span<const RowIndex> rows) 
   seen.fitted_fraction_ =
       static_cast<double>(rows.size()) / static_cast<double>(source.rows.size());
   const std::vector<RowIndex> sample = seen.SampleOf(source.row_keys, rows);
-  const std::vector<uint64_t> hashes = HashRows(source.table, seen.inputs_, Rows::List(sample));
+  const SpillVector<uint64_t> hashes = HashRows(source.table, seen.inputs_, Rows::List(sample));
   for (size_t i = 0; i < sample.size(); ++i) {
     const RowIndex row = sample[i];
     const uint64_t hash = WithTargets(hashes[i], ground_truth, row);
@@ -112,14 +112,14 @@ bool SeenRows::MayHold(uint64_t hash) const {
   });
 }
 
-std::vector<uint64_t> SeenRows::KeysOf(const Table& table) const {
+SpillVector<uint64_t> SeenRows::KeysOf(const Table& table) const {
   return HashRows(table, std::span(inputs_).first(key_inputs_), Rows::All(table.rows));
 }
 
 std::vector<RowIndex> SeenRows::Unseen(const Table& table, const Labels& ground_truth,
                                        std::span<const RowIndex> rows) const {
   const std::vector<RowIndex> sample = SampleOf(KeysOf(table), rows);
-  const std::vector<uint64_t> hashes = HashRows(table, inputs_, Rows::List(sample));
+  const SpillVector<uint64_t> hashes = HashRows(table, inputs_, Rows::List(sample));
   std::vector<RowIndex> unseen;
   for (size_t i = 0; i < sample.size(); ++i) {
     if (!MayHold(WithTargets(hashes[i], ground_truth, sample[i]))) unseen.push_back(sample[i]);
@@ -139,10 +139,10 @@ struct SeenRows::Matches {
 
 SeenRows::Matches SeenRows::Match(const Table& table, const Labels& ground_truth,
                                   std::span<const RowIndex> rows) const {
-  const std::vector<uint64_t> keys = KeysOf(table);
+  const SpillVector<uint64_t> keys = KeysOf(table);
   Matches matches{SumOf(keys, ground_truth, rows)};
   const std::vector<RowIndex> sample = SampleOf(keys, rows);
-  const std::vector<uint64_t> hashes = HashRows(table, inputs_, Rows::List(sample));
+  const SpillVector<uint64_t> hashes = HashRows(table, inputs_, Rows::List(sample));
   absl::flat_hash_map<uint64_t, double> counts;
   for (size_t i = 0; i < sample.size(); ++i)
     ++counts[WithTargets(hashes[i], ground_truth, sample[i])];

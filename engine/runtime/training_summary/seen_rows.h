@@ -43,7 +43,7 @@ class SeenRows {
   struct Matches;
 
   bool MayHold(uint64_t hash) const;
-  std::vector<uint64_t> KeysOf(const Table& table) const;
+  SpillVector<uint64_t> KeysOf(const Table& table) const;
 
   Matches Match(const Table& table, const Labels& ground_truth,
                 std::span<const RowIndex> rows) const;

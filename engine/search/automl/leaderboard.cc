@@ -168,7 +168,7 @@ bool Leaderboard::BeatsFittedEntry() const {
     return RowLosses(loss, output_spec, ground_truth,
                      Predictions::Of(scores, output_spec.outputs()));
   };
-  std::vector<double> gains = losses_of(scores_[0]);
+  SpillVector<double> gains = losses_of(scores_[0]);
   std::ranges::transform(gains, losses_of(mixed_), gains.begin(), std::minus());
   const Mean gain = Mean::Of(gains);
   return gain.value > gain.std_error() / 2 * std::sqrt(ground_truth.DesignEffect());

@@ -69,7 +69,7 @@ Shape ShapeOf(const TrainingPlan& plan, std::span<const RowIndex> rows) {
     }
   }
   if (!shape.classifies) {
-    const std::vector<double> target = LearnerTarget(plan, 0, Rows::Ascending(rows));
+    const SpillVector<double> target = LearnerTarget(plan, 0, Rows::Ascending(rows));
     const NumberSummary summary = SummarizeNumbers(target, Rows::All(rows.size()));
     shape.target_spread = summary.std_deviation;
     double skewness = 0;

@@ -102,7 +102,7 @@ size_t CountKeyInputs(const TrainingPlan& plan) {
 std::vector<RowSet> EqualInputs(const TrainingPlan& plan) {
   std::vector<RowIndex> rows = RowsThatMayRepeat(plan.row_keys, plan.rows, 0);
   for (const int shift : {24, 36}) rows = RowsThatMayRepeat(plan.row_keys, rows, shift);
-  const std::vector<uint64_t> hashes =
+  const SpillVector<uint64_t> hashes =
       HashRows(plan.table, plan.hashed_inputs, Rows::Ascending(rows));
   std::vector<RowIndex> positions(rows.size());
   std::iota(positions.begin(), positions.end(), 0);

@@ -38,7 +38,7 @@ Sample TakeSample(const TrainingPlan& plan, size_t target) {
   Random random(0);
   const std::vector<RowIndex> drawn = DrawSpread(Rows::List(plan.rows), kSampleRows, random);
   // Copies of a row would lie side by side in any column's order.
-  const std::vector<RowIndex> first_copies = plan.ground_truth.FirstCopies(drawn);
+  const SpillVector<RowIndex> first_copies = plan.ground_truth.FirstCopies(drawn);
   for (size_t i = 0; i < drawn.size(); ++i) {
     if (first_copies.empty() || first_copies[i] == i) sample.rows.push_back(drawn[i]);
   }

@@ -93,7 +93,7 @@ void WarnOfSuspectValues(TrainingPlan& plan, bool task_was_given) {
     if (HoldsNumbers(field.type))
       WarnOfPlaceholder(field, plan.table.columns[i].numbers, rows, plan.warnings);
   }
-  const std::vector<std::vector<double>>& targets = plan.ground_truth.targets;
+  const auto& targets = plan.ground_truth.targets;
   for (size_t k = 0; k < targets.size(); ++k)
     WarnOfPlaceholder(plan.resolved.targets[k], targets[k], rows, plan.warnings);
   if (task_was_given || targets.size() != 1 || plan.resolved.learner.traits.tasks.size() == 1 ||

@@ -39,7 +39,7 @@ SearchRange DefaultRange(const TrainingPlan& plan, const ParamSpec& param) {
   if (range.unit == nullptr || !plan.output_spec.traits().has_numeric_targets) return range;
   double deviation = HUGE_VAL;
   for (size_t k = 0; k < plan.ground_truth.targets.size(); ++k) {
-    const std::vector<double> target = LearnerTarget(plan, k, Rows::Ascending(plan.rows));
+    const SpillVector<double> target = LearnerTarget(plan, k, Rows::Ascending(plan.rows));
     const double own = SummarizeNumbers(target, Rows::All(target.size())).std_deviation;
     if (own > 0) deviation = std::min(deviation, own);
   }

@@ -94,7 +94,8 @@ def append(fitd: Fitd) -> None:
             own.append(time.perf_counter() - start)
     upload, small, large = map(statistics.median, times.values())
     print(
-        f"10,000 rows: uploaded {upload:.3f} s; appended to 1,000 {small:.3f} s, to a million {large:.3f} s"
+        f"10,000 rows: uploaded {upload:.3f} s; "
+        f"appended to 1,000 {small:.3f} s, to a million {large:.3f} s"
     )
 
 

@@ -50,11 +50,11 @@ class Fitd:
 
 
 @contextmanager
-def serve(*flags: str) -> Iterator[Fitd]:
+def serve(*flags: str, data: Path | None = None) -> Iterator[Fitd]:
     with tempfile.TemporaryDirectory() as folder:
         log = Path(folder, "log")
-        command = [str(BIN / "fitd"), "--data-dir", f"{folder}/data", "--listen", "127.0.0.1:0"]
-        command += ["--http-listen", "127.0.0.1:0"]
+        command = [str(BIN / "fitd"), "--data-dir", str(data or f"{folder}/data")]
+        command += ["--listen", "127.0.0.1:0", "--http-listen", "127.0.0.1:0"]
         start = time.perf_counter()
         with log.open("w") as out, subprocess.Popen([*command, *flags], stderr=out) as process:
             try:

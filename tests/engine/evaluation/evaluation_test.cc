@@ -23,13 +23,13 @@ void ExpectMetrics(const google::protobuf::Map<std::string, double>& metrics,
   }
 }
 
-v1::Evaluation MeasureTwo(std::vector<int32_t> classes, const Numbers& probabilities,
+v1::Evaluation MeasureTwo(const std::vector<int32_t>& classes, const Numbers& probabilities,
                           const v1::DecisionOptions& decision = {}) {
   Numbers scores;
   for (const double probability : probabilities)
     scores.insert(scores.end(), {1 - probability, probability});
-  return Measure({Task::kClassification, {"y"}, {"no", "yes"}, 1}, {std::move(classes)}, scores,
-                 Numbers{0.75, 0.25}, decision);
+  return Measure({Task::kClassification, {"y"}, {"no", "yes"}, 1},
+                 {{classes.begin(), classes.end()}}, scores, Numbers{0.75, 0.25}, decision);
 }
 
 TEST(Metrics, Regression) {
@@ -121,7 +121,8 @@ TEST(Metrics, RankingWithTiesAgreesWithCountingPairs) {
       }
       precisions += hits / (hits + misses);
     }
-    const RankingScores scores = ScoreRanking({positives, negatives});
+    const RankingScores scores =
+        ScoreRanking({{positives.begin(), positives.end()}, {negatives.begin(), negatives.end()}});
     EXPECT_NEAR(*scores.roc_auc, pairs / positives.size() / negatives.size(), 1e-12);
     EXPECT_NEAR(*scores.average_precision, precisions / positives.size(), 1e-12);
   }

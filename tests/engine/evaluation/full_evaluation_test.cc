@@ -12,12 +12,12 @@ namespace {
 using testing::ElementsAre;
 using Numbers = std::vector<double>;
 
-v1::Evaluation MeasureTwoFully(std::vector<int32_t> classes, const Numbers& probabilities) {
+v1::Evaluation MeasureTwoFully(const std::vector<int32_t>& classes, const Numbers& probabilities) {
   Numbers scores;
   for (const double probability : probabilities)
     scores.insert(scores.end(), {1 - probability, probability});
-  return Measure({Task::kClassification, {"y"}, {"no", "yes"}, 1}, {std::move(classes)}, scores,
-                 Numbers{0.5, 0.5}, {}, Depth::kFull);
+  return Measure({Task::kClassification, {"y"}, {"no", "yes"}, 1},
+                 {{classes.begin(), classes.end()}}, scores, Numbers{0.5, 0.5}, {}, Depth::kFull);
 }
 
 TEST(Curves, OfFourRows) {
@@ -51,7 +51,8 @@ TEST(Intervals, HoldTheTruthAboutNineteenTimesInTwenty) {
       actual.push_back(probabilities.back() + 0.2 * random.Normal());
     }
     v1::Evaluation both = MeasureTwoFully(classes, probabilities);
-    both.MergeFrom(Measure({Task::kRegression, {"y"}}, {.targets = {actual}}, probabilities,
+    both.MergeFrom(Measure({Task::kRegression, {"y"}},
+                           {.targets = {{actual.begin(), actual.end()}}}, probabilities,
                            Numbers{0.5}, {}, Depth::kFull));
     return both;
   };
@@ -86,7 +87,8 @@ TEST(Threshold, NoOtherCostsLess) {
         cost += probability < threshold ? 0 : costs.false_positive;
       return cost;
     };
-    const double least = cost_at(CheapestThreshold({lists[0], lists[1]}, costs));
+    const double least = cost_at(CheapestThreshold(
+        {{lists[0].begin(), lists[0].end()}, {lists[1].begin(), lists[1].end()}}, costs));
     for (int tenth = 0; tenth <= 10; ++tenth) EXPECT_LE(least, cost_at(tenth / 10.0) + 1e-12);
   }
 }

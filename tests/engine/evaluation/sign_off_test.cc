@@ -26,7 +26,7 @@ TEST(Metrics, OfRatiosHaveTheirClosedForms) {
 }
 
 TEST(Metrics, OfARareClass) {
-  fitd::Labels labels{std::vector<int32_t>(20)};
+  fitd::Labels labels{SpillVector<int32_t>(20)};
   labels.classes[0] = labels.classes[2] = labels.classes[19] = 1;
   Values scores = {0.05, 0.95, 0.35, 0.65, 0.35, 0.65};
   while (scores.size() < 40) scores.insert(scores.end(), {0.95, 0.05});

@@ -17,7 +17,7 @@ Folds FoldsOf(const TrainingPlan& plan) {
 }
 
 TEST(Splits, TheHoldoutIsStratifiedSeededAndLeavesEachClassARow) {
-  TrainingPlan plan{.ground_truth = {std::vector<int32_t>(101)}};
+  TrainingPlan plan{.ground_truth = {SpillVector<int32_t>(101)}};
   std::fill_n(plan.ground_truth.classes.begin(), 10, 1);
   plan.ground_truth.classes.back() = 2;
   for (RowIndex row = 0; row < 101; ++row) plan.rows.push_back(row);

@@ -14,7 +14,7 @@ namespace {
 using testing::ElementsAre;
 
 constexpr char kLine[] = "x,y\n1,3\n2,5\n3,7\n4,9\n";
-constexpr JobLimits kLimits{.memory_bytes = size_t{4} << 30};
+const JobLimits kLimits{.memory_bytes = size_t{4} << 30};
 
 class JobQueueTest : public RegistryFixture {
  protected:

@@ -30,11 +30,12 @@ class PredictionLogsTest : public RegistryFixture {
     Enable();
   }
 
-  void Enable() {
+  void Enable(double fraction = 1) {
     v1::EnableLogRequest request;
     request.set_model("m");
     request.mutable_settings()->set_key("id");
     request.mutable_settings()->set_inputs(true);
+    request.mutable_settings()->set_fraction(fraction);
     FITD_ASSERT_OK(logs_.Enable(request));
   }
 
@@ -100,6 +101,22 @@ TEST_F(PredictionLogsTest, AgreesWithAPlainMapThroughCorrectionsErasureAndCompac
   EXPECT_NEAR(scores.metrics().at("mae"), error / static_cast<double>(outcomes.size()), 1e-9);
   EXPECT_LT(CountSegments(), 16U);
   EXPECT_EQ(CountBlobs(), CountSegments() + 1) << "and the model";
+}
+
+TEST_F(PredictionLogsTest, AnOutcomeSentAgainAdmitsNoLaterPredictionButACorrectionDoes) {
+  Predict("again,1\ncorrected,1\n", logs_.writer());
+  Record("again,5\ncorrected,7\n");
+  std::this_thread::sleep_for(std::chrono::milliseconds(1100));
+  Predict("again,5\ncorrected,5\n", logs_.writer());
+  Record("again,5\ncorrected,5\n");
+  EXPECT_NEAR(Scores().metrics().at("mae"), (4 + 0) / 2.0, 1e-9);
+}
+
+TEST_F(PredictionLogsTest, ALowerFractionKeepsTheOutcomesOfWhatWasLogged) {
+  Predict("a,1\nb,2\nc,3\n", logs_.writer());
+  Enable(1e-6);
+  Record("a,1\nb,2\nc,3\n");
+  EXPECT_EQ(Scores().rows(), 3);
 }
 
 TEST_F(PredictionLogsTest, AnErasureReachesRowsThatAnotherReplicaStillHolds) {

@@ -85,7 +85,7 @@ TEST(SharedWork, AFoldsHeldOutRowsDoNotChangeItsFit) {
     const RowSplit split = folds.Split(0);
     for (const RowIndex row : std::span(split.held_out).subspan(1)) {
       numbers[row] = 50 + row;
-      for (std::vector<double>& target : changed.ground_truth.targets) target[row] = -100;
+      for (SpillVector<double>& target : changed.ground_truth.targets) target[row] = -100;
       if (plan.output_spec.classifies()) changed.ground_truth.classes[row] = 1;
     }
     changed.table.columns[0] = NumberColumn(std::move(numbers));

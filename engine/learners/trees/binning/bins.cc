@@ -7,6 +7,7 @@
 
 #include "engine/base/parallel.h"
 #include "engine/base/random.h"
+#include "engine/base/spill.h"
 #include "engine/learners/trees/forest.h"
 
 namespace fitd {
@@ -17,7 +18,7 @@ constexpr size_t kBlockRows = 2048;
 // The rows that choose the cuts: one from each of many equal runs. With 256 of them to a bin, the
 // bins' sizes are right to about 6%.
 std::vector<RowIndex> SampleRows(size_t rows) {
-  std::vector<RowIndex> sample(std::min(rows, std::max<size_t>(65536, rows / 16)));
+  std::vector<RowIndex> sample(std::min(rows, std::clamp<size_t>(rows / 16, 1 << 16, 1 << 18)));
   Random random(0);
   for (size_t i = 0; i < sample.size(); ++i) {
     const size_t begin = i * rows / sample.size();
@@ -26,7 +27,8 @@ std::vector<RowIndex> SampleRows(size_t rows) {
   return sample;
 }
 
-FeatureBins ChooseBins(const FeatureSource& source, size_t feature, Rows sample, size_t max_bins) {
+FeatureBins ChooseBins(const FeatureSource& source, size_t feature, Rows sample, size_t max_bins,
+                       const Ranks& ranks) {
   const FeatureInfo& info = source.features()[feature];
   if (info.kind == FeatureKind::kCategory) {
     return {.is_category = true, .missing_bin = static_cast<uint8_t>(info.categories)};
@@ -34,6 +36,7 @@ FeatureBins ChooseBins(const FeatureSource& source, size_t feature, Rows sample,
   std::vector<double> values(sample.size());
   source.Read(feature, sample, values.data());
   std::erase_if(values, [](double value) { return std::isnan(value); });
+  values = ranks.Gather(std::move(values));
   boost::sort::pdqsort_branchless(values.begin(), values.end());
   FeatureBins bins{.cuts = ChooseCuts(values, max_bins)};
   bins.missing_bin = bins.cuts.size() + 1;
@@ -97,17 +100,19 @@ std::vector<double> ChooseCuts(std::span<const double> values, size_t max_bins) 
   return cuts;
 }
 
-BinnedFeatures::BinnedFeatures(const FeatureSource& source, size_t max_bins, size_t min_rows)
-    : rows_(source.rows()),
+BinnedFeatures::BinnedFeatures(const FeatureSource& source, size_t max_bins, size_t min_rows,
+                               const Ranks& ranks)
+    : ranks_(ranks),
+      rows_(source.rows()),
       bins_(CountDense(source.features())),
       row_bytes_(RowBytes(features())),
-      by_column_(rows_ * features()),
-      by_row_(rows_ * row_bytes_ + kReadAhead),
+      by_column_(SpillBuffer<uint8_t>(rows_ * features())),
+      by_row_(SpillBuffer<uint8_t>(rows_ * row_bytes_ + kReadAhead)),
       sparse_(source, max_bins, min_rows),
       all_features_(source.features().size()) {
-  const std::vector<RowIndex> sample = SampleRows(rows_);
-  ParallelFor(features(), [&](size_t feature) {
-    bins_[feature] = ChooseBins(source, feature, Rows::List(sample), max_bins);
+  const std::vector<RowIndex> sample = ranks.OwnRows(SampleRows(rows_ + ranks.other_rows), rows_);
+  ranks.ForEach(features(), [&](size_t feature) {
+    bins_[feature] = ChooseBins(source, feature, Rows::List(sample), max_bins, ranks);
   });
   ParallelBlocks(rows_, kBlockRows,
                  [&](size_t begin, size_t end) { EncodeRows(source, begin, end); });

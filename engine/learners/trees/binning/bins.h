@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "engine/base/buffer.h"
+#include "engine/base/ranks.h"
 #include "engine/features/feature_source.h"
 #include "engine/learners/trees/binning/sparse_bins.h"
 
@@ -56,7 +57,8 @@ struct FeatureBins {
   size_t size() const { return size_t{missing_bin} + 1; }
 };
 
-// Holds the bins twice: histograms read whole rows, and dividing a leaf reads one column.
+// Holds the bins twice: histograms read whole rows, and dividing a leaf reads one column. Both go
+// through the rows in order, so bins that do not fit in memory lose little in a mapped file.
 class BinnedFeatures {
  public:
   // This many bytes can be read from any place in a row.
@@ -64,8 +66,10 @@ class BinnedFeatures {
 
   // `max_bins`, from 2 to 255, limits numbers alone and leaves out the bin for missing values.
   // `min_rows` is the fewest in a leaf.
-  BinnedFeatures(const FeatureSource& source, size_t max_bins, size_t min_rows = 1);
+  BinnedFeatures(const FeatureSource& source, size_t max_bins, size_t min_rows = 1,
+                 const Ranks& ranks = {});
 
+  const Ranks& ranks() const { return ranks_; }
   const SparseBins& sparse() const { return sparse_; }
   size_t all_features() const { return all_features_; }
 
@@ -81,6 +85,7 @@ class BinnedFeatures {
  private:
   void EncodeRows(const FeatureSource& source, size_t begin, size_t end);
 
+  Ranks ranks_;
   size_t rows_;
   std::vector<FeatureBins> bins_;
   size_t row_bytes_;

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "engine/base/parallel.h"
+#include "engine/base/spill.h"
 #include "engine/learners/ensemble/resampling.h"
 #include "engine/learners/trees/growing/monotonic.h"
 
@@ -21,12 +22,20 @@ GrowthRules InUnitsOf(const BoostingLoss& loss, GrowthRules rules) {
   return rules;
 }
 
+// In a smaller table they would save little.
+bool MayUseNarrowGradients(const BinnedFeatures& data, const BoostingRules& rules) {
+  constexpr size_t kFewestRows = 100'000;
+  return data.rows() + data.ranks().other_rows >= kFewestRows && rules.colsample_bytree == 1 &&
+         data.features() == data.all_features() && !rules.linear;
+}
+
 }  // namespace
 
-Booster::Booster(const BinnedFeatures& data, std::span<const double> weights, BoostingLoss& loss,
+Booster::Booster(const BinnedFeatures& data, const TrainingData& training, BoostingLoss& loss,
                  const BoostingRules& rules, std::span<const RowIndex> held_out)
     : data_(data),
-      weights_(weights),
+      weights_(training.weights),
+      total_weight_(TotalWeight(training)),
       loss_(loss),
       rules_(rules),
       held_out_(held_out),
@@ -35,8 +44,9 @@ Booster::Booster(const BinnedFeatures& data, std::span<const double> weights, Bo
       forest_{.base = loss.BaseScores(),
               .leaf_width = loss.leaf_width(),
               .first_sparse = data.features()},
-      scores_(forest_.outputs() * data.rows()),
-      gradients_(data.rows()) {
+      scores_(forest_.outputs() == 1 ? Buffer<double>(data.rows())
+                                     : SpillBuffer<double>(forest_.outputs() * data.rows())),
+      gradients_(data.rows(), MayUseNarrowGradients(data, rules)) {
   if (rules.linear) forest_.ranges = rules.linear->ranges();
   double* scores = scores_.data();
   for (size_t output = 0; output < forest_.outputs(); output += forest_.leaf_width) {
@@ -61,14 +71,16 @@ void Booster::AddRound() {
       std::max(rules_.learning_rate, kHighestGrownRate));
   for (size_t output = 0; output < forest_.outputs(); output += forest_.leaf_width) {
     SampleFeatures();
-    const GradientScale scale = loss_.Differentiate(scores_.span(), output, gradients_.span());
-    const GrowthTask task{gradients_.span(),
+    const GradientScale scale = loss_.Differentiate(scores_.span(), output, gradients_);
+    const GrowthTask task{gradients_.wide(),
                           scale,
                           in_sample_,
                           features_,
                           weights_,
                           tries_sparse_,
-                          is_random ? std::optional(random_.Next()) : std::nullopt};
+                          is_random ? std::optional(random_.Next()) : std::nullopt,
+                          total_weight_,
+                          gradients_.narrow()};
     Tree tree = grower_.Grow(task, gains_);
     const RowPartition& rows = grower_.partition();
     loss_.RefitLeaves(scores_.span(), rows, tree);
@@ -85,19 +97,25 @@ void Booster::AddRound() {
 }
 
 void Booster::SampleRows() {
+  const Ranks& ranks = data_.ranks();
   const uint64_t seed = random_.Next();
   const auto limit = static_cast<uint64_t>(std::ldexp(rules_.subsample, 64));
   ParallelBlocks(data_.rows(), kShardRows, [&](size_t begin, size_t end) {
-    Random random(seed, begin);
+    Random random(seed, ranks.first_row + begin);
     const uint8_t* allowed = may_train_.data();
     uint8_t* chosen = in_sample_.data();
     for (size_t row = begin; row < end; ++row) {
       chosen[row] = allowed[row] & static_cast<uint8_t>(random.Next() < limit);
     }
   });
-  while (std::ranges::find(in_sample_, 1) == in_sample_.end()) {
-    const size_t row = random_.Below(data_.rows());
-    in_sample_[row] = may_train_[row];
+  const auto is_empty = [&] {
+    uint64_t found = std::ranges::find(in_sample_, 1) != in_sample_.end();
+    ranks.AddUp({&found, 1});
+    return found == 0;
+  };
+  while (is_empty()) {
+    const size_t row = random_.Below(data_.rows() + ranks.other_rows) - ranks.first_row;
+    if (row < data_.rows()) in_sample_[row] = may_train_[row];
   }
 }
 
@@ -141,15 +159,19 @@ void Booster::AddToScores(const Tree& tree, size_t output) {
 }
 
 double Booster::HeldOutLoss() const {
-  constexpr size_t kBlockRows = 1024;
-  std::vector<double> sums(BlockCount(held_out_.size(), kBlockRows));
-  ParallelBlocks(held_out_.size(), kBlockRows, [&](size_t begin, size_t end) {
-    double sum = 0;
-    for (const RowIndex row : held_out_.subspan(begin, end - begin)) {
-      sum += (weights_.empty() ? 1 : weights_[row]) * loss_.RowLoss(scores_.span(), row);
+  constexpr size_t kRowsPerTask = 1024;
+  std::vector<double> sums(BlockCount(data_.rows(), kShardRows));
+  const size_t tasks = 1 + held_out_.size() / kRowsPerTask;
+  ParallelBlocks(sums.size(), 1 + sums.size() / tasks, [&](size_t begin, size_t end) {
+    auto row = std::ranges::lower_bound(held_out_, begin * kShardRows);
+    for (size_t shard = begin; shard < end; ++shard) {
+      double sum = 0;
+      for (; row != held_out_.end() && *row / kShardRows == shard; ++row)
+        sum += (weights_.empty() ? 1 : weights_[*row]) * loss_.RowLoss(scores_.span(), *row);
+      sums[shard] = sum;
     }
-    sums[begin / kBlockRows] = sum;
   });
+  sums = data_.ranks().Gather(std::move(sums));
   return std::accumulate(sums.begin(), sums.end(), 0.0);
 }
 

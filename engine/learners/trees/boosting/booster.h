@@ -28,13 +28,14 @@ struct BoostingRules {
 // A forest that grows a round at a time (Friedman, 2001).
 class Booster {
  public:
-  // No tree is fitted to the `held_out` rows, which must not be all. The arguments must outlive it.
-  Booster(const BinnedFeatures& data, std::span<const double> weights, BoostingLoss& loss,
+  // No tree is fitted to the `held_out` rows, which ascend and must not be all. The arguments must
+  // outlive it.
+  Booster(const BinnedFeatures& data, const TrainingData& training, BoostingLoss& loss,
           const BoostingRules& rules, std::span<const RowIndex> held_out);
 
   void AddRound();
 
-  // The weighted sum over the held-out rows.
+  // The weighted sum over the held-out rows of all ranks.
   double HeldOutLoss() const;
 
   size_t rounds() const { return forest_.trees.size() / forest_.trees_per_round(); }
@@ -51,6 +52,7 @@ class Booster {
 
   const BinnedFeatures& data_;
   std::span<const double> weights_;
+  double total_weight_;
   BoostingLoss& loss_;
   BoostingRules rules_;
   std::span<const RowIndex> held_out_;
@@ -58,7 +60,7 @@ class Booster {
   TreeGrower grower_;
   Forest forest_;
   Buffer<double> scores_;
-  Buffer<GradientSum> gradients_;
+  Gradients gradients_;
   std::vector<uint8_t> may_train_;  // For each row; empty if every tree takes every row.
   std::vector<uint8_t> in_sample_;
   std::vector<uint32_t> features_;

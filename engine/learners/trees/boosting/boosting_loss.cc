@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "engine/base/buffer.h"
+#include "engine/base/spill.h"
 #include "engine/learners/trees/boosting/weighted_loss.h"
 
 namespace fitd {
@@ -19,9 +20,8 @@ class BinaryLoss : public WeightedLoss {
     return {priors[1] - priors[0]};
   }
 
-  GradientScale Differentiate(Scores scores, size_t /*output*/,
-                              std::span<GradientSum> out) override {
-    return Encode(1, 0.25, out, [&](size_t first, size_t count, Chunk& g, Chunk& h) {
+  GradientScale Differentiate(Scores scores, size_t /*output*/, Gradients& out) override {
+    return Encode(0, out, [&](size_t first, size_t count, Chunk& g, Chunk& h) {
       const double* score = &scores[first];
       const int32_t* label = &data().classes[first];
       for (size_t i = 0; i < count; ++i) g[i] = -std::abs(score[i]);
@@ -43,16 +43,16 @@ class BinaryLoss : public WeightedLoss {
 class SoftmaxLoss : public WeightedLoss {
  public:
   explicit SoftmaxLoss(const TrainingData& training)
-      : WeightedLoss(training), rows_(training.rows()), log_totals_(rows_) {}
+      : WeightedLoss(training), rows_(training.rows()), log_totals_(SpillBuffer<double>(rows_)) {}
 
   std::vector<double> BaseScores() const override { return LogPriors(data()); }
 
-  GradientScale Differentiate(Scores scores, size_t output, std::span<GradientSum> out) override {
+  GradientScale Differentiate(Scores scores, size_t output, Gradients& out) override {
     // All classes step at once, and their scores have one degree of freedom too many: Friedman
     // (2001, algorithm 6) shortens each step by (K - 1) / K.
     const auto classes = static_cast<double>(data().outputs);
     const double factor = classes / (classes - 1);
-    return Encode(1, 0.25 * factor, out, [&](size_t first, size_t count, Chunk& g, Chunk& h) {
+    return Encode(output, out, [&](size_t first, size_t count, Chunk& g, Chunk& h) {
       if (output == 0) Normalize(scores, first, count);
       const double* score = &scores[output * rows_ + first];
       const int32_t* label = &data().classes[first];
@@ -103,13 +103,15 @@ std::unique_ptr<BoostingLoss> MakeLogLoss(const TrainingData& data) {
 std::vector<double> LogPriors(const TrainingData& data) {
   std::vector<double> priors = BaselinePrediction(data);
   for (double& prior : priors)
-    prior = std::log(prior > 0 ? prior : 0.01 / static_cast<double>(data.rows()));
+    prior = std::log(prior > 0 ? prior : 0.01 / static_cast<double>(data.all_rows()));
   return priors;
 }
 
 double TotalWeight(const TrainingData& data) {
-  if (data.weights.empty()) return static_cast<double>(data.rows());
-  return std::accumulate(data.weights.begin(), data.weights.end(), 0.0);
+  if (data.weights.empty()) return static_cast<double>(data.all_rows());
+  return data.ranks.InTurn(std::vector<double>(1), [&](std::vector<double>& sum) {
+    for (const double weight : data.weights.first(data.rows())) sum[0] += weight;
+  })[0];
 }
 
 }  // namespace fitd

@@ -6,7 +6,7 @@
 
 #include "engine/learners/learner.h"
 #include "engine/learners/trees/forest.h"
-#include "engine/learners/trees/growing/gradient_sum.h"
+#include "engine/learners/trees/growing/gradients.h"
 #include "engine/learners/trees/growing/row_partition.h"
 
 namespace fitd {
@@ -29,7 +29,7 @@ class BoostingLoss {
 
   // Writes each row's weighted derivatives by one output's score, and returns their scale. A round
   // asks for its outputs in order, and all are taken at the scores that it started with.
-  virtual GradientScale Differentiate(Scores scores, size_t output, std::span<GradientSum> out) = 0;
+  virtual GradientScale Differentiate(Scores scores, size_t output, Gradients& out) = 0;
 
   // Replaces the Newton steps in the leaves of `tree`, if this loss has a better value.
   virtual void RefitLeaves(Scores /*scores*/, const RowPartition& /*rows*/, Tree& /*tree*/) const {}

@@ -325,4 +325,11 @@ absl::StatusOr<BoostingPlan> PlanBoosting(const Params& params, const TrainingDa
   return plan;
 }
 
+void ReportChoices(const BoostingPlan& plan, FitReport& report) {
+  report.chosen = plan.chosen;
+  if (report.chosen.contains("n_estimators"))
+    report.chosen["n_estimators"] = static_cast<double>(report.iterations);
+  report.warnings = plan.warnings;
+}
+
 }  // namespace fitd

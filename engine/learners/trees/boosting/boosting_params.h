@@ -38,4 +38,7 @@ struct BoostingPlan {
 absl::StatusOr<BoostingPlan> PlanBoosting(const Params& params, const TrainingData& data,
                                           uint64_t seed);
 
+// Adds what "auto" became, and the plan's warnings, to a report that has its iterations.
+void ReportChoices(const BoostingPlan& plan, FitReport& report);
+
 }  // namespace fitd

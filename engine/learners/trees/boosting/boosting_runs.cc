@@ -35,17 +35,18 @@ std::shared_ptr<const BinnedFeatures> BinsFor(const TrainingData& data, const Bo
   // The fewest rows in a leaf decide only which sparse features are worth keeping.
   const size_t min_rows =
       data.features.features().back().sparse ? plan.rules.growth.split.min_child_samples : 1;
-  return SharedWork::Get<BinnedFeatures>(
-      context, fmt::format("bins {} {}", plan.max_bin, min_rows), [&] {
-        return std::make_shared<const BinnedFeatures>(data.features, plan.max_bin, min_rows);
-      });
+  return SharedWork::Get<BinnedFeatures>(context, fmt::format("bins {} {}", plan.max_bin, min_rows),
+                                         [&] {
+                                           return std::make_shared<const BinnedFeatures>(
+                                               data.features, plan.max_bin, min_rows, data.ranks);
+                                         });
 }
 
 // One booster with its own loss.
 struct Run {
   Run(const TrainingData& data, const BoostingPlan& plan, const BinnedFeatures& bins,
       const BoostingRules& rules, std::span<const RowIndex> held_out = {})
-      : loss(MakeLoss(plan, data)), booster(bins, data.weights, *loss, rules, held_out) {}
+      : loss(MakeLoss(plan, data)), booster(bins, data, *loss, rules, held_out) {}
 
   std::unique_ptr<BoostingLoss> loss;
   Booster booster;
@@ -70,16 +71,13 @@ absl::StatusOr<FitResult> Average(const std::deque<Run>& runs, const TrainingDat
   }
   ScaleToFractions(report.importances);
   FITD_RETURN_IF_ERROR(CheckBounded(forest));
-  report.chosen = plan.chosen;
-  if (report.chosen.contains("n_estimators"))
-    report.chosen["n_estimators"] = static_cast<double>(rounds);
-  report.warnings = plan.warnings;
+  ReportChoices(plan, report);
   return FitResult{std::make_unique<BoostedModel>(data.task, std::move(forest), LinkOf(plan)),
                    std::move(report)};
 }
 
 // Adds rounds to all runs until their held-out loss together stops falling. Reports the best round.
-FitReport StopEarly(std::deque<Run>& runs, const BoostingPlan& plan,
+FitReport StopEarly(std::deque<Run>& runs, const BoostingPlan& plan, const Ranks& ranks,
                     absl::FunctionRef<void(double)> progress) {
   FitReport report{.stop_reason = StopReason::kIterationLimit};
   double first = 0;
@@ -91,7 +89,7 @@ FitReport StopEarly(std::deque<Run>& runs, const BoostingPlan& plan,
     // Threads meet only every few rounds, and no round is run that could turn out needless.
     const size_t certain = plan.patience - stopping.rounds_without_improvement();
     const size_t end = std::min({plan.rounds, done + certain, done + (runs.size() > 1 ? 16 : 1)});
-    ParallelFor(runs.size(), [&](size_t i) {
+    ranks.ForEach(runs.size(), [&](size_t i) {
       while (runs[i].booster.rounds() < end) {
         ThrowIfCancelled();
         runs[i].booster.AddRound();
@@ -180,15 +178,18 @@ absl::StatusOr<FitResult> Boost(const TrainingData& data, const BoostingPlan& pl
   double done = 0;
   if (plan.patience > 0) {
     done = plan.refit ? 0.5 : 1;
-    double weight = 0;
+    std::vector<double> weight(1);
     for (const std::vector<RowIndex>& held_out : plan.held_out) {
       BoostingRules rules = plan.rules;
       rules.seed += runs.size() << 32;
       runs.emplace_back(data, plan, *bins, rules, held_out);
-      for (const RowIndex row : held_out) weight += data.weight(row);
+      weight = data.ranks.InTurn(weight, [&](std::vector<double>& sum) {
+        for (const RowIndex row : held_out) sum[0] += data.weight(row);
+      });
     }
-    report = StopEarly(runs, plan, [&](double fraction) { context.Checkpoint(fraction * done); });
-    for (double& sum : report.validation_losses) sum *= runs.front().loss->loss_unit() / weight;
+    report = StopEarly(runs, plan, data.ranks,
+                       [&](double fraction) { context.Checkpoint(fraction * done); });
+    for (double& sum : report.validation_losses) sum *= runs.front().loss->loss_unit() / weight[0];
     if (!plan.refit) return Average(runs, data, plan, std::move(report));
     runs.clear();
   }

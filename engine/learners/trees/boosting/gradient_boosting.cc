@@ -5,6 +5,7 @@
 #include "engine/learners/learner.h"
 #include "engine/learners/trees/boosting/boosting_params.h"
 #include "engine/learners/trees/boosting/boosting_runs.h"
+#include "engine/learners/trees/boosting/distributed_boosting.h"
 #include "engine/learners/trees/scoring/boosted_model.h"
 #include "engine/learners/trees/scoring/forest_prefixes.h"
 
@@ -43,11 +44,12 @@ class GradientBoosting : public Learner, public PathLearner, public StagedLearne
         .value_or(TrainingLoss());
   }
 
+  // The bins may spill, and so may the scores of several classes.
   double EstimateBytes(size_t rows, const ModelShape& shape) const override {
-    const size_t per_score = sizeof(double) + (HasVectorLeaves(params_, shape) ? sizeof(float) : 0);
-    const size_t per_value = 2 + (params_.Boolean("linear_tree") ? sizeof(float) : 0);
-    const size_t per_row = per_value * CountDense(shape.features) + sizeof(GradientSum) +
-                           sizeof(uint16_t) + ScoreCount(shape) * per_score;
+    const size_t per_score = HasVectorLeaves(params_, shape) ? sizeof(float) : 0;
+    const size_t per_value = params_.Boolean("linear_tree") ? sizeof(float) : 0;
+    const size_t per_row = per_value * CountDense(shape.features) + sizeof(NarrowSum) +
+                           sizeof(uint16_t) + sizeof(double) + ScoreCount(shape) * per_score;
     return static_cast<double>(rows) * static_cast<double>(per_row);
   }
 
@@ -55,7 +57,8 @@ class GradientBoosting : public Learner, public PathLearner, public StagedLearne
                                 const FitContext& context) const override {
     FITD_RETURN_IF_ERROR(CheckBoostable(data));
     FITD_ASSIGN_OR_RETURN(const BoostingPlan plan, PlanBoosting(params_, data, context.seed));
-    FITD_ASSIGN_OR_RETURN(FitResult fit, Boost(data, plan, context));
+    FITD_ASSIGN_OR_RETURN(FitResult fit,
+                          (context.run_on_ranks ? BoostOnRanks : Boost)(data, plan, context));
     context.Checkpoint(1);
     return fit;
   }

@@ -20,7 +20,9 @@ class RegressionLoss : public WeightedLoss {
 
  protected:
   explicit RegressionLoss(const TrainingData& training)
-      : WeightedLoss(training), unit_(UnitOf(training.targets)), per_unit_(1 / unit_) {}
+      : WeightedLoss(training),
+        unit_(UnitOf(training.ranks.Gather(std::vector{UnitOf(training.targets)}))),
+        per_unit_(1 / unit_) {}
 
   double Target(size_t row) const { return data().targets[row] * per_unit_; }
 
@@ -37,19 +39,8 @@ class SquaredLoss : public RegressionLoss {
     return {BaselinePrediction(data())[0] / score_unit()};
   }
 
-  GradientScale Differentiate(Scores scores, size_t /*output*/,
-                              std::span<GradientSum> out) override {
-    // The bits of magnitudes order them, and an integer maximum vectorizes.
-    std::vector<int64_t> largest(BlockCount(scores.size(), kTaskRows));
-    ParallelBlocks(scores.size(), kTaskRows, [&](size_t begin, size_t end) {
-      int64_t bits = 0;
-      for (size_t row = begin; row < end; ++row) {
-        bits = std::max(bits, std::bit_cast<int64_t>(std::abs(scores[row] - Target(row))));
-      }
-      largest[begin / kTaskRows] = bits;
-    });
-    const auto bound = std::bit_cast<double>(std::ranges::max(largest));
-    return Encode(bound, 1, out, [&](size_t first, size_t count, Chunk& g, Chunk& h) {
+  GradientScale Differentiate(Scores scores, size_t /*output*/, Gradients& out) override {
+    return Encode(0, out, [&](size_t first, size_t count, Chunk& g, Chunk& h) {
       for (size_t i = 0; i < count; ++i) g[i] = scores[first + i] - Target(first + i);
       h.fill(1);
     });
@@ -77,13 +68,12 @@ class QuantileLoss : public RegressionLoss {
     return {WeightedQuantile(targets, alpha_)};
   }
 
-  GradientScale Differentiate(Scores scores, size_t /*output*/,
-                              std::span<GradientSum> out) override {
+  GradientScale Differentiate(Scores scores, size_t /*output*/, Gradients& out) override {
     // At a residual of 0 any value between the two slopes is a subgradient. Taking 0 tells those
     // rows from both kinds of miss, so a target with many ties can still be split.
     const double too_high = slope_ * (1 - alpha_);
     const double too_low = -slope_ * alpha_;
-    return Encode(slope_, 1, out, [&](size_t first, size_t count, Chunk& g, Chunk& h) {
+    return Encode(0, out, [&](size_t first, size_t count, Chunk& g, Chunk& h) {
       for (size_t i = 0; i < count; ++i) {
         const double error = scores[first + i] - Target(first + i);
         g[i] = (error > 0 ? too_high : 0) + (error < 0 ? too_low : 0);
@@ -130,10 +120,9 @@ class HuberLoss : public RegressionLoss {
     return {WeightedQuantile(data().targets, data().weights, 0.5) / score_unit()};
   }
 
-  GradientScale Differentiate(Scores scores, size_t /*output*/,
-                              std::span<GradientSum> out) override {
+  GradientScale Differentiate(Scores scores, size_t /*output*/, Gradients& out) override {
     const double bend = Bend(scores);
-    return Encode(bend, 1, out, [&](size_t first, size_t count, Chunk& g, Chunk& h) {
+    return Encode(0, out, [&](size_t first, size_t count, Chunk& g, Chunk& h) {
       for (size_t i = 0; i < count; ++i) {
         const double error = scores[first + i] - Target(first + i);
         h[i] = bend / (0.5 * (bend + std::abs(error) + std::abs(bend - std::abs(error))));
@@ -176,18 +165,10 @@ class DevianceLoss : public WeightedLoss {
 
   std::vector<double> BaseScores() const override { return {log_mean_}; }
 
-  // The two terms have no bound, but their means stay near 1. So it tries a bound that nearly
-  // always holds, and else encodes again.
-  GradientScale Differentiate(Scores scores, size_t /*output*/,
-                              std::span<GradientSum> out) override {
-    std::vector<double> sums(BlockCount(scores.size(), kChunkRows));
-    const auto derive = [&](size_t first, size_t count, Chunk& g, Chunk& h) {
-      sums[first / kChunkRows] = Derive(scores.subspan(first, count), first, g, h);
-    };
-    constexpr double kUsualBound = 4;
-    const GradientScale scale = Encode(kUsualBound, kUsualBound, out, derive);
-    const double bound = std::accumulate(sums.begin(), sums.end(), 0.0);
-    return bound <= kUsualBound ? scale : Encode(bound, bound, out, derive);
+  GradientScale Differentiate(Scores scores, size_t /*output*/, Gradients& out) override {
+    return Encode(0, out, [&](size_t first, size_t count, Chunk& g, Chunk& h) {
+      Derive(scores.subspan(first, count), first, g, h);
+    });
   }
 
   double RowLoss(Scores scores, size_t row) const override {
@@ -203,13 +184,11 @@ class DevianceLoss : public WeightedLoss {
     Exponentiate(powers, scores.size());
   }
 
-  // Returns these rows' part of the weighted mean of both terms.
-  double Derive(Scores scores, size_t first, Chunk& g, Chunk& h) const {
+  void Derive(Scores scores, size_t first, Chunk& g, Chunk& h) const {
     const size_t count = scores.size();
     const double power = power_;
     const double mean = mean_;
     const double* targets = &data().targets[first];
-    Chunk sizes{};
     Raise(scores, 2 - power, g);
     Raise(scores, 1 - power, h);
     for (size_t i = 0; i < count; ++i) {
@@ -217,14 +196,7 @@ class DevianceLoss : public WeightedLoss {
       const double actual = h[i] * (targets[i] / mean);
       g[i] = predicted - actual;
       h[i] = (2 - power) * predicted + (power - 1) * actual;
-      sizes[i] = predicted + actual;
     }
-    for (size_t i = 0; i < count && !data().weights.empty(); ++i)
-      sizes[i] *= data().weights[first + i];
-    for (size_t half = kChunkRows / 2; half > 0; half /= 2) {
-      for (size_t i = 0; i < half; ++i) sizes[i] += sizes[half + i];
-    }
-    return sizes[0] / total_weight();
   }
 
   double power_;

@@ -77,17 +77,17 @@ class VectorLeafLoss : public BoostingLoss {
   std::vector<double> BaseScores() const override { return LogPriors(data_); }
   size_t leaf_width() const override { return classes_; }
 
-  GradientScale Differentiate(Scores scores, size_t /*output*/,
-                              std::span<GradientSum> out) override {
+  GradientScale Differentiate(Scores scores, size_t /*output*/, Gradients& out) override {
     random_.Shuffle(std::span(signs_).first(classes_));
-    const GradientScale scale(out.size(), 2 * total_weight_, total_weight_);
-    ParallelBlocks(out.size(), BlockCount(kValuesPerTask, stride_), [&](size_t begin, size_t end) {
+    const GradientScale scale(out.rows(), 2 * total_weight_, total_weight_);
+    out.PrepareFor(scale);
+    ParallelBlocks(out.rows(), BlockCount(kValuesPerTask, stride_), [&](size_t begin, size_t end) {
       for (size_t row = begin; row < end; ++row) {
         const std::span<float> p = probabilities_.span().subspan(row * stride_, stride_);
         SoftmaxInFloats(scores.subspan(row * classes_, classes_), p);
         const double mean = std::clamp(DotOfFloats(p, signs_), -1.0, 1.0);
         const double weight = data_.weight(row);
-        out[row] =
+        out.wide()[row] =
             scale.Encode(weight * (mean - signs_[data_.classes[row]]), weight * (1 - mean * mean));
       }
     });

@@ -10,6 +10,27 @@
 
 namespace fitd {
 
+namespace {
+
+// Of the first `count` values. It clears a few after them.
+Magnitudes MagnitudesOf(std::span<double> values, size_t count) {
+  namespace simd = hwy::HWY_NAMESPACE;
+  const simd::CappedTag<double, 4> d;
+  const size_t step = 2 * simd::Lanes(d);
+  std::ranges::fill(values.subspan(count, BlockCount(count, step) * step - count), 0.0);
+  auto sum = simd::Zero(d);
+  auto largest = simd::Zero(d);
+  for (size_t i = 0; i < count; i += step) {
+    const auto a = simd::Abs(simd::LoadU(d, &values[i]));
+    const auto b = simd::Abs(simd::LoadU(d, &values[i + step / 2]));
+    sum = simd::Add(sum, simd::Add(a, b));
+    largest = simd::Max(largest, simd::Max(a, b));
+  }
+  return {simd::GetLane(simd::SumOfLanes(d, sum)), simd::GetLane(simd::MaxOfLanes(d, largest))};
+}
+
+}  // namespace
+
 void WeightedLoss::Exponentiate(Chunk& values, size_t count) {
   namespace simd = hwy::HWY_NAMESPACE;
   const simd::CappedTag<double, 8> d;
@@ -22,12 +43,22 @@ void WeightedLoss::Exponentiate(Chunk& values, size_t count) {
   }
 }
 
-GradientScale WeightedLoss::Encode(
-    double gradient_bound, double hessian_bound, std::span<GradientSum> out,
-    absl::FunctionRef<void(size_t, size_t, Chunk&, Chunk&)> derive) const {
-  const GradientScale scale(out.size(), gradient_bound * total_weight_,
-                            hessian_bound * total_weight_);
-  ParallelBlocks(out.size(), kTaskRows, [&](size_t begin, size_t end) {
+// Derivatives change little in a round, so the last one's scale nearly always does.
+GradientScale WeightedLoss::Encode(size_t output, Gradients& out, Derivatives derive) {
+  last_scales_.resize(std::max(last_scales_.size(), output + 1));
+  const std::optional<GradientScale> last = last_scales_[output];
+  const GradientScale ideal = last_scales_[output].emplace(EncodeWith(last, out, derive));
+  if (last && last->MayStandFor(ideal)) return *last;
+  EncodeWith(ideal, out, derive);
+  return ideal;
+}
+
+GradientScale WeightedLoss::EncodeWith(const std::optional<GradientScale>& scale, Gradients& out,
+                                       Derivatives derive) const {
+  if (scale) out.PrepareFor(*scale);
+  std::vector<std::array<Magnitudes, 2>> blocks(BlockCount(out.rows(), kTaskRows));
+  ParallelBlocks(out.rows(), kTaskRows, [&](size_t begin, size_t end) {
+    std::array<Magnitudes, 2> block;
     for (size_t first = begin; first < end; first += kChunkRows) {
       const size_t count = std::min(kChunkRows, end - first);
       Chunk gradients, hessians;
@@ -36,12 +67,26 @@ GradientScale WeightedLoss::Encode(
         gradients[i] *= data_.weights[first + i];
         hessians[i] *= data_.weights[first + i];
       }
-      const GradientScale own = scale;  // A copy that the stores cannot alias.
-      GradientSum* sums = &out[first];
-      for (size_t i = 0; i < count; ++i) sums[i] = own.Encode(gradients[i], hessians[i]);
+      block[0].Add(MagnitudesOf(gradients, count));
+      block[1].Add(MagnitudesOf(hessians, count));
+      if (!scale) continue;
+      const GradientScale own = *scale;  // A copy that the stores cannot alias.
+      if (own.is_narrow()) {
+        NarrowSum* sums = &out.narrow()[first];
+        for (size_t i = 0; i < count; ++i) sums[i] = own.EncodeNarrow(gradients[i], hessians[i]);
+      } else {
+        GradientSum* sums = &out.wide()[first];
+        for (size_t i = 0; i < count; ++i) sums[i] = own.Encode(gradients[i], hessians[i]);
+      }
     }
+    blocks[begin / kTaskRows] = block;
   });
-  return scale;
+  std::array<Magnitudes, 2> all;
+  for (const auto& block : data_.ranks.Gather(std::move(blocks))) {
+    all[0].Add(block[0]);
+    all[1].Add(block[1]);
+  }
+  return GradientScale::For(data_.all_rows(), all[0], all[1], out.may_be_narrow());
 }
 
 }  // namespace fitd

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 
 #include "engine/learners/trees/boosting/boosting_loss.h"
 
@@ -15,22 +16,24 @@ class WeightedLoss : public BoostingLoss {
   // A value for each row of a chunk. Steps pass these on within the first-level cache.
   using Chunk = std::array<double, kChunkRows>;
 
-  explicit WeightedLoss(const TrainingData& data) : data_(data), total_weight_(TotalWeight(data)) {}
+  explicit WeightedLoss(const TrainingData& data) : data_(data) {}
 
   // Replaces the first `count` values by their exponentials, from e^-100 to e^100.
   static void Exponentiate(Chunk& values, size_t count);
 
-  // derive(first_row, count, gradients, hessians) gives a chunk's derivatives. The bounds are on
-  // the weighted means of their sizes.
-  GradientScale Encode(double gradient_bound, double hessian_bound, std::span<GradientSum> out,
-                       absl::FunctionRef<void(size_t, size_t, Chunk&, Chunk&)> derive) const;
+  // derive(first_row, count, gradients, hessians) gives a chunk's derivatives by one output.
+  using Derivatives = absl::FunctionRef<void(size_t, size_t, Chunk&, Chunk&)>;
+  GradientScale Encode(size_t output, Gradients& out, Derivatives derive);
 
   const TrainingData& data() const { return data_; }
-  double total_weight() const { return total_weight_; }
 
  private:
+  // Returns the scale that would have suited the rows best. Without a `scale` it writes nothing.
+  GradientScale EncodeWith(const std::optional<GradientScale>& scale, Gradients& out,
+                           Derivatives derive) const;
+
   TrainingData data_;
-  double total_weight_;
+  std::vector<std::optional<GradientScale>> last_scales_;  // By output.
 };
 
 }  // namespace fitd

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "engine/base/parallel.h"
+#include "engine/learners/trees/growing/narrow_histogram.h"
 
 namespace fitd {
 namespace {
@@ -122,41 +123,6 @@ void AddTile(const BinnedFeatures& data, const GradientSum* gradients,
   }
 }
 
-// Reads the sampled rows of a leaf in order, across shards.
-class RowCursor {
- public:
-  RowCursor(const RowPartition& rows, size_t leaf, size_t skipped, size_t count)
-      : rows_(rows), leaf_(leaf), position_(skipped), left_(count) {}
-
-  // Fills as much of `list` as there are rows left for, and returns how much.
-  size_t Read(std::span<RowIndex> list) {
-    const size_t wanted = std::min(list.size(), left_);
-    left_ -= wanted;
-    RowIndex* out = list.data();
-    for (size_t count = wanted; count > 0;) {
-      const RowPartition::Offsets offsets = rows_.Sampled(leaf_, shard_);
-      if (position_ >= offsets.size()) {
-        position_ -= offsets.size();
-        ++shard_;
-        continue;
-      }
-      const size_t taken = std::min(count, offsets.size() - position_);
-      const RowIndex first = shard_ * RowPartition::kShardRows;
-      for (const uint16_t offset : offsets.subspan(position_, taken)) *out++ = first + offset;
-      position_ += taken;
-      count -= taken;
-    }
-    return wanted;
-  }
-
- private:
-  const RowPartition& rows_;
-  size_t leaf_;
-  size_t shard_ = 0;
-  size_t position_;
-  size_t left_;
-};
-
 }  // namespace
 
 HistogramBuilder::HistogramBuilder(const BinnedFeatures& data) : data_(data) {
@@ -185,27 +151,33 @@ void HistogramBuilder::ChooseFeatures(std::span<const uint32_t> features) {
   }
 }
 
-void HistogramBuilder::Build(const RowPartition& rows, size_t leaf, const GradientSum* gradients,
-                             Histogram& out) {
-  // Tasks divide the features into slabs, and then, if threads are left over, the rows into parts.
+void HistogramBuilder::Divide(const RowPartition& rows, size_t leaf, size_t slabs, Histogram& out,
+                              absl::FunctionRef<void(size_t, RowCursor, GradientSum*)> add) {
   const size_t count = rows.SampledCount(leaf);
-  const size_t slabs = BlockCount(groups_.size(), kTileGroups);
   const size_t parts =
       std::clamp<size_t>(count / kRowsPerPart, 1, BlockCount(ThreadCount(), slabs));
   partials_in_use_ = parts - 1;
   while (partials_.size() < partials_in_use_) partials_.push_back(Allocate());
-
   ParallelFor(slabs * parts, [&](size_t task) {
-    const size_t slab = task % slabs;
     const size_t part = task / slabs;
+    const size_t begin = count * part / parts;
+    add(task % slabs, {rows, leaf, begin, count * (part + 1) / parts - begin},
+        part == 0 ? out.data() : partials_[part - 1].data());
+  });
+  if (data_.ranks().is_alone()) return;
+  for (size_t position = 0; position + 1 < starts_.size(); ++position) Complete(position, out);
+  partials_in_use_ = 0;
+  data_.ranks().AddUp({reinterpret_cast<uint64_t*>(out.data()), 2 * chosen_bins()});
+}
+
+void HistogramBuilder::Build(const RowPartition& rows, size_t leaf, const GradientSum* gradients,
+                             Histogram& out) {
+  const size_t slabs = BlockCount(groups_.size(), kTileGroups);
+  Divide(rows, leaf, slabs, out, [&](size_t slab, RowCursor cursor, GradientSum* sums) {
     const std::span groups(groups_.data() + groups_.size() * slab / slabs,
                            groups_.data() + groups_.size() * (slab + 1) / slabs);
-    GradientSum* sums = part == 0 ? out.data() : partials_[part - 1].data();
     for (const Group& group : groups)
       std::fill_n(sums + group.first_bin, group.bins, GradientSum{});
-
-    const size_t begin = count * part / parts;
-    RowCursor cursor(rows, leaf, begin, count * (part + 1) / parts - begin);
     std::array<std::array<RowIndex, kTileRows>, 2> lists{};
     size_t size = cursor.Read(lists[0]);
     for (size_t now = 0; size > 0; now = 1 - now) {
@@ -213,6 +185,18 @@ void HistogramBuilder::Build(const RowPartition& rows, size_t leaf, const Gradie
       AddTile(data_, gradients, groups, {lists[now].data(), size}, lists[1 - now].data(), sums);
       size = next_size;
     }
+  });
+}
+
+void HistogramBuilder::Build(const RowPartition& rows, size_t leaf, const NarrowSum* gradients,
+                             const GradientScale& scale, Histogram& out) {
+  const size_t features = data_.features();
+  const size_t slabs = BlockCount(features, kTileGroups * Group::kMaxWidth);
+  Divide(rows, leaf, slabs, out, [&](size_t slab, RowCursor cursor, GradientSum* sums) {
+    const size_t first = features * slab / slabs;
+    const std::span starts(&starts_[first], &starts_[features * (slab + 1) / slabs] + 1);
+    std::fill(sums + starts.front(), sums + starts.back(), GradientSum{});
+    AddNarrowRows(data_, gradients, scale, cursor, first, starts, sums);
   });
 }
 

@@ -8,6 +8,7 @@
 #include "engine/base/buffer.h"
 #include "engine/learners/trees/binning/bins.h"
 #include "engine/learners/trees/growing/gradient_sum.h"
+#include "engine/learners/trees/growing/row_cursor.h"
 #include "engine/learners/trees/growing/row_partition.h"
 
 namespace fitd {
@@ -34,6 +35,9 @@ class HistogramBuilder {
   // Threads leave partial sums, so Complete() must follow for each feature before the next Build().
   // That lets the caller merge a feature on the thread that goes on to read it.
   void Build(const RowPartition& rows, size_t leaf, const GradientSum* gradients, Histogram& out);
+  // Every feature must be chosen.
+  void Build(const RowPartition& rows, size_t leaf, const NarrowSum* gradients,
+             const GradientScale& scale, Histogram& out);
   void Complete(size_t position, Histogram& out) const;
   size_t partials_to_merge() const { return partials_in_use_; }
 
@@ -51,6 +55,11 @@ class HistogramBuilder {
   };
 
  private:
+  // Has add(slab, rows, sums) write the sums of a slab of the features over a part of the leaf's
+  // rows. There are several parts if threads are left over. Then it adds the other ranks' sums.
+  void Divide(const RowPartition& rows, size_t leaf, size_t slabs, Histogram& out,
+              absl::FunctionRef<void(size_t, RowCursor, GradientSum*)> add);
+
   const BinnedFeatures& data_;
   size_t capacity_ = 0;
   std::vector<size_t> starts_;

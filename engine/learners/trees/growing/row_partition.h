@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "engine/base/buffer.h"
+#include "engine/base/ranks.h"
 
 namespace fitd {
 
@@ -16,7 +17,7 @@ namespace fitd {
 // the tree's sample follow the splits too, which gives them their leaves without a walk.
 class RowPartition {
  public:
-  static constexpr size_t kShardRows = 8192;
+  static constexpr size_t kShardRows = Ranks::kBlockRows;
   using Offsets = std::span<const uint16_t>;  // Ascending.
   using Sides = std::array<uint8_t, 256>;     // For each bin, 1 if it goes right and else 0.
 

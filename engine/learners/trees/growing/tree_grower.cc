@@ -43,7 +43,7 @@ Tree TreeGrower::Grow(const GrowthTask& task, std::vector<double>& gains) {
     tree.leaf_values.push_back(finder.LeafValue(leaf.total));
     Release(leaf);
   }
-  tree.leaf_fractions = LeafFractions(task.weights);
+  tree.leaf_fractions = LeafFractions(task);
   return tree;
 }
 
@@ -140,7 +140,9 @@ void TreeGrower::Search(size_t leaf, Leaf* sibling, const GrowthTask& task,
   built.histogram = std::move(spare_histograms_.back());
   spare_histograms_.pop_back();
   ++histograms_in_use_;
-  builder_.Build(partition_, leaf, task.gradients.data(), built.histogram);
+  task.scale.is_narrow()
+      ? builder_.Build(partition_, leaf, task.narrow_gradients.data(), task.scale, built.histogram)
+      : builder_.Build(partition_, leaf, task.gradients.data(), built.histogram);
 
   // Any feature's bins add up to the leaf's total, which is how the root learns its own.
   builder_.Complete(0, built.histogram);
@@ -198,25 +200,29 @@ void TreeGrower::Release(Leaf& leaf) {
   --histograms_in_use_;
 }
 
-std::vector<float> TreeGrower::LeafFractions(std::span<const double> weights) const {
-  std::vector<double> sums(leaves_.size());
-  if (weights.empty()) {
-    for (size_t leaf = 0; leaf < sums.size(); ++leaf) {
-      sums[leaf] = static_cast<double>(partition_.SampledCount(leaf));
-    }
+std::vector<float> TreeGrower::LeafFractions(const GrowthTask& task) const {
+  std::vector<uint64_t> sums(leaves_.size());
+  if (task.weights.empty()) {
+    for (size_t leaf = 0; leaf < sums.size(); ++leaf)
+      sums[leaf] = task.scale.Count(leaves_[leaf].total);
   } else {
-    ParallelBlocks(sums.size(), BlockCount(sums.size(), partition_.shards()),
-                   [&](size_t begin, size_t end) {
-                     for (size_t leaf = begin; leaf < end; ++leaf) {
-                       double sum = 0;
-                       partition_.ForEachSampled(leaf, [&](size_t row) { sum += weights[row]; });
-                       sums[leaf] = sum;
-                     }
-                   });
+    // In fixed point, as the gradients are, and at least one step for a row.
+    const auto add_leaves = [&](size_t begin, size_t end) {
+      for (size_t leaf = begin; leaf < end; ++leaf) {
+        int64_t sum = 0;
+        partition_.ForEachSampled(leaf, [&](size_t row) {
+          sum += static_cast<int64_t>(task.weights[row] / task.total_weight * 0x1p61) + 1;
+        });
+        sums[leaf] = sum;
+      }
+    };
+    ParallelBlocks(sums.size(), BlockCount(sums.size(), partition_.shards()), add_leaves);
+    data_.ranks().AddUp(sums);
   }
-  const double total = std::accumulate(sums.begin(), sums.end(), 0.0);
+  const auto total = static_cast<double>(std::reduce(sums.begin(), sums.end()));
   std::vector<float> fractions;
-  for (const double sum : sums) fractions.push_back(static_cast<float>(sum / total));
+  for (const uint64_t sum : sums)
+    fractions.push_back(static_cast<float>(static_cast<double>(sum) / total));
   return fractions;
 }
 

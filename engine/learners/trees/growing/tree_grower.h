@@ -32,13 +32,16 @@ struct GrowthRules {
 
 // What one tree is fitted to.
 struct GrowthTask {
-  std::span<const GradientSum> gradients;  // Of every row.
+  std::span<const GradientSum> gradients;  // Of every row, unless the scale is narrow.
   GradientScale scale;
   std::span<const uint8_t> in_sample;      // As for RowPartition::Reset(); at least one row.
   std::span<const uint32_t> features;      // The dense ones to try, ascending.
   std::span<const double> weights;         // For the leaves' fractions. Empty if all are 1.
   std::span<const uint8_t> tries_sparse;   // For each of SparseBins' features. Empty if all are 1.
   std::optional<uint64_t> threshold_seed;  // If a leaf tries one random split by a dense feature.
+  double total_weight = 0;                 // With `weights`: of the rows of all ranks.
+  // For a narrow scale, which needs every dense feature to be tried, and no sparse one.
+  std::span<const NarrowSum> narrow_gradients;
 };
 
 // Grows trees best first: the next split is always the one that gains most, in whichever leaf.
@@ -69,7 +72,7 @@ class TreeGrower {
   void Offer(Leaf& leaf, const Candidate& candidate, const SplitFinder& finder) const;
   bool MaySplit(const Leaf& leaf, const SplitFinder& finder) const;
   void Release(Leaf& leaf);
-  std::vector<float> LeafFractions(std::span<const double> weights) const;
+  std::vector<float> LeafFractions(const GrowthTask& task) const;
 
   const BinnedFeatures& data_;
   GrowthRules rules_;

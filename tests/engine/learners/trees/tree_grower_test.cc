@@ -240,9 +240,10 @@ void ExpectDerivatives(const Problem& problem, BoostingLoss& loss, double gradie
   std::vector<double> scores(rows * loss.BaseScores().size());
   Random random(5);
   for (double& score : scores) score = 2 * random.Normal();
-  std::vector<GradientSum> sums(rows);
+  Gradients encoded(rows, /*may_be_narrow=*/false);
   for (size_t output = 0; output < scores.size() / rows; ++output) {
-    const GradientScale scale = loss.Differentiate(scores, output, sums);
+    const GradientScale scale = loss.Differentiate(scores, output, encoded);
+    const std::span<const GradientSum> sums = encoded.wide();
     for (size_t row = 0; row < rows; ++row) {
       const auto at = [&](double step) {
         std::vector<double> moved = scores;
@@ -263,8 +264,9 @@ TEST(BoostingLoss, HubersGradientIsTheErrorCutAtItsQuantile) {
   problem.Add({}, {0, 0, 0, 0, 0});
   problem.targets = {-1, 2, -3, 4, -100};
   const std::unique_ptr<BoostingLoss> loss = MakeHuberLoss(problem.data(), 0.55);
-  std::vector<GradientSum> sums(5);
-  const GradientScale scale = loss->Differentiate(std::vector<double>(5), 0, sums);
+  Gradients encoded(5, /*may_be_narrow=*/false);
+  const GradientScale scale = loss->Differentiate(std::vector<double>(5), 0, encoded);
+  const std::span<const GradientSum> sums = encoded.wide();
   const double gradients[] = {1, -2, 3, -3, 3};
   const double hessians[] = {1, 1, 1, 0.75, 0.03};
   for (size_t row = 0; row < 5; ++row) {

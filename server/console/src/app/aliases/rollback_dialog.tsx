@@ -1,4 +1,4 @@
-import { rollBack } from "../../api/calls";
+import { promote, rollBack } from "../../api/calls";
 import { refresh } from "../../api/session";
 import type { Api } from "../../api/types";
 import { Actions, Button } from "../../controls/buttons";
@@ -19,7 +19,11 @@ export function RollbackDialog({ alias, onClose }: { alias: string; onClose: () 
       // An experiment starts and ends without moving the alias, so `if_version` would not notice.
       if (effectOf(await rollBack(alias, { dry_run: true })) !== effectOf(shown))
         throw new Error("The alias has changed meanwhile, so nothing was done. Review it again.");
-      await rollBack(alias, { if_version: shown.previous_version });
+      const expected = { if_version: shown.previous_version };
+      // Promoting the present version ends an experiment, and unlike a rollback can move nothing.
+      await (shown.action === "ALIAS_ACTION_END_EXPERIMENT"
+        ? promote(`${shown.model}:${shown.version}`, { ...expected, alias: shown.alias })
+        : rollBack(alias, expected));
       onClose();
     } finally {
       refresh();
