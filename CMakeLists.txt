@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(fitd VERSION 1.0.0 LANGUAGES C CXX
+project(fitd VERSION 1.1.0 LANGUAGES C CXX
         DESCRIPTION "Trains, evaluates, versions and serves models of tables")
 
 include(CMakeDependentOption)

@@ -72,6 +72,8 @@ def series_in(page: str) -> dict[str, dict[str, bool]]:
 def serving(programs: Path, data: Path, *flags: str | Path) -> Iterator[Server]:
     listen = ["--listen", "127.0.0.1:0", "--http-listen", "127.0.0.1:0"]
     command = [str(programs / "fitd"), "--data-dir", str(data), "--log-format", "json", *listen]
+    # A release's jobs are older with every run.
+    command += ["--job-retention-seconds", "1000000000"]
     log = data.with_name("log")
     with log.open("w") as sink, subprocess.Popen([*command, *flags], stderr=sink) as process:
         try:
@@ -86,7 +88,9 @@ def serving(programs: Path, data: Path, *flags: str | Path) -> Iterator[Server]:
 
 def stable_reasons() -> set[str]:
     """The reasons of errors and warnings: the only strings of the source in capitals, but these."""
-    others = re.compile(r"(AWS|FITD|ON_ERROR)_.*|.*_|COMMIT|DELETE|ROLLBACK|BRANCH_LEQ|UNSPECIFIED")
+    others = re.compile(
+        r"(AWS|FITD|ON_ERROR)_.*|.*_|COMMAND|COMMIT|DELETE|ROLLBACK|TMPDIR|BRANCH_LEQ|UNSPECIFIED"
+    )
     sources = [
         path
         for folder in ("engine", "server")

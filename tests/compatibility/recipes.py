@@ -14,6 +14,8 @@ DATASETS = [
     ("new_strokes", "strokes.jsonl", 3),
     ("machine", "machine_log.csv", 61),
     ("new_machine", "machine_log.csv", 7),
+    ("policies", "policies.csv", 601),
+    ("new_policies", "policies.csv", 7),
 ]
 
 CHURN = "customers --target churned --ignore customer_id"
@@ -41,6 +43,15 @@ MODELS = [
     ("extra_trees", f"{SPECIES} {FEW}", ODDS),
     ("fitted_q", "machine --target action --param base=decision_tree", ""),
     ("gaussian_mixture", f"{SIZES} --param n_components=2", "--probabilities"),
+    ("glm", "policies --target claims --exposure-column years", "--explain"),
+    ("gradient_boosting-calibrated", f"{CHURN} {FEW} --calibrate --min-recall 0.8", ODDS),
+    (
+        "gradient_boosting-folds",
+        f"{PRICE} --param learning_rate=0.5 --param folds=2 --param num_leaves=4",
+        "",
+    ),
+    ("gradient_boosting-logarithm", f"{PRICE} {FEW} --target-transform log", "--interval 0.9"),
+    ("gradient_boosting-vector", f"{SPECIES} {FEW} --param multi_strategy=multi_output_tree", ODDS),
     ("gradient_boosting", f"{CHURN} {FEW} --cost-fn 3 --learning-curve", f"{ODDS} --interval 0.9"),
     ("gradient_boosting-arithmetic", f"{PRICE} {FEW} --step arithmetic", "--explain"),
     ("gradient_boosting-classes", f"{SPECIES} {FEW}", ODDS),
@@ -111,6 +122,13 @@ CHANGES = [
     "models delete price:2",
     "predict price@prod dataset:houses",
     f"cross-validate dataset:{PRICE} --learner ridge",
+    "models tag price:1 --tag reviewed=yes --note kept",
+    "logs enable lda --key body_mass_g --inputs --keep-days 36500",
+    "predict lda dataset:penguins",
+    "logs outcomes lda dataset:penguins",
+    "logs to-dataset lda served",
+    "datasets upload grown examples/new_penguins.csv",
+    "datasets append grown tests/compatibility/more_penguins.csv",
 ]
 
 HOUSE = {"zip": "02107", "area": 90, "rooms": 3, "built": None, "condition": "good"}
@@ -122,6 +140,8 @@ COMMANDS = [
     "datasets list",
     "datasets describe customers",
     "datasets describe strokes",
+    "datasets describe grown",
+    "datasets describe served",
     "jobs list --limit 3",
     "models list price",
     "models describe gradient_boosting",
@@ -130,6 +150,7 @@ COMMANDS = [
     "models describe pca",
     "models history price",
     "models experiment price@prod",
+    "models performance lda",
     "learners ridge",
     "evaluate logistic_regression dataset:customers --cost-fn 2",
     "evaluate price:1 dataset:houses",

@@ -13,6 +13,7 @@ from programs import RELEASES, ROOT, Server, output, serving, surface
 # Fields that must stay, with any value: words for people, and what differs from run to run.
 UNPROMISED = {"error", "help", "allowed", "summary", "message", "advice", "baseline_meaning"}
 UNPROMISED |= {"subject", "treatment", "change_time", "create_time", "job_id", "size_bytes"}
+UNPROMISED |= {"model_id", "compute_time"}
 RECORDED_ITEMS = 3
 
 
