@@ -6,7 +6,6 @@
 
 #include "engine/base/ticker.h"
 #include "engine/base/wording.h"
-#include "engine/jobs/job_process.h"
 #include "engine/jobs/task_records.h"
 #include "engine/wire/messages.h"
 #include "fitd/v1/model_service.pb.h"
@@ -43,13 +42,14 @@ absl::Status DeleteScratchObjects(const ObjectAddress& address, const std::strin
 class Attempt {
  public:
   Attempt(Registry& registry, JobStatusTracker& tracker, const JobLimits& limits,
-          const JobQuotas& quotas, const Lease& lease)
+          const JobQuotas& quotas, const Lease& lease, SpareProcess& spare)
       : registry_(registry),
         catalog_(*registry.store.catalog),
         tracker_(tracker),
         limits_(limits),
         quotas_(quotas),
         lease_(lease),
+        spare_(spare),
         id_(lease.stored.job.id()) {}
 
   bool Run() {
@@ -189,11 +189,10 @@ class Attempt {
       process_.reset();
       if (!limits_.mpi.hosts.empty()) DeleteScratchObjects(limits_.objects, scratch).IgnoreError();
     };
-    FITD_ASSIGN_OR_RETURN(
-        process_,
-        JobProcess::Start({stored.job.kind(), stored.request, dataset, limits_, std::move(earlier),
-                           part, stored.job.retraining(), stored.job.attempts(), scratch},
-                          temp_blob.file()));
+    FITD_ASSIGN_OR_RETURN(process_, spare_.Take());
+    FITD_RETURN_IF_ERROR(process_->Begin(
+        {stored.job.kind(), stored.request, dataset, limits_, std::move(earlier), part,
+         stored.job.retraining(), stored.job.attempts(), scratch, temp_blob.file().path()}));
     Ending ending;
     FITD_ASSIGN_OR_RETURN(ending.report, AwaitProcess());
     std::move(delete_scratch).Cancel();
@@ -257,6 +256,7 @@ class Attempt {
   const JobLimits& limits_;
   const JobQuotas& quotas_;
   const Lease& lease_;
+  SpareProcess& spare_;
   const std::string& id_;
   const JobStatusTracker::Clock::time_point start_time_ = JobStatusTracker::Clock::now();
   JobStatusTracker::Clock::time_point within_share_time_ = start_time_;
@@ -267,8 +267,8 @@ class Attempt {
 }  // namespace
 
 bool RunAttempt(Registry& registry, JobStatusTracker& tracker, const JobLimits& limits,
-                const JobQuotas& quotas, const Lease& lease) {
-  return Attempt(registry, tracker, limits, quotas, lease).Run();
+                const JobQuotas& quotas, const Lease& lease, SpareProcess& spare) {
+  return Attempt(registry, tracker, limits, quotas, lease, spare).Run();
 }
 
 }  // namespace fitd

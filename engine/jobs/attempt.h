@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/jobs/job_spec.h"
+#include "engine/jobs/job_process.h"
 #include "engine/jobs/job_status_tracker.h"
 #include "engine/jobs/leases.h"
 #include "engine/registry/registry.h"
@@ -11,6 +11,6 @@ namespace fitd {
 // must be registered with the status tracker. Returns false if a helper left although there was
 // more to do.
 bool RunAttempt(Registry& registry, JobStatusTracker& tracker, const JobLimits& limits,
-                const JobQuotas& quotas, const Lease& lease);
+                const JobQuotas& quotas, const Lease& lease, SpareProcess& spare);
 
 }  // namespace fitd

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <google/protobuf/util/delimited_message_util.h>
+#include <hwy/targets.h>
 #include <sched.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -63,15 +64,23 @@ void LowerPriority() {
 }
 
 // Before any thread starts, since each inherits its priority.
-void YieldToServer(int32_t server) {
+void YieldToServer() {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
-  if (getppid() != server) _exit(1);
-  prctl(PR_SET_NAME, "fitd-job");
   LowerPriority();
   // If the machine runs out of memory, the kernel is to end this process and not the server.
   if (const auto file = File::Open("/proc/self/oom_score_adj", O_WRONLY); file.ok()) {
     file->Write("1000").IgnoreError();
   }
+}
+
+// Meanwhile it does what every job would otherwise begin with.
+void AwaitJob() {
+  prctl(PR_SET_NAME, "fitd-spare");
+  hwy::GetChosenTarget().Update(hwy::SupportedTargets());
+  ThreadCount();
+  char signal = 0;
+  if (TEMP_FAILURE_RETRY(read(kTaskDescriptor, &signal, 1)) != 1) _exit(0);
+  prctl(PR_SET_NAME, "fitd-job");
 }
 
 void PutBestTrials(std::vector<v1::Trial> trials, const v1::SearchSummary& search, v1::Job& news) {
@@ -167,7 +176,7 @@ absl::Status RunTraining(const JobSpec& order, Dataset& dataset, v1::Job& result
   v1::Provenance& provenance = *model.record.mutable_provenance();
   if (!IsTemporaryDataset(source.name())) provenance.set_dataset(source.name());
   provenance.set_data_hash(source.data_hash());
-  const File file(kModelDescriptor, "the model file");
+  FITD_ASSIGN_OR_RETURN(const File file, File::Open(order.model_path, O_WRONLY));
   FITD_RETURN_IF_ERROR(
       WriteModelFile(model, [&](std::string_view piece) { return file.Write(piece); }));
   AddCircumstances(order, request, model.record);
@@ -186,9 +195,12 @@ absl::Status RunCrossValidation(const JobSpec& order, const Dataset& dataset, v1
 
 // Returns only on failure.
 absl::Status Run() {
+  YieldToServer();
+  AwaitJob();
   FITD_ASSIGN_OR_RETURN(const auto bytes, MappedFile::Map(File(kSpecDescriptor, "the job's spec")));
   FITD_ASSIGN_OR_RETURN(JobSpec order, JobSpec::Decode(bytes->bytes()));
-  YieldToServer(order.parent_process);
+  // It may have died before the signal for that was asked for.
+  if (getppid() != order.parent_process) _exit(1);
   SetThreadCount(order.limits.threads);
   SpillToDisk(order.limits.spill_folder,
               SpillBudgetOf(order.limits.memory_bytes, order.dataset.record().rows()));

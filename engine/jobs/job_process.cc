@@ -25,7 +25,7 @@ constexpr int kWatchMilliseconds = 20;
 constexpr int kLoaderFailed = 127;
 
 // Gives the child `files` as the descriptors from kSpecDescriptor on, and none of the others.
-absl::StatusOr<pid_t> Spawn(const std::array<int, 4>& files) {
+absl::StatusOr<pid_t> Spawn(const std::array<int, 3>& files) {
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   const absl::Cleanup destroy = [&] { posix_spawn_file_actions_destroy(&actions); };
@@ -65,13 +65,9 @@ std::optional<v1::Job> TakeReport(std::string& pending) {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<JobProcess>> JobProcess::Start(JobSpec order,
-                                                              const File& model_file) {
-  order.parent_process = getpid();
-  const File order_file(memfd_create("fitd-job", MFD_CLOEXEC), "the job's spec");
-  if (order_file.descriptor() < 0) return SystemError("create", order_file.path());
-  FITD_RETURN_IF_ERROR(order_file.Write(order.Encode()));
-
+absl::StatusOr<std::unique_ptr<JobProcess>> JobProcess::Start() {
+  File spec(memfd_create("fitd-job", MFD_CLOEXEC), "the job's spec");
+  if (spec.descriptor() < 0) return SystemError("create", spec.path());
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) return SystemError("create", "the job's pipe");
   File reports(ends[0], "the job's pipe");
@@ -80,22 +76,36 @@ absl::StatusOr<std::unique_ptr<JobProcess>> JobProcess::Start(JobSpec order,
     return SystemError("create", "the job's socket");
   File trades(ends[0], "the job's socket");
   const File childs_socket(ends[1], trades.path());
-  FITD_ASSIGN_OR_RETURN(const pid_t process,
-                        Spawn({order_file.descriptor(), childs_end.descriptor(),
-                               model_file.descriptor(), childs_socket.descriptor()}));
-  return std::make_unique<JobProcess>(process, std::move(reports), std::move(trades), order.limits);
+  FITD_ASSIGN_OR_RETURN(const pid_t process, Spawn({spec.descriptor(), childs_end.descriptor(),
+                                                    childs_socket.descriptor()}));
+  return std::make_unique<JobProcess>(process, std::move(spec), std::move(reports),
+                                      std::move(trades));
 }
 
-JobProcess::JobProcess(pid_t process, File reports, File trades, const JobLimits& limits)
+JobProcess::JobProcess(pid_t process, File spec, File reports, File trades)
     : process_(process),
+      spec_(std::move(spec)),
       reports_(std::move(reports)),
-      trades_(std::move(trades)),
-      limits_(limits) {}
+      trades_(std::move(trades)) {}
 
 JobProcess::~JobProcess() {
   if (process_ == 0) return;
   kill(process_, SIGKILL);
   waitpid(process_, nullptr, 0);
+}
+
+bool JobProcess::IsAlive() {
+  if (process_ != 0 && waitpid(process_, nullptr, WNOHANG) == process_) process_ = 0;
+  return process_ != 0;
+}
+
+absl::Status JobProcess::Begin(JobSpec order) {
+  order.parent_process = getpid();
+  limits_ = order.limits;
+  FITD_RETURN_IF_ERROR(spec_.Write(order.Encode()));
+  // If the process has ended, Await() finds out why.
+  send(trades_.descriptor(), "", 1, MSG_NOSIGNAL);
+  return absl::OkStatus();
 }
 
 absl::StatusOr<v1::Job> JobProcess::Await(absl::FunctionRef<bool(const v1::Job*)> go_on) {
@@ -139,6 +149,18 @@ absl::Status JobProcess::ExplainDeath() {
                WTERMSIG(status), strsignal(WTERMSIG(status)),
                WTERMSIG(status) == SIGKILL ? "the machine may have run out of memory"
                                            : "fitd's log may say why");
+}
+
+absl::StatusOr<std::unique_ptr<JobProcess>> SpareProcess::Take() {
+  const std::lock_guard lock(mutex_);
+  std::unique_ptr<JobProcess> spare = std::move(process_);
+  if (spare && spare->IsAlive()) return spare;
+  return JobProcess::Start();
+}
+
+void SpareProcess::Refill() {
+  const std::lock_guard lock(mutex_);
+  if (!process_) process_ = JobProcess::Start().value_or(nullptr);
 }
 
 }  // namespace fitd

@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include <memory>
+#include <mutex>
 
 #include "engine/base/file.h"
 #include "engine/jobs/job_spec.h"
@@ -14,12 +15,16 @@ namespace fitd {
 // thread that started it, so that thread must last.
 class JobProcess {
  public:
-  static absl::StatusOr<std::unique_ptr<JobProcess>> Start(JobSpec order, const File& model_file);
+  // It loads the program, and waits for Begin().
+  static absl::StatusOr<std::unique_ptr<JobProcess>> Start();
 
-  JobProcess(pid_t process, File reports, File trades, const JobLimits& limits);
+  JobProcess(pid_t process, File spec, File reports, File trades);
   JobProcess(const JobProcess&) = delete;
   JobProcess& operator=(const JobProcess&) = delete;
   ~JobProcess();
+
+  bool IsAlive();
+  absl::Status Begin(JobSpec order);
 
   // Waits for the report that has a result. Many times a second it calls `go_on`, with any report
   // of progress or else null, and gives up if that returns false.
@@ -32,9 +37,24 @@ class JobProcess {
   absl::Status ExplainDeath();
 
   pid_t process_;  // 0 once it has been waited for.
+  File spec_;
   File reports_;
   File trades_;
   JobLimits limits_;
+};
+
+// Loading the program takes as long as a small fit, so a process is started ahead of the next job.
+// Each still runs only one. The threads that call this must outlast every job.
+class SpareProcess {
+ public:
+  // Starts one if there is none.
+  absl::StatusOr<std::unique_ptr<JobProcess>> Take();
+  // A failure is left for Take() to meet again.
+  void Refill();
+
+ private:
+  std::mutex mutex_;
+  std::unique_ptr<JobProcess> process_;
 };
 
 }  // namespace fitd

@@ -36,6 +36,7 @@ std::string JobSpec::Encode() const {
   limits.objects.Save(out.Section("objects"));
   out.PutScalar("attempt", attempt);
   out.PutText("scratch_object", scratch_object);
+  out.PutText("model_path", model_path);
   out.PutText("earlier_model", earlier_model);
   out.PutScalar<int32_t>("part", static_cast<int32_t>(part));
   out.PutScalar<int32_t>("parent_process", parent_process);
@@ -66,6 +67,7 @@ absl::StatusOr<JobSpec> JobSpec::Decode(std::string_view bytes) {
   FITD_ASSIGN_OR_RETURN(order.limits.objects, ObjectAddress::Load(in.Section("objects")));
   FITD_ASSIGN_OR_RETURN(order.attempt, in.GetScalar<int32_t>("attempt"));
   FITD_ASSIGN_OR_RETURN(order.scratch_object, in.GetText("scratch_object"));
+  FITD_ASSIGN_OR_RETURN(order.model_path, in.GetText("model_path"));
   FITD_ASSIGN_OR_RETURN(order.earlier_model, in.GetText("earlier_model"));
   FITD_ASSIGN_OR_RETURN(const int32_t part, in.GetScalar<int32_t>("part"));
   order.part = static_cast<JobPart>(part);

@@ -14,13 +14,12 @@ namespace fitd {
 // The only argument of a job's process.
 inline constexpr char kRunJobFlag[] = "--run-job";
 
-// The process reads its spec from the first descriptor. It reports on the second in
-// length-delimited v1::Job messages, of which the last has a result; and writes any model file to
-// the third. The fourth is a socket for exchanging tasks.
+// The process waits for a byte on the third descriptor, a socket over which it later exchanges
+// tasks. Then it reads its spec from the first. It reports on the second in length-delimited
+// v1::Job messages, of which the last has a result.
 inline constexpr int kSpecDescriptor = 3;
 inline constexpr int kReportDescriptor = 4;
-inline constexpr int kModelDescriptor = 5;
-inline constexpr int kTaskDescriptor = 6;
+inline constexpr int kTaskDescriptor = 5;
 
 struct JobLimits {
   int threads = 0;  // 0 means one for each core.
@@ -43,6 +42,7 @@ struct JobSpec {
   v1::Retraining retraining;
   int32_t attempt = 1;
   std::string scratch_object;  // From BlobStore::NewScratchObject().
+  std::string model_path;      // An empty file, for any model.
   int32_t parent_process = 0;
 
   std::string Encode() const;

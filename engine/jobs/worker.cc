@@ -69,13 +69,14 @@ void Workers::WorkThroughQueue() {
     }
     const Lease& lease = **claimed;
     tracker_.AnnounceChange();
-    if (RunAttempt(registry_, tracker_, limits_, quotas_, lease) && !lease.is_owner) {
+    if (RunAttempt(registry_, tracker_, limits_, quotas_, lease, spare_) && !lease.is_owner) {
       const std::lock_guard lock(claiming_);
       helped_.insert(lease.stored.job.id());
     }
     tracker_.Leave(lease.id);
     tracker_.AnnounceChange();
     if (lease.is_owner) registry_.datasets.Release(lease.stored.dataset);
+    if (!tracker_.closed()) spare_.Refill();
   }
 }
 

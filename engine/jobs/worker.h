@@ -3,7 +3,7 @@
 #include <set>
 #include <thread>
 
-#include "engine/jobs/job_spec.h"
+#include "engine/jobs/job_process.h"
 #include "engine/jobs/job_status_tracker.h"
 #include "engine/jobs/leases.h"
 #include "engine/registry/registry.h"
@@ -38,6 +38,7 @@ class Workers {
   const JobLimits limits_;
   const JobQuotas quotas_;
 
+  SpareProcess spare_;
   std::mutex claiming_;
   bool has_recovered_ = false;
   std::set<std::string> helped_;  // Running jobs for which this process has done what it can.

@@ -26,7 +26,7 @@ TEST_F(Cluster, AnyReplicaShowsAJobsProgressAndCancelsIt) {
   AwaitProgress(b, job.id());
   EXPECT_NE(Must(b.client->ListJobs()).at(0).stage(), "");
   EXPECT_EQ(Must(b.client->CancelJob(job.id())).state(), v1::JOB_STATE_CANCELLED);
-  EXPECT_TRUE(Eventually([&] { return worker.process.Children().empty(); }));
+  EXPECT_TRUE(Eventually([&] { return worker.process.Jobs().empty(); }));
   EXPECT_EQ(TrainLineOn(a, 1).version(), 1);
 }
 
@@ -137,8 +137,8 @@ TEST_F(Spreading, AutoMlTakesItsCandidatesFromSeveralWorkersInTime) {
   EXPECT_GT(version.trials_size(), 2);
   EXPECT_GT(version.holdout().metrics().at("accuracy"), 0.9);
   EXPECT_TRUE(one.HasLogged("gets help") || another.HasLogged("gets help"));
-  EXPECT_TRUE(Eventually(
-      [&] { return one.process.Children().empty() && another.process.Children().empty(); }));
+  EXPECT_TRUE(
+      Eventually([&] { return one.process.Jobs().empty() && another.process.Jobs().empty(); }));
 }
 
 TEST_F(Spreading, OutlastsTheDeathOfAHelperOrOfTheOwner) {
@@ -152,7 +152,7 @@ TEST_F(Spreading, OutlastsTheDeathOfAHelperOrOfTheOwner) {
     const v1::Job job = Must(replica_->client->StartJob(request));
     AwaitProgress(*replica_, job.id());
     Node& helper = Start("work");
-    ASSERT_TRUE(Eventually([&] { return !helper.process.Children().empty(); }));
+    ASSERT_TRUE(Eventually([&] { return !helper.process.Jobs().empty(); }));
     (helper_dies ? helper : owner).process.Signal(SIGKILL);
     const v1::Job ended = Must(replica_->client->WatchJob(job.id()));
     ExpectSame(ended.cross_validation(), alone.cross_validation());

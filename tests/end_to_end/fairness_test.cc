@@ -127,7 +127,7 @@ TEST_F(Fairness, ACallerThatHoldsEverySlotGivesOneUp) {
 
 TEST_F(Fairness, AJobIsBelowServingButNotBelowEveryOtherProgram) {
   StartBoosting();
-  const pid_t job = server().Children().at(0);
+  const pid_t job = server().Jobs().at(0);
   EXPECT_EQ(sched_getscheduler(job), SCHED_BATCH);
   EXPECT_EQ(getpriority(PRIO_PROCESS, job), std::min(getpriority(PRIO_PROCESS, 0) + 4, 19));
 }

@@ -102,7 +102,7 @@ TEST_F(FullDisk, LetsTheServerRestartAndAJobBeCancelledAndItsDatasetDeleted) {
 
 TEST_F(FullDisk, FailsAFinishingJobWithTheReason) {
   const std::string job = StartBoosting(5000).id();
-  const pid_t process = server().Children().at(0);
+  const pid_t process = server().Jobs().at(0);
   kill(process, SIGSTOP);
   Fill();
   kill(process, SIGCONT);
@@ -119,7 +119,7 @@ TEST_F(Faults, QueuedJobsOutlastALackOfDescriptors) {
   std::vector<std::string> jobs(10);
   for (std::string& job : jobs) job = Must(fitd().StartJob(request)).id();
 
-  const pid_t blocker = server().Children().at(0);
+  const pid_t blocker = server().Jobs().at(0);
   rlimit usual{};
   ASSERT_EQ(prlimit(server().id(), RLIMIT_NOFILE, nullptr, &usual), 0);
   const rlimit none{3, usual.rlim_max};

@@ -57,7 +57,7 @@ TEST_F(Lifecycle, AWatchSeesProgressAndTheResult) {
 
 TEST_F(Lifecycle, CancellingEndsTheProcessAndStoresNothing) {
   const std::string id = StartBoosting().id();
-  const pid_t process = server().Children().at(0);
+  const pid_t process = server().Jobs().at(0);
   EXPECT_TRUE(Refused(fitd().DeleteDataset("noise"), reason::kInUse, {id}));
   const v1::Job job =
       Must(fitd().WatchJob(id, [&](const v1::Job&) { Must(fitd().CancelJob(id)); }));
@@ -69,7 +69,7 @@ TEST_F(Lifecycle, CancellingEndsTheProcessAndStoresNothing) {
 
 TEST_F(Lifecycle, AJobSurvivesAKilledServerAndYieldsOneVersion) {
   const std::string id = StartBoosting(kInterruptibleRounds).id();
-  ASSERT_EQ(kill(server().Children().at(0), SIGSTOP), 0);
+  ASSERT_EQ(kill(server().Jobs().at(0), SIGSTOP), 0);
   // The watch begins before the crash, and must resume by itself.
   std::atomic<bool> watching = false;
   auto watched = std::async(std::launch::async, [&, watcher = fitd()] {
@@ -89,7 +89,7 @@ TEST_F(Lifecycle, AJobDiesWithItsServerAndFailsAfterThreeAttempts) {
   for (int attempt = 1; attempt <= 3; ++attempt) {
     AwaitTraining(id);
     EXPECT_EQ(Must(fitd().GetJob(id)).attempts(), attempt);
-    const pid_t process = server().Children().at(0);
+    const pid_t process = server().Jobs().at(0);
     server().Signal(SIGKILL);
     ASSERT_TRUE(Eventually([&] { return !IsRunning(process); }));
     StartServer();
@@ -101,9 +101,31 @@ TEST_F(Lifecycle, AJobDiesWithItsServerAndFailsAfterThreeAttempts) {
 
 TEST_F(Lifecycle, ACrashOfTheJobsProcessFailsThatJobAlone) {
   const std::string id = StartBoosting().id();
-  ASSERT_EQ(kill(server().Children().at(0), SIGKILL), 0);
+  ASSERT_EQ(kill(server().Jobs().at(0), SIGKILL), 0);
   EXPECT_TRUE(Refused(client::ErrorOf(Must(fitd().WatchJob(id))), reason::kJobCrashed, {"signal"}));
   EXPECT_EQ(TrainLine(2).version(), 1);
+}
+
+TEST_F(Lifecycle, TheSpareProcessRunsOneJobMayBeKilledAndDiesWithItsServer) {
+  const auto next_spare = [&] {
+    EXPECT_TRUE(Eventually([&] { return !server().ChildrenNamed("fitd-spare").empty(); }));
+    return server().ChildrenNamed("fitd-spare").at(0);
+  };
+  TrainLine(2);
+  const pid_t killed = next_spare();
+  ASSERT_EQ(kill(killed, SIGKILL), 0);
+  ASSERT_TRUE(Eventually([&] { return !IsRunning(killed); }));
+  EXPECT_EQ(TrainLine(3).version(), 2);
+
+  const pid_t used = next_spare();
+  const std::string id = StartBoosting().id();
+  EXPECT_EQ(server().Jobs(), std::vector{used});
+  Must(fitd().CancelJob(id));
+  const pid_t last = next_spare();
+  EXPECT_FALSE(IsRunning(used));
+  server().Signal(SIGKILL);
+  EXPECT_TRUE(Eventually([&] { return !IsRunning(last); }));
+  StartServer();
 }
 
 TEST_F(Lifecycle, AJobPastTheMemoryLimitFailsAndServingGoesOn) {
@@ -117,7 +139,7 @@ TEST_F(Lifecycle, AJobPastTheMemoryLimitFailsAndServingGoesOn) {
 TEST_F(Lifecycle, ACleanStopRequeuesWithoutCountingTheAttempt) {
   const std::string id = StartBoosting().id();
   for (int stops = 0; stops < 4; ++stops) {
-    const pid_t process = server().Children().at(0);
+    const pid_t process = server().Jobs().at(0);
     EXPECT_EQ(StopServer(), 0);
     EXPECT_FALSE(IsRunning(process));
     StartServer();

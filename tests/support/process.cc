@@ -91,6 +91,12 @@ std::vector<pid_t> Process::Children() const {
   return children;
 }
 
+std::vector<pid_t> Process::ChildrenNamed(const std::string& name) const {
+  std::vector<pid_t> children = Children();
+  std::erase_if(children, [&](pid_t child) { return StatusField(child, "Name") != name; });
+  return children;
+}
+
 bool Process::Catches(int signal) const {
   return (std::stoull("0" + StatusField(id_, "SigCgt"), nullptr, 16) >> (signal - 1) & 1) != 0;
 }

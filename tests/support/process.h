@@ -43,6 +43,8 @@ class Process {
   std::string out() const { return ReadFile(folder_.path() + "/out"); }
   std::string err() const { return ReadFile(folder_.path() + "/err"); }
   std::vector<pid_t> Children() const;
+  std::vector<pid_t> ChildrenNamed(const std::string& name) const;
+  std::vector<pid_t> Jobs() const { return ChildrenNamed("fitd-job"); }
   bool Catches(int signal) const;
 
   bool HasEnded();
