@@ -36,6 +36,7 @@ class SparseBins {
   SparseBins(const FeatureSource& source, size_t max_bins, size_t min_rows);
 
   size_t features() const { return features_.size() - 1; }
+  size_t entries() const { return entry_rows_.size(); }
   std::span<const Slab> slabs() const { return slabs_; }
 
   // Of a bin's feature: its place among those that were kept, its number, and its first bin.

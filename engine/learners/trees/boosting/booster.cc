@@ -29,6 +29,15 @@ bool MayUseNarrowGradients(const BinnedFeatures& data, const BoostingRules& rule
          data.features() == data.all_features() && !rules.linear;
 }
 
+// One tree of a small table cannot keep several threads busy, but those of different classes can.
+size_t TreesAtOnce(const BinnedFeatures& data, size_t trees_per_round) {
+  constexpr size_t kMostTrees = 8;
+  constexpr size_t kMostSparseEntries = size_t{1} << 18;
+  const bool is_small = data.ranks().is_alone() && data.rows() <= kShardRows &&
+                        data.sparse().entries() <= kMostSparseEntries;
+  return is_small ? std::min({trees_per_round, kMostTrees, static_cast<size_t>(ThreadCount())}) : 1;
+}
+
 }  // namespace
 
 Booster::Booster(const BinnedFeatures& data, const TrainingData& training, BoostingLoss& loss,
@@ -40,13 +49,16 @@ Booster::Booster(const BinnedFeatures& data, const TrainingData& training, Boost
       rules_(rules),
       held_out_(held_out),
       random_(rules.seed),
-      grower_(data, InUnitsOf(loss, rules.growth)),
       forest_{.base = loss.BaseScores(),
               .leaf_width = loss.leaf_width(),
               .first_sparse = data.features()},
       scores_(forest_.outputs() == 1 ? Buffer<double>(data.rows())
-                                     : SpillBuffer<double>(forest_.outputs() * data.rows())),
-      gradients_(data.rows(), MayUseNarrowGradients(data, rules)) {
+                                     : SpillBuffer<double>(forest_.outputs() * data.rows())) {
+  const size_t trees = TreesAtOnce(data, forest_.trees_per_round());
+  GrowthRules growth = InUnitsOf(loss, rules.growth);
+  growth.histogram_bytes /= trees;
+  while (workspaces_.size() < trees)
+    workspaces_.emplace_back(data, growth, MayUseNarrowGradients(data, rules));
   if (rules.linear) forest_.ranges = rules.linear->ranges();
   double* scores = scores_.data();
   for (size_t output = 0; output < forest_.outputs(); output += forest_.leaf_width) {
@@ -69,31 +81,52 @@ void Booster::AddRound() {
   const double rate = std::min(
       rules_.learning_rate * (1 + rules_.learning_rate_growth * static_cast<double>(rounds())),
       std::max(rules_.learning_rate, kHighestGrownRate));
-  for (size_t output = 0; output < forest_.outputs(); output += forest_.leaf_width) {
-    SampleFeatures();
-    const GradientScale scale = loss_.Differentiate(scores_.span(), output, gradients_);
-    const GrowthTask task{gradients_.wide(),
-                          scale,
-                          in_sample_,
-                          features_,
-                          weights_,
-                          tries_sparse_,
-                          is_random ? std::optional(random_.Next()) : std::nullopt,
-                          total_weight_,
-                          gradients_.narrow()};
-    Tree tree = grower_.Grow(task, gains_);
-    const RowPartition& rows = grower_.partition();
-    loss_.RefitLeaves(scores_.span(), rows, tree);
-    MakeMonotonic(rules_.growth, tree);
-    if (rules_.linear) {
-      rules_.linear->Fit(task, rows, {rules_.linear_lambda, rules_.growth.split.max_delta_step},
-                         tree);
+  // With vector leaves there is one tree, for output 0.
+  const size_t trees = forest_.trees_per_round();
+  for (size_t first = 0; first < trees; first += workspaces_.size()) {
+    const size_t count = std::min(workspaces_.size(), trees - first);
+    std::vector<GrowthTask> tasks;
+    tasks.reserve(count);
+    for (size_t i = 0; i < count; ++i)
+      tasks.push_back(PrepareTree(first + i, is_random, workspaces_[i]));
+    std::vector<Tree> grown(count);
+    ParallelFor(count,
+                [&](size_t i) { grown[i] = GrowTree(tasks[i], first + i, rate, workspaces_[i]); });
+    for (size_t i = 0; i < count; ++i) {
+      forest_.trees.push_back(std::move(grown[i]));
+      gains_.insert(gains_.end(), workspaces_[i].gains.begin(), workspaces_[i].gains.end());
     }
-    tree.ScaleLeaves(rate);
-    AddToScores(tree, output);
-    if (rules_.linear) rules_.linear->AddToScores(tree, rows, &scores_[output * data_.rows()]);
-    forest_.trees.push_back(std::move(tree));
   }
+}
+
+GrowthTask Booster::PrepareTree(size_t output, bool is_random, Workspace& workspace) {
+  SampleFeatures(workspace);
+  const GradientScale scale = loss_.Differentiate(scores_.span(), output, workspace.gradients);
+  return {workspace.gradients.wide(),
+          scale,
+          in_sample_,
+          workspace.features,
+          weights_,
+          workspace.tries_sparse,
+          is_random ? std::optional(random_.Next()) : std::nullopt,
+          total_weight_,
+          workspace.gradients.narrow()};
+}
+
+Tree Booster::GrowTree(const GrowthTask& task, size_t output, double rate, Workspace& workspace) {
+  workspace.gains.clear();
+  Tree tree = workspace.grower.Grow(task, workspace.gains);
+  const RowPartition& rows = workspace.grower.partition();
+  loss_.RefitLeaves(scores_.span(), rows, tree);
+  MakeMonotonic(rules_.growth, tree);
+  if (rules_.linear) {
+    rules_.linear->Fit(task, rows, {rules_.linear_lambda, rules_.growth.split.max_delta_step},
+                       tree);
+  }
+  tree.ScaleLeaves(rate);
+  AddToScores(tree, rows, output);
+  if (rules_.linear) rules_.linear->AddToScores(tree, rows, &scores_[output * data_.rows()]);
+  return tree;
 }
 
 void Booster::SampleRows() {
@@ -120,21 +153,20 @@ void Booster::SampleRows() {
 }
 
 // Dense and sparse features are drawn apart, so that a tree gets its share of each.
-void Booster::SampleFeatures() {
+void Booster::SampleFeatures(Workspace& workspace) {
   const auto wanted = [&](size_t all) {
     return std::max<size_t>(1, std::lround(rules_.colsample_bytree * static_cast<double>(all)));
   };
-  features_.clear();
+  workspace.features.clear();
   ChooseInOrder(data_.features(), wanted(data_.features()), random_,
-                [&](size_t feature) { features_.push_back(feature); });
+                [&](size_t feature) { workspace.features.push_back(feature); });
   if (rules_.colsample_bytree == 1) return;
-  tries_sparse_.assign(data_.sparse().features(), 0);
-  ChooseInOrder(tries_sparse_.size(), wanted(tries_sparse_.size()), random_,
-                [&](size_t place) { tries_sparse_[place] = 1; });
+  workspace.tries_sparse.assign(data_.sparse().features(), 0);
+  ChooseInOrder(workspace.tries_sparse.size(), wanted(workspace.tries_sparse.size()), random_,
+                [&](size_t place) { workspace.tries_sparse[place] = 1; });
 }
 
-void Booster::AddToScores(const Tree& tree, size_t output) {
-  const RowPartition& rows = grower_.partition();
+void Booster::AddToScores(const Tree& tree, const RowPartition& rows, size_t output) {
   if (const size_t width = forest_.leaf_width; width > 1) {
     return ParallelFor(rows.shards() * tree.leaves(), [&](size_t task) {
       const size_t shard = task / tree.leaves();

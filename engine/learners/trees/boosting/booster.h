@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <memory>
 #include <span>
 #include <vector>
@@ -46,9 +47,23 @@ class Booster {
   void AddGains(size_t rounds, std::span<double> by_feature) const;
 
  private:
+  // All that one tree needs while it grows. There are several if a round's trees grow at once.
+  struct Workspace {
+    Workspace(const BinnedFeatures& data, const GrowthRules& rules, bool may_be_narrow)
+        : grower(data, rules), gradients(data.rows(), may_be_narrow) {}
+
+    TreeGrower grower;
+    Gradients gradients;
+    std::vector<uint32_t> features;
+    std::vector<uint8_t> tries_sparse;
+    std::vector<double> gains;
+  };
+
   void SampleRows();
-  void SampleFeatures();
-  void AddToScores(const Tree& tree, size_t output);
+  void SampleFeatures(Workspace& workspace);
+  GrowthTask PrepareTree(size_t output, bool is_random, Workspace& workspace);
+  Tree GrowTree(const GrowthTask& task, size_t output, double rate, Workspace& workspace);
+  void AddToScores(const Tree& tree, const RowPartition& rows, size_t output);
 
   const BinnedFeatures& data_;
   std::span<const double> weights_;
@@ -57,14 +72,11 @@ class Booster {
   BoostingRules rules_;
   std::span<const RowIndex> held_out_;
   Random random_;
-  TreeGrower grower_;
   Forest forest_;
   Buffer<double> scores_;
-  Gradients gradients_;
+  std::deque<Workspace> workspaces_;
   std::vector<uint8_t> may_train_;  // For each row; empty if every tree takes every row.
   std::vector<uint8_t> in_sample_;
-  std::vector<uint32_t> features_;
-  std::vector<uint8_t> tries_sparse_;
   std::vector<double> gains_;  // Of every split, tree after tree.
   double random_rounds_due_ = 0;
 };

@@ -70,6 +70,23 @@ Forest GrownForest(const Problem& problem, const ParamMap& given) {
   return dynamic_cast<const BoostedModel&>(*fit.model).forest();
 }
 
+TEST(TreesOfOneRound, AreTheSameHoweverManyGrowAtOnce) {
+  const Problem problem = Blobs(5, 2000, 1);
+  const auto bytes = [&](int threads) {
+    SetThreadCount(threads);
+    const ArchiveWriter out;
+    const ParamMap given{
+        {"n_estimators", 8.0}, {"colsample_bytree", 0.5}, {"random_thresholds", 0.5}};
+    FitLearner("gradient_boosting", problem, given).value().model->Save(out);
+    SetThreadCount(0);
+    return out.Bytes();
+  };
+  EXPECT_EQ(GrownForest(problem, {{"n_estimators", 1.0}}).trees.size(), 5);
+  const std::string alone = bytes(1);
+  EXPECT_TRUE(alone == bytes(2));
+  EXPECT_TRUE(alone == bytes(7));
+}
+
 TEST(BoundedSteps, ARareClassMovesByTheBoundAndNotByItsNewtonStep) {
   Problem problem;
   problem.task = Task::kClassification;
