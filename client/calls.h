@@ -113,6 +113,15 @@ absl::StatusOr<std::vector<Item>> ListAll(
 inline absl::StatusOr<bool> OnlyRequest() { return false; }
 inline absl::Status KeepResponse() { return absl::OkStatus(); }
 
+template <typename Request>
+std::string& ContentOf(Request& request) {
+  if constexpr (requires { request.chunk(); }) {
+    return *request.mutable_chunk()->mutable_content();
+  } else {
+    return *request.mutable_content();
+  }
+}
+
 // Streams `file` in requests like `request`, whose other fields go in the first message alone. It
 // is never repeated, because a source can be read only once.
 template <typename Request>
@@ -123,14 +132,14 @@ absl::Status SendFile(const Connection& connection, const Options& options, Requ
   AwaitServer(connection, options);
   bool first = true;
   const auto fill = [&]() -> absl::StatusOr<bool> {
+    // One buffer serves all pieces.
+    std::string piece = std::move(ContentOf(request));
     if (!std::exchange(first, false)) request.Clear();
-    if constexpr (requires { request.chunk(); }) {
-      absl::StatusOr<bool> more = file.Read(*request.mutable_chunk()->mutable_content());
+    absl::StatusOr<bool> more = file.Read(piece);
+    ContentOf(request) = std::move(piece);
+    if constexpr (requires { request.chunk(); })
       request.mutable_chunk()->set_last(more.ok() && !*more);
-      return more;
-    } else {
-      return file.Read(*request.mutable_content());
-    }
+    return more;
   };
   return Exchange(connection, options.timeout, request, fill, response, receive);
 }

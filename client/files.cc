@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <bit>
 #include <cerrno>
 #include <cstdio>
@@ -29,10 +30,14 @@ std::optional<int64_t> SizeOf(int descriptor) {
 }
 
 absl::StatusOr<bool> ReadPiece(int descriptor, const std::string& name, std::string& piece) {
-  piece.clear();
   pollfd readable{.fd = descriptor, .events = POLLIN};
-  if (poll(&readable, 1, kPipeWaitMs) <= 0) return true;
-  piece.resize(SizeOf(descriptor) ? kPieceBytes : kPipeBytes);
+  if (poll(&readable, 1, kPipeWaitMs) <= 0) {
+    piece.clear();
+    return true;
+  }
+  // Growing the piece fills it with zeros, so it grows no further than a small file needs.
+  const int64_t rest = SizeOf(descriptor).value_or(0) - lseek(descriptor, 0, SEEK_CUR);
+  piece.resize(std::clamp<int64_t>(rest, kPipeBytes, kPieceBytes));
   const ssize_t count = TEMP_FAILURE_RETRY(read(descriptor, piece.data(), piece.size()));
   if (count < 0) return FileError("read", name);
   piece.resize(count);

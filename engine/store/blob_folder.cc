@@ -7,6 +7,7 @@
 #include <filesystem>
 
 #include "engine/base/mapped_memory.h"
+#include "engine/base/parallel.h"
 #include "engine/store/digest.h"
 
 namespace fitd {
@@ -48,22 +49,28 @@ TempBlob::~TempBlob() {
 }
 
 absl::Status TempBlob::Append(std::string_view bytes) {
-  constexpr size_t kPieceBytes = size_t{256} << 10;
-  constexpr size_t kBytesPerWriteback = size_t{8} << 20;
+  constexpr size_t kLeastSharedBytes = size_t{512} << 10;
   return ForEachChunkOf(bytes, [&](std::string_view chunk) {
-    for (size_t at = 0; at < chunk.size(); at += kPieceBytes) {
-      const std::string_view piece = chunk.substr(at, kPieceBytes);
-      appended_.Add(piece);
-      FITD_RETURN_IF_ERROR(file_.Write(piece));
-      appended_bytes_ += piece.size();
-      if (const size_t past = appended_bytes_ % kBytesPerWriteback; past < piece.size()) {
-        sync_file_range(file_.descriptor(),
-                        static_cast<off_t>(appended_bytes_ - past - kBytesPerWriteback),
-                        kBytesPerWriteback, SYNC_FILE_RANGE_WRITE);
-      }
-    }
-    return absl::OkStatus();
+    // Hashing takes about as long as writing, so another thread does one of them.
+    absl::Status written;
+    ParallelBlocks(2, chunk.size() < kLeastSharedBytes ? 2 : 1, [&](size_t begin, size_t end) {
+      if (begin == 0) appended_.Add(chunk);
+      if (end == 2) written = Write(chunk);
+    });
+    return written;
   });
+}
+
+// The disk starts on each full stretch at once, which leaves little for the sync at the end.
+absl::Status TempBlob::Write(std::string_view bytes) {
+  constexpr size_t kBytesPerWriteback = size_t{8} << 20;
+  FITD_RETURN_IF_ERROR(file_.Write(bytes));
+  const size_t begin = appended_bytes_ / kBytesPerWriteback * kBytesPerWriteback;
+  appended_bytes_ += bytes.size();
+  if (appended_bytes_ - begin >= kBytesPerWriteback)
+    sync_file_range(file_.descriptor(), static_cast<off_t>(begin), kBytesPerWriteback,
+                    SYNC_FILE_RANGE_WRITE);
+  return absl::OkStatus();
 }
 
 absl::StatusOr<std::string> TempBlob::Hash() const {

@@ -18,13 +18,15 @@ class TempBlob {
   TempBlob(TempBlob&&) = default;
   ~TempBlob();
 
-  // It hashes the bytes while they are in the cache, and has the disk start on them, so that little
-  // is left to wait for at the end.
+  // It hashes the bytes as they come, and has the disk start on them, so that little is left to
+  // wait for at the end.
   absl::Status Append(std::string_view bytes);
   const File& file() const { return file_; }
   absl::StatusOr<std::string> Hash() const;
 
  private:
+  absl::Status Write(std::string_view bytes);
+
   File file_;
   Sha256Stream appended_;
   size_t appended_bytes_ = 0;

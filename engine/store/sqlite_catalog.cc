@@ -1,6 +1,7 @@
 #include <absl/cleanup/cleanup.h>
 #include <sqlite3.h>
 
+#include <map>
 #include <mutex>
 
 #include "engine/base/file.h"
@@ -12,6 +13,7 @@ namespace fitd {
 namespace {
 
 constexpr int kBusyMilliseconds = 10'000;
+constexpr size_t kMaxPreparedStatements = 256;
 constexpr auto kUpkeepInterval = std::chrono::seconds(1);
 
 int Bind(sqlite3_stmt* statement, int index, const SqlParameter& parameter) {
@@ -64,10 +66,11 @@ class SqliteConnection final : public Transaction {
 
   absl::StatusOr<SqlRows> Execute(std::string_view sql,
                                   std::span<const SqlParameter> parameters) override {
-    sqlite3_stmt* statement = nullptr;
-    const absl::Cleanup finalize = [&] { sqlite3_finalize(statement); };
-    FITD_RETURN_IF_ERROR(Check(sqlite3_prepare_v2(
-        database_.get(), sql.data(), static_cast<int>(sql.size()), &statement, nullptr)));
+    FITD_ASSIGN_OR_RETURN(sqlite3_stmt* const statement, Prepared(sql));
+    const absl::Cleanup reset = [&] {
+      sqlite3_reset(statement);
+      sqlite3_clear_bindings(statement);
+    };
     int index = 0;
     for (const SqlParameter& parameter : parameters) {
       FITD_RETURN_IF_ERROR(Check(Bind(statement, ++index, parameter)));
@@ -98,6 +101,20 @@ class SqliteConnection final : public Transaction {
   }
 
  private:
+  using Statement = std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)>;
+
+  // Most statements take longer to compile than to run.
+  absl::StatusOr<sqlite3_stmt*> Prepared(std::string_view sql) {
+    if (const auto known = statements_.find(sql); known != statements_.end())
+      return known->second.get();
+    if (statements_.size() == kMaxPreparedStatements) statements_.clear();
+    sqlite3_stmt* statement = nullptr;
+    FITD_RETURN_IF_ERROR(Check(sqlite3_prepare_v2(
+        database_.get(), sql.data(), static_cast<int>(sql.size()), &statement, nullptr)));
+    statements_.emplace(sql, Statement(statement, sqlite3_finalize));
+    return statement;
+  }
+
   absl::Status Check(int code) const {
     if (code == SQLITE_OK || code == SQLITE_DONE) return absl::OkStatus();
     const bool is_of_system = code == SQLITE_IOERR || code == SQLITE_CANTOPEN;
@@ -115,6 +132,7 @@ class SqliteConnection final : public Transaction {
   }
 
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> database_{nullptr, sqlite3_close};
+  std::map<std::string, Statement, std::less<>> statements_;
 };
 
 class SqliteCatalog final : public Catalog {

@@ -17,6 +17,11 @@ namespace {
 // Enough rows to recognize most columns of words, so that few are parsed twice.
 constexpr size_t kGuessBytes = size_t{64} << 10;
 
+// A small file is cut finer, so that it too keeps several threads busy.
+size_t BlockBytesFor(const CsvText& body) {
+  return std::clamp(body.text.size() / 8, kGuessBytes, kCsvBlockBytes);
+}
+
 // Chooses how to try each column: as numbers with the mark that its first rows fit, or as strings.
 // This only saves time, since the outcome depends on all rows alone.
 void GuessFromFirstRows(const CsvText& body, const CsvLayout& layout, bool may_try_commas,
@@ -186,7 +191,7 @@ absl::StatusOr<Dataset> InferRows(std::string_view text, const CsvLayout& layout
   const CsvText body{text.substr(layout.body_offset),
                      1 + CountLineEnds(text.substr(0, layout.body_offset)), /*whole=*/true};
   GuessFromFirstRows(body, layout, infers_marks && layout.dialect.separator != ',', wanted);
-  FITD_ASSIGN_OR_RETURN(CsvRows parsed, ParseCsvRows(body, layout, wanted));
+  FITD_ASSIGN_OR_RETURN(CsvRows parsed, ParseCsvRows(body, layout, wanted, BlockBytesFor(body)));
   if (parsed.table.rows == 0 || wanted.empty()) {
     return Error(reason::kEmptyTable, "the file has a header on line {}, but no {}",
                  layout.header_line, wanted.empty() ? "named column" : "rows");

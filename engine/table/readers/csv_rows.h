@@ -11,6 +11,8 @@
 
 namespace fitd {
 
+inline constexpr size_t kCsvBlockBytes = size_t{1} << 20;
+
 // Some rows of a file, starting at the start of one.
 struct CsvText {
   std::string_view text;
@@ -46,6 +48,6 @@ struct CsvRows {
 // does not change the result.
 absl::StatusOr<CsvRows> ParseCsvRows(const CsvText& rows, const CsvLayout& layout,
                                      std::span<const WantedColumn> wanted,
-                                     size_t block_bytes = size_t{1} << 20);
+                                     size_t block_bytes = kCsvBlockBytes);
 
 }  // namespace fitd

@@ -10,7 +10,7 @@ struct SampleRow {
   size_t end;
   std::vector<std::string> cells;
 
-  size_t filled() const { return cells.size() - std::count(cells.begin(), cells.end(), ""); }
+  size_t filled() const { return cells.size() - std::ranges::count(cells, std::string_view()); }
 };
 
 struct CsvSample {

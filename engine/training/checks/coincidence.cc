@@ -1,6 +1,7 @@
 #include "engine/training/checks/coincidence.h"
 
 #include <algorithm>
+#include <boost/sort/pdqsort/pdqsort.hpp>
 #include <cmath>
 
 #include "engine/table/row_hashes.h"
@@ -27,7 +28,7 @@ CellProbabilities::CellProbabilities(const Column& column, ColumnType type,
     if (++counts_[CellKey(column, row)] == 1 && HoldsNumbers(type) && !column.IsMissing(row))
       values.push_back(column.numbers[row]);
   }
-  std::ranges::sort(values);
+  boost::sort::pdqsort_branchless(values.begin(), values.end());
   for (size_t i = 1; i < values.size(); ++i) step_ = std::min(step_, values[i] - values[i - 1]);
   if (values.size() > 1) least_ = OnGrid(values.back() - values.front());
   values_recur_ = type == ColumnType::kCategory || counts_.size() <= kFewValues;

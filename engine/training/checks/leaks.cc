@@ -4,6 +4,7 @@
 #include "engine/training/checks/leaks.h"
 
 #include <algorithm>
+#include <boost/sort/pdqsort/pdqsort.hpp>
 #include <cmath>
 
 #include "engine/base/parallel.h"
@@ -65,7 +66,11 @@ bool Decides(const Column& column, const Sample& sample) {
     const double value = numbers ? column.numbers[row] : column.codes[row];
     order.emplace_back(column.IsMissing(row) ? HUGE_VAL : value, order.size());
   }
-  std::sort(order.begin(), order.end());
+  // Without branches, which could not be predicted.
+  boost::sort::pdqsort_branchless(order.begin(), order.end(), [](const auto& a, const auto& b) {
+    return static_cast<int>(a.first < b.first) |
+           (static_cast<int>(a.first == b.first) & static_cast<int>(a.second < b.second));
+  });
 
   // Categories have no order, so only rows of the same one are compared. Among numbers, even a
   // perfect column must change once for each further value of the target.
