@@ -1,21 +1,22 @@
 """What a release's data folder holds: a model of every learner, encoder and step."""
 
-# A dataset's name, its file in examples/, and the lines that it takes.
+# A dataset's name, its file in examples/, and the lines that it takes after the first.
 DATASETS = [
-    ("customers", "customers.csv", 201),
-    ("new_customers", "new_customers.csv", 6),
-    ("houses", "houses.csv", 121),
-    ("new_houses", "houses.csv", 7),
-    ("penguins", "penguins.csv", 345),
-    ("new_penguins", "new_penguins.csv", 4),
-    ("messages", "messages.csv", 25),
-    ("new_messages", "new_messages.csv", 4),
-    ("strokes", "strokes.jsonl", 60),
-    ("new_strokes", "strokes.jsonl", 3),
-    ("machine", "machine_log.csv", 61),
-    ("new_machine", "machine_log.csv", 7),
-    ("policies", "policies.csv", 601),
-    ("new_policies", "policies.csv", 7),
+    ("customers", "customers.csv", slice(1, 201)),
+    ("new_customers", "new_customers.csv", slice(1, 6)),
+    ("houses", "houses.csv", slice(1, 121)),
+    ("new_houses", "houses.csv", slice(1, 7)),
+    ("later_houses", "houses.csv", slice(121, 301)),
+    ("penguins", "penguins.csv", slice(1, 345)),
+    ("new_penguins", "new_penguins.csv", slice(1, 4)),
+    ("messages", "messages.csv", slice(1, 25)),
+    ("new_messages", "new_messages.csv", slice(1, 4)),
+    ("strokes", "strokes.jsonl", slice(1, 60)),
+    ("new_strokes", "strokes.jsonl", slice(1, 3)),
+    ("machine", "machine_log.csv", slice(1, 61)),
+    ("new_machine", "machine_log.csv", slice(1, 7)),
+    ("policies", "policies.csv", slice(1, 601)),
+    ("new_policies", "policies.csv", slice(1, 7)),
 ]
 
 CHURN = "customers --target churned --ignore customer_id"
@@ -117,7 +118,7 @@ CHANGES = [
     f"train dataset:{PRICE} --model price --learner baseline",
     f"train dataset:{PRICE} --model price --learner ridge --param alpha=50",
     "models promote price:3 prod",
-    "models promote price:1 prod --if-better-on dataset:houses",
+    "models promote price:1 prod --if-better-on dataset:later_houses",
     "models promote price:3 prod --shadow 1",
     "models delete price:2",
     "predict price@prod dataset:houses",

@@ -4,6 +4,7 @@ import json
 import shutil
 import sys
 import tempfile
+import time
 from pathlib import Path
 from typing import Any
 
@@ -30,8 +31,8 @@ def promised_part(answer: Any) -> Any:
 def fill(server: Server) -> list[list[str]]:
     """Stores the recipes' datasets and models, and returns a prediction for each model."""
     for name, file, lines in recipes.DATASETS:
-        rows = (ROOT / "examples" / file).read_text().splitlines(keepends=True)[:lines]
-        server.fitctl("datasets", "upload", name, "-", rows="".join(rows))
+        rows = (ROOT / "examples" / file).read_text().splitlines(keepends=True)
+        server.fitctl("datasets", "upload", name, "-", rows="".join([rows[0], *rows[lines]]))
     predictions = []
     for name, training, asking in recipes.MODELS:
         dataset, *flags = training.split()
@@ -59,6 +60,9 @@ def record(programs: Path, release: Path, scratch: Path) -> None:
         predictions = fill(server)
     # After a stop, which saves the counts of calls.
     with serving(programs, scratch / "first") as server:
+        # Live scores are stored in the background, and the answers must not race with that.
+        while "fitd_live_score" not in server.answer({"http": ["GET", "/metrics"]}):
+            time.sleep(0.1)
         server.fitctl("backup", release / "data")
 
     questions: list[dict[str, Any]] = [
