@@ -1,5 +1,6 @@
 #include "engine/monitoring/logs/log_writer.h"
 
+#include <malloc.h>
 #include <spdlog/spdlog.h>
 
 #include "engine/base/spill.h"
@@ -146,13 +147,15 @@ void LogWriter::Add(const Route& route, bool of_candidate, std::span<const Field
 }
 
 void LogWriter::Run(const std::stop_token& stop) {
+  bool was_filled = false;
   for (bool has_failed = false; !stop.stop_requested();) {
-    {
-      std::unique_lock lock(mutex_);
-      has_filled_.wait_for(lock, stop, kFlushInterval,
-                           [&] { return !has_failed && bytes_ > capacity_bytes_ / 8; });
-    }
+    std::unique_lock lock(mutex_);
+    const bool is_filled = has_filled_.wait_for(
+        lock, stop, kFlushInterval, [&] { return !has_failed && bytes_ > capacity_bytes_ / 8; });
+    lock.unlock();
     const absl::Status status = Flush();
+    // The allocator would keep what a burst of rows took.
+    if (std::exchange(was_filled, is_filled) && !is_filled) malloc_trim(0);
     if (!std::exchange(has_failed, !status.ok()) && has_failed)
       spdlog::error("cannot store logged predictions: {}", MessageOf(status));
   }
