@@ -3,6 +3,7 @@ dependencies:
   - python=3.12
   - pandas
   - pyarrow
+  - polars
   - psutil
   - scikit-learn=1.8  # The newest that scikit-learn-intelex 2025 runs with.
   - scikit-learn-intelex
