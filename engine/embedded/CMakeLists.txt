@@ -13,8 +13,11 @@ target_compile_options(fitd_embedded PRIVATE ${FITD_WARNINGS} ${FITD_ARCH_FLAGS}
 target_compile_definitions(fitd_embedded PRIVATE FITD_VERSION="${PROJECT_VERSION}")
 # It is never unloaded, since threads that have used it still have its thread-local memory to free.
 target_link_options(fitd_embedded PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
-                                          LINKER:-z,nodelete $<$<NOT:$<BOOL:${FITD_SANITIZE}>>:LINKER:-z,defs>
-                                          $<$<BOOL:${FITD_COVERAGE}>:--coverage>)
+                                          LINKER:-z,nodelete $<$<BOOL:${FITD_COVERAGE}>:--coverage>)
+# A sanitizer's symbols come from the program.
+if(NOT FITD_SANITIZE)
+  target_link_options(fitd_embedded PRIVATE LINKER:-z,defs)
+endif()
 
 # Abseil's static libraries, which the layers' targets would bring, cannot go into a shared one.
 foreach(layer runtime learners features table math base)
