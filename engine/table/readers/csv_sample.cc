@@ -103,7 +103,7 @@ bool IsSeparatedBySpaces(const CsvSample& sample) {
 }
 
 // Training drops those, so they must not become part of a category afterwards.
-bool HasOnlyTrailingCommas(const CsvSample& sample) {
+bool HasOnlyTrailingSeparators(const CsvSample& sample) {
   const auto is_split = [](const SampleRow& row) { return row.cells.size() > 1; };
   const auto has_second_value = [](const SampleRow& row) {
     return row.cells.size() > 1 &&
@@ -126,12 +126,9 @@ absl::StatusOr<CsvSample> SampleCsvText(std::string_view text, bool whole, char 
   const size_t start = text.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0;
   if (given != 0) return SampleWith(text, start, whole, given);
   FITD_ASSIGN_OR_RETURN(CsvSample best, SampleWith(text, start, whole, ','));
-  // The header of a model's only column is no title, whatever the rows hold.
-  if (!best.rows.empty() && !fields.empty() && best.rows[0].cells.size() == 1 &&
-      FindColumns(best.rows[0].cells, fields).ok())
-    return HoldsNumbers(fields[0].type) || HasOnlyTrailingCommas(best)
-               ? best
-               : SampleWith(text, start, whole, kNoSeparator);
+  const bool names_only_field = !best.rows.empty() && !fields.empty() &&
+                                best.rows[0].cells.size() == 1 &&
+                                FindColumns(best.rows[0].cells, fields).ok();
   const auto merit = [](const CsvSample& sample) {
     return sample.width > 1 ? std::pair(sample.agreeing, sample.width) : std::pair(0UL, 0UL);
   };
@@ -140,6 +137,10 @@ absl::StatusOr<CsvSample> SampleCsvText(std::string_view text, bool whole, char 
     // Commas also stand inside cells, so they lose a tie.
     if (sample.width > 1 && merit(sample) >= merit(best)) best = std::move(sample);
   }
+  // The header of a model's only column is no title, whatever the rows hold.
+  if (names_only_field && HasOnlyTrailingSeparators(best)) return best;
+  if (names_only_field)
+    return SampleWith(text, start, whole, HoldsNumbers(fields[0].type) ? ',' : kNoSeparator);
   // Some tables have spaces between their numbers, and a tab only before a last column of words.
   const bool has_lone_tab = best.dialect.separator == '\t' && best.width == 2 &&
                             HasAlignedNumbers(best.rows[best.comments].cells[0]);

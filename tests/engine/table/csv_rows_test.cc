@@ -227,10 +227,12 @@ TEST(FileStream, KeepsEmptyRowsInPlaceHoweverTheBytesAreCut) {
   }
 }
 
-TEST(FileStream, DropsTheTrailingCommasOfOneColumnAsTrainingDoes) {
-  const std::string bytes = "town\nBonn,\nUlm,\n";
-  FileStream stream({}, {{"town", ColumnType::kCategory}});
-  EXPECT_EQ(ReadInChunks(stream, bytes, [] { return 99; }).value(), CellsOf(Infer(bytes).value()));
+TEST(FileStream, DropsTheTrailingSeparatorsOfOneColumnAsTrainingDoes) {
+  for (const std::string bytes : {"town\nBonn,\nUlm,\n", "town\nBonn;\nUlm;\n"}) {
+    FileStream stream({}, {{"town", ColumnType::kCategory}});
+    EXPECT_EQ(ReadInChunks(stream, bytes, [] { return 99; }).value(),
+              CellsOf(Infer(bytes).value()));
+  }
 }
 
 TEST(FileStream, JoinsCharactersOfAnotherEncoding) {
